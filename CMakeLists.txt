@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.18)
+project(sio VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g") # Assertions stay on: they guard the compiler's invariants.
+
+option(BUILD_TESTING "Build the tests" ON)
+option(SIO_SANITIZE "Build with ASan and UBSan" OFF)
+
+# The evaluator must round as generated code does, so no multiply-add is fused.
+add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 SIO_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+if(SIO_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+add_library(sio_runtime STATIC ${runtime_sources})
+target_link_libraries(sio_runtime PUBLIC m Threads::Threads)
+
+include(cmake/Grammar.cmake)
+include(cmake/Embedded.cmake)
+
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS grammar/*.c compiler/*.c codegen/*.c)
+list(FILTER compiler_sources EXCLUDE REGEX "/compiler/driver/[^/]*$")
+add_library(sio_compiler STATIC ${compiler_sources} ${grammar_outputs} ${embedded_output})
+target_link_libraries(sio_compiler PUBLIC sio_runtime PkgConfig::YAML PkgConfig::JANSSON)
+
+file(GLOB driver_sources CONFIGURE_DEPENDS compiler/driver/*.c)
+if(driver_sources)
+  add_executable(sio ${driver_sources})
+  target_link_libraries(sio PRIVATE sio_compiler)
+endif()
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,36 @@
+/* Files of text, and places in them. The arena owns each source. */
+#pragma once
+
+#include <stdint.h>
+
+#include "compiler/base/arena.h"
+
+enum { SOURCE_SIZE_LIMIT = 16 * 1024 * 1024 };
+
+typedef struct {
+    const char *path;
+    const char *text; /* Followed by a NUL. */
+    size_t size;
+    const uint32_t *line_starts;
+    size_t line_count;
+} Source;
+
+/* The bytes [start, end) of a source. Without a source it is no place at all. */
+typedef struct {
+    const Source *source;
+    uint32_t start, end;
+} Span;
+
+/* Both count from 1; columns count code points. */
+typedef struct {
+    uint32_t line, column;
+} Position;
+
+/* Copies the text, less any byte-order mark. */
+const Source *source_from_text(Arena *arena, const char *path, const char *text, size_t size);
+
+/* NULL, with errno set, if the file cannot be read or is over the size limit. */
+const Source *source_read(Arena *arena, const char *path);
+
+Position span_position(Span span);
+Span span_join(Span first, Span last);

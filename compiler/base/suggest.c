@@ -1,0 +1,49 @@
+#include "compiler/base/suggest.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 64 };
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool alike(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Letters added, removed, changed or swapped with their neighbour, whatever their case. */
+static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t b_size)
+{
+    size_t edits[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    for (size_t i = 0; i <= a_size; i++)
+        for (size_t j = 0; j <= b_size; j++) {
+            if (i == 0 || j == 0) {
+                edits[i][j] = i + j;
+                continue;
+            }
+            size_t best = least(edits[i - 1][j], edits[i][j - 1]) + 1;
+            best = least(best, edits[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
+                best = least(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = best;
+        }
+    return edits[a_size][b_size];
+}
+
+void suggestion_offer(Suggestion *suggestion, const char *candidate)
+{
+    size_t size = strlen(suggestion->wrong), candidate_size = strlen(candidate), allowed = (size + 1) / 3;
+    if (size > LONGEST_NAME || candidate_size > LONGEST_NAME || size > candidate_size + allowed ||
+        candidate_size > size + allowed)
+        return;
+    size_t distance = edit_distance(suggestion->wrong, size, candidate, candidate_size);
+    if (distance <= allowed && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}

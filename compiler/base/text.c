@@ -1,0 +1,48 @@
+#include "compiler/base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Adds `size` bytes for the caller to fill. A NUL follows them, because arena memory is zeroed. */
+static char *extend(Text *text, size_t size)
+{
+    if (!text->bytes || text->size + size >= text->capacity) {
+        text->capacity = 2 * (text->size + size) + 16;
+        char *moved = arena_allocate(text->arena, text->capacity);
+        text->bytes = text->bytes ? memcpy(moved, text->bytes, text->size) : moved;
+    }
+    text->size += size;
+    return text->bytes + text->size - size;
+}
+
+void text_append_bytes(Text *text, const char *bytes, size_t size)
+{
+    if (size)
+        memcpy(extend(text, size), bytes, size);
+}
+
+void text_append(Text *text, const char *string)
+{
+    text_append_bytes(text, string, strlen(string));
+}
+
+void text_repeat(Text *text, char character, size_t count)
+{
+    memset(extend(text, count), character, count);
+}
+
+void text_format(Text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    va_start(arguments, format);
+    vsnprintf(extend(text, size), size + 1, format, arguments);
+    va_end(arguments);
+}
+
+const char *text_string(const Text *text)
+{
+    return text->bytes ? text->bytes : "";
+}

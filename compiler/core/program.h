@@ -1,0 +1,62 @@
+/* A checked program, seen as monomorphic core. Definitions are specialised to concrete types on demand, each
+ * once, so nothing after this module meets polymorphism. The context's arena owns everything. */
+#pragma once
+
+#include "compiler/core/expr.h"
+
+/* One definition at one type. */
+struct Global {
+    Symbol name;
+    Symbol module; /* NULL for the main file. */
+    Span span;
+    const Type *type;
+    bool is_library;
+    bool is_recursive;         /* It may call itself, perhaps through others. Only functions do. */
+    bool is_top_level;         /* Users can name it: it is no lifted local, nor made by the compiler. */
+    const Expr *body;          /* Read it through global_body(). */
+    struct Instance *instance; /* How to make the body. */
+};
+
+typedef enum { RULE_EXACT, RULE_REORDER, RULE_RESHAPE } RuleClass;
+
+/* A rewrite rule, whose sides are closed lambdas over its parameters (see rule_side). */
+typedef struct {
+    Symbol name;
+    Span span;
+    const char *doc; /* The comment above it, or NULL. */
+    RuleClass rule_class;
+    bool is_library;
+    SymbolList parameters;
+    bool *must_be_ordered; /* For each parameter: `when ordered` names it. */
+    TypeList variables;    /* A TYPE_VARIABLE for each of its type variables; `index` is the place here. */
+    struct RuleDefinition *definition;
+} Rule;
+
+typedef enum { RULE_LEFT, RULE_RIGHT } RuleSide;
+
+struct Program {
+    Context *context;
+    VECTOR(Global *) sinks; /* The main file's top-level Sinks, in the order written. */
+    VECTOR(Rule *) rules;   /* The library's, then the program's. */
+    Table types;
+    uint32_t type_count, local_count;
+    struct Instantiator *instantiator;
+};
+
+/* Parses and checks `main`, its imports and the library. NULL if there were errors. */
+Program *program_load(Context *context, const Source *main);
+
+/* A closed term. Past a limit it reports an error and still returns a term of the right type, so callers need
+ * only look at the context's error count when they finish. */
+const Expr *global_body(Program *program, Global *global);
+
+/* A definition of the library, public or not, at the type whose first parameters have these types. They must
+ * decide its type variables. */
+Global *program_library(Program *program, const char *module, const char *name, TypeList parameter_types);
+
+/* Names a closed term, so that it is computed once. */
+Global *program_constant(Program *program, Symbol name, const Expr *term);
+
+/* `\parameters -> side`, with these types for the rule's variables; its own `variables` give the general form.
+ * NULL if the types break a constraint. */
+const Expr *rule_side(Program *program, const Rule *rule, RuleSide side, TypeList types);

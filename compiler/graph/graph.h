@@ -1,0 +1,92 @@
+/* The stream graph: operators whose arguments are closed core terms. Operators are immutable, so the variants of a
+ * program share them. The program's arena owns everything. */
+#pragma once
+
+#include "compiler/base/components.h"
+#include "compiler/core/program.h"
+
+/* Beside each kind are its `arguments`, which are those of the language without the streams. */
+typedef enum {
+    OPERATOR_SOURCE,
+    OPERATOR_SINK,
+    OPERATOR_FILTER,     /* test */
+    OPERATOR_FILTER_ACC, /* step, start, test */
+    OPERATOR_MAP,        /* function */
+    OPERATOR_SCAN,       /* step, start */
+    OPERATOR_WINDOW,     /* the maker: an EXPR_PRIMITIVE, whose sizes are literals */
+    OPERATOR_EXPAND,
+    OPERATOR_MERGE,
+    OPERATOR_JOIN,
+    OPERATOR_TIMED,     /* the function that gives the time */
+    OPERATOR_MAP_MAYBE, /* function */
+    OPERATOR_MAP_ACC,   /* step, start */
+    OPERATOR_WITH_TIME,
+    OPERATOR_EVENTS,
+    OPERATOR_FROM_EVENTS,
+    OPERATOR_RELAY, /* Passes everything on. The planner puts one on each node that a stream only crosses. */
+    OPERATOR_HOLE,  /* Stands for any stream, in the pattern of a rule. */
+} OperatorKind;
+
+/* An operator as the user wrote it. Catalogs speak of these, and rewriting carries them along. */
+typedef struct Origin {
+    size_t index; /* Dense. */
+    OperatorKind kind;
+    Symbol name;      /* Unique in the program: `intSqrt`, `window`, `map#2`. */
+    Symbol bare_name; /* Without the `#2`. */
+    Span span;
+    bool is_named;  /* By streamNamed. */
+    bool is_pinned; /* To a node, so no rule may consume it. The planner sets this. */
+} Origin;
+
+typedef enum { TIMING_NEVER, TIMING_SOMETIMES, TIMING_ALWAYS } Timing;
+
+/* What is known of a stream while compiling. */
+typedef struct {
+    Timing timing; /* A source's is SOMETIMES: whether it is a file is known only when the node starts. */
+    bool may_tick;
+    bool may_mark;
+    bool is_ordered; /* Always timed, in time order and free of ticks. */
+} Facts;
+
+typedef struct Operator Operator;
+typedef VECTOR(const Operator *) OperatorList;
+
+struct Operator {
+    OperatorKind kind;
+    OperatorList inputs;
+    ExprList arguments;   /* Each function that the user gave is wrapped in an EXPR_TAG. */
+    const Type *type;     /* Of the values that it emits; for a sink, of those that it writes. */
+    Symbol endpoint;      /* The name of a source or sink. */
+    const Origin *origin; /* NULL for one that a rule made and that stands for no single written operator. */
+    Facts facts;          /* Of its output. */
+};
+
+/* An operator's place in one graph. Indexes are into that graph's vertices. */
+typedef struct {
+    const Operator *op;
+    IndexList inputs;
+    IndexList consumers; /* One entry for each input that it feeds. */
+} Vertex;
+
+typedef struct {
+    OperatorList sinks;
+    VECTOR(Vertex) vertices; /* In order of flow: each comes after its inputs. */
+} Graph;
+
+/* Copies a filled-in operator to the arena, and works out its facts (a hole keeps those given). */
+const Operator *operator_make(Program *program, Operator op);
+
+/* As plans show it: "filterAcc". */
+const char *operator_kind_name(OperatorKind kind);
+
+/* Its origin's name; else the names on the tags in its arguments, joined by `+`; else its kind. */
+const char *operator_name(Program *program, const Operator *op);
+
+/* All that these sinks depend on. */
+const Graph *graph_from_sinks(Program *program, OperatorList sinks);
+
+/* Whether this is a streamTimed directly on a source, which plans treat as part of that source. */
+bool graph_is_part_of_source(const Graph *graph, size_t vertex);
+
+/* A time window that has no times to go by if this source is a regular file; or NULL. */
+const Operator *graph_needs_arrival_times(Program *program, const Graph *graph, size_t source);

@@ -1,0 +1,26 @@
+/* What the back ends need of a plan: a graph, the node of each operator, and how the nodes are joined.
+ * The program's arena owns it. */
+#pragma once
+
+#include "compiler/graph/graph.h"
+
+typedef struct {
+    Symbol name;         /* Safe as a file name. */
+    const char *target;  /* NULL for this machine. */
+    const char *address; /* HOST:PORT at which its peers reach it, or NULL. */
+    bool has_fpu;
+} DeployedNode;
+
+/* One for each pair of nodes with a stream from the first to the second. */
+typedef struct {
+    size_t from, to;
+    double batch; /* Seconds for which it may hold events. */
+} DeployedLink;
+
+typedef struct {
+    const Graph *graph;
+    const size_t *node_of; /* For each vertex. */
+    const char **uri_of;   /* For each vertex that is a source or sink: what it is bound to, or "-". */
+    VECTOR(DeployedNode) nodes;
+    VECTOR(DeployedLink) links;
+} Deployment;

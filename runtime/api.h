@@ -1,0 +1,18 @@
+/* The runtime is built two ways: as a library, and pasted into NODE.c, which defines SIO_STANDALONE so that the C
+ * compiler can inline or drop each function. So names at file scope are unique across the whole runtime. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* On the declaration and the definition of each function that a header offers. */
+#ifdef SIO_STANDALONE
+#define SIO_API static __attribute__((unused))
+#else
+#define SIO_API
+#endif
+
+#define SIO_INLINE static inline __attribute__((unused))
+#define SIO_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define SIO_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

@@ -1,0 +1,1 @@
+#include "runtime/memory.h"

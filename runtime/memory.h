@@ -1,0 +1,12 @@
+/* The heap of a node's values. A counted cell starts with its reference count, a size_t, which is 1 when it is made;
+ * generated code does the counting. One thread uses the heap. Running out of it ends the node with a message. */
+#pragma once
+
+#include "runtime/api.h"
+
+SIO_API void *sio_allocate(size_t size);
+SIO_API void sio_free(void *memory, size_t size);
+
+/* Calls `destroy`, which releases what a dead cell holds and frees it. Calls nested past a small depth are put
+ * off until the outermost one, so that freeing a deep value needs little stack. */
+SIO_API void sio_dispose(void *cell, void (*destroy)(void *cell));
