@@ -1,0 +1,49 @@
+/* Planning, as the commands see it: read the catalog, search for the best variant and placement, and report.
+ * The program's arena owns everything, and whatever goes wrong is reported as a diagnostic. */
+#pragma once
+
+#include <stdio.h>
+
+#include "compiler/plan/deployment.h"
+
+enum { PLAN_DEFAULT_DEPTH = 5 };
+
+/* Each is the exit status that it calls for. */
+typedef enum { PLAN_OK, PLAN_ERROR, PLAN_WRONG_USAGE, PLAN_NOT_VIABLE } PlanStatus;
+
+typedef enum { PLAN_TEXT, PLAN_JSON, PLAN_DOT, PLAN_SVG, PLAN_HTML } PlanFormat;
+
+typedef VECTOR(const char *) StringList;
+
+typedef struct {
+    StringList catalogs; /* Paths; later files override earlier ones key by key. */
+    StringList inputs;   /* Each `--in`, as [NAME=]URI. */
+    StringList outputs;  /* Each `--out`. */
+    size_t depth;        /* Rules applied in a row; 0 for `--no-rewrite`. */
+    size_t choice;       /* The N of `--plan N`, from 1; 0 for the best. */
+    bool exhaustive;
+    bool all;
+} PlanOptions;
+
+typedef struct Planner Planner;
+
+/* Reads the catalogs, checks them against the graph as written, and binds the sources and sinks. */
+PlanStatus plan_prepare(Program *program, const Graph *graph, PlanOptions options, Planner **planner);
+
+/* With PLAN_NOT_VIABLE there is still a report, which says why. With no catalog, the plan is the graph as written
+ * on the one node `main`, and is always viable. */
+PlanStatus plan_search(Planner *planner);
+
+/* The chosen plan, after plan_search() gave PLAN_OK. */
+const Deployment *plan_deployment(Planner *planner);
+
+/* These two need no search, and take no notice of the catalog's machines. The graph as written: on one node, or
+ * with every edge cut that can be, on as few nodes as a greedy colouring gives. */
+const Deployment *plan_single(Planner *planner);
+const Deployment *plan_spread(Planner *planner);
+
+/* From its name after `--format`. */
+bool plan_format_find(const char *name, PlanFormat *format);
+
+/* After plan_search(). False if there was an error. */
+bool plan_report(Planner *planner, PlanFormat format, FILE *file);
