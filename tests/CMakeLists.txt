@@ -12,3 +12,17 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name} PRIVATE unit_support)
   add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
+
+if(TARGET sio)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  set(sio $<TARGET_FILE:sio>)
+
+  add_test(NAME programs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/run_programs.py ${sio})
+
+  file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+  foreach(script IN LISTS system_tests)
+    get_filename_component(name ${script} NAME_WE)
+    add_test(NAME system/${name} COMMAND ${CMAKE_COMMAND} -E env SIO=${sio} ${Python3_EXECUTABLE} -B -m unittest ${name}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
+  endforeach()
+endif()
