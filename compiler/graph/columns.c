@@ -1,0 +1,52 @@
+#include "compiler/graph/columns.h"
+
+#include "compiler/core/program.h"
+
+bool columns_spread(const Type *type)
+{
+    return (type->kind == TYPE_RECORD || type->kind == TYPE_TUPLE) && type->parts.count > 0;
+}
+
+static ColumnKind kind_of(const Type *type)
+{
+    if (type->kind == TYPE_DATA)
+        return type->role == DATA_BOOL ? COLUMN_SCALAR : type->role == DATA_PLAIN ? COLUMN_DATA : COLUMN_JSON;
+    bool is_compound = type->kind == TYPE_LIST || type->kind == TYPE_TUPLE || type->kind == TYPE_RECORD;
+    return is_compound ? COLUMN_JSON : COLUMN_SCALAR;
+}
+
+/* The column for the part of a record or tuple that was written in that place. */
+static Column part_of(Arena *arena, const Column *whole, size_t place)
+{
+    bool is_record = whole->type->kind == TYPE_RECORD;
+    size_t index = is_record ? whole->type->written[place] : place;
+    const char *name = is_record ? whole->type->field_names[index] : arena_format(arena, "%zu", place + 1);
+    Column part = {.name = whole->path.count ? arena_format(arena, "%s.%s", whole->name, name) : name,
+                   .type = whole->type->parts.items[index],
+                   .is_positional = whole->is_positional && !is_record};
+    vector_each (step, whole->path)
+        vector_push(arena, &part.path, *step);
+    vector_push(arena, &part.path, index);
+    return part;
+}
+
+static void add_columns(Arena *arena, ColumnList *columns, Column column)
+{
+    if (columns_spread(column.type)) {
+        for (size_t place = 0; place < column.type->parts.count; place++)
+            add_columns(arena, columns, part_of(arena, &column, place));
+        return;
+    }
+    column.is_optional = type_has_role(column.type, DATA_MAYBE);
+    if (column.is_optional)
+        column.type = column.type->parts.items[0];
+    column.kind = kind_of(column.type);
+    vector_push(arena, columns, column);
+}
+
+ColumnList columns_of(Program *program, const Type *row)
+{
+    ColumnList columns = {0};
+    add_columns(program->context->arena, &columns, (Column){.name = "value", .type = row, .is_positional = true});
+    return columns;
+}

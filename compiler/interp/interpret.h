@@ -1,0 +1,29 @@
+/* The reference meaning of a stream graph. Every other back end must give the same answers.
+ * The program's arena owns all that it makes. */
+#pragma once
+
+#include "compiler/core/evaluate.h"
+#include "compiler/graph/graph.h"
+
+/* Runs the whole graph in this process, and returns the exit status. `uri_of` has an entry for each vertex: where a
+ * source reads or a sink writes, or NULL for standard input or output. */
+int interpret_node(Program *program, const Graph *graph, const char **uri_of);
+
+typedef struct {
+    bool is_timed, has_value;
+    int64_t time;
+    Value value; /* Zeroed in a tick. */
+} Event;
+
+typedef VECTOR(Event) EventList;
+
+/* All the events of a source or hole. */
+typedef struct {
+    const Operator *stream;
+    EventList events;
+} Feed;
+
+/* Adds the events of `stream` to `result`. It borrows those of the feeds; a source or hole without one is empty.
+ * The evaluator's fuel bounds the work, and each event made takes a step of it. Nothing is printed. */
+Failure interpret_events(Evaluator *evaluator, const Operator *stream, const Feed *feeds, size_t feed_count,
+                         EventList *result);
