@@ -47,19 +47,90 @@ SIO_INLINE void sio_slice_release(SioSlice slice)
         sio_buffer_dispose(slice.buffer);
 }
 
+/* These three neither consume nor count. A literal's bytes outlive every use of it. */
+SIO_INLINE SioSlice sio_slice_literal(const char *bytes, int64_t length)
+{
+    return (SioSlice){NULL, (char *)bytes, length};
+}
+
+SIO_INLINE int64_t sio_slice_length(SioSlice slice)
+{
+    return slice.length;
+}
+
+SIO_INLINE void *sio_slice_item(SioSlice slice, int64_t index, size_t item_size)
+{
+    return slice.start + (size_t)index * item_size;
+}
+
 /* An empty slice with room for `count` items at its back. */
 SIO_API SioSlice sio_slice_reserve(int64_t count, const SioItems *items);
 
+/* The same items, ending (or starting) the live range of a buffer that has room there for `count` more. */
+SIO_API SioSlice sio_slice_make_room(SioSlice slice, int64_t count, bool at_front, const SioItems *items);
+
+SIO_INLINE bool sio_slice_may_grow(SioSlice slice, const SioItems *items)
+{
+    return slice.buffer && (!items->may_nest || slice.buffer->count == 1);
+}
+
+SIO_INLINE bool sio_slice_has_room_at_back(SioSlice slice, size_t bytes, const SioItems *items)
+{
+    return sio_slice_may_grow(slice, items) && sio_slice_item(slice, slice.length, items->size) == slice.buffer->high &&
+           (size_t)(slice.buffer->limit - slice.buffer->high) >= bytes;
+}
+
+SIO_INLINE bool sio_slice_has_room_at_front(SioSlice slice, size_t bytes, const SioItems *items)
+{
+    return sio_slice_may_grow(slice, items) && slice.start == slice.buffer->low &&
+           (size_t)(slice.start - (char *)(slice.buffer + 1)) >= bytes;
+}
+
 /* These add one item for the caller to fill in, in amortised constant time if the buffer is not shared, or if the
  * slice reaches that end of its live range and items cannot nest. */
-SIO_API SioSlice sio_slice_extend_back(SioSlice slice, const SioItems *items);
-SIO_API SioSlice sio_slice_extend_front(SioSlice slice, const SioItems *items);
+SIO_INLINE SioSlice sio_slice_extend_back(SioSlice slice, const SioItems *items)
+{
+    if (SIO_UNLIKELY(!sio_slice_has_room_at_back(slice, items->size, items)))
+        slice = sio_slice_make_room(slice, 1, false, items);
+    slice.buffer->high += items->size;
+    slice.length++;
+    return slice;
+}
+
+SIO_INLINE SioSlice sio_slice_extend_front(SioSlice slice, const SioItems *items)
+{
+    if (SIO_UNLIKELY(!sio_slice_has_room_at_front(slice, items->size, items)))
+        slice = sio_slice_make_room(slice, 1, true, items);
+    slice.start = slice.buffer->low -= items->size;
+    slice.length++;
+    return slice;
+}
 
 /* Copies only the shorter side where it can. */
 SIO_API SioSlice sio_slice_append(SioSlice left, SioSlice right, const SioItems *items);
 
+/* A slice is small in a buffer of more than SIO_SMALL_BUFFER bytes if it fills under one part in SIO_SMALL_SHARE. */
+enum { SIO_SMALL_BUFFER = 512, SIO_SMALL_SHARE = 8 };
+
+SIO_INLINE bool sio_slice_is_small(SioSlice slice, const SioItems *items)
+{
+    size_t room = (size_t)(slice.buffer->limit - (char *)(slice.buffer + 1));
+    return room > SIO_SMALL_BUFFER && (size_t)slice.length * items->size < room / SIO_SMALL_SHARE;
+}
+
+/* The same items, keeping no more memory alive than is cheap to give up. */
+SIO_API SioSlice sio_slice_shrink(SioSlice slice, const SioItems *items);
+
 /* `count` items from `start`, in amortised constant time. A small part of a large buffer is copied out of it. */
-SIO_API SioSlice sio_slice_part(SioSlice slice, int64_t start, int64_t count, const SioItems *items);
+SIO_INLINE SioSlice sio_slice_part(SioSlice slice, int64_t start, int64_t count, const SioItems *items)
+{
+    if (start > 0)
+        slice.start += (size_t)start * items->size;
+    slice.length = count;
+    if (slice.buffer && ((items->release && slice.buffer->count == 1) || sio_slice_is_small(slice, items)))
+        return sio_slice_shrink(slice, items);
+    return slice;
+}
 
 /* The same items, in a buffer that the caller may write to. */
 SIO_API SioSlice sio_slice_unshare(SioSlice slice, const SioItems *items);

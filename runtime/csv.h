@@ -1,0 +1,100 @@
+/* Reads a source as CSV, a batch of rows at a time, into an array for each declared column. A batch holds only rows
+ * that passed; the others have been reported. The node owns the reader and its columns.
+ *
+ * Clients flatten a type into columns, in declared order, the same way for sources and sinks: a record's fields by
+ * name and a tuple's parts by number from 1, nested ones joined by dots ("pos.lat", "2.mean"). A type that is neither
+ * is one column, named "". `Maybe a` is one optional column. What has no kind of its own is a JSON column: lists,
+ * Maps, Sets, `data`, `()`, and a record, tuple or Maybe inside a Maybe.
+ *
+ *     SioCsv *csv = sio_csv_create(source, on_batch);
+ *     state->x = sio_csv_add_column(csv, "x", SIO_COLUMN_INT, false, true);
+ *     ...
+ *     static void on_batch(void *context, SioCsv *csv, size_t rows)
+ *     {
+ *         for (size_t row = 0; row < rows; row++)
+ *             emit(sio_column_int(x, row));
+ *     }
+ */
+#pragma once
+
+#include "runtime/json.h"
+#include "runtime/source.h"
+
+enum {
+    SIO_COLUMN_INT,
+    SIO_COLUMN_FLOAT,
+    SIO_COLUMN_BOOL,
+    SIO_COLUMN_TIME,
+    SIO_COLUMN_STRING,
+    SIO_COLUMN_BYTES,
+    SIO_COLUMN_JSON,
+};
+
+enum { SIO_BATCH_ROWS = 256 };
+
+typedef struct SioCsv SioCsv;
+
+typedef struct {
+    union {
+        int64_t ints[SIO_BATCH_ROWS];
+        double floats[SIO_BATCH_ROWS];
+        const char *starts[SIO_BATCH_ROWS];
+    };
+    uint32_t lengths[SIO_BATCH_ROWS];
+    bool is_present[SIO_BATCH_ROWS];
+    const char *name;
+    int64_t kind;
+    bool is_optional, is_used;
+} SioColumn;
+
+typedef void SioOnBatch(void *context, SioCsv *csv, size_t rows);
+
+SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch);
+
+/* A column that is not used is still checked, but may not be read. The client checks JSON columns, by reading them. */
+SIO_API SioColumn *sio_csv_add_column(SioCsv *csv, const char *name, int64_t kind, bool is_optional, bool is_used);
+
+/* Only for an optional column. A cell that is not present has no value. */
+SIO_INLINE bool sio_column_is_present(const SioColumn *column, size_t row)
+{
+    return column->is_present[row];
+}
+
+/* An Int or a Time. */
+SIO_INLINE int64_t sio_column_int(const SioColumn *column, size_t row)
+{
+    return column->ints[row];
+}
+
+SIO_INLINE double sio_column_float(const SioColumn *column, size_t row)
+{
+    return column->floats[row];
+}
+
+SIO_INLINE bool sio_column_bool(const SioColumn *column, size_t row)
+{
+    return column->ints[row] != 0;
+}
+
+/* A String or Bytes that dies with the batch, so no part of it may be kept. */
+SIO_INLINE SioSlice sio_column_view(const SioColumn *column, size_t row)
+{
+    return sio_slice_literal(column->starts[row], column->lengths[row]);
+}
+
+/* An owned String or Bytes. */
+SIO_INLINE SioSlice sio_column_text(const SioColumn *column, size_t row)
+{
+    return sio_slice_from_bytes(column->starts[row], column->lengths[row]);
+}
+
+/* A cursor on a cell of a JSON column; it takes a constructor's bare name too. After reading the value, close the
+ * cell. If that gives false, the row has been rejected: release what was read, and do not emit it. */
+SIO_API SioJson *sio_csv_open_cell(SioCsv *csv, const SioColumn *column, size_t row);
+SIO_API bool sio_csv_close_cell(SioCsv *csv);
+
+/* Says which row is about to be emitted, so that a report of a late value can give its line. */
+SIO_INLINE void sio_csv_at_row(SioCsv *csv, size_t row)
+{
+    *(size_t *)csv = row; /* A reader starts with it. */
+}

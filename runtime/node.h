@@ -1,0 +1,49 @@
+/* A node: its inputs and outputs, and the loop that serves them. The node owns all that is declared on it. Strings
+ * given to any declaration must outlive the node. A client's main is
+ *
+ *     SioNode *node = sio_node_create("edge");
+ *     SioSource *source = sio_source_create(node, "wrist", "walk.csv", state);   (source.h, csv.h, jsonl.h)
+ *     sio_input_on_end(sio_source_input(source), on_end);
+ *     state->sink = sio_sink_create(node, "main", "-");                          (sink.h; link.h for channels)
+ *     return sio_node_run(node, argc, argv);
+ *
+ * All callbacks run on one thread, with a large stack, and get the context that their input was created with. */
+#pragma once
+
+#include "runtime/api.h"
+
+typedef struct SioNode SioNode;
+
+/* A source, or the receiving end of a channel. */
+typedef struct SioInput SioInput;
+
+typedef void SioCallback(void *context);
+typedef void SioOnMark(void *context, int64_t time);
+typedef void SioOnEnd(void *context, bool has_clock, int64_t clock);
+typedef int64_t SioCountWaiting(void *context);
+
+SIO_API SioNode *sio_node_create(const char *name);
+
+/* `start` runs once everything is open, before the first event: the place to compute constants and first states.
+ * `finish` runs last if `start` did, even after an error: the place to release them. Either may be NULL. */
+SIO_API void sio_node_around(SioNode *node, SioCallback *start, SioCallback *finish, void *context);
+
+/* Reads the flags from argv[1] on and the SIO_* variables, runs until every input has ended and all output is
+ * delivered, and frees the node. Returns the exit status: 0, 1 (error), 2 (usage) or 4 (input rejected or late). */
+SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv);
+
+/* Marks only ever advance. A source makes them if it has arrival times. */
+SIO_API void sio_input_on_mark(SioInput *input, SioOnMark *on_mark);
+
+/* Called once, last, unless the node stops on an error. A source has a final clock if it has arrival times. */
+SIO_API void sio_input_on_end(SioInput *input, SioOnEnd *on_end);
+
+/* `count` says how many of this input's events wait in merge or join queues. While they are many, the input is not
+ * read if it may pause; otherwise it is read only when no other input is ready. */
+SIO_API void sio_input_on_waiting(SioInput *input, SioCountWaiting *count, bool may_pause);
+
+/* Counts and reports a value that was left out, naming the row being read if there is one. The status becomes 4. */
+SIO_API void sio_report_late(SioNode *node, int64_t time, int64_t latest);
+
+/* Warns that this many empty windows were skipped. */
+SIO_API void sio_report_gap(SioNode *node, int64_t windows);

@@ -1,0 +1,23 @@
+/* The sending end of a channel, which carries one stream to another node over a TCP connection of its own. It dials
+ * until the peer answers, and keeps each event until it is acknowledged. No call blocks. The node owns the sender,
+ * and runs until the stream's end has been acknowledged. */
+#pragma once
+
+#include "runtime/node.h"
+#include "runtime/wire.h"
+
+typedef struct SioSender SioSender;
+
+/* `address` is the default HOST:PORT of the node `peer`, or NULL; --peer overrides it. `channel` is a number that is
+ * unique in the plan. Both ends give the same hashes. `batch` is in seconds. */
+SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t channel,
+                                     int64_t plan_hash, int64_t type_hash, double batch);
+
+/* That input is not read while this channel's backlog is high. Call it for each input upstream on this node. */
+SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input);
+
+/* Starts an event. Put its value to the writer straight away; nothing need be called after that. */
+SIO_API SioWriter *sio_send_value(SioSender *sender, bool is_timed, int64_t time);
+SIO_API void sio_send_tick(SioSender *sender, bool is_timed, int64_t time);
+SIO_API void sio_send_mark(SioSender *sender, int64_t time); /* Cheap: only the latest is kept. */
+SIO_API void sio_send_end(SioSender *sender, bool has_clock, int64_t clock);

@@ -1,0 +1,26 @@
+/* A source: a file, standard input or a pipe. Its format is known only when the node starts, so the client offers
+ * each one that suits the source's type: sio_csv_create and sio_jsonl_create for any type, and the two below for a
+ * String and for Bytes. A format that was not offered is refused with a message. The node owns the source. */
+#pragma once
+
+#include "runtime/node.h"
+#include "runtime/slice.h"
+
+typedef struct SioSource SioSource;
+
+/* The callback owns the slice. */
+typedef void SioOnText(void *context, SioSlice text);
+
+/* `uri` is the default, which --in overrides. */
+SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char *uri, void *context);
+SIO_API SioInput *sio_source_input(SioSource *source);
+
+SIO_API void sio_source_on_line(SioSource *source, SioOnText *on_line);
+SIO_API void sio_source_on_raw(SioSource *source, SioOnText *on_message);
+
+/* Makes a regular file an error that suggests streamTimed. `place` is the time window's "file:line:column". */
+SIO_API void sio_source_needs_times(SioSource *source, const char *place);
+
+/* For callbacks: whether events have arrival times, and that of the value or whole batch in hand. */
+SIO_API bool sio_source_is_timed(const SioSource *source);
+SIO_API int64_t sio_source_time(const SioSource *source);

@@ -1,0 +1,80 @@
+/* The primitives on Strings and Bytes. Each borrows its operands; a result is owned by the caller. */
+#pragma once
+
+#include "runtime/slice.h"
+
+#include <string.h>
+
+SIO_INLINE bool sio_text_equal(SioSlice left, SioSlice right)
+{
+    return left.length == right.length &&
+           (left.length == 0 || memcmp(left.start, right.start, (size_t)left.length) == 0);
+}
+
+/* -1, 0 or 1, by byte. */
+SIO_API int64_t sio_text_compare(SioSlice left, SioSlice right);
+
+/* The byte offset of the first `needle` at or after `start`, or -1. */
+SIO_API int64_t sio_text_find(int64_t start, SioSlice needle, SioSlice text);
+
+/* An optional sign and digits that fit an Int; nothing else, not even white space. */
+SIO_API bool sio_text_to_int(SioSlice text, int64_t *result);
+
+/* A finite decimal number, such as `-1.5e3`, `.5` or `7`; nothing else. */
+SIO_API bool sio_text_to_float(SioSlice text, double *result);
+
+/* Takes either alphabet, with or without padding. */
+SIO_API bool sio_bytes_from_base64(SioSlice text, SioSlice *result);
+
+/* For the readers. `bytes` may be the text itself; with NULL, this only checks. */
+SIO_API bool sio_base64_decode(SioSlice text, char *bytes, int64_t *length);
+
+/* The length of the well-formed UTF-8 character at `next`, or 0. */
+SIO_API size_t sio_utf8_length(const char *next, const char *end);
+SIO_API bool sio_utf8_is_valid(SioSlice text);
+
+/* Writes up to four bytes, and returns their end. */
+SIO_API char *sio_utf8_encode(char *out, uint32_t code);
+
+/* These return a view of the same bytes, which holds no count. */
+SIO_API SioSlice sio_text_trim(SioSlice text);
+
+SIO_INLINE SioSlice sio_text_between(const char *start, const char *end)
+{
+    return sio_slice_literal(start, end - start);
+}
+
+SIO_INLINE SioSlice sio_text_of(const char *string)
+{
+    return sio_slice_literal(string, (int64_t)strlen(string));
+}
+
+/* The place of `text` among words that are each followed by a space, whatever its letter case; or -1. */
+SIO_API int sio_text_among(SioSlice text, const char *words);
+
+SIO_INLINE bool sio_is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+SIO_INLINE bool sio_is_space(char byte)
+{
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+SIO_INLINE char sio_to_lower(char byte)
+{
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+}
+
+SIO_INLINE bool sio_is_letter(char byte)
+{
+    return sio_to_lower(byte) >= 'a' && sio_to_lower(byte) <= 'z';
+}
+
+/* The value of a hexadecimal digit, or -1. */
+SIO_INLINE int sio_hex_digit(char byte)
+{
+    char lower = sio_to_lower(byte);
+    return sio_is_digit(byte) ? byte - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
