@@ -19,7 +19,7 @@
 
 /* Runs a statement with `item` pointing at each item. The vector must not grow meanwhile. */
 #define vector_each(item, vector)                                                                                      \
-    for (__typeof__((vector).items)(item) = (vector).items; (item) && (item) < (vector).items + (vector).count;        \
+    for (__typeof__(*(vector).items) *(item) = (vector).items; (item) && (item) < (vector).items + (vector).count;     \
          (item)++)
 
 #define vector_last(vector) ((vector).items[(vector).count - 1])
