@@ -44,6 +44,13 @@ typedef struct {
 
 typedef VECTOR(Arm) ArmList;
 
+/* What a rule made by splitting a function: steps [from, to) of its `count`, which run in order, each on what the
+ * one before let through or gave. Between them, the pieces answer for the estimates of the whole. */
+typedef struct {
+    const Expr *whole; /* The EXPR_TAG as written, or the EXPR_GLOBAL of a named function. */
+    size_t from, to, count;
+} Piece;
+
 struct Expr {
     ExprKind kind;
     const Type *type;
@@ -94,6 +101,7 @@ struct Expr {
             const struct Origin *origin;
             size_t argument; /* Which of that operator's arguments this was. */
             const Expr *term;
+            const Piece *piece; /* NULL unless the term is only part of that argument, or of a function in it. */
         } tag;
     };
 };

@@ -34,8 +34,9 @@ typedef struct Origin {
     Symbol name;      /* Unique in the program: `intSqrt`, `window`, `map#2`. */
     Symbol bare_name; /* Without the `#2`. */
     Span span;
-    bool is_named;  /* By streamNamed. */
-    bool is_pinned; /* To a node, so no rule may consume it. The planner sets this. */
+    bool is_named;      /* By streamNamed. */
+    bool is_pinned;     /* To a node, so no rule may consume it. The planner sets this. */
+    uint64_t estimates; /* The planner's hash of what the catalog says of it, or 0. Rules unite only equals. */
 } Origin;
 
 typedef enum { TIMING_NEVER, TIMING_SOMETIMES, TIMING_ALWAYS } Timing;

@@ -1,0 +1,11 @@
+/* A graph as a program. The program's arena owns the text. */
+#pragma once
+
+#include "compiler/graph/graph.h"
+
+/* A definition for each sink, and for each stream that is used twice. It is valid in place of the sinks of the main
+ * file, whose types and functions it names. */
+const char *show_graph(Program *program, const Graph *graph);
+
+/* One stream as an expression on one line. A hole is shown by its `endpoint`. */
+const char *show_stream(Program *program, const Operator *stream);
