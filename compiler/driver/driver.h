@@ -1,0 +1,31 @@
+/* The commands of `sio`, and what they share. Only this folder prints diagnostics or chooses an exit status.
+ * The context's arena owns the options. */
+#pragma once
+
+#include "compiler/plan/plan.h"
+
+typedef enum { STATUS_DONE, STATUS_ERROR, STATUS_USAGE, STATUS_NO_PLAN, STATUS_REJECTED } Status;
+
+/* The command line. To add an option, give it a field here and a row in options.c. */
+typedef struct {
+    const char *program; /* NULL if the command may go without one, and did. */
+    PlanOptions plan;
+    const char *backend, *format;
+    const char *output; /* -o */
+    size_t seed;
+    bool no_rewrite, spread;
+    bool check, discover;
+} Options;
+
+/* A command leaves its diagnostics in the context, and main() prints them. */
+Status command_check(Context *context, const Options *options);
+Status command_plan(Context *context, const Options *options);
+Status command_build(Context *context, const Options *options);
+Status command_run(Context *context, const Options *options);
+Status command_rules(Context *context, const Options *options);
+
+/* Reads and checks a program; with no path, the library alone. NULL if there were errors. */
+Program *driver_load(Context *context, const char *path);
+
+/* Prints the diagnostics so far, and forgets them. */
+void driver_flush(Context *context);
