@@ -24,8 +24,8 @@ static Column part_of(Arena *arena, const Column *whole, size_t place)
     Column part = {.name = whole->path.count ? arena_format(arena, "%s.%s", whole->name, name) : name,
                    .type = whole->type->parts.items[index],
                    .is_positional = whole->is_positional && !is_record};
-    vector_each (step, whole->path)
-        vector_push(arena, &part.path, *step);
+    for (size_t step = 0; step < whole->path.count; step++)
+        vector_push(arena, &part.path, whole->path.items[step]);
     vector_push(arena, &part.path, index);
     return part;
 }
