@@ -241,6 +241,8 @@ typedef struct {
     AstTypeList fields;
 } AstConstructor;
 
+typedef VECTOR(AstConstructor) AstConstructorList;
+
 typedef enum { AST_RULE_EXACT, AST_RULE_REORDER, AST_RULE_RESHAPE } AstRuleClass;
 
 typedef struct {
@@ -257,7 +259,7 @@ struct AstDeclaration {
     const char *doc;
     AstNameList parameters;
     AstScheme scheme;
-    VECTOR(AstConstructor) constructors;
+    AstConstructorList constructors;
     AstClauseList clauses;
     AstDeclaration *signature; /* Optional. */
     AstPattern *pattern;
