@@ -16,6 +16,7 @@
 #define SIO_INLINE static inline __attribute__((unused))
 #define SIO_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SIO_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define SIO_COLD __attribute__((cold, noinline))
+#define SIO_NOINLINE __attribute__((noinline))
+#define SIO_COLD __attribute__((cold, noinline)) /* Compiled for size. */
 #define SIO_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define SIO_COUNT(array) (sizeof(array) / sizeof((array)[0]))

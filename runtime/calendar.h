@@ -13,3 +13,19 @@ SIO_API SioSlice sio_time_format(SioSlice format, int64_t time);
 
 /* Writes RFC 3339 with 3, 6 or 9 decimals, in under SIO_TIME_SIZE bytes, and returns the end. */
 SIO_API char *sio_print_time(char *out, int64_t time);
+
+/* For the readers: a date and a time of day, as they were written. */
+typedef struct {
+    int year, month, day, day_of_year, hour, minute, second, nanosecond;
+    int offset;   /* Seconds ahead of UTC. */
+    int half_day; /* 1 for AM, 2 for PM. */
+    bool has_offset;
+} SioDate;
+
+#define SIO_EPOCH_DATE ((SioDate){.year = 1970, .month = 1, .day = 1})
+
+/* Reads what the format describes from the front of `text`, and takes it off. Failing, it changes nothing. */
+SIO_API bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *date);
+
+/* False if there is no such date, or it is outside the years 1678 to 2261. */
+SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time);

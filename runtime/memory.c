@@ -1,1 +1,119 @@
 #include "runtime/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Under ASan every cell comes from malloc, so that each leak and stray access is seen. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SIO_HAS_POOLS 0
+#elif defined(__has_feature)
+#define SIO_HAS_POOLS (!__has_feature(address_sanitizer))
+#else
+#define SIO_HAS_POOLS 1
+#endif
+
+enum { SIO_GRAIN = 8, SIO_LARGEST_POOLED = 512, SIO_CHUNK_SIZE = 64 * 1024, SIO_DISPOSE_DEPTH = 64 };
+
+typedef struct SioFreeCell {
+    struct SioFreeCell *next;
+} SioFreeCell;
+
+typedef struct {
+    void *cell;
+    void (*destroy)(void *cell);
+} SioDeadCell;
+
+static struct {
+    SioFreeCell *pools[SIO_LARGEST_POOLED / SIO_GRAIN + 1];
+    char *chunk; /* Each starts with a pointer to the one before, which keeps them all reachable. */
+    size_t chunk_left;
+    SioDeadCell *postponed;
+    size_t postponed_count, postponed_capacity, depth;
+} sio_heap;
+
+SIO_API _Noreturn void sio_out_of_memory(void)
+{
+    fputs("error: out of memory\n", stderr);
+    _Exit(1);
+}
+
+static void *sio_checked(void *memory)
+{
+    if (!memory)
+        sio_out_of_memory();
+    return memory;
+}
+
+SIO_API void *sio_allocate_zeroed(size_t size)
+{
+    return sio_checked(calloc(1, size + (size == 0)));
+}
+
+static bool sio_is_pooled(size_t size)
+{
+    return SIO_HAS_POOLS && size <= SIO_LARGEST_POOLED;
+}
+
+static size_t sio_size_class(size_t size)
+{
+    return size == 0 ? 1 : (size + SIO_GRAIN - 1) / SIO_GRAIN;
+}
+
+static SIO_NOINLINE void *sio_carve(size_t size)
+{
+    if (sio_heap.chunk_left < size + SIO_GRAIN) {
+        char *chunk = sio_checked(malloc(SIO_CHUNK_SIZE));
+        memcpy(chunk, &sio_heap.chunk, sizeof chunk);
+        sio_heap.chunk = chunk;
+        sio_heap.chunk_left = SIO_CHUNK_SIZE;
+    }
+    sio_heap.chunk_left -= size;
+    return sio_heap.chunk + sio_heap.chunk_left;
+}
+
+SIO_API void *sio_allocate(size_t size)
+{
+    if (!sio_is_pooled(size))
+        return sio_checked(malloc(size + (size == 0)));
+    SioFreeCell **pool = &sio_heap.pools[sio_size_class(size)], *cell = *pool;
+    if (SIO_UNLIKELY(!cell))
+        return sio_carve(sio_size_class(size) * SIO_GRAIN);
+    memcpy(pool, cell, sizeof *pool); /* By memcpy, since the client gives the same bytes other types. */
+    return cell;
+}
+
+SIO_API void sio_free(void *memory, size_t size)
+{
+    if (!sio_is_pooled(size)) {
+        free(memory);
+        return;
+    }
+    SioFreeCell **pool = &sio_heap.pools[sio_size_class(size)];
+    memcpy(memory, pool, sizeof *pool);
+    *pool = memory;
+}
+
+static SIO_NOINLINE void sio_postpone(SioDeadCell dead)
+{
+    if (sio_heap.postponed_count == sio_heap.postponed_capacity) {
+        sio_heap.postponed_capacity = 2 * sio_heap.postponed_capacity + 16;
+        sio_heap.postponed = sio_checked(realloc(sio_heap.postponed, sio_heap.postponed_capacity * sizeof dead));
+    }
+    sio_heap.postponed[sio_heap.postponed_count++] = dead;
+}
+
+SIO_API SIO_NOINLINE void sio_dispose(void *cell, void (*destroy)(void *cell))
+{
+    if (SIO_UNLIKELY(sio_heap.depth == SIO_DISPOSE_DEPTH)) {
+        sio_postpone((SioDeadCell){cell, destroy});
+        return;
+    }
+    sio_heap.depth++;
+    destroy(cell);
+    while (sio_heap.depth == 1 && sio_heap.postponed_count > 0) {
+        SioDeadCell dead = sio_heap.postponed[--sio_heap.postponed_count];
+        dead.destroy(dead.cell);
+    }
+    sio_heap.depth--;
+}

@@ -10,3 +10,8 @@ SIO_API void sio_free(void *memory, size_t size);
 /* Calls `destroy`, which releases what a dead cell holds and frees it. Calls nested past a small depth are put
  * off until the outermost one, so that freeing a deep value needs little stack. */
 SIO_API void sio_dispose(void *cell, void (*destroy)(void *cell));
+
+/* Zeroed memory for what is not a value, to be given to free(). */
+SIO_API void *sio_allocate_zeroed(size_t size);
+
+SIO_API _Noreturn void sio_out_of_memory(void);

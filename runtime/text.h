@@ -78,3 +78,32 @@ SIO_INLINE int sio_hex_digit(char byte)
     char lower = sio_to_lower(byte);
     return sio_is_digit(byte) ? byte - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
 }
+
+#define SIO_EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* Eight bytes, the first of them lowest. */
+SIO_INLINE uint64_t sio_load_word(const char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    return word;
+}
+
+/* These flag the bytes of a word by their top bits. Only the first flag is sure; later ones may be false. */
+SIO_INLINE uint64_t sio_flag_below(uint64_t word, unsigned char limit)
+{
+    return (word - SIO_EACH_BYTE(limit)) & ~word & SIO_EACH_BYTE(0x80);
+}
+
+SIO_INLINE uint64_t sio_flag_equal(uint64_t word, char byte)
+{
+    return sio_flag_below(word ^ SIO_EACH_BYTE((unsigned char)byte), 1);
+}
+
+SIO_INLINE unsigned sio_first_flag(uint64_t flags)
+{
+    return (unsigned)__builtin_ctzll(flags) / 8;
+}

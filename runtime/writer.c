@@ -1,0 +1,116 @@
+#include "runtime/writer.h"
+
+#include "runtime/calendar.h"
+#include "runtime/memory.h"
+#include "runtime/number.h"
+#include "runtime/text.h"
+
+enum { SIO_FIRST_CAPACITY = 128 };
+
+SIO_API SioWriter *sio_writer_create(void)
+{
+    SioWriter *writer = sio_allocate(sizeof *writer);
+    *writer = (SioWriter){0};
+    return writer;
+}
+
+SIO_API SioSlice sio_writer_finish(SioWriter *writer)
+{
+    SioSlice text = sio_slice_from_bytes(writer->start, writer->size);
+    sio_writer_release(writer);
+    sio_free(writer, sizeof *writer);
+    return text;
+}
+
+SIO_API SIO_NOINLINE void sio_writer_release(SioWriter *writer)
+{
+    if (writer->start)
+        sio_free(writer->start, writer->capacity);
+    *writer = (SioWriter){0};
+}
+
+SIO_API SIO_NOINLINE void sio_writer_grow(SioWriter *writer, size_t room)
+{
+    if (room > SIZE_MAX / 4 || writer->size > SIZE_MAX / 4)
+        sio_out_of_memory();
+    size_t capacity = 2 * writer->size + room + SIO_FIRST_CAPACITY;
+    SioWriter grown = {sio_allocate(capacity), writer->size, capacity};
+    if (writer->size > 0)
+        memcpy(grown.start, writer->start, writer->size);
+    sio_writer_release(writer);
+    *writer = grown;
+}
+
+SIO_API void sio_writer_drop_front(SioWriter *writer, size_t size)
+{
+    writer->size -= size;
+    if (size > 0)
+        memmove(writer->start, writer->start + size, writer->size);
+}
+
+SIO_API void sio_write_int(SioWriter *writer, int64_t value)
+{
+    sio_writer_commit(writer, sio_print_int(sio_writer_reserve(writer, SIO_NUMBER_SIZE), value));
+}
+
+SIO_API void sio_write_float(SioWriter *writer, double value)
+{
+    sio_writer_commit(writer, sio_print_float(sio_writer_reserve(writer, SIO_NUMBER_SIZE), value));
+}
+
+SIO_API void sio_write_bool(SioWriter *writer, bool value)
+{
+    sio_write_literal(writer, value ? "true" : "false", value ? 4 : 5);
+}
+
+SIO_API void sio_write_time(SioWriter *writer, int64_t time)
+{
+    char *out = sio_writer_reserve(writer, SIO_TIME_SIZE + 2);
+    *out++ = '"';
+    out = sio_print_time(out, time);
+    *out++ = '"';
+    sio_writer_commit(writer, out);
+}
+
+static SIO_COLD void sio_write_escape(SioWriter *writer, char byte)
+{
+    static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt", hex[] = "0123456789abcdef";
+    const char *found = memchr(special, byte, sizeof special - 1);
+    if (found)
+        sio_write_literal(writer, (char[]){'\\', letters[found - special]}, 2);
+    else
+        sio_write_literal(writer, (char[]){'\\', 'u', '0', '0', hex[byte >> 4 & 15], hex[byte & 15]}, 6);
+}
+
+SIO_API void sio_write_string(SioWriter *writer, SioSlice text)
+{
+    sio_write_byte(writer, '"');
+    int64_t written = 0;
+    for (int64_t index = 0; index < text.length; index++) {
+        char byte = text.start[index];
+        if ((unsigned char)byte >= ' ' && byte != '"' && byte != '\\')
+            continue;
+        sio_write_literal(writer, text.start + written, (size_t)(index - written));
+        sio_write_escape(writer, byte);
+        written = index + 1;
+    }
+    if (written < text.length)
+        sio_write_literal(writer, text.start + written, (size_t)(text.length - written));
+    sio_write_byte(writer, '"');
+}
+
+SIO_API void sio_write_bytes(SioWriter *writer, SioSlice bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *out = sio_writer_reserve(writer, (size_t)bytes.length / 3 * 4 + 6);
+    *out++ = '"';
+    for (int64_t first = 0; first < bytes.length; first += 3) {
+        uint32_t bits = 0;
+        for (int64_t index = first; index < first + 3; index++)
+            bits = bits << 8 | (index < bytes.length ? (unsigned char)bytes.start[index] : 0U);
+        for (int place = 0; place < 4; place++)
+            *out++ = (char)(first + place <= bytes.length ? digits[bits >> (18 - 6 * place) & 63] : '=');
+    }
+    *out++ = '"';
+    sio_writer_commit(writer, out);
+}
