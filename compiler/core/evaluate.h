@@ -20,9 +20,11 @@ struct Evaluator {
     uint64_t fuel; /* Steps left. Callers may set it, and the heap's room, at any time. */
     Wire wire;     /* Optional. */
     void *wire_data;
-    Span site;       /* The user's call that wiring is now inside, if any. */
-    Table constants; /* From each Global met to its Value. */
-    Table prepared;  /* From each term given to its Code. */
+    const Span *site;        /* The user's call that wiring is now inside, if any. */
+    Table constants;         /* From each Global met to its Constant. */
+    Table prepared;          /* From each term given to its Code. */
+    Table collections;       /* From each type of Map or Set to its `toList` and `fromList`. */
+    Table constructor_names; /* From a data type to their list, for messages. */
     uintptr_t stack_end;
 };
 

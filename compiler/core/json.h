@@ -2,6 +2,16 @@
 #pragma once
 
 #include "compiler/core/evaluate.h"
+#include "runtime/json.h"
+#include "runtime/writer.h"
+
+void value_write_json(Evaluator *evaluator, SioWriter *writer, const Type *type, Value value);
+
+/* If the cursor has failed, the result is fit only to be released. */
+Value value_read_json(Evaluator *evaluator, SioJson *json, const Type *type);
+
+/* Whether every value of this type is written as an array. */
+bool json_is_array(const Type *type);
 
 /* The String that `show` gives. */
 Value value_show(Evaluator *evaluator, const Type *type, Value value);

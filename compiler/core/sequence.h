@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/core/value.h"
+#include "runtime/slice.h"
 
 typedef enum {
     ITEMS_BYTES,
@@ -14,8 +15,12 @@ Items sequence_items(const Type *type);
 
 Value sequence_from_bytes(Heap *heap, const char *bytes, size_t size);
 
-/* Both are borrowed from the sequence. A byte is an Int. */
+/* Consumes a String or Bytes that the runtime made. */
+Value sequence_from_runtime(Heap *heap, SioSlice text);
+
+/* These are borrowed from the sequence. A byte is an Int. */
 const char *sequence_bytes(Value text);
+SioSlice sequence_for_runtime(Value text);
 Value sequence_item(Value sequence, size_t index);
 
 /* Empty, with room for that many. */

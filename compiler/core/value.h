@@ -62,15 +62,26 @@ typedef struct {
     Cell *unused[sizeof(size_t) * 8]; /* By size class. */
     size_t room;                      /* Bytes that it may still take from the arena. */
     jmp_buf *escape;                  /* Where a Failure goes. */
+    Failure failure;
 } Heap;
 
 _Noreturn void heap_fail(Heap *heap, Failure failure);
+
+enum { CELL_ITEM_LIMIT = 1 << 30 };
+
+static inline size_t cell_item_size(CellKind kind)
+{
+    return kind == CELL_BYTES ? 1 : sizeof(Value);
+}
 
 /* With `count` items, which the caller fills in. */
 Cell *cell_new(Heap *heap, CellKind kind, size_t count);
 
 /* Frees a cell that nothing else refers to, and whose items have been moved out. */
 void cell_recycle(Heap *heap, Cell *cell);
+
+/* The same, but releases its items. */
+void cell_free(Heap *heap, Cell *dead);
 
 static inline Value value_retain(Value value)
 {
@@ -79,7 +90,11 @@ static inline Value value_retain(Value value)
     return value;
 }
 
-void value_release(Heap *heap, Value value);
+static inline void value_release(Heap *heap, Value value)
+{
+    if (value.cell && --value.cell->count == 0)
+        cell_free(heap, value.cell);
+}
 
 static inline Value value_int(int64_t integer)
 {
@@ -100,6 +115,9 @@ static inline Value value_bool(bool truth)
 Value value_construct(Heap *heap, size_t tag, const Value *fields, size_t count);
 Value value_pair(Heap *heap, Value first, Value second);
 Value value_just(Heap *heap, Value value);
+
+/* With zeroed fields, for the caller to fill in. */
+Value value_blank(Heap *heap, size_t tag, size_t count);
 
 /* Borrowed from the value. */
 static inline Value value_field(Value value, size_t index)
