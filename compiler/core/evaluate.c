@@ -36,6 +36,13 @@ Evaluator *evaluator_create(Program *program)
     return evaluator;
 }
 
+void evaluator_limit_stack(Evaluator *evaluator, size_t size)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    if (here > size && here - size > evaluator->stack_end)
+        evaluator->stack_end = here - size;
+}
+
 Failure evaluator_try(Evaluator *evaluator, void (*work)(void *data), void *data)
 {
     jmp_buf escape, *outer = evaluator->heap.escape;

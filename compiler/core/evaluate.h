@@ -31,6 +31,9 @@ struct Evaluator {
 /* With no limit on fuel or memory, for use on the thread that calls this. */
 Evaluator *evaluator_create(Program *program);
 
+/* Lets it use no more than this much stack, from here. */
+void evaluator_limit_stack(Evaluator *evaluator, size_t size);
+
 /* Runs `work`, and says what cut it short. Calls may nest, and the evaluator stays usable. */
 Failure evaluator_try(Evaluator *evaluator, void (*work)(void *data), void *data);
 

@@ -41,6 +41,7 @@ struct Program {
     Table types;
     uint32_t type_count, local_count;
     struct Instantiator *instantiator;
+    struct Evaluator *rule_evaluator; /* Kept between rewrites, with the code that it has prepared. */
 };
 
 /* Parses and checks `main`, its imports and the library. NULL if there were errors. */

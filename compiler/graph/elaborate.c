@@ -1,0 +1,354 @@
+/* The evaluator does the work; this gives the wiring primitives their meaning. A stream or sink is an Operator, and a
+ * window maker is its term. */
+#include "compiler/graph/elaborate.h"
+
+#include "compiler/core/sequence.h"
+#include "compiler/graph/names.h"
+#include "compiler/graph/read_back.h"
+#include "runtime/arithmetic.h"
+
+enum { OPERATOR_LIMIT = 100000, FUEL_LIMIT = 20000000, RULE_FUEL_LIMIT = 100000 };
+enum { MEMORY_LIMIT = 256 << 20, STACK_LIMIT = 128 << 20 };
+
+typedef struct {
+    Program *program;
+    Context *context;
+    Evaluator *evaluator;
+    Reader reader;
+    bool is_rule; /* So nothing is tagged, named or reported. */
+    Table sources;
+    size_t operator_count;
+} Wiring;
+
+/* One use of a wiring primitive. */
+typedef struct {
+    const Expr *term;
+    const Value *operands;
+    Span site;
+} Call;
+
+static const OperatorKind kinds[PRIMITIVE_COUNT] = {
+    [PRIMITIVE_STREAM_SINK] = OPERATOR_SINK,
+    [PRIMITIVE_STREAM_FILTER] = OPERATOR_FILTER,
+    [PRIMITIVE_STREAM_FILTER_ACC] = OPERATOR_FILTER_ACC,
+    [PRIMITIVE_STREAM_MAP] = OPERATOR_MAP,
+    [PRIMITIVE_STREAM_SCAN] = OPERATOR_SCAN,
+    [PRIMITIVE_STREAM_WINDOW] = OPERATOR_WINDOW,
+    [PRIMITIVE_STREAM_EXPAND] = OPERATOR_EXPAND,
+    [PRIMITIVE_STREAM_MERGE] = OPERATOR_MERGE,
+    [PRIMITIVE_STREAM_JOIN] = OPERATOR_JOIN,
+    [PRIMITIVE_STREAM_TIMED] = OPERATOR_TIMED,
+    [PRIMITIVE_STREAM_MAP_MAYBE] = OPERATOR_MAP_MAYBE,
+    [PRIMITIVE_STREAM_MAP_ACC] = OPERATOR_MAP_ACC,
+    [PRIMITIVE_STREAM_WITH_TIME] = OPERATOR_WITH_TIME,
+    [PRIMITIVE_STREAM_EVENTS] = OPERATOR_EVENTS,
+    [PRIMITIVE_STREAM_FROM_EVENTS] = OPERATOR_FROM_EVENTS,
+};
+
+static _Noreturn void stop(Wiring *wiring)
+{
+    heap_fail(&wiring->evaluator->heap, FAILURE_REPORTED);
+}
+
+static _Noreturn PRINTF_LIKE(4) void refuse(Wiring *wiring, Span span, const char *hint, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vformat(wiring->context->arena, format, arguments);
+    va_end(arguments);
+    if (!wiring->is_rule)
+        report_error(wiring->context, span, "%s", message)->hint = hint;
+    stop(wiring);
+}
+
+static const Type *operand_type(const Call *call, size_t index)
+{
+    return call->term->primitive.operands.items[index]->type;
+}
+
+static const Expr *read_operand(Wiring *wiring, const Call *call, size_t index)
+{
+    if (operand_type(call, index)->is_wiring)
+        refuse(wiring, call->site, "streams are wired up while compiling", "an event or a state cannot hold a stream");
+    return read_back(&wiring->reader, operand_type(call, index), call->operands[index], call->site);
+}
+
+static Symbol force_name(Wiring *wiring, const Call *call)
+{
+    Value name = evaluate_force(wiring->evaluator, call->operands[0]);
+    bool is_printable = name.length > 0;
+    for (size_t i = 0; i < name.length; i++)
+        is_printable &= sequence_item(name, i).integer >= ' ';
+    if (!is_printable)
+        refuse(wiring, call->site, NULL, "a name cannot be empty or hold a control character");
+    return symbol_from_bytes(wiring->context, sequence_bytes(name), name.length);
+}
+
+static Origin *origin_new(Wiring *wiring, OperatorKind kind, const char *name, Span span)
+{
+    if (++wiring->operator_count > OPERATOR_LIMIT)
+        refuse(wiring, span, "if a function builds them, check that its recursion ends",
+               "the wiring makes more than %d operators, which is the limit", OPERATOR_LIMIT);
+    if (wiring->is_rule)
+        return NULL;
+    Origin origin = {.kind = kind, .bare_name = symbol(wiring->context, name), .span = span};
+    return arena_copy(wiring->context->arena, &origin, sizeof origin);
+}
+
+static void check_same_type(Wiring *wiring, const Operator *source, const Type *type, Span site)
+{
+    if (type_same(source->type, type))
+        return;
+    Diagnostic *error =
+        report_error(wiring->context, site, "the source `%s` is read as `%s`, but a source has one type",
+                     source->endpoint, type_show(wiring->program, type));
+    report_note(wiring->context, error, source->origin->span, "here it is read as `%s`",
+                type_show(wiring->program, source->type));
+    report_hint(wiring->context, error, "define the stream once, with a signature, and use that name everywhere");
+    stop(wiring);
+}
+
+static const Operator *wire_source(Wiring *wiring, const Call *call)
+{
+    if (wiring->is_rule)
+        stop(wiring);
+    Symbol name = force_name(wiring, call);
+    const Type *type = call->term->type->parts.items[0];
+    if (type->has_undecided)
+        refuse(wiring, call->site, "give the stream a signature, such as `readings :: Stream { temp :: Float }`",
+               "nothing decides the type of the source `%s`", name);
+    if (type->has_function || type->is_wiring)
+        refuse(wiring, call->site, NULL, "the source `%s` has the type `%s`, but a %s cannot be read", name,
+               type_show(wiring->program, type), type->is_wiring ? "stream" : "function");
+    const Operator *source = table_get_pointer(&wiring->sources, name);
+    if (!source) {
+        const Origin *origin = origin_new(wiring, OPERATOR_SOURCE, name, call->site);
+        source = operator_make(wiring->program,
+                               (Operator){.kind = OPERATOR_SOURCE, .type = type, .endpoint = name, .origin = origin});
+        table_put_pointer(wiring->context->arena, &wiring->sources, name, source);
+    }
+    check_same_type(wiring, source, type, call->site);
+    return source;
+}
+
+static const Operator *wire_name(Wiring *wiring, const Call *call)
+{
+    const Operator *stream = call->operands[1].wired;
+    if (wiring->is_rule)
+        return stream;
+    Origin *origin = (Origin *)stream->origin;
+    Symbol name = force_name(wiring, call);
+    if (origin->is_named && origin->bare_name != name)
+        report_warning(wiring->context, call->site, "this operator was named `%s`, and is now named `%s`",
+                       origin->bare_name, name);
+    origin->bare_name = name;
+    origin->is_named = true;
+    return stream;
+}
+
+/* A literal, unless a pattern leaves it open. */
+static const Expr *read_size(Wiring *wiring, const Call *call)
+{
+    const Expr *written = wiring->is_rule ? read_operand(wiring, call, 0) : NULL;
+    if (written && expr_free_locals(wiring->program, written).count > 0)
+        return written;
+    Value size = evaluate_force(wiring->evaluator, call->operands[0]);
+    if (operand_type(call, 0)->kind == TYPE_INT) {
+        if (size.integer <= 0)
+            refuse(wiring, call->site, NULL, "a window's size must be positive, but this one is %lld",
+                   (long long)size.integer);
+        return expr_int(wiring->program, call->site, size.integer);
+    }
+    if (sio_nanoseconds(size.real) <= 0)
+        refuse(wiring, call->site, size.real > 0 ? "durations are rounded to the nearest nanosecond" : NULL,
+               "a window's duration must be positive, but this one is %gms", size.real);
+    return expr_float(wiring->program, call->site, size.real);
+}
+
+static const Expr *wire_maker(Wiring *wiring, const Call *call)
+{
+    Primitive maker = call->term->primitive.operation;
+    ExprList operands = {0};
+    for (size_t i = 0; i < call->term->primitive.operands.count; i++)
+        vector_push(wiring->context->arena, &operands,
+                    maker == PRIMITIVE_WINDOW_MAKER ? read_operand(wiring, call, i) : read_size(wiring, call));
+    return expr_primitive(wiring->program, call->site, call->term->type, maker, operands);
+}
+
+/* Wraps each function among these terms, and among the operands of a maker. */
+static ExprList tag_functions(Wiring *wiring, const Origin *origin, ExprList terms)
+{
+    ExprList tagged = {0};
+    for (size_t i = 0; i < terms.count; i++) {
+        const Expr *term = terms.items[i];
+        if (term->type->kind == TYPE_WINDOW_MAKER)
+            term = expr_primitive(wiring->program, term->span, term->type, term->primitive.operation,
+                                  tag_functions(wiring, origin, term->primitive.operands));
+        else if (term->type->kind == TYPE_FUNCTION)
+            term = expr_make(wiring->program, (Expr){.kind = EXPR_TAG,
+                                                     .type = term->type,
+                                                     .span = term->span,
+                                                     .tag = {.origin = origin, .argument = i, .term = term}});
+        vector_push(wiring->context->arena, &tagged, term);
+    }
+    return tagged;
+}
+
+/* Makes an operand an input, several inputs, or an argument. */
+static void add_operand(Wiring *wiring, Operator *op, const Call *call, size_t index)
+{
+    Arena *arena = wiring->context->arena;
+    TypeKind kind = operand_type(call, index)->kind;
+    Value operand = call->operands[index];
+    if (op->kind == OPERATOR_MERGE)
+        for (size_t i = 0; i < operand.length; i++)
+            vector_push(arena, &op->inputs, sequence_item(operand, i).wired);
+    else if (kind == TYPE_STREAM)
+        vector_push(arena, &op->inputs, operand.wired);
+    else
+        vector_push(arena, &op->arguments,
+                    kind == TYPE_WINDOW_MAKER ? operand.wired : read_operand(wiring, call, index));
+}
+
+static const char *default_name(Wiring *wiring, OperatorKind kind, const Call *call)
+{
+    const char *name = NULL;
+    for (size_t i = call->term->primitive.operands.count; !wiring->is_rule && !name && i-- > 0;)
+        if (operand_type(call, i)->kind == TYPE_FUNCTION)
+            name = read_function_name(&wiring->reader, call->operands[i]);
+    return name ? name : operator_kind_name(kind);
+}
+
+static const Operator *wire_operator(Wiring *wiring, const Call *call)
+{
+    Operator op = {.kind = kinds[call->term->primitive.operation]};
+    op.type = (op.kind == OPERATOR_SINK ? operand_type(call, 0) : call->term->type)->parts.items[0];
+    if (op.kind == OPERATOR_SINK && op.type->has_function)
+        refuse(wiring, call->site, "is an argument missing?",
+               "this sink is given values of the type `%s`, but a function cannot be written",
+               type_show(wiring->program, op.type));
+    for (size_t i = 0; i < call->term->primitive.operands.count; i++)
+        add_operand(wiring, &op, call, i);
+    op.origin = origin_new(wiring, op.kind, default_name(wiring, op.kind, call), call->site);
+    if (op.origin)
+        op.arguments = tag_functions(wiring, op.origin, op.arguments);
+    return operator_make(wiring->program, op);
+}
+
+static Value wire(void *data, const Expr *primitive, const Value *operands, Span site)
+{
+    const Call call = {primitive, operands, site};
+    if (primitive->type->kind == TYPE_WINDOW_MAKER)
+        return (Value){.wired = wire_maker(data, &call)};
+    if (primitive->primitive.operation == PRIMITIVE_STREAM_SOURCE)
+        return (Value){.wired = wire_source(data, &call)};
+    if (primitive->primitive.operation == PRIMITIVE_STREAM_NAMED)
+        return (Value){.wired = wire_name(data, &call)};
+    return (Value){.wired = wire_operator(data, &call)};
+}
+
+static void wiring_start(Wiring *wiring, Evaluator *evaluator, bool is_rule)
+{
+    *wiring = (Wiring){.program = evaluator->program,
+                       .context = evaluator->program->context,
+                       .evaluator = evaluator,
+                       .reader = {.evaluator = evaluator, .is_verbatim = is_rule},
+                       .is_rule = is_rule};
+    evaluator->wire = wire;
+    evaluator->wire_data = wiring;
+    evaluator->site = NULL;
+    evaluator->fuel = is_rule ? RULE_FUEL_LIMIT : FUEL_LIMIT;
+    evaluator->heap.room = MEMORY_LIMIT;
+    evaluator_limit_stack(evaluator, STACK_LIMIT);
+}
+
+typedef struct {
+    Wiring wiring;
+    Global *sink; /* The one in hand. */
+    OperatorList sinks;
+} ProgramWiring;
+
+/* Each definition is an output of its own, even if it only names another. */
+static void wire_sink(void *data)
+{
+    ProgramWiring *work = data;
+    Wiring *wiring = &work->wiring;
+    Operator sink = *(const Operator *)evaluate_global(wiring->evaluator, work->sink).wired;
+    sink.endpoint = work->sink->name;
+    sink.origin = origin_new(wiring, OPERATOR_SINK, sink.endpoint, work->sink->span);
+    vector_push(wiring->context->arena, &work->sinks, operator_make(wiring->program, sink));
+}
+
+static void report_failure(Wiring *wiring, const Global *sink, Failure failure)
+{
+    const Span *site = wiring->evaluator->site;
+    Diagnostic *error = report_error(wiring->context, site ? *site : sink->span, "wiring up `%s` %s, and may never end",
+                                     sink->name, failure_describe(failure));
+    report_hint(wiring->context, error,
+                "streams, their names and their windows' sizes are worked out while compiling, in at most %d steps, "
+                "%d MB of memory and %d MB of stack",
+                FUEL_LIMIT, MEMORY_LIMIT >> 20, STACK_LIMIT >> 20);
+}
+
+const Graph *elaborate_program(Program *program)
+{
+    ProgramWiring work = {0};
+    wiring_start(&work.wiring, evaluator_create(program), false);
+    size_t error_count = program->context->error_count;
+    vector_each (sink, program->sinks) {
+        work.sink = *sink;
+        Failure failure = evaluator_try(work.wiring.evaluator, wire_sink, &work);
+        if (failure && failure != FAILURE_REPORTED)
+            report_failure(&work.wiring, *sink, failure);
+        if (program->context->error_count > error_count)
+            return NULL;
+    }
+    const Graph *graph = graph_from_sinks(program, work.sinks);
+    names_assign(program, graph);
+    return graph;
+}
+
+typedef struct {
+    Wiring wiring;
+    const Expr *function;
+    const WiringArgument *arguments;
+    size_t count;
+    const Operator *stream;
+} RuleWiring;
+
+static Value argument_value(Evaluator *evaluator, const WiringArgument *argument)
+{
+    if (argument->stream)
+        return (Value){.wired = argument->stream};
+    if (argument->term && argument->term->type->kind == TYPE_WINDOW_MAKER)
+        return (Value){.wired = argument->term};
+    if (argument->term)
+        return evaluate_later(evaluator, argument->term);
+    Value list = {0};
+    for (size_t i = 0; i < argument->streams.count; i++)
+        list = sequence_push_back(&evaluator->heap, ITEMS_PLAIN, list, (Value){.wired = argument->streams.items[i]});
+    return list;
+}
+
+static void wire_rule(void *data)
+{
+    RuleWiring *work = data;
+    Evaluator *evaluator = work->wiring.evaluator;
+    Value *values = arena_array(evaluator->heap.arena, Value, work->count);
+    for (size_t i = 0; i < work->count; i++)
+        values[i] = argument_value(evaluator, &work->arguments[i]);
+    Value function = evaluate(evaluator, work->function);
+    work->stream = (work->count > 0 ? evaluate_call(evaluator, function, values, work->count) : function).wired;
+    value_release(&evaluator->heap, function);
+}
+
+const Operator *elaborate_stream(Program *program, const Expr *function, const WiringArgument *arguments, size_t count)
+{
+    if (!program->rule_evaluator)
+        program->rule_evaluator = evaluator_create(program);
+    RuleWiring work = {.function = function, .arguments = arguments, .count = count};
+    wiring_start(&work.wiring, program->rule_evaluator, true);
+    evaluator_try(program->rule_evaluator, wire_rule, &work);
+    program->rule_evaluator->wire_data = NULL;
+    return work.stream;
+}
