@@ -1,0 +1,324 @@
+/* Partial aggregates: each input of a merge sums up its own share of a tumbling window, and only that is merged.
+ *
+ * A part has its window's last nanosecond, so it falls in the same window again, and an input has a part exactly if
+ * it had a value there. The window's function is halved: `finish [part xs, part ys]` is what it gives for xs and ys. */
+#include "compiler/rewrite/builtin.h"
+#include "compiler/rewrite/terms.h"
+
+typedef struct {
+    const char *module, *name;
+    const char *part, *finish;             /* In Partials.sio. Without a part, it is its own. */
+    const char *timed_part, *timed_finish; /* For those that pick one of their values. */
+    bool adds;
+} Aggregate;
+
+static const Aggregate aggregates[] = {
+    {"Lists", "length", .finish = "addParts"},
+    {"Lists", "sum", .finish = "addParts", .adds = true},
+    {"Statistics", "mean", "sumAndCount", "pooledMean", .adds = true},
+    {"Lists", "minimum", NULL, "leastPart", "timedLeast", "leastTimedPart", false},
+    {"Lists", "maximum", NULL, "greatestPart", "timedGreatest", "greatestTimedPart", false},
+};
+
+typedef struct {
+    const Expr *part, *finish; /* Both NULL if it cannot be halved. */
+} Halves;
+
+typedef struct {
+    Rewriter *rewriter;
+    Program *program;
+    bool with_times; /* Parts take lists of (Time, value). */
+    bool adds_floats, picks_floats;
+    size_t opened;
+} Halver;
+
+static bool may_hold_float(const Type *type)
+{
+    if (type->kind == TYPE_FLOAT || type->is_recursive)
+        return true;
+    vector_each (part, type->parts)
+        if (may_hold_float(*part))
+            return true;
+    vector_each (constructor, type->constructors)
+        vector_each (field, constructor->fields)
+            if (may_hold_float(*field))
+                return true;
+    return false;
+}
+
+static Opened open_function(Halver *halver, const Expr *function, const Expr *tag)
+{
+    return halver->opened++ < MOST_OPENED ? term_open(halver->program, function, tag) : (Opened){0};
+}
+
+static bool is_itemwise_of(Halver *halver, const Expr *list, const Local *xs);
+
+/* Whether what it gives for a list is what it gives for each item, end to end. */
+static bool is_itemwise(Halver *halver, const Expr *function)
+{
+    if (function->kind == EXPR_LAMBDA)
+        return is_itemwise_of(halver, function->lambda.body, function->lambda.parameters.items[0]);
+    if (term_is_library(function, "Lists", "concat") || term_is_library(function, "Maybes", "catMaybes"))
+        return true;
+    const Expr *head = function->kind == EXPR_APPLY ? function->apply.function : function;
+    if (term_is_library(head, "Lists", "map") || term_is_library(head, "Lists", "filter") ||
+        term_is_library(head, "Lists", "concatMap") || term_is_library(head, "Maybes", "mapMaybe"))
+        return true;
+    const Expr *inside = open_function(halver, function, NULL).inside;
+    return inside && is_itemwise(halver, inside);
+}
+
+static bool is_itemwise_of(Halver *halver, const Expr *list, const Local *xs)
+{
+    if (list->kind != EXPR_APPLY || list->type->kind != TYPE_LIST)
+        return list->kind == EXPR_LOCAL && list->local == xs;
+    const Expr *function = term_callee(halver->program, list);
+    return is_itemwise_of(halver, vector_last(list->apply.arguments), xs) &&
+           term_is_closed(halver->program, function) && is_itemwise(halver, function);
+}
+
+static const Expr *call_helper(Program *program, const char *name, const Expr *argument)
+{
+    return term_call_library(program, "Partials", name, EXPRS(program, argument));
+}
+
+/* What a part takes, in place of a list of this type. */
+static const Local *part_parameter(const Halver *halver, const Type *list)
+{
+    Program *program = halver->program;
+    const Type *timed = type_tuple(program, TYPES(program, type_simple(program, TYPE_TIME), list->parts.items[0]));
+    return term_local(program, "xs", halver->with_times ? type_wrap(program, TYPE_LIST, timed) : list);
+}
+
+static Halves halve_aggregate(Halver *halver, const Aggregate *aggregate, const Expr *function)
+{
+    Program *program = halver->program;
+    const Type *list = function->type->parts.items[0];
+    bool picks_floats = aggregate->timed_part && may_hold_float(list), is_timed = picks_floats && halver->with_times;
+    halver->picks_floats |= picks_floats;
+    halver->adds_floats |= aggregate->adds && may_hold_float(list);
+
+    const Local *xs = part_parameter(halver, list);
+    const Expr *values = term_variable(program, xs);
+    if (halver->with_times && !is_timed)
+        values = call_helper(program, "withoutTimes", values);
+    const char *name = is_timed ? aggregate->timed_part : aggregate->part;
+    const Expr *part = name ? call_helper(program, name, values) : term_call(program, function, values);
+
+    const Local *parts = term_local(program, "parts", type_wrap(program, TYPE_LIST, part->type));
+    name = is_timed ? aggregate->timed_finish : aggregate->finish;
+    return (Halves){term_function(program, xs, part),
+                    term_function(program, parts, call_helper(program, name, term_variable(program, parts)))};
+}
+
+static Halves halve(Halver *halver, const Expr *function, const Expr *tag);
+
+/* The body of a lambda, as its aggregates are taken out of it. */
+typedef struct {
+    Halver *halver;
+    const Expr *tag;
+    const Local *xs, *parameter; /* The lambda's, and the part's. */
+    bool is_guarded;             /* What is being looked at is not always evaluated. */
+    ExprList parts, finishes;    /* For each aggregate: a term of `parameter`, and a function. */
+    LocalList results;           /* What stands for each in the body. */
+} Body;
+
+/* A local that stands for this call, if it is an aggregate of the window; or NULL. */
+static const Expr *take_aggregate(Body *body, const Expr *call)
+{
+    Halver *halver = body->halver;
+    Program *program = halver->program;
+    const Expr *list = vector_last(call->apply.arguments), *function = term_callee(program, call);
+    if (!is_itemwise_of(halver, list, body->xs) || !term_is_closed(program, function) ||
+        (body->is_guarded &&
+         (body->xs->type->has_function || !term_must_end(program, &halver->rewriter->ending, call))))
+        return NULL;
+    Halves halves = halve(halver, function, body->tag);
+    if (!halves.part)
+        return NULL;
+    const Expr *stage = term_function(program, body->xs, list), *values = term_variable(program, body->parameter);
+    if (list->kind != EXPR_LOCAL)
+        values = halver->with_times
+                     ? term_call_library(program, "Partials", "keepingTimes", EXPRS(program, stage, values))
+                     : term_call(program, stage, values);
+    vector_push(program->context->arena, &body->parts, term_call(program, halves.part, values));
+    vector_push(program->context->arena, &body->finishes, halves.finish);
+    vector_push(program->context->arena, &body->results, term_local(program, "result", call->type));
+    return term_variable(program, vector_last(body->results));
+}
+
+static const Expr *take_aggregates(void *data, const Expr *term)
+{
+    Body *body = data;
+    Program *program = body->halver->program;
+    if (!term_mentions(term, body->xs))
+        return term;
+    if (term->kind == EXPR_LET && is_itemwise_of(body->halver, term->let.value, body->xs))
+        return take_aggregates(
+            body, expr_substitute(program, term->let.body, term_binders(term, 1), EXPRS(program, term->let.value)));
+    const Expr *result = term->kind == EXPR_APPLY ? take_aggregate(body, term) : NULL;
+    if (result)
+        return result;
+    bool was_guarded = body->is_guarded;
+    body->is_guarded |= term->kind == EXPR_CASE || term->kind == EXPR_LAMBDA;
+    result = expr_map(program, term, take_aggregates, body);
+    body->is_guarded = was_guarded;
+    return result;
+}
+
+static const Expr *tuple_of(Program *program, ExprList items)
+{
+    TypeList types = {0};
+    vector_each (item, items)
+        vector_push(program->context->arena, &types, (*item)->type);
+    return expr_construct(program, items.items[0]->span, type_tuple(program, types), 0, items);
+}
+
+/* `map (\part -> its item at that index) parts` */
+static const Expr *column(Program *program, const Local *parts, size_t index)
+{
+    const Local *part = term_local(program, "part", parts->type->parts.items[0]);
+    const Expr *pick =
+        term_function(program, part, expr_field(program, (Span){0}, term_variable(program, part), index));
+    return term_call_library(program, "Lists", "map", EXPRS(program, pick, term_variable(program, parts)));
+}
+
+static Halves halve_lambda(Halver *halver, const Expr *lambda, const Expr *tag)
+{
+    Program *program = halver->program;
+    const Local *xs = lambda->lambda.parameters.items[0];
+    Body body = {.halver = halver, .tag = tag, .xs = xs, .parameter = part_parameter(halver, xs->type)};
+    const Expr *rest = take_aggregates(&body, lambda->lambda.body);
+    if (!body.parts.count || term_mentions(rest, xs))
+        return (Halves){0};
+
+    bool is_single = body.parts.count == 1;
+    const Expr *part = is_single ? body.parts.items[0] : tuple_of(program, body.parts);
+    const Local *parts = term_local(program, "parts", type_wrap(program, TYPE_LIST, part->type));
+    for (size_t i = body.parts.count; i-- > 0;) {
+        const Expr *its_parts = is_single ? term_variable(program, parts) : column(program, parts, i);
+        rest = expr_let(program, body.results.items[i], term_call(program, body.finishes.items[i], its_parts), rest);
+    }
+    return (Halves){term_function(program, body.parameter, part), term_function(program, parts, rest)};
+}
+
+static Halves halve(Halver *halver, const Expr *function, const Expr *tag)
+{
+    Program *program = halver->program;
+    for (size_t i = 0; i < COUNT_OF(aggregates); i++)
+        if (term_is_library(function, aggregates[i].module, aggregates[i].name))
+            return halve_aggregate(halver, &aggregates[i], function);
+    if (function->kind == EXPR_LAMBDA && function->lambda.parameters.count == 1)
+        return halve_lambda(halver, function, tag);
+    Opened opened = open_function(halver, function, tag);
+    Halves halves = opened.inside ? halve(halver, term_simplify(program, opened.inside), opened.tag) : (Halves){0};
+    if (!halves.part)
+        return halves;
+    return (Halves){term_piece(program, opened, term_simplify(program, halves.part), 0, 2),
+                    term_piece(program, opened, term_simplify(program, halves.finish), 1, 2)};
+}
+
+/* The same windows, of another stream. */
+static const Operator *window_like(Rewriter *rewriter, const Operator *window, const Operator *input)
+{
+    Program *program = rewriter->program;
+    Expr maker = *window->arguments.items[0];
+    maker.type = type_wrap(program, TYPE_WINDOW_MAKER, input->type);
+    Operator moved = operator_moved(program, window, input);
+    moved.arguments = EXPRS(program, expr_make(program, maker));
+    moved.type = type_wrap(program, TYPE_LIST, input->type);
+    return rewriter_make(rewriter, moved);
+}
+
+static const Operator *with_times(Rewriter *rewriter, const Operator *input)
+{
+    Program *program = rewriter->program;
+    const Type *type = type_tuple(program, TYPES(program, type_simple(program, TYPE_TIME), input->type));
+    return rewriter_make(rewriter,
+                         operator_moved(program, &(Operator){.kind = OPERATOR_WITH_TIME, .type = type}, input));
+}
+
+static const Operator *wire_halves(const Halver *halver, const Operator *map, Halves halves)
+{
+    Rewriter *rewriter = halver->rewriter;
+    Operator window = *map->inputs.items[0], merge = *window.inputs.items[0];
+    OperatorList parts = {0};
+    vector_each (input, merge.inputs) {
+        const Operator *values = halver->with_times ? with_times(rewriter, *input) : *input;
+        vector_push(halver->program->context->arena, &parts,
+                    rewriter_map(rewriter, halves.part, window_like(rewriter, &window, values)));
+    }
+    merge.inputs = parts;
+    merge.type = type_result(halves.part->type, 1);
+    window.origin = NULL;
+    Operator finish =
+        operator_moved(halver->program, map, window_like(rewriter, &window, rewriter_make(rewriter, merge)));
+    finish.arguments = EXPRS(halver->program, halves.finish);
+    return rewriter_make(rewriter, finish);
+}
+
+/* The merge under a map of tumbling windows; or NULL. */
+static const Operator *find_merge(Site site)
+{
+    if (site_operator(site)->kind != OPERATOR_MAP || !site_is_free(site))
+        return NULL;
+    const Operator *window = site_operator(site = site_input(site, 0));
+    if (window->kind != OPERATOR_WINDOW || !site_is_private(site) ||
+        window->arguments.items[0]->kind != EXPR_PRIMITIVE ||
+        window->arguments.items[0]->primitive.operation != PRIMITIVE_TUMBLING)
+        return NULL;
+    const Operator *merge = site_operator(site = site_input(site, 0));
+    return merge->kind == OPERATOR_MERGE && merge->inputs.count && site_is_private(site) ? merge : NULL;
+}
+
+static void aggregate_upstream(Site site, OperatorList *replacements, bool exactly)
+{
+    const Operator *merge = find_merge(site), *map = site_operator(site);
+    if (!merge)
+        return;
+    Halver halver = {.rewriter = site.rewriter, .program = site.rewriter->program};
+    Halves halves = halve(&halver, map->arguments.items[0], NULL);
+    bool is_exact = !halver.adds_floats && (!halver.picks_floats || merge->facts.is_ordered);
+    if (!halves.part || is_exact != exactly)
+        return;
+    if (is_exact && halver.picks_floats) {
+        halver = (Halver){.rewriter = halver.rewriter, .program = halver.program, .with_times = true};
+        halves = halve(&halver, map->arguments.items[0], NULL);
+    }
+    vector_push(halver.program->context->arena, replacements, wire_halves(&halver, map, halves));
+}
+
+static void aggregate_exactly(Site site, OperatorList *replacements)
+{
+    aggregate_upstream(site, replacements, true);
+}
+
+static void aggregate_regrouped(Site site, OperatorList *replacements)
+{
+    aggregate_upstream(site, replacements, false);
+}
+
+#define PARTIAL_SKETCH                                                                                                 \
+    "streamMap f (streamWindow (tumbling d) (streamMerge ss))\n"                                                       \
+    "    ==> streamMap finish (streamWindow (tumbling d) (streamMerge (map (streamMap part . streamWindow (tumbling "  \
+    "d)) ss)))"
+
+const BuiltinRule partial_aggregates_rule = {
+    .name = "partialAggregates",
+    .doc = "`f` knows its window only by `length`, `sum` of Ints, `minimum` and `maximum`, each perhaps after `map`\n"
+           "and `filter`, and those can be taken in parts. The least or greatest Float needs ordered inputs.",
+    .sketch = PARTIAL_SKETCH,
+    .samples = "aggregates",
+    .apply = aggregate_exactly,
+};
+
+const BuiltinRule partial_aggregates_regrouped_rule = {
+    .name = "partialFloatAggregates",
+    .rule_class = RULE_REORDER,
+    .doc = "The same for `sum` and `mean` of Floats, and their extremes on any inputs. Floats are added in another\n"
+           "order, so the last digits may differ, and a tie of 0.0 and -0.0 may go the other way.",
+    .sketch = PARTIAL_SKETCH,
+    .samples = "floatAggregates",
+    .regroups_floats = true,
+    .apply = aggregate_regrouped,
+};

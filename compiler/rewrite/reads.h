@@ -1,0 +1,21 @@
+/* Which parts of each stream's values can affect what a program writes. The program's arena owns everything. */
+#pragma once
+
+#include "compiler/graph/graph.h"
+
+/* What is read of a value. NULL is none of it; any other reads a list's length, or whether a Maybe is Nothing. */
+typedef struct Use {
+    bool is_whole;
+    VECTOR(const struct Use *) parts; /* Else beside the type's: fields, a list's items, or what a Maybe holds. */
+} Use;
+
+const Use *use_part(const Use *use, size_t index);
+
+/* Remembers what it has found of each function, and of the last graph. */
+typedef struct Reads Reads;
+
+Reads *reads_create(Program *program);
+
+/* What is read of the output of this vertex. Whatever is put in the other parts, the program takes the same branches
+ * and writes the same. */
+const Use *reads_of(Reads *reads, const Graph *graph, size_t vertex);

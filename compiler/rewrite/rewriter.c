@@ -1,0 +1,162 @@
+#include "compiler/rewrite/rewriter.h"
+
+#include "compiler/rewrite/builtin.h"
+#include "compiler/rewrite/pattern.h"
+#include "compiler/rewrite/terms.h"
+
+static const BuiltinRule *const builtin_rules[] = {
+    &split_filter_rule,
+    &swap_filters_rule,
+    &split_map_rule,
+    &partial_aggregates_rule,
+    &partial_aggregates_regrouped_rule,
+    &drop_fields_rule,
+};
+
+static void add_written_rules(Rewriter *rewriter, bool of_library)
+{
+    vector_each (rule, rewriter->program->rules)
+        if ((*rule)->is_library == of_library)
+            vector_push(rewriter->program->context->arena, &rewriter->rules, (RewriteRule){.rule = *rule});
+}
+
+Rewriter *rewriter_create(Program *program)
+{
+    Arena *arena = program->context->arena;
+    Rewriter *rewriter = arena_new(arena, Rewriter);
+    *rewriter = (Rewriter){.program = program, .identities.program = program};
+    add_written_rules(rewriter, true);
+    for (size_t i = 0; i < COUNT_OF(builtin_rules); i++) {
+        const BuiltinRule *builtin = builtin_rules[i];
+        Rule *rule = arena_new(arena, Rule);
+        *rule = (Rule){.name = symbol(program->context, builtin->name),
+                       .doc = builtin->doc,
+                       .rule_class = builtin->rule_class,
+                       .is_library = true};
+        vector_push(arena, &rewriter->rules, (RewriteRule){.rule = rule, .builtin = builtin});
+    }
+    add_written_rules(rewriter, false);
+    return rewriter;
+}
+
+/* Nothing can follow a sink, or come between a source and the streamTimed that is part of it. */
+static bool has_output(Site site)
+{
+    vector_each (consumer, site.graph->vertices.items[site.vertex].consumers)
+        if (graph_is_part_of_source(site.graph, *consumer))
+            return false;
+    return site_operator(site)->kind != OPERATOR_SINK;
+}
+
+void rewriter_apply(Site site, RewriteRule *rule, OperatorList *replacements)
+{
+    if (!has_output(site))
+        return;
+    if (rule->builtin) {
+        rule->builtin->apply(site, replacements);
+        return;
+    }
+    if (!rule->pattern)
+        rule->pattern = pattern_create(site.rewriter->program, rule->rule);
+    pattern_apply(site, rule->pattern, replacements);
+}
+
+/* The operator of a vertex, reading whichever of its inputs have changed. NULL if none has. */
+static const Operator *rewire(Rewriter *rewriter, const Vertex *vertex, const Operator *const *changed)
+{
+    bool is_changed = false;
+    vector_each (input, vertex->inputs)
+        is_changed |= changed[*input] != NULL;
+    if (!is_changed)
+        return NULL;
+    Operator op = *vertex->op;
+    op.inputs.items = arena_array(rewriter->program->context->arena, const Operator *, op.inputs.count);
+    op.inputs.capacity = op.inputs.count;
+    for (size_t i = 0; i < op.inputs.count; i++) {
+        const Operator *input = changed[vertex->inputs.items[i]];
+        op.inputs.items[i] = input ? input : vertex->op->inputs.items[i];
+    }
+    return identity_of_operator(&rewriter->identities, op);
+}
+
+OperatorList rewriter_splice(Site site, const Operator *replacement)
+{
+    Arena *arena = site.rewriter->program->context->arena;
+    const Graph *graph = site.graph;
+    const Operator **changed = arena_array(arena, const Operator *, graph->vertices.count);
+    OperatorList sinks = {0};
+    vector_each (sink, graph->sinks)
+        vector_push(arena, &sinks, *sink);
+    changed[site.vertex] = replacement;
+    for (size_t v = site.vertex + 1; v < graph->vertices.count; v++) {
+        const Vertex *vertex = &graph->vertices.items[v];
+        changed[v] = rewire(site.rewriter, vertex, changed);
+        for (size_t i = 0; changed[v] && vertex->op->kind == OPERATOR_SINK && i < sinks.count; i++)
+            if (sinks.items[i] == vertex->op)
+                sinks.items[i] = changed[v];
+    }
+    return sinks;
+}
+
+const Operator *site_operator(Site site)
+{
+    return site.graph->vertices.items[site.vertex].op;
+}
+
+Site site_input(Site site, size_t index)
+{
+    site.vertex = site.graph->vertices.items[site.vertex].inputs.items[index];
+    return site;
+}
+
+bool site_is_free(Site site)
+{
+    const Operator *op = site_operator(site);
+    if (op->kind == OPERATOR_SOURCE || (op->origin && op->origin->is_pinned))
+        return false;
+    return !site_is_sealed(site) && !graph_is_part_of_source(site.graph, site.vertex);
+}
+
+bool site_is_sealed(Site site)
+{
+    const Operator *op = site_operator(site);
+    return op->kind == OPERATOR_MAP && table_get_pointer(&site.rewriter->sealed, op->arguments.items[0]);
+}
+
+bool site_is_private(Site site)
+{
+    return site.graph->vertices.items[site.vertex].consumers.count == 1 && site_is_free(site);
+}
+
+const Operator *rewriter_make(Rewriter *rewriter, Operator op)
+{
+    Program *program = rewriter->program;
+    op.arguments = expr_list_of(program, op.arguments.items, op.arguments.count);
+    vector_each (argument, op.arguments)
+        if ((*argument)->type->kind == TYPE_FUNCTION)
+            *argument = term_simplify(program, *argument);
+    const Operator *made = identity_of_operator(&rewriter->identities, op);
+    vector_push(program->context->arena, &rewriter->made, made);
+    return made;
+}
+
+Operator operator_moved(Program *program, const Operator *op, const Operator *input)
+{
+    Operator moved = *op;
+    moved.inputs = (OperatorList){0};
+    vector_push(program->context->arena, &moved.inputs, input);
+    return moved;
+}
+
+const Operator *rewriter_filter(Rewriter *rewriter, const Expr *test, const Operator *input)
+{
+    Operator filter = {.kind = OPERATOR_FILTER, .arguments = EXPRS(rewriter->program, test), .type = input->type};
+    return rewriter_make(rewriter, operator_moved(rewriter->program, &filter, input));
+}
+
+const Operator *rewriter_map(Rewriter *rewriter, const Expr *function, const Operator *input)
+{
+    Operator map = {
+        .kind = OPERATOR_MAP, .arguments = EXPRS(rewriter->program, function), .type = type_result(function->type, 1)};
+    return rewriter_make(rewriter, operator_moved(rewriter->program, &map, input));
+}
