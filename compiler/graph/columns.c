@@ -1,18 +1,29 @@
 #include "compiler/graph/columns.h"
 
 #include "compiler/core/program.h"
+#include "runtime/csv.h"
 
 bool columns_spread(const Type *type)
 {
     return (type->kind == TYPE_RECORD || type->kind == TYPE_TUPLE) && type->parts.count > 0;
 }
 
-static ColumnKind kind_of(const Type *type)
+static int64_t kind_of(const Type *type)
 {
-    if (type->kind == TYPE_DATA)
-        return type->role == DATA_BOOL ? COLUMN_SCALAR : type->role == DATA_PLAIN ? COLUMN_DATA : COLUMN_JSON;
-    bool is_compound = type->kind == TYPE_LIST || type->kind == TYPE_TUPLE || type->kind == TYPE_RECORD;
-    return is_compound ? COLUMN_JSON : COLUMN_SCALAR;
+    switch (type->kind) {
+    case TYPE_INT:
+        return SIO_COLUMN_INT;
+    case TYPE_FLOAT:
+        return SIO_COLUMN_FLOAT;
+    case TYPE_TIME:
+        return SIO_COLUMN_TIME;
+    case TYPE_STRING:
+        return SIO_COLUMN_STRING;
+    case TYPE_BYTES:
+        return SIO_COLUMN_BYTES;
+    default:
+        return type_has_role(type, DATA_BOOL) ? SIO_COLUMN_BOOL : SIO_COLUMN_JSON;
+    }
 }
 
 /* The column for the part of a record or tuple that was written in that place. */
@@ -22,8 +33,7 @@ static Column part_of(Arena *arena, const Column *whole, size_t place)
     size_t index = is_record ? whole->type->written[place] : place;
     const char *name = is_record ? whole->type->field_names[index] : arena_format(arena, "%zu", place + 1);
     Column part = {.name = whole->path.count ? arena_format(arena, "%s.%s", whole->name, name) : name,
-                   .type = whole->type->parts.items[index],
-                   .is_positional = whole->is_positional && !is_record};
+                   .type = whole->type->parts.items[index]};
     for (size_t step = 0; step < whole->path.count; step++)
         vector_push(arena, &part.path, whole->path.items[step]);
     vector_push(arena, &part.path, index);
@@ -47,6 +57,6 @@ static void add_columns(Arena *arena, ColumnList *columns, Column column)
 ColumnList columns_of(Program *program, const Type *row)
 {
     ColumnList columns = {0};
-    add_columns(program->context->arena, &columns, (Column){.name = "value", .type = row, .is_positional = true});
+    add_columns(program->context->arena, &columns, (Column){.name = "", .type = row});
     return columns;
 }

@@ -175,3 +175,12 @@ const Operator *graph_needs_arrival_times(Program *program, const Graph *graph, 
     }
     return NULL;
 }
+
+const char *operator_place(Program *program, const Operator *op)
+{
+    Span span = op->origin ? op->origin->span : op->arguments.count > 0 ? op->arguments.items[0]->span : (Span){0};
+    if (!span.source)
+        return operator_name(program, op);
+    Position position = span_position(span);
+    return arena_format(program->context->arena, "%s:%u:%u", span.source->path, position.line, position.column);
+}

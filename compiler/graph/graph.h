@@ -91,3 +91,6 @@ bool graph_is_part_of_source(const Graph *graph, size_t vertex);
 
 /* A time window that has no times to go by if this source is a regular file; or NULL. */
 const Operator *graph_needs_arrival_times(Program *program, const Graph *graph, size_t source);
+
+/* Where it was written, as "file:line:column", for messages at run time. */
+const char *operator_place(Program *program, const Operator *op);

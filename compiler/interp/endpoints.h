@@ -1,0 +1,19 @@
+/* The sources and sinks of an interpreted node, which read and write values by their type. The arena owns them. */
+#pragma once
+
+#include "compiler/interp/stage.h"
+
+typedef struct {
+    Program *program;
+    const Graph *graph;
+    Stage *stages; /* Beside the vertices. */
+    SioNode *node;
+    Evaluator *evaluator; /* From the node's start on, since it belongs to the thread that runs the node. */
+    bool has_failed;
+} Interpreter;
+
+/* What each callback of the node does: a failure stops the node with a message. */
+void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data);
+
+void source_declare(Interpreter *interpreter, size_t vertex, const char *uri);
+void sink_declare(Interpreter *interpreter, size_t vertex, const char *uri);

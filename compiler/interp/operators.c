@@ -1,0 +1,138 @@
+/* The operators that deal with each event as it comes. */
+#include "compiler/core/sequence.h"
+#include "compiler/interp/stage.h"
+
+/* The places of the arguments of filterAcc, scan and mapAcc. */
+enum { STEP, ACCUMULATOR, TEST };
+
+static Value call(Stage *stage, Value argument)
+{
+    return evaluate_call(stage->evaluator, stage->arguments[0], &argument, 1);
+}
+
+/* Consumes the accumulator too, so that the step can change it in place. */
+static Value step(Stage *stage, Value value)
+{
+    return evaluate_call(stage->evaluator, stage->arguments[STEP], (Value[]){stage->arguments[ACCUMULATOR], value}, 2);
+}
+
+static void relay(Stage *stage, Input *input, Event event)
+{
+    (void)input;
+    emit(stage, event);
+}
+
+static void keep_if(Value verdict, Stage *stage, Input *input, Event event)
+{
+    (verdict.tag == TAG_TRUE ? relay : drop_event)(stage, input, event);
+}
+
+static void filter(Stage *stage, Input *input, Event event)
+{
+    keep_if(call(stage, value_retain(event.value)), stage, input, event);
+}
+
+static void filter_acc(Stage *stage, Input *input, Event event)
+{
+    Value tested[] = {value_retain(event.value), value_retain(stage->arguments[ACCUMULATOR])};
+    Value verdict = evaluate_call(stage->evaluator, stage->arguments[TEST], tested, 2);
+    stage->arguments[ACCUMULATOR] = step(stage, value_retain(event.value));
+    keep_if(verdict, stage, input, event);
+}
+
+static void map(Stage *stage, Input *input, Event event)
+{
+    event.value = call(stage, event.value);
+    relay(stage, input, event);
+}
+
+static void map_maybe(Stage *stage, Input *input, Event event)
+{
+    Value result = call(stage, event.value);
+    if (result.tag == TAG_NOTHING)
+        return;
+    event.value = value_retain(value_field(result, 0));
+    value_release(stage->heap, result);
+    relay(stage, input, event);
+}
+
+static void map_acc(Stage *stage, Input *input, Event event)
+{
+    Value pair = step(stage, event.value);
+    stage->arguments[ACCUMULATOR] = value_retain(value_field(pair, 0));
+    event.value = value_retain(value_field(pair, 1));
+    value_release(stage->heap, pair);
+    relay(stage, input, event);
+}
+
+static void scan(Stage *stage, Input *input, Event event)
+{
+    stage->arguments[ACCUMULATOR] = step(stage, event.value);
+    event.value = value_retain(stage->arguments[ACCUMULATOR]);
+    relay(stage, input, event);
+}
+
+static void expand(Stage *stage, Input *input, Event event)
+{
+    for (size_t i = 0; i < event.value.length; i++)
+        emit_value(stage, moment_of(event), value_retain(sequence_item(event.value, i)));
+    drop_event(stage, input, event);
+}
+
+/* Its clock is the mark that it has emitted. */
+static void timed(Stage *stage, Input *input, Event event)
+{
+    Moment time = moment_at(call(stage, value_retain(event.value)).integer);
+    if (is_before(time, stage->mark)) {
+        if (stage->node)
+            sio_report_late(stage->node, time.time, stage->mark.time);
+        drop_event(stage, input, event);
+        return;
+    }
+    emit_mark(stage, time);
+    emit_value(stage, time, event.value);
+}
+
+/* For an operator whose times owe nothing to its input's. */
+static void end_by_own_clock(Stage *stage, Input *input)
+{
+    (void)input;
+    emit_end(stage, stage->mark);
+}
+
+static void with_time(Stage *stage, Input *input, Event event)
+{
+    if (event.is_timed && event.has_value)
+        event.value = value_pair(stage->heap, value_int(event.time), event.value);
+    keep_if(value_bool(event.is_timed), stage, input, event);
+}
+
+static void events(Stage *stage, Input *input, Event event)
+{
+    (void)input;
+    emit_value(stage, moment_of(event), event_to_record(stage->heap, event));
+}
+
+static void from_events(Stage *stage, Input *input, Event event)
+{
+    relay(stage, input, event_from_record(stage->heap, event.value));
+}
+
+const Behaviour *behaviour_of_operator(OperatorKind kind)
+{
+    static const Behaviour behaviours[OPERATOR_HOLE + 1] = {
+        [OPERATOR_FILTER] = {.value = filter},
+        [OPERATOR_FILTER_ACC] = {.value = filter_acc},
+        [OPERATOR_MAP] = {.value = map},
+        [OPERATOR_SCAN] = {.value = scan},
+        [OPERATOR_EXPAND] = {.value = expand},
+        [OPERATOR_TIMED] = {.value = timed, .tick = drop_event, .mark = drop_mark, .end = end_by_own_clock},
+        [OPERATOR_MAP_MAYBE] = {.value = map_maybe},
+        [OPERATOR_MAP_ACC] = {.value = map_acc},
+        [OPERATOR_WITH_TIME] = {.value = with_time, .tick = with_time},
+        [OPERATOR_EVENTS] = {.value = events, .tick = events},
+        [OPERATOR_FROM_EVENTS] = {.value = from_events, .mark = drop_mark, .end = end_by_own_clock},
+        [OPERATOR_RELAY] = {.value = relay},
+    };
+    return &behaviours[kind];
+}

@@ -1,0 +1,72 @@
+#include "runtime/sink.h"
+#include "compiler/core/json.h"
+#include "compiler/core/sequence.h"
+#include "compiler/graph/columns.h"
+#include "compiler/interp/endpoints.h"
+#include "runtime/csv.h"
+
+typedef struct {
+    SioSink *sink;
+    ColumnList columns;
+} Writing;
+
+static void write_cell(Evaluator *evaluator, SioSink *sink, const Column *column, Value value)
+{
+    if (column->kind == SIO_COLUMN_INT) {
+        sio_cell_int(sink, value.integer);
+    } else if (column->kind == SIO_COLUMN_FLOAT) {
+        sio_cell_float(sink, value.real);
+    } else if (column->kind == SIO_COLUMN_BOOL) {
+        sio_cell_bool(sink, value.tag == TAG_TRUE);
+    } else if (column->kind == SIO_COLUMN_TIME) {
+        sio_cell_time(sink, value.integer);
+    } else if (column->kind == SIO_COLUMN_JSON) {
+        value_write_json(evaluator, sio_cell_begin_json(sink), column->type, value);
+        sio_cell_end_json(sink);
+    } else {
+        (column->kind == SIO_COLUMN_STRING ? sio_cell_string : sio_cell_bytes)(sink, sequence_for_runtime(value));
+    }
+}
+
+static void write_columns(Evaluator *evaluator, Writing *writing, Value row)
+{
+    vector_each (column, writing->columns) {
+        Value value = row;
+        vector_each (index, column->path)
+            value = value_field(value, *index);
+        if (column->is_optional && value.tag == TAG_NOTHING)
+            sio_cell_empty(writing->sink);
+        else
+            write_cell(evaluator, writing->sink, column, column->is_optional ? value_field(value, 0) : value);
+    }
+}
+
+static void write_value(Stage *stage, Input *input, Event event)
+{
+    Writing *writing = stage->data;
+    const Type *type = stage->op->type;
+    if (type->kind == TYPE_STRING || type->kind == TYPE_BYTES) {
+        (type->kind == TYPE_STRING ? sio_sink_string : sio_sink_bytes)(writing->sink,
+                                                                       sequence_for_runtime(event.value));
+    } else {
+        if (sio_sink_is_csv(writing->sink))
+            write_columns(stage->evaluator, writing, event.value);
+        else
+            value_write_json(stage->evaluator, sio_sink_writer(writing->sink), type, event.value);
+        sio_sink_end_row(writing->sink);
+    }
+    drop_event(stage, input, event);
+}
+
+void sink_declare(Interpreter *interpreter, size_t vertex, const char *uri)
+{
+    static const Behaviour behaviour = {.value = write_value};
+    Stage *stage = &interpreter->stages[vertex];
+    Writing *writing = arena_new(interpreter->program->context->arena, Writing);
+    writing->sink = sio_sink_create(interpreter->node, stage->op->endpoint, uri);
+    writing->columns = columns_of(interpreter->program, stage->op->type);
+    vector_each (column, writing->columns)
+        sio_sink_add_column(writing->sink, column->name);
+    stage->behaviour = &behaviour;
+    stage->data = writing;
+}

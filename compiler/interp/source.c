@@ -1,0 +1,208 @@
+#include "compiler/core/json.h"
+#include "compiler/core/sequence.h"
+#include "compiler/graph/columns.h"
+#include "compiler/interp/endpoints.h"
+#include "runtime/csv.h"
+#include "runtime/jsonl.h"
+
+typedef struct {
+    Interpreter *interpreter;
+    Stage *stage;
+    SioSource *source;
+    VECTOR(const SioColumn *) cells; /* Beside the columns. */
+    ColumnList columns;
+    VECTOR(const Input *) queues; /* Where its events may wait for those of other sources. */
+} Reading;
+
+/* What one callback of the node brought. */
+typedef struct {
+    Reading *reading;
+    SioCsv *csv;
+    size_t row, column;
+    bool is_rejected;
+    SioJson *json;
+    SioSlice text;
+    Moment moment;
+} Delivery;
+
+static void emit_arrival(Reading *reading, Value value)
+{
+    Moment time = sio_source_is_timed(reading->source) ? moment_at(sio_source_time(reading->source)) : (Moment){0};
+    emit_mark(reading->stage, time);
+    emit_value(reading->stage, time, value);
+}
+
+static Value read_json_cell(Delivery *row, const Type *type, const SioColumn *cell)
+{
+    Value value = value_read_json(row->reading->stage->evaluator, sio_csv_open_cell(row->csv, cell, row->row), type);
+    row->is_rejected = !sio_csv_close_cell(row->csv);
+    return value;
+}
+
+static Value read_cell(Delivery *row, const Column *column, const SioColumn *cell)
+{
+    switch (column->kind) {
+    case SIO_COLUMN_INT:
+    case SIO_COLUMN_TIME:
+        return value_int(sio_column_int(cell, row->row));
+    case SIO_COLUMN_FLOAT:
+        return value_float(sio_column_float(cell, row->row));
+    case SIO_COLUMN_BOOL:
+        return value_bool(sio_column_bool(cell, row->row));
+    case SIO_COLUMN_JSON:
+        return read_json_cell(row, column->type, cell);
+    default:
+        return sequence_from_runtime(row->reading->stage->heap, sio_column_view(cell, row->row));
+    }
+}
+
+/* Reads the next columns of the row, as many as this type takes. */
+static Value read_columns(Delivery *row, const Type *type)
+{
+    Heap *heap = row->reading->stage->heap;
+    if (columns_spread(type)) {
+        Value whole = value_blank(heap, 0, type->parts.count);
+        for (size_t place = 0; place < type->parts.count && !row->is_rejected; place++) {
+            size_t index = type->kind == TYPE_RECORD ? type->written[place] : place;
+            whole.cell->items[index] = read_columns(row, type->parts.items[index]);
+        }
+        return whole;
+    }
+    const Column *column = &row->reading->columns.items[row->column];
+    const SioColumn *cell = row->reading->cells.items[row->column++];
+    if (!column->is_optional)
+        return read_cell(row, column, cell);
+    return sio_column_is_present(cell, row->row) ? value_just(heap, read_cell(row, column, cell)) : (Value){0};
+}
+
+static void accept_if(bool is_valid, Reading *reading, Value value)
+{
+    if (is_valid)
+        emit_arrival(reading, value);
+    else
+        value_release(reading->stage->heap, value);
+}
+
+static void deliver_row(void *data)
+{
+    Delivery *row = data;
+    sio_csv_at_row(row->csv, row->row);
+    Value value = read_columns(row, row->reading->stage->op->type);
+    accept_if(!row->is_rejected, row->reading, value);
+}
+
+static void deliver_json(void *data)
+{
+    const Delivery *delivery = data;
+    const Stage *stage = delivery->reading->stage;
+    Value value = value_read_json(stage->evaluator, delivery->json, stage->op->type);
+    accept_if(sio_json_finish(delivery->json), delivery->reading, value);
+}
+
+static void deliver_text(void *data)
+{
+    const Delivery *delivery = data;
+    Heap *heap = delivery->reading->stage->heap;
+    emit_arrival(delivery->reading, sequence_from_bytes(heap, delivery->text.start, (size_t)delivery->text.length));
+}
+
+static void deliver_mark(void *data)
+{
+    const Delivery *delivery = data;
+    emit_mark(delivery->reading->stage, delivery->moment);
+}
+
+static void deliver_end(void *data)
+{
+    const Delivery *delivery = data;
+    emit_end(delivery->reading->stage, delivery->moment);
+}
+
+static void deliver(void (*work)(void *data), Delivery delivery)
+{
+    interpreter_try(delivery.reading->interpreter, work, &delivery);
+}
+
+static void on_batch(void *reading, SioCsv *csv, size_t rows)
+{
+    for (size_t row = 0; row < rows; row++)
+        deliver(deliver_row, (Delivery){.reading = reading, .csv = csv, .row = row});
+}
+
+static void on_json(void *reading, SioJson *json)
+{
+    deliver(deliver_json, (Delivery){.reading = reading, .json = json});
+}
+
+static void on_text(void *reading, SioSlice text)
+{
+    deliver(deliver_text, (Delivery){.reading = reading, .text = text});
+    sio_slice_release(text);
+}
+
+static void on_mark(void *reading, int64_t time)
+{
+    deliver(deliver_mark, (Delivery){.reading = reading, .moment = moment_at(time)});
+}
+
+static void on_end(void *reading, bool has_clock, int64_t clock)
+{
+    deliver(deliver_end, (Delivery){.reading = reading, .moment = {has_clock, clock}});
+}
+
+static int64_t count_waiting(void *data)
+{
+    Reading *reading = data;
+    size_t count = 0;
+    vector_each (queue, reading->queues)
+        count += held_count(*queue);
+    return (int64_t)count;
+}
+
+static void find_queues(Arena *arena, Reading *reading, size_t source)
+{
+    const Graph *graph = reading->interpreter->graph;
+    bool *is_fed = arena_array(arena, bool, graph->vertices.count);
+    is_fed[source] = true;
+    for (size_t vertex = source; vertex < graph->vertices.count; vertex++) {
+        const Stage *stage = &reading->interpreter->stages[vertex];
+        for (size_t i = 0; is_fed[vertex] && i < stage->outlets.count; i++) {
+            Outlet outlet = stage->outlets.items[i];
+            is_fed[outlet.stage - reading->interpreter->stages] = true;
+            if (outlet.stage->op->inputs.count > 1)
+                vector_push(arena, &reading->queues, outlet.input);
+        }
+    }
+}
+
+static void offer_formats(Program *program, Reading *reading, const Type *type)
+{
+    SioCsv *csv = sio_csv_create(reading->source, on_batch);
+    reading->columns = columns_of(program, type);
+    vector_each (column, reading->columns)
+        vector_push(program->context->arena, &reading->cells,
+                    sio_csv_add_column(csv, column->name, column->kind, column->is_optional, true));
+    sio_jsonl_create(reading->source, on_json, json_is_array(type));
+    if (type->kind == TYPE_STRING)
+        sio_source_on_line(reading->source, on_text);
+    if (type->kind == TYPE_BYTES)
+        sio_source_on_raw(reading->source, on_text);
+}
+
+void source_declare(Interpreter *interpreter, size_t vertex, const char *uri)
+{
+    Arena *arena = interpreter->program->context->arena;
+    Reading *reading = arena_new(arena, Reading);
+    *reading = (Reading){.interpreter = interpreter, .stage = &interpreter->stages[vertex]};
+    reading->source = sio_source_create(interpreter->node, reading->stage->op->endpoint, uri, reading);
+    offer_formats(interpreter->program, reading, reading->stage->op->type);
+    find_queues(arena, reading, vertex);
+
+    SioInput *input = sio_source_input(reading->source);
+    sio_input_on_mark(input, on_mark);
+    sio_input_on_end(input, on_end);
+    sio_input_on_waiting(input, count_waiting, false);
+    const Operator *window = graph_needs_arrival_times(interpreter->program, interpreter->graph, vertex);
+    if (window)
+        sio_source_needs_times(reading->source, operator_place(interpreter->program, window));
+}
