@@ -8,6 +8,7 @@
 #include "compiler/types/checked_type.h"
 
 typedef struct Module Module;
+typedef VECTOR(Module *) ModuleList;
 typedef struct CheckedDeclaration Definition;
 typedef VECTOR(Definition *) DefinitionList;
 
@@ -25,6 +26,7 @@ typedef struct {
     Span span;
     CheckedType *type;
     Definition *definition; /* What declares it. For a local, the AST_BINDING whose pattern has it, or NULL. */
+    bool is_used;
 
     /* BINDING_CONSTRUCTOR */
     const TypeDefinition *data;
@@ -44,6 +46,10 @@ struct TypeDefinition {
     BindingList constructors;
     bool is_recursive; /* It refers to itself, perhaps through others, and never at growing arguments. */
     unsigned unmet;    /* The needs that its fields cannot meet, whatever its arguments. */
+
+    /* The checker's own. */
+    size_t index; /* In its module. */
+    bool is_expanding;
 };
 
 typedef struct CheckedExpr {
@@ -79,7 +85,8 @@ typedef struct {
 struct CheckedDeclaration {
     AstDeclaration *declaration;
     Module *module;
-    DefinitionBlock *block; /* NULL for a rule. */
+    DefinitionBlock *block;       /* NULL for a rule. */
+    const DefinitionGroup *group; /* Likewise. */
     bool is_top_level;
     bool is_recursive;
     Binding *binding;          /* NULL for an AST_BINDING or a rule. */
@@ -89,11 +96,10 @@ struct CheckedDeclaration {
     bool *must_be_ordered;     /* Beside `parameters`. */
 
     /* The checker's own. */
-    size_t index;       /* In its block. */
-    uint32_t level;     /* Of its variables. */
-    bool is_inferring;  /* Its variables are not known yet. */
-    AstExprList uses;   /* Where its body names definitions of the same block. */
-    AstExprList usages; /* Where it is named, anywhere. */
+    size_t index;     /* Among the definitions being grouped. */
+    uint32_t level;   /* Of its variables. */
+    bool is_open;     /* Its body is being checked, so a use is at its own type. */
+    AstExprList uses; /* Where its body names definitions of the same block. */
 };
 
 /* The names of values and constructors (to a Binding), and of types (to a TypeDefinition). */
@@ -104,22 +110,28 @@ typedef struct {
     SymbolList listed[NAMESPACE_COUNT];
 } NameSet;
 
+/* Which folder of the library a module is in, and so what programs see of it. */
+typedef enum { EXPOSED_NOT, EXPOSED_QUALIFIED, EXPOSED_BARE } Exposure;
+
 struct Module {
     Symbol name; /* NULL for the main file. */
+    Exposure exposure;
     AstModule *ast;
     bool is_library;
     bool is_incomplete; /* It or an import could not be read whole, so a name may be missing for that reason. */
-    VECTOR(Module *) imports;
+    ModuleList imports;
+    VECTOR(TypeDefinition *) types; /* In the order written. */
     DefinitionBlock block;
     NameSet names;        /* All that it declares. */
     NameSet public_names; /* Of a library module: what programs may use as `Name.x`. */
 };
 
 typedef struct {
-    VECTOR(Module *) modules; /* Each comes after those that it imports, and the library first. */
+    ModuleList modules; /* Each comes after those that it imports, and the library first. */
     Module *main;
     DefinitionList sinks; /* The main file's top-level Sinks, in the order written. */
     DefinitionList rules; /* The library's, then the program's. */
+    NameSet core;         /* The names that are bare everywhere, in the library too. */
     NameSet prelude;      /* The library's names that programs may use bare. */
     const TypeDefinition *bool_type, *maybe_type;
 } CheckedProgram;

@@ -45,7 +45,7 @@ struct CheckedType {
     unsigned needs;
     CheckedType *link; /* What a variable turned out to be: read every type through checked_resolve(). */
     CheckedTypeList parts;
-    const AstName *field_names;
+    AstName *field_names;
     const TypeDefinition *data;
     const TypeDefinition *alias;   /* Optional: the name under which it was written... */
     CheckedType **alias_arguments; /* ...and one type for each of that name's parameters. */
@@ -54,11 +54,14 @@ struct CheckedType {
     Span origin;                   /* Optional: the text that gave rise to it. */
 
     /* The checker's own. */
-    uint32_t level; /* No variable in it belongs to a definition nested deeper than this. */
-    uint32_t visit; /* The last walk that saw it, which may have left something here: */
+    uint32_t level;  /* No variable in it belongs to a definition nested deeper than this. */
+    uint32_t serial; /* Of a variable: older ones have lower numbers. */
+    uint32_t visit;  /* The last walk that saw it, which may have left something here: */
     union {
         CheckedType *partner;
-        size_t number;
+        struct {
+            uint32_t size, height;
+        };
     };
 };
 

@@ -1,0 +1,111 @@
+#include "compiler/types/checked.h"
+
+#include <string.h>
+
+#include "compiler/types/data.h"
+#include "compiler/types/infer.h"
+#include "compiler/types/load.h"
+#include "compiler/types/names.h"
+#include "compiler/types/resolve.h"
+#include "compiler/types/store.h"
+
+/* Steps over types. Ordinary programs take a few for each byte. */
+enum { FIXED_FUEL = 20 * 1000 * 1000, FUEL_PER_BYTE = 200 };
+
+static void *library_name(Context *context, const CheckedProgram *program, const char *module, Namespace space,
+                          const char *name)
+{
+    Symbol module_name = symbol(context, module), wanted = symbol(context, name);
+    vector_each (each, program->modules) {
+        void *meaning =
+            (*each)->is_library && (*each)->name == module_name ? names_get(&(*each)->names, space, wanted) : NULL;
+        if (meaning)
+            return meaning;
+    }
+    return NULL;
+}
+
+Definition *checked_library_definition(Context *context, const CheckedProgram *program, const char *module,
+                                       const char *name)
+{
+    const Binding *binding = library_name(context, program, module, NAMESPACE_VALUE, name);
+    return binding ? binding->definition : NULL;
+}
+
+const TypeDefinition *checked_library_type(Context *context, const CheckedProgram *program, const char *module,
+                                           const char *name)
+{
+    return library_name(context, program, module, NAMESPACE_TYPE, name);
+}
+
+DefinitionGroupList checked_groups(AstDeclarationList block)
+{
+    vector_each (declaration, block)
+        if ((*declaration)->checked)
+            return (*declaration)->checked->block->groups;
+    return (DefinitionGroupList){0};
+}
+
+bool checked_is_unconditional(const AstBody *body)
+{
+    if (!body->condition)
+        return true;
+    const Binding *binding = ast_unwrap(body->condition)->checked->binding;
+    return binding && binding->kind == BINDING_DEFINITION && binding->definition->module->is_library &&
+           strcmp(binding->name, "otherwise") == 0;
+}
+
+static void check_module(Checker *checker, Module *module)
+{
+    CheckedProgram *program = checker->program;
+    size_t first_rule = program->rules.count;
+    checker->module = module;
+    checker->fuel += FUEL_PER_BYTE * module->ast->source->size;
+    names_declare_module(checker);
+    if (!program->bool_type) {
+        program->bool_type = names_get(&program->core, NAMESPACE_TYPE, symbol(checker->context, "Bool"));
+        program->maybe_type = names_get(&program->core, NAMESPACE_TYPE, symbol(checker->context, "Maybe"));
+    }
+    data_declare_module(checker);
+    resolve_module(checker);
+    infer_groups(checker, module->block.groups);
+    for (size_t i = first_rule; i < program->rules.count; i++)
+        infer_rule(checker, program->rules.items[i]);
+}
+
+/* What can be said only once every type is final. */
+static void review_places(Checker *checker)
+{
+    vector_each (place, checker->places) {
+        checker->place = place->span;
+        store_measure(checker, place->type, place == checker->places.items);
+        if (place->is_too_large && checked_resolve(place->type)->shape == SHAPE_INT)
+            report_error(checker->context, place->span, "this number is too large for an `Int`, which has 64 bits")
+                ->hint = "with a decimal point it is a `Float`";
+    }
+}
+
+/* Checking went on blindly after a limit was passed, so what it said since is not to be trusted. */
+static void drop_later_diagnostics(Context *context, const Diagnostic *last)
+{
+    for (; vector_last(context->diagnostics) != last; context->diagnostics.count--)
+        context->error_count -= vector_last(context->diagnostics)->severity == SEVERITY_ERROR;
+}
+
+CheckedProgram *check_program(Context *context, const Source *main)
+{
+    CheckedProgram *program = arena_new(context->arena, CheckedProgram);
+    load_modules(context, program, main);
+    Checker checker = {.context = context, .arena = context->arena, .program = program, .fuel = FIXED_FUEL};
+    checker.error_type = store_simple(&checker, SHAPE_ERROR, (Span){0});
+    vector_each (module, program->modules)
+        check_module(&checker, *module);
+    store_settle(&checker);
+    review_places(&checker);
+    if (checker.exhaustion)
+        drop_later_diagnostics(context, checker.exhaustion);
+    vector_each (definition, program->main->block.definitions)
+        if (checked_resolve((*definition)->type)->shape == SHAPE_SINK)
+            vector_push(context->arena, &program->sinks, *definition);
+    return program;
+}

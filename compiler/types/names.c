@@ -1,0 +1,286 @@
+#include "compiler/types/names.h"
+
+#include <ctype.h>
+
+#include "compiler/base/suggest.h"
+#include "compiler/types/hints.h"
+#include "compiler/types/load.h"
+#include "compiler/types/show.h"
+
+/* Each suggestion reads every name, and nobody reads this many errors. */
+enum { SUGGESTION_LIMIT = 100 };
+
+void *names_get(const NameSet *names, Namespace space, Symbol name)
+{
+    return table_get_pointer(&names->by_name[space], name);
+}
+
+static void put_name(Checker *checker, NameSet *names, Namespace space, Symbol name, const void *meaning)
+{
+    table_put_pointer(checker->arena, &names->by_name[space], name, meaning);
+    vector_push(checker->arena, &names->listed[space], name);
+}
+
+static Span declared_at(Namespace space, const void *meaning)
+{
+    return space == NAMESPACE_TYPE ? ((const TypeDefinition *)meaning)->declaration->name.span
+                                   : ((const Binding *)meaning)->span;
+}
+
+void names_report_repeat(Checker *checker, AstName name, Span first)
+{
+    Diagnostic *error = report_error(checker->context, name.span, "`%s` is defined twice", name.name);
+    report_note(checker->context, error, first, "it is first defined here");
+}
+
+static void enter(Checker *checker, NameSet *names, Namespace space, AstName name, const void *meaning)
+{
+    const void *earlier = names_get(names, space, name.name);
+    if (earlier)
+        names_report_repeat(checker, name, declared_at(space, earlier));
+    else
+        put_name(checker, names, space, name.name, meaning);
+}
+
+/* The library's first module declares the types that the language itself relies on. */
+static bool is_core(const Checker *checker, const AstDeclaration *declaration)
+{
+    return checker->module == checker->program->modules.items[0] && declaration->kind != AST_FOREIGN &&
+           declaration->doc;
+}
+
+static void declare(Checker *checker, const AstDeclaration *declaration, Namespace space, AstName name,
+                    const void *meaning)
+{
+    Module *module = checker->module;
+    enter(checker, &module->names, space, name, meaning);
+    if (is_core(checker, declaration))
+        enter(checker, &checker->program->core, space, name, meaning);
+    if (!declaration->doc || module->exposure == EXPOSED_NOT)
+        return;
+    if (module->exposure == EXPOSED_BARE || space == NAMESPACE_TYPE)
+        enter(checker, &checker->program->prelude, space, name, meaning);
+    if (module->exposure == EXPOSED_QUALIFIED && (space == NAMESPACE_TYPE || declaration->kind != AST_DATA))
+        put_name(checker, &module->public_names, space, name.name, meaning);
+}
+
+static void declare_type(Checker *checker, AstDeclaration *declaration)
+{
+    TypeDefinition *type = arena_new(checker->arena, TypeDefinition);
+    *type = (TypeDefinition){.declaration = declaration,
+                             .name = declaration->name.name,
+                             .module = checker->module,
+                             .index = checker->module->types.count};
+    vector_push(checker->arena, &checker->module->types, type);
+    declare(checker, declaration, NAMESPACE_TYPE, declaration->name, type);
+    vector_each (constructor, declaration->constructors) {
+        Binding *binding = arena_new(checker->arena, Binding);
+        *binding = (Binding){.kind = BINDING_CONSTRUCTOR,
+                             .name = constructor->name.name,
+                             .span = constructor->name.span,
+                             .data = type,
+                             .tag = type->constructors.count};
+        vector_push(checker->arena, &type->constructors, binding);
+        declare(checker, declaration, NAMESPACE_VALUE, constructor->name, binding);
+    }
+}
+
+Definition *names_define(Checker *checker, AstDeclaration *declaration, DefinitionBlock *block)
+{
+    Definition *definition = declaration->checked = arena_new(checker->arena, Definition);
+    *definition = (Definition){.declaration = declaration,
+                               .module = checker->module,
+                               .block = block,
+                               .is_top_level = !block || block == &checker->module->block};
+    if (block) {
+        definition->index = block->definitions.count;
+        vector_push(checker->arena, &block->definitions, definition);
+    }
+    if (declaration->kind == AST_DEFINITION || declaration->kind == AST_FOREIGN) {
+        definition->binding = arena_new(checker->arena, Binding);
+        *definition->binding =
+            (Binding){.kind = declaration->kind == AST_FOREIGN ? BINDING_PRIMITIVE : BINDING_DEFINITION,
+                      .name = declaration->name.name,
+                      .span = declaration->name.span,
+                      .definition = definition};
+    }
+    return definition;
+}
+
+static void declare_rule(Checker *checker, Table *rules, AstDeclaration *declaration)
+{
+    const AstDeclaration *earlier = table_get_pointer(rules, declaration->name.name);
+    if (earlier)
+        names_report_repeat(checker, declaration->name, earlier->name.span);
+    else
+        table_put_pointer(checker->arena, rules, declaration->name.name, declaration);
+    vector_push(checker->arena, &checker->program->rules, names_define(checker, declaration, NULL));
+}
+
+void names_declare_module(Checker *checker)
+{
+    Table rules = {0};
+    vector_each (each, checker->module->ast->declarations) {
+        AstDeclaration *declaration = *each;
+        if (declaration->kind == AST_DATA || declaration->kind == AST_ALIAS)
+            declare_type(checker, declaration);
+        else if (declaration->kind == AST_RULE)
+            declare_rule(checker, &rules, declaration);
+        else if (declaration->kind == AST_DEFINITION || declaration->kind == AST_FOREIGN)
+            declare(checker, declaration, NAMESPACE_VALUE, declaration->name,
+                    names_define(checker, declaration, &checker->module->block)->binding);
+    }
+}
+
+static const Module *module_in_sight(const Module *module, Symbol name)
+{
+    vector_each (import, module->imports)
+        if ((*import)->name == name)
+            return *import;
+    return module->name == name ? module : NULL;
+}
+
+static void *find_qualified(const Checker *checker, const Module *module, Namespace space, AstName name)
+{
+    const Module *named = module_in_sight(module, name.module);
+    void *meaning = named ? names_get(&named->names, space, name.name) : NULL;
+    if (meaning || module->is_library)
+        return meaning;
+    named = load_exposed_module(checker->program, name.module);
+    return named ? names_get(&named->public_names, space, name.name) : NULL;
+}
+
+static void *find_imported(Checker *checker, const Module *module, Namespace space, AstName name)
+{
+    const Module *owner = NULL;
+    vector_each (import, module->imports) {
+        if (*import == owner || !names_get(&(*import)->names, space, name.name))
+            continue;
+        if (owner) {
+            Diagnostic *error =
+                report_error(checker->context, name.span, "`%s` is ambiguous: both `%s` and `%s` define it", name.name,
+                             owner->name, (*import)->name);
+            report_hint(checker->context, error, "write `%s.%s` or `%s.%s`", owner->name, name.name, (*import)->name,
+                        name.name);
+            break;
+        }
+        owner = *import;
+    }
+    return owner ? names_get(&owner->names, space, name.name) : NULL;
+}
+
+void *names_find(Checker *checker, const Module *module, Namespace space, AstName name)
+{
+    if (name.module)
+        return find_qualified(checker, module, space, name);
+    void *meaning = names_get(&module->names, space, name.name);
+    if (!meaning)
+        meaning = find_imported(checker, module, space, name);
+    if (!meaning && !module->is_library)
+        meaning = names_get(&checker->program->prelude, space, name.name);
+    return meaning ? meaning : names_get(&checker->program->core, space, name.name);
+}
+
+static void offer_all(Suggestion *suggestion, SymbolList names)
+{
+    vector_each (name, names)
+        suggestion_offer(suggestion, *name);
+}
+
+static void suggest_module(Checker *checker, Diagnostic *error, Symbol name)
+{
+    Suggestion suggestion = {.wrong = name};
+    vector_each (module, checker->program->modules)
+        if ((*module)->name && ((*module)->exposure == EXPOSED_QUALIFIED || !(*module)->is_library))
+            suggestion_offer(&suggestion, (*module)->name);
+    error->hint = hint_for_habit(HABIT_MODULE, name);
+    if (!error->hint && suggestion.best && suggestion.best != name)
+        report_hint(checker->context, error, "did you mean `%s`?", suggestion.best);
+    else if (!error->hint)
+        report_hint(checker->context, error, "to use the file %s.sio, write `import %s`", name, name);
+}
+
+static void report_unknown_member(Checker *checker, Namespace space, AstName name)
+{
+    Context *context = checker->context;
+    const Module *own = module_in_sight(checker->module, name.module);
+    const Module *library = checker->module->is_library ? NULL : load_exposed_module(checker->program, name.module);
+    if (!own && !library) {
+        suggest_module(checker, report_error(context, name.span, "unknown module `%s`", name.module), name.module);
+        return;
+    }
+    Suggestion suggestion = {.wrong = name.name};
+    offer_all(&suggestion, own ? own->names.listed[space] : library->public_names.listed[space]);
+    Diagnostic *error = report_error(context, name.span, "the module `%s` has no `%s`", name.module, name.name);
+    error->hint = hint_for_habit(HABIT_VALUE, show_name(checker->arena, name));
+    if (!error->hint && suggestion.best)
+        report_hint(context, error, "did you mean `%s.%s`?", name.module, suggestion.best);
+}
+
+/* Looks for the very name in a module whose names are not bare here. */
+static const char *hint_of_home(const Checker *checker, Namespace space, Symbol name)
+{
+    const char *homes = NULL;
+    vector_each (each, checker->program->modules) {
+        const Module *module = *each;
+        if (module->is_library == checker->module->is_library && module->name && names_get(&module->names, space, name))
+            return arena_format(checker->arena, "`%s` defines it, and imports are not passed on: write `import %s`",
+                                module->name, module->name);
+        if (names_get(&module->public_names, space, name))
+            homes = arena_format(checker->arena, "%s%s`%s.%s`", homes ? homes : "", homes ? " or " : "", module->name,
+                                 name);
+    }
+    return homes ? arena_format(checker->arena, "did you mean %s?", homes) : NULL;
+}
+
+/* For a type used as a constructor, or the reverse. */
+static const char *hint_of_namespace(Checker *checker, Namespace space, AstName name)
+{
+    if (space == NAMESPACE_TYPE) {
+        const Binding *constructor = names_find(checker, checker->module, NAMESPACE_VALUE, name);
+        return constructor ? arena_format(checker->arena, "`%s` is a constructor; its type is `%s`", name.name,
+                                          constructor->data->name)
+                           : NULL;
+    }
+    const TypeDefinition *type = names_find(checker, checker->module, NAMESPACE_TYPE, name);
+    if (!type)
+        return NULL;
+    if (type->constructors.count && type->module->exposure != EXPOSED_QUALIFIED)
+        return arena_format(checker->arena, "`%s` is a type; its values begin with a constructor, such as `%s`",
+                            name.name, type->constructors.items[0]->name);
+    return arena_format(checker->arena, "`%s` is a type, not a constructor%s", name.name,
+                        type->constructors.count ? "" : "; a record is written with braces alone, as in `{ x = 1 }`");
+}
+
+static const char *hint_of_spelling(const Checker *checker, Namespace space, Symbol name, SymbolList others)
+{
+    Suggestion suggestion = {.wrong = name};
+    offer_all(&suggestion, others);
+    offer_all(&suggestion, checker->module->names.listed[space]);
+    vector_each (import, checker->module->imports)
+        offer_all(&suggestion, (*import)->names.listed[space]);
+    offer_all(&suggestion, checker->program->prelude.listed[space]);
+    offer_all(&suggestion, checker->program->core.listed[space]);
+    return suggestion.best ? arena_format(checker->arena, "did you mean `%s`?", suggestion.best) : NULL;
+}
+
+void names_report_unknown(Checker *checker, Namespace space, AstName name, SymbolList others)
+{
+    if (checker->module->is_incomplete)
+        return;
+    if (name.module) {
+        report_unknown_member(checker, space, name);
+        return;
+    }
+    const char *kind = space == NAMESPACE_TYPE ? "type" : isupper((unsigned char)*name.name) ? "constructor" : "name";
+    Diagnostic *error = report_error(checker->context, name.span, "unknown %s `%s`", kind, name.name);
+    if (checker->context->error_count > SUGGESTION_LIMIT)
+        return;
+    error->hint = hint_of_namespace(checker, space, name);
+    if (!error->hint)
+        error->hint = hint_for_habit(space == NAMESPACE_TYPE ? HABIT_TYPE : HABIT_VALUE, name.name);
+    if (!error->hint)
+        error->hint = hint_of_home(checker, space, name.name);
+    if (!error->hint)
+        error->hint = hint_of_spelling(checker, space, name.name, others);
+}

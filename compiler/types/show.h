@@ -1,0 +1,33 @@
+/* Writes types as users do, under their own aliases. All that
+ * one namer shows calls each variable by one name. The context's arena owns the text. */
+#pragma once
+
+#include "compiler/types/checker.h"
+
+typedef struct {
+    Context *context;
+    TypeScope taken;   /* Names that mean something already; those that it gives out are added. */
+    bool is_signature; /* Constraints will be stated, so a number need not be called `number`. */
+} TypeNamer;
+
+TypeNamer show_namer(const Checker *checker);
+
+/* A very long type is cut short. */
+const char *show_type(TypeNamer *namer, const CheckedType *type);
+
+/* For a sentence: "`[Int]`", or "a number". */
+const char *show_phrase(TypeNamer *namer, const CheckedType *type);
+
+/* The name of a built-in type that has one. */
+const char *show_builtin(Shape shape);
+
+/* In quotes if it needs them. */
+const char *show_field(Arena *arena, Symbol name);
+
+/* With its module, if it was written with one. */
+const char *show_name(Arena *arena, AstName name);
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}

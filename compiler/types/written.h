@@ -1,0 +1,16 @@
+/* Gives meaning to types as they are written, in signatures, annotations and declarations. */
+#pragma once
+
+#include "compiler/types/checker.h"
+
+/* A signature's type. Variables that no signature around it has named are new, and are added to `introduced`. */
+CheckedType *written_scheme(Checker *checker, const AstScheme *scheme, CheckedTypeList *introduced);
+
+/* Makes a variable that was written stand for any type. False if what was written has decided it. */
+bool written_quantify(Checker *checker, CheckedType *variable);
+
+/* A type in a declaration, whose only variables are the declaration's parameters. */
+CheckedType *written_in_declaration(Checker *checker, const TypeDefinition *owner, const AstType *type);
+
+/* Works out the alias's `type`, unless that is done. */
+void written_alias(Checker *checker, TypeDefinition *alias);
