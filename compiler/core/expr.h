@@ -129,6 +129,15 @@ const Expr *expr_field(Program *program, Span span, const Expr *of, size_t index
 const Expr *expr_if(Program *program, Span span, const Expr *condition, const Expr *then, const Expr *otherwise);
 const Expr *expr_primitive(Program *program, Span span, const Type *type, Primitive operation, ExprList operands);
 
+const Expr *expr_text(Program *program, Span span, const char *bytes, size_t size); /* A String. */
+const Expr *expr_bool(Program *program, Span span, bool value);
+const Expr *expr_unit(Program *program, Span span);
+const Expr *expr_unreachable(Program *program, Span span, const Type *type);
+
+/* The term at a type that differs from its own at most in the order of fields. What `show` and a sink write follows
+ * that order, so a term that takes another's place takes its type too, as in expr_map() and expr_substitute(). */
+const Expr *expr_retype(Program *program, const Expr *expr, const Type *type);
+
 /* A term's direct parts, in order of evaluation. */
 size_t expr_child_count(const Expr *expr);
 const Expr *expr_child(const Expr *expr, size_t index);
@@ -137,6 +146,9 @@ const Expr *expr_child(const Expr *expr, size_t index);
 const Expr *expr_map(Program *program, const Expr *expr, const Expr *(*change)(void *data, const Expr *child),
                      void *data);
 
+bool locals_contain(LocalList locals, const Local *local);
+
+/* In order of first use. */
 LocalList expr_free_locals(Program *program, const Expr *expr);
 
 /* Replaces `locals[i]` by `terms[i]`, which must be closed or free only in locals that `expr` does not bind. */

@@ -4,6 +4,14 @@
 
 #include "compiler/core/expr.h"
 
+/* How many nodes one type may have, and how many expressions a program may have once it is specialised. */
+enum { TYPE_SIZE_LIMIT = 100000, PROGRAM_SIZE_LIMIT = 2000000 };
+
+struct LocalMark {
+    uint32_t binders; /* How many enclose the place. */
+    bool is_listed;
+};
+
 /* One definition at one type. */
 struct Global {
     Symbol name;
@@ -40,6 +48,7 @@ struct Program {
     VECTOR(Rule *) rules;   /* The library's, then the program's. */
     Table types;
     uint32_t type_count, local_count;
+    VECTOR(struct LocalMark) marks; /* For each local: what expr_free_locals() notes as it goes. */
     struct Instantiator *instantiator;
     struct Evaluator *rule_evaluator; /* Kept between rewrites, with the code that it has prepared. */
 };

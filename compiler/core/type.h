@@ -49,6 +49,7 @@ struct Type {
     TypeList parts;
     const Type *canonical; /* The same with every record's fields in sorted order. */
     Symbol name;           /* Of a data type or variable; of a record or tuple, an alias for it, or NULL. */
+    uint32_t size;         /* Its nodes as a tree, with the fields of data that is not recursive; saturates. */
     bool has_function;     /* A value of it may hold a function. */
     bool has_undecided;
     bool is_wiring; /* It mentions Stream, WindowMaker or Sink, so it exists only while compiling. */
@@ -58,6 +59,7 @@ struct Type {
     const size_t *written;     /* Indexes into `parts`, in the order written. */
 
     /* TYPE_DATA */
+    const struct TypeDefinition *definition;
     DataRole role;
     bool is_recursive; /* Its declaration refers to itself, perhaps through others. */
     VECTOR(Constructor) constructors;
@@ -71,6 +73,13 @@ struct Type {
 #define TYPES(program, ...)                                                                                            \
     type_list(program, (const Type *[]){__VA_ARGS__}, sizeof((const Type *[]){__VA_ARGS__}) / sizeof(const Type *))
 TypeList type_list(Program *program, const Type *const *types, size_t count);
+
+/* The one type with this kind, parts, fields and definition; a variable is always new. A data type comes without its
+ * constructors, and `is_new` asks the caller to add them. The functions below are short ways to call it. */
+Type *type_intern(Program *program, Type shape, bool *is_new);
+
+/* Passes has_function and the like up from its parts and fields. True if that changed anything. */
+bool type_inherit(Type *type);
 
 const Type *type_simple(Program *program, TypeKind kind);                 /* A kind without parts. */
 const Type *type_wrap(Program *program, TypeKind kind, const Type *part); /* A kind with one part. */
@@ -97,6 +106,7 @@ size_t type_field_index(const Type *record, const char *name);
 const Type *type_result(const Type *function, size_t argument_count);
 
 /* As users write it. */
+const char *type_show_field(Program *program, Symbol name); /* In quotes if it needs them. */
 const char *type_show(Program *program, const Type *type);
 
 /* Of its structure and names alone, so equal types hash alike in every compilation. */
