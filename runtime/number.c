@@ -39,7 +39,7 @@ static int64_t sio_power_of_five(int power)
     return (int64_t)(sio_powers_of_ten[power] / (double)(1 << power));
 }
 
-SIO_API char *sio_print_digits(char *out, uint64_t value, int width)
+SIO_API SIO_NOINLINE char *sio_print_digits(char *out, uint64_t value, int width)
 {
     char digits[20], *end = digits + sizeof digits, *first = end;
     do {
@@ -92,7 +92,7 @@ static const char *sio_scan_exponent(const char *start, const char *end, SioDeci
     return next;
 }
 
-SIO_API bool sio_scan_decimal(const char *next, const char *end, char point, SioDecimal *decimal)
+SIO_API SIO_NOINLINE bool sio_scan_decimal(const char *next, const char *end, char point, SioDecimal *decimal)
 {
     *decimal = (SioDecimal){.start = next, .is_negative = next < end && *next == '-'};
     if (next == end)
@@ -100,7 +100,9 @@ SIO_API bool sio_scan_decimal(const char *next, const char *end, char point, Sio
     const char *first = next + (*next == '-' || *next == '+');
     next = sio_scan_digits(first, end, false, decimal);
     if (next < end && *next == point) {
-        next = sio_scan_digits(next + 1, end, true, decimal);
+        const char *fraction = next + 1;
+        next = sio_scan_digits(fraction, end, true, decimal);
+        decimal->has_bare_point = next == fraction;
         first++;
     }
     if (next == first)
@@ -181,7 +183,7 @@ static SIO_NOINLINE double sio_convert_long(const SioDecimal *decimal)
     return ldexp((double)guess.mantissa, guess.exponent);
 }
 
-SIO_API bool sio_decimal_to_float(const SioDecimal *decimal, double *result)
+SIO_API SIO_NOINLINE bool sio_decimal_to_float(const SioDecimal *decimal, double *result)
 {
     int64_t exponent = decimal->exponent;
     double value;

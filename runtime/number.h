@@ -18,7 +18,8 @@ typedef struct {
     uint64_t digits;
     int64_t exponent;
     bool is_negative;
-    bool is_inexact; /* A dropped digit was not 0. */
+    bool is_inexact;     /* A dropped digit was not 0. */
+    bool has_bare_point; /* No digit follows its decimal mark. */
     const char *start, *end;
 } SioDecimal;
 

@@ -1,0 +1,207 @@
+#include "runtime/csv.h"
+
+#include "runtime/cursor.h"
+#include "runtime/layout.h"
+#include "runtime/memory.h"
+#include "runtime/report.h"
+#include "runtime/scan.h"
+#include "runtime/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct SioCsv {
+    size_t row_in_hand; /* First, for sio_csv_at_row. SIO_ABSENT if the client has not said. */
+    SioSource *source;
+    SioOnBatch *on_batch;
+    SioLayout layout;
+    SioScan scan; /* It has steps once the layout is known. */
+    const char *end;
+    size_t rows;
+    const char *starts[SIO_BATCH_ROWS];
+    const char *first; /* Where the batch starts, and on which line. */
+    int64_t first_line;
+    SioJson json;
+    const SioColumn *open_column;
+    size_t open_row, rejected_row;
+};
+
+SIO_API SIO_COLD SioColumn *sio_csv_add_column(SioCsv *csv, const char *name, int64_t kind, bool is_optional,
+                                               bool is_used)
+{
+    SioColumn *column = sio_allocate_zeroed(sizeof *column);
+    column->name = name;
+    column->kind = kind;
+    column->is_optional = is_optional;
+    column->is_used = is_used;
+    SioLayout *layout = &csv->layout;
+    SioField *fields = realloc(layout->fields, (layout->count + 1) * sizeof *fields);
+    if (!fields)
+        sio_out_of_memory();
+    fields[layout->count++].column = column;
+    layout->fields = fields;
+    return column;
+}
+
+static int64_t sio_csv_line_of(const SioCsv *csv, size_t row)
+{
+    return csv->first_line + (row < csv->rows ? sio_count_lines(csv->first, csv->starts[row]) : 0);
+}
+
+static int64_t sio_csv_line(const void *reader)
+{
+    const SioCsv *csv = reader;
+    return csv->row_in_hand < csv->rows ? sio_csv_line_of(csv, csv->row_in_hand) : 0;
+}
+
+SIO_API SioJson *sio_csv_open_cell(SioCsv *csv, const SioColumn *column, size_t row)
+{
+    csv->open_column = column;
+    csv->open_row = row;
+    sio_json_reset(&csv->json, sio_column_view(column, row));
+    return &csv->json;
+}
+
+static SIO_COLD void sio_csv_reject_cell(SioCsv *csv)
+{
+    char problem[SIO_PROBLEM_SIZE];
+    sio_json_explain(&csv->json, csv->open_column->name, problem, sizeof problem);
+    const char *start = csv->starts[csv->open_row];
+    SioWriter scratch = {0};
+    sio_writer_reserve(&scratch, (size_t)(csv->end - start));
+    sio_split_row(&csv->layout.row, csv->layout.dialect.delimiter, start, csv->end, true, &scratch);
+    sio_source_reject(csv->source, sio_csv_line_of(csv, csv->open_row), csv->layout.row.text, problem);
+    sio_writer_release(&scratch);
+    csv->rejected_row = csv->open_row;
+}
+
+SIO_API bool sio_csv_close_cell(SioCsv *csv)
+{
+    if (!sio_json_finish(&csv->json) && csv->rejected_row != csv->open_row)
+        sio_csv_reject_cell(csv);
+    return csv->rejected_row != csv->open_row && !sio_source_has_failed(csv->source);
+}
+
+/* Hands over the rows so far. The next batch starts at `next`. */
+static SIO_NOINLINE void sio_csv_deliver(SioCsv *csv, const char *next)
+{
+    csv->row_in_hand = csv->rejected_row = SIO_ABSENT;
+    if (csv->rows > 0)
+        csv->on_batch(csv->source->input.context, csv, csv->rows);
+    csv->rows = csv->layout.scratch.size = 0;
+    csv->first = next;
+    csv->first_line = csv->source->line;
+}
+
+static SIO_COLD void sio_csv_reject(SioCsv *csv, const SioField *field, const char *reason, const char *next)
+{
+    const SioRow *row = &csv->layout.row;
+    char problem[SIO_PROBLEM_SIZE], cell[SIO_QUOTE_SIZE];
+    const char *name = field ? field->column->name : "";
+    sio_quote(cell, field && field->place < row->count ? row->cells[field->place] : sio_text_of(""));
+    snprintf(problem, sizeof problem, "%s%s%s%s%s%s%s", *name ? "field `" : "", name, *name ? "`: " : "", reason,
+             *cell ? " (found `" : "", cell, *cell ? "`)" : "");
+    SioSlice text = row->text;
+    bool needs_option = csv->source->spelling.needs_option;
+    csv->source->spelling.needs_option = false;
+    sio_csv_deliver(csv, next); /* The rows before it come first, in case the node stops here. */
+    csv->source->spelling.needs_option = needs_option;
+    sio_source_reject(csv->source, csv->source->line, text, problem);
+}
+
+/* Returns the end of the row, or NULL if it is not yet whole. */
+static const char *sio_csv_read_plainly(SioCsv *csv, const char *next, bool is_last)
+{
+    SioLayout *layout = &csv->layout;
+    const char *after =
+        sio_split_row(&layout->row, layout->dialect.delimiter, next, csv->end, is_last, &layout->scratch);
+    if (!after)
+        return NULL;
+    const SioField *field = NULL;
+    const char *problem = layout->row.is_blank ? NULL : sio_layout_read_row(layout, csv->rows, &field);
+    if (problem)
+        sio_csv_reject(csv, field, problem, next);
+    else if (field)
+        csv->starts[csv->rows++] = next;
+    csv->source->line += sio_count_lines(next, after);
+    return after;
+}
+
+static SIO_COLD void sio_csv_begin(SioCsv *csv)
+{
+    SioLayout *layout = &csv->layout;
+    const SioField *end = layout->fields + layout->count;
+    csv->scan = (SioScan){.count = 1, .dialect = &layout->dialect, .scratch = &layout->scratch};
+    for (const SioField *field = layout->fields; field < end; field++)
+        if (field->place != SIO_ABSENT && field->place >= csv->scan.count)
+            csv->scan.count = field->place + 1;
+    csv->scan.steps = sio_allocate_zeroed(csv->scan.count * sizeof *csv->scan.steps);
+    for (const SioField *field = layout->fields; field < end; field++) {
+        field->column->is_present[0] = false; /* Detection has used that row. */
+        if (field->place != SIO_ABSENT)
+            csv->scan.steps[field->place].column = field->column;
+    }
+}
+
+static const char *sio_csv_read(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
+{
+    SioCsv *csv = reader;
+    SioDialect *dialect = &csv->layout.dialect;
+    csv->layout.scratch.size = 0;
+    sio_writer_reserve(&csv->layout.scratch, 3 * (size_t)(end - next)); /* A cell may be decoded in three passes. */
+    if (SIO_UNLIKELY(!csv->scan.steps)) {
+        const char *data = sio_layout_detect(&csv->layout, source, next, end, is_last);
+        if (!data)
+            return next;
+        next = data;
+        sio_csv_begin(csv);
+    }
+    if (!dialect->point && dialect->point_votes)
+        dialect->point = dialect->point_votes > 0 ? '.' : ',';
+    sio_scan_plan(&csv->scan);
+    const char *last_newline = memrchr(next, '\n', (size_t)(end - next)),
+               *whole = last_newline ? last_newline + 1 : next;
+    csv->end = end;
+    sio_csv_deliver(csv, next);
+    while (next < end && !sio_source_has_failed(source)) {
+        size_t filled = sio_scan_rows(&csv->scan, &next, whole, csv->rows, csv->starts);
+        source->line += (int64_t)(filled - csv->rows);
+        csv->rows = filled;
+        if (filled < SIO_BATCH_ROWS && next < end) {
+            const char *after = sio_csv_read_plainly(csv, next, is_last);
+            if (!after)
+                break;
+            next = after;
+        }
+        if (csv->rows == SIO_BATCH_ROWS)
+            sio_csv_deliver(csv, next);
+    }
+    sio_csv_deliver(csv, next);
+    return next;
+}
+
+static void sio_csv_configure(SioSource *source, void *reader)
+{
+    sio_layout_configure(&((SioCsv *)reader)->layout, source);
+}
+
+static SIO_COLD void sio_csv_destroy(void *reader)
+{
+    SioCsv *csv = reader;
+    sio_layout_release(&csv->layout);
+    sio_writer_release(&csv->json.scratch);
+    free(csv->scan.steps);
+    free(csv);
+}
+
+SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch)
+{
+    static const SioFormatKind kind = {sio_csv_read, sio_csv_configure, sio_csv_line, sio_csv_destroy};
+    SioCsv *csv = sio_allocate_zeroed(sizeof *csv);
+    csv->source = source;
+    csv->on_batch = on_batch;
+    csv->json.spelling = csv->layout.dialect.spelling = &source->spelling;
+    csv->json.is_cell = true;
+    sio_source_offer(source, SIO_FORMAT_CSV, &kind, csv);
+    return csv;
+}

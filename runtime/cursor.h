@@ -1,0 +1,28 @@
+/* The inside of a JSON cursor, for the readers that keep one and report its failures. */
+#pragma once
+
+#include "runtime/json.h"
+#include "runtime/spelling.h"
+#include "runtime/writer.h"
+
+enum { SIO_JSON_DEPTH = 1000, SIO_JSON_PATH = 8 };
+
+struct SioJson {
+    SioSlice key; /* First, for sio_json_key_is. Its length is -1 after failure. */
+    const char *next, *end;
+    SioSpelling *spelling;
+    SioWriter scratch; /* The last string that had escapes. */
+    int depth;
+    bool is_first; /* Nothing has been taken from the innermost array or object. */
+    bool is_bare;  /* The constructor in hand was only a name. */
+    bool is_cell;  /* The whole text may be a constructor's name without quotes. */
+    const char *problem, *detail;
+    SioSlice found;
+    SioSlice path[SIO_JSON_PATH]; /* At each depth, the key as it was written; or no start, and the count of items. */
+};
+
+/* Points a cursor, which is zeroed but for its spelling or has been used before, at borrowed text. */
+SIO_API void sio_json_reset(SioJson *json, SioSlice text);
+
+/* Why the cursor failed and where, under the field `outer`, which may be "". */
+SIO_API void sio_json_explain(const SioJson *json, const char *outer, char *message, size_t size);

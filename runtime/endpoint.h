@@ -1,0 +1,42 @@
+/* The URI of a source or sink: a path and options. An error here is wrong usage, and stops the node. */
+#pragma once
+
+#include "runtime/part.h"
+#include "runtime/writer.h"
+
+typedef enum { SIO_FORMAT_CSV, SIO_FORMAT_JSONL, SIO_FORMAT_LINES, SIO_FORMAT_RAW, SIO_FORMAT_COUNT } SioFormat;
+
+/* It owns its strings. */
+typedef struct {
+    SioNode *node;
+    SioWriter shown;   /* The path before ${VAR} is expanded, so that messages give away no secret. */
+    SioWriter strings; /* The path, then each option's name and value; each ends with a NUL. */
+    const char *path, *label;
+    SioFormat format;
+    bool is_standard; /* `-` */
+} SioEndpoint;
+
+/* Reads a part's binding. `known` names the options, each followed by a space. `standard` is the label for `-`. */
+SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *part, const char *known, const char *standard);
+SIO_API void sio_endpoint_release(SioEndpoint *endpoint);
+
+/* NULL if it is not given. */
+SIO_API const char *sio_option(const SioEndpoint *endpoint, const char *name);
+
+/* The place of its value among `choices`, each followed by a space; -1 if it is not given. */
+SIO_API int sio_option_choice(const SioEndpoint *endpoint, const char *name, const char *choices);
+
+/* 0 or 1; -1 if it is not given. */
+SIO_API int sio_option_switch(const SioEndpoint *endpoint, const char *name);
+
+/* These two give 0 if the option is not given. */
+SIO_API char sio_option_delimiter(const SioEndpoint *endpoint);
+SIO_API char sio_option_decimal(const SioEndpoint *endpoint);
+
+SIO_API void sio_option_refuse(const SioEndpoint *endpoint, const char *name, const char *reason);
+
+/* Whether a path ends so, in any letter case. */
+SIO_API bool sio_endpoint_has_extension(const SioEndpoint *endpoint, const char *extensions);
+
+/* Appends text with each ${VAR} replaced. A variable that is not set is an error. */
+SIO_API void sio_expand(SioNode *node, SioWriter *writer, SioSlice text);

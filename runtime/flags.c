@@ -1,0 +1,122 @@
+#include "runtime/flags.h"
+
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char sio_flag_names[] = "in out listen peer help ";
+
+static bool sio_takes_flag(const SioPart *part, SioSlice flag)
+{
+    return part->kind->flag && sio_text_equal(sio_text_of(part->kind->flag), flag);
+}
+
+static SIO_COLD bool sio_bind_by_name(SioNode *node, SioSlice flag, const char *value)
+{
+    bool is_bound = false;
+    for (SioPart *part = node->parts; part; part = part->next) {
+        size_t length = part->name ? strlen(part->name) : 0;
+        if (sio_takes_flag(part, flag) && length > 0 && strncmp(value, part->name, length) == 0 &&
+            value[length] == '=') {
+            part->binding = value + length + 1;
+            is_bound = true;
+        }
+    }
+    return is_bound;
+}
+
+/* The name may be left out if there is only one. */
+static SIO_COLD bool sio_bind(SioNode *node, SioSlice flag, const char *value)
+{
+    if (sio_bind_by_name(node, flag, value))
+        return true;
+    const SioPart *first = NULL;
+    for (const SioPart *part = node->parts; part; part = part->next) {
+        if (!sio_takes_flag(part, flag))
+            continue;
+        if (first && strcmp(first->name, part->name) != 0)
+            return false;
+        first = part;
+    }
+    if (!first || value[strcspn(value, "=?/")] == '=')
+        return false;
+    for (SioPart *part = node->parts; part; part = part->next)
+        if (sio_takes_flag(part, flag))
+            part->binding = value;
+    return true;
+}
+
+static SIO_COLD void sio_refuse_binding(SioNode *node, SioSlice flag, const char *value)
+{
+    char names[SIO_QUOTE_SIZE] = "", hint[SIO_QUOTE_SIZE];
+    for (const SioPart *part = node->parts; part; part = part->next)
+        if (sio_takes_flag(part, flag) && part->name && strlen(names) + strlen(part->name) + 1 < sizeof names)
+            stpcpy(stpcpy(names + strlen(names), part->name), " ");
+    int length = (int)strcspn(value, "=?/"), width = (int)flag.length;
+    sio_suggest(hint, sio_slice_literal(value, length), names);
+    if (!names[0])
+        sio_node_fail(node, SIO_STATUS_USAGE, "this node has no use for --%.*s", width, flag.start);
+    else if (value[length] == '=')
+        sio_node_fail(node, SIO_STATUS_USAGE, "--%.*s: there is no `%.*s`; %s", width, flag.start, length, value, hint);
+    else
+        sio_node_fail(node, SIO_STATUS_USAGE, "--%.*s must start with NAME=; %s", width, flag.start, hint);
+}
+
+/* SIO_IN for the flag "in", or SIO_IN_WRIST with the name "wrist". */
+static SIO_COLD const char *sio_variable(const char *flag, const char *name)
+{
+    char variable[SIO_QUOTE_SIZE];
+    snprintf(variable, sizeof variable, "SIO_%s%s%s", flag, name ? "_" : "", name ? name : "");
+    for (char *next = variable; *next; next++)
+        *next = (char)(sio_is_letter(*next) ? sio_to_lower(*next) - 'a' + 'A' : sio_is_digit(*next) ? *next : '_');
+    const char *value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+/* A variable for what this node lacks is no error, since the nodes of a plan may share an environment. */
+static SIO_COLD void sio_read_variables(SioNode *node)
+{
+    const char *value;
+    for (const SioPart *part = node->parts; part; part = part->next)
+        if (part->kind->flag && (value = sio_variable(part->kind->flag, NULL)))
+            sio_bind(node, sio_text_of(part->kind->flag), value);
+    for (SioPart *part = node->parts; part; part = part->next)
+        if (part->kind->flag && part->name && (value = sio_variable(part->kind->flag, part->name)))
+            part->binding = value;
+}
+
+static SIO_COLD void sio_print_help(const SioNode *node)
+{
+    printf("Runs the node `%s` of a sio program. Its flags, with their defaults:\n\n", node->name);
+    for (const SioPart *part = node->parts; part; part = part->next)
+        if (part->kind->flag)
+            printf("  --%s %s%s%s\n", part->kind->flag, part->name ? part->name : "", part->name ? "=" : "",
+                   part->binding ? part->binding : "HOST:PORT (required)");
+    printf("\nThe variables SIO_IN_NAME, SIO_OUT_NAME, SIO_PEER_NAME and SIO_LISTEN do the same.\n");
+    fflush(stdout);
+}
+
+SIO_API SIO_COLD bool sio_read_flags(SioNode *node, int argc, char **argv)
+{
+    sio_read_variables(node);
+    for (int index = 1; index < argc && !node->failure; index++) {
+        const char *argument = argv[index], *equals = strchrnul(argument, '=');
+        if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {
+            sio_print_help(node);
+            return false;
+        }
+        SioSlice flag = sio_text_between(argument + strspn(argument, "-"), equals);
+        const char *value = *equals ? equals + 1 : ++index < argc ? argv[index] : NULL;
+        char hint[SIO_QUOTE_SIZE];
+        if (flag.start != argument + 2 || sio_text_among(flag, sio_flag_names) < 0)
+            sio_node_fail(node, SIO_STATUS_USAGE, "unknown flag `%.*s`; %s", (int)(equals - argument), argument,
+                          sio_suggest(hint, flag, sio_flag_names));
+        else if (!value)
+            sio_node_fail(node, SIO_STATUS_USAGE, "%s needs a value", argument);
+        else if (!sio_bind(node, flag, value))
+            sio_refuse_binding(node, flag, value);
+    }
+    return !node->failure;
+}

@@ -1,0 +1,490 @@
+#include "runtime/json.h"
+
+#include "runtime/cursor.h"
+#include "runtime/memory.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <stdio.h>
+
+/* A cursor that has no source to learn from. */
+typedef struct {
+    SioJson json;
+    SioSpelling spelling;
+} SioLoneJson;
+
+SIO_API void sio_json_reset(SioJson *json, SioSlice text)
+{
+    json->next = text.length > 0 ? text.start : "";
+    json->end = json->next + text.length;
+    json->key.length = -1;
+    json->depth = 0;
+    json->is_first = json->is_bare = false;
+    json->problem = json->detail = NULL;
+}
+
+SIO_API SioJson *sio_json_open(SioSlice text)
+{
+    SioLoneJson *lone = sio_allocate(sizeof *lone);
+    *lone = (SioLoneJson){.json.spelling = &lone->spelling};
+    sio_json_reset(&lone->json, text);
+    return &lone->json;
+}
+
+SIO_API bool sio_json_close(SioJson *json)
+{
+    bool is_read = sio_json_finish(json);
+    sio_writer_release(&json->scratch);
+    sio_free(json, sizeof(SioLoneJson));
+    return is_read;
+}
+
+SIO_API bool sio_json_failed(const SioJson *json)
+{
+    return json->problem != NULL;
+}
+
+/* The text to show is the string or word at `start`, or else all that is left. Returns false. */
+static SIO_COLD bool sio_json_fail_at(SioJson *json, const char *start, const char *problem)
+{
+    if (json->problem)
+        return false;
+    const char *end = start;
+    if (end < json->end && *end == '"')
+        end = memchr(start + 1, '"', (size_t)(json->end - start - 1));
+    else
+        while (end < json->end && !strchr(",]} ", *end))
+            end++;
+    bool is_word = end && end > start && *start != '{' && *start != '[';
+    json->found = sio_text_between(start, is_word ? end + (*start == '"') : json->end);
+    json->problem = problem;
+    json->next = json->end;
+    json->key.length = -1;
+    return false;
+}
+
+static bool sio_json_fail(SioJson *json, const char *problem)
+{
+    return sio_json_fail_at(json, json->next, problem);
+}
+
+SIO_API SIO_COLD void sio_json_explain(const SioJson *json, const char *outer, char *message, size_t size)
+{
+    SioWriter path = {0};
+    char text[SIO_QUOTE_SIZE], field[SIO_QUOTE_SIZE];
+    sio_write_text(&path, sio_text_of(outer));
+    for (int depth = 0; depth < json->depth && depth < SIO_JSON_PATH; depth++) {
+        SioSlice step = json->path[depth];
+        if (step.start && path.size > 0)
+            sio_write_byte(&path, '.');
+        if (!step.start && step.length > 0)
+            step = sio_slice_literal(text, snprintf(text, sizeof text, "[%lld]", (long long)step.length - 1));
+        sio_write_text(&path, step);
+    }
+    bool has_path = path.size > 0, has_text = json->found.length > 0;
+    snprintf(message, size, "%s%s%s%s%s%s%s%s", has_path ? "field `" : "",
+             sio_quote(field, sio_slice_literal(path.start, (int64_t)path.size)), has_path ? "`: " : "", json->problem,
+             json->detail ? json->detail : "", has_text ? " (found `" : "", sio_quote(text, json->found),
+             has_text ? "`)" : "");
+    sio_writer_release(&path);
+}
+
+static SIO_NOINLINE char sio_json_pass_space(SioJson *json)
+{
+    for (; json->next < json->end; json->next++)
+        if (*json->next != ' ' && *json->next != '\n' && *json->next != '\t' && *json->next != '\r')
+            return *json->next;
+    return '\0';
+}
+
+/* The next byte that is not white space; NUL at the end. */
+static inline char sio_json_peek(SioJson *json)
+{
+    if (SIO_LIKELY(json->next < json->end && (unsigned char)*json->next > ' '))
+        return *json->next;
+    return sio_json_pass_space(json);
+}
+
+static inline bool sio_json_take(SioJson *json, char byte)
+{
+    if (sio_json_peek(json) != byte)
+        return false;
+    json->next++;
+    return true;
+}
+
+static SIO_NOINLINE bool sio_json_take_word(SioJson *json, const char *word)
+{
+    size_t size = strlen(word);
+    if (sio_json_peek(json) != *word || (size_t)(json->end - json->next) < size || memcmp(json->next, word, size) != 0)
+        return false;
+    json->next += size;
+    return true;
+}
+
+SIO_API bool sio_json_finish(SioJson *json)
+{
+    if (json->next < json->end && (sio_json_peek(json), json->next < json->end))
+        sio_json_fail(json, "expected nothing after the value");
+    return !json->problem;
+}
+
+/* The code of the \uXXXX at `next`, or -1. */
+static int32_t sio_json_code_unit(const char *next, const char *end)
+{
+    if (end - next < 6 || next[0] != '\\' || next[1] != 'u')
+        return -1;
+    int32_t code = 0;
+    for (int index = 2; index < 6 && code >= 0; index++)
+        code = sio_hex_digit(next[index]) < 0 ? -1 : code * 16 + sio_hex_digit(next[index]);
+    return code;
+}
+
+/* Returns the end of the escape, or NULL. Half of a surrogate pair becomes U+FFFD. */
+static const char *sio_json_unescape(SioWriter *writer, const char *next, const char *end)
+{
+    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    const char *letter = next + 1 < end ? memchr(letters, next[1], sizeof letters - 1) : NULL;
+    int32_t code = letter ? meanings[letter - letters] : sio_json_code_unit(next, end);
+    if (code < 0)
+        return NULL;
+    next += letter ? 2 : 6;
+    int32_t low = code >> 10 == 0xD800 >> 10 ? sio_json_code_unit(next, end) : -1;
+    if (low >> 10 == 0xDC00 >> 10) {
+        code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF);
+        next += 6;
+    }
+    bool is_half = code >= 0xD800 && code <= 0xDFFF;
+    sio_writer_commit(writer, sio_utf8_encode(sio_writer_reserve(writer, 4), is_half ? 0xFFFD : (uint32_t)code));
+    return next;
+}
+
+static SIO_NOINLINE SioSlice sio_json_scan_text_slowly(SioJson *json)
+{
+    SioWriter *scratch = &json->scratch;
+    const char *next = json->next + 1, *unwritten = next, *problem = "the string is not closed";
+    scratch->size = 0;
+    while (next && next < json->end && *next != '"') {
+        if (*next == '\\') {
+            sio_write_text(scratch, sio_text_between(unwritten, next));
+            if (!(unwritten = next = sio_json_unescape(scratch, next, json->end)))
+                problem = "the string has a bad escape";
+            continue;
+        }
+        size_t length = (unsigned char)*next < ' ' ? 0 : sio_utf8_length(next, json->end);
+        if (length == 0)
+            problem = *next & 0x80 ? "the string is not UTF-8; set encoding=" : "the string has a control character";
+        next = length > 0 ? next + length : NULL;
+    }
+    if (!next || next == json->end) {
+        sio_json_fail(json, problem);
+        return sio_text_of("");
+    }
+    json->next = next + 1;
+    if (scratch->size == 0)
+        return sio_text_between(unwritten, next);
+    sio_write_text(scratch, sio_text_between(unwritten, next));
+    return sio_slice_literal(scratch->start, (int64_t)scratch->size);
+}
+
+/* Takes the string whose quote is next. The result lasts until another is taken. */
+static inline SioSlice sio_json_scan_text(SioJson *json)
+{
+    const char *start = json->next + 1;
+    for (const char *next = start; json->end - next >= 8; next += 8) {
+        uint64_t word = sio_load_word(next);
+        uint64_t flags = sio_flag_equal(word, '"') | sio_flag_equal(word, '\\') | sio_flag_below(word, ' ') |
+                         (word & SIO_EACH_BYTE(0x80));
+        if (!flags)
+            continue;
+        next += sio_first_flag(flags);
+        if (*next != '"')
+            break;
+        json->next = next + 1;
+        return sio_text_between(start, next);
+    }
+    return sio_json_scan_text_slowly(json);
+}
+
+static SIO_NOINLINE SioSlice sio_json_text(SioJson *json, const char *problem)
+{
+    if (sio_json_peek(json) == '"')
+        return sio_json_scan_text(json);
+    sio_json_fail(json, problem);
+    return sio_text_of("");
+}
+
+/* JSON is stricter than sio_scan_decimal: no `+1`, `.5`, `01` or `1.`. */
+static bool sio_json_scan_number(SioJson *json, SioDecimal *number)
+{
+    if (!sio_scan_decimal(json->next, json->end, '.', number))
+        return false;
+    const char *first = json->next + number->is_negative;
+    if (!sio_is_digit(*first) || (*first == '0' && first + 1 < number->end && sio_is_digit(first[1])) ||
+        number->has_bare_point)
+        return false;
+    json->next = number->end;
+    return true;
+}
+
+static SIO_NOINLINE bool sio_json_scan_quoted_number(SioJson *json, SioDecimal *number)
+{
+    SioSlice text = sio_text_trim(sio_json_text(json, NULL));
+    const char *end = text.start + text.length;
+    return sio_scan_decimal(text.start, end, '.', number) && number->end == end;
+}
+
+/* Takes a number, which may be in quotes, and says where it starts. */
+static SIO_NOINLINE const char *sio_json_number(SioJson *json, SioDecimal *number, const char *problem)
+{
+    bool is_quoted = sio_json_peek(json) == '"';
+    const char *start = json->next;
+    if (!(is_quoted ? sio_json_scan_quoted_number(json, number) : sio_json_scan_number(json, number)))
+        sio_json_fail_at(json, start, problem);
+    else if (sio_is_null_number(json->spelling, number))
+        sio_json_fail_at(json, start, "the value is missing, and the field is not a Maybe");
+    return json->problem ? NULL : start;
+}
+
+SIO_API int64_t sio_json_int(SioJson *json)
+{
+    SioDecimal number;
+    int64_t value;
+    const char *start = sio_json_number(json, &number, "expected a whole number");
+    if (start && sio_decimal_to_int(&number, &value))
+        return value;
+    return sio_json_fail_at(json, start, "expected a whole number that fits an Int");
+}
+
+SIO_API double sio_json_float(SioJson *json)
+{
+    SioDecimal number;
+    double value;
+    const char *start = sio_json_number(json, &number, "expected a number");
+    if (start && sio_decimal_to_float(&number, &value))
+        return value;
+    return sio_json_fail_at(json, start, "the number is too large");
+}
+
+SIO_API bool sio_json_bool(SioJson *json)
+{
+    if (sio_json_take_word(json, "true"))
+        return true;
+    return !sio_json_take_word(json, "false") && sio_json_fail(json, "expected true or false");
+}
+
+SIO_API int64_t sio_json_time(SioJson *json)
+{
+    bool is_quoted = sio_json_peek(json) == '"';
+    const char *start = json->next, *problem;
+    SioDecimal number;
+    int64_t time = 0;
+    if (!is_quoted && !sio_json_number(json, &number, "expected a time"))
+        return 0;
+    if (is_quoted || json->spelling->time_format) {
+        SioSlice text = is_quoted ? sio_json_text(json, NULL) : sio_text_between(start, json->next);
+        problem = sio_read_time(json->spelling, sio_text_trim(text), &time);
+    } else {
+        problem = sio_read_epoch(json->spelling, &number, &time);
+    }
+    return problem ? sio_json_fail_at(json, start, problem) : time;
+}
+
+SIO_API SioSlice sio_json_string(SioJson *json)
+{
+    SioSlice text = sio_json_text(json, "expected a string");
+    return sio_slice_from_bytes(text.start, (size_t)text.length);
+}
+
+SIO_API void sio_json_skip_string(SioJson *json)
+{
+    sio_json_text(json, "expected a string");
+}
+
+SIO_API SioSlice sio_json_bytes(SioJson *json)
+{
+    SioSlice bytes = {0};
+    sio_json_peek(json);
+    const char *start = json->next;
+    if (!sio_bytes_from_base64(sio_json_text(json, "expected a string of base64"), &bytes))
+        sio_json_fail_at(json, start, "expected base64");
+    return bytes;
+}
+
+static SIO_NOINLINE bool sio_json_take_marker(SioJson *json)
+{
+    const char *start = json->next;
+    SioDecimal number;
+    bool is_null;
+    if (sio_json_peek(json) == '"') {
+        SioSlice text = sio_json_text(json, NULL);
+        is_null = sio_is_null_text(json->spelling, text) ||
+                  (sio_scan_decimal(text.start, text.start + text.length, '.', &number) &&
+                   number.end == text.start + text.length && sio_is_null_number(json->spelling, &number));
+    } else {
+        is_null = sio_json_scan_number(json, &number) && sio_is_null_number(json->spelling, &number);
+    }
+    if (!is_null && !json->problem)
+        json->next = start;
+    return is_null;
+}
+
+SIO_API bool sio_json_null(SioJson *json)
+{
+    return (sio_json_peek(json) == 'n' && sio_json_take_word(json, "null")) ||
+           (json->spelling->null_text && sio_json_take_marker(json)) || json->problem;
+}
+
+static void sio_json_set_step(SioJson *json, SioSlice step)
+{
+    if (json->depth <= SIO_JSON_PATH)
+        json->path[json->depth - 1] = step;
+}
+
+static void sio_json_enter(SioJson *json, char bracket, const char *problem)
+{
+    if (json->depth == SIO_JSON_DEPTH) {
+        sio_json_fail(json, "the value is nested more than 1000 deep");
+    } else if (!sio_json_take(json, bracket)) {
+        sio_json_fail(json, problem);
+    } else {
+        json->depth++;
+        json->is_first = true;
+        sio_json_set_step(json, (SioSlice){0});
+    }
+}
+
+/* Takes the comma before a member, or else the closing bracket. */
+static inline bool sio_json_has_member(SioJson *json, char bracket, const char *problem)
+{
+    bool is_first = json->is_first;
+    json->is_first = false;
+    if (!is_first && sio_json_take(json, ','))
+        return true;
+    if (sio_json_take(json, bracket)) {
+        json->depth--;
+        return false;
+    }
+    return is_first ? !json->problem : sio_json_fail(json, problem);
+}
+
+SIO_API void sio_json_begin_array(SioJson *json)
+{
+    sio_json_enter(json, '[', "expected an array");
+}
+
+SIO_API bool sio_json_next_item(SioJson *json)
+{
+    if (!sio_json_has_member(json, ']', "expected `,` or `]` next"))
+        return false;
+    if (json->depth <= SIO_JSON_PATH)
+        json->path[json->depth - 1].length++;
+    return true;
+}
+
+SIO_API void sio_json_next_part(SioJson *json)
+{
+    if (json->is_bare)
+        sio_json_fail(json, "the constructor needs arguments, as in {\"Name\": [1, 2]}");
+    else if (!sio_json_next_item(json))
+        sio_json_fail_at(json, json->end, "the array has too few items");
+}
+
+SIO_API void sio_json_end_tuple(SioJson *json)
+{
+    if (sio_json_next_item(json))
+        sio_json_fail(json, "the array has too many items");
+}
+
+SIO_API void sio_json_begin_object(SioJson *json)
+{
+    sio_json_enter(json, '{', "expected an object");
+}
+
+SIO_API SIO_NOINLINE bool sio_json_next_key(SioJson *json)
+{
+    if (!sio_json_has_member(json, '}', "expected `,` or `}` next"))
+        return false;
+    if (sio_json_peek(json) != '"')
+        return sio_json_fail(json, "expected a key in quotes next");
+    const char *start = json->next + 1;
+    SioSlice key = sio_json_scan_text(json);
+    if (json->problem)
+        return false;
+    json->key = key;
+    sio_json_set_step(json, sio_text_between(start, json->next - 1));
+    return sio_json_take(json, ':') || sio_json_fail(json, "expected `:`");
+}
+
+SIO_API SioSlice sio_json_key(SioJson *json)
+{
+    return sio_slice_from_bytes(json->key.start, json->problem ? 0 : (size_t)json->key.length);
+}
+
+SIO_API SIO_COLD void sio_json_missing(SioJson *json, const char *field)
+{
+    if (json->problem)
+        return;
+    sio_json_fail_at(json, json->end, "it is missing");
+    json->depth++;
+    sio_json_set_step(json, sio_text_of(field));
+}
+
+SIO_API void sio_json_begin_constructor(SioJson *json)
+{
+    char first = sio_json_peek(json);
+    json->is_bare = first != '{';
+    if (first == '{') {
+        sio_json_begin_object(json);
+        if (!sio_json_next_key(json))
+            sio_json_fail(json, "expected a constructor");
+        sio_json_begin_array(json);
+    } else if (json->is_cell && json->depth == 0 && first != '"') {
+        json->key = sio_text_trim(sio_text_between(json->next, json->end));
+        json->next = json->end;
+    } else {
+        json->key = sio_json_text(json, "expected a constructor");
+    }
+    if (json->problem)
+        json->key.length = -1;
+}
+
+SIO_API SIO_COLD void sio_json_unknown_constructor(SioJson *json, const char *known)
+{
+    if (json->problem)
+        return;
+    SioSlice name = json->key;
+    sio_json_fail(json, "expected one of the constructors ");
+    json->detail = known;
+    json->found = name;
+    json->depth -= json->is_bare ? 0 : 2;
+}
+
+SIO_API void sio_json_end_constructor(SioJson *json)
+{
+    if (!json->is_bare) {
+        sio_json_end_tuple(json);
+        if (sio_json_next_key(json))
+            sio_json_fail(json, "expected only one constructor");
+    }
+    json->is_bare = false;
+}
+
+SIO_API SIO_NOINLINE void sio_json_skip(SioJson *json)
+{
+    SioDecimal number;
+    char first = sio_json_peek(json);
+    if (first == '{') {
+        for (sio_json_begin_object(json); sio_json_next_key(json);)
+            sio_json_skip(json);
+    } else if (first == '[') {
+        for (sio_json_begin_array(json); sio_json_next_item(json);)
+            sio_json_skip(json);
+    } else if (first == '"') {
+        sio_json_skip_string(json);
+    } else if (!sio_json_scan_number(json, &number) && !sio_json_take_word(json, first == 't'   ? "true"
+                                                                                 : first == 'f' ? "false"
+                                                                                                : "null")) {
+        sio_json_fail(json, "expected a JSON value");
+    }
+}

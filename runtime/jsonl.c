@@ -1,0 +1,127 @@
+#include "runtime/jsonl.h"
+
+#include "runtime/cursor.h"
+#include "runtime/format.h"
+#include "runtime/memory.h"
+#include "runtime/text.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    SioJson json;
+    SioOnJson *on_row;
+    bool may_be_one_array; /* Until the first value is seen. */
+} SioJsonl;
+
+static void sio_jsonl_row(SioSource *source, SioJsonl *jsonl, SioSlice row)
+{
+    sio_json_reset(&jsonl->json, row);
+    jsonl->on_row(source->input.context, &jsonl->json);
+    if (SIO_UNLIKELY(sio_json_failed(&jsonl->json))) {
+        char problem[SIO_PROBLEM_SIZE];
+        sio_json_explain(&jsonl->json, "", problem, sizeof problem);
+        sio_source_reject(source, source->line, row, problem);
+    }
+}
+
+/* The first comma or closing bracket that is outside every string and bracket; or NULL. */
+static SIO_NOINLINE const char *sio_find_item_end(const char *next, const char *end, bool stops_at_comma)
+{
+    for (int64_t depth = 0; next < end; next++) {
+        if (*next == '"') {
+            while (++next < end && *next != '"' && *next != '\n')
+                next += *next == '\\';
+        } else if (*next == '[' || *next == '{') {
+            depth++;
+        } else if (*next == ']' || *next == '}' ? depth-- == 0 : *next == ',' && depth == 0 && stops_at_comma) {
+            return next;
+        }
+    }
+    return NULL;
+}
+
+/* Each reader of a row returns its end, or NULL if it is not yet whole. */
+static const char *sio_jsonl_item(SioSource *source, SioJsonl *jsonl, const char *next, const char *end, bool is_last)
+{
+    const char *stop = sio_find_item_end(next, end, true);
+    if (!stop && !is_last)
+        return NULL;
+    SioSlice item = sio_text_trim(sio_text_between(next, stop ? stop : end));
+    source->rows_span_lines = stop && *stop == ',';
+    if (!stop)
+        sio_source_reject(source, source->line, item, "the file ends before its array does");
+    else if (item.length > 0 || *stop != ']')
+        sio_jsonl_row(source, jsonl, item);
+    source->line += sio_count_lines(next, stop ? stop : end);
+    return stop ? stop + 1 : end;
+}
+
+/* A value that is laid out over several lines starts with a bracket alone, and goes on indented. */
+static SIO_COLD const char *sio_jsonl_block(SioSource *source, SioJsonl *jsonl, const char *next, const char *close)
+{
+    sio_jsonl_row(source, jsonl, sio_text_between(next, close + 1));
+    source->line += sio_count_lines(next, close);
+    return close + 1;
+}
+
+static const char *sio_jsonl_line(SioSource *source, SioJsonl *jsonl, const char *next, const char *end, bool is_last)
+{
+    SioSlice line;
+    const char *after = sio_next_line(next, end, is_last, &line);
+    if (!after)
+        return NULL;
+    if (SIO_UNLIKELY(line.length == 1 && (*next == '{' || *next == '[') && (after == end || sio_is_space(*after)))) {
+        const char *close = sio_find_item_end(after, end, false);
+        if (close || !is_last)
+            return close ? sio_jsonl_block(source, jsonl, next, close) : NULL;
+    }
+    sio_jsonl_row(source, jsonl, line);
+    source->line++;
+    return after;
+}
+
+/* An array with more after it is only the first row. */
+static SIO_COLD bool sio_is_one_array(const char *next, const char *end)
+{
+    if (*next != '[')
+        return false;
+    const char *close = sio_find_item_end(next + 1, end, false);
+    return !close || sio_text_trim(sio_text_between(close + 1, end)).length == 0;
+}
+
+static const char *sio_jsonl_read(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
+{
+    SioJsonl *jsonl = reader;
+    while (!sio_source_has_failed(source)) {
+        for (; next < end && sio_is_space(*next); next++)
+            source->line += *next == '\n';
+        if (next == end && !(is_last && source->rows_span_lines))
+            break;
+        if (SIO_UNLIKELY(jsonl->may_be_one_array)) {
+            jsonl->may_be_one_array = false;
+            source->rows_span_lines = sio_is_one_array(next, end);
+            next += source->rows_span_lines;
+            continue;
+        }
+        const char *after = source->rows_span_lines ? sio_jsonl_item(source, jsonl, next, end, is_last)
+                                                    : sio_jsonl_line(source, jsonl, next, end, is_last);
+        if (!after)
+            break;
+        next = after;
+    }
+    return next;
+}
+
+static void sio_jsonl_destroy(void *reader)
+{
+    sio_writer_release(&((SioJsonl *)reader)->json.scratch);
+    free(reader);
+}
+
+SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_array)
+{
+    static const SioFormatKind kind = {.read = sio_jsonl_read, .destroy = sio_jsonl_destroy};
+    SioJsonl *jsonl = sio_allocate_zeroed(sizeof *jsonl);
+    *jsonl = (SioJsonl){.json.spelling = &source->spelling, .on_row = on_row, .may_be_one_array = !is_array};
+    sio_source_offer(source, SIO_FORMAT_JSONL, &kind, jsonl);
+}

@@ -1,0 +1,35 @@
+/* Works out how a CSV source is laid out from its first rows: the delimiter, the header, which cell feeds which
+ * column, the decimal mark, and the order of day and month. */
+#pragma once
+
+#include "runtime/cell.h"
+#include "runtime/format.h"
+
+#define SIO_ABSENT SIZE_MAX
+
+typedef struct {
+    SioColumn *column;
+    size_t place; /* Of its cell in a row; SIO_ABSENT if the source lacks it. */
+} SioField;
+
+/* It owns its fields and their columns. */
+typedef struct {
+    SioField *fields;
+    size_t count;
+    SioDialect dialect;
+    int has_header;      /* -1 if no option says. */
+    const char *columns; /* The option, or NULL. */
+    SioRow row;
+    SioWriter scratch;
+} SioLayout;
+
+SIO_API void sio_layout_configure(SioLayout *layout, SioSource *source);
+
+/* Returns the start of the first row of data; NULL if it needs more text, or has stopped the node. */
+SIO_API const char *sio_layout_detect(SioLayout *layout, SioSource *source, const char *start, const char *end,
+                                      bool is_last);
+
+/* Stores the layout's row as row `index` of the columns. Returns NULL, or what is wrong with `*field`. */
+SIO_API const char *sio_layout_read_row(SioLayout *layout, size_t index, const SioField **field);
+
+SIO_API void sio_layout_release(SioLayout *layout);

@@ -1,0 +1,103 @@
+#include "runtime/node.h"
+
+#include "runtime/arithmetic.h"
+#include "runtime/calendar.h"
+#include "runtime/flags.h"
+#include "runtime/loop.h"
+#include "runtime/memory.h"
+#include "runtime/report.h"
+#include "runtime/stack.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+SIO_API SioNode *sio_node_create(const char *name)
+{
+    SioNode *node = sio_allocate_zeroed(sizeof *node);
+    node->name = name;
+    return node;
+}
+
+SIO_API void sio_node_around(SioNode *node, SioCallback *start, SioCallback *finish, void *context)
+{
+    node->start = start;
+    node->finish = finish;
+    node->context = context;
+}
+
+SIO_API void sio_input_on_mark(SioInput *input, SioOnMark *on_mark)
+{
+    input->on_mark = on_mark;
+}
+
+SIO_API void sio_input_on_end(SioInput *input, SioOnEnd *on_end)
+{
+    input->on_end = on_end;
+}
+
+SIO_API void sio_input_on_waiting(SioInput *input, SioCountWaiting *count, bool may_pause)
+{
+    input->count_waiting = count;
+    input->may_pause = may_pause;
+}
+
+SIO_API SIO_COLD void sio_report_late(SioNode *node, int64_t time, int64_t latest)
+{
+    if (!sio_tally(node, &node->late, "late values"))
+        return;
+    char own[SIO_TIME_SIZE], other[SIO_TIME_SIZE];
+    *sio_print_time(own, time) = *sio_print_time(other, latest) = '\0';
+    double seconds = sio_time_diff(latest, time) / 1000;
+    const SioInput *input = node->reading;
+    long long line = input && input->line ? input->line(input) : 0;
+    if (line > 0)
+        sio_log("%s:%lld: warning: late value left out: its time, %s, is %.9g s before the latest seen, %s",
+                input->path, line, own, seconds, other);
+    else
+        sio_node_warn(node, "late value left out: its time, %s, is %.9g s before the latest seen, %s", own, seconds,
+                      other);
+}
+
+SIO_API SIO_COLD void sio_report_gap(SioNode *node, int64_t windows)
+{
+    if (sio_tally(node, &node->gaps, "gaps"))
+        sio_node_warn(node, "skipped a gap of %lld empty windows", (long long)windows);
+}
+
+static SIO_COLD void sio_node_serve(void *context)
+{
+    SioNode *node = context;
+    for (SioStep step = SIO_STEP_CONFIGURE; step <= SIO_STEP_START; step++)
+        sio_take_step(node, step);
+    node->now = sio_steady_time();
+    if (!node->failure)
+        sio_run_loop(node);
+}
+
+static void sio_node_free(SioNode *node)
+{
+    for (SioPart *part; (part = node->parts); free(part)) {
+        node->parts = part->next;
+        sio_part_close_descriptor(part);
+    }
+    for (SioOpenFile *file; (file = node->files); free(file))
+        node->files = file->next;
+    free(node);
+}
+
+SIO_API SIO_COLD int64_t sio_node_run(SioNode *node, int64_t argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN); /* A failed write is reported where it happens. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (sio_read_flags(node, (int)argc, argv))
+        sio_call_on_large_stack(sio_node_serve, node);
+    sio_take_step(node, SIO_STEP_CLOSE);
+    long long rejected = node->rejected.count, late = node->late.count;
+    if (rejected > 0)
+        sio_node_warn(node, "%lld %s rejected", rejected, rejected == 1 ? "row was" : "rows were");
+    if (late > 0)
+        sio_node_warn(node, "%lld %s late", late, late == 1 ? "value was" : "values were");
+    int status = node->failure ? node->failure : rejected + late > 0 ? SIO_STATUS_REJECTED : 0;
+    sio_node_free(node);
+    return status;
+}

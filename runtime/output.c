@@ -1,0 +1,66 @@
+#include "runtime/output.h"
+
+#include "runtime/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static SIO_COLD void sio_output_fail(const SioOutput *output)
+{
+    sio_node_fail(output->owner->node, SIO_STATUS_ERROR, "cannot write to %s: %m", output->label);
+}
+
+SIO_API SIO_COLD void sio_output_open(SioOutput *output, SioPart *owner, const char *path, const char *label,
+                                      bool appends)
+{
+    *output = (SioOutput){.owner = owner, .label = label, .is_standard = !path, .appends = appends};
+    output->descriptor = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (appends ? O_APPEND : 0), 0666)
+                              : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (output->descriptor < 0) {
+        sio_output_fail(output);
+        output->owner = NULL;
+        return;
+    }
+    const SioPart *other = sio_part_claim_file(owner, output->descriptor);
+    if (other)
+        sio_node_fail(owner->node, SIO_STATUS_USAGE, "cannot write to %s: it is also %s `%s`", label,
+                      other->input ? "used by the input" : "the output", other->name);
+}
+
+SIO_API SIO_COLD bool sio_output_start(SioOutput *output)
+{
+    struct stat status;
+    if (!output->owner || output->is_standard || fstat(output->descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    if (!output->appends && ftruncate(output->descriptor, 0) != 0)
+        sio_output_fail(output);
+    return !output->appends || status.st_size == 0;
+}
+
+SIO_API SIO_NOINLINE void sio_output_flush(SioOutput *output)
+{
+    for (size_t done = 0; output->owner && done < output->buffer.size;) {
+        ssize_t written = write(output->descriptor, output->buffer.start + done, output->buffer.size - done);
+        if (written >= 0) {
+            done += (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            sio_output_fail(output);
+            break;
+        }
+    }
+    output->buffer.size = 0;
+}
+
+SIO_API SIO_COLD void sio_output_close(SioOutput *output)
+{
+    sio_output_flush(output);
+    if (output->owner && close(output->descriptor) != 0)
+        sio_output_fail(output);
+    output->owner = NULL;
+    sio_writer_release(&output->buffer);
+}

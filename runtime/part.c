@@ -1,0 +1,86 @@
+#include "runtime/part.h"
+
+#include "runtime/memory.h"
+
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+SIO_API SIO_COLD void *sio_node_add_part(SioNode *node, size_t size, const SioPartKind *kind, const char *name,
+                                         const char *binding)
+{
+    SioPart *part = sio_allocate_zeroed(size), **last = &node->parts;
+    *part = (SioPart){
+        .kind = kind, .node = node, .name = name, .binding = binding, .descriptor = -1, .deadline = SIO_NEVER};
+    while (*last)
+        last = &(*last)->next;
+    return *last = part;
+}
+
+SIO_API void *sio_node_add_input(SioNode *node, size_t size, const SioPartKind *kind, const char *name,
+                                 const char *binding, void *context)
+{
+    SioInput *input = sio_node_add_part(node, size, kind, name, binding);
+    input->part.input = input;
+    input->part.is_needed = true;
+    input->context = context;
+    input->mark = INT64_MIN;
+    return input;
+}
+
+SIO_API void sio_part_close_descriptor(SioPart *part)
+{
+    if (part->descriptor >= 0)
+        close(part->descriptor);
+    part->descriptor = -1;
+}
+
+SIO_API SIO_COLD const SioPart *sio_part_claim_file(const SioPart *part, int descriptor)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    for (const SioOpenFile *file = part->node->files; file; file = file->next)
+        if (file->device == status.st_dev && file->inode == status.st_ino)
+            return file->user;
+    SioOpenFile *file = sio_allocate_zeroed(sizeof *file);
+    *file = (SioOpenFile){status.st_dev, status.st_ino, part, part->node->files};
+    part->node->files = file;
+    return NULL;
+}
+
+SIO_API void sio_input_mark(SioInput *input, int64_t time)
+{
+    if (time <= input->mark)
+        return;
+    input->mark = time;
+    if (input->on_mark)
+        input->on_mark(input->context, time);
+}
+
+SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock)
+{
+    input->part.node->reading = NULL;
+    input->part.is_needed = false;
+    input->part.deadline = SIO_NEVER;
+    input->count_waiting = NULL;
+    if (input->on_end)
+        input->on_end(input->context, has_clock, clock);
+}
+
+static int64_t sio_read_clock(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (int64_t)time.tv_sec * SIO_SECOND + time.tv_nsec;
+}
+
+SIO_API int64_t sio_steady_time(void)
+{
+    return sio_read_clock(CLOCK_MONOTONIC);
+}
+
+SIO_API int64_t sio_wall_time(void)
+{
+    return sio_read_clock(CLOCK_REALTIME);
+}

@@ -1,0 +1,99 @@
+/* What the loop knows of sources, sinks, links and whatever else takes part in a node, so that a node holds only
+ * the kinds that it uses. Each such thing starts with a SioPart. The node owns its parts. */
+#pragma once
+
+#include "runtime/node.h"
+
+enum { SIO_STATUS_ERROR = 1, SIO_STATUS_USAGE = 2, SIO_STATUS_REJECTED = 4 };
+
+#define SIO_MILLISECOND INT64_C(1000000)
+#define SIO_SECOND INT64_C(1000000000)
+#define SIO_NEVER INT64_MAX
+
+/* Every part takes a step before any takes the next. After an error, only the last is taken. */
+typedef enum {
+    SIO_STEP_CONFIGURE,   /* Checks its binding. */
+    SIO_STEP_OPEN_INPUT,  /* Opens what it reads. */
+    SIO_STEP_OPEN_OUTPUT, /* Opens what it writes, and changes nothing there yet. */
+    SIO_STEP_START,
+    SIO_STEP_PREPARE,   /* Before each wait: passes on what is due, and says what to wait for. */
+    SIO_STEP_INTERRUPT, /* On SIGINT or SIGTERM. */
+    SIO_STEP_CLOSE,     /* Frees what it holds. The node closes `descriptor`, and frees the part itself. */
+    SIO_STEP_COUNT
+} SioStep;
+
+typedef struct SioPart SioPart;
+
+typedef struct {
+    const char *flag;                             /* What binds it, such as "in"; or NULL. */
+    void (*steps[SIO_STEP_COUNT])(SioPart *part); /* Any may be NULL. */
+    void (*act)(SioPart *part, bool is_ready);    /* Its descriptor is ready, or else its deadline has come. */
+} SioPartKind;
+
+struct SioPart {
+    const SioPartKind *kind;
+    SioNode *node;
+    SioPart *next;
+    SioInput *input;     /* Itself, if it is one. */
+    const char *name;    /* As flags name it; or NULL. */
+    const char *binding; /* The default, and then what a flag or variable says. */
+    int descriptor;      /* Or -1. */
+    short events;        /* For poll. */
+    int64_t deadline;    /* By the node's `now`. */
+    bool is_needed;      /* The node runs while any part is. */
+};
+
+struct SioInput {
+    SioPart part;
+    void *context;
+    SioOnMark *on_mark;
+    SioOnEnd *on_end;
+    SioCountWaiting *count_waiting;
+    int64_t (*line)(const SioInput *input); /* Of the row in hand, or 0. NULL if it has no rows. */
+    const char *path;
+    int64_t mark, waiting;
+    int full_channels; /* Among those that it feeds. */
+    bool may_pause;
+    bool has_more; /* Its last read left more to be read. */
+};
+
+/* Counts one kind of message, so that a flood of them is thinned. */
+typedef struct {
+    int64_t count, next_due;
+} SioTally;
+
+typedef struct SioOpenFile {
+    uint64_t device, inode;
+    const SioPart *user;
+    struct SioOpenFile *next;
+} SioOpenFile;
+
+struct SioNode {
+    const char *name;
+    SioPart *parts;
+    SioOpenFile *files;
+    SioCallback *start, *finish;
+    void *context;
+    const SioInput *reading;
+    int64_t now; /* Nanoseconds on a clock that never steps. */
+    bool is_dry; /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
+    int failure; /* The exit status of the first error, or 0. */
+    SioTally rejected, late, gaps;
+};
+
+/* These return `size` zeroed bytes, which start with the part. */
+SIO_API void *sio_node_add_part(SioNode *node, size_t size, const SioPartKind *kind, const char *name,
+                                const char *binding);
+SIO_API void *sio_node_add_input(SioNode *node, size_t size, const SioPartKind *kind, const char *name,
+                                 const char *binding, void *context);
+
+SIO_API void sio_part_close_descriptor(SioPart *part);
+
+/* Records that a part uses an open file. If it is a regular file, returns a part that already did; else NULL. */
+SIO_API const SioPart *sio_part_claim_file(const SioPart *part, int descriptor);
+
+SIO_API void sio_input_mark(SioInput *input, int64_t time);
+SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock);
+
+SIO_API int64_t sio_steady_time(void);
+SIO_API int64_t sio_wall_time(void);

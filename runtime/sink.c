@@ -1,0 +1,247 @@
+#include "runtime/sink.h"
+
+#include "runtime/calendar.h"
+#include "runtime/endpoint.h"
+#include "runtime/number.h"
+#include "runtime/output.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+enum { SIO_SINK_BUFFER = 32 * 1024 };
+
+struct SioSink {
+    SioPart part;
+    SioEndpoint endpoint;
+    SioOutput own, *output; /* All sinks on standard output share one, which keeps their rows in order. */
+    SioWriter names;        /* Each ends with a NUL. */
+    size_t cell_start, cell_count;
+    char delimiter, point;
+    bool has_header;
+};
+
+SIO_API void sio_sink_add_column(SioSink *sink, const char *name)
+{
+    sink->has_header |= name[strspn(name, "0123456789.")] != '\0';
+    sio_write_text(&sink->names, sio_text_of(*name ? name : "value"));
+    sio_write_byte(&sink->names, '\0');
+}
+
+SIO_API bool sio_sink_is_csv(const SioSink *sink)
+{
+    return sink->endpoint.format == SIO_FORMAT_CSV;
+}
+
+SIO_API SioWriter *sio_sink_writer(SioSink *sink)
+{
+    return &sink->output->buffer;
+}
+
+static void sio_sink_flush_if_full(SioSink *sink)
+{
+    if (sink->output->buffer.size >= SIO_SINK_BUFFER)
+        sio_output_flush(sink->output);
+}
+
+SIO_API void sio_sink_end_row(SioSink *sink)
+{
+    SioWriter *writer = sio_sink_writer(sink);
+    if (sink->cell_count == 1 && writer->size == sink->cell_start)
+        sio_write_literal(writer, "\"\"", 2); /* Or it would be a blank row, which readers pass over. */
+    sink->cell_count = 0;
+    sio_write_byte(writer, '\n');
+    sio_sink_flush_if_full(sink);
+}
+
+static SioWriter *sio_cell_begin(SioSink *sink)
+{
+    SioWriter *writer = sio_sink_writer(sink);
+    if (sink->cell_count++ > 0)
+        sio_write_byte(writer, sink->delimiter);
+    sink->cell_start = writer->size;
+    return writer;
+}
+
+/* Quotes the cell just written, in place, if it needs that. */
+static SIO_NOINLINE void sio_cell_end(SioSink *sink)
+{
+    SioWriter *writer = sio_sink_writer(sink);
+    size_t quotes = 0;
+    bool is_plain = true;
+    for (size_t index = sink->cell_start; index < writer->size; index++) {
+        char byte = writer->start[index];
+        quotes += byte == '"';
+        is_plain &= byte != sink->delimiter && byte != '\n' && byte != '\r';
+    }
+    if (is_plain && quotes == 0)
+        return;
+    char *from = sio_writer_reserve(writer, quotes + 2), *to = from + quotes + 2;
+    sio_writer_commit(writer, to);
+    *--to = '"';
+    while (from > writer->start + sink->cell_start)
+        if ((*--to = *--from) == '"')
+            *--to = '"';
+    *--to = '"';
+}
+
+SIO_API void sio_cell_empty(SioSink *sink)
+{
+    sio_cell_begin(sink);
+}
+
+SIO_API void sio_cell_int(SioSink *sink, int64_t value)
+{
+    sio_write_int(sio_cell_begin(sink), value);
+    sio_cell_end(sink);
+}
+
+SIO_API void sio_cell_float(SioSink *sink, double value)
+{
+    SioWriter *writer = sio_cell_begin(sink);
+    sio_write_float(writer, value);
+    if (sink->point != '.')
+        for (size_t index = sink->cell_start; index < writer->size; index++)
+            if (writer->start[index] == '.')
+                writer->start[index] = sink->point;
+    sio_cell_end(sink);
+}
+
+SIO_API void sio_cell_bool(SioSink *sink, bool value)
+{
+    sio_write_bool(sio_cell_begin(sink), value);
+    sio_cell_end(sink);
+}
+
+SIO_API void sio_cell_time(SioSink *sink, int64_t time)
+{
+    SioWriter *writer = sio_cell_begin(sink);
+    sio_writer_commit(writer, sio_print_time(sio_writer_reserve(writer, SIO_TIME_SIZE), time));
+    sio_cell_end(sink);
+}
+
+SIO_API SIO_NOINLINE void sio_cell_string(SioSink *sink, SioSlice text)
+{
+    sio_write_text(sio_cell_begin(sink), text);
+    sio_cell_end(sink);
+}
+
+SIO_API void sio_cell_bytes(SioSink *sink, SioSlice bytes)
+{
+    sio_write_bytes(sio_cell_begin(sink), bytes);
+    sio_cell_end_json(sink);
+}
+
+SIO_API SioWriter *sio_cell_begin_json(SioSink *sink)
+{
+    return sio_cell_begin(sink);
+}
+
+SIO_API void sio_cell_end_json(SioSink *sink)
+{
+    SioWriter *writer = sio_sink_writer(sink);
+    char *cell = writer->start + sink->cell_start;
+    size_t size = writer->size - sink->cell_start;
+    if (size >= 2 && *cell == '"' && !memchr(cell, '\\', size)) {
+        memmove(cell, cell + 1, size - 2);
+        writer->size -= 2;
+    }
+    sio_cell_end(sink);
+}
+
+/* Returns false, having done nothing, unless the format takes text as it is. */
+static bool sio_sink_verbatim(SioSink *sink, SioSlice text)
+{
+    if (sink->endpoint.format < SIO_FORMAT_LINES)
+        return false;
+    sio_write_text(sio_sink_writer(sink), text);
+    if (sink->endpoint.format == SIO_FORMAT_LINES)
+        sio_write_byte(sio_sink_writer(sink), '\n');
+    sio_sink_flush_if_full(sink);
+    return true;
+}
+
+SIO_API void sio_sink_string(SioSink *sink, SioSlice text)
+{
+    if (sio_sink_verbatim(sink, text))
+        return;
+    if (sio_sink_is_csv(sink))
+        sio_cell_string(sink, text);
+    else
+        sio_write_string(sio_sink_writer(sink), text);
+    sio_sink_end_row(sink);
+}
+
+SIO_API void sio_sink_bytes(SioSink *sink, SioSlice bytes)
+{
+    if (sio_sink_verbatim(sink, bytes))
+        return;
+    if (sio_sink_is_csv(sink))
+        sio_cell_bytes(sink, bytes);
+    else
+        sio_write_bytes(sio_sink_writer(sink), bytes);
+    sio_sink_end_row(sink);
+}
+
+static SIO_COLD void sio_sink_configure(SioPart *part)
+{
+    SioSink *sink = (SioSink *)part;
+    SioEndpoint *endpoint = &sink->endpoint;
+    sio_endpoint_parse(endpoint, part, "format append header delimiter decimal ", "standard output");
+    sink->point = sio_option_decimal(endpoint) == ',' ? ',' : '.';
+    sink->delimiter = sio_option_delimiter(endpoint);
+    if (!sink->delimiter)
+        sink->delimiter = (char)(sio_endpoint_has_extension(endpoint, "tsv tab ") ? '\t'
+                                 : sink->point == ','                             ? ';'
+                                                                                  : ',');
+    int header = sio_option_switch(endpoint, "header");
+    sink->has_header = sio_sink_is_csv(sink) && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
+    sink->own.appends = sio_option_switch(endpoint, "append") == 1;
+}
+
+static SIO_COLD void sio_sink_open(SioPart *part)
+{
+    SioSink *sink = (SioSink *)part;
+    const SioEndpoint *endpoint = &sink->endpoint;
+    for (SioPart *other = part->node->parts; other != part && endpoint->is_standard; other = other->next)
+        if (other->kind == part->kind && ((SioSink *)other)->endpoint.is_standard)
+            sink->output = ((SioSink *)other)->output;
+    if (sink->output == &sink->own)
+        sio_output_open(&sink->own, part, endpoint->is_standard ? NULL : endpoint->path, endpoint->label,
+                        sink->own.appends);
+}
+
+static SIO_COLD void sio_sink_start(SioPart *part)
+{
+    SioSink *sink = (SioSink *)part;
+    if (!sio_output_start(sink->output) || !sink->has_header)
+        return;
+    for (const char *name = sink->names.start; name < sink->names.start + sink->names.size; name += strlen(name) + 1)
+        sio_cell_string(sink, sio_text_of(name));
+    sio_sink_end_row(sink);
+}
+
+static void sio_sink_prepare(SioPart *part)
+{
+    if (part->node->is_dry)
+        sio_output_flush(&((SioSink *)part)->own);
+}
+
+static SIO_COLD void sio_sink_close(SioPart *part)
+{
+    SioSink *sink = (SioSink *)part;
+    sio_output_close(&sink->own);
+    sio_writer_release(&sink->names);
+    sio_endpoint_release(&sink->endpoint);
+}
+
+SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *uri)
+{
+    static const SioPartKind kind = {.flag = "out",
+                                     .steps = {[SIO_STEP_CONFIGURE] = sio_sink_configure,
+                                               [SIO_STEP_OPEN_OUTPUT] = sio_sink_open,
+                                               [SIO_STEP_START] = sio_sink_start,
+                                               [SIO_STEP_PREPARE] = sio_sink_prepare,
+                                               [SIO_STEP_CLOSE] = sio_sink_close}};
+    SioSink *sink = sio_node_add_part(node, sizeof *sink, &kind, name, uri);
+    sink->output = &sink->own;
+    return sink;
+}

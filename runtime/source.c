@@ -1,0 +1,338 @@
+#include "runtime/source.h"
+
+#include "runtime/format.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SIO_READ_SIZE = 64 * 1024, SIO_LONGEST_ROW = 4 << 20, SIO_LONGEST_ROW_LIMIT = 1 << 28 };
+
+#define SIO_IDLE_MARK_INTERVAL (20 * SIO_MILLISECOND)
+
+SIO_API SioInput *sio_source_input(SioSource *source)
+{
+    return &source->input;
+}
+
+SIO_API void sio_source_needs_times(SioSource *source, const char *place)
+{
+    source->needs_times = place;
+}
+
+SIO_API bool sio_source_is_timed(const SioSource *source)
+{
+    return source->is_timed;
+}
+
+SIO_API int64_t sio_source_time(const SioSource *source)
+{
+    return source->arrival;
+}
+
+SIO_API void sio_source_offer(SioSource *source, SioFormat format, const SioFormatKind *kind, void *reader)
+{
+    source->formats[format].kind = kind;
+    source->formats[format].reader = reader;
+}
+
+SIO_API SIO_COLD void sio_source_fail(SioSource *source, int64_t line, const char *problem)
+{
+    if (!sio_source_has_failed(source))
+        sio_log("%s:%lld: error: %s", source->input.path, (long long)line, problem);
+    source->input.part.node->failure = SIO_STATUS_ERROR;
+}
+
+SIO_API SIO_COLD void sio_source_reject(SioSource *source, int64_t line, SioSlice row, const char *problem)
+{
+    SioNode *node = source->input.part.node;
+    char text[SIO_QUOTE_SIZE];
+    bool stops = source->stops_on_error || source->spelling.needs_option;
+    if (stops ? !node->failure : sio_tally(node, &node->rejected, "bad rows"))
+        sio_log("%s:%lld: error: %s; %s `%s`", source->input.path, (long long)line, problem,
+                stops ? "stopped at the row" : "skipped the row", sio_quote(text, row));
+    if (stops)
+        node->failure = SIO_STATUS_ERROR;
+    if (source->rejects.owner) {
+        sio_write_text(&source->rejects.buffer, row);
+        sio_write_literal(&source->rejects.buffer, "\n", !source->is_discarding);
+    }
+}
+
+SIO_API const char *sio_next_line(const char *next, const char *end, bool is_last, SioSlice *line)
+{
+    const char *newline = memchr(next, '\n', (size_t)(end - next)), *stop = newline ? newline : end;
+    *line = sio_text_between(next, stop - (stop > next && stop[-1] == '\r'));
+    return newline ? newline + 1 : is_last ? end : NULL;
+}
+
+SIO_API SIO_NOINLINE int64_t sio_count_lines(const char *next, const char *end)
+{
+    int64_t count = 0;
+    for (; (next = memchr(next, '\n', (size_t)(end - next))); next++)
+        count++;
+    return count;
+}
+
+static const char *sio_read_lines(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
+{
+    (void)reader;
+    SioSlice line;
+    for (const char *after;
+         next < end && !sio_source_has_failed(source) && (after = sio_next_line(next, end, is_last, &line));
+         next = after, source->line++) {
+        if (sio_utf8_is_valid(line))
+            source->on_line(source->input.context, sio_slice_from_bytes(line.start, (size_t)line.length));
+        else
+            sio_source_reject(source, source->line, line, "the line is not UTF-8; set encoding=");
+    }
+    return next;
+}
+
+/* A regular file is one message; anything else gives one for each read. */
+static const char *sio_read_raw(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
+{
+    (void)reader;
+    if (next == end || !(is_last || source->is_timed))
+        return next;
+    source->on_raw(source->input.context, sio_slice_from_bytes(next, (size_t)(end - next)));
+    return end;
+}
+
+SIO_API void sio_source_on_line(SioSource *source, SioOnText *on_line)
+{
+    static const SioFormatKind kind = {.read = sio_read_lines};
+    source->on_line = on_line;
+    sio_source_offer(source, SIO_FORMAT_LINES, &kind, NULL);
+}
+
+SIO_API void sio_source_on_raw(SioSource *source, SioOnText *on_message)
+{
+    static const SioFormatKind kind = {.read = sio_read_raw};
+    source->on_raw = on_message;
+    sio_source_offer(source, SIO_FORMAT_RAW, &kind, NULL);
+}
+
+/* Passes over a line of a row that is too long, as it comes, keeping it only in the file of rejects. */
+static SIO_COLD const char *sio_source_discard(SioSource *source, const char *next, const char *end)
+{
+    const char *newline = memchr(next, '\n', (size_t)(end - next)), *after = newline ? newline + 1 : end;
+    if (source->rejects.owner)
+        sio_write_text(&source->rejects.buffer, sio_text_between(next, after));
+    source->is_discarding = !newline;
+    source->line += newline != NULL;
+    return after;
+}
+
+static SIO_COLD const char *sio_source_refuse_row(SioSource *source, const char *next, const char *end)
+{
+    SioSlice line;
+    sio_next_line(next, end, true, &line);
+    source->is_discarding = true;
+    source->stops_on_error |= source->rows_span_lines || source->endpoint.format == SIO_FORMAT_RAW;
+    sio_source_reject(source, source->line, line, "the row is too long; max_row= gives the limit in bytes");
+    return next + line.length;
+}
+
+static void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
+{
+    SioWriter *text = &source->text;
+    SioFormat format = source->endpoint.format;
+    if (format != SIO_FORMAT_RAW)
+        sio_decode(&source->decoder, text, fresh, is_last);
+    memset(sio_writer_reserve(text, SIO_TEXT_PADDING), 0, SIO_TEXT_PADDING);
+    const char *next = text->start, *end = next + text->size - source->decoder.held;
+    while (!sio_source_has_failed(source)) {
+        if (source->is_discarding)
+            next = sio_source_discard(source, next, end);
+        next = source->formats[format].kind->read(source, source->formats[format].reader, next, end, is_last);
+        if ((size_t)(end - next) <= source->longest_row || sio_source_has_failed(source))
+            break;
+        next = sio_source_refuse_row(source, next, end);
+    }
+    sio_writer_drop_front(text, (size_t)(next - text->start));
+    sio_output_flush(&source->rejects);
+}
+
+static void sio_source_stamp(SioSource *source)
+{
+    int64_t now = source->is_timed ? sio_wall_time() : 0;
+    source->arrival = now > source->arrival ? now : source->arrival;
+}
+
+static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
+{
+    sio_source_stamp(source);
+    if (is_whole)
+        sio_source_deliver(source, 0, true);
+    sio_part_close_descriptor(&source->input.part);
+    if (!sio_source_has_failed(source))
+        sio_input_end(&source->input, source->is_timed, source->arrival);
+}
+
+static void sio_source_read(SioSource *source)
+{
+    SioPart *part = &source->input.part;
+    ssize_t size =
+        read(part->descriptor, sio_writer_reserve(&source->text, SIO_READ_SIZE + SIO_TEXT_PADDING), SIO_READ_SIZE);
+    if (size > 0) {
+        source->text.size += (size_t)size;
+        source->input.has_more = size == SIO_READ_SIZE || !source->is_timed;
+        sio_source_stamp(source);
+        sio_source_deliver(source, (size_t)size, false);
+    } else if (size == 0) {
+        sio_source_end(source, true);
+    } else if (errno != EAGAIN && errno != EINTR) {
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot read %s: %m", source->input.path);
+    }
+}
+
+static void sio_source_act(SioPart *part, bool is_ready)
+{
+    SioSource *source = (SioSource *)part;
+    if (is_ready)
+        sio_source_read(source);
+    else
+        sio_source_stamp(source);
+    if (source->is_timed && source->input.on_mark && part->is_needed && !sio_source_has_failed(source)) {
+        part->node->reading = NULL;
+        part->deadline = part->node->now + SIO_IDLE_MARK_INTERVAL;
+        sio_input_mark(&source->input, source->arrival);
+    }
+}
+
+static int64_t sio_source_line(const SioInput *input)
+{
+    const SioSource *source = (const SioSource *)input;
+    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
+    return kind->line ? kind->line(source->formats[source->endpoint.format].reader) : source->line;
+}
+
+static SIO_COLD void sio_source_read_options(SioSource *source)
+{
+    static const int64_t units[] = {0, SIO_SECOND, SIO_MILLISECOND, 1000, 1};
+    static const unsigned char encodings[] = {SIO_ENCODING_UNKNOWN, SIO_ENCODING_UTF8,   SIO_ENCODING_UTF8,
+                                              SIO_ENCODING_LATIN1,  SIO_ENCODING_LATIN1, SIO_ENCODING_LATIN1,
+                                              SIO_ENCODING_LATIN1,  SIO_ENCODING_LATIN1, SIO_ENCODING_UTF16,
+                                              SIO_ENCODING_UTF16LE, SIO_ENCODING_UTF16BE};
+    const SioEndpoint *endpoint = &source->endpoint;
+    source->decoder.encoding = encodings[1 + sio_option_choice(endpoint, "encoding",
+                                                               "utf-8 utf8 latin-1 latin1 iso-8859-1 windows-1252 "
+                                                               "cp1252 utf-16 utf-16le utf-16be ")];
+    source->decoder.never_guesses_latin1 = endpoint->format == SIO_FORMAT_JSONL;
+    source->stops_on_error = sio_option_choice(endpoint, "on_error", "skip stop ") == 1;
+    source->spelling.time_unit = units[1 + sio_option_choice(endpoint, "time_unit", "s ms us ns ")];
+    source->spelling.time_format = sio_option(endpoint, "time_format");
+    const char *value;
+    if ((value = sio_option(endpoint, "null")))
+        sio_spelling_set_null(&source->spelling, value);
+    if ((value = sio_option(endpoint, "zone")) && !sio_spelling_set_zone(&source->spelling, value))
+        sio_option_refuse(endpoint, "zone",
+                          "give an offset such as +01:00, or a zone that this machine knows, such as Europe/Rome");
+    int64_t longest = SIO_LONGEST_ROW;
+    if ((value = sio_option(endpoint, "max_row")) &&
+        (!sio_text_to_int(sio_text_of(value), &longest) || longest < SIO_READ_SIZE || longest > SIO_LONGEST_ROW_LIMIT))
+        sio_option_refuse(endpoint, "max_row", "give a number of bytes from 65536 to 268435456");
+    source->longest_row = (size_t)longest;
+}
+
+static SIO_COLD void sio_source_configure(SioPart *part)
+{
+    SioSource *source = (SioSource *)part;
+    SioEndpoint *endpoint = &source->endpoint;
+    sio_endpoint_parse(endpoint, part,
+                       "format header delimiter decimal thousands encoding columns null time_unit time_format zone "
+                       "rejects on_error max_row ",
+                       "standard input");
+    source->input.path = endpoint->is_standard ? "<stdin>" : endpoint->label;
+    sio_source_read_options(source);
+    const SioFormatKind *kind = source->formats[endpoint->format].kind;
+    if (!kind)
+        sio_node_fail(part->node, SIO_STATUS_ERROR,
+                      "the source `%s` cannot be read in the format of %s: `lines` needs a "
+                      "Stream String, and `raw` a Stream Bytes",
+                      part->name, endpoint->label);
+    else if (kind->configure)
+        kind->configure(source, source->formats[endpoint->format].reader);
+    for (const SioPart *other = part->node->parts; other != part; other = other->next)
+        if (other->kind == part->kind && endpoint->is_standard && ((const SioSource *)other)->endpoint.is_standard)
+            sio_node_fail(part->node, SIO_STATUS_USAGE,
+                          "`%s` and `%s` both read standard input; bind one by --in NAME=URI", other->name, part->name);
+}
+
+/* Without O_NONBLOCK, opening a FIFO would wait for its writer. */
+static SIO_COLD void sio_source_open(SioPart *part)
+{
+    SioSource *source = (SioSource *)part;
+    const SioEndpoint *endpoint = &source->endpoint;
+    part->events = POLLIN;
+    part->descriptor = endpoint->is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                             : open(endpoint->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    struct stat status;
+    if (part->descriptor < 0 || fstat(part->descriptor, &status) != 0 || S_ISDIR(status.st_mode)) {
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot open %s for the source `%s`: %s", endpoint->label,
+                      part->name, strerror(part->descriptor < 0 ? errno : EISDIR));
+        return;
+    }
+    sio_part_claim_file(part, part->descriptor);
+    source->is_timed = endpoint->is_standard || !S_ISREG(status.st_mode);
+    if (source->is_timed) {
+        part->deadline = source->input.on_mark ? 0 : SIO_NEVER;
+    } else if (source->needs_times) {
+        sio_log("%s: error: this window needs times, but the events of `%s` have none, since %s is a file; take them "
+                "from the values with `streamTimed`",
+                source->needs_times, part->name, endpoint->label);
+        part->node->failure = SIO_STATUS_ERROR;
+    }
+}
+
+static SIO_COLD void sio_source_open_rejects(SioPart *part)
+{
+    SioSource *source = (SioSource *)part;
+    const char *path = sio_option(&source->endpoint, "rejects");
+    if (path)
+        sio_output_open(&source->rejects, part, path, "the file that rejects= names", false);
+}
+
+static void sio_source_start(SioPart *part)
+{
+    sio_output_start(&((SioSource *)part)->rejects);
+}
+
+/* Half a row is not a row, so it is left unread. */
+static void sio_source_interrupt(SioPart *part)
+{
+    if (part->is_needed)
+        sio_source_end((SioSource *)part, false);
+}
+
+static SIO_COLD void sio_source_close(SioPart *part)
+{
+    SioSource *source = (SioSource *)part;
+    for (int format = 0; format < SIO_FORMAT_COUNT; format++)
+        if (source->formats[format].reader)
+            source->formats[format].kind->destroy(source->formats[format].reader);
+    sio_output_close(&source->rejects);
+    sio_writer_release(&source->text);
+    sio_endpoint_release(&source->endpoint);
+}
+
+SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char *uri, void *context)
+{
+    static const SioPartKind kind = {.flag = "in",
+                                     .steps = {[SIO_STEP_CONFIGURE] = sio_source_configure,
+                                               [SIO_STEP_OPEN_INPUT] = sio_source_open,
+                                               [SIO_STEP_OPEN_OUTPUT] = sio_source_open_rejects,
+                                               [SIO_STEP_START] = sio_source_start,
+                                               [SIO_STEP_INTERRUPT] = sio_source_interrupt,
+                                               [SIO_STEP_CLOSE] = sio_source_close},
+                                     .act = sio_source_act};
+    SioSource *source = sio_node_add_input(node, sizeof *source, &kind, name, uri, context);
+    source->input.line = sio_source_line;
+    source->line = 1;
+    return source;
+}

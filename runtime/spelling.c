@@ -1,0 +1,205 @@
+#include "runtime/spelling.h"
+
+#include "runtime/arithmetic.h"
+#include "runtime/calendar.h"
+#include "runtime/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SIO_NANOSECONDS = 1000000000, SIO_QUARTER_HOUR = 900, SIO_WHOLE_DAY = 86400 };
+
+#define SIO_YEAR_2000 INT64_C(946684800000000000)
+#define SIO_YEAR_2041 INT64_C(2240611200000000000)
+
+SIO_API SIO_COLD void sio_spelling_set_null(SioSpelling *spelling, const char *text)
+{
+    const char *end = text + strlen(text);
+    SioDecimal number;
+    spelling->null_text = text;
+    spelling->has_null_number = sio_scan_decimal(text, end, strchr(text, ',') ? ',' : '.', &number) &&
+                                number.end == end && sio_decimal_to_float(&number, &spelling->null_number);
+}
+
+SIO_API bool sio_is_null_text(const SioSpelling *spelling, SioSlice text)
+{
+    return spelling->null_text && sio_text_equal(sio_text_of(spelling->null_text), text);
+}
+
+SIO_API bool sio_is_null_number(const SioSpelling *spelling, const SioDecimal *number)
+{
+    double value;
+    return spelling->has_null_number && sio_decimal_to_float(number, &value) && value == spelling->null_number;
+}
+
+SIO_API SIO_COLD bool sio_spelling_set_zone(SioSpelling *spelling, const char *zone)
+{
+    SioSlice text = sio_text_of(zone);
+    SioDate date = {0};
+    if (sio_scan_date(sio_text_of("%z"), &text, &date) && text.length == 0) {
+        spelling->zone = (SioZone){.offsets = {date.offset, date.offset}};
+        return true;
+    }
+    spelling->zone = (SioZone){.name = zone, .cached_quarter = INT64_MIN};
+    char path[256], magic[4] = "";
+    const char *folder = getenv("TZDIR");
+    snprintf(path, sizeof path, "%s/%s", folder ? folder : "/usr/share/zoneinfo", zone);
+    FILE *file = fopen(path, "re");
+    bool exists = file && fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, "TZif", sizeof magic) == 0;
+    if (file)
+        fclose(file);
+    return exists;
+}
+
+static int sio_offset_at(int64_t seconds)
+{
+    time_t time = (time_t)seconds;
+    struct tm local;
+    return localtime_r(&time, &local) ? (int)local.tm_gmtoff : 0;
+}
+
+/* Only the offsets of the day before and the day after can hold. In a skipped hour neither does. */
+static SIO_COLD void sio_look_up_offsets(SioZone *zone, int64_t local)
+{
+    setenv("TZ", zone->name, 1);
+    tzset();
+    int before = sio_offset_at(local - SIO_WHOLE_DAY), after = sio_offset_at(local + SIO_WHOLE_DAY);
+    bool after_holds = sio_offset_at(local - after) == after;
+    zone->offsets[0] = after_holds && sio_offset_at(local - before) != before ? after : before;
+    zone->offsets[1] = after_holds ? after : before;
+}
+
+/* In the hour that happens twice, a time is the first of the two unless that would turn the clock back. */
+static int64_t sio_from_local(SioZone *zone, int64_t local)
+{
+    int64_t seconds = local / SIO_NANOSECONDS, quarter = sio_div(seconds, SIO_QUARTER_HOUR);
+    if (zone->name && quarter != zone->cached_quarter) {
+        zone->cached_quarter = quarter;
+        sio_look_up_offsets(zone, seconds);
+    }
+    int64_t first = sio_saturating_add(local, (int64_t)zone->offsets[0] * -SIO_NANOSECONDS);
+    int64_t second = sio_saturating_add(local, (int64_t)zone->offsets[1] * -SIO_NANOSECONDS);
+    return zone->last_time = zone->last_time > first + (second - first) / 4 ? second : first;
+}
+
+static SIO_COLD const char *sio_ask(SioSpelling *spelling, const char *question)
+{
+    spelling->needs_option = true;
+    return question;
+}
+
+SIO_API SIO_NOINLINE const char *sio_read_epoch(SioSpelling *spelling, const SioDecimal *number, int64_t *time)
+{
+    int scale = 0;
+    for (int64_t unit = 1; unit <= SIO_NANOSECONDS; unit *= 1000, scale += 3) {
+        if (unit == spelling->time_unit)
+            return sio_decimal_to_scaled(number, scale, time) ? NULL : "the time is out of range";
+        if (!spelling->time_unit && sio_decimal_to_scaled(number, scale, time) && *time >= SIO_YEAR_2000 &&
+            *time < SIO_YEAR_2041) {
+            spelling->time_unit = unit;
+            return NULL;
+        }
+    }
+    return sio_ask(spelling, "no unit puts this time between 2000 and 2040; set time_unit= to s, ms, us or ns");
+}
+
+/* Tries formats, each followed by `|`, until one fits the front of the text. */
+static SIO_COLD bool sio_scan_any(const char *formats, SioSlice *text, SioDate *date)
+{
+    for (const char *end; (end = strchr(formats, '|')); formats = end + 1)
+        if (sio_scan_date(sio_text_between(formats, end), text, date))
+            return true;
+    return false;
+}
+
+static SIO_COLD const char *sio_order_day_and_month(SioSpelling *spelling, SioDate *date)
+{
+    if (!spelling->day_order)
+        spelling->day_order = (date->day > 12) - (date->month > 12);
+    if (!spelling->day_order && date->day != date->month)
+        return sio_ask(spelling, "is the day first, or the month? Say so by time_format=, as in %d/%m/%Y or %m/%d/%Y");
+    if (spelling->day_order < 0) {
+        int day = date->month;
+        date->month = date->day;
+        date->day = day;
+    }
+    return NULL;
+}
+
+static SIO_COLD const char *sio_scan_usual_date(SioSpelling *spelling, SioSlice text, SioDate *date)
+{
+    sio_scan_any("%a, |%a |", &text, date);
+    bool is_plain = sio_scan_any("%F|%Y/%m/%d|%Y.%m.%d|%d.%m.%Y|%d %b %Y|%d-%b-%Y|%d/%b/%Y|%b %d, %Y|%b %d %Y|%Y%m%d|",
+                                 &text, date);
+    if (!is_plain && !sio_scan_any("%d/%m/%Y|%d-%m-%Y|", &text, date))
+        return "expected a time, such as 2024-01-31T12:00:00Z; for another spelling, set time_format=";
+    if (sio_scan_any("T|, | |_|:|", &text, date) && sio_scan_any("%T|%H:%M|%H.%M.%S|%H%M%S|", &text, date)) {
+        sio_scan_any(" %p|%p|", &text, date);
+        sio_scan_any(" %z|%z|", &text, date);
+    }
+    if (text.length > 0)
+        return "expected a time of day and a zone after the date; for another spelling, set time_format=";
+    return is_plain ? NULL : sio_order_day_and_month(spelling, date);
+}
+
+static int sio_two_digits(const char *digits)
+{
+    return (digits[0] - '0') * 10 + (digits[1] - '0');
+}
+
+/* The commonest spelling, 2024-01-31 12:00:00.25Z, by its fixed places. */
+static bool sio_scan_standard_date(SioSlice text, SioDate *date)
+{
+    static const char shape[] = "0000-00-00 00:00:00";
+    const char *start = text.start;
+    int64_t index = 0;
+    for (; index < text.length && shape[index]; index++)
+        if (shape[index] == '0' ? !sio_is_digit(start[index])
+                                : start[index] != shape[index] && (index != 10 || start[index] != 'T'))
+            return false;
+    if (shape[index])
+        return false;
+    int nanosecond = 0;
+    if (index + 1 < text.length && start[index] == '.' && sio_is_digit(start[index + 1]))
+        for (int place = SIO_NANOSECONDS; ++index < text.length && sio_is_digit(start[index]);)
+            nanosecond += (start[index] - '0') * (place /= 10);
+    bool is_utc = index < text.length && start[index] == 'Z';
+    if (index + is_utc < text.length)
+        return false;
+    *date = (SioDate){.year = sio_two_digits(start) * 100 + sio_two_digits(start + 2),
+                      .month = sio_two_digits(start + 5),
+                      .day = sio_two_digits(start + 8),
+                      .hour = sio_two_digits(start + 11),
+                      .minute = sio_two_digits(start + 14),
+                      .second = sio_two_digits(start + 17),
+                      .nanosecond = nanosecond,
+                      .has_offset = is_utc};
+    return true;
+}
+
+SIO_API SIO_NOINLINE const char *sio_read_time(SioSpelling *spelling, SioSlice text, int64_t *time)
+{
+    SioDate date = SIO_EPOCH_DATE;
+    SioSlice rest = text;
+    bool is_formatted =
+        spelling->time_format && sio_scan_date(sio_text_of(spelling->time_format), &rest, &date) && rest.length == 0;
+    if (!is_formatted && !sio_scan_standard_date(text, &date)) {
+        SioDecimal number;
+        const char *end = text.start + text.length;
+        if (spelling->time_format && !spelling->time_unit)
+            return "expected a time as time_format= describes";
+        if (sio_scan_decimal(text.start, end, '.', &number) && number.end == end)
+            return sio_read_epoch(spelling, &number, time);
+        date = SIO_EPOCH_DATE;
+        const char *problem = sio_scan_usual_date(spelling, text, &date);
+        if (problem)
+            return problem;
+    }
+    if (!sio_date_to_time(&date, time))
+        return "there is no such time between the years 1678 and 2261";
+    if (!date.has_offset && (spelling->zone.name || spelling->zone.offsets[0]))
+        *time = sio_from_local(&spelling->zone, *time);
+    return NULL;
+}

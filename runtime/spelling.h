@@ -1,0 +1,34 @@
+/* How one source spells times and missing values: what its options say, and what its earlier rows have shown.
+ * Zeroed, it knows nothing. A reader returns NULL, or what is wrong with the text. */
+#pragma once
+
+#include "runtime/number.h"
+#include "runtime/slice.h"
+
+typedef struct {
+    const char *name;       /* In the system's database. NULL for a fixed offset. */
+    int offsets[2];         /* Seconds ahead of UTC. They differ in the hour that happens twice. */
+    int64_t cached_quarter; /* The quarter of an hour, in local time, for which they hold. */
+    int64_t last_time;
+} SioZone;
+
+typedef struct {
+    const char *null_text; /* Or NULL. */
+    double null_number;
+    bool has_null_number;
+    const char *time_format; /* Or NULL. */
+    int64_t time_unit;       /* Nanoseconds; 0 until it is known. */
+    int day_order;           /* Above 0 once 13/01 has been seen, and below once 01/13 has. */
+    SioZone zone;
+    bool needs_option; /* The last problem is not a bad row, but one that only an option can settle. */
+} SioSpelling;
+
+SIO_API const char *sio_read_time(SioSpelling *spelling, SioSlice text, int64_t *time);
+SIO_API const char *sio_read_epoch(SioSpelling *spelling, const SioDecimal *number, int64_t *time);
+
+/* Takes `UTC`, `+01:00` or `Europe/Rome`, which must outlive it. */
+SIO_API bool sio_spelling_set_zone(SioSpelling *spelling, const char *zone);
+SIO_API void sio_spelling_set_null(SioSpelling *spelling, const char *text);
+
+SIO_API bool sio_is_null_text(const SioSpelling *spelling, SioSlice text);
+SIO_API bool sio_is_null_number(const SioSpelling *spelling, const SioDecimal *number);
