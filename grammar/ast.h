@@ -280,3 +280,6 @@ const char *ast_operator_text(AstOperator builtin);
 
 /* What is inside any number of parentheses. */
 AstExpr *ast_unwrap(AstExpr *expr);
+
+/* The string literal that means these bytes. */
+const char *ast_quote(Arena *arena, const char *bytes, size_t size);

@@ -113,6 +113,9 @@ ExprList expr_list_of(Program *program, const Expr *const *terms, size_t count);
 
 const Local *local_new(Program *program, Symbol name, const Type *type);
 
+/* The type of a function with those parameters. */
+const Type *type_taking(Program *program, LocalList parameters, const Type *result);
+
 /* Copies a filled-in node to the arena, and works out its size and captures, and its type if that is NULL and
  * follows from its parts. The functions below are short ways to call it. */
 const Expr *expr_make(Program *program, Expr node);
@@ -129,6 +132,9 @@ const Expr *expr_field(Program *program, Span span, const Expr *of, size_t index
 const Expr *expr_if(Program *program, Span span, const Expr *condition, const Expr *then, const Expr *otherwise);
 const Expr *expr_primitive(Program *program, Span span, const Type *type, Primitive operation, ExprList operands);
 
+/* Like expr_apply(), but adds to the arguments of a function that is itself an application. */
+const Expr *expr_call(Program *program, Span span, const Expr *function, ExprList arguments);
+
 const Expr *expr_text(Program *program, Span span, const char *bytes, size_t size); /* A String. */
 const Expr *expr_bool(Program *program, Span span, bool value);
 const Expr *expr_unit(Program *program, Span span);
@@ -141,6 +147,7 @@ const Expr *expr_retype(Program *program, const Expr *expr, const Type *type);
 /* A term's direct parts, in order of evaluation. */
 size_t expr_child_count(const Expr *expr);
 const Expr *expr_child(const Expr *expr, size_t index);
+LocalList expr_binders(const Expr *expr, size_t index); /* What the term binds in that part. */
 
 /* The term with `change` applied to each direct part; itself if none changed. */
 const Expr *expr_map(Program *program, const Expr *expr, const Expr *(*change)(void *data, const Expr *child),

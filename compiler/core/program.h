@@ -7,8 +7,9 @@
 /* How many nodes one type may have, and how many expressions a program may have once it is specialised. */
 enum { TYPE_SIZE_LIMIT = 100000, PROGRAM_SIZE_LIMIT = 2000000 };
 
+/* What a walk over a term notes of a local as it goes. All zero between walks. */
 struct LocalMark {
-    uint32_t binders; /* How many enclose the place. */
+    uint32_t binders, shadows; /* How many of its binders enclose the place: in a search, and in a substitution. */
     bool is_listed;
 };
 
@@ -19,6 +20,7 @@ struct Global {
     Span span;
     const Type *type;
     bool is_library;
+    bool is_public;            /* A name that the library offers to programs, so it answers for every argument. */
     bool is_recursive;         /* It may call itself, perhaps through others. Only functions do. */
     bool is_top_level;         /* Users can name it: it is no lifted local, nor made by the compiler. */
     const Expr *body;          /* Read it through global_body(). */
@@ -48,7 +50,7 @@ struct Program {
     VECTOR(Rule *) rules;   /* The library's, then the program's. */
     Table types;
     uint32_t type_count, local_count;
-    VECTOR(struct LocalMark) marks; /* For each local: what expr_free_locals() notes as it goes. */
+    VECTOR(struct LocalMark) marks; /* By the id of each local. */
     struct Instantiator *instantiator;
     struct Evaluator *rule_evaluator; /* Kept between rewrites, with the code that it has prepared. */
 };
