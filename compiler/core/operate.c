@@ -7,6 +7,8 @@
 #include "runtime/calendar.h"
 #include "runtime/text.h"
 
+#include <assert.h>
+
 /* Each `on_` function gives false if the primitive is not one of its own. */
 
 static bool on_ints(Primitive operation, int64_t a, int64_t b, Value *result)
@@ -139,6 +141,7 @@ static Value operate_borrowing(Evaluator *evaluator, const Code *code, const Val
         return evaluator->wire(evaluator->wire_data, term, operands, site);
     }
     Value result = {0};
+    assert(operation != PRIMITIVE_UNREACHABLE);
     if (form != FORM_WIRING) {
         bool is_float = term->primitive.operands.items[0]->type->kind == TYPE_FLOAT;
         if (is_float ? on_floats(operation, operands[0].real, operands[1], &result)
