@@ -137,3 +137,25 @@ SIO_INLINE double sio_time_diff(int64_t later, int64_t earlier)
     double milliseconds = distance >> 53 ? (double)whole + (double)(distance % 1000000) / 1e6 : (double)distance / 1e6;
     return later < earlier ? -milliseconds : milliseconds;
 }
+
+/* Ints wrap, where C leaves overflow undefined. */
+SIO_INLINE int64_t sio_add(int64_t left, int64_t right)
+{
+    return (int64_t)((uint64_t)left + (uint64_t)right);
+}
+
+SIO_INLINE int64_t sio_subtract(int64_t left, int64_t right)
+{
+    return (int64_t)((uint64_t)left - (uint64_t)right);
+}
+
+SIO_INLINE int64_t sio_multiply(int64_t left, int64_t right)
+{
+    return (int64_t)((uint64_t)left * (uint64_t)right);
+}
+
+/* -1, 0 or 1. */
+SIO_INLINE int64_t sio_int_order(int64_t left, int64_t right)
+{
+    return (left > right) - (left < right);
+}

@@ -29,3 +29,19 @@ Program *driver_load(Context *context, const char *path);
 
 /* Prints the diagnostics so far, and forgets them. */
 void driver_flush(Context *context);
+
+/* A program on its way through the stages. */
+typedef struct {
+    Program *program;
+    const Graph *graph; /* As written. */
+    Planner *planner;
+    const Deployment *deployment;
+} Job;
+
+/* Each of these does the one before it first. They stop at the first stage that fails, and give its status. */
+Status driver_elaborate(Context *context, const Options *options, Job *job);
+Status driver_prepare(Context *context, const Options *options, Job *job); /* Reads the catalogs. */
+Status driver_deploy(Context *context, const Options *options, Job *job);  /* Chooses a plan, or says why not. */
+
+/* Whether `--backend` asks for the interpreter. */
+bool driver_interprets(const Options *options);

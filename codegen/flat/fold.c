@@ -1,0 +1,68 @@
+/* Folds just enough arithmetic that `-1` or `60 * 5` is a literal. The C compiler does the rest. */
+#include "codegen/flat/known.h"
+
+static bool fold_integers(Primitive operation, uint64_t a, uint64_t b, int64_t *result)
+{
+    switch (operation) {
+    case PRIMITIVE_ADD:
+        *result = (int64_t)(a + b);
+        return true;
+    case PRIMITIVE_SUBTRACT:
+        *result = (int64_t)(a - b);
+        return true;
+    case PRIMITIVE_MULTIPLY:
+        *result = (int64_t)(a * b);
+        return true;
+    case PRIMITIVE_NEGATE:
+        *result = (int64_t)-a;
+        return true;
+    case PRIMITIVE_COERCE:
+        *result = (int64_t)a;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool fold_floats(Primitive operation, double a, double b, double *result)
+{
+    switch (operation) {
+    case PRIMITIVE_ADD:
+        *result = a + b;
+        return true;
+    case PRIMITIVE_SUBTRACT:
+        *result = a - b;
+        return true;
+    case PRIMITIVE_MULTIPLY:
+        *result = a * b;
+        return true;
+    case PRIMITIVE_DIVIDE:
+        *result = a / b;
+        return true;
+    case PRIMITIVE_NEGATE:
+        *result = -a;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static const Expr *literal_of(const Known *known)
+{
+    return known->kind == KNOWN_VARIABLE ? known->variable->literal : NULL;
+}
+
+Known *known_fold(Specialiser *specialiser, const Expr *primitive, KnownList operands)
+{
+    if (operands.count != 1 && operands.count != 2)
+        return NULL;
+    const Expr *a = literal_of(operands.items[0]), *b = literal_of(vector_last(operands));
+    if (!a || !b || a->kind != b->kind)
+        return NULL;
+    Primitive operation = primitive->primitive.operation;
+    Expr result = {.kind = a->kind, .type = primitive->type, .span = primitive->span};
+    bool folded = (a->kind == EXPR_INT &&
+                   fold_integers(operation, (uint64_t)a->integer, (uint64_t)b->integer, &result.integer)) ||
+                  (a->kind == EXPR_FLOAT && fold_floats(operation, a->real, b->real, &result.real));
+    return folded ? known_literal(specialiser, expr_make(specialiser->program, result)) : NULL;
+}

@@ -1,0 +1,117 @@
+#include "codegen/ir/ir.h"
+
+static IrBlock *new_block(Ir *ir)
+{
+    IrBlock *block = arena_new(ir->arena, IrBlock);
+    block->ir = ir;
+    return block;
+}
+
+IrFunction *ir_function(const char *name, const IrType *result)
+{
+    IrFunction *function = arena_new(result->ir->arena, IrFunction);
+    *function = (IrFunction){.name = name, .result = result, .body = new_block(result->ir)};
+    return function;
+}
+
+static IrStatement *add(IrBlock *block, IrStatement statement)
+{
+    statement.span = block->ir->span;
+    vector_push(block->ir->arena, &block->statements, arena_copy(block->ir->arena, &statement, sizeof statement));
+    return vector_last(block->statements);
+}
+
+static bool has_bits(const IrExpr *value)
+{
+    return value && value->type->kind != IR_VOID;
+}
+
+void ir_evaluate(IrBlock *block, const IrExpr *value)
+{
+    if (value)
+        add(block, (IrStatement){IR_EVALUATE, .value = value});
+}
+
+void ir_perform(IrBlock *block, const char *runtime, IrExprList arguments)
+{
+    ir_evaluate(block, ir_runtime(ir_scalar(block->ir, IR_VOID), runtime, arguments));
+}
+
+const IrExpr *ir_let(IrBlock *block, const char *name, const IrExpr *value)
+{
+    if (!has_bits(value)) {
+        ir_evaluate(block, value);
+        return NULL;
+    }
+    const IrExpr *variable = ir_declare(block, name, value->type);
+    vector_last(block->statements)->value = value;
+    return variable;
+}
+
+static bool is_plain(const IrExpr *value)
+{
+    while (value->kind == IR_MEMBER)
+        value = value->operands.items[0];
+    return value->kind == IR_VARIABLE || value->kind == IR_INTEGER || value->kind == IR_REAL;
+}
+
+const IrExpr *ir_once(IrBlock *block, const char *name, const IrExpr *value)
+{
+    return value && is_plain(value) ? value : ir_let(block, name, value);
+}
+
+static bool is_same_place(const IrExpr *a, const IrExpr *b)
+{
+    for (; a->kind == IR_MEMBER && b->kind == IR_MEMBER && a->member == b->member; b = b->operands.items[0])
+        a = a->operands.items[0];
+    return a->kind == IR_VARIABLE && b->kind == IR_VARIABLE && a->variable == b->variable;
+}
+
+void ir_assign(IrBlock *block, const IrExpr *target, const IrExpr *value)
+{
+    if (!has_bits(value))
+        ir_evaluate(block, value);
+    else if (!is_same_place(target, value))
+        add(block, (IrStatement){IR_ASSIGN, .target = target, .value = value});
+}
+
+void ir_increase(IrBlock *block, const IrExpr *target, int64_t amount)
+{
+    const IrExpr *size = ir_integer(target->type, amount < 0 ? -amount : amount);
+    ir_assign(block, target, ir_binary(target, amount < 0 ? IR_SUBTRACT : IR_ADD, size));
+}
+
+IrStatement *ir_if(IrBlock *block, const IrExpr *condition)
+{
+    return add(block, (IrStatement){IR_IF, .value = condition, .body = new_block(block->ir),
+                                    .otherwise = new_block(block->ir)});
+}
+
+IrStatement *ir_switch(IrBlock *block, const IrExpr *value)
+{
+    return add(block, (IrStatement){IR_SWITCH, .value = value, .otherwise = new_block(block->ir)});
+}
+
+IrBlock *ir_case(IrStatement *choice, int64_t value)
+{
+    Ir *ir = choice->otherwise->ir;
+    vector_push(ir->arena, &choice->cases, {value, new_block(ir)});
+    return vector_last(choice->cases).block;
+}
+
+IrBlock *ir_while(IrBlock *block, const IrExpr *condition)
+{
+    return add(block, (IrStatement){IR_WHILE, .value = condition, .body = new_block(block->ir)})->body;
+}
+
+void ir_continue(IrBlock *block)
+{
+    add(block, (IrStatement){.kind = IR_CONTINUE});
+}
+
+void ir_return(IrBlock *block, const IrExpr *value)
+{
+    if (!has_bits(value))
+        ir_evaluate(block, value);
+    add(block, (IrStatement){IR_RETURN, .value = has_bits(value) ? value : NULL});
+}

@@ -1,0 +1,139 @@
+#include "codegen/node/node.h"
+
+#include <string.h>
+
+#include "codegen/lower/counts.h"
+#include "codegen/lower/function.h"
+#include "codegen/lower/layout.h"
+#include "codegen/node/station.h"
+
+static uint64_t hash_name(uint64_t hash, const char *name)
+{
+    return hash_bytes(hash, name, strlen(name));
+}
+
+/* Of all that the two ends of a link must agree on. */
+static int64_t hash_plan(const Node *node)
+{
+    uint64_t hash = 0;
+    for (size_t index = 0; index < node->deployment->graph->vertices.count; index++) {
+        const Vertex *vertex = vertex_at(node, index);
+        hash = hash_name(hash_name(hash, node->stations[index].name), operator_kind_name(vertex->op->kind));
+        hash = hash_name(hash, node->deployment->nodes.items[node->deployment->node_of[index]].name);
+        hash = hash_number(hash, type_hash(node->lowering->program, vertex->op->type->canonical));
+        vector_each (input, vertex->inputs)
+            hash = hash_number(hash, *input);
+    }
+    return (int64_t)hash;
+}
+
+static void declare_operator(Node *node, IrBlock *start, size_t vertex)
+{
+    Lowering *lowering = node->lowering;
+    Station *station = &node->stations[vertex];
+    station->machine = machine_for(node, vertex);
+    station->entries =
+        arena_array(lowering->arena, const IrFunction *, vertex_at(node, vertex)->inputs.count *SIGNAL_COUNT);
+    const Expr *first = machine_part(lowering->program, station->machine, "start");
+    station->state =
+        ir_global(arena_format(lowering->arena, "state_of_%s", station->name), layout_of(lowering, first->type), NULL);
+    if (!station->state)
+        return;
+    const char *name = arena_format(lowering->arena, "start_%s", station->name);
+    FlatFunction *flat = specialise(lowering->specialiser, name, (LocalList){0}, first);
+    ir_assign(start, station->state, ir_call(lower_function(lowering, flat), IR_NO_OPERANDS));
+    vector_push(lowering->arena, &lowering->kept, {first->type, station->state});
+}
+
+/* Everything that takes events, so that it is there when the inputs are lowered. */
+static void declare_takers(Node *node, IrBlock *start, size_t vertex)
+{
+    OperatorKind kind = vertex_at(node, vertex)->op->kind;
+    if (kind == OPERATOR_SINK)
+        sink_declare(node, vertex);
+    else if (kind != OPERATOR_SOURCE)
+        declare_operator(node, start, vertex);
+    vector_each (consumer, vertex_at(node, vertex)->consumers)
+        if (!runs_here(node, *consumer))
+            link_declare_sender(node, vertex, node->deployment->node_of[*consumer]);
+}
+
+static bool is_received(const Node *node, size_t vertex)
+{
+    vector_each (consumer, vertex_at(node, vertex)->consumers)
+        if (runs_here(node, *consumer))
+            return !runs_here(node, vertex);
+    return false;
+}
+
+static void declare_input(Node *node, IrBlock *start, size_t vertex)
+{
+    Station *station = &node->stations[vertex];
+    const Operator *op = vertex_at(node, vertex)->op;
+    if (is_received(node, vertex))
+        link_declare_receiver(node, vertex);
+    else if (runs_here(node, vertex) && op->kind == OPERATOR_SOURCE)
+        source_declare(node, vertex);
+    else if (runs_here(node, vertex) && !op->inputs.count) /* A merge of nothing is over at once. */
+        stream_send(
+            node, start, vertex, SIGNAL_END,
+            ir_zero(layout_of(node->lowering, signal_time_type(node->lowering->program, op->facts, SIGNAL_END))), NULL);
+    if (!station->input)
+        return;
+    station->input = ir_let(node->main, "input", station->input);
+    ir_perform(node->main, "sio_input_on_mark", IR_LIST(station->input, callback_for(node, vertex, SIGNAL_MARK)));
+    ir_perform(node->main, "sio_input_on_end", IR_LIST(station->input, callback_for(node, vertex, SIGNAL_END)));
+    flow_declare(node, vertex);
+}
+
+static IrFunction *start_hook(Ir *ir, const char *name)
+{
+    IrFunction *hook = ir_function(name, ir_scalar(ir, IR_VOID));
+    ir_parameter(hook, "context", ir_any_pointer(ir));
+    return hook;
+}
+
+static void declare_all(Node *node)
+{
+    Lowering *lowering = node->lowering;
+    size_t count = node->deployment->graph->vertices.count;
+    IrFunction *start = start_hook(lowering->ir, "node_start"), *finish = start_hook(lowering->ir, "node_finish");
+    for (size_t vertex = 0; vertex < count; vertex++)
+        if (runs_here(node, vertex))
+            declare_takers(node, start->body, vertex);
+    for (size_t vertex = 0; vertex < count; vertex++)
+        declare_input(node, start->body, vertex);
+    vector_each (kept, lowering->kept)
+        count_release(lowering, finish->body, kept->type, kept->place);
+    ir_perform(node->main, "sio_node_around",
+               IR_LIST(node->handle, ir_function_address(start), ir_function_address(finish),
+                       ir_zero(ir_any_pointer(lowering->ir))));
+}
+
+const Ir *node_lower(Program *program, const Deployment *deployment, size_t index)
+{
+    const Graph *graph = deployment->graph;
+    Node node = {.deployment = deployment, .index = index};
+    node.lowering = lowering_create(program, stream_lower_effect, &node);
+    Ir *ir = node.lowering->ir;
+    node.stations = arena_array(ir->arena, Station, graph->vertices.count);
+    for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
+        node.stations[vertex].name = operator_name(program, graph->vertices.items[vertex].op);
+        layout_of(node.lowering, graph->vertices.items[vertex].op->type); /* First, so that the user's names stick. */
+    }
+    node.plan_hash = hash_plan(&node);
+
+    IrFunction *main = ir_function("main", ir_scalar(ir, IR_TAG));
+    const IrExpr *argc = ir_parameter(main, "argc", main->result);
+    const IrExpr *argv = ir_parameter(main, "argv", ir_pointer(ir_pointer(ir_scalar(ir, IR_CHAR))));
+    node.main = main->body;
+    node.handle = ir_global("this_node", ir_handle(ir, "SioNode"), NULL);
+    ir_assign(
+        node.main, node.handle,
+        ir_runtime(node.handle->type, "sio_node_create", IR_LIST(ir_string(ir, deployment->nodes.items[index].name))));
+    declare_all(&node);
+    IrExprList arguments = IR_LIST(node.handle, ir_cast(ir_scalar(ir, IR_INT), argc), argv);
+    ir_return(node.main, ir_cast(main->result, ask(node.lowering, IR_INT, "sio_node_run", arguments)));
+    ir->main = main;
+    return ir;
+}

@@ -1,0 +1,169 @@
+/* A source has a reader for each format that suits its type, since which one it is given is up to the node's user. */
+#include "codegen/lower/codecs.h"
+#include "codegen/lower/counts.h"
+#include "codegen/lower/layout.h"
+#include "codegen/node/station.h"
+#include "compiler/core/json.h"
+#include "compiler/graph/columns.h"
+#include "runtime/csv.h"
+
+typedef struct {
+    Node *node;
+    size_t vertex;
+    const Type *type;
+    const IrExpr *handle;
+} Reader;
+
+static const IrExpr *arrival_time(const Reader *reader, IrBlock *block)
+{
+    Lowering *lowering = reader->node->lowering;
+    const Type *type =
+        signal_time_type(lowering->program, vertex_at(reader->node, reader->vertex)->op->facts, SIGNAL_VALUE);
+    const IrExpr *is_timed = ask(lowering, IR_BOOL, "sio_source_is_timed", IR_LIST(reader->handle));
+    const IrExpr *time = ask(lowering, IR_INT, "sio_source_time", IR_LIST(reader->handle));
+    return ir_let(block, "arrival", time_from_parts(reader->node, type, is_timed, time));
+}
+
+static void send_if(const Reader *reader, IrBlock *block, const IrExpr *is_good, const IrExpr *time,
+                    const IrExpr *value)
+{
+    IrStatement *choice = is_good ? ir_if(block, is_good) : NULL;
+    stream_send(reader->node, choice ? choice->body : block, reader->vertex, SIGNAL_VALUE, time, value);
+    if (choice)
+        count_release(reader->node->lowering, choice->otherwise, reader->type, value);
+}
+
+static void offer_json(const Reader *reader)
+{
+    Lowering *lowering = reader->node->lowering;
+    const Type *type = reader->type;
+    IrFunction *on_row = callback_start(reader->node, "json_from", reader->vertex, IR_VOID);
+    const IrExpr *json = ir_parameter(on_row, "json", ir_handle(lowering->ir, "SioJson"));
+    const IrExpr *value = ir_let(on_row->body, "value", json_read(lowering, type, json));
+    send_if(reader, on_row->body, ask(lowering, IR_BOOL, "sio_json_finish", IR_LIST(json)),
+            arrival_time(reader, on_row->body), value);
+    ir_perform(reader->node->main, "sio_jsonl_create",
+               IR_LIST(reader->handle, ir_function_address(on_row), ir_bool(lowering->ir, json_is_array(type))));
+}
+
+static void offer_text(const Reader *reader, const char *runtime)
+{
+    IrFunction *on_text = callback_start(reader->node, "text_from", reader->vertex, IR_VOID);
+    const IrExpr *text = ir_parameter(on_text, "text", reader->node->lowering->slice);
+    send_if(reader, on_text->body, NULL, arrival_time(reader, on_text->body), text);
+    ir_perform(reader->node->main, runtime, IR_LIST(reader->handle, ir_function_address(on_text)));
+}
+
+/* CSV */
+
+/* The loop over the rows of a batch. */
+typedef struct {
+    Lowering *lowering;
+    IrBlock *body;
+    const IrExpr *csv, *row;
+    const IrExpr *is_good; /* NULL unless some cell is JSON, which may yet be wrong. */
+} Batch;
+
+static void read_cell(const Batch *batch, IrBlock *block, const Column *column, const IrExpr *handle,
+                      const IrExpr *place)
+{
+    static const char *const getters[] = {
+        [SIO_COLUMN_INT] = "sio_column_int",     [SIO_COLUMN_FLOAT] = "sio_column_float",
+        [SIO_COLUMN_BOOL] = "sio_column_bool",   [SIO_COLUMN_TIME] = "sio_column_int",
+        [SIO_COLUMN_STRING] = "sio_column_text", [SIO_COLUMN_BYTES] = "sio_column_text",
+    };
+    Lowering *lowering = batch->lowering;
+    if (column->kind != SIO_COLUMN_JSON) {
+        ir_assign(block, place, ir_runtime(place->type, getters[column->kind], IR_LIST(handle, batch->row)));
+        return;
+    }
+    block = ir_if(block, batch->is_good)->body;
+    const IrExpr *open =
+        ir_runtime(ir_handle(lowering->ir, "SioJson"), "sio_csv_open_cell", IR_LIST(batch->csv, handle, batch->row));
+    ir_assign(block, place, json_read(lowering, column->type, ir_let(block, "cell", open)));
+    ir_assign(block, batch->is_good, ask(lowering, IR_BOOL, "sio_csv_close_cell", IR_LIST(batch->csv)));
+}
+
+static void read_column(const Batch *batch, const Column *column, const IrExpr *handle, const Type *type,
+                        const IrExpr *place)
+{
+    Lowering *lowering = batch->lowering;
+    IrBlock *block = batch->body;
+    place = layout_path(lowering, &type, place, column->path);
+    if (column->is_optional) {
+        block = ir_if(block, ask(lowering, IR_BOOL, "sio_column_is_present", IR_LIST(handle, batch->row)))->body;
+        ir_assign(block, layout_tag(lowering, type, place), ir_bool(lowering->ir, true));
+        place = layout_field(lowering, type, place, TAG_JUST, 0);
+    }
+    read_cell(batch, block, column, handle, place);
+}
+
+static const IrExpr *declare_column(const Reader *reader, const IrExpr *csv, const Column *column)
+{
+    Lowering *lowering = reader->node->lowering;
+    Ir *ir = lowering->ir;
+    const IrExpr *handle =
+        ir_global(arena_format(lowering->arena, "column_of_%s", column->name), ir_handle(ir, "SioColumn"), NULL);
+    IrExprList arguments =
+        IR_LIST(csv, ir_string(ir, column->name), ir_int(ir, column->kind),
+                ir_bool(ir, column->is_optional), ir_bool(ir, true));
+    ir_assign(reader->node->main, handle, ir_runtime(handle->type, "sio_csv_add_column", arguments));
+    return handle;
+}
+
+static void offer_csv(const Reader *reader)
+{
+    Lowering *lowering = reader->node->lowering;
+    const IrType *csv_type = ir_handle(lowering->ir, "SioCsv");
+    IrFunction *on_batch = callback_start(reader->node, "csv_from", reader->vertex, IR_VOID);
+    Batch batch = {lowering, .csv = ir_parameter(on_batch, "csv", csv_type)};
+    const IrExpr *rows = ir_parameter(on_batch, "rows", scalar(lowering, IR_SIZE));
+    const IrExpr *csv =
+        ir_let(reader->node->main, "csv",
+               ir_runtime(csv_type, "sio_csv_create", IR_LIST(reader->handle, ir_function_address(on_batch))));
+    const IrExpr *time = arrival_time(reader, on_batch->body);
+    batch.body = layout_each(on_batch->body, rows, &batch.row);
+    const IrExpr *value = ir_let(batch.body, "row", ir_zero(layout_of(lowering, reader->type)));
+    ColumnList columns = columns_of(lowering->program, reader->type);
+    vector_each (column, columns) {
+        if (column->kind == SIO_COLUMN_JSON && !batch.is_good)
+            batch.is_good = ir_let(batch.body, "isGood", ir_bool(lowering->ir, true));
+        read_column(&batch, column, declare_column(reader, csv, column), reader->type, value);
+    }
+    ir_perform(batch.body, "sio_csv_at_row", IR_LIST(batch.csv, batch.row));
+    send_if(reader, batch.body, batch.is_good, time, value);
+}
+
+static void require_times(const Reader *reader)
+{
+    Lowering *lowering = reader->node->lowering;
+    const Operator *window =
+        graph_needs_arrival_times(lowering->program, reader->node->deployment->graph, reader->vertex);
+    if (!window)
+        return;
+    const char *place = "the program";
+    if (window->origin && window->origin->span.source) {
+        Position position = span_position(window->origin->span);
+        place = arena_format(lowering->arena, "%s:%u:%u", window->origin->span.source->path, position.line,
+                             position.column);
+    }
+    ir_perform(reader->node->main, "sio_source_needs_times", IR_LIST(reader->handle, ir_string(lowering->ir, place)));
+}
+
+void source_declare(Node *node, size_t vertex)
+{
+    Ir *ir = node->lowering->ir;
+    const Operator *op = vertex_at(node, vertex)->op;
+    const IrExpr *handle =
+        ir_global(arena_format(ir->arena, "source_of_%s", op->endpoint), ir_handle(ir, "SioSource"), NULL);
+    Reader reader = {node, vertex, op->type, handle};
+    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, op->endpoint),
+                                   ir_string(ir, node->deployment->uri_of[vertex]), ir_zero(ir_any_pointer(ir)));
+    ir_assign(node->main, handle, ir_runtime(handle->type, "sio_source_create", arguments));
+    offer_csv(&reader);
+    offer_json(&reader);
+    if (op->type->kind == TYPE_STRING || op->type->kind == TYPE_BYTES)
+        offer_text(&reader, op->type->kind == TYPE_STRING ? "sio_source_on_line" : "sio_source_on_raw");
+    require_times(&reader);
+    node->stations[vertex].input = ir_runtime(ir_handle(ir, "SioInput"), "sio_source_input", IR_LIST(handle));
+}

@@ -1,0 +1,145 @@
+#include "codegen/lower/counts.h"
+#include "codegen/lower/function.h"
+#include "codegen/lower/layout.h"
+#include "codegen/node/station.h"
+
+static const IrFunction *entry_for(Node *node, size_t vertex, size_t input, Signal signal)
+{
+    Lowering *lowering = node->lowering;
+    Station *station = &node->stations[vertex];
+    const IrFunction **known = &station->entries[input * SIGNAL_COUNT + signal];
+    if (!*known) {
+        const char *name = arena_format(lowering->arena, "on_%s_%s", signal_name(signal), station->name);
+        IrFunction *entry = ir_function(name, scalar(lowering, IR_VOID));
+        lower_update(lowering, machine_entry(node, vertex, input, signal), entry, station->state);
+        *known = entry;
+    }
+    return *known;
+}
+
+/* An operator here that takes a stream, and by which of its inputs. */
+typedef struct {
+    size_t vertex, input;
+} Taker;
+
+typedef VECTOR(Taker) TakerList;
+
+static TakerList takers_of(const Node *node, size_t vertex)
+{
+    TakerList takers = {0};
+    IndexList consumers = vertex_at(node, vertex)->consumers;
+    for (size_t i = 0; i < consumers.count; i++) {
+        size_t consumer = consumers.items[i];
+        if (!runs_here(node, consumer) || (i > 0 && consumers.items[i - 1] == consumer))
+            continue;
+        IndexList inputs = vertex_at(node, consumer)->inputs;
+        for (size_t input = 0; input < inputs.count; input++)
+            if (inputs.items[input] == vertex)
+                vector_push(node->lowering->arena, &takers, {consumer, input});
+    }
+    return takers;
+}
+
+static bool is_sink(const Node *node, size_t vertex)
+{
+    return vertex_at(node, vertex)->op->kind == OPERATOR_SINK;
+}
+
+/* Links and sinks only borrow a value, so they go first, and the last operator can have it for its own. */
+void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const IrExpr *time, const IrExpr *value)
+{
+    Lowering *lowering = node->lowering;
+    const Operator *op = vertex_at(node, vertex)->op;
+    if ((signal == SIGNAL_TICK && !op->facts.may_tick) || (signal == SIGNAL_MARK && !op->facts.may_mark))
+        return;
+    TakerList takers = takers_of(node, vertex);
+    const Station *station = &node->stations[vertex];
+    if (station->senders.count || takers.count > 1 || is_sink(node, takers.items[0].vertex))
+        value = ir_once(block, "value", value);
+    size_t owners = 0;
+    vector_each (sender, station->senders)
+        link_send(node, block, vertex, sender, signal, time, value);
+    vector_each (taker, takers)
+        if (!is_sink(node, taker->vertex))
+            owners++;
+        else if (signal == SIGNAL_VALUE)
+            sink_write(node, block, taker->vertex, value);
+    if (signal == SIGNAL_VALUE && !owners)
+        count_release(lowering, block, op->type, value);
+    vector_each (taker, takers) {
+        if (is_sink(node, taker->vertex))
+            continue;
+        const IrFunction *entry = entry_for(node, taker->vertex, taker->input, signal);
+        if (signal == SIGNAL_VALUE && --owners)
+            count_retain(lowering, block, op->type, value);
+        if (entry->body->statements.count)
+            ir_evaluate(block, ir_call(entry, IR_LIST(time, value)));
+    }
+}
+
+void stream_lower_effect(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
+{
+    Node *node = lowering->node;
+    switch (step->operation) {
+    case PRIMITIVE_EMIT_VALUE:
+        stream_send(node, block, step->index, SIGNAL_VALUE, operands[0], operands[1]);
+        break;
+    case PRIMITIVE_EMIT_TICK:
+        stream_send(node, block, step->index, SIGNAL_TICK, operands[0], NULL);
+        break;
+    case PRIMITIVE_EMIT_MARK:
+        stream_send(node, block, step->index, SIGNAL_MARK, operands[0], NULL);
+        break;
+    case PRIMITIVE_EMIT_END:
+        stream_send(node, block, step->index, SIGNAL_END, operands[0], NULL);
+        break;
+    case PRIMITIVE_REPORT_LATE:
+        ir_perform(block, "sio_report_late", IR_LIST(node->handle, operands[0], operands[1]));
+        break;
+    default:
+        ir_perform(block, "sio_report_gap", IR_LIST(node->handle, operands[0]));
+        break;
+    }
+}
+
+const IrExpr *time_from_parts(Node *node, const Type *type, const IrExpr *is_timed, const IrExpr *time)
+{
+    if (type->kind == TYPE_DATA)
+        return layout_maybe(node->lowering, type, is_timed, time);
+    return type->kind == TYPE_TIME ? time : NULL;
+}
+
+IrExprList time_to_parts(Node *node, const Type *type, const IrExpr *time)
+{
+    Lowering *lowering = node->lowering;
+    bool is_maybe = type->kind == TYPE_DATA;
+    IrExprList parts = {0};
+    vector_push(lowering->arena, &parts, is_maybe ? layout_tag(lowering, type, time) : ir_bool(lowering->ir, time));
+    vector_push(lowering->arena, &parts,
+                is_maybe ? layout_field(lowering, type, time, TAG_JUST, 0)
+                : time   ? time
+                         : ir_int(lowering->ir, 0));
+    return parts;
+}
+
+IrFunction *callback_start(Node *node, const char *verb, size_t vertex, IrTypeKind result)
+{
+    Lowering *lowering = node->lowering;
+    const char *name = arena_format(lowering->arena, "%s_%s", verb, node->stations[vertex].name);
+    IrFunction *callback = ir_function(name, scalar(lowering, result));
+    ir_parameter(callback, "context", ir_any_pointer(lowering->ir));
+    return callback;
+}
+
+const IrExpr *callback_for(Node *node, size_t vertex, Signal signal)
+{
+    Lowering *lowering = node->lowering;
+    IrFunction *callback =
+        callback_start(node, arena_format(lowering->arena, "%s_from", signal_name(signal)), vertex, IR_VOID);
+    const IrExpr *is_timed =
+        signal == SIGNAL_MARK ? NULL : ir_parameter(callback, "isTimed", scalar(lowering, IR_BOOL));
+    const IrExpr *time = ir_parameter(callback, "time", scalar(lowering, IR_INT));
+    const Type *type = signal_time_type(lowering->program, vertex_at(node, vertex)->op->facts, signal);
+    stream_send(node, callback->body, vertex, signal, time_from_parts(node, type, is_timed, time), NULL);
+    return ir_function_address(callback);
+}

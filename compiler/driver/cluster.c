@@ -1,0 +1,147 @@
+#include "compiler/driver/cluster.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "compiler/base/process.h"
+
+typedef struct {
+    Process process;
+    int listener; /* 0 if nothing is sent to it. */
+    unsigned port;
+} Member;
+
+struct Cluster {
+    Context *context;
+    const Deployment *deployment;
+    Member *members;
+};
+
+/* A handler may run on any thread, and can reach nothing but globals. */
+static const Cluster *volatile signalled_cluster;
+static volatile sig_atomic_t stops_asked;
+
+static void signal_all(const Cluster *cluster, int signal)
+{
+    for (size_t i = 0; i < cluster->deployment->nodes.count; i++)
+        if (cluster->members[i].process.id && !cluster->members[i].process.has_ended)
+            kill(cluster->members[i].process.id, signal);
+}
+
+/* The first signal ends the sources, so that the nodes flush and finish. A second one does not wait for that.
+ * One from the terminal has reached the nodes already. */
+static void on_signal(int signal, siginfo_t *origin, void *unused)
+{
+    (void)unused;
+    int saved = errno;
+    bool is_from_process = origin->si_code == SI_USER || origin->si_code == SI_QUEUE;
+    if (signalled_cluster && (stops_asked++ || is_from_process))
+        signal_all(signalled_cluster, stops_asked > 1 && !is_from_process ? SIGKILL : signal);
+    errno = saved;
+}
+
+Cluster *cluster_create(Context *context, const Deployment *deployment)
+{
+    Cluster cluster = {context, deployment, arena_array(context->arena, Member, deployment->nodes.count)};
+    Cluster *created = arena_copy(context->arena, &cluster, sizeof cluster);
+    signalled_cluster = created;
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    return created;
+}
+
+/* The node inherits a socket that is listening already, so no other program can take its port meanwhile. */
+static void open_listener(Context *context, Member *member)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listener < 0 || bind(listener, (struct sockaddr *)&address, size) != 0 || listen(listener, SOMAXCONN) != 0 ||
+        getsockname(listener, (struct sockaddr *)&address, &size) != 0)
+        report_error(context, (Span){0}, "cannot listen on the loopback address: %s", strerror(errno));
+    member->listener = listener;
+    member->port = ntohs(address.sin_port);
+}
+
+static Command command_for(const Cluster *cluster, size_t node, const char *folder)
+{
+    Arena *arena = cluster->context->arena;
+    const DeployedNode *nodes = cluster->deployment->nodes.items;
+    Command command = {0};
+    vector_push(arena, &command, arena_format(arena, "%s/%s", folder, nodes[node].name));
+    if (cluster->members[node].listener) {
+        vector_push(arena, &command, "--listen");
+        vector_push(arena, &command, arena_format(arena, "fd:%d", cluster->members[node].listener));
+    }
+    vector_each (link, cluster->deployment->links)
+        if (link->from == node) {
+            vector_push(arena, &command, "--peer");
+            vector_push(arena, &command,
+                        arena_format(arena, "%s=127.0.0.1:%u", nodes[link->to].name, cluster->members[link->to].port));
+        }
+    return command;
+}
+
+void cluster_start(Cluster *cluster, const char *folder)
+{
+    Context *context = cluster->context;
+    const Deployment *deployment = cluster->deployment;
+    if (stops_asked)
+        report_error(context, (Span){0}, "stopped before the nodes had started");
+    vector_each (link, deployment->links)
+        if (!cluster->members[link->to].listener && !context->error_count)
+            open_listener(context, &cluster->members[link->to]);
+    for (size_t node = 0; node < deployment->nodes.count; node++) {
+        Member *member = &cluster->members[node];
+        if (!context->error_count)
+            member->process = process_start(context->arena, command_for(cluster, node, folder),
+                                            (ProcessOptions){.inherited = member->listener});
+        if (!context->error_count && !member->process.id)
+            report_error(context, (Span){0}, "cannot start the node `%s`: %s", deployment->nodes.items[node].name,
+                         strerror(errno));
+        if (member->listener > 0)
+            close(member->listener);
+    }
+}
+
+/* The status so far, after this node's end. */
+static Status judge(const Cluster *cluster, size_t node, Status status)
+{
+    const Process *process = &cluster->members[node].process;
+    int code = WIFEXITED(process->status) ? WEXITSTATUS(process->status) : -1;
+    bool has_failed = status != STATUS_DONE && status != STATUS_REJECTED;
+    if (has_failed || code == STATUS_DONE)
+        return status;
+    if (code == STATUS_REJECTED)
+        return STATUS_REJECTED;
+    /* A node that is alone, and ends itself, has said all that there is to say. */
+    bool has_spoken = code == STATUS_ERROR || code == STATUS_USAGE;
+    if (cluster->deployment->nodes.count > 1 || !has_spoken)
+        report_error(cluster->context, (Span){0}, "the node `%s` %s%s", cluster->deployment->nodes.items[node].name,
+                     process_describe_end(cluster->context->arena, process),
+                     cluster->deployment->nodes.count > 1 ? ", so the others were stopped" : "");
+    signal_all(cluster, SIGKILL);
+    return has_spoken ? (Status)code : STATUS_ERROR;
+}
+
+Status cluster_wait(Cluster *cluster)
+{
+    Status status = cluster->context->error_count ? STATUS_ERROR : STATUS_DONE;
+    if (status == STATUS_ERROR)
+        signal_all(cluster, SIGKILL);
+    int ending;
+    for (pid_t id; (id = wait(&ending)) > 0;)
+        for (size_t node = 0; node < cluster->deployment->nodes.count; node++)
+            if (cluster->members[node].process.id == id) {
+                cluster->members[node].process = (Process){id, true, ending};
+                status = judge(cluster, node, status);
+            }
+    signalled_cluster = NULL;
+    return status;
+}

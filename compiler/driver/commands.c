@@ -1,0 +1,62 @@
+/* The commands that are little more than the stages that they call. */
+#include <errno.h>
+#include <string.h>
+
+#include "codegen/toolchain.h"
+#include "compiler/base/process.h"
+#include "compiler/driver/driver.h"
+
+Status command_check(Context *context, const Options *options)
+{
+    Job job = {0};
+    Status status = driver_elaborate(context, options, &job);
+    return status == STATUS_DONE && job.graph->sinks.count ? driver_prepare(context, options, &job) : status;
+}
+
+Status command_plan(Context *context, const Options *options)
+{
+    PlanFormat format = PLAN_TEXT;
+    if (options->format && !plan_format_find(options->format, &format)) {
+        report_error(context, (Span){0}, "there is no format `%s`; there are text, json, dot, svg and html",
+                     options->format);
+        return STATUS_USAGE;
+    }
+    Job job = {0};
+    Status status = driver_prepare(context, options, &job);
+    if (status == STATUS_DONE)
+        status = (Status)plan_search(job.planner);
+    driver_flush(context);
+    bool has_report = status == STATUS_DONE || status == STATUS_NO_PLAN;
+    return has_report && !plan_report(job.planner, format, stdout) ? STATUS_ERROR : status;
+}
+
+static bool write_plan(Context *context, Planner *planner, const char *folder)
+{
+    const char *path = arena_format(context->arena, "%s/plan.json", folder);
+    FILE *file = folder_create(context->arena, folder) ? fopen(path, "w") : NULL;
+    bool is_written = file && plan_report(planner, PLAN_JSON, file);
+    if (file && fclose(file) == 0)
+        return is_written;
+    report_error(context, (Span){0}, "cannot write %s: %s", path, strerror(errno));
+    return false;
+}
+
+Status command_build(Context *context, const Options *options)
+{
+    if (!options->output || driver_interprets(options)) {
+        report_error(context, (Span){0}, "%s",
+                     options->output ? "the interpreter builds nothing; use it with `sio run`"
+                                     : "`sio build` needs a folder: `-o DIR`");
+        return STATUS_USAGE;
+    }
+    Job job = {0};
+    Status status = driver_deploy(context, options, &job);
+    if (status != STATUS_DONE)
+        return status;
+    if (!write_plan(context, job.planner, options->output) ||
+        !toolchain_build(job.program, job.deployment, options->output))
+        return STATUS_ERROR;
+    vector_each (node, job.deployment->nodes)
+        fprintf(stderr, "built %s/%s\n", options->output, node->name);
+    return STATUS_DONE;
+}

@@ -1,0 +1,197 @@
+#include "compiler/driver/options.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/base/suggest.h"
+
+#define BINDING "--catalog --in --out "
+#define PLANNING BINDING "--no-rewrite --depth --plan --backend "
+
+static const CommandInfo commands[] = {
+    {"check", "P.sio", "parse, type-check and wire up the streams", PLANNING, "sio check steps.sio", command_check,
+     true},
+    {"run", "P.sio", "plan, compile, and run one process for each node on this machine", PLANNING "--spread ",
+     "sio run steps.sio --in walk.csv\n  sio run steps.sio --in wrist=walk.csv --out counts.csv --backend interp",
+     command_run, true},
+    {"plan", "P.sio", "show the chosen plan, and why", PLANNING "--format --all --exhaustive ",
+     "sio plan steps.sio --catalog machines.yaml\n  sio plan steps.sio --format svg > plan.svg", command_plan, true},
+    {"build", "P.sio -o DIR", "write each node's C file and executable, and plan.json", PLANNING "-o ",
+     "sio build steps.sio -o out", command_build, true},
+    {"rules", "[P.sio]", "list or test the rewrite rules", "--check --discover --seed ",
+     "sio rules\n  sio rules --check steps.sio", command_rules, false},
+};
+
+typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST, OPTION_NUMBER, OPTION_POSITIVE } OptionKind;
+
+typedef struct {
+    const char *name, *value;
+    OptionKind kind;
+    size_t offset;
+    const char *help;
+} OptionInfo;
+
+static const OptionInfo known_options[] = {
+    {"-o", "PATH", OPTION_TEXT, offsetof(Options, output), "where to write"},
+    {"--catalog", "FILE", OPTION_LIST, offsetof(Options, plan.catalogs),
+     "machines, bindings and estimates; later files override (default: P.yaml)"},
+    {"--in", "[NAME=]URI", OPTION_LIST, offsetof(Options, plan.inputs),
+     "what a source reads (default: standard input)"},
+    {"--out", "[NAME=]URI", OPTION_LIST, offsetof(Options, plan.outputs),
+     "what a sink writes (default: standard output)"},
+    {"--backend", "NAME", OPTION_TEXT, offsetof(Options, backend),
+     "cc, or interp to run without a C compiler (default: cc)"},
+    {"--plan", "N", OPTION_POSITIVE, offsetof(Options, plan.choice), "take the N-th plan of `sio plan --all`"},
+    {"--no-rewrite", NULL, OPTION_FLAG, offsetof(Options, no_rewrite), "keep the program as written"},
+    {"--depth", "N", OPTION_NUMBER, offsetof(Options, plan.depth), "rules applied in a row (default: 5)"},
+    {"--spread", NULL, OPTION_FLAG, offsetof(Options, spread), "cut every edge between nodes, to test links"},
+    {"--format", "NAME", OPTION_TEXT, offsetof(Options, format), "text, json, dot, svg or html (default: text)"},
+    {"--all", NULL, OPTION_FLAG, offsetof(Options, plan.all), "list the viable plans, best first"},
+    {"--exhaustive", NULL, OPTION_FLAG, offsetof(Options, plan.exhaustive),
+     "count and cost every variant and partitioning"},
+    {"--check", NULL, OPTION_FLAG, offsetof(Options, check), "test each rule on random functions and streams"},
+    {"--discover", NULL, OPTION_FLAG, offsetof(Options, discover), "look for laws that the rules do not imply"},
+    {"--seed", "N", OPTION_NUMBER, offsetof(Options, seed), "start the random tests elsewhere"},
+};
+
+static bool takes(const CommandInfo *command, const OptionInfo *option)
+{
+    size_t size = strlen(option->name);
+    for (const char *word = command->options; *word; word = strchr(word, ' ') + 1)
+        if (strncmp(word, option->name, size) == 0 && word[size] == ' ')
+            return true;
+    return false;
+}
+
+static void print_overview(FILE *file)
+{
+    fputs("sio compiles a stream program into one small C program for each machine.\n\n"
+          "usage: sio COMMAND [OPTIONS]\n\n",
+          file);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(file, "  %-8s%-15s%s\n", commands[i].name, commands[i].arguments, commands[i].summary);
+    fputs("\n`sio COMMAND --help` lists a command's options, and `sio --version` gives the version.\n", file);
+}
+
+static void print_help(Arena *arena, const CommandInfo *command)
+{
+    printf("usage: sio %s %s [OPTIONS]\n\n%c%s.\n\n", command->name, command->arguments,
+           command->summary[0] - 'a' + 'A', command->summary + 1);
+    for (const OptionInfo *option = known_options; option < known_options + COUNT_OF(known_options); option++)
+        if (takes(command, option))
+            printf("  %-19s%s\n", arena_format(arena, "%s %s", option->name, option->value ? option->value : ""),
+                   option->help);
+    printf("\nexamples:\n  %s\n", command->examples);
+}
+
+static void suggest(Context *context, Diagnostic *error, Suggestion suggestion, const char *help)
+{
+    if (suggestion.best)
+        report_hint(context, error, "did you mean `%s`?", suggestion.best);
+    else
+        report_hint(context, error, "see `%s --help`", help);
+}
+
+static const CommandInfo *find_command(Context *context, const char *name)
+{
+    Suggestion suggestion = {.wrong = name};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+        suggestion_offer(&suggestion, commands[i].name);
+    }
+    suggest(context, report_error(context, (Span){0}, "there is no command `%s`", name), suggestion, "sio");
+    return NULL;
+}
+
+static const OptionInfo *find_option(Context *context, const CommandInfo *command, const char *name)
+{
+    Suggestion suggestion = {.wrong = name};
+    for (const OptionInfo *option = known_options; option < known_options + COUNT_OF(known_options); option++) {
+        if (!takes(command, option))
+            continue;
+        if (strcmp(option->name, name) == 0)
+            return option;
+        suggestion_offer(&suggestion, option->name);
+    }
+    Diagnostic *error = report_error(context, (Span){0}, "`sio %s` has no option `%s`", command->name, name);
+    suggest(context, error, suggestion, arena_format(context->arena, "sio %s", command->name));
+    return NULL;
+}
+
+static void store_number(Context *context, const OptionInfo *option, const char *value, size_t *field)
+{
+    char *end;
+    errno = 0;
+    *field = strtoul(value, &end, 10);
+    size_t least = option->kind == OPTION_POSITIVE;
+    if (*value < '0' || *value > '9' || *end || errno || *field < least)
+        report_error(context, (Span){0}, "`%s` takes a whole number from %zu, not `%s`", option->name, least, value);
+}
+
+static void store(Context *context, const OptionInfo *option, const char *value, Options *options)
+{
+    void *field = (char *)options + option->offset;
+    if (option->kind == OPTION_FLAG && value)
+        report_error(context, (Span){0}, "`%s` takes no value", option->name);
+    else if (option->kind == OPTION_FLAG)
+        *(bool *)field = true;
+    else if (!value || !*value)
+        report_error(context, (Span){0}, "`%s` needs a value: `%s %s`", option->name, option->name, option->value);
+    else if (option->kind == OPTION_TEXT)
+        *(const char **)field = value;
+    else if (option->kind == OPTION_LIST)
+        vector_push(context->arena, (StringList *)field, value);
+    else
+        store_number(context, option, value, field);
+}
+
+/* Takes one argument, or two, and gives the next. */
+static char **take_argument(Context *context, const CommandInfo *command, char **next, Options *options)
+{
+    const char *word = *next++;
+    if (word[0] != '-') {
+        if (options->program)
+            report_error(context, (Span){0}, "`sio %s` takes one program, but was given `%s` and `%s`", command->name,
+                         options->program, word);
+        options->program = word;
+        return next;
+    }
+    const char *equals = strchr(word, '=');
+    const OptionInfo *option = find_option(context, command, arena_string(context->arena, word, strcspn(word, "=")));
+    if (option)
+        store(context, option, equals ? equals + 1 : option->value && *next ? *next++ : NULL, options);
+    return next;
+}
+
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+const CommandInfo *options_parse(Context *context, int argc, char **argv, Options *options, Status *status)
+{
+    *options = (Options){.plan.depth = PLAN_DEFAULT_DEPTH};
+    *status = argc < 2 ? STATUS_USAGE : STATUS_DONE;
+    if (argc < 2 || is_help(argv[1]) || strcmp(argv[1], "help") == 0) {
+        print_overview(argc < 2 ? stderr : stdout);
+        return NULL;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("sio " SIO_VERSION);
+        return NULL;
+    }
+    const CommandInfo *command = find_command(context, argv[1]);
+    for (char **next = argv + 2; *next && !context->error_count; next = take_argument(context, command, next, options))
+        if (is_help(*next)) {
+            print_help(context->arena, command);
+            return NULL;
+        }
+    if (!context->error_count && command->needs_program && !options->program)
+        report_error(context, (Span){0}, "which program? Use `sio %s %s`", command->name, command->arguments);
+    if (options->no_rewrite)
+        options->plan.depth = 0;
+    *status = STATUS_USAGE;
+    return context->error_count ? NULL : command;
+}
