@@ -122,7 +122,7 @@ static const IrExpr *item_visitor(Lowering *lowering, const char *verb, const Ty
     return ir_function_address(visitor);
 }
 
-const IrExpr *sequence_items(Lowering *lowering, const Type *sequence)
+const IrExpr *slice_items(Lowering *lowering, const Type *sequence)
 {
     if (sequence->kind != TYPE_LIST)
         return ir_runtime(ir_pointer(lowering->items), "sio_byte_items", IR_NO_OPERANDS);
@@ -141,16 +141,16 @@ const IrExpr *sequence_items(Lowering *lowering, const Type *sequence)
     return items;
 }
 
-const IrExpr *sequence_reserve(Lowering *lowering, const Type *sequence, const IrExpr *count)
+const IrExpr *slice_reserve(Lowering *lowering, const Type *sequence, const IrExpr *count)
 {
-    return ir_runtime(lowering->slice, "sio_slice_reserve", IR_LIST(count, sequence_items(lowering, sequence)));
+    return ir_runtime(lowering->slice, "sio_slice_reserve", IR_LIST(count, slice_items(lowering, sequence)));
 }
 
-void sequence_push(Lowering *lowering, IrBlock *block, const Type *sequence, const IrExpr *slice, const IrExpr *item,
+void slice_push(Lowering *lowering, IrBlock *block, const Type *sequence, const IrExpr *slice, const IrExpr *item,
                    bool at_front)
 {
     const char *extend = at_front ? "sio_slice_extend_front" : "sio_slice_extend_back";
-    ir_assign(block, slice, ir_runtime(lowering->slice, extend, IR_LIST(slice, sequence_items(lowering, sequence))));
+    ir_assign(block, slice, ir_runtime(lowering->slice, extend, IR_LIST(slice, slice_items(lowering, sequence))));
     const IrExpr *last = ir_binary(ir_member(slice, SLICE_LENGTH), IR_SUBTRACT, ir_int(lowering->ir, 1));
     const IrExpr *place = layout_item(lowering, sequence, slice, at_front ? ir_int(lowering->ir, 0) : last);
     if (place)

@@ -10,11 +10,11 @@ void count_release(Lowering *lowering, IrBlock *block, const Type *type, const I
 void count_free(IrBlock *block, const IrExpr *cell);
 
 /* The SioItems of a list, String or Bytes. */
-const IrExpr *sequence_items(Lowering *lowering, const Type *sequence);
+const IrExpr *slice_items(Lowering *lowering, const Type *sequence);
 
 /* An empty sequence with room for that many. */
-const IrExpr *sequence_reserve(Lowering *lowering, const Type *sequence, const IrExpr *count);
+const IrExpr *slice_reserve(Lowering *lowering, const Type *sequence, const IrExpr *count);
 
 /* Moves an item to one end of the sequence in the variable `slice`. The item is evaluated after room is made. */
-void sequence_push(Lowering *lowering, IrBlock *block, const Type *sequence, const IrExpr *slice, const IrExpr *item,
+void slice_push(Lowering *lowering, IrBlock *block, const Type *sequence, const IrExpr *slice, const IrExpr *item,
                    bool at_front);

@@ -181,9 +181,9 @@ static const IrExpr *lower_list(Lowering *lowering, IrBlock *block, const Variab
 {
     const IrExpr *room = ir_int(lowering->ir, (int64_t)items.count);
     const IrExpr *list =
-        ir_let(block, result->name ? result->name : "list", sequence_reserve(lowering, result->type, room));
+        ir_let(block, result->name ? result->name : "list", slice_reserve(lowering, result->type, room));
     vector_each (item, items)
-        sequence_push(lowering, block, result->type, list, *item, false);
+        slice_push(lowering, block, result->type, list, *item, false);
     return list;
 }
 

@@ -47,7 +47,7 @@ static const IrExpr *read_list(Cursor cursor, IrBlock *block, const Type *type, 
     } else {
         item = read_into_local(cursor, body, "item", item_type);
     }
-    sequence_push(lowering, body, type, list, item, false);
+    slice_push(lowering, body, type, list, item, false);
     return list;
 }
 

@@ -46,13 +46,13 @@ static const IrExpr *push(Lowering *lowering, IrBlock *block, const Step *step, 
                           const IrExpr *item)
 {
     const IrExpr *grown = ir_let(block, step->result->name ? step->result->name : "grown", sequence);
-    sequence_push(lowering, block, step->result->type, grown, item, step->operation == PRIMITIVE_PUSH_FRONT);
+    slice_push(lowering, block, step->result->type, grown, item, step->operation == PRIMITIVE_PUSH_FRONT);
     return grown;
 }
 
 static const IrExpr *set_item(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *const *operands)
 {
-    const IrExpr *items = sequence_items(lowering, type);
+    const IrExpr *items = slice_items(lowering, type);
     const IrExpr *changed =
         ir_let(block, "changed", ir_runtime(lowering->slice, "sio_slice_unshare", IR_LIST(operands[2], items)));
     const IrExpr *place = layout_item(lowering, type, changed, operands[0]);
@@ -129,10 +129,10 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
         return get_item(lowering, step, operands);
     case PRIMITIVE_SLICE:
         return ir_runtime(lowering->slice, "sio_slice_part",
-                          IR_LIST(operands[2], operands[0], operands[1], sequence_items(lowering, result)));
+                          IR_LIST(operands[2], operands[0], operands[1], slice_items(lowering, result)));
     case PRIMITIVE_APPEND:
         return ir_runtime(lowering->slice, "sio_slice_append",
-                          IR_LIST(operands[0], operands[1], sequence_items(lowering, result)));
+                          IR_LIST(operands[0], operands[1], slice_items(lowering, result)));
     case PRIMITIVE_PUSH_FRONT:
         return push(lowering, block, step, operands[1], operands[0]);
     case PRIMITIVE_PUSH_BACK:
@@ -140,7 +140,7 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
     case PRIMITIVE_SET_ITEM:
         return set_item(lowering, block, result, operands);
     case PRIMITIVE_RESERVE:
-        return sequence_reserve(lowering, result, operands[0]);
+        return slice_reserve(lowering, result, operands[0]);
     case PRIMITIVE_COERCE:
         return operands[0];
     case PRIMITIVE_UNREACHABLE:

@@ -69,9 +69,9 @@ static const IrExpr *read_list(Lowering *lowering, IrBlock *block, const Type *t
     const Type *item = type->parts.items[0];
     const IrExpr *least = ir_size(lowering->ir, layout_of(lowering, item)->kind != IR_VOID), *index;
     const IrExpr *length = ir_let(block, "length", ask(lowering, IR_INT, "sio_get_count", IR_LIST(reader, least)));
-    const IrExpr *list = ir_let(block, "list", sequence_reserve(lowering, type, length));
+    const IrExpr *list = ir_let(block, "list", slice_reserve(lowering, type, length));
     IrBlock *body = layout_each(block, length, &index);
-    sequence_push(lowering, body, type, list, ir_let(body, "item", wire_read(lowering, item, reader)), false);
+    slice_push(lowering, body, type, list, ir_let(body, "item", wire_read(lowering, item, reader)), false);
     return list;
 }
 
