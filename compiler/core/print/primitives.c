@@ -1,0 +1,170 @@
+/* Prints literals and primitives in the words that the language has for them. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "compiler/core/print/printer.h"
+#include "grammar/ast.h"
+#include "runtime/number.h"
+
+enum { NANOSECONDS_PER_MILLISECOND = 1000000 };
+
+/* The language has no word for what is never reached, but this has every type. */
+static const char never[] = "(let never x = never x in never ())";
+
+/* Literals */
+
+static void print_at_level(Printer *printer, const char *text, Level level, Level place)
+{
+    print_open(printer, level, place);
+    text_append(&printer->text, text);
+    print_close(printer, level, place);
+}
+
+static void print_float(Printer *printer, double value, Level place)
+{
+    char digits[SIO_NUMBER_SIZE] = {0};
+    sio_print_float(digits, value);
+    if (isfinite(value))
+        print_at_level(printer, digits, signbit(value) ? LEVEL_SUM : LEVEL_ARGUMENT, place);
+    else
+        print_at_level(printer, isnan(value) ? "0 / 0" : value > 0 ? "1 / 0" : "-1 / 0", LEVEL_SUM, place);
+}
+
+static const char *time_text(Arena *arena, int64_t time)
+{
+    int64_t whole = time / NANOSECONDS_PER_MILLISECOND, rest = time % NANOSECONDS_PER_MILLISECOND;
+    const char *text =
+        arena_format(arena, whole < 0 ? "Time.fromMillis (%" PRId64 ")" : "Time.fromMillis %" PRId64, whole);
+    return rest == 0 ? text : arena_format(arena, "Time.add (%" PRId64 "ns) (%s)", rest, text);
+}
+
+static const char *bytes_text(Arena *arena, const Expr *expr)
+{
+    Text text = {.arena = arena};
+    text_append(&text, "Bytes.fromList [");
+    for (size_t i = 0; i < expr->text.size; i++)
+        text_format(&text, "%s%d", i > 0 ? ", " : "", (unsigned char)expr->text.bytes[i]);
+    text_append(&text, "]");
+    return text_string(&text);
+}
+
+void print_literal(Printer *printer, const Expr *expr, Level place)
+{
+    Arena *arena = printer->arena;
+    if (expr->kind == EXPR_FLOAT)
+        print_float(printer, expr->real, place);
+    else if (expr->type->kind == TYPE_STRING)
+        text_append(&printer->text, ast_quote(arena, expr->text.bytes, expr->text.size));
+    else if (expr->type->kind == TYPE_BYTES)
+        print_at_level(printer, bytes_text(arena, expr), LEVEL_APPLICATION, place);
+    else if (expr->type->kind == TYPE_TIME)
+        print_at_level(printer, time_text(arena, expr->integer), LEVEL_APPLICATION, place);
+    else
+        print_at_level(printer, arena_format(arena, "%" PRId64, expr->integer),
+                       expr->integer < 0 ? LEVEL_SUM : LEVEL_ARGUMENT, place);
+}
+
+/* Primitives */
+
+static const struct {
+    const char *spelling;
+    Level level; /* Of an operator. */
+} spellings[PRIMITIVE_COUNT] = {
+    [PRIMITIVE_ADD] = {"+", LEVEL_SUM},
+    [PRIMITIVE_SUBTRACT] = {"-", LEVEL_SUM},
+    [PRIMITIVE_MULTIPLY] = {"*", LEVEL_PRODUCT},
+    [PRIMITIVE_DIVIDE] = {"/", LEVEL_PRODUCT},
+    [PRIMITIVE_POWER] = {"^", LEVEL_POWER},
+    [PRIMITIVE_POW] = {"**", LEVEL_POWER},
+    [PRIMITIVE_EQUAL] = {"==", LEVEL_COMPARISON},
+    [PRIMITIVE_LESS] = {"<", LEVEL_COMPARISON},
+    [PRIMITIVE_LESS_EQUAL] = {"<=", LEVEL_COMPARISON},
+    [PRIMITIVE_APPEND] = {"++", LEVEL_JOIN},
+    [PRIMITIVE_PUSH_FRONT] = {":", LEVEL_JOIN},
+    [PRIMITIVE_SIZE] = {.spelling = "length"},
+    [PRIMITIVE_BIT_AND] = {.spelling = "Bits.and"},
+    [PRIMITIVE_BIT_OR] = {.spelling = "Bits.or"},
+    [PRIMITIVE_BIT_XOR] = {.spelling = "Bits.xor"},
+    [PRIMITIVE_SHIFT_LEFT] = {.spelling = "Bits.shiftL"},
+    [PRIMITIVE_SHIFT_RIGHT] = {.spelling = "Bits.shiftR"},
+    [PRIMITIVE_JSON_DECODE] = {.spelling = "Json.decode"},
+    [PRIMITIVE_TEXT_TO_INT] = {.spelling = "String.toInt"},
+    [PRIMITIVE_TEXT_TO_FLOAT] = {.spelling = "String.toFloat"},
+    [PRIMITIVE_BYTES_FROM_BASE64] = {.spelling = "Bytes.fromBase64"},
+    [PRIMITIVE_TIME_DIFF] = {.spelling = "Time.diff"},
+    [PRIMITIVE_TIME_PARSE] = {.spelling = "Time.parse"},
+    [PRIMITIVE_TIME_FORMAT] = {.spelling = "Time.format"},
+};
+
+const char *primitive_spelling(const Expr *expr)
+{
+    Primitive primitive = expr->primitive.operation;
+    if (spellings[primitive].level != LEVEL_CASE || primitive == PRIMITIVE_ITEM || primitive == PRIMITIVE_SLICE ||
+        primitive == PRIMITIVE_DELAY || primitive == PRIMITIVE_FORCE)
+        return NULL;
+    if (primitive == PRIMITIVE_SIZE && expr->primitive.operands.items[0]->type->kind == TYPE_BYTES)
+        return "Bytes.length";
+    if (primitive == PRIMITIVE_UNREACHABLE)
+        return never;
+    return spellings[primitive].spelling ? spellings[primitive].spelling : primitive_info(primitive)->name;
+}
+
+/* Core has no `>`, but its operands still tell which came first. */
+static bool was_written_reversed(const Expr *left, const Expr *right)
+{
+    bool is_left_literal = left->kind == EXPR_INT || left->kind == EXPR_FLOAT;
+    if (is_left_literal || right->kind == EXPR_INT || right->kind == EXPR_FLOAT)
+        return is_left_literal;
+    return left->span.source == right->span.source && left->span.start > right->span.start;
+}
+
+static void print_operator(Printer *printer, const Expr *expr, Level place)
+{
+    Primitive primitive = expr->primitive.operation;
+    const Expr *left = expr->primitive.operands.items[0], *right = expr->primitive.operands.items[1];
+    if ((primitive == PRIMITIVE_LESS || primitive == PRIMITIVE_LESS_EQUAL) && was_written_reversed(left, right))
+        print_infix(printer, right, primitive == PRIMITIVE_LESS ? ">" : ">=", left, LEVEL_COMPARISON, place);
+    else
+        print_infix(printer, left, spellings[primitive].spelling, right, spellings[primitive].level, place);
+}
+
+static void print_item(Printer *printer, ExprList operands, Level place)
+{
+    print_open(printer, LEVEL_JOIN, place);
+    print_call(printer, "at", operands, LEVEL_APPLICATION);
+    text_format(&printer->text, " ?? %s", never);
+    print_close(printer, LEVEL_JOIN, place);
+}
+
+static void print_slice(Printer *printer, ExprList operands, Level place)
+{
+    print_open(printer, LEVEL_APPLICATION, place);
+    print_call(printer, "take", (ExprList){operands.items + 1, 1, 1}, LEVEL_APPLICATION);
+    text_append(&printer->text, " ");
+    print_call(printer, "drop", EXPRS(printer->program, operands.items[0], operands.items[2]), LEVEL_ARGUMENT);
+    print_close(printer, LEVEL_APPLICATION, place);
+}
+
+void print_primitive(Printer *printer, const Expr *expr, Level place)
+{
+    ExprList operands = expr->primitive.operands;
+    switch (expr->primitive.operation) {
+    case PRIMITIVE_DELAY: /* The language's lets are lazy as they are. */
+        print_term(printer, without_tags(operands.items[0])->lambda.body, place);
+        break;
+    case PRIMITIVE_FORCE:
+        print_term(printer, operands.items[0], place);
+        break;
+    case PRIMITIVE_ITEM:
+        print_item(printer, operands, place);
+        break;
+    case PRIMITIVE_SLICE:
+        print_slice(printer, operands, place);
+        break;
+    default:
+        if (primitive_spelling(expr))
+            print_call(printer, primitive_spelling(expr), operands, place);
+        else
+            print_operator(printer, expr, place);
+    }
+}
