@@ -1,0 +1,339 @@
+#include "compiler/plan/binding.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "compiler/base/text.h"
+
+typedef struct {
+    Program *program;
+    Context *context;
+    const Graph *graph;
+    Bindings *bindings;
+} Binder;
+
+const Estimate *binding_estimate(const Bindings *bindings, const Origin *origin)
+{
+    return origin ? table_get_pointer(&bindings->origins, origin) : NULL;
+}
+
+const char *binding_uri(const Bindings *bindings, const Operator *endpoint)
+{
+    return table_get_pointer(&bindings->uris, endpoint->origin);
+}
+
+bool uri_is_path(const char *uri)
+{
+    size_t size = strcspn(uri, "?");
+    const char *scheme = strstr(uri, "://");
+    return size > 0 && !(size == 1 && *uri == '-') && !(scheme && scheme < uri + size);
+}
+
+GlobalList functions_used(Program *program, const Graph *graph)
+{
+    Arena *arena = program->context->arena;
+    GlobalList found = {0};
+    ExprList pending = {0};
+    Table seen = {0};
+    vector_each (vertex, graph->vertices)
+        vector_each (argument, vertex->op->arguments)
+            vector_push(arena, &pending, *argument);
+    while (pending.count > 0) {
+        const Expr *expr = pending.items[--pending.count];
+        const void *identity = expr->kind == EXPR_GLOBAL ? (const void *)expr->global : expr;
+        if (table_get_pointer(&seen, identity))
+            continue;
+        table_put_pointer(arena, &seen, identity, identity);
+        for (size_t index = 0; index < expr_child_count(expr); index++)
+            vector_push(arena, &pending, expr_child(expr, index));
+        if (expr->kind != EXPR_GLOBAL)
+            continue;
+        if (expr->global->is_top_level && expr->type->kind == TYPE_FUNCTION)
+            vector_push(arena, &found, expr->global);
+        if (!expr->global->is_library)
+            vector_push(arena, &pending, global_body(program, expr->global));
+    }
+    return found;
+}
+
+static SymbolList endpoint_names(const Binder *binder, OperatorKind kind)
+{
+    SymbolList names = {0};
+    vector_each (vertex, binder->graph->vertices)
+        if (vertex->op->kind == kind)
+            vector_push(binder->context->arena, &names, vertex->op->endpoint);
+    return names;
+}
+
+static const Operator *find_endpoint(const Binder *binder, OperatorKind kind, Symbol name, Span span)
+{
+    vector_each (vertex, binder->graph->vertices)
+        if (vertex->op->kind == kind && vertex->op->endpoint == name)
+            return vertex->op;
+    Diagnostic *error =
+        report_error(binder->context, span, "the program has no %s named `%s`", operator_kind_name(kind), name);
+    suggest_among(binder->context, error, name, endpoint_names(binder, kind));
+    return NULL;
+}
+
+/* A source or sink may have an entry under `operators` too, which adds to its own. */
+static void attach(const Binder *binder, const Origin *origin, const Estimate *estimate)
+{
+    Estimate *joined = arena_copy(binder->context->arena, estimate, sizeof *estimate);
+    const Estimate *old = binding_estimate(binder->bindings, origin);
+    if (old) {
+        *joined = *old;
+        joined->service = set_or(estimate->service, old->service);
+        joined->size = set_or(estimate->size, old->size);
+        joined->items = set_or(estimate->items, old->items);
+        joined->keys = set_or(estimate->keys, old->keys);
+        joined->node = estimate->node ? estimate->node : old->node;
+        joined->needs = estimate->needs.count > 0 ? estimate->needs : old->needs;
+    }
+    table_put_pointer(binder->context->arena, &binder->bindings->origins, origin, joined);
+
+    double numbers[] = {joined->selectivity, joined->service, joined->size, joined->items, joined->keys};
+    uint64_t hash = hash_bytes(1, numbers, sizeof numbers);
+    vector_each (need, joined->needs)
+        hash = hash_bytes(hash, (*need)->text, strlen((*need)->text));
+    ((Origin *)origin)->estimates = hash;
+    ((Origin *)origin)->is_pinned = joined->node != NULL;
+}
+
+static void bind_endpoints(const Binder *binder, OperatorKind kind, EstimateList estimates)
+{
+    vector_each (estimate, estimates) {
+        const Operator *op = find_endpoint(binder, kind, estimate->name->text, estimate->name->span);
+        if (op)
+            attach(binder, op->origin, estimate);
+    }
+}
+
+static bool is_verdict(const Type *type)
+{
+    while (type->kind == TYPE_FUNCTION)
+        type = type->parts.items[1];
+    return type_has_role(type, DATA_BOOL) || type_has_role(type, DATA_MAYBE);
+}
+
+static bool takes_selectivity(const Operator *op)
+{
+    return op->kind == OPERATOR_FILTER || op->kind == OPERATOR_FILTER_ACC || op->kind == OPERATOR_MAP_MAYBE ||
+           op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FROM_EVENTS ||
+           (op->kind == OPERATOR_MAP && is_verdict(op->type));
+}
+
+static void refuse_selectivity(const Binder *binder, const Estimate *estimate)
+{
+    Diagnostic *error = report_error(binder->context, estimate->name->span,
+                                     "`%s` drops nothing, so it has no `selectivity`", estimate->name->text);
+    report_hint(binder->context, error,
+                "give that to a filter, a window, or a function that returns a Bool or a Maybe");
+}
+
+/* False if no operator goes by that name. */
+static bool bind_operator(const Binder *binder, const Estimate *estimate)
+{
+    Symbol name = estimate->name->text;
+    OperatorList fits = {0};
+    vector_each (vertex, binder->graph->vertices)
+        if (vertex->op->origin->name == name || vertex->op->origin->bare_name == name)
+            vector_push(binder->context->arena, &fits, vertex->op);
+    if (fits.count > 1) {
+        Diagnostic *error =
+            report_error(binder->context, estimate->name->span, "`%s` fits %zu operators", name, fits.count);
+        vector_each (op, fits)
+            report_note(binder->context, error, (*op)->origin->span, "`%s` is this one", (*op)->origin->name);
+        report_hint(binder->context, error, "use one of those names, or name the operator with streamNamed");
+    } else if (fits.count == 1) {
+        if (is_set(estimate->selectivity) && !takes_selectivity(fits.items[0]))
+            refuse_selectivity(binder, estimate);
+        attach(binder, fits.items[0]->origin, estimate);
+    }
+    return fits.count > 0;
+}
+
+static bool has_name(const Binder *binder, const Global *function, const char *name)
+{
+    return function->name == name ||
+           (function->module &&
+            strcmp(arena_format(binder->context->arena, "%s.%s", function->module, function->name), name) == 0);
+}
+
+/* A program's own name hides the library's. False if there is no such function. */
+static bool bind_function(const Binder *binder, GlobalList functions, const Estimate *estimate)
+{
+    const Global *found = NULL;
+    for (int is_library = 0; is_library <= 1 && !found; is_library++)
+        vector_each (function, functions) {
+            if ((*function)->is_library != is_library || !has_name(binder, *function, estimate->name->text))
+                continue;
+            found = *function;
+            table_put_pointer(binder->context->arena, &binder->bindings->functions, found, estimate);
+        }
+    if (found && is_set(estimate->selectivity) && !is_verdict(found->type))
+        refuse_selectivity(binder, estimate);
+    return found != NULL;
+}
+
+static void report_unknown_operator(const Binder *binder, GlobalList functions, const Item *name)
+{
+    Arena *arena = binder->context->arena;
+    SymbolList names = {0};
+    Table seen = {0};
+    vector_each (vertex, binder->graph->vertices) {
+        vector_push(arena, &names, vertex->op->origin->name);
+        table_put_pointer(arena, &seen, vertex->op->origin->bare_name, vertex);
+    }
+    vector_each (function, functions)
+        if (!(*function)->is_library && !table_get_pointer(&seen, (*function)->name)) {
+            vector_push(arena, &names, (*function)->name);
+            table_put_pointer(arena, &seen, (*function)->name, function);
+        }
+    Diagnostic *error = report_error(binder->context, name->span,
+                                     "the program has no operator named `%s`, and calls no such function", name->text);
+    suggest_among(binder->context, error, name->text, names);
+}
+
+static void bind_operators(const Binder *binder, EstimateList estimates)
+{
+    if (estimates.count == 0)
+        return;
+    GlobalList functions = functions_used(binder->program, binder->graph);
+    vector_each (estimate, estimates)
+        if (!bind_operator(binder, estimate) && !bind_function(binder, functions, estimate))
+            report_unknown_operator(binder, functions, estimate->name);
+}
+
+/* `trips.csv?header=false` has an `=` too, but what comes before it is no name. */
+static const Operator *split_argument(const Binder *binder, OperatorKind kind, const char *option, const char **uri)
+{
+    const char *argument = *uri;
+    SymbolList names = endpoint_names(binder, kind);
+    size_t size = strcspn(argument, "=?/");
+    vector_each (name, names)
+        if (strncmp(argument, *name, strlen(*name)) == 0 && argument[strlen(*name)] == '=')
+            size = strlen(*name);
+    if (argument[size] == '=') {
+        *uri = argument + size + 1;
+        return find_endpoint(binder, kind, symbol_from_bytes(binder->context, argument, size), (Span){0});
+    }
+    if (names.count == 1)
+        return find_endpoint(binder, kind, names.items[0], (Span){0});
+    Diagnostic *error = report_error(binder->context, (Span){0}, "the program has %zu %ss, so %s takes NAME=URI",
+                                     names.count, operator_kind_name(kind), option);
+    suggest_among(binder->context, error, "", names);
+    return NULL;
+}
+
+static void bind_arguments(const Binder *binder, OperatorKind kind, const char *option, StringList arguments)
+{
+    vector_each (argument, arguments) {
+        const char *uri = *argument;
+        const Operator *op = split_argument(binder, kind, option, &uri);
+        if (op && !*uri)
+            report_error(binder->context, (Span){0}, "%s needs a URI for `%s`", option, op->endpoint);
+        else if (op && binding_uri(binder->bindings, op))
+            report_error(binder->context, (Span){0}, "%s binds `%s` twice", option, op->endpoint);
+        else if (op)
+            table_put_pointer(binder->context->arena, &binder->bindings->uris, op->origin, uri);
+    }
+}
+
+/* What to put before a path that this item gives, to make it relative to its catalog. */
+static const char *folder_for(Arena *arena, const Item *item, const char *path)
+{
+    const char *catalog = item->span.source->path, *slash = strrchr(catalog, '/');
+    bool is_relative = uri_is_path(path) && path[0] != '/' && strncmp(path, "${", 2) != 0;
+    return slash && is_relative ? arena_string(arena, catalog, (size_t)(slash - catalog) + 1) : "";
+}
+
+/* A `%` is literal unless two hexadecimal digits follow it. */
+static void append_encoded(Text *text, const char *value)
+{
+    for (const unsigned char *byte = (const unsigned char *)value; *byte; byte++) {
+        if (*byte <= ' ' || *byte == '&' || (*byte == '%' && isxdigit(byte[1]) && isxdigit(byte[2])))
+            text_format(text, "%%%02X", *byte);
+        else
+            text_append_bytes(text, (const char *)byte, 1);
+    }
+}
+
+/* Where the value of that option starts, or NULL. */
+static const char *find_option(const char *uri, const char *key)
+{
+    size_t size = strlen(key);
+    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&'))
+        if (strncmp(option + 1, key, size) == 0 && option[1 + size] == '=')
+            return option + size + 2;
+    return NULL;
+}
+
+static void append_catalog_uri(Text *text, const Item *uri)
+{
+    const char *rejects = find_option(uri->text, "rejects");
+    text_append(text, folder_for(text->arena, uri, uri->text));
+    text_append_bytes(text, uri->text, rejects ? (size_t)(rejects - uri->text) : strlen(uri->text));
+    if (rejects) {
+        append_encoded(text, folder_for(text->arena, uri, arena_string(text->arena, rejects, strcspn(rejects, "&"))));
+        text_append(text, rejects);
+    }
+}
+
+static void append_option(Text *text, const Entry *option)
+{
+    const Item *value = option->value;
+    text_format(text, "%c%s=", strchr(text_string(text), '?') ? '&' : '?', option->key->text);
+    if (strcmp(option->key->text, "rejects") == 0)
+        append_encoded(text, folder_for(text->arena, value, value->text));
+    if (value->kind == ITEM_SCALAR)
+        append_encoded(text, value->text);
+    vector_each (column, value->entries) {
+        text_append(text, column == value->entries.items ? "" : ",");
+        append_encoded(text, column->value->text);
+    }
+}
+
+/* The command line's URI replaces the catalog's, and an option in either wins over the same option as a key. */
+static const char *complete_uri(const Binder *binder, const Operator *op)
+{
+    const Estimate *estimate = binding_estimate(binder->bindings, op->origin);
+    const char *given = binding_uri(binder->bindings, op);
+    Text text = {.arena = binder->context->arena};
+    if (!given && estimate && estimate->uri) {
+        if (!*estimate->uri->text)
+            report_error(binder->context, estimate->uri->span, "`uri` is empty");
+        append_catalog_uri(&text, estimate->uri);
+    } else {
+        text_append(&text, given ? given : "-");
+    }
+    if (estimate)
+        vector_each (option, estimate->options)
+            if (!find_option(text_string(&text), option->key->text))
+                append_option(&text, option);
+    return text_string(&text);
+}
+
+PlanStatus bindings_make(Program *program, const Graph *graph, const Catalog *catalog, PlanOptions options,
+                         Bindings *bindings)
+{
+    Binder binder = {program, program->context, graph, bindings};
+    size_t errors = binder.context->error_count;
+    *bindings = (Bindings){0};
+    bind_arguments(&binder, OPERATOR_SOURCE, "--in", options.inputs);
+    bind_arguments(&binder, OPERATOR_SINK, "--out", options.outputs);
+    if (binder.context->error_count > errors)
+        return PLAN_WRONG_USAGE;
+    vector_each (vertex, graph->vertices) {
+        ((Origin *)vertex->op->origin)->estimates = 0;
+        ((Origin *)vertex->op->origin)->is_pinned = false;
+    }
+    bind_endpoints(&binder, OPERATOR_SOURCE, catalog->sources);
+    bind_endpoints(&binder, OPERATOR_SINK, catalog->sinks);
+    bind_operators(&binder, catalog->operators);
+    vector_each (vertex, graph->vertices)
+        if (vertex->op->kind == OPERATOR_SOURCE || vertex->op->kind == OPERATOR_SINK)
+            table_put_pointer(binder.context->arena, &bindings->uris, vertex->op->origin,
+                              complete_uri(&binder, vertex->op));
+    return binder.context->error_count > errors ? PLAN_ERROR : PLAN_OK;
+}

@@ -1,0 +1,28 @@
+/* Ties the catalog's names, and those of `--in` and `--out`, to the program as written. The program's arena owns
+ * the result. */
+#pragma once
+
+#include "compiler/plan/catalog.h"
+#include "compiler/plan/plan.h"
+
+typedef struct {
+    Table origins;   /* From each Origin that the catalog names to its Estimate. */
+    Table functions; /* The same for Globals. */
+    Table uris;      /* From the Origin of each source and sink to its URI, options included. */
+} Bindings;
+
+/* Also marks the origins that are pinned or have estimates, for the rules to respect. */
+PlanStatus bindings_make(Program *program, const Graph *graph, const Catalog *catalog, PlanOptions options,
+                         Bindings *bindings);
+
+/* NULL if the catalog says nothing of it. */
+const Estimate *binding_estimate(const Bindings *bindings, const Origin *origin);
+
+const char *binding_uri(const Bindings *bindings, const Operator *endpoint);
+
+/* Whether it names a file, rather than a standard stream or a connector. */
+bool uri_is_path(const char *uri);
+
+/* The top-level functions that a graph's operators use, directly or not. */
+typedef VECTOR(Global *) GlobalList;
+GlobalList functions_used(Program *program, const Graph *graph);

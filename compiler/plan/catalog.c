@@ -1,0 +1,431 @@
+/* Each section of the catalog is a table of fields, and one reader fills a struct from any such table. */
+#include "compiler/plan/catalog.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/base/suggest.h"
+#include "compiler/base/text.h"
+#include "compiler/plan/quantity.h"
+
+enum { CHOICES_SHOWN = 24, NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
+
+const char *const objective_names[OBJECTIVE_COUNT + 1] = {"cost", "bandwidth", "latency", "energy"};
+
+typedef struct Field Field;
+struct Field {
+    const char *key;
+    void (*read)(Context *context, const Field *field, const Entry *entry, void *into);
+    size_t offset;
+    Quantity quantity;
+    const char *const *choices; /* Ended by NULL. */
+};
+
+void suggest_among(Context *context, Diagnostic *error, const char *wrong, SymbolList choices)
+{
+    Suggestion suggestion = {.wrong = wrong};
+    Text all = {.arena = context->arena};
+    vector_each (choice, choices) {
+        suggestion_offer(&suggestion, *choice);
+        text_format(&all, "%s`%s`", all.size ? ", " : "", *choice);
+    }
+    if (suggestion.best)
+        report_hint(context, error, "did you mean `%s`?", suggestion.best);
+    else if (choices.count > 0 && choices.count <= CHOICES_SHOWN)
+        report_hint(context, error, "%s %s", choices.count > 1 ? "choose from" : "there is only", text_string(&all));
+}
+
+static bool expect(Context *context, const Item *item, ItemKind kind, const char *what)
+{
+    static const char *const kinds[] = {"a single value", "a list, such as [a, b]", "a mapping of keys to values"};
+    if (item->kind == kind || item->is_null)
+        return true;
+    report_error(context, item->span, "`%s` must be %s", what, kinds[kind]);
+    return false;
+}
+
+static void read_quantity(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    const Item *item = entry->value;
+    double *value = into;
+    if (!expect(context, item, ITEM_SCALAR, field->key))
+        return;
+    if (quantity_parse(field->quantity, item->text, value) && (field->quantity != QUANTITY_SHARE || *value <= 1))
+        return;
+    *value = NAN;
+    Diagnostic *error = report_error(context, item->span, "`%s` must be %s, not `%s`", field->key,
+                                     quantity_description(field->quantity), item->text);
+    double number = 0;
+    if (field->quantity > QUANTITY_SHARE)
+        report_hint(context, error, "its units are %s", quantity_units(context->arena, field->quantity));
+    else if (field->quantity == QUANTITY_SHARE && quantity_parse(QUANTITY_NUMBER, item->text, &number) && number <= 100)
+        report_hint(context, error, "did you mean `%s%%`?", item->text);
+}
+
+static void read_positive(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    read_quantity(context, field, entry, into);
+    if (*(double *)into < 1e-12)
+        report_error(context, entry->value->span, "`%s` must be more than 0", field->key);
+}
+
+static void read_count(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    read_quantity(context, field, entry, into);
+    double count = *(double *)into;
+    if (is_set(count) && (count < 1 || count > POOL_LIMIT || count != floor(count)))
+        report_error(context, entry->value->span, "`count` must be a whole number from 1 to %d", POOL_LIMIT);
+}
+
+/* Its place among the field's choices, or -1 after an error. */
+static int choose(Context *context, const Field *field, const Item *item)
+{
+    if (!expect(context, item, ITEM_SCALAR, field->key))
+        return -1;
+    SymbolList choices = {0};
+    for (int index = 0; field->choices[index]; index++) {
+        if (strcmp(field->choices[index], item->text) == 0)
+            return index;
+        vector_push(context->arena, &choices, field->choices[index]);
+    }
+    suggest_among(context, report_error(context, item->span, "`%s` cannot be `%s`", field->key, item->text), item->text,
+                  choices);
+    return -1;
+}
+
+static void read_text(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    if (field->choices ? choose(context, field, entry->value) >= 0
+                       : expect(context, entry->value, ITEM_SCALAR, field->key))
+        *(const Item **)into = entry->value;
+}
+
+static void read_flag(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    *(bool *)into = choose(context, field, entry->value) == 1;
+}
+
+static void read_objective(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    int index = choose(context, field, entry->value);
+    *(Objective *)into = index < 0 ? OBJECTIVE_COST : (Objective)index;
+}
+
+/* One name stands for a list of one. */
+static void read_names(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    ItemList *names = into;
+    if (entry->value->kind == ITEM_SCALAR)
+        vector_push(context->arena, names, entry->value);
+    else if (expect(context, entry->value, ITEM_SEQUENCE, field->key))
+        vector_each (name, entry->value->entries) {
+            if (name->value->kind == ITEM_SCALAR)
+                vector_push(context->arena, names, name->value);
+            else
+                report_error(context, name->value->span, "`%s` must be a list of names", field->key);
+        }
+}
+
+static void read_allow(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    Requirements *require = into;
+    ItemList names = {0};
+    read_names(context, field, entry, &names);
+    vector_each (name, names) {
+        int index = choose(context, field, *name);
+        require->allow_reorder |= index == 0;
+        require->allow_reshape |= index == 1;
+    }
+}
+
+static void read_address(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    if (!expect(context, entry->value, ITEM_SCALAR, field->key))
+        return;
+    const char *text = entry->value->text, *colon = strrchr(text, ':');
+    char *end = NULL;
+    long port = colon ? strtol(colon + 1, &end, 10) : 0;
+    bool has_port = port > 0 && port <= PORT_LIMIT && !*end;
+    if ((has_port && colon > text && !strpbrk(text, "/ ")) || strstr(text, "${"))
+        *(const Item **)into = entry->value;
+    else
+        report_error(context, entry->value->span, "`address` must be HOST:PORT, such as \"cloud.example:7100\"");
+}
+
+static void read_option(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    bool is_list = entry->value->kind == ITEM_SEQUENCE && strcmp(field->key, "columns") == 0;
+    const Item *checked = NULL;
+    ItemList names = {0};
+    if (is_list)
+        read_names(context, field, entry, &names);
+    else
+        read_text(context, field, entry, &checked);
+    vector_push(context->arena, &((Estimate *)into)->options, *entry);
+}
+
+static void read_unsupported(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    (void)into;
+    report_error(context, entry->key->span, "`%s` is not supported by this version of sio", field->key);
+}
+
+static void read_transport(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    (void)into;
+    const Item *item = entry->value;
+    if (!expect(context, item, ITEM_SCALAR, field->key) || strcmp(item->text, "tcp") == 0)
+        return;
+    int scheme = (int)strcspn(item->text, ":"); /* The rest may hold a password. */
+    Diagnostic *error = report_error(
+        context, item->span, "the transport `%.*s` is not supported by this version of sio", scheme, item->text);
+    report_hint(context, error, "use `transport: tcp`");
+}
+
+/* `fields` is ended by a NULL key. A null value leaves the default. */
+static void read_fields(Context *context, const Item *mapping, const char *what, const Field *fields, void *into)
+{
+    if (!expect(context, mapping, ITEM_MAPPING, what))
+        return;
+    vector_each (entry, mapping->entries) {
+        SymbolList keys = {0};
+        const Field *field = fields;
+        for (; field->key && strcmp(field->key, entry->key->text) != 0; field++)
+            if (field->read != read_unsupported)
+                vector_push(context->arena, &keys, field->key);
+        if (!field->key) {
+            Diagnostic *error =
+                report_error(context, entry->key->span, "unknown key `%s` in `%s`", entry->key->text, what);
+            suggest_among(context, error, entry->key->text, keys);
+        } else if (!entry->value->is_null || strcmp(field->key, "null") == 0) {
+            field->read(context, field, entry, (char *)into + field->offset);
+        }
+    }
+}
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define FIELD(name, reader, Struct, member) .key = (name), .read = (reader), .offset = offsetof(Struct, member)
+#define NUMBER(name, Struct, member, unit) FIELD(name, read_quantity, Struct, member), .quantity = QUANTITY_##unit
+#define OPTION(name) .key = (name), .read = read_option
+#define UNSUPPORTED(name) .key = (name), .read = read_unsupported
+
+static const Field require_fields[] = {
+    {FIELD("max_utilisation", read_positive, Requirements, utilisation), .quantity = QUANTITY_SHARE},
+    {FIELD("max_bandwidth", read_positive, Requirements, bandwidth), .quantity = QUANTITY_BANDWIDTH},
+    {FIELD("max_latency", read_positive, Requirements, latency), .quantity = QUANTITY_TIME},
+    {FIELD("minimise", read_objective, Requirements, objective), .choices = objective_names},
+    {.key = "allow", .read = read_allow, .choices = CHOICES("reorder", "reshape")},
+    {0},
+};
+
+static const Field node_fields[] = {
+    {FIELD("target", read_text, NodeSpec, target), .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6")},
+    {FIELD("speed", read_positive, NodeSpec, speed)},
+    {FIELD("memory", read_positive, NodeSpec, memory), .quantity = QUANTITY_SIZE},
+    {FIELD("fpu", read_flag, NodeSpec, has_fpu), .choices = CHOICES("false", "true")},
+    {NUMBER("cost", NodeSpec, cost, NUMBER)},
+    {FIELD("count", read_count, NodeSpec, count)},
+    {FIELD("address", read_address, NodeSpec, address)},
+    {FIELD("has", read_names, NodeSpec, has)},
+    {NUMBER("power", NodeSpec, power, POWER)},
+    {NUMBER("energy_per_byte", NodeSpec, energy_per_byte, ENERGY)},
+    {UNSUPPORTED("fleet")},
+    {0},
+};
+
+/* Without the first two, these are the fields of `link_defaults`. */
+static const Field link_fields[] = {
+    {FIELD("from", read_text, LinkSpec, from)},
+    {FIELD("to", read_text, LinkSpec, to)},
+    {FIELD("bandwidth", read_positive, LinkSpec, bandwidth), .quantity = QUANTITY_BANDWIDTH},
+    {NUMBER("latency", LinkSpec, latency, TIME)},
+    {NUMBER("overhead", LinkSpec, overhead, SIZE)},
+    {NUMBER("batch", LinkSpec, batch, TIME)},
+    {.key = "transport", .read = read_transport},
+    {UNSUPPORTED("spool")},
+    {UNSUPPORTED("when_full")},
+    {0},
+};
+
+static const Field source_fields[] = {
+    {FIELD("node", read_text, Estimate, node)},
+    {FIELD("uri", read_text, Estimate, uri)},
+    {NUMBER("rate", Estimate, rate, RATE)},
+    {NUMBER("service", Estimate, service, TIME)},
+    {NUMBER("size", Estimate, size, SIZE)},
+    {NUMBER("items", Estimate, items, NUMBER)},
+    {NUMBER("keys", Estimate, keys, NUMBER)},
+    {FIELD("needs", read_names, Estimate, needs)},
+    {OPTION("format")},
+    {OPTION("header")},
+    {OPTION("columns")},
+    {OPTION("delimiter")},
+    {OPTION("decimal")},
+    {OPTION("thousands")},
+    {OPTION("encoding")},
+    {OPTION("null")},
+    {OPTION("time_unit")},
+    {OPTION("time_format")},
+    {OPTION("zone")},
+    {OPTION("rejects")},
+    {OPTION("on_error")},
+    {OPTION("idle")},
+    {OPTION("max_ahead")},
+    {0},
+};
+
+static const Field sink_fields[] = {
+    {FIELD("node", read_text, Estimate, node)},
+    {FIELD("uri", read_text, Estimate, uri)},
+    {NUMBER("service", Estimate, service, TIME)},
+    {FIELD("needs", read_names, Estimate, needs)},
+    {OPTION("format")},
+    {OPTION("header")},
+    {OPTION("delimiter")},
+    {OPTION("decimal")},
+    {OPTION("null")},
+    {OPTION("time_unit")},
+    {OPTION("time_format")},
+    {OPTION("zone")},
+    {OPTION("append")},
+    {0},
+};
+
+static const Field operator_fields[] = {
+    {NUMBER("selectivity", Estimate, selectivity, SHARE)},
+    {NUMBER("service", Estimate, service, TIME)},
+    {NUMBER("size", Estimate, size, SIZE)},
+    {NUMBER("items", Estimate, items, NUMBER)},
+    {NUMBER("keys", Estimate, keys, NUMBER)},
+    {FIELD("node", read_text, Estimate, node)},
+    {FIELD("needs", read_names, Estimate, needs)},
+    {0},
+};
+
+/* The sections, which are read in this order wherever they stand. */
+typedef struct {
+    const Item *require, *nodes, *link_defaults, *links, *sources, *sinks, *operators;
+} Sections;
+
+static void read_section(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    if (expect(context, entry->value, field->offset == offsetof(Sections, links) ? ITEM_SEQUENCE : ITEM_MAPPING,
+               field->key))
+        *(const Item **)into = entry->value;
+}
+
+static const Field section_fields[] = {
+    {FIELD("require", read_section, Sections, require)},
+    {FIELD("nodes", read_section, Sections, nodes)},
+    {FIELD("link_defaults", read_section, Sections, link_defaults)},
+    {FIELD("links", read_section, Sections, links)},
+    {FIELD("sources", read_section, Sections, sources)},
+    {FIELD("sinks", read_section, Sections, sinks)},
+    {FIELD("operators", read_section, Sections, operators)},
+    {UNSUPPORTED("parameters")},
+    {0},
+};
+
+Estimate estimate_empty(void)
+{
+    return (Estimate){.rate = NAN, .selectivity = NAN, .service = NAN, .size = NAN, .items = NAN, .keys = NAN};
+}
+
+NodeSpec node_spec_default(Symbol name)
+{
+    return (NodeSpec){.name = name, .speed = 1, .memory = INFINITY, .cost = 1, .has_fpu = true};
+}
+
+static void read_node(Context *context, const Entry *entry, Catalog *catalog)
+{
+    Symbol name = entry->key->text;
+    size_t safe = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    if (name[safe] || safe == 0 || safe > NODE_NAME_LIMIT || name[0] == '-') {
+        Diagnostic *error = report_error(context, entry->key->span, "`%s` cannot be the name of a node", name);
+        report_hint(context, error, "it names files, so use up to %d letters, digits, `_` and `-`", NODE_NAME_LIMIT);
+    }
+    NodeSpec node = node_spec_default(name);
+    node.span = entry->key->span;
+    read_fields(context, entry->value, name, node_fields, &node);
+    vector_push(context->arena, &catalog->nodes, node);
+}
+
+static void read_link(Context *context, const Item *item, Catalog *catalog)
+{
+    if (item->kind != ITEM_MAPPING) {
+        report_error(context, item->span, "a link must be a mapping, such as { from: edge, to: cloud }");
+        return;
+    }
+    size_t errors = context->error_count;
+    LinkSpec link = catalog->link_defaults;
+    read_fields(context, item, "links", link_fields, &link);
+    if (link.from && link.to)
+        vector_push(context->arena, &catalog->links, link);
+    else if (context->error_count == errors)
+        report_error(context, item->span, "this link has no `%s`", link.from ? "to" : "from");
+}
+
+static EstimateList read_estimates(Context *context, const Item *section, const Field *fields)
+{
+    EstimateList estimates = {0};
+    vector_each (entry, section->entries) {
+        Estimate estimate = estimate_empty();
+        estimate.name = entry->key;
+        read_fields(context, entry->value, entry->key->text, fields, &estimate);
+        vector_push(context->arena, &estimates, estimate);
+    }
+    return estimates;
+}
+
+static const Item absent = {.kind = ITEM_MAPPING};
+
+static const Catalog *read_catalog(Context *context, const Item *root)
+{
+    Sections sections = {&absent, &absent, &absent, &absent, &absent, &absent, &absent};
+    read_fields(context, root, "the catalog", section_fields, &sections);
+    Catalog *catalog = arena_new(context->arena, Catalog);
+    catalog->has_requirements = document_find(root, "require") != NULL;
+    catalog->require = (Requirements){.utilisation = 1, .bandwidth = INFINITY, .latency = INFINITY};
+    read_fields(context, sections.require, "require", require_fields, &catalog->require);
+    vector_each (entry, sections.nodes->entries)
+        read_node(context, entry, catalog);
+    catalog->link_defaults = (LinkSpec){.bandwidth = NAN, .overhead = NAN};
+    read_fields(context, sections.link_defaults, "link_defaults", link_fields + 2, &catalog->link_defaults);
+    vector_each (entry, sections.links->entries)
+        read_link(context, entry->value, catalog);
+    catalog->sources = read_estimates(context, sections.sources, source_fields);
+    catalog->sinks = read_estimates(context, sections.sinks, sink_fields);
+    catalog->operators = read_estimates(context, sections.operators, operator_fields);
+    return catalog;
+}
+
+const Catalog *catalog_parse(Context *context, const Source *const *sources, size_t count)
+{
+    size_t errors = context->error_count;
+    const Item *root = &absent;
+    for (size_t index = 0; index < count; index++) {
+        const Item *document = document_parse(context, sources[index]);
+        if (document && document->kind == ITEM_MAPPING)
+            root = document_override(context, root, document);
+        else if (document && !document->is_null)
+            report_error(context, document->span, "a catalog must be a mapping, with keys such as `nodes`");
+    }
+    if (context->error_count > errors)
+        return NULL;
+    const Catalog *catalog = read_catalog(context, root);
+    return context->error_count > errors ? NULL : catalog;
+}
+
+const Catalog *catalog_load(Context *context, const char *const *paths, size_t count)
+{
+    const Source **sources = arena_array(context->arena, const Source *, count);
+    for (size_t index = 0; index < count; index++) {
+        sources[index] = source_read(context->arena, paths[index]);
+        if (!sources[index]) {
+            report_error(context, (Span){0}, "cannot read the catalog %s: %s", paths[index], strerror(errno));
+            return NULL;
+        }
+    }
+    return catalog_parse(context, sources, count);
+}

@@ -1,0 +1,83 @@
+/* The catalog as written: requirements, machines, bindings and estimates. Nothing here knows the program.
+ * The context's arena owns it. */
+#pragma once
+
+#include <math.h>
+
+#include "compiler/plan/document.h"
+
+enum { POOL_LIMIT = 10000 };
+
+typedef enum { OBJECTIVE_COST, OBJECTIVE_BANDWIDTH, OBJECTIVE_LATENCY, OBJECTIVE_ENERGY, OBJECTIVE_COUNT } Objective;
+
+extern const char *const objective_names[OBJECTIVE_COUNT + 1];
+
+typedef VECTOR(const Item *) ItemList;
+
+/* Limits that are not set are infinite. */
+typedef struct {
+    double utilisation, bandwidth, latency;
+    Objective objective;
+    bool allow_reorder, allow_reshape;
+} Requirements;
+
+typedef struct {
+    Symbol name;
+    Span span;
+    double count; /* Of a pool; 0 for a single node. */
+    double speed, memory, cost;
+    double power;           /* Joules per CPU-second. */
+    double energy_per_byte; /* Sent. */
+    bool has_fpu;
+    ItemList has;
+    const Item *target, *address;
+} NodeSpec;
+
+typedef struct {
+    const Item *from, *to;
+    double bandwidth, overhead; /* These two may be unset. */
+    double latency, batch;
+} LinkSpec;
+
+/* An entry of `sources`, `sinks` or `operators`. Its numbers may be unset. */
+typedef struct {
+    const Item *name;
+    double rate, selectivity, service, size, items, keys;
+    const Item *node, *uri;
+    ItemList needs;
+    VECTOR(Entry) options; /* Of an endpoint. */
+} Estimate;
+
+typedef VECTOR(Estimate) EstimateList;
+
+typedef struct {
+    bool has_requirements;
+    Requirements require;
+    VECTOR(NodeSpec) nodes;
+    VECTOR(LinkSpec) links;
+    LinkSpec link_defaults;
+    EstimateList sources, sinks, operators;
+} Catalog;
+
+static inline bool is_set(double number)
+{
+    return !isnan(number);
+}
+
+static inline double set_or(double number, double otherwise)
+{
+    return is_set(number) ? number : otherwise;
+}
+
+/* With every number unset. */
+Estimate estimate_empty(void);
+
+/* With every default. */
+NodeSpec node_spec_default(Symbol name);
+
+/* Later files override earlier ones key by key; none give the empty catalog. NULL if there were errors. */
+const Catalog *catalog_load(Context *context, const char *const *paths, size_t count);
+const Catalog *catalog_parse(Context *context, const Source *const *sources, size_t count);
+
+/* Adds "did you mean", or else the choices if they are few, to an error about a name. */
+void suggest_among(Context *context, Diagnostic *error, const char *wrong, SymbolList choices);

@@ -1,0 +1,270 @@
+#include "compiler/plan/explain.h"
+
+#include <string.h>
+
+#include "compiler/base/text.h"
+#include "compiler/plan/quantity.h"
+
+/* Each search that only explains gets this share of the usual budget. */
+static const double EFFORT = 0.1;
+
+typedef struct {
+    const char *text;
+    double size; /* The factor by which it changes a number. */
+} Remedy;
+
+typedef VECTOR(Remedy) RemedyList;
+
+const char *strings_join(Arena *arena, StringList strings, const char *separator)
+{
+    Text text = {.arena = arena};
+    vector_each (string, strings)
+        text_format(&text, "%s%s", string == strings.items ? "" : separator, *string);
+    return text_string(&text);
+}
+
+static void add_once(Arena *arena, StringList *strings, const char *string)
+{
+    vector_each (known, *strings)
+        if (strcmp(*known, string) == 0)
+            return;
+    vector_push(arena, strings, string);
+}
+
+static const char *show_limit(Arena *arena, Limit limit, double value)
+{
+    static const Quantity quantities[LIMIT_COUNT] = {QUANTITY_SHARE, QUANTITY_BANDWIDTH, QUANTITY_SIZE, QUANTITY_TIME};
+    return quantity_show(arena, quantities[limit], value);
+}
+
+static const char *link_name(Arena *arena, const Layout *layout, size_t index)
+{
+    const LaidLink *link = &layout->links.items[index];
+    return arena_format(arena, "the link %s -> %s", layout->nodes.items[link->from].name,
+                        layout->nodes.items[link->to].name);
+}
+
+const char *breach_describe(Arena *arena, const Layout *layout, const Breach *breach)
+{
+    const char *value = show_limit(arena, breach->limit, quantity_round_up(breach->value));
+    const char *most = show_limit(arena, breach->limit, breach->most);
+    if (breach->limit == LIMIT_LATENCY)
+        return arena_format(arena, "the latency is %s, over the limit of %s", value, most);
+    const char *subject = breach->limit == LIMIT_BANDWIDTH ? link_name(arena, layout, breach->index)
+                                                           : layout->nodes.items[breach->index].name;
+    return arena_format(arena, "the %s of %s is %s, over the limit of %s", limit_names[breach->limit], subject, value,
+                        most);
+}
+
+const char *breaches_describe(Arena *arena, const Layout *layout)
+{
+    StringList parts = {0};
+    vector_each (breach, layout->breaches)
+        vector_push(arena, &parts, breach_describe(arena, layout, breach));
+    return strings_join(arena, parts, "; ");
+}
+
+/* One number may be the limit of several nodes or links, and must then be raised for the worst of them. */
+static const void *setting_of(const Layout *layout, const Breach *breach)
+{
+    if (breach->limit == LIMIT_BANDWIDTH) {
+        const LinkSpec *link = layout->links.items[breach->index].spec;
+        return is_set(link->bandwidth) ? link : NULL;
+    }
+    bool is_own = breach->limit == LIMIT_MEMORY || (breach->limit == LIMIT_UTILISATION && breach->value > 1);
+    return is_own ? layout->nodes.items[breach->index].spec : NULL;
+}
+
+static bool is_worst(const Layout *layout, const Breach *breach)
+{
+    vector_each (other, layout->breaches)
+        if (other->limit == breach->limit && setting_of(layout, other) == setting_of(layout, breach) &&
+            other->value > breach->value)
+            return false;
+    return true;
+}
+
+static const char *mend(const Planner *planner, const Layout *layout, const Breach *breach)
+{
+    Arena *arena = planner->arena;
+    const char *value = show_limit(arena, breach->limit, quantity_round_up(breach->value));
+    if (!setting_of(layout, breach))
+        return arena_format(arena, "raise max_%s to %s", limit_names[breach->limit], value);
+    if (breach->limit == LIMIT_BANDWIDTH)
+        return arena_format(arena, "raise the bandwidth of %s to %s", link_name(arena, layout, breach->index), value);
+    const NodeSpec *node = layout->nodes.items[breach->index].spec;
+    if (breach->limit == LIMIT_MEMORY)
+        return arena_format(arena, "raise the memory of %s to %s", node->name, value);
+    const char *speed =
+        quantity_show(arena, QUANTITY_NUMBER, quantity_round_up(node->speed * breach->value / breach->most));
+    return planner->catalog->nodes.count > 0 ? arena_format(arena, "raise the speed of %s to %s", node->name, speed)
+                                             : arena_format(arena, "use nodes of speed %s", speed);
+}
+
+static Remedy remedy_for(const Planner *planner, const Layout *layout)
+{
+    StringList parts = {0};
+    double size = 1;
+    vector_each (breach, layout->breaches) {
+        if (is_worst(layout, breach))
+            add_once(planner->arena, &parts, mend(planner, layout, breach));
+        size *= breach->value / breach->most;
+    }
+    return (Remedy){strings_join(planner->arena, parts, " and "), size};
+}
+
+static bool has_limit(const Planner *planner, Limit limit)
+{
+    const Catalog *catalog = planner->catalog;
+    bool is_limited[LIMIT_COUNT] = {true,
+                                    isfinite(set_or(catalog->link_defaults.bandwidth, catalog->require.bandwidth)),
+                                    false, isfinite(catalog->require.latency)};
+    vector_each (link, catalog->links)
+        is_limited[LIMIT_BANDWIDTH] |= is_set(link->bandwidth);
+    vector_each (node, catalog->nodes)
+        is_limited[LIMIT_MEMORY] |= isfinite(node->memory);
+    return is_limited[limit];
+}
+
+typedef VECTOR(const Layout *) LayoutList;
+
+/* For each kind of limit, the nearest plan that breaks no other kind; if there is none, the nearest of all. */
+static LayoutList near_misses(Planner *planner, ProblemList problems, const Plan *nearest)
+{
+    LayoutList misses = {0};
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (!has_limit(planner, limit))
+            continue;
+        Outcome outcome = search_plans(planner->arena, problems, (SearchOptions){1, false, EFFORT, limit});
+        if (outcome.plans.count == 0)
+            continue;
+        const Layout *layout = layout_make(planner->program, planner->model, outcome.plans.items);
+        bool is_alone = layout->breaches.count > 0;
+        vector_each (breach, layout->breaches)
+            is_alone &= breach->limit == limit;
+        if (is_alone)
+            vector_push(planner->arena, &misses, layout);
+    }
+    if (misses.count == 0)
+        vector_push(planner->arena, &misses, layout_make(planner->program, planner->model, nearest));
+    return misses;
+}
+
+static bool is_viable_with(Planner *planner, RewriteOptions rules)
+{
+    Variants variants;
+    ProblemList problems = planner_problems(planner, rules, &variants);
+    Outcome outcome = search_plans(planner->arena, problems, (SearchOptions){1, false, EFFORT, LIMIT_COUNT});
+    return outcome_is_viable(&outcome);
+}
+
+static void suggest_rules(Planner *planner, StringList *remedies)
+{
+    const Requirements *require = &planner->catalog->require;
+    bool reorder = require->allow_reorder, reshape = require->allow_reshape;
+    size_t depth = planner->options.depth, before = remedies->count;
+    if (depth < PLAN_DEFAULT_DEPTH &&
+        is_viable_with(planner,
+                       (RewriteOptions){PLAN_DEFAULT_DEPTH, .allow_reorder = reorder, .allow_reshape = reshape}))
+        vector_push(planner->arena, remedies, depth == 0 ? "let the program be rewritten" : "leave out --depth");
+    if (depth == 0)
+        return;
+    if (!reshape && is_viable_with(planner, (RewriteOptions){depth, .allow_reorder = reorder, .allow_reshape = true}))
+        vector_push(planner->arena, remedies, "allow reshape");
+    if (!reorder && is_viable_with(planner, (RewriteOptions){depth, .allow_reorder = true, .allow_reshape = reshape}))
+        vector_push(planner->arena, remedies, "allow reorder");
+    if (!reorder && !reshape && remedies->count == before &&
+        is_viable_with(planner, (RewriteOptions){depth, .allow_reorder = true, .allow_reshape = true}))
+        vector_push(planner->arena, remedies, "allow reorder and reshape");
+}
+
+static StringList find_remedies(Planner *planner)
+{
+    LayoutList misses = near_misses(planner, planner->problems, planner->outcome.plans.items);
+    RemedyList sorted = {0};
+    vector_each (layout, misses) {
+        Remedy remedy = remedy_for(planner, *layout);
+        vector_push(planner->arena, &sorted, remedy);
+        size_t index = sorted.count - 1;
+        for (; index > 0 && sorted.items[index - 1].size > remedy.size; index--)
+            sorted.items[index] = sorted.items[index - 1];
+        sorted.items[index] = remedy;
+    }
+    StringList remedies = {0};
+    vector_each (remedy, sorted)
+        vector_push(planner->arena, &remedies, remedy->text);
+    suggest_rules(planner, &remedies);
+    return remedies;
+}
+
+static StringList find_obstacles(Planner *planner)
+{
+    StringList obstacles = {0};
+    ProblemList written = {planner->problems.items, 1, 1};
+    vector_each (plan, planner->outcome.plans)
+        if (plan->score.excess == 0 && plan->problem->variant->rules.count == 0)
+            return obstacles;
+    if (written.items[0]->variant->rules.count > 0) {
+        vector_push(planner->arena, &obstacles, "its pins and needs cannot all be met");
+        return obstacles;
+    }
+    Outcome outcome = search_plans(planner->arena, written, (SearchOptions){1, false, EFFORT, LIMIT_COUNT});
+    if (outcome_is_viable(&outcome) || outcome.plans.count == 0)
+        return obstacles;
+    LayoutList misses = near_misses(planner, written, outcome.plans.items);
+    vector_each (layout, misses)
+        add_once(planner->arena, &obstacles, breaches_describe(planner->arena, *layout));
+    return obstacles;
+}
+
+static const char *warning_for(Arena *arena, const Stage *stage)
+{
+    switch (stage->output->growth) {
+    case GROWTH_STATE:
+        return arena_format(arena, "the state of `%s` grows without bound; if it has one, give `items`", stage->name);
+    case GROWTH_KEYS:
+        return arena_format(arena, "the state of `%s` grows without bound if new keys keep coming; if not, give `keys`",
+                            stage->name);
+    case GROWTH_WINDOW:
+        return arena_format(arena, "the window `%s` stays open to the end of the input, so it grows without bound",
+                            stage->name);
+    case GROWTH_JOIN:
+        return arena_format(arena,
+                            "the inputs of the join `%s` have unequal rates, so its queue grows without bound, by %s",
+                            stage->name, quantity_show(arena, QUANTITY_RATE, stage->output->backlog));
+    default:
+        return NULL;
+    }
+}
+
+StringList guess_names(Arena *arena, unsigned guesses)
+{
+    static const char *const names[] = {"rate", "selectivity", "service"};
+    StringList list = {0};
+    for (size_t bit = 0; bit < COUNT_OF(names); bit++)
+        if (guesses >> bit & 1)
+            vector_push(arena, &list, names[bit]);
+    return list;
+}
+
+const Explanation *planner_explain(Planner *planner)
+{
+    if (planner->explanation)
+        return planner->explanation;
+    Arena *arena = planner->arena;
+    Explanation *explanation = arena_new(arena, Explanation);
+    const Layout *written = layout_unplaced(planner->program, planner->model, planner->written);
+    vector_each (stage, written->stages) {
+        if (stage->output->growth != GROWTH_NONE)
+            vector_push(arena, &explanation->warnings, warning_for(arena, stage));
+        if (stage->guesses)
+            vector_push(arena, &explanation->guesses,
+                        arena_format(arena, "%s (%s)", stage->name,
+                                     strings_join(arena, guess_names(arena, stage->guesses), ", ")));
+    }
+    explanation->obstacles = find_obstacles(planner);
+    if (!outcome_is_viable(&planner->outcome))
+        explanation->remedies = find_remedies(planner);
+    planner->explanation = explanation;
+    return explanation;
+}

@@ -1,0 +1,26 @@
+/* Why a plan was chosen, or why there is none, as sentences for the reports. The program's arena owns them. */
+#pragma once
+
+#include "compiler/plan/planner.h"
+
+typedef struct Explanation {
+    /* If the program as written fits nowhere: for each way to look at it, the limits that its nearest plan breaks. */
+    StringList obstacles;
+    StringList remedies; /* With no viable plan: changes that would each do alone, the smallest first. */
+    StringList warnings;
+    StringList guesses; /* Of the program as written: "wrist (rate)". */
+} Explanation;
+
+/* Worked out once, by searching again with other limits and rules. */
+const Explanation *planner_explain(Planner *planner);
+
+/* "the link a -> b carries 65 kB/s, over its 30 kB/s" */
+const char *breach_describe(Arena *arena, const Layout *layout, const Breach *breach);
+
+/* All of a plan's breaches, or "". */
+const char *breaches_describe(Arena *arena, const Layout *layout);
+
+/* The names of these Guess flags. */
+StringList guess_names(Arena *arena, unsigned guesses);
+
+const char *strings_join(Arena *arena, StringList strings, const char *separator);

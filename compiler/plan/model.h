@@ -1,0 +1,52 @@
+/* The cost model's view of operators: the rate and size of what each emits, and the time and memory that it takes.
+ * None of this depends on where an operator runs. The program's arena owns everything. */
+#pragma once
+
+#include "compiler/plan/estimate.h"
+
+typedef struct {
+    double rate; /* Events a second. */
+    const Shape *shape;
+    double resolution; /* Of its times, in seconds; 0 if it has none. */
+    double instants;   /* Different times a second. */
+} Flow;
+
+typedef enum { GUESS_RATE = 1, GUESS_SELECTIVITY = 2, GUESS_SERVICE = 4 } Guess;
+
+typedef enum { GROWTH_NONE, GROWTH_STATE, GROWTH_KEYS, GROWTH_WINDOW, GROWTH_JOIN } Growth;
+
+typedef struct {
+    double rate_in;
+    Flow out;
+    Work work;     /* For each event in. */
+    double memory; /* Bytes of state. */
+    double event_bytes;
+    double frame_bytes; /* What the wire format adds for each frame. */
+    unsigned guesses;   /* Of Guess. */
+    Growth growth;      /* Why its memory has no bound. */
+    double backlog;     /* Of a join: events a second that find no partner. */
+    DemandList demands;
+} Load;
+
+/* A stream on one link. Times are seconds a second, on a node of speed 1. */
+typedef struct {
+    double frames, bytes; /* A second. */
+    double sending, receiving;
+    double delay;        /* Seconds from leaving one node to reaching the other, */
+    double transmission; /* besides those that a frame takes at the link's bandwidth. */
+} Carriage;
+
+typedef struct Model Model;
+
+/* It costs the graph as written at once, since estimates speak of that. */
+Model *model_create(Program *program, const Bindings *bindings, const Graph *written);
+
+const Load *model_load(Model *model, const Operator *op);
+
+/* Seconds on this node for an amount of work, of which `work` gives the make-up. */
+double model_seconds(const NodeSpec *node, Work work, double amount);
+
+Carriage model_carriage(const Load *stream, const LinkSpec *link);
+
+/* What the runtime takes on any node, and at each end of a channel. */
+enum { NODE_MEMORY = 256 * 1000, CHANNEL_MEMORY = 64 * 1000 };

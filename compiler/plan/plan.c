@@ -1,0 +1,230 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/plan/planner.h"
+
+/* How many plans are kept: to show runners-up, for `--all`, and for `--all --exhaustive`. */
+enum { KEEP_FEW = 4, KEEP_MANY = 1000, KEEP_ALL = 100000 };
+
+/* Rewriting adds at most a few operators, and so the need for a few more members of a pool. */
+enum { SPARE_MEMBERS = 8 };
+
+/* Smaller programs have their variants listed in full, or nearly, with no need for guidance. */
+enum { GUIDED_VERTICES = 16 };
+
+PlanStatus planner_create(Program *program, const Graph *graph, const Catalog *catalog, PlanOptions options,
+                          Planner **result)
+{
+    Planner *planner = *result = arena_new(program->context->arena, Planner);
+    *planner = (Planner){program, program->context->arena, graph, options, catalog, .network = NULL};
+    PlanStatus status = bindings_make(program, graph, catalog, options, &planner->bindings);
+    if (status == PLAN_WRONG_USAGE)
+        return status;
+    planner->network = network_create(program->context, catalog, graph->vertices.count + SPARE_MEMBERS);
+    return planner->network ? status : PLAN_ERROR;
+}
+
+PlanStatus plan_prepare(Program *program, const Graph *graph, PlanOptions options, Planner **planner)
+{
+    const Catalog *catalog = catalog_load(program->context, options.catalogs.items, options.catalogs.count);
+    if (!catalog)
+        return PLAN_ERROR;
+    if (options.catalogs.count == 0) { /* Every number is then a guess, and none is a reason to refuse. */
+        Catalog *lenient = arena_copy(program->context->arena, catalog, sizeof *catalog);
+        lenient->require.utilisation = INFINITY;
+        catalog = lenient;
+    }
+    return planner_create(program, graph, catalog, options, planner);
+}
+
+static double promise_of(void *data, const Graph *graph)
+{
+    Planner *planner = data;
+    Problem *problem =
+        problem_create(planner->program, planner->model, planner->network, &(Variant){graph, {0}}, false);
+    return problem ? search_promise(problem) : INFINITY;
+}
+
+ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants *variants)
+{
+    if (planner->written->vertices.count > GUIDED_VERTICES) {
+        options.score = promise_of;
+        options.score_data = planner;
+    }
+    *variants = (Variants){0};
+    if (options.depth > 0)
+        *variants = rewrite_variants(planner->program, planner->written, options);
+    else
+        vector_push(planner->arena, &variants->variants, (Variant){planner->written, {0}});
+    ProblemList problems = {0};
+    vector_each (variant, variants->variants) {
+        Problem *problem = problem_create(planner->program, planner->model, planner->network, variant, false);
+        if (problem) {
+            problem->rank = problems.count;
+            vector_push(planner->arena, &problems, problem);
+        }
+    }
+    return problems;
+}
+
+static void search_to_depth(Planner *planner, size_t depth)
+{
+    PlanOptions options = planner->options;
+    const Requirements *require = &planner->catalog->require;
+    RewriteOptions rules = {depth, .allow_reorder = require->allow_reorder, .allow_reshape = require->allow_reshape};
+    size_t keep = !options.all && options.choice <= 1 ? KEEP_FEW : options.exhaustive ? KEEP_ALL : KEEP_MANY;
+    planner->problems = planner_problems(planner, rules, &planner->variants);
+    planner->outcome =
+        search_plans(planner->arena, planner->problems, (SearchOptions){keep, options.exhaustive, 1, LIMIT_COUNT});
+}
+
+static PlanStatus judge(Planner *planner)
+{
+    Context *context = planner->program->context;
+    const Outcome *outcome = &planner->outcome;
+    if (planner->options.exhaustive && !outcome->is_proven) {
+        Diagnostic *error =
+            report_error(context, (Span){0}, "there are too many plans to cost them all: over %zu", outcome->costed);
+        report_hint(context, error, "leave out --exhaustive");
+        return PLAN_ERROR;
+    }
+    if (outcome->plans.count == 0) {
+        if (problem_create(planner->program, planner->model, planner->network, planner->variants.variants.items, true))
+            report_error(context,
+                         planner->catalog->links.count > 0 ? planner->catalog->links.items[0].from->span : (Span){0},
+                         "no placement gives every stream a route between the nodes that its operators must run on");
+        return PLAN_ERROR;
+    }
+    if (!outcome_is_viable(outcome))
+        return PLAN_NOT_VIABLE;
+    if (planner->options.choice > outcome->plans.count) {
+        report_error(context, (Span){0}, "there is no plan %zu: --all lists %zu", planner->options.choice,
+                     outcome->plans.count);
+        return PLAN_WRONG_USAGE;
+    }
+    return PLAN_OK;
+}
+
+PlanStatus plan_search(Planner *planner)
+{
+    PlanOptions options = planner->options;
+    size_t errors = planner->program->context->error_count;
+    planner->model = model_create(planner->program, &planner->bindings, planner->written);
+    /* On the lone node the program as written wins if it fits, so the rules need not be tried. */
+    bool wants_one = planner->network->is_lone && !options.all && !options.exhaustive && options.choice <= 1;
+    if (wants_one)
+        search_to_depth(planner, 0);
+    if (!wants_one || (!outcome_is_viable(&planner->outcome) && options.depth > 0))
+        search_to_depth(planner, options.depth);
+    return planner->program->context->error_count > errors ? PLAN_ERROR : judge(planner);
+}
+
+const Plan *planner_choice(const Planner *planner)
+{
+    size_t choice = outcome_is_viable(&planner->outcome) ? planner->options.choice : 0;
+    return &planner->outcome.plans.items[choice > 0 ? choice - 1 : 0];
+}
+
+static Deployment *deployment_of(const Planner *planner, const Graph *graph, const size_t *node_of)
+{
+    Deployment *deployment = arena_new(planner->arena, Deployment);
+    *deployment =
+        (Deployment){graph, node_of, .uri_of = arena_array(planner->arena, const char *, graph->vertices.count)};
+    for (size_t index = 0; index < graph->vertices.count; index++) {
+        const Operator *op = graph->vertices.items[index].op;
+        if (op->kind == OPERATOR_SOURCE || op->kind == OPERATOR_SINK)
+            deployment->uri_of[index] = binding_uri(&planner->bindings, op);
+    }
+    return deployment;
+}
+
+/* The members of a pool take ports in turn, from the one given. */
+static const char *address_of(Arena *arena, const LaidNode *node)
+{
+    if (!node->spec->address)
+        return NULL;
+    const char *address = node->spec->address->text, *colon = strrchr(address, ':');
+    size_t port = colon ? strtoul(colon + 1, NULL, 10) : 0;
+    if (node->member <= 1 || port == 0)
+        return address;
+    return arena_format(arena, "%.*s:%zu", (int)(colon - address), address, port + node->member - 1);
+}
+
+const Deployment *plan_deployment(Planner *planner)
+{
+    const Layout *layout = layout_make(planner->program, planner->model, planner_choice(planner));
+    Deployment *deployment = deployment_of(planner, layout->graph, layout->node_of);
+    vector_each (node, layout->nodes)
+        vector_push(planner->arena, &deployment->nodes,
+                    (DeployedNode){node->name, node->spec->target ? node->spec->target->text : NULL,
+                                   address_of(planner->arena, node), node->spec->has_fpu});
+    vector_each (link, layout->links)
+        vector_push(planner->arena, &deployment->links, (DeployedLink){link->from, link->to, link->spec->batch});
+    return deployment;
+}
+
+const Deployment *plan_single(Planner *planner)
+{
+    const size_t *node_of = arena_array(planner->arena, size_t, planner->written->vertices.count);
+    Deployment *deployment = deployment_of(planner, planner->written, node_of);
+    vector_push(planner->arena, &deployment->nodes,
+                (DeployedNode){symbol(planner->program->context, "main"), .has_fpu = true});
+    return deployment;
+}
+
+/* For each vertex, the first of those that edges which cannot be cut tie it to. */
+static size_t *find_clusters(Arena *arena, const Graph *graph)
+{
+    size_t count = graph->vertices.count, *cluster = arena_array(arena, size_t, count);
+    for (size_t vertex = 0; vertex < count; vertex++) {
+        cluster[vertex] = vertex;
+        vector_each (input, graph->vertices.items[vertex].inputs) {
+            size_t own = cluster[vertex], other = cluster[*input];
+            for (size_t member = 0; !edge_can_be_cut(graph, *input, vertex) && member <= vertex; member++)
+                if (cluster[member] == own || cluster[member] == other)
+                    cluster[member] = own < other ? own : other;
+        }
+    }
+    return cluster;
+}
+
+static bool borders_on(const Graph *graph, const size_t *cluster, const size_t *node_of, size_t first, size_t node)
+{
+    for (size_t vertex = first; vertex < graph->vertices.count; vertex++) {
+        const IndexList sides[] = {graph->vertices.items[vertex].inputs, graph->vertices.items[vertex].consumers};
+        for (size_t side = 0; cluster[vertex] == first && side < COUNT_OF(sides); side++)
+            vector_each (neighbour, sides[side])
+                if (cluster[*neighbour] < first && node_of[cluster[*neighbour]] == node)
+                    return true;
+    }
+    return false;
+}
+
+static void add_link(Arena *arena, Deployment *deployment, size_t from, size_t to)
+{
+    vector_each (link, deployment->links)
+        if (link->from == from && link->to == to)
+            return;
+    if (from != to)
+        vector_push(arena, &deployment->links, (DeployedLink){from, to, 0});
+}
+
+const Deployment *plan_spread(Planner *planner)
+{
+    Arena *arena = planner->arena;
+    const Graph *graph = planner->written;
+    size_t *cluster = find_clusters(arena, graph), *node_of = arena_array(arena, size_t, graph->vertices.count);
+    Deployment *deployment = deployment_of(planner, graph, node_of);
+    for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
+        node_of[vertex] = node_of[cluster[vertex]];
+        while (cluster[vertex] == vertex && borders_on(graph, cluster, node_of, vertex, node_of[vertex]))
+            node_of[vertex]++;
+        if (node_of[vertex] == deployment->nodes.count) {
+            Symbol name = symbol(planner->program->context, arena_format(arena, "node%zu", node_of[vertex] + 1));
+            vector_push(arena, &deployment->nodes, (DeployedNode){name, .has_fpu = true});
+        }
+        vector_each (input, graph->vertices.items[vertex].inputs)
+            add_link(arena, deployment, node_of[*input], node_of[vertex]);
+    }
+    return deployment;
+}

@@ -1,0 +1,31 @@
+/* What the parts of the planner share behind plan.h. The program's arena owns it. */
+#pragma once
+
+#include "compiler/plan/layout.h"
+
+struct Planner {
+    Program *program;
+    Arena *arena;
+    const Graph *written;
+    PlanOptions options;
+    const Catalog *catalog;
+    Bindings bindings;
+    Network *network;
+
+    /* After the search. */
+    Model *model;
+    Variants variants;
+    ProblemList problems; /* Of the variants that can be placed. */
+    Outcome outcome;
+    const struct Explanation *explanation;
+};
+
+/* The same as plan_prepare(), for a catalog that has been read. */
+PlanStatus planner_create(Program *program, const Graph *graph, const Catalog *catalog, PlanOptions options,
+                          Planner **planner);
+
+/* The problems of the variants that these rules give. */
+ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants *variants);
+
+/* The plan that `--plan` names, else the best, else the nearest. */
+const Plan *planner_choice(const Planner *planner);
