@@ -118,6 +118,7 @@ static const char *sio_csv_read_plainly(SioCsv *csv, const char *next, bool is_l
     if (!after)
         return NULL;
     const SioField *field = NULL;
+    csv->source->spelling.needs_option = false; /* The fast parser may have left it set. */
     const char *problem = layout->row.is_blank ? NULL : sio_layout_read_row(layout, csv->rows, &field);
     if (problem)
         sio_csv_reject(csv, field, problem, next);

@@ -41,6 +41,11 @@ SIO_API void sio_input_on_waiting(SioInput *input, SioCountWaiting *count, bool 
     input->may_pause = may_pause;
 }
 
+SIO_API void sio_node_stop(SioNode *node, const char *message)
+{
+    sio_node_fail(node, SIO_STATUS_ERROR, "%s", message);
+}
+
 SIO_API SIO_COLD void sio_report_late(SioNode *node, int64_t time, int64_t latest)
 {
     if (!sio_tally(node, &node->late, "late values"))

@@ -42,6 +42,9 @@ SIO_API void sio_input_on_end(SioInput *input, SioOnEnd *on_end);
  * read if it may pause; otherwise it is read only when no other input is ready. */
 SIO_API void sio_input_on_waiting(SioInput *input, SioCountWaiting *count, bool may_pause);
 
+/* For a callback: reports an error, and stops the node with status 1 once the callback returns. Sinks are flushed. */
+SIO_API void sio_node_stop(SioNode *node, const char *message);
+
 /* Counts and reports a value that was left out, naming the row being read if there is one. The status becomes 4. */
 SIO_API void sio_report_late(SioNode *node, int64_t time, int64_t latest);
 

@@ -1,0 +1,91 @@
+#include "runtime/link.h"
+
+#include "runtime/endpoint.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+
+SIO_API const char *sio_verdict_text(uint64_t verdict)
+{
+    switch (verdict) {
+    case SIO_OTHER_VERSION:
+        return "they were built by different versions of sio";
+    case SIO_OTHER_PLAN:
+        return "they were built from different plans";
+    case SIO_OTHER_NODE:
+        return "another node of the plan listens at that address";
+    default:
+        return "they disagree about the type of the stream";
+    }
+}
+
+SIO_API SIO_COLD void sio_link_configure(const SioPart *part, SioWriter *expanded, const char *exception)
+{
+    sio_expand(part->node, expanded, sio_text_of(part->binding ? part->binding : ""));
+    const char *colon = strrchr(expanded->start, ':');
+    int64_t port;
+    if ((colon && sio_text_to_int(sio_text_of(colon + 1), &port) && port > 0 && port <= UINT16_MAX) ||
+        (exception && strncmp(expanded->start, exception, strlen(exception)) == 0))
+        return;
+    sio_node_fail(part->node, SIO_STATUS_USAGE, "%s: give --%s %s%sHOST:PORT",
+                  part->binding ? "bad address" : "an address is needed", part->kind->flag,
+                  part->name ? part->name : "", part->name ? "=" : "");
+}
+
+SIO_API SIO_COLD const char *sio_resolve(const char *host_and_port, size_t turn, SioAddress *address)
+{
+    const char *colon = strrchr(host_and_port, ':');
+    int brackets = *host_and_port == '[' && colon[-1] == ']';
+    char host[NI_MAXHOST];
+    snprintf(host, sizeof host, "%.*s", (int)(colon - host_and_port) - 2 * brackets, host_and_port + brackets);
+    struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
+    int error = getaddrinfo(*host ? host : "127.0.0.1", colon + 1, &wanted, &found);
+    if (error)
+        return gai_strerror(error);
+    size_t count = 1;
+    for (const struct addrinfo *next = found->ai_next; next; next = next->ai_next)
+        count++;
+    const struct addrinfo *chosen = found;
+    for (turn %= count; turn > 0 && chosen->ai_next; turn--)
+        chosen = chosen->ai_next;
+    memcpy(&address->address, chosen->ai_addr, address->size = chosen->ai_addrlen);
+    freeaddrinfo(found);
+    return NULL;
+}
+
+SIO_API SIO_COLD void sio_tune_socket(int descriptor)
+{
+    static const int settings[][3] = {{IPPROTO_TCP, TCP_NODELAY, 1},
+                                      {SOL_SOCKET, SO_KEEPALIVE, 1},
+                                      {IPPROTO_TCP, TCP_KEEPIDLE, 30},
+                                      {IPPROTO_TCP, TCP_KEEPINTVL, 10},
+                                      {IPPROTO_TCP, TCP_KEEPCNT, 3}};
+    for (size_t index = 0; index < SIO_COUNT(settings); index++)
+        setsockopt(descriptor, settings[index][0], settings[index][1], &settings[index][2], sizeof(int));
+}
+
+static int64_t sio_link_outcome(ssize_t size)
+{
+    return size >= 0 ? size : errno == EAGAIN || errno == EINTR ? 0 : -1;
+}
+
+SIO_API int64_t sio_link_send(const SioPart *part, const char *bytes, size_t size)
+{
+    return sio_link_outcome(send(part->descriptor, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL));
+}
+
+SIO_API int64_t sio_link_receive(const SioPart *part, SioWriter *received, size_t most)
+{
+    ssize_t size = recv(part->descriptor, sio_writer_reserve(received, most), most, MSG_DONTWAIT);
+    if (size == 0) {
+        errno = ECONNRESET;
+        return -1;
+    }
+    received->size += size > 0 ? (size_t)size : 0;
+    return sio_link_outcome(size);
+}
