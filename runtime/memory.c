@@ -64,7 +64,7 @@ static SIO_NOINLINE void *sio_carve(size_t size)
 {
     if (sio_heap.chunk_left < size + SIO_GRAIN) {
         char *chunk = sio_checked(malloc(SIO_CHUNK_SIZE));
-        memcpy(chunk, &sio_heap.chunk, sizeof chunk);
+        memcpy(chunk, &sio_heap.chunk, sizeof(char *));
         sio_heap.chunk = chunk;
         sio_heap.chunk_left = SIO_CHUNK_SIZE;
     }
@@ -79,7 +79,7 @@ SIO_API void *sio_allocate(size_t size)
     SioFreeCell **pool = &sio_heap.pools[sio_size_class(size)], *cell = *pool;
     if (SIO_UNLIKELY(!cell))
         return sio_carve(sio_size_class(size) * SIO_GRAIN);
-    memcpy(pool, cell, sizeof *pool); /* By memcpy, since the client gives the same bytes other types. */
+    memcpy(pool, cell, sizeof(void *)); /* By memcpy, since the client gives the same bytes other types. */
     return cell;
 }
 
@@ -90,7 +90,7 @@ SIO_API void sio_free(void *memory, size_t size)
         return;
     }
     SioFreeCell **pool = &sio_heap.pools[sio_size_class(size)];
-    memcpy(memory, pool, sizeof *pool);
+    memcpy(memory, pool, sizeof(void *));
     *pool = memory;
 }
 

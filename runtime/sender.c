@@ -43,7 +43,7 @@ struct SioSender {
 
 SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input)
 {
-    sio_write_literal(&sender->feeders, (const char *)&input, sizeof input);
+    sio_write_literal(&sender->feeders, (const char *)&input, sizeof(void *));
 }
 
 static void sio_sender_weigh_backlog(SioSender *sender)
@@ -51,7 +51,7 @@ static void sio_sender_weigh_backlog(SioSender *sender)
     bool is_full = sender->sealed - sender->head > SIO_HIGH_BACKLOG;
     for (size_t offset = 0; is_full != sender->is_full && offset < sender->feeders.size; offset += sizeof(SioInput *)) {
         SioInput *input;
-        memcpy(&input, sender->feeders.start + offset, sizeof input);
+        memcpy(&input, sender->feeders.start + offset, sizeof(void *));
         input->full_channels += is_full ? 1 : -1;
     }
     sender->is_full = is_full;
