@@ -1,3 +1,5 @@
+# Labels: `compiler` tests build no node, so they are the ones to run again with the compiler itself under sanitizers.
+# `slow` tests are left out of `make test`.
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 # Each tests/unit/NAME_test.c is one Check program; the other files there are shared by all of them.
@@ -11,13 +13,17 @@ foreach(source IN LISTS unit_tests)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE unit_support)
   add_test(NAME unit/${name} COMMAND ${name})
+  set_tests_properties(unit/${name} PROPERTIES LABELS compiler)
 endforeach()
 
 if(TARGET sio)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   set(sio $<TARGET_FILE:sio>)
 
-  add_test(NAME programs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/run_programs.py ${sio})
+  foreach(mode interp cc spread)
+    add_test(NAME programs/${mode} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/run_programs.py ${sio} --modes ${mode})
+  endforeach()
+  set_tests_properties(programs/interp PROPERTIES LABELS compiler)
 
   file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
   foreach(script IN LISTS system_tests)

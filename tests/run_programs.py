@@ -154,7 +154,7 @@ def perform(sio, case, mode, update):
 
 def modes_of(case, allowed):
     if not case.is_run:
-        return ["check"]
+        return ["check"] if "interp" in allowed else []
     # Examples in the docs show the language; the tests proper are what exercise the links.
     usual = [mode for mode in MODES if mode != "spread" or case.path.suffix == ".sio"]
     return [mode for mode in case.words("modes") or usual if mode in allowed]

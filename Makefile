@@ -1,0 +1,48 @@
+# A thin front for CMake. Each target first installs the Debian packages that it needs, or lists them elsewhere.
+JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+NEED = sh cmake/packages.sh
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test test-sanitized lint format bench fuzz clean
+
+all:
+	@$(NEED) build
+	@test -f build/CMakeCache.txt || cmake -S . -B build -DBUILD_TESTING=OFF --log-level=WARNING
+	@cmake --build build --target sio -j $(JOBS)
+
+demo: all
+	@sh examples/wearable/demo.sh build/sio build/demo
+
+test:
+	@$(NEED) build test
+	@cmake -S . -B build -DBUILD_TESTING=ON --log-level=WARNING
+	@cmake --build build -j $(JOBS)
+	@cd build && ctest --output-on-failure -j $(JOBS) -LE slow
+
+# The compiler itself under ASan and UBSan. The nodes that tests build have them in any case.
+test-sanitized:
+	@$(NEED) build test
+	@cmake -S . -B build-sanitized -DSIO_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug --log-level=WARNING
+	@cmake --build build-sanitized -j $(JOBS)
+	@cd build-sanitized && ctest --output-on-failure -j $(JOBS) -L compiler
+
+lint:
+	@$(NEED) build test lint
+	@cmake -S . -B build -DBUILD_TESTING=ON --log-level=WARNING
+	@cmake --build build --target sio -j $(JOBS)
+	@sh tests/lint.sh $(JOBS)
+
+format:
+	@$(NEED) lint
+	@git ls-files '*.c' '*.h' | xargs clang-format -i
+
+bench: all
+	@$(NEED) bench
+	@python3 -B tests/bench/run.py build/sio $(ONLY)
+
+fuzz:
+	@$(NEED) build fuzz
+	@sh tests/fuzz/run.sh $(SECONDS)
+
+clean:
+	rm -rf build build-*

@@ -1,0 +1,38 @@
+#!/bin/sh
+# usage: packages.sh GROUP...
+# Installs what is missing of those groups' Debian packages. Without apt it only says what they are.
+set -eu
+
+packages_of() {
+    case $1 in
+    build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev ;;
+    test) echo check python3 graphviz ;;
+    lint) echo git clang-format clang-tidy flake8 shellcheck ;;
+    bench) echo python3 ;;
+    fuzz) echo clang libclang-rt-dev ;;
+    *) echo "packages.sh: no group $1" >&2 && exit 2 ;;
+    esac
+}
+
+wanted=$(for group in "$@"; do packages_of "$group"; done | tr '\n' ' ')
+
+if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "This needs your system's versions of these Debian packages: $wanted" >&2
+    exit 0
+fi
+
+missing=
+for package in $wanted; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing the missing packages:$missing" >&2
+as_root=
+if [ "$(id -u)" != 0 ]; then
+    command -v sudo >/dev/null || { echo "As root, run: apt-get install$missing" >&2 && exit 1; }
+    as_root=sudo
+fi
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # One word for each package.
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null

@@ -1,0 +1,8 @@
+#!/bin/sh
+# usage: lint.sh JOBS, from the repository's root, once build/ is configured.
+set -eu
+git ls-files '*.c' '*.h' | xargs clang-format --dry-run --Werror
+git ls-files '*.py' | xargs flake8 --max-line-length 120
+git ls-files '*.sh' .ci/run | xargs shellcheck
+git ls-files '*.c' | xargs -n 8 -P "$1" clang-tidy --quiet -p build --extra-arg=-fno-caret-diagnostics
+echo "lint: clean"
