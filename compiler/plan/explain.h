@@ -15,10 +15,10 @@ typedef struct Explanation {
 const Explanation *planner_explain(Planner *planner);
 
 /* "the link a -> b carries 65 kB/s, over its 30 kB/s" */
-const char *breach_describe(Arena *arena, const Layout *layout, const Breach *breach);
+const char *breach_describe(Arena *arena, const Blueprint *blueprint, const Breach *breach);
 
 /* All of a plan's breaches, or "". */
-const char *breaches_describe(Arena *arena, const Layout *layout);
+const char *breaches_describe(Arena *arena, const Blueprint *blueprint);
 
 /* The names of these Guess flags. */
 StringList guess_names(Arena *arena, unsigned guesses);

@@ -139,7 +139,7 @@ static Deployment *deployment_of(const Planner *planner, const Graph *graph, con
 }
 
 /* The members of a pool take ports in turn, from the one given. */
-static const char *address_of(Arena *arena, const LaidNode *node)
+static const char *address_of(Arena *arena, const PlannedNode *node)
 {
     if (!node->spec->address)
         return NULL;
@@ -152,13 +152,13 @@ static const char *address_of(Arena *arena, const LaidNode *node)
 
 const Deployment *plan_deployment(Planner *planner)
 {
-    const Layout *layout = layout_make(planner->program, planner->model, planner_choice(planner));
-    Deployment *deployment = deployment_of(planner, layout->graph, layout->node_of);
-    vector_each (node, layout->nodes)
+    const Blueprint *blueprint = blueprint_make(planner->program, planner->model, planner_choice(planner));
+    Deployment *deployment = deployment_of(planner, blueprint->graph, blueprint->node_of);
+    vector_each (node, blueprint->nodes)
         vector_push(planner->arena, &deployment->nodes,
                     (DeployedNode){node->name, node->spec->target ? node->spec->target->text : NULL,
                                    address_of(planner->arena, node), node->spec->has_fpu});
-    vector_each (link, layout->links)
+    vector_each (link, blueprint->links)
         vector_push(planner->arena, &deployment->links, (DeployedLink){link->from, link->to, link->spec->batch});
     return deployment;
 }

@@ -1,7 +1,7 @@
 /* What the parts of the planner share behind plan.h. The program's arena owns it. */
 #pragma once
 
-#include "compiler/plan/layout.h"
+#include "compiler/plan/blueprint.h"
 
 struct Planner {
     Program *program;

@@ -29,13 +29,13 @@ static json_t *stage_json(Arena *arena, const Stage *stage)
                      strings(guess_names(arena, stage->guesses)));
 }
 
-static json_t *nodes_json(Arena *arena, const Layout *layout)
+static json_t *nodes_json(Arena *arena, const Blueprint *blueprint)
 {
     json_t *nodes = json_array();
-    for (size_t index = 0; index < layout->nodes.count; index++) {
-        const LaidNode *node = &layout->nodes.items[index];
+    for (size_t index = 0; index < blueprint->nodes.count; index++) {
+        const PlannedNode *node = &blueprint->nodes.items[index];
         json_t *operators = json_array();
-        vector_each (stage, layout->stages)
+        vector_each (stage, blueprint->stages)
             if (stage->node == index)
                 json_array_append_new(operators, stage_json(arena, stage));
         json_array_append_new(nodes,
@@ -45,26 +45,26 @@ static json_t *nodes_json(Arena *arena, const Layout *layout)
     return nodes;
 }
 
-static json_t *links_json(const Layout *layout)
+static json_t *links_json(const Blueprint *blueprint)
 {
     json_t *links = json_array();
-    vector_each (link, layout->links)
-        json_array_append_new(links, json_pack("{ss ss so so so}", "from", layout->nodes.items[link->from].name, "to",
-                                               layout->nodes.items[link->to].name, "rate", number(link->rate),
+    vector_each (link, blueprint->links)
+        json_array_append_new(links, json_pack("{ss ss so so so}", "from", blueprint->nodes.items[link->from].name,
+                                               "to", blueprint->nodes.items[link->to].name, "rate", number(link->rate),
                                                "bandwidth", number(link->bytes), "frames", number(link->frames)));
     return links;
 }
 
-static json_t *breach_json(Arena *arena, const Layout *layout, const Breach *breach)
+static json_t *breach_json(Arena *arena, const Blueprint *blueprint, const Breach *breach)
 {
     json_t *object = json_pack("{ss so so ss}", "limit", limit_names[breach->limit], "value", number(breach->value),
-                               "max", number(breach->most), "message", breach_describe(arena, layout, breach));
+                               "max", number(breach->most), "message", breach_describe(arena, blueprint, breach));
     if (breach->limit == LIMIT_BANDWIDTH) {
-        const LaidLink *link = &layout->links.items[breach->index];
-        json_object_set_new(object, "from", json_string(layout->nodes.items[link->from].name));
-        json_object_set_new(object, "to", json_string(layout->nodes.items[link->to].name));
+        const PlannedLink *link = &blueprint->links.items[breach->index];
+        json_object_set_new(object, "from", json_string(blueprint->nodes.items[link->from].name));
+        json_object_set_new(object, "to", json_string(blueprint->nodes.items[link->to].name));
     } else if (breach->limit != LIMIT_LATENCY) {
-        json_object_set_new(object, "node", json_string(layout->nodes.items[breach->index].name));
+        json_object_set_new(object, "node", json_string(blueprint->nodes.items[breach->index].name));
     }
     return object;
 }
@@ -72,17 +72,17 @@ static json_t *breach_json(Arena *arena, const Layout *layout, const Breach *bre
 static json_t *plan_json(Planner *planner, const Plan *plan)
 {
     Arena *arena = planner->arena;
-    const Layout *layout = layout_make(planner->program, planner->model, plan);
+    const Blueprint *blueprint = blueprint_make(planner->program, planner->model, plan);
     const double *objectives = plan->score.objectives;
     json_t *object =
         json_pack("{so so so so so so so}", "cost", number(objectives[OBJECTIVE_COST]), "rules",
                   strings(plan_rules(arena, plan)), "latency", number(objectives[OBJECTIVE_LATENCY]), "bandwidth",
                   number(objectives[OBJECTIVE_BANDWIDTH]), "energy", number(objectives[OBJECTIVE_ENERGY]), "nodes",
-                  nodes_json(arena, layout), "links", links_json(layout));
-    if (layout->breaches.count > 0) {
+                  nodes_json(arena, blueprint), "links", links_json(blueprint));
+    if (blueprint->breaches.count > 0) {
         json_t *breaks = json_array();
-        vector_each (breach, layout->breaches)
-            json_array_append_new(breaks, breach_json(arena, layout, breach));
+        vector_each (breach, blueprint->breaches)
+            json_array_append_new(breaks, breach_json(arena, blueprint, breach));
         json_object_set_new(object, "breaks", breaks);
     }
     return object;

@@ -23,18 +23,18 @@ static const char *escaped(Arena *arena, const char *name)
     return text_string(&text);
 }
 
-static bool breaks(const Layout *layout, bool is_link, size_t index)
+static bool breaks(const Blueprint *blueprint, bool is_link, size_t index)
 {
-    vector_each (breach, layout->breaches)
+    vector_each (breach, blueprint->breaches)
         if (breach->limit != LIMIT_LATENCY && (breach->limit == LIMIT_BANDWIDTH) == is_link && breach->index == index)
             return true;
     return false;
 }
 
-static void draw_stages(Text *text, const Layout *layout, char prefix, size_t node)
+static void draw_stages(Text *text, const Blueprint *blueprint, char prefix, size_t node)
 {
-    for (size_t index = 0; index < layout->stages.count; index++) {
-        const Stage *stage = &layout->stages.items[index];
+    for (size_t index = 0; index < blueprint->stages.count; index++) {
+        const Stage *stage = &blueprint->stages.items[index];
         bool is_endpoint = stage->op->kind == OPERATOR_SOURCE || stage->op->kind == OPERATOR_SINK;
         if (stage->node == node)
             text_format(text, "      %c%zu [label=\"%s\\n%s, %.1f%%\"%s];\n", prefix, index,
@@ -44,14 +44,15 @@ static void draw_stages(Text *text, const Layout *layout, char prefix, size_t no
 }
 
 /* An edge inside a node is labelled with what it would take if it were cut. */
-static void draw_edge(const Planner *planner, Text *text, const Layout *layout, const Stage *from, const Stage *to)
+static void draw_edge(const Planner *planner, Text *text, const Blueprint *blueprint, const Stage *from,
+                      const Stage *to)
 {
     const LinkSpec *spec = &planner->catalog->link_defaults;
     const char *style = "";
-    vector_each (link, layout->links)
+    vector_each (link, blueprint->links)
         if (link->from == from->node && link->to == to->node) {
             spec = link->spec;
-            style = breaks(layout, true, (size_t)(link - layout->links.items))
+            style = breaks(blueprint, true, (size_t)(link - blueprint->links.items))
                         ? ", penwidth=2.5, color=" BROKEN ", fontcolor=" BROKEN
                         : ", penwidth=2.5, color=\"#1f5fa8\", fontcolor=\"#1f5fa8\"";
         }
@@ -60,25 +61,26 @@ static void draw_edge(const Planner *planner, Text *text, const Layout *layout, 
                 quantity_show(text->arena, QUANTITY_BANDWIDTH, model_carriage(from->output, spec).bytes), style);
 }
 
-static void draw_layout(const Planner *planner, Text *text, const Layout *layout, char prefix, const char *title)
+static void draw_blueprint(const Planner *planner, Text *text, const Blueprint *blueprint, char prefix,
+                           const char *title)
 {
     text_format(text, "  subgraph cluster_%c {\n    label=\"%s\"; color=transparent; fontsize=14;\n", prefix, title);
-    for (size_t index = 0; index < layout->nodes.count; index++) {
-        const LaidNode *node = &layout->nodes.items[index];
-        if (layout->plan)
+    for (size_t index = 0; index < blueprint->nodes.count; index++) {
+        const PlannedNode *node = &blueprint->nodes.items[index];
+        if (blueprint->plan)
             text_format(text,
                         "    subgraph cluster_%c%zu {\n      label=\"%s: %.1f%%\"; labeljust=l; fontsize=12; "
                         "style=\"rounded,filled\"; fillcolor=\"#eaf1fa\"; color=%s;\n",
                         prefix, index, node->name, 100 * node->utilisation,
-                        breaks(layout, false, index) ? BROKEN "; fontcolor=" BROKEN : "\"#1f5fa8\"");
-        draw_stages(text, layout, prefix, index);
-        if (layout->plan)
+                        breaks(blueprint, false, index) ? BROKEN "; fontcolor=" BROKEN : "\"#1f5fa8\"");
+        draw_stages(text, blueprint, prefix, index);
+        if (blueprint->plan)
             text_append(text, "    }\n");
     }
-    vector_each (stage, layout->stages)
+    vector_each (stage, blueprint->stages)
         vector_each (input, stage->inputs) {
-            text_format(text, "    %c%zu -> %c%td", prefix, *input, prefix, stage - layout->stages.items);
-            draw_edge(planner, text, layout, &layout->stages.items[*input], stage);
+            text_format(text, "    %c%zu -> %c%td", prefix, *input, prefix, stage - blueprint->stages.items);
+            draw_edge(planner, text, blueprint, &blueprint->stages.items[*input], stage);
         }
     text_append(text, "  }\n");
 }
@@ -90,9 +92,10 @@ void report_dot(Planner *planner, Text *text)
                 "digraph plan {\n  graph [fontname=Helvetica, ranksep=0.2];\n"
                 "  node [fontname=Helvetica, fontsize=11, shape=box, style=\"rounded,filled\", fillcolor=white];\n"
                 "  edge [fontname=Helvetica, fontsize=10, color=\"#555555\"];\n");
-    draw_layout(planner, text, layout_unplaced(planner->program, planner->model, planner->written), 'w', "As written");
-    draw_layout(planner, text, layout_make(planner->program, planner->model, plan), 'p',
-                plan->score.excess > 0 ? "The nearest plan, which is not viable" : "As planned");
+    draw_blueprint(planner, text, blueprint_unplaced(planner->program, planner->model, planner->written), 'w',
+                   "As written");
+    draw_blueprint(planner, text, blueprint_make(planner->program, planner->model, plan), 'p',
+                   plan->score.excess > 0 ? "The nearest plan, which is not viable" : "As planned");
     text_append(text, "}\n");
 }
 

@@ -65,21 +65,21 @@ static void write_stage(Text *text, const Stage *stage, size_t name_width)
                 stage->guesses ? " ?" : "");
 }
 
-static void write_node(Text *text, const Layout *layout, size_t index, size_t name_width)
+static void write_node(Text *text, const Blueprint *blueprint, size_t index, size_t name_width)
 {
     Arena *arena = text->arena;
-    const LaidNode *node = &layout->nodes.items[index];
+    const PlannedNode *node = &blueprint->nodes.items[index];
     text_format(text, "  %s: utilisation %s", node->name, share(arena, node->utilisation));
     if (node->link_utilisation >= 0.0005)
         text_format(text, " (%s for its links)", share(arena, node->link_utilisation));
     text_format(text, ", memory %s\n", quantity_show(arena, QUANTITY_SIZE, node->memory));
-    vector_each (stage, layout->stages)
+    vector_each (stage, blueprint->stages)
         if (stage->node == index)
             write_stage(text, stage, name_width);
-    vector_each (link, layout->links) {
+    vector_each (link, blueprint->links) {
         if (link->from != index)
             continue;
-        text_format(text, "  link %s -> %s: %s events, %s", node->name, layout->nodes.items[link->to].name,
+        text_format(text, "  link %s -> %s: %s events, %s", node->name, blueprint->nodes.items[link->to].name,
                     quantity_show(arena, QUANTITY_RATE, link->rate),
                     quantity_show(arena, QUANTITY_BANDWIDTH, link->bytes));
         if (isfinite(link->limit))
@@ -105,34 +105,34 @@ static void write_rewriting(Planner *planner, Text *text, const Plan *plan)
 
 static void write_plan(Planner *planner, Text *text, const char *title, const Plan *plan)
 {
-    const Layout *layout = layout_make(planner->program, planner->model, plan);
-    text_format(text, "%s: %zu node%s, %s\n\n", title, layout->nodes.count, plural(layout->nodes.count),
+    const Blueprint *blueprint = blueprint_make(planner->program, planner->model, plan);
+    text_format(text, "%s: %zu node%s, %s\n\n", title, blueprint->nodes.count, plural(blueprint->nodes.count),
                 plan_summary(planner, plan));
     size_t name_width = 0;
-    vector_each (stage, layout->stages) {
+    vector_each (stage, blueprint->stages) {
         size_t width = width_of(printable(planner->arena, stage->name));
         name_width = width > name_width ? width : name_width;
     }
-    for (size_t index = 0; index < layout->nodes.count; index++)
-        write_node(text, layout, index, name_width);
+    for (size_t index = 0; index < blueprint->nodes.count; index++)
+        write_node(text, blueprint, index, name_width);
     StringList breaches = {0};
-    vector_each (breach, layout->breaches)
-        vector_push(planner->arena, &breaches, breach_describe(planner->arena, layout, breach));
+    vector_each (breach, blueprint->breaches)
+        vector_push(planner->arena, &breaches, breach_describe(planner->arena, blueprint, breach));
     write_bullets(text, "It breaks:", breaches);
     write_rewriting(planner, text, plan);
 }
 
 /* Each node, by the last operator on it. */
-static const char *outline(Arena *arena, const Layout *layout)
+static const char *outline(Arena *arena, const Blueprint *blueprint)
 {
-    if (layout->nodes.count > NODES_OUTLINED)
-        return arena_format(arena, "%zu nodes", layout->nodes.count);
+    if (blueprint->nodes.count > NODES_OUTLINED)
+        return arena_format(arena, "%zu nodes", blueprint->nodes.count);
     StringList nodes = {0};
-    for (size_t index = 0; index < layout->nodes.count; index++) {
+    for (size_t index = 0; index < blueprint->nodes.count; index++) {
         const char *last = "";
-        vector_each (stage, layout->stages)
+        vector_each (stage, blueprint->stages)
             last = stage->node == index ? stage->name : last;
-        vector_push(arena, &nodes, arena_format(arena, "%s to %s", layout->nodes.items[index].name, last));
+        vector_push(arena, &nodes, arena_format(arena, "%s to %s", blueprint->nodes.items[index].name, last));
     }
     return printable(arena, strings_join(arena, nodes, ", "));
 }
@@ -150,7 +150,8 @@ static void write_others(Planner *planner, Text *text)
             continue;
         const char *rules = strings_join(arena, plan_rules(arena, plan), ", ");
         text_format(text, "%4zu. %s\n      %s; %s\n", index + 1, plan_summary(planner, plan),
-                    outline(arena, layout_make(planner->program, planner->model, plan)), *rules ? rules : "as written");
+                    outline(arena, blueprint_make(planner->program, planner->model, plan)),
+                    *rules ? rules : "as written");
     }
     if (lists_all && planner->outcome.viable > plans.count)
         text_format(text, "These are the first %zu.\n", plans.count);

@@ -10,14 +10,14 @@ typedef struct {
     size_t member; /* Its number in its pool, or 0. */
     double utilisation, memory;
     double link_utilisation; /* The part that goes to encoding, sending, receiving and decoding. */
-} LaidNode;
+} PlannedNode;
 
 typedef struct {
     size_t from, to; /* Nodes. */
     const LinkSpec *spec;
     double rate, frames, bytes; /* A second. */
     double limit;
-} LaidLink;
+} PlannedLink;
 
 /* An operator, or a source together with its streamTimed. */
 typedef struct {
@@ -40,16 +40,16 @@ typedef struct {
 typedef struct {
     const Plan *plan;
     const Graph *graph;
-    size_t *node_of;        /* For each vertex. */
-    VECTOR(LaidNode) nodes; /* In order of flow, as are the links and stages. */
-    VECTOR(LaidLink) links;
+    size_t *node_of;           /* For each vertex. */
+    VECTOR(PlannedNode) nodes; /* In order of flow, as are the links and stages. */
+    VECTOR(PlannedLink) links;
     VECTOR(Stage) stages;
     VECTOR(Breach) breaches;
-} Layout;
+} Blueprint;
 
-const Layout *layout_make(Program *program, Model *model, const Plan *plan);
+const Blueprint *blueprint_make(Program *program, Model *model, const Plan *plan);
 
 /* The stages of a graph that is not placed, as on one node of speed 1. */
-const Layout *layout_unplaced(Program *program, Model *model, const Graph *graph);
+const Blueprint *blueprint_unplaced(Program *program, Model *model, const Graph *graph);
 
 extern const char *const limit_names[LIMIT_COUNT];

@@ -1,4 +1,4 @@
-#include "compiler/plan/layout.h"
+#include "compiler/plan/blueprint.h"
 
 const char *const limit_names[LIMIT_COUNT] = {"utilisation", "bandwidth", "memory", "latency"};
 
@@ -8,7 +8,7 @@ typedef struct {
     Model *model;
     Board board;
     const Placement *placement;
-    Layout *layout;
+    Blueprint *blueprint;
     const Operator **copies; /* For each vertex of the variant. */
     const Operator **relays; /* For each hop: what passes its stream on, where it ends. */
     Table machines;          /* From each operator to where its machine is written. */
@@ -76,7 +76,7 @@ static size_t free_member(const Builder *builder, size_t kind)
         bool is_taken = false;
         vector_each (group, network->groups)
             is_taken |= group->kind == kind && group->member == number;
-        vector_each (node, builder->layout->nodes)
+        vector_each (node, builder->blueprint->nodes)
             is_taken |= node->spec == &network->kinds.items[kind] && node->member == number;
         if (!is_taken)
             return number;
@@ -86,7 +86,7 @@ static size_t free_member(const Builder *builder, size_t kind)
 static void note_breach(Builder *builder, Limit limit, size_t index, double value, double most)
 {
     if (limit_excess(value, most) > 0)
-        vector_push(builder->arena, &builder->layout->breaches, (Breach){limit, index, value, most});
+        vector_push(builder->arena, &builder->blueprint->breaches, (Breach){limit, index, value, most});
 }
 
 static size_t node_for(Builder *builder, size_t machine)
@@ -96,12 +96,12 @@ static size_t node_for(Builder *builder, size_t machine)
     const Network *network = builder->board.network;
     const Group *group = network_group(network, machine);
     const Usage *usage = &builder->placement->usages[machine];
-    LaidNode node = {
+    PlannedNode node = {
         .spec = network_node(network, machine), .utilisation = usage->utilisation, .memory = usage->memory};
     node.member = node.spec->count == 0 || group->member > 0 ? group->member : free_member(builder, group->kind);
     node.name = network_member_name(network, group->kind, node.member);
-    size_t index = builder->layout->nodes.count;
-    vector_push(builder->arena, &builder->layout->nodes, node);
+    size_t index = builder->blueprint->nodes.count;
+    vector_push(builder->arena, &builder->blueprint->nodes, node);
     note_breach(builder, LIMIT_UTILISATION, index, node.utilisation, builder->board.require->utilisation);
     note_breach(builder, LIMIT_MEMORY, index, node.memory, node.spec->memory);
     builder->node_of_machine[machine] = index + 1;
@@ -110,22 +110,22 @@ static size_t node_for(Builder *builder, size_t machine)
 
 static void add_hop(Builder *builder, const Hop *hop)
 {
-    Layout *layout = builder->layout;
+    Blueprint *blueprint = builder->blueprint;
     size_t from = node_for(builder, hop->from), to = node_for(builder, hop->to), index = 0;
     const LinkSpec *spec = network_link(builder->board.network, hop->from, hop->to);
-    while (index < layout->links.count &&
-           (layout->links.items[index].from != from || layout->links.items[index].to != to))
+    while (index < blueprint->links.count &&
+           (blueprint->links.items[index].from != from || blueprint->links.items[index].to != to))
         index++;
-    if (index == layout->links.count)
-        vector_push(builder->arena, &layout->links,
-                    (LaidLink){from, to, spec, .limit = network_bandwidth(builder->board.network, spec)});
+    if (index == blueprint->links.count)
+        vector_push(builder->arena, &blueprint->links,
+                    (PlannedLink){from, to, spec, .limit = network_bandwidth(builder->board.network, spec)});
     Task *task = &builder->board.problem->tasks[hop->stream];
     const Carriage *carriage = task_carriage(task, spec);
-    layout->links.items[index].rate += task->load->out.rate;
-    layout->links.items[index].frames += carriage->frames;
-    layout->links.items[index].bytes += carriage->bytes;
-    layout->nodes.items[from].link_utilisation += carriage->sending / layout->nodes.items[from].spec->speed;
-    layout->nodes.items[to].link_utilisation += carriage->receiving / layout->nodes.items[to].spec->speed;
+    blueprint->links.items[index].rate += task->load->out.rate;
+    blueprint->links.items[index].frames += carriage->frames;
+    blueprint->links.items[index].bytes += carriage->bytes;
+    blueprint->nodes.items[from].link_utilisation += carriage->sending / blueprint->nodes.items[from].spec->speed;
+    blueprint->nodes.items[to].link_utilisation += carriage->receiving / blueprint->nodes.items[to].spec->speed;
 }
 
 static void add_links(Builder *builder)
@@ -135,12 +135,12 @@ static void add_links(Builder *builder)
         for (size_t index = 0; index < builder->placement->hop_count; index++)
             if (hops[index].stream == vertex)
                 add_hop(builder, &hops[index]);
-    for (size_t index = 0; index < builder->layout->links.count; index++)
-        note_breach(builder, LIMIT_BANDWIDTH, index, builder->layout->links.items[index].bytes,
-                    builder->layout->links.items[index].limit);
+    for (size_t index = 0; index < builder->blueprint->links.count; index++)
+        note_breach(builder, LIMIT_BANDWIDTH, index, builder->blueprint->links.items[index].bytes,
+                    builder->blueprint->links.items[index].limit);
 }
 
-static void add_load(Stage *stage, const Load *load, const LaidNode *node)
+static void add_load(Stage *stage, const Load *load, const PlannedNode *node)
 {
     double utilisation = model_seconds(node->spec, load->work, load->rate_in * load->work.mean);
     stage->output = load;
@@ -149,10 +149,10 @@ static void add_load(Stage *stage, const Load *load, const LaidNode *node)
     stage->memory += load->memory;
 }
 
-static void add_stages(Program *program, Model *model, Layout *layout)
+static void add_stages(Program *program, Model *model, Blueprint *blueprint)
 {
     Arena *arena = program->context->arena;
-    const Graph *graph = layout->graph;
+    const Graph *graph = blueprint->graph;
     size_t *stage_of = arena_array(arena, size_t, graph->vertices.count);
     for (size_t index = 0; index < graph->vertices.count; index++) {
         const Vertex *vertex = &graph->vertices.items[index];
@@ -161,48 +161,48 @@ static void add_stages(Program *program, Model *model, Layout *layout)
             stage_of[index] = stage_of[vertex->inputs.items[0]];
         } else {
             const char *name = vertex->op->endpoint ? vertex->op->endpoint : operator_name(program, vertex->op);
-            Stage stage = {name, vertex->op, layout->node_of[index], .rate_in = load->rate_in,
+            Stage stage = {name, vertex->op, blueprint->node_of[index], .rate_in = load->rate_in,
                            .guesses = load->guesses};
             vector_each (input, vertex->inputs)
                 vector_push(arena, &stage.inputs, stage_of[*input]);
-            stage_of[index] = layout->stages.count;
-            vector_push(arena, &layout->stages, stage);
+            stage_of[index] = blueprint->stages.count;
+            vector_push(arena, &blueprint->stages, stage);
         }
-        add_load(&layout->stages.items[stage_of[index]], load, &layout->nodes.items[layout->node_of[index]]);
+        add_load(&blueprint->stages.items[stage_of[index]], load, &blueprint->nodes.items[blueprint->node_of[index]]);
     }
 }
 
-const Layout *layout_make(Program *program, Model *model, const Plan *plan)
+const Blueprint *blueprint_make(Program *program, Model *model, const Plan *plan)
 {
     Arena *arena = program->context->arena;
-    Layout *layout = arena_new(arena, Layout);
-    Builder builder = {program, arena, model, .layout = layout};
+    Blueprint *blueprint = arena_new(arena, Blueprint);
+    Builder builder = {program, arena, model, .blueprint = blueprint};
     builder.placement = plan_replay(arena, plan, &builder.board);
     builder.copies = arena_array(arena, const Operator *, plan->problem->graph->vertices.count);
     builder.relays = arena_array(arena, const Operator *, builder.placement->hop_count);
     builder.node_of_machine = arena_array(arena, size_t, builder.board.network->group_of.count);
-    layout->plan = plan;
-    layout->graph = with_relays(&builder);
-    layout->node_of = arena_array(arena, size_t, layout->graph->vertices.count);
-    for (size_t index = 0; index < layout->graph->vertices.count; index++) {
-        const uint16_t *machine = table_get_pointer(&builder.machines, layout->graph->vertices.items[index].op);
-        layout->node_of[index] = node_for(&builder, *machine);
+    blueprint->plan = plan;
+    blueprint->graph = with_relays(&builder);
+    blueprint->node_of = arena_array(arena, size_t, blueprint->graph->vertices.count);
+    for (size_t index = 0; index < blueprint->graph->vertices.count; index++) {
+        const uint16_t *machine = table_get_pointer(&builder.machines, blueprint->graph->vertices.items[index].op);
+        blueprint->node_of[index] = node_for(&builder, *machine);
     }
     add_links(&builder);
     note_breach(&builder, LIMIT_LATENCY, 0, plan->score.objectives[OBJECTIVE_LATENCY], builder.board.require->latency);
-    add_stages(program, model, layout);
-    return layout;
+    add_stages(program, model, blueprint);
+    return blueprint;
 }
 
-const Layout *layout_unplaced(Program *program, Model *model, const Graph *graph)
+const Blueprint *blueprint_unplaced(Program *program, Model *model, const Graph *graph)
 {
     Arena *arena = program->context->arena;
-    Layout *layout = arena_new(arena, Layout);
+    Blueprint *blueprint = arena_new(arena, Blueprint);
     NodeSpec *spec = arena_new(arena, NodeSpec);
     *spec = node_spec_default("");
-    layout->graph = graph;
-    layout->node_of = arena_array(arena, size_t, graph->vertices.count);
-    vector_push(arena, &layout->nodes, (LaidNode){.name = "", .spec = spec});
-    add_stages(program, model, layout);
-    return layout;
+    blueprint->graph = graph;
+    blueprint->node_of = arena_array(arena, size_t, graph->vertices.count);
+    vector_push(arena, &blueprint->nodes, (PlannedNode){.name = "", .spec = spec});
+    add_stages(program, model, blueprint);
+    return blueprint;
 }
