@@ -119,6 +119,7 @@ static Rule *make_rule(Instantiator *instantiator, const Definition *definition)
     Rule *rule = arena_new(instantiator->arena, Rule);
     *rule = (Rule){.name = declaration->name.name,
                    .span = declaration->name.span,
+                   .text = declaration->span,
                    .doc = declaration->doc,
                    .rule_class = classes[declaration->rule.rule_class],
                    .is_library = definition->module->is_library,

@@ -32,7 +32,7 @@ typedef enum { RULE_EXACT, RULE_REORDER, RULE_RESHAPE } RuleClass;
 /* A rewrite rule, whose sides are closed lambdas over its parameters (see rule_side). */
 typedef struct {
     Symbol name;
-    Span span;
+    Span span, text; /* Of its name, and of all of it. */
     const char *doc; /* The comment above it, or NULL. */
     RuleClass rule_class;
     bool is_library;

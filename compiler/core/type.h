@@ -88,6 +88,7 @@ const Type *type_record(Program *program, const Symbol *names, TypeList fields);
 const Type *type_function(Program *program, const Type *parameter, const Type *result);
 const Type *type_bool(Program *program);
 const Type *type_maybe(Program *program, const Type *value);
+const Type *type_with_parts(Program *program, const Type *type, TypeList parts); /* Like it in all else. */
 
 static inline bool type_same(const Type *a, const Type *b)
 {

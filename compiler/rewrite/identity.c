@@ -99,7 +99,7 @@ static void write_term(Identities *identities, const Expr *term)
     write_address(identities, term->type);
     write_label(identities, term);
     for (size_t i = 0; i < children; i++) {
-        LocalList binders = term_binders(term, i);
+        LocalList binders = expr_binders(term, i);
         vector_each (local, binders)
             vector_push(identities->program->context->arena, &identities->scope, *local);
         write_term(identities, expr_child(term, i));

@@ -38,7 +38,7 @@ bool match_type(Matcher *matcher, const Type *pattern, const Type *type)
         return match_type_variable(matcher, pattern, type);
     if (pattern->kind != type->kind || pattern->parts.count != type->parts.count)
         return false;
-    if (type->kind == TYPE_DATA && (type->parts.count ? pattern->name != type->name : !type_same(pattern, type)))
+    if (type->kind == TYPE_DATA && pattern->definition != type->definition)
         return false;
     for (size_t i = 0; i < type->parts.count; i++) {
         if (type->kind == TYPE_RECORD && pattern->field_names[i] != type->field_names[i])
@@ -116,7 +116,7 @@ static bool same_label(const Matcher *matcher, Comparison comparison, const Expr
 
 static bool compare_child(Matcher *matcher, Comparison comparison, const Expr *pattern, const Expr *term, size_t child)
 {
-    LocalList ours = term_binders(pattern, child), theirs = term_binders(term, child);
+    LocalList ours = expr_binders(pattern, child), theirs = expr_binders(term, child);
     if (ours.count != theirs.count)
         return false;
     for (size_t i = 0; i < ours.count; i++)

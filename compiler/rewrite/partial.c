@@ -155,7 +155,7 @@ static const Expr *take_aggregates(void *data, const Expr *term)
         return term;
     if (term->kind == EXPR_LET && is_itemwise_of(body->halver, term->let.value, body->xs))
         return take_aggregates(
-            body, expr_substitute(program, term->let.body, term_binders(term, 1), EXPRS(program, term->let.value)));
+            body, expr_substitute(program, term->let.body, expr_binders(term, 1), EXPRS(program, term->let.value)));
     const Expr *result = term->kind == EXPR_APPLY ? take_aggregate(body, term) : NULL;
     if (result)
         return result;

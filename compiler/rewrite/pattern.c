@@ -11,7 +11,6 @@ struct Pattern {
     ParameterKind *kinds;    /* For each parameter. */
     bool has_lists;
     Matcher matcher; /* It binds each operator of the pattern too, to the graph's. */
-    Table sides[2];  /* By RuleSide: from the types of the variables to the side at those types. */
 };
 
 ParameterKind parameter_kind(const Type *type)
@@ -50,23 +49,31 @@ static WiringArgument add_parameter(Program *program, Pattern *pattern, size_t i
     return argument;
 }
 
-static bool decides(const Operator *op, const void *parameter)
+const Graph *graph_of_stream(Program *program, const Operator *stream)
 {
-    vector_each (argument, op->arguments)
+    Operator sink = {.kind = OPERATOR_SINK, .type = stream->type, .endpoint = symbol(program->context, "main")};
+    OperatorList sinks = {0};
+    vector_push(program->context->arena, &sinks, operator_make(program, operator_moved(program, &sink, stream)));
+    return graph_from_sinks(program, sinks);
+}
+
+bool stream_mentions(const Operator *stream, const void *parameter)
+{
+    vector_each (argument, stream->arguments)
         if (term_mentions(*argument, parameter))
             return true;
-    vector_each (input, op->inputs)
-        if (decides(*input, parameter))
+    vector_each (input, stream->inputs)
+        if (stream_mentions(*input, parameter))
             return true;
-    return op == parameter;
+    return stream == parameter;
 }
 
 static const char *find_fault(Program *program, const Pattern *pattern)
 {
     if (!pattern->root)
-        return "the wiring of its left side must not depend on the values that it takes";
+        return "its left side names a source, or is wired by the values that it takes";
     for (size_t i = 0; i < pattern->rule->parameters.count; i++)
-        if (!decides(pattern->root, pattern->parameters[i]))
+        if (!stream_mentions(pattern->root, pattern->parameters[i]))
             return arena_format(program->context->arena, "its left side does not use `%s`",
                                 pattern->rule->parameters.items[i]);
     return NULL;
@@ -131,7 +138,6 @@ static bool succeeds(const Attempt *attempt, const Operator *op, const Operator 
     return is_same || (has_its_work && !attempt->fuses);
 }
 
-/* NULL if it has a source of its own, which nothing could bind. */
 static const Operator *adopt(const Attempt *attempt, const Operator *op)
 {
     Rewriter *rewriter = attempt->site.rewriter;
@@ -139,15 +145,12 @@ static const Operator *adopt(const Attempt *attempt, const Operator *op)
         return op;
     Operator copy = *op;
     copy.inputs = (OperatorList){0};
-    vector_each (input, op->inputs) {
+    vector_each (input, op->inputs)
         vector_push(rewriter->program->context->arena, &copy.inputs, adopt(attempt, *input));
-        if (!vector_last(copy.inputs))
-            return NULL;
-    }
     vector_each (old, attempt->consumed)
         if (!copy.origin && succeeds(attempt, op, *old))
             copy.origin = (*old)->origin;
-    return op->kind == OPERATOR_SOURCE ? NULL : rewriter_make(rewriter, copy);
+    return rewriter_make(rewriter, copy);
 }
 
 static size_t count_new(const Identities *identities, const Operator *op)
@@ -161,7 +164,7 @@ static size_t count_new(const Identities *identities, const Operator *op)
 }
 
 /* NULL if the types that were matched break one of the rule's constraints. */
-static const Expr *side_as_matched(Pattern *pattern, RuleSide side)
+static const Expr *side_as_matched(const Pattern *pattern, RuleSide side)
 {
     Program *program = pattern->matcher.program;
     TypeList types = {0};
@@ -169,11 +172,7 @@ static const Expr *side_as_matched(Pattern *pattern, RuleSide side)
         const Type *type = match_bound(&pattern->matcher, *variable);
         vector_push(program->context->arena, &types, type ? type : type_simple(program, TYPE_INT));
     }
-    size_t size = types.count * sizeof *types.items;
-    const Expr *function = table_get(&pattern->sides[side], types.items, size);
-    if (!function && (function = rule_side(program, pattern->rule, side, types)))
-        table_put(program->context->arena, &pattern->sides[side], types.items, size, function);
-    return function;
+    return rule_side(program, pattern->rule, side, types);
 }
 
 static const Operator *wire_as_matched(Pattern *pattern, RuleSide side)
@@ -235,9 +234,7 @@ static void replace(Attempt *attempt)
     if (!right)
         return;
     attempt->fuses = count_new(&rewriter->identities, right) < attempt->consumed.count;
-    const Operator *replacement = adopt(attempt, right);
-    if (replacement)
-        vector_push(rewriter->program->context->arena, attempt->replacements, replacement);
+    vector_push(rewriter->program->context->arena, attempt->replacements, adopt(attempt, right));
 }
 
 /* Matching. It backtracks, since the inputs of a merge can be shared among lists in several ways. */

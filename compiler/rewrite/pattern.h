@@ -19,3 +19,9 @@ void pattern_apply(Site site, Pattern *pattern, OperatorList *replacements);
 
 /* A stream of which only this is known. */
 const Operator *hole_make(Program *program, Symbol name, const Type *value, bool is_ordered);
+
+/* With a sink, so that rules can be tried on it. */
+const Graph *graph_of_stream(Program *program, const Operator *stream);
+
+/* Whether a Local or a hole is in it. */
+bool stream_mentions(const Operator *stream, const void *parameter);

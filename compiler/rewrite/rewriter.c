@@ -134,7 +134,7 @@ const Operator *rewriter_make(Rewriter *rewriter, Operator op)
     op.arguments = expr_list_of(program, op.arguments.items, op.arguments.count);
     vector_each (argument, op.arguments)
         if ((*argument)->type->kind == TYPE_FUNCTION)
-            *argument = term_simplify(program, *argument);
+            *argument = term_hoist(program, term_simplify(program, *argument));
     const Operator *made = identity_of_operator(&rewriter->identities, op);
     vector_push(program->context->arena, &rewriter->made, made);
     return made;

@@ -3,8 +3,8 @@
 
 #include "compiler/graph/graph.h"
 
-/* A definition for each sink, and for each stream that is used twice. It is valid in place of the sinks of the main
- * file, whose types and functions it names. */
+/* Definitions of the sinks, and of the streams and helpers that they need. They are valid in place of the sinks of
+ * the main file, whose types and functions it names. */
 const char *show_graph(Program *program, const Graph *graph);
 
 /* One stream as an expression on one line. A hole is shown by its `endpoint`. */

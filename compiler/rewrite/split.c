@@ -40,13 +40,25 @@ static const Expr *branch(const Expr *choice, size_t tag)
     return choice->match.otherwise;
 }
 
+static bool has_primitive(const Expr *term, Primitive operation)
+{
+    for (size_t i = 0; term->kind != EXPR_TAG && i < expr_child_count(term); i++)
+        if (has_primitive(expr_child(term, i), operation))
+            return true;
+    return term->kind == EXPR_PRIMITIVE && term->primitive.operation == operation;
+}
+
 static bool is_conjunction(const Expr *term)
 {
-    if (term->kind != EXPR_CASE || !type_has_role(term->match.subject->type, DATA_BOOL))
+    if (term->kind != EXPR_CASE || !type_has_role(term->match.subject->type, DATA_BOOL) ||
+        !type_has_role(term->type, DATA_BOOL))
         return false;
     const Expr *otherwise = branch(term, TAG_FALSE);
-    return type_has_role(term->type, DATA_BOOL) && otherwise->kind == EXPR_CONSTRUCT &&
-           otherwise->construct.tag == TAG_FALSE;
+    if (otherwise->kind != EXPR_CONSTRUCT || otherwise->construct.tag != TAG_FALSE)
+        return false;
+    /* What follows one of a pattern's tests is not a function of its own: it takes for granted that the test held. */
+    return !has_primitive(term->match.subject, PRIMITIVE_SIZE) &&
+           !has_primitive(branch(term, TAG_TRUE), PRIMITIVE_UNREACHABLE);
 }
 
 /* Terms of the same type as this Bool, or function to a Bool, that all hold exactly when it does. */
@@ -80,7 +92,7 @@ static ExprList conjuncts(Splitter *splitter, const Expr *term, const Expr *tag)
 static const Expr *all_hold(Program *program, const Expr *const *tests, size_t count)
 {
     const Local *x = term_local(program, "x", tests[0]->type->parts.items[0]);
-    const Expr *no = expr_construct(program, (Span){0}, type_bool(program), TAG_FALSE, (ExprList){0});
+    const Expr *no = expr_bool(program, (Span){0}, false);
     const Expr *body = term_call(program, tests[0], term_variable(program, x));
     for (size_t i = 1; i < count; i++)
         body = expr_if(program, body->span, body, term_call(program, tests[i], term_variable(program, x)), no);
@@ -150,7 +162,7 @@ static const Expr *only_path(const Expr *term, const Local *x)
     for (size_t i = 0; i < expr_child_count(term); i++) {
         if (!term_mentions(expr_child(term, i), x))
             continue;
-        if (path || !term_is_strict_in(term, i) || term_binders(term, i).count)
+        if (path || !term_is_strict_in(term, i) || expr_binders(term, i).count)
             return NULL;
         path = expr_child(term, i);
     }

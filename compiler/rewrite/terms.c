@@ -2,17 +2,6 @@
 
 #include <string.h>
 
-LocalList term_binders(const Expr *term, size_t child)
-{
-    if (term->kind == EXPR_LAMBDA)
-        return term->lambda.parameters;
-    if (term->kind == EXPR_LET && child == 1)
-        return (LocalList){.items = (const Local **)&term->let.local, .count = 1};
-    if (term->kind == EXPR_CASE && child >= 1 && child <= term->match.arms.count)
-        return term->match.arms.items[child - 1].fields;
-    return (LocalList){0};
-}
-
 bool term_is_strict_in(const Expr *term, size_t child)
 {
     return term->kind != EXPR_LAMBDA && (term->kind != EXPR_CASE || child == 0);
@@ -94,7 +83,7 @@ const Expr *term_call(Program *program, const Expr *function, const Expr *argume
 const Expr *term_callee(Program *program, const Expr *call)
 {
     ExprList others = expr_list_of(program, call->apply.arguments.items, call->apply.arguments.count - 1);
-    return others.count ? expr_apply(program, call->span, call->apply.function, others) : call->apply.function;
+    return expr_apply(program, call->span, call->apply.function, others);
 }
 
 const Expr *term_call_library(Program *program, const char *module, const char *name, ExprList arguments)
@@ -160,7 +149,7 @@ static const Expr *rename_term(void *data, const Expr *term)
         return expr_lambda(renamer->program, term->span, parameters, body);
     }
     case EXPR_LET: {
-        LocalList bound = term_binders(term, 1);
+        LocalList bound = expr_binders(term, 1);
         const Expr *body = rename_under(renamer, &bound, term->let.body);
         return expr_let(renamer->program, bound.items[0], rename_term(renamer, term->let.value), body);
     }
@@ -200,6 +189,8 @@ static bool is_atom(const Expr *term)
 /* Whether evaluating it is no work: it is an atom, a lambda, or a function that still lacks arguments. */
 static bool is_value(Program *program, const Expr *term)
 {
+    if (term->kind == EXPR_TAG)
+        return is_value(program, term->tag.term);
     if (term->kind != EXPR_APPLY || term->apply.function->kind != EXPR_GLOBAL)
         return is_atom(term) || term->kind == EXPR_LAMBDA;
     vector_each (argument, term->apply.arguments)
@@ -225,14 +216,9 @@ static const Expr *reduce_call(Program *program, const Expr *function, const Exp
     if (function->kind == EXPR_LAMBDA) {
         LocalList all = function->lambda.parameters, rest = {.items = all.items + 1, .count = all.count - 1};
         const Expr *body = function->lambda.body;
-        return reduce_let(program, all.items[0], argument,
-                          rest.count ? expr_lambda(program, function->span, rest, body) : body);
+        return reduce_let(program, all.items[0], argument, expr_lambda(program, function->span, rest, body));
     }
-    if (function->kind != EXPR_APPLY)
-        return term_call(program, function, argument);
-    ExprList arguments = expr_list_of(program, function->apply.arguments.items, function->apply.arguments.count);
-    vector_push(program->context->arena, &arguments, argument);
-    return expr_apply(program, function->span, function->apply.function, arguments);
+    return expr_call(program, function->span, function, EXPRS(program, argument));
 }
 
 /* `\x -> f x` is `f`. */
@@ -269,6 +255,34 @@ static const Expr *reduce(void *program, const Expr *term)
 const Expr *term_simplify(Program *program, const Expr *term)
 {
     return reduce(program, rename_term(&(Renamer){.program = program}, term));
+}
+
+typedef struct {
+    Program *program;
+    LocalList locals;
+    ExprList tags;
+} Hoister;
+
+static const Expr *hoist(void *data, const Expr *term)
+{
+    Hoister *hoister = data;
+    if (term->kind != EXPR_TAG)
+        return expr_map(hoister->program, term, hoist, hoister);
+    if (is_value(hoister->program, term))
+        return term;
+    vector_push(hoister->program->context->arena, &hoister->tags, term);
+    vector_push(hoister->program->context->arena, &hoister->locals, term_local(hoister->program, "f", term->type));
+    return term_variable(hoister->program, vector_last(hoister->locals));
+}
+
+const Expr *term_hoist(Program *program, const Expr *function)
+{
+    Hoister hoister = {.program = program};
+    if (function->kind != EXPR_TAG)
+        function = hoist(&hoister, function);
+    for (size_t i = hoister.tags.count; i-- > 0;)
+        function = expr_let(program, hoister.locals.items[i], hoister.tags.items[i], function);
+    return function;
 }
 
 Opened term_open(Program *program, const Expr *function, const Expr *tag_around)

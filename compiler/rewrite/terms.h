@@ -5,10 +5,7 @@
 
 #include "compiler/core/program.h"
 
-/* The locals that a node binds around one of its children. */
-LocalList term_binders(const Expr *term, size_t child);
-
-/* Whether that child is evaluated whenever the node is. */
+/* Whether that child is evaluated whenever the term is. */
 bool term_is_strict_in(const Expr *term, size_t child);
 
 bool term_mentions(const Expr *term, const Local *local);
@@ -22,8 +19,12 @@ bool term_is_library(const Expr *term, const char *module, const char *name);
 bool term_must_end(Program *program, Table *known, const Expr *term);
 
 /* Inlines the lambdas that are applied and the lets that cost nothing to inline, so that the same glue looks the same
- * however it came about. It repeats no work. */
+ * however it came about. */
 const Expr *term_simplify(Program *program, const Expr *term);
+
+/* Names, outside the function, each tagged term in it that takes work to evaluate, such as `member (fromList xs)`. So
+ * that work is still done once, and not for each event. Simplifying undoes this. */
+const Expr *term_hoist(Program *program, const Expr *function);
 
 const Local *term_local(Program *program, const char *name, const Type *type);
 const Expr *term_variable(Program *program, const Local *local);

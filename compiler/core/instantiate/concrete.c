@@ -137,6 +137,15 @@ const Type *type_maybe(Program *program, const Type *value)
 
 /* Any type */
 
+const Type *type_with_parts(Program *program, const Type *type, TypeList parts)
+{
+    if (type->kind == TYPE_DATA)
+        return data_type(program->instantiator, type->definition, parts);
+    bool is_new;
+    Type shape = {type->kind, .parts = parts, .field_names = type->field_names, .written = type->written};
+    return type_intern(program, shape, &is_new);
+}
+
 TypeList concrete_types(Scope *scope, CheckedTypeList types)
 {
     TypeList list = {arena_array(scope->arena, const Type *, types.count), types.count, types.count};

@@ -1,0 +1,163 @@
+#include "compiler/rewrite/show.h"
+
+#include "compiler/base/text.h"
+#include "compiler/core/print.h"
+#include "compiler/rewrite/terms.h"
+
+#include <ctype.h>
+#include <string.h>
+
+typedef struct {
+    Program *program;
+    Text text;
+    const Graph *graph;
+    Symbol *names;            /* For each vertex that has a definition of its own. */
+    Table taken;              /* The names that have been made up. */
+    Table stand_ins;          /* For each global that a program could not name. */
+    VECTOR(Global *) helpers; /* Those stand-ins, which are defined after the sinks. */
+} Shower;
+
+/* It ends in a prime, so as not to be one of the user's. */
+static Symbol make_up_name(Shower *shower, const char *base)
+{
+    Context *context = shower->program->context;
+    Symbol name = symbol(context, arena_format(context->arena, "%s'", base));
+    for (size_t count = 2; table_get_pointer(&shower->taken, name); count++)
+        name = symbol(context, arena_format(context->arena, "%s%zu'", base, count));
+    table_put_pointer(context->arena, &shower->taken, name, name);
+    return name;
+}
+
+static bool can_be_named(const Expr *term)
+{
+    const Global *global = term->global;
+    if (term_is_library(term, "Basics", "compose") || term_is_library(term, "Lists", "range"))
+        return true; /* They have their own syntax. */
+    return global->is_library ? global->is_public : global->is_top_level;
+}
+
+static const Expr *with_stand_ins(void *data, const Expr *term)
+{
+    Shower *shower = data;
+    Program *program = shower->program;
+    if (term->kind != EXPR_GLOBAL || can_be_named(term))
+        return expr_map(program, term, with_stand_ins, shower);
+    Global *helper = table_get_pointer(&shower->stand_ins, term->global);
+    if (!helper) {
+        helper =
+            program_constant(program, make_up_name(shower, term->global->name), global_body(program, term->global));
+        helper->is_top_level = true;
+        table_put_pointer(program->context->arena, &shower->stand_ins, term->global, helper);
+        vector_push(program->context->arena, &shower->helpers, helper);
+    }
+    return expr_global(program, term->span, helper);
+}
+
+static const char *quoted(Program *program, Symbol name)
+{
+    return print_expr(program, expr_text(program, (Span){0}, name, strlen(name)));
+}
+
+/* The operator with all of its arguments but its streams. */
+static void write_operator(Shower *shower, const Operator *op)
+{
+    Program *program = shower->program;
+    const char *kind = operator_kind_name(op->kind);
+    if (op->kind == OPERATOR_HOLE) {
+        text_append(&shower->text, op->endpoint);
+    } else if (op->kind == OPERATOR_SOURCE) {
+        text_format(&shower->text, "(streamSource %s :: %s)", quoted(program, op->endpoint),
+                    type_show(program, type_wrap(program, TYPE_STREAM, op->type)));
+    } else if (op->kind == OPERATOR_RELAY) {
+        text_append(&shower->text, "id");
+    } else {
+        text_format(&shower->text, "stream%c%s", toupper((unsigned char)kind[0]), kind + 1);
+    }
+    vector_each (argument, op->arguments)
+        text_format(&shower->text, " %s",
+                    print_argument(program, shower->graph ? with_stand_ins(shower, *argument) : *argument));
+}
+
+/* What comes before input `index` of an operator; past the last, what comes after them. */
+static const char *punctuation(const Operator *op, size_t index)
+{
+    if (op->kind != OPERATOR_MERGE)
+        return index < op->inputs.count ? " " : "";
+    if (index == op->inputs.count)
+        return index ? "]" : " []";
+    return index ? ", " : " [";
+}
+
+static void write_nested(Shower *shower, const Operator *op)
+{
+    write_operator(shower, op);
+    for (size_t i = 0; i < op->inputs.count; i++) {
+        bool is_bare = op->kind == OPERATOR_MERGE || op->inputs.items[i]->kind == OPERATOR_HOLE;
+        text_format(&shower->text, "%s%s", punctuation(op, i), is_bare ? "" : "(");
+        write_nested(shower, op->inputs.items[i]);
+        text_append(&shower->text, is_bare ? "" : ")");
+    }
+    text_append(&shower->text, punctuation(op, op->inputs.count));
+}
+
+const char *show_stream(Program *program, const Operator *stream)
+{
+    Shower shower = {.program = program, .text.arena = program->context->arena};
+    write_nested(&shower, stream);
+    return text_string(&shower.text);
+}
+
+static bool is_stage(const Operator *op)
+{
+    return op->kind != OPERATOR_MERGE && op->inputs.count == 1;
+}
+
+static void write_pipeline(Shower *shower, size_t index)
+{
+    const Vertex *vertex = &shower->graph->vertices.items[index];
+    const Operator *op = vertex->op;
+    if (is_stage(op)) {
+        size_t input = vertex->inputs.items[0];
+        if (shower->names[input])
+            text_append(&shower->text, shower->names[input]);
+        else
+            write_pipeline(shower, input);
+        text_append(&shower->text, "\n  |> ");
+    }
+    write_operator(shower, op);
+    for (size_t i = 0; !is_stage(op) && i <= op->inputs.count; i++)
+        text_format(&shower->text, "%s%s", punctuation(op, i),
+                    i < op->inputs.count ? shower->names[vertex->inputs.items[i]] : "");
+    if (op->origin && op->origin->is_named)
+        text_format(&shower->text, " |> streamNamed %s", quoted(shower->program, op->origin->bare_name));
+}
+
+/* A stream has a definition of its own unless its one consumer goes on with its pipeline. */
+static Symbol name_for(Shower *shower, const Vertex *vertex)
+{
+    if (vertex->op->kind == OPERATOR_SINK)
+        return vertex->op->endpoint;
+    if (vertex->consumers.count == 1 && is_stage(shower->graph->vertices.items[vertex->consumers.items[0]].op))
+        return NULL;
+    return make_up_name(shower, "stream");
+}
+
+const char *show_graph(Program *program, const Graph *graph)
+{
+    Arena *arena = program->context->arena;
+    Shower shower = {program, {.arena = arena}, graph, .names = arena_array(arena, Symbol, graph->vertices.count)};
+    for (size_t v = 0; v < graph->vertices.count; v++) {
+        shower.names[v] = name_for(&shower, &graph->vertices.items[v]);
+        if (!shower.names[v])
+            continue;
+        text_format(&shower.text, "%s%s = ", shower.text.size ? "\n" : "", shower.names[v]);
+        write_pipeline(&shower, v);
+        text_append(&shower.text, "\n");
+    }
+    for (size_t i = 0; i < shower.helpers.count; i++) {
+        const Global *helper = shower.helpers.items[i];
+        text_format(&shower.text, "\n%s = %s\n", helper->name,
+                    print_expr(program, with_stand_ins(&shower, helper->body)));
+    }
+    return text_string(&shower.text);
+}
