@@ -15,5 +15,5 @@ typedef struct {
 /* What each callback of the node does: a failure stops the node with a message. */
 void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data);
 
-void source_declare(Interpreter *interpreter, size_t vertex, const char *uri);
-void sink_declare(Interpreter *interpreter, size_t vertex, const char *uri);
+void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char *uri);
+void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *uri);

@@ -33,8 +33,8 @@ int interpret_node(Program *program, const Graph *graph, const char **uri_of)
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         OperatorKind kind = graph->vertices.items[vertex].op->kind;
         if (kind == OPERATOR_SOURCE || kind == OPERATOR_SINK)
-            (kind == OPERATOR_SOURCE ? source_declare : sink_declare)(&interpreter, vertex,
-                                                                      uri_of[vertex] ? uri_of[vertex] : "-");
+            (kind == OPERATOR_SOURCE ? interpreter_add_source : interpreter_add_sink)(
+                &interpreter, vertex, uri_of[vertex] ? uri_of[vertex] : "-");
     }
     sio_node_around(interpreter.node, start, NULL, &interpreter);
     return (int)sio_node_run(interpreter.node, 1, (char *[]){"sio", NULL});

@@ -58,7 +58,7 @@ static void write_value(Stage *stage, Input *input, Event event)
     drop_event(stage, input, event);
 }
 
-void sink_declare(Interpreter *interpreter, size_t vertex, const char *uri)
+void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *uri)
 {
     static const Behaviour behaviour = {.value = write_value};
     Stage *stage = &interpreter->stages[vertex];

@@ -189,7 +189,7 @@ static void offer_formats(Program *program, Reading *reading, const Type *type)
         sio_source_on_raw(reading->source, on_text);
 }
 
-void source_declare(Interpreter *interpreter, size_t vertex, const char *uri)
+void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char *uri)
 {
     Arena *arena = interpreter->program->context->arena;
     Reading *reading = arena_new(arena, Reading);
