@@ -12,7 +12,8 @@ typedef VECTOR(Variable *) VariableList;
 /* A value with a name. A field of a tuple or record is a variable too, so that it can be moved out on its own. */
 struct Variable {
     const Type *type;
-    Symbol name;         /* The user's, or NULL. */
+    Symbol name; /* May be NULL. */
+    bool is_named_by_user;
     const Expr *literal; /* If it is a number, a text or an empty list. Nothing defines or counts such a variable. */
     Variable *parent;    /* If it is the parent's field `index`. */
     size_t index;

@@ -46,6 +46,7 @@ typedef struct {
     Scope *scope;
     Table inlined; /* The lambdas that have been inlined in this function. */
     size_t inlined_size, depth;
+    bool is_in_user_code;
 } Writer;
 
 struct Specialiser {

@@ -2,6 +2,7 @@
 
 #include "codegen/flat/known.h"
 #include "codegen/flat/passes.h"
+#include "compiler/base/embedded.h"
 
 enum {
     SMALL_LAMBDA = 40,      /* Nodes. Copying this much costs about what a call does. */
@@ -25,11 +26,21 @@ static const KnownList no_arguments;
 
 static Known *evaluate(Specialiser *specialiser, const Expr *expr, const Binding *bindings, KnownList arguments);
 
+/* A value passes through many locals as functions are inlined. It keeps the first name that the user gave it. */
+static void give_name(Known *value, Symbol name, bool is_by_user)
+{
+    Variable *variable = value->kind == KNOWN_VARIABLE ? value->variable : NULL;
+    if (!variable && !value->name)
+        value->name = name;
+    if (variable && name && (!variable->name || (is_by_user && !variable->is_named_by_user))) {
+        variable->name = name;
+        variable->is_named_by_user = is_by_user;
+    }
+}
+
 static const Binding *bind(Specialiser *specialiser, const Binding *outer, const Local *local, Known *value)
 {
-    Symbol *name = value->kind == KNOWN_VARIABLE ? &value->variable->name : &value->name;
-    if (!*name)
-        *name = local->name;
+    give_name(value, local->name, specialiser->writer.is_in_user_code);
     Binding binding = {local, value, outer};
     return arena_copy(specialiser->arena, &binding, sizeof binding);
 }
@@ -93,6 +104,8 @@ static Known *enter(Specialiser *specialiser, const Known *closure, KnownList ar
     KnownList values = known_join(specialiser, closure->parts, arguments);
     const Binding *bindings = NULL;
     size_t used = 0;
+    bool was_in_user_code = specialiser->writer.is_in_user_code;
+    specialiser->writer.is_in_user_code = lambda->span.source && !embedded_find(lambda->span.source->path);
     vector_each (local, lambda->lambda.captures)
         bindings = bind(specialiser, bindings, *local, values.items[used++]);
     vector_each (local, lambda->lambda.parameters)
@@ -100,6 +113,7 @@ static Known *enter(Specialiser *specialiser, const Known *closure, KnownList ar
     specialiser->writer.depth++;
     Known *result = evaluate(specialiser, lambda->lambda.body, bindings, knowns_after(values, used));
     specialiser->writer.depth--;
+    specialiser->writer.is_in_user_code = was_in_user_code;
     return result;
 }
 

@@ -169,7 +169,22 @@ const IrExpr *ir_choose(const IrExpr *condition, const IrExpr *then, const IrExp
 
 const IrExpr *ir_compound(const IrType *type, IrExprList members)
 {
-    return make((IrExpr){IR_COMPOUND, type, .operands = members});
+    bool is_zero = true;
+    vector_each (member, members)
+        is_zero &= !*member || ((*member)->kind == IR_COMPOUND && !(*member)->operands.count);
+    return make((IrExpr){IR_COMPOUND, type, .operands = is_zero ? IR_NO_OPERANDS : members});
+}
+
+bool ir_is_pure(const IrExpr *expr)
+{
+    if (expr->kind == IR_CALL || expr->kind == IR_ELEMENT || expr->kind == IR_DEREFERENCE)
+        return false;
+    vector_each (operand, expr->operands)
+        if (*operand && (!ir_is_pure(*operand) || (expr->kind == IR_RUNTIME && (*operand)->type->kind > IR_FLOAT)))
+            return false;
+    /* What the runtime makes of numbers alone is arithmetic. */
+    return expr->kind != IR_RUNTIME ||
+           (expr->operands.count && expr->type->kind != IR_VOID && expr->type->kind <= IR_FLOAT);
 }
 
 const IrExpr *ir_call_code(const IrExpr *code, IrExprList arguments)

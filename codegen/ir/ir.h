@@ -204,5 +204,13 @@ IrStatement *ir_if(IrBlock *block, const IrExpr *condition);
 IrStatement *ir_switch(IrBlock *block, const IrExpr *value);
 IrBlock *ir_case(IrStatement *choice, int64_t value);
 IrBlock *ir_while(IrBlock *block, const IrExpr *condition);
+
+/* If the block ends by declaring a Bool and setting it in an `if` that && or || could stand for, takes those two
+ * statements back and gives that expression. Else NULL. */
+const IrExpr *ir_take_logic(IrBlock *block);
+
+/* Whether evaluating it later, or not at all, could make no difference while its variables stay the same. */
+bool ir_is_pure(const IrExpr *expr);
+
 void ir_continue(IrBlock *block);
 void ir_return(IrBlock *block, const IrExpr *value);

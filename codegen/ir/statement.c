@@ -104,6 +104,37 @@ IrBlock *ir_while(IrBlock *block, const IrExpr *condition)
     return add(block, (IrStatement){IR_WHILE, .value = condition, .body = new_block(block->ir)})->body;
 }
 
+static const IrExpr *sole_value(const IrBlock *block)
+{
+    bool is_sole = block->statements.count == 1 && block->statements.items[0]->kind == IR_ASSIGN;
+    return is_sole ? block->statements.items[0]->value : NULL;
+}
+
+static const IrExpr *logic_of(const IrExpr *condition, const IrExpr *then, const IrExpr *otherwise)
+{
+    if (then->kind == IR_INTEGER && otherwise->kind == IR_INTEGER && then->integer != otherwise->integer)
+        return then->integer ? condition : ir_not(condition);
+    if (otherwise->kind == IR_INTEGER)
+        return otherwise->integer ? ir_binary(ir_not(condition), IR_OR, then) : ir_binary(condition, IR_AND, then);
+    if (then->kind == IR_INTEGER)
+        return then->integer ? ir_binary(condition, IR_OR, otherwise) : ir_binary(ir_not(condition), IR_AND, otherwise);
+    return NULL;
+}
+
+const IrExpr *ir_take_logic(IrBlock *block)
+{
+    size_t count = block->statements.count;
+    if (count < 2)
+        return NULL;
+    const IrStatement *declaration = block->statements.items[count - 2], *choice = block->statements.items[count - 1];
+    if (declaration->kind != IR_DECLARE || declaration->value || declaration->target->type->kind != IR_BOOL ||
+        choice->kind != IR_IF || !sole_value(choice->body) || !sole_value(choice->otherwise))
+        return NULL;
+    const IrExpr *logic = logic_of(choice->value, sole_value(choice->body), sole_value(choice->otherwise));
+    block->statements.count -= logic ? 2 : 0;
+    return logic;
+}
+
 void ir_continue(IrBlock *block)
 {
     add(block, (IrStatement){.kind = IR_CONTINUE});

@@ -209,27 +209,27 @@ static const IrExpr *lower_value(Lowering *lowering, IrBlock *block, const Step 
     }
 }
 
-/* Such an expression reads only locals, which do not change, so it can wait for the one place that uses it. */
-static bool can_wait(const Step *step, const IrExpr *value)
+/* A pure expression can wait for the one place that uses it, unless the user gave it a name. */
+static bool can_wait(const Variable *result, const IrExpr *value)
 {
-    bool is_pure = step->kind == STEP_CONSTRUCT || (step->kind == STEP_PRIMITIVE && primitive_is_pure(step));
-    return is_pure && value && step->result->uses == 1 && value->depth <= DEEPEST_EXPRESSION &&
-           (!step->result->name || value->kind == IR_COMPOUND);
+    return value && result->uses == 1 && value->depth <= DEEPEST_EXPRESSION && ir_is_pure(value) &&
+           (!result->is_named_by_user || value->kind == IR_COMPOUND);
+}
+
+static const IrExpr *lower_case_value(Lowering *lowering, IrBlock *block, const Step *step)
+{
+    const Variable *result = step->result;
+    const IrExpr *place = ir_declare(block, result->name ? result->name : "result", layout_of(lowering, result->type));
+    lower_case(lowering, block, step, (Destination){.place = place});
+    const IrExpr *logic = step->branches.count == 2 && place ? ir_take_logic(block) : NULL;
+    return logic ? logic : place;
 }
 
 static void lower_step(Lowering *lowering, IrBlock *block, const Step *step)
 {
     const Variable *result = step->result;
-    if (step->kind == STEP_CASE) {
-        const IrExpr *place =
-            ir_declare(block, result->name ? result->name : "result", layout_of(lowering, result->type));
-        lower_case(lowering, block, step, (Destination){.place = place});
-        set_value(lowering, result, place);
-    } else {
-        const IrExpr *value = lower_value(lowering, block, step);
-        const char *name = result->name || step->kind != STEP_CALL ? result->name : step->function->name;
-        set_value(lowering, result, can_wait(step, value) ? value : ir_once(block, name, value));
-    }
+    const IrExpr *value = (step->kind == STEP_CASE ? lower_case_value : lower_value)(lowering, block, step);
+    set_value(lowering, result, can_wait(result, value) ? value : ir_once(block, result->name, value));
     change_counts(lowering, block, step->after);
 }
 

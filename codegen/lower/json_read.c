@@ -70,7 +70,8 @@ static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type
     const IrExpr **is_seen = arena_array(lowering->arena, const IrExpr *, type->parts.count);
     for (size_t i = 0; i < type->parts.count; i++)
         if (!type_has_role(type->parts.items[i], DATA_MAYBE))
-            is_seen[i] = ir_let(block, "isSeen", ir_bool(lowering->ir, false));
+            is_seen[i] = ir_let(block, arena_format(lowering->arena, "has%s", type->field_names[i]),
+                                ir_bool(lowering->ir, false));
     step(cursor, block, "sio_json_begin_object");
     IrBlock *rest = ir_while(block, test(cursor, "sio_json_next_key"));
     for (size_t place = 0; place < type->parts.count; place++) {

@@ -80,9 +80,9 @@ static void append_capitalised(Text *word, const char *name)
 static void append_word(Text *word, const Type *type)
 {
     static const char *const kinds[TYPE_VARIABLE + 1] = {
-        [TYPE_INT] = "Int",   [TYPE_FLOAT] = "Float", [TYPE_STRING] = "String", [TYPE_BYTES] = "Bytes",
-        [TYPE_TIME] = "Time", [TYPE_LIST] = "List",   [TYPE_TUPLE] = "Tuple",   [TYPE_FUNCTION] = "Function",
-        [TYPE_LAZY] = "Lazy", [TYPE_RECORD] = "With",
+        [TYPE_INT] = "Int",   [TYPE_FLOAT] = "Float",   [TYPE_STRING] = "String", [TYPE_BYTES] = "Bytes",
+        [TYPE_TIME] = "Time", [TYPE_LIST] = "List",     [TYPE_TUPLE] = "Tuple",   [TYPE_FUNCTION] = "Function",
+        [TYPE_LAZY] = "Lazy", [TYPE_RECORD] = "Record",
     };
     const char *name = type->name ? type->name : kinds[type->kind];
     append_capitalised(word, name ? name : "Unit");

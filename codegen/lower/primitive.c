@@ -11,20 +11,6 @@ static const Type *operand_type(const Step *step, size_t index)
     return step->operands.items[index]->type;
 }
 
-static bool is_plain(const Type *type)
-{
-    return type->kind == TYPE_INT || type->kind == TYPE_FLOAT || type->kind == TYPE_TIME ||
-           type_has_role(type, DATA_BOOL);
-}
-
-bool primitive_is_pure(const Step *step)
-{
-    vector_each (operand, step->operands)
-        if (!is_plain((*operand)->type) && step->operation != PRIMITIVE_SIZE)
-            return false;
-    return is_plain(step->result->type);
-}
-
 static const IrExpr *call_runtime(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
 {
     const PrimitiveInfo *info = primitive_info(step->operation);
