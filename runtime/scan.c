@@ -2,7 +2,7 @@
 
 #include "runtime/text.h"
 
-SIO_API SIO_COLD void sio_scan_plan(SioScan *scan)
+SIO_API void sio_scan_plan(SioScan *scan)
 {
     const SioSpelling *spelling = scan->dialect->spelling;
     char delimiter = scan->dialect->delimiter;
