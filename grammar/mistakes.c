@@ -22,10 +22,10 @@ static const char *quote(const Mistake *mistake, const Token *token)
 {
     const char *text = token->span.source->text + token->span.start;
     int size = (int)(token->span.end - token->span.start);
-    if (token->kind == TOKEN_STRING || token->kind == TOKEN_BACKTICKS || size > QUOTE_LIMIT)
-        return token->kind == TOKEN_STRING      ? "a string"
-               : token->kind == TOKEN_BACKTICKS ? "a name in backticks"
-                                                : "this";
+    if (token->kind == TOKEN_STRING || token->kind == TOKEN_BACKTICKS)
+        return token->kind == TOKEN_STRING ? "a string" : "a name in backticks";
+    if (size > QUOTE_LIMIT)
+        return "a long word";
     return arena_format(mistake->context->arena, "`%.*s`", size, text);
 }
 
@@ -90,7 +90,9 @@ static const char *describe_expected(const Mistake *mistake)
         return expected[TOKEN_ARROW] ? "`->`" : expected[TOKEN_COLON] ? "`:`" : "`::`";
     if (expected[TOKEN_NAME] || expected[TOKEN_CAPITAL])
         return expected[TOKEN_NAME] ? "a name" : "a name that begins with a capital";
-    return expected[TOKEN_NUMBER] ? "a number" : "a C function's name in quotes";
+    if (expected[TOKEN_NUMBER] || expected[TOKEN_STRING])
+        return expected[TOKEN_NUMBER] ? "a number" : "a C function's name in quotes";
+    return "`::`"; /* After a record type's first name, which could also have been the `r` of `{ r | ... }`. */
 }
 
 /* Hints */
@@ -142,6 +144,8 @@ static const char *bracket_hint(const Mistake *mistake)
         (mistake->opener[-1].kind == TOKEN_OF || mistake->opener[-1].kind == TOKEN_LET ||
          mistake->opener[-1].kind == TOKEN_WHERE))
         return "braces are only for records: line a block's items up, or put `;` between them";
+    if (is_inside(mistake, TOKEN_OPEN_CURLY) && (found == TOKEN_EQUALS || found == TOKEN_HAS_TYPE) && mistake->expected[TOKEN_COMMA])
+        return "a comma goes between fields";
     if (is_inside(mistake, TOKEN_OPEN_CURLY) &&
         (found == TOKEN_COLON || previous == TOKEN_LABEL || mistake->expected[TOKEN_LABEL]))
         return "a record is written `{ id = 3 }`, and its type `{ id :: Int }`";
@@ -163,6 +167,10 @@ static const char *token_hint(const Mistake *mistake)
     case TOKEN_ARROW:
         if (expected[TOKEN_EQUALS])
             return "a definition has `=` before its result";
+        if (expected[TOKEN_OF])
+            return "the alternatives of a `case` come after `of`";
+        if (mistake->previous->kind == TOKEN_BACKSLASH)
+            return "a lambda has at least one parameter, as in `\\_ -> ...`";
         return "a lambda begins with `\\`; if a new alternative begins here, line it up with the one before";
     case TOKEN_FAT_ARROW:
         return "a lambda is written `\\x -> ...`, and an alternative `pattern -> ...`";
@@ -196,6 +204,8 @@ static const char *find_hint(const Mistake *mistake)
         return hint;
     if (mistake->expected[TOKEN_ELSE])
         return "an `if` always has an `else`, since it must give a value either way";
+    if (mistake->previous->kind == TOKEN_OF && mistake->is_cut_short)
+        return "indent the alternatives further than the definition that they are in";
     if (mistake->first[1].kind == TOKEN_COLON && mistake->first->kind == TOKEN_NAME)
         return "a signature has two colons: `name :: Type`";
     if (found->kind >= TOKEN_CASE && found->kind <= TOKEN_WHERE && mistake->expected[TOKEN_WILDCARD])

@@ -1,0 +1,64 @@
+/* Feeds any bytes to the front end, as far as a stream graph. Beyond not crashing, every body must pass the
+ * verifier, every error must be rendered, and what the printer writes must parse. */
+#include <assert.h>
+#include <string.h>
+
+#include "compiler/base/render.h"
+#include "compiler/core/print.h"
+#include "compiler/graph/elaborate.h"
+#include "grammar/parse.h"
+#include "runtime/stack.h"
+
+/* A folder that does not exist, so that `import` finds nothing. */
+static const char path[] = "/nonexistent/program.sio";
+
+typedef struct {
+    Context *context;
+    const Source *source;
+} Input;
+
+static void print_definitions(Program *program, const Expr *expr, Table *seen)
+{
+    Context *context = program->context;
+    if (expr->kind == EXPR_GLOBAL && !expr->global->is_library && !table_get_pointer(seen, expr->global)) {
+        table_put_pointer(context->arena, seen, expr->global, expr);
+        const Expr *body = global_body(program, expr->global);
+        const char *text = arena_format(context->arena, "printed = %s", print_expr(program, body));
+        assert(!parse_module(context, source_from_text(context->arena, path, text, strlen(text)))->has_errors);
+        print_definitions(program, body, seen);
+    }
+    for (size_t i = 0, count = expr_child_count(expr); i < count; i++)
+        print_definitions(program, expr_child(expr, i), seen);
+}
+
+static void compile(void *data)
+{
+    const Input *input = data;
+    Program *program = program_load(input->context, input->source);
+    if (!program)
+        return;
+    Table seen = {0};
+    vector_each (sink, program->sinks)
+        print_definitions(program, expr_global(program, (*sink)->span, *sink), &seen);
+    vector_each (rule, program->rules) {
+        for (RuleSide side = RULE_LEFT; side <= RULE_RIGHT && !(*rule)->is_library; side++)
+            rule_side(program, *rule, side, (*rule)->variables);
+    }
+    if (input->context->error_count == 0)
+        elaborate_program(program);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    Context *context = context_create();
+    Input input = {context, source_from_text(context->arena, path, (const char *)bytes, size)};
+    /* Checking takes in the whole library, so only a few of the inputs with syntax errors go that far. */
+    if (!parse_module(context, input.source)->has_errors || hash_bytes(0, bytes, size) % 32 == 0)
+        sio_call_on_large_stack(compile, &input);
+    FILE *nowhere = fopen("/dev/null", "w");
+    assert(nowhere);
+    diagnostics_render(context, nowhere, false);
+    fclose(nowhere);
+    context_destroy(context);
+    return 0;
+}
