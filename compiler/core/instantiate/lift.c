@@ -27,11 +27,10 @@ static LocalList find_captures(const Lifter *lifter, const Expr *let)
     LocalList captures = {0}, locals = expr_free_locals(lifter->instantiator->program, let->let.value);
     vector_each (local, locals) {
         const LiftedGroup *outer = table_get_pointer(&lifter->groups, *local);
-        if (*local == let->let.local)
-            continue;
-        if (!outer)
+        /* A group names itself in its own value, so this one and those inside it look free too. */
+        if (kind_of(lifter->instantiator, *local) != LET_GROUP)
             add_capture(arena, &captures, *local);
-        else
+        else if (outer)
             vector_each (capture, outer->captures)
                 add_capture(arena, &captures, *capture);
     }
@@ -75,7 +74,9 @@ static const Expr *lift(void *data, const Expr *expr)
     Program *program = lifter->instantiator->program;
     if (expr->kind == EXPR_LET && kind_of(lifter->instantiator, expr->let.local) == LET_GROUP) {
         lift_group(lifter, expr);
-        return lift(data, expr->let.body);
+        const Expr *body = lift(data, expr->let.body);
+        table_put_pointer(lifter->instantiator->arena, &lifter->groups, expr->let.local, NULL);
+        return body;
     }
     bool is_field = expr->kind == EXPR_FIELD && expr->field.of->kind == EXPR_LOCAL;
     const LiftedGroup *group = is_field ? table_get_pointer(&lifter->groups, expr->field.of->local) : NULL;
