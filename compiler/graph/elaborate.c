@@ -7,6 +7,8 @@
 #include "compiler/graph/read_back.h"
 #include "runtime/arithmetic.h"
 
+#include <string.h>
+
 enum { OPERATOR_LIMIT = 100000, FUEL_LIMIT = 20000000, RULE_FUEL_LIMIT = 100000 };
 enum { MEMORY_LIMIT = 256 << 20, STACK_LIMIT = 128 << 20 };
 
@@ -290,6 +292,20 @@ static void report_failure(Wiring *wiring, const Global *sink, Failure failure)
                 FUEL_LIMIT, MEMORY_LIMIT >> 20, STACK_LIMIT >> 20);
 }
 
+/* Sinks that share a faulty stream each meet its error. */
+static void forget_repeated_error(Context *context)
+{
+    const Diagnostic *last = vector_last(context->diagnostics);
+    for (size_t i = 0; i + 1 < context->diagnostics.count; i++) {
+        const Diagnostic *earlier = context->diagnostics.items[i];
+        if (memcmp(&earlier->span, &last->span, sizeof(Span)) == 0 && strcmp(earlier->message, last->message) == 0) {
+            context->diagnostics.count--;
+            context->error_count--;
+            return;
+        }
+    }
+}
+
 const Graph *elaborate_program(Program *program)
 {
     ProgramWiring work = {0};
@@ -297,12 +313,17 @@ const Graph *elaborate_program(Program *program)
     size_t error_count = program->context->error_count;
     vector_each (sink, program->sinks) {
         work.sink = *sink;
+        work.wiring.evaluator->site = NULL;
         Failure failure = evaluator_try(work.wiring.evaluator, wire_sink, &work);
-        if (failure && failure != FAILURE_REPORTED)
+        if (failure == FAILURE_REPORTED)
+            forget_repeated_error(program->context);
+        else if (failure)
             report_failure(&work.wiring, *sink, failure);
-        if (program->context->error_count > error_count)
+        if ((failure && failure != FAILURE_REPORTED) || work.wiring.operator_count > OPERATOR_LIMIT)
             return NULL;
     }
+    if (program->context->error_count > error_count)
+        return NULL;
     const Graph *graph = graph_from_sinks(program, work.sinks);
     names_assign(program, graph);
     return graph;

@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Runs random well-typed programs in the interpreter and as generated C under sanitizers, and compares the results.
+
+Each program at fault is saved alone, with the interpreter's answers, as a test for tests/run_programs.py.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from streams import Batch, inputs_of
+
+MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"]}
+SANITIZED = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
+TIME_LIMIT_S = 600
+RAN_TO_THE_END = (0, 4)
+FAULTS_SAVED_PER_BATCH = 3
+
+
+class Outcome(NamedTuple):
+    status: int
+    stderr: str
+    outputs: dict
+
+    @property
+    def is_sound(self):
+        return self.status in RAN_TO_THE_END and "Sanitizer" not in self.stderr
+
+
+def output_name(program):
+    return f"{program.sink}.{program.format}"
+
+
+def run(sio, batch, programs, mode):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "program.sio").write_text(batch.text(programs))
+        command = [sio, "run", "program.sio", *MODES[mode]]
+        for name in inputs_of(programs):
+            uri, text = batch.files[name]
+            (folder / uri.partition("?")[0]).write_text(text)
+            command += ["--in", f"{name}={uri}"]
+        for program in programs:
+            command += ["--out", f"{program.sink}={output_name(program)}"]
+        try:
+            done = subprocess.run(command, cwd=folder, env={"CFLAGS": SANITIZED, **os.environ}, check=False,
+                                  stdin=subprocess.DEVNULL, capture_output=True, timeout=TIME_LIMIT_S)
+        except subprocess.TimeoutExpired:
+            return Outcome(-1, "timed out", {})
+        paths = {program.sink: folder / output_name(program) for program in programs}
+        outputs = {sink: path.read_bytes() for sink, path in paths.items() if path.exists()}
+        return Outcome(done.returncode, done.stderr.decode(errors="replace"), outputs)
+
+
+def disagreement(sio, batch, programs, modes):
+    """The interpreter's outcome; what is wrong, if anything; and the programs that may be to blame."""
+    expected = run(sio, batch, programs, "interp")
+    if not expected.is_sound:
+        return expected, f"interp: exit status {expected.status}\n{expected.stderr}", programs
+    for mode in modes:
+        got = run(sio, batch, programs, mode)
+        if not got.is_sound or got.status != expected.status:
+            return expected, f"{mode}: exit status {got.status}, not {expected.status}\n{got.stderr}", programs
+        wrong = [each for each in programs if got.outputs.get(each.sink) != expected.outputs.get(each.sink)]
+        if wrong:
+            return expected, f"{mode}: the output of {wrong[0].sink} differs", wrong
+    return expected, None, []
+
+
+def isolate(sio, batch, programs, modes):
+    """Yields the smallest groups of these programs that still go wrong: nearly always single ones."""
+    expected, problem, suspects = disagreement(sio, batch, programs, modes)
+    if not problem:
+        return
+    modes = [mode for mode in modes if problem.startswith(mode)]
+    half = len(programs) // 2
+    groups = [[each] for each in suspects] if suspects != programs else [programs[:half], programs[half:]]
+    is_found = False
+    for group in groups if half else []:
+        for fault in isolate(sio, batch, group, modes):
+            is_found = True
+            yield fault
+    if not is_found:
+        yield programs, expected, problem
+
+
+def as_test(batch, programs, expected):
+    parts = [batch.text(programs), f"{{- status {expected.status if expected.is_sound else 0} -}}\n"]
+    parts += ["{{- input {}\n{}-}}\n".format(*batch.files[name]) for name in inputs_of(programs)]
+    parts += [f"{{- output {output_name(each)}\n{expected.outputs.get(each.sink, b'').decode(errors='replace')}-}}\n"
+              for each in programs]
+    return "".join(parts)
+
+
+def check_batch(options, index):
+    name = f"{options.seed}-{index}"
+    batch = Batch(name, min(options.batch, options.programs - index * options.batch))
+    faults = isolate(options.sio.resolve(), batch, batch.programs, [mode for mode in options.modes.split(",") if mode])
+    count = 0
+    for count, (programs, expected, problem) in zip(range(1, FAULTS_SAVED_PER_BATCH + 1), faults):
+        path = options.save / f"fault-{name}-{programs[0].sink}.sio"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(as_test(batch, programs, expected))
+        print(f"FAIL {path}: {problem[:2000]}", file=sys.stderr)
+    return count
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sio", type=Path)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--programs", type=int, default=100)
+    parser.add_argument("--modes", default="cc,spread", help="what to compare with the interpreter")
+    parser.add_argument("--batch", type=int, default=100, help="programs in one file")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--save", type=Path, default=Path(tempfile.gettempdir()) / "sio-faults")
+    options = parser.parse_args()
+    with ThreadPoolExecutor(options.jobs) as pool:
+        batches = range(-(-options.programs // options.batch))
+        faults = sum(pool.map(lambda index: check_batch(options, index), batches))
+    print(f"property: {options.programs} programs from seed {options.seed}, {faults} faults")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
