@@ -112,7 +112,7 @@ static const char *declaration_hint(const Mistake *mistake)
         if (token_is_word(first, habits[i][0]))
             return habits[i][1];
     if (first->kind == TOKEN_IMPORT)
-        return "write just `import Name`; the names of Name.sio can then be used bare or as `Name.x`";
+        return "`import Name` brings in the file Name.sio, whole; the library (`Map.insert`) needs no import";
     if (first->kind >= TOKEN_TYPE && first->kind <= TOKEN_FOREIGN && mistake->found == first + 1 &&
         (mistake->found->kind == TOKEN_EQUALS || mistake->found->kind == TOKEN_HAS_TYPE))
         return "this word begins a declaration of its own, so choose another name";

@@ -44,7 +44,7 @@ static const char *const mistakes[][2] = {
     {"x = (\"a)", "1:6: this string is never closed"},
     {"x = 'c'", "1:5: there are no single quotes"},
     {"class C a where\n  f :: a", "1:11: expected `=`, but found `where`; there are no type classes"},
-    {"import Data.List", "1:8: expected a name that begins with a capital, but found `Data.List`; write just"},
+    {"import Data.List", "1:8: expected a name that begins with a capital, but found `Data.List`; `import Name`"},
     {"data T = A\n  deriving Show", "2:3: there is no `deriving`"},
     {"newtype T = T Int", "1:1: there is no `newtype`"},
     {"type T = A | B", "1:12: unexpected `|`; a type with several constructors"},
