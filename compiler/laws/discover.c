@@ -9,7 +9,15 @@
 #include "compiler/rewrite/terms.h"
 #include "compiler/rewrite/variants.h"
 
-enum { LONGEST_PIPELINE = 3, CASES = 160, INPUT_LENGTH = 9, FUEL = 1000000, PROOF_DEPTH = 3, PROOF_BUDGET = 200 };
+enum {
+    LONGEST_PIPELINE = 3,
+    CASES = 200,
+    FIRST_CASES = 12,
+    INPUT_LENGTH = 12,
+    FUEL = 1000000,
+    PROOF_DEPTH = 3,
+    PROOF_BUDGET = 200
+};
 
 /* A pipeline starts from one of the vocabulary's two streams. */
 enum { STREAM_COUNT = 2 };
@@ -26,8 +34,11 @@ typedef struct Pipeline {
     struct Pipeline **after;       /* For each stage; NULL where that makes a law, or is not tried. */
     size_t stream, stage, length;
     const Type *type;
-    EventList *results;      /* For each case. */
-    bool repeats_if_ordered; /* On ordered inputs it, or a part of it, agrees with an earlier one. */
+    EventList *results; /* For each case, once it is built on. */
+    bool has_digests;
+    uint64_t digests[2];         /* Over all cases, and over the ordered ones. */
+    struct Pipeline *next_alike; /* The next that the first cases do not tell from it. */
+    bool repeats_if_ordered;     /* On ordered inputs it, or a part of it, agrees with an earlier one. */
 } Pipeline;
 
 typedef struct {
@@ -39,7 +50,7 @@ typedef struct {
     Case general[2]; /* With a local for each value: on any streams, and on ordered ones. */
     LocalList locals;
     VECTOR(Pipeline *) pipelines;
-    Table by_digest[2]; /* Over all cases, and over the ordered ones. */
+    Table by_first_cases;
     EventList scratch;
     Discoveries found;
 } Search;
@@ -68,7 +79,7 @@ static void draw_arguments(Search *search, bool is_ordered)
 
 static bool is_ordered_case(size_t index)
 {
-    return index % 2 == 1;
+    return index < CASES / 2;
 }
 
 static void make_cases(Search *search)
@@ -80,7 +91,7 @@ static void make_cases(Search *search)
     }
     search->locals = search->vocabulary[0]->lambda.parameters;
     for (size_t i = 0; i < COUNT_OF(search->general); i++) {
-        draw_arguments(search, is_ordered_case(i));
+        draw_arguments(search, i == 1);
         for (size_t j = 0; j < search->locals.count - STREAM_COUNT; j++)
             trial->arguments.items[j].term = term_variable(search->program, search->locals.items[j]);
         wire_case(search, &search->general[i]);
@@ -120,11 +131,41 @@ static bool is_implied(Program *program, const Operator *left, const Operator *r
     return false;
 }
 
+/* The functions that a pipeline takes, in order of flow. False if some operator is given two in one argument. */
+static bool list_functions(Program *program, const Operator *op, LocalList *functions)
+{
+    bool is_plain = !op->inputs.count || list_functions(program, op->inputs.items[0], functions);
+    vector_each (argument, op->arguments) {
+        LocalList locals = expr_free_locals(program, *argument);
+        is_plain &= locals.count <= 1;
+        if (locals.count && locals.items[0]->type->kind == TYPE_FUNCTION)
+            vector_push(program->context->arena, functions, locals.items[0]);
+    }
+    return is_plain;
+}
+
+/* Whether it takes the functions of each type once each, in their order. Any other is an instance of one that does. */
+static bool is_most_general(const Search *search, const Operator *stream)
+{
+    LocalList functions = {0}, earlier = {0};
+    bool is_general = list_functions(search->program, stream, &functions);
+    vector_each (function, functions) {
+        const Local *const *next = search->locals.items;
+        while (*next != *function && ((*next)->type != (*function)->type || locals_contain(earlier, *next)))
+            next++;
+        is_general &= *next == *function && !locals_contain(earlier, *function);
+        vector_push(search->program->context->arena, &earlier, *function);
+    }
+    return is_general;
+}
+
 static void add_law(Search *search, const Pipeline *later, const Pipeline *earlier, bool is_ordered)
 {
     Program *program = search->program;
     const Operator *left = pipeline_stream(search, later, is_ordered);
     const Operator *right = pipeline_stream(search, earlier, is_ordered);
+    if (!is_most_general(search, left))
+        return;
     if (is_implied(program, left, right)) {
         search->found.implied_count++;
         return;
@@ -140,47 +181,65 @@ static void add_law(Search *search, const Pipeline *later, const Pipeline *earli
     vector_push(text.arena, &search->found.laws, text_string(&text));
 }
 
-/* What the pipeline gives in one case. Only those that will be built on keep it. */
-static EventList run_case(Search *search, Pipeline *pipeline, size_t index)
+static void run_case(Search *search, const Pipeline *pipeline, size_t index, EventList *result)
 {
     const Case *test = &search->cases[index];
-    if (!pipeline->before)
-        return pipeline->results[index] = test->feeds[pipeline->stream].events;
-    const Operator *stage = test->stages.items[pipeline->stage];
-    search->trial->feeds.items[0] = (Feed){stage->inputs.items[0], pipeline->before->results[index]};
+    Feed *feed = search->trial->feeds.items;
     search->trial->feeds.count = 1;
-    EventList *result = pipeline->results ? &pipeline->results[index] : &search->scratch;
-    trial_run(search->trial, stage, FUEL, result);
-    return *result;
+    const Operator *stage = pipeline->before ? test->stages.items[pipeline->stage] : NULL;
+    *feed = stage ? (Feed){stage->inputs.items[0], pipeline->before->results[index]} : test->feeds[pipeline->stream];
+    trial_run(search->trial, stage ? stage : feed->stream, FUEL, result);
 }
 
-/* Runs a new pipeline, and keeps it unless it agrees with an earlier one. */
+static uint64_t digest_of_cases(Search *search, const Pipeline *pipeline, size_t from, size_t to)
+{
+    uint64_t digest = hash_number(pipeline->stream, pipeline->type->id);
+    for (size_t i = from; i < to; i++) {
+        run_case(search, pipeline, i, &search->scratch);
+        digest = hash_number(digest, trial_digest(search->trial, pipeline->type, search->scratch, RULE_EXACT, false));
+    }
+    return digest;
+}
+
+static uint64_t digest_of(Search *search, Pipeline *pipeline, bool is_ordered)
+{
+    if (!pipeline->has_digests) {
+        pipeline->digests[true] = digest_of_cases(search, pipeline, 0, CASES / 2);
+        pipeline->digests[false] = pipeline->digests[true] ^ digest_of_cases(search, pipeline, CASES / 2, CASES);
+        pipeline->has_digests = true;
+    }
+    return pipeline->digests[is_ordered];
+}
+
+static const Pipeline *find_same(Search *search, Pipeline *alike, Pipeline *pipeline, bool is_ordered)
+{
+    while (alike && digest_of(search, alike, is_ordered) != digest_of(search, pipeline, is_ordered))
+        alike = alike->next_alike;
+    return alike;
+}
+
+/* Keeps a new pipeline, unless it agrees with an earlier one. A few cases tell most from all the others. */
 static Pipeline *try_pipeline(Search *search, Pipeline wanted)
 {
     Arena *arena = search->program->context->arena;
     Pipeline *pipeline = arena_copy(arena, &wanted, sizeof wanted);
-    pipeline->after = arena_array(arena, Pipeline *, search->general[0].stages.count);
-    pipeline->results = pipeline->length < LONGEST_PIPELINE ? arena_array(arena, EventList, CASES) : NULL;
-    uint64_t all = hash_number(pipeline->stream, pipeline->type->id), ordered = all;
-    for (size_t i = 0; i < CASES; i++) {
-        uint64_t digest = trial_digest(search->trial, pipeline->type, run_case(search, pipeline, i), RULE_EXACT, false);
-        all = hash_number(all, digest);
-        ordered = is_ordered_case(i) ? hash_number(ordered, digest) : ordered;
-    }
     search->found.pipeline_count++;
-
-    const Pipeline *same = table_get(&search->by_digest[0], &all, sizeof all);
+    uint64_t key = digest_of_cases(search, pipeline, 0, FIRST_CASES);
+    Pipeline *alike = table_get(&search->by_first_cases, &key, sizeof key), **end = &alike;
+    const Pipeline *same = find_same(search, alike, pipeline, false);
     if (same) {
         add_law(search, pipeline, same, false);
         return NULL;
     }
-    table_put(arena, &search->by_digest[0], &all, sizeof all, pipeline);
-    same = table_get(&search->by_digest[1], &ordered, sizeof ordered);
-    if (!same)
-        table_put(arena, &search->by_digest[1], &ordered, sizeof ordered, pipeline);
-    else if (!pipeline->repeats_if_ordered)
+    same = find_same(search, alike, pipeline, true);
+    if (same && !pipeline->repeats_if_ordered)
         add_law(search, pipeline, same, true);
     pipeline->repeats_if_ordered |= same != NULL;
+
+    while (*end)
+        end = &(*end)->next_alike;
+    *end = pipeline;
+    table_put(arena, &search->by_first_cases, &key, sizeof key, alike);
     vector_push(arena, &search->pipelines, pipeline);
     return pipeline;
 }
@@ -188,7 +247,11 @@ static Pipeline *try_pipeline(Search *search, Pipeline wanted)
 static void build_on(Search *search, Pipeline *before)
 {
     OperatorList stages = search->general[0].stages;
-    for (size_t i = 0; before->length < LONGEST_PIPELINE && i < stages.count; i++) {
+    before->after = arena_array(search->program->context->arena, Pipeline *, stages.count);
+    before->results = arena_array(search->program->context->arena, EventList, CASES);
+    for (size_t i = 0; i < CASES; i++)
+        run_case(search, before, i, &before->results[i]);
+    for (size_t i = 0; i < stages.count; i++) {
         const Operator *stage = stages.items[i];
         if (!type_same(stage->inputs.items[0]->type, before->type))
             continue;
@@ -215,7 +278,7 @@ Discoveries discover_laws(Evaluator *evaluator, uint64_t seed)
     make_cases(search);
     for (size_t i = 0; i < STREAM_COUNT; i++)
         try_pipeline(search, (Pipeline){.stream = i, .type = search->general[0].feeds[i].stream->type});
-    for (size_t i = 0; i < search->pipelines.count; i++)
+    for (size_t i = 0; i < search->pipelines.count && search->pipelines.items[i]->length < LONGEST_PIPELINE; i++)
         build_on(search, search->pipelines.items[i]);
     return search->found;
 }

@@ -200,6 +200,36 @@ static const Expr *generate_test(Generator *generator, ExprList known, int depth
     return term_call_library(program, "Numbers", "even", EXPRS(program, number));
 }
 
+/* An Int below `bound` that depends on every Int that is known. A function made of few random parts often ignores one
+ * of its arguments, or nearly always gives the same, and then hides what a rule does wrong. */
+static const Expr *generate_mixture(Generator *generator, ExprList known, int64_t bound)
+{
+    Program *program = generator->program;
+    const Expr *sum = expr_int(program, (Span){0}, (int64_t)choose(generator->choices, (size_t)bound));
+    vector_each (term, known) {
+        if ((*term)->type->kind != TYPE_INT)
+            continue;
+        const Expr *weight = expr_int(program, (Span){0}, 1 + (int64_t)choose(generator->choices, (size_t)bound - 1));
+        const Expr *product = operation(generator, sum->type, PRIMITIVE_MULTIPLY, EXPRS(program, weight, *term));
+        sum = operation(generator, sum->type, PRIMITIVE_ADD, EXPRS(program, sum, product));
+    }
+    return operation(generator, sum->type, PRIMITIVE_MOD, EXPRS(program, sum, expr_int(program, (Span){0}, bound)));
+}
+
+static const Expr *generate_lively(Generator *generator, const Type *type, ExprList known)
+{
+    Program *program = generator->program;
+    if (type->kind == TYPE_INT)
+        return generate_mixture(generator, known, 11);
+    const Expr *mixture = generate_mixture(generator, known, 5);
+    const Expr *test = operation(generator, type_bool(program), PRIMITIVE_LESS,
+                                 EXPRS(program, mixture, expr_int(program, (Span){0}, 3)));
+    if (type_has_role(type, DATA_BOOL))
+        return test;
+    const Expr *then = generate_plain(generator, type, known, DEPTH - 1);
+    return expr_if(program, (Span){0}, test, then, generate_plain(generator, type, known, DEPTH - 1));
+}
+
 static const Expr *generate_compound(Generator *generator, const Type *type, ExprList known, int depth)
 {
     static const Primitive arithmetic[] = {PRIMITIVE_ADD, PRIMITIVE_SUBTRACT, PRIMITIVE_MULTIPLY};
@@ -216,8 +246,13 @@ static const Expr *generate_compound(Generator *generator, const Type *type, Exp
 
 static const Expr *generate(Generator *generator, const Type *type, ExprList known, int depth)
 {
-    enum { PLAIN, KNOWN, KNOWN_AGAIN, COMPOUND };
-    size_t form = known.count ? choose(generator->choices, depth == DEPTH ? 8 : depth > 0 ? 5 : COMPOUND) : PLAIN;
+    enum { PLAIN, KNOWN, KNOWN_AGAIN, COMPOUND, LIVELY = COMPOUND + 3, FORMS = 2 * LIVELY };
+    size_t form = known.count ? choose(generator->choices, depth == DEPTH ? FORMS
+                                                           : depth > 0    ? LIVELY
+                                                                          : COMPOUND)
+                              : PLAIN;
+    if (form >= LIVELY)
+        return generate_lively(generator, type, known);
     const Expr *term = form == KNOWN || form == KNOWN_AGAIN ? pick(generator, known, type) : NULL;
     if (!term && form != PLAIN && depth > 0)
         term = generate_compound(generator, type, known, depth);

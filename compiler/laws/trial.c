@@ -78,6 +78,7 @@ const Operator *trial_wire(Trial *trial, const Expr *function)
 /* Events take their values from a stock, simplest first, so that they are cheap to make and often equal. */
 
 typedef struct {
+    const Expr *term;
     Value value;
     size_t weight, index;
 } Stocked;
@@ -92,29 +93,32 @@ static int compare_stocked(const void *first, const void *second)
     return a->index < b->index ? -1 : a->index > b->index;
 }
 
-static Stock make_stock(Trial *trial, const Type *type)
+static Stock draw_terms(Trial *trial, const Type *type)
 {
-    Arena *arena = trial->choices.arena;
-    Choices choices = {.arena = arena, .random = trial->choices.random};
-    Generator generator = trial->generator;
-    generator.choices = &choices;
-    Identities identities = {.program = generator.program};
-    Stock stock = {0};
+    Choices choices = {.arena = trial->choices.arena, .random = trial->choices.random};
+    Stock drawn = {0};
+    trial->generator.choices = &choices;
     for (size_t i = 0; i < VALUES_DRAWN; i++) {
         choices_turn_to(&choices, 0);
-        const Expr *term = generate_term(&generator, type);
-        Stocked stocked = {.index = i};
+        Stocked stocked = {.term = generate_term(&trial->generator, type), .index = i};
         vector_each (choice, choices.tapes.items[0])
             stocked.weight += *choice;
-        trial->evaluator->fuel = UINT32_MAX;
-        if (!generator.beyond_reach && identity_of_term(&identities, term) == term &&
-            !evaluate_safely(trial->evaluator, term, &stocked.value))
-            vector_push(arena, &stock, stocked);
+        vector_push(choices.arena, &drawn, stocked);
     }
-    if (stock.count)
-        qsort(stock.items, stock.count, sizeof *stock.items, compare_stocked);
-    else
-        trial->generator.beyond_reach = type;
+    trial->generator.choices = &trial->choices;
+    qsort(drawn.items, drawn.count, sizeof *drawn.items, compare_stocked);
+    return drawn;
+}
+
+static Stock make_stock(Trial *trial, const Type *type)
+{
+    Identities identities = {.program = trial->generator.program};
+    Stock drawn = draw_terms(trial, type), stock = {0};
+    trial->evaluator->fuel = UINT32_MAX;
+    vector_each (stocked, drawn)
+        if (!trial->generator.beyond_reach && identity_of_term(&identities, stocked->term) == stocked->term &&
+            !evaluate_safely(trial->evaluator, stocked->term, &stocked->value))
+            vector_push(trial->choices.arena, &stock, *stocked);
     return stock;
 }
 
@@ -146,7 +150,7 @@ static void draw_feed(Trial *trial, Feed *feed, size_t length, int64_t unit)
     Choices *choices = &trial->choices;
     const Stock *stock = stock_of(trial, feed->stream->type);
     bool is_ordered = feed->stream->facts.is_ordered;
-    size_t variety = (size_t)2 << 2 * choose(choices, 5);
+    size_t variety = choose(choices, 3) ? stock->count : 3; /* Few values make many repeats. */
     int64_t time = 0;
     for (feed->events.count = 0; stock->count && choose_to_go_on(choices, length + 1);) {
         size_t form = choose(choices, is_ordered ? 1 : UNTIMED_TICK + 1);

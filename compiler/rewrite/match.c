@@ -64,9 +64,11 @@ static bool same_local(const Matcher *matcher, const Local *pattern, const Local
     return pattern == local;
 }
 
-static bool same_definition(const Global *a, const Global *b)
+bool match_same_definition(const Expr *a, const Expr *b)
 {
-    return a->is_top_level && b->is_top_level && a->name == b->name && a->span.source == b->span.source;
+    if (a->kind != EXPR_GLOBAL || b->kind != EXPR_GLOBAL || !a->global->is_top_level || !b->global->is_top_level)
+        return false;
+    return a->global->name == b->global->name && a->global->span.source == b->global->span.source;
 }
 
 /* A record whose type is a variable has only the fields that the rule names, so their places differ. */
@@ -98,7 +100,7 @@ static bool same_label(const Matcher *matcher, Comparison comparison, const Expr
     case EXPR_LOCAL:
         return same_local(matcher, a->local, b->local);
     case EXPR_GLOBAL:
-        return a->global == b->global || (comparison == WITH_PATTERN && same_definition(a->global, b->global));
+        return a->global == b->global || (comparison == WITH_PATTERN && match_same_definition(a, b));
     case EXPR_CONSTRUCT:
         return a->construct.tag == b->construct.tag;
     case EXPR_FIELD:

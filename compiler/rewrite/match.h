@@ -21,6 +21,9 @@ void match_bind(Matcher *matcher, const void *variable, const void *value);
 /* NULL if it is not bound. */
 const void *match_bound(const Matcher *matcher, const void *variable);
 
+/* Whether both name one definition, at whatever types. */
+bool match_same_definition(const Expr *a, const Expr *b);
+
 bool match_type(Matcher *matcher, const Type *pattern, const Type *type);
 
 /* Up to renaming, and seeing through tags. A variable is bound with its tag. If it comes twice, the two terms must be

@@ -108,6 +108,7 @@ typedef struct {
     Pattern *pattern;
     OperatorList *replacements;
     OperatorList consumed; /* Once it has matched; the last in the flow comes first. */
+    ExprList named;        /* The tags on the functions that the pattern spelt out, and so did not bind. */
     bool fuses;            /* The right side has fewer operators. */
 } Attempt;
 
@@ -138,7 +139,29 @@ static bool succeeds(const Attempt *attempt, const Operator *op, const Operator 
     return is_same || (has_its_work && !attempt->fuses);
 }
 
-static const Operator *adopt(const Attempt *attempt, const Operator *op)
+/* Gives a function that both sides spell out the tag that it had, and so its name and estimates. */
+static const Expr *restore_tags(void *data, const Expr *term)
+{
+    const Attempt *attempt = data;
+    Program *program = attempt->site.rewriter->program;
+    Identities *identities = &attempt->site.rewriter->identities;
+    if (term->kind == EXPR_TAG || !attempt->named.count)
+        return term;
+    vector_each (old, attempt->named) {
+        const Expr *function = (*old)->tag.term;
+        if (match_same_definition(function, term) ||
+            (term->type == function->type &&
+             identity_of_term(identities, term) == identity_of_term(identities, function))) {
+            Expr tag = **old;
+            tag.type = term->type;
+            tag.tag.term = term;
+            return expr_make(program, tag);
+        }
+    }
+    return expr_map(program, term, restore_tags, data);
+}
+
+static const Operator *adopt(Attempt *attempt, const Operator *op)
 {
     Rewriter *rewriter = attempt->site.rewriter;
     if (identity_is_known(&rewriter->identities, op))
@@ -147,8 +170,11 @@ static const Operator *adopt(const Attempt *attempt, const Operator *op)
     copy.inputs = (OperatorList){0};
     vector_each (input, op->inputs)
         vector_push(rewriter->program->context->arena, &copy.inputs, adopt(attempt, *input));
+    copy.arguments = (ExprList){0};
+    vector_each (argument, op->arguments)
+        vector_push(rewriter->program->context->arena, &copy.arguments, restore_tags(attempt, *argument));
     vector_each (old, attempt->consumed)
-        if (!copy.origin && succeeds(attempt, op, *old))
+        if (!copy.origin && succeeds(attempt, &copy, *old))
             copy.origin = (*old)->origin;
     return rewriter_make(rewriter, copy);
 }
@@ -280,7 +306,12 @@ static void match_stream(Attempt *attempt, const Operator *wanted, Site site, co
     } else if (wanted->kind == op->kind && (rest ? site_is_private(site) : site_is_free(site)) &&
                match_operator(matcher, wanted, op)) {
         vector_push(matcher->program->context->arena, &attempt->consumed, op);
+        size_t named = attempt->named.count;
+        for (size_t i = 0; i < op->arguments.count; i++)
+            if (op->arguments.items[i]->kind == EXPR_TAG && wanted->arguments.items[i]->kind != EXPR_LOCAL)
+                vector_push(matcher->program->context->arena, &attempt->named, op->arguments.items[i]);
         solve(attempt, &(Goal){.pattern = wanted, .site = site, .rest = rest});
+        attempt->named.count = named;
         attempt->consumed.count--;
     }
     matcher->bindings.count = before;

@@ -33,7 +33,19 @@ static bool can_be_named(const Expr *term)
     const Global *global = term->global;
     if (term_is_library(term, "Basics", "compose") || term_is_library(term, "Lists", "range"))
         return true; /* They have their own syntax. */
-    return global->is_library ? global->is_public : global->is_top_level;
+    return !global->is_library || global->is_public;
+}
+
+/* The rules build lists with two primitives that only the library has. */
+static const Expr *in_public_words(Program *program, const Expr *term)
+{
+    if (term->kind == EXPR_PRIMITIVE && term->primitive.operation == PRIMITIVE_RESERVE)
+        return expr_make(program, (Expr){.kind = EXPR_LIST, .type = term->type});
+    if (term->kind != EXPR_PRIMITIVE || term->primitive.operation != PRIMITIVE_PUSH_BACK)
+        return term;
+    const Expr *const *operands = term->primitive.operands.items;
+    const Expr *last = expr_make(program, (Expr){.kind = EXPR_LIST, .items = EXPRS(program, operands[1])});
+    return expr_primitive(program, term->span, term->type, PRIMITIVE_APPEND, EXPRS(program, operands[0], last));
 }
 
 static const Expr *with_stand_ins(void *data, const Expr *term)
@@ -41,7 +53,7 @@ static const Expr *with_stand_ins(void *data, const Expr *term)
     Shower *shower = data;
     Program *program = shower->program;
     if (term->kind != EXPR_GLOBAL || can_be_named(term))
-        return expr_map(program, term, with_stand_ins, shower);
+        return in_public_words(program, expr_map(program, term, with_stand_ins, shower));
     Global *helper = table_get_pointer(&shower->stand_ins, term->global);
     if (!helper) {
         helper =

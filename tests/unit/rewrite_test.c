@@ -147,6 +147,12 @@ static const char *const firings[][2] = {
     {"mergeMapMaybe", "streamMerge " RAWS " |> streamMapMaybe half"},
     {"mergeExpand", "streamMerge " LISTS " |> streamExpand"},
     {"expandMerge", "streamMerge (map streamExpand " LISTS ")"},
+    {"mapLength", "lists \"l\" |> streamMap (map double) |> streamMap length"},
+    {"nonEmptyExpand", "lists \"l\" |> streamFilter (\\ns -> length ns > 0) |> streamExpand"},
+    {"nonEmptyTwice",
+     "let full s = streamFilter (\\ns -> length ns > 0) s in full (streamMap (filter big) (full (lists \"l\")))"},
+    {"chopAgain", RAW "streamWindow (chop 2) |> streamExpand |> streamWindow (chop 2)"},
+    {"tumblingAgain", RAW SECONDS "streamExpand |> streamWindow (tumbling 1s)"},
     {"splitFilter", RAW "streamFilter (\\n -> big n && even n)"},
     {"swapFilters", RAW "streamFilter endless |> streamFilter big"},
     {"splitMap", RAW "streamMap (show . double)"},
@@ -159,7 +165,7 @@ START_TEST(each_rule_of_the_library_fires)
 {
     char declarations[16384] = "";
     for (size_t i = 0, size = 0; i < COUNT_OF(firings); i++)
-        size += (size_t)snprintf(declarations + size, sizeof declarations - size, "%s = %s |> streamSink\n",
+        size += (size_t)snprintf(declarations + size, sizeof declarations - size, "%s = streamSink (%s)\n",
                                  firings[i][0], firings[i][1]);
     Loaded loaded = load(declarations);
     ck_assert_uint_eq(rewriter_create(loaded.program)->rules.count, COUNT_OF(firings));
@@ -229,7 +235,7 @@ static const struct {
     {"single [n] = big n\nsingle _ = False\n" MAIN("lists \"l\" |> streamFilter single"), "splitFilter", 0},
     {MAIN(RAW "streamFilter (>= 0) |> streamFilter endless"), "swapFilters", 0},
     {MAIN(RAW "streamFilter (< 9) |> streamFilter (\\n -> big (sum [1 .. n]))"), "swapFilters", 0},
-    {"step n = show (double n + 1)\n" MAIN(RAW "streamMap (step . negate)"), "splitMap", 3},
+    {"step n = big (double n + 1)\n" MAIN(RAW "streamMap (step . negate)"), "splitMap", 3},
     {MAIN(RAW "streamMap (\\n -> double n + n)"), "splitMap", 0},
     {MAIN(FLOATS SECONDS "streamMap sum"), "partialAggregates", 0},
     {MAIN(FLOATS SECONDS "streamMap maximum"), "partialAggregates", 1},
@@ -272,7 +278,7 @@ START_TEST(rules_apply_where_they_should)
 
 START_TEST(a_rule_that_cannot_match_draws_a_warning)
 {
-    Loaded loaded = load("rule mine f s: streamMap id s ==> streamMap f s\n" MAIN(RAW "streamMap id"));
+    Loaded loaded = load("rule mine f s: streamMap id (const s f) ==> streamMap f s\n" MAIN(RAW "streamMap id"));
     ck_assert_ptr_null(rewritten(loaded, exact, "mine"));
     ck_assert_uint_eq(loaded.context->diagnostics.count, 1);
     ck_assert_str_eq(loaded.context->diagnostics.items[0]->message,
@@ -310,6 +316,16 @@ START_TEST(moved_operators_keep_their_origins_and_fused_ones_their_tags)
                      "source a, filter big, map double, filter even, sink main");
     ck_assert_str_eq(outline(loaded, rewritten(loaded, exact, "filterFuse")),
                      "source a, map double, filter big+even, sink main");
+    context_destroy(loaded.context);
+}
+
+START_TEST(a_function_that_both_sides_name_keeps_its_tag)
+{
+    Loaded loaded =
+        load(MAIN(RAW "streamMap double |> streamWindow (chop 2) |> streamMap length |> streamNamed \"n\""));
+    const Graph *graph = rewritten(loaded, exact, "mapChop mapLength");
+    ck_assert_str_eq(outline(loaded, graph), "source a, window window, map n, sink main");
+    ck_assert_ptr_eq(graph->vertices.items[2].op->arguments.items[0]->tag.origin, origin_at(loaded, 3));
     context_destroy(loaded.context);
 }
 
@@ -399,6 +415,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, pinned_operators_stay);
     tcase_add_test(tests, operators_with_different_estimates_are_not_united);
     tcase_add_test(tests, moved_operators_keep_their_origins_and_fused_ones_their_tags);
+    tcase_add_test(tests, a_function_that_both_sides_name_keeps_its_tag);
     tcase_add_test(tests, pieces_share_out_the_whole);
     tcase_add_test(tests, each_variant_is_seen_once);
     tcase_add_test(tests, work_done_once_is_not_moved_into_a_lambda);
