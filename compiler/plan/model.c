@@ -23,7 +23,7 @@ static const double RECENT_SECONDS = 1.7e9; /* Since the epoch. */
 typedef struct {
     const Operator *op;
     double rate_in;
-    double plain_length; /* Of a window, before `items`. */
+    double plain_length; /* Of a window's or an expand's lists, before `items`. */
 } Written;
 
 struct Model {
@@ -192,7 +192,7 @@ static double make_windows(Job *job, const Expr *maker)
         windows = rate > 0 ? 1 / window_size(maker) : 0;
         break;
     case PRIMITIVE_TUMBLING: /* A selectivity says how many periods have events, wherever the window is moved. */
-        windows = fmin(rate, is_set(share) ? share * job->written->rate_in : 1 / window_size(maker));
+        windows = fmin(fmin(rate, 1 / window_size(maker)), is_set(share) ? share * job->written->rate_in : rate);
         break;
     case PRIMITIVE_COMPLETE:
         job->load.growth = is_set(job->estimate->items) ? GROWTH_NONE : GROWTH_WINDOW;
@@ -206,14 +206,20 @@ static double make_windows(Job *job, const Expr *maker)
     return windows > 0 ? rate / windows : 0;
 }
 
-static void cost_window(Job *job)
+/* `items` is of the operator as written. Where a rule has changed its lists, it is scaled to match. */
+static double estimated_length(Job *job, double plain)
 {
-    double length = make_windows(job, job->op->arguments.items[0]);
     Written *written = job->written;
     if (written && written->op == job->op)
-        written->plain_length = length;
-    if (written && is_set(job->estimate->items))
-        length = job->estimate->items * (written->plain_length > 0 ? length / written->plain_length : 1);
+        written->plain_length = plain;
+    if (!written || !is_set(job->estimate->items))
+        return plain;
+    return job->estimate->items * (written->plain_length > 0 ? plain / written->plain_length : 1);
+}
+
+static void cost_window(Job *job)
+{
+    double length = estimated_length(job, make_windows(job, job->op->arguments.items[0]));
     const Shape *item = job->in.shape;
     item = item->kind == SHAPE_COUNT ? shape_atom(job->model->pool, item->bytes) : item;
     job->load.out.shape = shape_sequence(job->model->pool, SHAPE_LIST, length, item);
@@ -224,7 +230,7 @@ static void cost_window(Job *job)
 static void cost_expand(Job *job)
 {
     const Shape *list = job->in.shape;
-    double length = set_or(job->estimate->items, list->kind == SHAPE_LIST ? list->number : GUESSED_ITEMS);
+    double length = estimated_length(job, list->kind == SHAPE_LIST ? list->number : GUESSED_ITEMS);
     job->load.out.shape = part_of(job, list, 0);
     set_rate(job, job->in.rate * length);
     spend(job, length * NANOSECOND);
