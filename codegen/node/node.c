@@ -98,6 +98,7 @@ static void declare_all(Node *node)
     Lowering *lowering = node->lowering;
     size_t count = node->deployment->graph->vertices.count;
     IrFunction *start = start_hook(lowering->ir, "node_start"), *finish = start_hook(lowering->ir, "node_finish");
+    probes_declare(node, start->body, finish->body);
     for (size_t vertex = 0; vertex < count; vertex++)
         if (runs_here(node, vertex))
             declare_takers(node, start->body, vertex);

@@ -58,6 +58,7 @@ void sink_write(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
     Lowering *lowering = node->lowering;
     const Type *type = vertex_at(node, vertex)->op->type;
     IrExprList arguments = IR_LIST(node->stations[vertex].state, value);
+    probe_enter(node, block, vertex);
     if (type->kind == TYPE_STRING || type->kind == TYPE_BYTES) {
         ir_perform(block, type->kind == TYPE_STRING ? "sio_sink_string" : "sio_sink_bytes", arguments);
         return;

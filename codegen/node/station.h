@@ -20,6 +20,7 @@ typedef struct {
     const IrFunction **entries; /* For each input and signal, once they are asked for. */
     VECTOR(Sender) senders;     /* To the other nodes that need its stream. */
     const IrExpr *input;        /* Its SioInput in `main`, if its stream enters the node by a source or a link. */
+    const IrExpr *probe;        /* NULL unless the node is profiled. */
 } Station;
 
 typedef struct {
@@ -82,6 +83,16 @@ void link_declare_sender(Node *node, size_t vertex, size_t to);
 void link_declare_receiver(Node *node, size_t vertex);
 void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, Signal signal, const IrExpr *time,
                const IrExpr *value);
+
+/* probes.c */
+
+void probes_declare(Node *node, IrBlock *start, IrBlock *finish);
+
+/* Counts a value that the vertex emits, which it borrows. */
+void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value);
+
+/* From here on, time is the vertex's. */
+void probe_enter(Node *node, IrBlock *block, size_t vertex);
 
 /* flow.c */
 

@@ -54,8 +54,10 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
         return;
     TakerList takers = takers_of(node, vertex);
     const Station *station = &node->stations[vertex];
-    if (station->senders.count || takers.count > 1 || is_sink(node, takers.items[0].vertex))
+    if (station->probe || station->senders.count || takers.count > 1 || is_sink(node, takers.items[0].vertex))
         value = ir_once(block, "value", value);
+    if (signal == SIGNAL_VALUE)
+        probe_value(node, block, vertex, time, value);
     size_t owners = 0;
     vector_each (sender, station->senders)
         link_send(node, block, vertex, sender, signal, time, value);
@@ -72,9 +74,12 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
         const IrFunction *entry = entry_for(node, taker->vertex, taker->input, signal);
         if (signal == SIGNAL_VALUE && --owners)
             count_retain(lowering, block, op->type, value);
-        if (entry->body->statements.count)
-            ir_evaluate(block, ir_call(entry, IR_LIST(time, value)));
+        if (!entry->body->statements.count)
+            continue;
+        probe_enter(node, block, taker->vertex);
+        ir_evaluate(block, ir_call(entry, IR_LIST(time, value)));
     }
+    probe_enter(node, block, vertex);
 }
 
 void stream_lower_effect(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)

@@ -22,6 +22,7 @@ Status command_check(Context *context, const Options *options);
 Status command_plan(Context *context, const Options *options);
 Status command_build(Context *context, const Options *options);
 Status command_run(Context *context, const Options *options);
+Status command_profile(Context *context, const Options *options);
 Status command_rules(Context *context, const Options *options);
 
 /* Reads and checks a program; with no path, the library alone. NULL if there were errors. */

@@ -19,6 +19,9 @@ static const CommandInfo commands[] = {
      "sio plan steps.sio --catalog machines.yaml\n  sio plan steps.sio --format svg > plan.svg", command_plan, true},
     {"build", "P.sio -o DIR", "write each node's C file and executable, and plan.json", PLANNING "-o ",
      "sio build steps.sio -o out", command_build, true},
+    {"profile", "P.sio -o FILE", "run on sample input, and write the measured estimates as a catalog", BINDING "-o ",
+     "sio profile steps.sio --in walk.csv -o measured.yaml\n  sio plan steps.sio --catalog steps.yaml --catalog measured.yaml",
+     command_profile, true},
     {"rules", "[P.sio]", "list or test the rewrite rules", "--check --discover --seed ",
      "sio rules\n  sio rules --check steps.sio", command_rules, false},
 };

@@ -233,10 +233,10 @@ static void bind_arguments(const Binder *binder, OperatorKind kind, const char *
         const Operator *op = split_argument(binder, kind, option, &uri);
         if (op && !*uri)
             report_error(binder->context, (Span){0}, "%s needs a URI for `%s`", option, op->endpoint);
-        else if (op && binding_uri(binder->bindings, op))
+        else if (op && table_get_pointer(&binder->bindings->arguments, op->origin))
             report_error(binder->context, (Span){0}, "%s binds `%s` twice", option, op->endpoint);
         else if (op)
-            table_put_pointer(binder->context->arena, &binder->bindings->uris, op->origin, uri);
+            table_put_pointer(binder->context->arena, &binder->bindings->arguments, op->origin, uri);
     }
 }
 
@@ -298,7 +298,7 @@ static void append_option(Text *text, const Entry *option)
 static const char *complete_uri(const Binder *binder, const Operator *op)
 {
     const Estimate *estimate = binding_estimate(binder->bindings, op->origin);
-    const char *given = binding_uri(binder->bindings, op);
+    const char *given = table_get_pointer(&binder->bindings->arguments, op->origin);
     Text text = {.arena = binder->context->arena};
     if (!given && estimate && estimate->uri) {
         if (!*estimate->uri->text)

@@ -8,6 +8,7 @@
 typedef struct {
     Table origins;   /* From each Origin that the catalog names to its Estimate. */
     Table functions; /* The same for Globals. */
+    Table arguments; /* From the Origin of each source and sink that the command line binds to its URI there. */
     Table uris;      /* From the Origin of each source and sink to its URI, options included. */
 } Bindings;
 

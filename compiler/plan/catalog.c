@@ -270,6 +270,7 @@ static const Field source_fields[] = {
     {OPTION("zone")},
     {OPTION("rejects")},
     {OPTION("on_error")},
+    {OPTION("max_row")},
     {OPTION("idle")},
     {OPTION("max_ahead")},
     {0},
@@ -284,10 +285,6 @@ static const Field sink_fields[] = {
     {OPTION("header")},
     {OPTION("delimiter")},
     {OPTION("decimal")},
-    {OPTION("null")},
-    {OPTION("time_unit")},
-    {OPTION("time_format")},
-    {OPTION("zone")},
     {OPTION("append")},
     {0},
 };

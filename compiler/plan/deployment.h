@@ -17,10 +17,17 @@ typedef struct {
     double batch; /* Seconds for which it may hold events. */
 } DeployedLink;
 
+/* For `sio profile`, whose deployment has one node. */
+typedef struct {
+    const char *path; /* Where the node writes its measurements. */
+    bool is_live;     /* It may have to wait for input. */
+} Profiling;
+
 typedef struct {
     const Graph *graph;
     const size_t *node_of; /* For each vertex. */
     const char **uri_of;   /* For each vertex that is a source or sink: what it is bound to, or "-". */
     VECTOR(DeployedNode) nodes;
     VECTOR(DeployedLink) links;
+    const Profiling *profiling; /* Usually NULL. */
 } Deployment;

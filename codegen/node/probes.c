@@ -1,0 +1,55 @@
+/* For `sio profile`: a probe for each operator. None of these adds anything to a node that is not profiled. */
+#include "codegen/lower/codecs.h"
+#include "codegen/lower/layout.h"
+#include "codegen/node/station.h"
+
+void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
+{
+    const Profiling *profiling = node->deployment->profiling;
+    if (!profiling)
+        return;
+    Ir *ir = node->lowering->ir;
+    size_t count = node->deployment->graph->vertices.count;
+    const IrExpr *profile = ir_global("this_profile", ir_handle(ir, "SioProfile"), NULL);
+    IrExprList arguments =
+        IR_LIST(ir_string(ir, profiling->path), ir_int(ir, (int64_t)count), ir_bool(ir, profiling->is_live));
+    ir_assign(node->main, profile, ir_runtime(profile->type, "sio_profile_create", arguments));
+    for (size_t vertex = 0; vertex < count; vertex++) {
+        Station *station = &node->stations[vertex];
+        station->probe = ir_global(arena_format(ir->arena, "probe_of_%s", station->name), ir_handle(ir, "SioProbe"), NULL);
+        ir_assign(node->main, station->probe,
+                  ir_runtime(station->probe->type, "sio_profile_probe", IR_LIST(profile, ir_int(ir, (int64_t)vertex))));
+    }
+    ir_perform(start, "sio_profile_start", IR_LIST(profile));
+    ir_perform(finish, "sio_profile_finish", IR_LIST(profile));
+}
+
+void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value)
+{
+    Lowering *lowering = node->lowering;
+    const IrExpr *probe = node->stations[vertex].probe;
+    const Operator *op = vertex_at(node, vertex)->op;
+    if (!probe)
+        return;
+    if (op->kind == OPERATOR_SOURCE)
+        ir_perform(block, "sio_probe_claim", IR_LIST(probe));
+    const IrExpr *items = op->type->kind == TYPE_LIST ? ir_member(value, SLICE_LENGTH) : ir_int(lowering->ir, 0);
+    IrBlock *sizing = ir_if(block, ask(lowering, IR_BOOL, "sio_probe_count", IR_LIST(probe, items)))->body;
+    IrExprList parts = time_to_parts(node, signal_time_type(lowering->program, op->facts, SIGNAL_VALUE), time);
+    const IrExpr *begin = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_probe_begin",
+                                     IR_LIST(probe, parts.items[0], parts.items[1]));
+    if (op->type->has_function)
+        ir_evaluate(sizing, begin);
+    else
+        wire_write(lowering, sizing, op->type, ir_let(sizing, "writer", begin), value);
+    ir_perform(sizing, "sio_probe_end", IR_LIST(probe));
+    ir_perform(block, "sio_probe_time", IR_LIST(probe, parts.items[1]));
+}
+
+void probe_enter(Node *node, IrBlock *block, size_t vertex)
+{
+    const IrExpr *probe = node->stations[vertex].probe;
+    bool is_source = vertex_at(node, vertex)->op->kind == OPERATOR_SOURCE;
+    if (probe)
+        ir_perform(block, is_source ? "sio_probe_leave" : "sio_probe_enter", IR_LIST(probe));
+}

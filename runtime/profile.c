@@ -1,0 +1,123 @@
+#include "runtime/profile.h"
+
+#include "runtime/memory.h"
+#include "runtime/wire.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/time.h>
+#include <time.h>
+
+enum { SIO_SAMPLE_MICROSECONDS = 251, SIO_TRIAL_SIGNALS = 64 };
+
+static SioProfile *volatile sio_sampled_profile;
+
+static void sio_take_sample(int signal_number)
+{
+    (void)signal_number;
+    SioProfile *profile = sio_sampled_profile;
+    if (profile && profile->current)
+        profile->current->samples++;
+    else if (profile)
+        profile->unclaimed++;
+}
+
+/* The clock of CPU time ticks only every few milliseconds, so the wall's is used where the node never waits. */
+static int sio_sample_signal(const SioProfile *profile)
+{
+    return profile->is_live ? SIGPROF : SIGALRM;
+}
+
+static void sio_set_sampling(const SioProfile *profile, int how, int microseconds)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, sio_sample_signal(profile));
+    pthread_sigmask(how, &signals, NULL);
+    struct itimerval timer = {.it_interval.tv_usec = microseconds, .it_value.tv_usec = microseconds};
+    setitimer(profile->is_live ? ITIMER_PROF : ITIMER_REAL, &timer, NULL);
+}
+
+static double sio_thread_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+SIO_API SioProfile *sio_profile_create(const char *path, int64_t count, bool is_live)
+{
+    SioProfile *profile = sio_allocate_zeroed(sizeof *profile);
+    *profile = (SioProfile){.count = (size_t)count, .path = path, .is_live = is_live};
+    profile->probes = sio_allocate_zeroed((profile->count + 1) * sizeof *profile->probes);
+    for (size_t index = 0; index <= profile->count; index++)
+        profile->probes[index].profile = profile;
+    struct sigaction action = {.sa_handler = sio_take_sample, .sa_flags = SA_RESTART};
+    sigaction(sio_sample_signal(profile), &action, NULL);
+    sio_set_sampling(profile, SIG_BLOCK, 0); /* So that only the node's thread is interrupted. */
+    return profile;
+}
+
+SIO_API SioProbe *sio_profile_probe(SioProfile *profile, int64_t index)
+{
+    return &profile->probes[index];
+}
+
+SIO_API void sio_profile_start(SioProfile *profile)
+{
+    sio_set_sampling(profile, SIG_UNBLOCK, 0);
+    double before = sio_thread_seconds();
+    for (int trial = 0; trial < SIO_TRIAL_SIGNALS; trial++)
+        raise(sio_sample_signal(profile));
+    profile->started = sio_thread_seconds();
+    profile->signal_cost = (profile->started - before) / SIO_TRIAL_SIGNALS;
+    sio_sampled_profile = profile;
+    sio_set_sampling(profile, SIG_UNBLOCK, SIO_SAMPLE_MICROSECONDS);
+}
+
+SIO_API void sio_profile_finish(SioProfile *profile)
+{
+    sio_set_sampling(profile, SIG_BLOCK, 0);
+    sio_sampled_profile = NULL;
+    uint64_t samples = profile->unclaimed;
+    for (size_t index = 0; index <= profile->count; index++)
+        samples += profile->probes[index].samples;
+    double each = samples > 0 ? (sio_thread_seconds() - profile->started) / (double)samples - profile->signal_cost : 0;
+    FILE *file = fopen(profile->path, "w");
+    for (const SioProbe *probe = profile->probes; file && probe < profile->probes + profile->count; probe++)
+        fprintf(file, "%.9f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 "\n",
+                (double)probe->samples * each, probe->samples, probe->events, probe->items, probe->first, probe->last,
+                probe->sized, probe->bytes);
+    if (!file || fclose(file) != 0)
+        perror(profile->path);
+    sio_writer_release(&profile->scratch);
+    free(profile->probes);
+    free(profile);
+}
+
+SIO_API SioWriter *sio_probe_begin(SioProbe *probe, bool is_timed, int64_t time)
+{
+    SioProfile *profile = probe->profile;
+    profile->current = &profile->probes[profile->count];
+    if (probe->events == 1)
+        probe->first = probe->last = time;
+    profile->scratch.size = 0;
+    /* As long as the varint that would start its record on a link. */
+    int64_t step = is_timed ? (int64_t)((uint64_t)time - (uint64_t)probe->last) : 0;
+    for (int unit = 0; unit < 2 && step % 1000 == 0; unit++)
+        step /= 1000;
+    sio_put_count(&profile->scratch, (int64_t)(sio_zigzag(step) << 2));
+    return &profile->scratch;
+}
+
+SIO_API void sio_probe_end(SioProbe *probe)
+{
+    /* Each of the first events stands for itself, and each later one for its share of its period. */
+    uint64_t weight = probe->events <= SIO_PROBE_PERIOD ? 1 : SIO_PROBE_PERIOD / SIO_PROBE_BURST;
+    probe->sized += weight;
+    probe->bytes += weight * probe->profile->scratch.size;
+    sio_probe_enter(probe);
+}
