@@ -136,7 +136,7 @@ static BlueprintList near_misses(Planner *planner, ProblemList problems, const P
     for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
         if (!has_limit(planner, limit))
             continue;
-        Outcome outcome = search_plans(planner->arena, problems, (SearchOptions){1, false, EFFORT, limit});
+        Outcome outcome = search_plans(planner->arena, problems, (SearchOptions){1, false, EFFORT, limit, false});
         if (outcome.plans.count == 0)
             continue;
         const Blueprint *blueprint = blueprint_make(planner->program, planner->model, outcome.plans.items);
@@ -155,7 +155,7 @@ static bool is_viable_with(Planner *planner, RewriteOptions rules)
 {
     Variants variants;
     ProblemList problems = planner_problems(planner, rules, &variants);
-    Outcome outcome = search_plans(planner->arena, problems, (SearchOptions){1, false, EFFORT, LIMIT_COUNT});
+    Outcome outcome = search_plans(planner->arena, problems, (SearchOptions){1, false, EFFORT, LIMIT_COUNT, false});
     return outcome_is_viable(&outcome);
 }
 
@@ -209,13 +209,26 @@ static StringList find_obstacles(Planner *planner)
         vector_push(planner->arena, &obstacles, "its pins and needs cannot all be met");
         return obstacles;
     }
-    Outcome outcome = search_plans(planner->arena, written, (SearchOptions){1, false, EFFORT, LIMIT_COUNT});
+    Outcome outcome = search_plans(planner->arena, written, (SearchOptions){1, false, EFFORT, LIMIT_COUNT, false});
     if (outcome_is_viable(&outcome) || outcome.plans.count == 0)
         return obstacles;
     BlueprintList misses = near_misses(planner, written, outcome.plans.items);
     vector_each (blueprint, misses)
         add_once(planner->arena, &obstacles, breaches_describe(planner->arena, *blueprint));
     return obstacles;
+}
+
+PlanList planner_alternatives(Planner *planner, size_t count)
+{
+    SearchOptions options = {count + 1, false, EFFORT, LIMIT_COUNT, true};
+    PlanList found = search_plans(planner->arena, planner->problems, options).plans, others = {0};
+    const Plan *chosen = planner_choice(planner);
+    vector_each (plan, found) {
+        bool is_alike = (plan->score.excess == 0) == (chosen->score.excess == 0);
+        if (is_alike && others.count < count && score_compare(&plan->score, &chosen->score, OBJECTIVE_COST) != 0)
+            vector_push(planner->arena, &others, *plan);
+    }
+    return others;
 }
 
 static const char *warning_for(Arena *arena, const Stage *stage)

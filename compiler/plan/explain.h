@@ -14,7 +14,10 @@ typedef struct Explanation {
 /* Worked out once, by searching again with other limits and rules. */
 const Explanation *planner_explain(Planner *planner);
 
-/* "the link a -> b carries 65 kB/s, over its 30 kB/s" */
+/* Up to that many other plans, best first, no two of which score the same. They are viable if the chosen one is. */
+PlanList planner_alternatives(Planner *planner, size_t count);
+
+/* "the latency is 3s, over the limit of 2s" */
 const char *breach_describe(Arena *arena, const Blueprint *blueprint, const Breach *breach);
 
 /* All of a plan's breaches, or "". */

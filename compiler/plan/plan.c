@@ -3,8 +3,8 @@
 
 #include "compiler/plan/planner.h"
 
-/* How many plans are kept: to show runners-up, for `--all`, and for `--all --exhaustive`. */
-enum { KEEP_FEW = 4, KEEP_MANY = 1000, KEEP_ALL = 100000 };
+/* How many plans are kept: for `--all`, and for `--all --exhaustive`. */
+enum { KEEP_MANY = 1000, KEEP_ALL = 100000 };
 
 /* Rewriting adds at most a few operators, and so the need for a few more members of a pool. */
 enum { SPARE_MEMBERS = 8 };
@@ -67,15 +67,20 @@ ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants 
     return problems;
 }
 
+size_t planner_keep(const Planner *planner)
+{
+    PlanOptions options = planner->options;
+    return !options.all && options.choice <= 1 ? 1 : options.exhaustive ? KEEP_ALL : KEEP_MANY;
+}
+
 static void search_to_depth(Planner *planner, size_t depth)
 {
     PlanOptions options = planner->options;
     const Requirements *require = &planner->catalog->require;
     RewriteOptions rules = {depth, .allow_reorder = require->allow_reorder, .allow_reshape = require->allow_reshape};
-    size_t keep = !options.all && options.choice <= 1 ? KEEP_FEW : options.exhaustive ? KEEP_ALL : KEEP_MANY;
     planner->problems = planner_problems(planner, rules, &planner->variants);
     planner->outcome =
-        search_plans(planner->arena, planner->problems, (SearchOptions){keep, options.exhaustive, 1, LIMIT_COUNT});
+        search_plans(planner->arena, planner->problems, (SearchOptions){planner_keep(planner), options.exhaustive, 1, LIMIT_COUNT, false});
 }
 
 static PlanStatus judge(Planner *planner)

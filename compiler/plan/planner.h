@@ -27,5 +27,8 @@ PlanStatus planner_create(Program *program, const Graph *graph, const Catalog *c
 /* The problems of the variants that these rules give. */
 ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants *variants);
 
+/* The most plans that its search keeps. */
+size_t planner_keep(const Planner *planner);
+
 /* The plan that `--plan` names, else the best, else the nearest. */
 const Plan *planner_choice(const Planner *planner);

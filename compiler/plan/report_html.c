@@ -123,13 +123,11 @@ static void draw_plot(Planner *planner, Text *text, PlanList plans, const Legend
 
 static void draw_trade_offs(Planner *planner, Text *text)
 {
-    PlanList plans =
-        search_plans(planner->arena, planner->problems, (SearchOptions){PLOTTED, false, 0.5, LIMIT_COUNT}).plans;
-    size_t found = plans.count;
+    PlanList plans = planner_alternatives(planner, PLOTTED);
     vector_push(planner->arena, &plans, *planner_choice(planner));
     Legend legend = legend_for(plans);
-    text_format(text, "<section>\n<h2>Trade-offs</h2>\n<p>The %s %zu plans; the one shown is ringed.<br>\n",
-                outcome_is_viable(&planner->outcome) ? "best" : "nearest", found);
+    text_format(text, "<section>\n<h2>Trade-offs</h2>\n<p>The %s %zu plans that differ in these figures; the one shown is ringed.<br>\n",
+                outcome_is_viable(&planner->outcome) ? "best" : "nearest", plans.count);
     for (size_t index = 0; index < legend.count; index++)
         text_format(text, "<span style=\"color: %s\">&#9679;</span> cost %g%s &nbsp;\n", colours[index],
                     legend.costs[index], index + 1 == COUNT_OF(colours) ? " or more" : "");

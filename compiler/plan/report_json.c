@@ -111,8 +111,10 @@ bool report_json(Planner *planner, FILE *file)
     json_t *root = json_pack("{si so so so}", "version", PLAN_VERSION, "search", search, "plans", plans, "warnings",
                              strings(explanation->warnings));
     if (!is_viable) {
-        size_t count = outcome->plans.count < NEAREST_SHOWN ? outcome->plans.count : NEAREST_SHOWN;
-        json_object_set_new(root, "nearest", plans_json(planner, outcome->plans.items, count));
+        PlanList others = planner_alternatives(planner, NEAREST_SHOWN - 1);
+        json_t *nearest = plans_json(planner, others.items, others.count);
+        json_array_insert_new(nearest, 0, plan_json(planner, planner_choice(planner)));
+        json_object_set_new(root, "nearest", nearest);
         json_object_set_new(root, "remedies", strings(explanation->remedies));
     }
     bool is_written =

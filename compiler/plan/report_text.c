@@ -140,23 +140,20 @@ static const char *outline(Arena *arena, const Blueprint *blueprint)
 static void write_others(Planner *planner, Text *text)
 {
     Arena *arena = planner->arena;
-    PlanList plans = planner->outcome.plans;
     bool lists_all = planner->options.all;
-    if (plans.count > 1 || lists_all)
-        text_append(text, lists_all ? "Viable plans, best first:\n" : "Runners-up:\n");
-    for (size_t index = 0; index < plans.count && (lists_all || index <= RUNNERS_UP); index++) {
-        const Plan *plan = &plans.items[index];
-        if (!lists_all && plan == planner_choice(planner))
-            continue;
+    PlanList plans = lists_all ? planner->outcome.plans : planner_alternatives(planner, RUNNERS_UP);
+    if (plans.count == 0)
+        return;
+    text_append(text, lists_all ? "Viable plans, best first:\n" : "Runners-up:\n");
+    vector_each (plan, plans) {
+        const char *bullet = lists_all ? arena_format(arena, "%4td.", plan - plans.items + 1) : "  -";
         const char *rules = strings_join(arena, plan_rules(arena, plan), ", ");
-        text_format(text, "%4zu. %s\n      %s; %s\n", index + 1, plan_summary(planner, plan),
-                    outline(arena, blueprint_make(planner->program, planner->model, plan)),
-                    *rules ? rules : "as written");
+        text_format(text, "%s %s\n%*s %s; %s\n", bullet, plan_summary(planner, plan), (int)strlen(bullet), "",
+                    outline(arena, blueprint_make(planner->program, planner->model, plan)), *rules ? rules : "as written");
     }
-    if (lists_all && planner->outcome.viable > plans.count)
-        text_format(text, "These are the first %zu.\n", plans.count);
-    if (plans.count > 1 || lists_all)
-        text_append(text, "\n");
+    if (lists_all && (!planner->outcome.is_proven || plans.count == planner_keep(planner)))
+        text_append(text, "There may be more.\n");
+    text_append(text, "\n");
 }
 
 static void write_search(const Planner *planner, Text *text)

@@ -83,8 +83,10 @@ static void trim(Search *search)
     qsort(plans->items, plans->count, sizeof *plans->items, compare_plans);
     size_t kept = 1;
     for (size_t index = 1; index < plans->count && kept < search->options.keep; index++) {
-        const Plan *plan = &plans->items[index];
-        if (compare_plans(plan, &plans->items[kept - 1]) != 0 && !(search->has_viable && plan->score.excess > 0))
+        const Plan *plan = &plans->items[index], *last = &plans->items[kept - 1];
+        int order = search->options.distinct ? score_compare(&plan->score, &last->score, OBJECTIVE_COST)
+                                             : compare_plans(plan, last);
+        if (order != 0 && !(search->has_viable && plan->score.excess > 0))
             plans->items[kept++] = *plan;
     }
     plans->count = kept;

@@ -21,6 +21,7 @@ typedef struct {
     bool exhaustive; /* Cost every plan, pruning nothing. */
     double effort;   /* The share of the usual budgets; 1 for a search of its own. */
     Limit lenient;   /* Break this kind of limit sooner than any other; LIMIT_COUNT for none. */
+    bool distinct;   /* Of plans that score the same, keep only the first. */
 } SearchOptions;
 
 typedef struct {
