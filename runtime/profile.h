@@ -12,9 +12,9 @@ typedef struct SioProfile SioProfile;
 typedef struct SioProbe SioProbe;
 
 struct SioProfile {
-    SioProbe *volatile current;    /* NULL between the events of sources. */
-    volatile uint64_t unclaimed;   /* Samples taken then. They go to the source that speaks next, as it was reading. */
-    SioProbe *probes;              /* One more than `count`: the last stands for the measuring itself. */
+    SioProbe *volatile current;  /* NULL between the events of sources. */
+    volatile uint64_t unclaimed; /* Samples taken then. They go to the source that speaks next, as it was reading. */
+    SioProbe *probes;            /* One more than `count`: the last stands for the measuring itself. */
     size_t count;
     const char *path;
     bool is_live;

@@ -16,7 +16,8 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
     ir_assign(node->main, profile, ir_runtime(profile->type, "sio_profile_create", arguments));
     for (size_t vertex = 0; vertex < count; vertex++) {
         Station *station = &node->stations[vertex];
-        station->probe = ir_global(arena_format(ir->arena, "probe_of_%s", station->name), ir_handle(ir, "SioProbe"), NULL);
+        station->probe =
+            ir_global(arena_format(ir->arena, "probe_of_%s", station->name), ir_handle(ir, "SioProbe"), NULL);
         ir_assign(node->main, station->probe,
                   ir_runtime(station->probe->type, "sio_profile_probe", IR_LIST(profile, ir_int(ir, (int64_t)vertex))));
     }

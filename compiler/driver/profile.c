@@ -41,7 +41,8 @@ Status command_profile(Context *context, const Options *options)
     if (toolchain_build(job.program, job.deployment, folder))
         cluster_start(cluster, folder);
     status = cluster_wait(cluster);
-    if ((status == STATUS_DONE || status == STATUS_REJECTED) && write_catalog(context, &job, options->output) != STATUS_DONE)
+    if ((status == STATUS_DONE || status == STATUS_REJECTED) &&
+        write_catalog(context, &job, options->output) != STATUS_DONE)
         status = STATUS_ERROR;
     scratch_remove(folder);
     return status;

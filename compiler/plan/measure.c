@@ -31,7 +31,8 @@ static bool is_live(Arena *arena, const char *uri)
 {
     const char *path = arena_string(arena, uri, strcspn(uri, "?"));
     struct stat status;
-    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0 || !S_ISREG(status.st_mode);
+    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0 ||
+           !S_ISREG(status.st_mode);
 }
 
 /* In the same format, which is most of what a sink costs. */
@@ -39,7 +40,7 @@ static const char *discarding_uri(Arena *arena, const char *uri)
 {
     const char *query = strchrnul(uri, '?'), *dot = memrchr(uri, '.', (size_t)(query - uri));
     const char *extension = dot ? arena_string(arena, dot + 1, (size_t)(query - dot - 1)) : "";
-    const char *format = strcmp(extension, "csv") == 0 || strcmp(extension, "tsv") == 0       ? "csv"
+    const char *format = strcmp(extension, "csv") == 0 || strcmp(extension, "tsv") == 0     ? "csv"
                          : strcmp(extension, "lines") == 0 || strcmp(extension, "raw") == 0 ? extension
                                                                                             : "jsonl";
     return arena_format(arena, "/dev/null?format=%s&%s", format, *query ? query + 1 : "");
@@ -81,7 +82,8 @@ static bool read_readings(Measurer *measurer, const char *text)
     measurer->sample_seconds = samples > 0 ? seconds / samples : INFINITY;
     if (samples < ENOUGH_SAMPLES_IN_ALL) {
         Context *context = measurer->planner->program->context;
-        report_hint(context, report_warning(context, (Span){0}, "the sample ran too quickly to time the operators well"),
+        report_hint(context,
+                    report_warning(context, (Span){0}, "the sample ran too quickly to time the operators well"),
                     "give more input: a tenth of a second's work or more");
     }
     return true;
@@ -197,13 +199,15 @@ static StringList fields_of(const Measurer *measurer, size_t vertex)
         vector_push(arena, &fields, arena_format(arena, "selectivity: %.6g", share));
     if (graph_is_part_of_source(measurer->graph, vertex))
         return fields;
-    vector_push(arena, &fields,
-                arena_format(arena, "service: %s", quantity_show(arena, QUANTITY_TIME, service_of(measurer, vertex, reading))));
+    vector_push(
+        arena, &fields,
+        arena_format(arena, "service: %s", quantity_show(arena, QUANTITY_TIME, service_of(measurer, vertex, reading))));
     if (reading.sized > 0 && !op->type->has_function)
         vector_push(arena, &fields, arena_format(arena, "size: %.6g B", reading.bytes / reading.sized));
     if (op->kind == OPERATOR_EXPAND || (op->type->kind == TYPE_LIST && reading.events > 0))
-        vector_push(arena, &fields,
-                    arena_format(arena, "items: %.6g", op->kind == OPERATOR_EXPAND ? share : reading.items / reading.events));
+        vector_push(
+            arena, &fields,
+            arena_format(arena, "items: %.6g", op->kind == OPERATOR_EXPAND ? share : reading.items / reading.events));
     return fields;
 }
 
@@ -235,7 +239,8 @@ static void write_section(Measurer *measurer, const char *heading, OperatorKind 
 
 const char *measure_catalog(Planner *planner, const char *measurements)
 {
-    Measurer measurer = {planner, planner->written, arena_array(planner->arena, Reading, planner->written->vertices.count),
+    Measurer measurer = {planner, planner->written,
+                         arena_array(planner->arena, Reading, planner->written->vertices.count),
                          .text = {.arena = planner->arena}};
     if (!read_readings(&measurer, measurements))
         return NULL;

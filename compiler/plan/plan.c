@@ -79,8 +79,8 @@ static void search_to_depth(Planner *planner, size_t depth)
     const Requirements *require = &planner->catalog->require;
     RewriteOptions rules = {depth, .allow_reorder = require->allow_reorder, .allow_reshape = require->allow_reshape};
     planner->problems = planner_problems(planner, rules, &planner->variants);
-    planner->outcome =
-        search_plans(planner->arena, planner->problems, (SearchOptions){planner_keep(planner), options.exhaustive, 1, LIMIT_COUNT, false});
+    planner->outcome = search_plans(planner->arena, planner->problems,
+                                    (SearchOptions){planner_keep(planner), options.exhaustive, 1, LIMIT_COUNT, false});
 }
 
 static PlanStatus judge(Planner *planner)

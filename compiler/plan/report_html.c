@@ -126,7 +126,9 @@ static void draw_trade_offs(Planner *planner, Text *text)
     PlanList plans = planner_alternatives(planner, PLOTTED);
     vector_push(planner->arena, &plans, *planner_choice(planner));
     Legend legend = legend_for(plans);
-    text_format(text, "<section>\n<h2>Trade-offs</h2>\n<p>The %s %zu plans that differ in these figures; the one shown is ringed.<br>\n",
+    text_format(text,
+                "<section>\n<h2>Trade-offs</h2>\n<p>The %s %zu plans that differ in these figures; the one shown is "
+                "ringed.<br>\n",
                 outcome_is_viable(&planner->outcome) ? "best" : "nearest", plans.count);
     for (size_t index = 0; index < legend.count; index++)
         text_format(text, "<span style=\"color: %s\">&#9679;</span> cost %g%s &nbsp;\n", colours[index],

@@ -149,7 +149,8 @@ static void write_others(Planner *planner, Text *text)
         const char *bullet = lists_all ? arena_format(arena, "%4td.", plan - plans.items + 1) : "  -";
         const char *rules = strings_join(arena, plan_rules(arena, plan), ", ");
         text_format(text, "%s %s\n%*s %s; %s\n", bullet, plan_summary(planner, plan), (int)strlen(bullet), "",
-                    outline(arena, blueprint_make(planner->program, planner->model, plan)), *rules ? rules : "as written");
+                    outline(arena, blueprint_make(planner->program, planner->model, plan)),
+                    *rules ? rules : "as written");
     }
     if (lists_all && (!planner->outcome.is_proven || plans.count == planner_keep(planner)))
         text_append(text, "There may be more.\n");
