@@ -4,6 +4,7 @@
 #include "compiler/core/operate.h"
 #include "compiler/core/sequence.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -119,6 +120,7 @@ static Value finish(Evaluator *evaluator, Value result);
 static Value perform(Evaluator *evaluator, Cell *call)
 {
     Value function = call->items[0];
+    assert(function.cell);
     if (function.cell->kind == CELL_APPLICATION)
         return flatten(&evaluator->heap, call);
     size_t arity = function.cell->code->arity, given = call->high - 1;
