@@ -37,7 +37,8 @@ static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t 
 
 void suggestion_offer(Suggestion *suggestion, const char *candidate)
 {
-    size_t size = strlen(suggestion->wrong), candidate_size = strlen(candidate), allowed = (size + 1) / 3;
+    size_t size = strlen(suggestion->wrong), candidate_size = strlen(candidate),
+           allowed = least((size + 1) / 3, 2 + size / 12);
     if (size > LONGEST_NAME || candidate_size > LONGEST_NAME || size > candidate_size + allowed ||
         candidate_size > size + allowed)
         return;

@@ -9,8 +9,8 @@
 #include "compiler/types/resolve.h"
 #include "compiler/types/store.h"
 
-/* Steps over types. Ordinary programs take a few for each byte. */
-enum { FIXED_FUEL = 20 * 1000 * 1000, FUEL_PER_BYTE = 200 };
+/* Steps over types. Ordinary programs take about a tenth of this for each byte. */
+enum { FIXED_FUEL = 50 * 1000 * 1000, FUEL_PER_BYTE = 400 };
 
 static void *library_name(Context *context, const CheckedProgram *program, const char *module, Namespace space,
                           const char *name)
@@ -92,6 +92,19 @@ static void drop_later_diagnostics(Context *context, const Diagnostic *last)
         context->error_count -= vector_last(context->diagnostics)->severity == SEVERITY_ERROR;
 }
 
+static void find_sinks(Context *context, CheckedProgram *program)
+{
+    vector_each (definition, program->main->block.definitions)
+        if (checked_resolve((*definition)->type)->shape == SHAPE_SINK)
+            vector_push(context->arena, &program->sinks, *definition);
+    const Binding *main = names_get(&program->main->names, NAMESPACE_VALUE, symbol(context, "main"));
+    if (main && !main->is_used && !context->error_count && checked_resolve(main->type)->shape != SHAPE_SINK) {
+        Diagnostic *warning = report_warning(context, main->span, "`main` is not a `Sink`, so it writes nothing");
+        warning->label = arena_format(context->arena, "its type is `%s`", checked_show_signature(context, main->type));
+        warning->hint = "an output is a stream that is given to `streamSink`";
+    }
+}
+
 CheckedProgram *check_program(Context *context, const Source *main)
 {
     CheckedProgram *program = arena_new(context->arena, CheckedProgram);
@@ -104,8 +117,6 @@ CheckedProgram *check_program(Context *context, const Source *main)
     review_places(&checker);
     if (checker.exhaustion)
         drop_later_diagnostics(context, checker.exhaustion);
-    vector_each (definition, program->main->block.definitions)
-        if (checked_resolve((*definition)->type)->shape == SHAPE_SINK)
-            vector_push(context->arena, &program->sinks, *definition);
+    find_sinks(context, program);
     return program;
 }

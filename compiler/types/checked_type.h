@@ -54,9 +54,9 @@ struct CheckedType {
     Span origin;                   /* Optional: the text that gave rise to it. */
 
     /* The checker's own. */
-    uint32_t level;  /* No variable in it belongs to a definition nested deeper than this. */
-    uint32_t serial; /* Of a variable: older ones have lower numbers. */
-    uint32_t visit;  /* The last walk that saw it, which may have left something here: */
+    uint32_t level; /* No variable in it belongs to a definition nested deeper than this. */
+    uint32_t rank;  /* Of a variable: no chain of links to it is longer. */
+    uint32_t visit; /* The last walk that saw it, which may have left something here: */
     union {
         CheckedType *partner;
         struct {

@@ -48,8 +48,9 @@ typedef struct {
     uint32_t level;
     TypeScope type_scope; /* The variables of the signatures around the place being checked. */
     CheckedType *error_type;
-    CheckedTypeList variables; /* All there are, to settle those that nothing decides. */
-    VECTOR(TypedPlace) places; /* Of all expressions, to be looked over once their types are final. */
+    CheckedTypeList variables;         /* All there are, to settle those that nothing decides. */
+    VECTOR(TypedPlace) places;         /* Of all expressions, to be looked over once their types are final. */
+    VECTOR(TypedPlace) written_events; /* What written stream types hold, until that has been checked. */
     VECTOR(Specialisation) specialisations;
     VECTOR(TypeChange) trail;
     const AstExpr *blamed; /* The last expression that had the wrong type. */

@@ -11,7 +11,7 @@
 
 enum {
     SHOWN_GAPS = 4,
-    STEP_LIMIT = 10 * 1000 * 1000,
+    STEP_LIMIT = 4 * 1000 * 1000,
     DEPTH_LIMIT = 2 * NESTING_LIMIT,
 };
 

@@ -23,7 +23,7 @@ static void declare_parameters(Checker *checker, TypeDefinition *type)
 
 static void declare_constructors(Checker *checker, TypeDefinition *data)
 {
-    data->type = store_data(checker, data, data->variables, data->declaration->name.span);
+    data->type = store_data(checker, data, data->variables, (Span){0});
     vector_each (each, data->constructors) {
         Binding *constructor = *each;
         vector_each (field, data->declaration->constructors.items[constructor->tag].fields)
@@ -85,6 +85,7 @@ void data_declare_module(Checker *checker)
             declare_constructors(checker, *type);
     }
     find_recursion(checker);
+    written_check_events(checker);
     vector_each (type, checker->module->types)
         vector_each (variable, (*type)->variables)
             written_quantify(checker, *variable);

@@ -43,6 +43,8 @@ static const char *argument_label(Arena *arena, Reason reason)
     static const char *const ordinals[] = {"first", "second", "third", "fourth", "fifth", "sixth"};
     const char *name = explain_name_of(arena, reason.function);
     name = name ? name : "this function";
+    if (reason.kind == BECAUSE_PIPED)
+        return arena_format(arena, "what flows into %s", name);
     if (reason.function->kind == AST_NEGATE)
         return "the operand of `-`";
     if (reason.function->kind == AST_OPERATOR && reason.index < 2)
@@ -75,7 +77,7 @@ static void add_reason(const Explanation *explanation, Diagnostic *error)
     error->label = wording[reason.kind].label;
     if (wording[reason.kind].note && reason.span.source)
         report_note(explanation->context, error, reason.span, "%s", wording[reason.kind].note);
-    if (reason.kind == BECAUSE_ARGUMENT) {
+    if (reason.function) {
         error->label =
             arena_format(arena, "%s%s", reason.is_result ? "the result of " : "", argument_label(arena, reason));
         explain_function(explanation->checker, error, reason.function);
@@ -84,7 +86,8 @@ static void add_reason(const Explanation *explanation, Diagnostic *error)
 
 static bool share_a_line(Span a, Span b)
 {
-    return a.source == b.source && span_position(a).line == span_position(b).line;
+    uint32_t first = a.start < b.start ? a.start : b.start, last = a.start < b.start ? b.start : a.start;
+    return a.source == b.source && !memchr(a.source->text + first, '\n', last - first);
 }
 
 /* Whether it is a place in the user's own text that the diagnostic does not show yet. */
@@ -103,7 +106,7 @@ static bool is_worth_showing(const Explanation *explanation, const Diagnostic *e
 
 static void add_origin(Explanation *explanation, Diagnostic *error, const CheckedType *type)
 {
-    if (is_worth_showing(explanation, error, type->origin))
+    if (type->shape != SHAPE_FUNCTION && is_worth_showing(explanation, error, type->origin))
         report_note(explanation->context, error, type->origin, "%s comes from here",
                     show_phrase(&explanation->namer, type));
 }
@@ -131,7 +134,7 @@ static void add_record_difference(const Explanation *explanation, Diagnostic *er
         report_note(context, error, (Span){0}, "expected, but not found: %s", missing);
     if (surplus)
         report_note(context, error, (Span){0}, "found, but not expected: %s", surplus);
-    if (surplus && !missing && explanation->expected.reason.kind == BECAUSE_ARGUMENT)
+    if (surplus && !missing && explanation->expected.reason.function)
         report_hint(context, error,
                     "a signature takes records with more fields if it is written `{ r | name :: Type }`");
 }
@@ -153,6 +156,7 @@ static Diagnostic *report_difference(Explanation *explanation)
     Context *context = explanation->context;
     TypeNamer *namer = &explanation->namer;
     const CheckedType *expected = explanation->conflict.expected, *found = explanation->conflict.found;
+    ReasonKind kind = explanation->expected.reason.kind;
     const char *whole = show_phrase(namer, explanation->expected.type);
     Diagnostic *error = report_error(context, explanation->span, "expected %s, found %s", whole,
                                      show_phrase(namer, explanation->found));
@@ -168,7 +172,7 @@ static Diagnostic *report_difference(Explanation *explanation)
         add_record_difference(explanation, error);
     else if (expected->data && found->data && expected->data->name == found->data->name)
         report_hint(context, error, "two different types are named `%s`", found->data->name);
-    else
+    else if (kind != BECAUSE_PATTERN && kind != BECAUSE_WRITTEN)
         error->hint =
             hint_for_types(explanation->checker->program, expected, found, explanation->expected.reason.function);
     if (!error->hint && (expected->is_quantified || found->is_quantified))
@@ -211,9 +215,9 @@ static Diagnostic *report_need(Explanation *explanation)
                           : culprit->shape != SHAPE_DATA       ? "it is not data"
                           : culprit->data->unmet & NEEDS_EVENT ? "it may hold a stream"
                                                                : "it may hold a function";
-        error = report_error(context, explanation->span, "%s has no `Ord`, so it cannot be compared or shown: %s",
-                             phrase, why);
-        error->hint = culprit->shape == SHAPE_DATA ? NULL : hint_for_operand(explanation->checker->program, culprit);
+        error = report_error(context, explanation->span, "%s cannot be compared or shown, because %s", phrase, why);
+        report_note(context, error, (Span){0}, "`Ord` is needed here, and covers only data without functions");
+        error->hint = hint_for_operand(explanation->checker->program, culprit);
     }
     add_reason(explanation, error);
     return error;

@@ -6,6 +6,8 @@
 typedef enum {
     BECAUSE_OF_CONTEXT,
     BECAUSE_ARGUMENT,  /* function, index */
+    BECAUSE_PIPED,     /* function */
+    BECAUSE_WRITTEN,   /* It is a part of a written type. */
     BECAUSE_SIGNATURE, /* span: the type that was written */
     BECAUSE_CONDITION,
     BECAUSE_BRANCH, /* span: the first one */

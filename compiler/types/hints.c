@@ -63,6 +63,7 @@ static const struct {
     {LOOKS_ANYHOW, LOOKS_FUNCTION, ANY_OPERATOR, "this is a function: is an argument missing?"},
     {LOOKS_FUNCTION, LOOKS_STREAM, AST_OPERATOR_COMPOSE, "`.` joins two functions; `$` gives a function its argument"},
     {LOOKS_FUNCTION, LOOKS_STREAM, AST_OPERATOR_THEN, "`>>>` joins two functions; `|>` gives a function its argument"},
+    {LOOKS_FUNCTION, LOOKS_STREAM | LOOKS_LIST, ANY_OPERATOR, "the function comes first, and what it works on last"},
     {LOOKS_ANYHOW & ~LOOKS_FUNCTION, LOOKS_MAYBE, ANY_OPERATOR,
      "a `Maybe` may be `Nothing`: give it a default with `??`, or take it apart with `case`"},
     {LOOKS_MAYBE, LOOKS_ANYHOW, ANY_OPERATOR,

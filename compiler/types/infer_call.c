@@ -9,11 +9,11 @@
 #include "compiler/types/store.h"
 #include "compiler/types/unify.h"
 
-typedef enum { TURN_FLOWING, TURN_VALUE, TURN_FUNCTION } Turn;
+typedef enum { TURN_PIPED, TURN_STREAM, TURN_VALUE, TURN_FUNCTION } Turn;
 
 typedef struct {
     AstExpr *value;
-    bool is_piped;
+    const AstExpr *receiver; /* The other side of the `|>` or `$` that passes it, if one does. */
     Turn turn;
     CheckedType *parameter;
     CheckedType *rest; /* What the function gives once it has this argument. */
@@ -70,9 +70,9 @@ static bool is_plumbing(const AstExpr *expr)
                                         is_operator(expr->binary.function, AST_OPERATOR_PIPE));
 }
 
-static void add_argument(Call *call, AstExpr *value, bool is_piped)
+static void add_argument(Call *call, AstExpr *value, const AstExpr *receiver)
 {
-    vector_push(call->checker->arena, &call->arguments, (Argument){.value = value, .is_piped = is_piped});
+    vector_push(call->checker->arena, &call->arguments, (Argument){.value = value, .receiver = receiver});
 }
 
 /* Adds the expression's arguments, last first, and returns what it applies to them; or NULL if it is no call. */
@@ -82,19 +82,20 @@ static AstExpr *take_apart(Call *call, AstExpr *expr)
         return expr->inner;
     if (expr->kind == AST_APPLY) {
         for (size_t i = expr->apply.arguments.count; i-- > 0;)
-            add_argument(call, expr->apply.arguments.items[i], false);
+            add_argument(call, expr->apply.arguments.items[i], NULL);
         return expr->apply.function;
     }
     if (is_plumbing(expr)) {
         bool is_pipe = is_operator(expr->binary.function, AST_OPERATOR_PIPE);
-        add_argument(call, is_pipe ? expr->binary.left : expr->binary.right, true);
-        return is_pipe ? expr->binary.right : expr->binary.left;
+        AstExpr *receiver = is_pipe ? expr->binary.right : expr->binary.left;
+        add_argument(call, is_pipe ? expr->binary.left : expr->binary.right, receiver);
+        return receiver;
     }
     if ((expr->kind != AST_BINARY && expr->kind != AST_SECTION) || !expr->binary.left)
         return NULL;
     if (expr->binary.right)
-        add_argument(call, expr->binary.right, false);
-    add_argument(call, expr->binary.left, false);
+        add_argument(call, expr->binary.right, NULL);
+    add_argument(call, expr->binary.left, NULL);
     return expr->binary.function;
 }
 
@@ -131,7 +132,7 @@ static const char *surplus_hint(const Call *call, size_t index)
     const Argument *surplus = &call->arguments.items[index];
     if (surplus->value->kind == AST_ACCESSOR)
         return "to read a field, put no space before the dot";
-    if (surplus->is_piped)
+    if (surplus->receiver)
         return "`|>` and `$` give the function one more argument, after those that it has";
     return index ? "an argument that is itself a call needs brackets, as in `f (g x)`"
                  : "is an operator or a comma missing?";
@@ -168,9 +169,12 @@ static bool is_written_as_function(AstExpr *expr)
 static Turn turn_of(const Argument *argument)
 {
     Shape shape = checked_resolve(argument->parameter)->shape;
+    bool is_before_receiver = argument->receiver && argument->value->span.start < argument->receiver->span.start;
+    if (is_before_receiver || (argument->receiver && shape == SHAPE_STREAM))
+        return TURN_PIPED;
     if (shape == SHAPE_FUNCTION || is_written_as_function(argument->value))
         return TURN_FUNCTION;
-    return shape == SHAPE_STREAM || argument->is_piped ? TURN_FLOWING : TURN_VALUE;
+    return shape == SHAPE_STREAM ? TURN_STREAM : TURN_VALUE;
 }
 
 /* Pairs arguments with parameters, from `first` on, as far as the type is known to be a function's. Returns the end. */
@@ -224,6 +228,19 @@ static void hint_at_tuple(const Call *call, const Argument *argument)
             "arguments follow a function with spaces between, as in `f a b`; `(a, b)` is one tuple";
 }
 
+/* What flows along a pipeline has its type already, so it is the step that cannot take it which is wrong. */
+static void infer_piped(Call *call, const Argument *argument)
+{
+    Checker *checker = call->checker;
+    CheckedType *type = infer_freely(checker, argument->value);
+    Expected expected = {argument->parameter, {.kind = BECAUSE_PIPED, .function = call->function}};
+    Diagnostic *error =
+        call->has_failed ? NULL : explain_unless_fits(checker, argument->receiver->span, expected, type);
+    call->has_failed |= error != NULL;
+    if (error && argument == &vector_last(call->arguments) && checked_resolve(argument->rest)->shape == SHAPE_FUNCTION)
+        error->hint = "an argument is missing: what flows in comes after those that are written";
+}
+
 static void infer_argument(Call *call, size_t index)
 {
     Checker *checker = call->checker;
@@ -243,7 +260,10 @@ static void take_turn(Call *call, size_t first, size_t end, Turn turn)
     bool is_backward = is_operator(call->function, AST_OPERATOR_COMPOSE);
     for (size_t i = first; i < end; i++) {
         size_t index = is_backward ? first + end - 1 - i : i;
-        if (call->arguments.items[index].turn == turn)
+        const Argument *argument = &call->arguments.items[index];
+        if (argument->turn == turn && turn == TURN_PIPED)
+            infer_piped(call, argument);
+        else if (argument->turn == turn)
             infer_argument(call, index);
     }
 }
@@ -253,8 +273,8 @@ static void infer_arguments(Call *call, Expected expected)
     call->type = infer_freely(call->checker, call->function);
     for (size_t first = 0, end; first < call->arguments.count; first = end) {
         end = pair_arguments(call, first);
-        take_turn(call, first, end, TURN_FLOWING);
-        take_turn(call, first, end, TURN_VALUE);
+        for (Turn turn = TURN_PIPED; turn < TURN_FUNCTION; turn++)
+            take_turn(call, first, end, turn);
         if (end == call->arguments.count && !call->has_failed)
             unify_types(call->checker, expected.type, vector_last(call->arguments).rest, NULL);
         take_turn(call, first, end, TURN_FUNCTION);

@@ -160,9 +160,13 @@ static CheckedType *infer_record(Checker *checker, AstExpr *expr, Expected expec
 static CheckedType *infer_update(Checker *checker, AstExpr *expr)
 {
     CheckedType *type = infer_freely(checker, expr->record.base);
-    vector_each (field, expr->record.fields)
-        infer_expr(checker, field->value,
-                   (Expected){infer_field(checker, type, field->name), {.kind = BECAUSE_UPDATE}});
+    vector_each (field, expr->record.fields) {
+        size_t errors = checker->context->error_count;
+        Expected value = {infer_field(checker, type, field->name), {.kind = BECAUSE_UPDATE}};
+        if (errors != checker->context->error_count)
+            vector_last(checker->context->diagnostics)->label = "an update changes fields, and adds none";
+        infer_expr(checker, field->value, value);
+    }
     return type;
 }
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NODE_COST = 16 }; /* In steps, so that fuel bounds memory as well as time. */
+enum { NODE_COST = 32 }; /* In steps, so that fuel bounds memory as well as time. */
 
 static void exhaust(Checker *checker)
 {
@@ -54,7 +54,7 @@ CheckedType *store_variable(Checker *checker, unsigned needs, Span origin)
     CheckedType *variable = store_simple(checker, SHAPE_VARIABLE, origin);
     variable->needs = needs;
     variable->level = checker->level;
-    variable->serial = (uint32_t)checker->variables.count;
+
     vector_push(checker->arena, &checker->variables, variable);
     return variable;
 }

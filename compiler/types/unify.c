@@ -164,6 +164,8 @@ static bool bind(Unifier *unifier, CheckedType *variable, CheckedType *type, boo
     bool fits = adopt(unifier, variable, type, 0) && require(unifier, type, variable->needs, 0);
     if (fits)
         change(unifier, variable)->link = type;
+    if (fits && is_flexible(type) && type->rank <= variable->rank)
+        change(unifier, type)->rank = variable->rank + 1;
     for (size_t i = 0; fits && i < variable->parts.count; i++)
         fits = require_field(unifier, type, variable->field_names[i], variable->parts.items[i], is_expected, depth);
     if (!fits && !unifier->conflict.expected)
@@ -185,11 +187,16 @@ static bool unify_records(Unifier *unifier, const CheckedType *expected, const C
     return true;
 }
 
+/* Which of two variables is linked to the other: names are kept, and chains of links stay short. */
+static bool gives_way(const CheckedType *variable, const CheckedType *other)
+{
+    return !variable->name != !other->name ? !variable->name : variable->rank < other->rank;
+}
+
 /* Only variables are ever linked, so each record keeps the order of its fields and each type its alias. */
 static bool unify_resolved(Unifier *unifier, CheckedType *expected, CheckedType *found, size_t depth)
 {
-    /* The younger of two variables gives way, which keeps chains of links short. */
-    if (is_flexible(expected) && !(is_flexible(found) && found->serial > expected->serial))
+    if (is_flexible(expected) && (!is_flexible(found) || gives_way(expected, found)))
         return bind(unifier, expected, found, true, depth);
     if (is_flexible(found))
         return bind(unifier, found, expected, false, depth);
@@ -202,6 +209,9 @@ static bool unify_resolved(Unifier *unifier, CheckedType *expected, CheckedType 
         return true;
     if (expected->shape == SHAPE_RECORD)
         return unify_records(unifier, expected, found, depth);
+    if (expected->shape == SHAPE_FUNCTION) /* It is the function that was found which expects an argument. */
+        return unify(unifier, found->parts.items[0], expected->parts.items[0], depth + 1) &&
+               unify(unifier, expected->parts.items[1], found->parts.items[1], depth + 1);
     for (size_t i = 0; i < expected->parts.count; i++)
         if (!unify(unifier, expected->parts.items[i], found->parts.items[i], depth + 1))
             return false;

@@ -37,7 +37,8 @@ static Span blame(const Reader *reader, Span span)
 
 static bool impose(Reader *reader, CheckedType *demand, CheckedType *type, Span span)
 {
-    return !explain_unless_fits(reader->checker, blame(reader, span), (Expected){.type = demand}, type);
+    return !explain_unless_fits(reader->checker, blame(reader, span), (Expected){demand, {.kind = BECAUSE_WRITTEN}},
+                                type);
 }
 
 static CheckedType *scope_find(TypeScope scope, Symbol name)
@@ -143,6 +144,8 @@ static void prepare_alias(Checker *checker, TypeDefinition *alias, size_t depth)
     alias->is_expanding = true;
     CheckedType *type = read_type(&reader, alias->declaration->scheme.type);
     alias->is_expanding = false;
+    checker->place = alias->declaration->name.span;
+    store_measure(checker, type, true);
     alias->type = errors == checker->context->error_count ? type : checker->error_type;
 }
 
@@ -188,7 +191,15 @@ static bool has_arity(const Reader *reader, const AstType *type, size_t arity)
     return false;
 }
 
-static CheckedType *read_builtin(Reader *reader, const AstType *type, CheckedTypeList arguments)
+void written_check_events(Checker *checker)
+{
+    vector_each (event, checker->written_events)
+        explain_unless_fits(checker, event->span, (Expected){.type = store_variable(checker, NEEDS_EVENT, event->span)},
+                            event->type);
+    checker->written_events.count = 0;
+}
+
+static CheckedType *read_builtin(Reader *reader, const AstType *type)
 {
     Checker *checker = reader->checker;
     SymbolList names = {0};
@@ -197,11 +208,12 @@ static CheckedType *read_builtin(Reader *reader, const AstType *type, CheckedTyp
         if ((builtins[i].is_internal && !reader->module->is_library) ||
             strcmp(show_builtin(shape), type->name.name) != 0)
             continue;
-        bool is_of_events = shape == SHAPE_STREAM || shape == SHAPE_WINDOW_MAKER;
-        if (!has_arity(reader, type, builtins[i].arity) ||
-            (is_of_events &&
-             !impose(reader, store_variable(checker, NEEDS_EVENT, type->span), arguments.items[0], type->span)))
+        if (!has_arity(reader, type, builtins[i].arity))
             return checker->error_type;
+        CheckedTypeList arguments = read_parts(reader, type);
+        if (shape == SHAPE_STREAM || shape == SHAPE_WINDOW_MAKER)
+            vector_push(checker->arena, &checker->written_events,
+                        (TypedPlace){.span = blame(reader, type->span), .type = arguments.items[0]});
         return store_compound(checker, shape, arguments, type->span);
     }
     for (size_t i = 0; i < COUNT_OF(builtins) && !builtins[i].is_internal; i++)
@@ -215,11 +227,11 @@ static CheckedType *read_named(Reader *reader, const AstType *type)
 {
     Checker *checker = reader->checker;
     TypeDefinition *named = names_find(checker, reader->module, NAMESPACE_TYPE, type->name);
-    CheckedTypeList arguments = read_parts(reader, type);
     if (!named)
-        return read_builtin(reader, type, arguments);
+        return read_builtin(reader, type);
     if (!has_arity(reader, type, named->variables.count))
         return checker->error_type;
+    CheckedTypeList arguments = read_parts(reader, type);
     if (named->declaration->kind == AST_ALIAS)
         return expand_alias(reader, named, arguments, type->span);
     if (reader->owner && arguments.count)
@@ -292,6 +304,7 @@ CheckedType *written_scheme(Checker *checker, const AstScheme *scheme, CheckedTy
         if (!scope_find(reader.scope, constraint->variable.name))
             introduce(&reader, constraint->variable);
     CheckedType *type = read_type(&reader, scheme->type);
+    written_check_events(checker);
     vector_each (constraint, scheme->constraints) {
         CheckedType *demand =
             store_variable(checker, read_constraint(checker, constraint->name), constraint->name.span);

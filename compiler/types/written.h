@@ -12,5 +12,8 @@ bool written_quantify(Checker *checker, CheckedType *variable);
 /* A type in a declaration, whose only variables are the declaration's parameters. */
 CheckedType *written_in_declaration(Checker *checker, const TypeDefinition *owner, const AstType *type);
 
+/* Refuses the events, in the types read so far, that hold streams. The data types in them must be complete. */
+void written_check_events(Checker *checker);
+
 /* Works out the alias's `type`, unless that is done. */
 void written_alias(Checker *checker, TypeDefinition *alias);
