@@ -185,7 +185,9 @@ static Diagnostic *report_missing_constraint(Explanation *explanation)
     unsigned need = explanation->conflict.need;
     const char *name = explanation->conflict.culprit->name;
     const char *constraint = need & NEEDS_NUM ? "Num" : need & NEEDS_APPEND ? "Append" : "Ord";
-    const char *use = need & NEEDS_NUM ? "is used as a number" : need & NEEDS_APPEND ? "is appended" : "is compared";
+    const char *use = need & NEEDS_NUM      ? "is used as a number"
+                      : need & NEEDS_APPEND ? "is appended"
+                                            : "is compared or shown";
     Diagnostic *error = report_error(explanation->context, explanation->span,
                                      "`%s` %s, but its signature lets it be any type", name, use);
     add_reason(explanation, error);
