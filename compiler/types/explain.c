@@ -139,16 +139,25 @@ static void add_record_difference(const Explanation *explanation, Diagnostic *er
                     "a signature takes records with more fields if it is written `{ r | name :: Type }`");
 }
 
-static void add_quantified_hint(Explanation *explanation, Diagnostic *error, const CheckedType *variable)
+/* Why the function being called does not take just any type for a signature's variable, if that needs saying. */
+static bool add_callee_hint(const Explanation *explanation, Diagnostic *error)
 {
     const AstExpr *function = explanation->expected.reason.function;
     const Binding *binding = function ? function->checked->binding : NULL;
-    if (binding && binding->kind == BINDING_DEFINITION && binding->definition->is_open)
+    const Definition *callee = binding && binding->kind == BINDING_DEFINITION ? binding->definition : NULL;
+    if (callee && callee->is_open)
         report_hint(explanation->context, error, "`%s` is recursive, and cannot call itself at another type",
                     binding->name);
-    else
-        report_hint(explanation->context, error, "the signature lets callers choose any type for `%s`",
-                    variable->name ? variable->name : show_type(&explanation->namer, variable));
+    else if (callee && !callee->is_top_level && callee->declaration->signature)
+        report_hint(explanation->context, error,
+                    "the signature of `%s` shares the variables of the one around it; a new name stands for any type",
+                    binding->name);
+    return error->hint != NULL;
+}
+
+static bool are_namesakes(const CheckedType *a, const CheckedType *b)
+{
+    return show_head(a) && show_head(b) && strcmp(show_head(a), show_head(b)) == 0;
 }
 
 static Diagnostic *report_difference(Explanation *explanation)
@@ -170,13 +179,14 @@ static Diagnostic *report_difference(Explanation *explanation)
     add_origin(explanation, error, found);
     if (expected->shape == SHAPE_RECORD && found->shape == SHAPE_RECORD)
         add_record_difference(explanation, error);
-    else if (expected->data && found->data && expected->data->name == found->data->name)
-        report_hint(context, error, "two different types are named `%s`", found->data->name);
+    else if (expected->data != found->data && are_namesakes(expected, found))
+        report_hint(context, error, "two different types have this name");
     else if (kind != BECAUSE_PATTERN && kind != BECAUSE_WRITTEN)
         error->hint =
             hint_for_types(explanation->checker->program, expected, found, explanation->expected.reason.function);
-    if (!error->hint && (expected->is_quantified || found->is_quantified))
-        add_quantified_hint(explanation, error, expected->is_quantified ? expected : found);
+    if (!error->hint && (expected->is_quantified || found->is_quantified) && !add_callee_hint(explanation, error))
+        report_hint(context, error, "the signature lets callers choose the type %s",
+                    show_phrase(namer, expected->is_quantified ? expected : found));
     return error;
 }
 
@@ -192,7 +202,8 @@ static Diagnostic *report_missing_constraint(Explanation *explanation)
                                      "`%s` %s, but its signature lets it be any type", name, use);
     add_reason(explanation, error);
     add_origin(explanation, error, explanation->conflict.culprit);
-    report_hint(explanation->context, error, "begin the signature with `%s %s =>`", constraint, name);
+    if (explanation->conflict.culprit == explanation->conflict.found || !add_callee_hint(explanation, error))
+        report_hint(explanation->context, error, "begin the signature with `%s %s =>`", constraint, name);
     return error;
 }
 

@@ -58,6 +58,8 @@ static const struct {
      "a negative argument needs brackets, as in `f (-1)`; or an argument is missing"},
     {LOOKS_NUMBER, LOOKS_STRING | LOOKS_LIST, AST_OPERATOR_ADD, "`++` joins strings and lists"},
     {LOOKS_LIST | LOOKS_APPENDABLE, LOOKS_STREAM, AST_OPERATOR_APPEND, "`streamMerge [a, b]` makes one stream of two"},
+    {LOOKS_LIST, LOOKS_ANYHOW & ~LOOKS_FUNCTION, AST_OPERATOR_CONS,
+     "`:` puts one item before a list; `++` joins two lists"},
     {LOOKS_MAYBE, LOOKS_ANYHOW, AST_OPERATOR_DEFAULT,
      "`??` gives a default to a `Maybe`; this is always there, and needs none"},
     {LOOKS_ANYHOW, LOOKS_FUNCTION, ANY_OPERATOR, "this is a function: is an argument missing?"},
@@ -127,7 +129,7 @@ const char *hint_for_access(const CheckedProgram *program, const CheckedType *ty
     case LOOKS_FUNCTION:
         return "to compose functions, put spaces around the dot: `f . g`";
     default:
-        return NULL;
+        return type->data ? "take a `data` value apart with a pattern that names its constructor" : NULL;
     }
 }
 

@@ -103,7 +103,8 @@ static void infer_body(Checker *checker, Definition *definition)
     infer_clauses(checker, declaration->clauses, parameters, result);
     const char *subject =
         declaration->pattern ? "this definition" : arena_format(checker->arena, "`%s`", declaration->name.name);
-    coverage_of_clauses(checker, declaration->clauses, span, subject);
+    if (!definition->is_repeated)
+        coverage_of_clauses(checker, declaration->clauses, span, subject);
 }
 
 static void infer_signed(Checker *checker, Definition *definition)

@@ -1,38 +1,11 @@
-/* `f a b`, `f a $ b`, `b |> f a` and ``a `f` b`` are all one call of f. Its arguments are checked in the order in
- * which data flows: streams and other values first, and then, with their parameters' types known, functions. */
+/* A call's arguments are checked in the order in which data flows: streams and other values first, and then, with
+ * their parameters' types known, functions. */
 #include "compiler/types/infer.h"
 
-#include <string.h>
-
+#include "compiler/types/call.h"
 #include "compiler/types/operators.h"
-#include "compiler/types/show.h"
 #include "compiler/types/store.h"
 #include "compiler/types/unify.h"
-
-typedef enum { TURN_PIPED, TURN_STREAM, TURN_VALUE, TURN_FUNCTION } Turn;
-
-typedef struct {
-    AstExpr *value;
-    const AstExpr *receiver; /* The other side of the `|>` or `$` that passes it, if one does. */
-    Turn turn;
-    CheckedType *parameter;
-    CheckedType *rest; /* What the function gives once it has this argument. */
-} Argument;
-
-/* An expression on the way down to the function, and how many arguments it still lacks. */
-typedef struct {
-    AstExpr *expr;
-    size_t lacking;
-} Stage;
-
-typedef struct {
-    Checker *checker;
-    AstExpr *function;
-    CheckedType *type;
-    VECTOR(Argument) arguments;
-    VECTOR(Stage) stages; /* The outermost first. */
-    bool has_failed;      /* An argument has the wrong type, so the others may well seem to. */
-} Call;
 
 CheckedType *infer_name(Checker *checker, AstExpr *expr)
 {
@@ -127,39 +100,6 @@ static CheckedType *as_function(Checker *checker, CheckedType *type)
     return unify_types(checker, type, function, NULL) ? function : NULL;
 }
 
-static const char *surplus_hint(const Call *call, size_t index)
-{
-    const Argument *surplus = &call->arguments.items[index];
-    if (surplus->value->kind == AST_ACCESSOR)
-        return "to read a field, put no space before the dot";
-    if (surplus->receiver)
-        return "`|>` and `$` give the function one more argument, after those that it has";
-    return index ? "an argument that is itself a call needs brackets, as in `f (g x)`"
-                 : "is an operator or a comma missing?";
-}
-
-static void report_surplus(Call *call, size_t index, const CheckedType *result)
-{
-    Checker *checker = call->checker;
-    TypeNamer namer = show_namer(checker);
-    const char *name = explain_name_of(checker->arena, call->function);
-    name = name ? name : "this";
-    Diagnostic *error;
-    if (!index || call->function->kind == AST_OPERATOR) {
-        Span span = index ? span_join(call->arguments.items[0].value->span, call->arguments.items[1].value->span)
-                          : call->function->span;
-        error = report_error(checker->context, span.start < span.end ? span : call->function->span,
-                             "%s is given an argument, but it is %s, not a function", index ? "this" : name,
-                             show_phrase(&namer, result));
-    } else {
-        error = report_error(checker->context, call->function->span, "%s takes %zu argument%s, but is given %zu", name,
-                             index, plural(index), call->arguments.count);
-        explain_function(checker, error, call->function);
-    }
-    error->hint = surplus_hint(call, index);
-    call->has_failed = true;
-}
-
 static bool is_written_as_function(AstExpr *expr)
 {
     AstExprKind kind = ast_unwrap(expr)->kind;
@@ -184,48 +124,18 @@ static size_t pair_arguments(Call *call, size_t first)
     size_t end = first;
     for (; end < call->arguments.count && (end == first || checked_resolve(type)->shape != SHAPE_VARIABLE); end++) {
         CheckedType *function = as_function(call->checker, type);
-        if (!function && !call->has_failed)
-            report_surplus(call, end, type);
-        if (!function)
+        if (!function) {
+            if (!call->has_failed)
+                call_report_surplus(call, end, type);
+            call->has_failed = true;
             function = as_function(call->checker, call->checker->error_type);
+        }
         Argument *argument = &call->arguments.items[end];
         argument->parameter = function->parts.items[0];
         argument->rest = type = function->parts.items[1];
         argument->turn = turn_of(argument);
     }
     return end;
-}
-
-static bool makes_stream_or_window(const CheckedType *type)
-{
-    for (type = checked_resolve(type); type->shape == SHAPE_FUNCTION;)
-        type = checked_resolve(type->parts.items[1]);
-    return type->shape == SHAPE_WINDOW_MAKER || type->shape == SHAPE_STREAM;
-}
-
-static void warn_of_bare_duration(const Call *call, const Argument *argument)
-{
-    const TypeDefinition *alias = checked_resolve(argument->parameter)->alias;
-    const AstExpr *value = ast_unwrap(argument->value);
-    if (!alias || !alias->module->is_library || strcmp(alias->name, "Duration") != 0 || value->kind != AST_LITERAL ||
-        value->literal.kind == AST_LITERAL_DURATION || value->literal.kind == AST_LITERAL_STRING ||
-        value->literal.real <= 0 || !makes_stream_or_window(argument->rest))
-        return;
-    Context *context = call->checker->context;
-    double number = value->literal.real;
-    Diagnostic *warning = report_warning(context, value->span, "a duration without a unit means milliseconds");
-    report_hint(context, warning, "write `%.15gms` if that is meant, or another unit: `%.15gs`, `%.15gmin`", number,
-                number, number);
-}
-
-/* `f(a, b)` gives f one tuple. */
-static void hint_at_tuple(const Call *call, const Argument *argument)
-{
-    Context *context = call->checker->context;
-    if (argument->value->kind == AST_TUPLE && call->arguments.count == 1 &&
-        checked_resolve(argument->rest)->shape == SHAPE_FUNCTION)
-        vector_last(context->diagnostics)->hint =
-            "arguments follow a function with spaces between, as in `f a b`; `(a, b)` is one tuple";
 }
 
 /* What flows along a pipeline has its type already, so it is the step that cannot take it which is wrong. */
@@ -237,8 +147,8 @@ static void infer_piped(Call *call, const Argument *argument)
     Diagnostic *error =
         call->has_failed ? NULL : explain_unless_fits(checker, argument->receiver->span, expected, type);
     call->has_failed |= error != NULL;
-    if (error && argument == &vector_last(call->arguments) && checked_resolve(argument->rest)->shape == SHAPE_FUNCTION)
-        error->hint = "an argument is missing: what flows in comes after those that are written";
+    if (error)
+        call_advise(call, argument, error);
 }
 
 static void infer_argument(Call *call, size_t index)
@@ -246,12 +156,12 @@ static void infer_argument(Call *call, size_t index)
     Checker *checker = call->checker;
     const Argument *argument = &call->arguments.items[index];
     Reason reason = {.kind = BECAUSE_ARGUMENT, .function = call->function, .index = index};
-    warn_of_bare_duration(call, argument);
+    call_warn_of_bare_duration(call, argument);
     infer_expr(checker, argument->value,
                (Expected){call->has_failed ? checker->error_type : argument->parameter, reason});
     if (checker->blamed == ast_unwrap(argument->value)) {
         call->has_failed = true;
-        hint_at_tuple(call, argument);
+        call_advise(call, argument, vector_last(checker->context->diagnostics));
     }
 }
 

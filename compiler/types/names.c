@@ -21,25 +21,33 @@ static void put_name(Checker *checker, NameSet *names, Namespace space, Symbol n
     vector_push(checker->arena, &names->listed[space], name);
 }
 
-static Span declared_at(Namespace space, const void *meaning)
-{
-    return space == NAMESPACE_TYPE ? ((const TypeDefinition *)meaning)->declaration->name.span
-                                   : ((const Binding *)meaning)->span;
-}
-
-void names_report_repeat(Checker *checker, AstName name, Span first)
+Diagnostic *names_report_repeat(Checker *checker, AstName name, Span first)
 {
     Diagnostic *error = report_error(checker->context, name.span, "`%s` is defined twice", name.name);
     report_note(checker->context, error, first, "it is first defined here");
+    return error;
+}
+
+void names_report_repeated_value(Checker *checker, const Binding *binding, const Binding *first)
+{
+    Diagnostic *error =
+        names_report_repeat(checker, (AstName){.name = binding->name, .span = binding->span}, first->span);
+    if (binding->kind != BINDING_DEFINITION || first->kind != BINDING_DEFINITION)
+        return;
+    binding->definition->is_repeated = first->definition->is_repeated = true;
+    if (binding->definition->declaration->clauses.items[0]->patterns.count)
+        error->hint = "the clauses of a function must stand next to each other";
 }
 
 static void enter(Checker *checker, NameSet *names, Namespace space, AstName name, const void *meaning)
 {
     const void *earlier = names_get(names, space, name.name);
-    if (earlier)
-        names_report_repeat(checker, name, declared_at(space, earlier));
-    else
+    if (!earlier)
         put_name(checker, names, space, name.name, meaning);
+    else if (space == NAMESPACE_VALUE)
+        names_report_repeated_value(checker, meaning, earlier);
+    else
+        names_report_repeat(checker, name, ((const TypeDefinition *)earlier)->declaration->name.span);
 }
 
 /* The library's first module declares the types that the language itself relies on. */
@@ -215,6 +223,8 @@ static void report_unknown_member(Checker *checker, Namespace space, AstName nam
     error->hint = hint_for_habit(HABIT_VALUE, show_name(checker->arena, name));
     if (!error->hint && suggestion.best)
         report_hint(context, error, "did you mean `%s.%s`?", name.module, suggestion.best);
+    else if (!error->hint && names_get(&checker->program->core, space, name.name))
+        report_hint(context, error, "write `%s`, with no prefix", name.name);
 }
 
 /* Looks for the very name in a module whose names are not bare here. */

@@ -18,4 +18,5 @@ void *names_find(Checker *checker, const Module *module, Namespace space, AstNam
 /* Reports a name that means nothing, with the nearest one among those in sight and `others`. */
 void names_report_unknown(Checker *checker, Namespace space, AstName name, SymbolList others);
 
-void names_report_repeat(Checker *checker, AstName name, Span first);
+Diagnostic *names_report_repeat(Checker *checker, AstName name, Span first);
+void names_report_repeated_value(Checker *checker, const Binding *binding, const Binding *first);

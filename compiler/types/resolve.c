@@ -23,8 +23,7 @@ static void bind(Resolver *resolver, size_t scope, Binding *binding)
     Arena *arena = resolver->checker->arena;
     LocalName *hidden = table_get_pointer(&resolver->by_name, binding->name);
     if (hidden && hidden->position >= scope) {
-        names_report_repeat(resolver->checker, (AstName){.name = binding->name, .span = binding->span},
-                            hidden->binding->span);
+        names_report_repeated_value(resolver->checker, binding, hidden->binding);
         return;
     }
     LocalName *local = arena_new(arena, LocalName);

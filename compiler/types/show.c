@@ -21,6 +21,11 @@ const char *show_builtin(Shape shape)
     return builtin_names[shape];
 }
 
+const char *show_head(const CheckedType *type)
+{
+    return type->data ? type->data->name : builtin_names[type->shape];
+}
+
 static void write_type(TypeNamer *namer, Text *text, const CheckedType *type, Standing standing);
 
 TypeNamer show_namer(const Checker *checker)
@@ -127,7 +132,7 @@ static void write_type(TypeNamer *namer, Text *text, const CheckedType *type, St
     } else if (type->shape == SHAPE_FUNCTION) {
         write_function(namer, text, type, standing);
     } else {
-        write_applied(namer, text, type->data ? type->data->name : show_builtin(type->shape), type->parts, standing);
+        write_applied(namer, text, show_head(type), type->parts, standing);
     }
 }
 

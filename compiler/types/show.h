@@ -21,6 +21,9 @@ const char *show_phrase(TypeNamer *namer, const CheckedType *type);
 /* The name of a built-in type that has one. */
 const char *show_builtin(Shape shape);
 
+/* The name of a data type or of a built-in one, or NULL. */
+const char *show_head(const CheckedType *type);
+
 /* In quotes if it needs them. */
 const char *show_field(Arena *arena, Symbol name);
 

@@ -1,0 +1,39 @@
+/* A call, flattened: `f a b`, `f a $ b`, `b |> f a` and ``a `f` b`` are all f and its two arguments. infer_call.c
+ * checks one, and call.c says what is amiss with it. */
+#pragma once
+
+#include "compiler/types/checker.h"
+
+/* When an argument is checked. */
+typedef enum { TURN_PIPED, TURN_STREAM, TURN_VALUE, TURN_FUNCTION } Turn;
+
+typedef struct {
+    AstExpr *value;
+    const AstExpr *receiver; /* The other side of the `|>` or `$` that passes it, if one does. */
+    Turn turn;
+    CheckedType *parameter;
+    CheckedType *rest; /* What the function gives once it has this argument. */
+} Argument;
+
+/* An expression on the way down to the function, and how many arguments it still lacks. */
+typedef struct {
+    AstExpr *expr;
+    size_t lacking;
+} Stage;
+
+typedef struct {
+    Checker *checker;
+    AstExpr *function;
+    CheckedType *type;
+    VECTOR(Argument) arguments;
+    VECTOR(Stage) stages; /* The outermost first. */
+    bool has_failed;      /* An argument has the wrong type, so the others may well seem to. */
+} Call;
+
+/* The argument at `index` is one too many: before it, the function has given `result`. */
+void call_report_surplus(const Call *call, size_t index, const CheckedType *result);
+
+/* Improves the hint for an argument of the wrong type, if the way in which it is written shows a known slip. */
+void call_advise(const Call *call, const Argument *argument, Diagnostic *error);
+
+void call_warn_of_bare_duration(const Call *call, const Argument *argument);
