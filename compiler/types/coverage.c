@@ -216,7 +216,7 @@ static void explain_gaps(Checker *checker, const Coverage *coverage, AstClauseLi
     error->label = "a match must be exhaustive";
     error->hint = "add the missing cases, or end with one for `_`, which matches anything";
     for (size_t i = clauses.count; i-- > 0;)
-        if (!coverage->is_total[i]) {
+        if (!coverage->is_total[i] && clauses.items[i]->bodies.count) {
             report_note(checker->context, error, vector_last(clauses.items[i]->bodies).condition->span,
                         "this guard may fail");
             error->hint = "add the missing cases; guards cover every value only if they end with `| otherwise`";

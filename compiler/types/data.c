@@ -1,5 +1,7 @@
 #include "compiler/types/data.h"
 
+#include <assert.h>
+
 #include "compiler/base/components.h"
 #include "compiler/types/growth.h"
 #include "compiler/types/names.h"
@@ -59,6 +61,7 @@ static void find_recursion(Checker *checker)
                 store_walk(checker, *field, note_mention, &(Mentions){checker->arena, types[i], &edges[i]});
     ComponentList components = components_find(checker->arena, edges, count);
     vector_each (component, components) {
+        assert(types);
         unsigned unmet = 0;
         vector_each (member, component->members) {
             unmet |= types[*member]->unmet;

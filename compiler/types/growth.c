@@ -21,7 +21,7 @@ typedef struct {
 
 static size_t vertex_of(Flows *flows, const CheckedType *variable)
 {
-    const size_t *known = table_get_pointer(&flows->vertices, variable);
+    const size_t *known = flows->edges.count ? table_get_pointer(&flows->vertices, variable) : NULL;
     if (known)
         return *known;
     size_t vertex = flows->edges.count;

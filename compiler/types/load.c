@@ -138,7 +138,7 @@ static Module *import_module(Loader *loader, const Module *importer, AstName nam
         arena_format(loader->context->arena, "%.*s%s" EXTENSION, (int)(file_name(own) - own), own, name.name);
     Module *module =
         importer->is_library ? import_embedded(loader, path, importer, name) : import_file(loader, path, name);
-    for (size_t i = 0; i < loader->loading.count; i++)
+    for (size_t i = 0; module && i < loader->loading.count; i++)
         if (loader->loading.items[i] == module) {
             report_cycle(loader, i, name);
             return NULL;
