@@ -1,7 +1,5 @@
 #include "compiler/types/data.h"
 
-#include <assert.h>
-
 #include "compiler/base/components.h"
 #include "compiler/types/growth.h"
 #include "compiler/types/names.h"
@@ -54,6 +52,8 @@ static void find_recursion(Checker *checker)
 {
     TypeDefinition **types = checker->module->types.items;
     size_t count = checker->module->types.count;
+    if (!types)
+        return;
     IndexList *edges = arena_array(checker->arena, IndexList, count);
     for (size_t i = 0; i < count; i++)
         vector_each (constructor, types[i]->constructors)
@@ -61,7 +61,6 @@ static void find_recursion(Checker *checker)
                 store_walk(checker, *field, note_mention, &(Mentions){checker->arena, types[i], &edges[i]});
     ComponentList components = components_find(checker->arena, edges, count);
     vector_each (component, components) {
-        assert(types);
         unsigned unmet = 0;
         vector_each (member, component->members) {
             unmet |= types[*member]->unmet;
