@@ -59,7 +59,7 @@ static void print_operand(Printer *printer, Text *out, const IrExpr *expr, size_
 {
     bool is_bracketed = binds_of(expr->operands.items[index]) < least;
     text_append(out, is_bracketed ? "(" : "");
-    print_expr(printer, out, expr->operands.items[index]);
+    print_value(printer, out, expr->operands.items[index]);
     text_append(out, is_bracketed ? ")" : "");
 }
 
@@ -137,7 +137,7 @@ static void print_member(Printer *printer, Text *out, const IrExpr *expr)
 void print_initialiser(Printer *printer, Text *out, const IrExpr *expr)
 {
     if (expr->kind != IR_COMPOUND) {
-        print_expr(printer, out, expr);
+        print_value(printer, out, expr);
         return;
     }
     const char *separator = "{";
@@ -158,7 +158,7 @@ static void print_prefixed(Printer *printer, Text *out, const char *prefix, cons
     print_operand(printer, out, expr, 0, BINDS_POSTFIX);
 }
 
-void print_expr(Printer *printer, Text *out, const IrExpr *expr)
+void print_value(Printer *printer, Text *out, const IrExpr *expr)
 {
     switch (expr->kind) {
     case IR_INTEGER:

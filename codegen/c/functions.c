@@ -59,7 +59,7 @@ static void print_braces(Printer *printer, Text *out, const IrBlock *block, size
 static void print_head(Printer *printer, Text *out, const char *keyword, const IrExpr *value)
 {
     text_format(out, "%s (", keyword);
-    print_expr(printer, out, value);
+    print_value(printer, out, value);
     text_append(out, ") ");
 }
 
@@ -117,12 +117,12 @@ static void print_statement(Printer *printer, Text *out, const IrStatement *stat
         print_declaration(printer, out, statement);
         break;
     case IR_ASSIGN:
-        print_expr(printer, out, statement->target);
+        print_value(printer, out, statement->target);
         text_append(out, " = ");
-        print_expr(printer, out, statement->value);
+        print_value(printer, out, statement->value);
         break;
     case IR_EVALUATE:
-        print_expr(printer, out, statement->value);
+        print_value(printer, out, statement->value);
         break;
     case IR_CONTINUE:
         text_append(out, "continue");
@@ -130,7 +130,7 @@ static void print_statement(Printer *printer, Text *out, const IrStatement *stat
     case IR_RETURN:
         text_append(out, statement->value ? "return " : "return");
         if (statement->value)
-            print_expr(printer, out, statement->value);
+            print_value(printer, out, statement->value);
         break;
     }
     text_append(out, ";");

@@ -38,7 +38,7 @@ const char *member_name(Printer *printer, const IrType *type, size_t member);
 
 /* expressions.c */
 
-void print_expr(Printer *printer, Text *out, const IrExpr *expr);
+void print_value(Printer *printer, Text *out, const IrExpr *expr);
 void print_initialiser(Printer *printer, Text *out, const IrExpr *expr);
 
 /* functions.c */
