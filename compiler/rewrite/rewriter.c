@@ -79,23 +79,27 @@ static const Operator *rewire(Rewriter *rewriter, const Vertex *vertex, const Op
     return identity_of_operator(&rewriter->identities, op);
 }
 
-OperatorList rewriter_splice(Site site, const Operator *replacement)
+OperatorList rewriter_splice_all(Rewriter *rewriter, const Graph *graph, const Operator **changed)
 {
-    Arena *arena = site.rewriter->program->context->arena;
-    const Graph *graph = site.graph;
-    const Operator **changed = arena_array(arena, const Operator *, graph->vertices.count);
     OperatorList sinks = {0};
     vector_each (sink, graph->sinks)
-        vector_push(arena, &sinks, *sink);
-    changed[site.vertex] = replacement;
-    for (size_t v = site.vertex + 1; v < graph->vertices.count; v++) {
+        vector_push(rewriter->program->context->arena, &sinks, *sink);
+    for (size_t v = 0; v < graph->vertices.count; v++) {
         const Vertex *vertex = &graph->vertices.items[v];
-        changed[v] = rewire(site.rewriter, vertex, changed);
+        changed[v] = changed[v] ? changed[v] : rewire(rewriter, vertex, changed);
         for (size_t i = 0; changed[v] && vertex->op->kind == OPERATOR_SINK && i < sinks.count; i++)
             if (sinks.items[i] == vertex->op)
                 sinks.items[i] = changed[v];
     }
     return sinks;
+}
+
+OperatorList rewriter_splice(Site site, const Operator *replacement)
+{
+    const Operator **changed =
+        arena_array(site.rewriter->program->context->arena, const Operator *, site.graph->vertices.count);
+    changed[site.vertex] = replacement;
+    return rewriter_splice_all(site.rewriter, site.graph, changed);
 }
 
 const Operator *site_operator(Site site)

@@ -48,6 +48,9 @@ void rewriter_apply(Site site, RewriteRule *rule, OperatorList *replacements);
 /* The graph's sinks, once they read the replacement. */
 OperatorList rewriter_splice(Site site, const Operator *replacement);
 
+/* The same for a replacement, or NULL, at each vertex; none may be upstream of another. It writes to the array. */
+OperatorList rewriter_splice_all(Rewriter *rewriter, const Graph *graph, const Operator **changed);
+
 /* For the rules themselves. */
 
 const Operator *site_operator(Site site);

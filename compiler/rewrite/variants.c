@@ -52,17 +52,57 @@ static bool is_allowed(RewriteOptions options, RuleClass rule_class)
     return rule_class == RULE_EXACT || (rule_class == RULE_REORDER ? options.allow_reorder : options.allow_reshape);
 }
 
-static void try_rules(Search *search, Variant parent, size_t vertex)
+/* Vertices are twins if they are the same kinds of operator all the way upstream, so none is upstream of another. */
+static IndexList *find_twins(Arena *arena, const Graph *graph)
 {
-    Site site = {search->rewriter, parent.graph, vertex};
-    vector_each (rule, search->rewriter->rules) {
-        if (search->is_full || !is_allowed(search->options, rule->rule->rule_class))
-            continue;
-        OperatorList replacements = search->rewriter->made = (OperatorList){0};
-        rewriter_apply(site, rule, &replacements);
-        for (size_t i = 0; i < replacements.count && !search->is_full; i++)
-            add_variant(search, parent, rule->rule, rewriter_splice(site, replacements.items[i]));
+    IndexList *twins = arena_array(arena, IndexList, graph->vertices.count);
+    const IndexList **of_vertex = arena_array(arena, const IndexList *, graph->vertices.count);
+    VECTOR(uintptr_t) shape = {0};
+    Table by_shape = {0};
+    for (size_t v = 0; v < graph->vertices.count; v++) {
+        const Vertex *vertex = &graph->vertices.items[v];
+        shape.count = 0;
+        vector_push(arena, &shape, vertex->op->kind);
+        vector_each (input, vertex->inputs)
+            vector_push(arena, &shape, (uintptr_t)of_vertex[*input]);
+        IndexList *list = table_get(&by_shape, shape.items, shape.count * sizeof *shape.items);
+        if (!list)
+            table_put(arena, &by_shape, shape.items, shape.count * sizeof *shape.items, list = &twins[v]);
+        vector_push(arena, list, v);
+        of_vertex[v] = list;
     }
+    return twins; /* The first of each set lists them all, and the others' lists are empty. */
+}
+
+/* A rule applied to all twins at once is one step, or no depth would do for a pipeline on each of many sensors. */
+static void apply_to_all(Search *search, Variant parent, RewriteRule *rule, IndexList vertices)
+{
+    Rewriter *rewriter = search->rewriter;
+    rewriter->made = (OperatorList){0};
+    OperatorList *found = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < vertices.count; i++) {
+        OperatorList replacements = {0};
+        rewriter_apply((Site){rewriter, parent.graph, vertices.items[i]}, rule, &replacements);
+        if (!replacements.count)
+            continue;
+        found = found ? found : arena_array(search->arena, OperatorList, vertices.count);
+        found[i] = replacements;
+        most = replacements.count > most ? replacements.count : most;
+    }
+    for (size_t way = 0; way < most && !search->is_full; way++) {
+        const Operator **changed = arena_array(search->arena, const Operator *, parent.graph->vertices.count);
+        for (size_t i = 0; i < vertices.count; i++)
+            changed[vertices.items[i]] = way < found[i].count ? found[i].items[way] : NULL;
+        add_variant(search, parent, rule->rule, rewriter_splice_all(rewriter, parent.graph, changed));
+    }
+}
+
+static void try_rules(Search *search, Variant parent, IndexList vertices)
+{
+    vector_each (rule, search->rewriter->rules)
+        if (!search->is_full && is_allowed(search->options, rule->rule->rule_class))
+            apply_to_all(search, parent, rule, vertices);
 }
 
 static bool follows_up(const Lead *lead, const Operator *op)
@@ -77,16 +117,26 @@ static bool follows_up(const Lead *lead, const Operator *op)
     return false;
 }
 
+static void expand_lead(Search *search, const Lead *lead, bool only_follow_up)
+{
+    Variant parent = search->found.variants.items[lead->variant];
+    const Vertex *vertices = parent.graph->vertices.items;
+    size_t count = parent.graph->vertices.count;
+    const IndexList *twins = find_twins(search->arena, parent.graph);
+    for (size_t v = 0; v < count; v++)
+        if (twins[v].count > 1 && (!only_follow_up || follows_up(lead, vertices[v].op)))
+            try_rules(search, parent, twins[v]);
+    for (size_t v = 0; v < count; v++)
+        if (!only_follow_up || follows_up(lead, vertices[v].op))
+            try_rules(search, parent, (IndexList){&v, 1, 1});
+}
+
 static void expand(Search *search, LeadList leads, size_t limit, bool only_follow_up)
 {
     search->limit = limit;
     search->is_full = false;
-    vector_each (lead, leads) {
-        Variant parent = search->found.variants.items[lead->variant];
-        for (size_t v = 0; v < parent.graph->vertices.count && !search->is_full; v++)
-            if (!only_follow_up || follows_up(lead, parent.graph->vertices.items[v].op))
-                try_rules(search, parent, v);
-    }
+    for (size_t i = 0; i < leads.count && !search->is_full; i++)
+        expand_lead(search, &leads.items[i], only_follow_up);
 }
 
 static int compare_leads(const void *first, const void *second)

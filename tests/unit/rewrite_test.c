@@ -366,6 +366,16 @@ START_TEST(work_done_once_is_not_moved_into_a_lambda)
     context_destroy(loaded.context);
 }
 
+START_TEST(one_step_serves_every_branch_of_one_shape)
+{
+    Loaded loaded = load(
+        "sensor n = raw (show n) |> streamFilter (\\m -> big m && m < n)\n" MAIN("streamMerge (map sensor [1 .. 20])"));
+    Variants variants = rewrite_variants(loaded.program, loaded.graph, one_step);
+    ck_assert_uint_eq(variants.variants.count, 1 + 1 + 20);
+    ck_assert_uint_eq(reached_by(loaded, variants, "splitFilter")->vertices.count, loaded.graph->vertices.count + 20);
+    context_destroy(loaded.context);
+}
+
 static double place_of_window(void *data, const Graph *graph)
 {
     (void)data;
@@ -419,6 +429,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, pieces_share_out_the_whole);
     tcase_add_test(tests, each_variant_is_seen_once);
     tcase_add_test(tests, work_done_once_is_not_moved_into_a_lambda);
+    tcase_add_test(tests, one_step_serves_every_branch_of_one_shape);
     tcase_add_test(tests, the_search_is_bounded_and_follows_the_score);
     tcase_add_test(tests, a_graph_is_shown_as_a_program);
 }
