@@ -12,14 +12,14 @@ static const char sio_month_names[] =
 static const char sio_day_names[] = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday "; /* From 1970. */
 
 /* Years are counted from March, so that the leap day comes last. Month 13 is the next January. */
-static int sio_days_from_civil(int year, int month, int day)
+static SIO_NOINLINE int sio_days_from_civil(int year, int month, int day)
 {
     year -= month <= 2;
     int day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
     return year * 365 + year / 4 - year / 100 + year / 400 + day_of_year - SIO_DAYS_BEFORE_EPOCH;
 }
 
-static SioDate sio_date_of(int64_t time)
+static SIO_NOINLINE SioDate sio_date_of(int64_t time)
 {
     int64_t seconds = sio_div(time, SIO_BILLION);
     int days = (int)sio_div(seconds, SIO_DAY_SECONDS), in_day = (int)sio_mod(seconds, SIO_DAY_SECONDS);
@@ -59,7 +59,7 @@ static void sio_advance(SioSlice *text, int64_t count)
     text->length -= count;
 }
 
-static bool sio_take_byte(SioSlice *text, char byte)
+static SIO_NOINLINE bool sio_take_byte(SioSlice *text, char byte)
 {
     if (text->length == 0 || sio_to_lower(*text->start) != sio_to_lower(byte))
         return false;
@@ -113,7 +113,7 @@ static SIO_COLD int sio_take_name(SioSlice *text, const char *names)
     return 0;
 }
 
-static bool sio_take_offset(SioSlice *text, SioDate *date)
+static SIO_COLD bool sio_take_offset(SioSlice *text, SioDate *date)
 {
     date->has_offset = true;
     bool is_named = sio_take_name(text, "Z UTC GMT "), is_behind = sio_take_byte(text, '-');
@@ -152,7 +152,7 @@ static bool sio_take_seconds(SioSlice *text, char following, SioDate *date)
     return true;
 }
 
-static bool sio_take_field(SioSlice *text, char letter, char following, SioDate *date)
+static SIO_COLD bool sio_take_field(SioSlice *text, char letter, char following, SioDate *date)
 {
     switch (letter) {
     case 'Y':
@@ -199,7 +199,7 @@ static bool sio_take_field(SioSlice *text, char letter, char following, SioDate 
     }
 }
 
-SIO_API SIO_NOINLINE bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *date)
+SIO_API SIO_COLD bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *date)
 {
     SioSlice rest = *text;
     SioDate found = *date;

@@ -144,11 +144,29 @@ static SIO_COLD void sio_csv_begin(SioCsv *csv)
     }
 }
 
+static const char *sio_csv_read_rows(SioCsv *csv, const char *next, bool is_last)
+{
+    while (next < csv->end && !sio_source_has_failed(csv->source)) {
+        size_t filled = sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts);
+        csv->source->line += (int64_t)(filled - csv->rows);
+        csv->rows = filled;
+        if (filled < SIO_BATCH_ROWS && next < csv->end) {
+            const char *after = sio_csv_read_plainly(csv, next, is_last);
+            if (!after)
+                break;
+            next = after;
+        }
+        if (csv->rows == SIO_BATCH_ROWS)
+            sio_csv_deliver(csv, next);
+    }
+    sio_csv_deliver(csv, next);
+    return next;
+}
+
 static const char *sio_csv_read(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
 {
     SioCsv *csv = reader;
     SioDialect *dialect = &csv->layout.dialect;
-    csv->layout.scratch.size = 0;
     sio_writer_reserve(&csv->layout.scratch, 3 * (size_t)(end - next)); /* A cell may be decoded in three passes. */
     if (SIO_UNLIKELY(!csv->scan.steps)) {
         const char *data = sio_layout_detect(&csv->layout, source, next, end, is_last);
@@ -160,25 +178,11 @@ static const char *sio_csv_read(SioSource *source, void *reader, const char *nex
     if (!dialect->point && dialect->point_votes)
         dialect->point = dialect->point_votes > 0 ? '.' : ',';
     sio_scan_plan(&csv->scan);
-    const char *last_newline = memrchr(next, '\n', (size_t)(end - next)),
-               *whole = last_newline ? last_newline + 1 : next;
+    const char *last_newline = memrchr(next, '\n', (size_t)(end - next));
+    csv->scan.end = last_newline ? last_newline + 1 : next;
     csv->end = end;
     sio_csv_deliver(csv, next);
-    while (next < end && !sio_source_has_failed(source)) {
-        size_t filled = sio_scan_rows(&csv->scan, &next, whole, csv->rows, csv->starts);
-        source->line += (int64_t)(filled - csv->rows);
-        csv->rows = filled;
-        if (filled < SIO_BATCH_ROWS && next < end) {
-            const char *after = sio_csv_read_plainly(csv, next, is_last);
-            if (!after)
-                break;
-            next = after;
-        }
-        if (csv->rows == SIO_BATCH_ROWS)
-            sio_csv_deliver(csv, next);
-    }
-    sio_csv_deliver(csv, next);
-    return next;
+    return sio_csv_read_rows(csv, next, is_last);
 }
 
 static void sio_csv_configure(SioSource *source, void *reader)

@@ -9,14 +9,10 @@ SIO_API void sio_scan_plan(SioScan *scan)
     bool has_plain_numbers = !spelling->null_text && !sio_is_letter(delimiter) && !strchr("+-.", delimiter);
     for (SioScanStep *step = scan->steps; step < scan->steps + scan->count; step++) {
         int64_t kind = step->column && has_plain_numbers ? step->column->kind : -1;
-        if (kind == SIO_COLUMN_INT)
-            step->kind = SIO_SCAN_INT;
-        else if (kind == SIO_COLUMN_TIME && spelling->time_unit && !spelling->time_format)
-            step->kind = SIO_SCAN_EPOCH;
-        else if (kind == SIO_COLUMN_FLOAT && scan->dialect->point && scan->dialect->point != delimiter)
-            step->kind = SIO_SCAN_FLOAT;
-        else
-            step->kind = step->column ? SIO_SCAN_CELL : SIO_SCAN_SKIP;
+        bool is_epoch = kind == SIO_COLUMN_TIME && !spelling->time_format;
+        step->unit = is_epoch ? spelling->time_unit : kind == SIO_COLUMN_INT;
+        step->is_float = kind == SIO_COLUMN_FLOAT && scan->dialect->point && scan->dialect->point != delimiter;
+        step->separator = (char)(step + 1 < scan->steps + scan->count ? delimiter : '\n');
     }
 }
 
@@ -61,9 +57,9 @@ static inline const char *sio_scan_int(const char *next, int64_t *result)
     if (SIO_UNLIKELY((uint8_t)digits > 9 || (flags & sign & 0x8000)))
         return NULL;
     if (flags) {
-        unsigned count = sio_first_flag(flags);
-        value = sio_combine_digits(digits << (64 - 8 * count));
-        next += count;
+        unsigned flag = (unsigned)__builtin_ctzll(flags);
+        value = sio_combine_digits(digits << (71 - flag));
+        next += flag / 8;
     } else {
         value = sio_combine_digits(digits);
         next = sio_scan_more_digits(next + 8, &value);
@@ -73,7 +69,7 @@ static inline const char *sio_scan_int(const char *next, int64_t *result)
 }
 
 /* Any cell without quotes. Returns its end. */
-static SIO_NOINLINE const char *sio_scan_cell(const SioScan *scan, SioColumn *column, size_t row, const char *start)
+static const char *sio_scan_cell(const SioScan *scan, SioColumn *column, size_t row, const char *start)
 {
     char delimiter = scan->dialect->delimiter;
     const char *next = start;
@@ -91,66 +87,60 @@ static SIO_NOINLINE const char *sio_scan_cell(const SioScan *scan, SioColumn *co
                                                                                                              : next;
 }
 
-static SIO_NOINLINE const char *sio_scan_float(const SioScan *scan, const char *next, const char *end, double *result)
+/* From the end of the last cell that is needed to the end of its row; or NULL. */
+static const char *sio_scan_rest(const SioScan *scan, const char *next, const char *end)
 {
-    SioDecimal number;
-    bool is_read = sio_scan_decimal(next, end, scan->dialect->point, &number) && sio_decimal_to_float(&number, result);
-    return is_read ? number.end : NULL;
-}
-
-/* Returns the end of what it read, which the caller checks is the end of the cell; or NULL. */
-static inline const char *sio_scan_step(const SioScan *scan, const SioScanStep *step, size_t row, const char *next,
-                                        const char *end)
-{
-    SioColumn *column = step->column;
-    const char *stop = NULL;
-    if (SIO_LIKELY(step->kind <= SIO_SCAN_EPOCH)) {
-        int64_t value = 0;
-        stop = sio_scan_int(next, &value);
-        if (step->kind == SIO_SCAN_EPOCH &&
-            (__builtin_mul_overflow(value, scan->dialect->spelling->time_unit, &value) || (stop && *stop == '-')))
-            stop = NULL;
-        column->ints[row] = value;
-    } else if (step->kind == SIO_SCAN_FLOAT) {
-        stop = sio_scan_float(scan, next, end, &column->floats[row]);
-    }
-    if (SIO_UNLIKELY(!stop))
-        return sio_scan_cell(scan, column, row, next);
-    column->is_present[row] = true;
-    return stop;
-}
-
-/* From the end of the last cell that is needed to the start of the next row; or NULL. */
-static SIO_NOINLINE const char *sio_scan_rest(const SioScan *scan, const char *next, const char *end)
-{
-    if (next[0] == '\r' && next[1] == '\n')
-        return next + 2;
+    if (*next == '\n' || (next[0] == '\r' && next[1] == '\n'))
+        return next + (*next == '\r');
     if (*next != scan->dialect->delimiter)
         return NULL;
     const char *newline = memchr(next, '\n', (size_t)(end - next));
-    return memchr(next, '"', (size_t)(newline - next)) ? NULL : newline + 1;
+    return memchr(next, '"', (size_t)(newline - next)) ? NULL : newline;
 }
 
-SIO_API SIO_NOINLINE size_t sio_scan_rows(const SioScan *scan, const char **start, const char *end, size_t row,
-                                          const char **starts)
+/* All but a whole number followed by its usual separator. `stop` is where such a number ended, if there was one. */
+static SIO_NOINLINE const char *sio_scan_other(const SioScan *scan, const SioScanStep *step, size_t row,
+                                               const char *start, const char *stop)
 {
-    const char delimiter = scan->dialect->delimiter, *line = *start;
-    const SioScanStep *first = scan->steps, *last = first + scan->count - 1;
-    /* A row that starts with a space or an empty cell may be blank. */
-    for (; row < SIO_BATCH_ROWS && line < end && (unsigned char)*line > ' ' && *line != delimiter; row++) {
-        const char *next = line;
-        for (const SioScanStep *step = first;; step++, next++) {
-            next = sio_scan_step(scan, step, row, next, end);
-            if (SIO_UNLIKELY(!next) || step == last)
-                break;
-            if (SIO_UNLIKELY(*next != delimiter)) {
-                next = NULL;
-                break;
-            }
+    SioDecimal number;
+    if (step->is_float && sio_scan_decimal(start, scan->end, scan->dialect->point, &number) &&
+        sio_decimal_to_float(&number, &step->column->floats[row]))
+        stop = number.end;
+    if (stop && (*stop == scan->dialect->delimiter || *stop == '\n' || (stop[0] == '\r' && stop[1] == '\n')))
+        step->column->is_present[row] = true;
+    else if (!(stop = sio_scan_cell(scan, step->column, row, start)))
+        return NULL;
+    if (*stop == step->separator)
+        return stop;
+    return step->separator == '\n' ? sio_scan_rest(scan, stop, scan->end) : NULL;
+}
+
+/* Returns the start of the next row, or NULL. */
+static inline const char *sio_scan_row(const SioScan *scan, const SioScanStep *last, size_t row, const char *next)
+{
+    for (const SioScanStep *step = scan->steps; step <= last; step++, next++) {
+        int64_t value;
+        const char *stop = step->unit ? sio_scan_int(next, &value) : NULL;
+        if (SIO_LIKELY(stop) && SIO_UNLIKELY(__builtin_mul_overflow(value, step->unit, &step->column->ints[row])))
+            return NULL;
+        if (SIO_LIKELY(stop && *stop == step->separator)) {
+            step->column->is_present[row] = true;
+            next = stop;
+        } else if (!(next = sio_scan_other(scan, step, row, next, stop))) {
+            return NULL;
         }
-        if (SIO_UNLIKELY(!next) || !(next = *next == '\n' ? next + 1 : sio_scan_rest(scan, next, end)))
-            break;
-        starts[row] = line;
+    }
+    return next;
+}
+
+SIO_API SIO_NOINLINE size_t sio_scan_rows(const SioScan *scan, const char **start, size_t row, const char **starts)
+{
+    const char delimiter = scan->dialect->delimiter, *line = *start, *end = scan->end, *next;
+    const SioScanStep *last = scan->steps + scan->count - 1;
+    /* A row that starts with a space or an empty cell may be blank. */
+    while (row < SIO_BATCH_ROWS && line < end && (unsigned char)*line > ' ' && *line != delimiter &&
+           (next = sio_scan_row(scan, last, row, line))) {
+        starts[row++] = line;
         line = next;
     }
     *start = line;

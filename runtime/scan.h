@@ -4,17 +4,11 @@
 
 #include "runtime/cell.h"
 
-typedef enum {
-    SIO_SCAN_INT,
-    SIO_SCAN_EPOCH, /* A Time that is a whole number of a known unit. */
-    SIO_SCAN_FLOAT,
-    SIO_SCAN_CELL, /* Finds its end, and converts it as the plain parser does. */
-    SIO_SCAN_SKIP,
-} SioScanKind;
-
 typedef struct {
-    SioScanKind kind;
-    SioColumn *column;
+    SioColumn *column; /* NULL for a cell to pass over. */
+    int64_t unit;      /* What a whole number is multiplied by; 0 unless the cell is an Int or an epoch Time. */
+    bool is_float;
+    char separator; /* What usually follows the cell. */
 } SioScanStep;
 
 /* A step for each cell, up to the last that feeds a column. The reader owns them. */
@@ -23,11 +17,12 @@ typedef struct {
     size_t count;
     SioDialect *dialect;
     SioWriter *scratch;
+    const char *end; /* Of the last whole line. Padding follows the text. */
 } SioScan;
 
-/* Chooses each step's kind by its column, and by what the dialect now knows. */
+/* Fills in each step by its column, and by what the dialect now knows. */
 SIO_API void sio_scan_plan(SioScan *scan);
 
-/* Fills rows of the batch from `row` on, each from one line, and notes where each starts. `end` follows a line end,
- * and is followed by padding. Advances `*next`, and returns the first row that it did not fill. */
-SIO_API size_t sio_scan_rows(const SioScan *scan, const char **next, const char *end, size_t row, const char **starts);
+/* Fills rows of the batch from `row` on, each from one line, and notes where each starts. Advances `*start`, and
+ * returns the first row that it did not fill. */
+SIO_API size_t sio_scan_rows(const SioScan *scan, const char **start, size_t row, const char **starts);

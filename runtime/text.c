@@ -126,7 +126,7 @@ SIO_API char *sio_utf8_encode(char *out, uint32_t code)
     return out;
 }
 
-SIO_API SioSlice sio_text_trim(SioSlice text)
+SIO_API SIO_NOINLINE SioSlice sio_text_trim(SioSlice text)
 {
     for (; text.length > 0 && sio_is_space(*text.start); text.length--)
         text.start++;
