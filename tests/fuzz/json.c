@@ -1,0 +1,26 @@
+/* Fuzzes the JSON cursor, alone and under the reader of JSON Lines. */
+#include "runtime/jsonl.h"
+#include "tests/fuzz/reader.h"
+
+static void on_row(void *context, SioJson *json)
+{
+    (void)context;
+    read_fields(json);
+    sio_json_finish(json);
+}
+
+static void offer(SioSource *source)
+{
+    sio_jsonl_create(source, on_row, false);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const uris[] = {"-", "-?null=-1&time_unit=ms", "-?encoding=latin-1&zone=+01:00",
+                                       "-?time_format=%d %b %y %I%p %s"};
+    SioJson *json = sio_json_open(sio_slice_literal((const char *)data, (int64_t)size));
+    read_fields(json);
+    sio_json_close(json);
+    run_reader(data, size, uris, offer);
+    return 0;
+}
