@@ -63,6 +63,25 @@ def local_branches(lines):
             + "".join(f"    a{i} = sum [n, {i}]\n" for i in range(count)))
 
 
+def local_list(lines):
+    return ("f n = [" + ", ".join(f"a{i}" for i in range(lines)) + "] where\n"
+            + "".join(f"  a{i} = n + {i}\n" for i in range(lines)))
+
+
+def local_functions(lines):
+    return f"f = g{lines} where\n  g0 x = x\n" + "".join(f"  g{i + 1} x = g{i} (x + 1)\n" for i in range(lines))
+
+
+def constructors(lines):
+    count = lines // 2
+    return ("data T = C0\n" + "".join(f"  | C{i} Int\n" for i in range(1, count)) + "f = g . C1\ng C0 = 0\n"
+            + "".join(f"g (C{i} n) = n\n" for i in range(1, count)))
+
+
+def fields(lines):
+    return "f n = { id = n\n" + "".join(f"  , a{i} = n + {i}\n" for i in range(lines)) + "  }\n"
+
+
 def table(lines):
     return "f n = at n rows\nrows = [\n" + ",\n".join(f'  {{ id = {i}, name = "{i}" }}' for i in range(lines)) + "]\n"
 
@@ -78,7 +97,8 @@ def sinks(lines):
     return "f = id\n" + "".join(f"out{i} = streamSink (streamMap (+ {i}) numbers)\n" for i in range(lines))
 
 
-SHAPES = [mixed, definitions, recursive_group, clauses, guards, local_chain, local_branches, table, pipelines, sinks]
+SHAPES = [mixed, definitions, recursive_group, clauses, guards, local_chain, local_branches, local_list,
+          local_functions, constructors, fields, table, pipelines, sinks]
 
 
 def processor_seconds():

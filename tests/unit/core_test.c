@@ -54,18 +54,18 @@ static const struct {
 } cases[] = {
     /* Calls */
     {"f n = max 1 $ n |> min 2 |> (+ 3)", "\\n -> max 1 (min 2 n + 3)", false},
-    {"f = (map Just, sqrt, .a.b { a = { b = 1 } }, (slow 1 >), abs . slow)", "(map Just, sqrt, { a = { b = 1 } }.a.b, let operand = slow 1 in \\x -> operand > x, abs . slow)", false},
+    {"f = (map Just, sqrt, .a.b { a = { b = 1 } }, (slow 1 >), abs . slow)", "(map Just, sqrt, { a = { b = 1 } }.a.b, let operand = slow 1 in \\x -> x < operand, abs . slow)", false},
     {"f r = { r | a = -1.5, b = r.c /= 2 && r.b }", "\\r -> { r | a = -1.5, b = r.c /= 2 && r.b }", false},
     {"f n = (same (n + 1), same \"a\\n\") where same x = x", "\\n -> let same = \\x -> x in let same2 = \\x -> x in (same2 (n + 1), same \"a\\n\")", false},
     {"f = slow . f", "\\x -> (slow . f) x", false},
     /* Matches */
     {"f [] = 0\nf [x] = x\nf (x : _ : rest) = x + f rest", "\\xs -> case xs of [] -> 0; [x] -> x; x : _ : rest -> x + f rest", false},
-    {"f a b = case (a, b) of (Just 1, True) -> 1; _ -> slow 2 + 1", "\\a b -> let fallback = \\_ -> slow 2 + 1 in case a of Just x -> if x == 1 then if b then 1 else fallback () else fallback (); _ -> fallback ()", false},
+    {"f a b = case (a, b) of (Just 1, True) -> 1; _ -> slow 2 + 1", "\\a b -> let fallback = \\_ -> slow 2 + 1 in case a of Just x -> if b then if x == 1 then 1 else fallback () else fallback (); _ -> fallback ()", false},
     {"f n = case head [slow n] of Just x -> x; Nothing -> 0", "\\n -> head [slow n] ?? 0", false},
     /* Local definitions */
     {"f n = if n > 0 then b else 0 where a = slow n; b = a + 1; unused = slow 0", "\\n -> if n > 0 then let a = slow n in let b = a + 1 in b else 0", false},
-    {"f xs = if null xs then 0 else n where n = length xs + 1", "\\xs -> let n = length xs + 1 in if null xs then 0 else n", false},
-    {"f n = if n > 0 then a + b else 0 where (a, b) = (slow n, 1)", "\\n -> if n > 0 then let parts = (slow n, 1) in let b = snd parts in let a = fst parts in a + b else 0", false},
+    {"f xs = (xs ++ [1], if null xs then 0 else n) where n = length xs + 1", "\\xs -> let n = length xs + 1 in (xs ++ [1], if null xs then 0 else n)", false},
+    {"f n = if n > 0 then a + b else 0 where (a, b) = (slow n, 1)", "\\n -> if n > 0 then let parts = (slow n, 1) in let a = fst parts in let b = snd parts in a + b else 0", false},
     {"f xs = map (\\x -> x - m) xs where m = mean xs", "\\xs -> let m = mean xs in map (\\x -> x - m) xs", false},
     {"f xs = map (\\x -> x - m) xs where m = slow 1", "\\xs -> let m = slow 1 in map (\\x -> x - m) xs", true},
     {"f n = if n > 0 then g 1 else 0 where m = slow n; g x = x + m", "\\n -> if n > 0 then let m = slow n in let g = \\x -> x + m in g 1 else 0", false},

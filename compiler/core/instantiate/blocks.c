@@ -2,7 +2,7 @@
  * and the copies are then translated and bound, from the last group of the block to the first. */
 #include <assert.h>
 
-#include "compiler/core/instantiate/marks.h"
+#include "compiler/core/instantiate/regions.h"
 
 typedef struct {
     const Definition *definition;
@@ -20,6 +20,7 @@ typedef struct {
 /* What has been asked of one group of definitions. */
 typedef struct {
     Scope *scope;
+    const void *block;
     VECTOR(Copy *) copies;
     Table known;        /* From a definition and its type arguments to its copy. */
     const Local *tuple; /* If it is recursive: the LET_GROUP. */
@@ -43,18 +44,26 @@ Variable *bind_variable(Scope *scope, const Binding *binding, const Local *local
     return variable;
 }
 
+static const Local *new_local(const Group *group, Symbol name, const Type *type)
+{
+    const Local *local = local_new(group->scope->program, name, type);
+    mark_of(group->scope->instantiator, local)->block = group->block;
+    return local;
+}
+
 void block_open(Scope *scope, AstDeclarationList block)
 {
     DefinitionGroupList groups = block.count > 0 ? checked_groups(block) : (DefinitionGroupList){0};
-    vector_each (checked, groups) {
-        Group *group = arena_copy(scope->arena, &(Group){.scope = scope}, sizeof(Group));
-        if (checked->is_recursive) {
+    Group *made = arena_array(scope->arena, Group, groups.count);
+    for (size_t i = 0; i < groups.count; i++) {
+        made[i] = (Group){scope, .block = made};
+        if (groups.items[i].is_recursive) {
             /* How many copies it will hold is not known yet, and nothing asks for its type. */
-            group->tuple = fresh_local(scope, "group", type_simple(scope->program, TYPE_TUPLE));
-            mark_of(scope->instantiator, group->tuple)->kind = LET_GROUP;
+            made[i].tuple = new_local(&made[i], symbol(scope->program->context, "group"), type_simple(scope->program, TYPE_TUPLE));
+            mark_of(scope->instantiator, made[i].tuple)->kind = LET_GROUP;
         }
-        vector_each (member, checked->members)
-            table_put_pointer(scope->arena, &scope->locals, *member, group);
+        vector_each (member, groups.items[i].members)
+            table_put_pointer(scope->arena, &scope->locals, *member, &made[i]);
     }
 }
 
@@ -68,7 +77,7 @@ static const Expr *use_copy(Scope *scope, const AstExpr *use, const Definition *
     void **slot = instance_slot(scope->arena, &group->known, definition, arguments);
     if (!*slot) {
         const Type *type = concrete_type(scope, use->checked->type);
-        Copy copy = {definition, arguments, local_new(program, definition->declaration->name.name, type), type,
+        Copy copy = {definition, arguments, new_local(group, definition->declaration->name.name, type), type,
                      group->copies.count};
         *slot = arena_copy(scope->arena, &copy, sizeof copy);
         vector_push(scope->arena, &group->copies, *slot);
@@ -89,7 +98,7 @@ const Expr *use_local(Scope *scope, const AstExpr *use)
     if (!variable) {
         Group *group = look_up(scope, binding->definition);
         assert(group);
-        Part part = {binding, local_new(scope->program, binding->name, concrete_type(group->scope, binding->type))};
+        Part part = {binding, new_local(group, binding->name, concrete_type(group->scope, binding->type))};
         vector_push(scope->arena, &group->parts, part);
         variable = bind_variable(group->scope, binding, part.local);
     }
@@ -107,7 +116,7 @@ static const Expr *translate_copy(const Group *group, const Copy *copy)
     return translate_definition(scope, copy->definition);
 }
 
-static const Expr *bind_recursive(const Group *group, const Expr *body)
+static void add_recursive(Region *regions, const Group *group)
 {
     Scope *scope = group->scope;
     ExprList members = {0};
@@ -116,38 +125,39 @@ static const Expr *bind_recursive(const Group *group, const Expr *body)
         vector_push(scope->arena, &members, translate_copy(group, copy));
         vector_push(scope->arena, &mark_of(scope->instantiator, group->tuple)->names, copy->local->name);
     }
-    return expr_let(scope->program, group->tuple,
-                    expr_construct(scope->program, body->span, group->tuple->type, 0, members), body);
+    const Expr *tuple = expr_construct(scope->program, (Span){0}, group->tuple->type, 0, members);
+    regions_add(regions, (Let){group->tuple, tuple}, (LetList){0});
 }
 
-static const Expr *bind_pattern(const Group *group, const Definition *definition, const Expr *body)
+static void add_pattern_binding(Region *regions, const Group *group, const Definition *definition)
 {
     Scope *scope = group->scope;
     const AstPattern *pattern = definition->declaration->pattern;
     const Expr *value = translate_definition(scope, definition);
     const Local *whole = fresh_local(scope, "parts", value->type);
+    const Expr *subject = expr_local(scope->program, pattern->span, whole);
     LetList parts = {0};
     vector_each (part, group->parts)
-        vector_push(scope->arena, &parts,
-                    (Let){part->local,
-                          project(scope, expr_local(scope->program, pattern->span, whole), pattern, part->binding)});
-    return promise(scope->instantiator, (Let){whole, value}, parts, body);
+        vector_push(scope->arena, &parts, (Let){part->local, project(scope, subject, pattern, part->binding)});
+    regions_add(regions, (Let){whole, value}, parts);
 }
 
 const Expr *block_close(Scope *scope, AstDeclarationList block, const Expr *body)
 {
     DefinitionGroupList groups = block.count > 0 ? checked_groups(block) : (DefinitionGroupList){0};
+    if (groups.count == 0)
+        return body;
+    const Group *made = look_up(scope, groups.items[0].members.items[0]);
+    Region *regions = regions_create(scope->instantiator, made, body);
     for (size_t i = groups.count; i-- > 0 && !scope->instantiator->has_failed;) {
-        const Definition *first = groups.items[i].members.items[0];
-        const Group *group = look_up(scope, first);
+        const Group *group = &made[i];
         if (group->parts.count > 0)
-            body = bind_pattern(group, first, body);
-        else if (group->tuple && group->copies.count > 0)
-            body = bind_recursive(group, body);
+            add_pattern_binding(regions, group, groups.items[i].members.items[0]);
+        else if (group->tuple)
+            add_recursive(regions, group);
         else
             vector_each (copy, group->copies)
-                body = promise(scope->instantiator, (Let){(*copy)->local, translate_copy(group, *copy)}, (LetList){0},
-                               body);
+                regions_add(regions, (Let){(*copy)->local, translate_copy(group, *copy)}, (LetList){0});
     }
-    return body;
+    return regions_finish(regions);
 }

@@ -11,8 +11,16 @@ typedef enum {
     LET_GROUP,   /* A tuple of lambdas, in which its own local is in scope. Only its fields are used. */
 } LetKind;
 
+/* The smallest region (regions.h) that holds a local's uses, and whether it is sure to come to one. */
+typedef struct {
+    struct Region *region;
+    bool is_sure;
+} Uses;
+
 typedef struct LetMark {
     LetKind kind;
+    const void *block; /* Tells the locals of one block, as one scope sees it, from all others. */
+    Uses uses;
     bool is_finite;   /* It is safe to evaluate, and to call whatever functions it holds, even if nothing uses it. */
     SymbolList names; /* Of a group's members. */
 } LetMark;
@@ -20,6 +28,7 @@ typedef struct LetMark {
 /* usage.c */
 
 LetMark *mark_of(Instantiator *instantiator, const Local *local);
+LetMark *find_mark(const Instantiator *instantiator, const Local *local); /* NULL if it has none yet. */
 LetKind kind_of(const Instantiator *instantiator, const Local *local);
 
 /* `\() -> body`, and a call of the local that is bound to one. */

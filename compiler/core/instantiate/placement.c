@@ -5,6 +5,9 @@
  * each use forces it. */
 #include "compiler/core/instantiate/marks.h"
 
+/* How many nodes the sinking of one body's definitions may look at. */
+enum { SEARCH_LIMIT = 50000000 };
+
 /* Past this many nodes in all, the copies of a definition become calls of one. */
 enum { COPY_LIMIT = 64 };
 
@@ -12,6 +15,7 @@ typedef struct {
     Instantiator *instantiator;
     Program *program;
     bool is_library;
+    size_t *searched;
 } Placer;
 
 typedef struct {
@@ -160,6 +164,11 @@ static const Expr *sink_promise(Sinking sinking, const Expr *body)
 {
     Program *program = sinking.placer->program;
     const Expr *value = sinking.whole.value;
+    *sinking.placer->searched += body->size;
+    if (*sinking.placer->searched > SEARCH_LIMIT) {
+        instantiation_fails(sinking.placer->instantiator, value->span, "this function has too many local definitions for its size: split it into several");
+        return bind_here(&sinking, body);
+    }
     size_t copies;
     const Expr *sunk = sink_from(sinking, body, &copies);
     if (copies <= 1 || copies * value->size <= COPY_LIMIT)
@@ -208,5 +217,6 @@ static const Expr *place(void *data, const Expr *expr)
 
 const Expr *place_promises(Instantiator *instantiator, const Expr *body, bool is_library)
 {
-    return place(&(Placer){instantiator, instantiator->program, is_library}, body);
+    size_t searched = 0;
+    return place(&(Placer){instantiator, instantiator->program, is_library, &searched}, body);
 }

@@ -14,9 +14,14 @@ LetMark *mark_of(Instantiator *instantiator, const Local *local)
     return *mark;
 }
 
+LetMark *find_mark(const Instantiator *instantiator, const Local *local)
+{
+    return local->id < instantiator->marks.count ? instantiator->marks.items[local->id] : NULL;
+}
+
 LetKind kind_of(const Instantiator *instantiator, const Local *local)
 {
-    const LetMark *mark = local->id < instantiator->marks.count ? instantiator->marks.items[local->id] : NULL;
+    const LetMark *mark = find_mark(instantiator, local);
     return mark ? mark->kind : LET_PLAIN;
 }
 

@@ -1,0 +1,102 @@
+#include "compiler/core/instantiate/regions.h"
+
+typedef struct {
+    Let whole;
+    LetList parts;
+    bool is_plain;
+} Resident;
+
+struct Region {
+    Instantiator *instantiator;
+    const void *block;
+    const Expr *term;
+    Region *parent;
+    size_t depth;
+    VECTOR(Region *) arms;
+    VECTOR(Resident) residents; /* The innermost first. */
+};
+
+static Uses join_uses(Uses a, Uses b)
+{
+    if (!a.region || !b.region)
+        return a.region ? a : b;
+    while (a.region != b.region) {
+        Uses *deeper = a.region->depth > b.region->depth ? &a : &b;
+        *deeper = (Uses){deeper->region->parent, false};
+    }
+    return (Uses){a.region, a.is_sure || b.is_sure};
+}
+
+static void note_local(Uses here, const Local *local)
+{
+    LetMark *mark = find_mark(here.region->instantiator, local);
+    if (mark && mark->block == here.region->block)
+        mark->uses = join_uses(mark->uses, here);
+}
+
+static void note_uses(Uses here, const Expr *expr)
+{
+    if (expr->kind == EXPR_LOCAL) {
+        note_local(here, expr->local);
+    } else if (expr->kind == EXPR_LAMBDA) {
+        vector_each (capture, expr->lambda.captures)
+            note_local((Uses){here.region, false}, *capture);
+    } else {
+        bool is_promise = expr->kind == EXPR_LET && kind_of(here.region->instantiator, expr->let.local) == LET_PROMISE;
+        for (size_t i = 0, count = expr_child_count(expr); i < count; i++) {
+            bool may_be_skipped = i == 0 ? is_promise : expr->kind == EXPR_CASE;
+            note_uses((Uses){here.region, here.is_sure && !may_be_skipped}, expr_child(expr, i));
+        }
+    }
+}
+
+static Region *add_region(Region shape)
+{
+    Arena *arena = shape.instantiator->arena;
+    Region *region = arena_copy(arena, &shape, sizeof shape);
+    const Expr *term = region->term;
+    note_uses((Uses){region, true}, term->kind == EXPR_CASE ? term->match.subject : term);
+    for (size_t i = 1; term->kind == EXPR_CASE && i < expr_child_count(term); i++)
+        vector_push(arena, &region->arms, add_region((Region){shape.instantiator, shape.block, expr_child(term, i), region, .depth = shape.depth + 1}));
+    return region;
+}
+
+Region *regions_create(Instantiator *instantiator, const void *block, const Expr *body)
+{
+    return add_region((Region){instantiator, block, .term = body});
+}
+
+void regions_add(Region *root, Let whole, LetList parts)
+{
+    Instantiator *instantiator = root->instantiator;
+    Uses uses = mark_of(instantiator, whole.local)->uses;
+    vector_each (part, parts)
+        uses = join_uses(uses, mark_of(instantiator, part->local)->uses);
+    if (!uses.region)
+        return;
+    bool is_group = kind_of(instantiator, whole.local) == LET_GROUP;
+    vector_push(instantiator->arena, &uses.region->residents, (Resident){whole, parts, uses.is_sure || is_group});
+    note_uses(uses, whole.value);
+}
+
+typedef struct {
+    const Region *region;
+    size_t next; /* Which part of its case comes next. */
+} Finishing;
+
+static const Expr *finish_part(void *data, const Expr *part)
+{
+    Finishing *finishing = data;
+    size_t index = finishing->next++;
+    return index == 0 ? part : regions_finish(finishing->region->arms.items[index - 1]);
+}
+
+const Expr *regions_finish(const Region *root)
+{
+    Program *program = root->instantiator->program;
+    const Expr *term = root->arms.count > 0 ? expr_map(program, root->term, finish_part, &(Finishing){root, 0}) : root->term;
+    vector_each (resident, root->residents)
+        term = resident->is_plain ? bind_with_parts(program, resident->whole, resident->parts, term)
+                                  : promise(root->instantiator, resident->whole, resident->parts, term);
+    return term;
+}
