@@ -72,7 +72,8 @@ static bool ends_block(const Frame *block, const Token *token)
     /* After a `case` that is all on one line, `where` is the definition's rather than the last alternative's. */
     if (token->kind == TOKEN_WHERE)
         return block->opener->kind == TOKEN_OF && block->opener->line == token->line;
-    return token->kind == TOKEN_COMMA || token->kind == TOKEN_DOTS || token->kind == TOKEN_REWRITES || partner_of(token->kind) != TOKEN_END;
+    return token->kind == TOKEN_COMMA || token->kind == TOKEN_DOTS || token->kind == TOKEN_REWRITES ||
+           partner_of(token->kind) != TOKEN_END;
 }
 
 /* Indentation */

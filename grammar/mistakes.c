@@ -144,7 +144,8 @@ static const char *bracket_hint(const Mistake *mistake)
         (mistake->opener[-1].kind == TOKEN_OF || mistake->opener[-1].kind == TOKEN_LET ||
          mistake->opener[-1].kind == TOKEN_WHERE))
         return "braces are only for records: line a block's items up, or put `;` between them";
-    if (is_inside(mistake, TOKEN_OPEN_CURLY) && (found == TOKEN_EQUALS || found == TOKEN_HAS_TYPE) && mistake->expected[TOKEN_COMMA])
+    if (is_inside(mistake, TOKEN_OPEN_CURLY) && (found == TOKEN_EQUALS || found == TOKEN_HAS_TYPE) &&
+        mistake->expected[TOKEN_COMMA])
         return "a comma goes between fields";
     if (is_inside(mistake, TOKEN_OPEN_CURLY) &&
         (found == TOKEN_COLON || previous == TOKEN_LABEL || mistake->expected[TOKEN_LABEL]))

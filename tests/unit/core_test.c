@@ -54,22 +54,33 @@ static const struct {
 } cases[] = {
     /* Calls */
     {"f n = max 1 $ n |> min 2 |> (+ 3)", "\\n -> max 1 (min 2 n + 3)", false},
-    {"f = (map Just, sqrt, .a.b { a = { b = 1 } }, (slow 1 >), abs . slow)", "(map Just, sqrt, { a = { b = 1 } }.a.b, let operand = slow 1 in \\x -> x < operand, abs . slow)", false},
+    {"f = (map Just, sqrt, .a.b { a = { b = 1 } }, (slow 1 >), abs . slow)",
+     "(map Just, sqrt, { a = { b = 1 } }.a.b, let operand = slow 1 in \\x -> x < operand, abs . slow)", false},
     {"f r = { r | a = -1.5, b = r.c /= 2 && r.b }", "\\r -> { r | a = -1.5, b = r.c /= 2 && r.b }", false},
-    {"f n = (same (n + 1), same \"a\\n\") where same x = x", "\\n -> let same = \\x -> x in let same2 = \\x -> x in (same2 (n + 1), same \"a\\n\")", false},
+    {"f n = (same (n + 1), same \"a\\n\") where same x = x",
+     "\\n -> let same = \\x -> x in let same2 = \\x -> x in (same2 (n + 1), same \"a\\n\")", false},
     {"f = slow . f", "\\x -> (slow . f) x", false},
     /* Matches */
-    {"f [] = 0\nf [x] = x\nf (x : _ : rest) = x + f rest", "\\xs -> case xs of [] -> 0; [x] -> x; x : _ : rest -> x + f rest", false},
-    {"f a b = case (a, b) of (Just 1, True) -> 1; _ -> slow 2 + 1", "\\a b -> let fallback = \\_ -> slow 2 + 1 in case a of Just x -> if b then if x == 1 then 1 else fallback () else fallback (); _ -> fallback ()", false},
+    {"f [] = 0\nf [x] = x\nf (x : _ : rest) = x + f rest",
+     "\\xs -> case xs of [] -> 0; [x] -> x; x : _ : rest -> x + f rest", false},
+    {"f a b = case (a, b) of (Just 1, True) -> 1; _ -> slow 2 + 1",
+     "\\a b -> let fallback = \\_ -> slow 2 + 1 in case a of Just x -> if b then if x == 1 then 1 else fallback () "
+     "else fallback (); _ -> fallback ()",
+     false},
     {"f n = case head [slow n] of Just x -> x; Nothing -> 0", "\\n -> head [slow n] ?? 0", false},
     /* Local definitions */
-    {"f n = if n > 0 then b else 0 where a = slow n; b = a + 1; unused = slow 0", "\\n -> if n > 0 then let a = slow n in let b = a + 1 in b else 0", false},
-    {"f xs = (xs ++ [1], if null xs then 0 else n) where n = length xs + 1", "\\xs -> let n = length xs + 1 in (xs ++ [1], if null xs then 0 else n)", false},
-    {"f n = if n > 0 then a + b else 0 where (a, b) = (slow n, 1)", "\\n -> if n > 0 then let parts = (slow n, 1) in let a = fst parts in let b = snd parts in a + b else 0", false},
+    {"f n = if n > 0 then b else 0 where a = slow n; b = a + 1; unused = slow 0",
+     "\\n -> if n > 0 then let a = slow n in let b = a + 1 in b else 0", false},
+    {"f xs = (xs ++ [1], if null xs then 0 else n) where n = length xs + 1",
+     "\\xs -> let n = length xs + 1 in (xs ++ [1], if null xs then 0 else n)", false},
+    {"f n = if n > 0 then a + b else 0 where (a, b) = (slow n, 1)",
+     "\\n -> if n > 0 then let parts = (slow n, 1) in let a = fst parts in let b = snd parts in a + b else 0", false},
     {"f xs = map (\\x -> x - m) xs where m = mean xs", "\\xs -> let m = mean xs in map (\\x -> x - m) xs", false},
     {"f xs = map (\\x -> x - m) xs where m = slow 1", "\\xs -> let m = slow 1 in map (\\x -> x - m) xs", true},
-    {"f n = if n > 0 then g 1 else 0 where m = slow n; g x = x + m", "\\n -> if n > 0 then let m = slow n in let g = \\x -> x + m in g 1 else 0", false},
-    {"f n = go 0 where go i = if i > n + 1 then i else go (i + 1)", "\\n -> (let go = \\n2 i -> if i > n2 + 1 then i else go n2 (i + 1) in go) n 0", false},
+    {"f n = if n > 0 then g 1 else 0 where m = slow n; g x = x + m",
+     "\\n -> if n > 0 then let m = slow n in let g = \\x -> x + m in g 1 else 0", false},
+    {"f n = go 0 where go i = if i > n + 1 then i else go (i + 1)",
+     "\\n -> (let go = \\n2 i -> if i > n2 + 1 then i else go n2 (i + 1) in go) n 0", false},
 };
 
 START_TEST(a_definition_becomes_this_core)
@@ -129,9 +140,10 @@ START_TEST(a_literal_must_fit_each_type_at_which_it_is_used)
 
 START_TEST(field_order_tells_types_apart_only_for_output)
 {
-    const Expr *body = instantiate("data Tree a = Leaf | Node (Tree a) a (Int -> Int)\ntype P = { b :: Int, \"a a\" :: [Float] }\n"
-                                   "f :: (Tree P, Tree { \"a a\" :: [Float], b :: Int }, Maybe (Maybe ()) -> Int)\n"
-                                   "f = (Leaf, Leaf, const 1)");
+    const Expr *body =
+        instantiate("data Tree a = Leaf | Node (Tree a) a (Int -> Int)\ntype P = { b :: Int, \"a a\" :: [Float] }\n"
+                    "f :: (Tree P, Tree { \"a a\" :: [Float], b :: Int }, Maybe (Maybe ()) -> Int)\n"
+                    "f = (Leaf, Leaf, const 1)");
     const Type **parts = body->type->parts.items;
     ck_assert_ptr_ne(parts[0], parts[1]);
     ck_assert(type_same(parts[0], parts[1]));
@@ -145,14 +157,17 @@ START_TEST(a_rule_is_instantiated_only_at_types_that_meet_its_constraints)
 {
     instantiate("f = 1\nrule twice s: streamMap (\\r -> r.x + r.x) s ==> streamMap (\\r -> 2 * r.x) s");
     const Rule *rule = vector_last(program->rules);
-    ck_assert_str_eq(print_expr(program, rule_side(program, rule, RULE_RIGHT, rule->variables)), "\\s -> streamMap (\\r -> 2 * r.x) s");
+    ck_assert_str_eq(print_expr(program, rule_side(program, rule, RULE_RIGHT, rule->variables)),
+                     "\\s -> streamMap (\\r -> 2 * r.x) s");
     Symbol name = symbol(context, "x");
     for (TypeKind kind = TYPE_INT; kind <= TYPE_STRING; kind++) {
         const Type *field = type_simple(program, kind), *types[2];
         ck_assert_uint_eq(rule->variables.count, COUNT_OF(types));
         for (size_t i = 0; i < COUNT_OF(types); i++)
-            types[i] = rule->variables.items[i]->parts.count > 0 ? type_record(program, &name, TYPES(program, field)) : field;
-        ck_assert_int_eq(rule_side(program, rule, RULE_LEFT, type_list(program, types, 2)) != NULL, kind != TYPE_STRING);
+            types[i] =
+                rule->variables.items[i]->parts.count > 0 ? type_record(program, &name, TYPES(program, field)) : field;
+        ck_assert_int_eq(rule_side(program, rule, RULE_LEFT, type_list(program, types, 2)) != NULL,
+                         kind != TYPE_STRING);
     }
 }
 

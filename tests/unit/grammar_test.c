@@ -109,8 +109,9 @@ START_TEST(parsing_resumes_at_the_next_declaration)
 
 START_TEST(clauses_signatures_and_comments_are_gathered)
 {
-    AstModule *module = parse("\xef\xbb\xbf-- Aside.\r\n-- | Halves.\r\n-- Twice.\r\nf :: Int -> Int\r\nf 0 = 0\r\nf n = n -- Late.\r\n"
-                              "g = 1\r\n-- Why.\r\nrule (reshape) r a b when ordered a, ordered b: a ==> b\r\n");
+    AstModule *module =
+        parse("\xef\xbb\xbf-- Aside.\r\n-- | Halves.\r\n-- Twice.\r\nf :: Int -> Int\r\nf 0 = 0\r\nf n = n -- Late.\r\n"
+              "g = 1\r\n-- Why.\r\nrule (reshape) r a b when ordered a, ordered b: a ==> b\r\n");
     ck_assert_str_eq(diagnostics(), "");
     AstDeclaration **items = module->declarations.items;
     ck_assert_uint_eq(module->declarations.count, 4);
@@ -145,8 +146,15 @@ static bool accepts_repeated(const char *open, const char *close, size_t count)
     return !parse(text_string(&text))->has_errors;
 }
 
-static const char *const nestings[][2] = {{"(", ")"},        {"[", "]"},       {"", " + 1"}, {"1 : ", ""}, {"\\a -> ", ""},
-                                          {"- ", ""},         {"", ".a"},       {"{ a = ", " }"}, {"if a then b else ", ""},
+static const char *const nestings[][2] = {{"(", ")"},
+                                          {"[", "]"},
+                                          {"", " + 1"},
+                                          {"1 : ", ""},
+                                          {"\\a -> ", ""},
+                                          {"- ", ""},
+                                          {"", ".a"},
+                                          {"{ a = ", " }"},
+                                          {"if a then b else ", ""},
                                           {"case a of _ | b -> ", ""}};
 
 START_TEST(nesting_is_refused_only_past_the_limit)

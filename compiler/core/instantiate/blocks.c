@@ -59,7 +59,8 @@ void block_open(Scope *scope, AstDeclarationList block)
         made[i] = (Group){scope, .block = made};
         if (groups.items[i].is_recursive) {
             /* How many copies it will hold is not known yet, and nothing asks for its type. */
-            made[i].tuple = new_local(&made[i], symbol(scope->program->context, "group"), type_simple(scope->program, TYPE_TUPLE));
+            made[i].tuple =
+                new_local(&made[i], symbol(scope->program->context, "group"), type_simple(scope->program, TYPE_TUPLE));
             mark_of(scope->instantiator, made[i].tuple)->kind = LET_GROUP;
         }
         vector_each (member, groups.items[i].members)

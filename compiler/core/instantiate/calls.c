@@ -106,7 +106,18 @@ static const Expr *translate_name(Scope *scope, const AstExpr *use)
     return expr_global(scope->program, use->span, instance_of(scope->instantiator, definition, arguments));
 }
 
-static Head find_head(Scope *scope, const AstExpr *syntax, Span span)
+/* One that is passed on as it is stays a global, so that it keeps its name. Wiring is known by its place instead. */
+static bool is_spelt_out(const AstExpr *syntax, bool has_arguments)
+{
+    const Binding *binding = syntax->checked->binding;
+    Primitive primitive;
+    if (syntax->kind != AST_VARIABLE || binding->kind != BINDING_PRIMITIVE)
+        return false;
+    return has_arguments || (primitive_find(binding->definition->declaration->foreign_symbol.name, &primitive) &&
+                             primitive_info(primitive)->form == FORM_WIRING);
+}
+
+static Head find_head(Scope *scope, const AstExpr *syntax, Span span, bool has_arguments)
 {
     Head head = {HEAD_TERM, syntax, concrete_type(scope, syntax->checked->type), .span = span};
     const Binding *binding = syntax->checked->binding;
@@ -116,7 +127,7 @@ static Head find_head(Scope *scope, const AstExpr *syntax, Span span)
     } else if (syntax->kind == AST_CONSTRUCTOR) {
         head.kind = HEAD_CONSTRUCTOR;
         head.arity = binding->fields.count;
-    } else if (syntax->kind == AST_VARIABLE && binding->kind == BINDING_PRIMITIVE) {
+    } else if (is_spelt_out(syntax, has_arguments)) {
         head = primitive_head(scope, &binding->definition->declaration->foreign_symbol, span, head.type);
         if (primitive_info(head.primitive)->form == FORM_WIRING) /* An operator is known by where it is named. */
             head.span = syntax->span;
@@ -228,7 +239,7 @@ const Expr *translate_call(Scope *scope, const AstExpr *expr)
     const AstExpr *function = expr;
     for (const AstExpr *inner; (inner = peel(scope, function, &reversed));)
         function = inner;
-    Head head = find_head(scope, function, expr->span);
+    Head head = find_head(scope, function, expr->span, reversed.count > 0);
     ExprList arguments = {0};
     for (size_t i = reversed.count; i-- > 0;)
         vector_push(scope->arena, &arguments, reversed.items[i] ? translate(scope, reversed.items[i]) : NULL);

@@ -6,7 +6,7 @@
 #include "compiler/core/instantiate/marks.h"
 
 /* How many nodes the sinking of one body's definitions may look at. */
-enum { SEARCH_LIMIT = 50000000 };
+enum { SEARCH_LIMIT = 20000000 };
 
 /* Past this many nodes in all, the copies of a definition become calls of one. */
 enum { COPY_LIMIT = 64 };
@@ -23,7 +23,6 @@ typedef struct {
     Let whole;
     LetList parts;
     UsageQuery query;
-    bool is_function; /* Its value is code, which is never copied and never needs delaying. */
     bool is_finite;
     size_t copies;
 } Sinking;
@@ -105,28 +104,26 @@ static const Expr *sink_past_jump(Sinking *sinking, const Expr *let)
         return expr_let(sinking->placer->program, let->let.local, sink_inside(sinking, lambda), let->let.body);
     outside.callees.count = 0;
     bool is_sure = usage_in(&outside, lambda->lambda.body) & USED_ALWAYS;
-    return is_sure && sinking->parts.count == 0 && !sinking->is_function ? pass_to_jump(sinking, let) : NULL;
+    return is_sure && sinking->parts.count == 0 ? pass_to_jump(sinking, let) : NULL;
 }
 
 /* Whether no run evaluates two of the parts that use the definition, nor one of them twice. */
 static bool can_sink_into_parts(Sinking *sinking, const Expr *expr)
 {
-    size_t users = 0;
-    for (size_t i = 0, count = expr_child_count(expr); i < count; i++)
-        users += usage_in(&sinking->query, expr_child(expr, i)) != 0;
-    if (expr->kind == EXPR_LAMBDA)
-        return false;
-    /* A local function is bound to a lambda, with nothing in between. */
-    if (expr->kind == EXPR_LET && usage_in(&sinking->query, expr->let.value))
-        return users == 1 && expr->let.value->kind != EXPR_LAMBDA &&
-               kind_of(sinking->placer->instantiator, expr->let.local) != LET_GROUP;
-    if (expr->kind == EXPR_CASE && !sinking->is_function && !usage_in(&sinking->query, expr->match.subject))
+    if (expr->kind == EXPR_CASE && !usage_in(&sinking->query, expr->match.subject))
         return true;
-    for (size_t i = 0, count = expr_child_count(expr); i < count && expr->kind != EXPR_CASE && expr->kind != EXPR_LET;
-         i++)
-        if (expr_child(expr, i)->kind == EXPR_LAMBDA && usage_in(&sinking->query, expr_child(expr, i)))
+    size_t users = 0;
+    for (size_t i = 0, count = expr_child_count(expr); i < count; i++) {
+        const Expr *part = expr_child(expr, i);
+        bool is_group =
+            expr->kind == EXPR_LET && i == 0 && kind_of(sinking->query.instantiator, expr->let.local) == LET_GROUP;
+        if (!usage_in(&sinking->query, part))
+            continue;
+        if (part->kind == EXPR_LAMBDA || is_group) /* Later passes want to see these where they are. */
             return false;
-    return users == 1;
+        users++;
+    }
+    return users == 1 && expr->kind != EXPR_LAMBDA;
 }
 
 static const Expr *sink(void *data, const Expr *expr)
@@ -145,7 +142,7 @@ static const Expr *sink(void *data, const Expr *expr)
         if (sunk)
             return sunk;
     }
-    bool is_eager = sinking->is_function || (sinking->is_finite && usage == USED_IN_LAMBDA);
+    bool is_eager = sinking->is_finite && usage == USED_IN_LAMBDA;
     return is_eager ? bind_here(sinking, expr) : delay_here(sinking, expr);
 }
 
@@ -166,7 +163,8 @@ static const Expr *sink_promise(Sinking sinking, const Expr *body)
     const Expr *value = sinking.whole.value;
     *sinking.placer->searched += body->size;
     if (*sinking.placer->searched > SEARCH_LIMIT) {
-        instantiation_fails(sinking.placer->instantiator, value->span, "this function has too many local definitions for its size: split it into several");
+        instantiation_fails(sinking.placer->instantiator, value->span,
+                            "this function has too many local definitions for its size: split it into several");
         return bind_here(&sinking, body);
     }
     size_t copies;
@@ -184,7 +182,7 @@ static void set_marks(Instantiator *instantiator, const Sinking *sinking, bool i
     vector_each (local, locals) {
         LetMark *mark = mark_of(instantiator, *local);
         mark->is_finite = sinking->is_finite;
-        if (is_placed && mark->kind != LET_GROUP)
+        if (is_placed)
             mark->kind = LET_PLAIN;
     }
 }
@@ -195,20 +193,18 @@ static const Expr *place(void *data, const Expr *expr)
     const Placer *placer = data;
     Instantiator *instantiator = placer->instantiator;
     LetKind kind = expr->kind == EXPR_LET ? kind_of(instantiator, expr->let.local) : LET_PLAIN;
-    if (kind != LET_PROMISE && kind != LET_GROUP) {
+    if (kind != LET_PROMISE) {
         if (expr->kind == EXPR_LET && expr->let.local->type->has_function)
             mark_of(instantiator, expr->let.local)->is_finite =
                 is_finite(instantiator, expr->let.value, placer->is_library);
         return expr_map(placer->program, expr, place, data);
     }
     const Expr *value = place(data, expr->let.value), *body = expr->let.body;
-    Sinking sinking = {placer,
-                       {expr->let.local, value},
-                       .is_function = kind == LET_GROUP || value->kind == EXPR_LAMBDA,
-                       .is_finite = is_finite(instantiator, value, placer->is_library)};
+    Sinking sinking = {
+        placer, {expr->let.local, value}, .is_finite = is_finite(instantiator, value, placer->is_library)};
     for (; body->kind == EXPR_LET && kind_of(instantiator, body->let.local) == LET_PART; body = body->let.body)
         vector_push(instantiator->arena, &sinking.parts, (Let){body->let.local, body->let.value});
-    bool stays = !sinking.is_function && is_cheap(instantiator, value, placer->is_library);
+    bool stays = is_cheap(instantiator, value, placer->is_library);
     set_marks(instantiator, &sinking, stays);
     body = place(data, body);
     set_marks(instantiator, &sinking, true);

@@ -3,7 +3,7 @@
 typedef struct {
     Let whole;
     LetList parts;
-    bool is_plain;
+    bool is_plain; /* It needs no promise: it is sure to be used, or there is nothing to evaluate. */
 } Resident;
 
 struct Region {
@@ -57,7 +57,9 @@ static Region *add_region(Region shape)
     const Expr *term = region->term;
     note_uses((Uses){region, true}, term->kind == EXPR_CASE ? term->match.subject : term);
     for (size_t i = 1; term->kind == EXPR_CASE && i < expr_child_count(term); i++)
-        vector_push(arena, &region->arms, add_region((Region){shape.instantiator, shape.block, expr_child(term, i), region, .depth = shape.depth + 1}));
+        vector_push(arena, &region->arms,
+                    add_region((Region){shape.instantiator, shape.block, expr_child(term, i), region,
+                                        .depth = shape.depth + 1}));
     return region;
 }
 
@@ -74,8 +76,8 @@ void regions_add(Region *root, Let whole, LetList parts)
         uses = join_uses(uses, mark_of(instantiator, part->local)->uses);
     if (!uses.region)
         return;
-    bool is_group = kind_of(instantiator, whole.local) == LET_GROUP;
-    vector_push(instantiator->arena, &uses.region->residents, (Resident){whole, parts, uses.is_sure || is_group});
+    bool is_code = whole.value->kind == EXPR_LAMBDA || kind_of(instantiator, whole.local) == LET_GROUP;
+    vector_push(instantiator->arena, &uses.region->residents, (Resident){whole, parts, uses.is_sure || is_code});
     note_uses(uses, whole.value);
 }
 
@@ -94,7 +96,8 @@ static const Expr *finish_part(void *data, const Expr *part)
 const Expr *regions_finish(const Region *root)
 {
     Program *program = root->instantiator->program;
-    const Expr *term = root->arms.count > 0 ? expr_map(program, root->term, finish_part, &(Finishing){root, 0}) : root->term;
+    const Expr *term =
+        root->arms.count > 0 ? expr_map(program, root->term, finish_part, &(Finishing){root, 0}) : root->term;
     vector_each (resident, root->residents)
         term = resident->is_plain ? bind_with_parts(program, resident->whole, resident->parts, term)
                                   : promise(root->instantiator, resident->whole, resident->parts, term);
