@@ -35,9 +35,10 @@ include(cmake/Grammar.cmake)
 include(cmake/Embedded.cmake)
 
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS grammar/*.c compiler/*.c codegen/*.c)
-list(FILTER compiler_sources EXCLUDE REGEX "/compiler/driver/[^/]*$")
+list(FILTER compiler_sources EXCLUDE REGEX "/(compiler/driver|codegen/jit)/[^/]*$")
 add_library(sio_compiler STATIC ${compiler_sources} ${grammar_outputs} ${embedded_output})
 target_link_libraries(sio_compiler PUBLIC sio_runtime PkgConfig::YAML PkgConfig::JANSSON)
+include(cmake/Jit.cmake)
 
 file(GLOB driver_sources CONFIGURE_DEPENDS compiler/driver/*.c)
 if(driver_sources)

@@ -3,10 +3,19 @@
 # Installs what is missing of those groups' Debian packages. Without apt it only says what they are.
 set -eu
 
+# That of the system's own GCC, if that is recent enough. sio builds without it, too.
+jit_package() {
+    version=$(gcc -dumpversion 2>/dev/null || apt-cache depends gcc 2>/dev/null | sed -n 's/.*Depends: gcc-\([0-9]*\)$/\1/p')
+    version=${version%%.*}
+    [ "${version:-0}" -lt 12 ] || echo "libgccjit-$version-dev"
+}
+
 packages_of() {
     case $1 in
-    build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev ;;
+    build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev "$(jit_package)" ;;
     test) echo check python3 graphviz ;;
+    arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
+        gcc-arm-linux-gnueabi libc6-dev-armel-cross ;;
     lint) echo git clang-format clang-tidy flake8 shellcheck ;;
     bench) echo python3 ;;
     fuzz) echo clang libclang-rt-dev ;;

@@ -8,13 +8,15 @@ static const char settings[] =
     "#endif\n"
     "#define _FILE_OFFSET_BITS 64\n"
     "#define _TIME_BITS 64\n"
-    "#define SIO_STANDALONE\n"
     "\n"
     "/* A fused multiply-add rounds differently, and every processor must give the same answer. */\n"
     "#ifdef __clang__\n"
     "#pragma STDC FP_CONTRACT OFF\n"
     "#else\n"
     "#pragma GCC optimize(\"fp-contract=off\")\n"
+    "#endif\n"
+    "#ifdef __FAST_MATH__\n"
+    "#error -ffast-math and -Ofast change the answers of a program\n"
     "#endif\n"
     "\n";
 
@@ -27,18 +29,35 @@ static const char generated_part[] =
     "#pragma GCC diagnostic ignored \"-Winfinite-recursion\"\n"
     "\n";
 
-const char *emit_c(const Ir *ir, const char *heading)
+CUnit emit_c(const Ir *ir)
 {
     Arena *arena = ir->arena;
     Printer printer = {.arena = arena, .types = {.arena = arena}, .code = {.arena = arena}};
     function_name(&printer, ir->main);
+    text_append_bytes(&printer.types, printer.code.bytes, printer.code.size - 1);
+    return (CUnit){text_string(&printer.types), printer.origins, runtime_parts(arena, printer.runtime)};
+}
 
+const char *emit_c_file(Arena *arena, const CUnit *unit, const char *heading, CFileForm form)
+{
     Text file = {.arena = arena};
     print_comment(&file, heading);
+    text_append(&file, form == C_WITHOUT_RUNTIME ? "" : "#define SIO_STANDALONE\n");
     text_append(&file, settings);
-    print_runtime(&file, printer.runtime);
+    runtime_paste(&file, unit->runtime.headers);
+    if (form != C_WITHOUT_RUNTIME)
+        runtime_paste(&file, unit->runtime.sources);
     text_append(&file, generated_part);
-    text_append(&file, text_string(&printer.types));
-    text_append_bytes(&file, printer.code.bytes, printer.code.size - 1);
+    print_with_lines(&file, unit, form != C_WHOLE_WITHOUT_LINES);
+    return text_string(&file);
+}
+
+const char *emit_c_module(Arena *arena, const EmbeddedFile *source)
+{
+    Text file = {.arena = arena};
+    RuntimeParts parts = runtime_parts_of(arena, source);
+    text_append(&file, settings);
+    runtime_paste(&file, parts.headers);
+    runtime_paste(&file, parts.sources);
     return text_string(&file);
 }

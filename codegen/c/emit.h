@@ -1,7 +1,33 @@
 /* Writes the low-level IR as one C file that needs only libc. The IR's arena owns the text. */
 #pragma once
 
+#include "codegen/c/runtime.h"
 #include "codegen/ir/ir.h"
 
+/* A line of generated code, and the line of the user's program that it comes from. */
+typedef struct {
+    const char *path;
+    uint32_t line;
+} LineOrigin;
+
+typedef VECTOR(LineOrigin) LineOriginList;
+
+typedef struct {
+    const char *code; /* With marks that point into the origins. */
+    LineOriginList origins;
+    RuntimeParts runtime;
+} CUnit;
+
+typedef enum {
+    C_WHOLE,
+    C_WHOLE_WITHOUT_LINES, /* With no #line. */
+    C_WITHOUT_RUNTIME,     /* With only its headers: to be linked with each of its sources, from emit_c_module(). */
+} CFileForm;
+
+CUnit emit_c(const Ir *ir);
+
 /* `heading` becomes the file's first comment. The parts of the runtime that the code uses come next, then the code. */
-const char *emit_c(const Ir *ir, const char *heading);
+const char *emit_c_file(Arena *arena, const CUnit *unit, const char *heading, CFileForm form);
+
+/* One source of the runtime, with the headers that it needs. */
+const char *emit_c_module(Arena *arena, const EmbeddedFile *source);

@@ -139,6 +139,8 @@ static void print_statement(Printer *printer, Text *out, const IrStatement *stat
 static void print_block(Printer *printer, Text *out, const IrBlock *block, size_t depth)
 {
     vector_each (statement, block->statements) {
+        if (printer->has_lines)
+            mark_origin(printer, out, (*statement)->span);
         indent(out, depth);
         print_statement(printer, out, *statement, depth);
         text_append(out, "\n");
@@ -209,12 +211,20 @@ static void define_function(Printer *printer, const IrFunction *function, const 
     table_put_pointer(printer->arena, &printer->unfinished, function, signature);
     Text body = {.arena = printer->arena};
     note_reads_in(printer, function->body);
-    print_braces(printer, &body, function->body, 0);
+    bool outer_has_lines = printer->has_lines;
+    printer->has_lines = function->span.source;
+    print_block(printer, &body, function->body, 1);
+    printer->has_lines = outer_has_lines;
     table_put_pointer(printer->arena, &printer->unfinished, function, NULL);
     printer->locals = outer;
     if (function->comment)
         print_comment(&printer->code, function->comment);
-    text_format(&printer->code, "%s\n%s\n\n", signature, text_string(&body));
+    mark_origin(printer, &printer->code, function->span);
+    text_format(&printer->code, "%s\n", signature);
+    mark_origin(printer, &printer->code, function->span);
+    text_format(&printer->code, "{\n%s", text_string(&body));
+    mark_origin(printer, &printer->code, function->span);
+    text_append(&printer->code, "}\n\n");
 }
 
 const char *function_name(Printer *printer, const IrFunction *function)

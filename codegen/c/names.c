@@ -1,8 +1,8 @@
-/* Users' text as C identifiers, strings and comments. Whatever it holds, it stays text. */
-#include <ctype.h>
-#include <string.h>
+#include "codegen/c/names.h"
 
-#include "codegen/c/printer.h"
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
 
 enum { LONGEST_NAME = 60 };
 

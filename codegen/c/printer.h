@@ -2,13 +2,8 @@
  * uses, and what `main` does not reach is left out. */
 #pragma once
 
-#include "codegen/ir/ir.h"
-#include "compiler/base/text.h"
-
-/* The identifiers of one scope. */
-typedef struct {
-    Table taken; /* Each to the next number to try after it. */
-} Names;
+#include "codegen/c/emit.h"
+#include "codegen/c/names.h"
 
 typedef struct {
     Arena *arena;
@@ -17,18 +12,9 @@ typedef struct {
     Table defined, unfinished, read;
     Names tags, globals, *locals;
     SymbolList runtime; /* The names that it uses of the runtime, with repeats. */
+    LineOriginList origins;
+    bool has_lines; /* The function being printed comes from source text, and is no helper. */
 } Printer;
-
-/* names.c */
-
-/* A legal identifier like `hint`, which no keyword, system macro or other name of that scope clashes with. */
-const char *name_claim(Arena *arena, Names *scope, const char *hint);
-
-/* The same for a hint that starts with a word of the compiler's own, and so can clash with no macro. */
-const char *name_claim_global(Arena *arena, Names *scope, const char *hint);
-
-void print_string(Text *out, const char *bytes, size_t size);
-void print_comment(Text *out, const char *comment);
 
 /* types.c */
 
@@ -46,7 +32,10 @@ void print_initialiser(Printer *printer, Text *out, const IrExpr *expr);
 const char *variable_name(Printer *printer, const IrVariable *variable);
 const char *function_name(Printer *printer, const IrFunction *function);
 
-/* runtime.c */
+/* lines.c */
 
-/* Pastes in the headers that declare these names, all that they need, and their code. */
-void print_runtime(Text *out, SymbolList names);
+/* Call it at the start of a line. It does nothing unless the span is in the user's program. */
+void mark_origin(Printer *printer, Text *out, Span span);
+
+/* Appends the code to a file's text, with its marks turned into directives, or dropped. */
+void print_with_lines(Text *out, const CUnit *unit, bool has_directives);

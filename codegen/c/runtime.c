@@ -1,18 +1,14 @@
-/* A module of the runtime is a header and the .c file of the same name. Its #include lines say what it needs. */
+#include "codegen/c/runtime.h"
+
 #include <ctype.h>
 #include <string.h>
 
-#include "codegen/c/printer.h"
-#include "compiler/base/embedded.h"
-
 #define INCLUDE "#include \""
-
-typedef VECTOR(const EmbeddedFile *) FileList;
 
 typedef struct {
     Arena *arena;
     Table seen;
-    FileList headers, sources;
+    RuntimeParts parts;
 } Bundle;
 
 static bool starts_with(const char *text, const char *start)
@@ -60,13 +56,24 @@ static Table index_headers(Arena *arena)
 
 static void add_header(Bundle *bundle, const EmbeddedFile *header);
 
-static void add_includes(Bundle *bundle, const EmbeddedFile *file)
+/* The next text in quotes, which `*next` is moved past. */
+static const char *take_quoted(Arena *arena, const char **next)
+{
+    const char *start = strchr(*next, '"') + 1, *end = strchr(start, '"');
+    *next = end + 1;
+    return arena_string(arena, start, (size_t)(end - start));
+}
+
+static void add_needs(Bundle *bundle, const EmbeddedFile *file)
 {
     for (const char *line = file->text; *line; line = next_line(line)) {
-        if (!starts_with(line, INCLUDE))
+        if (starts_with(line, INCLUDE))
+            add_header(bundle, embedded_find(take_quoted(bundle->arena, &line)));
+        if (!starts_with(line, "SIO_NEEDS"))
             continue;
-        const char *path = line + strlen(INCLUDE);
-        add_header(bundle, embedded_find(arena_string(bundle->arena, path, strcspn(path, "\""))));
+        bundle->parts.needs_shared |= starts_with(line, "SIO_NEEDS_SHARED");
+        const char *flags = take_quoted(bundle->arena, &line);
+        vector_push(bundle->arena, &bundle->parts.libraries, {flags, take_quoted(bundle->arena, &line)});
     }
 }
 
@@ -75,15 +82,15 @@ static void add_header(Bundle *bundle, const EmbeddedFile *header)
     if (!header || table_get_pointer(&bundle->seen, header))
         return;
     table_put_pointer(bundle->arena, &bundle->seen, header, header);
-    add_includes(bundle, header);
-    vector_push(bundle->arena, &bundle->headers, header);
+    add_needs(bundle, header);
+    vector_push(bundle->arena, &bundle->parts.headers, header);
     const EmbeddedFile *source =
         embedded_find(arena_format(bundle->arena, "%.*sc", (int)strlen(header->path) - 1, header->path));
     if (source)
-        vector_push(bundle->arena, &bundle->sources, source);
+        vector_push(bundle->arena, &bundle->parts.sources, source);
 }
 
-static void paste(Text *out, FileList files)
+void runtime_paste(Text *out, FileList files)
 {
     vector_each (file, files) {
         text_format(out, "/* ---- %s ---- */\n", (*file)->path);
@@ -94,15 +101,32 @@ static void paste(Text *out, FileList files)
     }
 }
 
-void print_runtime(Text *out, SymbolList names)
+RuntimeParts runtime_parts(Arena *arena, SymbolList names)
 {
-    Bundle bundle = {.arena = out->arena};
-    Table headers = index_headers(out->arena);
+    Bundle bundle = {.arena = arena};
+    Table headers = index_headers(arena);
     add_header(&bundle, embedded_find("runtime/arithmetic.h")); /* Which brings libm's names. */
     vector_each (name, names)
         add_header(&bundle, table_get(&headers, *name, strlen(*name)));
-    for (size_t i = 0; i < bundle.sources.count; i++)
-        add_includes(&bundle, bundle.sources.items[i]);
-    paste(out, bundle.headers);
-    paste(out, bundle.sources);
+    for (size_t i = 0; i < bundle.parts.sources.count; i++)
+        add_needs(&bundle, bundle.parts.sources.items[i]);
+    return bundle.parts;
+}
+
+RuntimeParts runtime_parts_of(Arena *arena, const EmbeddedFile *source)
+{
+    Bundle bundle = {.arena = arena};
+    add_needs(&bundle, source);
+    bundle.parts.sources.count = 0;
+    vector_push(arena, &bundle.parts.sources, source);
+    return bundle.parts;
+}
+
+Command runtime_libraries(Arena *arena, RuntimeParts parts)
+{
+    Command flags = {0};
+    vector_each (library, parts.libraries)
+        command_add(arena, &flags, library->flags);
+    command_add(arena, &flags, "-lm -lpthread");
+    return flags;
 }

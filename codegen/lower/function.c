@@ -303,6 +303,7 @@ static void lower_shared_loop(Lowering *lowering, FunctionList members)
         vector_push(lowering->arena, &entrances, declare(lowering, *member));
     const IrFunction *first = entrances.items[0];
     Loop loop = {ir_function(arena_format(lowering->arena, "loop_of_%s", first->name), first->result), NULL};
+    loop.function->span = first->span;
     loop.which = ir_parameter(loop.function, "which", scalar(lowering, IR_TAG));
     vector_each (member, members)
         add_parameters(lowering, loop.function, *member, 0);
@@ -320,6 +321,7 @@ const IrFunction *lower_function(Lowering *lowering, const FlatFunction *flat)
     if (function)
         return function;
     Span outer = lowering->ir->span;
+    lowering->ir->span = flat->span;
     if (flat->loop.count > 1) {
         lower_shared_loop(lowering, flat->loop);
     } else {
@@ -336,7 +338,10 @@ void lower_update(Lowering *lowering, const FlatFunction *flat, IrFunction *func
 {
     set_value(lowering, flat->parameters.items[0], state);
     add_parameters(lowering, function, flat, 1);
+    Span outer = lowering->ir->span;
+    lowering->ir->span = function->span = flat->span;
     lower_block(lowering, function->body, &flat->body, (Destination){.place = state});
+    lowering->ir->span = outer;
 }
 
 const IrFunction *lower_library(Lowering *lowering, const char *module, const char *name, const Type *parameter)

@@ -16,11 +16,11 @@ typedef struct {
     unsigned port;
 } Member;
 
-struct Cluster {
+typedef struct {
     Context *context;
     const Deployment *deployment;
     Member *members;
-};
+} Cluster;
 
 /* A handler may run on any thread, and can reach nothing but globals. */
 static const Cluster *volatile signalled_cluster;
@@ -45,7 +45,7 @@ static void on_signal(int signal, siginfo_t *origin, void *unused)
     errno = saved;
 }
 
-Cluster *cluster_create(Context *context, const Deployment *deployment)
+static Cluster *cluster_create(Context *context, const Deployment *deployment)
 {
     Cluster cluster = {context, deployment, arena_array(context->arena, Member, deployment->nodes.count)};
     Cluster *created = arena_copy(context->arena, &cluster, sizeof cluster);
@@ -69,12 +69,12 @@ static void open_listener(Context *context, Member *member)
     member->port = ntohs(address.sin_port);
 }
 
-static Command command_for(const Cluster *cluster, size_t node, const char *folder)
+static Command command_for(const Cluster *cluster, size_t node, const Launch *launch)
 {
     Arena *arena = cluster->context->arena;
     const DeployedNode *nodes = cluster->deployment->nodes.items;
     Command command = {0};
-    vector_push(arena, &command, arena_format(arena, "%s/%s", folder, nodes[node].name));
+    command_join(arena, &command, launch->command);
     if (cluster->members[node].listener) {
         vector_push(arena, &command, "--listen");
         vector_push(arena, &command, arena_format(arena, "fd:%d", cluster->members[node].listener));
@@ -88,7 +88,24 @@ static Command command_for(const Cluster *cluster, size_t node, const char *fold
     return command;
 }
 
-void cluster_start(Cluster *cluster, const char *folder)
+static Process start_member(const Cluster *cluster, size_t node, const Launch *launch)
+{
+    Command command = command_for(cluster, node, launch);
+    ProcessOptions options = {.inherited = cluster->members[node].listener};
+    if (!launch->unit)
+        return process_start(cluster->context->arena, command, options);
+    Process process = process_fork(options);
+    if (!process.is_this)
+        return process;
+    for (size_t later = node + 1; later < cluster->deployment->nodes.count; later++)
+        if (cluster->members[later].listener > 0)
+            close(cluster->members[later].listener);
+    int status = jit_run(launch->unit, command);
+    fflush(NULL);
+    _exit(status);
+}
+
+static void cluster_start(Cluster *cluster, const Launch *launches)
 {
     Context *context = cluster->context;
     const Deployment *deployment = cluster->deployment;
@@ -100,8 +117,7 @@ void cluster_start(Cluster *cluster, const char *folder)
     for (size_t node = 0; node < deployment->nodes.count; node++) {
         Member *member = &cluster->members[node];
         if (!context->error_count)
-            member->process = process_start(context->arena, command_for(cluster, node, folder),
-                                            (ProcessOptions){.inherited = member->listener});
+            member->process = start_member(cluster, node, &launches[node]);
         if (!context->error_count && !member->process.id)
             report_error(context, (Span){0}, "cannot start the node `%s`: %s", deployment->nodes.items[node].name,
                          strerror(errno));
@@ -130,7 +146,7 @@ static Status judge(const Cluster *cluster, size_t node, Status status)
     return has_spoken ? (Status)code : STATUS_ERROR;
 }
 
-Status cluster_wait(Cluster *cluster)
+static Status cluster_wait(Cluster *cluster)
 {
     Status status = cluster->context->error_count ? STATUS_ERROR : STATUS_DONE;
     if (status == STATUS_ERROR)
@@ -139,9 +155,32 @@ Status cluster_wait(Cluster *cluster)
     for (pid_t id; (id = wait(&ending)) > 0;)
         for (size_t node = 0; node < cluster->deployment->nodes.count; node++)
             if (cluster->members[node].process.id == id) {
-                cluster->members[node].process = (Process){id, true, ending};
+                cluster->members[node].process = (Process){id, true, .status = ending};
                 status = judge(cluster, node, status);
             }
     signalled_cluster = NULL;
+    return status;
+}
+
+Status cluster_run(Context *context, const Options *options, const Job *job)
+{
+    const char *folder = scratch_create(context->arena);
+    if (!folder) {
+        report_error(context, (Span){0}, "cannot make a temporary folder: %s", strerror(errno));
+        return STATUS_ERROR;
+    }
+    Cluster *cluster = cluster_create(context, job->deployment);
+    const Launch *launches = toolchain_prepare(job->program, job->deployment, &options->build, folder);
+    driver_flush(context);
+    bool needs_files = false;
+    for (size_t node = 0; launches && node < job->deployment->nodes.count; node++)
+        needs_files |= launches[node].is_emulated;
+    if (launches)
+        cluster_start(cluster, launches);
+    if (!needs_files) /* Now, in case this process is killed. */
+        scratch_remove(folder);
+    Status status = cluster_wait(cluster);
+    if (needs_files)
+        scratch_remove(folder);
     return status;
 }

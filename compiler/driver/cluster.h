@@ -1,15 +1,8 @@
-/* Runs the nodes of a deployment on this machine, linked over loopback. The context's arena owns the cluster. */
+/* Runs the nodes of a deployment on this machine, linked over loopback. */
 #pragma once
 
 #include "compiler/driver/driver.h"
 
-typedef struct Cluster Cluster;
-
-/* From now until cluster_wait() returns, SIGINT and SIGTERM are noted and passed on, rather than fatal. */
-Cluster *cluster_create(Context *context, const Deployment *deployment);
-
-/* Starts FOLDER/NODE for each node. The files may be removed once this returns. */
-void cluster_start(Cluster *cluster, const char *folder);
-
-/* Waits for them all. If one fails, or the context has errors, the others are stopped. */
-Status cluster_wait(Cluster *cluster);
+/* Compiles them, starts them and waits for them all. If one fails, the others are stopped. Meanwhile SIGINT and
+ * SIGTERM are passed on, rather than fatal. */
+Status cluster_run(Context *context, const Options *options, const Job *job);

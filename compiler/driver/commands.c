@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "codegen/toolchain.h"
 #include "compiler/base/process.h"
 #include "compiler/driver/driver.h"
 
@@ -54,7 +53,7 @@ Status command_build(Context *context, const Options *options)
     if (status != STATUS_DONE)
         return status;
     if (!write_plan(context, job.planner, options->output) ||
-        !toolchain_build(job.program, job.deployment, options->output))
+        !toolchain_build(job.program, job.deployment, &options->build, options->output))
         return STATUS_ERROR;
     vector_each (node, job.deployment->nodes)
         fprintf(stderr, "built %s/%s\n", options->output, node->name);

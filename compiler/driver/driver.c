@@ -36,10 +36,6 @@ bool driver_interprets(const Options *options)
 
 Status driver_elaborate(Context *context, const Options *options, Job *job)
 {
-    if (options->backend && !driver_interprets(options) && strcmp(options->backend, "cc") != 0) {
-        report_error(context, (Span){0}, "there is no back end `%s`; there are `cc` and `interp`", options->backend);
-        return STATUS_USAGE;
-    }
     *job = (Job){.program = driver_load(context, options->program)};
     job->graph = job->program ? elaborate_program(job->program) : NULL;
     return job->graph ? STATUS_DONE : STATUS_ERROR;

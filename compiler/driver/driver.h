@@ -2,6 +2,7 @@
  * The context's arena owns the options. */
 #pragma once
 
+#include "codegen/toolchain/toolchain.h"
 #include "compiler/plan/plan.h"
 
 typedef enum { STATUS_DONE, STATUS_ERROR, STATUS_USAGE, STATUS_NO_PLAN, STATUS_REJECTED } Status;
@@ -10,6 +11,7 @@ typedef enum { STATUS_DONE, STATUS_ERROR, STATUS_USAGE, STATUS_NO_PLAN, STATUS_R
 typedef struct {
     const char *program; /* NULL if the command may go without one, and did. */
     PlanOptions plan;
+    BuildOptions build;
     const char *backend, *format;
     const char *output; /* -o */
     size_t seed;

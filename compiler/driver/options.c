@@ -5,20 +5,22 @@
 #include <string.h>
 
 #include "compiler/base/suggest.h"
+#include "compiler/plan/catalog.h"
 
 #define BINDING "--catalog --in --out "
-#define PLANNING BINDING "--no-rewrite --depth --plan --backend "
+#define PLANNING BINDING "--no-rewrite --depth --plan --backend --target "
+#define COMPILING PLANNING "--linking --no-cache "
 
 static const CommandInfo commands[] = {
     {"check", "P.sio", "parse, type-check and wire up the streams", PLANNING, "sio check steps.sio", command_check,
      true},
-    {"run", "P.sio", "plan, compile, and run one process for each node on this machine", PLANNING "--spread ",
+    {"run", "P.sio", "plan, compile, and run one process for each node on this machine", COMPILING "--spread ",
      "sio run steps.sio --in walk.csv\n  sio run steps.sio --in wrist=walk.csv --out counts.csv --backend interp",
      command_run, true},
     {"plan", "P.sio", "show the chosen plan, and why", PLANNING "--format --all --exhaustive ",
      "sio plan steps.sio --catalog machines.yaml\n  sio plan steps.sio --format svg > plan.svg", command_plan, true},
-    {"build", "P.sio -o DIR", "write each node's C file and executable, and plan.json", PLANNING "-o ",
-     "sio build steps.sio -o out", command_build, true},
+    {"build", "P.sio -o DIR", "write each node's C file and executable, and plan.json", COMPILING "-o ",
+     "sio build steps.sio -o out\n  sio build steps.sio -o pi --target armv6", command_build, true},
     {"profile", "P.sio -o FILE", "run on sample input, and write the measured estimates as a catalog", BINDING "-o ",
      "sio profile steps.sio --in walk.csv -o measured.yaml\n  sio plan steps.sio --catalog steps.yaml --catalog measured.yaml",
      command_profile, true},
@@ -33,38 +35,49 @@ typedef struct {
     OptionKind kind;
     size_t offset;
     const char *help;
+    const char *choices; /* If its value is one of a few: each, followed by a space. */
 } OptionInfo;
 
 static const OptionInfo known_options[] = {
-    {"-o", "PATH", OPTION_TEXT, offsetof(Options, output), "where to write"},
+    {"-o", "PATH", OPTION_TEXT, offsetof(Options, output), .help = "where to write"},
     {"--catalog", "FILE", OPTION_LIST, offsetof(Options, plan.catalogs),
-     "machines, bindings and estimates; later files override (default: P.yaml)"},
+     .help = "machines, bindings and estimates; later files override (default: P.yaml)"},
     {"--in", "[NAME=]URI", OPTION_LIST, offsetof(Options, plan.inputs),
-     "what a source reads (default: standard input)"},
+     .help = "what a source reads (default: standard input)"},
     {"--out", "[NAME=]URI", OPTION_LIST, offsetof(Options, plan.outputs),
-     "what a sink writes (default: standard output)"},
+     .help = "what a sink writes (default: standard output)"},
     {"--backend", "NAME", OPTION_TEXT, offsetof(Options, backend),
-     "cc, or interp to run without a C compiler (default: cc)"},
-    {"--plan", "N", OPTION_POSITIVE, offsetof(Options, plan.choice), "take the N-th plan of `sio plan --all`"},
-    {"--no-rewrite", NULL, OPTION_FLAG, offsetof(Options, no_rewrite), "keep the program as written"},
-    {"--depth", "N", OPTION_NUMBER, offsetof(Options, plan.depth), "rules applied in a row (default: 5)"},
-    {"--spread", NULL, OPTION_FLAG, offsetof(Options, spread), "cut every edge between nodes, to test links"},
-    {"--format", "NAME", OPTION_TEXT, offsetof(Options, format), "text, json, dot, svg or html (default: text)"},
-    {"--all", NULL, OPTION_FLAG, offsetof(Options, plan.all), "list the viable plans, best first"},
+     .help = "cc, jit to start sooner, or interp to run without a compiler (default: cc)", .choices = "cc jit interp "},
+    {"--target", "NAME", OPTION_TEXT, offsetof(Options, build.target),
+     .help = "x86_64, aarch64, armv7 or armv6, for every node (default: the catalog's)", .choices = "x86_64 aarch64 armv7 armv6 "},
+    {"--linking", "KIND", OPTION_TEXT, offsetof(Options, build.linking),
+     .help = "static or dynamic (default: static for a node with a target)", .choices = "static dynamic "},
+    {"--no-cache", NULL, OPTION_FLAG, offsetof(Options, build.no_cache), .help = "compile afresh, and keep nothing"},
+    {"--plan", "N", OPTION_POSITIVE, offsetof(Options, plan.choice), .help = "take the N-th plan of `sio plan --all`"},
+    {"--no-rewrite", NULL, OPTION_FLAG, offsetof(Options, no_rewrite), .help = "keep the program as written"},
+    {"--depth", "N", OPTION_NUMBER, offsetof(Options, plan.depth), .help = "rules applied in a row (default: 5)"},
+    {"--spread", NULL, OPTION_FLAG, offsetof(Options, spread), .help = "cut every edge between nodes, to test links"},
+    {"--format", "NAME", OPTION_TEXT, offsetof(Options, format), .help = "text, json, dot, svg or html (default: text)"},
+    {"--all", NULL, OPTION_FLAG, offsetof(Options, plan.all), .help = "list the viable plans, best first"},
     {"--exhaustive", NULL, OPTION_FLAG, offsetof(Options, plan.exhaustive),
-     "count and cost every variant and partitioning"},
-    {"--check", NULL, OPTION_FLAG, offsetof(Options, check), "test each rule on random functions and streams"},
-    {"--discover", NULL, OPTION_FLAG, offsetof(Options, discover), "look for laws that the rules do not imply"},
-    {"--seed", "N", OPTION_NUMBER, offsetof(Options, seed), "start the random tests elsewhere"},
+     .help = "count and cost every variant and partitioning"},
+    {"--check", NULL, OPTION_FLAG, offsetof(Options, check), .help = "test each rule on random functions and streams"},
+    {"--discover", NULL, OPTION_FLAG, offsetof(Options, discover), .help = "look for laws that the rules do not imply"},
+    {"--seed", "N", OPTION_NUMBER, offsetof(Options, seed), .help = "start the random tests elsewhere"},
 };
+
+static bool is_among(const char *name, const char *words)
+{
+    size_t size = strlen(name);
+    for (const char *word = words; *word; word = strchr(word, ' ') + 1)
+        if (strcspn(word, " ") == size && strncmp(word, name, size) == 0)
+            return true;
+    return false;
+}
 
 static bool takes(const CommandInfo *command, const OptionInfo *option)
 {
-    size_t size = strlen(option->name);
-    for (const char *word = command->options; *word; word = strchr(word, ' ') + 1)
-        if (strncmp(word, option->name, size) == 0 && word[size] == ' ')
-            return true;
-    return false;
+    return is_among(option->name, command->options);
 }
 
 static void print_overview(FILE *file)
@@ -133,6 +146,14 @@ static void store_number(Context *context, const OptionInfo *option, const char 
         report_error(context, (Span){0}, "`%s` takes a whole number from %zu, not `%s`", option->name, least, value);
 }
 
+static void refuse_choice(Context *context, const OptionInfo *option, const char *value)
+{
+    Command words = {0};
+    command_add(context->arena, &words, option->choices);
+    Diagnostic *error = report_error(context, (Span){0}, "`%s` cannot be `%s`", option->name, value);
+    suggest_among(context, error, value, (SymbolList){words.items, words.count, 0});
+}
+
 static void store(Context *context, const OptionInfo *option, const char *value, Options *options)
 {
     void *field = (char *)options + option->offset;
@@ -142,6 +163,8 @@ static void store(Context *context, const OptionInfo *option, const char *value,
         *(bool *)field = true;
     else if (!value || !*value)
         report_error(context, (Span){0}, "`%s` needs a value: `%s %s`", option->name, option->name, option->value);
+    else if (option->choices && !is_among(value, option->choices))
+        refuse_choice(context, option, value);
     else if (option->kind == OPTION_TEXT)
         *(const char **)field = value;
     else if (option->kind == OPTION_LIST)
@@ -195,6 +218,7 @@ const CommandInfo *options_parse(Context *context, int argc, char **argv, Option
         report_error(context, (Span){0}, "which program? Use `sio %s %s`", command->name, command->arguments);
     if (options->no_rewrite)
         options->plan.depth = 0;
+    options->build.uses_jit = options->backend && strcmp(options->backend, "jit") == 0;
     *status = STATUS_USAGE;
     return context->error_count ? NULL : command;
 }

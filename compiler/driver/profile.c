@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "codegen/toolchain.h"
 #include "compiler/base/process.h"
 #include "compiler/driver/cluster.h"
 #include "compiler/plan/measure.h"
@@ -37,10 +36,7 @@ Status command_profile(Context *context, const Options *options)
     }
     job.deployment = measure_deployment(job.planner, arena_format(context->arena, "%s/measurements", folder));
     driver_flush(context);
-    Cluster *cluster = cluster_create(context, job.deployment);
-    if (toolchain_build(job.program, job.deployment, folder))
-        cluster_start(cluster, folder);
-    status = cluster_wait(cluster);
+    status = cluster_run(context, options, &job);
     if ((status == STATUS_DONE || status == STATUS_REJECTED) &&
         write_catalog(context, &job, options->output) != STATUS_DONE)
         status = STATUS_ERROR;

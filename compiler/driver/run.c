@@ -1,8 +1,3 @@
-#include <errno.h>
-#include <string.h>
-
-#include "codegen/toolchain.h"
-#include "compiler/base/process.h"
 #include "compiler/driver/cluster.h"
 #include "compiler/interp/interpret.h"
 
@@ -14,14 +9,5 @@ Status command_run(Context *context, const Options *options)
         return status;
     if (driver_interprets(options))
         return (Status)interpret_node(job.program, job.deployment->graph, job.deployment->uri_of);
-    const char *folder = scratch_create(context->arena);
-    if (!folder) {
-        report_error(context, (Span){0}, "cannot make a temporary folder: %s", strerror(errno));
-        return STATUS_ERROR;
-    }
-    Cluster *cluster = cluster_create(context, job.deployment);
-    if (toolchain_build(job.program, job.deployment, folder))
-        cluster_start(cluster, folder);
-    scratch_remove(folder);
-    return cluster_wait(cluster);
+    return cluster_run(context, options, &job);
 }

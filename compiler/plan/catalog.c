@@ -127,6 +127,46 @@ static void read_names(Context *context, const Field *field, const Entry *entry,
         }
 }
 
+static void read_string(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    const Item *item = NULL;
+    read_text(context, field, entry, &item);
+    *(const char **)into = item && item->text[strspn(item->text, " \t\n")] ? item->text : NULL;
+}
+
+static const char *beside_catalog(Arena *arena, const Item *item, const char *path)
+{
+    const char *catalog = item->span.source->path, *slash = strrchr(catalog, '/');
+    return slash && *path != '/' ? arena_format(arena, "%.*s/%s", (int)(slash - catalog), catalog, path) : path;
+}
+
+static void read_path(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    const char **path = into;
+    read_string(context, field, entry, into);
+    *path = *path ? beside_catalog(context->arena, entry->value, *path) : NULL;
+}
+
+/* A list of words, or one text to be split as a shell would. */
+static void read_words(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    ItemList items = {0};
+    read_names(context, field, entry, &items);
+    vector_each (item, items)
+        if (entry->value->kind == ITEM_SCALAR)
+            command_add(context->arena, into, (*item)->text);
+        else
+            vector_push(context->arena, (Command *)into, (*item)->text);
+}
+
+static void read_compiler(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    Command *words = into;
+    read_words(context, field, entry, into);
+    if (words->count && strchr(words->items[0], '/'))
+        words->items[0] = beside_catalog(context->arena, entry->value, words->items[0]);
+}
+
 static void read_allow(Context *context, const Field *field, const Entry *entry, void *into)
 {
     Requirements *require = into;
@@ -224,6 +264,10 @@ static const Field node_fields[] = {
     {FIELD("speed", read_positive, NodeSpec, speed)},
     {FIELD("memory", read_positive, NodeSpec, memory), .quantity = QUANTITY_SIZE},
     {FIELD("fpu", read_flag, NodeSpec, has_fpu), .choices = CHOICES("false", "true")},
+    {FIELD("compiler", read_compiler, NodeSpec, tools.compiler)},
+    {FIELD("flags", read_words, NodeSpec, tools.flags)},
+    {FIELD("sysroot", read_path, NodeSpec, tools.sysroot)},
+    {FIELD("linking", read_string, NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
     {NUMBER("cost", NodeSpec, cost, NUMBER)},
     {FIELD("count", read_count, NodeSpec, count)},
     {FIELD("address", read_address, NodeSpec, address)},

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "compiler/plan/deployment.h"
 #include "compiler/plan/document.h"
 
 enum { POOL_LIMIT = 10000 };
@@ -31,6 +32,7 @@ typedef struct {
     bool has_fpu;
     ItemList has;
     const Item *target, *address;
+    NodeTools tools;
 } NodeSpec;
 
 typedef struct {

@@ -2,13 +2,22 @@
  * The program's arena owns it. */
 #pragma once
 
+#include "compiler/base/process.h"
 #include "compiler/graph/graph.h"
+
+/* How the catalog says to compile a node. Each may be empty. */
+typedef struct {
+    Command compiler, flags;
+    const char *sysroot;
+    const char *linking; /* `static` or `dynamic`. */
+} NodeTools;
 
 typedef struct {
     Symbol name;         /* Safe as a file name. */
     const char *target;  /* NULL for this machine. */
     const char *address; /* HOST:PORT at which its peers reach it, or NULL. */
     bool has_fpu;
+    NodeTools tools;
 } DeployedNode;
 
 /* One for each pair of nodes with a stream from the first to the second. */

@@ -162,7 +162,7 @@ const Deployment *plan_deployment(Planner *planner)
     vector_each (node, blueprint->nodes)
         vector_push(planner->arena, &deployment->nodes,
                     (DeployedNode){node->name, node->spec->target ? node->spec->target->text : NULL,
-                                   address_of(planner->arena, node), node->spec->has_fpu});
+                                   address_of(planner->arena, node), node->spec->has_fpu, node->spec->tools});
     vector_each (link, blueprint->links)
         vector_push(planner->arena, &deployment->links, (DeployedLink){link->from, link->to, link->spec->batch});
     return deployment;

@@ -1,0 +1,30 @@
+/* The processors that nodes are built for, and Debian's tools for each. All of it is static. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    const char *triple; /* Its compiler is TRIPLE-gcc, and its libraries are under /usr/TRIPLE. */
+    const char *flags;
+    const char *packages;
+} CrossTools;
+
+typedef struct {
+    const char *name;
+    const char *family; /* What the triple of any compiler for it starts with. */
+    unsigned elf_machine;
+    unsigned newest_arm; /* The highest Tag_CPU_arch that it can run, or 0 for any. */
+    CrossTools tools;
+    CrossTools soft_float; /* Zeroed if it always has an FPU. */
+    const char *emulator, *emulated_cpu;
+} Target;
+
+/* NULL if there is none of that name. */
+const Target *target_find(const char *name);
+
+/* What sio itself runs on; NULL if that is none of them. */
+const Target *target_of_host(void);
+
+/* Whether it could run the executable that these bytes are. */
+bool target_can_run(const Target *target, const char *bytes, size_t size);

@@ -1,0 +1,26 @@
+/* Turns a deployment's nodes into programs, with the system's compiler, a cross compiler or libgccjit.
+ * The program's arena owns all that is given back. */
+#pragma once
+
+#include "codegen/jit/jit.h"
+#include "compiler/plan/deployment.h"
+
+typedef struct {
+    const char *target, *linking; /* These override the catalog, and may be NULL. */
+    bool uses_jit;
+    bool no_cache;
+} BuildOptions;
+
+/* How to start a node on this machine. */
+typedef struct {
+    Command command;
+    const JitUnit *unit; /* If not NULL there is no file: a child process passes the command to jit_run(). */
+    bool is_emulated;    /* Its file is read after the command has started. */
+} Launch;
+
+/* Writes FOLDER/NODE.c and builds FOLDER/NODE for each node, several at once. False if there were errors. */
+bool toolchain_build(Program *program, const Deployment *deployment, const BuildOptions *options, const char *folder);
+
+/* Gets each node ready to run here, using a scratch folder. One launch for each, or NULL if there were errors. */
+const Launch *toolchain_prepare(Program *program, const Deployment *deployment, const BuildOptions *options,
+                                const char *folder);
