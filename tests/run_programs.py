@@ -8,7 +8,7 @@ A test says what to do and expect in block comments that begin a line:
     {- file NAME             any other file
     {- options ... -}        more arguments for `sio run`
     {- status 4 -}           the exit status, if it is not 0
-    {- modes interp -}       the ways to run it, if not all of them
+    {- modes interp -}       the ways to run it, if not all of them; `cc` brings `jit` and the ARM targets
     {- stderr                lines that must occur in standard error
     {- error                 exactly what `sio check` must print as it refuses the program
 
@@ -34,7 +34,8 @@ KINDS = "input|output|file|options|status|modes|stderr|error"
 COMMENT = re.compile(rf"^\{{- ({KINDS})\b *([^\n]*?) *(?:-\}}$|\n(.*?)^-\}})", re.M | re.S)
 FENCE = re.compile(r"^```([^\n]*)\n(.*?)^```", re.M | re.S)
 FENCE_DIRECTIVE = re.compile(rf"\S+ ({KINDS})\b *(.*)")
-MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"]}
+ARM_MODES = {target: ["--target", target] for target in ("aarch64", "armv7", "armv6")}
+MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"], **ARM_MODES}
 SANITIZED = "-O0 -Wall -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 
@@ -96,7 +97,10 @@ def difference(what, expected, got):
 
 
 def call(sio, arguments, folder):
-    done = subprocess.run([sio, *arguments], cwd=folder, env={"CFLAGS": SANITIZED, **os.environ},
+    # libgccjit has no sanitizers to wait for, so it is the one to try an optimiser on the generated code.
+    flags = "-O1" if "jit" in arguments else SANITIZED
+    environment = {"CFLAGS": flags, "SIO_CACHE": str(sio.parent / "test-cache"), **os.environ}
+    done = subprocess.run([sio, *arguments], cwd=folder, env=environment,
                           stdin=subprocess.DEVNULL, capture_output=True, timeout=TIME_LIMIT_S, check=False)
     return done.returncode, done.stderr.decode(errors="surrogateescape")
 
@@ -155,9 +159,12 @@ def perform(sio, case, mode, update):
 def modes_of(case, allowed):
     if not case.is_run:
         return ["check"] if "interp" in allowed else []
-    # Examples in the docs show the language; the tests proper are what exercise the links.
-    usual = [mode for mode in MODES if mode != "spread" or case.path.suffix == ".sio"]
-    return [mode for mode in case.words("modes") or usual if mode in allowed]
+    # Examples in the docs show the language; the tests proper are what exercise the links and the other back ends.
+    is_example = case.path.suffix != ".sio"
+    modes = case.words("modes") or (["interp", "cc"] if is_example else ["interp", "cc", "spread"])
+    if "cc" in modes and not is_example:
+        modes += ["jit", *ARM_MODES]
+    return [mode for mode in MODES if mode in modes and mode in allowed]
 
 
 def main():
@@ -165,7 +172,7 @@ def main():
     parser.add_argument("sio", type=Path)
     parser.add_argument("paths", type=Path, nargs="*", default=[ROOT / "tests/programs", ROOT / "docs",
                                                                 ROOT / "README.md"])
-    parser.add_argument("--modes", default=",".join(MODES))
+    parser.add_argument("--modes", default="interp,cc,spread", help=f"of {', '.join(MODES)}")
     parser.add_argument("--update", action="store_true", help="rewrite each expected error")
     options = parser.parse_intermixed_args()
     files = [file for path in options.paths

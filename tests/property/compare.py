@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from streams import Batch, inputs_of
 
-MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"]}
+MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"]}
 SANITIZED = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
 TIME_LIMIT_S = 600
 RAN_TO_THE_END = (0, 4)
@@ -47,8 +47,9 @@ def run(sio, batch, programs, mode):
             command += ["--in", f"{name}={uri}"]
         for program in programs:
             command += ["--out", f"{program.sink}={output_name(program)}"]
+        environment = {"CFLAGS": "-O1" if mode == "jit" else SANITIZED, "SIO_CACHE": str(sio.parent / "test-cache")}
         try:
-            done = subprocess.run(command, cwd=folder, env={"CFLAGS": SANITIZED, **os.environ}, check=False,
+            done = subprocess.run(command, cwd=folder, env={**environment, **os.environ}, check=False,
                                   stdin=subprocess.DEVNULL, capture_output=True, timeout=TIME_LIMIT_S)
         except subprocess.TimeoutExpired:
             return Outcome(-1, "timed out", {})

@@ -22,7 +22,7 @@ class SioTest(unittest.TestCase):
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name)
         # Unoptimised nodes build several times faster.
-        self.environment = {"CFLAGS": "-O0", **os.environ}
+        self.environment = {"CFLAGS": "-O0", "SIO_CACHE": str(Path(SIO).parent / "test-cache"), **os.environ}
 
     def write(self, name, text):
         path = self.folder / name
