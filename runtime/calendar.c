@@ -251,6 +251,9 @@ SIO_API char *sio_print_time(char *out, int64_t time)
     return out;
 }
 
+static const char sio_duration_units[] = "d h min s ms us ns ";
+static const int64_t sio_unit_lengths[] = {86400000000000, 3600000000000, 60000000000, SIO_BILLION, 1000000, 1000, 1};
+
 static char *sio_print_name(char *out, SioSlice name)
 {
     return mempcpy(out, name.start, (size_t)name.length);
@@ -310,4 +313,26 @@ SIO_API SioSlice sio_time_format(SioSlice format, int64_t time)
         sio_writer_commit(writer, sio_print_field(out, format.start[++index], time, &date));
     }
     return sio_writer_finish(writer);
+}
+
+SIO_API char *sio_print_duration(char *out, int64_t nanoseconds)
+{
+    int unit = 0;
+    while (nanoseconds % sio_unit_lengths[unit] != 0)
+        unit++;
+    return sio_print_name(sio_print_int(out, nanoseconds / sio_unit_lengths[unit]),
+                          sio_name_at(sio_duration_units, unit, false));
+}
+
+SIO_API SIO_COLD bool sio_parse_duration(SioSlice text, int64_t *nanoseconds)
+{
+    SioDecimal number;
+    double count;
+    const char *end = text.start + text.length;
+    if (!sio_scan_decimal(text.start, end, '.', &number) || number.is_negative ||
+        !sio_decimal_to_float(&number, &count))
+        return false;
+    int unit = sio_text_among(sio_text_trim(sio_text_between(number.end, end)), sio_duration_units);
+    *nanoseconds = unit < 0 ? 0 : sio_truncate(count * (double)sio_unit_lengths[unit] + 0.5);
+    return unit >= 0;
 }

@@ -14,6 +14,10 @@ SIO_API SioSlice sio_time_format(SioSlice format, int64_t time);
 /* Writes RFC 3339 with 3, 6 or 9 decimals, in under SIO_TIME_SIZE bytes, and returns the end. */
 SIO_API char *sio_print_time(char *out, int64_t time);
 
+/* Nanoseconds as the language writes a duration, such as `90s` or `1.5h`. Printing is as for a time. */
+SIO_API char *sio_print_duration(char *out, int64_t nanoseconds);
+SIO_API bool sio_parse_duration(SioSlice text, int64_t *nanoseconds);
+
 /* For the readers: a date and a time of day, as they were written. */
 typedef struct {
     int year, month, day, day_of_year, hour, minute, second, nanosecond;

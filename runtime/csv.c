@@ -17,6 +17,7 @@ struct SioCsv {
     SioLayout layout;
     SioScan scan; /* It has steps once the layout is known. */
     const char *end;
+    bool is_last; /* So its last row may have no line end. */
     size_t rows;
     const char *starts[SIO_BATCH_ROWS];
     const char *first; /* Where the batch starts, and on which line. */
@@ -43,15 +44,13 @@ SIO_API SIO_COLD SioColumn *sio_csv_add_column(SioCsv *csv, const char *name, in
     return column;
 }
 
-static int64_t sio_csv_line_of(const SioCsv *csv, size_t row)
-{
-    return csv->first_line + (row < csv->rows ? sio_count_lines(csv->first, csv->starts[row]) : 0);
-}
-
-static int64_t sio_csv_line(const void *reader)
+static int64_t sio_csv_line(const void *reader, size_t row)
 {
     const SioCsv *csv = reader;
-    return csv->row_in_hand < csv->rows ? sio_csv_line_of(csv, csv->row_in_hand) : 0;
+    if (row >= csv->rows)
+        return 0;
+    bool has_row_per_line = csv->source->line - csv->first_line == (int64_t)csv->rows && !csv->is_last;
+    return csv->first_line + (has_row_per_line ? (int64_t)row : sio_count_lines(csv->first, csv->starts[row]));
 }
 
 SIO_API SioJson *sio_csv_open_cell(SioCsv *csv, const SioColumn *column, size_t row)
@@ -62,17 +61,27 @@ SIO_API SioJson *sio_csv_open_cell(SioCsv *csv, const SioColumn *column, size_t 
     return &csv->json;
 }
 
+/* For a row that has already been handed over. */
+static SIO_COLD void sio_csv_take_back(void *reader, size_t row, const char *problem)
+{
+    SioCsv *csv = reader;
+    SioRow cells = {0};
+    SioWriter scratch = {0};
+    if (row < csv->rows) {
+        sio_writer_reserve(&scratch, (size_t)(csv->end - csv->starts[row]));
+        sio_split_row(&cells, csv->layout.dialect.delimiter, csv->starts[row], csv->end, true, &scratch);
+    }
+    sio_source_reject(csv->source, sio_csv_line(csv, row), cells.text, problem);
+    sio_writer_release(&scratch);
+    free(cells.cells);
+    csv->rejected_row = row;
+}
+
 static SIO_COLD void sio_csv_reject_cell(SioCsv *csv)
 {
     char problem[SIO_PROBLEM_SIZE];
     sio_json_explain(&csv->json, csv->open_column->name, problem, sizeof problem);
-    const char *start = csv->starts[csv->open_row];
-    SioWriter scratch = {0};
-    sio_writer_reserve(&scratch, (size_t)(csv->end - start));
-    sio_split_row(&csv->layout.row, csv->layout.dialect.delimiter, start, csv->end, true, &scratch);
-    sio_source_reject(csv->source, sio_csv_line_of(csv, csv->open_row), csv->layout.row.text, problem);
-    sio_writer_release(&scratch);
-    csv->rejected_row = csv->open_row;
+    sio_csv_take_back(csv, csv->open_row, problem);
 }
 
 SIO_API bool sio_csv_close_cell(SioCsv *csv)
@@ -88,6 +97,9 @@ static SIO_NOINLINE void sio_csv_deliver(SioCsv *csv, const char *next)
     csv->row_in_hand = csv->rejected_row = SIO_ABSENT;
     if (csv->rows > 0)
         csv->on_batch(csv->source->input.context, csv, csv->rows);
+    if (csv->source->clock_row != SIO_ABSENT)
+        csv->source->clock_line = sio_csv_line(csv, csv->source->clock_row);
+    csv->source->clock_row = SIO_ABSENT;
     csv->rows = csv->layout.scratch.size = 0;
     csv->first = next;
     csv->first_line = csv->source->line;
@@ -110,11 +122,11 @@ static SIO_COLD void sio_csv_reject(SioCsv *csv, const SioField *field, const ch
 }
 
 /* Returns the end of the row, or NULL if it is not yet whole. */
-static const char *sio_csv_read_plainly(SioCsv *csv, const char *next, bool is_last)
+static const char *sio_csv_read_plainly(SioCsv *csv, const char *next)
 {
     SioLayout *layout = &csv->layout;
     const char *after =
-        sio_split_row(&layout->row, layout->dialect.delimiter, next, csv->end, is_last, &layout->scratch);
+        sio_split_row(&layout->row, layout->dialect.delimiter, next, csv->end, csv->is_last, &layout->scratch);
     if (!after)
         return NULL;
     const SioField *field = NULL;
@@ -144,14 +156,14 @@ static SIO_COLD void sio_csv_begin(SioCsv *csv)
     }
 }
 
-static const char *sio_csv_read_rows(SioCsv *csv, const char *next, bool is_last)
+static const char *sio_csv_read_rows(SioCsv *csv, const char *next)
 {
     while (next < csv->end && !sio_source_has_failed(csv->source)) {
         size_t filled = sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts);
         csv->source->line += (int64_t)(filled - csv->rows);
         csv->rows = filled;
         if (filled < SIO_BATCH_ROWS && next < csv->end) {
-            const char *after = sio_csv_read_plainly(csv, next, is_last);
+            const char *after = sio_csv_read_plainly(csv, next);
             if (!after)
                 break;
             next = after;
@@ -181,13 +193,16 @@ static const char *sio_csv_read(SioSource *source, void *reader, const char *nex
     const char *last_newline = memrchr(next, '\n', (size_t)(end - next));
     csv->scan.end = last_newline ? last_newline + 1 : next;
     csv->end = end;
+    csv->is_last = is_last;
     sio_csv_deliver(csv, next);
-    return sio_csv_read_rows(csv, next, is_last);
+    return sio_csv_read_rows(csv, next);
 }
 
 static void sio_csv_configure(SioSource *source, void *reader)
 {
-    sio_layout_configure(&((SioCsv *)reader)->layout, source);
+    SioCsv *csv = reader;
+    source->row_in_hand = &csv->row_in_hand;
+    sio_layout_configure(&csv->layout, source);
 }
 
 static SIO_COLD void sio_csv_destroy(void *reader)
@@ -201,7 +216,8 @@ static SIO_COLD void sio_csv_destroy(void *reader)
 
 SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch)
 {
-    static const SioFormatKind kind = {sio_csv_read, sio_csv_configure, sio_csv_line, sio_csv_destroy};
+    static const SioFormatKind kind = {sio_csv_read, sio_csv_configure, sio_csv_destroy, sio_csv_line,
+                                       sio_csv_take_back};
     SioCsv *csv = sio_allocate_zeroed(sizeof *csv);
     csv->source = source;
     csv->on_batch = on_batch;

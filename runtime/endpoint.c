@@ -1,5 +1,6 @@
 #include "runtime/endpoint.h"
 
+#include "runtime/calendar.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
 
@@ -135,6 +136,15 @@ SIO_API SIO_COLD int sio_option_choice(const SioEndpoint *endpoint, const char *
 SIO_API int sio_option_switch(const SioEndpoint *endpoint, const char *name)
 {
     return sio_option_choice(endpoint, name, "false true ");
+}
+
+SIO_API SIO_COLD int64_t sio_option_duration(const SioEndpoint *endpoint, const char *name)
+{
+    const char *value = sio_option(endpoint, name);
+    int64_t duration = -1;
+    if (value && !sio_parse_duration(sio_text_of(value), &duration))
+        sio_option_refuse(endpoint, name, "give a duration, such as 500ms, 30s or 1h");
+    return duration;
 }
 
 SIO_API SIO_COLD char sio_option_delimiter(const SioEndpoint *endpoint)

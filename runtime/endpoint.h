@@ -29,6 +29,9 @@ SIO_API int sio_option_choice(const SioEndpoint *endpoint, const char *name, con
 /* 0 or 1; -1 if it is not given. */
 SIO_API int sio_option_switch(const SioEndpoint *endpoint, const char *name);
 
+/* Nanoseconds; -1 if it is not given. */
+SIO_API int64_t sio_option_duration(const SioEndpoint *endpoint, const char *name);
+
 /* These two give 0 if the option is not given. */
 SIO_API char sio_option_delimiter(const SioEndpoint *endpoint);
 SIO_API char sio_option_decimal(const SioEndpoint *endpoint);

@@ -10,13 +10,17 @@
 /* A reader may load whole words from the text: this many zero bytes follow it. */
 enum { SIO_TEXT_PADDING = 32, SIO_PROBLEM_SIZE = 640 };
 
+#define SIO_ABSENT SIZE_MAX
+
 typedef struct {
     /* Reads whole rows, advancing the source's `line`, and returns where it stopped. After the last text, which
      * may be empty, nothing is left. */
     const char *(*read)(SioSource *source, void *reader, const char *next, const char *end, bool is_last);
     void (*configure)(SioSource *source, void *reader);
-    int64_t (*line)(const void *reader); /* Of the row in hand, if that is not the source's `line`. */
     void (*destroy)(void *reader);
+    /* For a reader that hands over rows in batches: the line of one of them, or 0; and the rejection of one. */
+    int64_t (*line)(const void *reader, size_t row);
+    void (*reject)(void *reader, size_t row, const char *problem);
 } SioFormatKind;
 
 struct SioSource {
@@ -34,6 +38,13 @@ struct SioSource {
     SioOutput rejects;
     size_t longest_row;
     int64_t line, arrival;
+    SioSlice row;              /* The one in hand, if rows come singly. */
+    const size_t *row_in_hand; /* Its place, if they come in batches. */
+    size_t clock_row;          /* The place of the one that moved the clock, while its batch lasts. */
+    int64_t clock_line;
+    SioOnIdle *on_idle;
+    int64_t idle, max_ahead; /* -1 if they are not set. */
+    int64_t heard_at, idled_until, horizon;
     bool is_timed, stops_on_error;
     bool is_discarding;   /* The rest of a row that is too long. */
     bool rows_span_lines; /* So the end of a line is no place to take up reading again. */

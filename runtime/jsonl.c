@@ -15,7 +15,7 @@ typedef struct {
 
 static void sio_jsonl_row(SioSource *source, SioJsonl *jsonl, SioSlice row)
 {
-    sio_json_reset(&jsonl->json, row);
+    sio_json_reset(&jsonl->json, source->row = row);
     jsonl->on_row(source->input.context, &jsonl->json);
     if (SIO_UNLIKELY(sio_json_failed(&jsonl->json))) {
         char problem[SIO_PROBLEM_SIZE];

@@ -5,8 +5,6 @@
 #include "runtime/cell.h"
 #include "runtime/format.h"
 
-#define SIO_ABSENT SIZE_MAX
-
 typedef struct {
     SioColumn *column;
     size_t place; /* Of its cell in a row; SIO_ABSENT if the source lacks it. */

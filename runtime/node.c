@@ -9,6 +9,7 @@
 #include "runtime/stack.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 SIO_API SioNode *sio_node_create(const char *name)
@@ -50,17 +51,23 @@ SIO_API SIO_COLD void sio_report_late(SioNode *node, int64_t time, int64_t lates
 {
     if (!sio_tally(node, &node->late, "late values"))
         return;
-    char own[SIO_TIME_SIZE], other[SIO_TIME_SIZE];
+    const SioInput *input = node->reading && node->reading->line ? node->reading : NULL;
+    long long line = input ? input->line(input, false) : 0, mover = input ? input->line(input, true) : 0;
+    char own[SIO_TIME_SIZE], other[SIO_TIME_SIZE], delay[SIO_TIME_SIZE], cause[SIO_QUOTE_SIZE] = "";
     *sio_print_time(own, time) = *sio_print_time(other, latest) = '\0';
-    double seconds = sio_time_diff(latest, time) / 1000;
-    const SioInput *input = node->reading;
-    long long line = input && input->line ? input->line(input) : 0;
+    *sio_print_duration(delay, sio_saturating_add(latest, time == INT64_MIN ? INT64_MAX : -time)) = '\0';
+    if (mover > 0)
+        snprintf(cause, sizeof cause, "; line %lld moved the clock, and if it is misdated, max_ahead= would reject it",
+                 mover);
+    char message[2 * SIO_QUOTE_SIZE];
+    snprintf(message, sizeof message,
+             "late value left out: its time, %s, is %s before the latest seen, %s; "
+             "`streamTimedWithin %s` would keep it",
+             own, delay, other, delay);
     if (line > 0)
-        sio_log("%s:%lld: warning: late value left out: its time, %s, is %.9g s before the latest seen, %s",
-                input->path, line, own, seconds, other);
+        sio_log("%s:%lld: warning: %s%s", input->path, line, message, cause);
     else
-        sio_node_warn(node, "late value left out: its time, %s, is %.9g s before the latest seen, %s", own, seconds,
-                      other);
+        sio_node_warn(node, "%s", message);
 }
 
 SIO_API SIO_COLD void sio_report_gap(SioNode *node, int64_t windows)

@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+enum { SIO_CATCH_UP = 128 }; /* Arrival times that are ahead lose one part in this many. */
+
 SIO_API SIO_COLD void *sio_node_add_part(SioNode *node, size_t size, const SioPartKind *kind, const char *name,
                                          const char *binding)
 {
@@ -80,7 +82,11 @@ SIO_API int64_t sio_steady_time(void)
     return sio_read_clock(CLOCK_MONOTONIC);
 }
 
-SIO_API int64_t sio_wall_time(void)
+SIO_API int64_t sio_arrival_time(SioNode *node)
 {
-    return sio_read_clock(CLOCK_REALTIME);
+    int64_t steady = sio_steady_time(), system = sio_read_clock(CLOCK_REALTIME);
+    int64_t elapsed = node->arrival ? steady - node->arrival_read_at : 0;
+    int64_t least = node->arrival + elapsed - elapsed / SIO_CATCH_UP;
+    node->arrival_read_at = steady;
+    return node->arrival = system > least ? system : least;
 }

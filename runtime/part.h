@@ -49,7 +49,8 @@ struct SioInput {
     SioOnMark *on_mark;
     SioOnEnd *on_end;
     SioCountWaiting *count_waiting;
-    int64_t (*line)(const SioInput *input); /* Of the row in hand, or 0. NULL if it has no rows. */
+    /* The line of the row in hand, or of the one that last moved the clock; 0 if it is not known. May be NULL. */
+    int64_t (*line)(const SioInput *input, bool moved_clock);
     const char *path;
     int64_t mark, waiting;
     int full_channels; /* Among those that it feeds. */
@@ -78,6 +79,7 @@ struct SioNode {
     int64_t now; /* Nanoseconds on a clock that never steps. */
     bool is_dry; /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
     int failure; /* The exit status of the first error, or 0. */
+    int64_t arrival, arrival_read_at;
     SioTally rejected, late, gaps;
 };
 
@@ -96,4 +98,7 @@ SIO_API void sio_input_mark(SioInput *input, int64_t time);
 SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock);
 
 SIO_API int64_t sio_steady_time(void);
-SIO_API int64_t sio_wall_time(void);
+
+/* The time of day, which all of a node's sources share. It follows the system's clock forwards. If that is put back,
+ * this goes on a little slowly until the two meet. */
+SIO_API int64_t sio_arrival_time(SioNode *node);

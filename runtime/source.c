@@ -1,5 +1,6 @@
 #include "runtime/source.h"
 
+#include "runtime/arithmetic.h"
 #include "runtime/format.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
@@ -63,6 +64,47 @@ SIO_API SIO_COLD void sio_source_reject(SioSource *source, int64_t line, SioSlic
     }
 }
 
+static int64_t sio_source_line(const SioInput *input, bool moved_clock)
+{
+    const SioSource *source = (const SioSource *)input;
+    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
+    if (!kind->line || (moved_clock && source->clock_row == SIO_ABSENT))
+        return moved_clock ? source->clock_line : source->line;
+    return kind->line(source->formats[source->endpoint.format].reader,
+                      moved_clock ? source->clock_row : *source->row_in_hand);
+}
+
+SIO_API void sio_source_on_idle(SioSource *source, SioOnIdle *on_idle)
+{
+    source->on_idle = on_idle;
+}
+
+SIO_API void sio_source_moved_clock(SioSource *source)
+{
+    source->clock_row = *source->row_in_hand;
+    source->clock_line = source->line;
+}
+
+static SIO_COLD void sio_source_refuse_time(SioSource *source)
+{
+    static const char problem[] = "its time is further ahead than max_ahead= allows";
+    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
+    if (kind->reject)
+        kind->reject(source->formats[source->endpoint.format].reader, *source->row_in_hand, problem);
+    else
+        sio_source_reject(source, source->line, source->row, problem);
+    if (sio_source_has_failed(source))
+        source->horizon = INT64_MIN; /* The rest of the batch is not admitted either. */
+}
+
+SIO_API bool sio_source_admits(SioSource *source, int64_t time)
+{
+    if (SIO_LIKELY(time <= source->horizon))
+        return true;
+    sio_source_refuse_time(source);
+    return false;
+}
+
 SIO_API const char *sio_next_line(const char *next, const char *end, bool is_last, SioSlice *line)
 {
     const char *newline = memchr(next, '\n', (size_t)(end - next)), *stop = newline ? newline : end;
@@ -85,7 +127,7 @@ static const char *sio_read_lines(SioSource *source, void *reader, const char *n
     for (const char *after;
          next < end && !sio_source_has_failed(source) && (after = sio_next_line(next, end, is_last, &line));
          next = after, source->line++) {
-        if (sio_utf8_is_valid(line))
+        if (sio_utf8_is_valid(source->row = line))
             source->on_line(source->input.context, sio_slice_from_bytes(line.start, (size_t)line.length));
         else
             sio_source_reject(source, source->line, line, "the line is not UTF-8; set encoding=");
@@ -99,6 +141,7 @@ static const char *sio_read_raw(SioSource *source, void *reader, const char *nex
     (void)reader;
     if (next == end || !(is_last || source->is_timed))
         return next;
+    source->row = sio_text_between(next, end);
     source->on_raw(source->input.context, sio_slice_from_bytes(next, (size_t)(end - next)));
     return end;
 }
@@ -160,8 +203,9 @@ static void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
 
 static void sio_source_stamp(SioSource *source)
 {
-    int64_t now = source->is_timed ? sio_wall_time() : 0;
-    source->arrival = now > source->arrival ? now : source->arrival;
+    int64_t now = sio_arrival_time(source->input.part.node);
+    source->arrival = source->is_timed ? now : 0;
+    source->horizon = source->max_ahead < 0 ? INT64_MAX : sio_saturating_add(now, source->max_ahead);
 }
 
 static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
@@ -191,6 +235,19 @@ static void sio_source_read(SioSource *source)
     }
 }
 
+/* A source that is not being read, though it has something to say, is not silent. */
+static void sio_source_pass_time(SioSource *source, bool was_read)
+{
+    SioPart *part = &source->input.part;
+    int64_t now = part->node->now;
+    if (was_read || !source->heard_at || poll(&(struct pollfd){.fd = part->descriptor, .events = POLLIN}, 1, 0) > 0) {
+        source->heard_at = source->idled_until = now;
+    } else if (now - source->heard_at >= source->idle) {
+        source->on_idle(source->input.context, now - source->idled_until);
+        source->idled_until = now;
+    }
+}
+
 static void sio_source_act(SioPart *part, bool is_ready)
 {
     SioSource *source = (SioSource *)part;
@@ -198,18 +255,15 @@ static void sio_source_act(SioPart *part, bool is_ready)
         sio_source_read(source);
     else
         sio_source_stamp(source);
-    if (source->is_timed && source->input.on_mark && part->is_needed && !sio_source_has_failed(source)) {
-        part->node->reading = NULL;
-        part->deadline = part->node->now + SIO_IDLE_MARK_INTERVAL;
-        sio_input_mark(&source->input, source->arrival);
-    }
-}
-
-static int64_t sio_source_line(const SioInput *input)
-{
-    const SioSource *source = (const SioSource *)input;
-    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
-    return kind->line ? kind->line(source->formats[source->endpoint.format].reader) : source->line;
+    bool may_idle = source->on_idle && source->idle >= 0;
+    part->deadline = SIO_NEVER;
+    if (!source->is_timed || !(source->input.on_mark || may_idle) || !part->is_needed || sio_source_has_failed(source))
+        return;
+    part->node->reading = NULL;
+    part->deadline = part->node->now + SIO_IDLE_MARK_INTERVAL;
+    if (may_idle)
+        sio_source_pass_time(source, is_ready);
+    sio_input_mark(&source->input, source->arrival);
 }
 
 static SIO_COLD void sio_source_read_options(SioSource *source)
@@ -238,6 +292,8 @@ static SIO_COLD void sio_source_read_options(SioSource *source)
         (!sio_text_to_int(sio_text_of(value), &longest) || longest < SIO_READ_SIZE || longest > SIO_LONGEST_ROW_LIMIT))
         sio_option_refuse(endpoint, "max_row", "give a number of bytes from 65536 to 268435456");
     source->longest_row = (size_t)longest;
+    source->idle = sio_option_duration(endpoint, "idle");
+    source->max_ahead = sio_option_duration(endpoint, "max_ahead");
 }
 
 static SIO_COLD void sio_source_configure(SioPart *part)
@@ -246,7 +302,7 @@ static SIO_COLD void sio_source_configure(SioPart *part)
     SioEndpoint *endpoint = &source->endpoint;
     sio_endpoint_parse(endpoint, part,
                        "format header delimiter decimal thousands encoding columns null time_unit time_format zone "
-                       "rejects on_error max_row ",
+                       "rejects on_error max_row idle max_ahead ",
                        "standard input");
     source->input.path = endpoint->is_standard ? "<stdin>" : endpoint->label;
     sio_source_read_options(source);
@@ -280,8 +336,11 @@ static SIO_COLD void sio_source_open(SioPart *part)
     }
     sio_part_claim_file(part, part->descriptor);
     source->is_timed = endpoint->is_standard || !S_ISREG(status.st_mode);
+    if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
+        sio_option_refuse(endpoint, source->max_ahead >= 0 ? "max_ahead" : "idle",
+                          "it needs a streamTimed directly on the source");
     if (source->is_timed) {
-        part->deadline = source->input.on_mark ? 0 : SIO_NEVER;
+        part->deadline = 0;
     } else if (source->needs_times) {
         sio_log("%s: error: this window needs times, but the events of `%s` have none, since %s is a file; take them "
                 "from the values with `streamTimed`",
@@ -334,5 +393,7 @@ SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char
     SioSource *source = sio_node_add_input(node, sizeof *source, &kind, name, uri, context);
     source->input.line = sio_source_line;
     source->line = 1;
+    source->row_in_hand = &source->clock_row;
+    source->clock_row = SIO_ABSENT;
     return source;
 }

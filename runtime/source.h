@@ -24,3 +24,14 @@ SIO_API void sio_source_needs_times(SioSource *source, const char *place);
 /* For callbacks: whether events have arrival times, and that of the value or whole batch in hand. */
 SIO_API bool sio_source_is_timed(const SioSource *source);
 SIO_API int64_t sio_source_time(const SioSource *source);
+
+/* For a source with a streamTimed directly on it. Registering the callback allows `idle=` and `max_ahead=`. Once the
+ * source has been silent for `idle=`, and then every 20 ms, it gives the nanoseconds of silence since the last call. */
+typedef void SioOnIdle(void *context, int64_t advance);
+SIO_API void sio_source_on_idle(SioSource *source, SioOnIdle *on_idle);
+
+/* These two are cheap, and are about the row in hand (for CSV, see sio_csv_at_row). The first gives false, having
+ * rejected the row, if its time is more than `max_ahead=` after its arrival. The second remembers the row, for
+ * reports of late values. */
+SIO_API bool sio_source_admits(SioSource *source, int64_t time);
+SIO_API void sio_source_moved_clock(SioSource *source);
