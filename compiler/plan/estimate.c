@@ -205,9 +205,27 @@ static const Shape *run_arm(Estimator *estimator, const Expr *match, const Shape
     return run(estimator, match->match.otherwise, scope);
 }
 
+/* `if test then xs else []`, which drops no items for testing that there are some. */
+static bool keeps_or_empties(const Expr *match)
+{
+    ArmList arms = match->match.arms;
+    return type_has_role(match->match.subject->type, DATA_BOOL) && arms.count == 2 &&
+           arms.items[TAG_TRUE].body->kind == EXPR_LOCAL && arms.items[TAG_FALSE].body->kind == EXPR_LIST &&
+           arms.items[TAG_FALSE].body->items.count == 0;
+}
+
+static const Shape *run_subject(Estimator *estimator, const Expr *match, const Scope *scope)
+{
+    bool assumed = estimator->assumes_items;
+    estimator->assumes_items |= keeps_or_empties(match);
+    const Shape *subject = run(estimator, match->match.subject, scope);
+    estimator->assumes_items = assumed;
+    return subject;
+}
+
 static const Shape *run_case(Estimator *estimator, const Expr *expr, const Scope *scope)
 {
-    const Shape *subject = run(estimator, expr->match.subject, scope), *result = NULL;
+    const Shape *subject = run_subject(estimator, expr, scope), *result = NULL;
     size_t count = expr->match.subject->type->constructors.count;
     Work before = work_take(estimator, (Work){0}), arms = {0};
     double covered = 0, longest = 0;

@@ -137,7 +137,9 @@ static void cost_filter(Job *job)
     if (value->kind == SHAPE_LIST && odds > 0 && odds < 1) {
         /* Dropping lists for being empty drops no items, so the others are longer. */
         Tally tally = job->model->estimator.tally;
-        double when_full = shape_odds(call(job, state ? 2 : 0, inflate(job->model->pool, value), state));
+        job->model->estimator.assumes_items = true;
+        double when_full = shape_odds(call(job, state ? 2 : 0, value, state));
+        job->model->estimator.assumes_items = false;
         job->model->estimator.tally = tally;
         job->load.out.shape =
             shape_with_length(job->model->pool, value, SHAPE_LIST, value->number * fmax(when_full / odds, 1));

@@ -58,6 +58,11 @@ static void spend_on(Estimator *estimator, const Expr *call)
     estimator->tally.work.floating += is_floating ? nanoseconds * NANOSECOND : 0;
 }
 
+static double count_of(const Estimator *estimator, const Shape *count)
+{
+    return estimator->assumes_items && count->number > 0 ? fmax(count->number, 1) : count->number;
+}
+
 /* A count lies within 1 of its mean, which makes these exact for whole numbers. So a list is empty with
  * probability 1 - min(1, length). */
 static const Shape *compare(Estimator *estimator, const Expr *call, const Shape *left, const Shape *right)
@@ -67,7 +72,7 @@ static const Shape *compare(Estimator *estimator, const Expr *call, const Shape 
         estimator->tally.has_guessed_odds = true;
         return unknown;
     }
-    double gap = right->number - left->number;
+    double gap = count_of(estimator, right) - count_of(estimator, left);
     Primitive operation = call->primitive.operation;
     double odds = operation == PRIMITIVE_EQUAL ? 1 - fabs(gap) : operation == PRIMITIVE_LESS ? gap : gap + 1;
     return shape_with_odds(&estimator->pool, unknown, odds);
