@@ -92,7 +92,7 @@ static size_t arity(const Expr *code)
 static bool is_active(const Estimator *estimator, const Global *global)
 {
     vector_each (active, estimator->active)
-        if (*active == global)
+        if (*active == global && global->is_recursive)
             return true;
     return estimator->active.count >= CALL_DEPTH_LIMIT;
 }

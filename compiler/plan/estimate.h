@@ -31,9 +31,9 @@ typedef struct {
     const Bindings *bindings;
     ShapePool pool;
     Tally tally;
-    double envelope; /* The bytes beside the value in the event being worked on, which `size` includes. */
+    double envelope;    /* The bytes beside the value in the event being worked on, which `size` includes. */
     bool assumes_items; /* A list that may be empty is taken not to be. */
-    size_t fuel;     /* Steps left. Without them, each term gives what its type suggests. */
+    size_t fuel;        /* Steps left. Without them, each term gives what its type suggests. */
     VECTOR(const Global *) active;
     Table constants, subjects, milestones;
 } Estimator;

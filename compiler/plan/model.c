@@ -8,7 +8,7 @@ static const double ENCODE_EVENT = 6e-9, ENCODE_BYTE = 1e-9, DECODE_EVENT = 6e-9
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
 static const double HOLD_EVENT = 4e-9; /* In a window, or the queue of a merge or join. */
 
-enum { SOFT_FLOAT_SLOWDOWN = 20, FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, MARK_BYTES = 2 };
+enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, MARK_BYTES = 2 };
 
 /* Where something has no bound, the model takes what builds up in an hour, or this many items. */
 enum { HORIZON_SECONDS = 3600, GUESSED_BACKLOG = 1000 };
@@ -454,12 +454,6 @@ Model *model_create(Program *program, const Bindings *bindings, const Graph *wri
         model_load(model, vertex->op);
     }
     return model;
-}
-
-double model_seconds(const NodeSpec *node, Work work, double amount)
-{
-    double floating = node->has_fpu || work.mean == 0 ? 0 : work.floating / work.mean;
-    return amount * (1 + floating * (SOFT_FLOAT_SLOWDOWN - 1)) / node->speed;
 }
 
 Carriage model_carriage(const Load *stream, const LinkSpec *link)

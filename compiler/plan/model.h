@@ -43,8 +43,14 @@ Model *model_create(Program *program, const Bindings *bindings, const Graph *wri
 
 const Load *model_load(Model *model, const Operator *op);
 
+enum { SOFT_FLOAT_SLOWDOWN = 20 };
+
 /* Seconds on this node for an amount of work, of which `work` gives the make-up. */
-double model_seconds(const NodeSpec *node, Work work, double amount);
+static inline double model_seconds(const NodeSpec *node, Work work, double amount)
+{
+    double floating = node->has_fpu || work.mean == 0 ? 0 : work.floating / work.mean;
+    return amount * (1 + floating * (SOFT_FLOAT_SLOWDOWN - 1)) / node->speed;
+}
 
 Carriage model_carriage(const Load *stream, const LinkSpec *link);
 

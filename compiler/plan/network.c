@@ -124,8 +124,10 @@ static EntryList check_demands(const Network *network)
 static void add_group(Network *network, Group group)
 {
     group.first = network->group_of.count;
-    for (size_t index = 0; index < group.count; index++)
+    for (size_t index = 0; index < group.count; index++) {
         vector_push(network->context->arena, &network->group_of, network->groups.count);
+        vector_push(network->context->arena, &network->kind_of, group.kind);
+    }
     if (group.count > 0)
         vector_push(network->context->arena, &network->groups, group);
 }
@@ -261,15 +263,12 @@ static void explore(Explorer *explorer, size_t kind, size_t length)
     }
 }
 
-RouteList network_routes(Network *network, size_t from, size_t to)
+const RouteList *network_find_routes(Network *network, size_t from, size_t to)
 {
     size_t pair = network_pair(network, from, to);
-    if (!network->routes[pair]) {
-        Explorer explorer = {network, network_group(network, from)->kind, network_group(network, to)->kind, {0}, {0}};
-        size_t longest = network->distances[pair] + (network->catalog->links.count > 0 ? DETOUR_LIMIT : 0);
-        for (size_t length = 1; length <= longest; length++)
-            explore(&explorer, explorer.from, length);
-        network->routes[pair] = arena_copy(network->context->arena, &explorer.found, sizeof explorer.found);
-    }
-    return *network->routes[pair];
+    Explorer explorer = {network, network->kind_of.items[from], network->kind_of.items[to], {0}, {0}};
+    size_t longest = network->distances[pair] + (network->catalog->links.count > 0 ? DETOUR_LIMIT : 0);
+    for (size_t length = 1; length <= longest; length++)
+        explore(&explorer, explorer.from, length);
+    return network->routes[pair] = arena_copy(network->context->arena, &explorer.found, sizeof explorer.found);
 }

@@ -21,9 +21,9 @@ typedef struct {
     const Catalog *catalog;
     VECTOR(NodeSpec) kinds; /* The catalog's nodes, or the one that stands in for them. */
     VECTOR(Group) groups;
-    IndexList group_of; /* For each machine. */
-    bool is_lone;       /* There is only `main`. */
-    bool is_anonymous;  /* Any number of equal nodes, with sources and sinks apart. */
+    IndexList group_of, kind_of; /* For each machine. */
+    bool is_lone;                /* There is only `main`. */
+    bool is_anonymous;           /* Any number of equal nodes, with sources and sinks apart. */
     size_t longest_route;
 
     /* For each pair of kinds. */
@@ -42,12 +42,12 @@ static inline const Group *network_group(const Network *network, size_t machine)
 
 static inline const NodeSpec *network_node(const Network *network, size_t machine)
 {
-    return &network->kinds.items[network_group(network, machine)->kind];
+    return &network->kinds.items[network->kind_of.items[machine]];
 }
 
 static inline size_t network_pair(const Network *network, size_t from, size_t to)
 {
-    return network_group(network, from)->kind * network->kinds.count + network_group(network, to)->kind;
+    return network->kind_of.items[from] * network->kinds.count + network->kind_of.items[to];
 }
 
 static inline const LinkSpec *network_link(const Network *network, size_t from, size_t to)
@@ -61,8 +61,14 @@ static inline double network_bandwidth(const Network *network, const LinkSpec *l
     return set_or(link->bandwidth, network->catalog->require.bandwidth);
 }
 
+const RouteList *network_find_routes(Network *network, size_t from, size_t to);
+
 /* Between two different machines, shortest first. */
-RouteList network_routes(Network *network, size_t from, size_t to);
+static inline RouteList network_routes(Network *network, size_t from, size_t to)
+{
+    const RouteList *known = network->routes[network_pair(network, from, to)];
+    return *(known ? known : network_find_routes(network, from, to));
+}
 
 /* Whether a group's machines meet an entry's `node` and `needs`. */
 bool network_satisfies(const Network *network, const Group *group, const Estimate *demand);

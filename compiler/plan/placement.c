@@ -6,6 +6,12 @@ enum { ROUTE_OPTIONS = 64 };
 
 static const double LATENCY_STEP = 1e-6;
 
+/* Unlike fmax(), it is inlined. */
+static double larger(double first, double second)
+{
+    return first > second ? first : second;
+}
+
 static size_t aligned(size_t size)
 {
     return (size + sizeof(double) - 1) / sizeof(double) * sizeof(double);
@@ -81,8 +87,6 @@ static bool can_place(const Board *board, const Placement *placement, size_t ver
 /* Whether this vertex's stream, which is not consumed on that machine, comes to it later. */
 static bool comes_back(const Board *board, const Placement *placement, size_t vertex, size_t machine)
 {
-    if (board->problem->is_chain)
-        return true;
     const uint16_t *machines = placement_machines(board, placement);
     const uint64_t *downstream = board->problem->tasks[vertex].downstream;
     for (size_t word = vertex / 64; word <= board->problem->graph->vertices.count / 64; word++)
@@ -116,9 +120,11 @@ static size_t machine_options(const Board *board, const Placement *placement, si
     size_t near = count;
     for (size_t index = 0; index < network->groups.count; index++) {
         const Group *group = &network->groups.items[index];
-        bool is_used = may_use[index];
+        bool is_used = may_use[index], is_closed = group->is_one_way && board->problem->is_chain;
         for (size_t machine = group->first; is_used && machine < group->first + group->count; machine++) {
             is_used = placement->usages[machine].is_used;
+            if (is_used && is_closed) /* In a chain, every machine in use is downstream. */
+                continue;
             if (!(is_used && group->is_one_way && comes_back(board, placement, vertex, machine)) &&
                 !is_listed(options, near, machine) && can_place(board, placement, vertex, machine))
                 options[count++] = (uint16_t)machine;
@@ -230,7 +236,7 @@ void placement_take(const Board *board, Placement *placement, uint16_t choice)
 
 double queueing_factor(double share)
 {
-    return 1 / fmax(1 - share, 1e-3);
+    return 1 / larger(1 - share, 1e-3);
 }
 
 static double travel_time(const Board *board, const Placement *placement, size_t stream, size_t machine)
@@ -259,12 +265,12 @@ static double latency(const Board *board, const Placement *placement)
             continue;
         vector_each (input, graph->vertices.items[vertex].inputs) {
             double travel = machines[*input] == machine ? 0 : travel_time(board, placement, *input, machine);
-            done[vertex] = fmax(done[vertex], done[*input] + travel);
+            done[vertex] = larger(done[vertex], done[*input] + travel);
         }
         Work work = board->problem->tasks[vertex].load->work;
         done[vertex] += model_seconds(network_node(board->network, machine), work, work.longest) *
                         queueing_factor(placement->usages[machine].utilisation);
-        longest = fmax(longest, done[vertex]);
+        longest = larger(longest, done[vertex]);
     }
     return ceil(longest / LATENCY_STEP - 1e-6) * LATENCY_STEP;
 }
@@ -297,12 +303,12 @@ double placement_least_cost(const Board *board, const Placement *placement)
         size_t machine = group->first, end = group->first + group->count;
         for (; machine < end && placement->usages[machine].is_used; machine++)
             if (!problem->is_chain || !group->is_one_way || machine == last)
-                left -= fmax(limit - placement->usages[machine].utilisation, 0) * node->speed;
+                left -= larger(limit - placement->usages[machine].utilisation, 0) * node->speed;
         if (machine < end) {
-            fastest = fmax(fastest, node->speed);
-            cheapest = fmin(cheapest, node->cost);
+            fastest = larger(fastest, node->speed);
+            cheapest = node->cost < cheapest ? node->cost : cheapest;
         }
     }
-    double more = left > 0 && fastest > 0 ? fmax(ceil(left / (limit * fastest) - 1e-6), 0) * cheapest : 0;
+    double more = left > 0 && fastest > 0 ? larger(ceil(left / (limit * fastest) - 1e-6), 0) * cheapest : 0;
     return placement->score.objectives[OBJECTIVE_COST] + more;
 }

@@ -35,6 +35,7 @@ typedef struct {
     size_t edge_count;
     double work; /* Of all its operators: seconds a second, on a node of speed 1. */
     bool is_chain;
+
 } Problem;
 
 /* NULL if the pins, needs and links leave some operator no machine. With `explain`, that is reported as an error. */

@@ -4,7 +4,9 @@
 #include <string.h>
 
 /* In steps. The first try settles most small problems before any beam is needed. */
-enum { FIRST_TRY = 400000, PROOF_BUDGET = 2000000, BEAM_BUDGET = 500000, EXHAUSTIVE_BUDGET = 2000000000 };
+enum { FIRST_TRY = 400000, PROOF_BUDGET = 2000000, BEAM_BUDGET = 600000, EXHAUSTIVE_BUDGET = 1000000000 };
+
+enum { MACHINES_PER_STEP = 32 };
 
 /* Each round of beams is wider, and takes the variants in the order that the last one left them. */
 static const size_t beam_widths[] = {3, 24, 192};
@@ -25,7 +27,8 @@ typedef struct {
     bool needs_latency;
     Contender *contender;
     Board board;
-    size_t budget;
+    double budget;
+    double step_cost; /* A step takes longer where there are many machines. */
     Outcome outcome;
     bool has_viable, has_cutoff;
     Plan cutoff; /* The worst that is kept, once enough are. */
@@ -136,12 +139,9 @@ static void descend(Search *search, Placement *placement)
     Placement *copy = (Placement *)((char *)placement + board->size);
     uint16_t options[board->option_limit];
     while (!placement_is_whole(board, placement)) {
-        bool is_placing = board->problem->steps.items[placement->step].consumer == STEP_PLACES;
-        if (search->budget == 0 || (is_placing && is_hopeless(search, placement)))
-            return;
-        search->budget--;
-        size_t count = placement_options(board, placement, options);
-        if (count == 0)
+        search->budget -= search->step_cost;
+        size_t count = search->budget > 0 ? placement_options(board, placement, options) : 0;
+        if (count == 0 || (count > 1 && is_hopeless(search, placement)))
             return;
         for (size_t index = 0; index + 1 < count; index++) {
             placement_copy(board, copy, placement);
@@ -153,13 +153,8 @@ static void descend(Search *search, Placement *placement)
     offer(search, placement);
 }
 
-static size_t budget_of(const Search *search, size_t usual)
-{
-    return (size_t)((double)usual * search->options.effort);
-}
-
 /* Whether it went through all within the budget. */
-static bool branch_and_bound(Search *search, const Contender *contenders, size_t count, size_t budget)
+static bool branch_and_bound(Search *search, const Contender *contenders, size_t count, double budget)
 {
     Outcome before = search->outcome;
     search->outcome.costed = search->outcome.viable = 0;
@@ -170,7 +165,7 @@ static bool branch_and_bound(Search *search, const Contender *contenders, size_t
         placement_start(&search->board, start);
         descend(search, start);
     }
-    if (search->budget == 0) {
+    if (search->budget <= 0) {
         search->outcome.costed += before.costed;
         search->outcome.viable += before.viable;
     }
@@ -195,11 +190,12 @@ static int compare_contenders(const void *left, const void *right)
 static void run_beams(Search *search, Contender *contenders, size_t count)
 {
     for (size_t round = 0; round < COUNT_OF(beam_widths); round++) {
-        size_t spent = 0;
-        for (size_t index = 0; index < count && spent < budget_of(search, BEAM_BUDGET); index++) {
+        double budget = BEAM_BUDGET * search->options.effort;
+        for (size_t index = 0; index < count && budget > 0; index++) {
             search->contender = &contenders[index];
             search->board = board_make(contenders[index].problem, search->weights);
-            spent += beam_search(&search->board, beam_widths[round], &search->room, finish_beam, search);
+            budget -= search->step_cost *
+                      (double)beam_search(&search->board, beam_widths[round], &search->room, finish_beam, search);
         }
         qsort(contenders, count, sizeof *contenders, compare_contenders);
     }
@@ -228,16 +224,17 @@ Outcome search_plans(Arena *arena, ProblemList problems, SearchOptions options)
                      options,
                      .outcome.least_cost = INFINITY,
                      .needs_latency = require->objective == OBJECTIVE_LATENCY || isfinite(require->latency)};
+    search.step_cost = 1 + (double)problems.items[0]->network->group_of.count / MACHINES_PER_STEP;
     for (Limit limit = 0; limit < LIMIT_COUNT; limit++)
         search.weights[limit] = options.lenient == LIMIT_COUNT || options.lenient == limit ? 1 : STRICT_WEIGHT;
     Contender *contenders = arena_array(search.room.arena, Contender, problems.count);
     for (size_t index = 0; index < problems.count; index++)
         contenders[index] = (Contender){problems.items[index], {.excess = INFINITY}};
     bool is_proven = branch_and_bound(&search, contenders, problems.count,
-                                      options.exhaustive ? EXHAUSTIVE_BUDGET : budget_of(&search, FIRST_TRY));
+                                      options.exhaustive ? EXHAUSTIVE_BUDGET : FIRST_TRY * options.effort);
     if (!is_proven && !options.exhaustive) {
         run_beams(&search, contenders, problems.count);
-        is_proven = branch_and_bound(&search, contenders, problems.count, budget_of(&search, PROOF_BUDGET));
+        is_proven = branch_and_bound(&search, contenders, problems.count, PROOF_BUDGET * options.effort);
     }
     for (size_t index = 0; !is_proven && index < problems.count; index++)
         search.outcome.least_cost = fmin(search.outcome.least_cost, least_cost(&search, problems.items[index]));

@@ -22,7 +22,8 @@ static size_t below(Generator *generator, size_t limit)
     return (size_t)(generator->state >> 33) % limit;
 }
 
-#define ONE_OF(generator, ...) ((const char *[]){__VA_ARGS__})[below(generator, COUNT_OF(((const char *[]){__VA_ARGS__})))]
+#define ONE_OF(generator, ...)                                                                                         \
+    ((const char *[]){__VA_ARGS__})[below(generator, COUNT_OF(((const char *[]){__VA_ARGS__})))]
 
 /* Each takes Ints and gives Ints. A `@` is another stream. */
 static const char *const stages[] = {
@@ -86,9 +87,9 @@ static void write_machines(Generator *generator, Text *text, size_t kinds)
 {
     text_append(text, "nodes:\n");
     for (size_t kind = 0; kind < kinds; kind++)
-        text_format(text, "  %c: { speed: %s, cost: %zu, power: %zu W, energy_per_byte: %zu uJ%s }\n", (int)('a' + kind),
-                    ONE_OF(generator, "0.2", "1", "3"), below(generator, 4), below(generator, 5), below(generator, 50),
-                    ONE_OF(generator, "", "", ", count: 2", ", memory: 400 kB"));
+        text_format(text, "  %c: { speed: %s, cost: %zu, power: %zu W, energy_per_byte: %zu uJ%s }\n",
+                    (int)('a' + kind), ONE_OF(generator, "0.2", "1", "3"), below(generator, 4), below(generator, 5),
+                    below(generator, 50), ONE_OF(generator, "", "", ", count: 2", ", memory: 400 kB"));
     if (below(generator, 2) == 0)
         return;
     text_append(text, "links:\n");
