@@ -2,6 +2,8 @@
  *
  * A part has its window's last nanosecond, so it falls in the same window again, and an input has a part exactly if
  * it had a value there. The window's function is halved: `finish [part xs, part ys]` is what it gives for xs and ys. */
+#include <string.h>
+
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/terms.h"
 
@@ -166,15 +168,22 @@ static const Expr *take_aggregates(void *data, const Expr *term)
     return result;
 }
 
-static const Expr *tuple_of(Program *program, ExprList items)
+/* The fields are numbered to one width, so that they sort in the order given. */
+static const Expr *record_of(Program *program, ExprList fields)
 {
+    Context *context = program->context;
+    int width = (int)strlen(arena_format(context->arena, "%zu", fields.count));
     TypeList types = {0};
-    vector_each (item, items)
-        vector_push(program->context->arena, &types, (*item)->type);
-    return expr_construct(program, items.items[0]->span, type_tuple(program, types), 0, items);
+    SymbolList names = {0};
+    vector_each (field, fields) {
+        vector_push(context->arena, &types, (*field)->type);
+        vector_push(context->arena, &names,
+                    symbol(context, arena_format(context->arena, "part%0*zu", width, types.count)));
+    }
+    return expr_construct(program, (Span){0}, type_record(program, names.items, types), 0, fields);
 }
 
-/* `map (\part -> its item at that index) parts` */
+/* `map (\part -> its field at that index) parts` */
 static const Expr *column(Program *program, const Local *parts, size_t index)
 {
     const Local *part = term_local(program, "part", parts->type->parts.items[0]);
@@ -193,7 +202,7 @@ static Halves halve_lambda(Halver *halver, const Expr *lambda, const Expr *tag)
         return (Halves){0};
 
     bool is_single = body.parts.count == 1;
-    const Expr *part = is_single ? body.parts.items[0] : tuple_of(program, body.parts);
+    const Expr *part = is_single ? body.parts.items[0] : record_of(program, body.parts);
     const Local *parts = term_local(program, "parts", type_wrap(program, TYPE_LIST, part->type));
     for (size_t i = body.parts.count; i-- > 0;) {
         const Expr *its_parts = is_single ? term_variable(program, parts) : column(program, parts, i);

@@ -54,15 +54,16 @@ static const Expr *with_stand_ins(void *data, const Expr *term)
     Program *program = shower->program;
     if (term->kind != EXPR_GLOBAL || can_be_named(term))
         return in_public_words(program, expr_map(program, term, with_stand_ins, shower));
-    Global *helper = table_get_pointer(&shower->stand_ins, term->global);
+    const Span *definition = &term->global->span; /* One stand-in serves it at every type. */
+    Global *helper = table_get(&shower->stand_ins, definition, sizeof *definition);
     if (!helper) {
         helper =
             program_constant(program, make_up_name(shower, term->global->name), global_body(program, term->global));
         helper->is_top_level = true;
-        table_put_pointer(program->context->arena, &shower->stand_ins, term->global, helper);
+        table_put(program->context->arena, &shower->stand_ins, definition, sizeof *definition, helper);
         vector_push(program->context->arena, &shower->helpers, helper);
     }
-    return expr_global(program, term->span, helper);
+    return expr_make(program, (Expr){EXPR_GLOBAL, term->type, term->span, .global = helper});
 }
 
 static const char *quoted(Program *program, Symbol name)

@@ -108,13 +108,13 @@ static const Expr *rename_under(Renamer *renamer, LocalList *binders, const Expr
 {
     Arena *arena = renamer->program->context->arena;
     size_t depth = renamer->old.count;
-    LocalList fresh = {0};
-    vector_each (old, *binders) {
-        vector_push(arena, &fresh, local_new(renamer->program, (*old)->name, (*old)->type));
-        vector_push(arena, &renamer->old, *old);
-        vector_push(arena, &renamer->fresh, vector_last(fresh));
+    const Local **fresh = arena_array(arena, const Local *, binders->count);
+    for (size_t i = 0; i < binders->count; i++) {
+        fresh[i] = local_new(renamer->program, binders->items[i]->name, binders->items[i]->type);
+        vector_push(arena, &renamer->old, binders->items[i]);
+        vector_push(arena, &renamer->fresh, fresh[i]);
     }
-    *binders = fresh;
+    *binders = (LocalList){fresh, binders->count, binders->count};
     body = rename_term(renamer, body);
     renamer->old.count = renamer->fresh.count = depth;
     return body;

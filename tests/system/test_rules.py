@@ -66,7 +66,8 @@ class RulesTest(SioTest):
 
     def test_wrong_rules_get_small_counterexamples(self):
         self.write("wrong.sio", "reachesZero n = n == 0 || reachesZero (n - 1 :: Int)\n"
-                   + "".join(f"rule {name} {text}\n" for name, (_, text) in WRONG.items()))
+                   + "".join(f"rule {name} {text}\n" for name, (_, text) in WRONG.items())
+                   + "rule noSize s: streamWindow (chop 0) s ==> streamWindow complete s\n")
         done = self.sio("rules", "wrong.sio", "--check", status=1)
         sizes = dict(re.findall(r"^(\w+) +\w+ +FAILS, with a counterexample of (\d+) event", done.stdout, re.M))
         self.assertEqual(list(sizes), [name.split()[-1] for name in WRONG])
@@ -76,10 +77,7 @@ class RulesTest(SioTest):
         self.assertIn("  s = tick at 0ms\n  the left side gives:  no events\n  the right side gives: tick at 0ms\n",
                       done.stdout)
         self.assertIn("and may never end", done.stdout)
-
-    def test_a_rule_that_cannot_be_tested_does_not_pass(self):
-        self.write("odd.sio", "rule odd s: streamWindow (chop 0) s ==> streamWindow complete s\n")
-        self.assertIn("the rule `odd` cannot be tested", self.sio("rules", "odd.sio", "--check", status=1).stderr)
+        self.assertIn("the rule `noSize` cannot be tested", done.stderr)
 
     def test_discovered_laws_hold_and_are_then_implied(self):
         laws = self.sio("rules", "--discover").stdout
