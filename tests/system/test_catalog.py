@@ -1,0 +1,134 @@
+"""Catalogs: their errors, how files and options combine, and what `sio profile` writes."""
+
+import json
+import unittest
+
+from support import SioTest
+
+PROGRAM = """\
+type Row = { at :: Time, n :: Int }
+rows = (streamSource "in" :: Stream Row) |> streamTimed .at
+main = rows |> streamMap .n |> streamFilter small |> streamMap (+ 1) |> streamMap (* 2) |> streamSink
+small n = n < 10
+"""
+
+BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
+    f"{name}: &{name} [{', '.join(['*' + previous] * 8)}]\n" for previous, name in zip("abcdefgh", "bcdefghi"))
+
+# A catalog, where its error is, and words that the message must have.
+MISTAKES = [
+    ("requires: {}", "1:1", "did you mean `require`?"),
+    ("require:\n  max_utilization: 90%", "2:3", "did you mean `max_utilisation`?"),
+    ("require: { max_utilisation: 90 }", "1:29", "did you mean `90%`?"),
+    ("require: { max_bandwidth: 30 kB }", "1:27", "kB/s"),
+    ("require: { max_latency: 2 }", "1:25", "such as 20ms"),
+    ("require: { minimise: costs }", "1:22", "did you mean `cost`?"),
+    ("require: { allow: [reshap] }", "1:20", "did you mean `reshape`?"),
+    ("operators: { small: { selectivity: 7 } }", "1:36", "from 0 to 1"),
+    ("operators: { small: { service: -1ms } }", "1:32", "a time"),
+    ("operators: { small: { service: nan } }", "1:32", "a time"),
+    ("operators: { smal: {} }", "1:14", "did you mean `small`?"),
+    ("operators: { map: {} }", "1:14", "`map#2` is this one"),
+    ("operators: { map#1: { selectivity: 0.5 } }", "1:14", "drops nothing"),
+    ("sources: { inn: {} }", "1:12", "did you mean `in`?"),
+    ("sources: { in: { heder: false } }", "1:18", "did you mean `header`?"),
+    ("sinks: { main: { rate: 1/s } }", "1:18", "unknown key `rate`"),
+    ("nodes: { edge: {} }\nsources: { in: { node: edgy } }", "2:24", "did you mean `edge`?"),
+    ("nodes: { a: { count: 2 } }\nsources: { in: { node: a3 } }", "2:24", "no node named `a3`"),
+    ("nodes: { a: { has: [gpu] } }\noperators: { small: { needs: [gpus] } }", "2:31", "did you mean `gpu`?"),
+    ("nodes: { a: {}, b: {} }\nlinks: [{ from: b, to: a }]\nsources: { in: { node: a } }\nsinks: { main: { node: b } }",
+     "4:24", "no route from `a`"),
+    ("nodes: { a: {} }\nlinks: [{ from: a }]", "2:9", "no `to`"),
+    ("nodes: { a: {}, b: {} }\nlinks: [{ from: a, to: b }, { from: a, to: b }]", "2:37", "a second link"),
+    ("nodes: { ../a: {} }", "1:10", "cannot be the name of a node"),
+    ("nodes: { a: { count: 2 }, a1: {} }", "1:27", "clashes"),
+    ("nodes: { a: { speed: 0 } }", "1:22", "more than 0"),
+    ("nodes: { a: { count: 1.5 } }", "1:22", "whole number"),
+    ("nodes: { a: { target: arm7 } }", "1:23", "did you mean `armv7`?"),
+    ("nodes: { a: { address: example } }", "1:24", "HOST:PORT"),
+    ("nodes: { a: { fleet: 200 } }", "1:15", "not supported by this version"),
+    ("link_defaults: { transport: tls }", "1:29", "not supported by this version"),
+    ("nodes: [a, b]", "1:8", "must be a mapping"),
+    ("nodes: { é: {}, é: {} }", "1:17", "duplicate key"),
+    ("nodes: { a: {}", "2:1", "not YAML"),
+    ("- a", "1:1", "must be a mapping"),
+    ("nodes: &a { b: *a }", "1:16", "alias"),
+    ("require: {}\n---\nnodes: {}", "2:1", "one YAML document"),
+    ("a: " + "[" * 100 + "]" * 100, "1:36", "nested too deeply"),
+    (BOMB, "6:16", "too large"),
+]
+
+
+class Catalog(SioTest):
+    def setUp(self):
+        super().setUp()
+        self.write("p.sio", PROGRAM)
+
+    def plan(self, *options):
+        return json.loads(self.sio("plan", "p.sio", "--format", "json", "--no-rewrite", *options).stdout)["plans"][0]
+
+    def test_mistakes_are_located(self):
+        for catalog, place, words in MISTAKES:
+            with self.subTest(catalog):
+                self.write("p.yaml", catalog + "\n")
+                errors = self.sio("plan", "p.sio", status=1).stderr
+                self.assertTrue(errors.startswith(f"p.yaml:{place}: error:"), errors)
+                self.assertIn(words, errors)
+
+    def test_wrong_bindings_are_wrong_usage(self):
+        self.assertIn("did you mean `in`?", self.sio("plan", "p.sio", "--in", "inn=a.csv", status=2).stderr)
+        self.assertIn("twice", self.sio("plan", "p.sio", "--in", "a.csv", "--in", "in=b.csv", status=2).stderr)
+        self.write("p.sio", PROGRAM + "other = streamSink rows\n")
+        self.assertIn("NAME=URI", self.sio("plan", "p.sio", "--out", "a.csv?header=false", status=2).stderr)
+
+    def test_later_files_override_key_by_key(self):
+        self.write("a.yaml", "operators:\n  small: &usual { selectivity: 0.5, service: 1ms }\n"
+                   "  map#2: { <<: *usual, selectivity: ~ }\nsources: { in: { rate: 6/min } }\n")
+        self.write("b.yaml", "sources: { in: { rate: 40 Hz } }\noperators: { small: { selectivity: 25% } }\n")
+        self.write("c.yaml", "operators:\n")
+        stages = self.plan(*"--catalog a.yaml --catalog b.yaml --catalog c.yaml".split())["nodes"][0]["operators"]
+        self.assertEqual([(stage["rate_out"], stage["utilisation"]) for stage in stages[2:4]], [(10, 0.04), (10, 0.01)])
+
+    def test_paths_are_relative_to_the_catalog_and_keys_are_options(self):
+        self.write("site/rows.csv", "3 01/02/2020\nx 01/02/2020\n")
+        self.write("site/c.yaml", """
+sources:
+  in: { uri: rows.csv, header: false, delimiter: " ", columns: [n, at], time_format: "%d/%m/%Y", rejects: b&d.csv }
+sinks:
+  main: { uri: out.jsonl }
+""")
+        run = "run", "p.sio", "--backend", "interp", "--catalog", "site/c.yaml"
+        self.sio(*run, status=4)
+        self.assertEqual((self.folder / "site/out.jsonl").read_text(), "8\n")
+        self.assertEqual((self.folder / "site/b&d.csv").read_text(), "x 01/02/2020\n")
+        self.write("other.csv", "4;01/02/2020\n")
+        self.assertEqual(self.sio(*run, "--in", "other.csv?delimiter=;", "--out", "-").stdout, "10\n")
+
+    def test_profile_writes_a_catalog(self):
+        self.write("p.sio", PROGRAM + """
+spin n steps = if steps == 0 then n else spin (mod (n * 7 + 1) 1000003) (steps - 1)
+slow n = spin n 2000
+lists = rows |> streamMap .n |> streamMap slow |> streamWindow (tumbling 1s) |> streamNamed "a: \\"é\\"" |> streamSink
+""")
+        self.write("rows.csv", "at,n\n" + "".join(f"{1700000000000 + 20 * row},{row % 40}\n" for row in range(10000)))
+        self.write("p.yaml", "sinks: { main: { uri: kept.jsonl } }\n")
+        self.write("kept.jsonl", "1\n")
+        self.assertEqual(self.sio("profile", "p.sio", "--in", "rows.csv", "-o", "measured.yaml").stdout, "")
+        self.assertEqual((self.folder / "kept.jsonl").read_text(), "1\n")
+        stages = {stage["name"]: stage for stage in self.plan("--catalog", "measured.yaml")["nodes"][0]["operators"]}
+        self.assertEqual([stages[name]["rate_out"] for name in ("in", "small", 'a: "é"')], [50, 12.5, 1])
+        self.assertAlmostEqual(stages["in"]["size"], 2 + 9 + 1, places=2)
+        self.assertEqual([name for name, stage in stages.items() if stage["guessed"]], [])
+        self.assertEqual(max(stages, key=lambda name: stages[name]["utilisation"]), "slow")
+
+    def test_profile_says_what_it_could_not_measure(self):
+        self.write("p.sio", 'main = (streamSource "in" :: Stream Int) |> streamFilter (< 0) |> streamSink\n')
+        self.write("in.jsonl", "1\n2\n")
+        done = self.sio("profile", "p.sio", "--in", "in.jsonl", "-o", "-")
+        self.assertIn("selectivity: 0,", done.stdout)
+        for words in "rate of `in` was not measured", "no events reached `main`", "too quickly":
+            self.assertIn(words, done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
