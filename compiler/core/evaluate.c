@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Left for what does not check the stack: instantiation, the C library, and one term's own nesting. */
-enum { STACK_SHARE_KEPT = 4, OPERAND_LIMIT = 4 };
+enum { STACK_SHARE_KEPT = 4, OPERAND_LIMIT = 5 };
 
 static Value run(Evaluator *evaluator, const Code *code, Value *frame);
 

@@ -45,6 +45,13 @@ static const OperatorKind kinds[PRIMITIVE_COUNT] = {
     [PRIMITIVE_STREAM_WITH_TIME] = OPERATOR_WITH_TIME,
     [PRIMITIVE_STREAM_EVENTS] = OPERATOR_EVENTS,
     [PRIMITIVE_STREAM_FROM_EVENTS] = OPERATOR_FROM_EVENTS,
+    [PRIMITIVE_STREAM_LATE] = OPERATOR_LATE,
+    [PRIMITIVE_STREAM_WINDOW_SPAN] = OPERATOR_WINDOW_SPAN,
+    [PRIMITIVE_STREAM_TIMEOUT] = OPERATOR_TIMEOUT,
+    [PRIMITIVE_STREAM_TRAILING_FOLD] = OPERATOR_TRAILING_FOLD,
+    [PRIMITIVE_STREAM_LATEST] = OPERATOR_LATEST,
+    [PRIMITIVE_STREAM_BY_KEY] = OPERATOR_BY_KEY,
+    [PRIMITIVE_STREAM_BY_KEY_FOR] = OPERATOR_BY_KEY,
 };
 
 static _Noreturn void stop(Wiring *wiring)
@@ -139,6 +146,9 @@ static const Operator *wire_name(Wiring *wiring, const Call *call)
     if (wiring->is_rule)
         return stream;
     Origin *origin = (Origin *)stream->origin;
+    if (!origin)
+        refuse(wiring, call->site, "put `streamNamed` after an operator of the inner pipeline",
+               "there is no operator before this to name");
     Symbol name = force_name(wiring, call);
     if (origin->is_named && origin->bare_name != name)
         report_warning(wiring->context, call->site, "this operator was named `%s`, and is now named `%s`",
@@ -148,22 +158,24 @@ static const Operator *wire_name(Wiring *wiring, const Call *call)
     return stream;
 }
 
-/* A literal, unless a pattern leaves it open. */
-static const Expr *read_size(Wiring *wiring, const Call *call)
+/* A count or a duration: a literal, unless a pattern leaves it open. Only a tolerance may be 0. */
+static const Expr *read_size(Wiring *wiring, const Call *call, size_t index)
 {
-    const Expr *written = wiring->is_rule ? read_operand(wiring, call, 0) : NULL;
+    const Expr *written = wiring->is_rule ? read_operand(wiring, call, index) : NULL;
     if (written && expr_free_locals(wiring->program, written).count > 0)
         return written;
-    Value size = evaluate_force(wiring->evaluator, call->operands[0]);
-    if (operand_type(call, 0)->kind == TYPE_INT) {
+    Value size = evaluate_force(wiring->evaluator, call->operands[index]);
+    if (operand_type(call, index)->kind == TYPE_INT) {
         if (size.integer <= 0)
             refuse(wiring, call->site, NULL, "a window's size must be positive, but this one is %lld",
                    (long long)size.integer);
         return expr_int(wiring->program, call->site, size.integer);
     }
-    if (sio_nanoseconds(size.real) <= 0)
+    OperatorKind kind = kinds[call->term->primitive.operation];
+    bool is_tolerance = kind == OPERATOR_TIMED || kind == OPERATOR_LATE;
+    if (is_tolerance ? !(size.real >= 0) : sio_nanoseconds(size.real) <= 0)
         refuse(wiring, call->site, size.real > 0 ? "durations are rounded to the nearest nanosecond" : NULL,
-               "a window's duration must be positive, but this one is %gms", size.real);
+               "this duration must be %s, but it is %gms", is_tolerance ? "0 or more" : "positive", size.real);
     return expr_float(wiring->program, call->site, size.real);
 }
 
@@ -173,7 +185,7 @@ static const Expr *wire_maker(Wiring *wiring, const Call *call)
     ExprList operands = {0};
     for (size_t i = 0; i < call->term->primitive.operands.count; i++)
         vector_push(wiring->context->arena, &operands,
-                    maker == PRIMITIVE_WINDOW_MAKER ? read_operand(wiring, call, i) : read_size(wiring, call));
+                    maker == PRIMITIVE_WINDOW_MAKER ? read_operand(wiring, call, i) : read_size(wiring, call, i));
     return expr_primitive(wiring->program, call->site, call->term->type, maker, operands);
 }
 
@@ -196,29 +208,59 @@ static ExprList tag_functions(Wiring *wiring, const Origin *origin, ExprList ter
     return tagged;
 }
 
-/* Makes an operand an input, several inputs, or an argument. */
+/* Applies a streamByKey's pipeline to a new input. Its facts are put right when the operator is made. */
+static const Graph *wire_inner(Wiring *wiring, const Call *call, size_t index)
+{
+    const Type *type = operand_type(call, index + 1)->parts.items[0];
+    const Operator *input = operator_make(wiring->program, (Operator){.kind = OPERATOR_KEY_INPUT, .type = type});
+    Value pipeline = evaluate_force(wiring->evaluator, call->operands[index]);
+    Value result = evaluate_call(wiring->evaluator, pipeline, &(Value){.wired = input}, 1);
+    const Graph *inner = graph_from_stream(wiring->context->arena, input, result.wired);
+    for (size_t i = 1; i < inner->vertices.count; i++) {
+        const Operator *op = inner->vertices.items[i].op;
+        if (op->inputs.count == 0 && op->kind != OPERATOR_MERGE)
+            refuse(wiring, call->site, "join or merge the streams first, and go by key after that",
+                   "the pipeline for each key uses a stream from outside it");
+    }
+    return inner;
+}
+
+static bool starts_with_duration(const Call *call)
+{
+    Primitive operation = call->term->primitive.operation;
+    OperatorKind kind = kinds[operation];
+    return kind == OPERATOR_TIMED || kind == OPERATOR_LATE || kind == OPERATOR_TIMEOUT ||
+           kind == OPERATOR_TRAILING_FOLD || operation == PRIMITIVE_STREAM_BY_KEY_FOR;
+}
+
+/* Makes an operand an input, several inputs, the inner graph, or an argument. */
 static void add_operand(Wiring *wiring, Operator *op, const Call *call, size_t index)
 {
     Arena *arena = wiring->context->arena;
-    TypeKind kind = operand_type(call, index)->kind;
+    const Type *type = operand_type(call, index);
     Value operand = call->operands[index];
     if (op->kind == OPERATOR_MERGE)
         for (size_t i = 0; i < operand.length; i++)
             vector_push(arena, &op->inputs, sequence_item(operand, i).wired);
-    else if (kind == TYPE_STREAM)
+    else if (type->kind == TYPE_STREAM)
         vector_push(arena, &op->inputs, operand.wired);
+    else if (type->kind == TYPE_WINDOW_MAKER)
+        vector_push(arena, &op->arguments, operand.wired);
+    else if (op->kind == OPERATOR_BY_KEY && type->is_wiring)
+        op->inner = wire_inner(wiring, call, index);
+    else if (index == 0 && starts_with_duration(call))
+        vector_push(arena, &op->arguments, read_size(wiring, call, index));
     else
-        vector_push(arena, &op->arguments,
-                    kind == TYPE_WINDOW_MAKER ? operand.wired : read_operand(wiring, call, index));
+        vector_push(arena, &op->arguments, read_operand(wiring, call, index));
 }
 
-static const char *default_name(Wiring *wiring, OperatorKind kind, const Call *call)
+static const char *default_name(Wiring *wiring, const Operator *op, const Call *call)
 {
     const char *name = NULL;
     for (size_t i = call->term->primitive.operands.count; !wiring->is_rule && !name && i-- > 0;)
-        if (operand_type(call, i)->kind == TYPE_FUNCTION)
+        if (operand_type(call, i)->kind == TYPE_FUNCTION && !operand_type(call, i)->is_wiring)
             name = read_function_name(&wiring->reader, call->operands[i]);
-    return name ? name : operator_kind_name(kind);
+    return name ? name : operator_variety(op);
 }
 
 static const Operator *wire_operator(Wiring *wiring, const Call *call)
@@ -231,7 +273,10 @@ static const Operator *wire_operator(Wiring *wiring, const Call *call)
                type_show(wiring->program, op.type));
     for (size_t i = 0; i < call->term->primitive.operands.count; i++)
         add_operand(wiring, &op, call, i);
-    op.origin = origin_new(wiring, op.kind, default_name(wiring, op.kind, call), call->site);
+    if (op.kind == OPERATOR_WINDOW_SPAN && op.arguments.items[0]->kind == EXPR_PRIMITIVE && !operator_needs_times(&op))
+        refuse(wiring, call->site, "use `streamWindow`, or a maker that goes by time",
+               "the windows of `%s` have no start and end", primitive_info(operator_maker(&op))->name);
+    op.origin = origin_new(wiring, op.kind, default_name(wiring, &op, call), call->site);
     if (op.origin)
         op.arguments = tag_functions(wiring, op.origin, op.arguments);
     return operator_make(wiring->program, op);

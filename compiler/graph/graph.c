@@ -2,100 +2,64 @@
 
 #include "compiler/base/text.h"
 
-/* The maker of a window operator; PRIMITIVE_WINDOW_MAKER, of which least is known, if a pattern leaves it open. */
-static Primitive maker_of(const Operator *window)
-{
-    const Expr *maker = window->arguments.items[0];
-    return maker->kind == EXPR_PRIMITIVE ? maker->primitive.operation : PRIMITIVE_WINDOW_MAKER;
-}
-
-static Facts window_facts(Primitive maker, Facts input)
-{
-    switch (maker) {
-    case PRIMITIVE_CHOP:
-    case PRIMITIVE_SLIDING:
-        return (Facts){.timing = input.timing, .may_mark = input.may_mark, .is_ordered = input.is_ordered};
-    case PRIMITIVE_SLIDING_TIME:
-        return (Facts){.timing = TIMING_ALWAYS, .may_mark = input.may_mark, .is_ordered = input.is_ordered};
-    case PRIMITIVE_CHOP_TIME: /* Each window's first event is past the end of the one before. */
-    case PRIMITIVE_TUMBLING:
-        return (Facts){.timing = TIMING_ALWAYS, .may_mark = input.may_mark, .is_ordered = true};
-    default: /* An empty window has no time. */
-        return (Facts){.timing = TIMING_SOMETIMES};
-    }
-}
-
-static Facts merge_facts(OperatorList inputs)
-{
-    if (inputs.count == 0)
-        return (Facts){.timing = TIMING_SOMETIMES};
-    Facts facts = inputs.items[0]->facts;
-    vector_each (input, inputs) {
-        Facts other = (*input)->facts;
-        facts.timing = facts.timing == other.timing ? facts.timing : TIMING_SOMETIMES;
-        facts.may_tick |= other.may_tick;
-        facts.may_mark |= other.may_mark;
-        facts.is_ordered &= other.is_ordered;
-    }
-    return facts;
-}
-
-static Facts facts_of(const Operator *op)
-{
-    Facts facts = op->inputs.count > 0 ? op->inputs.items[0]->facts : op->facts;
-    switch (op->kind) {
-    case OPERATOR_SOURCE:
-        return (Facts){.timing = TIMING_SOMETIMES, .may_mark = true};
-    case OPERATOR_TIMED:
-        return (Facts){.timing = TIMING_ALWAYS, .may_mark = true, .is_ordered = true};
-    case OPERATOR_FROM_EVENTS:
-        return (Facts){.timing = TIMING_SOMETIMES, .may_tick = true};
-    case OPERATOR_WINDOW:
-        return window_facts(maker_of(op), facts);
-    case OPERATOR_MERGE:
-        return merge_facts(op->inputs);
-    case OPERATOR_JOIN:
-    case OPERATOR_EVENTS:
-        facts.may_tick = false;
-        return facts;
-    case OPERATOR_WITH_TIME:
-        facts.timing = TIMING_ALWAYS;
-        return facts;
-    default:
-        return facts;
-    }
-}
-
-const Operator *operator_make(Program *program, Operator op)
-{
-    op.facts = facts_of(&op);
-    return arena_copy(program->context->arena, &op, sizeof op);
-}
-
 const char *operator_kind_name(OperatorKind kind)
 {
     static const char *const names[] = {
-        [OPERATOR_SOURCE] = "source",  [OPERATOR_SINK] = "sink",
-        [OPERATOR_FILTER] = "filter",  [OPERATOR_FILTER_ACC] = "filterAcc",
-        [OPERATOR_MAP] = "map",        [OPERATOR_SCAN] = "scan",
-        [OPERATOR_WINDOW] = "window",  [OPERATOR_EXPAND] = "expand",
-        [OPERATOR_MERGE] = "merge",    [OPERATOR_JOIN] = "join",
-        [OPERATOR_TIMED] = "timed",    [OPERATOR_MAP_MAYBE] = "mapMaybe",
-        [OPERATOR_MAP_ACC] = "mapAcc", [OPERATOR_WITH_TIME] = "withTime",
-        [OPERATOR_EVENTS] = "events",  [OPERATOR_FROM_EVENTS] = "fromEvents",
-        [OPERATOR_RELAY] = "relay",    [OPERATOR_HOLE] = "hole",
+        [OPERATOR_SOURCE] = "source",
+        [OPERATOR_SINK] = "sink",
+        [OPERATOR_FILTER] = "filter",
+        [OPERATOR_FILTER_ACC] = "filterAcc",
+        [OPERATOR_MAP] = "map",
+        [OPERATOR_SCAN] = "scan",
+        [OPERATOR_WINDOW] = "window",
+        [OPERATOR_EXPAND] = "expand",
+        [OPERATOR_MERGE] = "merge",
+        [OPERATOR_JOIN] = "join",
+        [OPERATOR_TIMED] = "timed",
+        [OPERATOR_MAP_MAYBE] = "mapMaybe",
+        [OPERATOR_MAP_ACC] = "mapAcc",
+        [OPERATOR_WITH_TIME] = "withTime",
+        [OPERATOR_EVENTS] = "events",
+        [OPERATOR_FROM_EVENTS] = "fromEvents",
+        [OPERATOR_LATE] = "late",
+        [OPERATOR_WINDOW_SPAN] = "windowSpan",
+        [OPERATOR_TIMEOUT] = "timeout",
+        [OPERATOR_TRAILING_FOLD] = "trailingFold",
+        [OPERATOR_LATEST] = "latest",
+        [OPERATOR_BY_KEY] = "byKey",
+        [OPERATOR_KEY_INPUT] = "keyInput",
+        [OPERATOR_RELAY] = "relay",
+        [OPERATOR_HOLE] = "hole",
     };
     return names[kind];
 }
 
+const char *operator_variety(const Operator *op)
+{
+    if (op->kind == OPERATOR_TIMED && (op->arguments.items[0]->kind != EXPR_FLOAT || op->arguments.items[0]->real > 0))
+        return "timedWithin";
+    return op->kind == OPERATOR_BY_KEY && op->arguments.count > 1 ? "byKeyFor" : operator_kind_name(op->kind);
+}
+
+/* A piece of a split function that is itself a named function goes by that name. */
+static Symbol tag_name(const Expr *tag)
+{
+    const Expr *term = tag;
+    while (term->kind == EXPR_TAG)
+        term = term->tag.term;
+    if (tag->tag.piece && term->kind == EXPR_GLOBAL && term->global->is_top_level)
+        return term->global->name;
+    return tag->tag.origin ? tag->tag.origin->name : NULL;
+}
+
 static void add_tag_names(Text *names, Table *seen, const Expr *term)
 {
-    const Origin *origin = term->kind == EXPR_TAG ? term->tag.origin : NULL;
-    if (origin && !table_get_pointer(seen, origin)) {
-        table_put_pointer(names->arena, seen, origin, origin);
-        text_format(names, "%s%s", names->size > 0 ? "+" : "", origin->name);
+    Symbol name = term->kind == EXPR_TAG ? tag_name(term) : NULL;
+    if (name && !table_get_pointer(seen, name)) {
+        table_put_pointer(names->arena, seen, name, name);
+        text_format(names, "%s%s", names->size > 0 ? "+" : "", name);
     }
-    for (size_t i = 0; !origin && i < expr_child_count(term); i++)
+    for (size_t i = 0; !name && i < expr_child_count(term); i++)
         add_tag_names(names, seen, expr_child(term, i));
 }
 
@@ -107,7 +71,7 @@ const char *operator_name(Program *program, const Operator *op)
     Table seen = {0};
     for (size_t i = 0; i < op->arguments.count; i++)
         add_tag_names(&names, &seen, op->arguments.items[i]);
-    return names.size > 0 ? text_string(&names) : operator_kind_name(op->kind);
+    return names.size > 0 ? text_string(&names) : operator_variety(op);
 }
 
 /* `places` maps each operator added so far to its index. */
@@ -138,18 +102,33 @@ const Graph *graph_from_sinks(Program *program, OperatorList sinks)
     return graph;
 }
 
+const Graph *graph_from_stream(Arena *arena, const Operator *first, const Operator *stream)
+{
+    Graph *graph = arena_new(arena, Graph);
+    Table places = {0};
+    if (first)
+        add_vertex(arena, graph, &places, first);
+    add_vertex(arena, graph, &places, stream);
+    return graph;
+}
+
+OperatorList graph_operators(Program *program, const Graph *graph)
+{
+    OperatorList all = {0};
+    for (size_t i = 0; i < graph->vertices.count; i++)
+        vector_push(program->context->arena, &all, graph->vertices.items[i].op);
+    for (size_t next = 0; next < all.count; next++) {
+        const Graph *inner = all.items[next]->inner;
+        for (size_t i = 1; inner && i < inner->vertices.count; i++)
+            vector_push(program->context->arena, &all, inner->vertices.items[i].op);
+    }
+    return all;
+}
+
 bool graph_is_part_of_source(const Graph *graph, size_t vertex)
 {
     const Operator *op = graph->vertices.items[vertex].op;
     return op->kind == OPERATOR_TIMED && op->inputs.items[0]->kind == OPERATOR_SOURCE;
-}
-
-static bool is_time_window(const Operator *op)
-{
-    if (op->kind != OPERATOR_WINDOW)
-        return false;
-    Primitive maker = maker_of(op);
-    return maker == PRIMITIVE_CHOP_TIME || maker == PRIMITIVE_SLIDING_TIME || maker == PRIMITIVE_TUMBLING;
 }
 
 /* How many of its inputs, from the first, give their times to its events. */
@@ -157,23 +136,33 @@ static size_t count_timing_inputs(const Operator *op)
 {
     if (op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FROM_EVENTS)
         return 0;
-    if (op->kind == OPERATOR_WINDOW && maker_of(op) == PRIMITIVE_WINDOW_MAKER)
+    if (op->kind == OPERATOR_WINDOW && operator_maker(op) == PRIMITIVE_WINDOW_MAKER)
         return 0;
-    return op->kind == OPERATOR_JOIN ? 1 : op->inputs.count;
+    return op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST ? 1 : op->inputs.count;
+}
+
+/* Follows a vertex's times as far as the first operator that needs them. Says whether the last vertex has them. */
+static bool follow_times(Arena *arena, const Graph *graph, size_t from, const Operator **in_need)
+{
+    bool *has_them = arena_array(arena, bool, graph->vertices.count);
+    has_them[from] = true;
+    for (size_t index = from + 1; index < graph->vertices.count && !*in_need; index++) {
+        const Vertex *vertex = &graph->vertices.items[index];
+        for (size_t i = 0; i < count_timing_inputs(vertex->op); i++)
+            has_them[index] |= has_them[vertex->inputs.items[i]];
+        if (has_them[index] && operator_needs_times(vertex->op))
+            *in_need = vertex->op;
+        else if (has_them[index] && vertex->op->inner)
+            has_them[index] = follow_times(arena, vertex->op->inner, 0, in_need);
+    }
+    return has_them[graph->vertices.count - 1];
 }
 
 const Operator *graph_needs_arrival_times(Program *program, const Graph *graph, size_t source)
 {
-    bool *has_its_times = arena_array(program->context->arena, bool, graph->vertices.count);
-    has_its_times[source] = true;
-    for (size_t index = source + 1; index < graph->vertices.count; index++) {
-        const Vertex *vertex = &graph->vertices.items[index];
-        for (size_t i = 0; i < count_timing_inputs(vertex->op); i++)
-            has_its_times[index] |= has_its_times[vertex->inputs.items[i]];
-        if (has_its_times[index] && is_time_window(vertex->op))
-            return vertex->op;
-    }
-    return NULL;
+    const Operator *in_need = NULL;
+    follow_times(program->context->arena, graph, source, &in_need);
+    return in_need;
 }
 
 const char *operator_place(Program *program, const Operator *op)

@@ -5,7 +5,8 @@
 #include "compiler/base/components.h"
 #include "compiler/core/program.h"
 
-/* Beside each kind are its `arguments`, which are those of the language without the streams. */
+/* Beside each kind are its `arguments`, which are those of the language without the streams. Durations are
+ * Float literals. */
 typedef enum {
     OPERATOR_SOURCE,
     OPERATOR_SINK,
@@ -17,19 +18,26 @@ typedef enum {
     OPERATOR_EXPAND,
     OPERATOR_MERGE,
     OPERATOR_JOIN,
-    OPERATOR_TIMED,     /* the function that gives the time */
+    OPERATOR_TIMED,     /* tolerance, the function that gives the time */
     OPERATOR_MAP_MAYBE, /* function */
     OPERATOR_MAP_ACC,   /* step, start */
     OPERATOR_WITH_TIME,
     OPERATOR_EVENTS,
     OPERATOR_FROM_EVENTS,
-    OPERATOR_RELAY, /* Passes everything on. The planner puts one on each node that a stream only crosses. */
-    OPERATOR_HOLE,  /* Stands for any stream, in the pattern of a rule. */
+    OPERATOR_LATE,          /* as for TIMED */
+    OPERATOR_WINDOW_SPAN,   /* a maker that goes by time */
+    OPERATOR_TIMEOUT,       /* duration */
+    OPERATOR_TRAILING_FOLD, /* duration, add, remove, start */
+    OPERATOR_LATEST,
+    OPERATOR_BY_KEY,    /* key; or silence, key */
+    OPERATOR_KEY_INPUT, /* One key's values, at the head of an inner graph. It has no origin. */
+    OPERATOR_RELAY,     /* Passes everything on. The planner puts one on each node that a stream only crosses. */
+    OPERATOR_HOLE,      /* Stands for any stream, in the pattern of a rule. */
 } OperatorKind;
 
 /* An operator as the user wrote it. Catalogs speak of these, and rewriting carries them along. */
 typedef struct Origin {
-    size_t index; /* Dense. */
+    size_t index; /* Its place in graph_operators() of the graph as written. */
     OperatorKind kind;
     Symbol name;      /* Unique in the program: `intSqrt`, `window`, `map#2`. */
     Symbol bare_name; /* Without the `#2`. */
@@ -46,10 +54,12 @@ typedef struct {
     Timing timing; /* A source's is SOMETIMES: whether it is a file is known only when the node starts. */
     bool may_tick;
     bool may_mark;
-    bool is_ordered; /* Always timed, in time order and free of ticks. */
+    bool is_monotone; /* Each timed event's time would do as a mark. */
+    bool is_ordered;  /* Monotone, always timed and free of ticks. */
 } Facts;
 
 typedef struct Operator Operator;
+typedef struct Graph Graph;
 typedef VECTOR(const Operator *) OperatorList;
 
 struct Operator {
@@ -60,6 +70,7 @@ struct Operator {
     Symbol endpoint;      /* The name of a source or sink. */
     const Origin *origin; /* NULL for one that a rule made and that stands for no single written operator. */
     Facts facts;          /* Of its output. */
+    const Graph *inner; /* Of a BY_KEY. It has no sinks; its first vertex is the KEY_INPUT, and its last the result. */
 };
 
 /* An operator's place in one graph. Indexes are into that graph's vertices. */
@@ -69,22 +80,42 @@ typedef struct {
     IndexList consumers; /* One entry for each input that it feeds. */
 } Vertex;
 
-typedef struct {
+struct Graph {
     OperatorList sinks;
     VECTOR(Vertex) vertices; /* In order of flow: each comes after its inputs. */
-} Graph;
+};
 
-/* Copies a filled-in operator to the arena, and works out its facts (a hole keeps those given). */
+/* Copies a filled-in operator to the arena, and works out its facts (a hole keeps those given). An inner graph is
+ * made again if its facts no longer follow from the input's. */
 const Operator *operator_make(Program *program, Operator op);
 
 /* As plans show it: "filterAcc". */
 const char *operator_kind_name(OperatorKind kind);
+
+/* The same, but "timedWithin" and "byKeyFor" for the operators that the language calls so. */
+const char *operator_variety(const Operator *op);
+
+/* The maker of a WINDOW or WINDOW_SPAN; PRIMITIVE_WINDOW_MAKER, of which least is known, if a pattern leaves it open
+ * or the operator is of another kind. */
+Primitive operator_maker(const Operator *op);
+
+/* Whether it takes timed values in time order, so that it must sort them unless its input is monotone. */
+bool operator_needs_order(const Operator *op);
+
+/* Whether it has nothing to go by unless its input is timed. */
+bool operator_needs_times(const Operator *op);
 
 /* Its origin's name; else the names on the tags in its arguments, joined by `+`; else its kind. */
 const char *operator_name(Program *program, const Operator *op);
 
 /* All that these sinks depend on. */
 const Graph *graph_from_sinks(Program *program, OperatorList sinks);
+
+/* All that a stream depends on, after `first` if that is not NULL. This arena owns the graph. */
+const Graph *graph_from_stream(Arena *arena, const Operator *first, const Operator *stream);
+
+/* Its vertices' operators, then those of its inner graphs, less their KEY_INPUTs. */
+OperatorList graph_operators(Program *program, const Graph *graph);
 
 /* Whether this is a streamTimed directly on a source, which plans treat as part of that source. */
 bool graph_is_part_of_source(const Graph *graph, size_t vertex);

@@ -48,11 +48,12 @@ static Symbol unique_name(Context *context, const Table *repeats, Symbol bare_na
 void names_assign(Program *program, const Graph *graph)
 {
     Arena *arena = program->context->arena;
-    size_t count = graph->vertices.count;
+    OperatorList all = graph_operators(program, graph);
+    size_t count = all.count;
     Use *uses = arena_array(arena, Use, count);
     Table repeats = {0};
     for (size_t i = 0; i < count; i++) {
-        Origin *origin = (Origin *)graph->vertices.items[i].op->origin;
+        Origin *origin = (Origin *)all.items[i]->origin;
         const Source *source = origin->span.source;
         origin->index = i;
         uses[i] = (Use){origin, !source || source == program->sinks.items[0]->span.source ? "" : source->path};
