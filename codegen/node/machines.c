@@ -148,7 +148,7 @@ const Expr *machine_for(Node *node, size_t vertex)
     if (op->kind == OPERATOR_WINDOW)
         return window_machine(program, op, name, output);
     ExprList arguments = {0};
-    add_arguments(program, name, op->arguments, &arguments);
+    add_arguments(program, name, op->kind == OPERATOR_TIMED ? EXPRS(program, vector_last(op->arguments)) : op->arguments, &arguments);
     if (op->kind == OPERATOR_MERGE)
         vector_push(program->context->arena, &arguments, expr_int(program, nowhere, (int64_t)op->inputs.count));
     vector_push(program->context->arena, &arguments, output);

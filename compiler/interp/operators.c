@@ -82,7 +82,7 @@ static void expand(Stage *stage, Input *input, Event event)
 /* Its clock is the mark that it has emitted. */
 static void timed(Stage *stage, Input *input, Event event)
 {
-    Moment time = moment_at(call(stage, value_retain(event.value)).integer);
+    Moment time = moment_at(evaluate_call(stage->evaluator, stage->arguments[1], (Value[]){value_retain(event.value)}, 1).integer);
     if (is_before(time, stage->mark)) {
         if (stage->node)
             sio_report_late(stage->node, time.time, stage->mark.time);

@@ -267,7 +267,7 @@ static void cost_join(Job *job)
 
 static void cost_timed(Job *job)
 {
-    call(job, 0, job->in.shape, NULL);
+    call(job, 1, job->in.shape, NULL);
     job->load.out.resolution = MILLISECOND;
     job->load.out.instants = job->in.rate;
     set_rate(job, job->in.rate * set_or(job->estimate->selectivity, 1));

@@ -24,7 +24,8 @@ static bool is_test(OperatorKind kind)
 /* An operator's service and selectivity go with one of its functions, and its other functions then come free. */
 static bool is_main_argument(const Expr *tag)
 {
-    return tag->tag.argument == (tag->tag.origin->kind == OPERATOR_FILTER_ACC ? 2 : 0);
+    OperatorKind kind = tag->tag.origin->kind;
+    return tag->tag.argument == (kind == OPERATOR_FILTER_ACC ? 2 : kind == OPERATOR_TIMED ? 1 : 0);
 }
 
 static const Estimate *estimate_of(const Estimator *estimator, const Expr *whole)
