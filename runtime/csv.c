@@ -191,6 +191,7 @@ static const char *sio_csv_read(SioSource *source, void *reader, const char *nex
         dialect->point = dialect->point_votes > 0 ? '.' : ',';
     sio_scan_plan(&csv->scan);
     const char *last_newline = memrchr(next, '\n', (size_t)(end - next));
+    csv->scan.begin = next;
     csv->scan.end = last_newline ? last_newline + 1 : next;
     csv->end = end;
     csv->is_last = is_last;

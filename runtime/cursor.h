@@ -7,15 +7,29 @@
 
 enum { SIO_JSON_DEPTH = 1000, SIO_JSON_PATH = 8 };
 
+enum { SIO_USUAL_KEYS = 32 };
+
+/* All that lay between one value of an object and the next, the last time: `, "temp" : `. */
+typedef struct {
+    char text[24], mask[24];
+    int32_t field;
+    uint8_t size, name_start, name_size;
+} SioUsualKey;
+
+struct SioJsonOrder {
+    SioUsualKey keys[SIO_USUAL_KEYS];
+};
+
 struct SioJson {
     SioSlice key; /* First, for sio_json_key_is. Its length is -1 after failure. */
     const char *next, *end;
     SioSpelling *spelling;
     SioWriter scratch; /* The last string that had escapes. */
     int depth;
-    bool is_first; /* Nothing has been taken from the innermost array or object. */
-    bool is_bare;  /* The constructor in hand was only a name. */
-    bool is_cell;  /* The whole text may be a constructor's name without quotes. */
+    bool is_padded; /* Whole words may be loaded from past the end, which no number or string runs on into. */
+    bool is_first;  /* Nothing has been taken from the innermost array or object. */
+    bool is_bare;   /* The constructor in hand was only a name. */
+    bool is_cell;   /* The whole text may be a constructor's name without quotes. */
     const char *problem, *detail;
     SioSlice found;
     SioSlice path[SIO_JSON_PATH]; /* At each depth, the key as it was written; or no start, and the count of items. */

@@ -1,6 +1,7 @@
 #include "runtime/json.h"
 
 #include "runtime/cursor.h"
+#include "runtime/digits.h"
 #include "runtime/memory.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
@@ -246,7 +247,7 @@ static SIO_NOINLINE const char *sio_json_number(SioJson *json, SioDecimal *numbe
     return json->problem ? NULL : start;
 }
 
-SIO_API int64_t sio_json_int(SioJson *json)
+static SIO_NOINLINE int64_t sio_json_any_int(SioJson *json)
 {
     SioDecimal number;
     int64_t value;
@@ -256,7 +257,7 @@ SIO_API int64_t sio_json_int(SioJson *json)
     return sio_json_fail_at(json, start, "expected a whole number that fits an Int");
 }
 
-SIO_API double sio_json_float(SioJson *json)
+static SIO_NOINLINE double sio_json_any_float(SioJson *json)
 {
     SioDecimal number;
     double value;
@@ -273,7 +274,7 @@ SIO_API bool sio_json_bool(SioJson *json)
     return !sio_json_take_word(json, "false") && sio_json_fail(json, "expected true or false");
 }
 
-SIO_API int64_t sio_json_time(SioJson *json)
+static SIO_NOINLINE int64_t sio_json_any_time(SioJson *json)
 {
     bool is_quoted = sio_json_peek(json) == '"';
     const char *start = json->next, *problem;
@@ -288,6 +289,49 @@ SIO_API int64_t sio_json_time(SioJson *json)
         problem = sio_read_epoch(json->spelling, &number, &time);
     }
     return problem ? sio_json_fail_at(json, start, problem) : time;
+}
+
+/* Whether the quick scanners may look at what is next. They would take `01`, which JSON does not. */
+static inline bool sio_json_may_be_quick(const SioJson *json)
+{
+    if (!json->is_padded || json->next >= json->end || json->spelling->null_text)
+        return false;
+    const char *first = json->next + (*json->next == '-');
+    return *first != '0' || !sio_is_digit(first[1]);
+}
+
+/* Takes a number that a quick scanner read, if that was all of it. */
+static inline bool sio_json_take_quick(SioJson *json, const char *stop)
+{
+    if (SIO_UNLIKELY(!stop || stop > json->end || *stop == '.' || sio_is_digit(*stop) || (*stop | 0x20) == 'e'))
+        return false;
+    json->next = stop;
+    return true;
+}
+
+SIO_API int64_t sio_json_int(SioJson *json)
+{
+    int64_t value;
+    if (sio_json_may_be_quick(json) && sio_json_take_quick(json, sio_scan_int(json->next, &value)))
+        return value;
+    return sio_json_any_int(json);
+}
+
+SIO_API double sio_json_float(SioJson *json)
+{
+    double value;
+    if (sio_json_may_be_quick(json) && sio_json_take_quick(json, sio_scan_short_float(json->next, '.', &value)))
+        return value;
+    return sio_json_any_float(json);
+}
+
+SIO_API int64_t sio_json_time(SioJson *json)
+{
+    int64_t count, time, unit = json->spelling->time_format ? 0 : json->spelling->time_unit;
+    const char *stop = unit && sio_json_may_be_quick(json) ? sio_scan_int(json->next, &count) : NULL;
+    if (stop && !__builtin_mul_overflow(count, unit, &time) && sio_json_take_quick(json, stop))
+        return time;
+    return sio_json_any_time(json);
 }
 
 SIO_API SioSlice sio_json_string(SioJson *json)
@@ -414,6 +458,56 @@ SIO_API SIO_NOINLINE bool sio_json_next_key(SioJson *json)
     json->key = key;
     sio_json_set_step(json, sio_text_between(start, json->next - 1));
     return sio_json_take(json, ':') || sio_json_fail(json, "expected `:`");
+}
+
+static SIO_NOINLINE int64_t sio_json_find_field(SioJson *json, SioJsonOrder *order, size_t place, const char *names)
+{
+    const char *start = json->next;
+    if (!sio_json_next_key(json))
+        return SIO_NO_MORE_FIELDS;
+    int64_t field = 0;
+    for (; *names && !sio_json_key_is(json, names + 1, strlen(names + 1)); names += strlen(names) + 1)
+        field++;
+    sio_json_peek(json);
+    size_t size = (size_t)(json->next - start);
+    if (place < SIO_USUAL_KEYS && size <= sizeof order->keys->text && json->depth <= SIO_JSON_PATH && !json->problem) {
+        SioUsualKey *key = &order->keys[place];
+        SioSlice name = json->path[json->depth - 1];
+        *key = (SioUsualKey){.size = (uint8_t)size,
+                             .field = (int32_t)field,
+                             .name_start = (uint8_t)(name.start - start),
+                             .name_size = (uint8_t)name.length};
+        memcpy(key->text, start, size);
+        memset(key->mask, 0xFF, size);
+    }
+    return field;
+}
+
+SIO_API int64_t sio_json_next_field(SioJson *json, SioJsonOrder **memory, size_t place, const char *names)
+{
+    if (SIO_UNLIKELY(!*memory))
+        *memory = sio_allocate_zeroed(sizeof **memory);
+    const char *next = json->next;
+    const SioUsualKey *key = &(*memory)->keys[place % SIO_USUAL_KEYS];
+    if (SIO_LIKELY(json->is_padded && place < SIO_USUAL_KEYS && key->size && json->end - next > key->size)) {
+        uint64_t difference = 0;
+#pragma GCC unroll 3
+        for (size_t at = 0; at < sizeof key->text; at += sizeof difference)
+            difference |= (sio_load_word(next + at) ^ sio_load_word(key->text + at)) & sio_load_word(key->mask + at);
+        if (SIO_LIKELY(!difference)) {
+            json->next += key->size;
+            json->is_first = false;
+            sio_json_set_step(json, sio_slice_literal(next + key->name_start, key->name_size));
+            return key->field;
+        }
+    }
+    if (next < json->end && *next == '}') {
+        json->next++;
+        json->depth--;
+        json->is_first = false;
+        return SIO_NO_MORE_FIELDS;
+    }
+    return sio_json_find_field(json, *memory, place, names);
 }
 
 SIO_API SioSlice sio_json_key(SioJson *json)

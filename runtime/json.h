@@ -56,6 +56,13 @@ SIO_API bool sio_json_next_key(SioJson *json); /* False once it has taken the cl
 SIO_API SioSlice sio_json_key(SioJson *json);
 SIO_API void sio_json_missing(SioJson *json, const char *field);
 
+/* A quicker way through a record, which remembers the order and spelling of its keys in `*memory`: a pointer that
+ * starts NULL, and is never freed. `names` has a dot, a field's name and a NUL for each field, and `place` counts the
+ * calls for this object. Takes a key, and gives its field's number, or the number of fields if it is unknown. */
+typedef struct SioJsonOrder SioJsonOrder;
+enum { SIO_NO_MORE_FIELDS = -1 };
+SIO_API int64_t sio_json_next_field(SioJson *json, SioJsonOrder **memory, size_t place, const char *names);
+
 /* The constructor's name becomes the key. */
 SIO_API void sio_json_begin_constructor(SioJson *json);
 SIO_API void sio_json_unknown_constructor(SioJson *json, const char *known);

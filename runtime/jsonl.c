@@ -122,6 +122,7 @@ SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_arra
 {
     static const SioFormatKind kind = {.read = sio_jsonl_read, .destroy = sio_jsonl_destroy};
     SioJsonl *jsonl = sio_allocate_zeroed(sizeof *jsonl);
-    *jsonl = (SioJsonl){.json.spelling = &source->spelling, .on_row = on_row, .may_be_one_array = !is_array};
+    *jsonl = (SioJsonl){
+        .json = {.spelling = &source->spelling, .is_padded = true}, .on_row = on_row, .may_be_one_array = !is_array};
     sio_source_offer(source, SIO_FORMAT_JSONL, &kind, jsonl);
 }

@@ -1,6 +1,7 @@
 #include "runtime/scan.h"
 
-#include "runtime/text.h"
+#include "runtime/columns.h"
+#include "runtime/digits.h"
 
 SIO_API void sio_scan_plan(SioScan *scan)
 {
@@ -14,58 +15,6 @@ SIO_API void sio_scan_plan(SioScan *scan)
         step->is_float = kind == SIO_COLUMN_FLOAT && scan->dialect->point && scan->dialect->point != delimiter;
         step->separator = (char)(step + 1 < scan->steps + scan->count ? delimiter : '\n');
     }
-}
-
-/* For a word with '0' taken from each byte. */
-static inline uint64_t sio_flag_non_digits(uint64_t digits)
-{
-    return ((digits + SIO_EACH_BYTE(0x76)) | digits) & SIO_EACH_BYTE(0x80);
-}
-
-/* The value of eight digits: pairs are combined, then fours, then the two halves. */
-static inline uint64_t sio_combine_digits(uint64_t digits)
-{
-    digits = (digits * (10 * 0x100 + 1) >> 8) & UINT64_C(0x00FF00FF00FF00FF);
-    digits = (digits * (100 * 0x10000 + 1) >> 16) & UINT64_C(0x0000FFFF0000FFFF);
-    return digits * (10000 * UINT64_C(0x100000000) + 1) >> 32;
-}
-
-/* Goes on from the first eight bytes of a number, for up to eleven more digits. */
-static inline const char *sio_scan_more_digits(const char *next, uint64_t *value)
-{
-    static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
-    uint64_t digits = sio_load_word(next) ^ SIO_EACH_BYTE('0'), flags = sio_flag_non_digits(digits);
-    if (!flags) {
-        *value = *value * 100000000 + sio_combine_digits(digits);
-        digits = sio_load_word(next += 8) ^ SIO_EACH_BYTE('0');
-        flags = sio_flag_non_digits(digits);
-        if (!(uint32_t)flags)
-            return NULL;
-    }
-    unsigned count = sio_first_flag(flags);
-    *value = *value * powers[count] + sio_combine_digits(digits << (63 - 8 * count) << 1);
-    return *value <= INT64_MAX ? next + count : NULL;
-}
-
-/* The end of the number is found without waiting for its sign, which keeps the chain from cell to cell short. */
-static inline const char *sio_scan_int(const char *next, int64_t *result)
-{
-    uint64_t digits = sio_load_word(next) ^ SIO_EACH_BYTE('0');
-    uint64_t flags = sio_flag_non_digits(digits) & ~UINT64_C(0xFF), value;
-    uint64_t sign = 0 - (uint64_t)(*next == '-');
-    digits ^= sign & ('-' ^ '0');
-    if (SIO_UNLIKELY((uint8_t)digits > 9 || (flags & sign & 0x8000)))
-        return NULL;
-    if (flags) {
-        unsigned flag = (unsigned)__builtin_ctzll(flags);
-        value = sio_combine_digits(digits << (71 - flag));
-        next += flag / 8;
-    } else {
-        value = sio_combine_digits(digits);
-        next = sio_scan_more_digits(next + 8, &value);
-    }
-    *result = (int64_t)((value ^ sign) - sign);
-    return next;
 }
 
 /* Any cell without quotes. Returns its end. */
@@ -102,10 +51,8 @@ static const char *sio_scan_rest(const SioScan *scan, const char *next, const ch
 static SIO_NOINLINE const char *sio_scan_other(const SioScan *scan, const SioScanStep *step, size_t row,
                                                const char *start, const char *stop)
 {
-    SioDecimal number;
-    if (step->is_float && sio_scan_decimal(start, scan->end, scan->dialect->point, &number) &&
-        sio_decimal_to_float(&number, &step->column->floats[row]))
-        stop = number.end;
+    if (step->is_float)
+        stop = sio_scan_float(start, scan->end, scan->dialect->point, &step->column->floats[row]);
     if (stop && (*stop == scan->dialect->delimiter || *stop == '\n' || (stop[0] == '\r' && stop[1] == '\n')))
         step->column->is_present[row] = true;
     else if (!(stop = sio_scan_cell(scan, step->column, row, start)))
@@ -133,16 +80,37 @@ static inline const char *sio_scan_row(const SioScan *scan, const SioScanStep *l
     return next;
 }
 
-SIO_API SIO_NOINLINE size_t sio_scan_rows(const SioScan *scan, const char **start, size_t row, const char **starts)
+static SIO_NOINLINE size_t sio_scan_singly(const SioScan *scan, const char **start, size_t row, size_t limit,
+                                           const char **starts)
 {
     const char delimiter = scan->dialect->delimiter, *line = *start, *end = scan->end, *next;
     const SioScanStep *last = scan->steps + scan->count - 1;
     /* A row that starts with a space or an empty cell may be blank. */
-    while (row < SIO_BATCH_ROWS && line < end && (unsigned char)*line > ' ' && *line != delimiter &&
+    while (row < limit && line < end && (unsigned char)*line > ' ' && *line != delimiter &&
            (next = sio_scan_row(scan, last, row, line))) {
         starts[row++] = line;
         line = next;
     }
     *start = line;
     return row;
+}
+
+/* The first rows go singly, which leaves text before the others for the vector code to load. If it then manages few
+ * rows, it is not tried again for a while. */
+SIO_API size_t sio_scan_rows(SioScan *scan, const char **start, size_t row, const char **starts)
+{
+    enum { FEW_ROWS = 16, PAUSE = 16 };
+    for (size_t before = SIZE_MAX; row != before && *start - scan->begin < SIO_COLUMNS_MARGIN && row < SIO_BATCH_ROWS;)
+        row = sio_scan_singly(scan, start, before = row, row + 1, starts);
+    if (scan->pause > 0) {
+        scan->pause--;
+    } else if (*start - scan->begin >= SIO_COLUMNS_MARGIN && row + FEW_ROWS < SIO_BATCH_ROWS &&
+               scan->end - *start > SIO_COLUMNS_LEAST_TEXT) {
+        size_t first = row, before;
+        do
+            row = sio_scan_columns(scan, start, before = row, starts);
+        while (row > before + FEW_ROWS && row + FEW_ROWS < SIO_BATCH_ROWS);
+        scan->pause = row < first + FEW_ROWS && scan->end - *start > SIO_COLUMNS_LEAST_TEXT ? PAUSE : 0;
+    }
+    return sio_scan_singly(scan, start, row, SIO_BATCH_ROWS, starts);
 }

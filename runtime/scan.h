@@ -8,6 +8,7 @@ typedef struct {
     SioColumn *column; /* NULL for a cell to pass over. */
     int64_t unit;      /* What a whole number is multiplied by; 0 unless the cell is an Int or an epoch Time. */
     bool is_float;
+    bool is_wide;   /* Some whole number here has had more than eight characters. */
     char separator; /* What usually follows the cell. */
 } SioScanStep;
 
@@ -17,7 +18,8 @@ typedef struct {
     size_t count;
     SioDialect *dialect;
     SioWriter *scratch;
-    const char *end; /* Of the last whole line. Padding follows the text. */
+    const char *begin, *end; /* Of the text, and of its last whole line. Padding follows the text. */
+    size_t pause;            /* How many calls are to pass before the vector code is tried again. */
 } SioScan;
 
 /* Fills in each step by its column, and by what the dialect now knows. */
@@ -25,4 +27,4 @@ SIO_API void sio_scan_plan(SioScan *scan);
 
 /* Fills rows of the batch from `row` on, each from one line, and notes where each starts. Advances `*start`, and
  * returns the first row that it did not fill. */
-SIO_API size_t sio_scan_rows(const SioScan *scan, const char **start, size_t row, const char **starts);
+SIO_API size_t sio_scan_rows(SioScan *scan, const char **start, size_t row, const char **starts);

@@ -5,6 +5,7 @@
 #include "codegen/lower/layout.h"
 #include "codegen/lower/view.h"
 #include "compiler/base/text.h"
+#include "runtime/json.h"
 
 typedef struct {
     Lowering *lowering;
@@ -63,6 +64,27 @@ static const IrExpr *read_parts(Cursor cursor, IrBlock *block, const Type *type,
     return layout_make(cursor.lowering, block, type, tag, parts.items);
 }
 
+/* Loops over an object's keys, and gives the switch on the place among the record's fields, as written, of each. */
+static IrStatement *each_field(Cursor cursor, IrBlock *block, const Type *type)
+{
+    Ir *ir = cursor.lowering->ir;
+    Text names = {.arena = ir->arena};
+    for (size_t place = 0; place < type->parts.count; place++)
+        text_format(&names, ".%s%c", type->field_names[type->written[place]], '\0');
+    const char *name = arena_format(ir->arena, "order_of_%s", type_word(ir->arena, type));
+    const IrExpr *memory = ir_address(ir_global(name, ir_handle(ir, "SioJsonOrder"), NULL));
+    const IrExpr *place = ir_let(block, "place", ir_size(ir, 0)), *field = ir_let(block, "field", ir_int(ir, 0));
+    step(cursor, block, "sio_json_begin_object");
+    IrBlock *body = ir_while(block, ir_binary(field, IR_UNEQUAL, ir_int(ir, SIO_NO_MORE_FIELDS)));
+    ir_assign(body, field,
+              ask(cursor.lowering, IR_INT, "sio_json_next_field",
+                  IR_LIST(cursor.json, memory, place, ir_bytes(ir, text_string(&names), names.size))));
+    ir_increase(body, place, 1);
+    IrStatement *choice = ir_switch(body, field);
+    step(cursor, ir_case(choice, (int64_t)type->parts.count), "sio_json_skip");
+    return choice;
+}
+
 static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type)
 {
     Lowering *lowering = cursor.lowering;
@@ -72,22 +94,19 @@ static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type
         if (!type_has_role(type->parts.items[i], DATA_MAYBE))
             is_seen[i] = ir_let(block, arena_format(lowering->arena, "has%s", type->field_names[i]),
                                 ir_bool(lowering->ir, false));
-    step(cursor, block, "sio_json_begin_object");
-    IrBlock *rest = ir_while(block, test(cursor, "sio_json_next_key"));
+    IrStatement *choice = each_field(cursor, block, type);
     for (size_t place = 0; place < type->parts.count; place++) {
         size_t i = type->written[place];
         const IrExpr *field = layout_field(lowering, type, record, 0, i);
-        IrStatement *choice = if_key_is(cursor, rest, type->field_names[i]);
-        count_release(lowering, choice->body, type->parts.items[i], field); /* The key may be a repeat. */
-        ir_assign(choice->body, field, json_read(lowering, type->parts.items[i], cursor.json));
+        IrBlock *found = ir_case(choice, (int64_t)place);
+        count_release(lowering, found, type->parts.items[i], field); /* The key may be a repeat. */
+        ir_assign(found, field, json_read(lowering, type->parts.items[i], cursor.json));
         if (is_seen[i]) {
-            ir_assign(choice->body, is_seen[i], ir_bool(lowering->ir, true));
+            ir_assign(found, is_seen[i], ir_bool(lowering->ir, true));
             ir_perform(ir_if(block, is_seen[i])->otherwise, "sio_json_missing",
                        IR_LIST(cursor.json, ir_string(lowering->ir, type->field_names[i])));
         }
-        rest = choice->otherwise;
     }
-    step(cursor, rest, "sio_json_skip");
     return record;
 }
 
