@@ -45,6 +45,7 @@ if(driver_sources)
   add_executable(sio ${driver_sources})
   target_link_libraries(sio PRIVATE sio_compiler)
 endif()
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -6,6 +6,7 @@
 enum { INDENT = 4, DEEPEST_INDENT = 20 };
 
 static void print_block(Printer *printer, Text *out, const IrBlock *block, size_t depth);
+static void print_statement(Printer *printer, Text *out, const IrStatement *statement, size_t depth);
 
 static void note_reads(Printer *printer, const IrExpr *expr)
 {
@@ -77,7 +78,7 @@ static void print_if(Printer *printer, Text *out, const IrStatement *statement, 
         return;
     text_append(out, " else ");
     if (otherwise->statements.count == 1 && otherwise->statements.items[0]->kind == IR_IF)
-        print_if(printer, out, otherwise->statements.items[0], depth);
+        print_statement(printer, out, otherwise->statements.items[0], depth);
     else
         print_braces(printer, out, otherwise, depth);
 }
@@ -102,6 +103,8 @@ static void print_switch(Printer *printer, Text *out, const IrStatement *stateme
 
 static void print_statement(Printer *printer, Text *out, const IrStatement *statement, size_t depth)
 {
+    if (printer->has_lines)
+        mark_origin(printer, out, statement->span);
     switch (statement->kind) {
     case IR_IF:
         print_if(printer, out, statement, depth);
@@ -139,8 +142,6 @@ static void print_statement(Printer *printer, Text *out, const IrStatement *stat
 static void print_block(Printer *printer, Text *out, const IrBlock *block, size_t depth)
 {
     vector_each (statement, block->statements) {
-        if (printer->has_lines)
-            mark_origin(printer, out, (*statement)->span);
         indent(out, depth);
         print_statement(printer, out, *statement, depth);
         text_append(out, "\n");

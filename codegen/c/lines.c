@@ -1,5 +1,5 @@
 /* #line directives. Functions are printed before their place in the file is known, so a line that comes from the user's
- * program starts with a mark at first. Every other line keeps its own number in NODE.c. */
+ * program holds a mark at first. Every other line keeps its own number in NODE.c. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,11 +31,15 @@ static void print_directive(Text *out, LineOrigin presumed, LineOrigin wanted)
     text_append(out, "\n");
 }
 
-/* Whether an instruction could come of it. A function's last brace stands for its return, so only inner ones are idle. */
-static bool has_code(const char *line, size_t size)
+/* Lines that give no instruction may have any number. */
+static bool has_code(const char *line)
 {
-    size_t margin = strspn(line, " ");
-    return size > margin + 1 && !(margin && line[margin] == '}') && line[margin] != '/';
+    static const char *const idle[] = {"\n", "/*", "}\n", "} else {", "} break;", "case ", "default:"};
+    line += strspn(line, " ");
+    for (size_t i = 0; i < COUNT_OF(idle); i++)
+        if (strncmp(line, idle[i], strlen(idle[i])) == 0)
+            return false;
+    return true;
 }
 
 void print_with_lines(Text *out, const CUnit *unit, bool has_directives)
@@ -44,20 +48,24 @@ void print_with_lines(Text *out, const CUnit *unit, bool has_directives)
     for (size_t i = 0; i < out->size; i++)
         own.line += out->bytes[i] == '\n';
     LineOrigin presumed = own;
-    for (char *line = (char *)unit->code; *line; own.line++, presumed.line++) {
+    for (const char *line = unit->code, *end; (end = strchr(line, '\n')); line = end + 1) {
         LineOrigin wanted = {NULL, own.line + 1};
-        if (*line == MARK) {
-            wanted = unit->origins.items[strtoul(line + 1, &line, 10)];
-            line++;
-        }
-        size_t size = strcspn(line, "\n") + 1;
+        const char *mark = memchr(line, MARK, (size_t)(end - line));
+        char *mark_end = NULL;
+        if (mark)
+            wanted = unit->origins.items[strtoul(mark + 1, &mark_end, 10)];
         bool is_right = wanted.path == presumed.path && (!wanted.path || wanted.line == presumed.line);
-        if (has_directives && !is_right && has_code(line, size)) {
+        if (has_directives && !is_right && (mark || has_code(line))) {
             print_directive(out, presumed, wanted);
             presumed = wanted;
             own.line++;
         }
-        text_append_bytes(out, line, size);
-        line += size;
+        if (mark) {
+            text_append_bytes(out, line, (size_t)(mark - line));
+            line = mark_end + 1;
+        }
+        text_append_bytes(out, line, (size_t)(end + 1 - line));
+        own.line++;
+        presumed.line++;
     }
 }

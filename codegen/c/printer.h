@@ -34,7 +34,7 @@ const char *function_name(Printer *printer, const IrFunction *function);
 
 /* lines.c */
 
-/* Call it at the start of a line. It does nothing unless the span is in the user's program. */
+/* At most once in a line. It does nothing unless the span is in the user's program. */
 void mark_origin(Printer *printer, Text *out, Span span);
 
 /* Appends the code to a file's text, with its marks turned into directives, or dropped. */

@@ -5,13 +5,14 @@
 #include <string.h>
 
 #include "compiler/base/suggest.h"
+#include "compiler/driver/manual.h"
 #include "compiler/plan/catalog.h"
 
 #define BINDING "--catalog --in --out "
 #define PLANNING BINDING "--no-rewrite --depth --plan --backend --target "
 #define COMPILING PLANNING "--linking --no-cache "
 
-static const CommandInfo commands[] = {
+const CommandInfo known_commands[] = {
     {"check", "P.sio", "parse, type-check and wire up the streams", PLANNING, "sio check steps.sio", command_check,
      true},
     {"run", "P.sio", "plan, compile, and run one process for each node on this machine", COMPILING "--spread ",
@@ -26,19 +27,10 @@ static const CommandInfo commands[] = {
      command_profile, true},
     {"rules", "[P.sio]", "list or test the rewrite rules", "--check --discover --seed ",
      "sio rules\n  sio rules --check steps.sio", command_rules, false},
+    {0},
 };
 
-typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST, OPTION_NUMBER, OPTION_POSITIVE } OptionKind;
-
-typedef struct {
-    const char *name, *value;
-    OptionKind kind;
-    size_t offset;
-    const char *help;
-    const char *choices; /* If its value is one of a few: each, followed by a space. */
-} OptionInfo;
-
-static const OptionInfo known_options[] = {
+const OptionInfo known_options[] = {
     {"-o", "PATH", OPTION_TEXT, offsetof(Options, output), .help = "where to write"},
     {"--catalog", "FILE", OPTION_LIST, offsetof(Options, plan.catalogs),
      .help = "machines, bindings and estimates; later files override (default: P.yaml)"},
@@ -64,6 +56,7 @@ static const OptionInfo known_options[] = {
     {"--check", NULL, OPTION_FLAG, offsetof(Options, check), .help = "test each rule on random functions and streams"},
     {"--discover", NULL, OPTION_FLAG, offsetof(Options, discover), .help = "look for laws that the rules do not imply"},
     {"--seed", "N", OPTION_NUMBER, offsetof(Options, seed), .help = "start the random tests elsewhere"},
+    {0},
 };
 
 static bool is_among(const char *name, const char *words)
@@ -75,7 +68,7 @@ static bool is_among(const char *name, const char *words)
     return false;
 }
 
-static bool takes(const CommandInfo *command, const OptionInfo *option)
+bool command_takes(const CommandInfo *command, const OptionInfo *option)
 {
     return is_among(option->name, command->options);
 }
@@ -85,17 +78,18 @@ static void print_overview(FILE *file)
     fputs("sio compiles a stream program into one small C program for each machine.\n\n"
           "usage: sio COMMAND [OPTIONS]\n\n",
           file);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(file, "  %-8s%-15s%s\n", commands[i].name, commands[i].arguments, commands[i].summary);
-    fputs("\n`sio COMMAND --help` lists a command's options, and `sio --version` gives the version.\n", file);
+    for (const CommandInfo *command = known_commands; command->name; command++)
+        fprintf(file, "  %-8s%-15s%s\n", command->name, command->arguments, command->summary);
+    fputs("\n`sio COMMAND --help` lists a command's options, and `sio --version` gives the version.\n"
+          "`sio --generate man|bash|zsh|fish` writes the man page, or a shell's completions.\n", file);
 }
 
 static void print_help(Arena *arena, const CommandInfo *command)
 {
     printf("usage: sio %s %s [OPTIONS]\n\n%c%s.\n\n", command->name, command->arguments,
            command->summary[0] - 'a' + 'A', command->summary + 1);
-    for (const OptionInfo *option = known_options; option < known_options + COUNT_OF(known_options); option++)
-        if (takes(command, option))
+    for (const OptionInfo *option = known_options; option->name; option++)
+        if (command_takes(command, option))
             printf("  %-19s%s\n", arena_format(arena, "%s %s", option->name, option->value ? option->value : ""),
                    option->help);
     printf("\nexamples:\n  %s\n", command->examples);
@@ -112,10 +106,10 @@ static void suggest(Context *context, Diagnostic *error, Suggestion suggestion, 
 static const CommandInfo *find_command(Context *context, const char *name)
 {
     Suggestion suggestion = {.wrong = name};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(commands[i].name, name) == 0)
-            return &commands[i];
-        suggestion_offer(&suggestion, commands[i].name);
+    for (const CommandInfo *command = known_commands; command->name; command++) {
+        if (strcmp(command->name, name) == 0)
+            return command;
+        suggestion_offer(&suggestion, command->name);
     }
     suggest(context, report_error(context, (Span){0}, "there is no command `%s`", name), suggestion, "sio");
     return NULL;
@@ -124,8 +118,8 @@ static const CommandInfo *find_command(Context *context, const char *name)
 static const OptionInfo *find_option(Context *context, const CommandInfo *command, const char *name)
 {
     Suggestion suggestion = {.wrong = name};
-    for (const OptionInfo *option = known_options; option < known_options + COUNT_OF(known_options); option++) {
-        if (!takes(command, option))
+    for (const OptionInfo *option = known_options; option->name; option++) {
+        if (!command_takes(command, option))
             continue;
         if (strcmp(option->name, name) == 0)
             return option;
@@ -206,6 +200,12 @@ const CommandInfo *options_parse(Context *context, int argc, char **argv, Option
     }
     if (strcmp(argv[1], "--version") == 0) {
         puts("sio " SIO_VERSION);
+        return NULL;
+    }
+    if (strcmp(argv[1], "--generate") == 0) {
+        if (!manual_print(argv[2]))
+            report_error(context, (Span){0}, "`--generate` takes man, bash, zsh or fish");
+        *status = context->error_count ? STATUS_USAGE : STATUS_DONE;
         return NULL;
     }
     const CommandInfo *command = find_command(context, argv[1]);

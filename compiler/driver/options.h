@@ -11,5 +11,21 @@ typedef struct {
     bool needs_program;
 } CommandInfo;
 
+typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST, OPTION_NUMBER, OPTION_POSITIVE } OptionKind;
+
+typedef struct {
+    const char *name, *value;
+    OptionKind kind;
+    size_t offset;
+    const char *help;
+    const char *choices; /* If its value is one of a few: each, followed by a space. */
+} OptionInfo;
+
+/* Each is ended by a row with no name. */
+extern const CommandInfo known_commands[];
+extern const OptionInfo known_options[];
+
+bool command_takes(const CommandInfo *command, const OptionInfo *option);
+
 /* Gives the command to run. If there is none, because help was printed or usage was wrong, sets `*status`. */
 const CommandInfo *options_parse(Context *context, int argc, char **argv, Options *options, Status *status);

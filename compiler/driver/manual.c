@@ -1,0 +1,178 @@
+#include "compiler/driver/manual.h"
+
+#include <string.h>
+
+#include "compiler/driver/options.h"
+
+#define each_command(command) for (const CommandInfo *(command) = known_commands; (command)->name; (command)++)
+#define each_option(option, command) \
+    for (const OptionInfo *(option) = next_option(command, known_options); (option)->name; \
+         (option) = next_option(command, (option) + 1))
+
+/* With no command, any option will do. */
+static const OptionInfo *next_option(const CommandInfo *command, const OptionInfo *option)
+{
+    while (option->name && command && !command_takes(command, option))
+        option++;
+    return option;
+}
+
+static bool takes_path(const OptionInfo *option)
+{
+    const char *value = option->value ? option->value : "";
+    return strstr(value, "FILE") || strstr(value, "PATH") || strstr(value, "DIR") || strstr(value, "URI");
+}
+
+/* Prints text, with what `escapes` has for each of the `special` characters. */
+static void print_escaped(const char *text, const char *special, const char *const *escapes)
+{
+    for (; *text; text++) {
+        const char *found = strchr(special, *text);
+        if (found)
+            fputs(escapes[found - special], stdout);
+        else
+            putchar(*text);
+    }
+}
+
+/* The man page */
+
+static void print_roff(const char *before, const char *text, const char *after)
+{
+    fputs(before, stdout);
+    print_escaped(text, "\\-'`\n", (const char *[]){"\\e", "\\-", "\\(aq", "\\(ga", "\n\\&"});
+    fputs(after, stdout);
+}
+
+static const char man_start[] =
+    ".TH SIO 1 \"\" \"sio " SIO_VERSION "\" \"User Commands\"\n"
+    ".SH NAME\nsio \\- compile a stream program into one small C program for each machine\n"
+    ".SH SYNOPSIS\n.B sio\n.I COMMAND\n.RI [ OPTIONS ]\n"
+    ".SH DESCRIPTION\n"
+    "sio reads a program and a catalog of machines, rewrites the program, picks the cheapest\n"
+    "placement, and builds one standalone executable for each node.\n"
+    "Data goes to standard output, and all else to standard error.\n"
+    ".SH COMMANDS\n";
+
+static const char man_end[] =
+    ".SH ENVIRONMENT\n"
+    ".TP\n.BR CC \", \" CFLAGS \", \" LDFLAGS\nThe C compiler for nodes, and more flags for it.\n"
+    ".TP\n.B SIO_CACHE\nThe folder that keeps compiled nodes, or\n.BR off .\n"
+    "By default it is\n.I $XDG_CACHE_HOME/sio\nor\n.IR ~/.cache/sio .\n"
+    ".TP\n.B NO_COLOR\nTurns off colour in errors.\n"
+    ".SH EXIT STATUS\n"
+    ".IP 0\nDone.\n.IP 1\nAn error in the program, in the catalog or at run time.\n.IP 2\nWrong usage.\n"
+    ".IP 3\nNo viable plan.\n.IP 4\nRan to the end, but some input was rejected or late.\n"
+    ".SH SEE ALSO\nThe manual and the examples, in\n.I share/doc/sio\nunder the prefix that sio is installed in.\n";
+
+static void print_man(void)
+{
+    fputs(man_start, stdout);
+    each_command (command) {
+        print_roff(".TP\n\\fBsio ", command->name, "\\fR");
+        print_roff(*command->arguments ? " " : "", command->arguments, "\n");
+        print_roff("", command->summary, "\n");
+        const char *separator = ".IP\nOptions: \\fB";
+        each_option (option, command) {
+            print_roff(separator, option->name, "\\fR\n");
+            separator = "\\fB";
+        }
+        print_roff(".IP\n.EX\n  ", command->examples, "\n.EE\n");
+    }
+    puts(".SH OPTIONS");
+    each_option (option, NULL) {
+        print_roff(".TP\n\\fB", option->name, option->value ? "\\fR " : "\\fR");
+        print_roff("", option->value ? option->value : "", "\n");
+        print_roff("\\&", option->help, "\n");
+    }
+    fputs(man_end, stdout);
+}
+
+/* Completions */
+
+static void print_bash(void)
+{
+    puts("_sio() {\n    local word=${COMP_WORDS[COMP_CWORD]} words=\n    case ${COMP_WORDS[COMP_CWORD - 1]} in");
+    each_option (option, NULL)
+        if (option->choices)
+            printf("    %s) words='%s' ;;\n", option->name, option->choices);
+    puts("    esac\n    [[ $word == -* ]] && case ${COMP_WORDS[1]} in");
+    each_command (command)
+        printf("    %s) words='%s--help' ;;\n", command->name, command->options);
+    fputs("    esac\n    ((COMP_CWORD == 1)) && words='", stdout);
+    each_command (command)
+        printf("%s ", command->name);
+    puts("--help --version'\n    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$word\")\n}\n"
+         "complete -o default -F _sio sio");
+}
+
+static void print_zsh_text(const char *text)
+{
+    print_escaped(text, "'[]:", (const char *[]){"'\\''", "\\[", "\\]", "\\:"});
+}
+
+static void print_zsh_option(const OptionInfo *option)
+{
+    printf(" \\\n    '%s%s[", option->kind == OPTION_LIST ? "*" : "", option->name);
+    print_zsh_text(option->help);
+    if (option->choices)
+        printf("]:value:(%s)'", option->choices);
+    else
+        printf("]%s'", takes_path(option) ? ":file:_files" : option->value ? ":value: " : "");
+}
+
+static void print_zsh(void)
+{
+    puts("#compdef sio\nif ((CURRENT == 2)); then\n  local -a choices=(");
+    each_command (command) {
+        printf("    '%s:", command->name);
+        print_zsh_text(command->summary);
+        puts("'");
+    }
+    puts("  )\n  _describe command choices\n  return\nfi\nshift words\n((CURRENT--))\ncase $words[1] in");
+    each_command (command) {
+        printf("  %s) _arguments '*:program:_files -g \"*.sio\"'", command->name);
+        each_option (option, command)
+            print_zsh_option(option);
+        puts(" ;;");
+    }
+    puts("esac");
+}
+
+static void print_fish_description(const char *text)
+{
+    fputs(" -d '", stdout);
+    print_escaped(text, "'\\", (const char *[]){"\\'", "\\\\"});
+    puts("'");
+}
+
+static void print_fish(void)
+{
+    each_command (command) {
+        printf("complete -c sio -f -n __fish_use_subcommand -a %s", command->name);
+        print_fish_description(command->summary);
+        each_option (option, command) {
+            bool is_long = option->name[1] == '-';
+            printf("complete -c sio -n '__fish_seen_subcommand_from %s' -%c %s", command->name, is_long ? 'l' : 's',
+                   option->name + 1 + is_long);
+            fputs(takes_path(option) ? " -r" : option->value ? " -x" : "", stdout);
+            if (option->choices)
+                printf(" -a '%s'", option->choices);
+            print_fish_description(option->help);
+        }
+    }
+}
+
+bool manual_print(const char *kind)
+{
+    static const struct {
+        const char *kind;
+        void (*print)(void);
+    } kinds[] = {{"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}};
+    for (size_t i = 0; kind && i < COUNT_OF(kinds); i++)
+        if (strcmp(kinds[i].kind, kind) == 0) {
+            kinds[i].print();
+            return true;
+        }
+    return false;
+}
