@@ -3,12 +3,19 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 NEED = sh cmake/packages.sh
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitized lint format bench fuzz clean
+.PHONY: all install deb demo test test-slow test-sanitized lint format bench fuzz clean
 
 all:
 	@$(NEED) build
 	@test -f build/CMakeCache.txt || cmake -S . -B build -DBUILD_TESTING=OFF --log-level=WARNING
 	@cmake --build build --target sio -j $(JOBS)
+
+install: all
+	@cmake --install build $(if $(PREFIX),--prefix "$(PREFIX)")
+
+deb: all
+	@$(NEED) package
+	@cd build && cpack
 
 demo: all
 	@sh examples/wearable/demo.sh build/sio build/demo
@@ -18,6 +25,13 @@ test:
 	@cmake -S . -B build -DBUILD_TESTING=ON --log-level=WARNING
 	@cmake --build build -j $(JOBS)
 	@cd build && ctest --output-on-failure -j $(JOBS) -LE slow
+
+# ARM under qemu, and installing.
+test-slow:
+	@$(NEED) build test arm package
+	@cmake -S . -B build -DBUILD_TESTING=ON --log-level=WARNING
+	@cmake --build build --target sio -j $(JOBS)
+	@cd build && ctest --output-on-failure -j $(JOBS) -L slow
 
 # The compiler itself under ASan and UBSan. The nodes that tests build have them in any case.
 test-sanitized:

@@ -13,9 +13,10 @@ jit_package() {
 packages_of() {
     case $1 in
     build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev "$(jit_package)" ;;
-    test) echo check python3 graphviz ;;
+    test) echo check python3 clang graphviz ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
         gcc-arm-linux-gnueabi libc6-dev-armel-cross ;;
+    package) echo dpkg-dev file git ;;
     lint) echo git clang-format clang-tidy flake8 shellcheck ;;
     bench) echo python3 ;;
     fuzz) echo clang libclang-rt-dev ;;

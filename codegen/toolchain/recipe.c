@@ -31,8 +31,13 @@ bool recipe_is_for_debugging(const Recipe *recipe)
 Command recipe_link_flags(Arena *arena, const Recipe *recipe, bool needs_shared)
 {
     Command flags = {0};
-    command_add(arena, &flags, recipe_is_for_debugging(recipe) ? NULL : "-s -Wl,--gc-sections");
-    command_add(arena, &flags, recipe->is_static && !needs_shared ? "-static" : NULL);
+    bool is_static = recipe->is_static && !needs_shared;
+    command_add(arena, &flags, is_static ? "-static" : NULL);
+    if (!recipe_is_for_debugging(recipe)) {
+        /* Each segment is padded to a page, which on aarch64 is larger than the rest of a dynamic node. */
+        command_add(arena, &flags, "-s -Wl,--gc-sections,-z,noseparate-code");
+        command_add(arena, &flags, is_static ? NULL : "-Wl,-z,norelro");
+    }
     command_join(arena, &flags, recipe->link_flags);
     return flags;
 }
@@ -93,6 +98,8 @@ static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *t
     add_environment(arena, &recipe.link_flags, "LDFLAGS", is_usual);
     command_join(arena, &recipe.flags, own.flags);
     command_add(arena, &recipe.flags, "-ffp-contract=off");
+    if (!recipe_is_for_debugging(&recipe))
+        command_add(arena, &recipe.flags, "-fno-asynchronous-unwind-tables -fno-unwind-tables -fno-plt");
     return recipe;
 }
 

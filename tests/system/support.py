@@ -11,6 +11,7 @@ SIO = str(Path(os.environ.get("SIO", ROOT / "build/sio")).resolve())
 SHARED = ROOT.parent / "shared"
 TIME_LIMIT_S = 300
 
+needs_jit = unittest.skipUnless(b"libgccjit.so" in Path(SIO).read_bytes(), "sio was built without libgccjit")
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the shared recordings and conformance cases are not here")
 
 
