@@ -1,5 +1,7 @@
 #include "codegen/c/emit.h"
 
+#include <string.h>
+
 #include "codegen/c/printer.h"
 
 static const char settings[] =
@@ -23,10 +25,12 @@ static const char settings[] =
 static const char generated_part[] =
     "/* ==== The generated part ==== */\n"
     "\n"
-    "/* A program may compare a value with itself, or recur for ever. That is no fault of this C. */\n"
+    "/* A program may compare a value with itself, ignore one, or recur for ever. That is no fault of this C. */\n"
     "#pragma GCC diagnostic ignored \"-Wpragmas\"\n"
     "#pragma GCC diagnostic ignored \"-Wtautological-compare\"\n"
     "#pragma GCC diagnostic ignored \"-Winfinite-recursion\"\n"
+    "#pragma GCC diagnostic ignored \"-Wreturn-type\"\n"
+    "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
     "\n";
 
 CUnit emit_c(const Ir *ir)
@@ -38,7 +42,16 @@ CUnit emit_c(const Ir *ir)
     return (CUnit){text_string(&printer.types), printer.origins, runtime_parts(arena, printer.runtime)};
 }
 
-const char *emit_c_file(Arena *arena, const CUnit *unit, const char *heading, CFileForm form)
+/* For #line. Clang forgets the file's path at the first one. */
+static void print_own_name(Text *file, const char *name)
+{
+    const char *file_name = arena_format(file->arena, "%s.c", name);
+    text_append(file, "#ifdef __clang__\n#define " THIS_FILE " ");
+    print_string(file, file_name, strlen(file_name));
+    text_append(file, "\n#else\n#define " THIS_FILE " __BASE_FILE__\n#endif\n\n");
+}
+
+const char *emit_c_file(Arena *arena, const CUnit *unit, const char *name, const char *heading, CFileForm form)
 {
     Text file = {.arena = arena};
     print_comment(&file, heading);
@@ -48,6 +61,7 @@ const char *emit_c_file(Arena *arena, const CUnit *unit, const char *heading, CF
     if (form != C_WITHOUT_RUNTIME)
         runtime_paste(&file, unit->runtime.sources);
     text_append(&file, generated_part);
+    print_own_name(&file, name);
     print_with_lines(&file, unit, form != C_WHOLE_WITHOUT_LINES);
     return text_string(&file);
 }

@@ -26,8 +26,8 @@ typedef enum {
 
 CUnit emit_c(const Ir *ir);
 
-/* `heading` becomes the file's first comment. The parts of the runtime that the code uses come next, then the code. */
-const char *emit_c_file(Arena *arena, const CUnit *unit, const char *heading, CFileForm form);
+/* The text of NAME.c: `heading` as a comment, the parts of the runtime that the code uses, and the code. */
+const char *emit_c_file(Arena *arena, const CUnit *unit, const char *name, const char *heading, CFileForm form);
 
 /* One source of the runtime, with the headers that it needs. */
 const char *emit_c_module(Arena *arena, const EmbeddedFile *source);

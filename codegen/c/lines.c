@@ -25,7 +25,7 @@ static void print_directive(Text *out, LineOrigin presumed, LineOrigin wanted)
     text_repeat(out, ' ', DIRECTIVE_COLUMN);
     text_format(out, "#line %u", wanted.line);
     if (wanted.path != presumed.path)
-        text_append(out, wanted.path ? " " : " __BASE_FILE__");
+        text_append(out, wanted.path ? " " : " " THIS_FILE);
     if (wanted.path != presumed.path && wanted.path)
         print_string(out, wanted.path, strlen(wanted.path));
     text_append(out, "\n");

@@ -34,6 +34,9 @@ const char *function_name(Printer *printer, const IrFunction *function);
 
 /* lines.c */
 
+/* The macro that names NODE.c itself. */
+#define THIS_FILE "SIO_THIS_FILE"
+
 /* At most once in a line. It does nothing unless the span is in the user's program. */
 void mark_origin(Printer *printer, Text *out, Span span);
 

@@ -21,9 +21,9 @@ gcc_jit_rvalue *jit_integer(Builder *builder, const IrType *type, int64_t value)
     if (value == (long)value)
         return gcc->context_new_rvalue_from_long(builder->context, own, (long)value);
     /* libgccjit takes nothing wider than a long. */
-    gcc_jit_rvalue *high = gcc->context_new_binary_op(builder->context, NULL, GCC_JIT_BINARY_OP_LSHIFT, own,
-                                                      jit_integer(builder, type, value >> CHAR_BIT),
-                                                      jit_integer(builder, type, CHAR_BIT));
+    gcc_jit_rvalue *high =
+        gcc->context_new_binary_op(builder->context, NULL, GCC_JIT_BINARY_OP_LSHIFT, own,
+                                   jit_integer(builder, type, value >> CHAR_BIT), jit_integer(builder, type, CHAR_BIT));
     return gcc->context_new_binary_op(builder->context, NULL, GCC_JIT_BINARY_OP_BITWISE_OR, own, high,
                                       jit_integer(builder, type, value & UCHAR_MAX));
 }

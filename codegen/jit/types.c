@@ -1,16 +1,24 @@
 #include "codegen/jit/builder.h"
 
-#define SCALAR(name, Type) {GCC_JIT_TYPE_##name, sizeof(Type), _Alignof(Type)}
+#define SCALAR(name, Type)                                                                                             \
+    {                                                                                                                  \
+        GCC_JIT_TYPE_##name, sizeof(Type), _Alignof(Type)                                                              \
+    }
 
 static const struct {
     enum gcc_jit_types name;
     size_t size, alignment;
 } scalars[] = {
-    [IR_VOID] = SCALAR(VOID, char),          [IR_BOOL] = SCALAR(BOOL, bool),
-    [IR_CHAR] = SCALAR(CHAR, char),          [IR_BYTE] = SCALAR(UNSIGNED_CHAR, unsigned char),
-    [IR_TAG] = SCALAR(INT, int),             [IR_INT] = SCALAR(LONG_LONG, long long),
-    [IR_SIZE] = SCALAR(UNSIGNED_LONG, long), [IR_FLOAT] = SCALAR(DOUBLE, double),
-    [IR_POINTER] = SCALAR(VOID_PTR, void *), [IR_CODE] = SCALAR(VOID_PTR, void *),
+    [IR_VOID] = SCALAR(VOID, char),
+    [IR_BOOL] = SCALAR(BOOL, bool),
+    [IR_CHAR] = SCALAR(CHAR, char),
+    [IR_BYTE] = SCALAR(UNSIGNED_CHAR, unsigned char),
+    [IR_TAG] = SCALAR(INT, int),
+    [IR_INT] = SCALAR(LONG_LONG, long long),
+    [IR_SIZE] = SCALAR(UNSIGNED_LONG, long),
+    [IR_FLOAT] = SCALAR(DOUBLE, double),
+    [IR_POINTER] = SCALAR(VOID_PTR, void *),
+    [IR_CODE] = SCALAR(VOID_PTR, void *),
 };
 
 static size_t round_up(size_t size, size_t alignment)

@@ -121,14 +121,15 @@ static void require_compiler(Context *context, const DeployedNode *node, const R
     const char *name = recipe->compiler.items[0];
     if (program_find(context->arena, name))
         return;
-    Diagnostic *error = report_error(context, (Span){0}, "cannot find the C compiler `%s` for the node `%s`%s%s", name,
-                                     node->name, recipe->target ? ", which is " : "",
-                                     recipe->target ? recipe->target->name : "");
+    Diagnostic *error =
+        report_error(context, (Span){0}, "cannot find the C compiler `%s` for the node `%s`%s%s", name, node->name,
+                     recipe->target ? ", which is " : "", recipe->target ? recipe->target->name : "");
     if (recipe->packages)
         report_hint(context, error, "install it with `apt install %s`, or name another in %s", recipe->packages,
                     recipe->target ? "the node's `compiler`" : "CC; `sio run --backend interp` needs none");
     else
-        report_hint(context, error, "%s names it", node->tools.compiler.count ? "the node's `compiler`" : "the variable CC");
+        report_hint(context, error, "%s names it",
+                    node->tools.compiler.count ? "the node's `compiler`" : "the variable CC");
 }
 
 Recipe recipe_to_build(Context *context, const DeployedNode *node, const BuildOptions *options)

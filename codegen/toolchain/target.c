@@ -8,7 +8,10 @@
 enum { TAG_CPU_NAME = 5, TAG_CPU_ARCH = 6, ARCH_V6K = 9 };
 
 /* Debian's armhf libraries are ARMv7 code, so ARMv6 takes those of armel, and passes Floats in integer registers. */
-#define ARMEL(flags) {"arm-linux-gnueabi", flags, "gcc-arm-linux-gnueabi libc6-dev-armel-cross"}
+#define ARMEL(flags)                                                                                                   \
+    {                                                                                                                  \
+        "arm-linux-gnueabi", flags, "gcc-arm-linux-gnueabi libc6-dev-armel-cross"                                      \
+    }
 
 static const Target targets[] = {
     {"x86_64", "x86_64", EM_X86_64, .tools = {"x86_64-linux-gnu", "", "gcc-x86-64-linux-gnu libc6-dev-amd64-cross"},

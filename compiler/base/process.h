@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     pid_t id; /* 0 if it did not start. */
     bool has_ended;
-    int status; /* As wait() gives it. */
+    int status;   /* As wait() gives it. */
     bool is_this; /* In the child of process_fork(). */
 } Process;
 

@@ -5,8 +5,8 @@
 #include "compiler/driver/options.h"
 
 #define each_command(command) for (const CommandInfo *(command) = known_commands; (command)->name; (command)++)
-#define each_option(option, command) \
-    for (const OptionInfo *(option) = next_option(command, known_options); (option)->name; \
+#define each_option(option, command)                                                                                   \
+    for (const OptionInfo *(option) = next_option(command, known_options); (option)->name;                             \
          (option) = next_option(command, (option) + 1))
 
 /* With no command, any option will do. */

@@ -23,7 +23,8 @@ const CommandInfo known_commands[] = {
     {"build", "P.sio -o DIR", "write each node's C file and executable, and plan.json", COMPILING "-o ",
      "sio build steps.sio -o out\n  sio build steps.sio -o pi --target armv6", command_build, true},
     {"profile", "P.sio -o FILE", "run on sample input, and write the measured estimates as a catalog", BINDING "-o ",
-     "sio profile steps.sio --in walk.csv -o measured.yaml\n  sio plan steps.sio --catalog steps.yaml --catalog measured.yaml",
+     "sio profile steps.sio --in walk.csv -o measured.yaml\n  sio plan steps.sio --catalog steps.yaml --catalog "
+     "measured.yaml",
      command_profile, true},
     {"rules", "[P.sio]", "list or test the rewrite rules", "--check --discover --seed ",
      "sio rules\n  sio rules --check steps.sio", command_rules, false},
@@ -41,7 +42,8 @@ const OptionInfo known_options[] = {
     {"--backend", "NAME", OPTION_TEXT, offsetof(Options, backend),
      .help = "cc, jit to start sooner, or interp to run without a compiler (default: cc)", .choices = "cc jit interp "},
     {"--target", "NAME", OPTION_TEXT, offsetof(Options, build.target),
-     .help = "x86_64, aarch64, armv7 or armv6, for every node (default: the catalog's)", .choices = "x86_64 aarch64 armv7 armv6 "},
+     .help = "x86_64, aarch64, armv7 or armv6, for every node (default: the catalog's)",
+     .choices = "x86_64 aarch64 armv7 armv6 "},
     {"--linking", "KIND", OPTION_TEXT, offsetof(Options, build.linking),
      .help = "static or dynamic (default: static for a node with a target)", .choices = "static dynamic "},
     {"--no-cache", NULL, OPTION_FLAG, offsetof(Options, build.no_cache), .help = "compile afresh, and keep nothing"},
@@ -49,7 +51,8 @@ const OptionInfo known_options[] = {
     {"--no-rewrite", NULL, OPTION_FLAG, offsetof(Options, no_rewrite), .help = "keep the program as written"},
     {"--depth", "N", OPTION_NUMBER, offsetof(Options, plan.depth), .help = "rules applied in a row (default: 5)"},
     {"--spread", NULL, OPTION_FLAG, offsetof(Options, spread), .help = "cut every edge between nodes, to test links"},
-    {"--format", "NAME", OPTION_TEXT, offsetof(Options, format), .help = "text, json, dot, svg or html (default: text)"},
+    {"--format", "NAME", OPTION_TEXT, offsetof(Options, format),
+     .help = "text, json, dot, svg or html (default: text)"},
     {"--all", NULL, OPTION_FLAG, offsetof(Options, plan.all), .help = "list the viable plans, best first"},
     {"--exhaustive", NULL, OPTION_FLAG, offsetof(Options, plan.exhaustive),
      .help = "count and cost every variant and partitioning"},
@@ -81,7 +84,8 @@ static void print_overview(FILE *file)
     for (const CommandInfo *command = known_commands; command->name; command++)
         fprintf(file, "  %-8s%-15s%s\n", command->name, command->arguments, command->summary);
     fputs("\n`sio COMMAND --help` lists a command's options, and `sio --version` gives the version.\n"
-          "`sio --generate man|bash|zsh|fish` writes the man page, or a shell's completions.\n", file);
+          "`sio --generate man|bash|zsh|fish` writes the man page, or a shell's completions.\n",
+          file);
 }
 
 static void print_help(Arena *arena, const CommandInfo *command)

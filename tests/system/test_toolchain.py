@@ -150,21 +150,26 @@ class Missing(ToolchainTest):
 
 
 class Compilers(ToolchainTest):
+    """Each builds a node with no warning, in which debuggers see the lines of the program and of the C file."""
+
     @unittest.skipUnless(shutil.which("clang"), "clang is not installed")
-    def test_clang_builds_a_node_with_no_warning(self):
-        self.environment.update(CC="clang", CFLAGS="-O0 -Wall -Wextra -Werror")
+    def test_clang(self):
+        self.check("clang")
+
+    def test_gcc(self):
+        self.check("gcc")
+
+    def check(self, compiler):
+        self.environment.update(CC=compiler, CFLAGS="-O0 -g -gdwarf-4 -Wall -Wextra -Werror")
         self.sio("build", "p.sio", "-o", "out")
         self.assertEqual(self.call("out/main", stdin=NUMBERS).stdout, ANSWERS)
-
-    def test_debuggers_see_the_lines_of_the_program_and_of_the_c_file(self):
-        self.environment["CFLAGS"] = "-O0 -g"
-        self.sio("build", "p.sio", "-o", "out")
         listing = self.call("objdump", "-dl", "--no-show-raw-insn", "out/main").stdout
         functions = dict(re.findall(r"^\w+ <(\w+)>:\n(.*?)\n\n", listing, re.M | re.S))
 
         def places(name):
             return {(file, int(line)) for file, line in re.findall(r"^/.*/([\w.]+):(\d+)", functions[name], re.M)}
-        self.assertEqual(places("fn_collatz"), {("p.sio", 4), ("p.sio", 5), ("p.sio", 6)})
+        # Clang gives the jump at a closing brace that brace's own line.
+        self.assertEqual(places("fn_collatz") - {("p.sio", 7)}, {("p.sio", 4), ("p.sio", 5), ("p.sio", 6)})
         text = (self.folder / "out/main.c").read_text().splitlines()
         for name, call in (("main", "sio_node_run("), ("sio_node_create", "sio_allocate_zeroed(")):
             self.assertEqual({file for file, _ in places(name)}, {"main.c"})
