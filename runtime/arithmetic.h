@@ -159,3 +159,17 @@ SIO_INLINE int64_t sio_int_order(int64_t left, int64_t right)
 {
     return (left > right) - (left < right);
 }
+
+SIO_INLINE int64_t sio_int_least(int64_t left, int64_t right)
+{
+    return left < right ? left : right;
+}
+
+/* 0 or 1. Unlike ==, it tells 0.0 from -0.0. */
+SIO_INLINE int64_t sio_float_bits_differ(double left, double right)
+{
+    uint64_t bits[2];
+    memcpy(&bits[0], &left, sizeof left);
+    memcpy(&bits[1], &right, sizeof right);
+    return bits[0] != bits[1];
+}

@@ -69,13 +69,14 @@ struct Block {
 
 typedef VECTOR(FlatFunction *) FunctionList;
 
-/* It owns its parameters, and its caller owns its result. */
+/* It owns its parameters unless it `borrows` them, and its caller owns its result. */
 struct FlatFunction {
     Symbol name;
     Span span;
     VariableList parameters;
     const Type *result_type;
     Block body;
+    bool borrows;
     FunctionList loop; /* The functions, itself included, that reach each other by tail calls; or none. */
 };
 

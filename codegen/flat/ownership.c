@@ -168,6 +168,8 @@ void flat_place_counts(Arena *arena, Table *counted, FlatFunction *function)
 {
     Ownership ownership = {arena, counted, 0};
     Live live = {0};
+    for (size_t i = 0; function->borrows && i < function->parameters.count; i++)
+        borrow(&ownership, &live, function->parameters.items[i], &(Counts){0}); /* The caller needs it afterwards. */
     place_in_block(&ownership, &function->body, &live);
     vector_each (parameter, function->parameters)
         define(&ownership, &live, *parameter, NULL, &function->body.entry.releases);

@@ -400,11 +400,12 @@ Specialiser *specialiser_create(Program *program)
     return specialiser;
 }
 
-FlatFunction *specialise(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body)
+static FlatFunction *write_root(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body,
+                                bool borrows)
 {
     Arena *arena = specialiser->arena;
     FlatFunction *function = arena_new(arena, FlatFunction);
-    *function = (FlatFunction){.name = name, .span = body->span, .result_type = body->type};
+    *function = (FlatFunction){.name = name, .span = body->span, .result_type = body->type, .borrows = borrows};
     const Binding *bindings = NULL;
     vector_each (local, parameters) {
         vector_push(arena, &function->parameters, variable_new(arena, (*local)->type, NULL));
@@ -422,4 +423,14 @@ FlatFunction *specialise(Specialiser *specialiser, Symbol name, LocalList parame
     flat_find_loops(arena, specialiser->unfinished);
     specialiser->unfinished.count = 0;
     return function;
+}
+
+FlatFunction *specialise(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body)
+{
+    return write_root(specialiser, name, parameters, body, false);
+}
+
+FlatFunction *specialise_query(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body)
+{
+    return write_root(specialiser, name, parameters, body, true);
 }

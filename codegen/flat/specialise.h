@@ -11,3 +11,6 @@ Specialiser *specialiser_create(Program *program);
 
 /* A function of these parameters, ready to lower, as is everything that it calls. */
 FlatFunction *specialise(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body);
+
+/* The same, but it only borrows its parameters. */
+FlatFunction *specialise_query(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body);

@@ -62,9 +62,11 @@ const IrExpr *ir_once(IrBlock *block, const char *name, const IrExpr *value)
 
 static bool is_same_place(const IrExpr *a, const IrExpr *b)
 {
-    for (; a->kind == IR_MEMBER && b->kind == IR_MEMBER && a->member == b->member; b = b->operands.items[0])
-        a = a->operands.items[0];
-    return a->kind == IR_VARIABLE && b->kind == IR_VARIABLE && a->variable == b->variable;
+    if (a->kind != b->kind || a->type != b->type)
+        return false;
+    if (a->kind == IR_DEREFERENCE || (a->kind == IR_MEMBER && a->member == b->member))
+        return is_same_place(a->operands.items[0], b->operands.items[0]);
+    return a->kind == IR_VARIABLE && a->variable == b->variable;
 }
 
 void ir_assign(IrBlock *block, const IrExpr *target, const IrExpr *value)

@@ -6,9 +6,11 @@
 #include "codegen/lower/layout.h"
 #include "codegen/lower/view.h"
 
+typedef enum { BY_IEEE, BY_ORDER, BY_BITS } Manner;
+
 typedef struct {
     Lowering *lowering;
-    bool is_total;
+    Manner manner;
 } Comparer;
 
 static const IrExpr *compare(Comparer comparer, const Type *type, const IrExpr *left, const IrExpr *right);
@@ -38,6 +40,8 @@ static void compare_lists(Comparer comparer, IrBlock *block, const Type *type, c
 {
     Lowering *lowering = comparer.lowering;
     const IrExpr *lengths[] = {ir_member(left, SLICE_LENGTH), ir_member(right, SLICE_LENGTH)}, *index;
+    if (comparer.manner == BY_BITS)
+        return_unless_equal(block, compare_numbers(lowering->ir, lengths[0], lengths[1]));
     const IrExpr *shorter = ir_choose(ir_binary(lengths[0], IR_LESS, lengths[1]), lengths[0], lengths[1]);
     IrBlock *body = layout_each(block, ir_let(block, "shorter", shorter), &index);
     return_unless_equal(body, compare(comparer, type->parts.items[0], layout_item(lowering, type, left, index),
@@ -79,19 +83,23 @@ static const IrExpr *compare(Comparer comparer, const Type *type, const IrExpr *
     Lowering *lowering = comparer.lowering;
     if (!left)
         return ir_int(lowering->ir, 0);
-    if (left->type->kind == IR_FLOAT && comparer.is_total)
-        return ask(lowering, IR_INT, "sio_float_order", IR_LIST(left, right));
+    if (left->type->kind == IR_FLOAT && comparer.manner != BY_IEEE)
+        return ask(lowering, IR_INT, comparer.manner == BY_ORDER ? "sio_float_order" : "sio_float_bits_differ",
+                   IR_LIST(left, right));
+    if (type->kind == TYPE_FUNCTION)
+        return ir_cast(scalar(lowering, IR_INT), ir_binary(left, IR_UNEQUAL, right));
     if (is_number(left))
         return compare_numbers(lowering->ir, left, right);
     if (type->kind == TYPE_STRING || type->kind == TYPE_BYTES)
         return ask(lowering, IR_INT, "sio_text_compare", IR_LIST(left, right));
+    static const char *const verbs[] = {"compare", "order", "differ"};
     IrFunction *helper;
-    if (helper_start(lowering, comparer.is_total ? "order" : "compare", type->canonical, scalar(lowering, IR_INT),
-                     &helper)) {
+    if (helper_start(lowering, verbs[comparer.manner], type->canonical, scalar(lowering, IR_INT), &helper)) {
         const IrExpr *a = ir_parameter(helper, "left", left->type), *b = ir_parameter(helper, "right", left->type);
-        (type->kind == TYPE_LIST     ? compare_lists
-         : view_type(lowering, type) ? compare_views
-                                     : compare_fields)(comparer, helper->body, type, a, b);
+        (type->kind == TYPE_LIST ? compare_lists
+         : view_type(lowering, type) && comparer.manner != BY_BITS
+             ? compare_views
+             : compare_fields)(comparer, helper->body, type, a, b);
     }
     return ir_call(helper, IR_LIST(left, right));
 }
@@ -103,10 +111,15 @@ const IrExpr *compare_test(Lowering *lowering, const Type *type, const IrExpr *l
         return ir_binary(left, test, right);
     if (test == IR_EQUAL && (type->kind == TYPE_STRING || type->kind == TYPE_BYTES))
         return ask(lowering, IR_BOOL, "sio_text_equal", IR_LIST(left, right));
-    return ir_binary(compare((Comparer){lowering, false}, type, left, right), test, ir_int(lowering->ir, 0));
+    return ir_binary(compare((Comparer){lowering, BY_IEEE}, type, left, right), test, ir_int(lowering->ir, 0));
 }
 
 const IrExpr *compare_order(Lowering *lowering, const Type *type, const IrExpr *left, const IrExpr *right)
 {
-    return compare((Comparer){lowering, true}, type, left, right);
+    return compare((Comparer){lowering, BY_ORDER}, type, left, right);
+}
+
+const IrExpr *compare_same(Lowering *lowering, const Type *type, const IrExpr *left, const IrExpr *right)
+{
+    return ir_binary(compare((Comparer){lowering, BY_BITS}, type, left, right), IR_EQUAL, ir_int(lowering->ir, 0));
 }

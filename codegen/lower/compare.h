@@ -9,3 +9,6 @@ const IrExpr *compare_test(Lowering *lowering, const Type *type, const IrExpr *l
 
 /* -1, 0 or 1, with NaN last. */
 const IrExpr *compare_order(Lowering *lowering, const Type *type, const IrExpr *left, const IrExpr *right);
+
+/* True only if nothing could tell the two apart, and quick to say no. The type may have functions. */
+const IrExpr *compare_same(Lowering *lowering, const Type *type, const IrExpr *left, const IrExpr *right);

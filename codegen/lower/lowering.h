@@ -9,7 +9,7 @@
 typedef struct Lowering Lowering;
 
 /* Lowers one of the machines' effects, which only the node knows how to carry out. */
-typedef void LowerEffect(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands);
+typedef const IrExpr *LowerEffect(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands);
 
 /* A value that is computed when first needed, and released when the node ends. */
 typedef struct {

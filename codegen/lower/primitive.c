@@ -105,6 +105,8 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
         return compare_test(lowering, operand_type(step, 0), operands[0], operators[step->operation], operands[1]);
     case PRIMITIVE_ORDER:
         return compare_order(lowering, operand_type(step, 0), operands[0], operands[1]);
+    case PRIMITIVE_SAME:
+        return compare_same(lowering, operand_type(step, 0), operands[0], operands[1]);
     case PRIMITIVE_SHOW:
         return show(lowering, block, operand_type(step, 0), operands[0]);
     case PRIMITIVE_JSON_DECODE:
@@ -136,8 +138,7 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
     case PRIMITIVE_FORCE:
         return lazy_force(lowering, operand_type(step, 0), operands[0]);
     default:
-        lowering->lower_effect(lowering, block, step, operands);
-        return NULL;
+        return lowering->lower_effect(lowering, block, step, operands);
     }
 }
 

@@ -1,10 +1,20 @@
-/* Values on links, as docs/nodes.md gives them. A record's fields go in sorted order, however they were written. */
+/* Values as bytes: on links, as docs/nodes.md gives them, and as keys, as runtime/key_code.h does. The two differ only
+ * in their scalars and in how a list is ended. A record's fields go in sorted order, however they were written. */
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
 #include "codegen/lower/layout.h"
 #include "codegen/lower/view.h"
 
-static const char *wire_scalar_name(const Type *type)
+typedef struct {
+    Lowering *lowering;
+    bool is_key;
+    const IrExpr *end; /* The SioWriter or SioReader. */
+} Coder;
+
+static void write_value(Coder coder, IrBlock *block, const Type *type, const IrExpr *value);
+static const IrExpr *read_value(Coder coder, const Type *type);
+
+static const char *scalar_name(const Type *type)
 {
     static const char *const names[] = {
         [TYPE_INT] = "int", [TYPE_FLOAT] = "float", [TYPE_STRING] = "text", [TYPE_BYTES] = "text", [TYPE_TIME] = "int",
@@ -12,115 +22,158 @@ static const char *wire_scalar_name(const Type *type)
     return type->kind < COUNT_OF(names) ? names[type->kind] : NULL;
 }
 
-static void write_list(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *list)
+static void put(Coder coder, IrBlock *block, const char *what, const IrExpr *value)
+{
+    ir_perform(block, arena_format(coder.lowering->arena, "sio_put_%s%s", coder.is_key ? "key_" : "", what),
+               IR_LIST(coder.end, value));
+}
+
+static const IrExpr *get(Coder coder, const IrType *type, const char *what, const IrExpr *limit)
+{
+    return ir_runtime(type, arena_format(coder.lowering->arena, "sio_get_%s%s", coder.is_key ? "key_" : "", what),
+                      IR_LIST(coder.end, limit));
+}
+
+static const IrExpr *get_tag(Coder coder, size_t count)
+{
+    return get(coder, scalar(coder.lowering, IR_INT), "tag", ir_int(coder.lowering->ir, (int64_t)count));
+}
+
+static void write_list(Coder coder, IrBlock *block, const Type *type, const IrExpr *list)
 {
     const IrExpr *length = ir_member(list, SLICE_LENGTH), *index;
-    ir_perform(block, "sio_put_count", IR_LIST(writer, length));
+    if (!coder.is_key)
+        put(coder, block, "count", length);
     IrBlock *body = layout_each(block, length, &index);
-    wire_write(lowering, body, type->parts.items[0], writer, layout_item(lowering, type, list, index));
+    if (coder.is_key) {
+        put(coder, body, "count", ir_int(block->ir, 1));
+        put(coder, block, "count", ir_int(block->ir, 0));
+    }
+    write_value(coder, body, type->parts.items[0], layout_item(coder.lowering, type, list, index));
 }
 
-static void write_view(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value)
+static void write_view(Coder coder, IrBlock *block, const Type *type, const IrExpr *value)
 {
-    const IrExpr *list = view_to_list(lowering, block, type, value);
-    write_list(lowering, block, view_type(lowering, type), writer, list);
-    count_release(lowering, block, view_type(lowering, type), list);
+    const IrExpr *list = view_to_list(coder.lowering, block, type, value);
+    write_list(coder, block, view_type(coder.lowering, type), list);
+    count_release(coder.lowering, block, view_type(coder.lowering, type), list);
 }
 
-static void write_fields(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer,
-                         const IrExpr *value)
+static void write_fields(Coder coder, IrBlock *block, const Type *type, const IrExpr *value)
 {
+    Lowering *lowering = coder.lowering;
     if (constructor_count(type) > 1)
-        ir_perform(block, "sio_put_count",
-                   IR_LIST(writer, ir_cast(scalar(lowering, IR_INT), layout_tag(lowering, type, value))));
+        put(coder, block, "count", ir_cast(scalar(lowering, IR_INT), layout_tag(lowering, type, value)));
     IrBlock **blocks = layout_branches(lowering, block, type, value);
     for (size_t tag = 0; tag < constructor_count(type); tag++) {
         TypeList fields = constructor_fields(type, tag);
         for (size_t i = 0; i < fields.count; i++)
-            wire_write(lowering, blocks[tag], fields.items[i], writer, layout_field(lowering, type, value, tag, i));
+            write_value(coder, blocks[tag], fields.items[i], layout_field(lowering, type, value, tag, i));
     }
 }
 
-void wire_write(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value)
+static void write_value(Coder coder, IrBlock *block, const Type *type, const IrExpr *value)
 {
-    const char *name = wire_scalar_name(type);
-    IrFunction *helper;
-    if (name)
-        ir_perform(block, arena_format(lowering->arena, "sio_put_%s", name), IR_LIST(writer, value));
-    if (name || !value)
+    Lowering *lowering = coder.lowering;
+    if (scalar_name(type))
+        put(coder, block, scalar_name(type), value);
+    if (scalar_name(type) || !value)
         return;
-    if (helper_start(lowering, "write_wire", type->canonical, scalar(lowering, IR_VOID), &helper)) {
-        const IrExpr *out = ir_parameter(helper, "writer", writer->type),
-                     *own = ir_parameter(helper, "value", value->type);
-        (type->kind == TYPE_LIST     ? write_list
-         : view_type(lowering, type) ? write_view
-                                     : write_fields)(lowering, helper->body, type, out, own);
+    IrFunction *helper;
+    if (helper_start(lowering, coder.is_key ? "write_key" : "write_wire", type->canonical, scalar(lowering, IR_VOID),
+                     &helper)) {
+        Coder own = {lowering, coder.is_key, ir_parameter(helper, "writer", coder.end->type)};
+        (type->kind == TYPE_LIST ? write_list
+         : view_type(lowering, type)
+             ? write_view
+             : write_fields)(own, helper->body, type, ir_parameter(helper, "value", value->type));
     }
-    ir_evaluate(block, ir_call(helper, IR_LIST(writer, value)));
+    ir_evaluate(block, ir_call(helper, IR_LIST(coder.end, value)));
 }
 
-static const IrExpr *has_failed(Lowering *lowering, const IrExpr *reader)
+static const IrExpr *has_failed(Coder coder)
 {
-    return ask(lowering, IR_BOOL, "sio_get_failed", IR_LIST(reader));
+    return ask(coder.lowering, IR_BOOL, "sio_get_failed", IR_LIST(coder.end));
 }
 
-static const IrExpr *read_list(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *reader)
+static const IrExpr *read_list(Coder coder, IrBlock *block, const Type *type)
 {
+    Lowering *lowering = coder.lowering;
     const Type *item = type->parts.items[0];
-    const IrExpr *least = ir_size(lowering->ir, layout_of(lowering, item)->kind != IR_VOID), *index;
-    const IrExpr *length = ir_let(block, "length", ask(lowering, IR_INT, "sio_get_count", IR_LIST(reader, least)));
+    const IrExpr *least = ir_size(lowering->ir, layout_of(lowering, item)->kind != IR_VOID),
+                 *none = ir_int(lowering->ir, 0), *index;
+    const IrExpr *length = coder.is_key ? none : ir_let(block, "length", get(coder, none->type, "count", least));
     const IrExpr *list = ir_let(block, "list", slice_reserve(lowering, type, length));
-    IrBlock *body = layout_each(block, length, &index);
-    slice_push(lowering, body, type, list, ir_let(body, "item", wire_read(lowering, item, reader)), false);
+    IrBlock *body = coder.is_key ? ir_while(block, ir_binary(get_tag(coder, 2), IR_UNEQUAL, none))
+                                 : layout_each(block, length, &index);
+    slice_push(lowering, body, type, list, ir_let(body, "item", read_value(coder, item)), false);
     return list;
 }
 
-static void read_constructor(Lowering *lowering, IrBlock *block, const Type *type, size_t tag, const IrExpr *reader)
+static void read_constructor(Coder coder, IrBlock *block, const Type *type, size_t tag)
 {
     TypeList types = constructor_fields(type, tag);
     IrExprList fields = {0};
     for (size_t i = 0; i < types.count; i++) {
         const char *name = type->kind == TYPE_RECORD ? type->field_names[i] : "part";
-        vector_push(lowering->arena, &fields, ir_let(block, name, wire_read(lowering, types.items[i], reader)));
+        vector_push(coder.lowering->arena, &fields, ir_let(block, name, read_value(coder, types.items[i])));
     }
-    ir_return(block, layout_make(lowering, block, type, tag, fields.items));
+    ir_return(block, layout_make(coder.lowering, block, type, tag, fields.items));
 }
 
-static void read_fields(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *reader)
+static void read_fields(Coder coder, IrBlock *block, const Type *type)
 {
     size_t count = constructor_count(type);
     /* A reader that has failed gives zeros for ever, and constructor 0 may be one that recurs. */
     if (type_is_boxed(type))
-        ir_return(ir_if(block, has_failed(lowering, reader))->body, ir_zero(layout_of(lowering, type)));
+        ir_return(ir_if(block, has_failed(coder))->body, ir_zero(layout_of(coder.lowering, type)));
     if (count > 1) {
-        IrStatement *choice = ir_switch(
-            block, ask(lowering, IR_INT, "sio_get_tag", IR_LIST(reader, ir_int(lowering->ir, (int64_t)count))));
+        IrStatement *choice = ir_switch(block, get_tag(coder, count));
         for (size_t tag = 0; tag + 1 < count; tag++)
-            read_constructor(lowering, ir_case(choice, (int64_t)tag), type, tag, reader);
+            read_constructor(coder, ir_case(choice, (int64_t)tag), type, tag);
         block = choice->otherwise;
     }
-    read_constructor(lowering, block, type, count - 1, reader);
+    read_constructor(coder, block, type, count - 1);
+}
+
+static const IrExpr *read_value(Coder coder, const Type *type)
+{
+    Lowering *lowering = coder.lowering;
+    const IrType *result = layout_of(lowering, type);
+    if (scalar_name(type))
+        return get(coder, result, scalar_name(type), NULL);
+    if (result->kind == IR_VOID)
+        return NULL;
+    IrFunction *helper;
+    if (helper_start(lowering, coder.is_key ? "read_key" : "read_wire", type->canonical, result, &helper)) {
+        Coder own = {lowering, coder.is_key, ir_parameter(helper, "reader", coder.end->type)};
+        const Type *view = view_type(lowering, type);
+        if (view)
+            view_return(lowering, helper->body, type, read_list(own, helper->body, view), has_failed(own));
+        else if (type->kind == TYPE_LIST)
+            ir_return(helper->body, read_list(own, helper->body, type));
+        else
+            read_fields(own, helper->body, type);
+    }
+    return ir_call(helper, IR_LIST(coder.end));
+}
+
+void wire_write(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value)
+{
+    write_value((Coder){lowering, false, writer}, block, type, value);
 }
 
 const IrExpr *wire_read(Lowering *lowering, const Type *type, const IrExpr *reader)
 {
-    const char *name = wire_scalar_name(type);
-    const IrType *result = layout_of(lowering, type);
-    if (name)
-        return ir_runtime(result, arena_format(lowering->arena, "sio_get_%s", name), IR_LIST(reader));
-    if (result->kind == IR_VOID)
-        return NULL;
-    IrFunction *helper;
-    if (helper_start(lowering, "read_wire", type->canonical, result, &helper)) {
-        const IrExpr *own = ir_parameter(helper, "reader", reader->type);
-        const Type *view = view_type(lowering, type);
-        if (view)
-            view_return(lowering, helper->body, type, read_list(lowering, helper->body, view, own),
-                        has_failed(lowering, own));
-        else if (type->kind == TYPE_LIST)
-            ir_return(helper->body, read_list(lowering, helper->body, type, own));
-        else
-            read_fields(lowering, helper->body, type, own);
-    }
-    return ir_call(helper, IR_LIST(reader));
+    return read_value((Coder){lowering, false, reader}, type);
+}
+
+void key_write(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value)
+{
+    write_value((Coder){lowering, true, writer}, block, type, value);
+}
+
+const IrExpr *key_read(Lowering *lowering, const Type *type, const IrExpr *reader)
+{
+    return read_value((Coder){lowering, true, reader}, type);
 }

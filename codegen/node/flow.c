@@ -1,8 +1,6 @@
 /* An input is held back while a link that it feeds is behind, or while its events pile up at a merge or join. It may
  * be stopped outright for the latter only if its sources feed nothing else: a stream that is split and then joined
  * would otherwise wait for itself. */
-#include "codegen/lower/counts.h"
-#include "codegen/lower/function.h"
 #include "codegen/node/station.h"
 
 /* The vertices that an input reaches without leaving the node. */
@@ -27,21 +25,6 @@ static bool feeds_nothing_else(const Node *node, size_t vertex)
     return true;
 }
 
-static const IrExpr *count_waiting(Node *node, IrBlock *block, size_t vertex, size_t input)
-{
-    Lowering *lowering = node->lowering;
-    Program *program = lowering->program;
-    const Station *station = &node->stations[vertex];
-    const Expr *waiting = machine_part(program, station->machine, "waiting");
-    const Local *state = local_new(program, NULL, type_result(waiting->type, 1)->parts.items[0]);
-    const Expr *body = expr_apply(
-        program, waiting->span, waiting,
-        EXPRS(program, expr_int(program, waiting->span, (int64_t)input), expr_local(program, waiting->span, state)));
-    FlatFunction *flat = specialise(lowering->specialiser, "waiting", (LocalList){&state, 1, 1}, body);
-    count_retain(lowering, block, state->type, station->state);
-    return ir_call(lower_function(lowering, flat), IR_LIST(station->state));
-}
-
 static void declare_queues(Node *node, size_t source, const bool *is_reached)
 {
     Ir *ir = node->lowering->ir;
@@ -53,7 +36,7 @@ static void declare_queues(Node *node, size_t source, const bool *is_reached)
         for (size_t i = 0; inputs.count > 1 && runs_here(node, vertex) && i < inputs.count; i++) {
             if (!is_reached[inputs.items[i]])
                 continue;
-            const IrExpr *count = count_waiting(node, callback->body, vertex, i);
+            const IrExpr *count = state_ask(node, vertex, "waiting", ir_int(ir, (int64_t)i));
             total = ir_let(callback->body, "total", total ? ir_binary(total, IR_ADD, count) : count);
             may_pause &= feeds_nothing_else(node, inputs.items[i]);
         }
@@ -62,15 +45,15 @@ static void declare_queues(Node *node, size_t source, const bool *is_reached)
         return;
     ir_return(callback->body, total);
     ir_perform(node->main, "sio_input_on_waiting",
-               IR_LIST(node->stations[source].input, ir_function_address(callback), ir_bool(ir, may_pause)));
+               IR_LIST(station_at(node, source)->input, ir_function_address(callback), ir_bool(ir, may_pause)));
 }
 
 void flow_declare(Node *node, size_t vertex)
 {
     const bool *is_reached = reached_from(node, vertex);
     for (size_t other = vertex; other < node->deployment->graph->vertices.count; other++)
-        for (size_t i = 0; is_reached[other] && i < node->stations[other].senders.count; i++)
+        for (size_t i = 0; is_reached[other] && i < station_at(node, other)->senders.count; i++)
             ir_perform(node->main, "sio_sender_fed_by",
-                       IR_LIST(node->stations[other].senders.items[i].handle, node->stations[vertex].input));
+                       IR_LIST(station_at(node, other)->senders.items[i].handle, station_at(node, vertex)->input));
     declare_queues(node, vertex, is_reached);
 }

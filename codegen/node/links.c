@@ -25,7 +25,7 @@ static double batch_to(const Node *node, size_t to)
 void link_declare_sender(Node *node, size_t vertex, size_t to)
 {
     Ir *ir = node->lowering->ir;
-    Station *station = &node->stations[vertex];
+    Station *station = station_at(node, vertex);
     vector_each (sender, station->senders)
         if (sender->node == to)
             return;
@@ -87,5 +87,5 @@ void link_declare_receiver(Node *node, size_t vertex)
                 channel_number(node, vertex, node->index), hash_of_type(node, vertex), value_callback(node, vertex),
                 callback_for(node, vertex, SIGNAL_TICK), ir_zero(ir_any_pointer(ir)));
     const IrExpr *receiver = ir_runtime(ir_handle(ir, "SioReceiver"), "sio_receiver_create", arguments);
-    node->stations[vertex].input = ir_runtime(ir_handle(ir, "SioInput"), "sio_receiver_input", IR_LIST(receiver));
+    station_at(node, vertex)->input = ir_runtime(ir_handle(ir, "SioInput"), "sio_receiver_input", IR_LIST(receiver));
 }

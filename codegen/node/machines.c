@@ -5,31 +5,34 @@ typedef struct {
     const char *module, *name;
 } MachineName;
 
-static const MachineName operator_machines[OPERATOR_HOLE] = {
-    [OPERATOR_FILTER] = {"ValueMachines", "filter"},
-    [OPERATOR_FILTER_ACC] = {"ValueMachines", "filterAcc"},
-    [OPERATOR_MAP] = {"ValueMachines", "map"},
-    [OPERATOR_SCAN] = {"ValueMachines", "scan"},
-    [OPERATOR_EXPAND] = {"ValueMachines", "expand"},
-    [OPERATOR_TIMED] = {"ValueMachines", "timed"},
-    [OPERATOR_MAP_MAYBE] = {"ValueMachines", "mapMaybe"},
-    [OPERATOR_MAP_ACC] = {"ValueMachines", "mapAcc"},
-    [OPERATOR_WITH_TIME] = {"ValueMachines", "withTime"},
-    [OPERATOR_EVENTS] = {"ValueMachines", "events"},
-    [OPERATOR_FROM_EVENTS] = {"ValueMachines", "fromEvents"},
-    [OPERATOR_RELAY] = {"ValueMachines", "relay"},
-    [OPERATOR_MERGE] = {"JoiningMachines", "merge"},
+static const MachineName operator_machines[] = {
+
+    [OPERATOR_FILTER] = {"ValueMachines", "filter"},   [OPERATOR_FILTER_ACC] = {"ValueMachines", "filterAcc"},
+    [OPERATOR_MAP] = {"ValueMachines", "map"},         [OPERATOR_SCAN] = {"ValueMachines", "scan"},
+    [OPERATOR_EXPAND] = {"ValueMachines", "expand"},   [OPERATOR_LATE] = {"TimeMachines", "late"},
+    [OPERATOR_TIMEOUT] = {"TimeMachines", "timeout"},  [OPERATOR_TRAILING_FOLD] = {"TimeMachines", "trailingFold"},
+    [OPERATOR_LATEST] = {"JoiningMachines", "latest"}, [OPERATOR_MAP_MAYBE] = {"ValueMachines", "mapMaybe"},
+    [OPERATOR_MAP_ACC] = {"ValueMachines", "mapAcc"},  [OPERATOR_WITH_TIME] = {"ValueMachines", "withTime"},
+    [OPERATOR_EVENTS] = {"ValueMachines", "events"},   [OPERATOR_FROM_EVENTS] = {"ValueMachines", "fromEvents"},
+    [OPERATOR_RELAY] = {"ValueMachines", "relay"},     [OPERATOR_MERGE] = {"JoiningMachines", "merge"},
     [OPERATOR_JOIN] = {"JoiningMachines", "join"},
 };
 
 /* A window's machine has the name of its maker. */
 static const struct {
-    bool takes_fold, needs_order;
+    Gathering gathering;
+    bool has_span;
 } makers[PRIMITIVE_COUNT] = {
-    [PRIMITIVE_CHOP] = {.takes_fold = true},
-    [PRIMITIVE_CHOP_TIME] = {.takes_fold = true},
-    [PRIMITIVE_COMPLETE] = {.takes_fold = true},
-    [PRIMITIVE_TUMBLING] = {.takes_fold = true, .needs_order = true},
+    [PRIMITIVE_CHOP] = {GATHERS_SUMMARY},
+    [PRIMITIVE_COMPLETE] = {GATHERS_SUMMARY},
+    [PRIMITIVE_CHOP_TIME] = {GATHERS_SUMMARY, .has_span = true},
+    [PRIMITIVE_TUMBLING] = {GATHERS_SUMMARY, .has_span = true},
+    [PRIMITIVE_SESSION] = {GATHERS_SUMMARY, .has_span = true},
+    [PRIMITIVE_SLIDING] = {GATHERS_QUEUE},
+    [PRIMITIVE_TRAILING_COUNT] = {GATHERS_QUEUE},
+    [PRIMITIVE_SLIDING_TIME] = {GATHERS_QUEUE, .has_span = true},
+    [PRIMITIVE_TRAILING] = {GATHERS_QUEUE, .has_span = true},
+    [PRIMITIVE_HOPPING] = {GATHERS_QUEUE, .has_span = true},
 };
 
 static const Span nowhere;
@@ -82,20 +85,27 @@ static const Expr *time_as(Program *program, const Type *wanted, const Expr *tim
     return expr_construct(program, nowhere, wanted, is_just, is_just ? EXPRS(program, time) : (ExprList){0});
 }
 
+/* `\parameters world -> effect operands world`, for the operator at `vertex`. */
+static const Expr *effect(Program *program, Primitive primitive, size_t vertex, LocalList parameters, ExprList operands,
+                          const Type *result)
+{
+    const Type *world = type_simple(program, TYPE_WORLD);
+    vector_push(program->context->arena, &operands, add_local(program, &parameters, NULL, world));
+    Expr call = {EXPR_PRIMITIVE, result ? result : world, .primitive = {primitive, operands, vertex}};
+    return expr_lambda(program, nowhere, parameters, expr_make(program, call));
+}
+
 static const Expr *emitter(Program *program, const Operator *op, size_t vertex, Signal signal)
 {
     static const Primitive emits[] = {PRIMITIVE_EMIT_VALUE, PRIMITIVE_EMIT_TICK, PRIMITIVE_EMIT_MARK,
                                       PRIMITIVE_EMIT_END};
-    Arena *arena = program->context->arena;
     LocalList parameters = {0};
-    Expr emit = {EXPR_PRIMITIVE, type_simple(program, TYPE_WORLD), .primitive = {emits[signal], .stream = vertex}};
     const Type *general = signal_time_type(program, (Facts){.timing = TIMING_SOMETIMES}, signal);
     const Expr *time = add_local(program, &parameters, NULL, general);
-    vector_push(arena, &emit.primitive.operands, time_as(program, signal_time_type(program, op->facts, signal), time));
+    ExprList operands = EXPRS(program, time_as(program, signal_time_type(program, op->facts, signal), time));
     if (signal == SIGNAL_VALUE)
-        vector_push(arena, &emit.primitive.operands, add_local(program, &parameters, NULL, op->type));
-    vector_push(arena, &emit.primitive.operands, add_local(program, &parameters, NULL, emit.type));
-    return expr_lambda(program, nowhere, parameters, expr_make(program, emit));
+        vector_push(program->context->arena, &operands, add_local(program, &parameters, NULL, op->type));
+    return effect(program, emits[signal], vertex, parameters, operands, NULL);
 }
 
 static const Expr *output_of(Program *program, const Operator *op, size_t vertex)
@@ -106,66 +116,169 @@ static const Expr *output_of(Program *program, const Operator *op, size_t vertex
     return call(program, (MachineName){"Machine", "output"}, emitters);
 }
 
-/* An argument is computed once, not by each entry that uses it. */
-static void add_arguments(Program *program, Symbol name, ExprList terms, ExprList *arguments)
+/* A machine, as its arguments are gathered. */
+typedef struct {
+    Program *program;
+    const Station *station;
+    const Operator *op;
+    size_t vertex;
+    const Expr *output;
+    ExprList arguments;
+} Assembly;
+
+static void add(Assembly *assembly, const Expr *argument)
 {
-    vector_each (term, terms) {
-        const Expr *constant = expr_global(program, (*term)->span, program_constant(program, name, *term));
-        vector_push(program->context->arena, arguments, constant);
+    vector_push(assembly->program->context->arena, &assembly->arguments, argument);
+}
+
+/* The first `sizes` are literals, and a duration among them becomes nanoseconds. The others are computed once, not by
+ * each entry that uses them. */
+static void add_all(Assembly *assembly, ExprList terms, size_t sizes)
+{
+    Program *program = assembly->program;
+    for (size_t i = 0; i < terms.count; i++) {
+        const Expr *term = terms.items[i];
+        if (i < sizes)
+            add(assembly,
+                expr_int(program, nowhere, term->kind == EXPR_FLOAT ? sio_nanoseconds(term->real) : term->integer));
+        else
+            add(assembly,
+                expr_global(program, term->span,
+                            program_constant(program, symbol(program->context, assembly->station->name), term)));
     }
 }
 
-static const Expr *window_machine(Program *program, const Operator *op, Symbol name, const Expr *output)
+static const Expr *finish(Assembly *assembly, MachineName name)
 {
-    Arena *arena = program->context->arena;
-    const Expr *maker = op->arguments.items[0];
-    Primitive kind = maker->primitive.operation;
-    ExprList arguments = {0};
-    if (kind == PRIMITIVE_WINDOW_MAKER)
-        add_arguments(program, name, maker->primitive.operands, &arguments);
-    else
-        vector_each (size, maker->primitive.operands) {
-            int64_t amount = (*size)->kind == EXPR_FLOAT ? sio_nanoseconds((*size)->real) : (*size)->integer;
-            vector_push(arena, &arguments, expr_int(program, nowhere, amount));
-        }
-    if (makers[kind].takes_fold) {
-        const Expr *empty = expr_make(program, (Expr){.kind = EXPR_LIST, .type = op->type});
-        vector_push(arena, &arguments, call(program, (MachineName){"WindowMachines", "gather"}, EXPRS(program, empty)));
-    }
-    vector_push(arena, &arguments, output);
-    const Expr *machine = call(program, (MachineName){"WindowMachines", primitive_info(kind)->name}, arguments);
-    if (makers[kind].needs_order && !op->inputs.items[0]->facts.is_ordered)
-        return call(program, (MachineName){"Ordering", "inOrder"}, EXPRS(program, machine));
-    return machine;
+    add(assembly, assembly->output);
+    return call(assembly->program, name, assembly->arguments);
 }
 
-const Expr *machine_for(Node *node, size_t vertex)
+static Facts input_facts(const Operator *op)
+{
+    return op->inputs.items[0]->facts;
+}
+
+static const Expr *in_order(const Assembly *assembly, const Expr *machine)
+{
+    Facts facts = input_facts(assembly->op);
+    MachineName name = {"Ordering", facts.is_monotone ? "timedOnly" : "inOrder"};
+    return facts.is_ordered ? machine : call(assembly->program, name, EXPRS(assembly->program, machine));
+}
+
+static bool is_unordered_sliding(const Operator *window)
+{
+    return operator_maker(window) == PRIMITIVE_SLIDING_TIME && !input_facts(window).is_monotone;
+}
+
+Gathering machine_gathering(const Operator *window)
+{
+    return is_unordered_sliding(window) ? GATHERS_LIST : makers[operator_maker(window)].gathering;
+}
+
+static const Expr *gatherer(const Assembly *assembly, Gathering gathering)
+{
+    Program *program = assembly->program;
+    const Expr *summary = assembly->station->summary;
+    if (summary)
+        return gathering == GATHERS_QUEUE ? call(program, (MachineName){"Summaries", "stacks"}, EXPRS(program, summary))
+                                          : summary;
+    const Type *list = type_wrap(program, TYPE_LIST, assembly->op->inputs.items[0]->type);
+    return call(program, (MachineName){"Summaries", gathering == GATHERS_QUEUE ? "listQueue" : "listing"},
+                EXPRS(program, expr_make(program, (Expr){.kind = EXPR_LIST, .type = list})));
+}
+
+static const Expr *window_machine(Assembly *assembly)
+{
+    Program *program = assembly->program;
+    const Operator *op = assembly->op;
+    ExprList operands = op->arguments.items[0]->primitive.operands;
+    Primitive kind = operator_maker(op);
+    add_all(assembly, operands, kind == PRIMITIVE_WINDOW_MAKER ? 0 : operands.count);
+    if (kind == PRIMITIVE_SLIDING)
+        add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
+    if (machine_gathering(op) != GATHERS_LIST)
+        add(assembly, gatherer(assembly, machine_gathering(op)));
+    if (makers[kind].has_span)
+        add(assembly,
+            call(program, (MachineName){"WindowMachines", op->kind == OPERATOR_WINDOW_SPAN ? "spanned" : "bare"},
+                 EXPRS(program, assembly->output)));
+    MachineName name = {makers[kind].gathering == GATHERS_QUEUE ? "OverlapMachines" : "WindowMachines",
+                        is_unordered_sliding(op) ? "slidingTimeUnordered" : primitive_info(kind)->name};
+    return finish(assembly, name);
+}
+
+static const Expr *timing_of(Assembly *assembly)
+{
+    Program *program = assembly->program;
+    ExprList arguments = assembly->op->arguments;
+    bool sorts = sio_nanoseconds(arguments.items[0]->real) > 0;
+    add_all(assembly, sorts ? arguments : EXPRS(program, arguments.items[1]), sorts);
+    LocalList parameters = {0};
+    ExprList time = EXPRS(program, add_local(program, &parameters, NULL, type_simple(program, TYPE_TIME)));
+    const Expr *admits = effect(program, PRIMITIVE_ADMITS, assembly->vertex, parameters, time, type_bool(program));
+    const Expr *note = effect(program, PRIMITIVE_NOTE_CLOCK, assembly->vertex, (LocalList){0}, (ExprList){0}, NULL);
+    add(assembly, call(program, (MachineName){"TimeMachines", "source"}, EXPRS(program, admits, note)));
+    return finish(assembly, (MachineName){"TimeMachines", sorts ? "timedWithin" : "timed"});
+}
+
+static const Expr *operator_machine(Assembly *assembly)
+{
+    Program *program = assembly->program;
+    const Operator *op = assembly->op;
+    add_all(assembly, op->arguments, operator_needs_order(op) || op->kind == OPERATOR_LATE);
+    if (op->kind == OPERATOR_MERGE)
+        add(assembly, expr_int(program, nowhere, (int64_t)op->inputs.count));
+    if (op->kind == OPERATOR_JOIN)
+        add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
+    if (op->kind == OPERATOR_TIMEOUT)
+        add(assembly, effect(program, PRIMITIVE_CLOCK_LIMIT, assembly->vertex, (LocalList){0}, (ExprList){0},
+                             type_simple(program, TYPE_TIME)));
+    return finish(assembly, operator_machines[op->kind]);
+}
+
+void machine_choose(Node *node, size_t vertex)
 {
     Program *program = node->lowering->program;
-    const Operator *op = vertex_at(node, vertex)->op;
-    Symbol name = symbol(program->context, node->stations[vertex].name);
-    const Expr *output = output_of(program, op, vertex);
-    if (op->kind == OPERATOR_WINDOW)
-        return window_machine(program, op, name, output);
-    ExprList arguments = {0};
-    add_arguments(program, name, op->kind == OPERATOR_TIMED ? EXPRS(program, vector_last(op->arguments)) : op->arguments, &arguments);
-    if (op->kind == OPERATOR_MERGE)
-        vector_push(program->context->arena, &arguments, expr_int(program, nowhere, (int64_t)op->inputs.count));
-    vector_push(program->context->arena, &arguments, output);
-    return call(program, operator_machines[op->kind], arguments);
+    Station *station = station_at(node, vertex);
+    const Operator *op = station->vertex.op;
+    Assembly assembly = {program, station, op, vertex, .output = output_of(program, op, vertex)};
+    if (op->kind == OPERATOR_TIMED) {
+        const Expr *timing = timing_of(&assembly);
+        station->machine = machine_part(program, timing, "machine");
+        station->idle = machine_part(program, timing, "idle");
+    } else {
+        bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
+        station->machine = is_window ? window_machine(&assembly) : operator_machine(&assembly);
+    }
+    if (operator_needs_order(op))
+        station->machine = in_order(&assembly, station->machine);
 }
 
 static const Expr *entries_of(Program *program, const Operator *op, const Expr *machine, size_t input)
 {
-    if (op->kind == OPERATOR_JOIN)
-        return machine_part(program, machine, input ? "right" : "left");
+    const Expr *is_monotone = expr_bool(program, nowhere, op->inputs.items[input]->facts.is_monotone);
+    if (op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST)
+        return expr_apply(program, nowhere, machine_part(program, machine, input ? "right" : "left"),
+                          EXPRS(program, is_monotone));
     const Expr *entries = machine_part(program, machine, "on");
     if (op->kind != OPERATOR_MERGE)
         return entries;
-    bool is_ordered = op->inputs.items[input]->facts.is_ordered;
     return expr_apply(program, nowhere, entries,
-                      EXPRS(program, expr_int(program, nowhere, (int64_t)input),
-                            expr_construct(program, nowhere, type_bool(program), is_ordered, (ExprList){0})));
+                      EXPRS(program, expr_int(program, nowhere, (int64_t)input), is_monotone));
+}
+
+FlatFunction *machine_idle(Node *node, size_t vertex)
+{
+    static const char *const names[] = {"state", "span", "now", NULL};
+    Program *program = node->lowering->program;
+    const Expr *idle = station_at(node, vertex)->idle;
+    LocalList parameters = {0};
+    ExprList arguments = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        vector_push(program->context->arena, &arguments,
+                    add_local(program, &parameters, names[i], type_result(idle->type, i)->parts.items[0]));
+    return specialise(node->lowering->specialiser, NULL, parameters, expr_apply(program, nowhere, idle, arguments));
 }
 
 FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal signal)
@@ -173,7 +286,8 @@ FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal sign
     Program *program = node->lowering->program;
     Arena *arena = program->context->arena;
     const Operator *op = vertex_at(node, vertex)->op, *from = op->inputs.items[input];
-    const Expr *entries = entries_of(program, op, node->stations[vertex].machine, input);
+    const Type *value = vertex_at(node, vertex_at(node, vertex)->inputs.items[input])->op->type;
+    const Expr *entries = entries_of(program, op, station_at(node, vertex)->machine, input);
     const Expr *entry = machine_part(program, entries, signal_name(signal));
 
     LocalList parameters = {0};
@@ -183,7 +297,7 @@ FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal sign
                                  signal_time_type(program, from->facts, signal));
     vector_push(arena, &arguments, time_as(program, type_result(entry->type, 1)->parts.items[0], time));
     if (signal == SIGNAL_VALUE)
-        vector_push(arena, &arguments, add_local(program, &parameters, NULL, from->type));
+        vector_push(arena, &arguments, add_local(program, &parameters, NULL, value));
     vector_push(arena, &arguments, add_local(program, &parameters, NULL, type_simple(program, TYPE_WORLD)));
     return specialise(node->lowering->specialiser, NULL, parameters, expr_apply(program, nowhere, entry, arguments));
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "codegen/lower/counts.h"
-#include "codegen/lower/function.h"
+
 #include "codegen/lower/layout.h"
 #include "codegen/node/station.h"
 
@@ -17,8 +17,8 @@ static int64_t hash_plan(const Node *node)
 {
     uint64_t hash = 0;
     for (size_t index = 0; index < node->deployment->graph->vertices.count; index++) {
-        const Vertex *vertex = vertex_at(node, index);
-        hash = hash_name(hash_name(hash, node->stations[index].name), operator_kind_name(vertex->op->kind));
+        const Vertex *vertex = &node->deployment->graph->vertices.items[index];
+        hash = hash_name(hash_name(hash, station_at(node, index)->name), operator_kind_name(vertex->op->kind));
         hash = hash_name(hash, node->deployment->nodes.items[node->deployment->node_of[index]].name);
         hash = hash_number(hash, type_hash(node->lowering->program, vertex->op->type->canonical));
         vector_each (input, vertex->inputs)
@@ -27,32 +27,14 @@ static int64_t hash_plan(const Node *node)
     return (int64_t)hash;
 }
 
-static void declare_operator(Node *node, IrBlock *start, size_t vertex)
-{
-    Lowering *lowering = node->lowering;
-    Station *station = &node->stations[vertex];
-    station->machine = machine_for(node, vertex);
-    station->entries =
-        arena_array(lowering->arena, const IrFunction *, vertex_at(node, vertex)->inputs.count *SIGNAL_COUNT);
-    const Expr *first = machine_part(lowering->program, station->machine, "start");
-    station->state =
-        ir_global(arena_format(lowering->arena, "state_of_%s", station->name), layout_of(lowering, first->type), NULL);
-    if (!station->state)
-        return;
-    const char *name = arena_format(lowering->arena, "start_%s", station->name);
-    FlatFunction *flat = specialise(lowering->specialiser, name, (LocalList){0}, first);
-    ir_assign(start, station->state, ir_call(lower_function(lowering, flat), IR_NO_OPERANDS));
-    vector_push(lowering->arena, &lowering->kept, {first->type, station->state});
-}
-
 /* Everything that takes events, so that it is there when the inputs are lowered. */
-static void declare_takers(Node *node, IrBlock *start, size_t vertex)
+static void declare_takers(Node *node, size_t vertex)
 {
     OperatorKind kind = vertex_at(node, vertex)->op->kind;
     if (kind == OPERATOR_SINK)
         sink_declare(node, vertex);
     else if (kind != OPERATOR_SOURCE)
-        declare_operator(node, start, vertex);
+        state_declare(node, vertex);
     vector_each (consumer, vertex_at(node, vertex)->consumers)
         if (!runs_here(node, *consumer))
             link_declare_sender(node, vertex, node->deployment->node_of[*consumer]);
@@ -68,7 +50,7 @@ static bool is_received(const Node *node, size_t vertex)
 
 static void declare_input(Node *node, IrBlock *start, size_t vertex)
 {
-    Station *station = &node->stations[vertex];
+    Station *station = station_at(node, vertex);
     const Operator *op = vertex_at(node, vertex)->op;
     if (is_received(node, vertex))
         link_declare_receiver(node, vertex);
@@ -101,7 +83,12 @@ static void declare_all(Node *node)
     probes_declare(node, start->body, finish->body);
     for (size_t vertex = 0; vertex < count; vertex++)
         if (runs_here(node, vertex))
-            declare_takers(node, start->body, vertex);
+            declare_takers(node, vertex);
+    for (size_t vertex = 0; vertex < count; vertex++)
+        if (runs_here(node, vertex) && has_state(node, vertex)) {
+            state_start(node, start->body, vertex);
+            state_release(node, finish->body, vertex);
+        }
     for (size_t vertex = 0; vertex < count; vertex++)
         declare_input(node, start->body, vertex);
     vector_each (kept, lowering->kept)
@@ -113,15 +100,13 @@ static void declare_all(Node *node)
 
 const Ir *node_lower(Program *program, const Deployment *deployment, size_t index)
 {
-    const Graph *graph = deployment->graph;
+
     Node node = {.deployment = deployment, .index = index};
     node.lowering = lowering_create(program, stream_lower_effect, &node);
     Ir *ir = node.lowering->ir;
-    node.stations = arena_array(ir->arena, Station, graph->vertices.count);
-    for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
-        node.stations[vertex].name = operator_name(program, graph->vertices.items[vertex].op);
-        layout_of(node.lowering, graph->vertices.items[vertex].op->type); /* First, so that the user's names stick. */
-    }
+    vector_each (vertex, deployment->graph->vertices)
+        layout_of(node.lowering, vertex->op->type); /* First, so that the user's names for types stick. */
+    stations_lay_out(&node);
     node.plan_hash = hash_plan(&node);
 
     IrFunction *main = ir_function("main", ir_scalar(ir, IR_TAG));

@@ -15,7 +15,7 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
         IR_LIST(ir_string(ir, profiling->path), ir_int(ir, (int64_t)count), ir_bool(ir, profiling->is_live));
     ir_assign(node->main, profile, ir_runtime(profile->type, "sio_profile_create", arguments));
     for (size_t vertex = 0; vertex < count; vertex++) {
-        Station *station = &node->stations[vertex];
+        Station *station = station_at(node, vertex);
         station->probe =
             ir_global(arena_format(ir->arena, "probe_of_%s", station->name), ir_handle(ir, "SioProbe"), NULL);
         ir_assign(node->main, station->probe,
@@ -28,7 +28,7 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
 void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value)
 {
     Lowering *lowering = node->lowering;
-    const IrExpr *probe = node->stations[vertex].probe;
+    const IrExpr *probe = station_at(node, vertex)->probe;
     const Operator *op = vertex_at(node, vertex)->op;
     if (!probe)
         return;
@@ -49,7 +49,7 @@ void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, 
 
 void probe_enter(Node *node, IrBlock *block, size_t vertex)
 {
-    const IrExpr *probe = node->stations[vertex].probe;
+    const IrExpr *probe = station_at(node, vertex)->probe;
     bool is_source = vertex_at(node, vertex)->op->kind == OPERATOR_SOURCE;
     if (probe)
         ir_perform(block, is_source ? "sio_probe_leave" : "sio_probe_enter", IR_LIST(probe));

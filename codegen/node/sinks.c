@@ -15,9 +15,8 @@ void sink_declare(Node *node, size_t vertex)
     ir_assign(node->main, handle, ir_runtime(handle->type, "sio_sink_create", arguments));
     ColumnList columns = columns_of(node->lowering->program, op->type);
     vector_each (column, columns)
-        ir_perform(node->main, "sio_sink_add_column",
-                   IR_LIST(handle, ir_string(ir, column->name)));
-    node->stations[vertex].state = handle;
+        ir_perform(node->main, "sio_sink_add_column", IR_LIST(handle, ir_string(ir, column->name)));
+    station_at(node, vertex)->state = handle;
 }
 
 static void write_cell(Lowering *lowering, IrBlock *block, const IrExpr *sink, const Column *column, const Type *type,
@@ -57,7 +56,7 @@ void sink_write(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
 {
     Lowering *lowering = node->lowering;
     const Type *type = vertex_at(node, vertex)->op->type;
-    IrExprList arguments = IR_LIST(node->stations[vertex].state, value);
+    IrExprList arguments = IR_LIST(station_at(node, vertex)->state, value);
     probe_enter(node, block, vertex);
     if (type->kind == TYPE_STRING || type->kind == TYPE_BYTES) {
         ir_perform(block, type->kind == TYPE_STRING ? "sio_sink_string" : "sio_sink_bytes", arguments);

@@ -1,6 +1,7 @@
 /* A source has a reader for each format that suits its type, since which one it is given is up to the node's user. */
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
+#include "codegen/lower/function.h"
 #include "codegen/lower/layout.h"
 #include "codegen/node/station.h"
 #include "compiler/core/json.h"
@@ -104,9 +105,8 @@ static const IrExpr *declare_column(const Reader *reader, const IrExpr *csv, con
     Ir *ir = lowering->ir;
     const IrExpr *handle =
         ir_global(arena_format(lowering->arena, "column_of_%s", column->name), ir_handle(ir, "SioColumn"), NULL);
-    IrExprList arguments =
-        IR_LIST(csv, ir_string(ir, column->name), ir_int(ir, column->kind),
-                ir_bool(ir, column->is_optional), ir_bool(ir, true));
+    IrExprList arguments = IR_LIST(csv, ir_string(ir, column->name), ir_int(ir, column->kind),
+                                   ir_bool(ir, column->is_optional), ir_bool(ir, true));
     ir_assign(reader->node->main, handle, ir_runtime(handle->type, "sio_csv_add_column", arguments));
     return handle;
 }
@@ -139,15 +139,29 @@ static void require_times(const Reader *reader)
     Lowering *lowering = reader->node->lowering;
     const Operator *window =
         graph_needs_arrival_times(lowering->program, reader->node->deployment->graph, reader->vertex);
-    if (!window)
-        return;
-    const char *place = "the program";
-    if (window->origin && window->origin->span.source) {
-        Position position = span_position(window->origin->span);
-        place = arena_format(lowering->arena, "%s:%u:%u", window->origin->span.source->path, position.line,
-                             position.column);
+    if (window)
+        ir_perform(reader->node->main, "sio_source_needs_times",
+                   IR_LIST(reader->handle, ir_string(lowering->ir, operator_place(lowering->program, window))));
+}
+
+/* With `idle=`, a silent source moves on the clock of each streamTimed that is part of it. */
+static void offer_idle(const Reader *reader)
+{
+    Node *node = reader->node;
+    Lowering *lowering = node->lowering;
+    IrFunction *on_idle = callback_start(node, "idle_from", reader->vertex, IR_VOID);
+    const IrExpr *span = ir_parameter(on_idle, "span", scalar(lowering, IR_INT));
+    vector_each (consumer, vertex_at(node, reader->vertex)->consumers) {
+        const Station *timed = station_at(node, *consumer);
+        if (!timed->idle)
+            continue;
+        IrFunction *entry = ir_function(arena_format(lowering->arena, "on_idle_%s", timed->name), on_idle->result);
+        lower_update(lowering, machine_idle(node, *consumer), entry, timed->state);
+        ir_evaluate(on_idle->body,
+                    ir_call(entry, IR_LIST(span, ask(lowering, IR_INT, "sio_source_time", IR_LIST(reader->handle)))));
     }
-    ir_perform(reader->node->main, "sio_source_needs_times", IR_LIST(reader->handle, ir_string(lowering->ir, place)));
+    if (on_idle->body->statements.count)
+        ir_perform(node->main, "sio_source_on_idle", IR_LIST(reader->handle, ir_function_address(on_idle)));
 }
 
 void source_declare(Node *node, size_t vertex)
@@ -160,10 +174,12 @@ void source_declare(Node *node, size_t vertex)
     IrExprList arguments = IR_LIST(node->handle, ir_string(ir, op->endpoint),
                                    ir_string(ir, node->deployment->uri_of[vertex]), ir_zero(ir_any_pointer(ir)));
     ir_assign(node->main, handle, ir_runtime(handle->type, "sio_source_create", arguments));
+    station_at(node, vertex)->state = handle;
     offer_csv(&reader);
     offer_json(&reader);
     if (op->type->kind == TYPE_STRING || op->type->kind == TYPE_BYTES)
         offer_text(&reader, op->type->kind == TYPE_STRING ? "sio_source_on_line" : "sio_source_on_raw");
+    offer_idle(&reader);
     require_times(&reader);
-    node->stations[vertex].input = ir_runtime(ir_handle(ir, "SioInput"), "sio_source_input", IR_LIST(handle));
+    station_at(node, vertex)->input = ir_runtime(ir_handle(ir, "SioInput"), "sio_source_input", IR_LIST(handle));
 }

@@ -4,6 +4,8 @@
 #include "codegen/lower/lowering.h"
 #include "compiler/plan/deployment.h"
 
+#define NO_OWNER SIZE_MAX
+
 /* What can happen on a stream. */
 typedef enum { SIGNAL_VALUE, SIGNAL_TICK, SIGNAL_MARK, SIGNAL_END, SIGNAL_COUNT } Signal;
 
@@ -12,50 +14,100 @@ typedef struct {
     const IrExpr *handle;
 } Sender;
 
+typedef struct Keyed Keyed;
+
 /* A vertex, as this node sees it. */
 typedef struct {
+    Vertex vertex;
     const char *name;
-    const Expr *machine;        /* If it runs here and is no source or sink. */
-    const IrExpr *state;        /* The machine's, or a sink's handle. */
+    size_t node;
+    size_t owner; /* The streamByKey that it is inside, or NO_OWNER. */
+
+    /* If it runs here: */
+    const Expr *summary;        /* What a window makes in place of a list, or NULL. */
+    const Expr *machine;        /* Unless it is a source, a sink or a streamByKey. */
+    const Expr *idle;           /* How a streamTimed moves its clock on. */
+    Keyed *keyed;               /* Of a streamByKey, */
+    size_t first_inner;         /* whose inner vertices start here. */
+    const IrExpr *state;        /* The machine's; or the handle of a source, a sink or a table of keys. */
     const IrFunction **entries; /* For each input and signal, once they are asked for. */
     VECTOR(Sender) senders;     /* To the other nodes that need its stream. */
-    const IrExpr *input;        /* Its SioInput in `main`, if its stream enters the node by a source or a link. */
     const IrExpr *probe;        /* NULL unless the node is profiled. */
+
+    const IrExpr *input; /* Its SioInput in `main`, if its stream enters the node by a source or a link. */
 } Station;
 
 typedef struct {
     Lowering *lowering;
     const Deployment *deployment;
     size_t index;
-    Station *stations;
+    VECTOR(Station) stations; /* Those of the deployment's graph come first, under the same indexes. */
     IrBlock *main;
     const IrExpr *handle, *listener;
     int64_t plan_hash;
 } Node;
 
+static inline Station *station_at(const Node *node, size_t vertex)
+{
+    return &node->stations.items[vertex];
+}
+
 static inline const Vertex *vertex_at(const Node *node, size_t vertex)
 {
-    return &node->deployment->graph->vertices.items[vertex];
+    return &station_at(node, vertex)->vertex;
 }
 
 static inline bool runs_here(const Node *node, size_t vertex)
 {
-    return node->deployment->node_of[vertex] == node->index;
+    return station_at(node, vertex)->node == node->index;
 }
 
+/* stations.c */
+
+void stations_lay_out(Node *node);
+
+/* Whether this is the last vertex inside a streamByKey. */
+bool is_key_result(const Node *node, size_t vertex);
+
 /* machines.c */
+
+/* How a window's machine takes what it is to make of the values. */
+typedef enum { GATHERS_LIST, GATHERS_SUMMARY, GATHERS_QUEUE } Gathering;
+
+Gathering machine_gathering(const Operator *window);
 
 const char *signal_name(Signal signal);
 
 /* The time that goes with a signal. Of an event it is (), a Time or a Maybe Time, by what is known of the stream. */
 const Type *signal_time_type(Program *program, Facts facts, Signal signal);
 
-/* The operator's machine from stdlib/machines/, applied to its arguments. */
-const Expr *machine_for(Node *node, size_t vertex);
+/* Gives the station its machine from stdlib/machines/, applied to the operator's arguments. */
+void machine_choose(Node *node, size_t vertex);
 const Expr *machine_part(Program *program, const Expr *record, const char *field);
 
-/* A flat function from the state, the time and any value to the next state. */
+/* Flat functions to the next state: from the state, the time and any value; and from the state, a span and a time. */
 FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal signal);
+FlatFunction *machine_idle(Node *node, size_t vertex);
+
+/* states.c */
+
+bool has_state(const Node *node, size_t vertex);
+void state_declare(Node *node, size_t vertex);
+void state_start(Node *node, IrBlock *block, size_t vertex);
+void state_release(Node *node, IrBlock *block, size_t vertex);
+
+/* Calls a function of the machine that takes an argument, unless that is NULL, and then borrows the state. */
+const IrExpr *state_ask(Node *node, size_t vertex, const char *question, const IrExpr *argument);
+
+/* keyed.c */
+
+void keyed_declare(Node *node, size_t vertex);
+const IrExpr *keyed_add_member(Node *node, size_t vertex, const char *name, const IrType *type);
+const IrExpr *keyed_create(Node *node, size_t vertex);
+void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
+
+/* Takes a signal from the last inner vertex, and consumes its value. */
+void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const IrExpr *time, const IrExpr *value);
 
 /* streams.c */
 
@@ -71,7 +123,8 @@ IrExprList time_to_parts(Node *node, const Type *type, const IrExpr *time);
 /* Starts a function that the runtime calls, with the context that it gives them all. */
 IrFunction *callback_start(Node *node, const char *verb, size_t vertex, IrTypeKind result);
 
-/* The callback that passes on a tick, a mark or the end from a source or link. */
+/* Gives a callback the parameters of a tick, a mark or the end, and makes it pass that on the vertex's stream. */
+void callback_pass_on(Node *node, IrFunction *callback, size_t vertex, Signal signal);
 const IrExpr *callback_for(Node *node, size_t vertex, Signal signal);
 
 /* sources.c, sinks.c and links.c add to `main` what declares their endpoint to the runtime. */

@@ -6,12 +6,19 @@
 static const IrFunction *entry_for(Node *node, size_t vertex, size_t input, Signal signal)
 {
     Lowering *lowering = node->lowering;
-    Station *station = &node->stations[vertex];
+    Station *station = station_at(node, vertex);
     const IrFunction **known = &station->entries[input * SIGNAL_COUNT + signal];
     if (!*known) {
         const char *name = arena_format(lowering->arena, "on_%s_%s", signal_name(signal), station->name);
         IrFunction *entry = ir_function(name, scalar(lowering, IR_VOID));
-        lower_update(lowering, machine_entry(node, vertex, input, signal), entry, station->state);
+        if (signal == SIGNAL_VALUE && station->vertex.op->origin)
+            entry->comment =
+                arena_format(lowering->arena, "The %s at %s.", operator_kind_name(station->vertex.op->kind),
+                             operator_place(lowering->program, station->vertex.op));
+        if (station->keyed)
+            keyed_entry(node, entry, vertex, signal);
+        else
+            lower_update(lowering, machine_entry(node, vertex, input, signal), entry, station->state);
         *known = entry;
     }
     return *known;
@@ -52,8 +59,12 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
     const Operator *op = vertex_at(node, vertex)->op;
     if ((signal == SIGNAL_TICK && !op->facts.may_tick) || (signal == SIGNAL_MARK && !op->facts.may_mark))
         return;
+    if (is_key_result(node, vertex)) {
+        keyed_result(node, block, vertex, signal, time, value);
+        return;
+    }
     TakerList takers = takers_of(node, vertex);
-    const Station *station = &node->stations[vertex];
+    const Station *station = station_at(node, vertex);
     if (station->probe || station->senders.count || takers.count > 1 || is_sink(node, takers.items[0].vertex))
         value = ir_once(block, "value", value);
     if (signal == SIGNAL_VALUE)
@@ -82,7 +93,24 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
     probe_enter(node, block, vertex);
 }
 
-void stream_lower_effect(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
+/* The handle of the source that a streamTimed is part of, or NULL. */
+static const IrExpr *source_under(const Node *node, size_t timed)
+{
+    size_t input = vertex_at(node, timed)->inputs.items[0];
+    return vertex_at(node, input)->op->kind == OPERATOR_SOURCE && runs_here(node, input)
+               ? station_at(node, input)->state
+               : NULL;
+}
+
+static const IrExpr *clock_limit(const Node *node, size_t timeout)
+{
+    size_t owner = station_at(node, timeout)->owner;
+    if (owner == NO_OWNER)
+        return ir_int(node->lowering->ir, INT64_MAX);
+    return ask(node->lowering, IR_INT, "sio_keys_clock_limit", IR_LIST(station_at(node, owner)->state));
+}
+
+const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
 {
     Node *node = lowering->node;
     switch (step->operation) {
@@ -101,10 +129,21 @@ void stream_lower_effect(Lowering *lowering, IrBlock *block, const Step *step, c
     case PRIMITIVE_REPORT_LATE:
         ir_perform(block, "sio_report_late", IR_LIST(node->handle, operands[0], operands[1]));
         break;
-    default:
+    case PRIMITIVE_REPORT_GAP:
         ir_perform(block, "sio_report_gap", IR_LIST(node->handle, operands[0]));
         break;
+    case PRIMITIVE_NOTE_CLOCK:
+        if (source_under(node, step->index))
+            ir_perform(block, "sio_source_moved_clock", IR_LIST(source_under(node, step->index)));
+        break;
+    case PRIMITIVE_ADMITS:
+        if (!source_under(node, step->index))
+            return ir_bool(lowering->ir, true);
+        return ask(lowering, IR_BOOL, "sio_source_admits", IR_LIST(source_under(node, step->index), operands[0]));
+    default:
+        return clock_limit(node, step->index);
     }
+    return NULL;
 }
 
 const IrExpr *time_from_parts(Node *node, const Type *type, const IrExpr *is_timed, const IrExpr *time)
@@ -130,21 +169,26 @@ IrExprList time_to_parts(Node *node, const Type *type, const IrExpr *time)
 IrFunction *callback_start(Node *node, const char *verb, size_t vertex, IrTypeKind result)
 {
     Lowering *lowering = node->lowering;
-    const char *name = arena_format(lowering->arena, "%s_%s", verb, node->stations[vertex].name);
+    const char *name = arena_format(lowering->arena, "%s_%s", verb, station_at(node, vertex)->name);
     IrFunction *callback = ir_function(name, scalar(lowering, result));
     ir_parameter(callback, "context", ir_any_pointer(lowering->ir));
     return callback;
 }
 
-const IrExpr *callback_for(Node *node, size_t vertex, Signal signal)
+void callback_pass_on(Node *node, IrFunction *callback, size_t vertex, Signal signal)
 {
     Lowering *lowering = node->lowering;
-    IrFunction *callback =
-        callback_start(node, arena_format(lowering->arena, "%s_from", signal_name(signal)), vertex, IR_VOID);
     const IrExpr *is_timed =
         signal == SIGNAL_MARK ? NULL : ir_parameter(callback, "isTimed", scalar(lowering, IR_BOOL));
     const IrExpr *time = ir_parameter(callback, "time", scalar(lowering, IR_INT));
     const Type *type = signal_time_type(lowering->program, vertex_at(node, vertex)->op->facts, signal);
     stream_send(node, callback->body, vertex, signal, time_from_parts(node, type, is_timed, time), NULL);
+}
+
+const IrExpr *callback_for(Node *node, size_t vertex, Signal signal)
+{
+    IrFunction *callback =
+        callback_start(node, arena_format(node->lowering->arena, "%s_from", signal_name(signal)), vertex, IR_VOID);
+    callback_pass_on(node, callback, vertex, signal);
     return ir_function_address(callback);
 }

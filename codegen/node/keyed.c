@@ -1,0 +1,271 @@
+/* streamByKey. The inner operators are lowered like any others, but their states are members of a struct for each key,
+ * reached through a global that points to the key in hand. runtime/keys.h says who calls what, and when. */
+#include "codegen/lower/codecs.h"
+#include "codegen/lower/counts.h"
+#include "codegen/lower/function.h"
+#include "codegen/lower/layout.h"
+#include "codegen/node/station.h"
+#include "runtime/arithmetic.h"
+
+struct Keyed {
+    IrType *type;
+    const IrExpr *current;
+    const IrExpr *promised; /* The key's latest mark, if what leaves may be older than what has come in. */
+    IndexList members;      /* The inner vertices that have states. */
+    const IrFunction *review, *on_mark;
+};
+
+static const Operator *operator_at(const Node *node, size_t vertex)
+{
+    return vertex_at(node, vertex)->op;
+}
+
+/* Whether the keys are given marks. */
+static bool has_clock(const Node *node, size_t vertex)
+{
+    return operator_at(node, vertex)->inputs.items[0]->facts.is_monotone;
+}
+
+static const Expr *key_function(const Node *node, size_t vertex)
+{
+    return vector_last(operator_at(node, vertex)->arguments);
+}
+
+static const IrExpr *never(const Node *node)
+{
+    return ir_int(node->lowering->ir, INT64_MAX);
+}
+
+const IrExpr *keyed_add_member(Node *node, size_t vertex, const char *name, const IrType *type)
+{
+    Keyed *keyed = station_at(node, vertex)->keyed;
+    return type->kind == IR_VOID ? NULL : ir_member(keyed->current, ir_add_member(keyed->type, name, type));
+}
+
+void keyed_declare(Node *node, size_t vertex)
+{
+    Ir *ir = node->lowering->ir;
+    Station *station = station_at(node, vertex);
+    const Operator *op = station->vertex.op;
+    Keyed *keyed = station->keyed = arena_new(ir->arena, Keyed);
+    keyed->type = ir_struct(ir, IR_STRUCT, "KeyState");
+    keyed->current = ir_global(arena_format(ir->arena, "key_of_%s", station->name), ir_pointer(keyed->type), NULL);
+    for (size_t inner = station->first_inner; inner < station->first_inner + op->inner->vertices.count; inner++)
+        if (has_state(node, inner)) {
+            vector_push(ir->arena, &keyed->members, inner);
+            state_declare(node, inner);
+        }
+    if (op->facts.may_mark && !op->facts.is_monotone)
+        keyed->promised = keyed_add_member(node, vertex, "promised", ir_scalar(ir, IR_INT));
+    if (!keyed->type->members.count)
+        keyed_add_member(node, vertex, "nothing", ir_scalar(ir, IR_BYTE));
+}
+
+/* Starts a function that takes a key's state, and makes it the one in hand. */
+static IrFunction *start_on_key(Node *node, size_t vertex, const char *verb)
+{
+    IrFunction *function = callback_start(node, verb, vertex, IR_VOID);
+    const IrExpr *current = station_at(node, vertex)->keyed->current;
+    ir_assign(function->body, current, ir_cast(current->type, function->parameters.items[0]));
+    return function;
+}
+
+static const IrExpr *deadline_of(Node *node, size_t vertex, const IrExpr *given)
+{
+    const Station *station = station_at(node, vertex);
+    if (!station->keyed)
+        return state_ask(node, vertex, "deadline", given);
+    const IrExpr *first = ask(node->lowering, IR_INT, "sio_keys_deadline", IR_LIST(station->state));
+    return ir_choose(ir_binary(given, IR_LESS, first), first, never(node));
+}
+
+static const IrExpr *is_idle(Node *node, size_t vertex)
+{
+    const Station *station = station_at(node, vertex);
+    return station->keyed ? ask(node->lowering, IR_BOOL, "sio_keys_is_empty", IR_LIST(station->state))
+                          : state_ask(node, vertex, "isIdle", NULL);
+}
+
+/* Whether the operator may yet emit something from before the next mark; NULL if it never does. */
+static const IrExpr *is_holding(Node *node, size_t vertex)
+{
+    const Station *station = station_at(node, vertex);
+    const Operator *op = station->vertex.op;
+    Primitive maker = operator_maker(op);
+    if (station->keyed)
+        return ir_binary(ask(node->lowering, IR_INT, "sio_keys_mark", IR_LIST(station->state, never(node))), IR_LESS,
+                         never(node));
+    if (maker == PRIMITIVE_CHOP || maker == PRIMITIVE_SLIDING || maker == PRIMITIVE_CHOP_TIME ||
+        maker == PRIMITIVE_SLIDING_TIME)
+        return ir_not(is_idle(node, vertex));
+    return op->kind == OPERATOR_MERGE || op->kind == OPERATOR_LATEST ? state_ask(node, vertex, "isHolding", NULL)
+                                                                     : NULL;
+}
+
+static const IrExpr *hold_of(Node *node, IrBlock *block, const Keyed *keyed)
+{
+    if (!keyed->promised)
+        return never(node);
+    const IrExpr *hold = ir_let(block, "hold", never(node));
+    vector_each (member, keyed->members) {
+        const IrExpr *holds = is_holding(node, *member);
+        if (holds)
+            ir_assign(ir_if(block, holds)->body, hold, keyed->promised);
+    }
+    return hold;
+}
+
+static const IrFunction *make_review(Node *node, size_t vertex)
+{
+    Lowering *lowering = node->lowering;
+    const Station *station = station_at(node, vertex);
+    const Keyed *keyed = station->keyed;
+    IrFunction *review =
+        ir_function(arena_format(lowering->arena, "review_key_%s", station->name), scalar(lowering, IR_VOID));
+    const IrExpr *given = ir_parameter(review, "given", scalar(lowering, IR_INT));
+    const IrExpr *deadline = ir_let(review->body, "deadline", never(node));
+    const IrExpr *idle = ir_let(review->body, "isIdle", ir_bool(lowering->ir, true));
+    vector_each (member, keyed->members) {
+        ir_assign(review->body, deadline,
+                  ask(lowering, IR_INT, "sio_int_least", IR_LIST(deadline, deadline_of(node, *member, given))));
+        ir_assign(review->body, idle, ir_binary(idle, IR_AND, is_idle(node, *member)));
+    }
+    const IrExpr *hold = hold_of(node, review->body, keyed);
+    ir_perform(review->body, "sio_keys_review", IR_LIST(station->state, keyed->current, deadline, hold, idle));
+    return review;
+}
+
+static const Keyed *with_functions(Node *node, size_t vertex)
+{
+    const Station *station = station_at(node, vertex);
+    Keyed *keyed = station->keyed;
+    if (keyed->review)
+        return keyed;
+    keyed->review = make_review(node, vertex);
+    IrFunction *on_mark = start_on_key(node, vertex, "mark_key");
+    const IrExpr *time = ir_parameter(on_mark, "time", scalar(node->lowering, IR_INT));
+    stream_send(node, on_mark->body, station->first_inner, SIGNAL_MARK, time, NULL);
+    ir_evaluate(on_mark->body, ir_call(keyed->review, IR_LIST(time)));
+    keyed->on_mark = on_mark;
+    return keyed;
+}
+
+static const IrExpr *end_callback(Node *node, size_t vertex)
+{
+    IrFunction *on_end = start_on_key(node, vertex, "end_key");
+    callback_pass_on(node, on_end, station_at(node, vertex)->first_inner, SIGNAL_END);
+    return ir_function_address(on_end);
+}
+
+const IrExpr *keyed_create(Node *node, size_t vertex)
+{
+    Ir *ir = node->lowering->ir;
+    const Station *station = station_at(node, vertex);
+    const Keyed *keyed = with_functions(node, vertex);
+    IrFunction *start = start_on_key(node, vertex, "start_key"), *release = start_on_key(node, vertex, "release_key");
+    vector_each (member, keyed->members) {
+        state_start(node, start->body, *member);
+        state_release(node, release->body, *member);
+    }
+    if (keyed->promised)
+        ir_assign(start->body, keyed->promised, ir_int(ir, INT64_MIN));
+    ExprList arguments = station->vertex.op->arguments;
+    const IrExpr *outer =
+        station->owner == NO_OWNER ? ir_zero(station->state->type) : station_at(node, station->owner)->state;
+    return ir_runtime(station->state->type, "sio_keys_create",
+                      IR_LIST(outer, ir_sizeof(keyed->type),
+                              ir_int(ir, arguments.count > 1 ? sio_nanoseconds(arguments.items[0]->real) : 0),
+                              ir_function_address(start), ir_function_address(keyed->on_mark),
+                              end_callback(node, vertex), ir_function_address(release)));
+}
+
+/* Makes the key of this value the one in hand. */
+static void find_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
+{
+    Lowering *lowering = node->lowering;
+    Program *program = lowering->program;
+    const Station *station = station_at(node, vertex);
+    const Expr *function = key_function(node, vertex);
+    const Local *parameter = local_new(program, NULL, function->type->parts.items[0]);
+    const Expr *once = expr_global(program, function->span,
+                                   program_constant(program, symbol(program->context, station->name), function));
+    const Expr *body =
+        expr_apply(program, function->span, once, EXPRS(program, expr_local(program, function->span, parameter)));
+    FlatFunction *flat = specialise_query(lowering->specialiser, "key", (LocalList){&parameter, 1, 1}, body);
+    const IrExpr *key = ir_let(block, "key", ir_call(lower_function(lowering, flat), IR_LIST(value)));
+    const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_keys_writer", IR_LIST(station->state));
+    key_write(lowering, block, body->type, ir_let(block, "writer", writer), key);
+    count_release(lowering, block, body->type, key);
+    const IrExpr *found = ir_runtime(ir_any_pointer(lowering->ir), "sio_keys_find", IR_LIST(station->state));
+    ir_assign(block, station->keyed->current, ir_cast(station->keyed->current->type, found));
+}
+
+static void take_value(Node *node, IrFunction *entry, size_t vertex, const Type *time_type, const IrExpr *time)
+{
+    Lowering *lowering = node->lowering;
+    const Station *station = station_at(node, vertex);
+    const Keyed *keyed = with_functions(node, vertex);
+    const IrExpr *value =
+        ir_parameter(entry, "value", layout_of(lowering, operator_at(node, station->first_inner)->type));
+    IrExprList parts = time_to_parts(node, time_type, time);
+    const IrExpr *is_mark = has_clock(node, vertex) ? parts.items[0] : ir_bool(lowering->ir, false),
+                 *mark = parts.items[1];
+    ir_perform(ir_if(entry->body, is_mark)->body, "sio_keys_advance", IR_LIST(station->state, mark));
+    find_key(node, entry->body, vertex, value);
+    stream_send(node, entry->body, station->first_inner, SIGNAL_VALUE, time, value);
+    IrStatement *choice = ir_if(entry->body, is_mark);
+    if (station->vertex.op->arguments.count > 1)
+        ir_perform(choice->body, "sio_keys_touch", IR_LIST(station->state, keyed->current, mark));
+    ir_evaluate(choice->body,
+                ir_call(keyed->on_mark, IR_LIST(ir_cast(ir_any_pointer(lowering->ir), keyed->current), mark)));
+    ir_evaluate(choice->otherwise, ir_call(keyed->review, IR_LIST(never(node))));
+}
+
+void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal)
+{
+    Lowering *lowering = node->lowering;
+    const IrExpr *keys = station_at(node, vertex)->state;
+    const Type *time_type =
+        signal_time_type(lowering->program, operator_at(node, vertex)->inputs.items[0]->facts, signal);
+    const IrExpr *time = ir_parameter(entry, "time", layout_of(lowering, time_type));
+    if (signal == SIGNAL_VALUE) {
+        take_value(node, entry, vertex, time_type, time);
+    } else if (signal == SIGNAL_MARK && has_clock(node, vertex)) {
+        ir_perform(entry->body, "sio_keys_advance", IR_LIST(keys, time));
+        const IrExpr *mark = ir_let(entry->body, "mark", ask(lowering, IR_INT, "sio_keys_mark", IR_LIST(keys, time)));
+        IrBlock *promising = ir_if(entry->body, ir_binary(mark, IR_UNEQUAL, ir_int(lowering->ir, INT64_MIN)))->body;
+        stream_send(node, promising, vertex, SIGNAL_MARK, mark, NULL);
+    } else if (signal == SIGNAL_END) {
+        IrExprList clock = time_to_parts(node, time_type, time);
+        ir_perform(entry->body, "sio_keys_end", IR_LIST(keys, clock.items[0], clock.items[1]));
+        stream_send(node, entry->body, vertex, SIGNAL_END, time, NULL);
+    }
+}
+
+/* The time of an inner result, as the stream that leaves has it. */
+static const IrExpr *outer_time(Node *node, size_t vertex, size_t inner, const IrExpr *time)
+{
+    Program *program = node->lowering->program;
+    IrExprList parts =
+        time_to_parts(node, signal_time_type(program, operator_at(node, inner)->facts, SIGNAL_VALUE), time);
+    return time_from_parts(node, signal_time_type(program, operator_at(node, vertex)->facts, SIGNAL_VALUE),
+                           parts.items[0], parts.items[1]);
+}
+
+void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const IrExpr *time, const IrExpr *value)
+{
+    Lowering *lowering = node->lowering;
+    size_t vertex = station_at(node, inner)->owner;
+    const Station *station = station_at(node, vertex);
+    const Keyed *keyed = station->keyed;
+    if (keyed->promised && (signal == SIGNAL_MARK || signal == SIGNAL_END))
+        ir_assign(block, keyed->promised, signal == SIGNAL_MARK ? time : never(node));
+    if (signal != SIGNAL_VALUE)
+        return;
+    const Type *pair = station->vertex.op->type;
+    const IrExpr *reader =
+        ir_runtime(ir_handle(lowering->ir, "SioReader"), "sio_keys_reader", IR_LIST(station->state, keyed->current));
+    const IrExpr *key = ir_let(block, "key", key_read(lowering, pair->parts.items[0], reader));
+    stream_send(node, block, vertex, SIGNAL_VALUE, outer_time(node, vertex, inner, time),
+                layout_make(lowering, block, pair, 0, IR_LIST(key, value).items));
+}

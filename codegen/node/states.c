@@ -1,0 +1,73 @@
+/* The states of operators. One outside any streamByKey is a global; the others are members of their key's struct. */
+#include "codegen/lower/counts.h"
+#include "codegen/lower/function.h"
+#include "codegen/lower/layout.h"
+#include "codegen/node/station.h"
+
+bool has_state(const Node *node, size_t vertex)
+{
+    OperatorKind kind = vertex_at(node, vertex)->op->kind;
+    return kind != OPERATOR_SOURCE && kind != OPERATOR_SINK && kind != OPERATOR_KEY_INPUT;
+}
+
+static const Expr *first_state(Node *node, size_t vertex)
+{
+    return machine_part(node->lowering->program, station_at(node, vertex)->machine, "start");
+}
+
+void state_declare(Node *node, size_t vertex)
+{
+    Lowering *lowering = node->lowering;
+    Station *station = station_at(node, vertex);
+    const Operator *op = station->vertex.op;
+    station->entries = arena_array(lowering->arena, const IrFunction *, op->inputs.count *SIGNAL_COUNT);
+    if (!op->inner)
+        machine_choose(node, vertex);
+    const IrType *type =
+        op->inner ? ir_handle(lowering->ir, "SioKeys") : layout_of(lowering, first_state(node, vertex)->type);
+    if (station->owner == NO_OWNER)
+        station->state = ir_global(arena_format(lowering->arena, "state_of_%s", station->name), type, NULL);
+    else
+        station->state = keyed_add_member(node, station->owner, station->name, type);
+    if (op->inner)
+        keyed_declare(node, vertex);
+}
+
+void state_start(Node *node, IrBlock *block, size_t vertex)
+{
+    Lowering *lowering = node->lowering;
+    const Station *station = station_at(node, vertex);
+    if (station->keyed) {
+        ir_assign(block, station->state, keyed_create(node, vertex));
+    } else if (station->state) {
+        const char *name = arena_format(lowering->arena, "start_%s", station->name);
+        FlatFunction *flat = specialise(lowering->specialiser, name, (LocalList){0}, first_state(node, vertex));
+        ir_assign(block, station->state, ir_call(lower_function(lowering, flat), IR_NO_OPERANDS));
+    }
+}
+
+void state_release(Node *node, IrBlock *block, size_t vertex)
+{
+    const Station *station = station_at(node, vertex);
+    if (station->keyed)
+        ir_perform(block, "sio_keys_destroy", IR_LIST(station->state));
+    else
+        count_release(node->lowering, block, first_state(node, vertex)->type, station->state);
+}
+
+const IrExpr *state_ask(Node *node, size_t vertex, const char *question, const IrExpr *argument)
+{
+    Lowering *lowering = node->lowering;
+    Program *program = lowering->program;
+    const Station *station = station_at(node, vertex);
+    const Expr *function = machine_part(program, station->machine, question);
+    const Local *locals[] = {local_new(program, symbol(program->context, "state"), first_state(node, vertex)->type),
+                             local_new(program, NULL, function->type->parts.items[0])};
+    const Expr *state = expr_local(program, function->span, locals[0]);
+    ExprList arguments =
+        argument ? EXPRS(program, expr_local(program, function->span, locals[1]), state) : EXPRS(program, state);
+    FlatFunction *flat = specialise_query(
+        lowering->specialiser, arena_format(lowering->arena, "%s_%s", question, station->name),
+        (LocalList){locals, arguments.count, 0}, expr_apply(program, function->span, function, arguments));
+    return ir_call(lower_function(lowering, flat), IR_LIST(station->state, argument));
+}

@@ -1,0 +1,176 @@
+#include "runtime/keys.h"
+
+#include "runtime/arithmetic.h"
+#include "runtime/memory.h"
+
+#include <stdlib.h>
+
+SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
+                                 SioOnKeyMark *on_mark, SioOnKeyEnd *on_end, SioOnKey *release)
+{
+    SioKeys *keys = sio_allocate(sizeof *keys);
+    *keys = (SioKeys){.table.state_size = state_size + (silence ? sizeof(int64_t) : 0),
+                      .outer = outer,
+                      .silence = silence,
+                      .final_clock = INT64_MAX,
+                      .start = start,
+                      .release = release,
+                      .on_mark = on_mark,
+                      .on_end = on_end};
+    sio_writer_reserve(&keys->writer, 1); /* A key may have no bytes, but they must be somewhere. */
+    return keys;
+}
+
+static SioKey *sio_key_of(const void *state)
+{
+    return (SioKey *)state - 1;
+}
+
+static void sio_keys_forget(SioKeys *keys, SioKey *key)
+{
+    keys->release(key + 1);
+    for (int kind = 0; kind < SIO_HEAP_KINDS; kind++)
+        sio_key_heap_remove(&keys->heaps[kind], kind, key);
+    sio_key_table_remove(&keys->table, key);
+}
+
+/* Lists every key in the memory of the heap of deadlines, which it empties. */
+static SioTimedKey *sio_keys_list(SioKeys *keys)
+{
+    SioKeyHeap *heap = &keys->heaps[SIO_BY_DEADLINE];
+    sio_key_heap_reserve(heap, keys->table.count);
+    heap->count = 0;
+    for (size_t slot = 0, count = 0; slot < keys->table.capacity; slot++)
+        if (keys->table.tags[slot]) {
+            heap->items[count++].key = keys->table.slots[slot];
+            keys->table.slots[slot]->places[SIO_BY_DEADLINE] = 0;
+        }
+    return heap->items;
+}
+
+SIO_API void sio_keys_destroy(SioKeys *keys)
+{
+    const SioTimedKey *all = sio_keys_list(keys);
+    for (size_t count = keys->table.count; count > 0; count--)
+        sio_keys_forget(keys, all[count - 1].key);
+    for (int kind = 0; kind < SIO_HEAP_KINDS; kind++)
+        free(keys->heaps[kind].items);
+    sio_key_table_free(&keys->table);
+    sio_writer_release(&keys->writer);
+    sio_free(keys, sizeof *keys);
+}
+
+SIO_API SioReader *sio_keys_reader(SioKeys *keys, const void *state)
+{
+    const char *bytes = sio_key_bytes(&keys->table, sio_key_of(state));
+    keys->reader = (SioReader){.next = bytes, .end = bytes + sio_key_of(state)->size};
+    return &keys->reader;
+}
+
+SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys)
+{
+    int64_t limit = INT64_MAX;
+    for (; keys; keys = keys->outer)
+        limit = keys->final_clock < limit ? keys->final_clock : limit;
+    return limit;
+}
+
+/* A key's expiry is kept at the end of its state, with its bits flipped so that zeros mean never. */
+static char *sio_keys_expiry_place(const SioKeys *keys, SioKey *key)
+{
+    return (char *)(key + 1) + keys->table.state_size - sizeof(int64_t);
+}
+
+SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time)
+{
+    int64_t flipped = sio_saturating_add(time, keys->silence) ^ INT64_MAX;
+    memcpy(sio_keys_expiry_place(keys, sio_key_of(state)), &flipped, sizeof flipped);
+}
+
+static int64_t sio_keys_expiry(const SioKeys *keys, SioKey *key)
+{
+    int64_t flipped = 0;
+    if (keys->silence)
+        memcpy(&flipped, sio_keys_expiry_place(keys, key), sizeof flipped);
+    int64_t expiry = flipped ^ INT64_MAX;
+    return flipped && expiry <= sio_keys_clock_limit(keys) ? expiry : INT64_MAX;
+}
+
+static int64_t sio_keys_due(const SioKeys *keys, SioKey *key)
+{
+    int64_t expiry = sio_keys_expiry(keys, key);
+    return expiry < key->deadline ? expiry : key->deadline;
+}
+
+/* A deadline that moves later is left where it is in the heap until it comes up, so most values move nothing. */
+SIO_API void sio_keys_review(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle)
+{
+    SioKey *key = sio_key_of(state);
+    if (is_idle) {
+        sio_keys_forget(keys, key);
+        return;
+    }
+    SioKeyHeap *heap = &keys->heaps[SIO_BY_DEADLINE];
+    int64_t before = key->deadline;
+    key->deadline = deadline;
+    int64_t due = sio_keys_due(keys, key);
+    uint32_t place = key->places[SIO_BY_DEADLINE];
+    if (place ? deadline < before && due < heap->items[place - 1].time : due != INT64_MAX)
+        sio_key_heap_set(heap, SIO_BY_DEADLINE, key, due);
+    if (hold != INT64_MAX)
+        sio_key_heap_set(&keys->heaps[SIO_BY_HOLD], SIO_BY_HOLD, key, hold);
+    else if (key->places[SIO_BY_HOLD])
+        sio_key_heap_remove(&keys->heaps[SIO_BY_HOLD], SIO_BY_HOLD, key);
+}
+
+/* Takes out the keys that are due first, and leaves them in order just after the heap. Returns how many. */
+static size_t sio_keys_take_due(SioKeys *keys, int64_t time)
+{
+    SioKeyHeap *heap = &keys->heaps[SIO_BY_DEADLINE];
+    size_t count = 0;
+    while (sio_key_heap_first(heap) == time) {
+        SioKey *key = heap->items[0].key;
+        int64_t due = sio_keys_due(keys, key);
+        if (due != time && due != INT64_MAX) {
+            sio_key_heap_set(heap, SIO_BY_DEADLINE, key, due);
+            continue;
+        }
+        sio_key_heap_remove(heap, SIO_BY_DEADLINE, key);
+        heap->items[heap->count] = due == time ? (SioTimedKey){time, key} : heap->items[heap->count + count];
+        count += due == time;
+    }
+    sio_key_table_sort(&keys->table, heap->items + heap->count, count);
+    return count;
+}
+
+/* Each key goes back in the heap at most once, so the heap never grows into those that are still to be done. */
+SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
+{
+    SioKeyHeap *heap = &keys->heaps[SIO_BY_DEADLINE];
+    for (int64_t first; (first = sio_key_heap_first(heap)) <= time && first != INT64_MAX;) {
+        size_t count = sio_keys_take_due(keys, first);
+        for (const SioTimedKey *due = heap->items + heap->count; count > 0; count--) {
+            SioKey *key = (due++)->key;
+            if (sio_keys_expiry(keys, key) != first) {
+                keys->on_mark(key + 1, first);
+                continue;
+            }
+            keys->on_end(key + 1, true, first);
+            sio_keys_forget(keys, key);
+        }
+    }
+}
+
+SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
+{
+    keys->final_clock = has_clock ? clock : INT64_MIN;
+    sio_keys_pass_deadlines(keys, INT64_MAX);
+    keys->final_clock = INT64_MAX;
+    SioTimedKey *all = sio_keys_list(keys);
+    size_t count = keys->table.count;
+    sio_key_table_sort(&keys->table, all, count);
+    for (size_t i = 0; i < count; i++) {
+        keys->on_end(all[i].key + 1, has_clock, clock);
+        sio_keys_forget(keys, all[i].key);
+    }
+}
