@@ -7,8 +7,7 @@ typedef struct {
     Program *program;
     const Graph *graph;
     Stage *stages; /* Beside the vertices. */
-    SioNode *node;
-    Evaluator *evaluator; /* From the node's start on, since it belongs to the thread that runs the node. */
+    Runner runner; /* It gets its evaluator when the node starts, on the thread that runs the node. */
     bool has_failed;
 } Interpreter;
 

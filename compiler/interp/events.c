@@ -2,7 +2,7 @@
 #include "compiler/interp/stage.h"
 
 typedef struct {
-    Evaluator *evaluator;
+    Runner runner;
     const Operator *stream;
     const Feed *feeds;
     size_t feed_count;
@@ -15,35 +15,45 @@ static void collect(Stage *stage, Input *input, Event event)
     vector_push(stage->heap->arena, (EventList *)stage->data, event);
 }
 
-static void feed(const Run *run, Stage *stage)
+static void feed(Stage *stage, EventList events)
 {
-    for (size_t i = 0; i < run->feed_count; i++)
-        for (size_t k = 0; run->feeds[i].stream == stage->op && k < run->feeds[i].events.count; k++) {
-            Event event = run->feeds[i].events.items[k];
-            value_retain(event.value);
-            emit(stage, event);
-        }
-    emit_end(stage, (Moment){0});
+    vector_each (event, events) {
+        value_retain(event->value);
+        if (event->is_mark)
+            emit_mark(stage, moment_at(event->time));
+        else
+            emit(stage, *event);
+    }
 }
 
 static void run_events(void *data)
 {
     static const Behaviour collector = {.value = collect, .tick = collect};
-    const Run *run = data;
-    const Operator *stream = run->stream, sink = {.kind = OPERATOR_SINK, .inputs = {&stream, 1, 1}}, *root = &sink;
-    const Graph *graph = graph_from_sinks(run->evaluator->program, (OperatorList){&root, 1, 1});
+    Run *run = data;
+    const Operator sink = {.kind = OPERATOR_SINK, .inputs = {&run->stream, 1, 1}};
+    const Graph *graph = graph_from_stream(run->runner.arena, NULL, &sink);
     size_t count = graph->vertices.count;
-    Stage *stages = stages_create(run->evaluator->heap.arena, graph);
+    Stage *stages = stages_create(&run->runner, graph, NULL);
     stages[count - 1].behaviour = &collector;
     stages[count - 1].data = run->result;
-    stages_start(stages, count, run->evaluator, NULL);
-    for (Stage *stage = stages; stage < stages + count; stage++)
-        if (stage->op->kind == OPERATOR_SOURCE || stage->op->kind == OPERATOR_HOLE)
-            feed(run, stage);
+    stages_start(stages, count);
+    for (Stage *stage = stages; stage < stages + count; stage++) {
+        for (size_t i = 0; i < run->feed_count; i++)
+            if (run->feeds[i].stream == stage->op)
+                feed(stage, run->feeds[i].events);
+        if (stage->op->inputs.count == 0)
+            emit_end(stage, stage->mark);
+    }
+    stages_stop(stages, count);
 }
 
 Failure interpret_events(Evaluator *evaluator, const Operator *stream, const Feed *feeds, size_t feed_count,
                          EventList *result)
 {
-    return evaluator_try(evaluator, run_events, &(Run){evaluator, stream, feeds, feed_count, result});
+    Run run = {{.evaluator = evaluator, .arena = arena_create()}, stream, feeds, feed_count, result};
+    Failure failure = evaluator_try(evaluator, run_events, &run);
+    vector_each (value, run.runner.owned)
+        value_release(&evaluator->heap, *value);
+    arena_destroy(run.runner.arena);
+    return failure;
 }

@@ -12,12 +12,13 @@ int interpret_node(Program *program, const Graph *graph, const char **uri_of);
 typedef struct {
     bool is_timed, has_value;
     int64_t time;
-    Value value; /* Zeroed in a tick. */
+    Value value;  /* Zeroed in a tick. */
+    bool is_mark; /* Only in a feed: it is no event, but a mark at `time`. */
 } Event;
 
 typedef VECTOR(Event) EventList;
 
-/* All the events of a source or hole. */
+/* All the events of a source or hole. Its last mark is its final clock. */
 typedef struct {
     const Operator *stream;
     EventList events;

@@ -1,6 +1,8 @@
 /* The operators with several inputs. Each holds events until it knows what comes next. */
 #include "compiler/interp/stage.h"
 
+enum { LEFT, RIGHT };
+
 static bool is_spent(const Input *input)
 {
     return input->has_ended && held_count(input) == 0;
@@ -9,16 +11,21 @@ static bool is_spent(const Input *input)
 /* No event that an input has yet to give ranks before this. */
 static Moment next_rank(const Input *input)
 {
-    return held_count(input) > 0 ? held_at(input, 0)->rank : input->mark;
+    if (held_count(input) > 0)
+        return held_at(input, 0)->rank;
+    return input->is_monotone && is_before(input->mark, input->rank) ? input->rank : input->mark;
 }
 
-/* The first of the inputs that are not spent for which `measure` is earliest, or NULL. */
+/* Of the inputs that are not spent, the one for which `measure` is earliest, or NULL. Ties go to the first, but to the
+ * right one of a streamLatest. */
 static Input *earliest_input(Stage *stage, Moment (*measure)(const Input *input))
 {
     Input *earliest = NULL;
-    for (Input *input = stage->inputs; input < stage->inputs + stage->op->inputs.count; input++)
+    for (size_t i = 0; i < stage->op->inputs.count; i++) {
+        Input *input = &stage->inputs[stage->op->kind == OPERATOR_LATEST ? RIGHT - i : i];
         if (!is_spent(input) && (!earliest || is_before(measure(input), measure(earliest))))
             earliest = input;
+    }
     return earliest;
 }
 
@@ -31,15 +38,29 @@ static Moment latest_clock(const Stage *stage)
     return latest;
 }
 
+/* It has no arguments, so the last right value is kept, as a Maybe, in the place of one. */
+static void pair_with_latest(Stage *stage, const Input *input, Event event)
+{
+    Value *latest = &stage->arguments[0];
+    if (event.has_value && input == &stage->inputs[LEFT]) {
+        emit_value(stage, moment_of(event), value_pair(stage->heap, event.value, value_retain(*latest)));
+    } else if (event.has_value) {
+        value_release(stage->heap, *latest);
+        *latest = value_just(stage->heap, event.value);
+    }
+}
+
 static void merge_advance(Stage *stage, Input *input)
 {
-    while ((input = earliest_input(stage, next_rank))) {
+    while ((input = earliest_input(stage, next_rank)) && held_count(input) > 0)
+        if (stage->op->kind == OPERATOR_LATEST)
+            pair_with_latest(stage, input, take_held(input));
+        else
+            emit(stage, take_held(input));
+    if (input)
         emit_mark(stage, input_floor(earliest_input(stage, input_floor)));
-        if (held_count(input) == 0)
-            return;
-        emit(stage, take_held(input));
-    }
-    emit_end(stage, latest_clock(stage));
+    else
+        emit_end(stage, latest_clock(stage));
 }
 
 static void merge_event(Stage *stage, Input *input, Event event)
@@ -48,22 +69,18 @@ static void merge_event(Stage *stage, Input *input, Event event)
     merge_advance(stage, input);
 }
 
-const Behaviour merge_behaviour = {merge_event, merge_event, merge_advance, merge_advance};
-
-/* How far the longer side had come when the shorter ended is chance, so a join ends without a clock. */
+/* How far the left side had come when the right one ended is chance, so a join's clock is that of its own pairs. */
 static void join_advance(Stage *stage, Input *input)
 {
     (void)input;
-    Input *left = &stage->inputs[0], *right = &stage->inputs[1];
+    Input *left = &stage->inputs[LEFT], *right = &stage->inputs[RIGHT];
     while (held_count(left) > 0 && held_count(right) > 0) {
         Event event = take_held(left);
-        event.value = value_pair(stage->heap, event.value, take_held(right).value);
-        emit(stage, event);
+        emit_value(stage, moment_of(event), value_pair(stage->heap, event.value, take_held(right).value));
+        emit_mark(stage, moment_of(event));
     }
     if (is_spent(left) || is_spent(right))
-        emit_end(stage, (Moment){0});
-    else
-        emit_mark(stage, input_floor(left));
+        emit_end(stage, left->is_monotone ? stage->last : (Moment){0});
 }
 
 static void join_value(Stage *stage, Input *input, Event event)
@@ -72,4 +89,11 @@ static void join_value(Stage *stage, Input *input, Event event)
     join_advance(stage, input);
 }
 
-const Behaviour join_behaviour = {join_value, drop_event, join_advance, join_advance};
+const Behaviour *behaviour_of_joining(const Operator *op)
+{
+    static const Behaviour merge = {merge_event, merge_event, merge_advance, merge_advance, holds_any};
+    static const Behaviour join = {join_value, drop_event, drop_mark, join_advance, NULL};
+    if (op->kind == OPERATOR_MERGE || op->kind == OPERATOR_LATEST)
+        return &merge;
+    return op->kind == OPERATOR_JOIN ? &join : NULL;
+}

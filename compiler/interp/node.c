@@ -1,26 +1,26 @@
 /* Runs a graph as a node of the runtime. */
 #include "compiler/interp/endpoints.h"
-#include "runtime/report.h"
 
 void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data)
 {
-    Failure failure = interpreter->has_failed ? FAILURE_NONE : evaluator_try(interpreter->evaluator, work, data);
+    Failure failure = interpreter->has_failed ? FAILURE_NONE : evaluator_try(interpreter->runner.evaluator, work, data);
     if (!failure)
         return;
     interpreter->has_failed = true;
-    sio_node_fail(interpreter->node, 1, "the program %s", failure_describe(failure));
+    sio_node_stop(interpreter->runner.node,
+                  arena_format(interpreter->runner.arena, "the program %s", failure_describe(failure)));
 }
 
 static void start_stages(void *data)
 {
     Interpreter *interpreter = data;
-    stages_start(interpreter->stages, interpreter->graph->vertices.count, interpreter->evaluator, interpreter->node);
+    stages_start(interpreter->stages, interpreter->graph->vertices.count);
 }
 
 static void start(void *data)
 {
     Interpreter *interpreter = data;
-    interpreter->evaluator = evaluator_create(interpreter->program);
+    interpreter->runner.evaluator = evaluator_create(interpreter->program);
     interpreter_try(interpreter, start_stages, interpreter);
 }
 
@@ -28,14 +28,14 @@ int interpret_node(Program *program, const Graph *graph, const char **uri_of)
 {
     Interpreter interpreter = {.program = program,
                                .graph = graph,
-                               .stages = stages_create(program->context->arena, graph),
-                               .node = sio_node_create("main")};
+                               .runner = {.arena = program->context->arena, .node = sio_node_create("main")}};
+    interpreter.stages = stages_create(&interpreter.runner, graph, NULL);
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         OperatorKind kind = graph->vertices.items[vertex].op->kind;
         if (kind == OPERATOR_SOURCE || kind == OPERATOR_SINK)
             (kind == OPERATOR_SOURCE ? interpreter_add_source : interpreter_add_sink)(
                 &interpreter, vertex, uri_of[vertex] ? uri_of[vertex] : "-");
     }
-    sio_node_around(interpreter.node, start, NULL, &interpreter);
-    return (int)sio_node_run(interpreter.node, 1, (char *[]){"sio", NULL});
+    sio_node_around(interpreter.runner.node, start, NULL, &interpreter);
+    return (int)sio_node_run(interpreter.runner.node, 1, (char *[]){"sio", NULL});
 }

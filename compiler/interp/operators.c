@@ -79,25 +79,11 @@ static void expand(Stage *stage, Input *input, Event event)
     drop_event(stage, input, event);
 }
 
-/* Its clock is the mark that it has emitted. */
-static void timed(Stage *stage, Input *input, Event event)
-{
-    Moment time = moment_at(evaluate_call(stage->evaluator, stage->arguments[1], (Value[]){value_retain(event.value)}, 1).integer);
-    if (is_before(time, stage->mark)) {
-        if (stage->node)
-            sio_report_late(stage->node, time.time, stage->mark.time);
-        drop_event(stage, input, event);
-        return;
-    }
-    emit_mark(stage, time);
-    emit_value(stage, time, event.value);
-}
-
-/* For an operator whose times owe nothing to its input's. */
-static void end_by_own_clock(Stage *stage, Input *input)
+/* Its events may claim any time, so the input's clock says nothing of them. */
+static void end_without_clock(Stage *stage, Input *input)
 {
     (void)input;
-    emit_end(stage, stage->mark);
+    emit_end(stage, (Moment){0});
 }
 
 static void with_time(Stage *stage, Input *input, Event event)
@@ -118,7 +104,7 @@ static void from_events(Stage *stage, Input *input, Event event)
     relay(stage, input, event_from_record(stage->heap, event.value));
 }
 
-const Behaviour *behaviour_of_operator(OperatorKind kind)
+const Behaviour *behaviour_of_eventwise(const Operator *op)
 {
     static const Behaviour behaviours[OPERATOR_HOLE + 1] = {
         [OPERATOR_FILTER] = {.value = filter},
@@ -126,13 +112,12 @@ const Behaviour *behaviour_of_operator(OperatorKind kind)
         [OPERATOR_MAP] = {.value = map},
         [OPERATOR_SCAN] = {.value = scan},
         [OPERATOR_EXPAND] = {.value = expand},
-        [OPERATOR_TIMED] = {.value = timed, .tick = drop_event, .mark = drop_mark, .end = end_by_own_clock},
         [OPERATOR_MAP_MAYBE] = {.value = map_maybe},
         [OPERATOR_MAP_ACC] = {.value = map_acc},
         [OPERATOR_WITH_TIME] = {.value = with_time, .tick = with_time},
         [OPERATOR_EVENTS] = {.value = events, .tick = events},
-        [OPERATOR_FROM_EVENTS] = {.value = from_events, .mark = drop_mark, .end = end_by_own_clock},
+        [OPERATOR_FROM_EVENTS] = {.value = from_events, .mark = drop_mark, .end = end_without_clock},
         [OPERATOR_RELAY] = {.value = relay},
     };
-    return &behaviours[kind];
+    return behaviours[op->kind].value ? &behaviours[op->kind] : NULL;
 }

@@ -63,7 +63,7 @@ void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *u
     static const Behaviour behaviour = {.value = write_value};
     Stage *stage = &interpreter->stages[vertex];
     Writing *writing = arena_new(interpreter->program->context->arena, Writing);
-    writing->sink = sio_sink_create(interpreter->node, stage->op->endpoint, uri);
+    writing->sink = sio_sink_create(interpreter->runner.node, stage->op->endpoint, uri);
     writing->columns = columns_of(interpreter->program, stage->op->type);
     vector_each (column, writing->columns)
         sio_sink_add_column(writing->sink, column->name);

@@ -23,12 +23,12 @@ typedef struct {
     SioJson *json;
     SioSlice text;
     Moment moment;
+    int64_t silence;
 } Delivery;
 
 static void emit_arrival(Reading *reading, Value value)
 {
     Moment time = sio_source_is_timed(reading->source) ? moment_at(sio_source_time(reading->source)) : (Moment){0};
-    emit_mark(reading->stage, time);
     emit_value(reading->stage, time, value);
 }
 
@@ -118,6 +118,14 @@ static void deliver_end(void *data)
     emit_end(delivery->reading->stage, delivery->moment);
 }
 
+static void deliver_idle(void *data)
+{
+    const Delivery *delivery = data;
+    vector_each (outlet, delivery->reading->stage->outlets)
+        if (outlet->stage->op->kind == OPERATOR_TIMED)
+            timed_idle(outlet->stage, delivery->silence, sio_source_time(delivery->reading->source));
+}
+
 static void deliver(void (*work)(void *data), Delivery delivery)
 {
     interpreter_try(delivery.reading->interpreter, work, &delivery);
@@ -148,6 +156,11 @@ static void on_mark(void *reading, int64_t time)
 static void on_end(void *reading, bool has_clock, int64_t clock)
 {
     deliver(deliver_end, (Delivery){.reading = reading, .moment = {has_clock, clock}});
+}
+
+static void on_idle(void *reading, int64_t silence)
+{
+    deliver(deliver_idle, (Delivery){.reading = reading, .silence = silence});
 }
 
 static int64_t count_waiting(void *data)
@@ -194,9 +207,14 @@ void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char 
     Arena *arena = interpreter->program->context->arena;
     Reading *reading = arena_new(arena, Reading);
     *reading = (Reading){.interpreter = interpreter, .stage = &interpreter->stages[vertex]};
-    reading->source = sio_source_create(interpreter->node, reading->stage->op->endpoint, uri, reading);
+    reading->source = sio_source_create(interpreter->runner.node, reading->stage->op->endpoint, uri, reading);
     offer_formats(interpreter->program, reading, reading->stage->op->type);
     find_queues(arena, reading, vertex);
+    vector_each (outlet, reading->stage->outlets)
+        if (outlet->stage->op->kind == OPERATOR_TIMED) {
+            outlet->stage->data = reading->source;
+            sio_source_on_idle(reading->source, on_idle);
+        }
 
     SioInput *input = sio_source_input(reading->source);
     sio_input_on_mark(input, on_mark);

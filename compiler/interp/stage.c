@@ -1,66 +1,133 @@
 #include "compiler/interp/stage.h"
 
-#include <string.h>
+#include "runtime/arithmetic.h"
+
+#include <assert.h>
 
 /* The fields of an Event, by name. */
 enum { FIELD_TIME, FIELD_VALUE };
 
 static const Behaviour *behaviour_of(const Operator *op)
 {
-    if (op->kind == OPERATOR_WINDOW)
-        return behaviour_of_window(op->arguments.items[0]->primitive.operation);
-    if (op->kind == OPERATOR_MERGE)
-        return &merge_behaviour;
-    return op->kind == OPERATOR_JOIN ? &join_behaviour : behaviour_of_operator(op->kind);
+    const Behaviour *behaviour = op->kind == OPERATOR_BY_KEY ? &by_key_behaviour : behaviour_of_joining(op);
+    behaviour = behaviour ? behaviour : behaviour_of_timing(op);
+    behaviour = behaviour ? behaviour : behaviour_of_window(op);
+    return behaviour ? behaviour : behaviour_of_eventwise(op);
 }
 
-Stage *stages_create(Arena *arena, const Graph *graph)
+Stage *stages_create(Runner *runner, const Graph *graph, const Stage *owner)
 {
-    Stage *stages = arena_array(arena, Stage, graph->vertices.count);
+    Stage *stages = arena_array(runner->arena, Stage, graph->vertices.count);
     for (size_t index = 0; index < graph->vertices.count; index++) {
         const Vertex *vertex = &graph->vertices.items[index];
         Stage *stage = &stages[index];
-        stage->op = vertex->op;
-        stage->behaviour = behaviour_of(vertex->op);
-        stage->inputs = arena_array(arena, Input, vertex->inputs.count);
-        for (size_t i = 0; i < vertex->inputs.count; i++)
-            vector_push(arena, &stages[vertex->inputs.items[i]].outlets, (Outlet){stage, &stage->inputs[i]});
+        *stage = (Stage){.op = vertex->op, .behaviour = behaviour_of(vertex->op), .runner = runner, .owner = owner};
+        stage->inputs = arena_array(runner->arena, Input, vertex->inputs.count);
+        for (size_t i = 0; i < vertex->inputs.count; i++) {
+            stage->inputs[i].is_monotone = vertex->op->inputs.items[i]->facts.is_monotone;
+            vector_push(runner->arena, &stages[vertex->inputs.items[i]].outlets, (Outlet){stage, &stage->inputs[i]});
+        }
     }
     return stages;
 }
 
-void stages_start(Stage *stages, size_t count, Evaluator *evaluator, SioNode *node)
+static const Value *arguments_of(Runner *runner, const Operator *op)
+{
+    Value *values = table_get_pointer(&runner->arguments, op);
+    if (values)
+        return values;
+    bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
+    ExprList terms = is_window ? op->arguments.items[0]->primitive.operands : op->arguments;
+    values = arena_array(runner->arena, Value, ARGUMENT_LIMIT);
+    for (size_t i = 0; i < terms.count; i++) {
+        values[i] = evaluate(runner->evaluator, terms.items[i]);
+        vector_push(runner->arena, &runner->owned, values[i]);
+    }
+    table_put_pointer(runner->arena, &runner->arguments, op, values);
+    return values;
+}
+
+void stages_start(Stage *stages, size_t count)
 {
     for (Stage *stage = stages; stage < stages + count; stage++) {
-        stage->evaluator = evaluator;
-        stage->heap = &evaluator->heap;
-        stage->node = node;
-        ExprList arguments = stage->op->arguments;
-        if (stage->op->kind == OPERATOR_WINDOW)
-            arguments = arguments.items[0]->primitive.operands;
-        for (size_t i = 0; i < arguments.count; i++)
-            stage->arguments[i] = evaluate(evaluator, arguments.items[i]);
+        stage->evaluator = stage->runner->evaluator;
+        stage->heap = &stage->evaluator->heap;
+        const Value *arguments = arguments_of(stage->runner, stage->op);
+        for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
+            stage->arguments[i] = value_retain(arguments[i]);
     }
     for (Stage *stage = stages; stage < stages + count; stage++)
         if (stage->op->kind == OPERATOR_MERGE && stage->op->inputs.count == 0)
             emit_end(stage, (Moment){0});
 }
 
+void stages_stop(Stage *stages, size_t count)
+{
+    for (Stage *stage = stages; stage < stages + count; stage++) {
+        for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
+            value_release(stage->heap, stage->arguments[i]);
+        for (Input *input = stage->inputs; input < stage->inputs + stage->op->inputs.count; input++) {
+            drop_held(stage, input, held_count(input));
+            input->mark = input->rank = input->clock = (Moment){0};
+            input->has_ended = false;
+        }
+        stage->mark = stage->last = stage->edge = (Moment){0};
+        stage->has_ended = false;
+    }
+}
+
+int64_t span_of(const Stage *stage, size_t argument)
+{
+    return sio_nanoseconds(stage->arguments[argument].real);
+}
+
+bool has_time_reached(const Stage *stage, Moment time)
+{
+    for (; stage; stage = stage->owner)
+        if (stage->phase == PHASE_FROZEN && is_before(stage->inputs[0].clock, time))
+            return false;
+    return true;
+}
+
+/* Lets the sorted values go as far as the input's mark, or its end, makes certain. */
+static void release_sorted(Stage *stage, Input *input)
+{
+    if (operator_needs_order(stage->op))
+        sorter_release(stage, input, input->has_ended ? moment_at(INT64_MAX) : input->mark, stage->behaviour->value);
+}
+
 static void receive(Stage *stage, Input *input, Event event)
 {
-    if (stage->has_ended)
+    bool needs_order = operator_needs_order(stage->op);
+    if (stage->has_ended || (needs_order && !(event.is_timed && event.has_value))) {
         drop_event(stage, input, event);
-    else if (event.has_value)
+    } else if (needs_order && !input->is_monotone) {
+        sorter_add(stage, event);
+        release_sorted(stage, input);
+    } else if (event.has_value) {
         stage->behaviour->value(stage, input, event);
-    else if (stage->behaviour->tick)
+    } else if (stage->behaviour->tick) {
         stage->behaviour->tick(stage, input, event);
-    else
+    } else {
         emit(stage, event);
+    }
+}
+
+/* Generated code relies on what is known of each stream, and on its marks. */
+static void check_promises(Stage *stage, Event event)
+{
+    Facts facts = stage->op->facts;
+    assert(facts.timing != (event.is_timed ? TIMING_NEVER : TIMING_ALWAYS));
+    assert(facts.may_tick || event.has_value);
+    assert(!is_before(moment_of(event), stage->mark));
+    assert(!facts.is_monotone || !is_before(moment_of(event), stage->last));
+    stage->last = moment_of(event);
 }
 
 void emit(Stage *stage, Event event)
 {
     evaluator_step(stage->evaluator);
+    check_promises(stage, event);
     vector_each (outlet, stage->outlets) {
         value_retain(event.value);
         receive(outlet->stage, outlet->input, event);
@@ -75,11 +142,14 @@ void emit_value(Stage *stage, Moment time, Value value)
 
 void emit_mark(Stage *stage, Moment mark)
 {
-    if (!is_before(stage->mark, mark) || stage->has_ended)
+    if (!is_before(stage->mark, mark) || stage->has_ended || !stage->op->facts.may_mark)
+        return;
+    if (stage->owner && stage->owner->phase == PHASE_ENDING)
         return;
     stage->mark = mark;
     vector_each (outlet, stage->outlets) {
         outlet->input->mark = mark;
+        release_sorted(outlet->stage, outlet->input);
         if (outlet->stage->behaviour->mark)
             outlet->stage->behaviour->mark(outlet->stage, outlet->input);
         else
@@ -91,10 +161,12 @@ void emit_end(Stage *stage, Moment clock)
 {
     if (stage->has_ended)
         return;
+    assert(stage->owner || !is_before(clock, stage->mark));
     stage->has_ended = true;
     vector_each (outlet, stage->outlets) {
         outlet->input->has_ended = true;
         outlet->input->clock = clock;
+        release_sorted(outlet->stage, outlet->input);
         if (outlet->stage->behaviour->end)
             outlet->stage->behaviour->end(outlet->stage, outlet->input);
         else
@@ -112,23 +184,6 @@ void drop_mark(Stage *stage, Input *input)
 {
     (void)stage;
     (void)input;
-}
-
-void hold(Stage *stage, Input *input, Event event)
-{
-    if (input->first > held_count(input)) {
-        input->queue.count = held_count(input);
-        memmove(input->queue.items, input->queue.items + input->first, input->queue.count * sizeof(Held));
-        input->first = 0;
-    }
-    if (event.is_timed)
-        input->rank = moment_of(event);
-    vector_push(stage->heap->arena, &input->queue, (Held){event, input->mark, input->rank, input->turns++});
-}
-
-Event take_held(Input *input)
-{
-    return input->queue.items[input->first++].event;
 }
 
 Value event_to_record(Heap *heap, Event event)

@@ -1,11 +1,11 @@
 /* An operator while it runs. Events, marks and the end are pushed from stage to stage.
  *
- * A mark t promises that every later event is timed, at t or after. The arena owns the stages. An event's value is
- * consumed by whoever is given the event. */
+ * A mark t promises that every later event is timed, at t or after. The end carries the final clock, which no
+ * mark exceeds. The runner's arena owns the stages. An event's value is consumed by whoever is given the event. */
 #pragma once
 
 #include "compiler/interp/interpret.h"
-#include "runtime/node.h"
+#include "runtime/source.h"
 
 /* A time, or none, which comes before them all. */
 typedef struct {
@@ -15,29 +15,53 @@ typedef struct {
 
 typedef struct {
     Event event;
-    Moment floor; /* The mark before it, which holds for it and all that follow. */
-    Moment rank;  /* Its time, or that of the last timed event before it. */
-    uint64_t turn;
+    Moment floor;  /* A mark that holds for it and all that follow. */
+    Moment rank;   /* Its time, or that of the last timed event before it. */
+    uint64_t turn; /* Its place in the order of arrival. */
 } Held;
 
 typedef struct {
     VECTOR(Held) queue; /* Those before `first` have left. */
     size_t first;
-    uint64_t turns;
+    bool is_monotone;
     Moment mark, rank;
     bool has_ended;
     Moment clock; /* The final one. */
 } Input;
 
+/* Values that wait to be taken in time order, ties as they came. */
+typedef struct {
+    VECTOR(Held) heap;
+    uint64_t turns;
+} Sorter;
+
+/* What the stages of one run share. */
+typedef struct {
+    Evaluator *evaluator;
+    Arena *arena;
+    SioNode *node;   /* Where late values are reported, or NULL. */
+    Table arguments; /* From each operator to the values of its arguments, which are worked out once. */
+    Table indexes;   /* From each type of key to its IndexFunctions. */
+    VECTOR(Value) owned;
+} Runner;
+
+typedef enum {
+    PHASE_RUNNING,
+    PHASE_FROZEN, /* The keys' last windows are being closed by marks past the final clock. */
+    PHASE_ENDING, /* The keys are being ended. No mark is passed on inside them, since it could be one of those. */
+} Phase;
+
 typedef struct Stage Stage;
 
 /* What a kind of operator does. A mark or the end has been noted in the Input before its entry is called. An entry
- * that is NULL passes a tick, a mark or the end straight on. */
+ * that is NULL passes a tick, a mark or the end straight on. If the operator needs order, `value` is given only timed
+ * values, in time order. */
 typedef struct {
     void (*value)(Stage *stage, Input *input, Event event);
     void (*tick)(Stage *stage, Input *input, Event event);
     void (*mark)(Stage *stage, Input *input);
     void (*end)(Stage *stage, Input *input);
+    bool (*is_holding)(const Stage *stage); /* Whether it would hold back a late enough mark. NULL for never. */
 } Behaviour;
 
 typedef struct {
@@ -45,32 +69,46 @@ typedef struct {
     Input *input;
 } Outlet;
 
-enum { ARGUMENT_LIMIT = 3 };
+enum { ARGUMENT_LIMIT = 4 };
 
 struct Stage {
     const Operator *op;
     const Behaviour *behaviour;
     Evaluator *evaluator;
     Heap *heap;
-    SioNode *node; /* Where late values are reported, or NULL. */
+    Runner *runner;
+    const Stage *owner; /* The streamByKey that it is inside, or NULL. */
     Input *inputs;
     VECTOR(Outlet) outlets;
     Value arguments[ARGUMENT_LIMIT]; /* The operator's, or its window maker's. An accumulator is kept in its place. */
-    Moment mark;                     /* The latest that it has emitted. */
+    Sorter sorter;
+    Moment mark, last; /* The latest mark, and the latest time of an event, that it has emitted. */
     bool has_ended;
-    Moment edge; /* Of a time window: the last nanosecond of the one that it is filling. */
-    void *data;  /* Of a sink. */
+    Phase phase;   /* Of a streamByKey. */
+    int64_t start; /* Of the time window in hand. */
+    Moment edge;   /* The last nanosecond of that window; a deadline; or the latest time that a streamTimed has seen. */
+    void *data;    /* A sink's writer, a streamByKey's keys, or the SioSource that a streamTimed is on. */
 };
 
 /* One for each vertex, connected. Those of sinks have no behaviour yet. */
-Stage *stages_create(Arena *arena, const Graph *graph);
+Stage *stages_create(Runner *runner, const Graph *graph, const Stage *owner);
 
-/* Works out the arguments. */
-void stages_start(Stage *stages, size_t count, Evaluator *evaluator, SioNode *node);
+/* Gives them their arguments. Stopping releases what they hold, after which they can start again. */
+void stages_start(Stage *stages, size_t count);
+void stages_stop(Stage *stages, size_t count);
 
-const Behaviour *behaviour_of_operator(OperatorKind kind);
-const Behaviour *behaviour_of_window(Primitive maker);
-extern const Behaviour merge_behaviour, join_behaviour;
+/* Each is NULL for what another file defines. */
+const Behaviour *behaviour_of_eventwise(const Operator *op);
+const Behaviour *behaviour_of_window(const Operator *op);
+const Behaviour *behaviour_of_timing(const Operator *op);
+const Behaviour *behaviour_of_joining(const Operator *op);
+extern const Behaviour by_key_behaviour;
+
+/* Moves the clock of a streamTimed on, for a silence of its source. */
+void timed_idle(Stage *stage, int64_t silence, int64_t now);
+
+/* False for a time past the final clock, while a streamByKey around this stage is frozen. */
+bool has_time_reached(const Stage *stage, Moment time);
 
 void emit(Stage *stage, Event event);
 void emit_value(Stage *stage, Moment time, Value value);
@@ -80,9 +118,28 @@ void emit_end(Stage *stage, Moment clock);
 /* For a Behaviour. */
 void drop_event(Stage *stage, Input *input, Event event);
 void drop_mark(Stage *stage, Input *input);
+bool holds_any(const Stage *stage);
 
 void hold(Stage *stage, Input *input, Event event);
 Event take_held(Input *input); /* The oldest. */
+
+void sorter_add(Stage *stage, Event event);
+
+/* Gives `use` each value up to that time. */
+void sorter_release(Stage *stage, Input *input, Moment limit, void (*use)(Stage *stage, Input *input, Event event));
+
+/* Emits the values of the first `count` events held, with these bounds if the operator is streamWindowSpan. */
+typedef struct {
+    Moment time;
+    int64_t start, end;
+    size_t count;
+} Window;
+
+void emit_window(Stage *stage, const Input *input, Window window);
+void drop_held(Stage *stage, Input *input, size_t count);
+
+/* A duration among its arguments, in nanoseconds. */
+int64_t span_of(const Stage *stage, size_t argument);
 
 static inline size_t held_count(const Input *input)
 {
@@ -92,12 +149,6 @@ static inline size_t held_count(const Input *input)
 static inline Held *held_at(const Input *input, size_t index)
 {
     return &input->queue.items[input->first + index];
-}
-
-/* The mark that holds for all of an input's events that are held or yet to come. */
-static inline Moment input_floor(const Input *input)
-{
-    return held_count(input) > 0 ? held_at(input, 0)->floor : input->mark;
 }
 
 static inline Moment moment_at(int64_t time)
@@ -113,6 +164,13 @@ static inline Moment moment_of(Event event)
 static inline bool is_before(Moment left, Moment right)
 {
     return right.is_known && (!left.is_known || left.time < right.time);
+}
+
+/* The input's mark, held back so that it covers the events held too. */
+static inline Moment input_floor(const Input *input)
+{
+    bool is_held_back = held_count(input) > 0 && is_before(held_at(input, 0)->floor, input->mark);
+    return is_held_back ? held_at(input, 0)->floor : input->mark;
 }
 
 /* Between an event and a value of the type Event. Both consume what they are given. */

@@ -1,48 +1,40 @@
-/* The window makers. Each holds the events of its open windows. */
+/* The window makers that take events as they come. Each holds the events of its open windows. */
 #include "compiler/core/sequence.h"
 #include "compiler/interp/stage.h"
 #include "runtime/arithmetic.h"
-
-#include <stdlib.h>
 
 enum { EMPTY_WINDOW_LIMIT = 1000000 };
 
 /* The places of the arguments of windowMaker. */
 enum { STATE, STEP, FLUSH };
 
-/* The values among the first `count` events held. */
-static Value held_values(Stage *stage, const Input *input, size_t count)
+static Moment first_time(const Input *input)
 {
-    Value list = sequence_reserve(stage->heap, ITEMS_PLAIN, count);
-    for (size_t i = 0; i < count; i++) {
-        Event event = held_at(input, i)->event;
-        if (event.has_value)
-            list = sequence_push_back(stage->heap, ITEMS_PLAIN, list, value_retain(event.value));
-    }
-    return list;
+    return held_count(input) > 0 ? moment_of(held_at(input, 0)->event) : (Moment){0};
 }
 
-/* Emits a window of the first `count` events held, and lets the first `spent` of them go. */
-static void emit_window_at(Stage *stage, Input *input, Moment time, size_t count, size_t spent)
+/* Emits the first `count` events held at the time of the first, and lets `spent` of them go. */
+static void emit_from_first(Stage *stage, Input *input, size_t count, size_t spent)
 {
-    Value values = held_values(stage, input, count);
-    for (size_t i = 0; i < spent; i++)
-        drop_event(stage, input, take_held(input));
-    emit_value(stage, time, values);
-}
-
-static void emit_window(Stage *stage, Input *input, size_t count, size_t spent)
-{
-    emit_window_at(stage, input, count > 0 ? moment_of(held_at(input, 0)->event) : (Moment){0}, count, spent);
+    int64_t end = stage->op->kind == OPERATOR_WINDOW_SPAN ? sio_saturating_add(stage->start, span_of(stage, 0)) : 0;
+    emit_window(stage, input, (Window){first_time(input), stage->start, end, count});
+    drop_held(stage, input, spent);
 }
 
 static void emit_all_held(Stage *stage, Input *input)
 {
     if (held_count(input) > 0)
-        emit_window(stage, input, held_count(input), held_count(input));
+        emit_from_first(stage, input, held_count(input), held_count(input));
 }
 
-static void mark_up_to_held(Stage *stage, Input *input)
+/* For windows that do not overlap: those after the open one start at events yet to come. */
+static void mark_up_to_first(Stage *stage, Input *input)
+{
+    bool is_held_back = held_count(input) > 0 && is_before(first_time(input), input->mark);
+    emit_mark(stage, is_held_back ? first_time(input) : input->mark);
+}
+
+static void mark_up_to_floor(Stage *stage, Input *input)
 {
     emit_mark(stage, input_floor(input));
 }
@@ -53,63 +45,72 @@ static void end_with_held(Stage *stage, Input *input)
     emit_end(stage, input->clock);
 }
 
+static bool is_full(const Stage *stage, const Input *input)
+{
+    return held_count(input) == (uint64_t)stage->arguments[0].integer;
+}
+
 static void chop(Stage *stage, Input *input, Event event)
 {
     hold(stage, input, event);
-    if (held_count(input) == (uint64_t)stage->arguments[0].integer)
+    if (is_full(stage, input))
         emit_all_held(stage, input);
-    mark_up_to_held(stage, input);
+    mark_up_to_first(stage, input);
 }
 
 static void sliding(Stage *stage, Input *input, Event event)
 {
     hold(stage, input, event);
-    if (held_count(input) == (uint64_t)stage->arguments[0].integer)
-        emit_window(stage, input, held_count(input), 1);
-    mark_up_to_held(stage, input);
+    if (is_full(stage, input))
+        emit_from_first(stage, input, held_count(input), 1);
+    mark_up_to_floor(stage, input);
 }
 
 static void sliding_end(Stage *stage, Input *input)
 {
     while (held_count(input) > 0)
-        emit_window(stage, input, held_count(input), 1);
+        emit_from_first(stage, input, held_count(input), 1);
     emit_end(stage, input->clock);
+}
+
+static void trailing_count(Stage *stage, Input *input, Event event)
+{
+    drop_held(stage, input, is_full(stage, input));
+    hold(stage, input, event);
+    emit_window(stage, input, (Window){.time = moment_of(event), .count = held_count(input)});
 }
 
 static void complete_end(Stage *stage, Input *input)
 {
-    emit_window(stage, input, held_count(input), held_count(input));
+    emit_from_first(stage, input, held_count(input), held_count(input));
     emit_end(stage, input->clock);
 }
 
-static int64_t span_of(const Stage *stage)
+static void start_at(Stage *stage, int64_t start)
 {
-    return sio_nanoseconds(stage->arguments[0].real);
-}
-
-/* The last nanosecond of a window in which `time` comes that long after the start. */
-static Moment edge_of(const Stage *stage, int64_t time, int64_t into)
-{
-    return moment_at(sio_saturating_add(time, span_of(stage) - 1 - into));
+    stage->start = start;
+    stage->edge = moment_at(sio_saturating_add(start, span_of(stage, 0) - 1));
 }
 
 /* Moves on to the window that holds a time past the edge, emitting those between. */
-static void skip_to(Stage *stage, int64_t time)
+static void skip_to(Stage *stage, const Input *input, int64_t time)
 {
-    uint64_t start = (uint64_t)stage->edge.time + 1, span = (uint64_t)span_of(stage);
-    uint64_t distance = (uint64_t)time - start, empty_count = distance / span;
-    if (empty_count > EMPTY_WINDOW_LIMIT && stage->node)
-        sio_report_gap(stage->node, empty_count > INT64_MAX ? INT64_MAX : (int64_t)empty_count);
-    for (uint64_t i = 0; empty_count <= EMPTY_WINDOW_LIMIT && i < empty_count; i++)
-        emit_value(stage, moment_at((int64_t)(start + i * span)), (Value){0});
-    stage->edge = edge_of(stage, time, (int64_t)(distance % span));
+    uint64_t span = (uint64_t)span_of(stage, 0), distance = (uint64_t)time - (uint64_t)stage->edge.time - 1;
+    uint64_t empty_count = distance / span;
+    if (empty_count > EMPTY_WINDOW_LIMIT && stage->runner->node)
+        sio_report_gap(stage->runner->node, empty_count > INT64_MAX ? INT64_MAX : (int64_t)empty_count);
+    for (uint64_t i = 0; empty_count <= EMPTY_WINDOW_LIMIT && i < empty_count; i++) {
+        start_at(stage, stage->edge.time + 1);
+        emit_window(stage, input, (Window){moment_at(stage->start), stage->start, stage->edge.time + 1, 0});
+    }
+    start_at(stage, time - (int64_t)(distance % span));
 }
 
 /* Empty windows wait for a later event, so once the open one has closed, they are what may still come. */
 static void chop_time_mark(Stage *stage, Input *input)
 {
     if (!stage->edge.is_known || !is_before(stage->edge, input->mark)) {
-        mark_up_to_held(stage, input);
+        mark_up_to_first(stage, input);
         return;
     }
     emit_all_held(stage, input);
@@ -123,97 +124,53 @@ static void chop_time(Stage *stage, Input *input, Event event)
         return;
     }
     if (!stage->edge.is_known) {
-        stage->edge = edge_of(stage, event.time, 0);
+        start_at(stage, event.time);
     } else if (event.time > stage->edge.time) {
         emit_all_held(stage, input);
-        skip_to(stage, event.time);
+        skip_to(stage, input, event.time);
     }
     hold(stage, input, event);
-    mark_up_to_held(stage, input);
+    mark_up_to_first(stage, input);
 }
 
-static bool is_past_first(const Stage *stage, const Input *input, Moment time)
+static bool has_begun(const Stage *stage)
 {
-    return held_count(input) > 0 && is_before(edge_of(stage, held_at(input, 0)->event.time, 0), time);
+    return stage->edge.is_known;
 }
 
 /* Emits each window that an event, the mark or the end has closed. */
 static void sliding_time_close(Stage *stage, Input *input)
 {
     while (held_count(input) > 0) {
+        start_at(stage, first_time(input).time);
         size_t count = 1;
-        while (count < held_count(input) && !is_past_first(stage, input, moment_of(held_at(input, count)->event)))
+        while (count < held_count(input) && held_at(input, count)->event.time <= stage->edge.time)
             count++;
-        if (count == held_count(input) && !input->has_ended && !is_past_first(stage, input, input->mark))
+        if (count == held_count(input) && !input->has_ended && !is_before(stage->edge, input->mark))
             return;
-        emit_window(stage, input, count, 1);
+        emit_from_first(stage, input, count, 1);
     }
 }
 
 static void sliding_time_mark(Stage *stage, Input *input)
 {
-    if (is_past_first(stage, input, input->mark))
+    if (is_before(stage->edge, input->mark))
         sliding_time_close(stage, input);
-    mark_up_to_held(stage, input);
+    mark_up_to_floor(stage, input);
 }
 
 static void sliding_time(Stage *stage, Input *input, Event event)
 {
     (event.is_timed ? hold : drop_event)(stage, input, event);
-    if (is_past_first(stage, input, moment_of(event)))
+    if (held_count(input) == 1 || is_before(stage->edge, moment_of(event)))
         sliding_time_close(stage, input);
-    mark_up_to_held(stage, input);
+    mark_up_to_floor(stage, input);
 }
 
 static void sliding_time_end(Stage *stage, Input *input)
 {
     sliding_time_close(stage, input);
     emit_end(stage, input->clock);
-}
-
-static Moment tumbling_edge(const Stage *stage, const Event *event)
-{
-    return edge_of(stage, event->time, sio_mod(event->time, span_of(stage)));
-}
-
-/* The stage's edge is that of the earliest window held. */
-static void tumbling(Stage *stage, Input *input, Event event)
-{
-    if (event.is_timed && (held_count(input) == 0 || event.time <= stage->edge.time))
-        stage->edge = tumbling_edge(stage, &event);
-    (event.is_timed ? hold : drop_event)(stage, input, event);
-}
-
-static int compare_held(const void *left_held, const void *right_held)
-{
-    const Held *left = left_held, *right = right_held;
-    if (left->event.time != right->event.time)
-        return left->event.time < right->event.time ? -1 : 1;
-    return (left->turn > right->turn) - (left->turn < right->turn);
-}
-
-static bool is_tumbling_due(const Stage *stage, const Input *input)
-{
-    return held_count(input) > 0 && (input->has_ended || is_before(stage->edge, input->mark));
-}
-
-static void tumbling_advance(Stage *stage, Input *input)
-{
-    if (is_tumbling_due(stage, input))
-        qsort(held_at(input, 0), held_count(input), sizeof(Held), compare_held);
-    while (is_tumbling_due(stage, input)) {
-        size_t count = 1;
-        while (count < held_count(input) && held_at(input, count)->event.time <= stage->edge.time)
-            count++;
-        emit_mark(stage, stage->edge);
-        emit_window_at(stage, input, stage->edge, count, count);
-        if (held_count(input) > 0)
-            stage->edge = tumbling_edge(stage, &held_at(input, 0)->event);
-    }
-    if (input->has_ended)
-        emit_end(stage, input->clock);
-    else
-        emit_mark(stage, input->mark);
 }
 
 /* Consumes a list of lists of Events. */
@@ -223,7 +180,7 @@ static void emit_made_windows(Stage *stage, Input *input, Value windows)
         Value window = sequence_item(windows, i);
         for (size_t k = 0; k < window.length; k++)
             hold(stage, input, event_from_record(stage->heap, value_retain(sequence_item(window, k))));
-        emit_window(stage, input, window.length, window.length);
+        emit_from_first(stage, input, window.length, window.length);
     }
     value_release(stage->heap, windows);
 }
@@ -239,21 +196,22 @@ static void made(Stage *stage, Input *input, Event event)
 
 static void made_end(Stage *stage, Input *input)
 {
-    Value windows = evaluate_call(stage->evaluator, stage->arguments[FLUSH], &stage->arguments[STATE], 1);
-    emit_made_windows(stage, input, windows);
+    Value state = value_retain(stage->arguments[STATE]);
+    emit_made_windows(stage, input, evaluate_call(stage->evaluator, stage->arguments[FLUSH], &state, 1));
     emit_end(stage, (Moment){0});
 }
 
-const Behaviour *behaviour_of_window(Primitive maker)
+const Behaviour *behaviour_of_window(const Operator *op)
 {
     static const Behaviour behaviours[PRIMITIVE_COUNT] = {
-        [PRIMITIVE_CHOP] = {chop, drop_event, mark_up_to_held, end_with_held},
-        [PRIMITIVE_SLIDING] = {sliding, drop_event, mark_up_to_held, sliding_end},
-        [PRIMITIVE_CHOP_TIME] = {chop_time, chop_time, chop_time_mark, end_with_held},
-        [PRIMITIVE_SLIDING_TIME] = {sliding_time, sliding_time, sliding_time_mark, sliding_time_end},
-        [PRIMITIVE_TUMBLING] = {tumbling, drop_event, tumbling_advance, tumbling_advance},
-        [PRIMITIVE_COMPLETE] = {hold, hold, drop_mark, complete_end},
-        [PRIMITIVE_WINDOW_MAKER] = {made, made, drop_mark, made_end},
+        [PRIMITIVE_CHOP] = {chop, drop_event, mark_up_to_first, end_with_held, holds_any},
+        [PRIMITIVE_SLIDING] = {sliding, drop_event, mark_up_to_floor, sliding_end, holds_any},
+        [PRIMITIVE_CHOP_TIME] = {chop_time, chop_time, chop_time_mark, end_with_held, has_begun},
+        [PRIMITIVE_SLIDING_TIME] = {sliding_time, sliding_time, sliding_time_mark, sliding_time_end, holds_any},
+        [PRIMITIVE_TRAILING_COUNT] = {.value = trailing_count, .tick = drop_event},
+        [PRIMITIVE_COMPLETE] = {hold, hold, drop_mark, complete_end, NULL},
+        [PRIMITIVE_WINDOW_MAKER] = {made, made, drop_mark, made_end, NULL},
     };
-    return &behaviours[maker];
+    bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
+    return is_window && !operator_needs_order(op) ? &behaviours[operator_maker(op)] : NULL;
 }
