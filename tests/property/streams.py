@@ -20,6 +20,8 @@ INPUTS = {
     "a": 'a = loose "a"',
     "b": 'b = loose "b"',
     "rows": 'rows :: Stream ROW\nrows = streamSource "rows"',
+    "sorted": 'sorted :: Stream ROW\n'
+              'sorted = streamSource "sorted" |> streamTimedWithin 8ms (\\r -> Time.fromMillis r.t)',
     "timed": 'timed :: Stream ROW\ntimed = streamSource "timed" |> streamTimed (\\r -> Time.fromMillis r.t)',
 }
 
@@ -43,11 +45,14 @@ class Streams(Terms):
         self.row = row
         self.inputs = set()
         self.named = []
+        self.key_input = None  # Inside a streamByKey, the only stream that may be used.
 
     def source(self):
+        if self.key_input:
+            return self.key_input
         if self.named and self.chance(0.6):
             return self.rng.choice(self.named)
-        name = self.rng.choice(["a", "b", "rows", "timed", "timed"])
+        name = self.rng.choice(["a", "b", "rows", "timed", "timed", "sorted"])
         self.inputs.add(name)
         return Stream(name, INT if name in ("a", "b") else self.row, name != "rows")
 
@@ -55,13 +60,46 @@ class Streams(Terms):
         if length <= 0:
             return self.source()
         before = self.stream(length - 1)
-        if self.chance(0.2):
+        if not self.key_input and self.chance(0.2):
             name = self.fresh(self.prefix + "s")
             self.definitions.append(f"{name} :: Stream {before.type}\n{name} = {before.text}")
             before = before._replace(text=name)
             self.named.append(before)
         ways = [self.map, self.window, self.scan] * 3 + [self.filter, self.expand, self.merge, self.join, self.retime]
+        ways += [self.by_key] * (1 if self.key_input else 3) + [self.by_time] * 2 * before.may_be_windowed
         return self.rng.choice(ways)(before)
+
+    def duration(self):
+        return f"{self.rng.choice([1, 4, 5, 7.5, 10, 25])}ms"
+
+    def by_key(self, before):
+        outer, name = self.key_input, self.fresh("each")
+        self.key_input = before._replace(text=name)
+        inner = self.stream(self.rng.choice([0, 1, 1, 1, 2, 2]))
+        self.key_input = outer
+        key = INT if self.chance(0.7) else self.data_type()
+        chooser = self.function(before.type, key)
+        head = f"streamByKeyFor {self.duration()}" if before.may_be_windowed and self.chance(0.3) else "streamByKey"
+        keyed = self.then(before, of("Tuple", key, inner.type), head,
+                          f"({chooser} >>> (`mod` 3))" if key == INT else chooser, f"(\\{name} -> {inner.text})")
+        return keyed._replace(may_be_windowed=inner.may_be_windowed)
+
+    def by_time(self, before):
+        way, kept = self.rng.randrange(3), self.some_type()
+        if way == 0:
+            return self.then(before, before.type, "streamTimeout", self.duration())
+        if way == 1:
+            steps = [self.step(kept, before.type, [], 1) for _ in ("add", "remove")]
+            return self.then(before, kept, "streamTrailingFold", self.duration(), *steps, self.term(kept, [], 1))
+        span = Type("Record", (TIME, TIME, of("List", before.type)), ("start", "end", "values"))
+        spans = self.then(before, span, "streamWindowSpan", self.time_maker())
+        if self.chance(0.5):
+            return spans
+        return self.then(spans, of("Tuple", TIME, INT), "streamMap (\\w -> (w.start, length w.values))")
+
+    def time_maker(self):
+        name = self.rng.choice(["chopTime", "slidingTime", "tumbling", "hopping", "session", "trailing"])
+        return call(name, *(self.duration() for _ in range(2 if name == "hopping" else 1)))
 
     def function(self, *types):
         return self.term(function(*types), [], DEPTH)
@@ -95,10 +133,8 @@ class Streams(Terms):
         return self.then(before, result, "streamMapAcc", both, start)
 
     def maker(self, before):
-        makers = [f"(chop {self.rng.randint(1, 5)})", f"(sliding {self.rng.randint(1, 4)})", "complete"]
-        if before.may_be_windowed:
-            makers += [f"({name} {self.rng.choice([1, 4, 7.5, 10, 25])}ms)"
-                       for name in ("chopTime", "slidingTime", "tumbling")]
+        makers = [f"({name} {self.rng.randint(1, 4)})" for name in ("chop", "sliding", "trailingCount")] + ["complete"]
+        makers += [self.time_maker() for _ in range(6 * before.may_be_windowed)]
         if self.chance(0.85):
             return self.rng.choice(makers)
         test = self.term(BOOL, [("open", of("List", event_of(before.type)))], 1)
@@ -130,6 +166,9 @@ class Streams(Terms):
     def join(self, left):
         right, result = self.stream(self.rng.randint(0, 1)), self.some_type()
         sides = [f"({left.text})", f"({right.text})"]
+        if self.chance(0.4):
+            pair = of("Tuple", left.type, of("Maybe", right.type))
+            return left._replace(text=call("streamLatest", *sides), type=pair)
         if self.chance(0.6):
             return left._replace(text=call("streamJoin", *sides), type=of("Tuple", left.type, right.type))
         if self.chance(0.5):
@@ -149,7 +188,10 @@ class Streams(Terms):
         if way == 1:
             return events
         if way == 2:
-            retimed = self.then(before, before.type, "streamTimed", f"(\\x -> Time.fromMillis (mod ({number} x) 40))")
+            head = self.rng.choice(["streamTimed", "streamTimedWithin 10ms", "streamLate 4ms"])
+            retimed = self.then(before, before.type, head, f"(\\x -> Time.fromMillis (mod ({number} x) 40))")
+            if "Late" in head:
+                return retimed
         else:
             delay = f"toFloat (mod (maybe 0 {number} e.value) 9)"
             shift = f"(\\e -> {{ e | time = Maybe.map (Time.add ({delay})) e.time }})"
@@ -160,7 +202,7 @@ class Streams(Terms):
         stream = self.stream(self.rng.randint(1, 3))
         if stream.type.has_function:
             stream = self.map(stream, self.data_type())
-        if self.chance(0.6):
+        if self.chance(0.7):
             stream = self.then(stream, event_of(stream.type), "streamEvents")
         text = "\n".join([*self.definitions, f"{self.prefix} = {stream.text}\n  |> streamSink"])
         return Program(self.prefix, "csv" if self.chance(0.2) else "jsonl", text, frozenset(self.inputs))
@@ -204,8 +246,8 @@ class Batch:
         types = [INT, INT, INT, FLOAT, STRING, BOOL, of("List", INT)] + [random_type(rng) for _ in range(8)]
         self.row = Type("Record", (INT, INT, *(random_type(rng, functions=False) for _ in "pq")), ("t", "n", "p", "q"))
         self.files = {name: (f"{name}.jsonl", json_lines(self.loose_events(rng))) for name in "ab"}
-        self.files["rows"] = self.row_file(rng, "rows")
-        self.files["timed"] = self.row_file(rng, "timed")
+        for name, disorder in (("rows", 0.3), ("timed", 0.05), ("sorted", 0.3)):
+            self.files[name] = self.row_file(rng, name, disorder)
         self.programs = [Streams(rng, types, self.row, f"p{index}").program() for index in range(count)]
 
     @staticmethod
@@ -213,8 +255,8 @@ class Batch:
         return [{"t": time if rng.random() < 0.85 else None, "v": rng.randint(-3, 12) if rng.random() < 0.85 else None}
                 for time in times(rng, 0.15)]
 
-    def row_file(self, rng, name):
-        rows = [{**random_json(rng, self.row), "t": time, "n": rng.randint(-3, 12)} for time in times(rng, 0.05)]
+    def row_file(self, rng, name, disorder):
+        rows = [{**random_json(rng, self.row), "t": time, "n": rng.randint(-3, 12)} for time in times(rng, disorder)]
         if rng.random() < 0.5:
             return f"{name}.jsonl", json_lines(rows)
         return f"{name}.csv?header=true&delimiter=,&decimal=.", csv_text(self.row, rows)
