@@ -7,6 +7,8 @@
 #include "compiler/laws/discover.h"
 #include "compiler/rewrite/pattern.h"
 
+enum { SCRATCH_SIZE = 24 << 20 };
+
 static const char *const class_names[] = {
     [RULE_EXACT] = "exact", [RULE_REORDER] = "reorder", [RULE_RESHAPE] = "reshape"};
 
@@ -52,18 +54,27 @@ static void report_verdict(Context *context, const Rule *rule, Verdict verdict)
     fflush(stdout);
 }
 
+/* A check leaves megabytes in its arena, so the library's many rules are checked in compilations that come and go. */
 static Status check_rules(Rewriter *rewriter, size_t seed)
 {
     Context *context = rewriter->program->context;
-    Evaluator *evaluator = evaluator_create(rewriter->program);
-    vector_each (rule, rewriter->rules)
-        report_verdict(context, rule->rule, check_rule(rewriter, evaluator, rule, seed));
+    RewriteRule *rules = rewriter->rules.items;
+    size_t index = 0;
+    while (index < rewriter->rules.count && rules[index].rule->is_library) {
+        Context *scratch = context_create();
+        Rewriter *library = rewriter_create(driver_load(scratch, NULL));
+        for (; index < library->rules.count && arena_size(scratch->arena) < SCRATCH_SIZE; index++)
+            report_verdict(context, rules[index].rule, check_rule(library, &library->rules.items[index], seed));
+        context_destroy(scratch);
+    }
+    for (; index < rewriter->rules.count; index++)
+        report_verdict(context, rules[index].rule, check_rule(rewriter, &rules[index], seed));
     return context->error_count ? STATUS_ERROR : STATUS_DONE;
 }
 
 static Status discover_rules(Program *program, size_t seed)
 {
-    Discoveries found = discover_laws(evaluator_create(program), seed);
+    Discoveries found = discover_laws(program, seed);
     printf("-- %zu pipelines were run on %zu cases each. The rules imply %zu of their laws, but not these %zu.\n",
            found.pipeline_count, found.case_count, found.implied_count, found.laws.count);
     vector_each (law, found.laws)

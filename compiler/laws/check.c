@@ -141,7 +141,8 @@ static Verdict describe_failure(const Check *check)
     vector_each (feed, trial->feeds) {
         text_format(&text, "  %s = %s\n", feed->stream->endpoint,
                     trial_show_events(trial, feed->stream->type, feed->events));
-        verdict.event_count += feed->events.count;
+        vector_each (event, feed->events)
+            verdict.event_count += !event->is_mark;
     }
     text_format(&text, "  the left side gives:  %s\n", trial_show_events(trial, check->left->type, check->left_events));
     if (check->right_failure)
@@ -185,9 +186,9 @@ static Verdict untested(const Check *check)
     return (Verdict){.kind = VERDICT_UNTESTED, .text = text};
 }
 
-Verdict check_rule(Rewriter *rewriter, Evaluator *evaluator, RewriteRule *rule, uint64_t seed)
+Verdict check_rule(Rewriter *rewriter, RewriteRule *rule, uint64_t seed)
 {
-    Check check = {rewriter, rewriter->program, rule, .trial = trial_create(evaluator, hash_number(0, seed))};
+    Check check = {rewriter, rewriter->program, rule, .trial = trial_create(rewriter->program, hash_number(0, seed))};
     Verdict verdict = {.kind = VERDICT_HOLDS};
     size_t wirings = 0, failures = 0, case_count = 0;
     for (size_t draws = 0; draws < MOST_DRAWS && wirings < WIRINGS && failures < MOST_FAILURES; draws++) {

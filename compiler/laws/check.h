@@ -1,7 +1,6 @@
 /* Tests a rule, by running both of its sides on random functions and streams. The program's arena owns the verdict. */
 #pragma once
 
-#include "compiler/core/evaluate.h"
 #include "compiler/rewrite/rewriter.h"
 
 typedef enum { VERDICT_HOLDS, VERDICT_FAILS, VERDICT_UNTESTED } VerdictKind;
@@ -14,4 +13,4 @@ typedef struct {
 } Verdict;
 
 /* The same seed gives the same verdict. */
-Verdict check_rule(Rewriter *rewriter, Evaluator *evaluator, RewriteRule *rule, uint64_t seed);
+Verdict check_rule(Rewriter *rewriter, RewriteRule *rule, uint64_t seed);

@@ -265,12 +265,11 @@ static void build_on(Search *search, Pipeline *before)
     }
 }
 
-Discoveries discover_laws(Evaluator *evaluator, uint64_t seed)
+Discoveries discover_laws(Program *program, uint64_t seed)
 {
-    Program *program = evaluator->program;
     Search *search = arena_new(program->context->arena, Search);
     search->program = program;
-    search->trial = trial_create(evaluator, hash_number(0, seed));
+    search->trial = trial_create(program, hash_number(0, seed));
     search->vocabulary[0] = global_body(program, program_library(program, "Samples", "givingValues", (TypeList){0}));
     search->vocabulary[1] = global_body(program, program_library(program, "Samples", "givingLists", (TypeList){0}));
     search->names = trial_parameter_names(program, search->vocabulary[0]);

@@ -2,7 +2,7 @@
  * The program's arena owns the result. */
 #pragma once
 
-#include "compiler/core/evaluate.h"
+#include "compiler/core/program.h"
 
 typedef struct {
     size_t pipeline_count, case_count;
@@ -10,4 +10,4 @@ typedef struct {
     VECTOR(const char *) laws; /* The others, each as the text of a rule. */
 } Discoveries;
 
-Discoveries discover_laws(Evaluator *evaluator, uint64_t seed);
+Discoveries discover_laws(Program *program, uint64_t seed);

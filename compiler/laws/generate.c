@@ -271,18 +271,22 @@ static const Expr *generate_own_maker(Generator *generator, const Type *value)
 
 static const Expr *generate_maker(Generator *generator, const Type *type)
 {
-    static const Primitive makers[] = {PRIMITIVE_CHOP,         PRIMITIVE_SLIDING,  PRIMITIVE_CHOP_TIME,
-                                       PRIMITIVE_SLIDING_TIME, PRIMITIVE_TUMBLING, PRIMITIVE_COMPLETE};
+    static const Primitive makers[] = {
+        PRIMITIVE_CHOP,     PRIMITIVE_SLIDING, PRIMITIVE_CHOP_TIME, PRIMITIVE_SLIDING_TIME, PRIMITIVE_TUMBLING,
+        PRIMITIVE_COMPLETE, PRIMITIVE_HOPPING, PRIMITIVE_SESSION,   PRIMITIVE_TRAILING,     PRIMITIVE_TRAILING_COUNT};
     Program *program = generator->program;
     size_t form = choose(generator->choices, COUNT_OF(makers) + 1);
     if (form == COUNT_OF(makers))
         return generate_own_maker(generator, type->parts.items[0]);
     Primitive maker = makers[form];
-    int64_t size = 1 + (int64_t)choose(generator->choices, 4);
-    const Expr *operand = maker == PRIMITIVE_CHOP || maker == PRIMITIVE_SLIDING
-                              ? expr_int(program, (Span){0}, size)
-                              : expr_float(program, (Span){0}, (double)size);
-    return operation(generator, type, maker, expr_list_of(program, &operand, primitive_info(maker)->arity));
+    bool is_count = maker == PRIMITIVE_CHOP || maker == PRIMITIVE_SLIDING || maker == PRIMITIVE_TRAILING_COUNT;
+    ExprList sizes = {0};
+    while (sizes.count < primitive_info(maker)->arity) {
+        int64_t size = 1 + (int64_t)choose(generator->choices, 4);
+        vector_push(program->context->arena, &sizes,
+                    is_count ? expr_int(program, (Span){0}, size) : expr_float(program, (Span){0}, (double)size));
+    }
+    return operation(generator, type, maker, sizes);
 }
 
 const Expr *generate_term(Generator *generator, const Type *type)

@@ -14,13 +14,13 @@
 
 enum { MILLISECOND = 1000000, MOST_STREAMS = 3, VALUES_DRAWN = 150, ROOM = 64 << 20, LONGEST_UNIT_MS = 1000000000 };
 
-Trial *trial_create(Evaluator *evaluator, uint64_t seed)
+Trial *trial_create(Program *program, uint64_t seed)
 {
-    Arena *arena = evaluator->program->context->arena;
+    Arena *arena = program->context->arena;
     Trial *trial = arena_new(arena, Trial);
     *trial = (Trial){.choices = {.arena = arena, .random = seed},
-                     .generator = {.program = evaluator->program, .choices = &trial->choices},
-                     .evaluator = evaluator};
+                     .generator = {.program = program, .choices = &trial->choices},
+                     .evaluator = evaluator_create(program)};
     return trial;
 }
 
@@ -149,9 +149,9 @@ static void draw_feed(Trial *trial, Feed *feed, size_t length, int64_t unit)
     static const int64_t steps[] = {0, 1, 2, 0, 1, 3, 7, -1, -2, -5};
     Choices *choices = &trial->choices;
     const Stock *stock = stock_of(trial, feed->stream->type);
-    bool is_ordered = feed->stream->facts.is_ordered;
+    bool is_ordered = feed->stream->facts.is_monotone;
     size_t variety = choose(choices, 3) ? stock->count : 3; /* Few values make many repeats. */
-    int64_t time = 0;
+    int64_t time = 0, silence = is_ordered ? unit * (int64_t)choose(choices, 4) : 0;
     for (feed->events.count = 0; stock->count && choose_to_go_on(choices, length + 1);) {
         size_t form = choose(choices, is_ordered ? 1 : UNTIMED_TICK + 1);
         time += unit * steps[choose(choices, COUNT_OF(steps) - (is_ordered ? 3 : 0))];
@@ -161,6 +161,8 @@ static void draw_feed(Trial *trial, Feed *feed, size_t length, int64_t unit)
         event.value = event.has_value ? value : (Value){0};
         vector_push(choices->arena, &feed->events, event);
     }
+    if (is_ordered && feed->events.count)
+        vector_push(choices->arena, &feed->events, (Event){.is_timed = true, .time = time + silence, .is_mark = true});
 }
 
 void trial_draw_events(Trial *trial, size_t length)
@@ -282,11 +284,13 @@ static void show_events(void *data)
 {
     Reading *reading = data;
     vector_each (event, reading->events) {
+        if (event->is_mark && event->time == event[-1].time)
+            continue;
         text_append(&reading->text, event == reading->events.items ? "" : ", ");
         if (event->has_value)
             show_value(reading, event->value);
         else
-            text_append(&reading->text, "tick");
+            text_append(&reading->text, event->is_mark ? "the end" : "tick");
         if (event->is_timed)
             text_format(&reading->text, " at %.15gms", (double)event->time / MILLISECOND);
     }

@@ -19,7 +19,7 @@ typedef struct {
     VECTOR(Feed) feeds;               /* One for each hole among them. */
 } Trial;
 
-Trial *trial_create(Evaluator *evaluator, uint64_t seed);
+Trial *trial_create(Program *program, uint64_t seed);
 
 /* The names of a closed lambda's parameters. */
 SymbolList trial_parameter_names(Program *program, const Expr *lambda);
@@ -31,7 +31,7 @@ void trial_draw_arguments(Trial *trial, const Type *function, SymbolList names, 
 const Operator *trial_wire(Trial *trial, const Expr *function);
 
 /* Draws the events of every hole, about this many each: ties, and where the hole allows, ticks, disorder and events
- * without a time. */
+ * without a time. An ordered one ends with a mark, which is its final clock. */
 void trial_draw_events(Trial *trial, size_t length);
 
 /* Replaces the events in `result`, within that many steps. */

@@ -2,53 +2,7 @@
  *
  * The operators downstream are made for the whole record, so a second map puts constants in the dropped fields. */
 #include "compiler/rewrite/builtin.h"
-#include "compiler/rewrite/reads.h"
 #include "compiler/rewrite/terms.h"
-
-static const Expr *blank(Program *program, const Type *type);
-
-static const Expr *blank_of_fields(Program *program, const Type *type, size_t tag, TypeList types)
-{
-    ExprList fields = {0};
-    vector_each (field, types) {
-        vector_push(program->context->arena, &fields, blank(program, *field));
-        if (!vector_last(fields))
-            return NULL;
-    }
-    return expr_construct(program, (Span){0}, type, tag, fields);
-}
-
-static const Expr *blank_data(Program *program, const Type *type)
-{
-    for (size_t tag = 0; tag < type->constructors.count; tag++)
-        if (!type->constructors.items[tag].fields.count)
-            return blank_of_fields(program, type, tag, (TypeList){0});
-    return type->is_recursive ? NULL : blank_of_fields(program, type, 0, type->constructors.items[0].fields);
-}
-
-/* Some value of the type that takes no work to make; or NULL. */
-static const Expr *blank(Program *program, const Type *type)
-{
-    switch (type->kind) {
-    case TYPE_INT:
-    case TYPE_TIME:
-        return expr_make(program, (Expr){.kind = EXPR_INT, .type = type});
-    case TYPE_FLOAT:
-        return expr_float(program, (Span){0}, 0);
-    case TYPE_STRING:
-    case TYPE_BYTES:
-        return expr_make(program, (Expr){.kind = EXPR_TEXT, .type = type, .text = {"", 0}});
-    case TYPE_LIST:
-        return expr_make(program, (Expr){.kind = EXPR_LIST, .type = type});
-    case TYPE_TUPLE:
-    case TYPE_RECORD:
-        return blank_of_fields(program, type, 0, type->parts);
-    case TYPE_DATA:
-        return blank_data(program, type);
-    default:
-        return NULL;
-    }
-}
 
 /* Functions from a type to a smaller one, and back. Both are NULL if nothing can be dropped. */
 typedef struct {
@@ -120,7 +74,7 @@ static Narrowing narrowing_of_parts(Program *program, const Type *type, const Us
     bool is_smaller = false;
     for (size_t i = 0; i < type->parts.count; i++) {
         const Use *part = use_part(use, i);
-        parts[i].constant = part ? NULL : blank(program, type->parts.items[i]);
+        parts[i].constant = part ? NULL : term_blank(program, type->parts.items[i]);
         if (!parts[i].constant) {
             parts[i].inside = narrowing(program, type->parts.items[i], part);
             parts[i].place = kept++;
@@ -185,8 +139,6 @@ static void drop_fields(Site site, OperatorList *replacements)
     Rewriter *rewriter = site.rewriter;
     if (is_seen_to(site))
         return;
-    if (!rewriter->reads)
-        rewriter->reads = reads_create(rewriter->program);
     const Use *use = reads_of(rewriter->reads, site.graph, site.vertex);
     Narrowing found = narrowing(rewriter->program, site_operator(site)->type, use);
     if (found.narrow)

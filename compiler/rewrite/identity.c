@@ -125,6 +125,8 @@ static const Operator *find_operator(Identities *identities, const Operator *op,
     write_number(identities, op->kind);
     write_address(identities, op->type->canonical);
     write_address(identities, op->endpoint);
+    write_address(identities, op->inner);
+    write_number(identities, op->arguments.count);
     /* The tags on an operator's functions say where it came from, whether or not it has kept an origin. */
     bool has_function = op->arguments.count && op->arguments.items[0]->type->kind == TYPE_FUNCTION;
     write_address(identities, has_function ? NULL : op->origin);

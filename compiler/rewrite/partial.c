@@ -1,11 +1,13 @@
-/* Partial aggregates: each input of a merge sums up its own share of a tumbling window, and only that is merged.
+/* Partial aggregates: each input of a merge sums up its own share of a window, and only that is merged.
  *
- * A part has its window's last nanosecond, so it falls in the same window again, and an input has a part exactly if
- * it had a value there. The window's function is halved: `finish [part xs, part ys]` is what it gives for xs and ys. */
+ * A part has its window's last nanosecond, so a tumbling window gathers those of one window, and an input has a part
+ * exactly if it had a value there. The window's function is halved: `finish [part xs, part ys]` is what it gives for xs
+ * and ys. */
 #include <string.h>
 
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/terms.h"
+#include "runtime/arithmetic.h"
 
 typedef struct {
     const char *module, *name;
@@ -33,20 +35,6 @@ typedef struct {
     bool adds_floats, picks_floats;
     size_t opened;
 } Halver;
-
-static bool may_hold_float(const Type *type)
-{
-    if (type->kind == TYPE_FLOAT || type->is_recursive)
-        return true;
-    vector_each (part, type->parts)
-        if (may_hold_float(*part))
-            return true;
-    vector_each (constructor, type->constructors)
-        vector_each (field, constructor->fields)
-            if (may_hold_float(*field))
-                return true;
-    return false;
-}
 
 static Opened open_function(Halver *halver, const Expr *function, const Expr *tag)
 {
@@ -211,6 +199,49 @@ static Halves halve_lambda(Halver *halver, const Expr *lambda, const Expr *tag)
     return (Halves){term_function(program, body.parameter, part), term_function(program, parts, rest)};
 }
 
+/* The function of a streamWindowSpan takes { end, start, values }, which are put in locals of their own. */
+enum { SPAN_END, SPAN_START, SPAN_VALUES, SPAN_FIELDS };
+
+typedef struct {
+    Program *program;
+    const Local *span, *fields[SPAN_FIELDS];
+} SpanFields;
+
+static const Expr *name_fields(void *data, const Expr *term)
+{
+    const SpanFields *named = data;
+    if (term->kind == EXPR_FIELD && term->field.of->kind == EXPR_LOCAL && term->field.of->local == named->span)
+        return term_variable(named->program, named->fields[term->field.index]);
+    return expr_map(named->program, term, name_fields, data);
+}
+
+static const Type *span_of(Program *program, const Type *span, const Type *values)
+{
+    return type_with_parts(program, span,
+                           TYPES(program, span->parts.items[SPAN_END], span->parts.items[SPAN_START], values));
+}
+
+static Halves halve_span_lambda(Halver *halver, const Expr *lambda, const Expr *tag)
+{
+    Program *program = halver->program;
+    SpanFields named = {program, lambda->lambda.parameters.items[0], {NULL}};
+    const Type *type = named.span->type;
+    for (size_t i = 0; i < SPAN_FIELDS; i++)
+        named.fields[i] = local_new(program, type->field_names[i], type->parts.items[i]);
+    const Expr *body = name_fields(&named, lambda->lambda.body);
+    if (term_mentions(body, named.span))
+        return (Halves){0};
+    Halves halves = halve_lambda(halver, term_function(program, named.fields[SPAN_VALUES], body), tag);
+    if (!halves.part)
+        return halves;
+    const Local *span = term_local(program, "span", span_of(program, type, halves.finish->type->parts.items[0]));
+    const Expr *whole = term_variable(program, span);
+    body = term_call(program, halves.finish, expr_field(program, (Span){0}, whole, SPAN_VALUES));
+    for (size_t i = 0; i < SPAN_VALUES; i++)
+        body = expr_let(program, named.fields[i], expr_field(program, (Span){0}, whole, i), body);
+    return (Halves){halves.part, term_function(program, span, body)};
+}
+
 static Halves halve(Halver *halver, const Expr *function, const Expr *tag)
 {
     Program *program = halver->program;
@@ -218,7 +249,8 @@ static Halves halve(Halver *halver, const Expr *function, const Expr *tag)
         if (term_is_library(function, aggregates[i].module, aggregates[i].name))
             return halve_aggregate(halver, &aggregates[i], function);
     if (function->kind == EXPR_LAMBDA && function->lambda.parameters.count == 1)
-        return halve_lambda(halver, function, tag);
+        return (function->type->parts.items[0]->kind == TYPE_LIST ? halve_lambda : halve_span_lambda)(halver, function,
+                                                                                                      tag);
     Opened opened = open_function(halver, function, tag);
     Halves halves = opened.inside ? halve(halver, term_simplify(program, opened.inside), opened.tag) : (Halves){0};
     if (!halves.part)
@@ -227,16 +259,15 @@ static Halves halve(Halver *halver, const Expr *function, const Expr *tag)
                     term_piece(program, opened, term_simplify(program, halves.finish), 1, 2)};
 }
 
-/* The same windows, of another stream. */
-static const Operator *window_like(Rewriter *rewriter, const Operator *window, const Operator *input)
+static const Operator *window_of(Rewriter *rewriter, Operator window, Primitive maker, ExprList sizes,
+                                 const Operator *input)
 {
     Program *program = rewriter->program;
-    Expr maker = *window->arguments.items[0];
-    maker.type = type_wrap(program, TYPE_WINDOW_MAKER, input->type);
-    Operator moved = operator_moved(program, window, input);
-    moved.arguments = EXPRS(program, expr_make(program, maker));
-    moved.type = type_wrap(program, TYPE_LIST, input->type);
-    return rewriter_make(rewriter, moved);
+    const Type *type = type_wrap(program, TYPE_WINDOW_MAKER, input->type),
+               *list = type_wrap(program, TYPE_LIST, input->type);
+    window.arguments = EXPRS(program, expr_primitive(program, window.arguments.items[0]->span, type, maker, sizes));
+    window.type = window.kind == OPERATOR_WINDOW ? list : span_of(program, window.type, list);
+    return rewriter_make(rewriter, operator_moved(program, &window, input));
 }
 
 static const Operator *with_times(Rewriter *rewriter, const Operator *input)
@@ -250,34 +281,47 @@ static const Operator *with_times(Rewriter *rewriter, const Operator *input)
 static const Operator *wire_halves(const Halver *halver, const Operator *map, Halves halves)
 {
     Rewriter *rewriter = halver->rewriter;
-    Operator window = *map->inputs.items[0], merge = *window.inputs.items[0];
+    Program *program = halver->program;
+    Operator window = *map->inputs.items[0], early = window, merge = *window.inputs.items[0];
+    ExprList sizes = window.arguments.items[0]->primitive.operands;
+    early.kind = OPERATOR_WINDOW;
     OperatorList parts = {0};
     vector_each (input, merge.inputs) {
         const Operator *values = halver->with_times ? with_times(rewriter, *input) : *input;
-        vector_push(halver->program->context->arena, &parts,
-                    rewriter_map(rewriter, halves.part, window_like(rewriter, &window, values)));
+        const Operator *windows = window_of(rewriter, early, operator_maker(&window), sizes, values);
+        vector_push(program->context->arena, &parts, rewriter_map(rewriter, halves.part, windows));
     }
     merge.inputs = parts;
     merge.type = type_result(halves.part->type, 1);
     window.origin = NULL;
-    Operator finish =
-        operator_moved(halver->program, map, window_like(rewriter, &window, rewriter_make(rewriter, merge)));
-    finish.arguments = EXPRS(halver->program, halves.finish);
+    const Operator *gathered = window_of(rewriter, window, PRIMITIVE_TUMBLING, EXPRS(program, vector_last(sizes)),
+                                         rewriter_make(rewriter, merge));
+    Operator finish = operator_moved(program, map, gathered);
+    finish.arguments = EXPRS(program, halves.finish);
     return rewriter_make(rewriter, finish);
 }
 
-/* The merge under a map of tumbling windows; or NULL. */
+/* Whether each of its windows ends where a tumbling one of its step does, with the same bounds if those are given. */
+static bool ends_on_grid(const Operator *window)
+{
+    Primitive maker = operator_maker(window);
+    if (maker != PRIMITIVE_HOPPING || window->kind != OPERATOR_WINDOW)
+        return maker == PRIMITIVE_TUMBLING;
+    const Expr *const *sizes = window->arguments.items[0]->primitive.operands.items;
+    return sio_nanoseconds(sizes[0]->real) % sio_nanoseconds(sizes[1]->real) == 0;
+}
+
+/* The merge under a map of such windows; or NULL. */
 static const Operator *find_merge(Site site)
 {
     if (site_operator(site)->kind != OPERATOR_MAP || !site_is_free(site))
         return NULL;
-    const Operator *window = site_operator(site = site_input(site, 0));
-    if (window->kind != OPERATOR_WINDOW || !site_is_private(site) ||
-        window->arguments.items[0]->kind != EXPR_PRIMITIVE ||
-        window->arguments.items[0]->primitive.operation != PRIMITIVE_TUMBLING)
+    Site window = site_input(site, 0);
+    if (!ends_on_grid(site_operator(window)) || !site_is_private(window))
         return NULL;
-    const Operator *merge = site_operator(site = site_input(site, 0));
-    return merge->kind == OPERATOR_MERGE && merge->inputs.count && site_is_private(site) ? merge : NULL;
+    const Operator *merge = site_operator(site_input(window, 0));
+    return merge->kind == OPERATOR_MERGE && merge->inputs.count && site_is_private(site_input(window, 0)) ? merge
+                                                                                                          : NULL;
 }
 
 static void aggregate_upstream(Site site, OperatorList *replacements, bool exactly)

@@ -25,7 +25,7 @@ const Operator *hole_make(Program *program, Symbol name, const Type *value, bool
     Facts facts = {.timing = is_ordered ? TIMING_ALWAYS : TIMING_SOMETIMES,
                    .may_tick = !is_ordered,
                    .may_mark = is_ordered,
-                   .is_ordered = is_ordered};
+                   .is_monotone = is_ordered};
     return operator_make(program, (Operator){.kind = OPERATOR_HOLE, .type = value, .endpoint = name, .facts = facts});
 }
 
@@ -65,7 +65,8 @@ bool stream_mentions(const Operator *stream, const void *parameter)
     vector_each (input, stream->inputs)
         if (stream_mentions(*input, parameter))
             return true;
-    return stream == parameter;
+    return stream == parameter ||
+           (stream->inner && stream_mentions(vector_last(stream->inner->vertices).op, parameter));
 }
 
 static const char *find_fault(Program *program, const Pattern *pattern)
@@ -127,10 +128,10 @@ static bool holds_tag(const Expr *term, const Origin *origin)
 /* An operator succeeds one of its kind that had the same arguments, or whose work it does with nothing fused in. */
 static bool succeeds(const Attempt *attempt, const Operator *op, const Operator *old)
 {
-    if (op->kind != old->kind || !old->origin)
+    if (op->kind != old->kind || op->arguments.count != old->arguments.count || !old->origin)
         return false;
     Identities *identities = &attempt->site.rewriter->identities;
-    bool is_same = true, has_its_work = op->kind == OPERATOR_WINDOW;
+    bool is_same = true, has_its_work = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
     for (size_t i = 0; i < op->arguments.count; i++) {
         const Expr *argument = op->arguments.items[i];
         is_same &= identity_of_term(identities, argument) == identity_of_term(identities, old->arguments.items[i]);
@@ -225,14 +226,31 @@ static const Operator *wire_as_matched(Pattern *pattern, RuleSide side)
     return function ? elaborate_stream(matcher->program, function, arguments, count) : NULL;
 }
 
+static bool match_operator(Matcher *matcher, const Operator *pattern, const Operator *op);
+
+static bool match_inner(Matcher *matcher, const Graph *pattern, const Graph *graph)
+{
+    for (size_t v = 0; v < graph->vertices.count && v < pattern->vertices.count; v++) {
+        const Vertex *a = &pattern->vertices.items[v], *b = &graph->vertices.items[v];
+        if (a->inputs.count != b->inputs.count || (b->op->origin && b->op->origin->is_pinned) ||
+            !match_operator(matcher, a->op, b->op))
+            return false;
+        for (size_t i = 0; i < a->inputs.count; i++)
+            if (a->inputs.items[i] != b->inputs.items[i])
+                return false;
+    }
+    return pattern->vertices.count == graph->vertices.count;
+}
+
 static bool match_operator(Matcher *matcher, const Operator *pattern, const Operator *op)
 {
-    if (pattern->kind != op->kind || !match_type(matcher, pattern->type, op->type))
+    if (pattern->kind != op->kind || pattern->arguments.count != op->arguments.count ||
+        !match_type(matcher, pattern->type, op->type))
         return false;
     for (size_t i = 0; i < op->arguments.count; i++)
         if (!match_term(matcher, pattern->arguments.items[i], op->arguments.items[i]))
             return false;
-    return true;
+    return !op->inner || match_inner(matcher, pattern->inner, op->inner);
 }
 
 static bool same_stream(Matcher *matcher, const Operator *a, const Operator *b)

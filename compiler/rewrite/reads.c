@@ -253,13 +253,16 @@ static const Use *read_by(Reads *reads, const Expr *function, size_t place, size
     return arguments[place].use;
 }
 
+static const Use **read_graph(Reads *reads, const Graph *graph, const Use *of_last);
+
 static const Use *use_of_input(Reads *reads, const Operator *op, size_t input, const Use *use)
 {
     const Expr *const *arguments = op->arguments.items;
     switch (op->kind) {
     case OPERATOR_FILTER:
     case OPERATOR_TIMED:
-        return either(reads, use, read_by(reads, vector_last(op->arguments), 0, 1, &whole));
+    case OPERATOR_LATE:
+        return either(reads, use, reads_of_argument(reads, vector_last(op->arguments)));
     case OPERATOR_FILTER_ACC:
         use = either(reads, use, read_by(reads, arguments[0], 1, 2, &whole));
         return either(reads, use, read_by(reads, arguments[2], 0, 2, &whole));
@@ -271,13 +274,21 @@ static const Use *use_of_input(Reads *reads, const Operator *op, size_t input, c
         return read_by(reads, arguments[0], 1, 2, &whole);
     case OPERATOR_MAP_ACC:
         return read_by(reads, arguments[0], 1, 2, either(reads, within(reads, 0, &whole), within(reads, 1, use)));
+    case OPERATOR_TRAILING_FOLD:
+        return either(reads, read_by(reads, arguments[1], 1, 2, &whole), read_by(reads, arguments[2], 1, 2, &whole));
     case OPERATOR_WINDOW:
-        return arguments[0]->kind == EXPR_PRIMITIVE && arguments[0]->primitive.operation != PRIMITIVE_WINDOW_MAKER
-                   ? use_part(use, 0)
-                   : &whole;
+        return operator_maker(op) == PRIMITIVE_WINDOW_MAKER ? &whole : use_part(use, 0);
+    case OPERATOR_WINDOW_SPAN:
+        return use_part(use_part(use, type_field_index(op->type, "values")), 0);
+    case OPERATOR_LATEST:
+        return input == 0 ? use_part(use, 0) : use_part(use_part(use, 1), 0);
+    case OPERATOR_BY_KEY:
+        return either(reads, read_graph(reads, op->inner, use_part(use, 1))[0],
+                      reads_of_argument(reads, vector_last(op->arguments)));
     case OPERATOR_EXPAND:
         return holding(reads, use);
     case OPERATOR_MERGE:
+    case OPERATOR_TIMEOUT:
         return use;
     case OPERATOR_JOIN:
         return use_part(use, input);
@@ -286,6 +297,25 @@ static const Use *use_of_input(Reads *reads, const Operator *op, size_t input, c
     default:
         return &whole;
     }
+}
+
+static const Use **read_graph(Reads *reads, const Graph *graph, const Use *of_last)
+{
+    const Use **uses = arena_array(reads->program->context->arena, const Use *, graph->vertices.count);
+    uses[graph->vertices.count - 1] = of_last;
+    for (size_t v = graph->vertices.count; v-- > 0;) {
+        const Vertex *consumer = &graph->vertices.items[v];
+        for (size_t i = 0; i < consumer->inputs.count; i++) {
+            size_t input = consumer->inputs.items[i];
+            uses[input] = either(reads, uses[input], use_of_input(reads, consumer->op, i, uses[v]));
+        }
+    }
+    return uses;
+}
+
+const Use *reads_of_argument(Reads *reads, const Expr *function)
+{
+    return read_by(reads, function, 0, 1, &whole);
 }
 
 Reads *reads_create(Program *program)
@@ -299,14 +329,7 @@ const Use *reads_of(Reads *reads, const Graph *graph, size_t vertex)
 {
     if (reads->graph != graph) {
         reads->graph = graph;
-        reads->of_vertex = arena_array(reads->program->context->arena, const Use *, graph->vertices.count);
-        for (size_t v = graph->vertices.count; v-- > 0;) {
-            const Vertex *consumer = &graph->vertices.items[v];
-            for (size_t i = 0; i < consumer->inputs.count; i++) {
-                const Use **use = &reads->of_vertex[consumer->inputs.items[i]];
-                *use = either(reads, *use, use_of_input(reads, consumer->op, i, reads->of_vertex[v]));
-            }
-        }
+        reads->of_vertex = read_graph(reads, graph, NULL);
     }
     return reads->of_vertex[vertex];
 }

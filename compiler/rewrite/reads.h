@@ -19,3 +19,6 @@ Reads *reads_create(Program *program);
 /* What is read of the output of this vertex. Whatever is put in the other parts, the program takes the same branches
  * and writes the same. */
 const Use *reads_of(Reads *reads, const Graph *graph, size_t vertex);
+
+/* What a closed function reads of its one argument. */
+const Use *reads_of_argument(Reads *reads, const Expr *function);

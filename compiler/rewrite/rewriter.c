@@ -11,6 +11,8 @@ static const BuiltinRule *const builtin_rules[] = {
     &partial_aggregates_rule,
     &partial_aggregates_regrouped_rule,
     &drop_fields_rule,
+    &key_filter_rule,
+    &filter_out_of_key_rule,
 };
 
 static void add_written_rules(Rewriter *rewriter, bool of_library)
@@ -24,7 +26,7 @@ Rewriter *rewriter_create(Program *program)
 {
     Arena *arena = program->context->arena;
     Rewriter *rewriter = arena_new(arena, Rewriter);
-    *rewriter = (Rewriter){.program = program, .identities.program = program};
+    *rewriter = (Rewriter){.program = program, .identities.program = program, .reads = reads_create(program)};
     add_written_rules(rewriter, true);
     for (size_t i = 0; i < COUNT_OF(builtin_rules); i++) {
         const BuiltinRule *builtin = builtin_rules[i];
@@ -48,17 +50,32 @@ static bool has_output(Site site)
     return site_operator(site)->kind != OPERATOR_SINK;
 }
 
+/* The order of a streamByKey's results depends on whether its input is known to be monotone. */
+static bool is_known_alike(Site site, const Operator *replacement)
+{
+    if (replacement->facts.is_monotone == site_operator(site)->facts.is_monotone)
+        return true;
+    for (size_t v = site.vertex + 1; v < site.graph->vertices.count; v++)
+        if (site.graph->vertices.items[v].op->kind == OPERATOR_BY_KEY)
+            return false;
+    return true;
+}
+
 void rewriter_apply(Site site, RewriteRule *rule, OperatorList *replacements)
 {
+    Program *program = site.rewriter->program;
     if (!has_output(site))
         return;
-    if (rule->builtin) {
-        rule->builtin->apply(site, replacements);
-        return;
-    }
-    if (!rule->pattern)
-        rule->pattern = pattern_create(site.rewriter->program, rule->rule);
-    pattern_apply(site, rule->pattern, replacements);
+    if (!rule->builtin && !rule->pattern)
+        rule->pattern = pattern_create(program, rule->rule);
+    OperatorList offered = {0};
+    if (rule->builtin)
+        rule->builtin->apply(site, &offered);
+    else
+        pattern_apply(site, rule->pattern, &offered);
+    vector_each (replacement, offered)
+        if (is_known_alike(site, *replacement))
+            vector_push(program->context->arena, replacements, *replacement);
 }
 
 /* The operator of a vertex, reading whichever of its inputs have changed. NULL if none has. */

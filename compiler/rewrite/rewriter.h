@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/rewrite/identity.h"
+#include "compiler/rewrite/reads.h"
 
 typedef struct Rewriter Rewriter;
 
@@ -36,7 +37,8 @@ struct Rewriter {
     OperatorList made; /* What the rules have made since this was last emptied. */
     Table sealed;      /* Functions whose operators no rule may consume. */
     Table ending;      /* For term_must_end(). */
-    struct Reads *reads;
+    Table shortened;   /* Each inner graph without its first filter, made once so that variants are seen once. */
+    Reads *reads;
 };
 
 Rewriter *rewriter_create(Program *program);

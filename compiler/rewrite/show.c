@@ -12,6 +12,7 @@ typedef struct {
     Text text;
     const Graph *graph;
     Symbol *names;            /* For each vertex that has a definition of its own. */
+    Table inner_names;        /* For the input of each inner pipeline, and each stream that it uses twice. */
     Table taken;              /* The names that have been made up. */
     Table stand_ins;          /* For each global that a program could not name. */
     VECTOR(Global *) helpers; /* Those stand-ins, which are defined after the sinks. */
@@ -71,11 +72,13 @@ static const char *quoted(Program *program, Symbol name)
     return print_expr(program, expr_text(program, (Span){0}, name, strlen(name)));
 }
 
+static void write_inner(Shower *shower, const Graph *inner);
+
 /* The operator with all of its arguments but its streams. */
 static void write_operator(Shower *shower, const Operator *op)
 {
     Program *program = shower->program;
-    const char *kind = operator_kind_name(op->kind);
+    const char *kind = operator_variety(op);
     if (op->kind == OPERATOR_HOLE) {
         text_append(&shower->text, op->endpoint);
     } else if (op->kind == OPERATOR_SOURCE) {
@@ -86,9 +89,14 @@ static void write_operator(Shower *shower, const Operator *op)
     } else {
         text_format(&shower->text, "stream%c%s", toupper((unsigned char)kind[0]), kind + 1);
     }
-    vector_each (argument, op->arguments)
+    bool has_no_tolerance = op->kind == OPERATOR_TIMED && strcmp(kind, "timed") == 0;
+    for (size_t i = has_no_tolerance; i < op->arguments.count; i++) {
+        const Expr *argument = op->arguments.items[i];
         text_format(&shower->text, " %s",
-                    print_argument(program, shower->graph ? with_stand_ins(shower, *argument) : *argument));
+                    print_argument(program, shower->graph ? with_stand_ins(shower, argument) : argument));
+    }
+    if (op->inner)
+        write_inner(shower, op->inner);
 }
 
 /* What comes before input `index` of an operator; past the last, what comes after them. */
@@ -105,12 +113,37 @@ static void write_nested(Shower *shower, const Operator *op)
 {
     write_operator(shower, op);
     for (size_t i = 0; i < op->inputs.count; i++) {
-        bool is_bare = op->kind == OPERATOR_MERGE || op->inputs.items[i]->kind == OPERATOR_HOLE;
+        Symbol name = table_get_pointer(&shower->inner_names, op->inputs.items[i]);
+        bool is_bare = name || op->kind == OPERATOR_MERGE || op->inputs.items[i]->kind == OPERATOR_HOLE;
         text_format(&shower->text, "%s%s", punctuation(op, i), is_bare ? "" : "(");
-        write_nested(shower, op->inputs.items[i]);
+        if (name)
+            text_append(&shower->text, name);
+        else
+            write_nested(shower, op->inputs.items[i]);
         text_append(&shower->text, is_bare ? "" : ")");
     }
     text_append(&shower->text, punctuation(op, op->inputs.count));
+}
+
+static void write_inner(Shower *shower, const Graph *inner)
+{
+    Symbol name = NULL;
+    vector_each (vertex, inner->vertices) {
+        if (vertex != inner->vertices.items && vertex->consumers.count < 2)
+            continue;
+        name = make_up_name(shower, "s");
+        text_format(&shower->text, vertex == inner->vertices.items ? " (\\%s -> " : "let %s = ", name);
+        if (vertex != inner->vertices.items) {
+            write_nested(shower, vertex->op);
+            text_append(&shower->text, " in ");
+        }
+        table_put_pointer(shower->text.arena, &shower->inner_names, vertex->op, name);
+    }
+    if (inner->vertices.count == 1)
+        text_append(&shower->text, name);
+    else
+        write_nested(shower, vector_last(inner->vertices).op);
+    text_append(&shower->text, ")");
 }
 
 const char *show_stream(Program *program, const Operator *stream)

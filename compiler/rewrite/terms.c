@@ -95,6 +95,62 @@ const Expr *term_call_library(Program *program, const char *module, const char *
     return expr_apply(program, global->span, expr_global(program, global->span, global), arguments);
 }
 
+static const Expr *blank_of_fields(Program *program, const Type *type, size_t tag, TypeList types)
+{
+    ExprList fields = {0};
+    vector_each (field, types) {
+        vector_push(program->context->arena, &fields, term_blank(program, *field));
+        if (!vector_last(fields))
+            return NULL;
+    }
+    return expr_construct(program, (Span){0}, type, tag, fields);
+}
+
+static const Expr *blank_data(Program *program, const Type *type)
+{
+    for (size_t tag = 0; tag < type->constructors.count; tag++)
+        if (!type->constructors.items[tag].fields.count)
+            return blank_of_fields(program, type, tag, (TypeList){0});
+    return type->is_recursive ? NULL : blank_of_fields(program, type, 0, type->constructors.items[0].fields);
+}
+
+const Expr *term_blank(Program *program, const Type *type)
+{
+    switch (type->kind) {
+    case TYPE_INT:
+    case TYPE_TIME:
+        return expr_make(program, (Expr){.kind = EXPR_INT, .type = type});
+    case TYPE_FLOAT:
+        return expr_float(program, (Span){0}, 0);
+    case TYPE_STRING:
+    case TYPE_BYTES:
+        return expr_make(program, (Expr){.kind = EXPR_TEXT, .type = type, .text = {"", 0}});
+    case TYPE_LIST:
+        return expr_make(program, (Expr){.kind = EXPR_LIST, .type = type});
+    case TYPE_TUPLE:
+    case TYPE_RECORD:
+        return blank_of_fields(program, type, 0, type->parts);
+    case TYPE_DATA:
+        return blank_data(program, type);
+    default:
+        return NULL;
+    }
+}
+
+bool may_hold_float(const Type *type)
+{
+    if (type->kind == TYPE_FLOAT || type->is_recursive)
+        return true;
+    vector_each (part, type->parts)
+        if (may_hold_float(*part))
+            return true;
+    vector_each (constructor, type->constructors)
+        vector_each (field, constructor->fields)
+            if (may_hold_float(*field))
+                return true;
+    return false;
+}
+
 /* Renaming gives every binder a local of its own, after which no substitution can capture one. */
 
 typedef struct {

@@ -36,6 +36,12 @@ const Expr *term_callee(Program *program, const Expr *call);
 
 const Expr *term_call_library(Program *program, const char *module, const char *name, ExprList arguments);
 
+/* Some value of the type that takes no work to make; or NULL. */
+const Expr *term_blank(Program *program, const Type *type);
+
+/* If not, values of the type that are equal are the same. But 0.0 equals -0.0. */
+bool may_hold_float(const Type *type);
+
 /* How many functions one rule should open. Each may call the next twice, so there could be no end to them. */
 enum { MOST_OPENED = 64 };
 

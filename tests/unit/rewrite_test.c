@@ -115,6 +115,20 @@ static const char *const firings[][2] = {
     {"mapSlidingTime", RAW "streamMap double |> streamWindow (slidingTime 1s)"},
     {"mapTumbling", RAW "streamMap double |> streamWindow (tumbling 1s)"},
     {"mapComplete", RAW "streamMap double |> streamWindow complete"},
+    {"mapHopping", RAW "streamMap double |> streamWindow (hopping 2s 1s)"},
+    {"mapSession", RAW "streamMap double |> streamWindow (session 1s)"},
+    {"mapTrailing", RAW "streamMap double |> streamWindow (trailing 1s)"},
+    {"mapTrailingCount", RAW "streamMap double |> streamWindow (trailingCount 2)"},
+    {"mapTumblingSpan", RAW "streamMap double |> streamWindowSpan (tumbling 1s)"},
+    {"mapHoppingSpan", RAW "streamMap double |> streamWindowSpan (hopping 2s 1s)"},
+    {"mapSessionSpan", RAW "streamMap double |> streamWindowSpan (session 1s)"},
+    {"filterHopping", RAW "streamFilter big |> streamWindow (hopping 2s 1s)"},
+    {"filterTumblingSpan", RAW "streamFilter big |> streamWindowSpan (tumbling 1s)"},
+    {"mapTimeout", RAW "streamMap double |> streamTimeout 1s"},
+    {"mapLatestLeft", "streamLatest (streamMap double (raw \"a\")) (raw \"b\")"},
+    {"mapLatestRight", "streamLatest (raw \"a\") (streamMap double (raw \"b\"))"},
+    {"keyFilter", TIMED "streamByKey half (streamTimeout 1s) |> streamFilter (isJust . fst)"},
+    {"filterOutOfKey", RAW "streamByKey even (streamFilter big >>> total)"},
     {"scanChop", RAW "total |> streamWindow (chop 2)"},
     {"scanChopTime", TIMED "total |> streamWindow (chopTime 1s)"},
     {"scanTumbling", TIMED "total |> streamWindow (tumbling 1s)"},
@@ -249,8 +263,21 @@ static const struct {
     {MAIN("rows \"r\" |> streamFilter (\\r -> big r.n)"), "dropFields", 0},
     {MAIN("rows \"r\" |> streamMap (String.length . show)"), "dropFields", 0},
     {MAIN("rows \"r\" |> " SECONDS "streamMap (mean . map .x)"), "dropFields", 2},
+    {MAIN("streamMerge " RAWS " |> streamWindow (hopping 3s 1s) |> streamMap sum"), "partialAggregates", 1},
+    {MAIN("streamMerge " RAWS " |> streamWindowSpan (tumbling 1s) |> streamMap (\\w -> (w.start, sum w.values))"),
+     "partialAggregates", 1},
+
+    /* Keys. A late value must still be reported, and a key that is -0.0 is given as 0.0. */
+    {MAIN(RAW "streamByKey even total |> streamFilter (big . snd)"), "keyFilter", 0},
+    {MAIN(RAW "streamByKey double total |> streamFilter (endless . fst)"), "keyFilter", 0},
+    {MAIN(RAW "streamByKey even (streamTimed Time.fromMillis) |> streamFilter fst"), "keyFilter", 0},
+    {MAIN(RAW "streamByKey toFloat total |> streamFilter (\\(k, _) -> 1 / k > 0)"), "keyFilter", 0},
+    {MAIN("rows \"r\" |> streamByKey .note (streamMap .x)"), "dropFields", 1},
 
     /* A program's own rules. */
+    {"rule mine k s: streamByKey k (streamMap double) s ==> streamMap (\\n -> (k n, double n)) s\n" MAIN(
+         "streamMerge [streamByKey even (streamMap double) (raw \"a\"), streamByKey even total (timed \"t\")]"),
+     "mine", 1},
     {"rule mine s: streamMap double (streamMap double s) ==> streamMap (* 4) s\n" MAIN(
          RAW "streamMap double |> streamMap double |> streamMap negate"),
      "mine", 1},

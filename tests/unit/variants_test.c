@@ -49,6 +49,18 @@ static const struct {
     {INTS, INTS, "(\\s -> streamMerge (map (streamFilter small) [s, @]))"},
     {INTS, INTS, "(\\s -> streamMerge [streamMap negate s, streamFilter even s])"},
     {INTS, INTS, "(\\s -> streamMap (uncurry (-)) (streamJoin s @))"},
+    {INTS, INTS, "streamTimeout 2ms"},
+    {INTS, INTS, "(\\s -> streamMap (\\(n, m) -> n - (m ?? 0)) (streamLatest s @))"},
+    {INTS, INTS, "streamByKey even (streamFilter small >>> streamTimeout 1ms) |> streamMap snd"},
+    {INTS, INTS,
+     "streamByKeyFor 4ms (`mod` 3) (\\s -> let t = streamScan (+) 0 s in streamMerge [t, t])"
+     " |> streamFilter (\\(k, n) -> k > 0 && n /= 2) |> streamMap snd"},
+    {INTS, INTS,
+     "(\\s -> streamWindowSpan (tumbling 3ms) (streamMerge [s, @]))"
+     " |> streamMap (\\w -> Time.toMillis w.start + sum w.values)"},
+    {INTS, LISTS, "streamByKey odd (streamWindow (tumbling 3ms)) |> streamFilter fst |> streamMap snd"},
+    {INTS, LISTS, "(\\s -> streamWindow (hopping 4ms 2ms) (streamMerge [s, @]))"},
+    {INTS, LISTS, "streamWindow (session 2ms)"},
     {INTS, LISTS, "streamWindow (chop 2)"},
     {INTS, LISTS, "streamWindow (sliding 2)"},
     {INTS, LISTS, "streamWindow (chopTime 2ms)"},
@@ -71,6 +83,7 @@ static const struct {
     {ROWS, ROWS, "streamFilter (\\r -> r.tag /= \"1\" && small r.n)"},
     {ROWS, ROWS, "streamMap (\\r -> { r | n = snd r.pair ?? 3 })"},
     {ROWS, ROWS, "streamChangesOn .tag"},
+    {ROWS, INTS, "streamByKey .tag (streamMap .n) |> streamMap snd"},
     {ROWS, ROWS, "(\\s -> streamMerge [s, @])"},
     {ROWS, ROW_LISTS, "streamWindow (sliding 2)"},
     {ROWS, ROW_LISTS, "(\\s -> streamWindow (tumbling 5ms) (streamMerge [@, s]))"},
@@ -123,7 +136,7 @@ static Loaded load(Context *context, const char *sinks)
                      NULL};
     loaded.graph = loaded.program ? elaborate_program(loaded.program) : NULL;
     ck_assert_msg(loaded.graph, "%s in\n%.3000s", loaded.graph ? "" : context->diagnostics.items[0]->message, sinks);
-    loaded.trial = trial_create(evaluator_create(loaded.program), 0);
+    loaded.trial = trial_create(loaded.program, 0);
     vector_each (vertex, loaded.graph->vertices)
         if (vertex->op->kind == OPERATOR_SOURCE)
             vector_push(context->arena, &loaded.trial->feeds, (Feed){.stream = vertex->op});
