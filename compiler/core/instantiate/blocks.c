@@ -12,11 +12,6 @@ typedef struct {
     size_t index;
 } Copy;
 
-typedef struct {
-    const Binding *binding;
-    const Local *local;
-} Part;
-
 /* What has been asked of one group of definitions. */
 typedef struct {
     Scope *scope;
@@ -24,7 +19,8 @@ typedef struct {
     VECTOR(Copy *) copies;
     Table known;        /* From a definition and its type arguments to its copy. */
     const Local *tuple; /* If it is recursive: the LET_GROUP. */
-    VECTOR(Part) parts; /* If it is a pattern binding: the names that are used. */
+    BindingList names;  /* If it is a pattern binding: those that are used... */
+    LetList parts;      /* ...and their locals. */
 } Group;
 
 static void *look_up(const Scope *scope, const void *key)
@@ -99,9 +95,10 @@ const Expr *use_local(Scope *scope, const AstExpr *use)
     if (!variable) {
         Group *group = look_up(scope, binding->definition);
         assert(group);
-        Part part = {binding, new_local(group, binding->name, concrete_type(group->scope, binding->type))};
-        vector_push(scope->arena, &group->parts, part);
-        variable = bind_variable(group->scope, binding, part.local);
+        const Local *local = new_local(group, binding->name, concrete_type(group->scope, binding->type));
+        vector_push(scope->arena, &group->names, (Binding *)binding);
+        vector_push(scope->arena, &group->parts, (Let){.local = local});
+        variable = bind_variable(group->scope, binding, local);
     }
     variable->is_used = true;
     return expr_local(scope->program, use->span, variable->local);
@@ -136,11 +133,10 @@ static void add_pattern_binding(Region *regions, const Group *group, const Defin
     const AstPattern *pattern = definition->declaration->pattern;
     const Expr *value = translate_definition(scope, definition);
     const Local *whole = fresh_local(scope, "parts", value->type);
-    const Expr *subject = expr_local(scope->program, pattern->span, whole);
-    LetList parts = {0};
-    vector_each (part, group->parts)
-        vector_push(scope->arena, &parts, (Let){part->local, project(scope, subject, pattern, part->binding)});
-    regions_add(regions, (Let){whole, value}, parts);
+    ExprList parts = project(scope, expr_local(scope->program, pattern->span, whole), pattern, group->names);
+    for (size_t i = 0; i < parts.count; i++)
+        group->parts.items[i].value = parts.items[i];
+    regions_add(regions, (Let){whole, value}, group->parts);
 }
 
 const Expr *block_close(Scope *scope, AstDeclarationList block, const Expr *body)

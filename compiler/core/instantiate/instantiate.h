@@ -18,9 +18,10 @@ typedef struct Instantiator {
     VECTOR(Type *) unsettled; /* Made while a data type was incomplete, so their flags may be too. */
     size_t open_data_count;
     VECTOR(struct LetMark *) marks; /* By the id of the let's local. */
-    Table finite;                   /* From a global to whether it surely ends. */
-    size_t work;                    /* Expressions translated for the present request. */
-    bool has_failed;                /* An error was reported, and terms are from now on of no use. */
+    struct Region *spare_regions;
+    Table finite;    /* From a global to whether it surely ends. */
+    size_t work;     /* Expressions translated for the present request. */
+    bool has_failed; /* An error was reported, and terms are from now on of no use. */
 } Instantiator;
 
 /* One copy of a polymorphic definition or rule. In it, each piece of syntax is translated at most once. */
@@ -65,6 +66,9 @@ Global *library_instance(Instantiator *instantiator, const char *module, const c
 
 /* terms.c */
 
+/* Counts one piece of syntax against the limit. False once instantiation has failed. */
+bool spend_work(Scope *scope);
+
 const Expr *translate(Scope *scope, const AstExpr *expr);
 const Expr *translate_literal(Scope *scope, Span span, const AstLiteral *literal, const Type *type);
 const Expr *translate_definition(Scope *scope, const Definition *definition);
@@ -93,8 +97,8 @@ const Expr *translate_primitive(Scope *scope, const Definition *definition);
 const Expr *translate_clauses(Scope *scope, Span span, AstClauseList clauses, const Type *type);
 const Expr *translate_case(Scope *scope, const AstExpr *expr);
 
-/* The part of a value to which a pattern that always matches gives that name. */
-const Expr *project(Scope *scope, const Expr *whole, const AstPattern *pattern, const Binding *name);
+/* The parts of a value to which a pattern that always matches gives those names. */
+ExprList project(Scope *scope, const Expr *whole, const AstPattern *pattern, BindingList names);
 
 /* blocks.c */
 

@@ -99,7 +99,7 @@ static Test list_test(Scope *scope, Subject *subject, const AstPattern *pattern)
 static void add_pattern(Scope *scope, Row *row, Subject *subject, const AstPattern *pattern)
 {
     pattern = unwrap(pattern);
-    if (scope->instantiator->has_failed)
+    if (!spend_work(scope))
         return;
     if (pattern->kind == AST_PATTERN_NAME || pattern->kind == AST_PATTERN_AS)
         vector_push(scope->arena, &row->captures, (Capture){pattern->checked->binding, subject});
@@ -483,10 +483,19 @@ const Expr *translate_case(Scope *scope, const AstExpr *expr)
     return bind_subject(scope, lets, compile_rows(&match, rows, NULL));
 }
 
-const Expr *project(Scope *scope, const Expr *whole, const AstPattern *pattern, const Binding *name)
+ExprList project(Scope *scope, const Expr *whole, const AstPattern *pattern, BindingList names)
 {
-    Match match = {scope, name->span, concrete_type(scope, name->type), name};
+    ExprList parts = {0};
     Row row = {0}, *only = &row;
-    add_pattern(scope, &row, new_subject(scope, whole), pattern);
-    return compile_rows(&match, (RowList){&only, 1, 1}, NULL);
+    bool is_spent = true; /* Compiling a row uses up its tests, but most of these patterns have none. */
+    vector_each (name, names) {
+        if (is_spent) {
+            row = (Row){0};
+            add_pattern(scope, &row, new_subject(scope, whole), pattern);
+            is_spent = row.tests.count > 0;
+        }
+        Match match = {scope, (*name)->span, concrete_type(scope, (*name)->type), *name};
+        vector_push(scope->arena, &parts, compile_rows(&match, (RowList){&only, 1, 1}, NULL));
+    }
+    return parts;
 }

@@ -12,7 +12,9 @@ struct Region {
     const Expr *term;
     Region *parent;
     size_t depth;
-    VECTOR(Region *) arms;
+    size_t index; /* Which part of its parent's case it is. */
+    bool is_used;
+    VECTOR(Region *) arms;      /* Those that are used. */
     VECTOR(Resident) residents; /* The innermost first. */
 };
 
@@ -30,8 +32,10 @@ static Uses join_uses(Uses a, Uses b)
 static void note_local(Uses here, const Local *local)
 {
     LetMark *mark = find_mark(here.region->instantiator, local);
-    if (mark && mark->block == here.region->block)
+    if (mark && mark->block == here.region->block) {
         mark->uses = join_uses(mark->uses, here);
+        here.region->is_used = true;
+    }
 }
 
 static void note_uses(Uses here, const Expr *expr)
@@ -50,16 +54,27 @@ static void note_uses(Uses here, const Expr *expr)
     }
 }
 
+/* A region in which the block's locals do not occur is forgotten, and its memory serves for the next. */
 static Region *add_region(Region shape)
 {
+    Region **spare = &shape.instantiator->spare_regions;
     Arena *arena = shape.instantiator->arena;
-    Region *region = arena_copy(arena, &shape, sizeof shape);
+    Region *region = *spare ? *spare : arena_new(arena, Region);
+    *spare = *spare ? (*spare)->parent : NULL;
+    *region = shape;
     const Expr *term = region->term;
     note_uses((Uses){region, true}, term->kind == EXPR_CASE ? term->match.subject : term);
-    for (size_t i = 1; term->kind == EXPR_CASE && i < expr_child_count(term); i++)
-        vector_push(arena, &region->arms,
-                    add_region((Region){shape.instantiator, shape.block, expr_child(term, i), region,
-                                        .depth = shape.depth + 1}));
+    for (size_t i = 1; term->kind == EXPR_CASE && i < expr_child_count(term); i++) {
+        Region *arm = add_region(
+            (Region){shape.instantiator, shape.block, expr_child(term, i), region, shape.depth + 1, .index = i});
+        if (arm->is_used) {
+            vector_push(arena, &region->arms, arm);
+            region->is_used = true;
+        } else {
+            arm->parent = *spare;
+            *spare = arm;
+        }
+    }
     return region;
 }
 
@@ -83,21 +98,24 @@ void regions_add(Region *root, Let whole, LetList parts)
 
 typedef struct {
     const Region *region;
-    size_t next; /* Which part of its case comes next. */
+    size_t part, arm; /* Which come next. */
 } Finishing;
 
 static const Expr *finish_part(void *data, const Expr *part)
 {
     Finishing *finishing = data;
-    size_t index = finishing->next++;
-    return index == 0 ? part : regions_finish(finishing->region->arms.items[index - 1]);
+    const Region *region = finishing->region;
+    size_t index = finishing->part++;
+    if (finishing->arm == region->arms.count || region->arms.items[finishing->arm]->index != index)
+        return part;
+    return regions_finish(region->arms.items[finishing->arm++]);
 }
 
 const Expr *regions_finish(const Region *root)
 {
     Program *program = root->instantiator->program;
     const Expr *term =
-        root->arms.count > 0 ? expr_map(program, root->term, finish_part, &(Finishing){root, 0}) : root->term;
+        root->arms.count > 0 ? expr_map(program, root->term, finish_part, &(Finishing){.region = root}) : root->term;
     vector_each (resident, root->residents)
         term = resident->is_plain ? bind_with_parts(program, resident->whole, resident->parts, term)
                                   : promise(root->instantiator, resident->whole, resident->parts, term);

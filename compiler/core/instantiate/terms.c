@@ -121,22 +121,25 @@ static const Expr *translate_form(Scope *scope, const AstExpr *expr, const Type 
     }
 }
 
-static void count_work(Scope *scope)
+bool spend_work(Scope *scope)
 {
-    if (++scope->instantiator->work != PROGRAM_SIZE_LIMIT)
-        return;
+    Instantiator *instantiator = scope->instantiator;
+    if (instantiator->has_failed)
+        return false;
+    if (++instantiator->work <= PROGRAM_SIZE_LIMIT && instantiator->pending.count <= DEFINITION_LIMIT)
+        return true;
     const char *message =
-        arena_format(scope->arena, "the program is too large: the limit is %d expressions", PROGRAM_SIZE_LIMIT);
-    Diagnostic *error = instantiation_fails(scope->instantiator, scope->definition->declaration->name.span, message);
-    if (error)
-        error->hint = "a definition counts once for each type at which it is used";
+        arena_format(scope->arena, "the program is too large: the limits are %d definitions and %d expressions",
+                     DEFINITION_LIMIT, PROGRAM_SIZE_LIMIT);
+    instantiation_fails(instantiator, scope->definition->declaration->name.span, message)->hint =
+        "a definition counts once for each type at which it is used";
+    return false;
 }
 
 const Expr *translate(Scope *scope, const AstExpr *expr)
 {
     const Type *type = concrete_type(scope, expr->checked->type);
-    count_work(scope);
-    if (scope->instantiator->has_failed)
+    if (!spend_work(scope))
         return expr_unreachable(scope->program, expr->span, type);
     return expr_retype(scope->program, translate_form(scope, expr, type), type);
 }
