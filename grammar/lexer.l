@@ -116,7 +116,8 @@ wide      [\xc0-\xff][\x80-\xbf]*
     [^-{]+|.          ;
     <<EOF>>           {
                           yyextra->match = yyextra->comment;
-                          REFUSE("this comment is never closed", "end it with `-}`; comments nest, so each `{-` needs one");
+                          REFUSE("this comment is never closed",
+                                 "end it with `-}`; comments nest, so each `{-` needs one");
                           yyterminate();
                       }
 }
@@ -142,7 +143,7 @@ wide      [\xc0-\xff][\x80-\xbf]*
 {number}([A-Za-z\x80-\xff][A-Za-z0-9_\x80-\xff]*)? READ(NUMBER, number);
 {unclosed}\"          READ(STRING, string);
 \.?{unclosed}\\?      REFUSE("this string is never closed", "end it with `\"` on the same line; `\\n` is a line break");
-'([^'\n]*')?          REFUSE("there are no single quotes", "text goes between double quotes, even one character: `\"c\"`");
+'([^'\n]*')?          REFUSE("there are no single quotes", "even one character goes between double quotes: `\"c\"`");
 
 "("                   PLAIN(OPEN_ROUND);
 ")"                   PLAIN(CLOSE_ROUND);

@@ -135,7 +135,9 @@ start: declaration                          { parser->result = $1; }
 declaration
     : local
     | "import" CAPITAL                      { $$ = DECLARE(@$, IMPORT, .name = $2->name); }
-    | "type" CAPITAL names "=" type         { $$ = DECLARE(@$, ALIAS, .name = $2->name, .parameters = $3, .scheme.type = $5); }
+    | "type" CAPITAL names "=" type {
+          $$ = DECLARE(@$, ALIAS, .name = $2->name, .parameters = $3, .scheme.type = $5);
+      }
     | "data" CAPITAL names "=" constructors {
           $$ = DECLARE(@$, DATA, .name = $2->name, .parameters = $3, .constructors = $5);
       }
@@ -219,14 +221,18 @@ simple_type
     : NAME                                  { $$ = TYPE(@$, VARIABLE, .name = $1->name); }
     | capital                               { $$ = TYPE(@$, NAMED, .name = $1); }
     | "(" ")"                               { $$ = TYPE(@$, TUPLE); }
-    | "(" types ")"                         { $$ = $2.count > 1 ? TYPE(@$, TUPLE, .parts = $2) : TYPE(@$, PARENS, .parts = $2); }
+    | "(" types ")" {
+          $$ = $2.count > 1 ? TYPE(@$, TUPLE, .parts = $2) : TYPE(@$, PARENS, .parts = $2);
+      }
     | "[" type "]"                          { $$ = TYPE(@$, LIST); PUSH($$->parts, $2); }
     | "{" "}"                               { $$ = TYPE(@$, RECORD); }
     | "{" field_types "}"                   { $$ = build_type(parser, &@$, $2); }
     | "{" NAME "|" field_types "}"          { $4.name = $2->name; $$ = build_type(parser, &@$, $4); }
 
 field_types
-    : LABEL "::" type                       { $$ = (AstType){.kind = AST_TYPE_RECORD}; PUSH($$.field_names, $1->name); PUSH($$.parts, $3); }
+    : LABEL "::" type {
+          $$ = (AstType){.kind = AST_TYPE_RECORD}; PUSH($$.field_names, $1->name); PUSH($$.parts, $3);
+      }
     | field_types "," LABEL "::" type       { $$ = $1; PUSH($$.field_names, $3->name); PUSH($$.parts, $5); }
 
 types
@@ -260,14 +266,18 @@ simple_pattern
     | STRING                                { $$ = PATTERN(@$, LITERAL, .literal = $1->literal); }
     | capital                               { $$ = PATTERN(@$, CONSTRUCTOR, .name = $1); }
     | "(" ")"                               { $$ = PATTERN(@$, TUPLE); }
-    | "(" patterns ")"                      { $$ = $2.count > 1 ? PATTERN(@$, TUPLE, .parts = $2) : PATTERN(@$, PARENS, .parts = $2); }
+    | "(" patterns ")" {
+          $$ = $2.count > 1 ? PATTERN(@$, TUPLE, .parts = $2) : PATTERN(@$, PARENS, .parts = $2);
+      }
     | "[" "]"                               { $$ = PATTERN(@$, LIST); }
     | "[" patterns "]"                      { $$ = PATTERN(@$, LIST, .parts = $2); }
     | "{" "}"                               { $$ = PATTERN(@$, RECORD); }
     | "{" field_patterns "}"                { $$ = build_pattern(parser, &@$, $2); }
 
 field_patterns
-    : field_pattern                         { $$ = (AstPattern){.kind = AST_PATTERN_RECORD}; PUSH($$.field_names, $1.name); PUSH($$.parts, $1.pattern); }
+    : field_pattern {
+          $$ = (AstPattern){.kind = AST_PATTERN_RECORD}; PUSH($$.field_names, $1.name); PUSH($$.parts, $1.pattern);
+      }
     | field_patterns "," field_pattern      { $$ = $1; PUSH($$.field_names, $3.name); PUSH($$.parts, $3.pattern); }
 
 field_pattern
@@ -352,7 +362,9 @@ atom
     | STRING                                { $$ = EXPR(@$, LITERAL, .literal = $1->literal); }
     | atom ACCESS                           { $$ = EXPR(@$, ACCESS, .access = {$1, $2->name}); }
     | "(" ")"                               { $$ = EXPR(@$, TUPLE); }
-    | "(" items ")"                         { $$ = $2.count > 1 ? EXPR(@$, TUPLE, .items = $2) : EXPR(@$, PARENS, .inner = $2.items[0]); }
+    | "(" items ")" {
+          $$ = $2.count > 1 ? EXPR(@$, TUPLE, .items = $2) : EXPR(@$, PARENS, .inner = $2.items[0]);
+      }
     | "(" operator ")"                      { $$ = EXPR(@$, PARENS, .inner = build_operator(parser, $2)); }
     | "(" expr operator ")"                 { $$ = SECTION(@$, $2, $3, NULL); }
     | "(" section_operator expr ")"         { $$ = SECTION(@$, NULL, $2, $3); }

@@ -235,17 +235,17 @@ static void show_parts(Program *program, Text *text, const Type *type, const cha
 
 static void show_named(Program *program, Text *text, const Type *type)
 {
-    static const char *const names[] = {[TYPE_INT] = "Int",
-                                        [TYPE_FLOAT] = "Float",
-                                        [TYPE_STRING] = "String",
-                                        [TYPE_BYTES] = "Bytes",
-                                        [TYPE_TIME] = "Time",
-                                        [TYPE_STREAM] = "Stream",
-                                        [TYPE_WINDOW_MAKER] = "WindowMaker",
-                                        [TYPE_SINK] = "Sink",
-                                        [TYPE_LAZY] = "Lazy",
-                                        [TYPE_WORLD] = "World",
-                                        [TYPE_UNDECIDED] = "a"};
+    static const char *const names[TYPE_VARIABLE + 1] = {[TYPE_INT] = "Int",
+                                                         [TYPE_FLOAT] = "Float",
+                                                         [TYPE_STRING] = "String",
+                                                         [TYPE_BYTES] = "Bytes",
+                                                         [TYPE_TIME] = "Time",
+                                                         [TYPE_STREAM] = "Stream",
+                                                         [TYPE_WINDOW_MAKER] = "WindowMaker",
+                                                         [TYPE_SINK] = "Sink",
+                                                         [TYPE_LAZY] = "Lazy",
+                                                         [TYPE_WORLD] = "World",
+                                                         [TYPE_UNDECIDED] = "a"};
     text_append(text, type->name ? type->name : names[type->kind]);
     vector_each (part, type->parts) {
         text_append(text, " ");

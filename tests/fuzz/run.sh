@@ -11,7 +11,7 @@ seconds=${1:-60}
 [ $# -eq 0 ] || shift
 [ $# -gt 0 ] || set -- $(basename -s .c tests/fuzz/*.c)
 
-cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS="-O1 -DSIO_VERIFY -fsanitize=fuzzer-no-link" \
+cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS="-O1 -w -DSIO_VERIFY -fsanitize=fuzzer-no-link" \
   -DCMAKE_BUILD_TYPE=Debug -DSIO_SANITIZE=ON -DBUILD_TESTING=OFF >/dev/null
 cmake --build build-fuzz --parallel 2 --target sio_compiler >/dev/null
 

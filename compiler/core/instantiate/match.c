@@ -1,5 +1,7 @@
 /* Compiles patterns to cases and tests. Consecutive clauses that examine the same value share one test, and when
  * they all fail, control jumps to the clauses after them. No clause is copied, so the code grows with the source. */
+#include <assert.h>
+
 #include "compiler/core/instantiate/marks.h"
 
 /* A value under examination. Its term is cheap to repeat. */
@@ -221,6 +223,7 @@ static const Expr *take_clause(const Match *match, const Row *row, Fallback *fal
                                           ? term->local
                                           : local_new(scope->program, capture->binding->name, term->type)));
     }
+    assert(clause);
     block_open(scope, clause->where);
     const Expr *body =
         translate_bodies(match, clause->bodies.items, clause->bodies.items + clause->bodies.count, fallback);
