@@ -88,11 +88,23 @@ int jit_write(const JitUnit *unit, const char *executable)
     return compile(unit, executable, &none) ? 0 : 1;
 }
 
+static void set_temporary_folder(const char *folder)
+{
+    if (folder)
+        setenv("TMPDIR", folder, true);
+    else
+        unsetenv("TMPDIR");
+}
+
 int jit_run(const JitUnit *unit, Command arguments)
 {
     gcc_jit_result *result = NULL;
+    const char *usual = getenv("TMPDIR");
+    usual = usual ? arena_format(unit->ir->arena, "%s", usual) : NULL;
+    set_temporary_folder(unit->scratch);
     if (!compile(unit, NULL, &result))
         return 1;
+    set_temporary_folder(usual);
     Main *main = (Main *)unit->library->result_get_code(result, "main");
     return main((int)arguments.count, command_words(unit->ir->arena, arguments));
 }

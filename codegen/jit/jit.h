@@ -13,6 +13,7 @@ typedef struct {
     int level; /* Of optimisation, from 0 to 3. */
     bool has_debug_info;
     Command link_flags;
+    const char *scratch; /* For jit_run(): a folder that the parent removes, even if the child is killed. */
 } JitUnit;
 
 /* NULL after an error, if libgccjit is missing now or was when sio was built. The context's arena owns it. */

@@ -77,7 +77,6 @@ static void add_environment(Arena *arena, Command *flags, const char *variable, 
 static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *target, NodeTools own)
 {
     Recipe recipe = {target, .sysroot = own.sysroot};
-    recipe.is_static = own.linking ? strcmp(own.linking, "static") == 0 : target != NULL;
     command_add(arena, &recipe.flags, "-O2");
     command_join(arena, &recipe.compiler, own.compiler);
     command_add(arena, &recipe.compiler, own.compiler.count ? NULL : getenv("CC"));
@@ -100,6 +99,7 @@ static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *t
     command_add(arena, &recipe.flags, "-ffp-contract=off");
     if (!recipe_is_for_debugging(&recipe))
         command_add(arena, &recipe.flags, "-fno-asynchronous-unwind-tables -fno-unwind-tables -fno-plt");
+    recipe.is_static = own.linking ? strcmp(own.linking, "static") == 0 : target && !last_flag(&recipe, "-fsanitize");
     return recipe;
 }
 
@@ -228,6 +228,7 @@ bool recipe_key(Arena *arena, const Recipe *recipe, CacheKey *key)
             cache_key_add_text(key, *word);
             cache_key_add_file(key, *word + (**word == '@'));
         }
+    cache_key_add_text(key, recipe->target ? recipe->target->name : NULL);
     add_c_library(arena, recipe, key);
     /* These read or write files beside the result. */
     return !last_flag(recipe, "-fprofile") && !last_flag(recipe, "--coverage") && !last_flag(recipe, "-save-temps") &&

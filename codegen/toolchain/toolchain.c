@@ -29,7 +29,7 @@ static Build build_start(Program *program, const Deployment *deployment, const B
                          const char *folder, ChooseRecipe *choose)
 {
     Context *context = program->context;
-    Build build = {program, context, context->arena, deployment, .cache = {context->arena}};
+    Build build = {program, context, context->arena, deployment, .cache = {.arena = context->arena}};
     /* A path that starts with a dash or an @ would be taken for an option. */
     build.folder = arena_format(build.arena, "%s%s", *folder == '-' || *folder == '@' ? "./" : "", folder);
     build.recipes = arena_array(build.arena, Recipe, deployment->nodes.count);
@@ -166,7 +166,7 @@ static void add_c_node(Build *build, size_t node, const Ir *ir, bool is_to_keep)
 static const JitUnit *jit_unit(const Build *build, size_t node, const Ir *ir, Command link_flags)
 {
     const Recipe *recipe = &build->recipes[node];
-    JitUnit unit = {build->jit, ir, recipe_level(recipe), recipe_is_for_debugging(recipe), link_flags};
+    JitUnit unit = {build->jit, ir, recipe_level(recipe), recipe_is_for_debugging(recipe), link_flags, build->folder};
     return arena_copy(build->arena, &unit, sizeof unit);
 }
 
@@ -204,7 +204,7 @@ const Launch *toolchain_prepare(Program *program, const Deployment *deployment, 
     for (size_t node = 0; node < deployment->nodes.count && !build.context->error_count; node++) {
         const Ir *ir = node_lower(program, deployment, node);
         Launch *launch = &launches[node];
-        launch->is_emulated = build.recipes[node].emulator.count;
+        launch->needs_folder = build.jit || build.recipes[node].emulator.count;
         command_join(build.arena, &launch->command, build.recipes[node].emulator);
         vector_push(build.arena, &launch->command, executable_of(&build, node));
         if (build.jit)

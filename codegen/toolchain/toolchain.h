@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     Command command;
     const JitUnit *unit; /* If not NULL there is no file: a child process passes the command to jit_run(). */
-    bool is_emulated;    /* Its file is read after the command has started. */
+    bool needs_folder;   /* It uses the scratch folder after it has started. */
 } Launch;
 
 /* Writes FOLDER/NODE.c and builds FOLDER/NODE for each node, several at once. False if there were errors. */

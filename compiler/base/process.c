@@ -1,8 +1,8 @@
 #include "compiler/base/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +17,8 @@
 #include "compiler/base/text.h"
 
 #define SPACES " \t\n"
+
+enum { OPEN_FOLDERS = 8 };
 
 void command_add(Arena *arena, Command *command, const char *words)
 {
@@ -219,13 +221,14 @@ const char *scratch_create(Arena *arena)
     return mkdtemp(arena_format(arena, "%s/sio-XXXXXX", parent && *parent ? parent : "/tmp"));
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
 void scratch_remove(const char *folder)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        unlinkat(dirfd(listing), entry->d_name, 0);
-    closedir(listing);
-    rmdir(folder);
+    nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

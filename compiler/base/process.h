@@ -63,6 +63,6 @@ bool file_replace(Arena *arena, const char *path, Blob contents, mode_t mode);
 /* Followed by a NUL. With no bytes, and errno set, if it cannot be read. */
 Blob file_read(Arena *arena, const char *path);
 
-/* A new folder under $TMPDIR, or NULL with errno set. Removing it removes the files in it. */
+/* A new folder under $TMPDIR, or NULL with errno set. Removing it removes all that is in it. */
 const char *scratch_create(Arena *arena);
 void scratch_remove(const char *folder);

@@ -172,15 +172,15 @@ Status cluster_run(Context *context, const Options *options, const Job *job)
     Cluster *cluster = cluster_create(context, job->deployment);
     const Launch *launches = toolchain_prepare(job->program, job->deployment, &options->build, folder);
     driver_flush(context);
-    bool needs_files = false;
+    bool needs_folder = false;
     for (size_t node = 0; launches && node < job->deployment->nodes.count; node++)
-        needs_files |= launches[node].is_emulated;
+        needs_folder |= launches[node].needs_folder;
     if (launches)
         cluster_start(cluster, launches);
-    if (!needs_files) /* Now, in case this process is killed. */
+    if (!needs_folder) /* Now, in case this process is killed. */
         scratch_remove(folder);
     Status status = cluster_wait(cluster);
-    if (needs_files)
+    if (needs_folder)
         scratch_remove(folder);
     return status;
 }

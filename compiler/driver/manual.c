@@ -44,15 +44,14 @@ static void print_roff(const char *before, const char *text, const char *after)
     fputs(after, stdout);
 }
 
-static const char man_start[] =
-    ".TH SIO 1 \"\" \"sio " SIO_VERSION "\" \"User Commands\"\n"
-    ".SH NAME\nsio \\- compile a stream program into one small C program for each machine\n"
-    ".SH SYNOPSIS\n.B sio\n.I COMMAND\n.RI [ OPTIONS ]\n"
-    ".SH DESCRIPTION\n"
-    "sio reads a program and a catalog of machines, rewrites the program, picks the cheapest\n"
-    "placement, and builds one standalone executable for each node.\n"
-    "Data goes to standard output, and all else to standard error.\n"
-    ".SH COMMANDS\n";
+static const char man_start[] = ".TH SIO 1 \"\" \"sio " SIO_VERSION "\" \"User Commands\"\n.nh\n.ad l\n"
+                                ".SH NAME\nsio \\- compile a stream program into one small C program for each machine\n"
+                                ".SH SYNOPSIS\n.B sio\n.I COMMAND\n.RI [ OPTIONS ]\n"
+                                ".SH DESCRIPTION\n"
+                                "sio reads a program and a catalog of machines, rewrites the program,\n"
+                                "picks the cheapest placement, and builds one standalone executable for each node.\n"
+                                "Data goes to standard output, and all else to standard error.\n"
+                                ".SH COMMANDS\n";
 
 static const char man_end[] =
     ".SH ENVIRONMENT\n"

@@ -116,7 +116,7 @@ def main():
     parser.add_argument("sio", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--programs", type=int, default=100)
-    parser.add_argument("--modes", default="cc,spread", help="what to compare with the interpreter")
+    parser.add_argument("--modes", default="cc,spread,jit", help="what to compare with the interpreter")
     parser.add_argument("--batch", type=int, default=100, help="programs in one file")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--save", type=Path, default=Path(tempfile.gettempdir()) / "sio-faults")

@@ -185,6 +185,7 @@ class Jit(ToolchainTest):
         done = self.sio("run", "p.sio", "--backend", "jit", stdin=NUMBERS)
         self.assertEqual(done.stdout, ANSWERS)
         self.assertIn("`edge` is built for this machine, not armv6", done.stderr)
+        self.sio("run", "p.sio", "--backend", "jit", "--in", "missing.jsonl", status=1)
         self.assertEqual(list((self.folder / "tmp").iterdir()), [])
 
     def test_it_builds_executables(self):
