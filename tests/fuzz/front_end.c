@@ -17,18 +17,22 @@ typedef struct {
     const Source *source;
 } Input;
 
-static void print_definitions(Program *program, const Expr *expr, Table *seen)
+/* Returns whether any of them wires streams by recursion. */
+static bool print_definitions(Program *program, const Expr *expr, Table *seen)
 {
     Context *context = program->context;
+    bool may_be_endless = false;
     if (expr->kind == EXPR_GLOBAL && !expr->global->is_library && !table_get_pointer(seen, expr->global)) {
         table_put_pointer(context->arena, seen, expr->global, expr);
         const Expr *body = global_body(program, expr->global);
         const char *text = arena_format(context->arena, "printed = %s", print_expr(program, body));
         assert(!parse_module(context, source_from_text(context->arena, path, text, strlen(text)))->has_errors);
-        print_definitions(program, body, seen);
+        may_be_endless =
+            print_definitions(program, body, seen) || (expr->global->is_recursive && body->type->is_wiring);
     }
     for (size_t i = 0, count = expr_child_count(expr); i < count; i++)
-        print_definitions(program, expr_child(expr, i), seen);
+        may_be_endless |= print_definitions(program, expr_child(expr, i), seen);
+    return may_be_endless;
 }
 
 static void compile(void *data)
@@ -38,13 +42,15 @@ static void compile(void *data)
     if (!program)
         return;
     Table seen = {0};
+    bool may_be_endless = false;
     vector_each (sink, program->sinks)
-        print_definitions(program, expr_global(program, (*sink)->span, *sink), &seen);
+        may_be_endless |= print_definitions(program, expr_global(program, (*sink)->span, *sink), &seen);
     vector_each (rule, program->rules) {
         for (RuleSide side = RULE_LEFT; side <= RULE_RIGHT && !(*rule)->is_library; side++)
             rule_side(program, *rule, side, (*rule)->variables);
     }
-    if (input->context->error_count == 0)
+    /* Endless wiring is refused, but with these checks on that takes as long as thousands of other inputs. */
+    if (input->context->error_count == 0 && !may_be_endless)
         elaborate_program(program);
 }
 
