@@ -5,7 +5,8 @@
 #include <string.h>
 
 /* Under ASan every cell comes from malloc, so that each leak and stray access is seen. */
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(SIO_HAS_POOLS)
+#elif defined(__SANITIZE_ADDRESS__)
 #define SIO_HAS_POOLS 0
 #elif defined(__has_feature)
 #define SIO_HAS_POOLS (!__has_feature(address_sanitizer))
