@@ -237,7 +237,9 @@ static SIO_COLD void sio_shorten_slowly(double value, SioDecimal *decimal)
     for (int decimals = value < DBL_MIN ? 0 : 14;; decimals++) {
         char text[SIO_NUMBER_SIZE];
         int size = snprintf(text, sizeof text, "%.*e", decimals, value);
-        sio_scan_decimal(text, text + size, (char)(decimals > 0 ? text[1] : '.'), decimal);
+        SioDecimal nearest;
+        sio_scan_decimal(text, text + size, (char)(decimals > 0 ? text[1] : '.'), &nearest);
+        *decimal = (SioDecimal){.digits = nearest.digits, .exponent = nearest.exponent};
         /* Above a power of two there is more room, so the next number up may do where the nearest does not. */
         for (int attempt = 0; attempt < 2; attempt++, decimal->digits++)
             if (sio_convert_slowly(decimal) == value)

@@ -13,7 +13,7 @@ enum { SIO_MESSAGE_SIZE = 1024, SIO_FIRST_REPORTS = 10, SIO_LONGEST_WORD = 32 };
 static SIO_COLD void sio_log_as(const char *node, const char *level, const char *format, va_list arguments)
 {
     char message[SIO_MESSAGE_SIZE];
-    vsnprintf(message, sizeof message, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is. */
     bool is_named = strcmp(node, "main") != 0;
     fprintf(stderr, "%s%s%s%s\n", is_named ? node : "", is_named ? ": " : "", level, message);
 }
@@ -75,8 +75,8 @@ SIO_API SIO_COLD const char *sio_quote(char buffer[SIO_QUOTE_SIZE], SioSlice tex
 
 static int sio_edit_distance(SioSlice left, const char *right, int length)
 {
-    int row[SIO_LONGEST_WORD + 1];
-    for (int column = 0; column <= length; column++)
+    int row[SIO_LONGEST_WORD + 1] = {0};
+    for (int column = 1; column <= length; column++)
         row[column] = column;
     for (int64_t index = 0; index < left.length; index++) {
         int diagonal = row[0]++;
