@@ -25,7 +25,7 @@ static void sio_row_add(SioRow *row, SioSlice cell)
     row->cells[row->count++] = cell;
 }
 
-static const char *sio_pass_blanks(const char *next, const char *end, char delimiter)
+static SIO_NOINLINE const char *sio_pass_blanks(const char *next, const char *end, char delimiter)
 {
     while (next < end && (*next == ' ' || *next == '\t' || *next == '\r') && *next != delimiter)
         next++;
@@ -116,11 +116,11 @@ static char sio_evident_point(SioSlice text)
 /* The size of the mark between groups of thousands that starts at `next`, or 0. */
 static size_t sio_group_mark(const SioDialect *dialect, char point, const char *next, const char *end)
 {
-    const char *usual[] = {point == '.' ? "," : ".", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
+    static const char usual[][4] = {".", ",", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
     for (size_t index = 0; index < SIO_COUNT(usual); index++) {
         const char *mark = dialect->thousands ? dialect->thousands : usual[index];
         size_t size = strlen(mark);
-        if ((size_t)(end - next) >= size && memcmp(next, mark, size) == 0)
+        if (*mark != point && (size_t)(end - next) >= size && memcmp(next, mark, size) == 0)
             return size;
     }
     return 0;

@@ -80,7 +80,8 @@ SIO_API SIO_COLD void sio_json_explain(const SioJson *json, const char *outer, c
             sio_write_byte(&path, '.');
         if (!step.start && step.length > 0)
             step = sio_slice_literal(text, snprintf(text, sizeof text, "[%lld]", (long long)step.length - 1));
-        sio_write_text(&path, step);
+        if (step.start)
+            sio_write_text(&path, step);
     }
     bool has_path = path.size > 0, has_text = json->found.length > 0;
     snprintf(message, size, "%s%s%s%s%s%s%s%s", has_path ? "field `" : "",
@@ -142,7 +143,7 @@ static int32_t sio_json_code_unit(const char *next, const char *end)
 }
 
 /* Returns the end of the escape, or NULL. Half of a surrogate pair becomes U+FFFD. */
-static const char *sio_json_unescape(SioWriter *writer, const char *next, const char *end)
+static SIO_COLD const char *sio_json_unescape(SioWriter *writer, const char *next, const char *end)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     const char *letter = next + 1 < end ? memchr(letters, next[1], sizeof letters - 1) : NULL;

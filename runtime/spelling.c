@@ -72,7 +72,7 @@ static SIO_COLD void sio_look_up_offsets(SioZone *zone, int64_t local)
 }
 
 /* In the hour that happens twice, a time is the first of the two unless that would turn the clock back. */
-static int64_t sio_from_local(SioZone *zone, int64_t local)
+static SIO_COLD int64_t sio_from_local(SioZone *zone, int64_t local)
 {
     int64_t seconds = local / SIO_NANOSECONDS, quarter = sio_div(seconds, SIO_QUARTER_HOUR);
     if (zone->name && quarter != zone->cached_quarter) {

@@ -102,7 +102,7 @@ SIO_API size_t sio_utf8_length(const char *next, const char *end)
     return code >= least && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
 }
 
-SIO_API bool sio_utf8_is_valid(SioSlice text)
+SIO_API SIO_NOINLINE bool sio_utf8_is_valid(SioSlice text)
 {
     for (int64_t index = 0; index < text.length;) {
         if (text.length - index >= 8 && (sio_load_word(text.start + index) & SIO_EACH_BYTE(0x80)) == 0) {
