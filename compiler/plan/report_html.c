@@ -16,7 +16,7 @@ static const char head[] =
     "main { display: flex; flex-wrap: wrap; gap: 0 3em }\n"
     "section { max-width: 100%; overflow-x: auto }\n"
     "h1 { font-size: 1.5em } h2 { font-size: 1.1em }\n"
-    "pre { background: #f5f6f8; padding: 1em; overflow-x: auto; font-size: 13px }\n"
+    "pre { background: #f5f6f8; padding: 1em; white-space: pre-wrap; font-size: 13px }\n"
     ".plot text { font-size: 12px; fill: #444 } .plot line { stroke: #e2e2e2 }\n"
     "</style>\n</head>\n<body>\n";
 
@@ -41,7 +41,7 @@ static Axis axis_for(PlanList plans, Objective objective, Quantity quantity)
     vector_each (plan, plans)
         largest = fmax(largest, plan->score.objectives[objective]);
     double step = (largest > 0 ? largest : 1) / TICKS, power = pow(10, floor(log10(step)));
-    return (Axis){objective, quantity, TICKS * ceil(step / power) * power};
+    return (Axis){objective, quantity, TICKS * ceil(2 * step / power) * power / 2};
 }
 
 static double x_of(double share)
@@ -123,7 +123,7 @@ static void draw_plot(Planner *planner, Text *text, PlanList plans, const Legend
 
 static void draw_trade_offs(Planner *planner, Text *text)
 {
-    PlanList plans = planner_alternatives(planner, PLOTTED);
+    PlanList plans = planner_alternatives(planner, PLOTTED - 1);
     vector_push(planner->arena, &plans, *planner_choice(planner));
     Legend legend = legend_for(plans);
     text_format(text,

@@ -39,7 +39,7 @@ static json_t *nodes_json(Arena *arena, const Blueprint *blueprint)
             if (stage->node == index)
                 json_array_append_new(operators, stage_json(arena, stage));
         json_array_append_new(nodes,
-                              json_pack("{ss so so so}", "name", node->name, "utilisation", number(node->utilisation),
+                              json_pack("{ss so so so so}", "name", node->name, "speed", number(node->spec->speed), "utilisation", number(node->utilisation),
                                         "memory", number(ceil(node->memory)), "operators", operators));
     }
     return nodes;

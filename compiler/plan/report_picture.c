@@ -69,7 +69,7 @@ static void draw_blueprint(const Planner *planner, Text *text, const Blueprint *
         const PlannedNode *node = &blueprint->nodes.items[index];
         if (blueprint->plan)
             text_format(text,
-                        "    subgraph cluster_%c%zu {\n      label=\"%s: %.1f%%\"; labeljust=l; fontsize=12; "
+                        "    subgraph cluster_%c%zu {\n      label=\"%s\\l%.1f%%\\l\"; labeljust=l; fontsize=12; "
                         "style=\"rounded,filled\"; fillcolor=\"#eaf1fa\"; color=%s;\n",
                         prefix, index, node->name, 100 * node->utilisation,
                         breaks(blueprint, false, index) ? BROKEN "; fontcolor=" BROKEN : "\"#1f5fa8\"");
