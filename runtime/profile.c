@@ -85,12 +85,15 @@ SIO_API void sio_profile_finish(SioProfile *profile)
     uint64_t samples = profile->unclaimed;
     for (size_t index = 0; index <= profile->count; index++)
         samples += profile->probes[index].samples;
-    double each = samples > 0 ? (sio_thread_seconds() - profile->started) / (double)samples - profile->signal_cost : 0;
+    double seconds = sio_thread_seconds() - profile->started - (double)samples * profile->signal_cost;
+    double each = samples > 0 ? seconds / (double)samples : 0;
     FILE *file = fopen(profile->path, "w");
+    if (file)
+        fprintf(file, "%.9f\n", seconds);
     for (const SioProbe *probe = profile->probes; file && probe < profile->probes + profile->count; probe++)
-        fprintf(file, "%.9f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 "\n",
+        fprintf(file, "%.9f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 " %" PRId64 "\n",
                 (double)probe->samples * each, probe->samples, probe->events, probe->items, probe->first, probe->last,
-                probe->sized, probe->bytes);
+                probe->sized, probe->bytes, probe->unit);
     if (!file || fclose(file) != 0)
         perror(profile->path);
     sio_writer_release(&profile->scratch);
@@ -104,20 +107,33 @@ SIO_API SioWriter *sio_probe_begin(SioProbe *probe, bool is_timed, int64_t time)
     profile->current = &profile->probes[profile->count];
     if (probe->events == 1)
         probe->first = probe->last = time;
-    profile->scratch.size = 0;
-    /* As long as the varint that would start its record on a link. */
+    /* The varint that would start its record on a link. */
     int64_t step = is_timed ? (int64_t)((uint64_t)time - (uint64_t)probe->last) : 0;
-    for (int unit = 0; unit < 2 && step % 1000 == 0; unit++)
-        step /= 1000;
-    sio_put_count(&profile->scratch, (int64_t)(sio_zigzag(step) << 2));
+    int64_t unit = step % 1000000 == 0 ? 1000000 : step % 1000 == 0 ? 1000 : 1;
+    probe->unit = probe->unit == 0 || unit < probe->unit ? unit : probe->unit;
+    profile->scratch.size = 0;
+    sio_put_count(&profile->scratch, (int64_t)(sio_zigzag(step / unit) << 2));
+    profile->field_start = profile->scratch.size;
     return &profile->scratch;
+}
+
+/* Each of the first events stands for itself, and each later one for its share of its period. */
+static void sio_credit_bytes(const SioProbe *counted, SioProbe *probe, size_t bytes)
+{
+    uint64_t weight = counted->events <= SIO_PROBE_PERIOD ? 1 : SIO_PROBE_PERIOD / SIO_PROBE_BURST;
+    probe->sized += weight;
+    probe->bytes += weight * bytes;
+}
+
+SIO_API void sio_probe_field(SioProbe *probe, int64_t field)
+{
+    SioProfile *profile = probe->profile;
+    sio_credit_bytes(probe, &profile->probes[field], profile->scratch.size - profile->field_start);
+    profile->field_start = profile->scratch.size;
 }
 
 SIO_API void sio_probe_end(SioProbe *probe)
 {
-    /* Each of the first events stands for itself, and each later one for its share of its period. */
-    uint64_t weight = probe->events <= SIO_PROBE_PERIOD ? 1 : SIO_PROBE_PERIOD / SIO_PROBE_BURST;
-    probe->sized += weight;
-    probe->bytes += weight * probe->profile->scratch.size;
+    sio_credit_bytes(probe, probe, probe->profile->scratch.size);
     sio_probe_enter(probe);
 }

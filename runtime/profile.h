@@ -1,8 +1,9 @@
 /* Measures a node for `sio profile`. Each operator has a probe, which counts what it emits. A timer notes which
  * operator is at work many times a second, and the CPU time is shared out in proportion.
  *
- * The profile owns the probes, and there is one at a time. It ends as a file with a line for each probe: seconds of
- * CPU, timer samples, events, items, the first and last times, and the events and bytes that were sized. */
+ * The profile owns the probes, and there is one at a time. It ends as a file: the seconds of CPU in all, then for each probe its seconds of
+ * CPU, timer samples, events, items, the first and last times, the events and bytes that were sized, and the
+ * finest unit of time that they needed, in nanoseconds. */
 #pragma once
 
 #include "runtime/writer.h"
@@ -19,6 +20,7 @@ struct SioProfile {
     const char *path;
     bool is_live;
     SioWriter scratch;
+    size_t field_start;
     double started, signal_cost;
 };
 
@@ -26,7 +28,7 @@ struct SioProbe {
     SioProfile *profile;
     volatile uint64_t samples;
     uint64_t events, items, sized, bytes;
-    int64_t first, last;
+    int64_t first, last, unit;
 };
 
 /* Of each SIO_PROBE_PERIOD events, this many are encoded to learn their size; so are all in the first period. */
@@ -68,6 +70,7 @@ SIO_INLINE bool sio_probe_count(SioProbe *probe, int64_t items)
 }
 
 SIO_API SioWriter *sio_probe_begin(SioProbe *probe, bool is_timed, int64_t time);
+SIO_API void sio_probe_field(SioProbe *probe, int64_t field); /* Credits that probe with what was put last. */
 SIO_API void sio_probe_end(SioProbe *probe);
 
 /* After each value. */

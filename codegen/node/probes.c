@@ -12,7 +12,7 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
     size_t count = node->deployment->graph->vertices.count;
     const IrExpr *profile = ir_global("this_profile", ir_handle(ir, "SioProfile"), NULL);
     IrExprList arguments =
-        IR_LIST(ir_string(ir, profiling->path), ir_int(ir, (int64_t)count), ir_bool(ir, profiling->is_live));
+        IR_LIST(ir_string(ir, profiling->path), ir_int(ir, (int64_t)profiling->probe_count), ir_bool(ir, profiling->is_live));
     ir_assign(node->main, profile, ir_runtime(profile->type, "sio_profile_create", arguments));
     for (size_t vertex = 0; vertex < count; vertex++) {
         Station *station = station_at(node, vertex);
@@ -23,6 +23,19 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
     }
     ir_perform(start, "sio_profile_start", IR_LIST(profile));
     ir_perform(finish, "sio_profile_finish", IR_LIST(profile));
+}
+
+static void size_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *writer, const IrExpr *value)
+{
+    Lowering *lowering = node->lowering;
+    const Type *type = vertex_at(node, vertex)->op->type;
+    if (type->kind != TYPE_RECORD)
+        wire_write(lowering, block, type, writer, value);
+    for (size_t index = 0; type->kind == TYPE_RECORD && index < type->parts.count; index++) {
+        int64_t field = (int64_t)(node->deployment->profiling->first_field[vertex] + index);
+        wire_write(lowering, block, type->parts.items[index], writer, layout_field(lowering, type, value, 0, index));
+        ir_perform(block, "sio_probe_field", IR_LIST(node->stations[vertex].probe, ir_int(lowering->ir, field)));
+    }
 }
 
 void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value)
@@ -42,7 +55,7 @@ void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, 
     if (op->type->has_function)
         ir_evaluate(sizing, begin);
     else
-        wire_write(lowering, sizing, op->type, ir_let(sizing, "writer", begin), value);
+        size_value(node, sizing, vertex, ir_let(sizing, "writer", begin), value);
     ir_perform(sizing, "sio_probe_end", IR_LIST(probe));
     ir_perform(block, "sio_probe_time", IR_LIST(probe, parts.items[1]));
 }

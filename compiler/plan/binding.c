@@ -76,9 +76,30 @@ static const Operator *find_endpoint(const Binder *binder, OperatorKind kind, Sy
     return NULL;
 }
 
-/* A source or sink may have an entry under `operators` too, which adds to its own. */
-static void attach(const Binder *binder, const Origin *origin, const Estimate *estimate)
+/* Those of an entry's `fields` that the record has; any other is an error. */
+static FieldSizeList find_fields(const Binder *binder, const Type *type, const Estimate *estimate)
 {
+    FieldSizeList found = {0};
+    SymbolList names = {0};
+    for (size_t index = 0; type->kind == TYPE_RECORD && index < type->parts.count; index++)
+        vector_push(binder->context->arena, &names, type->field_names[index]);
+    vector_each (field, estimate->fields) {
+        size_t index = type->kind == TYPE_RECORD ? type_field_index(type, field->name->text) : SIZE_MAX;
+        if (index != SIZE_MAX)
+            vector_push(binder->context->arena, &found, (FieldSize){field->name, field->bytes, index});
+        else
+            suggest_among(binder->context,
+                          report_error(binder->context, field->name->span, "the events of `%s` have no field `%s`",
+                                       estimate->name->text, field->name->text),
+                          field->name->text, names);
+    }
+    return found;
+}
+
+/* A source or sink may have an entry under `operators` too, which adds to its own. */
+static void attach(const Binder *binder, const Operator *op, const Estimate *estimate)
+{
+    const Origin *origin = op->origin;
     Estimate *joined = arena_copy(binder->context->arena, estimate, sizeof *estimate);
     const Estimate *old = binding_estimate(binder->bindings, origin);
     if (old) {
@@ -87,9 +108,12 @@ static void attach(const Binder *binder, const Origin *origin, const Estimate *e
         joined->size = set_or(estimate->size, old->size);
         joined->items = set_or(estimate->items, old->items);
         joined->keys = set_or(estimate->keys, old->keys);
+        joined->resolution = set_or(estimate->resolution, old->resolution);
         joined->node = estimate->node ? estimate->node : old->node;
         joined->needs = estimate->needs.count > 0 ? estimate->needs : old->needs;
     }
+    if (estimate->fields.count > 0)
+        joined->fields = find_fields(binder, op->type, estimate);
     table_put_pointer(binder->context->arena, &binder->bindings->origins, origin, joined);
 
     double numbers[] = {joined->selectivity, joined->service, joined->size, joined->items, joined->keys};
@@ -105,7 +129,7 @@ static void bind_endpoints(const Binder *binder, OperatorKind kind, EstimateList
     vector_each (estimate, estimates) {
         const Operator *op = find_endpoint(binder, kind, estimate->name->text, estimate->name->span);
         if (op)
-            attach(binder, op->origin, estimate);
+            attach(binder, op, estimate);
     }
 }
 
@@ -148,7 +172,7 @@ static bool bind_operator(const Binder *binder, const Estimate *estimate)
     } else if (fits.count == 1) {
         if (is_set(estimate->selectivity) && !takes_selectivity(fits.items[0]))
             refuse_selectivity(binder, estimate);
-        attach(binder, fits.items[0]->origin, estimate);
+        attach(binder, fits.items[0], estimate);
     }
     return fits.count > 0;
 }
@@ -173,6 +197,8 @@ static bool bind_function(const Binder *binder, GlobalList functions, const Esti
         }
     if (found && is_set(estimate->selectivity) && !is_verdict(found->type))
         refuse_selectivity(binder, estimate);
+    if (found && estimate->fields.count > 0)
+        report_error(binder->context, estimate->name->span, "`%s` is no operator, so it has no `fields`", estimate->name->text);
     return found != NULL;
 }
 

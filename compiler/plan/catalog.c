@@ -205,6 +205,17 @@ static void read_option(Context *context, const Field *field, const Entry *entry
     vector_push(context->arena, &((Estimate *)into)->options, *entry);
 }
 
+static void read_field_sizes(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    if (!expect(context, entry->value, ITEM_MAPPING, field->key))
+        return;
+    vector_each (part, entry->value->entries) {
+        FieldSize size = {.name = part->key};
+        read_quantity(context, &(Field){.key = part->key->text, .quantity = QUANTITY_SIZE}, part, &size.bytes);
+        vector_push(context->arena, (FieldSizeList *)into, size);
+    }
+}
+
 static void read_unsupported(Context *context, const Field *field, const Entry *entry, void *into)
 {
     (void)into;
@@ -300,6 +311,8 @@ static const Field source_fields[] = {
     {NUMBER("size", Estimate, size, SIZE)},
     {NUMBER("items", Estimate, items, NUMBER)},
     {NUMBER("keys", Estimate, keys, NUMBER)},
+    {FIELD("fields", read_field_sizes, Estimate, fields)},
+    {FIELD("resolution", read_positive, Estimate, resolution), .quantity = QUANTITY_TIME},
     {FIELD("needs", read_names, Estimate, needs)},
     {OPTION("format")},
     {OPTION("header")},
@@ -339,6 +352,8 @@ static const Field operator_fields[] = {
     {NUMBER("size", Estimate, size, SIZE)},
     {NUMBER("items", Estimate, items, NUMBER)},
     {NUMBER("keys", Estimate, keys, NUMBER)},
+    {FIELD("fields", read_field_sizes, Estimate, fields)},
+    {FIELD("resolution", read_positive, Estimate, resolution), .quantity = QUANTITY_TIME},
     {FIELD("node", read_text, Estimate, node)},
     {FIELD("needs", read_names, Estimate, needs)},
     {0},
@@ -370,7 +385,7 @@ static const Field section_fields[] = {
 
 Estimate estimate_empty(void)
 {
-    return (Estimate){.rate = NAN, .selectivity = NAN, .service = NAN, .size = NAN, .items = NAN, .keys = NAN};
+    return (Estimate){.rate = NAN, .selectivity = NAN, .service = NAN, .size = NAN, .items = NAN, .keys = NAN, .resolution = NAN};
 }
 
 NodeSpec node_spec_default(Symbol name)

@@ -41,10 +41,19 @@ typedef struct {
     double latency, batch;
 } LinkSpec;
 
+typedef struct {
+    const Item *name;
+    double bytes;
+    size_t index; /* Among the record's parts, once the program is known. */
+} FieldSize;
+
+typedef VECTOR(FieldSize) FieldSizeList;
+
 /* An entry of `sources`, `sinks` or `operators`. Its numbers may be unset. */
 typedef struct {
     const Item *name;
-    double rate, selectivity, service, size, items, keys;
+    double rate, selectivity, service, size, items, keys, resolution;
+    FieldSizeList fields;
     const Item *node, *uri;
     ItemList needs;
     VECTOR(Entry) options; /* Of an endpoint. */

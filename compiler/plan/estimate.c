@@ -106,18 +106,23 @@ static const Shape *run_global(Estimator *estimator, Global *global, const Shape
     return result;
 }
 
-/* A guess: the body runs once for each item of the longest list that it is given, and any list it makes is as long. */
+/* A guess: the body runs once for each item of the longest list that it is given, and any list or text that it
+ * makes is as long as those. An empty one is just where a result will build up. */
 static const Shape *run_recursive(Estimator *estimator, Global *global, const Shape *const *arguments, size_t count)
 {
     const Shape *general[count + 1];
     for (size_t index = 0; index < count; index++)
         general[index] = shape_forget(&estimator->pool, arguments[index]);
-    double longest = longest_collection(arguments, count), times = longest < 0 ? GUESSED_ITERATIONS : longest;
+    double longest = longest_collection(arguments, count), times = longest > 0 ? longest : GUESSED_ITERATIONS;
     Work before = work_take(estimator, work_guess(RECURSIVE_CALL_SECONDS));
     const Shape *result = shape_forget(&estimator->pool, run_global(estimator, global, general, count));
     Work once = work_take(estimator, before);
     work_add(&estimator->tally.work, once, fmax(times, 1));
     estimator->tally.has_guessed_odds = true;
+    double text = 0;
+    for (size_t index = 0; index < count; index++)
+        text = arguments[index]->kind == SHAPE_TEXT ? fmax(text, arguments[index]->number) : text;
+    result = shape_with_length(&estimator->pool, result, SHAPE_TEXT, text > 0 ? text : GUESSED_TEXT_BYTES);
     return shape_with_length(&estimator->pool, result, SHAPE_LIST, times);
 }
 

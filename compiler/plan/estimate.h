@@ -66,12 +66,12 @@ const Shape *estimate_primitive(Estimator *estimator, const Expr *call, const Sh
 /* NULL unless this is one of the library's functions that are costed without their code. */
 const Shape *estimate_library(Estimator *estimator, const Global *global, const Shape *const *arguments, size_t count);
 
-/* The length of the longest list or table among these; negative if there is none. */
+/* The length of the longest list or table among these; 0 if there is none. */
 double longest_collection(const Shape *const *shapes, size_t count);
 
 /* subject.c: what a call of this tag or global gives, and costs, if its code gave `inside` and the tally now holds
  * only the code's work. */
 const Shape *subject_answer(Estimator *estimator, const Expr *callee, const Shape *inside);
 
-/* With the `items`, `keys` and `size` that the estimate gives. */
+/* With the `items`, `keys`, `fields` and `size` that the estimate gives. */
 const Shape *shape_as_estimated(ShapePool *pool, const Shape *shape, const Estimate *estimate, double envelope);

@@ -15,14 +15,15 @@ enum { ENOUGH_SAMPLES = 4, ENOUGH_SAMPLES_IN_ALL = 100 };
 typedef struct {
     double seconds, samples, events, items;
     int64_t first, last;
-    double sized, bytes;
+    double sized, bytes, unit;
 } Reading;
 
 typedef struct {
     Planner *planner;
     const Graph *graph;
-    Reading *readings; /* For each vertex. */
-    double sample_seconds;
+    const Profiling *profiling;
+    Reading *readings; /* For each probe. */
+    double sample_seconds, all_seconds;
     Text text;
 } Measurer;
 
@@ -50,10 +51,13 @@ const Deployment *measure_deployment(Planner *planner, const char *path)
 {
     Arena *arena = planner->arena;
     Deployment *deployment = arena_copy(arena, plan_single(planner), sizeof *deployment);
-    Profiling *profiling = arena_copy(arena, &(Profiling){path, false}, sizeof *profiling);
+    size_t count = deployment->graph->vertices.count, *first_field = arena_array(arena, size_t, count);
+    Profiling *profiling = arena_copy(arena, &(Profiling){path, count, first_field, false}, sizeof *profiling);
     deployment->profiling = profiling;
-    for (size_t vertex = 0; vertex < deployment->graph->vertices.count; vertex++) {
+    for (size_t vertex = 0; vertex < count; vertex++) {
         const Operator *op = deployment->graph->vertices.items[vertex].op;
+        first_field[vertex] = profiling->probe_count;
+        profiling->probe_count += op->type->kind == TYPE_RECORD ? op->type->parts.count : 0;
         if (op->kind == OPERATOR_SOURCE)
             profiling->is_live |= is_live(arena, deployment->uri_of[vertex]);
         if (op->kind == OPERATOR_SINK && !table_get_pointer(&planner->bindings.arguments, op->origin))
@@ -65,9 +69,10 @@ const Deployment *measure_deployment(Planner *planner, const char *path)
 static bool read_readings(Measurer *measurer, const char *text)
 {
     double seconds = 0, samples = 0;
-    char *next = (char *)text;
-    for (size_t vertex = 0; vertex < measurer->graph->vertices.count; vertex++) {
-        Reading *reading = &measurer->readings[vertex];
+    char *next = NULL;
+    measurer->all_seconds = strtod(text, &next);
+    for (size_t probe = 0; probe < measurer->profiling->probe_count; probe++) {
+        Reading *reading = &measurer->readings[probe];
         seconds += reading->seconds = fmax(strtod(next, &next), 0);
         samples += reading->samples = strtod(next, &next);
         reading->events = strtod(next, &next);
@@ -76,6 +81,7 @@ static bool read_readings(Measurer *measurer, const char *text)
         reading->last = strtoll(next, &next, 10);
         reading->sized = strtod(next, &next);
         reading->bytes = strtod(next, &next);
+        reading->unit = strtod(next, &next);
         if (*next++ != '\n')
             return false;
     }
@@ -170,6 +176,23 @@ static double service_of(const Measurer *measurer, size_t vertex, Reading readin
     return fmax(fmin(guess, (reading.samples + 1) * measurer->sample_seconds / events), 1e-10);
 }
 
+/* A node that mostly waits is seldom at work when the timer looks. What it did spend went on waking up to read. */
+static void charge_waking(Measurer *measurer)
+{
+    double left = measurer->all_seconds, events = 0;
+    for (size_t vertex = 0; vertex < measurer->graph->vertices.count; vertex++) {
+        if (measurer->graph->vertices.items[vertex].op->kind == OPERATOR_SOURCE)
+            events += measurer->readings[vertex].events;
+        else if (events_in(measurer, vertex) > 0)
+            left -= events_in(measurer, vertex) * service_of(measurer, vertex, measurer->readings[vertex]);
+    }
+    for (size_t vertex = 0; left > 0 && events > 0 && vertex < measurer->graph->vertices.count; vertex++)
+        if (measurer->graph->vertices.items[vertex].op->kind == OPERATOR_SOURCE) {
+            measurer->readings[vertex].seconds = left * measurer->readings[vertex].events / events;
+            measurer->readings[vertex].samples = ENOUGH_SAMPLES;
+        }
+}
+
 /* A source answers for the time and size of its streamTimed too. */
 static Reading reading_with_parts(const Measurer *measurer, size_t vertex)
 {
@@ -182,33 +205,63 @@ static Reading reading_with_parts(const Measurer *measurer, size_t vertex)
         reading.samples += part->samples;
         reading.sized = part->sized;
         reading.bytes = part->bytes;
+        reading.unit = part->unit;
     }
     return reading;
 }
 
-static StringList fields_of(const Measurer *measurer, size_t vertex)
+/* A rule may drop some of a record's fields, so the model needs the size of each. */
+static const char *field_sizes(const Measurer *measurer, size_t vertex)
+{
+    const Type *type = measurer->graph->vertices.items[vertex].op->type;
+    const Reading *fields = &measurer->readings[measurer->profiling->first_field[vertex]];
+    Text text = {.arena = measurer->planner->arena};
+    for (size_t place = 0; place < type->parts.count; place++) {
+        size_t index = type->written[place];
+        text_append(&text, place == 0 ? "fields: { " : ", ");
+        write_name(&text, type->field_names[index]);
+        text_format(&text, ": %.3g B", fields[index].bytes / fields[index].sized);
+    }
+    text_append(&text, " }");
+    return text_string(&text);
+}
+
+static void add_sizes(const Measurer *measurer, size_t vertex, Reading reading, StringList *keys)
+{
+    Arena *arena = measurer->planner->arena;
+    const Operator *op = measurer->graph->vertices.items[vertex].op;
+    bool has_own_times = op->kind == OPERATOR_TIMED || (op->kind == OPERATOR_SOURCE && find_clock(measurer, vertex) != SIZE_MAX);
+    if (has_own_times && reading.unit < 1e6)
+        vector_push(arena, keys, arena_format(arena, "resolution: %s", quantity_show(arena, QUANTITY_TIME, reading.unit * 1e-9)));
+    vector_push(arena, keys, arena_format(arena, "size: %.4g B", reading.bytes / reading.sized));
+    bool is_new = op->inputs.count == 0 || !type_same(op->type, op->inputs.items[0]->type);
+    if (is_new && op->type->kind == TYPE_RECORD && op->type->parts.count > 0)
+        vector_push(arena, keys, field_sizes(measurer, vertex));
+}
+
+static StringList keys_of(const Measurer *measurer, size_t vertex)
 {
     Arena *arena = measurer->planner->arena;
     const Operator *op = measurer->graph->vertices.items[vertex].op;
     Reading reading = reading_with_parts(measurer, vertex);
     double events = events_in(measurer, vertex), share = reading.events / events;
-    StringList fields = {0};
+    StringList keys = {0};
     if (op->kind == OPERATOR_SOURCE && source_rate(measurer, vertex) > 0)
-        vector_push(arena, &fields, arena_format(arena, "rate: %.6g/s", source_rate(measurer, vertex)));
+        vector_push(arena, &keys, arena_format(arena, "rate: %.6g/s", source_rate(measurer, vertex)));
     if (drops_events(op) && share <= 1 && (op->kind != OPERATOR_TIMED || share < 1))
-        vector_push(arena, &fields, arena_format(arena, "selectivity: %.6g", share));
+        vector_push(arena, &keys, arena_format(arena, "selectivity: %.6g", share));
     if (graph_is_part_of_source(measurer->graph, vertex))
-        return fields;
+        return keys;
     vector_push(
-        arena, &fields,
+        arena, &keys,
         arena_format(arena, "service: %s", quantity_show(arena, QUANTITY_TIME, service_of(measurer, vertex, reading))));
     if (reading.sized > 0 && !op->type->has_function)
-        vector_push(arena, &fields, arena_format(arena, "size: %.6g B", reading.bytes / reading.sized));
+        add_sizes(measurer, vertex, reading, &keys);
     if (op->kind == OPERATOR_EXPAND || (op->type->kind == TYPE_LIST && reading.events > 0))
         vector_push(
-            arena, &fields,
+            arena, &keys,
             arena_format(arena, "items: %.6g", op->kind == OPERATOR_EXPAND ? share : reading.items / reading.events));
-    return fields;
+    return keys;
 }
 
 /* OPERATOR_HOLE stands for the operators that are neither sources nor sinks. */
@@ -228,24 +281,25 @@ static void write_section(Measurer *measurer, const char *heading, OperatorKind 
         else if (wanted == OPERATOR_SOURCE && source_rate(measurer, vertex) == 0)
             report_hint(context, report_warning(context, op->origin->span, "the rate of `%s` was not measured", name),
                         "its events span no time; give them times with streamTimed, or give `rate` in the catalog");
-        StringList fields = is_idle ? (StringList){0} : fields_of(measurer, vertex);
-        if (fields.count == 0)
+        StringList keys = is_idle ? (StringList){0} : keys_of(measurer, vertex);
+        if (keys.count == 0)
             continue;
         text_append(text, "  ");
         write_name(text, name);
-        text_format(text, ": { %s }\n", strings_join(text->arena, fields, ", "));
+        text_format(text, ": { %s }\n", strings_join(text->arena, keys, ", "));
     }
 }
 
-const char *measure_catalog(Planner *planner, const char *measurements)
+const char *measure_catalog(Planner *planner, const Profiling *profiling, const char *measurements)
 {
-    Measurer measurer = {planner, planner->written,
-                         arena_array(planner->arena, Reading, planner->written->vertices.count),
+    Measurer measurer = {planner, planner->written, profiling, arena_array(planner->arena, Reading, profiling->probe_count),
                          .text = {.arena = planner->arena}};
     if (!read_readings(&measurer, measurements))
         return NULL;
     Bindings *code_alone = arena_copy(planner->arena, &(Bindings){.uris = planner->bindings.uris}, sizeof *code_alone);
     planner->model = model_create(planner->program, code_alone, planner->written);
+    if (profiling->is_live)
+        charge_waking(&measurer);
     text_append(&measurer.text, "# Measured by `sio profile`. The machine that it ran on has speed 1.\n");
     write_section(&measurer, "sources", OPERATOR_SOURCE);
     write_section(&measurer, "operators", OPERATOR_HOLE);

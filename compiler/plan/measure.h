@@ -8,4 +8,4 @@
 const Deployment *measure_deployment(Planner *planner, const char *path);
 
 /* The text of a catalog, from the node's file. NULL if that is not whole. */
-const char *measure_catalog(Planner *planner, const char *measurements);
+const char *measure_catalog(Planner *planner, const Profiling *profiling, const char *measurements);

@@ -10,6 +10,8 @@ static const double HOLD_EVENT = 4e-9; /* In a window, or the queue of a merge o
 
 enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, MARK_BYTES = 2 };
 
+enum { STAMP_FLAG_BITS = 3, LONGEST_STAMP_BYTES = 9 }; /* A step in time has a sign, and two bits for its unit. */
+
 /* Where something has no bound, the model takes what builds up in an hour, or this many items. */
 enum { HORIZON_SECONDS = 3600, GUESSED_BACKLOG = 1000 };
 
@@ -42,18 +44,17 @@ typedef struct {
     Load load;
 } Job;
 
-static double stamp_bytes(double seconds, double resolution)
-{
-    return varint_bytes(8 * seconds / resolution); /* A sign and two bits of kind. */
-}
-
-/* What an event takes on a link beside its value. */
+/* What an event takes on a link beside its value. Events are on a regular beat, of which filters skip some. */
 static double envelope(Flow flow)
 {
     if (flow.resolution == 0 || flow.instants == 0 || flow.rate == 0)
         return 1;
-    double steps = fmin(flow.instants / flow.rate, 1);
-    return steps * stamp_bytes(1 / flow.instants, flow.resolution) + (1 - steps);
+    double skipped = fmax(1 - flow.instants / flow.beats, 0), more = 0;
+    for (int bytes = 1; bytes < LONGEST_STAMP_BYTES; bytes++) {
+        double too_long = ldexp(flow.resolution, 7 * bytes - STAMP_FLAG_BITS);
+        more += pow(skipped, ceil(too_long * flow.beats) - 1);
+    }
+    return 1 + more * fmin(flow.instants / flow.rate, 1);
 }
 
 static void spend(Job *job, double seconds)
@@ -169,7 +170,7 @@ static void cost_source(Job *job)
     job->load.guesses |= is_set(job->estimate->rate) ? 0 : GUESS_RATE;
     job->load.rate_in = rate;
     job->load.out =
-        (Flow){rate, shape_of_type(job->model->pool, job->op->type), uri_is_path(uri) ? 0 : NANOSECOND, rate};
+        (Flow){rate, shape_of_type(job->model->pool, job->op->type), uri_is_path(uri) ? 0 : NANOSECOND, rate, rate};
 }
 
 static double window_size(const Expr *maker)
@@ -205,6 +206,7 @@ static double make_windows(Job *job, const Expr *maker)
         windows = rate * set_or(share, 1 / fmax(set_or(job->estimate->items, GUESSED_ITEMS), 1));
     }
     set_rate(job, windows);
+    job->load.out.beats = job->load.out.instants;
     return windows > 0 ? rate / windows : 0;
 }
 
@@ -245,6 +247,7 @@ static void cost_merge(Job *job)
         Flow next = model_load(job->model, job->op->inputs.items[index])->out;
         out->rate += next.rate;
         out->instants += next.instants;
+        out->beats += next.beats;
         out->shape = shape_mix(job->model->pool, next.shape, out->shape, out->rate > 0 ? next.rate / out->rate : 0);
         if (next.resolution > 0 && (out->resolution == 0 || next.resolution < out->resolution))
             out->resolution = next.resolution;
@@ -268,12 +271,13 @@ static void cost_join(Job *job)
 static void cost_timed(Job *job)
 {
     call(job, 1, job->in.shape, NULL);
-    job->load.out.resolution = MILLISECOND;
-    job->load.out.instants = job->in.rate;
+    job->load.out.resolution = set_or(job->estimate->resolution, MILLISECOND);
+    job->load.out.instants = job->load.out.beats = job->in.rate;
     set_rate(job, job->in.rate * set_or(job->estimate->selectivity, 1));
     const Operator *input = job->op->inputs.items[0];
     const Estimate *source = binding_estimate(job->model->estimator.bindings, input->origin);
     if (input->kind == OPERATOR_SOURCE && source) { /* This is part of the source, so that `size` is its size. */
+        job->load.out.resolution = set_or(source->resolution, job->load.out.resolution);
         job->load.out.shape = shape_as_estimated(job->model->pool, job->in.shape, source, envelope(job->load.out));
         if (is_set(source->service) && !is_set(job->estimate->service))
             job->model->estimator.tally.work = (Work){0};
@@ -392,7 +396,7 @@ static void finish(Job *job)
     load->event_bytes = bytes + envelope(load->out);
     load->frame_bytes = FRAME_HEADER_BYTES;
     if (resolution > 0) /* A frame's first time is given in full, and a mark follows its last event. */
-        load->frame_bytes += stamp_bytes(RECENT_SECONDS, resolution) - envelope(load->out) + MARK_BYTES;
+        load->frame_bytes += varint_bytes(ldexp(RECENT_SECONDS / resolution, STAMP_FLAG_BITS)) - envelope(load->out) + MARK_BYTES;
 }
 
 static const Load *cost_operator(Model *model, const Operator *op)

@@ -8,7 +8,8 @@ typedef struct {
     double rate; /* Events a second. */
     const Shape *shape;
     double resolution; /* Of its times, in seconds; 0 if it has none. */
-    double instants;   /* Different times a second. */
+    double instants;   /* Different times a second, */
+    double beats;      /* and as many as there were before any filter. */
 } Flow;
 
 typedef enum { GUESS_RATE = 1, GUESS_SELECTIVITY = 2, GUESS_SERVICE = 4 } Guess;

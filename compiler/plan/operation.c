@@ -177,7 +177,7 @@ const Shape *estimate_primitive(Estimator *estimator, const Expr *call, const Sh
 
 double longest_collection(const Shape *const *shapes, size_t count)
 {
-    double longest = -1;
+    double longest = 0;
     for (size_t index = 0; index < count; index++)
         if (shapes[index]->kind == SHAPE_LIST || shapes[index]->kind == SHAPE_TABLE)
             longest = fmax(longest, shapes[index]->number);
@@ -275,7 +275,7 @@ static const Shape *on_table(const Call *call)
                  {"insert", 1}, {"insertWith", 1},      {"alter", 0.5}, {"delete", -1}, {"take", 0}};
     ShapePool *pool = &call->estimator->pool;
     const char *name = call->global->name;
-    double size = call->count > 0 ? fmax(longest_collection(call->arguments + call->count - 1, 1), 0) : 0;
+    double size = call->count > 0 ? longest_collection(call->arguments + call->count - 1, 1) : 0;
     double times = size, after = size;
     for (size_t index = 0; index < COUNT_OF(keyed); index++)
         if (strcmp(keyed[index].name, name) == 0)

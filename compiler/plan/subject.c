@@ -52,8 +52,10 @@ static const Subject *find_subject(Estimator *estimator, const Expr *whole, cons
     Estimate own = estimate ? *estimate : estimate_empty();
     if (is_tag && !is_main_argument(whole))
         own.service = is_set(own.service) ? 0 : NAN;
-    if (is_tag && (!is_main_argument(whole) || whole->tag.origin->kind == OPERATOR_TIMED))
+    if (is_tag && (!is_main_argument(whole) || whole->tag.origin->kind == OPERATOR_TIMED)) {
         own.selectivity = own.size = NAN;
+        own.fields.count = 0;
+    }
     subject = arena_new(arena, Subject);
     *subject = (Subject){.estimate = arena_copy(arena, &own, sizeof own),
                          .selectivity = set_or(own.selectivity, is_anchored ? shape_odds(inside) : NAN),
@@ -87,8 +89,28 @@ static Milestone even_milestone(const Subject *subject, size_t step, size_t coun
                        share};
 }
 
-/* The estimates of the whole are shared among its pieces in the proportions that their code suggests. Each piece
- * answers for the difference between two milestones, so together they give exactly the whole. */
+/* A piece keeps what the catalog says of the functions in it. What is only guessed is scaled to fit the whole. */
+static Milestone next_milestone(const Subject *subject, const Piece *piece, Milestone from, const Tally *tally, double odds)
+{
+    Milestone to = even_milestone(subject, piece->to, piece->count);
+    double code = subject->code_selectivity, whole = subject->selectivity, service = subject->estimate->service;
+    if (is_set(whole)) {
+        to.code_reach = from.code_reach * odds;
+        if (code == whole || !tally->has_guessed_odds)
+            to.reach = from.reach * odds;
+        else if (code > 0 && code < 1 && whole > 0)
+            to.reach = from.reach * pow(odds, log(whole) / log(code));
+        to.reach = fmax(fmin(to.reach, from.reach), whole);
+    }
+    if (tally->work.guessed == 0 && service > 0)
+        to.spent = from.spent + from.reach * tally->work.mean / service;
+    else if (subject->code_seconds > 0)
+        to.spent = from.spent + from.code_reach * tally->work.mean / subject->code_seconds;
+    to.spent = fmin(to.spent, 1);
+    return to;
+}
+
+/* Each piece answers for the difference between two milestones, so together they give exactly the whole. */
 static void share_out(Estimator *estimator, const Subject *subject, const Piece *piece, const Shape *inside,
                       double *selectivity, double *service)
 {
@@ -96,17 +118,8 @@ static void share_out(Estimator *estimator, const Subject *subject, const Piece 
     Milestone *to = milestone_at(estimator, subject, piece->to, piece->count);
     if (!is_set(from->reach))
         *from = even_milestone(subject, piece->from, piece->count);
-    if (!is_set(to->reach)) {
-        *to = even_milestone(subject, piece->to, piece->count);
-        double code = subject->code_selectivity, whole = subject->selectivity;
-        if (is_set(whole)) {
-            to->code_reach = from->code_reach * shape_odds(inside);
-            if (code == whole || (code > 0 && code < 1 && whole > 0))
-                to->reach = fmax(whole, code == whole ? to->code_reach : pow(to->code_reach, log(whole) / log(code)));
-        }
-        if (subject->code_seconds > 0)
-            to->spent = fmin(1, from->spent + from->code_reach * estimator->tally.work.mean / subject->code_seconds);
-    }
+    if (!is_set(to->reach))
+        *to = next_milestone(subject, piece, *from, &estimator->tally, shape_odds(inside));
     if (is_set(*selectivity))
         *selectivity = from->reach > 0 ? to->reach / from->reach : 1;
     *service *= fmax(to->spent - from->spent, 0) / (from->reach > 0 ? from->reach : 1);
@@ -118,6 +131,9 @@ const Shape *shape_as_estimated(ShapePool *pool, const Shape *shape, const Estim
         shape = shape_with_length(pool, shape, SHAPE_LIST, estimate->items);
     if (is_set(estimate->keys))
         shape = shape_with_length(pool, shape, SHAPE_TABLE, estimate->keys);
+    vector_each (field, estimate->fields)
+        if (shape->kind == SHAPE_PRODUCT && field->index < shape->count)
+            shape = shape_with_part(pool, shape, field->index, shape_with_bytes(pool, shape->parts[field->index], field->bytes));
     return is_set(estimate->size) ? shape_with_bytes(pool, shape, estimate->size - envelope) : shape;
 }
 
@@ -131,9 +147,11 @@ static const Shape *with_sizes(ShapePool *pool, const Subject *subject, const Ex
         return shape_with_part(pool, result, 1,
                                shape_as_estimated(pool, result->parts[1], subject->estimate, subject->envelope));
     }
-    if (kind == OPERATOR_MAP_MAYBE && result->kind == SHAPE_CHOICE)
-        return shape_with_part(pool, result, TAG_JUST,
-                               shape_as_estimated(pool, result->parts[TAG_JUST], subject->estimate, subject->envelope));
+    if (kind == OPERATOR_MAP_MAYBE && result->kind == SHAPE_CHOICE) {
+        const Shape *just = result->parts[TAG_JUST];
+        const Shape *value = shape_as_estimated(pool, just->parts[0], subject->estimate, subject->envelope);
+        return shape_with_part(pool, result, TAG_JUST, shape_with_part(pool, just, 0, value));
+    }
     return shape_as_estimated(pool, result, subject->estimate, subject->envelope);
 }
 

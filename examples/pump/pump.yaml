@@ -3,8 +3,8 @@ require:
   max_utilisation: 80%
 
 nodes:
-  sensor: { speed: 0.001 }
-  server: { speed: 1 }
+  sensor: { speed: 0.01 }
+  server: { speed: 1, has: [dsp] }
 
 link_defaults: { overhead: 40 B, batch: 100ms }
 links:
@@ -17,3 +17,4 @@ sinks:
 
 operators:
   shaking: { selectivity: 0.4 }
+  resonant: { needs: [dsp] }

@@ -90,7 +90,7 @@ class Case:
         setting = f"link_defaults: {{ overhead: ~, batch: {'0ms' if pace else '1d'} }}\n"
         if pace:
             setting += "sources:\n" + "".join(f"  {name}: {{ rate: {pace}/s }}\n" for name in self.inputs)
-            setting += "nodes:\n  tracker: { speed: 1, fpu: true, power: 1000 W }\n"
+            setting += "nodes:\n  tracker: { speed: 1 }\noperators:\n  leg: { node: phone }\n"
         (folder / "setting.yaml").write_text(setting)
 
     def pipe_for(self, path):
@@ -162,6 +162,7 @@ class Case:
 
 def main(sio, names):
     misses = 0
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # Else the nodes slow each other, if cores share a CPU.
     print("| Example | Figure | Predicted | Measured | Error |\n|---|---|---|---|---|")
     for name in names or CASES:
         with tempfile.TemporaryDirectory() as scratch:
