@@ -91,7 +91,9 @@ SIO_API void sio_profile_finish(SioProfile *profile)
     if (file)
         fprintf(file, "%.9f\n", seconds);
     for (const SioProbe *probe = profile->probes; file && probe < profile->probes + profile->count; probe++)
-        fprintf(file, "%.9f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 " %" PRId64 "\n",
+        fprintf(file,
+                "%.9f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 " %" PRId64
+                "\n",
                 (double)probe->samples * each, probe->samples, probe->events, probe->items, probe->first, probe->last,
                 probe->sized, probe->bytes, probe->unit);
     if (!file || fclose(file) != 0)

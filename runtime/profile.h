@@ -1,9 +1,9 @@
 /* Measures a node for `sio profile`. Each operator has a probe, which counts what it emits. A timer notes which
  * operator is at work many times a second, and the CPU time is shared out in proportion.
  *
- * The profile owns the probes, and there is one at a time. It ends as a file: the seconds of CPU in all, then for each probe its seconds of
- * CPU, timer samples, events, items, the first and last times, the events and bytes that were sized, and the
- * finest unit of time that they needed, in nanoseconds. */
+ * The profile owns the probes, and there is one at a time. It ends as a file: the seconds of CPU in all, then for each
+ * probe its seconds of CPU, timer samples, events, items, the first and last times, the events and bytes that were
+ * sized, and the finest unit of time that they needed, in nanoseconds. */
 #pragma once
 
 #include "runtime/writer.h"

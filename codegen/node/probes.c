@@ -11,8 +11,8 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
     Ir *ir = node->lowering->ir;
     size_t count = node->deployment->graph->vertices.count;
     const IrExpr *profile = ir_global("this_profile", ir_handle(ir, "SioProfile"), NULL);
-    IrExprList arguments =
-        IR_LIST(ir_string(ir, profiling->path), ir_int(ir, (int64_t)profiling->probe_count), ir_bool(ir, profiling->is_live));
+    IrExprList arguments = IR_LIST(ir_string(ir, profiling->path), ir_int(ir, (int64_t)profiling->probe_count),
+                                   ir_bool(ir, profiling->is_live));
     ir_assign(node->main, profile, ir_runtime(profile->type, "sio_profile_create", arguments));
     for (size_t vertex = 0; vertex < count; vertex++) {
         Station *station = station_at(node, vertex);
@@ -34,7 +34,7 @@ static void size_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *
     for (size_t index = 0; type->kind == TYPE_RECORD && index < type->parts.count; index++) {
         int64_t field = (int64_t)(node->deployment->profiling->first_field[vertex] + index);
         wire_write(lowering, block, type->parts.items[index], writer, layout_field(lowering, type, value, 0, index));
-        ir_perform(block, "sio_probe_field", IR_LIST(node->stations[vertex].probe, ir_int(lowering->ir, field)));
+        ir_perform(block, "sio_probe_field", IR_LIST(station_at(node, vertex)->probe, ir_int(lowering->ir, field)));
     }
 }
 

@@ -5,10 +5,12 @@
 
 #include "compiler/base/text.h"
 
+typedef VECTOR(Global *) GlobalList;
+
 typedef struct {
     Program *program;
     Context *context;
-    const Graph *graph;
+    OperatorList operators; /* Those inside streamByKey too. */
     Bindings *bindings;
 } Binder;
 
@@ -29,14 +31,15 @@ bool uri_is_path(const char *uri)
     return size > 0 && !(size == 1 && *uri == '-') && !(scheme && scheme < uri + size);
 }
 
-GlobalList functions_used(Program *program, const Graph *graph)
+/* The top-level functions that the operators use, directly or not. */
+static GlobalList functions_used(Program *program, OperatorList operators)
 {
     Arena *arena = program->context->arena;
     GlobalList found = {0};
     ExprList pending = {0};
     Table seen = {0};
-    vector_each (vertex, graph->vertices)
-        vector_each (argument, vertex->op->arguments)
+    vector_each (op, operators)
+        vector_each (argument, (*op)->arguments)
             vector_push(arena, &pending, *argument);
     while (pending.count > 0) {
         const Expr *expr = pending.items[--pending.count];
@@ -59,17 +62,17 @@ GlobalList functions_used(Program *program, const Graph *graph)
 static SymbolList endpoint_names(const Binder *binder, OperatorKind kind)
 {
     SymbolList names = {0};
-    vector_each (vertex, binder->graph->vertices)
-        if (vertex->op->kind == kind)
-            vector_push(binder->context->arena, &names, vertex->op->endpoint);
+    vector_each (op, binder->operators)
+        if ((*op)->kind == kind)
+            vector_push(binder->context->arena, &names, (*op)->endpoint);
     return names;
 }
 
 static const Operator *find_endpoint(const Binder *binder, OperatorKind kind, Symbol name, Span span)
 {
-    vector_each (vertex, binder->graph->vertices)
-        if (vertex->op->kind == kind && vertex->op->endpoint == name)
-            return vertex->op;
+    vector_each (op, binder->operators)
+        if ((*op)->kind == kind && (*op)->endpoint == name)
+            return *op;
     Diagnostic *error =
         report_error(binder->context, span, "the program has no %s named `%s`", operator_kind_name(kind), name);
     suggest_among(binder->context, error, name, endpoint_names(binder, kind));
@@ -140,19 +143,34 @@ static bool is_verdict(const Type *type)
     return type_has_role(type, DATA_BOOL) || type_has_role(type, DATA_MAYBE);
 }
 
-static bool takes_selectivity(const Operator *op)
+bool operator_may_drop(const Operator *op)
 {
-    return op->kind == OPERATOR_FILTER || op->kind == OPERATOR_FILTER_ACC || op->kind == OPERATOR_MAP_MAYBE ||
-           op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FROM_EVENTS ||
-           (op->kind == OPERATOR_MAP && is_verdict(op->type));
+    Primitive maker = operator_maker(op);
+    switch (op->kind) {
+    case OPERATOR_WINDOW:
+    case OPERATOR_WINDOW_SPAN:
+        return maker == PRIMITIVE_TUMBLING || maker == PRIMITIVE_HOPPING || maker == PRIMITIVE_SESSION ||
+               maker == PRIMITIVE_WINDOW_MAKER;
+    case OPERATOR_FILTER:
+    case OPERATOR_FILTER_ACC:
+    case OPERATOR_MAP_MAYBE:
+    case OPERATOR_FROM_EVENTS:
+    case OPERATOR_TIMED:
+    case OPERATOR_LATE:
+    case OPERATOR_TIMEOUT:
+    case OPERATOR_BY_KEY:
+        return true;
+    default:
+        return false;
+    }
 }
 
 static void refuse_selectivity(const Binder *binder, const Estimate *estimate)
 {
-    Diagnostic *error = report_error(binder->context, estimate->name->span,
-                                     "`%s` drops nothing, so it has no `selectivity`", estimate->name->text);
-    report_hint(binder->context, error,
-                "give that to a filter, a window, or a function that returns a Bool or a Maybe");
+    Diagnostic *error =
+        report_error(binder->context, estimate->name->span,
+                     "what `%s` emits follows from its input, so it has no `selectivity`", estimate->name->text);
+    report_hint(binder->context, error, "give that to a filter, or to a function that returns a Bool or a Maybe");
 }
 
 /* False if no operator goes by that name. */
@@ -160,9 +178,9 @@ static bool bind_operator(const Binder *binder, const Estimate *estimate)
 {
     Symbol name = estimate->name->text;
     OperatorList fits = {0};
-    vector_each (vertex, binder->graph->vertices)
-        if (vertex->op->origin->name == name || vertex->op->origin->bare_name == name)
-            vector_push(binder->context->arena, &fits, vertex->op);
+    vector_each (op, binder->operators)
+        if ((*op)->origin->name == name || (*op)->origin->bare_name == name)
+            vector_push(binder->context->arena, &fits, *op);
     if (fits.count > 1) {
         Diagnostic *error =
             report_error(binder->context, estimate->name->span, "`%s` fits %zu operators", name, fits.count);
@@ -170,7 +188,8 @@ static bool bind_operator(const Binder *binder, const Estimate *estimate)
             report_note(binder->context, error, (*op)->origin->span, "`%s` is this one", (*op)->origin->name);
         report_hint(binder->context, error, "use one of those names, or name the operator with streamNamed");
     } else if (fits.count == 1) {
-        if (is_set(estimate->selectivity) && !takes_selectivity(fits.items[0]))
+        if (is_set(estimate->selectivity) && !operator_may_drop(fits.items[0]) &&
+            !(fits.items[0]->kind == OPERATOR_MAP && is_verdict(fits.items[0]->type)))
             refuse_selectivity(binder, estimate);
         attach(binder, fits.items[0], estimate);
     }
@@ -198,7 +217,8 @@ static bool bind_function(const Binder *binder, GlobalList functions, const Esti
     if (found && is_set(estimate->selectivity) && !is_verdict(found->type))
         refuse_selectivity(binder, estimate);
     if (found && estimate->fields.count > 0)
-        report_error(binder->context, estimate->name->span, "`%s` is no operator, so it has no `fields`", estimate->name->text);
+        report_error(binder->context, estimate->name->span, "`%s` is no operator, so it has no `fields`",
+                     estimate->name->text);
     return found != NULL;
 }
 
@@ -207,9 +227,9 @@ static void report_unknown_operator(const Binder *binder, GlobalList functions, 
     Arena *arena = binder->context->arena;
     SymbolList names = {0};
     Table seen = {0};
-    vector_each (vertex, binder->graph->vertices) {
-        vector_push(arena, &names, vertex->op->origin->name);
-        table_put_pointer(arena, &seen, vertex->op->origin->bare_name, vertex);
+    vector_each (op, binder->operators) {
+        vector_push(arena, &names, (*op)->origin->name);
+        table_put_pointer(arena, &seen, (*op)->origin->bare_name, *op);
     }
     vector_each (function, functions)
         if (!(*function)->is_library && !table_get_pointer(&seen, (*function)->name)) {
@@ -225,7 +245,7 @@ static void bind_operators(const Binder *binder, EstimateList estimates)
 {
     if (estimates.count == 0)
         return;
-    GlobalList functions = functions_used(binder->program, binder->graph);
+    GlobalList functions = functions_used(binder->program, binder->operators);
     vector_each (estimate, estimates)
         if (!bind_operator(binder, estimate) && !bind_function(binder, functions, estimate))
             report_unknown_operator(binder, functions, estimate->name);
@@ -343,23 +363,22 @@ static const char *complete_uri(const Binder *binder, const Operator *op)
 PlanStatus bindings_make(Program *program, const Graph *graph, const Catalog *catalog, PlanOptions options,
                          Bindings *bindings)
 {
-    Binder binder = {program, program->context, graph, bindings};
+    Binder binder = {program, program->context, graph_operators(program, graph), bindings};
     size_t errors = binder.context->error_count;
     *bindings = (Bindings){0};
     bind_arguments(&binder, OPERATOR_SOURCE, "--in", options.inputs);
     bind_arguments(&binder, OPERATOR_SINK, "--out", options.outputs);
     if (binder.context->error_count > errors)
         return PLAN_WRONG_USAGE;
-    vector_each (vertex, graph->vertices) {
-        ((Origin *)vertex->op->origin)->estimates = 0;
-        ((Origin *)vertex->op->origin)->is_pinned = false;
+    vector_each (op, binder.operators) {
+        ((Origin *)(*op)->origin)->estimates = 0;
+        ((Origin *)(*op)->origin)->is_pinned = false;
     }
     bind_endpoints(&binder, OPERATOR_SOURCE, catalog->sources);
     bind_endpoints(&binder, OPERATOR_SINK, catalog->sinks);
     bind_operators(&binder, catalog->operators);
-    vector_each (vertex, graph->vertices)
-        if (vertex->op->kind == OPERATOR_SOURCE || vertex->op->kind == OPERATOR_SINK)
-            table_put_pointer(binder.context->arena, &bindings->uris, vertex->op->origin,
-                              complete_uri(&binder, vertex->op));
+    vector_each (op, binder.operators)
+        if ((*op)->kind == OPERATOR_SOURCE || (*op)->kind == OPERATOR_SINK)
+            table_put_pointer(binder.context->arena, &bindings->uris, (*op)->origin, complete_uri(&binder, *op));
     return binder.context->error_count > errors ? PLAN_ERROR : PLAN_OK;
 }

@@ -24,6 +24,5 @@ const char *binding_uri(const Bindings *bindings, const Operator *endpoint);
 /* Whether it names a file, rather than a standard stream or a connector. */
 bool uri_is_path(const char *uri);
 
-/* The top-level functions that a graph's operators use, directly or not. */
-typedef VECTOR(Global *) GlobalList;
-GlobalList functions_used(Program *program, const Graph *graph);
+/* Whether its rate depends on the data, so that it takes a `selectivity`. */
+bool operator_may_drop(const Operator *op);

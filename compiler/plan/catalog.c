@@ -385,7 +385,8 @@ static const Field section_fields[] = {
 
 Estimate estimate_empty(void)
 {
-    return (Estimate){.rate = NAN, .selectivity = NAN, .service = NAN, .size = NAN, .items = NAN, .keys = NAN, .resolution = NAN};
+    return (Estimate){
+        .rate = NAN, .selectivity = NAN, .service = NAN, .size = NAN, .items = NAN, .keys = NAN, .resolution = NAN};
 }
 
 NodeSpec node_spec_default(Symbol name)

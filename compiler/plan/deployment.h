@@ -28,10 +28,10 @@ typedef struct {
 
 /* For `sio profile`, whose deployment has one node. */
 typedef struct {
-    const char *path; /* Where the node writes its measurements. */
+    const char *path;          /* Where the node writes its measurements. */
     size_t probe_count;        /* One for each vertex, and then one for each field of those that emit records. */
     const size_t *first_field; /* For each vertex: the probe of its first field. */
-    bool is_live;     /* It may have to wait for input. */
+    bool is_live;              /* It may have to wait for input. */
 } Profiling;
 
 typedef struct {

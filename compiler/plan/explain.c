@@ -253,7 +253,7 @@ static const char *warning_for(Arena *arena, const Stage *stage)
 
 StringList guess_names(Arena *arena, unsigned guesses)
 {
-    static const char *const names[] = {"rate", "selectivity", "service"};
+    static const char *const names[] = {"rate", "selectivity", "service", "keys"};
     StringList list = {0};
     for (size_t bit = 0; bit < COUNT_OF(names); bit++)
         if (guesses >> bit & 1)

@@ -156,16 +156,6 @@ static double source_rate(const Measurer *measurer, size_t source)
     return measurer->readings[source].events / timed->events * (timed->events - 1) / span_seconds(timed);
 }
 
-static bool drops_events(const Operator *op)
-{
-    if (op->kind == OPERATOR_WINDOW) {
-        Primitive maker = op->arguments.items[0]->primitive.operation;
-        return maker == PRIMITIVE_TUMBLING || maker == PRIMITIVE_WINDOW_MAKER;
-    }
-    return op->kind == OPERATOR_FILTER || op->kind == OPERATOR_FILTER_ACC || op->kind == OPERATOR_MAP_MAYBE ||
-           op->kind == OPERATOR_FROM_EVENTS || op->kind == OPERATOR_TIMED;
-}
-
 /* What was too quick for the timer gets the model's guess, if that is not more than the timer would have seen. */
 static double service_of(const Measurer *measurer, size_t vertex, Reading reading)
 {
@@ -220,7 +210,7 @@ static const char *field_sizes(const Measurer *measurer, size_t vertex)
         size_t index = type->written[place];
         text_append(&text, place == 0 ? "fields: { " : ", ");
         write_name(&text, type->field_names[index]);
-        text_format(&text, ": %.3g B", fields[index].bytes / fields[index].sized);
+        text_format(&text, ": %.2f B", fields[index].bytes / fields[index].sized);
     }
     text_append(&text, " }");
     return text_string(&text);
@@ -230,10 +220,12 @@ static void add_sizes(const Measurer *measurer, size_t vertex, Reading reading, 
 {
     Arena *arena = measurer->planner->arena;
     const Operator *op = measurer->graph->vertices.items[vertex].op;
-    bool has_own_times = op->kind == OPERATOR_TIMED || (op->kind == OPERATOR_SOURCE && find_clock(measurer, vertex) != SIZE_MAX);
+    bool has_own_times =
+        op->kind == OPERATOR_TIMED || (op->kind == OPERATOR_SOURCE && find_clock(measurer, vertex) != SIZE_MAX);
     if (has_own_times && reading.unit < 1e6)
-        vector_push(arena, keys, arena_format(arena, "resolution: %s", quantity_show(arena, QUANTITY_TIME, reading.unit * 1e-9)));
-    vector_push(arena, keys, arena_format(arena, "size: %.4g B", reading.bytes / reading.sized));
+        vector_push(arena, keys,
+                    arena_format(arena, "resolution: %s", quantity_show(arena, QUANTITY_TIME, reading.unit * 1e-9)));
+    vector_push(arena, keys, arena_format(arena, "size: %.2f B", reading.bytes / reading.sized));
     bool is_new = op->inputs.count == 0 || !type_same(op->type, op->inputs.items[0]->type);
     if (is_new && op->type->kind == TYPE_RECORD && op->type->parts.count > 0)
         vector_push(arena, keys, field_sizes(measurer, vertex));
@@ -248,7 +240,7 @@ static StringList keys_of(const Measurer *measurer, size_t vertex)
     StringList keys = {0};
     if (op->kind == OPERATOR_SOURCE && source_rate(measurer, vertex) > 0)
         vector_push(arena, &keys, arena_format(arena, "rate: %.6g/s", source_rate(measurer, vertex)));
-    if (drops_events(op) && share <= 1 && (op->kind != OPERATOR_TIMED || share < 1))
+    if (operator_may_drop(op) && share <= 1 && (op->kind != OPERATOR_TIMED || share < 1))
         vector_push(arena, &keys, arena_format(arena, "selectivity: %.6g", share));
     if (graph_is_part_of_source(measurer->graph, vertex))
         return keys;
@@ -292,7 +284,8 @@ static void write_section(Measurer *measurer, const char *heading, OperatorKind 
 
 const char *measure_catalog(Planner *planner, const Profiling *profiling, const char *measurements)
 {
-    Measurer measurer = {planner, planner->written, profiling, arena_array(planner->arena, Reading, profiling->probe_count),
+    Measurer measurer = {planner, planner->written, profiling,
+                         arena_array(planner->arena, Reading, profiling->probe_count),
                          .text = {.arena = planner->arena}};
     if (!read_readings(&measurer, measurements))
         return NULL;

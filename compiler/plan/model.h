@@ -12,7 +12,7 @@ typedef struct {
     double beats;      /* and as many as there were before any filter. */
 } Flow;
 
-typedef enum { GUESS_RATE = 1, GUESS_SELECTIVITY = 2, GUESS_SERVICE = 4 } Guess;
+typedef enum { GUESS_RATE = 1, GUESS_SELECTIVITY = 2, GUESS_SERVICE = 4, GUESS_KEYS = 8 } Guess;
 
 typedef enum { GROWTH_NONE, GROWTH_STATE, GROWTH_KEYS, GROWTH_WINDOW, GROWTH_JOIN } Growth;
 

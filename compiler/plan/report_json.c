@@ -38,9 +38,9 @@ static json_t *nodes_json(Arena *arena, const Blueprint *blueprint)
         vector_each (stage, blueprint->stages)
             if (stage->node == index)
                 json_array_append_new(operators, stage_json(arena, stage));
-        json_array_append_new(nodes,
-                              json_pack("{ss so so so so}", "name", node->name, "speed", number(node->spec->speed), "utilisation", number(node->utilisation),
-                                        "memory", number(ceil(node->memory)), "operators", operators));
+        json_array_append_new(nodes, json_pack("{ss so so so so}", "name", node->name, "speed",
+                                               number(node->spec->speed), "utilisation", number(node->utilisation),
+                                               "memory", number(ceil(node->memory)), "operators", operators));
     }
     return nodes;
 }

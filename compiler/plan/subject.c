@@ -16,6 +16,12 @@ typedef struct {
     double spent;             /* The share of the whole's time. */
 } Milestone;
 
+bool travels_by_tag(OperatorKind kind)
+{
+    return kind == OPERATOR_FILTER || kind == OPERATOR_FILTER_ACC || kind == OPERATOR_MAP || kind == OPERATOR_SCAN ||
+           kind == OPERATOR_MAP_MAYBE || kind == OPERATOR_MAP_ACC || kind == OPERATOR_TIMED;
+}
+
 static bool is_test(OperatorKind kind)
 {
     return kind == OPERATOR_FILTER || kind == OPERATOR_FILTER_ACC || kind == OPERATOR_MAP_MAYBE;
@@ -41,7 +47,7 @@ static const Subject *find_subject(Estimator *estimator, const Expr *whole, cons
     const Estimate *estimate = estimate_of(estimator, whole);
     bool is_tag = whole->kind == EXPR_TAG;
     bool is_anchored = is_tag && is_test(whole->tag.origin->kind) && is_main_argument(whole);
-    if ((!estimate && !is_anchored) || (is_tag && whole->tag.origin->kind == OPERATOR_WINDOW))
+    if ((!estimate && !is_anchored) || (is_tag && !travels_by_tag(whole->tag.origin->kind)))
         return NULL;
     Arena *arena = estimator->pool.arena;
     uintptr_t key[] = {is_tag ? (uintptr_t)whole->tag.origin : (uintptr_t)whole->global,
@@ -90,7 +96,8 @@ static Milestone even_milestone(const Subject *subject, size_t step, size_t coun
 }
 
 /* A piece keeps what the catalog says of the functions in it. What is only guessed is scaled to fit the whole. */
-static Milestone next_milestone(const Subject *subject, const Piece *piece, Milestone from, const Tally *tally, double odds)
+static Milestone next_milestone(const Subject *subject, const Piece *piece, Milestone from, const Tally *tally,
+                                double odds)
 {
     Milestone to = even_milestone(subject, piece->to, piece->count);
     double code = subject->code_selectivity, whole = subject->selectivity, service = subject->estimate->service;
@@ -133,7 +140,8 @@ const Shape *shape_as_estimated(ShapePool *pool, const Shape *shape, const Estim
         shape = shape_with_length(pool, shape, SHAPE_TABLE, estimate->keys);
     vector_each (field, estimate->fields)
         if (shape->kind == SHAPE_PRODUCT && field->index < shape->count)
-            shape = shape_with_part(pool, shape, field->index, shape_with_bytes(pool, shape->parts[field->index], field->bytes));
+            shape = shape_with_part(pool, shape, field->index,
+                                    shape_with_bytes(pool, shape->parts[field->index], field->bytes));
     return is_set(estimate->size) ? shape_with_bytes(pool, shape, estimate->size - envelope) : shape;
 }
 

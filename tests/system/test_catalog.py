@@ -29,7 +29,7 @@ MISTAKES = [
     ("operators: { small: { service: nan } }", "1:32", "a time"),
     ("operators: { smal: {} }", "1:14", "did you mean `small`?"),
     ("operators: { map: {} }", "1:14", "`map#2` is this one"),
-    ("operators: { map#1: { selectivity: 0.5 } }", "1:14", "drops nothing"),
+    ("operators: { map#1: { selectivity: 0.5 } }", "1:14", "has no `selectivity`"),
     ("sources: { inn: {} }", "1:12", "did you mean `in`?"),
     ("sources: { in: { heder: false } }", "1:18", "did you mean `header`?"),
     ("sinks: { main: { rate: 1/s } }", "1:18", "unknown key `rate`"),

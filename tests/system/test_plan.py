@@ -56,6 +56,15 @@ class Model(PlanTest):
             ("streamMapMaybe (\\n -> Just n)", "mapMaybe: { selectivity: 0.25 }", 25),
             ("(\\s -> streamJoin s (streamWindow (chop 5) s))", "", 20),
             ("(\\s -> streamMerge [s, s, s])", "", 300),
+            ("(\\s -> streamLatest s (streamWindow (chop 5) s))", "", 100),
+            ("streamWindow (hopping 3s 1s)", "", 1),
+            ("streamWindowSpan (hopping 3s 1s) |> streamMap .values |> streamExpand", "", 300),
+            ("streamWindow (trailingCount 3) |> streamExpand", "", 300),
+            ("streamWindow (session 1s)", "window: { items: 25 }", 4),
+            ("streamTimeout 1s", "timeout: { selectivity: 0.02 }", 2),
+            ('streamByKey abs (streamWindow (tumbling 1s)) |> streamNamed "k"', "k: { keys: 20 }", 20),
+            ('streamByKey abs (streamWindow (tumbling 1s)) |> streamNamed "k"', "k: { keys: 500 }", 100),
+            ("streamByKey abs (streamFilter odd)", "odd: { selectivity: 0.3 }", 30),
         ]:
             with self.subTest(body):
                 self.assertAlmostEqual(self.stages(body, estimates)["main"]["rate_in"], rate)
@@ -76,6 +85,17 @@ class Model(PlanTest):
         self.assertEqual(stages["map"]["size"], 2 + 2 + 1 + 800)
         self.assertEqual(self.stages("streamMap show", "show: { size: 42 B }")["show"]["size"], 42)
 
+    def test_keys_multiply_the_inner_pipeline(self):
+        keyed = self.stages('streamByKey abs (streamMap negate >>> streamWindow (chop 1000)) |> streamNamed "k"',
+                            "k: { keys: 500 }, negate: { service: 2ms }")["k"]
+        self.assertAlmostEqual(keyed["utilisation"], 0.2, places=4)
+        self.assertAlmostEqual(keyed["memory"] / (500 * 1000 * 8), 1, places=1)
+
+    def test_fields_say_what_dropping_some_saves(self):
+        head = 'numbers = streamSource "in" :: Stream { a :: String, b :: Int }\n'
+        stages = self.stages("streamMap .b", "in: { fields: { a: 40 B, b: 1 B } }", head)
+        self.assertEqual(stages["in"]["size"] - stages["main"]["size"], 40)
+
     def test_guesses_are_marked(self):
         stages = self.stages("streamFilter odd |> streamFilter even", "odd: { selectivity: 0.5, service: 1us }")
         self.assertEqual(stages["odd"]["guessed"], [])
@@ -91,6 +111,8 @@ class Model(PlanTest):
             ("streamFilterAcc (flip Set.insert) Set.empty (\\n seen -> not (Set.member n seen))", "", True),
             ("streamScan (+) 0", "", False),
             ("streamWindow complete", "", True),
+            ("streamByKey abs (streamScan (+) 0)", "", True),
+            ("streamByKeyFor 1h abs (streamScan (+) 0)", "", False),
             ("(\\s -> streamJoin s (streamFilter odd s))", "", True),
             ("(\\s -> streamJoin s (streamMap abs s))", "", False),
         ]:
