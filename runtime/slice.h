@@ -69,20 +69,21 @@ SIO_API SioSlice sio_slice_reserve(int64_t count, const SioItems *items);
 /* The same items, ending (or starting) the live range of a buffer that has room there for `count` more. */
 SIO_API SioSlice sio_slice_make_room(SioSlice slice, int64_t count, bool at_front, const SioItems *items);
 
-SIO_INLINE bool sio_slice_may_grow(SioSlice slice, const SioItems *items)
+SIO_INLINE bool sio_buffer_may_grow(const SioBuffer *buffer, const SioItems *items)
 {
-    return slice.buffer && (!items->may_nest || slice.buffer->count == 1);
+    return !items->may_nest || buffer->count == 1;
 }
 
 SIO_INLINE bool sio_slice_has_room_at_back(SioSlice slice, size_t bytes, const SioItems *items)
 {
-    return sio_slice_may_grow(slice, items) && sio_slice_item(slice, slice.length, items->size) == slice.buffer->high &&
+    return slice.buffer && sio_buffer_may_grow(slice.buffer, items) &&
+           sio_slice_item(slice, slice.length, items->size) == slice.buffer->high &&
            (size_t)(slice.buffer->limit - slice.buffer->high) >= bytes;
 }
 
 SIO_INLINE bool sio_slice_has_room_at_front(SioSlice slice, size_t bytes, const SioItems *items)
 {
-    return sio_slice_may_grow(slice, items) && slice.start == slice.buffer->low &&
+    return slice.buffer && sio_buffer_may_grow(slice.buffer, items) && slice.start == slice.buffer->low &&
            (size_t)(slice.start - (char *)(slice.buffer + 1)) >= bytes;
 }
 
