@@ -29,7 +29,8 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 add_library(sio_runtime STATIC ${runtime_sources})
-target_link_libraries(sio_runtime PUBLIC m Threads::Threads)
+target_compile_definitions(sio_runtime PRIVATE SIO_LOADS_LIBRARIES)
+target_link_libraries(sio_runtime PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
 
 include(cmake/Grammar.cmake)
 include(cmake/Embedded.cmake)

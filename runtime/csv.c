@@ -16,6 +16,7 @@ struct SioCsv {
     SioOnBatch *on_batch;
     SioLayout layout;
     SioScan scan; /* It has steps once the layout is known. */
+    bool knows_layout;
     const char *end;
     bool is_last; /* So its last row may have no line end. */
     size_t rows;
@@ -181,10 +182,11 @@ static const char *sio_csv_read(SioSource *source, void *reader, const char *nex
     SioDialect *dialect = &csv->layout.dialect;
     sio_writer_reserve(&csv->layout.scratch, 3 * (size_t)(end - next)); /* A cell may be decoded in three passes. */
     if (SIO_UNLIKELY(!csv->scan.steps)) {
-        const char *data = sio_layout_detect(&csv->layout, source, next, end, is_last);
+        const char *data = csv->knows_layout ? next : sio_layout_detect(&csv->layout, source, next, end, is_last);
         if (!data)
             return next;
         next = data;
+        csv->knows_layout = true;
         sio_csv_begin(csv);
     }
     if (!dialect->point && dialect->point_votes)
@@ -215,10 +217,33 @@ static SIO_COLD void sio_csv_destroy(void *reader)
     free(csv);
 }
 
+static void sio_csv_restart(void *reader)
+{
+    SioCsv *csv = reader;
+    if (csv->layout.has_header == 0)
+        return;
+    free(csv->scan.steps);
+    csv->scan.steps = NULL;
+    csv->knows_layout = false;
+}
+
+static SIO_COLD void sio_csv_visit(void *reader, SioVisit *visit, void *context)
+{
+    SioCsv *csv = reader;
+    SioDialect *dialect = &csv->layout.dialect;
+    visit(context, &csv->knows_layout, sizeof csv->knows_layout);
+    visit(context, &dialect->delimiter, sizeof dialect->delimiter);
+    visit(context, &dialect->point, sizeof dialect->point);
+    visit(context, &dialect->trims_strings, sizeof dialect->trims_strings);
+    visit(context, &dialect->point_votes, sizeof dialect->point_votes);
+    for (size_t index = 0; index < csv->layout.count; index++)
+        visit(context, &csv->layout.fields[index].place, sizeof(size_t));
+}
+
 SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch)
 {
-    static const SioFormatKind kind = {sio_csv_read, sio_csv_configure, sio_csv_destroy, sio_csv_line,
-                                       sio_csv_take_back};
+    static const SioFormatKind kind = {sio_csv_read,      sio_csv_configure, sio_csv_destroy, sio_csv_line,
+                                       sio_csv_take_back, sio_csv_restart,   sio_csv_visit};
     SioCsv *csv = sio_allocate_zeroed(sizeof *csv);
     csv->source = source;
     csv->on_batch = on_batch;

@@ -1,11 +1,15 @@
 #include "runtime/endpoint.h"
 
 #include "runtime/calendar.h"
+#include "runtime/connector.h"
 #include "runtime/report.h"
+#include "runtime/serial.h"
 #include "runtime/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { SIO_OPTIONS_SIZE = 512 };
 
 typedef enum { SIO_ESCAPES_NONE, SIO_ESCAPES_ALL, SIO_ESCAPES_BESIDE_TIME_FORMAT } SioEscapes;
 
@@ -51,7 +55,9 @@ static SIO_COLD void sio_parse_query(SioEndpoint *endpoint, const char *query, c
         char hint[SIO_QUOTE_SIZE];
         if (query == end)
             continue;
-        if (sio_text_among(name, known) < 0)
+        bool is_passed_on = endpoint->connector && endpoint->connector->takes_dotted_options &&
+                            memchr(name.start, '.', (size_t)name.length);
+        if (!is_passed_on && sio_text_among(name, known) < 0)
             sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: unknown option `%.*s`; %s", endpoint->label,
                           (int)name.length, query, sio_suggest(hint, name, known));
         sio_expand(endpoint->node, &endpoint->strings, name);
@@ -61,38 +67,87 @@ static SIO_COLD void sio_parse_query(SioEndpoint *endpoint, const char *query, c
     }
 }
 
+/* Moves any USER:PASSWORD@ out of a URI, and gives the rest of it. */
+static SIO_COLD void sio_take_user(SioSlice uri, SioWriter *rest, SioWriter *query)
+{
+    const char *end = uri.start + uri.length, *host = uri.start + strcspn(uri.start, ":/?") + strlen("://");
+    const char *at = host <= end && memcmp(host - 3, "://", 3) == 0 ? memrchr(host, '@', strcspn(host, "/?")) : NULL;
+    sio_write_text(rest, sio_text_between(uri.start, at ? host : end));
+    if (at) {
+        const char *colon = memchr(host, ':', (size_t)(at - host));
+        sio_write_text(rest, sio_text_between(at + 1, end));
+        sio_write_text(query, sio_text_of("&username="));
+        for (; host < at; host++)
+            sio_write_text(query, host == colon  ? sio_text_of("&password=")
+                                  : *host == '&' ? sio_text_of("%26")
+                                                 : sio_slice_literal(host, 1));
+    }
+    sio_write_byte(rest, '\0');
+}
+
+/* Gives what follows the scheme. */
+static SIO_COLD const char *sio_find_connector(SioEndpoint *endpoint, const SioPart *part, const char *uri)
+{
+    SioSlice scheme = sio_slice_literal(uri, (int64_t)strcspn(uri, ":/?"));
+    if (strncmp(uri + scheme.length, "://", 3) != 0)
+        return uri;
+    const SioOffer *offer = sio_connector_find(part->node, scheme, NULL);
+    int known = sio_text_among(scheme, "file tcp kafka mqtt mqtts "), length = (int)scheme.length;
+    if (offer) {
+        endpoint->connector = offer->connector;
+        endpoint->is_secure = sio_text_among(scheme, offer->connector->schemes) > 0;
+    } else if (known != 0) {
+        sio_node_fail(part->node, SIO_STATUS_USAGE, "`%s`: there is no connector for %.*s:// %s", part->name, length,
+                      uri,
+                      known > 0 || sio_text_among(scheme, "driver ") == 0
+                          ? "in this node; give `sio build` such a URI, or list it in the node's `connectors`"
+                          : "URIs; give a path, -, tcp://, mqtt://, mqtts://, kafka:// or driver://");
+    }
+    return uri + length + strlen("://");
+}
+
+/* A topic's name is no guide. */
+static SIO_COLD SioFormat sio_choose_format(const SioEndpoint *endpoint)
+{
+    int format = sio_option_choice(endpoint, "format", "csv jsonl lines raw ");
+    return format >= 0                                            ? (SioFormat)format
+           : endpoint->connector                                  ? SIO_FORMAT_JSONL
+           : sio_endpoint_has_extension(endpoint, "csv tsv tab ") ? SIO_FORMAT_CSV
+           : sio_endpoint_has_extension(endpoint, "lines ")       ? SIO_FORMAT_LINES
+           : sio_endpoint_has_extension(endpoint, "raw ")         ? SIO_FORMAT_RAW
+                                                                  : SIO_FORMAT_JSONL;
+}
+
+/* A variable in the path may bring a scheme, a user and options of its own. */
 SIO_API SIO_COLD void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *part, const char *known,
                                          const char *standard)
 {
     const char *uri = part->binding ? part->binding : "-", *query = strchrnul(uri, '?');
     *endpoint = (SioEndpoint){.node = part->node};
-    sio_write_text(&endpoint->shown, sio_text_between(uri, query));
-    sio_write_byte(&endpoint->shown, '\0');
-
-    /* A variable in the path may bring options of its own. */
-    SioWriter expanded = {0};
-    sio_expand(part->node, &expanded, sio_text_between(uri, query));
-    const char *path = expanded.start + (strncmp(expanded.start, "file://", 7) == 0 ? 7 : 0);
-    const char *path_end = strchrnul(path, '?');
-    endpoint->is_standard = *path == '-' && path_end == path + 1;
+    SioWriter expanded = {0}, plain = {0}, user = {0};
+    sio_take_user(sio_text_between(uri, query), &endpoint->shown, &user);
+    sio_expand(part->node, &expanded, sio_text_of(endpoint->shown.start));
+    sio_take_user(sio_text_of(expanded.start), &plain, &user);
+    sio_write_byte(&user, '\0');
+    const char *path = sio_find_connector(endpoint, part, plain.start), *path_end = strchrnul(path, '?');
+    endpoint->is_standard = !endpoint->connector && *path == '-' && path_end == path + 1;
     endpoint->label = endpoint->is_standard ? standard : endpoint->shown.start;
-    int scheme = (int)strcspn(path, ":/");
-    if (strncmp(path + scheme, "://", 3) == 0)
-        sio_node_fail(part->node, SIO_STATUS_USAGE, "`%s`: there is no connector for %.*s://; give a path, or -",
-                      part->name, scheme, path);
     sio_write_text(&endpoint->strings, sio_text_between(path, path_end));
     sio_write_byte(&endpoint->strings, '\0');
-    sio_parse_query(endpoint, path_end, known);
-    sio_parse_query(endpoint, query, known);
-    sio_writer_release(&expanded);
 
+    char options[SIO_OPTIONS_SIZE];
+    snprintf(options, sizeof options, "%s%s", known,
+             endpoint->connector ? endpoint->connector->options
+             : part->input       ? "follow " SIO_SERIAL_OPTIONS
+                                 : "append " SIO_SERIAL_OPTIONS);
+    const char *queries[] = {user.start, path_end, query};
+    for (size_t index = 0; index < SIO_COUNT(queries); index++)
+        sio_parse_query(endpoint, queries[index], options);
+    sio_writer_release(&expanded);
+    sio_writer_release(&plain);
+    sio_writer_release(&user);
     endpoint->path = endpoint->strings.start;
-    int format = sio_option_choice(endpoint, "format", "csv jsonl lines raw ");
-    endpoint->format = format >= 0                                            ? (SioFormat)format
-                       : sio_endpoint_has_extension(endpoint, "csv tsv tab ") ? SIO_FORMAT_CSV
-                       : sio_endpoint_has_extension(endpoint, "lines ")       ? SIO_FORMAT_LINES
-                       : sio_endpoint_has_extension(endpoint, "raw ")         ? SIO_FORMAT_RAW
-                                                                              : SIO_FORMAT_JSONL;
+    endpoint->format = sio_choose_format(endpoint);
 }
 
 SIO_API void sio_endpoint_release(SioEndpoint *endpoint)
@@ -107,14 +162,18 @@ SIO_API SIO_COLD bool sio_endpoint_has_extension(const SioEndpoint *endpoint, co
     return dot && sio_text_among(sio_text_of(dot + 1), extensions) >= 0;
 }
 
+SIO_API SIO_COLD const char *sio_option_after(const SioEndpoint *endpoint, const char *name)
+{
+    const char *value = name ? name + strlen(name) + 1 : endpoint->path, *next = value + strlen(value) + 1;
+    return next < endpoint->path + endpoint->strings.size ? next : NULL;
+}
+
 SIO_API SIO_COLD const char *sio_option(const SioEndpoint *endpoint, const char *name)
 {
-    const char *found = NULL, *value = endpoint->path, *key;
-    while ((key = value + strlen(value) + 1) < endpoint->path + endpoint->strings.size) {
-        value = key + strlen(key) + 1;
+    const char *found = NULL;
+    for (const char *key = NULL; (key = sio_option_after(endpoint, key));)
         if (strcasecmp(key, name) == 0)
-            found = value;
-    }
+            found = key + strlen(key) + 1;
     return found;
 }
 

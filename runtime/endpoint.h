@@ -6,22 +6,30 @@
 
 typedef enum { SIO_FORMAT_CSV, SIO_FORMAT_JSONL, SIO_FORMAT_LINES, SIO_FORMAT_RAW, SIO_FORMAT_COUNT } SioFormat;
 
+typedef struct SioConnector SioConnector;
+
 /* It owns its strings. */
 typedef struct {
     SioNode *node;
     SioWriter shown;   /* The path before ${VAR} is expanded, so that messages give away no secret. */
     SioWriter strings; /* The path, then each option's name and value; each ends with a NUL. */
     const char *path, *label;
+    const SioConnector *connector; /* NULL for a plain file. With one, the path is what follows the scheme. */
     SioFormat format;
+    bool is_secure;   /* Its scheme is the connector's second, such as mqtts. */
     bool is_standard; /* `-` */
 } SioEndpoint;
 
-/* Reads a part's binding. `known` names the options, each followed by a space. `standard` is the label for `-`. */
+/* Reads a part's binding. `known` names the options, each followed by a space; its connector's, or those of a file,
+ * are added. A user and password before the host become options. `standard` is the label for `-`. */
 SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *part, const char *known, const char *standard);
 SIO_API void sio_endpoint_release(SioEndpoint *endpoint);
 
 /* NULL if it is not given. */
 SIO_API const char *sio_option(const SioEndpoint *endpoint, const char *name);
+
+/* The name of the option after that one, or of the first; NULL after the last. */
+SIO_API const char *sio_option_after(const SioEndpoint *endpoint, const char *name);
 
 /* The place of its value among `choices`, each followed by a space; -1 if it is not given. */
 SIO_API int sio_option_choice(const SioEndpoint *endpoint, const char *name, const char *choices);

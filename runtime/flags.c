@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char sio_flag_names[] = "in out listen peer help ";
+static const char sio_flag_names[] = "in out set listen peer via help ";
 
 static bool sio_takes_flag(const SioPart *part, SioSlice flag)
 {
@@ -40,7 +40,7 @@ static SIO_COLD bool sio_bind(SioNode *node, SioSlice flag, const char *value)
             return false;
         first = part;
     }
-    if (!first || value[strcspn(value, "=?/")] == '=')
+    if (!first || value[strcspn(value, "=?/")] == '=' || sio_text_equal(flag, sio_text_of("set")))
         return false;
     for (SioPart *part = node->parts; part; part = part->next)
         if (sio_takes_flag(part, flag))
@@ -93,8 +93,10 @@ static SIO_COLD void sio_print_help(const SioNode *node)
     for (const SioPart *part = node->parts; part; part = part->next)
         if (part->kind->flag)
             printf("  --%s %s%s%s\n", part->kind->flag, part->name ? part->name : "", part->name ? "=" : "",
-                   part->binding ? part->binding : "HOST:PORT (required)");
-    printf("\nThe variables SIO_IN_NAME, SIO_OUT_NAME, SIO_PEER_NAME and SIO_LISTEN do the same.\n");
+                   part->binding                              ? part->binding
+                   : sio_takes_flag(part, sio_text_of("set")) ? "VALUE (the program has a default)"
+                                                              : "HOST:PORT (required)");
+    printf("\nThe variables SIO_IN_NAME, SIO_SET_NAME, SIO_LISTEN and so on do the same.\n");
     fflush(stdout);
 }
 

@@ -1,8 +1,8 @@
 /* The inside of a source, for the readers of its formats. The source owns its readers. */
 #pragma once
 
+#include "runtime/connector.h"
 #include "runtime/decoder.h"
-#include "runtime/endpoint.h"
 #include "runtime/output.h"
 #include "runtime/source.h"
 #include "runtime/spelling.h"
@@ -11,6 +11,8 @@
 enum { SIO_TEXT_PADDING = 32, SIO_PROBLEM_SIZE = 640 };
 
 #define SIO_ABSENT SIZE_MAX
+
+typedef void SioVisit(void *context, void *bytes, size_t size);
 
 typedef struct {
     /* Reads whole rows, advancing the source's `line`, and returns where it stopped. After the last text, which
@@ -21,18 +23,26 @@ typedef struct {
     /* For a reader that hands over rows in batches: the line of one of them, or 0; and the rejection of one. */
     int64_t (*line)(const void *reader, size_t row);
     void (*reject)(void *reader, size_t row, const char *problem);
+    /* The next text starts a new file or message. */
+    void (*restart)(void *reader);
+    /* Shows what it has learnt, as plain bytes that the visitor may keep or overwrite. */
+    void (*visit)(void *reader, SioVisit *visit, void *context);
 } SioFormatKind;
 
 struct SioSource {
     SioInput input;
     SioEndpoint endpoint;
+    SioConnection *connection; /* NULL if it reads its own descriptor. */
+    SioPartKind table_kind;
+    SioSlice topic;
+    int64_t offset, file_size, show_progress_at;
     struct {
         const SioFormatKind *kind;
         void *reader;
     } formats[SIO_FORMAT_COUNT];
     SioOnText *on_line, *on_raw;
     const char *needs_times;
-    SioDecoder decoder;
+    SioDecoder decoder, first_decoder;
     SioSpelling spelling;
     SioWriter text; /* What has been read, from the start of the first row that is not yet whole. */
     SioOutput rejects;

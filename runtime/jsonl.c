@@ -10,6 +10,7 @@
 typedef struct {
     SioJson json;
     SioOnJson *on_row;
+    bool is_array;
     bool may_be_one_array; /* Until the first value is seen. */
 } SioJsonl;
 
@@ -89,9 +90,24 @@ static SIO_COLD bool sio_is_one_array(const char *next, const char *end)
     return !close || sio_text_trim(sio_text_between(close + 1, end)).length == 0;
 }
 
+/* Returns false unless the message is one value that is laid out over several lines, in any way. */
+static bool sio_jsonl_message(SioSource *source, SioJsonl *jsonl, const char *next, const char *end)
+{
+    SioSlice text = sio_text_trim(sio_text_between(next, end));
+    if (!memchr(text.start, '\n', (size_t)text.length) ||
+        !(*text.start == '{' || (*text.start == '[' && jsonl->is_array)) ||
+        sio_find_item_end(text.start + 1, end, false) != text.start + text.length - 1)
+        return false;
+    sio_jsonl_row(source, jsonl, text);
+    return true;
+}
+
 static const char *sio_jsonl_read(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
 {
     SioJsonl *jsonl = reader;
+    if (source->connection && source->connection->connector->has_messages &&
+        sio_jsonl_message(source, jsonl, next, end))
+        return end;
     while (!sio_source_has_failed(source)) {
         for (; next < end && sio_is_space(*next); next++)
             source->line += *next == '\n';
@@ -112,6 +128,16 @@ static const char *sio_jsonl_read(SioSource *source, void *reader, const char *n
     return next;
 }
 
+static void sio_jsonl_restart(void *reader)
+{
+    ((SioJsonl *)reader)->may_be_one_array = !((SioJsonl *)reader)->is_array;
+}
+
+static void sio_jsonl_visit(void *reader, SioVisit *visit, void *context)
+{
+    visit(context, &((SioJsonl *)reader)->may_be_one_array, sizeof(bool));
+}
+
 static void sio_jsonl_destroy(void *reader)
 {
     sio_writer_release(&((SioJsonl *)reader)->json.scratch);
@@ -120,9 +146,12 @@ static void sio_jsonl_destroy(void *reader)
 
 SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_array)
 {
-    static const SioFormatKind kind = {.read = sio_jsonl_read, .destroy = sio_jsonl_destroy};
+    static const SioFormatKind kind = {
+        .read = sio_jsonl_read, .destroy = sio_jsonl_destroy, .restart = sio_jsonl_restart, .visit = sio_jsonl_visit};
     SioJsonl *jsonl = sio_allocate_zeroed(sizeof *jsonl);
-    *jsonl = (SioJsonl){
-        .json = {.spelling = &source->spelling, .is_padded = true}, .on_row = on_row, .may_be_one_array = !is_array};
+    *jsonl = (SioJsonl){.json = {.spelling = &source->spelling, .is_padded = true},
+                        .on_row = on_row,
+                        .is_array = is_array,
+                        .may_be_one_array = !is_array};
     sio_source_offer(source, SIO_FORMAT_JSONL, &kind, jsonl);
 }

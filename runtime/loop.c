@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SIO_MANY_WAITING = 4096, SIO_GRACE_SECONDS = 5 };
+enum { SIO_GRACE_SECONDS = 5 };
 
 #define SIO_LONGEST_SPELL (100 * SIO_MILLISECOND) /* Output is not held for longer, even if input never runs dry. */
 
@@ -44,16 +44,6 @@ SIO_API SIO_NOINLINE void sio_take_step(SioNode *node, SioStep step)
             part->kind->steps[step](part);
 }
 
-static bool sio_is_ahead(const SioInput *input)
-{
-    return input && input->waiting > SIO_MANY_WAITING;
-}
-
-static bool sio_is_paused(const SioInput *input)
-{
-    return input && (input->full_channels > 0 || (input->may_pause && sio_is_ahead(input)));
-}
-
 /* Returns whether some input is known to be ready. */
 static bool sio_weigh_inputs(const SioNode *node)
 {
@@ -63,7 +53,7 @@ static bool sio_weigh_inputs(const SioNode *node)
         if (!input)
             continue;
         input->waiting = input->count_waiting ? input->count_waiting(input->context) : 0;
-        is_busy |= input->has_more && !sio_is_paused(input);
+        is_busy |= input->has_more && !sio_input_is_paused(input);
         input->has_more = false;
     }
     return is_busy;
@@ -75,7 +65,7 @@ static bool sio_wait(SioLoop *loop, int64_t deadline)
     bool is_needed = false;
     struct pollfd *entry = loop->polled;
     for (const SioPart *part = loop->node->parts; part; part = part->next) {
-        bool is_watched = part->events && !sio_is_paused(part->input);
+        bool is_watched = part->events && !sio_input_is_paused(part->input);
         *entry++ = (struct pollfd){.fd = is_watched ? part->descriptor : -1, .events = part->events};
         deadline = part->deadline < deadline ? part->deadline : deadline;
         is_needed |= part->is_needed;
@@ -102,7 +92,7 @@ static void sio_serve(const SioLoop *loop)
     entry = loop->polled;
     for (SioPart *part = node->parts; part && !node->failure; part = part->next, entry++) {
         bool is_ready = entry->revents && entry->fd == part->descriptor &&
-                        !(sio_is_ahead(part->input) && part->input->waiting > fewest);
+                        !(sio_input_is_ahead(part->input) && part->input->waiting > fewest);
         if (!is_ready && node->now < part->deadline)
             continue;
         node->reading = part->input;

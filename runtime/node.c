@@ -19,6 +19,11 @@ SIO_API SioNode *sio_node_create(const char *name)
     return node;
 }
 
+SIO_API void sio_node_set_program(SioNode *node, const char *program)
+{
+    node->program = program;
+}
+
 SIO_API void sio_node_around(SioNode *node, SioCallback *start, SioCallback *finish, void *context)
 {
     node->start = start;

@@ -24,6 +24,9 @@ typedef int64_t SioCountWaiting(void *context);
 
 SIO_API SioNode *sio_node_create(const char *name);
 
+/* The program's name sets a node apart from those of other programs, at a broker. */
+SIO_API void sio_node_set_program(SioNode *node, const char *program);
+
 /* `start` runs once everything is open, before the first event: the place to compute constants and first states.
  * `finish` runs last if `start` did, even after an error: the place to release them. Either may be NULL. */
 SIO_API void sio_node_around(SioNode *node, SioCallback *start, SioCallback *finish, void *context);

@@ -17,7 +17,9 @@ SIO_API SIO_COLD void sio_output_open(SioOutput *output, SioPart *owner, const c
                                       bool appends)
 {
     *output = (SioOutput){.owner = owner, .label = label, .is_standard = !path, .appends = appends};
-    output->descriptor = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (appends ? O_APPEND : 0), 0666)
+    struct stat status; /* A serial device would otherwise wait for its carrier. */
+    int mode = path && stat(path, &status) == 0 && S_ISCHR(status.st_mode) ? O_NONBLOCK : appends ? O_APPEND : 0;
+    output->descriptor = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | mode, 0666)
                               : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (output->descriptor < 0) {
         sio_output_fail(output);
@@ -42,6 +44,8 @@ SIO_API SIO_COLD bool sio_output_start(SioOutput *output)
 
 SIO_API SIO_NOINLINE void sio_output_flush(SioOutput *output)
 {
+    if (output->is_standard && output->buffer.size > 0)
+        sio_progress_clear();
     for (size_t done = 0; output->owner && done < output->buffer.size;) {
         ssize_t written = write(output->descriptor, output->buffer.start + done, output->buffer.size - done);
         if (written >= 0) {

@@ -5,6 +5,7 @@
 #include "runtime/node.h"
 
 enum { SIO_STATUS_ERROR = 1, SIO_STATUS_USAGE = 2, SIO_STATUS_REJECTED = 4 };
+enum { SIO_MANY_WAITING = 4096 };
 
 #define SIO_MILLISECOND INT64_C(1000000)
 #define SIO_SECOND INT64_C(1000000000)
@@ -34,13 +35,15 @@ struct SioPart {
     const SioPartKind *kind;
     SioNode *node;
     SioPart *next;
-    SioInput *input;     /* Itself, if it is one. */
+    SioInput *input;     /* Itself, if it is one; for a connection, the source that it reads for. */
     const char *name;    /* As flags name it; or NULL. */
     const char *binding; /* The default, and then what a flag or variable says. */
     int descriptor;      /* Or -1. */
     short events;        /* For poll. */
     int64_t deadline;    /* By the node's `now`. */
     bool is_needed;      /* The node runs while any part is. */
+    /* If it keeps output until that is acknowledged: how much it has been given, and how much of that is safe. */
+    uint64_t written, delivered;
 };
 
 struct SioInput {
@@ -71,6 +74,7 @@ typedef struct SioOpenFile {
 
 struct SioNode {
     const char *name;
+    const char *program, *instance; /* The names of the program and of this device; either may be NULL. */
     SioPart *parts;
     SioOpenFile *files;
     SioCallback *start, *finish;
@@ -93,6 +97,16 @@ SIO_API void sio_part_close_descriptor(SioPart *part);
 
 /* Records that a part uses an open file. If it is a regular file, returns a part that already did; else NULL. */
 SIO_API const SioPart *sio_part_claim_file(const SioPart *part, int descriptor);
+
+SIO_INLINE bool sio_input_is_ahead(const SioInput *input)
+{
+    return input && input->waiting > SIO_MANY_WAITING;
+}
+
+SIO_INLINE bool sio_input_is_paused(const SioInput *input)
+{
+    return input && (input->full_channels > 0 || (input->may_pause && sio_input_is_ahead(input)));
+}
 
 SIO_API void sio_input_mark(SioInput *input, int64_t time);
 SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock);

@@ -9,11 +9,28 @@ enum { SIO_MESSAGE_SIZE = 1024, SIO_FIRST_REPORTS = 10, SIO_LONGEST_WORD = 32 };
 
 #define SIO_REPORT_INTERVAL (10 * SIO_SECOND)
 
+static bool sio_progress_is_shown;
+
+SIO_API SIO_COLD void sio_progress_show(const char *name, int64_t done, int64_t size)
+{
+    fprintf(stderr, "\033[K%.40s: %d%% of %lld MB\r", name, done < size ? (int)(done * 100 / size) : 100,
+            (long long)((size + 999999) / 1000000));
+    sio_progress_is_shown = true;
+}
+
+SIO_API void sio_progress_clear(void)
+{
+    if (sio_progress_is_shown)
+        fprintf(stderr, "\033[K");
+    sio_progress_is_shown = false;
+}
+
 /* One write for the line, so that those of several nodes do not mix. */
 static SIO_COLD void sio_log_as(const char *node, const char *level, const char *format, va_list arguments)
 {
     char message[SIO_MESSAGE_SIZE];
     vsnprintf(message, sizeof message, format, arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is. */
+    sio_progress_clear();
     bool is_named = strcmp(node, "main") != 0;
     fprintf(stderr, "%s%s%s%s\n", is_named ? node : "", is_named ? ": " : "", level, message);
 }

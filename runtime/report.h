@@ -12,6 +12,10 @@ SIO_API void sio_node_warn(const SioNode *node, const char *format, ...) SIO_PRI
 /* Reports an error, unless there has been one, and stops the node with that exit status. */
 SIO_API void sio_node_fail(SioNode *node, int status, const char *format, ...) SIO_PRINTF(3);
 
+/* A line on the terminal that says how much of a file has been read. Clear it before writing anything else there. */
+SIO_API void sio_progress_show(const char *name, int64_t done, int64_t size);
+SIO_API void sio_progress_clear(void);
+
 /* Counts one more, and says whether to report it: the first few are, and then one now and again. */
 SIO_API bool sio_tally(const SioNode *node, SioTally *tally, const char *plural);
 

@@ -1,10 +1,11 @@
 #include "runtime/sink.h"
 
 #include "runtime/calendar.h"
-#include "runtime/endpoint.h"
+#include "runtime/connector.h"
 #include "runtime/number.h"
 #include "runtime/output.h"
 #include "runtime/report.h"
+#include "runtime/serial.h"
 #include "runtime/text.h"
 
 enum { SIO_SINK_BUFFER = 32 * 1024 };
@@ -12,11 +13,13 @@ enum { SIO_SINK_BUFFER = 32 * 1024 };
 struct SioSink {
     SioPart part;
     SioEndpoint endpoint;
-    SioOutput own, *output; /* All sinks on standard output share one, which keeps their rows in order. */
-    SioWriter names;        /* Each ends with a NUL. */
+    SioOutput own, *output;    /* All sinks on standard output share one, which keeps their rows in order. */
+    SioWriter names;           /* Each ends with a NUL. */
+    SioConnection *connection; /* If there is one, it takes the buffer's rows, and no file is open. */
+    size_t full_size;          /* Of the buffer. 0 makes each row a message. */
     size_t cell_start, cell_count;
     char delimiter, point;
-    bool has_header;
+    bool has_header, guards_formulas;
 };
 
 SIO_API void sio_sink_add_column(SioSink *sink, const char *name)
@@ -36,10 +39,24 @@ SIO_API SioWriter *sio_sink_writer(SioSink *sink)
     return &sink->output->buffer;
 }
 
+/* A message needs no line end, and has any header before its row. */
+static SIO_NOINLINE void sio_sink_flush(SioSink *sink)
+{
+    SioConnection *connection = sink->connection;
+    SioWriter *buffer = &sink->output->buffer;
+    if (!connection) {
+        sio_output_flush(sink->output);
+        return;
+    }
+    size_t size = buffer->size - (sink->full_size == 0 && sink->endpoint.format != SIO_FORMAT_RAW);
+    connection->connector->write(connection, sio_slice_literal(buffer->start, (int64_t)size));
+    buffer->size = sink->full_size == 0 ? connection->header.size : 0;
+}
+
 static void sio_sink_flush_if_full(SioSink *sink)
 {
-    if (sink->output->buffer.size >= SIO_SINK_BUFFER)
-        sio_output_flush(sink->output);
+    if (sink->output->buffer.size >= sink->full_size)
+        sio_sink_flush(sink);
 }
 
 SIO_API void sio_sink_end_row(SioSink *sink)
@@ -118,9 +135,25 @@ SIO_API void sio_cell_time(SioSink *sink, int64_t time)
     sio_cell_end(sink);
 }
 
+/* After an apostrophe, a spreadsheet takes the cell for text. */
+static SIO_COLD void sio_cell_guard(SioSink *sink)
+{
+    SioWriter *writer = sio_sink_writer(sink);
+    char *end = sio_writer_reserve(writer, 1), *cell = writer->start + sink->cell_start, *first = cell;
+    while (first < end && (*first == ' ' || *first == '\n'))
+        first++;
+    if (first == end || !*first || !strchr("=+-@\t\r", *first))
+        return;
+    memmove(cell + 1, cell, (size_t)(end - cell));
+    *cell = '\'';
+    writer->size++;
+}
+
 SIO_API SIO_NOINLINE void sio_cell_string(SioSink *sink, SioSlice text)
 {
     sio_write_text(sio_cell_begin(sink), text);
+    if (sink->guards_formulas)
+        sio_cell_guard(sink);
     sio_cell_end(sink);
 }
 
@@ -143,6 +176,8 @@ SIO_API void sio_cell_end_json(SioSink *sink)
     if (size >= 2 && *cell == '"' && !memchr(cell, '\\', size)) {
         memmove(cell, cell + 1, size - 2);
         writer->size -= 2;
+        if (sink->guards_formulas)
+            sio_cell_guard(sink);
     }
     sio_cell_end(sink);
 }
@@ -185,7 +220,7 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
 {
     SioSink *sink = (SioSink *)part;
     SioEndpoint *endpoint = &sink->endpoint;
-    sio_endpoint_parse(endpoint, part, "format append header delimiter decimal ", "standard output");
+    sio_endpoint_parse(endpoint, part, "format header delimiter decimal guard_formulas ", "standard output");
     sink->point = sio_option_decimal(endpoint) == ',' ? ',' : '.';
     sink->delimiter = sio_option_delimiter(endpoint);
     if (!sink->delimiter)
@@ -193,6 +228,10 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
                                  : sink->point == ','                             ? ';'
                                                                                   : ',');
     int header = sio_option_switch(endpoint, "header");
+    if (endpoint->connector && !part->node->failure)
+        sink->connection = sio_connect(part, endpoint, NULL);
+    sink->has_header &= !sink->connection || !endpoint->connector->has_messages;
+    sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas") == 1;
     sink->has_header = sio_sink_is_csv(sink) && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
     sink->own.appends = sio_option_switch(endpoint, "append") == 1;
 }
@@ -204,25 +243,36 @@ static SIO_COLD void sio_sink_open(SioPart *part)
     for (SioPart *other = part->node->parts; other != part && endpoint->is_standard; other = other->next)
         if (other->kind == part->kind && ((SioSink *)other)->endpoint.is_standard)
             sink->output = ((SioSink *)other)->output;
-    if (sink->output == &sink->own)
-        sio_output_open(&sink->own, part, endpoint->is_standard ? NULL : endpoint->path, endpoint->label,
-                        sink->own.appends);
+    if (sink->output != &sink->own || sink->connection)
+        return;
+    sio_output_open(&sink->own, part, endpoint->is_standard ? NULL : endpoint->path, endpoint->label,
+                    sink->own.appends);
+    sio_serial_set_up(endpoint, sink->own.descriptor);
 }
 
 static SIO_COLD void sio_sink_start(SioPart *part)
 {
     SioSink *sink = (SioSink *)part;
-    if (!sio_output_start(sink->output) || !sink->has_header)
+    SioWriter *buffer = &sink->own.buffer;
+    sink->full_size = SIZE_MAX;
+    if (sio_output_start(sink->output) && sink->has_header) {
+        for (const char *name = sink->names.start; name < sink->names.start + sink->names.size;
+             name += strlen(name) + 1)
+            sio_cell_string(sink, sio_text_of(name));
+        sio_sink_end_row(sink);
+    }
+    sink->full_size = sink->connection && sink->connection->connector->has_messages ? 0 : SIO_SINK_BUFFER;
+    if (!sink->connection)
         return;
-    for (const char *name = sink->names.start; name < sink->names.start + sink->names.size; name += strlen(name) + 1)
-        sio_cell_string(sink, sio_text_of(name));
-    sio_sink_end_row(sink);
+    sio_write_literal(&sink->connection->header, buffer->start, buffer->size);
+    buffer->size = sink->full_size == 0 ? buffer->size : 0;
 }
 
 static void sio_sink_prepare(SioPart *part)
 {
-    if (part->node->is_dry)
-        sio_output_flush(&((SioSink *)part)->own);
+    SioSink *sink = (SioSink *)part;
+    if (sink->own.buffer.size > 0 && (sink->connection ? sink->full_size > 0 : part->node->is_dry))
+        sio_sink_flush(sink);
 }
 
 static SIO_COLD void sio_sink_close(SioPart *part)
@@ -230,7 +280,8 @@ static SIO_COLD void sio_sink_close(SioPart *part)
     SioSink *sink = (SioSink *)part;
     sio_output_close(&sink->own);
     sio_writer_release(&sink->names);
-    sio_endpoint_release(&sink->endpoint);
+    if (!sink->connection)
+        sio_endpoint_release(&sink->endpoint);
 }
 
 SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *uri)

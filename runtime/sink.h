@@ -1,4 +1,4 @@
-/* A sink: a file or standard output, in a format that is known only when the node starts. The node owns the sink,
+/* A sink: a file, standard output or a connection, in a format known only when the node starts. The node owns it,
  * and flushes it when the input runs dry. Slices are borrowed. A String or Bytes is written by one call, in any
  * format. For a value of any other type:
  *

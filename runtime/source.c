@@ -1,8 +1,10 @@
 #include "runtime/source.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/follow.h"
 #include "runtime/format.h"
 #include "runtime/report.h"
+#include "runtime/serial.h"
 #include "runtime/text.h"
 
 #include <errno.h>
@@ -14,6 +16,9 @@
 enum { SIO_READ_SIZE = 64 * 1024, SIO_LONGEST_ROW = 4 << 20, SIO_LONGEST_ROW_LIMIT = 1 << 28 };
 
 #define SIO_IDLE_MARK_INTERVAL (20 * SIO_MILLISECOND)
+#define SIO_PROGRESS_INTERVAL (250 * SIO_MILLISECOND)
+
+static const char sio_row_is_too_long[] = "the row is too long; max_row= gives the limit in bytes";
 
 SIO_API SioInput *sio_source_input(SioSource *source)
 {
@@ -33,6 +38,12 @@ SIO_API bool sio_source_is_timed(const SioSource *source)
 SIO_API int64_t sio_source_time(const SioSource *source)
 {
     return source->arrival;
+}
+
+SIO_API SioSlice sio_source_topic(const SioSource *source)
+{
+    SioSlice topic = source->topic.start ? source->topic : sio_text_of(source->endpoint.path);
+    return sio_slice_from_bytes(topic.start, sio_utf8_is_valid(topic) ? (size_t)topic.length : 0);
 }
 
 SIO_API void sio_source_offer(SioSource *source, SioFormat format, const SioFormatKind *kind, void *reader)
@@ -135,11 +146,11 @@ static const char *sio_read_lines(SioSource *source, void *reader, const char *n
     return next;
 }
 
-/* A regular file is one message; anything else gives one for each read. */
+/* A regular file is one message; anything else gives one for each read. Only a broker's may be empty. */
 static const char *sio_read_raw(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
 {
     (void)reader;
-    if (next == end || !(is_last || source->is_timed))
+    if ((next == end && !source->topic.start) || !(is_last || source->is_timed))
         return next;
     source->row = sio_text_between(next, end);
     source->on_raw(source->input.context, sio_slice_from_bytes(next, (size_t)(end - next)));
@@ -177,7 +188,7 @@ static SIO_COLD const char *sio_source_refuse_row(SioSource *source, const char 
     sio_next_line(next, end, true, &line);
     source->is_discarding = true;
     source->stops_on_error |= source->rows_span_lines || source->endpoint.format == SIO_FORMAT_RAW;
-    sio_source_reject(source, source->line, line, "the row is too long; max_row= gives the limit in bytes");
+    sio_source_reject(source, source->line, line, sio_row_is_too_long);
     return next + line.length;
 }
 
@@ -210,24 +221,38 @@ static void sio_source_stamp(SioSource *source)
 
 static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
 {
+    sio_progress_clear();
     sio_source_stamp(source);
     if (is_whole)
         sio_source_deliver(source, 0, true);
     sio_part_close_descriptor(&source->input.part);
+    if (source->connection)
+        sio_connection_stop(source->connection);
     if (!sio_source_has_failed(source))
         sio_input_end(&source->input, source->is_timed, source->arrival);
+}
+
+static SIO_COLD void sio_source_show_progress(SioSource *source)
+{
+    int64_t now = source->input.part.node->now;
+    if (source->show_progress_at > 0)
+        sio_progress_show(source->input.part.name, source->offset, source->file_size);
+    source->show_progress_at = now + (source->show_progress_at > 0 ? SIO_PROGRESS_INTERVAL : SIO_SECOND);
 }
 
 static void sio_source_read(SioSource *source)
 {
     SioPart *part = &source->input.part;
-    ssize_t size =
-        read(part->descriptor, sio_writer_reserve(&source->text, SIO_READ_SIZE + SIO_TEXT_PADDING), SIO_READ_SIZE);
+    char *fresh = sio_writer_reserve(&source->text, SIO_READ_SIZE + SIO_TEXT_PADDING);
+    ssize_t size = read(part->descriptor, fresh, SIO_READ_SIZE);
     if (size > 0) {
         source->text.size += (size_t)size;
+        source->offset += size;
         source->input.has_more = size == SIO_READ_SIZE || !source->is_timed;
         sio_source_stamp(source);
         sio_source_deliver(source, (size_t)size, false);
+        if (source->file_size > 0 && part->node->now >= source->show_progress_at)
+            sio_source_show_progress(source);
     } else if (size == 0) {
         sio_source_end(source, true);
     } else if (errno != EAGAIN && errno != EINTR) {
@@ -238,14 +263,30 @@ static void sio_source_read(SioSource *source)
 /* A source that is not being read, though it has something to say, is not silent. */
 static void sio_source_pass_time(SioSource *source, bool was_read)
 {
-    SioPart *part = &source->input.part;
+    const SioPart *part = source->connection ? &source->connection->part : &source->input.part;
     int64_t now = part->node->now;
-    if (was_read || !source->heard_at || poll(&(struct pollfd){.fd = part->descriptor, .events = POLLIN}, 1, 0) > 0) {
+    if (was_read || !source->heard_at ||
+        (source->connection ? sio_input_is_paused(&source->input)
+                            : poll(&(struct pollfd){.fd = part->descriptor, .events = POLLIN}, 1, 0) > 0)) {
         source->heard_at = source->idled_until = now;
     } else if (now - source->heard_at >= source->idle) {
         source->on_idle(source->input.context, now - source->idled_until);
         source->idled_until = now;
     }
+}
+
+static void sio_source_keep_time(SioSource *source, bool was_read)
+{
+    SioPart *part = &source->input.part;
+    bool may_idle = source->on_idle && source->idle >= 0;
+    part->deadline = SIO_NEVER;
+    if (!source->is_timed || !(source->input.on_mark || may_idle) || !part->is_needed || sio_source_has_failed(source))
+        return;
+    part->node->reading = NULL;
+    part->deadline = part->node->now + SIO_IDLE_MARK_INTERVAL;
+    if (may_idle)
+        sio_source_pass_time(source, was_read);
+    sio_input_mark(&source->input, source->arrival);
 }
 
 static void sio_source_act(SioPart *part, bool is_ready)
@@ -255,16 +296,66 @@ static void sio_source_act(SioPart *part, bool is_ready)
         sio_source_read(source);
     else
         sio_source_stamp(source);
-    bool may_idle = source->on_idle && source->idle >= 0;
-    part->deadline = SIO_NEVER;
-    if (!source->is_timed || !(source->input.on_mark || may_idle) || !part->is_needed || sio_source_has_failed(source))
-        return;
-    part->node->reading = NULL;
-    part->deadline = part->node->now + SIO_IDLE_MARK_INTERVAL;
-    if (may_idle)
-        sio_source_pass_time(source, is_ready);
-    sio_input_mark(&source->input, source->arrival);
+    sio_source_keep_time(source, is_ready);
 }
+
+/* What a connection brings */
+
+static SIO_NOINLINE void sio_source_start_afresh(SioSource *source)
+{
+    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
+    source->text.size = 0;
+    source->decoder = source->first_decoder;
+    source->is_discarding = source->rows_span_lines = false;
+    if (kind->restart)
+        kind->restart(source->formats[source->endpoint.format].reader);
+}
+
+/* Each message counts as a line, in reports. */
+static void sio_source_take(void *client, const SioMessage *message)
+{
+    SioSource *source = client;
+    bool is_whole = source->connection->connector->has_messages;
+    bool is_too_long = is_whole && (size_t)message->payload.length > source->longest_row;
+    int64_t line = source->line;
+    source->input.part.node->reading = &source->input;
+    source->topic = message->topic;
+    sio_source_stamp(source);
+    if (message->problem || is_too_long) {
+        sio_source_reject(source, line, message->payload, is_too_long ? sio_row_is_too_long : message->problem);
+        sio_output_flush(&source->rejects);
+    } else {
+        sio_writer_reserve(&source->text, SIO_TEXT_PADDING);
+        sio_write_text(&source->text, message->payload);
+        sio_source_deliver(source, (size_t)message->payload.length, is_whole);
+    }
+    source->topic = (SioSlice){0};
+    if (is_whole) {
+        source->line = line + 1;
+        sio_source_start_afresh(source);
+    }
+    sio_source_keep_time(source, true);
+}
+
+static SIO_COLD void sio_source_restart(void *client, bool is_whole)
+{
+    SioSource *source = client;
+    SioSlice rest = sio_slice_literal(source->text.start, (int64_t)source->text.size);
+    sio_source_stamp(source);
+    if (is_whole)
+        sio_source_deliver(source, 0, true);
+    else if (rest.length > 0)
+        sio_source_reject(source, source->line, rest, "the input broke off in this row");
+    sio_source_start_afresh(source);
+    source->line = 1;
+}
+
+static void sio_source_take_end(void *client)
+{
+    sio_source_end(client, !((SioSource *)client)->connection->connector->has_messages);
+}
+
+/* Starting and stopping */
 
 static SIO_COLD void sio_source_read_options(SioSource *source)
 {
@@ -278,6 +369,7 @@ static SIO_COLD void sio_source_read_options(SioSource *source)
                                                                "utf-8 utf8 latin-1 latin1 iso-8859-1 windows-1252 "
                                                                "cp1252 utf-16 utf-16le utf-16be ")];
     source->decoder.never_guesses_latin1 = endpoint->format == SIO_FORMAT_JSONL;
+    source->first_decoder = source->decoder;
     source->stops_on_error = sio_option_choice(endpoint, "on_error", "skip stop ") == 1;
     source->spelling.time_unit = units[1 + sio_option_choice(endpoint, "time_unit", "s ms us ns ")];
     source->spelling.time_format = sio_option(endpoint, "time_format");
@@ -296,6 +388,18 @@ static SIO_COLD void sio_source_read_options(SioSource *source)
     source->max_ahead = sio_option_duration(endpoint, "max_ahead");
 }
 
+static SIO_COLD void sio_source_connect(SioSource *source)
+{
+    static const SioTaker taker = {sio_source_take, sio_source_restart, sio_source_take_end};
+    SioEndpoint *endpoint = &source->endpoint;
+    if (!endpoint->connector && sio_option_switch(endpoint, "follow") == 1 && !endpoint->is_standard)
+        endpoint->connector = sio_follow_connector();
+    if (!endpoint->connector || sio_source_has_failed(source))
+        return;
+    source->connection = sio_connect(&source->input.part, endpoint, &taker);
+    source->connection->longest_row = source->longest_row;
+}
+
 static SIO_COLD void sio_source_configure(SioPart *part)
 {
     SioSource *source = (SioSource *)part;
@@ -306,6 +410,7 @@ static SIO_COLD void sio_source_configure(SioPart *part)
                        "standard input");
     source->input.path = endpoint->is_standard ? "<stdin>" : endpoint->label;
     sio_source_read_options(source);
+    sio_source_connect(source);
     const SioFormatKind *kind = source->formats[endpoint->format].kind;
     if (!kind)
         sio_node_fail(part->node, SIO_STATUS_ERROR,
@@ -315,15 +420,16 @@ static SIO_COLD void sio_source_configure(SioPart *part)
     else if (kind->configure)
         kind->configure(source, source->formats[endpoint->format].reader);
     for (const SioPart *other = part->node->parts; other != part; other = other->next)
-        if (other->kind == part->kind && endpoint->is_standard && ((const SioSource *)other)->endpoint.is_standard)
+        if (other->kind->act == part->kind->act && endpoint->is_standard &&
+            ((const SioSource *)other)->endpoint.is_standard)
             sio_node_fail(part->node, SIO_STATUS_USAGE,
                           "`%s` and `%s` both read standard input; bind one by --in NAME=URI", other->name, part->name);
 }
 
 /* Without O_NONBLOCK, opening a FIFO would wait for its writer. */
-static SIO_COLD void sio_source_open(SioPart *part)
+static SIO_COLD void sio_source_open_file(SioSource *source)
 {
-    SioSource *source = (SioSource *)part;
+    SioPart *part = &source->input.part;
     const SioEndpoint *endpoint = &source->endpoint;
     part->events = POLLIN;
     part->descriptor = endpoint->is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -335,7 +441,18 @@ static SIO_COLD void sio_source_open(SioPart *part)
         return;
     }
     sio_part_claim_file(part, part->descriptor);
+    sio_serial_set_up(endpoint, part->descriptor);
     source->is_timed = endpoint->is_standard || !S_ISREG(status.st_mode);
+    source->file_size = S_ISREG(status.st_mode) && isatty(STDERR_FILENO) ? status.st_size : 0;
+}
+
+static SIO_COLD void sio_source_open(SioPart *part)
+{
+    SioSource *source = (SioSource *)part;
+    const SioEndpoint *endpoint = &source->endpoint;
+    source->is_timed = true;
+    if (!source->connection)
+        sio_source_open_file(source);
     if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
         sio_option_refuse(endpoint, source->max_ahead >= 0 ? "max_ahead" : "idle",
                           "it needs a streamTimed directly on the source");
@@ -377,7 +494,28 @@ static SIO_COLD void sio_source_close(SioPart *part)
             source->formats[format].kind->destroy(source->formats[format].reader);
     sio_output_close(&source->rejects);
     sio_writer_release(&source->text);
-    sio_endpoint_release(&source->endpoint);
+    if (!source->connection)
+        sio_endpoint_release(&source->endpoint);
+}
+
+static SIO_COLD void sio_source_read_table(SioPart *part)
+{
+    SioSource *source = (SioSource *)part;
+    sio_source_start(part);
+    if (source->connection)
+        sio_node_fail(part->node, SIO_STATUS_USAGE, "the table `%s` is read whole, so it must be a file or a pipe",
+                      part->name);
+    while (part->is_needed && !sio_source_has_failed(source)) {
+        poll(&(struct pollfd){.fd = part->descriptor, .events = POLLIN}, 1, -1);
+        sio_source_read(source);
+    }
+}
+
+SIO_API void sio_source_make_table(SioSource *source)
+{
+    source->table_kind = *source->input.part.kind;
+    source->table_kind.steps[SIO_STEP_START] = sio_source_read_table;
+    source->input.part.kind = &source->table_kind;
 }
 
 SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char *uri, void *context)

@@ -1,4 +1,4 @@
-/* A source: a file, standard input or a pipe. Its format is known only when the node starts, so the client offers
+/* A source: a file, a pipe or a connection. Its format is known only when the node starts, so the client offers
  * each one that suits the source's type: sio_csv_create and sio_jsonl_create for any type, and the two below for a
  * String and for Bytes. A format that was not offered is refused with a message. The node owns the source. */
 #pragma once
@@ -14,6 +14,12 @@ typedef void SioOnText(void *context, SioSlice text);
 /* `uri` is the default, which --in overrides. */
 SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char *uri, void *context);
 SIO_API SioInput *sio_source_input(SioSource *source);
+
+/* Makes it a table, which is read to its end before the node's `start`, each time that the node starts. */
+SIO_API void sio_source_make_table(SioSource *source);
+
+/* For callbacks: the topic of the message in hand, or else the path, as an owned String. */
+SIO_API SioSlice sio_source_topic(const SioSource *source);
 
 SIO_API void sio_source_on_line(SioSource *source, SioOnText *on_line);
 SIO_API void sio_source_on_raw(SioSource *source, SioOnText *on_message);

@@ -1,0 +1,200 @@
+#include "runtime/broker.h"
+
+#include "runtime/cursor.h"
+#include "runtime/memory.h"
+#include "runtime/outbox.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static SIO_PRINTF(1) char *sio_broker_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        sio_out_of_memory();
+    va_end(arguments);
+    return text;
+}
+
+/* FNV-1a. */
+static uint64_t sio_broker_hash(uint64_t hash, const char *text)
+{
+    do
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001B3);
+    while (*text++);
+    return hash;
+}
+
+/* Devices made from one image may share either their host name or their machine id, so it takes both. */
+static SIO_COLD uint64_t sio_broker_hash_device(uint64_t hash, const SioNode *node)
+{
+    if (node->instance)
+        return sio_broker_hash(hash, node->instance);
+    char host[SIO_QUOTE_SIZE] = "", machine[SIO_QUOTE_SIZE] = "";
+    gethostname(host, sizeof host - 1);
+    FILE *file = fopen("/etc/machine-id", "re");
+    if (file && fgets(machine, sizeof machine, file))
+        hash = sio_broker_hash(hash, machine);
+    if (file)
+        fclose(file);
+    return sio_broker_hash(hash, host);
+}
+
+static SIO_COLD void sio_broker_identify(SioBroker *broker)
+{
+    const SioPart *part = &broker->connection.part;
+    const char *program = part->node->program ? part->node->program : "";
+    const char *words[] = {program, part->name, broker->topic, broker->connection.taker ? "in" : "out"};
+    uint64_t hash = UINT64_C(0xCBF29CE484222325);
+    for (size_t index = 0; index < SIO_COUNT(words); index++)
+        hash = sio_broker_hash(hash, words[index]);
+    broker->identity = sio_broker_format("sio.%s.%s", program, part->name);
+    broker->device_identity = sio_broker_format("sio-%s-%016llx", part->node->name,
+                                                (unsigned long long)sio_broker_hash_device(hash, part->node));
+}
+
+static SIO_COLD const char *sio_broker_credential(const SioEndpoint *endpoint, const char *option, const char *name,
+                                                  const char *ending)
+{
+    char variable[SIO_QUOTE_SIZE];
+    snprintf(variable, sizeof variable, "SIO_%s_%s", name, ending);
+    const char *value = sio_option(endpoint, option) ? sio_option(endpoint, option) : getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+SIO_API SIO_COLD void sio_broker_configure(SioBroker *broker, const char *name)
+{
+    const SioConnection *connection = &broker->connection;
+    const SioEndpoint *endpoint = &connection->endpoint;
+    const char *slash = strchrnul(endpoint->path, '/'), *topic = slash + (*slash == '/');
+    broker->hosts = sio_broker_format("%.*s", (int)(slash - endpoint->path), endpoint->path);
+    broker->topic = connection->link_topic
+                        ? sio_broker_format("%s%c%s", *topic ? topic : "sio", connection->connector->topic_separator,
+                                            connection->link_topic)
+                        : sio_broker_format("%s", topic);
+    broker->username = sio_broker_credential(endpoint, "username", name, "USERNAME");
+    broker->password = sio_broker_credential(endpoint, "password", name, "PASSWORD");
+    sio_broker_identify(broker);
+    const char *key = sio_option(endpoint, "key");
+    bool takes_fields = strchr(topic, '{') || (key && strchr(key, '{')) || sio_option(endpoint, "payload");
+    if (!*broker->hosts || !*broker->topic)
+        sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: give a host and a topic, as in %.*s://HOST/TOPIC",
+                      endpoint->label, (int)strcspn(connection->connector->schemes, " "),
+                      connection->connector->schemes);
+    else if (takes_fields && !connection->taker && endpoint->format != SIO_FORMAT_JSONL)
+        sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: fields can be taken from rows only with format=jsonl",
+                      endpoint->label);
+}
+
+/* Moves the cursor to the field of a record, or the part of a tuple, that `step` names. */
+static bool sio_broker_enter(SioJson *json, SioSlice step)
+{
+    int64_t place;
+    if (*json->next == '[' && sio_text_to_int(step, &place)) {
+        for (sio_json_begin_array(json); sio_json_next_item(json); sio_json_skip(json))
+            if (--place == 0)
+                return true;
+        return false;
+    }
+    for (sio_json_begin_object(json); sio_json_next_key(json); sio_json_skip(json))
+        if (sio_json_key_is(json, step.start, (size_t)step.length))
+            return true;
+    return false;
+}
+
+/* Appends what a path such as `pos.lat` leads to, as `show` gives it. */
+static bool sio_broker_put_field(SioWriter *writer, SioSlice row, SioSlice path)
+{
+    SioJson *json = sio_json_open(row);
+    bool is_found = true;
+    for (const char *step = path.start, *end = step + path.length; step < end && is_found;) {
+        const char *dot = memchr(step, '.', (size_t)(end - step));
+        is_found = sio_broker_enter(json, sio_text_between(step, dot ? dot : end));
+        step = dot ? dot + 1 : end;
+    }
+    const char *start = json->next;
+    if (is_found && *start == '"') {
+        SioSlice text = sio_json_string(json);
+        sio_write_text(writer, text);
+        sio_slice_release(text);
+    } else if (is_found) {
+        sio_json_skip(json);
+        sio_write_text(writer, sio_text_between(start, json->next));
+    }
+    sio_json_close(json);
+    return is_found;
+}
+
+/* What MQTT forbids in a topic is percent-encoded. */
+static void sio_broker_put_level(SioWriter *topic, const SioWriter *text)
+{
+    for (size_t index = 0; index < text->size; index++) {
+        unsigned char byte = (unsigned char)text->start[index];
+        char code[sizeof "%FF"];
+        if (byte < ' ' || byte == 0x7F || strchr("+#%", byte))
+            sio_write_literal(topic, code, (size_t)snprintf(code, sizeof code, "%%%02X", byte));
+        else
+            sio_write_byte(topic, (char)byte);
+    }
+}
+
+/* The pattern, with each {field} filled in. */
+static SioSlice sio_broker_fill(SioBroker *broker, SioWriter *writer, const char *pattern, SioSlice row)
+{
+    SioWriter *field = &broker->parts[2];
+    writer->size = 0;
+    for (const char *open, *close; (open = strchr(pattern, '{')) && (close = strchr(open, '}')); pattern = close + 1) {
+        sio_write_text(writer, sio_text_between(pattern, open));
+        bool is_topic = writer == broker->parts;
+        field->size = is_topic ? 0 : field->size;
+        if (!sio_broker_put_field(is_topic ? field : writer, row, sio_text_between(open + 1, close))) {
+            char text[SIO_QUOTE_SIZE];
+            sio_node_fail(broker->connection.part.node, SIO_STATUS_ERROR, "%s: there is no field %.*s in `%s`",
+                          broker->connection.endpoint.label, (int)(close + 1 - open), open, sio_quote(text, row));
+        }
+        if (is_topic)
+            sio_broker_put_level(writer, field);
+    }
+    sio_write_text(writer, sio_text_of(pattern));
+    return sio_slice_literal(writer->start, (int64_t)writer->size);
+}
+
+SIO_API void sio_broker_write(SioConnection *connection, SioSlice row)
+{
+    SioBroker *broker = (SioBroker *)connection;
+    const char *key = sio_option(&connection->endpoint, "key"), *payload = sio_option(&connection->endpoint, "payload");
+    SioMessage message = {.payload = row};
+    message.topic = sio_broker_fill(broker, &broker->parts[0], broker->topic, row);
+    if (key)
+        message.key = sio_broker_fill(broker, &broker->parts[1], key, row);
+    if (payload)
+        message.payload = sio_broker_fill(broker, &broker->parts[2], payload, row);
+    if (!connection->part.node->failure)
+        sio_outbox_add(connection, &message);
+}
+
+SIO_API SIO_COLD void sio_broker_release(SioBroker *broker)
+{
+    sio_outbox_close(&broker->connection);
+    free(broker->hosts);
+    free(broker->topic);
+    free(broker->identity);
+    free(broker->device_identity);
+    for (size_t index = 0; index < SIO_COUNT(broker->parts); index++)
+        sio_writer_release(&broker->parts[index]);
+    sio_connection_release(&broker->connection);
+}
+
+SIO_API SIO_COLD void sio_broker_refuse(SioPart *part)
+{
+    sio_node_fail(part->node, SIO_STATUS_ERROR,
+                  "%s: this sio was built without that client library, so it needs `--backend cc`",
+                  ((SioConnection *)part)->endpoint.label);
+    sio_connection_release((SioConnection *)part);
+}

@@ -1,0 +1,98 @@
+/* A connector is a kind of endpoint beyond a plain file: a broker, a socket, a followed file or a user's driver. A node
+ * holds only those that were added to it. A connection is one use of a connector, to read or to write, and is a part
+ * of its own, so it has its own descriptor and deadline. The node owns it. */
+#pragma once
+
+#include "runtime/endpoint.h"
+#include "runtime/wire.h"
+
+/* Its slices are borrowed. From a connector without messages, the payload is just the next bytes. */
+typedef struct {
+    SioSlice topic, key, payload;
+    const char *problem; /* If there is one, this is the start of a row that must be rejected. */
+} SioMessage;
+
+/* Whom a connection reads for. Only a connector without messages restarts. */
+typedef struct {
+    void (*take)(void *client, const SioMessage *message);
+    void (*restart)(void *client, bool is_whole); /* What follows is a new file. The old one ended, or broke off. */
+    void (*end)(void *client);
+} SioTaker;
+
+typedef struct SioConnection SioConnection;
+
+struct SioConnector {
+    const char *schemes, *options; /* Words, each followed by a space. */
+    bool has_messages;             /* Each stands alone, and a sink sends one for each row. */
+    bool takes_dotted_options;
+    char topic_separator; /* 0 unless it is a broker, which can carry links. */
+    size_t size;          /* Of its connections, which start with a SioConnection. */
+    SioPartKind kind;
+    void (*write)(SioConnection *connection, SioSlice rows); /* For a sink. */
+
+    /* Any of these three may be NULL. The position is that after all that has been taken. */
+    void (*save)(SioConnection *connection, SioWriter *position);
+    void (*restore)(SioConnection *connection, SioReader *position); /* Before the loop's first turn. */
+    /* Acknowledges what came before a position. One that can only acknowledge all that has been taken (MQTT) reads no
+     * more between `save` and this, so when it is held every `save` must be followed by a `confirm`. */
+    void (*confirm)(SioConnection *connection, SioReader *position);
+};
+
+/* Messages leave in flights, and the next flight waits until all of the last has landed. */
+typedef struct {
+    SioWriter waiting, flight;
+    size_t sent;           /* How much of the flight. */
+    uint64_t in_air;       /* Sent, and not yet acknowledged. */
+    uint64_t flight_count; /* The part's `written` when the flight was made up. */
+    bool is_full;
+} SioOutbox;
+
+struct SioConnection {
+    SioPart part;
+    const SioConnector *connector;
+    SioEndpoint endpoint;
+
+    const SioTaker *taker; /* NULL if it writes. */
+    void *client;
+    size_t longest_row;
+    bool is_held; /* It acknowledges only when `confirm` is called from outside. Otherwise it does so by itself. */
+    bool is_replayable; /* What follows a position can be read again. */
+    bool has_stopped;
+
+    SioOutbox outbox;
+    SioWriter header; /* The CSV header, for the start of each connection or message. */
+
+    const char *link_topic; /* For a link: added to the URI's topic. A link needs no session, and no old messages. */
+    int64_t back_off, complain_at;
+    bool has_complained;
+};
+
+/* Lets the node's endpoints use a connector. Returns `size` zeroed bytes that start with a SioOffer. */
+typedef struct {
+    SioPart part;
+    const SioConnector *connector;
+} SioOffer;
+
+SIO_API void *sio_connector_add(SioNode *node, const SioConnector *connector, size_t size, const char *name);
+
+/* The first offer for that scheme, and with that name if one is given; or NULL. */
+SIO_API const SioOffer *sio_connector_find(const SioNode *node, SioSlice scheme, const char *name);
+
+/* In the owner's SIO_STEP_CONFIGURE. The connection takes over the endpoint's strings, which last as long as it does.
+ * It is paused whenever its owner is. */
+SIO_API SioConnection *sio_connect(SioPart *owner, const SioEndpoint *endpoint, const SioTaker *taker);
+
+/* It takes no more. */
+SIO_API void sio_connection_stop(SioConnection *connection);
+
+/* The rest is for connectors. */
+
+SIO_API void sio_connection_take(SioConnection *connection, const char *bytes, size_t size);
+
+/* Sets the deadline for the next attempt, each a little later, and warns if the outage lasts. */
+SIO_API void sio_connection_rest(SioConnection *connection, const char *reason);
+SIO_API void sio_connection_complain(SioConnection *connection, const char *reason);
+SIO_API void sio_connection_is_up(SioConnection *connection);
+
+/* Last in its SIO_STEP_CLOSE. */
+SIO_API void sio_connection_release(SioConnection *connection);

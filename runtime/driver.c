@@ -1,0 +1,130 @@
+#include "runtime/driver.h"
+
+#include "runtime/connector.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+
+enum { SIO_DRIVER_ROOM = 64 * 1024 };
+
+typedef struct {
+    SioOffer offer;
+    SioDriverOpen *open;
+    SioDriverRead *read;
+    SioDriverWrite *write;
+    SioDriverClose *close;
+} SioDriver;
+
+typedef struct {
+    SioConnection connection;
+    const SioDriver *driver;
+    void *state;
+    int64_t interval, due;
+    SioWriter message;
+} SioDriven;
+
+static SIO_COLD void sio_driver_fail(const SioDriven *driven, const char *verb)
+{
+    sio_node_fail(driven->connection.part.node, SIO_STATUS_ERROR, "cannot %s %s: %s", verb,
+                  driven->connection.endpoint.label, errno ? strerror(errno) : "the driver gave no reason");
+}
+
+static SIO_COLD void sio_driver_configure(SioPart *part)
+{
+    SioDriven *driven = (SioDriven *)part;
+    const SioEndpoint *endpoint = &driven->connection.endpoint;
+    char name[SIO_QUOTE_SIZE];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(endpoint->path, "/"), endpoint->path);
+    const SioDriver *driver = (const SioDriver *)sio_connector_find(part->node, sio_text_of("driver"), name);
+    if (!driver || !(driven->connection.taker ? driver->read != NULL : driver->write != NULL))
+        sio_node_fail(part->node, SIO_STATUS_USAGE,
+                      "`%s`: this node was built without the driver `%s`; build it again with that URI", part->name,
+                      name);
+    driven->driver = driver;
+    driven->interval = sio_option_duration(endpoint, "every");
+}
+
+static SIO_COLD void sio_driver_open(SioPart *part)
+{
+    SioDriven *driven = (SioDriven *)part;
+    const char *slash = strchr(driven->connection.endpoint.path, '/');
+    errno = 0;
+    driven->state = driven->driver->open(slash ? slash + 1 : "", &part->descriptor);
+    if (!driven->state)
+        sio_driver_fail(driven, "open");
+    else if (driven->connection.taker && part->descriptor < 0 && driven->interval < 0)
+        driven->interval = SIO_SECOND;
+    part->events = driven->connection.taker && driven->interval < 0 ? POLLIN : 0;
+    part->deadline = driven->connection.taker && driven->interval >= 0 ? 0 : SIO_NEVER;
+}
+
+/* Samples keep to their beat. Those that fall due while the node is held up are not made up for. */
+static bool sio_driver_is_due(SioDriven *driven)
+{
+    SioPart *part = &driven->connection.part;
+    int64_t now = part->node->now;
+    driven->due = now - driven->due < driven->interval ? driven->due + driven->interval : now + driven->interval;
+    bool is_paused = sio_input_is_paused(part->input);
+    part->deadline = is_paused && driven->interval < SIO_MILLISECOND ? now + SIO_MILLISECOND : driven->due;
+    return !is_paused;
+}
+
+static void sio_driver_act(SioPart *part, bool is_ready)
+{
+    SioDriven *driven = (SioDriven *)part;
+    SioConnection *connection = &driven->connection;
+    if (!is_ready && !sio_driver_is_due(driven))
+        return;
+    char *message = sio_writer_reserve(&driven->message, SIO_DRIVER_ROOM);
+    errno = 0;
+    int size = driven->driver->read(driven->state, message, SIO_DRIVER_ROOM);
+    if (size > SIO_DRIVER_ROOM)
+        errno = EMSGSIZE;
+    if (size > 0 && size <= SIO_DRIVER_ROOM)
+        sio_connection_take(connection, message, (size_t)size);
+    else if (size < 0 && errno == 0)
+        connection->taker->end(connection->client);
+    else if (size != 0 && errno != EAGAIN && errno != EINTR)
+        sio_driver_fail(driven, "read");
+}
+
+static void sio_driver_write(SioConnection *connection, SioSlice row)
+{
+    SioDriven *driven = (SioDriven *)connection;
+    driven->message.size = 0;
+    sio_write_text(&driven->message, row);
+    sio_write_byte(&driven->message, '\0');
+    errno = 0;
+    if (!connection->part.node->failure &&
+        driven->driver->write(driven->state, driven->message.start, (size_t)row.length) < 0)
+        sio_driver_fail(driven, "write to");
+}
+
+static SIO_COLD void sio_driver_close(SioPart *part)
+{
+    SioDriven *driven = (SioDriven *)part;
+    if (driven->state)
+        driven->driver->close(driven->state);
+    part->descriptor = -1; /* It is the driver's. */
+    sio_writer_release(&driven->message);
+    sio_connection_release(&driven->connection);
+}
+
+SIO_API void sio_add_driver(SioNode *node, const char *name, SioDriverOpen *open, SioDriverRead *read,
+                            SioDriverWrite *write, SioDriverClose *close)
+{
+    static const SioConnector connector = {.schemes = "driver ",
+                                           .options = "every ",
+                                           .has_messages = true,
+                                           .size = sizeof(SioDriven),
+                                           .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_driver_configure,
+                                                              [SIO_STEP_OPEN_INPUT] = sio_driver_open,
+                                                              [SIO_STEP_CLOSE] = sio_driver_close},
+                                                    .act = sio_driver_act},
+                                           .write = sio_driver_write};
+    SioDriver *driver = sio_connector_add(node, &connector, sizeof *driver, name);
+    *driver = (SioDriver){driver->offer, open, read, write, close};
+}

@@ -1,0 +1,19 @@
+/* What a connection has yet to deliver. The node runs until it is empty, and reads no input while it is full. */
+#pragma once
+
+#include "runtime/connector.h"
+
+SIO_API void sio_outbox_add(SioConnection *connection, const SioMessage *message);
+
+/* The next message to send, if one may go now. Each of its slices is followed by a NUL, and lasts until it lands. */
+SIO_API bool sio_outbox_next(SioConnection *connection, SioMessage *message);
+SIO_API void sio_outbox_sent(SioConnection *connection, const SioMessage *message);
+
+/* One message that was sent has been acknowledged, or given up. */
+SIO_API void sio_outbox_landed(SioConnection *connection);
+
+/* Counts and reports a row that can never be sent. The status becomes 4. */
+SIO_API void sio_outbox_reject(SioConnection *connection, SioSlice row, const char *problem);
+
+/* Warns if the node is stopping with something undelivered. */
+SIO_API void sio_outbox_close(const SioConnection *connection);

@@ -1,0 +1,334 @@
+/* The part's descriptor is an epoll set, of the listening socket and the peers. A source that listens takes whole
+ * lines from many peers at once; anything else has one peer at a time. */
+#include "runtime/tcp.h"
+
+#include "runtime/link.h"
+#include "runtime/outbox.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+enum { SIO_TCP_PEERS = 256, SIO_TCP_LISTENER = SIO_TCP_PEERS, SIO_TCP_READ_SIZE = 64 * 1024 };
+
+typedef struct {
+    int descriptor;
+    SioWriter line; /* What has come since its last whole line. */
+    bool is_open, is_dialling, is_discarding;
+} SioTcpPeer;
+
+typedef struct {
+    SioConnection connection;
+    int listener;
+    bool listens, follows;
+    size_t peer_count, peer_limit, attempts;
+    size_t sent; /* How much of the next message. */
+    SioTcpPeer peers[SIO_TCP_PEERS];
+} SioTcp;
+
+static bool sio_tcp_socket_has_port(const char *address)
+{
+    const char *colon = strrchr(address, ':');
+    int64_t port;
+    return colon && sio_text_to_int(sio_text_of(colon + 1), &port) && port > 0 && port <= UINT16_MAX;
+}
+
+static SIO_COLD const char *sio_tcp_socket_dial(const char *host_and_port, size_t turn, int *descriptor)
+{
+    SioAddress peer;
+    const char *problem = sio_resolve(host_and_port, turn, &peer);
+    *descriptor = problem ? -1 : socket(peer.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (*descriptor < 0)
+        return problem ? problem : strerror(errno);
+    if (connect(*descriptor, (struct sockaddr *)&peer.address, peer.size) == 0 || errno == EINPROGRESS)
+        return NULL;
+    problem = strerror(errno);
+    close(*descriptor);
+    *descriptor = -1;
+    return problem;
+}
+
+static SIO_COLD const char *sio_tcp_socket_listen(const char *host_and_port, int *descriptor)
+{
+    SioAddress own;
+    const char *problem = sio_resolve(host_and_port, 0, &own);
+    if (problem)
+        return problem;
+    *descriptor = socket(own.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool is_listening =
+        *descriptor >= 0 && setsockopt(*descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(*descriptor, (struct sockaddr *)&own.address, own.size) == 0 && listen(*descriptor, SOMAXCONN) == 0;
+    return is_listening ? NULL : strerror(errno);
+}
+
+static void sio_tcp_watch(const SioTcp *tcp, int operation, uint32_t index, uint32_t events)
+{
+    epoll_ctl(tcp->connection.part.descriptor, operation,
+              index == SIO_TCP_LISTENER ? tcp->listener : tcp->peers[index].descriptor,
+              &(struct epoll_event){events, {.u32 = index}});
+}
+
+static void sio_tcp_count_peers(SioTcp *tcp, size_t count)
+{
+    tcp->peer_count = count;
+    if (tcp->listens)
+        sio_tcp_watch(tcp, EPOLL_CTL_MOD, SIO_TCP_LISTENER, count < tcp->peer_limit ? EPOLLIN : 0);
+}
+
+static uint32_t sio_tcp_add_peer(SioTcp *tcp, int descriptor)
+{
+    uint32_t index = 0;
+    while (tcp->peers[index].is_open)
+        index++;
+    tcp->peers[index] = (SioTcpPeer){descriptor, .is_open = true, .is_dialling = !tcp->listens};
+    sio_tune_socket(descriptor);
+    sio_tcp_watch(tcp, EPOLL_CTL_ADD, index, tcp->listens ? EPOLLIN : EPOLLOUT);
+    sio_tcp_count_peers(tcp, tcp->peer_count + 1);
+    return index;
+}
+
+static void sio_tcp_drop_peer(SioTcp *tcp, SioTcpPeer *peer, const char *reason)
+{
+    close(peer->descriptor);
+    sio_writer_release(&peer->line);
+    *peer = (SioTcpPeer){0};
+    tcp->sent = 0;
+    sio_tcp_count_peers(tcp, tcp->peer_count - 1);
+    if (!tcp->listens)
+        sio_connection_rest(&tcp->connection, reason);
+}
+
+/* Reading */
+
+static void sio_tcp_refuse_line(SioTcp *tcp, SioTcpPeer *peer, const char *problem)
+{
+    SioMessage message = {.payload = sio_slice_literal(peer->line.start, (int64_t)peer->line.size), .problem = problem};
+    tcp->connection.taker->take(tcp->connection.client, &message);
+    peer->line.size = 0;
+}
+
+static void sio_tcp_take_lines(SioTcp *tcp, SioTcpPeer *peer, size_t fresh)
+{
+    SioWriter *line = &peer->line;
+    if (peer->is_discarding) {
+        const char *newline = memchr(line->start, '\n', line->size);
+        sio_writer_drop_front(line, newline ? (size_t)(newline + 1 - line->start) : line->size);
+        peer->is_discarding = !newline;
+        fresh = line->size;
+    }
+    const char *last = memrchr(line->start + line->size - fresh, '\n', fresh);
+    size_t whole = tcp->peer_limit == 1 ? line->size : last ? (size_t)(last + 1 - line->start) : 0;
+    if (whole > 0)
+        sio_connection_take(&tcp->connection, line->start, whole);
+    sio_writer_drop_front(line, whole);
+    if (line->size > tcp->connection.longest_row) {
+        sio_tcp_refuse_line(tcp, peer, "the row is too long; max_row= gives the limit in bytes");
+        peer->is_discarding = true;
+    }
+}
+
+static SIO_COLD void sio_tcp_end_reading(SioTcp *tcp, SioTcpPeer *peer, bool is_whole, const char *reason)
+{
+    SioConnection *connection = &tcp->connection;
+    if (peer->line.size > 0 && is_whole) {
+        sio_write_byte(&peer->line, '\n');
+        sio_tcp_take_lines(tcp, peer, 1);
+    } else if (peer->line.size > 0) {
+        sio_tcp_refuse_line(tcp, peer, "the input broke off in this row");
+    }
+    sio_tcp_drop_peer(tcp, peer, reason);
+    if (tcp->peer_count == 0 && is_whole && !tcp->follows)
+        connection->taker->end(connection->client);
+    else if (tcp->peer_count == 0)
+        connection->taker->restart(connection->client, is_whole);
+}
+
+/* Writing */
+
+static SIO_COLD void sio_tcp_end_writing(SioTcp *tcp, const char *reason)
+{
+    SioConnection *connection = &tcp->connection;
+    if (tcp->follows)
+        sio_node_warn(connection->part.node, "lost the reader of %s (%s), and perhaps the last rows sent to it",
+                      connection->endpoint.label, reason);
+    else
+        sio_node_fail(connection->part.node, SIO_STATUS_ERROR,
+                      "cannot write to %s: %s; with follow=true it would connect again", connection->endpoint.label,
+                      reason);
+    sio_tcp_drop_peer(tcp, tcp->peers, reason);
+}
+
+static void sio_tcp_write(SioConnection *connection, SioSlice rows)
+{
+    sio_outbox_add(connection, &(SioMessage){.payload = rows});
+}
+
+/* Whatever the peer says is read and dropped, or closing would reset the connection. */
+static void sio_tcp_prepare(SioPart *part)
+{
+    SioTcp *tcp = (SioTcp *)part;
+    const SioTcpPeer *peer = tcp->peers;
+    if (tcp->connection.taker || !peer->is_open || peer->is_dialling)
+        return;
+    SioMessage message;
+    ssize_t size = 0;
+    while (size >= 0 && sio_outbox_next(&tcp->connection, &message)) {
+        size = send(peer->descriptor, message.payload.start + tcp->sent, (size_t)message.payload.length - tcp->sent,
+                    MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (size < 0 || (tcp->sent += (size_t)size) < (size_t)message.payload.length)
+            continue;
+        tcp->sent = 0;
+        sio_outbox_sent(&tcp->connection, &message);
+        sio_outbox_landed(&tcp->connection);
+    }
+    if (size < 0 && errno != EAGAIN)
+        sio_tcp_end_writing(tcp, strerror(errno));
+    else
+        sio_tcp_watch(tcp, EPOLL_CTL_MOD, 0, (size < 0 ? EPOLLOUT : 0) | (peer->is_discarding ? 0 : EPOLLIN));
+}
+
+static void sio_tcp_hear(SioTcp *tcp, SioTcpPeer *peer, uint32_t events)
+{
+    ssize_t size = read(peer->descriptor, sio_writer_reserve(&peer->line, SIO_TCP_READ_SIZE), SIO_TCP_READ_SIZE);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    const char *reason = size < 0 ? strerror(errno) : "the other end closed it";
+    if (!tcp->connection.taker) {
+        peer->is_discarding = size == 0;
+        if (size < 0 || events & (EPOLLHUP | EPOLLERR))
+            sio_tcp_end_writing(tcp, reason);
+    } else if (size > 0) {
+        peer->line.size += (size_t)size;
+        sio_tcp_take_lines(tcp, peer, (size_t)size);
+    } else {
+        sio_tcp_end_reading(tcp, peer, size == 0, reason);
+    }
+}
+
+/* Connecting */
+
+/* A new connection has room for the header. */
+static SIO_COLD void sio_tcp_greet(SioTcp *tcp, uint32_t index)
+{
+    SioConnection *connection = &tcp->connection;
+    SioTcpPeer *peer = &tcp->peers[index];
+    if (send(peer->descriptor, connection->header.start, connection->header.size, MSG_NOSIGNAL) < 0) {
+        sio_tcp_drop_peer(tcp, peer, strerror(errno));
+        return;
+    }
+    peer->is_dialling = false;
+    connection->part.deadline = SIO_NEVER;
+    sio_connection_is_up(connection);
+    sio_tcp_watch(tcp, EPOLL_CTL_MOD, index, EPOLLIN);
+}
+
+static SIO_COLD void sio_tcp_dial(SioTcp *tcp)
+{
+    SioConnection *connection = &tcp->connection;
+    int descriptor;
+    const char *problem = sio_tcp_socket_dial(connection->endpoint.path, tcp->attempts++, &descriptor);
+    if (problem) {
+        sio_connection_rest(connection, problem);
+        return;
+    }
+    sio_tcp_add_peer(tcp, descriptor);
+    connection->part.deadline = connection->part.node->now + SIO_GREETING_TIME;
+}
+
+static SIO_COLD void sio_tcp_accept(SioTcp *tcp)
+{
+    int descriptor = accept4(tcp->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (descriptor >= 0)
+        sio_tcp_greet(tcp, sio_tcp_add_peer(tcp, descriptor));
+    else if (errno == EMFILE)
+        sio_node_fail(tcp->connection.part.node, SIO_STATUS_ERROR, "cannot take a connection on %s: %m",
+                      tcp->connection.endpoint.label);
+}
+
+static void sio_tcp_act(SioPart *part, bool is_ready)
+{
+    SioTcp *tcp = (SioTcp *)part;
+    struct epoll_event event;
+    if (!is_ready && tcp->peer_count == 0)
+        sio_tcp_dial(tcp);
+    else if (!is_ready)
+        sio_tcp_drop_peer(tcp, tcp->peers, "no answer");
+    else if (epoll_wait(part->descriptor, &event, 1, 0) != 1)
+        return;
+    else if (event.data.u32 == SIO_TCP_LISTENER)
+        sio_tcp_accept(tcp);
+    else if (tcp->peers[event.data.u32].is_dialling)
+        sio_tcp_greet(tcp, event.data.u32);
+    else
+        sio_tcp_hear(tcp, &tcp->peers[event.data.u32], event.events);
+}
+
+static SIO_COLD void sio_tcp_configure(SioPart *part)
+{
+    SioTcp *tcp = (SioTcp *)part;
+    const SioEndpoint *endpoint = &tcp->connection.endpoint;
+    int listens = sio_option_switch(endpoint, "listen"), follows = sio_option_switch(endpoint, "follow");
+    tcp->listens = listens < 0 ? *endpoint->path == ':' : listens;
+    tcp->follows = follows < 0 ? tcp->listens : follows;
+    bool is_whole_file = endpoint->format == SIO_FORMAT_RAW ||
+                         (endpoint->format == SIO_FORMAT_CSV && sio_option_switch(endpoint, "header") != 0);
+    tcp->peer_limit = tcp->listens && tcp->connection.taker && !is_whole_file ? SIO_TCP_PEERS : 1;
+    if (!sio_tcp_socket_has_port(endpoint->path))
+        sio_node_fail(part->node, SIO_STATUS_USAGE, "%s: give tcp://HOST:PORT", endpoint->label);
+}
+
+static SIO_COLD void sio_tcp_open(SioPart *part)
+{
+    SioTcp *tcp = (SioTcp *)part;
+    part->events = POLLIN;
+    part->descriptor = epoll_create1(EPOLL_CLOEXEC);
+    const char *problem = part->descriptor < 0 ? strerror(errno)
+                          : tcp->listens       ? sio_tcp_socket_listen(tcp->connection.endpoint.path, &tcp->listener)
+                                               : NULL;
+    if (problem) {
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot listen on %s: %s", tcp->connection.endpoint.label, problem);
+    } else if (tcp->listens) {
+        part->deadline = SIO_NEVER;
+        sio_tcp_watch(tcp, EPOLL_CTL_ADD, SIO_TCP_LISTENER, EPOLLIN);
+    }
+}
+
+/* Even with no rows, the reader is to see the end. */
+static void sio_tcp_start(SioPart *part)
+{
+    SioTcp *tcp = (SioTcp *)part;
+    if (!tcp->connection.taker && !tcp->listens)
+        sio_tcp_write(&tcp->connection, sio_text_of(""));
+}
+
+static SIO_COLD void sio_tcp_close(SioPart *part)
+{
+    SioTcp *tcp = (SioTcp *)part;
+    for (size_t index = 0; index < SIO_TCP_PEERS; index++) {
+        if (tcp->peers[index].is_open)
+            close(tcp->peers[index].descriptor);
+        sio_writer_release(&tcp->peers[index].line);
+    }
+    if (tcp->listener > 0)
+        close(tcp->listener);
+    sio_outbox_close(&tcp->connection);
+    sio_connection_release(&tcp->connection);
+}
+
+SIO_API void sio_add_tcp(SioNode *node)
+{
+    static const SioConnector connector = {.schemes = "tcp ",
+                                           .options = "listen follow ",
+                                           .size = sizeof(SioTcp),
+                                           .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_tcp_configure,
+                                                              [SIO_STEP_OPEN_INPUT] = sio_tcp_open,
+                                                              [SIO_STEP_START] = sio_tcp_start,
+                                                              [SIO_STEP_PREPARE] = sio_tcp_prepare,
+                                                              [SIO_STEP_CLOSE] = sio_tcp_close},
+                                                    .act = sio_tcp_act},
+                                           .write = sio_tcp_write};
+    sio_connector_add(node, &connector, sizeof(SioOffer), NULL);
+}
