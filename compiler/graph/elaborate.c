@@ -273,7 +273,7 @@ static const Operator *wire_operator(Wiring *wiring, const Call *call)
                type_show(wiring->program, op.type));
     for (size_t i = 0; i < call->term->primitive.operands.count; i++)
         add_operand(wiring, &op, call, i);
-    if (op.kind == OPERATOR_WINDOW_SPAN && op.arguments.items[0]->kind == EXPR_PRIMITIVE && !operator_needs_times(&op))
+    if (op.kind == OPERATOR_WINDOW_SPAN && !wiring->is_rule && !operator_needs_times(&op))
         refuse(wiring, call->site, "use `streamWindow`, or a maker that goes by time",
                "the windows of `%s` have no start and end", primitive_info(operator_maker(&op))->name);
     op.origin = origin_new(wiring, op.kind, default_name(wiring, &op, call), call->site);

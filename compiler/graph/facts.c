@@ -155,7 +155,7 @@ static const Graph *fit_inner(Program *program, const Graph *inner, Facts outer)
 
 const Operator *operator_make(Program *program, Operator op)
 {
-    if (op.kind == OPERATOR_BY_KEY)
+    if (op.inner && op.inputs.count > 0)
         op.inner = fit_inner(program, op.inner, op.inputs.items[0]->facts);
     op.facts = facts_of(&op);
     op.facts.is_ordered = op.facts.is_monotone && op.facts.timing == TIMING_ALWAYS && !op.facts.may_tick;

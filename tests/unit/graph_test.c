@@ -130,6 +130,17 @@ START_TEST(arguments_stay_as_written)
 }
 END_TEST
 
+START_TEST(a_costly_capture_is_named_so_that_it_is_computed_once)
+{
+    Wired wired = wire("keep limit = streamFilter (even . max limit)\nmain = streamSink (keep (sum [1 .. 100000]) xs)");
+    const Expr *test = operator_at(&wired, 1)->arguments.items[0]->tag.term;
+    const Expr *limit = vector_last(vector_last(test->apply.arguments)->apply.arguments);
+    ck_assert_int_eq(limit->kind, EXPR_GLOBAL);
+    ck_assert_str_eq(print_expr(wired.program, global_body(wired.program, limit->global)), "sum [1 .. 100000]");
+    context_destroy(wired.context);
+}
+END_TEST
+
 START_TEST(order_is_known_where_it_holds)
 {
     expect(name_if_ordered,
@@ -159,6 +170,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, places_are_in_the_users_file);
     tcase_add_test(tests, a_stream_used_twice_is_one_operator);
     tcase_add_test(tests, arguments_stay_as_written);
+    tcase_add_test(tests, a_costly_capture_is_named_so_that_it_is_computed_once);
     tcase_add_test(tests, order_is_known_where_it_holds);
     tcase_add_test(tests, a_time_window_needs_the_times_that_reach_it);
 }
