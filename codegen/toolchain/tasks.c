@@ -90,7 +90,7 @@ bool tasks_run(Context *context, const Cache *cache, TaskList tasks)
     VECTOR(Task *) started = {0};
     size_t at_once = processor_count(), finished = 0;
     vector_each (task, tasks) {
-        if (started.count - finished == at_once)
+        if (finished < started.count && started.count - finished == at_once)
             finish(context, cache, started.items[finished++]);
         if (context->error_count || take_from_cache(context, cache, task))
             continue;
