@@ -8,9 +8,24 @@
 
 #if defined(SIO_NO_VECTORS) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #elif defined(__x86_64__)
+#include <cpuid.h>
+
+/* Asked once, and by hand: __builtin_cpu_supports would link 7 kB. The system must also save the wide registers. */
+SIO_INLINE bool sio_has_avx2(void)
+{
+    static enum { UNKNOWN, ABSENT, PRESENT } answer;
+    if (answer != UNKNOWN)
+        return answer == PRESENT;
+    unsigned a = 0, b = 0, c = 0, d = 0, saved = 0, wanted = bit_AVX2 | bit_BMI | bit_BMI2;
+    if (__get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE)
+        __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+    answer = (saved & 6) == 6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & wanted) == wanted ? PRESENT : ABSENT;
+    return answer == PRESENT;
+}
+
 #define SIO_LANES 4
 #define SIO_VECTOR_CODE __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define SIO_HAS_VECTORS() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+#define SIO_HAS_VECTORS() sio_has_avx2()
 #define SIO_EACH_LANE(of)                                                                                              \
     {                                                                                                                  \
         of(0), of(1), of(2), of(3)                                                                                     \

@@ -2,6 +2,7 @@
 """usage: first_output.py SIO. The time from source text to the first line of output, for the two-node step counter."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -9,19 +10,25 @@ import time
 from pathlib import Path
 
 EXAMPLE = Path(__file__).resolve().parent.parent.parent / "examples/wearable"
-WAYS = {"cc, uncached": (["--no-cache"], 2), "cc, cached": ([], 5), "jit": (["--backend", "jit"], 5),
+WAYS = {"cc, uncached": (["--no-cache"], 1), "cc, cached": ([], 5), "jit": (["--backend", "jit"], 5),
         "interp": (["--backend", "interp"], 5)}
 
 
+def cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def seconds_to_first_line(command, environment):
-    start = time.perf_counter()
+    """On the clock; and of CPU for the whole run, which a busy machine changes less."""
+    start, used = time.perf_counter(), cpu_of_children()
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
         line = process.stdout.readline()
         elapsed = time.perf_counter() - start
         process.communicate()
     if process.returncode or not line:
         sys.exit(f"{' '.join(map(str, command))} failed")
-    return elapsed
+    return elapsed, cpu_of_children() - used
 
 
 def main(sio):
@@ -33,8 +40,8 @@ def main(sio):
         best = {name: min(seconds_to_first_line(command + options, environment) for _ in range(runs))
                 for name, (options, runs) in WAYS.items()}
     print("source to first output, two-node step counter")
-    for name, seconds in best.items():
-        print(f"  {name:14}{seconds:6.2f} s{seconds / best['cc, uncached']:7.2f} of uncached cc")
+    for name, (seconds, cpu) in best.items():
+        print(f"  {name:14}{seconds:6.2f} s{seconds / best['cc, uncached'][0]:7.2f} of uncached cc{cpu:8.2f} s of CPU")
 
 
 if __name__ == "__main__":

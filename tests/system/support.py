@@ -11,7 +11,8 @@ SIO = str(Path(os.environ.get("SIO", ROOT / "build/sio")).resolve())
 SHARED = ROOT.parent / "shared"
 TIME_LIMIT_S = 300
 
-needs_jit = unittest.skipUnless(b"libgccjit.so" in Path(SIO).read_bytes(), "sio was built without libgccjit")
+HAS_JIT = b"libgccjit.so" in Path(SIO).read_bytes()
+needs_jit = unittest.skipUnless(HAS_JIT, "sio was built without libgccjit")
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the shared recordings and conformance cases are not here")
 
 

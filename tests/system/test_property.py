@@ -2,10 +2,11 @@
 
 import sys
 
-from support import ROOT, SIO, SioTest
+from support import HAS_JIT, ROOT, SIO, SioTest
 
 
 class PropertyTest(SioTest):
     def test_generated_programs_agree(self):
         del self.environment["CFLAGS"]
-        self.call(sys.executable, "-B", ROOT / "tests/property/compare.py", SIO, "--programs", 100, "--batch", 50)
+        self.call(sys.executable, "-B", ROOT / "tests/property/compare.py", SIO, "--programs", 100, "--batch", 50,
+                  "--modes", "cc,spread,jit" if HAS_JIT else "cc,spread")
