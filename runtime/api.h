@@ -19,6 +19,7 @@
 #define SIO_NEEDS_SHARED(flags, package)
 
 #define SIO_INLINE static inline __attribute__((unused))
+#define SIO_FUSED static inline __attribute__((always_inline, unused)) /* Into each caller, whatever its size. */
 #define SIO_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SIO_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define SIO_NOINLINE __attribute__((noinline))

@@ -88,60 +88,58 @@ static SIO_VECTOR_CODE void sio_grid_find_rows(SioGrid *grid, const SioScan *sca
     size_t count = sio_find_separators(grid, delimiter, size < SIO_GRID_TEXT ? size : SIO_GRID_TEXT,
                                        wanted < SIO_GRID_CELLS ? wanted : SIO_GRID_CELLS, &line_ends);
     size_t most = (count - 1) / width < room ? (count - 1) / width : room;
-    bool has_returns = grid->has_returns;
-    for (const uint16_t *place = grid->places; rows < most; rows++, place += width) {
-        const char *line = text + *place + 1, *end = text + place[width];
-        if (*end != '\n' || (unsigned char)*line <= ' ' || *line == delimiter || (has_returns && end[-1] != '\r'))
-            break;
-        starts[rows] = line;
-    }
+    for (const uint16_t *place = grid->places; rows < most && text[place[width]] == '\n'; place += width)
+        starts[rows++] = text + *place + 1;
+    /* A whole number that must be there shows that its row is not blank. */
+    for (size_t row = 0; !scan->needs_number && row < rows; row++)
+        rows = (unsigned char)*starts[row] <= ' ' || *starts[row] == delimiter ? row : rows;
+    for (size_t row = 0; grid->has_returns && row < rows; row++)
+        rows = text[grid->places[(row + 1) * width] - 1] == '\r' ? rows : row;
     /* Two short rows could pass for one, so each line end must be accounted for. */
     for (size_t index = rows * width + 1; index < count; index++)
         line_ends -= text[grid->places[index]] != delimiter;
-    grid->rows = line_ends == 1 + (rows << has_returns) ? rows : 0;
+    grid->rows = line_ends == 1 + (rows << grid->has_returns) ? rows : 0;
 }
 
 /* Whole numbers */
 
-/* Of the last bytes of each word, which `keep` picks: the digits' value. A minus sign may be where `first` is. */
-SIO_VECTOR_INLINE SioWords sio_read_digits(SioWords words, SioWords keep, SioWords first, SioWords *minus,
-                                           SioWords *bad)
+/* The bytes of each word up to and including the last separator in it. */
+SIO_VECTOR_INLINE SioWords sio_before_cell(SioWords words, SioBytes before)
 {
-    SioWords sign = (SioWords)((SioBytes)words == '-') & first;
-    SioWords digits = (words ^ SIO_EACH_BYTE('0')) & (keep ^ sign);
+    SioWords flags = (SioWords)((SioBytes)words == before);
+    flags |= flags >> 8;
+    flags |= flags >> 16;
+    return flags | flags >> 32;
+}
+
+/* The value of the digits in each word that are not `outside` the cell. A minus sign may follow a byte that is. */
+SIO_VECTOR_INLINE SioWords sio_read_digits(SioWords words, SioWords outside, SioWords *minus, SioWords *bad)
+{
+    SioWords sign = (SioWords)((SioBytes)words == '-') & outside << 8 & ~outside;
+    SioWords digits = (words ^ SIO_EACH_BYTE('0')) & ~(outside | sign);
     *minus |= sign;
     *bad |= (digits + SIO_EACH_BYTE(0x76)) | digits;
     return sio_vector_value(digits);
 }
 
-SIO_VECTOR_INLINE uint64_t sio_load_pair(const uint16_t *places)
+/* One cell from each of several rows, by the words that end where they do. `before` is the separator before them. It
+ * clears the top bit of each lane of `*good`, or sets one of a byte of `*bad`, unless each has 1 to 7 characters; or if
+ * wide, up to 15. */
+SIO_VECTOR_INLINE SioWords sio_read_ints(const char *text, const uint16_t *end, size_t width, SioBytes before,
+                                         bool is_wide, SioWords *good, SioWords *bad)
 {
-    uint32_t pair;
-    memcpy(&pair, places, sizeof pair);
-    return pair;
-}
-
-/* One cell from each of several rows. Sets a byte's top bit in `*bad` unless each has 1 to 8, or 16, characters. */
-SIO_VECTOR_INLINE SioWords sio_read_ints(const char *text, const uint16_t *place, size_t width, bool is_wide,
-                                         SioWords *bad)
-{
-#define SIO_PAIR(lane) sio_load_pair(place + (lane)*width)
-#define SIO_LAST_WORD(lane) sio_load_word(text + place[(lane)*width + 1] - 8)
-#define SIO_WORD_BEFORE(lane) sio_load_word(text + place[(lane)*width + 1] - 16)
-    SioWords pairs = SIO_EACH_LANE(SIO_PAIR), last = SIO_EACH_LANE(SIO_LAST_WORD), minus = {0}, value;
-    SioWords spare = (pairs & 0xFFFF) - (pairs >> 16) + (is_wide ? 17 : 9); /* Bytes loaded that are not the cell's. */
-    SioWords keep = ~(SioWords){0} << (spare << 3 & 63), first = keep & ~(keep << 8);
+#define SIO_LAST_WORD(lane) sio_load_word(text + end[(lane)*width] - 8)
+#define SIO_WORD_BEFORE(lane) sio_load_word(text + end[(lane)*width] - 16)
+    SioWords last = SIO_EACH_LANE(SIO_LAST_WORD), outside = sio_before_cell(last, before), minus = {0};
+    /* The last byte must be a digit. Those have the bit 0x10, which a minus sign lacks. */
+    *good &= last << 3 & ~outside;
+    SioWords value = sio_read_digits(last, outside, &minus, bad);
     if (is_wide) {
-        SioWords before = SIO_EACH_LANE(SIO_WORD_BEFORE), is_short = (SioWords)((SioInts)spare > 7);
-        value = sio_vector_times(sio_read_digits(before, keep & ~is_short, first & ~is_short, &minus, bad), 100000000);
-        first &= is_short;
-        keep |= ~is_short;
-        value += sio_read_digits(last, keep, first, &minus, bad);
-    } else {
-        value = sio_read_digits(last, keep, first, &minus, bad);
+        SioWords words = SIO_EACH_LANE(SIO_WORD_BEFORE);
+        outside = sio_before_cell(words, before) | (SioWords)(outside != 0);
+        value += sio_vector_times(sio_read_digits(words, outside, &minus, bad), 100000000);
     }
-    /* A minus sign alone is no number, and unlike a digit it lacks the bit 0x10. */
-    *bad |= (SioWords)(spare >> (is_wide ? 4 : 3) != 0) | (~last << 3 & UINT64_C(1) << 63);
+    *good &= outside << 56;
     SioWords is_positive = (SioWords)(minus == 0);
     return is_positive - (value ^ is_positive);
 }
@@ -151,13 +149,14 @@ SIO_VECTOR_INLINE size_t sio_read_int_column(const SioGrid *grid, size_t cell, b
 {
     const char *text = grid->text;
     size_t rows = grid->rows / SIO_LANES * SIO_LANES, width = grid->width;
-    const uint16_t *place = grid->places + cell;
-    SioWords bad = {0};
+    const uint16_t *place = grid->places + cell + 1;
+    SioBytes before = (SioBytes){0} + (unsigned char)text[grid->places[cell]];
+    SioWords bad = {0}, good = ~bad;
     for (size_t row = 0; row < rows; row += SIO_LANES, place += SIO_LANES * width) {
-        SioWords values = sio_read_ints(text, place, width, is_wide, &bad);
+        SioWords values = sio_read_ints(text, place, width, before, is_wide, &good, &bad);
         memcpy(out + row, &values, sizeof values);
     }
-    return sio_vector_bits((SioBytes)bad) ? 0 : rows;
+    return sio_vector_bits((SioBytes)(bad | (~good & UINT64_C(1) << 63))) ? 0 : rows;
 }
 
 /* From an epoch's unit to nanoseconds. False if some value is too large. */

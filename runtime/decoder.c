@@ -23,10 +23,14 @@ static SIO_COLD size_t sio_detect_start(SioDecoder *decoder, const char *bytes, 
 static size_t sio_count_ascii(const char *bytes, size_t size)
 {
     size_t count = 0;
-    for (; size - count >= 32; count += 32) {
-        const char *block = bytes + count;
-        if ((sio_load_word(block) | sio_load_word(block + 8) | sio_load_word(block + 16) | sio_load_word(block + 24)) &
-            SIO_EACH_BYTE(0x80))
+    for (; size - count >= 256; count += 256) {
+        uint64_t bits __attribute__((vector_size(16))) = {0}, some __attribute__((vector_size(16)));
+#pragma GCC unroll 16
+        for (size_t at = 0; at < 256; at += sizeof some) {
+            memcpy(&some, bytes + count + at, sizeof some);
+            bits |= some;
+        }
+        if ((bits[0] | bits[1]) & SIO_EACH_BYTE(0x80))
             break;
     }
     while (count < size && !(bytes[count] & 0x80))

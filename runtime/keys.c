@@ -67,11 +67,11 @@ SIO_API SioReader *sio_keys_reader(SioKeys *keys, const void *state)
     return &keys->reader;
 }
 
-SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys)
+SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_mark)
 {
     int64_t limit = INT64_MAX;
     for (; keys; keys = keys->outer)
-        limit = keys->final_clock < limit ? keys->final_clock : limit;
+        limit = sio_int_least(limit, keys->is_ending && is_for_mark ? INT64_MIN : keys->final_clock);
     return limit;
 }
 
@@ -93,7 +93,7 @@ static int64_t sio_keys_expiry(const SioKeys *keys, SioKey *key)
     if (keys->silence)
         memcpy(&flipped, sio_keys_expiry_place(keys, key), sizeof flipped);
     int64_t expiry = flipped ^ INT64_MAX;
-    return flipped && expiry <= sio_keys_clock_limit(keys) ? expiry : INT64_MAX;
+    return flipped && expiry <= sio_keys_clock_limit(keys, true) ? expiry : INT64_MAX;
 }
 
 static int64_t sio_keys_due(const SioKeys *keys, SioKey *key)
@@ -166,6 +166,7 @@ SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
     keys->final_clock = has_clock ? clock : INT64_MIN;
     sio_keys_pass_deadlines(keys, INT64_MAX);
     keys->final_clock = INT64_MAX;
+    keys->is_ending = true;
     SioTimedKey *all = sio_keys_list(keys);
     size_t count = keys->table.count;
     sio_key_table_sort(&keys->table, all, count);

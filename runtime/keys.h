@@ -26,6 +26,7 @@ typedef struct SioKeys {
     SioReader reader;
     const struct SioKeys *outer;
     int64_t silence, final_clock;
+    bool is_ending;
     SioOnKey *start, *release;
     SioOnKeyMark *on_mark;
     SioOnKeyEnd *on_end;
@@ -88,8 +89,9 @@ SIO_INLINE bool sio_keys_is_empty(const SioKeys *keys)
 }
 
 /* At the end, windows are closed in the order of their deadlines by marks past the final clock. Time has not really
- * passed, so timeouts go by no later a time than this. */
-SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys);
+ * passed, so timeouts go by no later a time than this; and by no mark at all once keys are being ended, when a merge
+ * may still be holding one of those. */
+SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_mark);
 
 /* Passes the deadlines that are left, then ends each key in order. */
 SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock);

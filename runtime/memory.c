@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Under ASan every cell comes from malloc, so that each leak and stray access is seen. */
 #if defined(SIO_HAS_POOLS)
@@ -16,6 +17,8 @@
 
 enum { SIO_GRAIN = 8, SIO_LARGEST_POOLED = 512, SIO_CHUNK_SIZE = 64 * 1024, SIO_DISPOSE_DEPTH = 64 };
 
+enum { SIO_SMALL_CHUNKS = 256, SIO_HUGE_PAGE = 2 << 20 };
+
 typedef struct SioFreeCell {
     struct SioFreeCell *next;
 } SioFreeCell;
@@ -28,7 +31,7 @@ typedef struct {
 static struct {
     SioFreeCell *pools[SIO_LARGEST_POOLED / SIO_GRAIN + 1];
     char *chunk; /* Each starts with a pointer to the one before, which keeps them all reachable. */
-    size_t chunk_left;
+    size_t chunk_left, chunk_count;
     SioDeadCell *postponed;
     size_t postponed_count, postponed_capacity, depth;
 } sio_heap;
@@ -61,14 +64,24 @@ static size_t sio_size_class(size_t size)
     return size == 0 ? 1 : (size + SIO_GRAIN - 1) / SIO_GRAIN;
 }
 
+/* Once the heap is large, most of the time to follow a pointer goes on finding its page, unless pages are huge. */
+static SIO_COLD void sio_add_chunk(void)
+{
+    size_t size = sio_heap.chunk_count++ < SIO_SMALL_CHUNKS ? SIO_CHUNK_SIZE : SIO_HUGE_PAGE;
+    char *chunk = sio_checked(aligned_alloc(size == SIO_HUGE_PAGE ? size : SIO_GRAIN, size));
+#ifdef MADV_HUGEPAGE
+    if (size == SIO_HUGE_PAGE)
+        madvise(chunk, size, MADV_HUGEPAGE);
+#endif
+    memcpy(chunk, &sio_heap.chunk, sizeof(char *));
+    sio_heap.chunk = chunk;
+    sio_heap.chunk_left = size;
+}
+
 static SIO_NOINLINE void *sio_carve(size_t size)
 {
-    if (sio_heap.chunk_left < size + SIO_GRAIN) {
-        char *chunk = sio_checked(malloc(SIO_CHUNK_SIZE));
-        memcpy(chunk, &sio_heap.chunk, sizeof(char *));
-        sio_heap.chunk = chunk;
-        sio_heap.chunk_left = SIO_CHUNK_SIZE;
-    }
+    if (sio_heap.chunk_left < size + SIO_GRAIN)
+        sio_add_chunk();
     sio_heap.chunk_left -= size;
     return sio_heap.chunk + sio_heap.chunk_left;
 }

@@ -13,6 +13,7 @@ SIO_API void sio_scan_plan(SioScan *scan)
         bool is_epoch = kind == SIO_COLUMN_TIME && !spelling->time_format;
         step->unit = is_epoch ? spelling->time_unit : kind == SIO_COLUMN_INT;
         step->is_float = kind == SIO_COLUMN_FLOAT && scan->dialect->point && scan->dialect->point != delimiter;
+        scan->needs_number |= step->unit && !step->column->is_optional;
         step->separator = (char)(step + 1 < scan->steps + scan->count ? delimiter : '\n');
     }
 }

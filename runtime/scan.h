@@ -8,7 +8,7 @@ typedef struct {
     SioColumn *column; /* NULL for a cell to pass over. */
     int64_t unit;      /* What a whole number is multiplied by; 0 unless the cell is an Int or an epoch Time. */
     bool is_float;
-    bool is_wide;   /* Some whole number here has had more than eight characters. */
+    bool is_wide;   /* Some whole number here has had more than seven characters. */
     char separator; /* What usually follows the cell. */
 } SioScanStep;
 
@@ -19,7 +19,8 @@ typedef struct {
     SioDialect *dialect;
     SioWriter *scratch;
     const char *begin, *end; /* Of the text, and of its last whole line. Padding follows the text. */
-    size_t pause;            /* How many calls are to pass before the vector code is tried again. */
+    bool needs_number;
+    size_t pause; /* How many calls are to pass before the vector code is tried again. */
 } SioScan;
 
 /* Fills in each step by its column, and by what the dialect now knows. */

@@ -193,7 +193,7 @@ const char *variable_name(Printer *printer, const IrVariable *variable)
 static const char *signature_of(Printer *printer, const IrFunction *function, const char *name)
 {
     Text signature = {.arena = printer->arena};
-    text_append(&signature, strcmp(name, "main") == 0 ? "" : "static ");
+    text_append(&signature, strcmp(name, "main") == 0 ? "" : function->is_inline ? "SIO_FUSED " : "static ");
     print_declarator(printer, &signature, function->result, name);
     text_append(&signature, function->parameters.count ? "(" : "(void");
     vector_each (parameter, function->parameters) {

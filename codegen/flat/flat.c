@@ -60,6 +60,8 @@ bool type_is_counted(Arena *arena, Table *memo, const Type *type)
 
 bool step_borrows(const Step *step, size_t operand)
 {
+    if (step->kind == STEP_CALL)
+        return step->function->parameters.items[operand]->is_borrowed;
     if (step->kind != STEP_PRIMITIVE)
         return false;
     switch (step->operation) {

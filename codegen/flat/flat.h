@@ -18,6 +18,7 @@ struct Variable {
     Variable *parent;    /* If it is the parent's field `index`. */
     size_t index;
     Variable **fields; /* Made on demand. */
+    bool is_borrowed;  /* Something else keeps it alive throughout the function. Set on the outermost variable. */
     size_t uses;       /* Of it and its fields; kept on the outermost variable. */
     size_t slot;       /* For ownership: its place in sets of live variables, from 1. */
 };
@@ -53,7 +54,8 @@ typedef struct {
     Variable *result;
     VariableList operands;
     Primitive operation;
-    size_t index; /* The tag of a constructor, or the stream of an emit. */
+    const Type *written; /* Of a primitive's first operand as the term had it: `show` follows its order of fields. */
+    size_t index;        /* The tag of a constructor, or the stream of an emit. */
     FlatFunction *function;
     VECTOR(Branch) branches;
     Counts before, after;
@@ -69,14 +71,17 @@ struct Block {
 
 typedef VECTOR(FlatFunction *) FunctionList;
 
-/* It owns its parameters unless it `borrows` them, and its caller owns its result. */
+/* Of its parameters. Where it is inferred, each parameter says. */
+typedef enum { CONVENTION_INFERRED, CONVENTION_OWNS, CONVENTION_BORROWS } Convention;
+
+/* Its caller owns its result. */
 struct FlatFunction {
     Symbol name;
     Span span;
     VariableList parameters;
     const Type *result_type;
     Block body;
-    bool borrows;
+    Convention convention;
     FunctionList loop; /* The functions, itself included, that reach each other by tail calls; or none. */
 };
 

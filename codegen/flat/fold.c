@@ -57,9 +57,12 @@ Known *known_fold(Specialiser *specialiser, const Expr *primitive, KnownList ope
     if (operands.count != 1 && operands.count != 2)
         return NULL;
     const Expr *a = literal_of(operands.items[0]), *b = literal_of(vector_last(operands));
+    Primitive operation = primitive->primitive.operation;
+    if (operation == PRIMITIVE_SATURATING_ADD && b && b->integer == 0)
+        return operands.items[0];
     if (!a || !b || a->kind != b->kind)
         return NULL;
-    Primitive operation = primitive->primitive.operation;
+
     Expr result = {.kind = a->kind, .type = primitive->type, .span = primitive->span};
     bool folded = (a->kind == EXPR_INT &&
                    fold_integers(operation, (uint64_t)a->integer, (uint64_t)b->integer, &result.integer)) ||

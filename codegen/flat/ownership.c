@@ -28,10 +28,12 @@ static void collect_leaves(Ownership *ownership, Variable *variable, VariableLis
     vector_push(ownership->arena, leaves, variable);
 }
 
+/* Those that the function must itself release. */
 static VariableList leaves_of(Ownership *ownership, Variable *variable)
 {
     VariableList leaves = {0};
-    collect_leaves(ownership, variable, &leaves);
+    if (!variable_root(variable)->is_borrowed)
+        collect_leaves(ownership, variable, &leaves);
     return leaves;
 }
 
@@ -91,6 +93,8 @@ static void define(Ownership *ownership, Live *live, Variable *variable, Variabl
 
 static void consume(Ownership *ownership, Live *live, Variable *variable, Counts *before)
 {
+    if (variable_root(variable)->is_borrowed)
+        collect_leaves(ownership, variable, &before->retains);
     VariableList leaves = leaves_of(ownership, variable);
     vector_each (leaf, leaves)
         if (make_live(ownership, live, *leaf))
@@ -168,8 +172,6 @@ void flat_place_counts(Arena *arena, Table *counted, FlatFunction *function)
 {
     Ownership ownership = {arena, counted, 0};
     Live live = {0};
-    for (size_t i = 0; function->borrows && i < function->parameters.count; i++)
-        borrow(&ownership, &live, function->parameters.items[i], &(Counts){0}); /* The caller needs it afterwards. */
     place_in_block(&ownership, &function->body, &live);
     vector_each (parameter, function->parameters)
         define(&ownership, &live, *parameter, NULL, &function->body.entry.releases);

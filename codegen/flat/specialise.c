@@ -323,6 +323,7 @@ static Known *evaluate_primitive(Specialiser *specialiser, const Expr *expr, con
     Step step = {.kind = STEP_PRIMITIVE,
                  .span = expr->span,
                  .operation = expr->primitive.operation,
+                 .written = operands.count ? expr->primitive.operands.items[0]->type : NULL,
                  .index = expr->primitive.stream};
     return folded ? folded : known_step(specialiser, step, expr->type, operands);
 }
@@ -401,11 +402,11 @@ Specialiser *specialiser_create(Program *program)
 }
 
 static FlatFunction *write_root(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body,
-                                bool borrows)
+                                Convention convention)
 {
     Arena *arena = specialiser->arena;
     FlatFunction *function = arena_new(arena, FlatFunction);
-    *function = (FlatFunction){.name = name, .span = body->span, .result_type = body->type, .borrows = borrows};
+    *function = (FlatFunction){.name = name, .span = body->span, .result_type = body->type, .convention = convention};
     const Binding *bindings = NULL;
     vector_each (local, parameters) {
         vector_push(arena, &function->parameters, variable_new(arena, (*local)->type, NULL));
@@ -416,21 +417,22 @@ static FlatFunction *write_root(Specialiser *specialiser, Symbol name, LocalList
     while (specialiser->tasks.count)
         write_copy(specialiser, specialiser->tasks.items[--specialiser->tasks.count]);
 
-    vector_each (each, specialiser->unfinished) {
+    vector_each (each, specialiser->unfinished)
         flat_remove_dead_steps(*each);
-        flat_place_counts(arena, &specialiser->counted, *each);
-    }
     flat_find_loops(arena, specialiser->unfinished);
+    flat_find_borrowing(arena, &specialiser->counted, specialiser->unfinished);
+    vector_each (each, specialiser->unfinished)
+        flat_place_counts(arena, &specialiser->counted, *each);
     specialiser->unfinished.count = 0;
     return function;
 }
 
 FlatFunction *specialise(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body)
 {
-    return write_root(specialiser, name, parameters, body, false);
+    return write_root(specialiser, name, parameters, body, CONVENTION_OWNS);
 }
 
 FlatFunction *specialise_query(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body)
 {
-    return write_root(specialiser, name, parameters, body, true);
+    return write_root(specialiser, name, parameters, body, CONVENTION_BORROWS);
 }

@@ -151,6 +151,8 @@ const IrExpr *ir_negate(const IrExpr *value)
 
 const IrExpr *ir_not(const IrExpr *value)
 {
+    if (value->kind == IR_INTEGER)
+        return ir_integer(value->type, !value->integer);
     if (value->kind == IR_NOT)
         return value->operands.items[0];
     return make((IrExpr){IR_NOT, value->type, .operands = IR_LIST(value)});

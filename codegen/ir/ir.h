@@ -56,8 +56,8 @@ typedef enum {
     IR_ADD,
     IR_SUBTRACT,
     IR_MULTIPLY,
-    IR_DIVIDE, /* Of Floats. */
-    IR_BIT_AND,
+    IR_DIVIDE,  /* Of Floats. */
+    IR_BIT_AND, /* Of Ints, or of Bools. */
     IR_BIT_OR,
     IR_BIT_XOR,
     IR_EQUAL,
@@ -134,6 +134,7 @@ struct IrBlock {
 struct IrFunction {
     const char *name; /* Of two words or more, the first of them the compiler's own; or `main`. */
     const char *comment;
+    bool is_inline; /* It should be compiled into each caller. It does not recur. */
     Span span;
     const IrType *result;
     IrExprList parameters;
@@ -189,6 +190,10 @@ const IrExpr *ir_call_code(const IrExpr *code, IrExprList arguments);
 const IrExpr *ir_runtime(const IrType *result, const char *name, IrExprList arguments);
 
 /* Functions */
+
+/* Its statements, with those of the inline functions that it calls. */
+size_t ir_function_size(const IrFunction *function);
+
 IrFunction *ir_function(const char *name, const IrType *result);
 const IrExpr *ir_parameter(IrFunction *function, const char *name, const IrType *type);
 
@@ -201,6 +206,7 @@ void ir_increase(IrBlock *block, const IrExpr *target, int64_t amount);
 void ir_evaluate(IrBlock *block, const IrExpr *value);
 void ir_perform(IrBlock *block, const char *runtime, IrExprList arguments); /* A call that returns nothing. */
 IrStatement *ir_if(IrBlock *block, const IrExpr *condition);
+IrBlock *ir_when(IrBlock *block, const IrExpr *condition); /* The body of an `if`, which a constant does without. */
 IrStatement *ir_switch(IrBlock *block, const IrExpr *value);
 IrBlock *ir_case(IrStatement *choice, int64_t value);
 IrBlock *ir_while(IrBlock *block, const IrExpr *condition);

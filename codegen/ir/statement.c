@@ -14,6 +14,28 @@ IrFunction *ir_function(const char *name, const IrType *result)
     return function;
 }
 
+static size_t block_size(const IrBlock *block)
+{
+    size_t size = 0;
+    for (size_t i = 0; block && i < block->statements.count; i++) {
+        const IrStatement *statement = block->statements.items[i];
+        const IrExpr *callee =
+            statement->value && statement->value->kind == IR_CALL ? statement->value->operands.items[0] : NULL;
+        size += callee && callee->kind == IR_FUNCTION && callee->function->is_inline
+                    ? ir_function_size(callee->function)
+                    : 1;
+        size += block_size(statement->body) + block_size(statement->otherwise);
+        vector_each (each, statement->cases)
+            size += block_size(each->block);
+    }
+    return size;
+}
+
+size_t ir_function_size(const IrFunction *function)
+{
+    return block_size(function->body);
+}
+
 static IrStatement *add(IrBlock *block, IrStatement statement)
 {
     statement.span = block->ir->span;
@@ -89,6 +111,13 @@ IrStatement *ir_if(IrBlock *block, const IrExpr *condition)
                                     .otherwise = new_block(block->ir)});
 }
 
+IrBlock *ir_when(IrBlock *block, const IrExpr *condition)
+{
+    if (condition->kind == IR_INTEGER)
+        return condition->integer ? block : new_block(block->ir);
+    return ir_if(block, condition)->body;
+}
+
 IrStatement *ir_switch(IrBlock *block, const IrExpr *value)
 {
     return add(block, (IrStatement){IR_SWITCH, .value = value, .otherwise = new_block(block->ir)});
@@ -112,14 +141,22 @@ static const IrExpr *sole_value(const IrBlock *block)
     return is_sole ? block->statements.items[0]->value : NULL;
 }
 
+/* A test of plain numbers is cheaper to make than to branch around. */
+static const IrExpr *both(const IrExpr *first, IrOperator operation, const IrExpr *second)
+{
+    bool is_cheap =
+        second->kind == IR_BINARY && is_plain(second->operands.items[0]) && is_plain(second->operands.items[1]);
+    return ir_binary(first, !is_cheap ? operation : operation == IR_AND ? IR_BIT_AND : IR_BIT_OR, second);
+}
+
 static const IrExpr *logic_of(const IrExpr *condition, const IrExpr *then, const IrExpr *otherwise)
 {
     if (then->kind == IR_INTEGER && otherwise->kind == IR_INTEGER && then->integer != otherwise->integer)
         return then->integer ? condition : ir_not(condition);
     if (otherwise->kind == IR_INTEGER)
-        return otherwise->integer ? ir_binary(ir_not(condition), IR_OR, then) : ir_binary(condition, IR_AND, then);
+        return otherwise->integer ? both(ir_not(condition), IR_OR, then) : both(condition, IR_AND, then);
     if (then->kind == IR_INTEGER)
-        return then->integer ? ir_binary(condition, IR_OR, otherwise) : ir_binary(ir_not(condition), IR_AND, otherwise);
+        return then->integer ? both(condition, IR_OR, otherwise) : both(ir_not(condition), IR_AND, otherwise);
     return NULL;
 }
 

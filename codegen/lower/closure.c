@@ -21,7 +21,7 @@ static const IrFunction *make_destroy(Lowering *lowering, const Shape *shape, co
     return destroy;
 }
 
-/* The closure is released before the call, so that what only it held is not shared. */
+/* The closure is released before the call, so that what only it held is not shared, and so is kept by retaining. */
 static const IrFunction *make_code(Lowering *lowering, const Shape *shape, const FlatFunction *flat,
                                    const IrFunction *target)
 {
@@ -37,7 +37,14 @@ static const IrFunction *make_code(Lowering *lowering, const Shape *shape, const
     }
     vector_push(lowering->arena, &arguments, argument);
     count_release(lowering, code->body, type_function(lowering->program, parameter, flat->result_type), closure);
-    ir_return(code->body, ir_call(target, arguments));
+    const IrExpr *result = ir_let(code->body, "result", ir_call(target, arguments));
+    size_t next = 0;
+    vector_each (each, flat->parameters) {
+        const IrExpr *value = layout_of(lowering, (*each)->type)->kind == IR_VOID ? NULL : arguments.items[next++];
+        if ((*each)->is_borrowed)
+            count_release(lowering, code->body, (*each)->type, value);
+    }
+    ir_return(code->body, result);
     return code;
 }
 

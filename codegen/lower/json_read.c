@@ -85,7 +85,7 @@ static IrStatement *each_field(Cursor cursor, IrBlock *block, const Type *type)
     return choice;
 }
 
-static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type)
+static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type, const bool *is_unused)
 {
     Lowering *lowering = cursor.lowering;
     const IrExpr *record = ir_let(block, "record", ir_zero(layout_of(lowering, type)));
@@ -99,8 +99,12 @@ static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type
         size_t i = type->written[place];
         const IrExpr *field = layout_field(lowering, type, record, 0, i);
         IrBlock *found = ir_case(choice, (int64_t)place);
-        count_release(lowering, found, type->parts.items[i], field); /* The key may be a repeat. */
-        ir_assign(found, field, json_read(lowering, type->parts.items[i], cursor.json));
+        if (is_unused && is_unused[i] && type->parts.items[i]->kind == TYPE_STRING) {
+            step(cursor, found, "sio_json_skip_string");
+        } else {
+            count_release(lowering, found, type->parts.items[i], field); /* The key may be a repeat. */
+            ir_assign(found, field, json_read(lowering, type->parts.items[i], cursor.json));
+        }
         if (is_seen[i]) {
             ir_assign(found, is_seen[i], ir_bool(lowering->ir, true));
             ir_perform(ir_if(block, is_seen[i])->otherwise, "sio_json_missing",
@@ -146,7 +150,7 @@ static void read_compound(Cursor cursor, IrBlock *block, const Type *type)
     } else if (type->kind == TYPE_LIST) {
         ir_return(block, read_list(cursor, block, type, false));
     } else if (type->kind == TYPE_RECORD) {
-        ir_return(block, read_record(cursor, block, type));
+        ir_return(block, read_record(cursor, block, type, NULL));
     } else {
         step(cursor, block, "sio_json_begin_array");
         ir_return(block, read_parts(cursor, block, type, 0, "sio_json_end_tuple"));
@@ -163,4 +167,13 @@ const IrExpr *json_read(Lowering *lowering, const Type *type, const IrExpr *json
     if (helper_start(lowering, "read_json", type, result, &helper))
         read_compound((Cursor){lowering, ir_parameter(helper, "json", json->type)}, helper->body, type);
     return ir_call(helper, IR_LIST(json));
+}
+
+const IrExpr *json_read_fields(Lowering *lowering, const Type *type, const IrExpr *json, const bool *is_unused)
+{
+    const char *name = arena_format(lowering->arena, "read_row_%s", type_word(lowering->arena, type));
+    IrFunction *function = ir_function(name, layout_of(lowering, type));
+    Cursor cursor = {lowering, ir_parameter(function, "json", json->type)};
+    ir_return(function->body, read_record(cursor, function->body, type, is_unused));
+    return ir_call(function, IR_LIST(json));
 }

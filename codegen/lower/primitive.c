@@ -108,7 +108,7 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
     case PRIMITIVE_SAME:
         return compare_same(lowering, operand_type(step, 0), operands[0], operands[1]);
     case PRIMITIVE_SHOW:
-        return show(lowering, block, operand_type(step, 0), operands[0]);
+        return show(lowering, block, step->written, operands[0]);
     case PRIMITIVE_JSON_DECODE:
         return decode(lowering, block, result, operands[0]);
     case PRIMITIVE_SIZE:

@@ -210,15 +210,14 @@ static void take_value(Node *node, IrFunction *entry, size_t vertex, const Type 
     IrExprList parts = time_to_parts(node, time_type, time);
     const IrExpr *is_mark = has_clock(node, vertex) ? parts.items[0] : ir_bool(lowering->ir, false),
                  *mark = parts.items[1];
-    ir_perform(ir_if(entry->body, is_mark)->body, "sio_keys_advance", IR_LIST(station->state, mark));
+    ir_perform(ir_when(entry->body, is_mark), "sio_keys_advance", IR_LIST(station->state, mark));
     find_key(node, entry->body, vertex, value);
     stream_send(node, entry->body, station->first_inner, SIGNAL_VALUE, time, value);
-    IrStatement *choice = ir_if(entry->body, is_mark);
+    IrBlock *timed = ir_when(entry->body, is_mark);
     if (station->vertex.op->arguments.count > 1)
-        ir_perform(choice->body, "sio_keys_touch", IR_LIST(station->state, keyed->current, mark));
-    ir_evaluate(choice->body,
-                ir_call(keyed->on_mark, IR_LIST(ir_cast(ir_any_pointer(lowering->ir), keyed->current), mark)));
-    ir_evaluate(choice->otherwise, ir_call(keyed->review, IR_LIST(never(node))));
+        ir_perform(timed, "sio_keys_touch", IR_LIST(station->state, keyed->current, mark));
+    ir_evaluate(timed, ir_call(keyed->on_mark, IR_LIST(ir_cast(ir_any_pointer(lowering->ir), keyed->current), mark)));
+    ir_evaluate(ir_when(entry->body, ir_not(is_mark)), ir_call(keyed->review, IR_LIST(never(node))));
 }
 
 void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal)

@@ -208,17 +208,23 @@ static const Expr *window_machine(Assembly *assembly)
     return finish(assembly, name);
 }
 
+static const Expr *question(const Assembly *assembly, Primitive primitive, const Type *parameter, const Type *answer)
+{
+    LocalList parameters = {0};
+    ExprList operands = EXPRS(assembly->program, add_local(assembly->program, &parameters, NULL, parameter));
+    return effect(assembly->program, primitive, assembly->vertex, parameters, operands, answer);
+}
+
 static const Expr *timing_of(Assembly *assembly)
 {
     Program *program = assembly->program;
     ExprList arguments = assembly->op->arguments;
     bool sorts = sio_nanoseconds(arguments.items[0]->real) > 0;
     add_all(assembly, sorts ? arguments : EXPRS(program, arguments.items[1]), sorts);
-    LocalList parameters = {0};
-    ExprList time = EXPRS(program, add_local(program, &parameters, NULL, type_simple(program, TYPE_TIME)));
-    const Expr *admits = effect(program, PRIMITIVE_ADMITS, assembly->vertex, parameters, time, type_bool(program));
+    const Expr *admits = question(assembly, PRIMITIVE_ADMITS, type_simple(program, TYPE_TIME), type_bool(program));
+    const Expr *is_present = expr_bool(program, nowhere, assembly->op->inputs.items[0]->kind == OPERATOR_SOURCE);
     const Expr *note = effect(program, PRIMITIVE_NOTE_CLOCK, assembly->vertex, (LocalList){0}, (ExprList){0}, NULL);
-    add(assembly, call(program, (MachineName){"TimeMachines", "source"}, EXPRS(program, admits, note)));
+    add(assembly, call(program, (MachineName){"TimeMachines", "source"}, EXPRS(program, is_present, admits, note)));
     return finish(assembly, (MachineName){"TimeMachines", sorts ? "timedWithin" : "timed"});
 }
 
@@ -232,8 +238,7 @@ static const Expr *operator_machine(Assembly *assembly)
     if (op->kind == OPERATOR_JOIN)
         add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
     if (op->kind == OPERATOR_TIMEOUT)
-        add(assembly, effect(program, PRIMITIVE_CLOCK_LIMIT, assembly->vertex, (LocalList){0}, (ExprList){0},
-                             type_simple(program, TYPE_TIME)));
+        add(assembly, question(assembly, PRIMITIVE_CLOCK_LIMIT, type_bool(program), type_simple(program, TYPE_TIME)));
     return finish(assembly, operator_machines[op->kind]);
 }
 
@@ -246,7 +251,7 @@ void machine_choose(Node *node, size_t vertex)
     if (op->kind == OPERATOR_TIMED) {
         const Expr *timing = timing_of(&assembly);
         station->machine = machine_part(program, timing, "machine");
-        station->idle = machine_part(program, timing, "idle");
+        station->timing = op->inputs.items[0]->kind == OPERATOR_SOURCE ? timing : NULL;
     } else {
         bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
         station->machine = is_window ? window_machine(&assembly) : operator_machine(&assembly);
@@ -268,17 +273,15 @@ static const Expr *entries_of(Program *program, const Operator *op, const Expr *
                       EXPRS(program, expr_int(program, nowhere, (int64_t)input), is_monotone));
 }
 
-FlatFunction *machine_idle(Node *node, size_t vertex)
+FlatFunction *machine_timing(Node *node, size_t vertex, const char *action)
 {
-    static const char *const names[] = {"state", "span", "now", NULL};
     Program *program = node->lowering->program;
-    const Expr *idle = station_at(node, vertex)->idle;
+    const Expr *function = machine_part(program, station_at(node, vertex)->timing, action);
     LocalList parameters = {0};
     ExprList arguments = {0};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        vector_push(program->context->arena, &arguments,
-                    add_local(program, &parameters, names[i], type_result(idle->type, i)->parts.items[0]));
-    return specialise(node->lowering->specialiser, NULL, parameters, expr_apply(program, nowhere, idle, arguments));
+    for (const Type *type = function->type; type->kind == TYPE_FUNCTION; type = type->parts.items[1])
+        vector_push(program->context->arena, &arguments, add_local(program, &parameters, NULL, type->parts.items[0]));
+    return specialise(node->lowering->specialiser, NULL, parameters, expr_apply(program, nowhere, function, arguments));
 }
 
 FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal signal)

@@ -6,6 +6,7 @@
 #include "codegen/node/station.h"
 #include "compiler/core/json.h"
 #include "compiler/graph/columns.h"
+#include "compiler/rewrite/reads.h"
 #include "runtime/csv.h"
 
 typedef struct {
@@ -13,6 +14,8 @@ typedef struct {
     size_t vertex;
     const Type *type;
     const IrExpr *handle;
+    const Use *use;
+    const IrFunction *settle; /* To call after each batch of rows, or NULL. */
 } Reader;
 
 static const IrExpr *arrival_time(const Reader *reader, IrBlock *block)
@@ -34,15 +37,40 @@ static void send_if(const Reader *reader, IrBlock *block, const IrExpr *is_good,
         count_release(reader->node->lowering, choice->otherwise, reader->type, value);
 }
 
+static void settle(const Reader *reader, IrBlock *block)
+{
+    if (reader->settle)
+        ir_evaluate(block, ir_call(reader->settle, IR_NO_OPERANDS));
+}
+
+static const Use *use_at(const Use *use, IndexList path)
+{
+    vector_each (index, path)
+        use = use_part(use, *index);
+    return use;
+}
+
+static const IrExpr *read_json_row(const Reader *reader, const IrExpr *json)
+{
+    const Type *type = reader->type;
+    bool *is_unused = arena_array(reader->node->lowering->arena, bool, type->parts.count);
+    if (type->kind != TYPE_RECORD)
+        return json_read(reader->node->lowering, type, json);
+    for (size_t i = 0; i < type->parts.count; i++)
+        is_unused[i] = !use_part(reader->use, i);
+    return json_read_fields(reader->node->lowering, type, json, is_unused);
+}
+
 static void offer_json(const Reader *reader)
 {
     Lowering *lowering = reader->node->lowering;
     const Type *type = reader->type;
     IrFunction *on_row = callback_start(reader->node, "json_from", reader->vertex, IR_VOID);
     const IrExpr *json = ir_parameter(on_row, "json", ir_handle(lowering->ir, "SioJson"));
-    const IrExpr *value = ir_let(on_row->body, "value", json_read(lowering, type, json));
+    const IrExpr *value = ir_let(on_row->body, "value", read_json_row(reader, json));
     send_if(reader, on_row->body, ask(lowering, IR_BOOL, "sio_json_finish", IR_LIST(json)),
             arrival_time(reader, on_row->body), value);
+    settle(reader, on_row->body);
     ir_perform(reader->node->main, "sio_jsonl_create",
                IR_LIST(reader->handle, ir_function_address(on_row), ir_bool(lowering->ir, json_is_array(type))));
 }
@@ -52,6 +80,7 @@ static void offer_text(const Reader *reader, const char *runtime)
     IrFunction *on_text = callback_start(reader->node, "text_from", reader->vertex, IR_VOID);
     const IrExpr *text = ir_parameter(on_text, "text", reader->node->lowering->slice);
     send_if(reader, on_text->body, NULL, arrival_time(reader, on_text->body), text);
+    settle(reader, on_text->body);
     ir_perform(reader->node->main, runtime, IR_LIST(reader->handle, ir_function_address(on_text)));
 }
 
@@ -99,14 +128,14 @@ static void read_column(const Batch *batch, const Column *column, const IrExpr *
     read_cell(batch, block, column, handle, place);
 }
 
-static const IrExpr *declare_column(const Reader *reader, const IrExpr *csv, const Column *column)
+static const IrExpr *declare_column(const Reader *reader, const IrExpr *csv, const Column *column, bool is_used)
 {
     Lowering *lowering = reader->node->lowering;
     Ir *ir = lowering->ir;
     const IrExpr *handle =
         ir_global(arena_format(lowering->arena, "column_of_%s", column->name), ir_handle(ir, "SioColumn"), NULL);
     IrExprList arguments = IR_LIST(csv, ir_string(ir, column->name), ir_int(ir, column->kind),
-                                   ir_bool(ir, column->is_optional), ir_bool(ir, true));
+                                   ir_bool(ir, column->is_optional), ir_bool(ir, is_used));
     ir_assign(reader->node->main, handle, ir_runtime(handle->type, "sio_csv_add_column", arguments));
     return handle;
 }
@@ -128,10 +157,15 @@ static void offer_csv(const Reader *reader)
     vector_each (column, columns) {
         if (column->kind == SIO_COLUMN_JSON && !batch.is_good)
             batch.is_good = ir_let(batch.body, "isGood", ir_bool(lowering->ir, true));
-        read_column(&batch, column, declare_column(reader, csv, column), reader->type, value);
+        /* The runtime checks the other kinds of cell by itself. A field that nothing uses stays zero. */
+        bool is_used = column->kind == SIO_COLUMN_JSON || use_at(reader->use, column->path);
+        const IrExpr *handle = declare_column(reader, csv, column, is_used);
+        if (is_used)
+            read_column(&batch, column, handle, reader->type, value);
     }
     ir_perform(batch.body, "sio_csv_at_row", IR_LIST(batch.csv, batch.row));
     send_if(reader, batch.body, batch.is_good, time, value);
+    settle(reader, on_batch->body);
 }
 
 static void require_times(const Reader *reader)
@@ -144,24 +178,40 @@ static void require_times(const Reader *reader)
                    IR_LIST(reader->handle, ir_string(lowering->ir, operator_place(lowering->program, window))));
 }
 
-/* With `idle=`, a silent source moves on the clock of each streamTimed that is part of it. */
-static void offer_idle(const Reader *reader)
+/* Gives `function` the job of doing this to each streamTimed that is part of the source. NULL if there are none. */
+static const IrFunction *for_each_timing(const Reader *reader, IrFunction *function, const char *action,
+                                         IrExprList arguments)
 {
     Node *node = reader->node;
-    Lowering *lowering = node->lowering;
-    IrFunction *on_idle = callback_start(node, "idle_from", reader->vertex, IR_VOID);
-    const IrExpr *span = ir_parameter(on_idle, "span", scalar(lowering, IR_INT));
     vector_each (consumer, vertex_at(node, reader->vertex)->consumers) {
         const Station *timed = station_at(node, *consumer);
-        if (!timed->idle)
+        if (!timed->timing)
             continue;
-        IrFunction *entry = ir_function(arena_format(lowering->arena, "on_idle_%s", timed->name), on_idle->result);
-        lower_update(lowering, machine_idle(node, *consumer), entry, timed->state);
-        ir_evaluate(on_idle->body,
-                    ir_call(entry, IR_LIST(span, ask(lowering, IR_INT, "sio_source_time", IR_LIST(reader->handle)))));
+        IrFunction *entry =
+            ir_function(arena_format(node->lowering->arena, "on_%s_%s", action, timed->name), function->result);
+        lower_update(node->lowering, machine_timing(node, *consumer, action), entry, timed->state);
+        ir_evaluate(function->body, ir_call(entry, arguments));
     }
-    if (on_idle->body->statements.count)
-        ir_perform(node->main, "sio_source_on_idle", IR_LIST(reader->handle, ir_function_address(on_idle)));
+    return function->body->statements.count ? function : NULL;
+}
+
+/* With `idle=`, a silent source moves its clocks on. */
+static void offer_idle(const Reader *reader)
+{
+    Lowering *lowering = reader->node->lowering;
+    IrFunction *on_idle = callback_start(reader->node, "idle_from", reader->vertex, IR_VOID);
+    const IrExpr *span = ir_parameter(on_idle, "span", scalar(lowering, IR_INT));
+    if (for_each_timing(reader, on_idle, "idle",
+                        IR_LIST(span, ask(lowering, IR_INT, "sio_source_time", IR_LIST(reader->handle)))))
+        ir_perform(reader->node->main, "sio_source_on_idle", IR_LIST(reader->handle, ir_function_address(on_idle)));
+}
+
+/* What the whole plan reads of the source's values. A profile measures all of them. */
+static const Use *use_of(const Node *node, size_t vertex)
+{
+    static const Use whole = {.is_whole = true};
+    const Deployment *deployment = node->deployment;
+    return deployment->profiling ? &whole : reads_of(reads_create(node->lowering->program), deployment->graph, vertex);
 }
 
 void source_declare(Node *node, size_t vertex)
@@ -170,11 +220,13 @@ void source_declare(Node *node, size_t vertex)
     const Operator *op = vertex_at(node, vertex)->op;
     const IrExpr *handle =
         ir_global(arena_format(ir->arena, "source_of_%s", op->endpoint), ir_handle(ir, "SioSource"), NULL);
-    Reader reader = {node, vertex, op->type, handle};
+    Reader reader = {node, vertex, op->type, handle, use_of(node, vertex), NULL};
     IrExprList arguments = IR_LIST(node->handle, ir_string(ir, op->endpoint),
                                    ir_string(ir, node->deployment->uri_of[vertex]), ir_zero(ir_any_pointer(ir)));
     ir_assign(node->main, handle, ir_runtime(handle->type, "sio_source_create", arguments));
     station_at(node, vertex)->state = handle;
+    IrFunction *after_rows = ir_function(arena_format(ir->arena, "settle_%s", op->endpoint), ir_scalar(ir, IR_VOID));
+    reader.settle = for_each_timing(&reader, after_rows, "settle", IR_NO_OPERANDS);
     offer_csv(&reader);
     offer_json(&reader);
     if (op->type->kind == TYPE_STRING || op->type->kind == TYPE_BYTES)

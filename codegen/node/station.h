@@ -26,7 +26,7 @@ typedef struct {
     /* If it runs here: */
     const Expr *summary;        /* What a window makes in place of a list, or NULL. */
     const Expr *machine;        /* Unless it is a source, a sink or a streamByKey. */
-    const Expr *idle;           /* How a streamTimed moves its clock on. */
+    const Expr *timing;         /* The Timing of a streamTimed that is part of a source. */
     Keyed *keyed;               /* Of a streamByKey, */
     size_t first_inner;         /* whose inner vertices start here. */
     const IrExpr *state;        /* The machine's; or the handle of a source, a sink or a table of keys. */
@@ -85,9 +85,9 @@ const Type *signal_time_type(Program *program, Facts facts, Signal signal);
 void machine_choose(Node *node, size_t vertex);
 const Expr *machine_part(Program *program, const Expr *record, const char *field);
 
-/* Flat functions to the next state: from the state, the time and any value; and from the state, a span and a time. */
+/* Flat functions from the state to the next: for a signal, with its time and any value; and an action of a Timing. */
 FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal signal);
-FlatFunction *machine_idle(Node *node, size_t vertex);
+FlatFunction *machine_timing(Node *node, size_t vertex, const char *action);
 
 /* states.c */
 

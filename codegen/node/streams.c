@@ -3,6 +3,10 @@
 #include "codegen/lower/layout.h"
 #include "codegen/node/station.h"
 
+/* In statements. A source has a loop for each format, and C compilers will not fuse the operators into more than one
+ * unless they are told to. */
+enum { LARGEST_INLINE_ENTRY = 80 };
+
 static const IrFunction *entry_for(Node *node, size_t vertex, size_t input, Signal signal)
 {
     Lowering *lowering = node->lowering;
@@ -19,6 +23,7 @@ static const IrFunction *entry_for(Node *node, size_t vertex, size_t input, Sign
             keyed_entry(node, entry, vertex, signal);
         else
             lower_update(lowering, machine_entry(node, vertex, input, signal), entry, station->state);
+        entry->is_inline = signal == SIGNAL_VALUE && ir_function_size(entry) <= LARGEST_INLINE_ENTRY;
         *known = entry;
     }
     return *known;
@@ -102,12 +107,12 @@ static const IrExpr *source_under(const Node *node, size_t timed)
                : NULL;
 }
 
-static const IrExpr *clock_limit(const Node *node, size_t timeout)
+static const IrExpr *clock_limit(const Node *node, size_t timeout, const IrExpr *is_mark)
 {
     size_t owner = station_at(node, timeout)->owner;
     if (owner == NO_OWNER)
         return ir_int(node->lowering->ir, INT64_MAX);
-    return ask(node->lowering, IR_INT, "sio_keys_clock_limit", IR_LIST(station_at(node, owner)->state));
+    return ask(node->lowering, IR_INT, "sio_keys_clock_limit", IR_LIST(station_at(node, owner)->state, is_mark));
 }
 
 const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
@@ -141,7 +146,7 @@ const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step
             return ir_bool(lowering->ir, true);
         return ask(lowering, IR_BOOL, "sio_source_admits", IR_LIST(source_under(node, step->index), operands[0]));
     default:
-        return clock_limit(node, step->index);
+        return clock_limit(node, step->index, operands[0]);
     }
     return NULL;
 }

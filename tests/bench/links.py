@@ -78,7 +78,7 @@ def count_bytes(bench, nodes, samples):
 def throughput(bench):
     make = bench.compile("tools/make_samples.c")
     samples, tenth = bench.generate("samples.csv", make, ROWS), bench.generate("tenth.csv", make, ROWS // 10)
-    nodes = build(bench, "steps", (HERE / "jobs/steps.sio").read_text(), "20ms", "wrist", '"map#1"', "filterAcc")
+    nodes = build(bench, "steps", (HERE / "jobs/steps.sio").read_text(), "20ms", "wrist", "map", "filterAcc")
     results = bench.in_turns({"sio": both(*node_commands(nodes, free_port(), "--in", samples)),
                               "tenth": both(*node_commands(nodes, free_port(), "--in", tenth)),
                               "hand": [bench.compile("rivals/steps_by_hand.c"), samples]})

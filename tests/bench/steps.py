@@ -14,7 +14,7 @@ ROWS = 10_000_000
 
 def flink(bench, samples):
     """The job runs three times in one JVM, which reports the CPU time of the last."""
-    command = rival("flink")
+    command = rival("pyflink-shell.sh")
     jars = command and sorted(Path(command).resolve().parent.parent.glob("**/lib/flink-dist*.jar"))
     if not jars or not shutil.which("javac"):
         return {}
