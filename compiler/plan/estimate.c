@@ -303,7 +303,8 @@ static const Shape *run(Estimator *estimator, const Expr *expr, const Scope *sco
         return run(estimator, expr->let.body, &(Scope){expr->let.local, run(estimator, expr->let.value, scope), scope});
     case EXPR_FIELD: {
         const Shape *of = run(estimator, expr->field.of, scope);
-        return of->kind == SHAPE_PRODUCT ? of->parts[expr->field.index] : shape_of_type(pool, expr->type);
+        return of->kind == SHAPE_PRODUCT && expr->field.index < of->count ? of->parts[expr->field.index]
+                                                                          : shape_of_type(pool, expr->type);
     }
     case EXPR_CASE:
         return run_case(estimator, expr, scope);

@@ -4,13 +4,15 @@
 
 /* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
 static const double READ_EVENT = 15e-9, READ_BYTE = 3e-9, WRITE_EVENT = 20e-9, WRITE_BYTE = 8e-9;
-static const double ENCODE_EVENT = 6e-9, ENCODE_BYTE = 1e-9, DECODE_EVENT = 6e-9, DECODE_BYTE = 1e-9;
+static const double ENCODE_EVENT = 10e-9, ENCODE_BYTE = 1e-9, DECODE_EVENT = 10e-9, DECODE_BYTE = 1e-9,
+                    DECODE_CELL = 25e-9;
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
 
 enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, MARK_BYTES = 2 };
 
 enum { STAMP_FLAG_BITS = 3, LONGEST_STAMP_BYTES = 9 }; /* A step in time has a sign, and two bits for its unit. */
 
+static const double FASTEST_RATE = 1e18;    /* So that nothing worked out from a rate overflows. */
 static const double RECENT_SECONDS = 1.7e9; /* Since the epoch. */
 
 /* What an event takes on a link beside its value. Events are on a regular beat, of which filters skip some. */
@@ -33,7 +35,7 @@ void job_spend(Job *job, double seconds)
 
 void job_set_rate(Job *job, double rate)
 {
-    job->load.out.rate = rate;
+    job->load.out.rate = fmin(rate, FASTEST_RATE);
     job->load.out.instants = fmin(job->load.out.instants, rate);
 }
 
@@ -164,7 +166,8 @@ Carriage model_carriage(const Load *stream, const LinkSpec *link)
         .frames = frames,
         .bytes = bytes + frames * frame,
         .sending = rate * ENCODE_EVENT + bytes * ENCODE_BYTE + frames * SEND_FRAME,
-        .receiving = rate * DECODE_EVENT + bytes * DECODE_BYTE + frames * RECEIVE_FRAME,
+        .receiving = rate * (DECODE_EVENT + stream->out.shape->cells * DECODE_CELL) + bytes * DECODE_BYTE +
+                     frames * RECEIVE_FRAME,
         .delay = link->latency + link->batch + SEND_FRAME + RECEIVE_FRAME,
         .transmission = each / set_or(link->bandwidth, INFINITY),
     };

@@ -10,7 +10,7 @@ enum { KEEP_MANY = 1000, KEEP_ALL = 100000 };
 enum { SPARE_MEMBERS = 8 };
 
 /* Smaller programs have their variants listed in full, or nearly, with no need for guidance. */
-enum { GUIDED_VERTICES = 16 };
+enum { GUIDED_VERTICES = 16, GUIDANCE_STEPS = 3000000 };
 
 PlanStatus planner_create(Program *program, const Graph *graph, const Catalog *catalog, PlanOptions options,
                           Planner **result)
@@ -40,9 +40,11 @@ PlanStatus plan_prepare(Program *program, const Graph *graph, PlanOptions option
 static double promise_of(void *data, const Graph *graph)
 {
     Planner *planner = data;
+    if (planner->guidance <= 0)
+        return INFINITY;
     Problem *problem =
         problem_create(planner->program, planner->model, planner->network, &(Variant){graph, {0}}, false);
-    return problem ? search_promise(problem) : INFINITY;
+    return problem ? search_promise(problem, &planner->guidance) : INFINITY;
 }
 
 ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants *variants)
@@ -114,6 +116,7 @@ PlanStatus plan_search(Planner *planner)
 {
     PlanOptions options = planner->options;
     size_t errors = planner->program->context->error_count;
+    planner->guidance = GUIDANCE_STEPS;
     planner->model = model_create(planner->program, &planner->bindings, planner->written);
     /* On the lone node the program as written wins if it fits, so the rules need not be tried. */
     bool wants_one = planner->network->is_lone && !options.all && !options.exhaustive && options.choice <= 1;

@@ -14,6 +14,7 @@ struct Planner {
 
     /* After the search. */
     Model *model;
+    double guidance; /* The steps left for telling the rules which variants to follow. */
     Variants variants;
     ProblemList problems; /* Of the variants that can be placed. */
     Outcome outcome;

@@ -41,12 +41,15 @@ static void narrow(Problem *problem, size_t producer, size_t consumer, bool narr
     const Network *network = problem->network;
     bool *own = problem->tasks[narrows_consumer ? consumer : producer].may_use;
     const bool *other = problem->tasks[narrows_consumer ? producer : consumer].may_use;
-    bool can_be_cut = edge_can_be_cut(problem->graph, producer, consumer);
+    size_t far[network->groups.count], far_count = 0;
+    for (size_t group = 0; group < network->groups.count; group++)
+        if (other[group])
+            far[far_count++] = group;
+    far_count = edge_can_be_cut(problem->graph, producer, consumer) ? far_count : 0;
     for (size_t group = 0; group < network->groups.count; group++) {
         bool is_supported = !own[group] || other[group];
-        for (size_t far = 0; can_be_cut && !is_supported && far < network->groups.count; far++)
-            is_supported =
-                other[far] && (narrows_consumer ? reaches(network, far, group) : reaches(network, group, far));
+        for (size_t index = 0; !is_supported && index < far_count; index++)
+            is_supported = narrows_consumer ? reaches(network, far[index], group) : reaches(network, group, far[index]);
         own[group] &= is_supported;
     }
 }

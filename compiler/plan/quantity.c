@@ -50,6 +50,8 @@ static const Unit units[] = {
     {"kbit/s", 1e3 / 8, QUANTITY_BANDWIDTH, false},
     {"Mbit/s", 1e6 / 8, QUANTITY_BANDWIDTH, false},
     {"Gbit/s", 1e9 / 8, QUANTITY_BANDWIDTH, false},
+    {"kbps", 1e3 / 8, QUANTITY_BANDWIDTH, false},
+    {"Mbps", 1e6 / 8, QUANTITY_BANDWIDTH, false},
     {"uW", 1e-6, QUANTITY_POWER, true},
     {"mW", 1e-3, QUANTITY_POWER, true},
     {"W", 1, QUANTITY_POWER, true},

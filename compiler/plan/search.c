@@ -6,8 +6,6 @@
 /* In steps. The first try settles most small problems before any beam is needed. */
 enum { FIRST_TRY = 400000, PROOF_BUDGET = 2000000, BEAM_BUDGET = 600000, EXHAUSTIVE_BUDGET = 1000000000 };
 
-enum { MACHINES_PER_STEP = 32 };
-
 /* Each round of beams is wider, and takes the variants in the order that the last one left them. */
 static const size_t beam_widths[] = {3, 24, 192};
 
@@ -25,10 +23,11 @@ typedef struct {
     SearchOptions options;
     double weights[LIMIT_COUNT];
     bool needs_latency;
+    VECTOR(Room) levels; /* For branch and bound: a placement for each choice that is being tried. */
     Contender *contender;
     Board board;
     double budget;
-    double step_cost; /* A step takes longer where there are many machines. */
+    double step_cost;
     Outcome outcome;
     bool has_viable, has_cutoff;
     Plan cutoff; /* The worst that is kept, once enough are. */
@@ -41,6 +40,12 @@ void *room_reserve(Room *room, size_t size)
         room->bytes = arena_allocate(room->arena, room->size);
     }
     return room->bytes;
+}
+
+/* A step takes longer where there is more to copy and look through. */
+static double step_cost(const Problem *problem)
+{
+    return 1 + (double)(problem->network->group_of.count + problem->graph->vertices.count) / 64;
 }
 
 /* As floats, so that sums taken in another order are equal. */
@@ -132,11 +137,18 @@ static bool is_hopeless(const Search *search, const Placement *placement)
     return is_beaten(search, bound);
 }
 
-/* Goes through every way to finish a placement, which it changes. Copies are made in the memory after it. */
-static void descend(Search *search, Placement *placement)
+static Placement *placement_at(Search *search, size_t depth)
+{
+    if (depth == search->levels.count)
+        vector_push(search->room.arena, &search->levels, (Room){.arena = search->room.arena});
+    return room_reserve(&search->levels.items[depth], search->board.size);
+}
+
+/* Goes through every way to finish the placement at that depth, which it changes. */
+static void descend(Search *search, size_t depth)
 {
     const Board *board = &search->board;
-    Placement *copy = (Placement *)((char *)placement + board->size);
+    Placement *placement = placement_at(search, depth);
     uint16_t options[board->option_limit];
     while (!placement_is_whole(board, placement)) {
         search->budget -= search->step_cost;
@@ -144,9 +156,10 @@ static void descend(Search *search, Placement *placement)
         if (count == 0 || (count > 1 && is_hopeless(search, placement)))
             return;
         for (size_t index = 0; index + 1 < count; index++) {
+            Placement *copy = placement_at(search, depth + 1);
             placement_copy(board, copy, placement);
             placement_take(board, copy, options[index]);
-            descend(search, copy);
+            descend(search, depth + 1);
         }
         placement_take(board, placement, options[count - 1]);
     }
@@ -161,9 +174,8 @@ static bool branch_and_bound(Search *search, const Contender *contenders, size_t
     search->budget = budget;
     for (size_t index = 0; index < count && search->budget > 0; index++) {
         search->board = board_make(contenders[index].problem, search->weights);
-        Placement *start = room_reserve(&search->room, search->board.size * (search->board.problem->steps.count + 1));
-        placement_start(&search->board, start);
-        descend(search, start);
+        placement_start(&search->board, placement_at(search, 0));
+        descend(search, 0);
     }
     if (search->budget <= 0) {
         search->outcome.costed += before.costed;
@@ -191,7 +203,8 @@ static void run_beams(Search *search, Contender *contenders, size_t count)
 {
     for (size_t round = 0; round < COUNT_OF(beam_widths); round++) {
         double budget = BEAM_BUDGET * search->options.effort;
-        for (size_t index = 0; index < count && budget > 0; index++) {
+        double each = search->step_cost * (double)(beam_widths[round] * contenders[0].problem->steps.count);
+        for (size_t index = 0; index < count && budget > 0 && (round == 0 || each < budget); index++) {
             search->contender = &contenders[index];
             search->board = board_make(contenders[index].problem, search->weights);
             budget -= search->step_cost *
@@ -224,7 +237,7 @@ Outcome search_plans(Arena *arena, ProblemList problems, SearchOptions options)
                      options,
                      .outcome.least_cost = INFINITY,
                      .needs_latency = require->objective == OBJECTIVE_LATENCY || isfinite(require->latency)};
-    search.step_cost = 1 + (double)problems.items[0]->network->group_of.count / MACHINES_PER_STEP;
+    search.step_cost = step_cost(problems.items[0]);
     for (Limit limit = 0; limit < LIMIT_COUNT; limit++)
         search.weights[limit] = options.lenient == LIMIT_COUNT || options.lenient == limit ? 1 : STRICT_WEIGHT;
     Contender *contenders = arena_array(search.room.arena, Contender, problems.count);
@@ -254,12 +267,12 @@ static void keep_best(void *data, const Board *board, const Placement *placement
     *(double *)data = fmin(*(double *)data, measure);
 }
 
-double search_promise(Problem *problem)
+double search_promise(Problem *problem, double *budget)
 {
     Board board = board_make(problem, even_weights);
     Room room = {.arena = arena_create()};
     double best = INFINITY;
-    beam_search(&board, beam_widths[0], &room, keep_best, &best);
+    *budget -= step_cost(problem) * (double)beam_search(&board, beam_widths[0], &room, keep_best, &best);
     arena_destroy(room.arena);
     return best;
 }

@@ -33,8 +33,8 @@ typedef struct {
 
 Outcome search_plans(Arena *arena, ProblemList problems, SearchOptions options);
 
-/* A rough measure of one variant's best plan, at little cost. Lower is better. */
-double search_promise(Problem *problem);
+/* A rough measure of one variant's best plan, at little cost, which it takes from the budget. Lower is better. */
+double search_promise(Problem *problem, double *budget);
 
 static inline bool outcome_is_viable(const Outcome *outcome)
 {

@@ -24,6 +24,7 @@ struct Shape {
     double number;
     double bytes;  /* On a link. */
     double memory; /* On a node. */
+    double cells;  /* The allocations that it takes to make one. */
     const Expr *code;
     const Shape *parts[];
 };

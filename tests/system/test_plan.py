@@ -164,8 +164,8 @@ class Machines(PlanTest):
         self.assertEqual(self.where("nodes: { edge: { fpu: false }, cloud: {} }\n" + estimates, program), "cloud")
 
     def test_each_objective(self):
-        catalog = "nodes: { edge: { speed: 0.5, power: 9 W }, box: { speed: 50, power: 9 W }, cloud: { power: 1 W } }\n" \
-            "operators: { heavy: { service: 1ms, size: 2 B } }\n"
+        catalog = "nodes: { edge: { speed: 0.5, power: 9 W }, box: { speed: 50, power: 9 W },\n" \
+            "  cloud: { power: 1 W } }\noperators: { heavy: { service: 1ms, size: 2 B } }\n"
         for objective, node in [("cost", "edge"), ("bandwidth", "edge"), ("latency", "box"), ("energy", "box")]:
             with self.subTest(objective):
                 self.assertEqual(self.where(f"require: {{ minimise: {objective} }}\n" + catalog), node)
