@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { OPERATOR_LIMIT = 100000, FUEL_LIMIT = 20000000, RULE_FUEL_LIMIT = 100000 };
-enum { MEMORY_LIMIT = 256 << 20, STACK_LIMIT = 128 << 20 };
+enum { MEMORY_LIMIT = 256 << 20, STACK_LIMIT = 48 << 20 };
 
 typedef struct {
     Program *program;
