@@ -88,6 +88,9 @@ static void make_cases(Search *search)
     for (size_t i = 0; i < CASES; i += wire_case(search, &search->cases[i])) {
         draw_arguments(search, is_ordered_case(i));
         trial_draw_events(trial, INPUT_LENGTH);
+        vector_each (argument, trial->arguments) /* A stage may follow any other, so it can count on nothing. */
+            if (argument->stream)
+                argument->stream = hole_make(search->program, NULL, argument->stream->type, false);
     }
     search->locals = search->vocabulary[0]->lambda.parameters;
     for (size_t i = 0; i < COUNT_OF(search->general); i++) {

@@ -265,6 +265,25 @@ static bool same_stream(Matcher *matcher, const Operator *a, const Operator *b)
     return true;
 }
 
+static bool holds_piece(const Expr *term)
+{
+    for (size_t i = 0; term->kind != EXPR_TAG && i < expr_child_count(term); i++)
+        if (holds_piece(expr_child(term, i)))
+            return true;
+    return term->kind == EXPR_TAG && term->tag.piece;
+}
+
+/* A function is split so that a link can come between its pieces. Fusing one with its neighbour, whatever the two
+ * do, saves no work and only takes away a place for a link. */
+static bool fuses_a_piece(const Attempt *attempt, const Operator *right)
+{
+    if (!attempt->fuses || attempt->named.count || attempt->consumed.count != 2 || right->arguments.count != 1)
+        return false;
+    const Operator *a = attempt->consumed.items[0], *b = attempt->consumed.items[1];
+    return a->kind == right->kind && b->kind == right->kind &&
+           (holds_piece(a->arguments.items[0]) || holds_piece(b->arguments.items[0]));
+}
+
 static void replace(Attempt *attempt)
 {
     Pattern *pattern = attempt->pattern;
@@ -278,7 +297,8 @@ static void replace(Attempt *attempt)
     if (!right)
         return;
     attempt->fuses = count_new(&rewriter->identities, right) < attempt->consumed.count;
-    vector_push(rewriter->program->context->arena, attempt->replacements, adopt(attempt, right));
+    if (!fuses_a_piece(attempt, right))
+        vector_push(rewriter->program->context->arena, attempt->replacements, adopt(attempt, right));
 }
 
 /* Matching. It backtracks, since the inputs of a merge can be shared among lists in several ways. */

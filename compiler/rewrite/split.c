@@ -225,10 +225,24 @@ static const Expr *composed(Program *program, const Expr *const *functions, size
     return term_function(program, x, body);
 }
 
+/* Whether all the tags in a term are of one operator as written, whose origin is put in `origin`. */
+static bool has_one_origin(const Expr *term, const Origin **origin)
+{
+    if (term->kind == EXPR_TAG) {
+        *origin = *origin ? *origin : term->tag.origin;
+        return *origin == term->tag.origin;
+    }
+    for (size_t i = 0; i < expr_child_count(term); i++)
+        if (!has_one_origin(expr_child(term, i), origin))
+            return false;
+    return true;
+}
+
 static void split_map(Site site, OperatorList *replacements)
 {
     const Operator *op = site_operator(site);
-    if (op->kind != OPERATOR_MAP || !site_is_free(site))
+    const Origin *origin = NULL; /* Maps that were fused could have been split first. */
+    if (op->kind != OPERATOR_MAP || !site_is_free(site) || !has_one_origin(op->arguments.items[0], &origin))
         return;
     Program *program = site.rewriter->program;
     ExprList steps = stages(&(Splitter){.program = program}, op->arguments.items[0], NULL);

@@ -378,6 +378,9 @@ START_TEST(each_variant_is_seen_once)
     Loaded loaded = load(MAIN(RAW "streamMap double |> streamMap negate |> streamMap abs"));
     ck_assert_uint_eq(rewrite_variants(loaded.program, loaded.graph, exact).variants.count, 4);
     context_destroy(loaded.context);
+    loaded = load(MAIN(RAW "streamMap (double . negate . abs)"));
+    ck_assert_uint_eq(rewrite_variants(loaded.program, loaded.graph, exact).variants.count, 4);
+    context_destroy(loaded.context);
     loaded = load(MAIN("streamMerge " RAWS " |> streamMap double"));
     ck_assert_uint_eq(rewrite_variants(loaded.program, loaded.graph, exact).variants.count, 2);
     context_destroy(loaded.context);
