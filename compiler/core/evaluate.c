@@ -8,6 +8,10 @@
 #include <pthread.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 /* Left for what does not check the stack: instantiation, the C library, and one term's own nesting. */
 enum { STACK_SHARE_KEPT = 4, OPERAND_LIMIT = 5 };
 
@@ -52,6 +56,13 @@ Failure evaluator_try(Evaluator *evaluator, void (*work)(void *data), void *data
         work(data);
         evaluator->heap.failure = FAILURE_NONE;
     }
+#ifdef __SANITIZE_ADDRESS__ /* It does not forget the frames that so long a jump leaves behind. */
+    if (evaluator->heap.failure == FAILURE_STACK) {
+        char *here = __builtin_frame_address(0);
+        size_t size = (uintptr_t)here - evaluator->stack_end + (1 << 16);
+        __asan_unpoison_memory_region(here - size, size);
+    }
+#endif
     evaluator->heap.escape = outer;
     return evaluator->heap.failure;
 }
