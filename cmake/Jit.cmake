@@ -28,6 +28,7 @@ add_library(sio_jit_runtime STATIC ${runtime_sources} ${jit_folder}/inlines.c)
 target_compile_options(sio_jit_runtime PRIVATE
   -O2 -g0 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -fno-sanitize=all -fno-lto)
 target_compile_definitions(sio_jit_runtime PRIVATE SIO_LOADS_LIBRARIES)
+target_compile_definitions(sio_jit_runtime PRIVATE _TIME_BITS=64)
 set_target_properties(sio_jit_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${jit_folder})
 
 set(archive ${jit_folder}/libsio_jit_runtime.a)
