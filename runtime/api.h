@@ -19,10 +19,16 @@
 #define SIO_NEEDS_SHARED(flags, package)
 
 #define SIO_INLINE static inline __attribute__((unused))
-#define SIO_FUSED static inline __attribute__((always_inline, unused)) /* Into each caller, whatever its size. */
 #define SIO_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SIO_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define SIO_NOINLINE __attribute__((noinline))
 #define SIO_COLD __attribute__((cold, noinline)) /* Compiled for size. */
 #define SIO_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define SIO_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Compiled into each caller, whatever its size. */
+#ifdef __OPTIMIZE__
+#define SIO_FUSED static inline __attribute__((always_inline, unused))
+#else
+#define SIO_FUSED static
+#endif
