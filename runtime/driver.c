@@ -113,8 +113,8 @@ static SIO_COLD void sio_driver_close(SioPart *part)
     sio_connection_release(&driven->connection);
 }
 
-SIO_API void sio_add_driver(SioNode *node, const char *name, SioDriverOpen *open, SioDriverRead *read,
-                            SioDriverWrite *write, SioDriverClose *close)
+SIO_API void sio_add_driver(SioNode *node, const char *name, bool reads, SioAnyFunction *open, SioAnyFunction *move,
+                            SioAnyFunction *close)
 {
     static const SioConnector connector = {.schemes = "driver ",
                                            .options = "every ",
@@ -125,6 +125,10 @@ SIO_API void sio_add_driver(SioNode *node, const char *name, SioDriverOpen *open
                                                               [SIO_STEP_CLOSE] = sio_driver_close},
                                                     .act = sio_driver_act},
                                            .write = sio_driver_write};
-    SioDriver *driver = sio_connector_add(node, &connector, sizeof *driver, name);
-    *driver = (SioDriver){driver->offer, open, read, write, close};
+    SioDriver *driver = (SioDriver *)sio_connector_find(node, sio_text_of("driver"), name);
+    driver = driver ? driver : sio_connector_add(node, &connector, sizeof *driver, name);
+    driver->open = (SioDriverOpen *)open;
+    driver->read = reads ? (SioDriverRead *)move : driver->read;
+    driver->write = reads ? driver->write : (SioDriverWrite *)move;
+    driver->close = (SioDriverClose *)close;
 }

@@ -15,6 +15,8 @@ typedef int SioDriverWrite(void *state, const char *message, size_t size);
 
 typedef void SioDriverClose(void *state);
 
-/* `read` or `write` may be NULL. */
-SIO_API void sio_add_driver(SioNode *node, const char *name, SioDriverOpen *open, SioDriverRead *read,
-                            SioDriverWrite *write, SioDriverClose *close);
+typedef void SioAnyFunction(void);
+
+/* For one source or sink. The functions have the types above; `move` reads or writes. */
+SIO_API void sio_add_driver(SioNode *node, const char *name, bool reads, SioAnyFunction *open, SioAnyFunction *move,
+                            SioAnyFunction *close);

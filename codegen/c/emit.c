@@ -39,7 +39,8 @@ CUnit emit_c(const Ir *ir)
     Printer printer = {.arena = arena, .types = {.arena = arena}, .code = {.arena = arena}};
     function_name(&printer, ir->main);
     text_append_bytes(&printer.types, printer.code.bytes, printer.code.size - 1);
-    return (CUnit){text_string(&printer.types), printer.origins, runtime_parts(arena, printer.runtime)};
+    return (CUnit){text_string(&printer.types), printer.origins, runtime_parts(arena, printer.runtime),
+                   ir->has_foreign};
 }
 
 /* For #line. Clang forgets the file's path at the first one. */

@@ -16,6 +16,7 @@ typedef struct {
     const char *code; /* With marks that point into the origins. */
     LineOriginList origins;
     RuntimeParts runtime;
+    bool has_foreign;
 } CUnit;
 
 typedef enum {

@@ -193,7 +193,8 @@ const char *variable_name(Printer *printer, const IrVariable *variable)
 static const char *signature_of(Printer *printer, const IrFunction *function, const char *name)
 {
     Text signature = {.arena = printer->arena};
-    text_append(&signature, strcmp(name, "main") == 0 ? "" : function->is_inline ? "SIO_FUSED " : "static ");
+    bool is_external = strcmp(name, "main") == 0 || function->symbol;
+    text_append(&signature, is_external ? "" : function->is_inline ? "SIO_FUSED " : "static ");
     print_declarator(printer, &signature, function->result, name);
     text_append(&signature, function->parameters.count ? "(" : "(void");
     vector_each (parameter, function->parameters) {
@@ -209,6 +210,11 @@ static void define_function(Printer *printer, const IrFunction *function, const 
     Names locals = {0}, *outer = printer->locals;
     printer->locals = &locals;
     const char *signature = signature_of(printer, function, name);
+    if (function->symbol) { /* Under a name of our own, since a system header may declare it otherwise. */
+        text_format(&printer->code, "%s __asm__(\"%s\");\n\n", signature, function->symbol);
+        printer->locals = outer;
+        return;
+    }
     table_put_pointer(printer->arena, &printer->unfinished, function, signature);
     Text body = {.arena = printer->arena};
     note_reads_in(printer, function->body);

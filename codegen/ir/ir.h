@@ -132,7 +132,8 @@ struct IrBlock {
 };
 
 struct IrFunction {
-    const char *name; /* Of two words or more, the first of them the compiler's own; or `main`. */
+    const char *name;   /* Of two words or more, the first of them the compiler's own; or `main`. */
+    const char *symbol; /* If it is the user's, in C: the name that it is linked by. It then has no body. */
     const char *comment;
     bool is_inline; /* It should be compiled into each caller. It does not recur. */
     Span span;
@@ -147,6 +148,7 @@ struct Ir {
     Table types;
     Span span; /* Given to each statement as it is added. */
     const IrFunction *main;
+    bool has_foreign; /* Some function has a `symbol`. */
 };
 
 #define IR_LIST(...) ((IrExprList){(const IrExpr *[]){__VA_ARGS__}, COUNT_OF(((const IrExpr *[]){__VA_ARGS__})), 0})

@@ -33,13 +33,17 @@ gcc_jit_function *jit_function(Builder *builder, const IrFunction *function)
         table_put_pointer(builder->arena, &builder->made, variable, gcc->param_as_lvalue(parameters[i]));
     }
     bool is_main = function == function->result->ir->main;
-    made = gcc->context_new_function(builder->context, location_of(builder, function->span),
-                                     is_main ? GCC_JIT_FUNCTION_EXPORTED : GCC_JIT_FUNCTION_INTERNAL,
-                                     jit_type(builder, function->result),
-                                     name_claim_global(builder->arena, &builder->globals, function->name),
-                                     (int)function->parameters.count, parameters, false);
+    enum gcc_jit_function_kind kind = function->symbol ? GCC_JIT_FUNCTION_IMPORTED
+                                      : is_main        ? GCC_JIT_FUNCTION_EXPORTED
+                                                       : GCC_JIT_FUNCTION_INTERNAL;
+    const char *name =
+        function->symbol ? function->symbol : name_claim_global(builder->arena, &builder->globals, function->name);
+    made = gcc->context_new_function(builder->context, location_of(builder, function->span), kind,
+                                     jit_type(builder, function->result), name, (int)function->parameters.count,
+                                     parameters, false);
     table_put_pointer(builder->arena, &builder->made, function, made);
-    vector_push(builder->arena, &builder->functions, function);
+    if (!function->symbol)
+        vector_push(builder->arena, &builder->functions, function);
     return made;
 }
 

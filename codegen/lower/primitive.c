@@ -144,6 +144,6 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
 
 const IrExpr *lower_primitive(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
 {
-    bool is_special = primitive_info(step->operation)->form == FORM_SPECIAL;
+    bool is_special = primitive_info(step->operation)->form >= FORM_SPECIAL;
     return (is_special ? lower_special : call_runtime)(lowering, block, step, operands);
 }

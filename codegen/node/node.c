@@ -80,6 +80,8 @@ static void declare_all(Node *node)
     Lowering *lowering = node->lowering;
     size_t count = node->deployment->graph->vertices.count;
     IrFunction *start = start_hook(lowering->ir, "node_start"), *finish = start_hook(lowering->ir, "node_finish");
+    connectors_declare(node);
+    parameters_declare(node);
     probes_declare(node, start->body, finish->body);
     for (size_t vertex = 0; vertex < count; vertex++)
         if (runs_here(node, vertex))
@@ -91,6 +93,7 @@ static void declare_all(Node *node)
         }
     for (size_t vertex = 0; vertex < count; vertex++)
         declare_input(node, start->body, vertex);
+    tables_declare(node);
     vector_each (kept, lowering->kept)
         count_release(lowering, finish->body, kept->type, kept->place);
     ir_perform(node->main, "sio_node_around",

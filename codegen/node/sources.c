@@ -11,28 +11,45 @@
 
 typedef struct {
     Node *node;
-    size_t vertex;
-    const Type *type;
+    const Operator *op;
+    const Type *type; /* Of its rows. */
     const IrExpr *handle;
     const Use *use;
     const IrFunction *settle; /* To call after each batch of rows, or NULL. */
+    size_t vertex;            /* Unless it is a table, */
+    const IrExpr *rows;       /* whose list this is. */
 } Reader;
 
 static const IrExpr *arrival_time(const Reader *reader, IrBlock *block)
 {
     Lowering *lowering = reader->node->lowering;
-    const Type *type =
-        signal_time_type(lowering->program, vertex_at(reader->node, reader->vertex)->op->facts, SIGNAL_VALUE);
+    if (reader->rows)
+        return NULL;
+    const Type *type = signal_time_type(lowering->program, reader->op->facts, SIGNAL_VALUE);
     const IrExpr *is_timed = ask(lowering, IR_BOOL, "sio_source_is_timed", IR_LIST(reader->handle));
     const IrExpr *time = ask(lowering, IR_INT, "sio_source_time", IR_LIST(reader->handle));
     return ir_let(block, "arrival", time_from_parts(reader->node, type, is_timed, time));
+}
+
+static void send_row(const Reader *reader, IrBlock *block, const IrExpr *time, const IrExpr *value)
+{
+    Lowering *lowering = reader->node->lowering;
+    if (reader->rows) {
+        slice_push(lowering, block, type_wrap(lowering->program, TYPE_LIST, reader->type), reader->rows, value, false);
+        return;
+    }
+    if (reader->op->keeps_topic) {
+        const IrExpr *fields[] = {ir_runtime(lowering->slice, "sio_source_topic", IR_LIST(reader->handle)), value};
+        value = ir_let(block, "message", layout_make(lowering, block, reader->op->type, 0, fields));
+    }
+    stream_send(reader->node, block, reader->vertex, SIGNAL_VALUE, time, value);
 }
 
 static void send_if(const Reader *reader, IrBlock *block, const IrExpr *is_good, const IrExpr *time,
                     const IrExpr *value)
 {
     IrStatement *choice = is_good ? ir_if(block, is_good) : NULL;
-    stream_send(reader->node, choice ? choice->body : block, reader->vertex, SIGNAL_VALUE, time, value);
+    send_row(reader, choice ? choice->body : block, time, value);
     if (choice)
         count_release(reader->node->lowering, choice->otherwise, reader->type, value);
 }
@@ -65,7 +82,7 @@ static void offer_json(const Reader *reader)
 {
     Lowering *lowering = reader->node->lowering;
     const Type *type = reader->type;
-    IrFunction *on_row = callback_start(reader->node, "json_from", reader->vertex, IR_VOID);
+    IrFunction *on_row = callback_named(reader->node, "json_from", reader->op->endpoint, IR_VOID);
     const IrExpr *json = ir_parameter(on_row, "json", ir_handle(lowering->ir, "SioJson"));
     const IrExpr *value = ir_let(on_row->body, "value", read_json_row(reader, json));
     send_if(reader, on_row->body, ask(lowering, IR_BOOL, "sio_json_finish", IR_LIST(json)),
@@ -77,7 +94,7 @@ static void offer_json(const Reader *reader)
 
 static void offer_text(const Reader *reader, const char *runtime)
 {
-    IrFunction *on_text = callback_start(reader->node, "text_from", reader->vertex, IR_VOID);
+    IrFunction *on_text = callback_named(reader->node, "text_from", reader->op->endpoint, IR_VOID);
     const IrExpr *text = ir_parameter(on_text, "text", reader->node->lowering->slice);
     send_if(reader, on_text->body, NULL, arrival_time(reader, on_text->body), text);
     settle(reader, on_text->body);
@@ -144,7 +161,7 @@ static void offer_csv(const Reader *reader)
 {
     Lowering *lowering = reader->node->lowering;
     const IrType *csv_type = ir_handle(lowering->ir, "SioCsv");
-    IrFunction *on_batch = callback_start(reader->node, "csv_from", reader->vertex, IR_VOID);
+    IrFunction *on_batch = callback_named(reader->node, "csv_from", reader->op->endpoint, IR_VOID);
     Batch batch = {lowering, .csv = ir_parameter(on_batch, "csv", csv_type)};
     const IrExpr *rows = ir_parameter(on_batch, "rows", scalar(lowering, IR_SIZE));
     const IrExpr *csv =
@@ -206,31 +223,54 @@ static void offer_idle(const Reader *reader)
         ir_perform(reader->node->main, "sio_source_on_idle", IR_LIST(reader->handle, ir_function_address(on_idle)));
 }
 
-/* What the whole plan reads of the source's values. A profile measures all of them. */
+static const Use whole_use = {.is_whole = true};
+
+/* What the whole plan reads of the source's rows. A profile measures all of them. */
 static const Use *use_of(const Node *node, size_t vertex)
 {
-    static const Use whole = {.is_whole = true};
     const Deployment *deployment = node->deployment;
-    return deployment->profiling ? &whole : reads_of(reads_create(node->lowering->program), deployment->graph, vertex);
+    if (deployment->profiling || vertex_at(node, vertex)->op->keeps_topic)
+        return &whole_use;
+    return reads_of(reads_create(node->lowering->program), deployment->graph, vertex);
+}
+
+static void start_reader(Reader *reader, const char *uri)
+{
+    Node *node = reader->node;
+    Ir *ir = node->lowering->ir;
+    Symbol name = reader->op->endpoint;
+    reader->type = operator_row_type(reader->op);
+    reader->handle = ir_global(arena_format(ir->arena, "source_of_%s", name), ir_handle(ir, "SioSource"), NULL);
+    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, name), ir_string(ir, uri), ir_zero(ir_any_pointer(ir)));
+    ir_assign(node->main, reader->handle, ir_runtime(reader->handle->type, "sio_source_create", arguments));
+}
+
+static void offer_formats(const Reader *reader)
+{
+    offer_csv(reader);
+    offer_json(reader);
+    if (reader->type->kind == TYPE_STRING || reader->type->kind == TYPE_BYTES)
+        offer_text(reader, reader->type->kind == TYPE_STRING ? "sio_source_on_line" : "sio_source_on_raw");
+}
+
+void table_declare(Node *node, const Operator *source, const char *uri, const IrExpr *rows)
+{
+    Reader reader = {node, source, .use = &whole_use, .rows = rows};
+    start_reader(&reader, uri);
+    offer_formats(&reader);
+    ir_perform(node->main, "sio_source_make_table", IR_LIST(reader.handle));
 }
 
 void source_declare(Node *node, size_t vertex)
 {
     Ir *ir = node->lowering->ir;
     const Operator *op = vertex_at(node, vertex)->op;
-    const IrExpr *handle =
-        ir_global(arena_format(ir->arena, "source_of_%s", op->endpoint), ir_handle(ir, "SioSource"), NULL);
-    Reader reader = {node, vertex, op->type, handle, use_of(node, vertex), NULL};
-    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, op->endpoint),
-                                   ir_string(ir, node->deployment->uri_of[vertex]), ir_zero(ir_any_pointer(ir)));
-    ir_assign(node->main, handle, ir_runtime(handle->type, "sio_source_create", arguments));
-    station_at(node, vertex)->state = handle;
+    Reader reader = {node, op, .use = use_of(node, vertex), .vertex = vertex};
+    start_reader(&reader, node->deployment->uri_of[vertex]);
+    const IrExpr *handle = station_at(node, vertex)->state = reader.handle;
     IrFunction *after_rows = ir_function(arena_format(ir->arena, "settle_%s", op->endpoint), ir_scalar(ir, IR_VOID));
     reader.settle = for_each_timing(&reader, after_rows, "settle", IR_NO_OPERANDS);
-    offer_csv(&reader);
-    offer_json(&reader);
-    if (op->type->kind == TYPE_STRING || op->type->kind == TYPE_BYTES)
-        offer_text(&reader, op->type->kind == TYPE_STRING ? "sio_source_on_line" : "sio_source_on_raw");
+    offer_formats(&reader);
     offer_idle(&reader);
     require_times(&reader);
     station_at(node, vertex)->input = ir_runtime(ir_handle(ir, "SioInput"), "sio_source_input", IR_LIST(handle));

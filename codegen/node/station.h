@@ -45,6 +45,7 @@ typedef struct {
     IrBlock *main;
     const IrExpr *handle, *listener;
     int64_t plan_hash;
+    Table outsides; /* From each parameter, table and C function to what stands for it. */
 } Node;
 
 static inline Station *station_at(const Node *node, size_t vertex)
@@ -122,6 +123,7 @@ IrExprList time_to_parts(Node *node, const Type *type, const IrExpr *time);
 
 /* Starts a function that the runtime calls, with the context that it gives them all. */
 IrFunction *callback_start(Node *node, const char *verb, size_t vertex, IrTypeKind result);
+IrFunction *callback_named(Node *node, const char *verb, const char *subject, IrTypeKind result);
 
 /* Gives a callback the parameters of a tick, a mark or the end, and makes it pass that on the vertex's stream. */
 void callback_pass_on(Node *node, IrFunction *callback, size_t vertex, Signal signal);
@@ -130,12 +132,27 @@ const IrExpr *callback_for(Node *node, size_t vertex, Signal signal);
 /* sources.c, sinks.c and links.c add to `main` what declares their endpoint to the runtime. */
 
 void source_declare(Node *node, size_t vertex);
+void table_declare(Node *node, const Operator *source, const char *uri, const IrExpr *rows);
 void sink_declare(Node *node, size_t vertex);
 void sink_write(Node *node, IrBlock *block, size_t vertex, const IrExpr *value);
 void link_declare_sender(Node *node, size_t vertex, size_t to);
 void link_declare_receiver(Node *node, size_t vertex);
 void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, Signal signal, const IrExpr *time,
                const IrExpr *value);
+
+/* connectors.c */
+
+void connectors_declare(Node *node);
+
+/* outside.c. Parameters are declared before anything is lowered, and tables after. */
+
+void parameters_declare(Node *node);
+void tables_declare(Node *node);
+const IrExpr *outside_lower(Node *node, IrBlock *block, const Step *step, const IrExpr *const *operands);
+
+/* Its parameters are still to be added. */
+IrFunction *foreign_declare(Ir *ir, const char *symbol, const IrType *result);
+const IrExpr *foreign_lower(Node *node, IrBlock *block, const Step *step, const IrExpr *const *operands);
 
 /* probes.c */
 

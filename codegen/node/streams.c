@@ -119,6 +119,11 @@ const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step
 {
     Node *node = lowering->node;
     switch (step->operation) {
+    case PRIMITIVE_PARAMETER:
+    case PRIMITIVE_TABLE:
+        return outside_lower(node, block, step, operands);
+    case PRIMITIVE_FOREIGN:
+        return foreign_lower(node, block, step, operands);
     case PRIMITIVE_EMIT_VALUE:
         stream_send(node, block, step->index, SIGNAL_VALUE, operands[0], operands[1]);
         break;
@@ -171,13 +176,17 @@ IrExprList time_to_parts(Node *node, const Type *type, const IrExpr *time)
     return parts;
 }
 
-IrFunction *callback_start(Node *node, const char *verb, size_t vertex, IrTypeKind result)
+IrFunction *callback_named(Node *node, const char *verb, const char *subject, IrTypeKind result)
 {
     Lowering *lowering = node->lowering;
-    const char *name = arena_format(lowering->arena, "%s_%s", verb, station_at(node, vertex)->name);
-    IrFunction *callback = ir_function(name, scalar(lowering, result));
+    IrFunction *callback = ir_function(arena_format(lowering->arena, "%s_%s", verb, subject), scalar(lowering, result));
     ir_parameter(callback, "context", ir_any_pointer(lowering->ir));
     return callback;
+}
+
+IrFunction *callback_start(Node *node, const char *verb, size_t vertex, IrTypeKind result)
+{
+    return callback_named(node, verb, station_at(node, vertex)->name, result);
 }
 
 void callback_pass_on(Node *node, IrFunction *callback, size_t vertex, Signal signal)

@@ -87,6 +87,7 @@ static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *t
         vector_push(arena, &recipe.compiler, arena_format(arena, "%s-gcc", tools->triple));
         command_add(arena, &recipe.flags, tools->flags);
         recipe.packages = tools->packages;
+        recipe.architecture = tools->architecture;
     } else if (!recipe.compiler.count) {
         command_add(arena, &recipe.compiler, "cc");
         recipe.packages = "gcc libc6-dev";

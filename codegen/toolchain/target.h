@@ -8,6 +8,7 @@ typedef struct {
     const char *triple; /* Its compiler is TRIPLE-gcc, and its libraries are under /usr/TRIPLE. */
     const char *flags;
     const char *packages;
+    const char *architecture; /* Debian's name for it. */
 } CrossTools;
 
 typedef struct {

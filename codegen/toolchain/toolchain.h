@@ -24,3 +24,6 @@ bool toolchain_build(Program *program, const Deployment *deployment, const Build
 /* Gets each node ready to run here, using a scratch folder. One launch for each, or NULL if there were errors. */
 const Launch *toolchain_prepare(Program *program, const Deployment *deployment, const BuildOptions *options,
                                 const char *folder);
+
+/* For the interpreter: builds and loads the user's own C, if the program has any. False if there were errors. */
+bool toolchain_load_foreign(Program *program, const Deployment *deployment, void **library);

@@ -14,12 +14,16 @@ typedef struct Evaluator Evaluator;
  * may be thunks unless their type is wiring. */
 typedef Value (*Wire)(void *data, const Expr *primitive, const Value *operands, Span site);
 
+/* Gives the value of a primitive of FORM_OUTSIDE. It borrows the operands. */
+typedef Value (*Reach)(Evaluator *evaluator, const Expr *primitive, const Value *operands);
+
 struct Evaluator {
     Program *program;
     Heap heap;
-    uint64_t fuel; /* Steps left. Callers may set it, and the heap's room, at any time. */
-    Wire wire;     /* Optional. */
-    void *wire_data;
+    uint64_t fuel;           /* Steps left. Callers may set it, and the heap's room, at any time. */
+    Wire wire;               /* Optional. */
+    Reach reach;             /* Optional. */
+    void *wire_data;         /* For either. */
     const Span *site;        /* The user's call that wiring is now inside, if any. */
     Table constants;         /* From each Global met to its Constant. */
     Table prepared;          /* From each term given to its Code. */

@@ -140,9 +140,11 @@ static Value operate_borrowing(Evaluator *evaluator, const Code *code, const Val
         Span site = code->is_library && evaluator->site ? *evaluator->site : term->span;
         return evaluator->wire(evaluator->wire_data, term, operands, site);
     }
+    if (form == FORM_OUTSIDE && evaluator->reach)
+        return evaluator->reach(evaluator, term, operands);
     Value result = {0};
     assert(operation != PRIMITIVE_UNREACHABLE);
-    if (form != FORM_WIRING) {
+    if (form < FORM_OUTSIDE) {
         bool is_float = term->primitive.operands.items[0]->type->kind == TYPE_FLOAT;
         if (is_float ? on_floats(operation, operands[0].real, operands[1], &result)
                      : on_ints(operation, operands[0].integer, operands[1].integer, &result))

@@ -15,6 +15,7 @@ typedef enum {
     FORM_CALL,    /* Calls a runtime function, which borrows the operands and returns an owned result. */
     FORM_MAYBE,   /* The same, but it returns whether it wrote a result through a last, pointer, parameter. */
     FORM_SPECIAL, /* Each back end knows how. */
+    FORM_OUTSIDE, /* Takes its value from outside the program. */
     FORM_WIRING,  /* Makes a stream, a window maker or a sink, while compiling. */
 } PrimitiveForm;
 

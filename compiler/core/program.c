@@ -1,5 +1,7 @@
 #include "compiler/core/program.h"
 
+#include <string.h>
+
 #include <assert.h>
 #include <stdio.h>
 
@@ -170,7 +172,10 @@ Program *program_load(Context *context, const Source *main)
         return NULL;
     Program *program = arena_new(context->arena, Program);
     Instantiator *instantiator = arena_new(context->arena, Instantiator);
-    *program = (Program){.context = context, .instantiator = instantiator};
+    const char *name = strrchr(main->path, '/') ? strrchr(main->path, '/') + 1 : main->path;
+    *program = (Program){.context = context,
+                         .name = arena_string(context->arena, name, strcspn(name, ".")),
+                         .instantiator = instantiator};
     *instantiator = (Instantiator){program, context->arena, .checked = checked};
     vector_each (sink, checked->sinks)
         vector_push(context->arena, &program->sinks, instance_of(instantiator, *sink, (TypeList){0}));

@@ -46,8 +46,12 @@ typedef enum { RULE_LEFT, RULE_RIGHT } RuleSide;
 
 struct Program {
     Context *context;
-    VECTOR(Global *) sinks; /* The main file's top-level Sinks, in the order written. */
-    VECTOR(Rule *) rules;   /* The library's, then the program's. */
+    VECTOR(Global *) sinks;            /* The main file's top-level Sinks, in the order written. */
+    VECTOR(Rule *) rules;              /* The library's, then the program's. */
+    const char *name;                  /* Of the main file, without its folder and extension. */
+    ExprList foreigns;                 /* A PRIMITIVE_FOREIGN for each C function that it uses. */
+    VECTOR(struct Outside *) outsides; /* These two are in graph/outside.h. */
+    VECTOR(const struct Setting *) settings;
     Table types;
     uint32_t type_count, local_count;
     VECTOR(struct LocalMark) marks; /* By the id of each local. */

@@ -80,7 +80,7 @@ static Command command_for(const Cluster *cluster, size_t node, const Launch *la
         vector_push(arena, &command, arena_format(arena, "fd:%d", cluster->members[node].listener));
     }
     vector_each (link, cluster->deployment->links)
-        if (link->from == node) {
+        if (link->from == node && !link->broker) {
             vector_push(arena, &command, "--peer");
             vector_push(arena, &command,
                         arena_format(arena, "%s=127.0.0.1:%u", nodes[link->to].name, cluster->members[link->to].port));
@@ -112,7 +112,7 @@ static void cluster_start(Cluster *cluster, const Launch *launches)
     if (stops_asked)
         report_error(context, (Span){0}, "stopped before the nodes had started");
     vector_each (link, deployment->links)
-        if (!cluster->members[link->to].listener && !context->error_count)
+        if (!link->broker && !cluster->members[link->to].listener && !context->error_count)
             open_listener(context, &cluster->members[link->to]);
     for (size_t node = 0; node < deployment->nodes.count; node++) {
         Member *member = &cluster->members[node];

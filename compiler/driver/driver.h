@@ -11,6 +11,7 @@ typedef enum { STATUS_DONE, STATUS_ERROR, STATUS_USAGE, STATUS_NO_PLAN, STATUS_R
 typedef struct {
     const char *program; /* NULL if the command may go without one, and did. */
     PlanOptions plan;
+    StringList settings; /* Each `--set`. */
     BuildOptions build;
     const char *backend, *format;
     const char *output; /* -o */
@@ -37,13 +38,14 @@ void driver_flush(Context *context);
 typedef struct {
     Program *program;
     const Graph *graph; /* As written. */
+    PlanOptions plan;   /* With the catalog read. */
     Planner *planner;
     const Deployment *deployment;
 } Job;
 
 /* Each of these does the one before it first. They stop at the first stage that fails, and give its status. */
 Status driver_elaborate(Context *context, const Options *options, Job *job);
-Status driver_prepare(Context *context, const Options *options, Job *job); /* Reads the catalogs. */
+Status driver_prepare(Context *context, const Options *options, Job *job); /* Binds the endpoints. */
 Status driver_deploy(Context *context, const Options *options, Job *job);  /* Chooses a plan, or says why not. */
 
 /* Whether `--backend` asks for the interpreter. */

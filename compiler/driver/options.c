@@ -8,7 +8,7 @@
 #include "compiler/driver/manual.h"
 #include "compiler/plan/catalog.h"
 
-#define BINDING "--catalog --in --out "
+#define BINDING "--catalog --in --out --set "
 #define PLANNING BINDING "--no-rewrite --depth --plan --backend --target "
 #define COMPILING PLANNING "--linking --no-cache "
 
@@ -39,6 +39,7 @@ const OptionInfo known_options[] = {
      .help = "what a source reads (default: standard input)"},
     {"--out", "[NAME=]URI", OPTION_LIST, offsetof(Options, plan.outputs),
      .help = "what a sink writes (default: standard output)"},
+    {"--set", "NAME=VALUE", OPTION_LIST, offsetof(Options, settings), .help = "the value of a parameter"},
     {"--backend", "NAME", OPTION_TEXT, offsetof(Options, backend),
      .help = "cc, jit to start sooner, or interp to run without a compiler (default: cc)", .choices = "cc jit interp "},
     {"--target", "NAME", OPTION_TEXT, offsetof(Options, build.target),

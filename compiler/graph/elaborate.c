@@ -4,6 +4,7 @@
 
 #include "compiler/core/sequence.h"
 #include "compiler/graph/names.h"
+#include "compiler/graph/outside.h"
 #include "compiler/graph/read_back.h"
 #include "runtime/arithmetic.h"
 
@@ -130,10 +131,16 @@ static const Operator *wire_source(Wiring *wiring, const Call *call)
         refuse(wiring, call->site, NULL, "the source `%s` has the type `%s`, but a %s cannot be read", name,
                type_show(wiring->program, type), type->is_wiring ? "stream" : "function");
     const Operator *source = table_get_pointer(&wiring->sources, name);
+    bool keeps_topic = call->term->primitive.operation == PRIMITIVE_STREAM_MESSAGES;
+    if (source && source->keeps_topic != keeps_topic)
+        refuse(wiring, call->site, "use streamMessages, and drop the topic with `streamMap .value`",
+               "the source `%s` is read both by streamSource and by streamMessages", name);
     if (!source) {
         const Origin *origin = origin_new(wiring, OPERATOR_SOURCE, name, call->site);
-        source = operator_make(wiring->program,
-                               (Operator){.kind = OPERATOR_SOURCE, .type = type, .endpoint = name, .origin = origin});
+        source = operator_make(
+            wiring->program,
+            (Operator){
+                .kind = OPERATOR_SOURCE, .type = type, .endpoint = name, .keeps_topic = keeps_topic, .origin = origin});
         table_put_pointer(wiring->context->arena, &wiring->sources, name, source);
     }
     check_same_type(wiring, source, type, call->site);
@@ -287,7 +294,8 @@ static Value wire(void *data, const Expr *primitive, const Value *operands, Span
     const Call call = {primitive, operands, site};
     if (primitive->type->kind == TYPE_WINDOW_MAKER)
         return (Value){.wired = wire_maker(data, &call)};
-    if (primitive->primitive.operation == PRIMITIVE_STREAM_SOURCE)
+    if (primitive->primitive.operation == PRIMITIVE_STREAM_SOURCE ||
+        primitive->primitive.operation == PRIMITIVE_STREAM_MESSAGES)
         return (Value){.wired = wire_source(data, &call)};
     if (primitive->primitive.operation == PRIMITIVE_STREAM_NAMED)
         return (Value){.wired = wire_name(data, &call)};
@@ -302,6 +310,7 @@ static void wiring_start(Wiring *wiring, Evaluator *evaluator, bool is_rule)
                        .reader = {.evaluator = evaluator, .is_verbatim = is_rule},
                        .is_rule = is_rule};
     evaluator->wire = wire;
+    evaluator->reach = is_rule ? NULL : outside_fix;
     evaluator->wire_data = wiring;
     evaluator->site = NULL;
     evaluator->fuel = is_rule ? RULE_FUEL_LIMIT : FUEL_LIMIT;
@@ -367,6 +376,10 @@ const Graph *elaborate_program(Program *program)
         if ((failure && failure != FAILURE_REPORTED) || work.wiring.operator_count > OPERATOR_LIMIT)
             return NULL;
     }
+    vector_each (outside, program->outsides)
+        if ((*outside)->source && table_get_pointer(&work.wiring.sources, (*outside)->name))
+            report_error(program->context, (*outside)->span, "`%s` is the name of both a table and a source",
+                         (*outside)->name);
     if (program->context->error_count > error_count)
         return NULL;
     const Graph *graph = graph_from_sinks(program, work.sinks);

@@ -68,6 +68,7 @@ struct Operator {
     ExprList arguments;   /* Each function that the user gave is wrapped in an EXPR_TAG. */
     const Type *type;     /* Of the values that it emits; for a sink, of those that it writes. */
     Symbol endpoint;      /* The name of a source or sink. */
+    bool keeps_topic;     /* Of a source: it reads only the `value` of its type, and adds the `topic`. */
     const Origin *origin; /* NULL for one that a rule made and that stands for no single written operator. */
     Facts facts;          /* Of its output. */
     const Graph *inner; /* Of a BY_KEY. It has no sinks; its first vertex is the KEY_INPUT, and its last the result. */
@@ -88,6 +89,12 @@ struct Graph {
 /* Copies a filled-in operator to the arena, and works out its facts (a hole keeps those given). An inner graph is
  * made again if its facts no longer follow from the input's. */
 const Operator *operator_make(Program *program, Operator op);
+
+/* The type of what a source reads. */
+static inline const Type *operator_row_type(const Operator *source)
+{
+    return source->keeps_topic ? source->type->parts.items[1] : source->type;
+}
 
 /* As plans show it: "filterAcc". */
 const char *operator_kind_name(OperatorKind kind);

@@ -2,6 +2,7 @@
 
 #include "compiler/core/code.h"
 #include "compiler/core/sequence.h"
+#include "compiler/graph/outside.h"
 
 #include <string.h>
 
@@ -183,7 +184,10 @@ static const Expr *quote_if_quick(Reader *reader, Value thunk)
     evaluator->fuel -= fuel_kept;
     evaluator->heap.room -= room_kept;
     Attempt attempt = {reader, thunk, NULL};
+    Reach reach = evaluator->reach;
+    evaluator->reach = NULL; /* A parameter is not to be fixed for this. */
     Failure failure = evaluator_try(evaluator, force_and_quote, &attempt);
+    evaluator->reach = reach;
     evaluator->fuel += fuel_kept;
     evaluator->heap.room += room_kept;
     evaluator->site = site;
@@ -243,6 +247,8 @@ static const Expr *clear_wiring(void *data, const Expr *term)
         table_put_pointer(evaluator->heap.arena, &reader->globals, term->global, term);
         vector_push(evaluator->heap.arena, &reader->waiting, term->global);
     }
+    if (is_primitive(term, PRIMITIVE_PARAMETER) || is_primitive(term, PRIMITIVE_TABLE))
+        term = outside_note(evaluator, term);
     if (!uses_wiring(term))
         return expr_map(evaluator->program, term, clear_wiring, reader);
     if (expr_free_locals(evaluator->program, term).count == 0)

@@ -6,8 +6,10 @@
 typedef struct {
     Program *program;
     const Graph *graph;
-    Stage *stages; /* Beside the vertices. */
-    Runner runner; /* It gets its evaluator when the node starts, on the thread that runs the node. */
+    Stage *stages;  /* Beside the vertices. */
+    Runner runner;  /* It gets its evaluator when the node starts, on the thread that runs the node. */
+    void *library;  /* See foreign.h. */
+    Table outsides; /* From each parameter, table and use of a C function to what stands for it. */
     bool has_failed;
 } Interpreter;
 
@@ -16,3 +18,10 @@ void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *d
 
 void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char *uri);
 void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *uri);
+
+/* Its rows are added to `*rows` before the node starts. */
+void interpreter_add_table(Interpreter *interpreter, const Operator *source, const char *uri, Value *rows);
+
+/* The connectors, parameters and tables; and the evaluator's way to reach them. */
+void interpreter_add_outside(Interpreter *interpreter);
+Value interpreter_reach(Evaluator *evaluator, const Expr *primitive, const Value *operands);

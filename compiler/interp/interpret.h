@@ -6,8 +6,9 @@
 #include "compiler/graph/graph.h"
 
 /* Runs the whole graph in this process, and returns the exit status. `uri_of` has an entry for each vertex: where a
- * source reads or a sink writes, or NULL for standard input or output. */
-int interpret_node(Program *program, const Graph *graph, const char **uri_of);
+ * source reads or a sink writes, or NULL for standard input or output. `library` is the user's C (foreign.h), or NULL.
+ */
+int interpret_node(Program *program, const Graph *graph, const char **uri_of, void *library);
 
 typedef struct {
     bool is_timed, has_value;

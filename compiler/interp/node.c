@@ -1,8 +1,13 @@
 /* Runs a graph as a node of the runtime. */
-#include "compiler/interp/endpoints.h"
+#include "compiler/interp/foreign.h"
 
 void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data)
 {
+    if (!interpreter->runner.evaluator) { /* Only now, since it belongs to the thread that runs the node. */
+        interpreter->runner.evaluator = evaluator_create(interpreter->program);
+        interpreter->runner.evaluator->reach = interpreter_reach;
+        interpreter->runner.evaluator->wire_data = interpreter;
+    }
     Failure failure = interpreter->has_failed ? FAILURE_NONE : evaluator_try(interpreter->runner.evaluator, work, data);
     if (!failure)
         return;
@@ -19,23 +24,24 @@ static void start_stages(void *data)
 
 static void start(void *data)
 {
-    Interpreter *interpreter = data;
-    interpreter->runner.evaluator = evaluator_create(interpreter->program);
-    interpreter_try(interpreter, start_stages, interpreter);
+    interpreter_try(data, start_stages, data);
 }
 
-int interpret_node(Program *program, const Graph *graph, const char **uri_of)
+int interpret_node(Program *program, const Graph *graph, const char **uri_of, void *library)
 {
     Interpreter interpreter = {.program = program,
                                .graph = graph,
+                               .library = library,
                                .runner = {.arena = program->context->arena, .node = sio_node_create("main")}};
     interpreter.stages = stages_create(&interpreter.runner, graph, NULL);
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         OperatorKind kind = graph->vertices.items[vertex].op->kind;
+        foreign_add_driver(&interpreter, vertex, uri_of[vertex]);
         if (kind == OPERATOR_SOURCE || kind == OPERATOR_SINK)
             (kind == OPERATOR_SOURCE ? interpreter_add_source : interpreter_add_sink)(
                 &interpreter, vertex, uri_of[vertex] ? uri_of[vertex] : "-");
     }
+    interpreter_add_outside(&interpreter);
     sio_node_around(interpreter.runner.node, start, NULL, &interpreter);
     return (int)sio_node_run(interpreter.runner.node, 1, (char *[]){"sio", NULL});
 }

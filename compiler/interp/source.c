@@ -7,7 +7,9 @@
 
 typedef struct {
     Interpreter *interpreter;
-    Stage *stage;
+    const Operator *op;
+    Stage *stage; /* Or, for a table: */
+    Value *rows;
     SioSource *source;
     VECTOR(const SioColumn *) cells; /* Beside the columns. */
     ColumnList columns;
@@ -26,15 +28,28 @@ typedef struct {
     int64_t silence;
 } Delivery;
 
+static Evaluator *evaluator_of(const Reading *reading)
+{
+    return reading->interpreter->runner.evaluator;
+}
+
 static void emit_arrival(Reading *reading, Value value)
 {
+    Heap *heap = &evaluator_of(reading)->heap;
+    if (reading->rows) {
+        const Type *list = type_wrap(reading->interpreter->program, TYPE_LIST, reading->op->type);
+        *reading->rows = sequence_push_back(heap, sequence_items(list), *reading->rows, value);
+        return;
+    }
+    if (reading->op->keeps_topic)
+        value = value_pair(heap, sequence_from_runtime(heap, sio_source_topic(reading->source)), value);
     Moment time = sio_source_is_timed(reading->source) ? moment_at(sio_source_time(reading->source)) : (Moment){0};
     emit_value(reading->stage, time, value);
 }
 
 static Value read_json_cell(Delivery *row, const Type *type, const SioColumn *cell)
 {
-    Value value = value_read_json(row->reading->stage->evaluator, sio_csv_open_cell(row->csv, cell, row->row), type);
+    Value value = value_read_json(evaluator_of(row->reading), sio_csv_open_cell(row->csv, cell, row->row), type);
     row->is_rejected = !sio_csv_close_cell(row->csv);
     return value;
 }
@@ -52,14 +67,14 @@ static Value read_cell(Delivery *row, const Column *column, const SioColumn *cel
     case SIO_COLUMN_JSON:
         return read_json_cell(row, column->type, cell);
     default:
-        return sequence_from_runtime(row->reading->stage->heap, sio_column_view(cell, row->row));
+        return sequence_from_runtime(&evaluator_of(row->reading)->heap, sio_column_view(cell, row->row));
     }
 }
 
 /* Reads the next columns of the row, as many as this type takes. */
 static Value read_columns(Delivery *row, const Type *type)
 {
-    Heap *heap = row->reading->stage->heap;
+    Heap *heap = &evaluator_of(row->reading)->heap;
     if (columns_spread(type)) {
         Value whole = value_blank(heap, 0, type->parts.count);
         for (size_t place = 0; place < type->parts.count && !row->is_rejected; place++) {
@@ -80,29 +95,29 @@ static void accept_if(bool is_valid, Reading *reading, Value value)
     if (is_valid)
         emit_arrival(reading, value);
     else
-        value_release(reading->stage->heap, value);
+        value_release(&evaluator_of(reading)->heap, value);
 }
 
 static void deliver_row(void *data)
 {
     Delivery *row = data;
     sio_csv_at_row(row->csv, row->row);
-    Value value = read_columns(row, row->reading->stage->op->type);
+    Value value = read_columns(row, operator_row_type(row->reading->op));
     accept_if(!row->is_rejected, row->reading, value);
 }
 
 static void deliver_json(void *data)
 {
     const Delivery *delivery = data;
-    const Stage *stage = delivery->reading->stage;
-    Value value = value_read_json(stage->evaluator, delivery->json, stage->op->type);
+    const Reading *reading = delivery->reading;
+    Value value = value_read_json(evaluator_of(reading), delivery->json, operator_row_type(reading->op));
     accept_if(sio_json_finish(delivery->json), delivery->reading, value);
 }
 
 static void deliver_text(void *data)
 {
     const Delivery *delivery = data;
-    Heap *heap = delivery->reading->stage->heap;
+    Heap *heap = &evaluator_of(delivery->reading)->heap;
     emit_arrival(delivery->reading, sequence_from_bytes(heap, delivery->text.start, (size_t)delivery->text.length));
 }
 
@@ -202,13 +217,27 @@ static void offer_formats(Program *program, Reading *reading, const Type *type)
         sio_source_on_raw(reading->source, on_text);
 }
 
+static Reading *start_reading(Interpreter *interpreter, const Operator *op, const char *uri)
+{
+    Reading *reading = arena_new(interpreter->runner.arena, Reading);
+    *reading = (Reading){.interpreter = interpreter, .op = op};
+    reading->source = sio_source_create(interpreter->runner.node, op->endpoint, uri, reading);
+    offer_formats(interpreter->program, reading, operator_row_type(op));
+    return reading;
+}
+
+void interpreter_add_table(Interpreter *interpreter, const Operator *source, const char *uri, Value *rows)
+{
+    Reading *reading = start_reading(interpreter, source, uri);
+    reading->rows = rows;
+    sio_source_make_table(reading->source);
+}
+
 void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char *uri)
 {
     Arena *arena = interpreter->program->context->arena;
-    Reading *reading = arena_new(arena, Reading);
-    *reading = (Reading){.interpreter = interpreter, .stage = &interpreter->stages[vertex]};
-    reading->source = sio_source_create(interpreter->runner.node, reading->stage->op->endpoint, uri, reading);
-    offer_formats(interpreter->program, reading, reading->stage->op->type);
+    Reading *reading = start_reading(interpreter, interpreter->stages[vertex].op, uri);
+    reading->stage = &interpreter->stages[vertex];
     find_queues(arena, reading, vertex);
     vector_each (outlet, reading->stage->outlets)
         if (outlet->stage->op->kind == OPERATOR_TIMED) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "compiler/base/text.h"
+#include "compiler/graph/uri.h"
 
 typedef VECTOR(Global *) GlobalList;
 
@@ -330,7 +331,7 @@ static void append_option(Text *text, const Entry *option)
 {
     const Item *value = option->value;
     text_format(text, "%c%s=", strchr(text_string(text), '?') ? '&' : '?', option->key->text);
-    if (strcmp(option->key->text, "rejects") == 0)
+    if (strcmp(option->key->text, "rejects") == 0 || strstr(option->key->text, "_file"))
         append_encoded(text, folder_for(text->arena, value, value->text));
     if (value->kind == ITEM_SCALAR)
         append_encoded(text, value->text);
@@ -357,6 +358,11 @@ static const char *complete_uri(const Binder *binder, const Operator *op)
         vector_each (option, estimate->options)
             if (!find_option(text_string(&text), option->key->text))
                 append_option(&text, option);
+    if (uri_shows_password(text_string(&text)))
+        report_warning(
+            binder->context, (Span){0},
+            "the password for `%s` will be built into its node; write ${NAME} to take it from a variable there",
+            op->endpoint);
     return text_string(&text);
 }
 
@@ -366,6 +372,9 @@ PlanStatus bindings_make(Program *program, const Graph *graph, const Catalog *ca
     Binder binder = {program, program->context, graph_operators(program, graph), bindings};
     size_t errors = binder.context->error_count;
     *bindings = (Bindings){0};
+    vector_each (outside, program->outsides)
+        if ((*outside)->source)
+            vector_push(program->context->arena, &binder.operators, (*outside)->source);
     bind_arguments(&binder, OPERATOR_SOURCE, "--in", options.inputs);
     bind_arguments(&binder, OPERATOR_SINK, "--out", options.outputs);
     if (binder.context->error_count > errors)
@@ -380,5 +389,8 @@ PlanStatus bindings_make(Program *program, const Graph *graph, const Catalog *ca
     vector_each (op, binder.operators)
         if ((*op)->kind == OPERATOR_SOURCE || (*op)->kind == OPERATOR_SINK)
             table_put_pointer(binder.context->arena, &bindings->uris, (*op)->origin, complete_uri(&binder, *op));
+    vector_each (outside, program->outsides)
+        if ((*outside)->source)
+            (*outside)->text = binding_uri(bindings, (*outside)->source);
     return binder.context->error_count > errors ? PLAN_ERROR : PLAN_OK;
 }

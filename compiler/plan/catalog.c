@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compiler/base/suggest.h"
 #include "compiler/base/text.h"
+#include "compiler/graph/uri.h"
 #include "compiler/plan/quantity.h"
 
 enum { CHOICES_SHOWN = 24, NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
@@ -167,6 +169,31 @@ static void read_compiler(Context *context, const Field *field, const Entry *ent
         words->items[0] = beside_catalog(context->arena, entry->value, words->items[0]);
 }
 
+static void read_paths(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    ItemList items = {0};
+    read_names(context, field, entry, &items);
+    bool is_library = strcmp(field->key, "libraries") == 0, is_folder = strcmp(field->key, "include") == 0;
+    vector_each (item, items) {
+        const char *name = (*item)->text, *path = beside_catalog(context->arena, *item, name);
+        bool is_bare = is_library && !strchr(name, '/') && !strstr(name, ".so") && !strstr(name, ".a");
+        if (!is_bare && access(path, R_OK) != 0)
+            report_error(context, (*item)->span, "cannot read %s: %s", path, strerror(errno));
+        const char *start = is_bare ? "-l" : is_folder ? "-I" : *path == '/' ? "" : "./";
+        vector_push(context->arena, (Command *)into,
+                    arena_format(context->arena, "%s%s", start, is_bare ? name : path));
+    }
+}
+
+static void read_connectors(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    ItemList names = {0};
+    read_names(context, field, entry, &names);
+    vector_each (name, names)
+        if (choose(context, field, *name) >= 0)
+            vector_push(context->arena, (Command *)into, (*name)->text);
+}
+
 static void read_allow(Context *context, const Field *field, const Entry *entry, void *into)
 {
     Requirements *require = into;
@@ -224,14 +251,18 @@ static void read_unsupported(Context *context, const Field *field, const Entry *
 
 static void read_transport(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    (void)into;
     const Item *item = entry->value;
-    if (!expect(context, item, ITEM_SCALAR, field->key) || strcmp(item->text, "tcp") == 0)
+    if (!expect(context, item, ITEM_SCALAR, field->key))
+        return;
+    const char *connector = uri_connector(item->text);
+    bool is_broker = connector && (strcmp(connector, "mqtt") == 0 || strcmp(connector, "kafka") == 0);
+    ((LinkSpec *)into)->broker = is_broker ? item->text : NULL;
+    if (is_broker || strcmp(item->text, "tcp") == 0)
         return;
     int scheme = (int)strcspn(item->text, ":"); /* The rest may hold a password. */
     Diagnostic *error = report_error(
         context, item->span, "the transport `%.*s` is not supported by this version of sio", scheme, item->text);
-    report_hint(context, error, "use `transport: tcp`");
+    report_hint(context, error, "use `transport: tcp`, or an mqtt:// or kafka:// URI");
 }
 
 /* `fields` is ended by a NULL key. A null value leaves the default. */
@@ -242,8 +273,9 @@ static void read_fields(Context *context, const Item *mapping, const char *what,
     vector_each (entry, mapping->entries) {
         SymbolList keys = {0};
         const Field *field = fields;
-        for (; field->key && strcmp(field->key, entry->key->text) != 0; field++)
-            if (field->read != read_unsupported)
+        const char *key = strchr(entry->key->text, '.') ? "." : entry->key->text;
+        for (; field->key && strcmp(field->key, key) != 0; field++)
+            if (field->read != read_unsupported && *field->key != '.')
                 vector_push(context->arena, &keys, field->key);
         if (!field->key) {
             Diagnostic *error =
@@ -279,6 +311,7 @@ static const Field node_fields[] = {
     {FIELD("flags", read_words, NodeSpec, tools.flags)},
     {FIELD("sysroot", read_path, NodeSpec, tools.sysroot)},
     {FIELD("linking", read_string, NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
+    {FIELD("connectors", read_connectors, NodeSpec, tools.connectors), .choices = CHOICES("tcp", "mqtt", "kafka")},
     {NUMBER("cost", NodeSpec, cost, NUMBER)},
     {FIELD("count", read_count, NodeSpec, count)},
     {FIELD("address", read_address, NodeSpec, address)},
@@ -302,6 +335,24 @@ static const Field link_fields[] = {
     {UNSUPPORTED("when_full")},
     {0},
 };
+
+static const Field foreign_fields[] = {
+    {FIELD("files", read_paths, ForeignCode, files)},
+    {FIELD("include", read_paths, ForeignCode, flags)},
+    {FIELD("flags", read_words, ForeignCode, flags)},
+    {FIELD("libraries", read_paths, ForeignCode, libraries)},
+    {0},
+};
+
+/* A key with a dot, which "." stands for, is one of librdkafka's. */
+#define CONNECTOR_OPTIONS                                                                                              \
+    {OPTION("follow")}, {OPTION("listen")}, {OPTION("baud")}, {OPTION("parity")}, {OPTION("data_bits")},               \
+        {OPTION("stop_bits")}, {OPTION("qos")}, {OPTION("session")}, {OPTION("client_id")}, {OPTION("keepalive")},     \
+        {OPTION("username")}, {OPTION("password")}, {OPTION("ca_file")}, {OPTION("cert_file")}, {OPTION("key_file")},  \
+        {OPTION("debug")},                                                                                             \
+    {                                                                                                                  \
+        OPTION(".")                                                                                                    \
+    }
 
 static const Field source_fields[] = {
     {FIELD("node", read_text, Estimate, node)},
@@ -330,6 +381,9 @@ static const Field source_fields[] = {
     {OPTION("max_row")},
     {OPTION("idle")},
     {OPTION("max_ahead")},
+    {OPTION("group")},
+    {OPTION("every")},
+    CONNECTOR_OPTIONS,
     {0},
 };
 
@@ -343,6 +397,13 @@ static const Field sink_fields[] = {
     {OPTION("delimiter")},
     {OPTION("decimal")},
     {OPTION("append")},
+    {OPTION("guard_formulas")},
+    {OPTION("retain")},
+    {OPTION("key")},
+    {OPTION("payload")},
+    {OPTION("acks")},
+    {OPTION("retries")},
+    CONNECTOR_OPTIONS,
     {0},
 };
 
@@ -361,7 +422,7 @@ static const Field operator_fields[] = {
 
 /* The sections, which are read in this order wherever they stand. */
 typedef struct {
-    const Item *require, *nodes, *link_defaults, *links, *sources, *sinks, *operators;
+    const Item *require, *nodes, *link_defaults, *links, *sources, *sinks, *operators, *parameters, *foreign;
 } Sections;
 
 static void read_section(Context *context, const Field *field, const Entry *entry, void *into)
@@ -379,7 +440,8 @@ static const Field section_fields[] = {
     {FIELD("sources", read_section, Sections, sources)},
     {FIELD("sinks", read_section, Sections, sinks)},
     {FIELD("operators", read_section, Sections, operators)},
-    {UNSUPPORTED("parameters")},
+    {FIELD("parameters", read_section, Sections, parameters)},
+    {FIELD("foreign", read_section, Sections, foreign)},
     {0},
 };
 
@@ -439,7 +501,7 @@ static const Item absent = {.kind = ITEM_MAPPING};
 
 static const Catalog *read_catalog(Context *context, const Item *root)
 {
-    Sections sections = {&absent, &absent, &absent, &absent, &absent, &absent, &absent};
+    Sections sections = {&absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent};
     read_fields(context, root, "the catalog", section_fields, &sections);
     Catalog *catalog = arena_new(context->arena, Catalog);
     catalog->has_requirements = document_find(root, "require") != NULL;
@@ -454,6 +516,14 @@ static const Catalog *read_catalog(Context *context, const Item *root)
     catalog->sources = read_estimates(context, sections.sources, source_fields);
     catalog->sinks = read_estimates(context, sections.sinks, sink_fields);
     catalog->operators = read_estimates(context, sections.operators, operator_fields);
+    vector_each (entry, sections.parameters->entries) {
+        const Item *value = entry->value;
+        Setting setting = {entry->key->text,
+                           value->kind == ITEM_SCALAR ? value->text : document_json(context->arena, value),
+                           entry->key->span};
+        vector_push(context->arena, &catalog->parameters, arena_copy(context->arena, &setting, sizeof setting));
+    }
+    read_fields(context, sections.foreign, "foreign", foreign_fields, &catalog->foreign);
     return catalog;
 }
 

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "compiler/graph/outside.h"
 #include "compiler/plan/deployment.h"
 #include "compiler/plan/document.h"
 
@@ -39,6 +40,7 @@ typedef struct {
     const Item *from, *to;
     double bandwidth, overhead; /* These two may be unset. */
     double latency, batch;
+    const char *broker; /* A `transport` that is a URI. */
 } LinkSpec;
 
 typedef struct {
@@ -61,13 +63,15 @@ typedef struct {
 
 typedef VECTOR(Estimate) EstimateList;
 
-typedef struct {
+typedef struct Catalog {
     bool has_requirements;
     Requirements require;
     VECTOR(NodeSpec) nodes;
     VECTOR(LinkSpec) links;
     LinkSpec link_defaults;
     EstimateList sources, sinks, operators;
+    VECTOR(const Setting *) parameters;
+    ForeignCode foreign;
 } Catalog;
 
 static inline bool is_set(double number)

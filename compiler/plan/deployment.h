@@ -10,7 +10,13 @@ typedef struct {
     Command compiler, flags;
     const char *sysroot;
     const char *linking; /* `static` or `dynamic`. */
+    Command connectors;  /* To build in, beside those that its URIs name. */
 } NodeTools;
+
+/* The user's own C, for the nodes that call it. Each is words for the compiler. */
+typedef struct {
+    Command files, flags, libraries;
+} ForeignCode;
 
 typedef struct {
     Symbol name;         /* Safe as a file name. */
@@ -23,7 +29,8 @@ typedef struct {
 /* One for each pair of nodes with a stream from the first to the second. */
 typedef struct {
     size_t from, to;
-    double batch; /* Seconds for which it may hold events. */
+    double batch;       /* Seconds for which it may hold events. */
+    const char *broker; /* The URI of the one that it goes through, or NULL. */
 } DeployedLink;
 
 /* For `sio profile`, whose deployment has one node. */
@@ -41,4 +48,5 @@ typedef struct {
     VECTOR(DeployedNode) nodes;
     VECTOR(DeployedLink) links;
     const Profiling *profiling; /* Usually NULL. */
+    ForeignCode foreign;
 } Deployment;

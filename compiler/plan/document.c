@@ -3,6 +3,9 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "runtime/text.h"
+#include "runtime/writer.h"
+
 enum { DEPTH_LIMIT = 32, WEIGHT_LIMIT = 100000 };
 
 typedef struct {
@@ -71,8 +74,8 @@ static bool read_scalar(Reader *reader, Item *item)
         return false;
     }
     item->text = symbol(reader->context, text);
-    item->is_null = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                    (!*text || strcmp(text, "~") == 0 || strcmp(text, "null") == 0);
+    item->is_quoted = reader->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    item->is_null = !item->is_quoted && (!*text || strcmp(text, "~") == 0 || strcmp(text, "null") == 0);
     return true;
 }
 
@@ -233,4 +236,36 @@ const Item *document_override(Context *context, const Item *earlier, const Item 
         if (!document_find(earlier, new->key->text))
             vector_push(context->arena, &merged->entries, *new);
     return merged;
+}
+
+static void write_json(SioWriter *out, const Item *item)
+{
+    double number;
+    if (item->kind == ITEM_SCALAR) {
+        SioSlice text = sio_text_of(item->is_null ? "null" : item->text);
+        bool is_bare =
+            item->is_null || (!item->is_quoted && (sio_text_to_float(text, &number) || !strcmp(item->text, "true") ||
+                                                   !strcmp(item->text, "false")));
+        (is_bare ? sio_write_text : sio_write_string)(out, text);
+        return;
+    }
+    sio_write_byte(out, item->kind == ITEM_MAPPING ? '{' : '[');
+    vector_each (entry, item->entries) {
+        sio_write_literal(out, ",", entry != item->entries.items);
+        if (entry->key) {
+            sio_write_string(out, sio_text_of(entry->key->text));
+            sio_write_byte(out, ':');
+        }
+        write_json(out, entry->value);
+    }
+    sio_write_byte(out, item->kind == ITEM_MAPPING ? '}' : ']');
+}
+
+const char *document_json(Arena *arena, const Item *item)
+{
+    SioWriter out = {0};
+    write_json(&out, item);
+    const char *text = arena_string(arena, out.start, out.size);
+    sio_writer_release(&out);
+    return text;
 }

@@ -15,7 +15,8 @@ typedef struct {
 struct Item {
     ItemKind kind;
     Span span;
-    Symbol text;  /* Of a scalar. */
+    Symbol text; /* Of a scalar. */
+    bool is_quoted;
     bool is_null; /* A scalar that is `~`, `null` or nothing at all. */
     VECTOR(Entry) entries;
     size_t weight; /* Its items, with aliases written out. */
@@ -29,3 +30,6 @@ const Item *document_override(Context *context, const Item *earlier, const Item 
 
 /* NULL if the key is absent. */
 const Entry *document_find(const Item *mapping, const char *key);
+
+/* As JSON. A scalar is a string, unless it is a number, `true`, `false` or null, and has no quotes. */
+const char *document_json(Arena *arena, const Item *item);

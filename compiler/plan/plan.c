@@ -26,9 +26,7 @@ PlanStatus planner_create(Program *program, const Graph *graph, const Catalog *c
 
 PlanStatus plan_prepare(Program *program, const Graph *graph, PlanOptions options, Planner **planner)
 {
-    const Catalog *catalog = catalog_load(program->context, options.catalogs.items, options.catalogs.count);
-    if (!catalog)
-        return PLAN_ERROR;
+    const Catalog *catalog = options.catalog;
     if (options.catalogs.count == 0) { /* Every number is then a guess, and none is a reason to refuse. */
         Catalog *lenient = arena_copy(program->context->arena, catalog, sizeof *catalog);
         lenient->require.utilisation = INFINITY;
@@ -137,7 +135,8 @@ static Deployment *deployment_of(const Planner *planner, const Graph *graph, con
 {
     Deployment *deployment = arena_new(planner->arena, Deployment);
     *deployment =
-        (Deployment){graph, node_of, .uri_of = arena_array(planner->arena, const char *, graph->vertices.count)};
+        (Deployment){graph, node_of, .uri_of = arena_array(planner->arena, const char *, graph->vertices.count),
+                     .foreign = planner->catalog->foreign};
     for (size_t index = 0; index < graph->vertices.count; index++) {
         const Operator *op = graph->vertices.items[index].op;
         if (op->kind == OPERATOR_SOURCE || op->kind == OPERATOR_SINK)
@@ -167,7 +166,8 @@ const Deployment *plan_deployment(Planner *planner)
                     (DeployedNode){node->name, node->spec->target ? node->spec->target->text : NULL,
                                    address_of(planner->arena, node), node->spec->has_fpu, node->spec->tools});
     vector_each (link, blueprint->links)
-        vector_push(planner->arena, &deployment->links, (DeployedLink){link->from, link->to, link->spec->batch});
+        vector_push(planner->arena, &deployment->links,
+                    (DeployedLink){link->from, link->to, link->spec->batch, .broker = link->spec->broker});
     return deployment;
 }
 
@@ -214,7 +214,7 @@ static void add_link(Arena *arena, Deployment *deployment, size_t from, size_t t
         if (link->from == from && link->to == to)
             return;
     if (from != to)
-        vector_push(arena, &deployment->links, (DeployedLink){from, to, 0});
+        vector_push(arena, &deployment->links, (DeployedLink){from, to, .batch = 0});
 }
 
 const Deployment *plan_spread(Planner *planner)

@@ -16,18 +16,19 @@ typedef enum { PLAN_TEXT, PLAN_JSON, PLAN_DOT, PLAN_SVG, PLAN_HTML } PlanFormat;
 typedef VECTOR(const char *) StringList;
 
 typedef struct {
-    StringList catalogs; /* Paths; later files override earlier ones key by key. */
-    StringList inputs;   /* Each `--in`, as [NAME=]URI. */
-    StringList outputs;  /* Each `--out`. */
-    size_t depth;        /* Rules applied in a row; 0 for `--no-rewrite`. */
-    size_t choice;       /* The N of `--plan N`, from 1; 0 for the best. */
+    StringList catalogs;           /* Paths; later files override earlier ones key by key. */
+    const struct Catalog *catalog; /* What catalog_load() gave for those. */
+    StringList inputs;             /* Each `--in`, as [NAME=]URI. */
+    StringList outputs;            /* Each `--out`. */
+    size_t depth;                  /* Rules applied in a row; 0 for `--no-rewrite`. */
+    size_t choice;                 /* The N of `--plan N`, from 1; 0 for the best. */
     bool exhaustive;
     bool all;
 } PlanOptions;
 
 typedef struct Planner Planner;
 
-/* Reads the catalogs, checks them against the graph as written, and binds the sources and sinks. */
+/* Checks the catalog against the graph as written, and binds the sources and sinks. */
 PlanStatus plan_prepare(Program *program, const Graph *graph, PlanOptions options, Planner **planner);
 
 /* With PLAN_NOT_VIABLE there is still a report, which says why. With no catalog, the plan is the graph as written

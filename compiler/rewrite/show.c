@@ -82,8 +82,8 @@ static void write_operator(Shower *shower, const Operator *op)
     if (op->kind == OPERATOR_HOLE) {
         text_append(&shower->text, op->endpoint);
     } else if (op->kind == OPERATOR_SOURCE) {
-        text_format(&shower->text, "(streamSource %s :: %s)", quoted(program, op->endpoint),
-                    type_show(program, type_wrap(program, TYPE_STREAM, op->type)));
+        text_format(&shower->text, "(stream%s %s :: %s)", op->keeps_topic ? "Messages" : "Source",
+                    quoted(program, op->endpoint), type_show(program, type_wrap(program, TYPE_STREAM, op->type)));
     } else if (op->kind == OPERATOR_RELAY) {
         text_append(&shower->text, "id");
     } else {

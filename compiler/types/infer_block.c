@@ -45,14 +45,40 @@ static bool find_wiring(void *is_found, const CheckedType *type)
     return true;
 }
 
+static bool fits_c(const Checker *checker, const CheckedType *type, bool is_argument)
+{
+    type = checked_resolve(type);
+    if (type->shape == SHAPE_INT || type->shape == SHAPE_FLOAT || type->shape == SHAPE_ERROR)
+        return true;
+    if (type->shape == SHAPE_DATA)
+        return type->data == checker->program->bool_type;
+    return is_argument && (type->shape == SHAPE_STRING || type->shape == SHAPE_BYTES ||
+                           (type->shape == SHAPE_LIST && checked_resolve(type->parts.items[0])->shape == SHAPE_FLOAT));
+}
+
+static void check_c_function(Checker *checker, const Definition *definition)
+{
+    const CheckedType *type = checked_resolve(definition->type);
+    size_t place = 1;
+    for (; type->shape == SHAPE_FUNCTION && fits_c(checker, type->parts.items[0], true); place++)
+        type = checked_resolve(type->parts.items[1]);
+    if (fits_c(checker, type, false))
+        return;
+    const char *name = definition->binding->name;
+    Span span = definition->declaration->scheme.type->span;
+    Diagnostic *error =
+        type->shape == SHAPE_FUNCTION
+            ? report_error(checker->context, span, "argument %zu of `%s` cannot be passed to C", place, name)
+            : report_error(checker->context, span, "the result of `%s` cannot come from C", name);
+    report_hint(checker->context, error,
+                "a `foreign` function takes Int, Float, Bool, String, Bytes or [Float], and gives Int, Float or Bool");
+}
+
 /* All that a stream operator handles, its accumulator too, exists while the program runs. */
 static void check_foreign(Checker *checker, Definition *definition)
 {
-    if (!checker->module->is_library) {
-        Diagnostic *error = report_error(checker->context, definition->declaration->span,
-                                         "only the library may use `foreign` in this version of sio");
-        report_hint(checker->context, error, "define `%s` in the language itself", definition->binding->name);
-    }
+    if (!checker->module->is_library)
+        check_c_function(checker, definition);
     bool is_wiring = false;
     store_walk(checker, definition->type, find_wiring, &is_wiring);
     vector_each (variable, definition->variables)

@@ -107,7 +107,8 @@ Definition *names_define(Checker *checker, AstDeclaration *declaration, Definiti
     if (declaration->kind == AST_DEFINITION || declaration->kind == AST_FOREIGN) {
         definition->binding = arena_new(checker->arena, Binding);
         *definition->binding =
-            (Binding){.kind = declaration->kind == AST_FOREIGN ? BINDING_PRIMITIVE : BINDING_DEFINITION,
+            (Binding){.kind = declaration->kind == AST_FOREIGN && checker->module->is_library ? BINDING_PRIMITIVE
+                                                                                              : BINDING_DEFINITION,
                       .name = declaration->name.name,
                       .span = declaration->name.span,
                       .definition = definition};

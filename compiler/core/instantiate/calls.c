@@ -1,5 +1,7 @@
 /* Translates applications. Operators, constructors, primitives and accessors are no values in core: with all their
  * operands they become what they stand for, and with fewer, a lambda that waits for the rest. */
+#include <string.h>
+
 #include "compiler/core/instantiate/marks.h"
 
 typedef enum { HEAD_OPERATOR, HEAD_CONSTRUCTOR, HEAD_PRIMITIVE, HEAD_ACCESSOR, HEAD_TERM } HeadKind;
@@ -106,7 +108,8 @@ static const Expr *translate_name(Scope *scope, const AstExpr *use)
     return expr_global(scope->program, use->span, instance_of(scope->instantiator, definition, arguments));
 }
 
-/* One that is passed on as it is stays a global, so that it keeps its name. Wiring is known by its place instead. */
+/* One that is passed on as it is stays a global, so that it keeps its name, and so does a user's C function. Wiring,
+ * parameters and tables are known by their place instead. */
 static bool is_spelt_out(const AstExpr *syntax, bool has_arguments)
 {
     const Binding *binding = syntax->checked->binding;
@@ -114,7 +117,7 @@ static bool is_spelt_out(const AstExpr *syntax, bool has_arguments)
     if (syntax->kind != AST_VARIABLE || binding->kind != BINDING_PRIMITIVE)
         return false;
     return has_arguments || (primitive_find(binding->definition->declaration->foreign_symbol.name, &primitive) &&
-                             primitive_info(primitive)->form == FORM_WIRING);
+                             primitive_info(primitive)->form >= FORM_OUTSIDE);
 }
 
 static Head find_head(Scope *scope, const AstExpr *syntax, Span span, bool has_arguments)
@@ -193,9 +196,30 @@ static const Expr *apply_head(Scope *scope, const Head *head, ExprList arguments
     return wrap_lets(scope, lets, term);
 }
 
+static const Expr *translate_foreign(Scope *scope, const AstDeclaration *declaration, const Type *type)
+{
+    Program *program = scope->program;
+    Span span = declaration->span;
+    LocalList parameters = {0};
+    ExprList arguments = {0};
+    TypeList types = {0};
+    for (; type->kind == TYPE_FUNCTION; type = type->parts.items[1]) {
+        vector_push(scope->arena, &types, type->parts.items[0]);
+        vector_push(scope->arena, &parameters, fresh_local(scope, "x", type->parts.items[0]));
+        vector_push(scope->arena, &arguments, expr_local(program, span, vector_last(parameters)));
+    }
+    Symbol name = declaration->foreign_symbol.name;
+    ExprList operands = EXPRS(program, expr_text(program, span, name, strlen(name)),
+                              expr_construct(program, span, type_tuple(program, types), 0, arguments));
+    vector_push(scope->arena, &program->foreigns, expr_primitive(program, span, type, PRIMITIVE_FOREIGN, operands));
+    return expr_lambda(program, span, parameters, vector_last(program->foreigns));
+}
+
 const Expr *translate_primitive(Scope *scope, const Definition *definition)
 {
     const AstDeclaration *declaration = definition->declaration;
+    if (definition->binding->kind != BINDING_PRIMITIVE)
+        return translate_foreign(scope, declaration, concrete_type(scope, definition->type));
     Head head =
         primitive_head(scope, &declaration->foreign_symbol, declaration->span, concrete_type(scope, definition->type));
     return apply_head(scope, &head, (ExprList){0});

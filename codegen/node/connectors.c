@@ -1,0 +1,57 @@
+/* A node holds the connectors that its URIs name, and those that the catalog lists for it. Mentioning one is what
+ * brings in its part of the runtime, and its library. */
+#include <string.h>
+
+#include "codegen/node/station.h"
+#include "compiler/graph/uri.h"
+
+static bool is_new(Node *node, Table *added, const char *name)
+{
+    bool is_absent = !table_get(added, name, strlen(name));
+    table_put(node->lowering->arena, added, name, strlen(name), name);
+    return is_absent;
+}
+
+static void add_connector(Node *node, Table *added, const char *connector)
+{
+    Ir *ir = node->lowering->ir;
+    if (!connector || strcmp(connector, "driver") == 0 || !is_new(node, added, connector))
+        return;
+    if (strcmp(connector, "tcp") != 0 && is_new(node, added, "a broker"))
+        ir_perform(node->main, "sio_node_set_program",
+                   IR_LIST(node->handle, ir_string(ir, node->lowering->program->name)));
+    ir_perform(node->main, arena_format(ir->arena, "sio_add_%s", connector), IR_LIST(node->handle));
+}
+
+/* The runtime knows their real types. */
+static const IrExpr *driver_function(Ir *ir, const char *driver, const char *verb)
+{
+    return ir_function_address(
+        foreign_declare(ir, arena_format(ir->arena, "%s_%s", driver, verb), ir_scalar(ir, IR_VOID)));
+}
+
+static void add_driver(Node *node, const char *driver, bool reads)
+{
+    Ir *ir = node->lowering->ir;
+    ir_perform(node->main, "sio_add_driver",
+               IR_LIST(node->handle, ir_string(ir, driver), ir_bool(ir, reads), driver_function(ir, driver, "open"),
+                       driver_function(ir, driver, reads ? "read" : "write"), driver_function(ir, driver, "close")));
+}
+
+void connectors_declare(Node *node)
+{
+    const Deployment *deployment = node->deployment;
+    Table added = {0};
+    for (size_t vertex = 0; vertex < deployment->graph->vertices.count; vertex++) {
+        const char *uri = runs_here(node, vertex) ? deployment->uri_of[vertex] : NULL;
+        const char *driver = uri_driver(node->lowering->arena, uri);
+        add_connector(node, &added, uri_connector(uri));
+        if (driver)
+            add_driver(node, driver, vertex_at(node, vertex)->op->kind == OPERATOR_SOURCE);
+    }
+    vector_each (link, deployment->links)
+        if (link->from == node->index || link->to == node->index)
+            add_connector(node, &added, uri_connector(link->broker));
+    vector_each (connector, deployment->nodes.items[node->index].tools.connectors)
+        add_connector(node, &added, *connector);
+}

@@ -1,0 +1,65 @@
+/* The parameters, tables and connectors of an interpreted node. */
+#include "compiler/graph/outside.h"
+
+#include "compiler/core/json.h"
+#include "compiler/core/sequence.h"
+#include "compiler/interp/foreign.h"
+#include "runtime/kafka.h"
+#include "runtime/mqtt.h"
+#include "runtime/parameter.h"
+#include "runtime/tcp.h"
+
+typedef struct {
+    Interpreter *interpreter;
+    const Outside *outside;
+    SioJson *json;
+    Value value;
+    bool is_set;
+} Kept;
+
+static void read_setting(void *data)
+{
+    Kept *kept = data;
+    kept->value = value_read_json(kept->interpreter->runner.evaluator, kept->json, kept->outside->type);
+    kept->is_set = true;
+}
+
+static void on_setting(void *data, SioJson *json)
+{
+    Kept *kept = data;
+    kept->json = json;
+    interpreter_try(kept->interpreter, read_setting, kept);
+}
+
+void interpreter_add_outside(Interpreter *interpreter)
+{
+    SioNode *node = interpreter->runner.node;
+    sio_node_set_program(node, interpreter->program->name);
+    sio_add_tcp(node);
+    sio_add_mqtt(node);
+    sio_add_kafka(node);
+    vector_each (each, interpreter->program->outsides) {
+        const Outside *outside = *each;
+        Kept *kept = arena_new(interpreter->runner.arena, Kept);
+        *kept = (Kept){interpreter, outside, .is_set = outside->source};
+        table_put_pointer(interpreter->runner.arena, &interpreter->outsides, outside, kept);
+        if (outside->source)
+            interpreter_add_table(interpreter, outside->source, outside->text, &kept->value);
+        else
+            sio_parameter_create(node, outside->name, outside->text, outside_text_kind(interpreter->program, outside),
+                                 outside->is_fixed, on_setting, kept);
+    }
+}
+
+Value interpreter_reach(Evaluator *evaluator, const Expr *primitive, const Value *operands)
+{
+    Interpreter *interpreter = evaluator->wire_data;
+    Primitive kind = primitive->primitive.operation;
+    if (kind == PRIMITIVE_FOREIGN)
+        return foreign_call(interpreter, primitive, operands[1]);
+    const Outside *outside = outside_find(interpreter->program, kind, sequence_bytes(operands[0]), operands[0].length);
+    const Kept *kept = outside ? table_get_pointer(&interpreter->outsides, outside) : NULL;
+    if (!kept)
+        heap_fail(&evaluator->heap, FAILURE_UNKNOWN);
+    return value_retain(kept->is_set ? kept->value : operands[1]);
+}
