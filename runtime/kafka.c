@@ -5,7 +5,6 @@
 
 #include "runtime/broker.h"
 #include "runtime/library.h"
-#include "runtime/link.h"
 #include "runtime/outbox.h"
 #include "runtime/text.h"
 

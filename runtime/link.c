@@ -9,6 +9,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <unistd.h>
 
 SIO_API const char *sio_verdict_text(uint64_t verdict)
 {
@@ -24,13 +25,17 @@ SIO_API const char *sio_verdict_text(uint64_t verdict)
     }
 }
 
+SIO_API bool sio_has_port(const char *address)
+{
+    const char *colon = strrchr(address, ':');
+    int64_t port;
+    return colon && sio_text_to_int(sio_text_of(colon + 1), &port) && port > 0 && port <= UINT16_MAX;
+}
+
 SIO_API SIO_COLD void sio_link_configure(const SioPart *part, SioWriter *expanded, const char *exception)
 {
     sio_expand(part->node, expanded, sio_text_of(part->binding ? part->binding : ""));
-    const char *colon = strrchr(expanded->start, ':');
-    int64_t port;
-    if ((colon && sio_text_to_int(sio_text_of(colon + 1), &port) && port > 0 && port <= UINT16_MAX) ||
-        (exception && strncmp(expanded->start, exception, strlen(exception)) == 0))
+    if (sio_has_port(expanded->start) || (exception && strncmp(expanded->start, exception, strlen(exception)) == 0))
         return;
     sio_node_fail(part->node, SIO_STATUS_USAGE, "%s: give --%s %s%sHOST:PORT",
                   part->binding ? "bad address" : "an address is needed", part->kind->flag,
@@ -56,6 +61,34 @@ SIO_API SIO_COLD const char *sio_resolve(const char *host_and_port, size_t turn,
     memcpy(&address->address, chosen->ai_addr, address->size = chosen->ai_addrlen);
     freeaddrinfo(found);
     return NULL;
+}
+
+SIO_API SIO_COLD const char *sio_dial(const char *host_and_port, size_t turn, int *descriptor)
+{
+    SioAddress peer;
+    const char *problem = sio_resolve(host_and_port, turn, &peer);
+    *descriptor = problem ? -1 : socket(peer.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (*descriptor < 0)
+        return problem ? problem : strerror(errno);
+    if (connect(*descriptor, (struct sockaddr *)&peer.address, peer.size) == 0 || errno == EINPROGRESS)
+        return NULL;
+    problem = strerror(errno);
+    close(*descriptor);
+    *descriptor = -1;
+    return problem;
+}
+
+SIO_API SIO_COLD const char *sio_listen(const char *host_and_port, int *descriptor)
+{
+    SioAddress own;
+    const char *problem = sio_resolve(host_and_port, 0, &own);
+    if (problem)
+        return problem;
+    *descriptor = socket(own.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool is_listening =
+        *descriptor >= 0 && setsockopt(*descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(*descriptor, (struct sockaddr *)&own.address, own.size) == 0 && listen(*descriptor, SOMAXCONN) == 0;
+    return is_listening ? NULL : strerror(errno);
 }
 
 SIO_API SIO_COLD void sio_tune_socket(int descriptor)

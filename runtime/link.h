@@ -48,14 +48,15 @@ SIO_API void sio_link_configure(const SioPart *part, SioWriter *expanded, const 
 /* One of the addresses of HOST:PORT: successive turns go round them. Returns NULL, or why there is none. */
 SIO_API const char *sio_resolve(const char *host_and_port, size_t turn, SioAddress *address);
 
+SIO_API bool sio_has_port(const char *address);
+
+/* These give a socket that never blocks, and that the caller closes. They return NULL, or what went wrong. */
+SIO_API const char *sio_dial(const char *host_and_port, size_t turn, int *descriptor);
+SIO_API const char *sio_listen(const char *host_and_port, int *descriptor);
+
 /* Sends small frames at once, and has the kernel notice a peer that has vanished. */
 SIO_API void sio_tune_socket(int descriptor);
 
 /* These never block. They return how many bytes moved, or -1 once the connection is over. */
 SIO_API int64_t sio_link_send(const SioPart *part, const char *bytes, size_t size);
 SIO_API int64_t sio_link_receive(const SioPart *part, SioWriter *received, size_t most);
-
-SIO_INLINE SioReader sio_reader_of(const SioWriter *writer, size_t offset)
-{
-    return (SioReader){writer->start + offset, writer->start + writer->size, false};
-}

@@ -286,19 +286,30 @@ static void sio_listener_prepare(SioPart *part)
     part->deadline = part->events ? SIO_NEVER : free_at;
 }
 
+SIO_API SIO_COLD void sio_listener_adopt(SioListener *listener, int descriptor)
+{
+    SioGreeter *greeter = sio_next_greeter(listener);
+    sio_part_close_descriptor(&greeter->part);
+    greeter->part.descriptor = descriptor;
+    greeter->part.deadline = listener->part.node->now + SIO_GREETING_TIME;
+    greeter->hello.size = 0;
+}
+
 static SIO_COLD void sio_listener_act(SioPart *part, bool is_ready)
 {
-    SioGreeter *greeter = sio_next_greeter((SioListener *)part);
     int descriptor = is_ready ? accept4(part->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
     if (is_ready && descriptor < 0 && (errno == EMFILE || errno == EINVAL))
         sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot take a connection on %s: %m", part->binding);
     if (descriptor < 0)
         return;
     sio_tune_socket(descriptor);
-    sio_part_close_descriptor(&greeter->part);
-    greeter->part.descriptor = descriptor;
-    greeter->part.deadline = part->node->now + SIO_GREETING_TIME;
-    greeter->hello.size = 0;
+    sio_listener_adopt((SioListener *)part, descriptor);
+}
+
+SIO_API void sio_listener_keep_closed(SioListener *listener)
+{
+    static const SioPartKind kind = {0};
+    listener->part.kind = &kind;
 }
 
 static void sio_listener_configure(SioPart *part)
@@ -306,7 +317,7 @@ static void sio_listener_configure(SioPart *part)
     sio_link_configure(part, &((SioListener *)part)->address, "fd:");
 }
 
-/* These two return NULL, or what went wrong. */
+/* Returns NULL, or what went wrong. */
 static const char *sio_inherit_socket(SioPart *part, const char *number)
 {
     int64_t descriptor;
@@ -319,25 +330,11 @@ static const char *sio_inherit_socket(SioPart *part, const char *number)
     return fcntl(part->descriptor, F_SETFL, O_NONBLOCK) == 0 ? NULL : strerror(errno);
 }
 
-static const char *sio_bind_socket(SioPart *part, const char *host_and_port)
-{
-    SioAddress own;
-    const char *problem = sio_resolve(host_and_port, 0, &own);
-    if (problem)
-        return problem;
-    part->descriptor = socket(own.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool is_listening = part->descriptor >= 0 &&
-                        setsockopt(part->descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-                        bind(part->descriptor, (struct sockaddr *)&own.address, own.size) == 0 &&
-                        listen(part->descriptor, SOMAXCONN) == 0;
-    return is_listening ? NULL : strerror(errno);
-}
-
 static SIO_COLD void sio_listener_open(SioPart *part)
 {
     const char *address = ((SioListener *)part)->address.start;
-    const char *problem =
-        strncmp(address, "fd:", 3) == 0 ? sio_inherit_socket(part, address + 3) : sio_bind_socket(part, address);
+    const char *problem = strncmp(address, "fd:", 3) == 0 ? sio_inherit_socket(part, address + 3)
+                                                          : sio_listen(address, &part->descriptor);
     if (problem)
         sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot listen on %s: %s", part->binding, problem);
 }

@@ -19,6 +19,10 @@ typedef void SioOnTick(void *context, bool is_timed, int64_t time);
  * an inherited socket that is already listening. */
 SIO_API SioListener *sio_listener_create(SioNode *node, const char *address, int64_t plan_hash);
 
+/* For links through a broker: takes a connection that came another way; and opens no port, if all of them do. */
+SIO_API void sio_listener_adopt(SioListener *listener, int descriptor);
+SIO_API void sio_listener_keep_closed(SioListener *listener);
+
 /* `peer` is the sending node. `on_tick` may be NULL. */
 SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer, int64_t channel, int64_t type_hash,
                                          SioOnValue *on_value, SioOnTick *on_tick, void *context);

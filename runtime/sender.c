@@ -39,6 +39,9 @@ struct SioSender {
     int64_t channel, plan_hash, type_hash;
     int64_t back_off, complain_at;
     size_t attempts;
+    SioDial *dial;
+    void *carrier;
+    SioPartKind carried_kind; /* With a carrier, it takes no --peer. */
 };
 
 SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input)
@@ -185,16 +188,13 @@ static SIO_COLD void sio_sender_rest(SioSender *sender, const char *reason)
 static SIO_COLD void sio_sender_dial(SioSender *sender)
 {
     SioPart *part = &sender->part;
-    SioAddress peer;
-    const char *problem = sio_resolve(sender->address.start, sender->attempts++, &peer);
+    const char *problem = NULL;
+    if (!sender->dial)
+        problem = sio_dial(sender->address.start, sender->attempts++, &part->descriptor);
+    else if ((part->descriptor = sender->dial(sender->carrier, &part->binding)) < 0)
+        problem = strerror(errno);
     if (problem) {
         sio_sender_rest(sender, problem);
-        return;
-    }
-    part->descriptor = socket(peer.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (part->descriptor < 0 ||
-        (connect(part->descriptor, (struct sockaddr *)&peer.address, peer.size) != 0 && errno != EINPROGRESS)) {
-        sio_sender_rest(sender, strerror(errno));
         return;
     }
     sio_tune_socket(part->descriptor);
@@ -308,6 +308,8 @@ static int64_t sio_sender_due(const SioSender *sender)
 static void sio_sender_prepare(SioPart *part)
 {
     SioSender *sender = (SioSender *)part;
+    part->written = sender->event_count;
+    part->delivered = sender->acknowledged_count;
     if (sender->state != SIO_CONNECTED)
         return;
     if (sio_sender_due(sender) <= part->node->now) {
@@ -331,7 +333,8 @@ static void sio_sender_prepare(SioPart *part)
 
 static void sio_sender_configure(SioPart *part)
 {
-    sio_link_configure(part, &((SioSender *)part)->address, NULL);
+    if (!((SioSender *)part)->dial)
+        sio_link_configure(part, &((SioSender *)part)->address, NULL);
 }
 
 static SIO_COLD void sio_sender_close(SioPart *part)
@@ -360,4 +363,13 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
     sender->type_hash = type_hash;
     sender->batch = sio_nanoseconds(batch * 1000);
     return sender;
+}
+
+SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier)
+{
+    sender->carried_kind = *sender->part.kind;
+    sender->carried_kind.flag = NULL;
+    sender->part.kind = &sender->carried_kind;
+    sender->dial = dial;
+    sender->carrier = carrier;
 }

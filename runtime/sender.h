@@ -13,6 +13,10 @@ typedef struct SioSender SioSender;
 SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t channel,
                                      int64_t plan_hash, int64_t type_hash, double batch);
 
+/* Has it connect through something else (tunnel.h), which gives a connected socket or -1, and a name for messages. */
+typedef int SioDial(void *carrier, const char **label);
+SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier);
+
 /* That input is not read while this channel's backlog is high. Call it for each input upstream on this node. */
 SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input);
 

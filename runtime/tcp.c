@@ -29,41 +29,6 @@ typedef struct {
     SioTcpPeer peers[SIO_TCP_PEERS];
 } SioTcp;
 
-static bool sio_tcp_socket_has_port(const char *address)
-{
-    const char *colon = strrchr(address, ':');
-    int64_t port;
-    return colon && sio_text_to_int(sio_text_of(colon + 1), &port) && port > 0 && port <= UINT16_MAX;
-}
-
-static SIO_COLD const char *sio_tcp_socket_dial(const char *host_and_port, size_t turn, int *descriptor)
-{
-    SioAddress peer;
-    const char *problem = sio_resolve(host_and_port, turn, &peer);
-    *descriptor = problem ? -1 : socket(peer.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (*descriptor < 0)
-        return problem ? problem : strerror(errno);
-    if (connect(*descriptor, (struct sockaddr *)&peer.address, peer.size) == 0 || errno == EINPROGRESS)
-        return NULL;
-    problem = strerror(errno);
-    close(*descriptor);
-    *descriptor = -1;
-    return problem;
-}
-
-static SIO_COLD const char *sio_tcp_socket_listen(const char *host_and_port, int *descriptor)
-{
-    SioAddress own;
-    const char *problem = sio_resolve(host_and_port, 0, &own);
-    if (problem)
-        return problem;
-    *descriptor = socket(own.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool is_listening =
-        *descriptor >= 0 && setsockopt(*descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(*descriptor, (struct sockaddr *)&own.address, own.size) == 0 && listen(*descriptor, SOMAXCONN) == 0;
-    return is_listening ? NULL : strerror(errno);
-}
-
 static void sio_tcp_watch(const SioTcp *tcp, int operation, uint32_t index, uint32_t events)
 {
     epoll_ctl(tcp->connection.part.descriptor, operation,
@@ -229,7 +194,7 @@ static SIO_COLD void sio_tcp_dial(SioTcp *tcp)
 {
     SioConnection *connection = &tcp->connection;
     int descriptor;
-    const char *problem = sio_tcp_socket_dial(connection->endpoint.path, tcp->attempts++, &descriptor);
+    const char *problem = sio_dial(connection->endpoint.path, tcp->attempts++, &descriptor);
     if (problem) {
         sio_connection_rest(connection, problem);
         return;
@@ -276,7 +241,7 @@ static SIO_COLD void sio_tcp_configure(SioPart *part)
     bool is_whole_file = endpoint->format == SIO_FORMAT_RAW ||
                          (endpoint->format == SIO_FORMAT_CSV && sio_option_switch(endpoint, "header") != 0);
     tcp->peer_limit = tcp->listens && tcp->connection.taker && !is_whole_file ? SIO_TCP_PEERS : 1;
-    if (!sio_tcp_socket_has_port(endpoint->path))
+    if (!sio_has_port(endpoint->path))
         sio_node_fail(part->node, SIO_STATUS_USAGE, "%s: give tcp://HOST:PORT", endpoint->label);
 }
 
@@ -286,7 +251,7 @@ static SIO_COLD void sio_tcp_open(SioPart *part)
     part->events = POLLIN;
     part->descriptor = epoll_create1(EPOLL_CLOEXEC);
     const char *problem = part->descriptor < 0 ? strerror(errno)
-                          : tcp->listens       ? sio_tcp_socket_listen(tcp->connection.endpoint.path, &tcp->listener)
+                          : tcp->listens       ? sio_listen(tcp->connection.endpoint.path, &tcp->listener)
                                                : NULL;
     if (problem) {
         sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot listen on %s: %s", tcp->connection.endpoint.label, problem);

@@ -55,3 +55,33 @@ void connectors_declare(Node *node)
     vector_each (connector, deployment->nodes.items[node->index].tools.connectors)
         add_connector(node, &added, *connector);
 }
+
+void tunnel_carry(Node *node, const DeployedLink *link, const IrExpr *sender)
+{
+    Ir *ir = node->lowering->ir;
+    if (!link->broker)
+        return;
+    const IrExpr *tunnel = table_get_pointer(&node->outsides, link);
+    if (!tunnel) {
+        IrExprList arguments = IR_LIST(node->handle, ir_string(ir, node->deployment->nodes.items[link->to].name),
+                                       ir_string(ir, link->broker));
+        tunnel = ir_let(node->main, "tunnel", ir_runtime(ir_handle(ir, "SioTunnel"), "sio_tunnel_to", arguments));
+        table_put_pointer(ir->arena, &node->outsides, link, tunnel);
+    }
+    ir_perform(node->main, "sio_tunnel_carry", IR_LIST(tunnel, sender));
+}
+
+void tunnels_serve(Node *node)
+{
+    Ir *ir = node->lowering->ir;
+    bool needs_port = false;
+    vector_each (link, node->deployment->links) {
+        needs_port |= link->to == node->index && !link->broker;
+        if (link->to == node->index && link->broker)
+            ir_perform(node->main, "sio_tunnel_from",
+                       IR_LIST(node->handle, ir_string(ir, node->deployment->nodes.items[link->from].name),
+                               ir_string(ir, link->broker), node->listener));
+    }
+    if (!needs_port)
+        ir_perform(node->main, "sio_listener_keep_closed", IR_LIST(node->listener));
+}

@@ -14,12 +14,12 @@ static const IrExpr *hash_of_type(const Node *node, size_t vertex)
     return ir_int(node->lowering->ir, (int64_t)type_hash(node->lowering->program, type));
 }
 
-static double batch_to(const Node *node, size_t to)
+static const DeployedLink *link_between(const Node *node, size_t from, size_t to)
 {
-    vector_each (link, node->deployment->links)
-        if (link->from == node->index && link->to == to)
-            return link->batch;
-    return 0;
+    const DeployedLink *link = node->deployment->links.items;
+    while (link->from != from || link->to != to)
+        link++;
+    return link;
 }
 
 void link_declare_sender(Node *node, size_t vertex, size_t to)
@@ -32,11 +32,12 @@ void link_declare_sender(Node *node, size_t vertex, size_t to)
     const DeployedNode *peer = &node->deployment->nodes.items[to];
     const char *name = arena_format(ir->arena, "sender_of_%s", station->name);
     const IrExpr *handle = ir_global(name, ir_handle(ir, "SioSender"), NULL);
-    IrExprList arguments =
-        IR_LIST(node->handle, ir_string(ir, peer->name), ir_string(ir, peer->address), channel_number(node, vertex, to),
-                ir_int(ir, node->plan_hash), hash_of_type(node, vertex), ir_real(ir, batch_to(node, to)));
+    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, peer->name), ir_string(ir, peer->address),
+                                   channel_number(node, vertex, to), ir_int(ir, node->plan_hash),
+                                   hash_of_type(node, vertex), ir_real(ir, link_between(node, node->index, to)->batch));
     ir_assign(node->main, handle, ir_runtime(handle->type, "sio_sender_create", arguments));
     vector_push(ir->arena, &station->senders, {to, handle});
+    tunnel_carry(node, link_between(node, node->index, to), handle);
 }
 
 void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, Signal signal, const IrExpr *time,
@@ -81,6 +82,7 @@ void link_declare_receiver(Node *node, size_t vertex)
             IR_LIST(node->handle, ir_string(ir, nodes[node->index].address), ir_int(ir, node->plan_hash));
         node->listener =
             ir_let(node->main, "listener", ir_runtime(ir_handle(ir, "SioListener"), "sio_listener_create", arguments));
+        tunnels_serve(node);
     }
     IrExprList arguments =
         IR_LIST(node->listener, ir_string(ir, nodes[node->deployment->node_of[vertex]].name),

@@ -45,7 +45,7 @@ typedef struct {
     IrBlock *main;
     const IrExpr *handle, *listener;
     int64_t plan_hash;
-    Table outsides; /* From each parameter, table and C function to what stands for it. */
+    Table outsides; /* From each parameter, table, C function and link through a broker to what stands for it. */
 } Node;
 
 static inline Station *station_at(const Node *node, size_t vertex)
@@ -143,6 +143,10 @@ void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, 
 /* connectors.c */
 
 void connectors_declare(Node *node);
+
+/* For links through a broker: has a sender go that way, and has the node's listener take what comes that way. */
+void tunnel_carry(Node *node, const DeployedLink *link, const IrExpr *sender);
+void tunnels_serve(Node *node);
 
 /* outside.c. Parameters are declared before anything is lowered, and tables after. */
 

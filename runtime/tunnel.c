@@ -1,0 +1,241 @@
+/* A message holds a stream's random id, the offset of its bytes in that stream, and the bytes. One without bytes is a
+ * probe, which shows up the loss of those before it. An offset of all ones closes the stream. */
+#include "runtime/tunnel.h"
+
+#include "runtime/memory.h"
+#include "runtime/outbox.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { SIO_TUNNEL_HEADER = 16, SIO_TUNNEL_PIECE = 60 * 1024, SIO_TUNNEL_STREAMS = 1024, SIO_TUNNEL_UNREAD = 1 << 29 };
+
+#define SIO_TUNNEL_CLOSE UINT64_MAX
+#define SIO_TUNNEL_FIRST_PROBE (250 * SIO_MILLISECOND)
+#define SIO_TUNNEL_LAST_PROBE (4 * SIO_SECOND)
+#define SIO_TUNNEL_LINGER (2 * SIO_SECOND)
+
+typedef struct SioStream {
+    uint64_t id, sent, received;
+    int descriptor;
+    SioWriter unread; /* What its socket has had no room for. */
+    int64_t probe_at, probe_interval;
+    struct SioStream *next;
+} SioStream;
+
+struct SioTunnel {
+    SioPart part; /* Its descriptor is an epoll set of the streams'. */
+    SioListener *listener;
+    SioConnection *reader, *writer;
+    SioWriter topics[2]; /* Those of the reader and the writer. */
+    SioStream *streams;
+    size_t stream_count;
+    uint64_t last_id;
+    int64_t needed_until;
+    SioWriter message;
+};
+
+/* The bytes are already in place, after the header. */
+static void sio_tunnel_send(SioTunnel *tunnel, uint64_t id, uint64_t offset, size_t size)
+{
+    tunnel->message.size = 0;
+    sio_put_fixed(&tunnel->message, id, sizeof id);
+    sio_put_fixed(&tunnel->message, offset, sizeof offset);
+    SioSlice payload = sio_slice_literal(tunnel->message.start, (int64_t)(SIO_TUNNEL_HEADER + size));
+    sio_outbox_add(tunnel->writer, &(SioMessage){.payload = payload});
+}
+
+/* Returns the other end of its socket pair, or -1. */
+static SIO_COLD int sio_tunnel_open_stream(SioTunnel *tunnel, uint64_t id)
+{
+    int ends[2];
+    if (tunnel->stream_count == SIO_TUNNEL_STREAMS ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    SioStream *stream = sio_allocate_zeroed(sizeof *stream);
+    *stream = (SioStream){.id = id, .descriptor = ends[0], .probe_at = SIO_NEVER, .next = tunnel->streams};
+    tunnel->streams = stream;
+    tunnel->stream_count++;
+    epoll_ctl(tunnel->part.descriptor, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){.events = EPOLLIN});
+    return ends[1];
+}
+
+static SIO_COLD void sio_tunnel_close_stream(SioTunnel *tunnel, SioStream **place)
+{
+    SioStream *stream = *place;
+    *place = stream->next;
+    tunnel->stream_count--;
+    close(stream->descriptor);
+    sio_writer_release(&stream->unread);
+    free(stream);
+}
+
+static void sio_tunnel_hand_over(SioStream *stream)
+{
+    ssize_t size =
+        stream->unread.size > 0 ? send(stream->descriptor, stream->unread.start, stream->unread.size, MSG_NOSIGNAL) : 0;
+    if (size > 0)
+        sio_writer_drop_front(&stream->unread, (size_t)size);
+}
+
+static SioStream **sio_tunnel_find(SioTunnel *tunnel, uint64_t id)
+{
+    SioStream **place = &tunnel->streams;
+    while (*place && (*place)->id != id)
+        place = &(*place)->next;
+    return place;
+}
+
+static void sio_tunnel_take(void *client, const SioMessage *message)
+{
+    SioTunnel *tunnel = client;
+    if (message->payload.length < SIO_TUNNEL_HEADER)
+        return;
+    SioReader reader = {message->payload.start, message->payload.start + message->payload.length, false};
+    uint64_t id = sio_get_fixed(&reader, sizeof id), offset = sio_get_fixed(&reader, sizeof offset);
+    int descriptor;
+    if (tunnel->listener && offset == 0 && !*sio_tunnel_find(tunnel, id) &&
+        (descriptor = sio_tunnel_open_stream(tunnel, id)) >= 0)
+        sio_listener_adopt(tunnel->listener, descriptor);
+    SioStream **place = sio_tunnel_find(tunnel, id), *stream = *place;
+    if (!stream || offset > stream->received || stream->unread.size > SIO_TUNNEL_UNREAD) {
+        if (offset != SIO_TUNNEL_CLOSE)
+            sio_tunnel_send(tunnel, id, SIO_TUNNEL_CLOSE, 0);
+        if (stream)
+            sio_tunnel_close_stream(tunnel, place);
+    } else if (offset == stream->received) { /* Otherwise the broker has repeated it. */
+        sio_write_text(&stream->unread, sio_text_between(reader.next, reader.end));
+        stream->received += (uint64_t)(reader.end - reader.next);
+        sio_tunnel_hand_over(stream);
+    }
+}
+
+/* Returns false once the stream's other socket is closed. */
+static bool sio_tunnel_pump(SioTunnel *tunnel, SioStream *stream)
+{
+    int64_t now = tunnel->part.node->now;
+    ssize_t size;
+    sio_tunnel_hand_over(stream);
+    while ((size = read(stream->descriptor, tunnel->message.start + SIO_TUNNEL_HEADER, SIO_TUNNEL_PIECE)) > 0) {
+        sio_tunnel_send(tunnel, stream->id, stream->sent, (size_t)size);
+        stream->sent += (uint64_t)size;
+        stream->probe_at = now + (stream->probe_interval = SIO_TUNNEL_FIRST_PROBE);
+        tunnel->needed_until = now + SIO_TUNNEL_LINGER;
+    }
+    if (size == 0 || errno != EAGAIN)
+        return false;
+    if (now >= stream->probe_at) {
+        if (tunnel->writer->part.delivered == tunnel->writer->part.written)
+            sio_tunnel_send(tunnel, stream->id, stream->sent, 0);
+        stream->probe_interval *=
+            stream->probe_interval < (stream->received ? SIO_TUNNEL_LAST_PROBE : SIO_SECOND) ? 2 : 1;
+        stream->probe_at = now + stream->probe_interval;
+    }
+    return true;
+}
+
+/* It keeps the node only for its last words, and not for long. */
+static void sio_tunnel_prepare(SioPart *part)
+{
+    SioTunnel *tunnel = (SioTunnel *)part;
+    part->deadline = SIO_NEVER;
+    for (SioStream **place = &tunnel->streams; *place;) {
+        if (sio_tunnel_pump(tunnel, *place)) {
+            part->deadline = (*place)->probe_at < part->deadline ? (*place)->probe_at : part->deadline;
+            place = &(*place)->next;
+        } else {
+            sio_tunnel_send(tunnel, (*place)->id, SIO_TUNNEL_CLOSE, 0);
+            sio_tunnel_close_stream(tunnel, place);
+        }
+    }
+    const SioPart *writer = &tunnel->writer->part;
+    part->is_needed = writer->delivered < writer->written && part->node->now < tunnel->needed_until;
+    if (part->is_needed && tunnel->needed_until < part->deadline)
+        part->deadline = tunnel->needed_until;
+}
+
+/* Waking the loop is enough. */
+static void sio_tunnel_act(SioPart *part, bool is_ready)
+{
+    (void)part, (void)is_ready;
+}
+
+static SIO_COLD SioConnection *sio_tunnel_connect(SioTunnel *tunnel, const SioTaker *taker)
+{
+    SioPart *part = &tunnel->part;
+    SioEndpoint endpoint;
+    sio_endpoint_parse(&endpoint, part, "", "-");
+    if (!endpoint.connector || !endpoint.connector->topic_separator) {
+        sio_node_fail(part->node, SIO_STATUS_USAGE, "--via %s= takes an mqtt:// or kafka:// URI", part->name);
+        sio_endpoint_release(&endpoint);
+        return NULL;
+    }
+    SioWriter *topic = &tunnel->topics[!taker];
+    const char *levels[] = {tunnel->listener ? part->name : part->node->name,
+                            tunnel->listener ? part->node->name : part->name,
+                            !taker == !tunnel->listener ? "events" : "replies"};
+    for (size_t index = 0; index < SIO_COUNT(levels); index++) {
+        sio_write_text(topic, sio_text_of(levels[index]));
+        sio_write_byte(topic, (char)(index + 1 < SIO_COUNT(levels) ? endpoint.connector->topic_separator : '\0'));
+    }
+    SioConnection *connection = sio_connect(part, &endpoint, taker);
+    connection->link_topic = topic->start;
+    return connection;
+}
+
+static SIO_COLD void sio_tunnel_configure(SioPart *part)
+{
+    static const SioTaker taker = {.take = sio_tunnel_take};
+    SioTunnel *tunnel = (SioTunnel *)part;
+    tunnel->reader = sio_tunnel_connect(tunnel, &taker);
+    tunnel->writer = sio_tunnel_connect(tunnel, NULL);
+    sio_writer_reserve(&tunnel->message, SIO_TUNNEL_HEADER + SIO_TUNNEL_PIECE);
+    tunnel->last_id = (uint64_t)sio_arrival_time(part->node) * UINT64_C(0x9E3779B97F4A7C15) ^ (uint64_t)getpid() << 32;
+    part->events = POLLIN;
+    part->descriptor = epoll_create1(EPOLL_CLOEXEC);
+    if (part->descriptor < 0)
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot start the link with `%s`: %m", part->name);
+}
+
+static SIO_COLD void sio_tunnel_close(SioPart *part)
+{
+    SioTunnel *tunnel = (SioTunnel *)part;
+    while (tunnel->streams)
+        sio_tunnel_close_stream(tunnel, &tunnel->streams);
+    sio_writer_release(&tunnel->topics[0]);
+    sio_writer_release(&tunnel->topics[1]);
+    sio_writer_release(&tunnel->message);
+}
+
+SIO_API SioTunnel *sio_tunnel_to(SioNode *node, const char *peer, const char *uri)
+{
+    static const SioPartKind kind = {.flag = "via",
+                                     .steps = {[SIO_STEP_CONFIGURE] = sio_tunnel_configure,
+                                               [SIO_STEP_PREPARE] = sio_tunnel_prepare,
+                                               [SIO_STEP_CLOSE] = sio_tunnel_close},
+                                     .act = sio_tunnel_act};
+    return sio_node_add_part(node, sizeof(SioTunnel), &kind, peer, uri);
+}
+
+static int sio_tunnel_dial(void *context, const char **label)
+{
+    SioTunnel *tunnel = context;
+    *label = tunnel->writer->endpoint.label;
+    return sio_tunnel_open_stream(tunnel, ++tunnel->last_id);
+}
+
+SIO_API void sio_tunnel_carry(SioTunnel *tunnel, SioSender *sender)
+{
+    sio_sender_dial_by(sender, sio_tunnel_dial, tunnel);
+}
+
+SIO_API void sio_tunnel_from(SioNode *node, const char *peer, const char *uri, SioListener *listener)
+{
+    sio_tunnel_to(node, peer, uri)->listener = listener;
+}

@@ -1,0 +1,15 @@
+/* A link through a broker. Each channel's connection becomes a pair of local sockets, whose bytes travel as messages
+ * on two topics, one each way. So the ends acknowledge and resume just as over TCP, and the broker need keep nothing:
+ * a message that it loses only breaks the connection. The node owns the tunnel. */
+#pragma once
+
+#include "runtime/receiver.h"
+#include "runtime/sender.h"
+
+typedef struct SioTunnel SioTunnel;
+
+/* `uri` is the default, which --via overrides. Create a tunnel to a peer, and then give it each sender to that peer. */
+SIO_API SioTunnel *sio_tunnel_to(SioNode *node, const char *peer, const char *uri);
+SIO_API void sio_tunnel_carry(SioTunnel *tunnel, SioSender *sender);
+
+SIO_API void sio_tunnel_from(SioNode *node, const char *peer, const char *uri, SioListener *listener);
