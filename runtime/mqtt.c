@@ -5,10 +5,12 @@
 
 #include "runtime/broker.h"
 #include "runtime/library.h"
+#include "runtime/link.h"
 #include "runtime/outbox.h"
 #include "runtime/text.h"
 
 #include <errno.h>
+#include <netdb.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -25,7 +27,8 @@ SIO_NEEDS_SHARED("-lmosquitto", "libmosquitto-dev")
 /* clang-format off */
 #define SIO_MOSQUITTO(X) \
     X(mosquitto_lib_init) X(mosquitto_new) X(mosquitto_destroy) X(mosquitto_threaded_set) X(mosquitto_int_option) \
-    X(mosquitto_username_pw_set) X(mosquitto_tls_set) X(mosquitto_connect_async) X(mosquitto_disconnect) \
+    X(mosquitto_username_pw_set) X(mosquitto_tls_set) X(mosquitto_connect_async) X(mosquitto_connect) \
+    X(mosquitto_disconnect) \
     X(mosquitto_socket) X(mosquitto_want_write) X(mosquitto_loop_read) X(mosquitto_loop_write) X(mosquitto_loop_misc) \
     X(mosquitto_subscribe) X(mosquitto_publish) X(mosquitto_sub_topic_check) X(mosquitto_pub_topic_check) \
     X(mosquitto_topic_matches_sub) X(mosquitto_strerror) X(mosquitto_connack_string) X(mosquitto_log_callback_set) \
@@ -48,8 +51,6 @@ enum {
     SIO_MQTT_PARTING_MS = 1000,
 };
 
-#define SIO_MQTT_GREETING_TIME (10 * SIO_SECOND)
-
 typedef enum { SIO_MQTT_RESTING, SIO_MQTT_DIALLING, SIO_MQTT_CONNECTED } SioMqttState;
 
 typedef struct {
@@ -59,6 +60,8 @@ typedef struct {
     const char *host;
     int port, qos, keepalive;
     bool retains;
+    size_t attempts;
+    bool was_refused;
     bool was_connected, has_seen_retained;
     bool owes, is_saved; /* Messages are unacknowledged; and none may be added to them. */
     bool has_more;
@@ -152,15 +155,37 @@ static bool sio_mqtt_check(SioMqtt *mqtt, int result)
     return mqtt->state != SIO_MQTT_RESTING;
 }
 
+/* Without blocking, the library tries only a host's first address, and `localhost` may have two. So it is given each
+ * in turn. TLS needs the name itself, so there it may block, but only on a host that has just been quick to refuse. */
 static SIO_COLD void sio_mqtt_dial(SioMqtt *mqtt)
 {
     SioPart *part = &mqtt->broker.connection.part;
+    bool is_secure = mqtt->broker.connection.endpoint.is_secure;
+    char host[NI_MAXHOST];
+    SioAddress address;
+    snprintf(host, sizeof host, "%s:%d", mqtt->host, mqtt->port);
+    if (is_secure || sio_resolve(host, mqtt->attempts++, &address) ||
+        getnameinfo((struct sockaddr *)&address.address, address.size, host, sizeof host, NULL, 0, NI_NUMERICHOST) != 0)
+        snprintf(host, sizeof host, "%s", mqtt->host);
+    bool may_block = is_secure && mqtt->was_refused;
     *mqtt->reason = '\0';
+    mqtt->was_refused = false;
     mqtt->state = SIO_MQTT_DIALLING;
-    part->deadline = part->node->now + SIO_MQTT_GREETING_TIME;
-    if (sio_mqtt_check(mqtt,
-                       sio_mosquitto.mosquitto_connect_async(mqtt->client, mqtt->host, mqtt->port, mqtt->keepalive)))
+    part->deadline = part->node->now + SIO_GREETING_TIME;
+    if (sio_mqtt_check(mqtt, (may_block ? sio_mosquitto.mosquitto_connect : sio_mosquitto.mosquitto_connect_async)(
+                                 mqtt->client, host, mqtt->port, mqtt->keepalive)))
         part->descriptor = sio_mosquitto.mosquitto_socket(mqtt->client);
+}
+
+/* The library does not notice a socket that fails during the TLS handshake. */
+static SIO_COLD void sio_mqtt_check_handshake(SioMqtt *mqtt)
+{
+    const SioPart *part = &mqtt->broker.connection.part;
+    ssize_t size = recv(part->descriptor, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT);
+    if (size > 0 || (size < 0 && errno == EAGAIN))
+        return;
+    mqtt->was_refused = part->deadline - part->node->now > SIO_GREETING_TIME - SIO_SECOND;
+    sio_mqtt_rest(mqtt, "the connection was refused");
 }
 
 /* Each call reads one packet. TLS may hold more than the socket shows. */
@@ -174,6 +199,8 @@ static void sio_mqtt_read(SioMqtt *mqtt)
         mqtt->has_more = errno != EAGAIN && mqtt->state == SIO_MQTT_CONNECTED;
         sio_mqtt_check(mqtt, result);
     }
+    if (mqtt->state == SIO_MQTT_DIALLING)
+        sio_mqtt_check_handshake(mqtt);
 }
 
 static void sio_mqtt_act(SioPart *part, bool is_ready)

@@ -1,0 +1,69 @@
+"""For tests of nodes that wait for their input: everything is on loopback, and every wait is bounded."""
+
+import signal
+import socket
+import time
+
+from support import SIO, SioTest
+
+PATIENCE_S = 60
+
+ECHO = """
+rows :: Stream { id :: String, n :: Int }
+rows = streamSource "rows"
+main = streamSink rows
+"""
+
+
+def row(n, name="a"):
+    return f'{{"id":"{name}","n":{n}}}'
+
+
+def rows(numbers):
+    return [row(n) for n in numbers]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class LiveTest(SioTest):
+    def eventually(self, probe, what="the condition"):
+        give_up = time.monotonic() + PATIENCE_S
+        while not (result := probe()):
+            self.assertLess(time.monotonic(), give_up, f"waited in vain for {what}")
+            time.sleep(0.01)
+        return result
+
+    def lines(self, name="out.jsonl"):
+        path = self.folder / name
+        return path.read_text().split("\n")[:-1] if path.exists() else []
+
+    def expect(self, wanted, name="out.jsonl"):
+        self.eventually(lambda: len(self.lines(name)) >= len(wanted), wanted[-1])
+        self.assertEqual(self.lines(name), wanted)
+
+    def interpret(self, *arguments, program=ECHO):
+        self.write("p.sio", program)
+        return self.start(SIO, "run", "p.sio", "--backend", "interp", *arguments)
+
+    def finish(self, process, status=0, stdin=""):
+        """Waits for its end, and gives its standard error."""
+        _, errors = process.communicate(stdin, timeout=PATIENCE_S)
+        self.assertEqual(process.returncode, status, errors)
+        return errors
+
+    def stop(self, process, status=0):
+        process.send_signal(signal.SIGTERM)
+        return self.finish(process, status)
+
+    def dial(self, port):
+        def attempt():
+            try:
+                return socket.create_connection(("127.0.0.1", port), PATIENCE_S)
+            except ConnectionRefusedError:
+                return None
+        peer = self.eventually(attempt, f"port {port}")
+        self.addCleanup(peer.close)
+        return peer
