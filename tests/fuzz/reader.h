@@ -71,10 +71,18 @@ static inline void read_value(SioJson *json)
     sio_json_end_constructor(json);
 }
 
+static inline void run_quietly(SioNode *node)
+{
+    static FILE *quiet;
+    FILE *loud = stderr;
+    stderr = quiet = quiet ? quiet : fopen("/dev/null", "w");
+    sio_node_run(node, 0, NULL);
+    stderr = loud;
+}
+
 /* The size decides how the bytes are cut, and which of the URIs reads them. */
 static inline void run_reader(const uint8_t *data, size_t size, const char *const uris[4], void (*offer)(SioSource *))
 {
-    static FILE *quiet;
     int ends[2];
     if (size > FUZZ_LARGEST || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0)
         return;
@@ -85,10 +93,7 @@ static inline void run_reader(const uint8_t *data, size_t size, const char *cons
     close(ends[0]);
     close(ends[1]);
 
-    FILE *loud = stderr;
-    stderr = quiet = quiet ? quiet : fopen("/dev/null", "w");
     SioNode *node = sio_node_create("main");
     offer(sio_source_create(node, "fuzz", uris[size % 4], NULL));
-    sio_node_run(node, 0, NULL);
-    stderr = loud;
+    run_quietly(node);
 }

@@ -56,6 +56,10 @@ class SmallExamplesTest(ExampleTest):
         self.assertEqual(set(re.findall(r"^\| \[(\w+)\]", (EXAMPLES / "README.md").read_text(), re.M)), folders)
         self.assertEqual(set(re.findall(r'follow\("(\w+)"\)', Path(__file__).read_text())), folders)
 
+    def test_driver(self):
+        self.follow("driver")
+        self.assertEqual((self.folder / "lamp").read_text(), "1\n")
+
     def test_basics(self):
         twos, threes = range(2, 13, 2), range(3, 13, 3)
         self.assertEqual(self.follow("basics"), [sorted([*twos, *threes]), [list(pair) for pair in zip(twos, threes)],

@@ -20,6 +20,6 @@ class LibraryTest(unittest.TestCase):
         self.assertEqual(dict(listed), SIGNATURES)
 
     def test_each_public_name_is_used_by_a_test_program(self):
-        text = "\n".join(path.read_text(errors="replace") for area in ("library", "operators", "event_time")
+        text = "\n".join(path.read_text(errors="replace") for area in ("library", "operators", "event_time", "outside")
                          for path in (ROOT / "tests/programs" / area).glob("*.sio"))
         self.assertEqual(set(SIGNATURES) - set(re.findall(r"(?:[A-Z]\w*\.)?\w+", text)), set())

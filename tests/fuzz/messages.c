@@ -1,0 +1,121 @@
+/* Fuzzes a source that takes messages, in every format, and a broker sink that fills in fields from each of them. */
+#include "runtime/broker.h"
+#include "runtime/csv.h"
+#include "runtime/driver.h"
+#include "runtime/jsonl.h"
+#include "runtime/outbox.h"
+#include "runtime/sink.h"
+#include "tests/fuzz/reader.h"
+
+/* Each message ends at a byte that UTF-8 never uses. */
+static const char separator = (char)0xFF;
+
+static SioSlice unread;
+static SioSink *sink;
+
+static void *open_messages(const char *argument, int *descriptor)
+{
+    (void)argument;
+    *descriptor = -1;
+    return &unread;
+}
+
+static int read_message(void *state, char *message, size_t room)
+{
+    (void)state, (void)room;
+    if (unread.length <= 0)
+        return -1;
+    const char *end = memchr(unread.start, separator, (size_t)unread.length);
+    int size = (int)(end ? end - unread.start : unread.length);
+    memcpy(message, unread.start, (size_t)size);
+    unread = sio_slice_literal(unread.start + size + (end != NULL), unread.length - size - 1);
+    return size;
+}
+
+static void close_messages(void *state)
+{
+    (void)state;
+}
+
+static void configure_broker(SioPart *part)
+{
+    sio_broker_configure((SioBroker *)part, "FUZZ");
+    part->deadline = SIO_NEVER;
+}
+
+static void deliver(SioPart *part)
+{
+    for (SioMessage message; sio_outbox_next((SioConnection *)part, &message);) {
+        if (strpbrk(message.topic.start, "+#") || (int64_t)strlen(message.topic.start) != message.topic.length)
+            abort();
+        sio_outbox_sent((SioConnection *)part, &message);
+        sio_outbox_landed((SioConnection *)part);
+    }
+}
+
+static void close_broker(SioPart *part)
+{
+    sio_broker_release((SioBroker *)part);
+}
+
+static void on_row(void *context, SioJson *json)
+{
+    (void)context;
+    read_fields(json);
+    sio_json_finish(json);
+}
+
+static void on_batch(void *context, SioCsv *csv, size_t rows)
+{
+    (void)context, (void)csv, (void)rows;
+}
+
+static void on_line(void *context, SioSlice text)
+{
+    (void)context;
+    sio_sink_string(sink, text);
+    check_text(text);
+}
+
+static void on_raw(void *context, SioSlice bytes)
+{
+    (void)context;
+    sio_sink_bytes(sink, bytes);
+    sio_slice_release(bytes);
+}
+
+static void offer(SioSource *source)
+{
+    SioCsv *csv = sio_csv_create(source, on_batch);
+    sio_csv_add_column(csv, "n", SIO_COLUMN_INT, false, true);
+    sio_csv_add_column(csv, "s", SIO_COLUMN_STRING, true, true);
+    sio_jsonl_create(source, on_row, false);
+    sio_source_on_line(source, on_line);
+    sio_source_on_raw(source, on_raw);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const uris[] = {"driver://d?every=0s", "driver://d?every=0s&format=csv",
+                                       "driver://d?every=0s&format=csv&header=true", "driver://d?every=0s&format=lines",
+                                       "driver://d?every=0s&format=raw"};
+    static const SioConnector broker = {.schemes = "broker ",
+                                        .options = "key payload ",
+                                        .has_messages = true,
+                                        .size = sizeof(SioBroker),
+                                        .kind = {.steps = {[SIO_STEP_CONFIGURE] = configure_broker,
+                                                           [SIO_STEP_PREPARE] = deliver,
+                                                           [SIO_STEP_CLOSE] = close_broker}},
+                                        .write = sio_broker_write};
+    if (size > FUZZ_LARGEST)
+        return 0;
+    unread = sio_slice_literal((const char *)data, (int64_t)size);
+    SioNode *node = sio_node_create("main");
+    sio_add_driver(node, "d", true, (SioAnyFunction *)open_messages, (SioAnyFunction *)read_message,
+                   (SioAnyFunction *)close_messages);
+    sio_connector_add(node, &broker, sizeof(SioOffer), NULL);
+    sink = sio_sink_create(node, "main", "broker://host/a/{}?key={}&payload={}");
+    offer(sio_source_create(node, "fuzz", uris[size % SIO_COUNT(uris)], NULL));
+    run_quietly(node);
+    return 0;
+}
