@@ -227,23 +227,26 @@ static void sio_csv_restart(void *reader)
     csv->knows_layout = false;
 }
 
-static SIO_COLD void sio_csv_visit(void *reader, SioVisit *visit, void *context)
+static SIO_COLD void sio_csv_keep(void *reader, SioStore *store)
 {
     SioCsv *csv = reader;
     SioDialect *dialect = &csv->layout.dialect;
-    visit(context, &csv->knows_layout, sizeof csv->knows_layout);
-    visit(context, &dialect->delimiter, sizeof dialect->delimiter);
-    visit(context, &dialect->point, sizeof dialect->point);
-    visit(context, &dialect->trims_strings, sizeof dialect->trims_strings);
-    visit(context, &dialect->point_votes, sizeof dialect->point_votes);
-    for (size_t index = 0; index < csv->layout.count; index++)
-        visit(context, &csv->layout.fields[index].place, sizeof(size_t));
+    SIO_KEEP(store, csv->knows_layout);
+    SIO_KEEP(store, dialect->delimiter);
+    SIO_KEEP(store, dialect->point);
+    SIO_KEEP(store, dialect->trims_strings);
+    SIO_KEEP(store, dialect->point_votes);
+    for (SioField *field = csv->layout.fields; field < csv->layout.fields + csv->layout.count; field++) {
+        field->place = (size_t)sio_keep(store, (ptrdiff_t)field->place);
+        if (field->place + 1 > csv->source->longest_row)
+            sio_get_fail(&store->reader);
+    }
 }
 
 SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch)
 {
     static const SioFormatKind kind = {sio_csv_read,      sio_csv_configure, sio_csv_destroy, sio_csv_line,
-                                       sio_csv_take_back, sio_csv_restart,   sio_csv_visit};
+                                       sio_csv_take_back, sio_csv_restart,   sio_csv_keep};
     SioCsv *csv = sio_allocate_zeroed(sizeof *csv);
     csv->source = source;
     csv->on_batch = on_batch;

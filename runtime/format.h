@@ -6,13 +6,12 @@
 #include "runtime/output.h"
 #include "runtime/source.h"
 #include "runtime/spelling.h"
+#include "runtime/store.h"
 
 /* A reader may load whole words from the text: this many zero bytes follow it. */
 enum { SIO_TEXT_PADDING = 32, SIO_PROBLEM_SIZE = 640 };
 
 #define SIO_ABSENT SIZE_MAX
-
-typedef void SioVisit(void *context, void *bytes, size_t size);
 
 typedef struct {
     /* Reads whole rows, advancing the source's `line`, and returns where it stopped. After the last text, which
@@ -25,8 +24,8 @@ typedef struct {
     void (*reject)(void *reader, size_t row, const char *problem);
     /* The next text starts a new file or message. */
     void (*restart)(void *reader);
-    /* Shows what it has learnt, as plain bytes that the visitor may keep or overwrite. */
-    void (*visit)(void *reader, SioVisit *visit, void *context);
+    /* Saves or restores what it has learnt. */
+    void (*keep)(void *reader, SioStore *store);
 } SioFormatKind;
 
 struct SioSource {
@@ -35,6 +34,8 @@ struct SioSource {
     SioConnection *connection; /* NULL if it reads its own descriptor. */
     SioPartKind table_kind;
     SioSlice topic;
+    SioWriter position;    /* Its connection's, at the last checkpoint. */
+    int64_t unsaved_count; /* Of messages since then. */
     int64_t offset, file_size, show_progress_at;
     struct {
         const SioFormatKind *kind;

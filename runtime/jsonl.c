@@ -133,9 +133,9 @@ static void sio_jsonl_restart(void *reader)
     ((SioJsonl *)reader)->may_be_one_array = !((SioJsonl *)reader)->is_array;
 }
 
-static void sio_jsonl_visit(void *reader, SioVisit *visit, void *context)
+static void sio_jsonl_keep(void *reader, SioStore *store)
 {
-    visit(context, &((SioJsonl *)reader)->may_be_one_array, sizeof(bool));
+    SIO_KEEP(store, ((SioJsonl *)reader)->may_be_one_array);
 }
 
 static void sio_jsonl_destroy(void *reader)
@@ -147,7 +147,7 @@ static void sio_jsonl_destroy(void *reader)
 SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_array)
 {
     static const SioFormatKind kind = {
-        .read = sio_jsonl_read, .destroy = sio_jsonl_destroy, .restart = sio_jsonl_restart, .visit = sio_jsonl_visit};
+        .read = sio_jsonl_read, .destroy = sio_jsonl_destroy, .restart = sio_jsonl_restart, .keep = sio_jsonl_keep};
     SioJsonl *jsonl = sio_allocate_zeroed(sizeof *jsonl);
     *jsonl = (SioJsonl){.json = {.spelling = &source->spelling, .is_padded = true},
                         .on_row = on_row,

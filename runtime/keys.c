@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { SIO_KEYS_AHEAD = 16 }; /* How many slots ahead a walk over the table fetches keys. */
+
 SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
                                  SioOnKeyMark *on_mark, SioOnKeyEnd *on_end, SioOnKey *release)
 {
@@ -173,5 +175,41 @@ SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
     for (size_t i = 0; i < count; i++) {
         keys->on_end(all[i].key + 1, has_clock, clock);
         sio_keys_forget(keys, all[i].key);
+    }
+}
+
+/* Times are saved with their bits flipped, so that never takes one byte. */
+SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, void (*save)(void *state, SioWriter *writer))
+{
+    const SioKeyTable *table = &keys->table;
+    sio_put_count(writer, (int64_t)table->count);
+    for (size_t slot = 0; slot < table->capacity; slot++) {
+        size_t ahead = (slot + SIO_KEYS_AHEAD) & (table->capacity - 1);
+        if (table->tags[ahead])
+            __builtin_prefetch(table->slots[ahead] + 1);
+        if (!table->tags[slot])
+            continue;
+        SioKey *key = table->slots[slot];
+        uint32_t place = key->places[SIO_BY_HOLD];
+        sio_put_text(writer, sio_slice_literal(sio_key_bytes(table, key), key->size));
+        sio_put_count(writer, key->deadline ^ INT64_MAX);
+        sio_put_count(writer, place ? keys->heaps[SIO_BY_HOLD].items[place - 1].time ^ INT64_MAX : 0);
+        sio_put_count(writer, sio_keys_expiry(keys, key) ^ INT64_MAX);
+        save(key + 1, writer);
+    }
+}
+
+SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, void (*load)(void *state, SioReader *reader))
+{
+    for (int64_t count = sio_get_count(reader, 1); count > 0 && !sio_get_failed(reader); count--) {
+        sio_write_text(sio_keys_writer(keys), sio_get_view(reader));
+        int64_t deadline = (int64_t)sio_get_varint(reader) ^ INT64_MAX;
+        int64_t hold = (int64_t)sio_get_varint(reader) ^ INT64_MAX;
+        uint64_t flipped_expiry = sio_get_varint(reader);
+        void *state = sio_keys_find(keys);
+        if (keys->silence)
+            memcpy(sio_keys_expiry_place(keys, sio_key_of(state)), &flipped_expiry, sizeof flipped_expiry);
+        load(state, reader);
+        sio_keys_review(keys, state, deadline, hold, false);
     }
 }

@@ -93,5 +93,9 @@ SIO_INLINE bool sio_keys_is_empty(const SioKeys *keys)
  * may still be holding one of those. */
 SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_mark);
 
+/* For checkpoints. `load` replaces what `start` has put in a state; the table must be empty. */
+SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, void (*save)(void *state, SioWriter *writer));
+SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, void (*load)(void *state, SioReader *reader));
+
 /* Passes the deadlines that are left, then ends each key in order. */
 SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock);

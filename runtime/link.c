@@ -20,6 +20,10 @@ SIO_API const char *sio_verdict_text(uint64_t verdict)
         return "they were built from different plans";
     case SIO_OTHER_NODE:
         return "another node of the plan listens at that address";
+    case SIO_OTHER_RUN:
+        return "the sender has been restarted without its state, part way through; restart both";
+    case SIO_NOT_TRUSTED:
+        return "the link needs TLS with the sender's own key, or `transport: tcp`";
     default:
         return "they disagree about the type of the stream";
     }
@@ -107,13 +111,32 @@ static int64_t sio_link_outcome(ssize_t size)
     return size >= 0 ? size : errno == EAGAIN || errno == EINTR ? 0 : -1;
 }
 
-SIO_API int64_t sio_link_send(const SioPart *part, const char *bytes, size_t size)
+SIO_API SIO_COLD bool sio_is_loopback(const SioAddress *address)
 {
-    return sio_link_outcome(send(part->descriptor, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL));
+    struct sockaddr_in four;
+    struct sockaddr_in6 six;
+    memcpy(&four, &address->address, sizeof four);
+    memcpy(&six, &address->address, sizeof six);
+    if (address->address.ss_family == AF_INET)
+        return ntohl(four.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    return address->address.ss_family == AF_UNIX || IN6_IS_ADDR_LOOPBACK(&six.sin6_addr) ||
+           (IN6_IS_ADDR_V4MAPPED(&six.sin6_addr) && six.sin6_addr.s6_addr[12] == IN_LOOPBACKNET);
 }
 
-SIO_API int64_t sio_link_receive(const SioPart *part, SioWriter *received, size_t most)
+SIO_API int64_t sio_socket_send(int descriptor, const char *bytes, size_t size)
 {
+    return size > 0 ? sio_link_outcome(send(descriptor, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL)) : 0;
+}
+
+SIO_API int64_t sio_link_send(const SioPart *part, SioSession *session, const char *bytes, size_t size)
+{
+    return session ? session->send(session, bytes, size) : sio_socket_send(part->descriptor, bytes, size);
+}
+
+SIO_API int64_t sio_link_receive(const SioPart *part, SioSession *session, SioWriter *received, size_t most)
+{
+    if (session)
+        return session->receive(session, received, most);
     ssize_t size = recv(part->descriptor, sio_writer_reserve(received, most), most, MSG_DONTWAIT);
     if (size == 0) {
         errno = ECONNRESET;
@@ -121,4 +144,34 @@ SIO_API int64_t sio_link_receive(const SioPart *part, SioWriter *received, size_
     }
     received->size += size > 0 ? (size_t)size : 0;
     return sio_link_outcome(size);
+}
+
+SIO_API const char *sio_link_problem(const SioSession *session)
+{
+    return session && session->problem ? session->problem : strerror(errno);
+}
+
+SIO_API void sio_link_close(SioPart *part, SioSession **session)
+{
+    if (*session)
+        (*session)->end(*session);
+    *session = NULL;
+    sio_part_close_descriptor(part);
+}
+
+SIO_API SIO_COLD void sio_link_refuse_exposure(const SioPart *part)
+{
+    sio_node_fail(part->node, SIO_STATUS_USAGE,
+                  "%s is beyond loopback, and this link is not encrypted; build with `transport: tls` in the catalog, "
+                  "or with `transport: tcp` if the network is trusted",
+                  part->binding);
+}
+
+SIO_API SIO_COLD void sio_put_reply(SioWriter *reply, SioVerdict verdict, uint64_t flags, uint64_t event_count)
+{
+    reply->size = 0;
+    sio_put_fixed(reply, SIO_REPLY_MAGIC, 4);
+    sio_put_fixed(reply, verdict, 2);
+    sio_put_fixed(reply, flags, 2);
+    sio_put_fixed(reply, event_count, 8);
 }

@@ -1,8 +1,7 @@
 /* What the two ends of a channel agree on, and their sockets. docs/nodes.md describes the protocol. */
 #pragma once
 
-#include "runtime/part.h"
-#include "runtime/wire.h"
+#include "runtime/backlog.h"
 
 #include <sys/socket.h>
 
@@ -11,17 +10,36 @@ enum {
     SIO_REPLY_MAGIC = 0x216F6973, /* "sio!" */
     SIO_LINK_VERSION = 1,
     SIO_NAME_SIZE = 32,
-    SIO_HELLO_SIZE = 32 + SIO_NAME_SIZE,
+    SIO_HELLO_SIZE = 40 + SIO_NAME_SIZE,
     SIO_REPLY_SIZE = 16,
-    SIO_FRAME_HEADER_SIZE = 16,
     SIO_ACKNOWLEDGEMENT_SIZE = 8,
     SIO_LARGEST_FRAME = 1 << 28,
+    SIO_STATE_WINDOW = 16 << 20, /* How much a sender holds for a receiver that acknowledges only at checkpoints. */
 };
 
 #define SIO_GREETING_TIME (10 * SIO_SECOND)
+#define SIO_HEARTBEAT (4 * SIO_SECOND)
+#define SIO_SILENCE (13 * SIO_SECOND) /* After which a peer is taken to have gone. */
+
+/* In a hello or a reply. */
+enum { SIO_KEEPS_STATE = 1, SIO_MAY_DROP = 2 };
+
+typedef struct {
+    uint64_t version, flags;
+    int64_t plan_hash, channel, type_hash;
+    int64_t run; /* Chosen at random by a sender that starts from nothing. */
+} SioHello;
 
 /* The reply to a hello. */
-typedef enum { SIO_WELCOME, SIO_OTHER_VERSION, SIO_OTHER_PLAN, SIO_OTHER_NODE, SIO_OTHER_TYPE } SioVerdict;
+typedef enum {
+    SIO_WELCOME,
+    SIO_OTHER_VERSION,
+    SIO_OTHER_PLAN,
+    SIO_OTHER_NODE,
+    SIO_OTHER_TYPE,
+    SIO_OTHER_RUN,
+    SIO_NOT_TRUSTED
+} SioVerdict;
 
 /* A record's low two bits are the unit of a timed value's step, or else say that the other bits are its kind. */
 enum { SIO_STEP_MS, SIO_STEP_US, SIO_STEP_NS, SIO_OTHER_RECORD };
@@ -38,6 +56,31 @@ typedef struct {
     struct sockaddr_storage address;
     socklen_t size;
 } SioAddress;
+
+/* An encrypted connection. Its functions are like sio_link_send and sio_link_receive, and shake hands first. */
+typedef struct SioSession {
+    int64_t (*send)(struct SioSession *session, const char *bytes, size_t size);
+    int64_t (*receive)(struct SioSession *session, SioWriter *received, size_t most); /* It may exceed `most`. */
+    bool (*is_with)(struct SioSession *session, const char *peer); /* Whether the caller has proved to be that node. */
+    void (*end)(struct SioSession *session);
+    const char *problem; /* Why it failed, or NULL. */
+    bool is_behind;      /* It holds bytes that the socket would not take; sending, even nothing, pushes them on. */
+} SioSession;
+
+/* What makes sessions (tls.h). `peer` is NULL for the end that listens. */
+typedef struct SioSecurity {
+    SioPart part;
+    SioSession *(*begin)(struct SioSecurity *security, int descriptor, const char *peer);
+    void (*require)(struct SioSecurity *security, const char *peer); /* Stops the node if it has no key for it. */
+} SioSecurity;
+
+/* What each end has. */
+typedef struct {
+    int64_t number, type_hash;
+    SioSecurity *security; /* NULL if it is plain, */
+    bool is_exposed;       /* and then whether it may leave this machine. */
+    SioSession *session;   /* Of the present connection, or NULL. */
+} SioChannel;
 
 /* Why a peer was refused, as the end of a sentence about the two nodes. */
 SIO_API const char *sio_verdict_text(uint64_t verdict);
@@ -57,6 +100,20 @@ SIO_API const char *sio_listen(const char *host_and_port, int *descriptor);
 /* Sends small frames at once, and has the kernel notice a peer that has vanished. */
 SIO_API void sio_tune_socket(int descriptor);
 
-/* These never block. They return how many bytes moved, or -1 once the connection is over. */
-SIO_API int64_t sio_link_send(const SioPart *part, const char *bytes, size_t size);
-SIO_API int64_t sio_link_receive(const SioPart *part, SioWriter *received, size_t most);
+SIO_API bool sio_is_loopback(const SioAddress *address);
+
+/* These never block. They return how many bytes moved, or -1 once the connection is over. `session` may be NULL. */
+SIO_API int64_t sio_socket_send(int descriptor, const char *bytes, size_t size);
+SIO_API int64_t sio_link_send(const SioPart *part, SioSession *session, const char *bytes, size_t size);
+SIO_API int64_t sio_link_receive(const SioPart *part, SioSession *session, SioWriter *received, size_t most);
+
+/* Why one of those has just failed. */
+SIO_API const char *sio_link_problem(const SioSession *session);
+
+SIO_API void sio_link_close(SioPart *part, SioSession **session);
+
+/* Stops the node, whose part has an address beyond loopback for a link that is neither secure nor exposed. */
+SIO_API void sio_link_refuse_exposure(const SioPart *part);
+
+/* In place of what the writer holds. */
+SIO_API void sio_put_reply(SioWriter *reply, SioVerdict verdict, uint64_t flags, uint64_t event_count);

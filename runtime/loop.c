@@ -125,6 +125,8 @@ static bool sio_turn(SioLoop *loop)
     if (!sio_wait(loop, is_busy ? node->now : loop->give_up))
         return false;
     sio_serve(loop);
+    if (loop->polled[loop->part_count].revents && node->state)
+        return false; /* The last checkpoint holds all that is unfinished. */
     if (loop->polled[loop->part_count].revents || node->now >= loop->give_up)
         sio_heed_signal(loop);
     return true;
@@ -148,8 +150,10 @@ SIO_API SIO_COLD void sio_run_loop(SioNode *node)
     sigaction(SIGTERM, &action, &on_terminate);
     if (node->start)
         node->start(node->context);
+    sio_take_step(node, SIO_STEP_RESUME);
     while (sio_turn(&loop))
         continue;
+    sio_take_step(node, SIO_STEP_FINISH);
     if (node->finish)
         node->finish(node->context);
     if (!sio_first_signal) { /* Otherwise its echo may yet come, and must not kill a node that is ending cleanly. */

@@ -16,6 +16,7 @@ SIO_API SioNode *sio_node_create(const char *name)
 {
     SioNode *node = sio_allocate_zeroed(sizeof *node);
     node->name = name;
+    node->folder = -1;
     return node;
 }
 
@@ -54,6 +55,8 @@ SIO_API void sio_node_stop(SioNode *node, const char *message)
 
 SIO_API SIO_COLD void sio_report_late(SioNode *node, int64_t time, int64_t latest)
 {
+    if (node->reading)
+        node->reading->late++;
     if (!sio_tally(node, &node->late, "late values"))
         return;
     const SioInput *input = node->reading && node->reading->line ? node->reading : NULL;
@@ -109,12 +112,14 @@ SIO_API SIO_COLD int64_t sio_node_run(SioNode *node, int64_t argc, char **argv)
     if (sio_read_flags(node, (int)argc, argv))
         sio_call_on_large_stack(sio_node_serve, node);
     sio_take_step(node, SIO_STEP_CLOSE);
-    long long rejected = node->rejected.count, late = node->late.count;
+    long long rejected = node->rejected.count, late = node->late.count, dropped = node->dropped.count;
     if (rejected > 0)
         sio_node_warn(node, "%lld %s rejected", rejected, rejected == 1 ? "row was" : "rows were");
     if (late > 0)
         sio_node_warn(node, "%lld %s late", late, late == 1 ? "value was" : "values were");
-    int status = node->failure ? node->failure : rejected + late > 0 ? SIO_STATUS_REJECTED : 0;
+    if (dropped > 0)
+        sio_node_warn(node, "full spools dropped %lld of the events", dropped);
+    int status = node->failure ? node->failure : rejected || late || dropped ? SIO_STATUS_REJECTED : 0;
     sio_node_free(node);
     return status;
 }

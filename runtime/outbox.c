@@ -48,7 +48,7 @@ SIO_API bool sio_outbox_next(SioConnection *connection, SioMessage *message)
     }
     if (outbox->sent == outbox->flight.size)
         return false;
-    SioReader reader = {outbox->flight.start + outbox->sent, outbox->flight.start + outbox->flight.size, false};
+    SioReader reader = sio_reader_of(&outbox->flight, outbox->sent);
     message->topic = sio_outbox_slice(&reader);
     message->key = sio_outbox_slice(&reader);
     message->payload = sio_outbox_slice(&reader);
@@ -81,6 +81,6 @@ SIO_API SIO_COLD void sio_outbox_reject(SioConnection *connection, SioSlice row,
 
 SIO_API SIO_COLD void sio_outbox_close(const SioConnection *connection)
 {
-    if (connection->part.is_needed)
+    if (connection->part.is_needed && !connection->part.node->state)
         sio_node_warn(connection->part.node, "some rows were not delivered to %s", connection->endpoint.label);
 }

@@ -35,6 +35,8 @@ SIO_API SIO_COLD void sio_output_open(SioOutput *output, SioPart *owner, const c
 SIO_API SIO_COLD bool sio_output_start(SioOutput *output)
 {
     struct stat status;
+    if (output->owner && output->owner->resumes)
+        return false;
     if (!output->owner || output->is_standard || fstat(output->descriptor, &status) != 0 || !S_ISREG(status.st_mode))
         return true;
     if (!output->appends && ftruncate(output->descriptor, 0) != 0)
@@ -50,6 +52,7 @@ SIO_API SIO_NOINLINE void sio_output_flush(SioOutput *output)
         ssize_t written = write(output->descriptor, output->buffer.start + done, output->buffer.size - done);
         if (written >= 0) {
             done += (size_t)written;
+            output->owner->bytes += written;
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
@@ -58,6 +61,27 @@ SIO_API SIO_NOINLINE void sio_output_flush(SioOutput *output)
         }
     }
     output->buffer.size = 0;
+}
+
+SIO_API SIO_COLD void sio_output_keep(SioOutput *output, SioStore *store)
+{
+    struct stat status;
+    if (output->owner)
+        sio_output_flush(output);
+    bool is_file =
+        output->owner && !output->is_standard && fstat(output->descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    int64_t length = sio_keep(store, is_file ? status.st_size : 0);
+    if (!is_file || sio_get_failed(&store->reader))
+        return;
+    if (!store->is_restoring)
+        sio_keep_file(store, output->descriptor);
+    else if (length > status.st_size)
+        sio_node_fail(output->owner->node, SIO_STATUS_ERROR,
+                      "cannot resume %s: it is shorter than at the checkpoint; put it back, or start afresh with "
+                      "another --state",
+                      output->label);
+    else if (ftruncate(output->descriptor, length) != 0 || lseek(output->descriptor, length, SEEK_SET) < 0)
+        sio_output_fail(output);
 }
 
 SIO_API SIO_COLD void sio_output_close(SioOutput *output)

@@ -66,11 +66,12 @@ SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock)
     input->part.is_needed = false;
     input->part.deadline = SIO_NEVER;
     input->count_waiting = NULL;
+    input->has_ended = true;
     if (input->on_end)
         input->on_end(input->context, has_clock, clock);
 }
 
-static int64_t sio_read_clock(clockid_t clock)
+SIO_API int64_t sio_read_clock(int clock)
 {
     struct timespec time;
     clock_gettime(clock, &time);
@@ -85,7 +86,7 @@ SIO_API int64_t sio_steady_time(void)
 SIO_API int64_t sio_arrival_time(SioNode *node)
 {
     int64_t steady = sio_steady_time(), system = sio_read_clock(CLOCK_REALTIME);
-    int64_t elapsed = node->arrival ? steady - node->arrival_read_at : 0;
+    int64_t elapsed = node->arrival_read_at ? steady - node->arrival_read_at : 0;
     int64_t least = node->arrival + elapsed - elapsed / SIO_CATCH_UP;
     node->arrival_read_at = steady;
     return node->arrival = system > least ? system : least;

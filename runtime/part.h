@@ -17,18 +17,42 @@ typedef enum {
     SIO_STEP_OPEN_INPUT,  /* Opens what it reads. */
     SIO_STEP_OPEN_OUTPUT, /* Opens what it writes, and changes nothing there yet. */
     SIO_STEP_START,
+    SIO_STEP_RESUME,    /* The operators have their first states, which a checkpoint may now replace. */
     SIO_STEP_PREPARE,   /* Before each wait: passes on what is due, and says what to wait for. */
-    SIO_STEP_INTERRUPT, /* On SIGINT or SIGTERM. */
+    SIO_STEP_SAFE,      /* What it last saved is on disk. */
+    SIO_STEP_INTERRUPT, /* On SIGINT or SIGTERM, unless the node keeps state. */
+    SIO_STEP_FINISH,    /* The loop is over, and the operators still have their states. */
     SIO_STEP_CLOSE,     /* Frees what it holds. The node closes `descriptor`, and frees the part itself. */
     SIO_STEP_COUNT
 } SioStep;
 
+/* metrics.c names and describes them. */
+typedef enum {
+    SIO_METRIC_EVENTS,
+    SIO_METRIC_BYTES,
+    SIO_METRIC_REJECTED,
+    SIO_METRIC_LATE,
+    SIO_METRIC_DROPPED,
+    SIO_METRIC_QUEUE,
+    SIO_METRIC_SPOOL,
+    SIO_METRIC_LAG,
+    SIO_METRIC_UP,
+    SIO_METRIC_CHECKPOINTS,
+    SIO_METRIC_CHECKPOINT_BYTES,
+    SIO_METRIC_CPU,
+    SIO_METRIC_COUNT
+} SioMetric;
+
 typedef struct SioPart SioPart;
+typedef struct SioStore SioStore;
 
 typedef struct {
     const char *flag;                             /* What binds it, such as "in"; or NULL. */
     void (*steps[SIO_STEP_COUNT])(SioPart *part); /* Any may be NULL. */
     void (*act)(SioPart *part, bool is_ready);    /* Its descriptor is ready, or else its deadline has come. */
+    const char *role;                             /* What checkpoints and metrics call it; NULL if it is in neither. */
+    void (*keep)(SioPart *part, SioStore *store); /* Saves or restores it. May be NULL. */
+    void (*measure)(const SioPart *part, int64_t *values); /* Sets the SioMetrics that it has. May be NULL. */
 } SioPartKind;
 
 struct SioPart {
@@ -42,6 +66,10 @@ struct SioPart {
     short events;        /* For poll. */
     int64_t deadline;    /* By the node's `now`. */
     bool is_needed;      /* The node runs while any part is. */
+    bool resumes;        /* From a checkpoint. Known after SIO_STEP_OPEN_INPUT. */
+    const char *stream;  /* Which tells apart the channels of one link; or NULL. */
+    int64_t shape;       /* A hash of what must be the same for its saved state to fit. */
+    int64_t bytes;       /* Read or written. */
     /* If it keeps output until that is acknowledged: how much it has been given, and how much of that is safe. */
     uint64_t written, delivered;
 };
@@ -55,9 +83,9 @@ struct SioInput {
     /* The line of the row in hand, or of the one that last moved the clock; 0 if it is not known. May be NULL. */
     int64_t (*line)(const SioInput *input, bool moved_clock);
     const char *path;
-    int64_t mark, waiting;
+    int64_t mark, waiting, rejected, late;
     int full_channels; /* Among those that it feeds. */
-    bool may_pause;
+    bool may_pause, has_ended;
     bool has_more; /* Its last read left more to be read. */
 };
 
@@ -79,12 +107,16 @@ struct SioNode {
     SioOpenFile *files;
     SioCallback *start, *finish;
     void *context;
-    const SioInput *reading;
+    SioInput *reading;
     int64_t now; /* Nanoseconds on a clock that never steps. */
     bool is_dry; /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
     int failure; /* The exit status of the first error, or 0. */
     int64_t arrival, arrival_read_at;
-    SioTally rejected, late, gaps;
+    SioTally rejected, late, gaps, dropped;
+    SioPart *state;  /* What takes its checkpoints, or NULL if there are none; */
+    int folder;      /* and where, or -1. */
+    bool is_hurried; /* Something waits for the next checkpoint. */
+    bool is_live;    /* Some input would not be the same after a restart. */
 };
 
 /* These return `size` zeroed bytes, which start with the part. */
@@ -105,12 +137,13 @@ SIO_INLINE bool sio_input_is_ahead(const SioInput *input)
 
 SIO_INLINE bool sio_input_is_paused(const SioInput *input)
 {
-    return input && (input->full_channels > 0 || (input->may_pause && sio_input_is_ahead(input)));
+    return input && !input->has_ended && (input->full_channels > 0 || (input->may_pause && sio_input_is_ahead(input)));
 }
 
 SIO_API void sio_input_mark(SioInput *input, int64_t time);
 SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock);
 
+SIO_API int64_t sio_read_clock(int clock);
 SIO_API int64_t sio_steady_time(void);
 
 /* The time of day, which all of a node's sources share. It follows the system's clock forwards. If that is put back,

@@ -1,101 +1,94 @@
-/* A position is the connection's own, or the offset in a file; then the pending text, and what has been learnt. */
 #include "runtime/position.h"
 
 #include "runtime/format.h"
+#include "runtime/report.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
-SIO_API bool sio_source_is_replayable(const SioSource *source)
+enum { SIO_FINGERPRINT_SIZE = 256 };
+
+/* The bytes just before the offset show whether it is still the same file. */
+static SIO_COLD void sio_source_keep_offset(SioSource *source, SioStore *store)
 {
-    return source->connection ? source->connection->is_replayable : !source->is_timed;
+    SioPart *part = &source->input.part;
+    char bytes[SIO_FINGERPRINT_SIZE];
+    SIO_KEEP(store, source->offset);
+    size_t wanted = (uint64_t)source->offset < sizeof bytes ? (size_t)source->offset : sizeof bytes;
+    ssize_t size = source->offset < 0 ? 0 : pread(part->descriptor, bytes, wanted, source->offset - (off_t)wanted);
+    int64_t fingerprint = (int64_t)sio_checksum(0, bytes, size < 0 ? 0 : (size_t)size);
+    if (sio_keep(store, fingerprint) != fingerprint || lseek(part->descriptor, source->offset, SEEK_SET) < 0)
+        sio_node_fail(part->node, SIO_STATUS_ERROR,
+                      "cannot resume `%s`: %s is not what it was at the checkpoint; put it back, or start afresh with "
+                      "another --state",
+                      part->name, source->endpoint.label);
 }
 
-static void sio_source_visit(SioSource *source, SioVisit *visit, void *context)
+/* Arrival times go on from the last, even if the machine has lost the time of day. */
+static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
 {
-    visit(context, &source->line, sizeof source->line);
-    visit(context, &source->decoder, sizeof source->decoder);
-    visit(context, &source->is_discarding, sizeof source->is_discarding);
-    visit(context, &source->rows_span_lines, sizeof source->rows_span_lines);
-    visit(context, &source->spelling.time_unit, sizeof source->spelling.time_unit);
-    visit(context, &source->spelling.day_order, sizeof source->spelling.day_order);
-    visit(context, &source->spelling.zone.last_time, sizeof source->spelling.zone.last_time);
+    SioNode *node = source->input.part.node;
+    SioConnection *connection = source->connection;
+    SIO_KEEP(store, source->arrival);
+    node->arrival = source->arrival > node->arrival ? source->arrival : node->arrival;
+    source->position.size = 0;
+    source->unsaved_count = 0;
+    if (connection && connection->connector->save && !store->is_restoring)
+        connection->connector->save(connection, &source->position);
+    sio_keep_bytes(store, &source->position);
+    SioReader position = sio_reader_of(&source->position, 0);
+    if (connection && connection->connector->restore && store->is_restoring)
+        connection->connector->restore(connection, &position);
+    if (sio_get_failed(&position))
+        sio_get_fail(&store->reader);
+}
+
+static SIO_COLD void sio_source_keep_reading(SioSource *source, SioStore *store)
+{
+    SioDecoder *decoder = &source->decoder;
+    sio_keep_bytes(store, &source->text);
+    SIO_KEEP(store, source->line);
+    SIO_KEEP(store, source->is_discarding);
+    SIO_KEEP(store, source->rows_span_lines);
+    SIO_KEEP(store, source->spelling.time_unit);
+    SIO_KEEP(store, source->spelling.day_order);
+    SIO_KEEP(store, source->spelling.zone.last_time);
+    SIO_KEEP(store, decoder->encoding);
+    SIO_KEEP(store, decoder->has_started);
+    SIO_KEEP(store, decoder->knows_line_end);
+    SIO_KEEP(store, decoder->ends_lines_with_cr);
+    SIO_KEEP(store, decoder->held);
+    if (decoder->held > source->text.size || (uint64_t)source->line > INT64_MAX / 2 ||
+        (uint64_t)source->spelling.time_unit > SIO_SECOND)
+        sio_get_fail(&store->reader);
     const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
-    if (kind->visit)
-        kind->visit(source->formats[source->endpoint.format].reader, visit, context);
+    if (kind->keep)
+        kind->keep(source->formats[source->endpoint.format].reader, store);
 }
 
-static void sio_save_bytes(void *writer, void *bytes, size_t size)
+SIO_API SIO_COLD void sio_source_keep(SioPart *part, SioStore *store)
 {
-    sio_write_literal(writer, bytes, size);
-}
-
-static void sio_restore_bytes(void *context, void *bytes, size_t size)
-{
-    SioReader *reader = context;
-    if ((size_t)(reader->end - reader->next) < size) {
-        sio_get_fail(reader);
-        return;
+    SioSource *source = (SioSource *)part;
+    sio_keep_input(store, &source->input);
+    sio_output_keep(&source->rejects, store);
+    if (source->input.has_ended) {
+        sio_part_close_descriptor(part);
+        if (source->connection)
+            sio_connection_stop(source->connection);
     }
-    memcpy(bytes, reader->next, size);
-    reader->next += size;
+    if (sio_keep(store, source->is_timed) != source->is_timed)
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot resume `%s`: it was %sa file", part->name,
+                      source->is_timed ? "" : "not ");
+    else if (source->is_timed)
+        sio_source_keep_live(source, store);
+    else if (!source->input.has_ended)
+        sio_source_keep_offset(source, store);
+    sio_source_keep_reading(source, store);
 }
 
-/* The next text, as a reader of its own. */
-static SioReader sio_get_inner(SioReader *reader)
+SIO_API SIO_COLD void sio_source_confirm(SioPart *part)
 {
-    int64_t size = sio_get_count(reader, 1);
-    reader->next += size;
-    return (SioReader){reader->next - size, reader->next, reader->has_failed};
-}
-
-SIO_API void sio_source_save(SioSource *source, SioWriter *position)
-{
-    SioWriter own = {0};
-    if (source->connection && source->connection->connector->save)
-        source->connection->connector->save(source->connection, &own);
-    else if (!source->is_timed)
-        sio_put_count(&own, source->offset);
-    sio_put_text(position, sio_slice_literal(own.start, (int64_t)own.size));
-    sio_put_text(position, sio_slice_literal(source->text.start, (int64_t)source->text.size));
-    sio_put_count(position, source->endpoint.format);
-    sio_source_visit(source, sio_save_bytes, position);
-    sio_writer_release(&own);
-}
-
-static bool sio_source_seek(SioSource *source, int64_t offset)
-{
-    int descriptor = source->input.part.descriptor;
-    struct stat status;
-    source->offset = offset;
-    return fstat(descriptor, &status) == 0 && offset <= status.st_size && lseek(descriptor, offset, SEEK_SET) >= 0;
-}
-
-SIO_API bool sio_source_restore(SioSource *source, SioSlice position)
-{
-    SioReader reader = {position.start, position.start + position.length, false};
-    SioReader own = sio_get_inner(&reader), text = sio_get_inner(&reader);
-    if (sio_get_tag(&reader, SIO_FORMAT_COUNT) != source->endpoint.format || sio_get_failed(&reader))
-        return false;
-    sio_write_literal(&source->text, text.next, (size_t)(text.end - text.next));
-    sio_source_visit(source, sio_restore_bytes, &reader);
-    if (source->connection && source->connection->connector->restore)
-        source->connection->connector->restore(source->connection, &own);
-    else if (!source->is_timed && !sio_source_seek(source, (int64_t)sio_get_varint(&own)))
-        return false;
-    return !sio_get_failed(&own) && !sio_get_failed(&reader) && reader.next == reader.end &&
-           source->decoder.held <= source->text.size;
-}
-
-SIO_API void sio_source_hold(SioSource *source)
-{
-    if (source->connection)
-        source->connection->is_held = true;
-}
-
-SIO_API void sio_source_confirm(SioSource *source, SioSlice position)
-{
-    SioReader reader = {position.start, position.start + position.length, false}, own = sio_get_inner(&reader);
+    SioSource *source = (SioSource *)part;
+    SioReader position = sio_reader_of(&source->position, 0);
     if (source->connection && source->connection->connector->confirm)
-        source->connection->connector->confirm(source->connection, &own);
+        source->connection->connector->confirm(source->connection, &position);
 }

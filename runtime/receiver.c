@@ -1,84 +1,46 @@
-/* The listener gives each new connection to a greeter, which reads its hello and passes it to the receiver that it
- * names. A receiver handles only whole frames, so its count of events always falls between two of the sender's. */
+/* A sender may go back, after a break or a restart of either end, and need not cut its frames in the same places. So
+ * events are passed over by their numbers until the first that is new. */
 #include "runtime/receiver.h"
 
-#include "runtime/link.h"
 #include "runtime/report.h"
-#include "runtime/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 
-enum { SIO_GREETERS = 8, SIO_RECEIVE_SIZE = 64 * 1024, SIO_ACKNOWLEDGE_AFTER = 32 * 1024 };
+enum { SIO_RECEIVE_SIZE = 64 * 1024, SIO_ACKNOWLEDGE_AFTER = 32 * 1024 };
 
 #define SIO_ACKNOWLEDGEMENT_DELAY (100 * SIO_MILLISECOND)
-#define SIO_LEAST_GREETING_TIME (250 * SIO_MILLISECOND) /* What a caller still gets when others are waiting. */
-#define SIO_LINGER (4 * SIO_SECOND)
-
-typedef struct {
-    SioPart part;
-    SioListener *listener;
-    SioWriter hello;
-} SioGreeter;
-
-struct SioListener {
-    SioPart part;
-    SioWriter address;
-    int64_t plan_hash;
-    SioGreeter *greeters[SIO_GREETERS];
-    SioReceiver *receivers;
-    SioTally refusals;
-};
+#define SIO_LINGER (SIO_SILENCE + 7 * SIO_SECOND) /* Time for a sender to notice a break, and to dial again. */
+#define SIO_SHORT_LINGER (4 * SIO_SECOND)
 
 struct SioReceiver {
-    SioInput input;
-    SioReceiver *next;
+    SioInlet inlet;
     SioOnValue *on_value;
     SioOnTick *on_tick;
-    int64_t channel, type_hash;
     SioWriter received, replies;
-    uint64_t event_count, acknowledged_count;
+    uint64_t event_count, saved_count, safe_count, acknowledged_count;
+    uint64_t position;     /* The number of the event in hand. */
     size_t unacknowledged; /* Bytes. */
-    bool has_ended;
+    int64_t run, dropped;
+    int64_t acknowledged_at, heard_at, linger;
+    bool may_drop, has_heard_goodbye;
+    SioTally faults, gaps;
 };
 
 SIO_API SioInput *sio_receiver_input(SioReceiver *receiver)
 {
-    return &receiver->input;
+    return &receiver->inlet.input;
 }
 
-static void sio_acknowledge(SioReceiver *receiver)
+static void sio_receiver_hang_up(SioReceiver *receiver)
 {
-    SioPart *part = &receiver->input.part;
-    if (receiver->replies.size < SIO_REPLY_SIZE + SIO_ACKNOWLEDGEMENT_SIZE &&
-        receiver->acknowledged_count < receiver->event_count) {
-        sio_put_fixed(&receiver->replies, receiver->acknowledged_count = receiver->event_count,
-                      SIO_ACKNOWLEDGEMENT_SIZE);
-        receiver->unacknowledged = 0;
-    }
-    int64_t size =
-        receiver->replies.size > 0 ? sio_link_send(part, receiver->replies.start, receiver->replies.size) : 0;
-    if (size < 0)
-        sio_part_close_descriptor(part);
-    else
-        sio_writer_drop_front(&receiver->replies, (size_t)size);
-    bool owes = size >= 0 && (receiver->replies.size > 0 || receiver->acknowledged_count < receiver->event_count);
-    if (!receiver->has_ended)
-        part->deadline = owes ? part->node->now + SIO_ACKNOWLEDGEMENT_DELAY : SIO_NEVER;
+    sio_link_close(&receiver->inlet.input.part, &receiver->inlet.channel.session);
 }
 
-/* The acknowledgement of the end may be lost, so the node stays a while for the sender to ask again. */
-static SIO_COLD void sio_receive_end(SioReceiver *receiver, bool has_clock, int64_t clock)
-{
-    receiver->has_ended = true;
-    sio_input_end(&receiver->input, has_clock, clock);
-    receiver->input.part.is_needed = true;
-    receiver->input.part.deadline = sio_steady_time() + SIO_LINGER;
-}
+/* Records */
 
 static SIO_NOINLINE void sio_receive_other(SioReceiver *receiver, SioReader *reader, uint64_t code, int64_t *time)
 {
+    SioInput *input = &receiver->inlet.input;
     bool is_timed = code >= SIO_RECORD_TIMED;
     if (is_timed)
         *time = (int64_t)((uint64_t)*time + (uint64_t)sio_get_int(reader));
@@ -86,99 +48,242 @@ static SIO_NOINLINE void sio_receive_other(SioReceiver *receiver, SioReader *rea
         sio_get_fail(reader);
         return;
     }
-    receiver->event_count += code != SIO_RECORD_MARK;
-    if (code == SIO_RECORD_MARK)
-        sio_input_mark(&receiver->input, *time);
-    else if (code % SIO_RECORD_TIMED == SIO_RECORD_VALUE)
-        receiver->on_value(receiver->input.context, reader, is_timed, is_timed ? *time : 0);
-    else if (code % SIO_RECORD_TIMED == SIO_RECORD_END)
-        sio_receive_end(receiver, is_timed, is_timed ? *time : 0);
-    else if (receiver->on_tick)
-        receiver->on_tick(receiver->input.context, is_timed, is_timed ? *time : 0);
+    if (code == SIO_RECORD_MARK) {
+        sio_input_mark(input, *time);
+        return;
+    }
+    if (code % SIO_RECORD_TIMED == SIO_RECORD_VALUE)
+        receiver->on_value(input->context, reader, is_timed, is_timed ? *time : 0);
+    else if (code % SIO_RECORD_TIMED == SIO_RECORD_END && !reader->is_repeat)
+        sio_input_end(input, is_timed, is_timed ? *time : 0);
+    else if (receiver->on_tick && !reader->is_repeat)
+        receiver->on_tick(input->context, is_timed, is_timed ? *time : 0);
+    receiver->position += !sio_get_failed(reader);
 }
 
-static void sio_receive_records(SioReceiver *receiver, SioReader reader, uint64_t count)
+/* Returns whether they were sound. Those before a fault count, and are passed over when they come again. */
+static bool sio_receive_records(SioReceiver *receiver, SioReader reader, SioFrame frame)
 {
     static const uint64_t units[] = {[SIO_STEP_MS] = 1000000, [SIO_STEP_US] = 1000, [SIO_STEP_NS] = 1};
-    SioNode *node = receiver->input.part.node;
-    uint64_t expected = receiver->event_count + count;
-    for (int64_t time = 0; reader.next < reader.end && !receiver->has_ended && !node->failure;) {
+    const SioInput *input = &receiver->inlet.input;
+    const SioNode *node = input->part.node;
+    receiver->position = frame.before;
+    for (int64_t time = 0; reader.next < reader.end && !input->has_ended && !node->failure;) {
         uint64_t head = sio_get_varint(&reader);
+        reader.is_repeat = receiver->position < receiver->event_count;
         if (SIO_UNLIKELY(head % 4 == SIO_OTHER_RECORD || sio_get_failed(&reader))) {
             sio_receive_other(receiver, &reader, head >> 2, &time);
             continue;
         }
         time = (int64_t)((uint64_t)time + (uint64_t)sio_unzigzag(head >> 2) * units[head % 4]);
-        receiver->event_count++;
-        receiver->on_value(receiver->input.context, &reader, true, time);
+        receiver->on_value(input->context, &reader, true, time);
+        receiver->position += !sio_get_failed(&reader);
     }
-    if (sio_get_failed(&reader) || receiver->event_count != expected)
-        sio_node_fail(node, SIO_STATUS_ERROR, "a frame from `%s` is damaged", receiver->input.part.name);
+    if (receiver->position > receiver->event_count)
+        receiver->event_count = receiver->position;
+    return node->failure || (!sio_get_failed(&reader) && receiver->position == frame.before + frame.count);
 }
 
-static void sio_receiver_leave(SioReceiver *receiver)
+/* Frames */
+
+static SIO_COLD void sio_receiver_leave(SioReceiver *receiver)
 {
-    sio_part_close_descriptor(&receiver->input.part);
-    receiver->input.part.is_needed = false;
-    receiver->input.part.deadline = SIO_NEVER;
+    sio_receiver_hang_up(receiver);
+    receiver->inlet.input.part.is_needed = false;
+}
+
+static SIO_COLD size_t sio_refuse_frame(SioReceiver *receiver)
+{
+    SioInput *input = &receiver->inlet.input;
+    input->rejected++;
+    if (sio_tally(input->part.node, &receiver->faults, "bad frames"))
+        sio_node_warn(input->part.node, "closed the connection from `%s`, which sent a bad frame", input->part.name);
+    sio_receiver_hang_up(receiver);
+    return 0;
+}
+
+static SIO_COLD void sio_pass_gap(SioReceiver *receiver, uint64_t before)
+{
+    const SioPart *part = &receiver->inlet.input.part;
+    int64_t count = (int64_t)(before - receiver->event_count);
+    if (sio_tally(part->node, &receiver->gaps, "gaps in a link"))
+        sio_node_warn(part->node, "%lld events from `%s` are missing, since its spool was full", (long long)count,
+                      part->name);
+    receiver->dropped += count;
+    receiver->event_count = before;
 }
 
 /* Handles the frame at `offset`. Returns its size, or 0 if it is not yet whole or the connection is over. */
 static size_t sio_receive_frame(SioReceiver *receiver, size_t offset)
 {
-    SioPart *part = &receiver->input.part;
+    SioInput *input = &receiver->inlet.input;
     SioReader reader = sio_reader_of(&receiver->received, offset);
-    uint64_t size = sio_get_fixed(&reader, 4), count = sio_get_fixed(&reader, 4), before = sio_get_fixed(&reader, 8);
-    if (sio_get_failed(&reader) || part->node->failure)
+    SioFrame frame = sio_get_frame(&reader);
+    if (sio_get_failed(&reader) || input->part.node->failure)
         return 0;
-    if (receiver->has_ended) {
+    if (frame.size == 0 && input->has_ended) {
+        receiver->has_heard_goodbye = true;
         sio_receiver_leave(receiver);
         return 0;
     }
-    if (size > SIO_LARGEST_FRAME || before != receiver->event_count) {
-        sio_node_warn(part->node, "closed the connection from `%s`, which sent a bad frame", part->name);
-        sio_part_close_descriptor(part);
+    if (frame.size - 1 >= SIO_LARGEST_FRAME || frame.count > frame.size ||
+        frame.before > (receiver->may_drop && !input->has_ended ? INT64_MAX / 2 : receiver->event_count))
+        return sio_refuse_frame(receiver);
+    if (frame.size > (size_t)(reader.end - reader.next))
         return 0;
-    }
-    if (size > (size_t)(reader.end - reader.next))
-        return 0;
-    reader.end = reader.next + size;
-    sio_receive_records(receiver, reader, count);
-    return SIO_FRAME_HEADER_SIZE + (size_t)size;
+    if (frame.before > receiver->event_count)
+        sio_pass_gap(receiver, frame.before);
+    reader.end = reader.next + frame.size;
+    if (!input->has_ended && !sio_receive_records(receiver, reader, frame))
+        return sio_refuse_frame(receiver);
+    return SIO_FRAME_HEADER_SIZE + (size_t)frame.size;
 }
 
 static void sio_receiver_read(SioReceiver *receiver)
 {
-    int64_t fresh = sio_link_receive(&receiver->input.part, &receiver->received, SIO_RECEIVE_SIZE);
+    SioInput *input = &receiver->inlet.input;
+    SioPart *part = &input->part;
+    int64_t fresh = sio_link_receive(part, receiver->inlet.channel.session, &receiver->received, SIO_RECEIVE_SIZE);
     if (fresh < 0) {
-        sio_part_close_descriptor(&receiver->input.part);
+        sio_receiver_hang_up(receiver);
         return;
     }
-    receiver->input.has_more = fresh == SIO_RECEIVE_SIZE;
+    input->has_more = fresh >= SIO_RECEIVE_SIZE;
+    part->bytes += fresh;
     size_t done = 0;
     for (size_t size; (size = sio_receive_frame(receiver, done)) > 0;)
         done += size;
     sio_writer_drop_front(&receiver->received, done);
     receiver->unacknowledged += done;
+    receiver->heard_at = input->has_ended ? sio_steady_time() : part->node->now;
+    part->is_needed = !receiver->has_heard_goodbye;
+    if (receiver->unacknowledged > SIO_STATE_WINDOW / 2 ||
+        (input->has_ended && receiver->saved_count < receiver->event_count))
+        sio_hurry(part->node);
+}
+
+/* Acknowledgements */
+
+/* An acknowledgement that says nothing new is the heartbeat. */
+static int64_t sio_acknowledgement_due(const SioReceiver *receiver)
+{
+    const SioInput *input = &receiver->inlet.input;
+    if (input->part.descriptor < 0)
+        return SIO_NEVER;
+    if (receiver->acknowledged_count == receiver->safe_count)
+        return receiver->acknowledged_at + (receiver->replies.size > 0 ? SIO_ACKNOWLEDGEMENT_DELAY : SIO_HEARTBEAT);
+    bool is_urgent = input->part.node->state || input->has_ended || receiver->unacknowledged >= SIO_ACKNOWLEDGE_AFTER;
+    return is_urgent && receiver->replies.size == 0 ? 0 : receiver->acknowledged_at + SIO_ACKNOWLEDGEMENT_DELAY;
+}
+
+static void sio_acknowledge(SioReceiver *receiver)
+{
+    SioPart *part = &receiver->inlet.input.part;
+    SioWriter *replies = &receiver->replies;
+    if (replies->size == 0)
+        sio_put_fixed(replies, receiver->acknowledged_count = receiver->safe_count, SIO_ACKNOWLEDGEMENT_SIZE);
+    if (!part->node->state)
+        receiver->unacknowledged = 0;
+    receiver->acknowledged_at = part->node->now;
+    int64_t size = sio_link_send(part, receiver->inlet.channel.session, replies->start, replies->size);
+    if (size < 0)
+        sio_receiver_hang_up(receiver);
+    else
+        sio_writer_drop_front(replies, (size_t)size);
+}
+
+/* The acknowledgement of the end may be lost, so the node stays a while for the sender to ask again. */
+static void sio_receiver_prepare(SioPart *part)
+{
+    SioReceiver *receiver = (SioReceiver *)part;
+    if (!part->node->state)
+        receiver->safe_count = receiver->event_count;
+    if (sio_acknowledgement_due(receiver) <= part->node->now)
+        sio_acknowledge(receiver);
+    int64_t leave_at = part->input->has_ended && part->is_needed ? receiver->heard_at + receiver->linger : SIO_NEVER;
+    if (leave_at <= part->node->now)
+        sio_receiver_leave(receiver);
+    int64_t due = sio_acknowledgement_due(receiver);
+    part->deadline = due < leave_at ? due : leave_at;
 }
 
 static void sio_receiver_act(SioPart *part, bool is_ready)
 {
-    SioReceiver *receiver = (SioReceiver *)part;
     if (is_ready)
-        sio_receiver_read(receiver);
-    else if (receiver->has_ended)
-        sio_receiver_leave(receiver);
-    if (part->node->failure)
-        return;
-    if (receiver->has_ended || receiver->unacknowledged >= SIO_ACKNOWLEDGE_AFTER || part->deadline <= part->node->now)
-        sio_acknowledge(receiver);
-    else if (part->deadline == SIO_NEVER && receiver->acknowledged_count < receiver->event_count)
-        part->deadline = part->node->now + SIO_ACKNOWLEDGEMENT_DELAY;
+        sio_receiver_read((SioReceiver *)part);
 }
 
-static void sio_receiver_close(SioPart *part)
+/* The new connection replaces any old one, whose break may not have been noticed here. What a spool drops depends on
+ * timing, so such a channel is live input. */
+static SIO_COLD SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioHello *hello, SioPart *from,
+                                                SioSession **session)
 {
+    SioReceiver *receiver = (SioReceiver *)inlet;
+    SioPart *part = &inlet->input.part;
+    if (hello->run != receiver->run && receiver->event_count > 0)
+        return SIO_OTHER_RUN;
+    sio_receiver_hang_up(receiver);
+    part->descriptor = from->descriptor;
+    inlet->channel.session = *session;
+    from->descriptor = -1;
+    *session = NULL;
+    receiver->run = hello->run;
+    receiver->may_drop = hello->flags & SIO_MAY_DROP;
+    part->node->is_live |= receiver->may_drop;
+    receiver->received.size = 0;
+    receiver->heard_at = part->node->now;
+    sio_put_reply(&receiver->replies, SIO_WELCOME, part->node->state ? SIO_KEEPS_STATE : 0,
+                  receiver->acknowledged_count = receiver->safe_count);
+    sio_acknowledge(receiver);
+    return SIO_WELCOME;
+}
+
+/* Checkpoints, and the rest */
+
+static SIO_COLD void sio_receiver_keep(SioPart *part, SioStore *store)
+{
+    SioReceiver *receiver = (SioReceiver *)part;
+    sio_keep_input(store, part->input);
+    SIO_KEEP(store, receiver->run);
+    SIO_KEEP(store, receiver->event_count);
+    SIO_KEEP(store, receiver->dropped);
+    SIO_KEEP(store, receiver->has_heard_goodbye);
+    receiver->saved_count = receiver->event_count;
+    receiver->unacknowledged = 0;
+    if (store->is_restoring) {
+        part->is_needed = !receiver->has_heard_goodbye;
+        receiver->heard_at = part->node->now;
+    }
+}
+
+static SIO_COLD void sio_receiver_is_safe(SioPart *part)
+{
+    ((SioReceiver *)part)->safe_count = ((SioReceiver *)part)->saved_count;
+}
+
+static SIO_COLD void sio_receiver_measure(const SioPart *part, int64_t *values)
+{
+    const SioReceiver *receiver = (const SioReceiver *)part;
+    values[SIO_METRIC_EVENTS] = (int64_t)receiver->event_count - receiver->dropped;
+    values[SIO_METRIC_DROPPED] = receiver->dropped;
+    values[SIO_METRIC_UP] = part->descriptor >= 0 || part->input->has_ended;
+}
+
+static SIO_COLD void sio_receiver_start(SioPart *part)
+{
+    SioSecurity *security = ((SioInlet *)part)->channel.security;
+    if (security)
+        security->require(security, part->name);
+}
+
+static SIO_COLD void sio_receiver_interrupt(SioPart *part)
+{
+    ((SioReceiver *)part)->linger = SIO_SHORT_LINGER;
+}
+
+static SIO_COLD void sio_receiver_close(SioPart *part)
+{
+    sio_receiver_hang_up((SioReceiver *)part);
     sio_writer_release(&((SioReceiver *)part)->received);
     sio_writer_release(&((SioReceiver *)part)->replies);
 }
@@ -186,180 +291,31 @@ static void sio_receiver_close(SioPart *part)
 SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer, int64_t channel, int64_t type_hash,
                                          SioOnValue *on_value, SioOnTick *on_tick, void *context)
 {
-    static const SioPartKind kind = {.steps = {[SIO_STEP_CLOSE] = sio_receiver_close}, .act = sio_receiver_act};
-    SioReceiver *receiver = sio_node_add_input(listener->part.node, sizeof *receiver, &kind, peer, NULL, context);
-    receiver->input.part.events = POLLIN;
+    static const SioPartKind kind = {.role = "receiver",
+                                     .steps = {[SIO_STEP_OPEN_OUTPUT] = sio_receiver_start,
+                                               [SIO_STEP_PREPARE] = sio_receiver_prepare,
+                                               [SIO_STEP_SAFE] = sio_receiver_is_safe,
+                                               [SIO_STEP_INTERRUPT] = sio_receiver_interrupt,
+                                               [SIO_STEP_CLOSE] = sio_receiver_close},
+                                     .act = sio_receiver_act,
+                                     .keep = sio_receiver_keep,
+                                     .measure = sio_receiver_measure};
+    SioReceiver *receiver =
+        sio_node_add_input(((SioPart *)listener)->node, sizeof *receiver, &kind, peer, NULL, context);
+    receiver->inlet.input.part.events = POLLIN;
+    receiver->inlet.input.part.shape = type_hash;
+    receiver->inlet.channel = (SioChannel){.number = channel, .type_hash = type_hash};
+    receiver->inlet.welcome = sio_receiver_welcome;
     receiver->on_value = on_value;
     receiver->on_tick = on_tick;
-    receiver->channel = channel;
-    receiver->type_hash = type_hash;
-    receiver->next = listener->receivers;
-    return listener->receivers = receiver;
+    receiver->linger = SIO_LINGER;
+    sio_listener_add(listener, &receiver->inlet);
+    return receiver;
 }
 
-static void sio_put_reply(SioWriter *reply, SioVerdict verdict, uint64_t event_count)
+SIO_API void sio_receiver_describe(SioReceiver *receiver, const char *stream, SioSecurity *security, bool is_exposed)
 {
-    reply->size = 0;
-    sio_put_fixed(reply, SIO_REPLY_MAGIC, 4);
-    sio_put_fixed(reply, verdict, 4);
-    sio_put_fixed(reply, event_count, 8);
-}
-
-/* The new connection replaces any old one, whose break may not have been noticed here. */
-static SIO_COLD void sio_welcome(SioGreeter *greeter, SioReceiver *receiver)
-{
-    sio_part_close_descriptor(&receiver->input.part);
-    receiver->input.part.descriptor = greeter->part.descriptor;
-    greeter->part.descriptor = -1;
-    receiver->received.size = 0;
-    sio_put_reply(&receiver->replies, SIO_WELCOME, receiver->acknowledged_count = receiver->event_count);
-    sio_acknowledge(receiver);
-}
-
-static SIO_COLD void sio_judge_hello(SioGreeter *greeter)
-{
-    SioListener *listener = greeter->listener;
-    SioReader hello = sio_reader_of(&greeter->hello, 4);
-    uint64_t version = sio_get_fixed(&hello, 4);
-    int64_t plan_hash = (int64_t)sio_get_fixed(&hello, 8), channel = (int64_t)sio_get_fixed(&hello, 8);
-    int64_t type_hash = (int64_t)sio_get_fixed(&hello, 8);
-    SioReceiver *receiver = listener->receivers;
-    while (receiver && receiver->channel != channel)
-        receiver = receiver->next;
-    SioVerdict verdict = version != SIO_LINK_VERSION        ? SIO_OTHER_VERSION
-                         : plan_hash != listener->plan_hash ? SIO_OTHER_PLAN
-                         : !receiver                        ? SIO_OTHER_NODE
-                         : type_hash != receiver->type_hash ? SIO_OTHER_TYPE
-                                                            : SIO_WELCOME;
-    if (verdict == SIO_WELCOME) {
-        sio_welcome(greeter, receiver);
-        return;
-    }
-    char name[SIO_QUOTE_SIZE];
-    sio_quote(name, sio_slice_literal(hello.next, (int64_t)strnlen(hello.next, SIO_NAME_SIZE)));
-    if (sio_tally(listener->part.node, &listener->refusals, "refused connections"))
-        sio_node_warn(listener->part.node, "`%s` refused `%s`: %s", listener->part.node->name, name,
-                      sio_verdict_text(verdict));
-    sio_put_reply(&greeter->hello, verdict, 0);
-    sio_link_send(&greeter->part, greeter->hello.start, greeter->hello.size);
-}
-
-static SIO_COLD void sio_greeter_act(SioPart *part, bool is_ready)
-{
-    SioGreeter *greeter = (SioGreeter *)part;
-    SioWriter *hello = &greeter->hello;
-    if (is_ready && sio_link_receive(part, hello, SIO_HELLO_SIZE - hello->size) >= 0) {
-        SioReader magic = sio_reader_of(hello, 0);
-        bool may_be_node = sio_get_fixed(&magic, 4) == SIO_HELLO_MAGIC || sio_get_failed(&magic);
-        if (may_be_node && hello->size < SIO_HELLO_SIZE)
-            return;
-        if (may_be_node)
-            sio_judge_hello(greeter);
-        else if (sio_tally(part->node, &greeter->listener->refusals, "refused connections"))
-            sio_node_warn(part->node, "refused a connection from something that is not a sio node");
-    }
-    sio_part_close_descriptor(part);
-    part->deadline = SIO_NEVER;
-}
-
-static void sio_greeter_close(SioPart *part)
-{
-    sio_writer_release(&((SioGreeter *)part)->hello);
-}
-
-/* One that is free, or else the one that has waited longest. */
-static SioGreeter *sio_next_greeter(const SioListener *listener)
-{
-    SioGreeter *oldest = listener->greeters[0];
-    for (size_t index = 0; index < SIO_GREETERS && oldest->part.descriptor >= 0; index++)
-        if (listener->greeters[index]->part.descriptor < 0 ||
-            listener->greeters[index]->part.deadline < oldest->part.deadline)
-            oldest = listener->greeters[index];
-    return oldest;
-}
-
-static void sio_listener_prepare(SioPart *part)
-{
-    const SioPart *greeter = &sio_next_greeter((SioListener *)part)->part;
-    int64_t free_at = greeter->descriptor < 0 ? 0 : greeter->deadline - SIO_GREETING_TIME + SIO_LEAST_GREETING_TIME;
-    part->events = free_at <= part->node->now ? POLLIN : 0;
-    part->deadline = part->events ? SIO_NEVER : free_at;
-}
-
-SIO_API SIO_COLD void sio_listener_adopt(SioListener *listener, int descriptor)
-{
-    SioGreeter *greeter = sio_next_greeter(listener);
-    sio_part_close_descriptor(&greeter->part);
-    greeter->part.descriptor = descriptor;
-    greeter->part.deadline = listener->part.node->now + SIO_GREETING_TIME;
-    greeter->hello.size = 0;
-}
-
-static SIO_COLD void sio_listener_act(SioPart *part, bool is_ready)
-{
-    int descriptor = is_ready ? accept4(part->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
-    if (is_ready && descriptor < 0 && (errno == EMFILE || errno == EINVAL))
-        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot take a connection on %s: %m", part->binding);
-    if (descriptor < 0)
-        return;
-    sio_tune_socket(descriptor);
-    sio_listener_adopt((SioListener *)part, descriptor);
-}
-
-SIO_API void sio_listener_keep_closed(SioListener *listener)
-{
-    static const SioPartKind kind = {0};
-    listener->part.kind = &kind;
-}
-
-static void sio_listener_configure(SioPart *part)
-{
-    sio_link_configure(part, &((SioListener *)part)->address, "fd:");
-}
-
-/* Returns NULL, or what went wrong. */
-static const char *sio_inherit_socket(SioPart *part, const char *number)
-{
-    int64_t descriptor;
-    int is_listening = 0;
-    socklen_t size = sizeof is_listening;
-    if (!sio_text_to_int(sio_text_of(number), &descriptor) || descriptor > INT32_MAX ||
-        getsockopt((int)descriptor, SOL_SOCKET, SO_ACCEPTCONN, &is_listening, &size) != 0 || !is_listening)
-        return "it is not a listening socket";
-    part->descriptor = (int)descriptor;
-    return fcntl(part->descriptor, F_SETFL, O_NONBLOCK) == 0 ? NULL : strerror(errno);
-}
-
-static SIO_COLD void sio_listener_open(SioPart *part)
-{
-    const char *address = ((SioListener *)part)->address.start;
-    const char *problem = strncmp(address, "fd:", 3) == 0 ? sio_inherit_socket(part, address + 3)
-                                                          : sio_listen(address, &part->descriptor);
-    if (problem)
-        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot listen on %s: %s", part->binding, problem);
-}
-
-static void sio_listener_close(SioPart *part)
-{
-    sio_writer_release(&((SioListener *)part)->address);
-}
-
-SIO_API SioListener *sio_listener_create(SioNode *node, const char *address, int64_t plan_hash)
-{
-    static const SioPartKind greeter_kind = {.steps = {[SIO_STEP_CLOSE] = sio_greeter_close}, .act = sio_greeter_act};
-    static const SioPartKind kind = {.flag = "listen",
-                                     .steps = {[SIO_STEP_CONFIGURE] = sio_listener_configure,
-                                               [SIO_STEP_OPEN_INPUT] = sio_listener_open,
-                                               [SIO_STEP_PREPARE] = sio_listener_prepare,
-                                               [SIO_STEP_CLOSE] = sio_listener_close},
-                                     .act = sio_listener_act};
-    SioListener *listener = sio_node_add_part(node, sizeof *listener, &kind, NULL, address);
-    listener->plan_hash = plan_hash;
-    for (size_t index = 0; index < SIO_GREETERS; index++) {
-        SioGreeter *greeter = listener->greeters[index] =
-            sio_node_add_part(node, sizeof *greeter, &greeter_kind, NULL, NULL);
-        greeter->part.events = POLLIN;
-        greeter->listener = listener;
-    }
-    return listener;
+    receiver->inlet.input.part.stream = stream;
+    receiver->inlet.channel.security = security;
+    receiver->inlet.channel.is_exposed = is_exposed;
 }

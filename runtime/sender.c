@@ -6,96 +6,87 @@
 #include "runtime/sender.h"
 
 #include "runtime/arithmetic.h"
-#include "runtime/link.h"
 #include "runtime/report.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { SIO_FULL_FRAME = 32 * 1024, SIO_HIGH_BACKLOG = 256 * 1024, SIO_REPLIES_AT_ONCE = 256 };
 
 #define SIO_LONE_MARK_INTERVAL (50 * SIO_MILLISECOND)
 #define SIO_FIRST_BACK_OFF (5 * SIO_MILLISECOND)
-#define SIO_LONGEST_BACK_OFF SIO_SECOND
+#define SIO_LONGEST_BACK_OFF (4 * SIO_SECOND)
 #define SIO_FIRST_COMPLAINT (3 * SIO_SECOND)
 #define SIO_COMPLAINT_INTERVAL (60 * SIO_SECOND)
 
 typedef enum { SIO_RESTING, SIO_DIALLING, SIO_GREETING, SIO_CONNECTED, SIO_DELIVERED } SioSenderState;
 
 struct SioSender {
-    SioPart part;
-    SioWriter backlog;
-    size_t head, sent, sealed;
-    size_t frame_limit; /* The size of the backlog at which the open frame is full; 0 if none is open. */
-    int64_t time;       /* Of the last timed record in the open frame. */
-    uint64_t event_count, sealed_count, offered_count, acknowledged_count;
+    SioPart part; /* It counts events as `written`, and those that are acknowledged as `delivered`. */
+    SioBacklog backlog;
+    uint64_t sent, sealed;
+    uint64_t saved, safe; /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
+    uint64_t frame_limit; /* The end of the backlog at which the open frame is full; 0 if none is open. */
+    uint64_t window;      /* How much it may hold in memory. */
+    int64_t time;         /* Of the last timed record in the open frame. */
+    uint64_t sealed_count, probe_count;
+    int64_t probed_at; /* When it had been given `probe_count` events, the last of which is unacknowledged. */
     int64_t mark, sent_mark;
     int64_t batch, opened_at, sealed_at;
-    bool has_ended, is_full;
+    int64_t run, dropped;
+    SioTally drops;
+    bool has_ended, is_full, has_saved_delivery;
+    SioWriter feeders; /* Pointers to inputs. */
 
     SioSenderState state;
+    SioChannel channel;
     SioWriter address, replies;
-    SioWriter feeders; /* Pointers to inputs. */
-    int64_t channel, plan_hash, type_hash;
-    int64_t back_off, complain_at;
+    int64_t plan_hash;
+    int64_t heard_at, lost_at, complain_at;
+    bool has_complained;
     size_t attempts;
     SioDial *dial;
     void *carrier;
     SioPartKind carried_kind; /* With a carrier, it takes no --peer. */
 };
 
-SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input)
-{
-    sio_write_literal(&sender->feeders, (const char *)&input, sizeof(void *));
-}
-
-static void sio_sender_weigh_backlog(SioSender *sender)
-{
-    bool is_full = sender->sealed - sender->head > SIO_HIGH_BACKLOG;
-    for (size_t offset = 0; is_full != sender->is_full && offset < sender->feeders.size; offset += sizeof(SioInput *)) {
-        SioInput *input;
-        memcpy(&input, sender->feeders.start + offset, sizeof(void *));
-        input->full_channels += is_full ? 1 : -1;
-    }
-    sender->is_full = is_full;
-}
+/* Making frames */
 
 static SIO_NOINLINE void sio_put_record(SioSender *sender, SioRecord kind, bool is_timed, int64_t time)
 {
     int code = (int)kind + (is_timed && kind != SIO_RECORD_MARK ? SIO_RECORD_TIMED : 0);
-    sio_put_count(&sender->backlog, code << 2 | SIO_OTHER_RECORD);
+    sio_put_count(&sender->backlog.bytes, code << 2 | SIO_OTHER_RECORD);
     if (is_timed) {
-        sio_put_int(&sender->backlog, (int64_t)((uint64_t)time - (uint64_t)sender->time));
+        sio_put_int(&sender->backlog.bytes, (int64_t)((uint64_t)time - (uint64_t)sender->time));
         sender->time = time;
     }
 }
 
 static void sio_seal_frame(SioSender *sender)
 {
-    SioWriter *backlog = &sender->backlog;
+    SioWriter *bytes = &sender->backlog.bytes;
     if (sender->mark > sender->sent_mark && !sender->has_ended)
         sio_put_record(sender, SIO_RECORD_MARK, true, sender->sent_mark = sender->mark);
-    size_t end = backlog->size, size = end - sender->sealed - SIO_FRAME_HEADER_SIZE;
+    size_t start = (size_t)(sender->sealed - sender->backlog.base), size = bytes->size - start - SIO_FRAME_HEADER_SIZE;
     if (size > SIO_LARGEST_FRAME)
         sio_node_fail(sender->part.node, SIO_STATUS_ERROR, "an event for `%s` is larger than a link's 256 MB",
                       sender->part.name);
-    backlog->size = sender->sealed;
-    sio_put_fixed(backlog, size, 4);
-    sio_put_fixed(backlog, sender->event_count - sender->sealed_count, 4);
-    sio_put_fixed(backlog, sender->sealed_count, 8);
-    sender->sealed = backlog->size = end;
-    sender->sealed_count = sender->event_count;
+    uint64_t header[] = {size | (sender->part.written - sender->sealed_count) << 32, sender->sealed_count};
+    memcpy(bytes->start + start, header, sizeof header); /* Every target is little-endian. */
+    sender->sealed = sio_backlog_end(&sender->backlog);
+    sender->sealed_count = sender->part.written;
     sender->sealed_at = sender->part.node->now;
     sender->frame_limit = 0;
-    sio_sender_weigh_backlog(sender);
 }
 
 static SIO_NOINLINE void sio_open_frame(SioSender *sender)
 {
     if (sender->frame_limit > 0)
         sio_seal_frame(sender);
-    sio_writer_commit(&sender->backlog,
-                      sio_writer_reserve(&sender->backlog, SIO_FRAME_HEADER_SIZE) + SIO_FRAME_HEADER_SIZE);
+    sio_put_fixed(&sender->backlog.bytes, 0, SIO_FRAME_HEADER_SIZE / 2);
+    sio_put_fixed(&sender->backlog.bytes, 0, SIO_FRAME_HEADER_SIZE / 2);
     sender->frame_limit = sender->sealed + SIO_FULL_FRAME;
     sender->opened_at = sender->part.node->now;
     sender->time = 0;
@@ -103,9 +94,9 @@ static SIO_NOINLINE void sio_open_frame(SioSender *sender)
 
 static inline void sio_begin_event(SioSender *sender)
 {
-    if (SIO_UNLIKELY(sender->backlog.size >= sender->frame_limit))
+    if (SIO_UNLIKELY(sio_backlog_end(&sender->backlog) >= sender->frame_limit))
         sio_open_frame(sender);
-    sender->event_count++;
+    sender->part.written++;
 }
 
 SIO_API SioWriter *sio_send_value(SioSender *sender, bool is_timed, int64_t time)
@@ -115,12 +106,12 @@ SIO_API SioWriter *sio_send_value(SioSender *sender, bool is_timed, int64_t time
     int unit = step % 1000000 == 0 ? SIO_STEP_MS : step % 1000 == 0 ? SIO_STEP_US : SIO_STEP_NS;
     uint64_t bits = sio_zigzag(unit == SIO_STEP_MS ? step / 1000000 : unit == SIO_STEP_US ? step / 1000 : step);
     if (is_timed && bits >> 62 == 0) {
-        sio_put_count(&sender->backlog, (int64_t)(bits << 2 | (uint64_t)unit));
+        sio_put_count(&sender->backlog.bytes, (int64_t)(bits << 2 | (uint64_t)unit));
         sender->time = time;
     } else {
         sio_put_record(sender, SIO_RECORD_VALUE, is_timed, time);
     }
-    return &sender->backlog;
+    return &sender->backlog.bytes;
 }
 
 SIO_API void sio_send_tick(SioSender *sender, bool is_timed, int64_t time)
@@ -142,82 +133,88 @@ SIO_API void sio_send_end(SioSender *sender, bool has_clock, int64_t clock)
     sio_seal_frame(sender);
 }
 
-/* Forgets the frames before `limit` whose events have all been acknowledged. */
-static void sio_forget_frames(SioSender *sender, size_t limit)
-{
-    while (sender->head < limit) {
-        SioReader header = sio_reader_of(&sender->backlog, sender->head);
-        size_t end = sender->head + SIO_FRAME_HEADER_SIZE + (size_t)sio_get_fixed(&header, 4);
-        uint64_t count = sio_get_fixed(&header, 4);
-        if (end > limit || sio_get_fixed(&header, 8) + count > sender->acknowledged_count)
-            break;
-        sender->head = end;
-    }
-    size_t dead = sender->head;
-    sender->sent = sender->sent > dead ? sender->sent : dead;
-    if (dead >= sender->backlog.size / 2) {
-        sio_writer_drop_front(&sender->backlog, dead);
-        sender->head = 0;
-        sender->sent -= dead;
-        sender->sealed -= dead;
-        sender->frame_limit -= sender->frame_limit > 0 ? dead : 0;
-    }
-    sio_sender_weigh_backlog(sender);
-}
+/* Connecting */
 
-/* Gives up this connection, and rests before the next. A short outage is not worth a message. */
+/* Gives up this connection, and rests before the next: the longer the outage has lasted, the longer, and with some
+ * jitter so that many devices do not dial in step. A short outage is not worth a message. */
 static SIO_COLD void sio_sender_rest(SioSender *sender, const char *reason)
 {
     SioPart *part = &sender->part;
     int64_t now = part->node->now;
-    if (sender->state == SIO_CONNECTED || !sender->complain_at) {
-        sender->back_off = SIO_FIRST_BACK_OFF;
-        sender->complain_at = now + SIO_FIRST_COMPLAINT;
-    } else if (now >= sender->complain_at) {
+    if (sender->state == SIO_CONNECTED || !sender->lost_at) {
+        sender->lost_at =
+            sender->state == SIO_CONNECTED && now - sender->heard_at >= SIO_SILENCE ? sender->heard_at : now;
+        sender->complain_at = sender->lost_at + SIO_FIRST_COMPLAINT;
+    }
+    if (now >= sender->complain_at) {
         sio_node_warn(part->node, "cannot reach `%s` at %s (%s); still trying", part->name, part->binding, reason);
         sender->complain_at = now + SIO_COMPLAINT_INTERVAL;
+        sender->has_complained = true;
     }
-    sio_part_close_descriptor(part);
+    sio_link_close(part, &sender->channel.session);
     sender->state = SIO_RESTING;
-    sender->sent = sender->head;
+    sender->sent = sender->backlog.head;
     sender->replies.size = 0;
-    part->deadline = now + sender->back_off;
-    sender->back_off = 2 * sender->back_off < SIO_LONGEST_BACK_OFF ? 2 * sender->back_off : SIO_LONGEST_BACK_OFF;
+    int64_t rest = SIO_FIRST_BACK_OFF + (now - sender->lost_at) / 8;
+    rest = rest < SIO_LONGEST_BACK_OFF ? rest : SIO_LONGEST_BACK_OFF;
+    part->deadline = now + rest - (int64_t)((uint64_t)now * UINT64_C(2654435761) % (uint64_t)(rest / 4));
+}
+
+/* Returns NULL, or what went wrong. */
+static SIO_COLD const char *sio_sender_connect(SioSender *sender)
+{
+    SioPart *part = &sender->part;
+    if (sender->dial)
+        return (part->descriptor = sender->dial(sender->carrier, &part->binding)) < 0 ? strerror(errno) : NULL;
+    SioAddress peer;
+    size_t turn = sender->attempts++;
+    if (!sender->channel.security && !sender->channel.is_exposed) {
+        const char *problem = sio_resolve(sender->address.start, turn, &peer);
+        if (!problem && !sio_is_loopback(&peer))
+            sio_link_refuse_exposure(part);
+        if (problem || part->node->failure)
+            return problem ? problem : "it is not encrypted";
+    }
+    return sio_dial(sender->address.start, turn, &part->descriptor);
 }
 
 static SIO_COLD void sio_sender_dial(SioSender *sender)
 {
-    SioPart *part = &sender->part;
-    const char *problem = NULL;
-    if (!sender->dial)
-        problem = sio_dial(sender->address.start, sender->attempts++, &part->descriptor);
-    else if ((part->descriptor = sender->dial(sender->carrier, &part->binding)) < 0)
-        problem = strerror(errno);
+    const char *problem = sio_sender_connect(sender);
     if (problem) {
         sio_sender_rest(sender, problem);
         return;
     }
-    sio_tune_socket(part->descriptor);
+    sio_tune_socket(sender->part.descriptor);
     sender->state = SIO_DIALLING;
-    part->events = POLLOUT;
-    part->deadline = part->node->now + SIO_GREETING_TIME;
+    sender->part.events = POLLOUT;
+    sender->part.deadline = sio_steady_time() + SIO_GREETING_TIME;
 }
 
 /* A new connection has room for the whole hello. If dialling failed, this is where that shows. */
 static SIO_COLD void sio_sender_greet(SioSender *sender)
 {
+    SioPart *part = &sender->part;
+    SioChannel *channel = &sender->channel;
+    const SioOverflow *spool = sender->backlog.overflow;
     SioWriter hello = {0};
     sio_put_fixed(&hello, SIO_HELLO_MAGIC, 4);
-    sio_put_fixed(&hello, SIO_LINK_VERSION, 4);
-    sio_put_fixed(&hello, (uint64_t)sender->plan_hash, 8);
-    sio_put_fixed(&hello, (uint64_t)sender->channel, 8);
-    sio_put_fixed(&hello, (uint64_t)sender->type_hash, 8);
-    for (const char *name = sender->part.node->name; hello.size < SIO_HELLO_SIZE; name += *name != '\0')
+    sio_put_fixed(&hello, SIO_LINK_VERSION, 2);
+    sio_put_fixed(&hello, (spool && spool->drop_above) || sender->dropped ? SIO_MAY_DROP : 0, 2);
+    const int64_t numbers[] = {sender->plan_hash, channel->number, channel->type_hash, sender->run};
+    for (size_t index = 0; index < SIO_COUNT(numbers); index++)
+        sio_put_fixed(&hello, (uint64_t)numbers[index], 8);
+    for (const char *name = part->node->name; hello.size < SIO_HELLO_SIZE; name += *name != '\0')
         sio_write_byte(&hello, *name);
     sender->state = SIO_GREETING;
-    sender->part.events = POLLIN;
-    if (sio_link_send(&sender->part, hello.start, hello.size) != SIO_HELLO_SIZE)
-        sio_sender_rest(sender, strerror(errno));
+    part->events = POLLIN;
+    socklen_t size = sizeof(int);
+    int error = 0;
+    getsockopt(part->descriptor, SOL_SOCKET, SO_ERROR, &error, &size);
+    if (channel->security && !error)
+        channel->session = channel->security->begin(channel->security, part->descriptor, part->name);
+    if (error || sio_link_send(part, channel->session, hello.start, hello.size) != SIO_HELLO_SIZE)
+        sio_sender_rest(sender, error ? strerror(error) : sio_link_problem(channel->session));
     sio_writer_release(&hello);
 }
 
@@ -225,38 +222,61 @@ static SIO_COLD void sio_sender_greet(SioSender *sender)
 static SIO_COLD void sio_sender_finish(SioSender *sender)
 {
     static const char goodbye[SIO_FRAME_HEADER_SIZE];
-    sio_link_send(&sender->part, goodbye, sizeof goodbye);
-    sio_part_close_descriptor(&sender->part);
+    if (sender->state == SIO_CONNECTED)
+        sio_link_send(&sender->part, sender->channel.session, goodbye, sizeof goodbye);
+    sio_link_close(&sender->part, &sender->channel.session);
     sender->state = SIO_DELIVERED;
     sender->part.is_needed = false;
     sender->part.deadline = SIO_NEVER;
 }
 
-static void sio_take_acknowledgement(SioSender *sender, uint64_t count, size_t limit)
+/* Acknowledgements */
+
+/* Forgets the frames before `limit` whose events have all been acknowledged. */
+static void sio_forget_frames(SioSender *sender, uint64_t limit)
 {
-    if (count < sender->acknowledged_count || count > sender->offered_count) {
-        sio_node_fail(sender->part.node, SIO_STATUS_ERROR,
-                      "cannot resume the link to `%s`: %s has been restarted part way through; restart both",
-                      sender->part.name, count < sender->acknowledged_count ? "it" : "this node");
+    SioBacklog *backlog = &sender->backlog;
+    while (backlog->head < limit) {
+        SioFrame frame = sio_backlog_first(backlog);
+        uint64_t end = backlog->head + SIO_FRAME_HEADER_SIZE + frame.size;
+        if (end > limit || frame.before + frame.count > sender->part.delivered || sender->part.node->failure)
+            break;
+        backlog->head = end;
+    }
+    sender->sent = sender->sent > backlog->head ? sender->sent : backlog->head;
+    sio_backlog_trim(backlog);
+}
+
+/* After a restart from a checkpoint, the receiver may have events that this node has yet to make again. */
+static void sio_take_acknowledgement(SioSender *sender, uint64_t count, uint64_t limit)
+{
+    SioPart *part = &sender->part;
+    if (count < part->delivered) {
+        sio_node_fail(part->node, SIO_STATUS_ERROR,
+                      "cannot resume the link to `%s`: it has been restarted without its state, part way through; "
+                      "restart both",
+                      part->name);
         return;
     }
-    sender->acknowledged_count = count;
+    part->delivered = count;
     sio_forget_frames(sender, limit);
-    if (sender->has_ended && count == sender->event_count)
-        sio_sender_finish(sender);
 }
 
 static SIO_COLD void sio_take_reply(SioSender *sender, SioReader *reply)
 {
     SioPart *part = &sender->part;
-    uint64_t magic = sio_get_fixed(reply, 4), verdict = sio_get_fixed(reply, 4);
+    uint64_t magic = sio_get_fixed(reply, 4), verdict = sio_get_fixed(reply, 2), flags = sio_get_fixed(reply, 2);
     if (magic != SIO_REPLY_MAGIC) {
         sio_sender_rest(sender, "what answers is not a sio node");
     } else if (verdict != SIO_WELCOME) {
         sio_node_fail(part->node, SIO_STATUS_ERROR, "`%s` at %s refused `%s`: %s", part->name, part->binding,
                       part->node->name, sio_verdict_text(verdict));
     } else {
+        if (sender->has_complained)
+            sio_node_warn(part->node, "`%s` is back", part->name);
+        sender->has_complained = false;
         sender->state = SIO_CONNECTED;
+        sender->window = flags & SIO_KEEPS_STATE ? SIO_STATE_WINDOW : SIO_HIGH_BACKLOG;
         sender->sent_mark = INT64_MIN; /* Marks are not acknowledged, so the last may have been lost. */
         sio_take_acknowledgement(sender, sio_get_fixed(reply, 8), sender->sealed);
     }
@@ -265,10 +285,14 @@ static SIO_COLD void sio_take_reply(SioSender *sender, SioReader *reply)
 static void sio_sender_listen(SioSender *sender)
 {
     SioWriter *replies = &sender->replies;
-    if (sio_link_receive(&sender->part, replies, SIO_REPLIES_AT_ONCE) < 0) {
-        sio_sender_rest(sender, strerror(errno));
+    int64_t size = sio_link_receive(&sender->part, sender->channel.session, replies, SIO_REPLIES_AT_ONCE);
+    if (size < 0) {
+        sio_sender_rest(sender, sio_link_problem(sender->channel.session));
         return;
     }
+    if (size == 0)
+        return;
+    sender->heard_at = sender->part.node->now;
     SioReader reader = sio_reader_of(replies, 0);
     if (sender->state == SIO_GREETING && replies->size >= SIO_REPLY_SIZE)
         sio_take_reply(sender, &reader);
@@ -287,15 +311,17 @@ static void sio_sender_act(SioPart *part, bool is_ready)
         sio_sender_greet(sender);
     else if (is_ready)
         sio_sender_listen(sender);
-    else if (sender->state != SIO_CONNECTED)
+    else if (sender->state != SIO_CONNECTED || part->node->now - sender->heard_at >= SIO_SILENCE)
         sio_sender_rest(sender, "no answer");
 }
+
+/* Sending, and holding back */
 
 /* When the open frame, or a mark alone, should go. */
 static int64_t sio_sender_due(const SioSender *sender)
 {
     const SioNode *node = sender->part.node;
-    if (sender->frame_limit > 0 && sender->backlog.size >= sender->frame_limit)
+    if (sender->frame_limit > 0 && sio_backlog_end(&sender->backlog) >= sender->frame_limit)
         return node->now;
     if (sender->frame_limit > 0)
         return sender->batch > 0 || node->is_dry ? sio_saturating_add(sender->opened_at, sender->batch) : SIO_NEVER;
@@ -305,42 +331,205 @@ static int64_t sio_sender_due(const SioSender *sender)
                               sender->batch > SIO_LONE_MARK_INTERVAL ? sender->batch : SIO_LONE_MARK_INTERVAL);
 }
 
-static void sio_sender_prepare(SioPart *part)
+/* How far it may send: see state.h. */
+static uint64_t sio_sender_limit(const SioSender *sender)
 {
-    SioSender *sender = (SioSender *)part;
-    part->written = sender->event_count;
-    part->delivered = sender->acknowledged_count;
-    if (sender->state != SIO_CONNECTED)
-        return;
+    return sender->part.node->is_live && sender->part.node->state ? sender->safe : sender->sealed;
+}
+
+static bool sio_sender_is_behind(const SioSender *sender)
+{
+    return sender->sent < sio_sender_limit(sender) || (sender->channel.session && sender->channel.session->is_behind);
+}
+
+static void sio_sender_send(SioSender *sender)
+{
+    SioPart *part = &sender->part;
     if (sio_sender_due(sender) <= part->node->now) {
         if (sender->frame_limit == 0)
             sio_open_frame(sender);
         sio_seal_frame(sender);
     }
-    if (sender->sent < sender->sealed && !part->node->failure) {
-        int64_t size = sio_link_send(part, sender->backlog.start + sender->sent, sender->sealed - sender->sent);
-        if (size < 0) {
-            sio_sender_rest(sender, strerror(errno));
+    for (int64_t size = 1; size > 0 && sio_sender_is_behind(sender) && !part->node->failure;) {
+        uint64_t limit = sio_sender_limit(sender);
+        SioSlice bytes = sio_backlog_at(&sender->backlog, sender->sent, limit > sender->sent ? limit : sender->sent);
+        if ((size = sio_link_send(part, sender->channel.session, bytes.start, (size_t)bytes.length)) < 0) {
+            sio_sender_rest(sender, sio_link_problem(sender->channel.session));
             return;
         }
-        sender->sent += (size_t)size;
-        sender->offered_count = sender->sealed_count;
-        sio_forget_frames(sender, sender->sent);
+        sender->sent += (uint64_t)size;
+        part->bytes += size;
     }
-    part->events = sender->sent < sender->sealed ? POLLIN | POLLOUT : POLLIN;
-    part->deadline = sio_sender_due(sender);
+    sio_forget_frames(sender, sender->sent);
+    int64_t due = sio_sender_due(sender);
+    part->events = sio_sender_is_behind(sender) ? POLLIN | POLLOUT : POLLIN;
+    part->deadline = due < sender->heard_at + SIO_SILENCE ? due : sender->heard_at + SIO_SILENCE;
 }
 
-static void sio_sender_configure(SioPart *part)
+/* It drops an eighth at a time, since the room is free only after a checkpoint. The newest frame stays. */
+static SIO_COLD void sio_drop_oldest(SioSender *sender, uint64_t most)
+{
+    SioBacklog *backlog = &sender->backlog;
+    SioPart *part = &sender->part;
+    uint64_t dropped = 0, first = backlog->head;
+    while (sender->sealed - backlog->head > most - most / 8) {
+        SioFrame frame = sio_backlog_first(backlog);
+        uint64_t end = backlog->head + SIO_FRAME_HEADER_SIZE + frame.size, last = frame.before + frame.count;
+        if (end >= sender->sealed || part->node->failure)
+            break;
+        dropped += last <= part->delivered ? 0 : frame.before < part->delivered ? last - part->delivered : frame.count;
+        backlog->head = end;
+    }
+    if (sender->sent > first && sender->sent < backlog->head)
+        sio_sender_rest(sender, "it does not keep up"); /* Half a frame may have gone. */
+    sio_forget_frames(sender, backlog->head);
+    if (dropped > 0 && sio_tally(part->node, &sender->drops, "drops from a spool"))
+        sio_node_warn(part->node, "the spool for `%s` is full, so its oldest %lld events were dropped", part->name,
+                      (long long)dropped);
+    sender->dropped += (int64_t)dropped;
+    part->node->dropped.count += (int64_t)dropped;
+}
+
+static bool sio_sender_holds_much(const SioSender *sender)
+{
+    const SioBacklog *backlog = &sender->backlog;
+    return sender->sealed - (sender->sent > backlog->base ? sender->sent : backlog->base) > SIO_HIGH_BACKLOG ||
+           sender->sealed - (backlog->head > backlog->base ? backlog->head : backlog->base) > sender->window;
+}
+
+static void sio_sender_weigh_backlog(SioSender *sender)
+{
+    const SioOverflow *spool = sender->backlog.overflow;
+    if (spool && spool->drop_above && sender->sealed - sender->backlog.head > spool->drop_above)
+        sio_drop_oldest(sender, spool->drop_above);
+    bool waits_for_checkpoint = sender->state == SIO_CONNECTED && sender->sent >= sio_sender_limit(sender) &&
+                                sender->sent < sender->sealed && sender->saved < sender->sealed;
+    if (waits_for_checkpoint && (sender->has_ended || sio_sender_holds_much(sender)))
+        sio_hurry(sender->part.node);
+    if (sio_sender_holds_much(sender))
+        sio_backlog_spill(&sender->backlog, sender->sealed);
+    bool is_full = sio_sender_holds_much(sender);
+    for (size_t offset = 0; is_full != sender->is_full && offset < sender->feeders.size; offset += sizeof(SioInput *)) {
+        SioInput *input;
+        memcpy(&input, sender->feeders.start + offset, sizeof(void *));
+        input->full_channels += is_full ? 1 : -1;
+    }
+    sender->is_full = is_full;
+}
+
+static bool sio_sender_has_delivered(const SioSender *sender)
+{
+    return sender->has_ended && sender->backlog.head == sender->sealed;
+}
+
+/* With state it says goodbye only once that is on disk, or it could restart and wait for a receiver that has gone. */
+static void sio_sender_prepare(SioPart *part)
+{
+    SioSender *sender = (SioSender *)part;
+    if (sender->state == SIO_DELIVERED)
+        return;
+    if (sender->state == SIO_CONNECTED)
+        sio_sender_send(sender);
+    sio_sender_weigh_backlog(sender);
+    if (part->delivered >= sender->probe_count) {
+        sender->probe_count = part->written;
+        sender->probed_at = part->node->now;
+    }
+    if (!sio_sender_has_delivered(sender) || sender->has_saved_delivery)
+        return;
+    if (part->delivered > part->written)
+        sio_node_fail(part->node, SIO_STATUS_ERROR,
+                      "`%s` has more events than this node has made; its input has changed", part->name);
+    else if (part->node->state)
+        sio_hurry(part->node);
+    else
+        sio_sender_finish(sender);
+}
+
+/* Checkpoints, and the rest */
+
+static SIO_COLD void sio_sender_check(SioSender *sender, SioStore *store)
+{
+    const SioBacklog *backlog = &sender->backlog;
+    uint64_t open_size = sio_backlog_end(backlog) - sender->sealed;
+    if (sender->sealed < backlog->base || open_size > backlog->bytes.size ||
+        (open_size > 0 && open_size < SIO_FRAME_HEADER_SIZE))
+        sio_get_fail(&store->reader);
+    if (backlog->head < backlog->base && !(backlog->overflow && backlog->overflow->part.resumes))
+        sio_node_fail(sender->part.node, SIO_STATUS_ERROR,
+                      "events for `%s` wait in a spool, which this node lacks; let the old build send them",
+                      sender->part.name);
+    sender->frame_limit = open_size > 0 ? sender->sealed + SIO_FULL_FRAME : 0;
+    sender->sent = backlog->head;
+}
+
+/* In an outage, frames go to the spool once, rather than into each checkpoint. */
+static SIO_COLD void sio_sender_keep(SioPart *part, SioStore *store)
+{
+    SioSender *sender = (SioSender *)part;
+    if (sender->state != SIO_CONNECTED && !store->is_restoring)
+        sio_backlog_spill(&sender->backlog, sender->sealed);
+    sio_backlog_keep(&sender->backlog, store);
+    SIO_KEEP(store, sender->run);
+    SIO_KEEP(store, sender->sealed);
+    SIO_KEEP(store, sender->time);
+    SIO_KEEP(store, sender->mark);
+    SIO_KEEP(store, part->written);
+    SIO_KEEP(store, part->delivered);
+    SIO_KEEP(store, sender->sealed_count);
+    SIO_KEEP(store, sender->dropped);
+    SIO_KEEP(store, sender->has_ended);
+    if (store->is_restoring)
+        sio_sender_check(sender, store);
+    sender->saved = sender->sealed;
+    sender->has_saved_delivery = sio_sender_has_delivered(sender) && part->delivered == part->written;
+    if (store->is_restoring && sender->has_saved_delivery)
+        sio_sender_finish(sender);
+}
+
+static SIO_COLD void sio_sender_is_safe(SioPart *part)
+{
+    SioSender *sender = (SioSender *)part;
+    sender->safe = sender->saved;
+    if (sender->has_saved_delivery)
+        sio_sender_finish(sender);
+}
+
+static SIO_COLD void sio_sender_measure(const SioPart *part, int64_t *values)
+{
+    const SioSender *sender = (const SioSender *)part;
+    const SioBacklog *backlog = &sender->backlog;
+    uint64_t gone = backlog->head < sender->sealed ? sio_backlog_first(backlog).before : sender->sealed_count;
+    gone = gone > part->delivered ? gone : part->delivered;
+    values[SIO_METRIC_EVENTS] = (int64_t)part->written;
+    values[SIO_METRIC_BYTES] = part->bytes;
+    values[SIO_METRIC_DROPPED] = sender->dropped;
+    values[SIO_METRIC_QUEUE] = part->written > gone ? (int64_t)(part->written - gone) : 0;
+    values[SIO_METRIC_SPOOL] = backlog->base > backlog->head ? (int64_t)(backlog->base - backlog->head) : 0;
+    values[SIO_METRIC_LAG] = part->written > gone ? part->node->now - sender->probed_at : 0;
+    values[SIO_METRIC_UP] = sender->state >= SIO_CONNECTED;
+}
+
+static SIO_COLD void sio_sender_configure(SioPart *part)
 {
     if (!((SioSender *)part)->dial)
         sio_link_configure(part, &((SioSender *)part)->address, NULL);
 }
 
+static SIO_COLD void sio_sender_start(SioPart *part)
+{
+    SioSender *sender = (SioSender *)part;
+    if (getentropy(&sender->run, sizeof sender->run) != 0)
+        sender->run = sio_read_clock(CLOCK_REALTIME);
+    if (sender->channel.security)
+        sender->channel.security->require(sender->channel.security, part->name);
+}
+
 static SIO_COLD void sio_sender_close(SioPart *part)
 {
     SioSender *sender = (SioSender *)part;
-    sio_writer_release(&sender->backlog);
+    sio_link_close(part, &sender->channel.session);
+    sio_writer_release(&sender->backlog.bytes);
     sio_writer_release(&sender->address);
     sio_writer_release(&sender->replies);
     sio_writer_release(&sender->feeders);
@@ -350,19 +539,32 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
                                      int64_t plan_hash, int64_t type_hash, double batch)
 {
     static const SioPartKind kind = {.flag = "peer",
+                                     .role = "sender",
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sender_configure,
+                                               [SIO_STEP_OPEN_OUTPUT] = sio_sender_start,
                                                [SIO_STEP_PREPARE] = sio_sender_prepare,
+                                               [SIO_STEP_SAFE] = sio_sender_is_safe,
                                                [SIO_STEP_CLOSE] = sio_sender_close},
-                                     .act = sio_sender_act};
+                                     .act = sio_sender_act,
+                                     .keep = sio_sender_keep,
+                                     .measure = sio_sender_measure};
     SioSender *sender = sio_node_add_part(node, sizeof *sender, &kind, peer, address);
     sender->part.is_needed = true;
     sender->part.deadline = 0;
+    sender->part.shape = type_hash;
     sender->mark = sender->sent_mark = INT64_MIN;
-    sender->channel = channel;
+    sender->channel = (SioChannel){.number = channel, .type_hash = type_hash};
     sender->plan_hash = plan_hash;
-    sender->type_hash = type_hash;
+    sender->window = SIO_HIGH_BACKLOG;
     sender->batch = sio_nanoseconds(batch * 1000);
     return sender;
+}
+
+SIO_API void sio_sender_describe(SioSender *sender, const char *stream, SioSecurity *security, bool is_exposed)
+{
+    sender->part.stream = stream;
+    sender->channel.security = security;
+    sender->channel.is_exposed = is_exposed;
 }
 
 SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier)
@@ -372,4 +574,14 @@ SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier)
     sender->part.kind = &sender->carried_kind;
     sender->dial = dial;
     sender->carrier = carrier;
+}
+
+SIO_API SioBacklog *sio_sender_backlog(SioSender *sender)
+{
+    return &sender->backlog;
+}
+
+SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input)
+{
+    sio_write_literal(&sender->feeders, (const char *)&input, sizeof(void *));
 }

@@ -3,8 +3,7 @@
  * and runs until the stream's end has been acknowledged. */
 #pragma once
 
-#include "runtime/node.h"
-#include "runtime/wire.h"
+#include "runtime/link.h"
 
 typedef struct SioSender SioSender;
 
@@ -13,9 +12,16 @@ typedef struct SioSender SioSender;
 SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t channel,
                                      int64_t plan_hash, int64_t type_hash, double batch);
 
-/* Has it connect through something else (tunnel.h), which gives a connected socket or -1, and a name for messages. */
+/* `stream` names it in metrics and checkpoints. With no `security` it is plain, and then stays on loopback unless it
+ * `is_exposed`. */
+SIO_API void sio_sender_describe(SioSender *sender, const char *stream, SioSecurity *security, bool is_exposed);
+
+/* Has it connect through something else, which gives a connected socket or -1, and a name for messages. */
 typedef int SioDial(void *carrier, const char **label);
 SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier);
+
+/* For its spool. */
+SIO_API SioBacklog *sio_sender_backlog(SioSender *sender);
 
 /* That input is not read while this channel's backlog is high. Call it for each input upstream on this node. */
 SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input);

@@ -49,6 +49,7 @@ static SIO_NOINLINE void sio_sink_flush(SioSink *sink)
         return;
     }
     size_t size = buffer->size - (sink->full_size == 0 && sink->endpoint.format != SIO_FORMAT_RAW);
+    sink->part.bytes += (int64_t)size;
     connection->connector->write(connection, sio_slice_literal(buffer->start, (int64_t)size));
     buffer->size = sink->full_size == 0 ? connection->header.size : 0;
 }
@@ -221,6 +222,7 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
     SioSink *sink = (SioSink *)part;
     SioEndpoint *endpoint = &sink->endpoint;
     sio_endpoint_parse(endpoint, part, "format header delimiter decimal guard_formulas ", "standard output");
+    part->shape = (int64_t)sio_checksum(endpoint->format, endpoint->label, strlen(endpoint->label));
     sink->point = sio_option_decimal(endpoint) == ',' ? ',' : '.';
     sink->delimiter = sio_option_delimiter(endpoint);
     if (!sink->delimiter)
@@ -275,6 +277,35 @@ static void sio_sink_prepare(SioPart *part)
         sio_sink_flush(sink);
 }
 
+/* Messages that a broker has not acknowledged are saved, and sent again. */
+static SIO_COLD void sio_sink_keep(SioPart *part, SioStore *store)
+{
+    SioSink *sink = (SioSink *)part;
+    SioConnection *connection = sink->connection;
+    sio_output_keep(&sink->own, store);
+    if (!connection)
+        return;
+    SioOutbox *outbox = &connection->outbox;
+    SioWriter unsafe = {0};
+    sio_sink_prepare(part);
+    if (connection->part.delivered < outbox->flight_count)
+        sio_write_literal(&unsafe, outbox->flight.start, outbox->flight.size);
+    sio_write_literal(&unsafe, outbox->waiting.start, outbox->waiting.size);
+    sio_keep_bytes(store, store->is_restoring ? &outbox->waiting : &unsafe);
+    sio_writer_release(&unsafe);
+    if (store->is_restoring && outbox->waiting.size > 0) {
+        connection->part.written++;
+        connection->part.is_needed = true;
+    }
+}
+
+static SIO_COLD void sio_sink_measure(const SioPart *part, int64_t *values)
+{
+    const SioConnection *connection = ((const SioSink *)part)->connection;
+    if (connection)
+        values[SIO_METRIC_QUEUE] = (int64_t)(connection->part.written - connection->part.delivered);
+}
+
 static SIO_COLD void sio_sink_close(SioPart *part)
 {
     SioSink *sink = (SioSink *)part;
@@ -287,6 +318,9 @@ static SIO_COLD void sio_sink_close(SioPart *part)
 SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *uri)
 {
     static const SioPartKind kind = {.flag = "out",
+                                     .role = "sink",
+                                     .keep = sio_sink_keep,
+                                     .measure = sio_sink_measure,
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sink_configure,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_sink_open,
                                                [SIO_STEP_START] = sio_sink_start,

@@ -3,6 +3,7 @@
 #include "runtime/arithmetic.h"
 #include "runtime/follow.h"
 #include "runtime/format.h"
+#include "runtime/position.h"
 #include "runtime/report.h"
 #include "runtime/serial.h"
 #include "runtime/text.h"
@@ -14,6 +15,8 @@
 #include <unistd.h>
 
 enum { SIO_READ_SIZE = 64 * 1024, SIO_LONGEST_ROW = 4 << 20, SIO_LONGEST_ROW_LIMIT = 1 << 28 };
+
+enum { SIO_MOST_UNSAVED = 10 }; /* An MQTT broker sends only some twenty messages ahead of their acknowledgements. */
 
 #define SIO_IDLE_MARK_INTERVAL (20 * SIO_MILLISECOND)
 #define SIO_PROGRESS_INTERVAL (250 * SIO_MILLISECOND)
@@ -63,6 +66,7 @@ SIO_API SIO_COLD void sio_source_reject(SioSource *source, int64_t line, SioSlic
 {
     SioNode *node = source->input.part.node;
     char text[SIO_QUOTE_SIZE];
+    source->input.rejected++;
     bool stops = source->stops_on_error || source->spelling.needs_option;
     if (stops ? !node->failure : sio_tally(node, &node->rejected, "bad rows"))
         sio_log("%s:%lld: error: %s; %s `%s`", source->input.path, (long long)line, problem,
@@ -248,6 +252,7 @@ static void sio_source_read(SioSource *source)
     if (size > 0) {
         source->text.size += (size_t)size;
         source->offset += size;
+        part->bytes += size;
         source->input.has_more = size == SIO_READ_SIZE || !source->is_timed;
         sio_source_stamp(source);
         sio_source_deliver(source, (size_t)size, false);
@@ -320,6 +325,10 @@ static void sio_source_take(void *client, const SioMessage *message)
     int64_t line = source->line;
     source->input.part.node->reading = &source->input;
     source->topic = message->topic;
+    source->input.part.bytes += message->payload.length;
+    const SioConnector *connector = source->connection->connector;
+    if (connector->confirm && !connector->restore && ++source->unsaved_count >= SIO_MOST_UNSAVED)
+        sio_hurry(source->input.part.node);
     sio_source_stamp(source);
     if (message->problem || is_too_long) {
         sio_source_reject(source, line, message->payload, is_too_long ? sio_row_is_too_long : message->problem);
@@ -411,6 +420,7 @@ static SIO_COLD void sio_source_configure(SioPart *part)
     source->input.path = endpoint->is_standard ? "<stdin>" : endpoint->label;
     sio_source_read_options(source);
     sio_source_connect(source);
+    part->shape = endpoint->format;
     const SioFormatKind *kind = source->formats[endpoint->format].kind;
     if (!kind)
         sio_node_fail(part->node, SIO_STATUS_ERROR,
@@ -451,8 +461,11 @@ static SIO_COLD void sio_source_open(SioPart *part)
     SioSource *source = (SioSource *)part;
     const SioEndpoint *endpoint = &source->endpoint;
     source->is_timed = true;
-    if (!source->connection)
+    if (source->connection)
+        source->connection->is_held = part->node->state != NULL;
+    else
         sio_source_open_file(source);
+    part->node->is_live |= source->is_timed;
     if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
         sio_option_refuse(endpoint, source->max_ahead >= 0 ? "max_ahead" : "idle",
                           "it needs a streamTimed directly on the source");
@@ -494,6 +507,7 @@ static SIO_COLD void sio_source_close(SioPart *part)
             source->formats[format].kind->destroy(source->formats[format].reader);
     sio_output_close(&source->rejects);
     sio_writer_release(&source->text);
+    sio_writer_release(&source->position);
     if (!source->connection)
         sio_endpoint_release(&source->endpoint);
 }
@@ -515,16 +529,20 @@ SIO_API void sio_source_make_table(SioSource *source)
 {
     source->table_kind = *source->input.part.kind;
     source->table_kind.steps[SIO_STEP_START] = sio_source_read_table;
+    source->table_kind.keep = NULL; /* It is read again at each start. */
     source->input.part.kind = &source->table_kind;
 }
 
 SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char *uri, void *context)
 {
     static const SioPartKind kind = {.flag = "in",
+                                     .role = "source",
+                                     .keep = sio_source_keep,
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_source_configure,
                                                [SIO_STEP_OPEN_INPUT] = sio_source_open,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_source_open_rejects,
                                                [SIO_STEP_START] = sio_source_start,
+                                               [SIO_STEP_SAFE] = sio_source_confirm,
                                                [SIO_STEP_INTERRUPT] = sio_source_interrupt,
                                                [SIO_STEP_CLOSE] = sio_source_close},
                                      .act = sio_source_act};

@@ -97,7 +97,7 @@ static void sio_tunnel_take(void *client, const SioMessage *message)
     SioTunnel *tunnel = client;
     if (message->payload.length < SIO_TUNNEL_HEADER)
         return;
-    SioReader reader = {message->payload.start, message->payload.start + message->payload.length, false};
+    SioReader reader = {.next = message->payload.start, .end = message->payload.start + message->payload.length};
     uint64_t id = sio_get_fixed(&reader, sizeof id), offset = sio_get_fixed(&reader, sizeof offset);
     int descriptor;
     if (tunnel->listener && offset == 0 && !*sio_tunnel_find(tunnel, id) &&

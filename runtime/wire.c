@@ -57,9 +57,15 @@ SIO_API double sio_get_float(SioReader *reader)
     return value;
 }
 
+SIO_API SioSlice sio_get_view(SioReader *reader)
+{
+    int64_t size = sio_get_count(reader, 1);
+    reader->next += size;
+    return sio_slice_literal(reader->next - size, size);
+}
+
 SIO_API SioSlice sio_get_text(SioReader *reader)
 {
-    size_t size = (size_t)sio_get_count(reader, 1);
-    reader->next += size;
-    return sio_slice_from_bytes(reader->next - size, size);
+    SioSlice view = sio_get_view(reader);
+    return sio_slice_from_bytes(view.start, (size_t)view.length);
 }

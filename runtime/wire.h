@@ -7,6 +7,7 @@
 typedef struct {
     const char *next, *end;
     bool has_failed;
+    bool is_repeat; /* The value is one that a link has already delivered. */
 } SioReader;
 
 enum { SIO_VARINT_SIZE = 10 };
@@ -51,6 +52,18 @@ SIO_INLINE bool sio_get_failed(const SioReader *reader)
     return reader->has_failed;
 }
 
+/* Whether a value that came by a link is only to be released. */
+SIO_INLINE bool sio_get_unwanted(const SioReader *reader)
+{
+    return reader->has_failed || reader->is_repeat;
+}
+
+SIO_INLINE SioReader sio_reader_of(const SioWriter *writer, size_t offset)
+{
+    return writer->start ? (SioReader){.next = writer->start + offset, .end = writer->start + writer->size}
+                         : (SioReader){0};
+}
+
 /* Fails, and returns 0. */
 SIO_API int64_t sio_get_fail(SioReader *reader);
 
@@ -84,6 +97,7 @@ SIO_INLINE int64_t sio_get_tag(SioReader *reader, int64_t limit)
 SIO_API int64_t sio_get_count(SioReader *reader, size_t item_size);
 SIO_API double sio_get_float(SioReader *reader);
 SIO_API SioSlice sio_get_text(SioReader *reader); /* Owned. */
+SIO_API SioSlice sio_get_view(SioReader *reader); /* The same, but borrowed from the reader's bytes. */
 
 /* Whole numbers of a fixed width, lowest byte first. */
 SIO_API void sio_put_fixed(SioWriter *writer, uint64_t value, size_t width);

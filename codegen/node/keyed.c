@@ -61,8 +61,17 @@ void keyed_declare(Node *node, size_t vertex)
         keyed_add_member(node, vertex, "nothing", ir_scalar(ir, IR_BYTE));
 }
 
-/* Starts a function that takes a key's state, and makes it the one in hand. */
-static IrFunction *start_on_key(Node *node, size_t vertex, const char *verb)
+IndexList keyed_members(const Node *node, size_t vertex)
+{
+    return station_at(node, vertex)->keyed->members;
+}
+
+const IrExpr *keyed_promise(const Node *node, size_t vertex)
+{
+    return station_at(node, vertex)->keyed->promised;
+}
+
+IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb)
 {
     IrFunction *function = callback_start(node, verb, vertex, IR_VOID);
     const IrExpr *current = station_at(node, vertex)->keyed->current;
@@ -142,7 +151,7 @@ static const Keyed *with_functions(Node *node, size_t vertex)
     if (keyed->review)
         return keyed;
     keyed->review = make_review(node, vertex);
-    IrFunction *on_mark = start_on_key(node, vertex, "mark_key");
+    IrFunction *on_mark = keyed_callback(node, vertex, "mark_key");
     const IrExpr *time = ir_parameter(on_mark, "time", scalar(node->lowering, IR_INT));
     stream_send(node, on_mark->body, station->first_inner, SIGNAL_MARK, time, NULL);
     ir_evaluate(on_mark->body, ir_call(keyed->review, IR_LIST(time)));
@@ -152,7 +161,7 @@ static const Keyed *with_functions(Node *node, size_t vertex)
 
 static const IrExpr *end_callback(Node *node, size_t vertex)
 {
-    IrFunction *on_end = start_on_key(node, vertex, "end_key");
+    IrFunction *on_end = keyed_callback(node, vertex, "end_key");
     callback_pass_on(node, on_end, station_at(node, vertex)->first_inner, SIGNAL_END);
     return ir_function_address(on_end);
 }
@@ -162,7 +171,8 @@ const IrExpr *keyed_create(Node *node, size_t vertex)
     Ir *ir = node->lowering->ir;
     const Station *station = station_at(node, vertex);
     const Keyed *keyed = with_functions(node, vertex);
-    IrFunction *start = start_on_key(node, vertex, "start_key"), *release = start_on_key(node, vertex, "release_key");
+    IrFunction *start = keyed_callback(node, vertex, "start_key"),
+               *release = keyed_callback(node, vertex, "release_key");
     vector_each (member, keyed->members) {
         state_start(node, start->body, *member);
         state_release(node, release->body, *member);

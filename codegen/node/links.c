@@ -1,4 +1,6 @@
 /* A stream that crosses to another node is a channel, numbered by its vertex and the node that it goes to. */
+#include <math.h>
+
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
 #include "codegen/node/station.h"
@@ -14,12 +16,32 @@ static const IrExpr *hash_of_type(const Node *node, size_t vertex)
     return ir_int(node->lowering->ir, (int64_t)type_hash(node->lowering->program, type));
 }
 
-static const DeployedLink *link_between(const Node *node, size_t from, size_t to)
+static void describe(Node *node, const char *runtime, const IrExpr *end, size_t vertex, const DeployedLink *link)
 {
-    const DeployedLink *link = node->deployment->links.items;
-    while (link->from != from || link->to != to)
-        link++;
-    return link;
+    Ir *ir = node->lowering->ir;
+    const IrType *type = ir_handle(ir, "SioSecurity");
+    bool is_secure = link_is_secure(node->deployment, link);
+    if (is_secure && !node->security)
+        node->security = ir_let(node->main, "tls", ir_runtime(type, "sio_tls_create", IR_LIST(node->handle)));
+    ir_perform(node->main, runtime,
+               IR_LIST(end, ir_string(ir, station_label(node, vertex)), is_secure ? node->security : ir_zero(type),
+                       ir_bool(ir, link->delivery.transport == TRANSPORT_TCP)));
+}
+
+/* A link's channels share its spool equally. */
+static void declare_spool(Node *node, const IrExpr *sender, const DeployedLink *link)
+{
+    Ir *ir = node->lowering->ir;
+    double channels = 0;
+    for (size_t vertex = 0; vertex < node->deployment->graph->vertices.count; vertex++) {
+        bool crosses = false;
+        vector_each (consumer, vertex_at(node, vertex)->consumers)
+            crosses |= runs_here(node, vertex) && station_at(node, *consumer)->node == link->to;
+        channels += crosses;
+    }
+    int64_t size = (int64_t)fmin(link->delivery.spool / channels, 0x1p60);
+    ir_perform(node->main, "sio_spool_create",
+               IR_LIST(sender, ir_int(ir, size), ir_bool(ir, link->delivery.drops_oldest)));
 }
 
 void link_declare_sender(Node *node, size_t vertex, size_t to)
@@ -29,15 +51,19 @@ void link_declare_sender(Node *node, size_t vertex, size_t to)
     vector_each (sender, station->senders)
         if (sender->node == to)
             return;
+    const DeployedLink *link = deployment_link(node->deployment, node->index, to);
     const DeployedNode *peer = &node->deployment->nodes.items[to];
     const char *name = arena_format(ir->arena, "sender_of_%s", station->name);
     const IrExpr *handle = ir_global(name, ir_handle(ir, "SioSender"), NULL);
-    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, peer->name), ir_string(ir, peer->address),
-                                   channel_number(node, vertex, to), ir_int(ir, node->plan_hash),
-                                   hash_of_type(node, vertex), ir_real(ir, link_between(node, node->index, to)->batch));
+    IrExprList arguments =
+        IR_LIST(node->handle, ir_string(ir, peer->name), ir_string(ir, peer->address), channel_number(node, vertex, to),
+                ir_int(ir, node->plan_hash), hash_of_type(node, vertex), ir_real(ir, link->batch));
     ir_assign(node->main, handle, ir_runtime(handle->type, "sio_sender_create", arguments));
+    describe(node, "sio_sender_describe", handle, vertex, link);
+    if (link->delivery.spool > 0)
+        declare_spool(node, handle, link);
     vector_push(ir->arena, &station->senders, {to, handle});
-    tunnel_carry(node, link_between(node, node->index, to), handle);
+    tunnel_carry(node, link, handle);
 }
 
 void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, Signal signal, const IrExpr *time,
@@ -67,9 +93,9 @@ static const IrExpr *value_callback(Node *node, size_t vertex)
     const IrExpr *time = ir_parameter(callback, "time", scalar(lowering, IR_INT));
     time = time_from_parts(node, signal_time_type(lowering->program, op->facts, SIGNAL_VALUE), is_timed, time);
     const IrExpr *value = ir_let(callback->body, "value", wire_read(lowering, op->type, reader));
-    IrStatement *has_failed = ir_if(callback->body, ask(lowering, IR_BOOL, "sio_get_failed", IR_LIST(reader)));
-    count_release(lowering, has_failed->body, op->type, value);
-    stream_send(node, has_failed->otherwise, vertex, SIGNAL_VALUE, time, value);
+    IrStatement *is_unwanted = ir_if(callback->body, ask(lowering, IR_BOOL, "sio_get_unwanted", IR_LIST(reader)));
+    count_release(lowering, is_unwanted->body, op->type, value);
+    stream_send(node, is_unwanted->otherwise, vertex, SIGNAL_VALUE, time, value);
     return ir_function_address(callback);
 }
 
@@ -88,6 +114,9 @@ void link_declare_receiver(Node *node, size_t vertex)
         IR_LIST(node->listener, ir_string(ir, nodes[node->deployment->node_of[vertex]].name),
                 channel_number(node, vertex, node->index), hash_of_type(node, vertex), value_callback(node, vertex),
                 callback_for(node, vertex, SIGNAL_TICK), ir_zero(ir_any_pointer(ir)));
-    const IrExpr *receiver = ir_runtime(ir_handle(ir, "SioReceiver"), "sio_receiver_create", arguments);
+    const IrExpr *receiver =
+        ir_let(node->main, "receiver", ir_runtime(ir_handle(ir, "SioReceiver"), "sio_receiver_create", arguments));
+    describe(node, "sio_receiver_describe", receiver, vertex,
+             deployment_link(node->deployment, node->deployment->node_of[vertex], node->index));
     station_at(node, vertex)->input = ir_runtime(ir_handle(ir, "SioInput"), "sio_receiver_input", IR_LIST(receiver));
 }

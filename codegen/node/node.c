@@ -12,15 +12,30 @@ static uint64_t hash_name(uint64_t hash, const char *name)
     return hash_bytes(hash, name, strlen(name));
 }
 
-/* Of all that the two ends of a link must agree on. */
+/* Sizes and durations, which a parameter may have given. */
+static uint64_t hash_sizes(uint64_t hash, const Operator *op)
+{
+    ExprList terms = op->arguments;
+    if (op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN)
+        terms = terms.items[0]->primitive.operands;
+    vector_each (term, terms)
+        if ((*term)->kind == EXPR_INT || (*term)->kind == EXPR_FLOAT)
+            hash = hash_number(hash, (uint64_t)(*term)->integer);
+    for (size_t i = 0; op->inner && i < op->inner->vertices.count; i++)
+        hash = hash_sizes(hash, op->inner->vertices.items[i].op);
+    return hash;
+}
+
+/* Of all that the two ends of a link, or a node and its checkpoint, must agree on. */
 static int64_t hash_plan(const Node *node)
 {
-    uint64_t hash = 0;
+    uint64_t hash = program_text_hash(node->lowering->program);
     for (size_t index = 0; index < node->deployment->graph->vertices.count; index++) {
         const Vertex *vertex = &node->deployment->graph->vertices.items[index];
         hash = hash_name(hash_name(hash, station_at(node, index)->name), operator_kind_name(vertex->op->kind));
         hash = hash_name(hash, node->deployment->nodes.items[node->deployment->node_of[index]].name);
         hash = hash_number(hash, type_hash(node->lowering->program, vertex->op->type->canonical));
+        hash = hash_sizes(hash, vertex->op);
         vector_each (input, vertex->inputs)
             hash = hash_number(hash, *input);
     }
@@ -82,7 +97,13 @@ static void declare_all(Node *node)
     IrFunction *start = start_hook(lowering->ir, "node_start"), *finish = start_hook(lowering->ir, "node_finish");
     connectors_declare(node);
     parameters_declare(node);
+    IrExprList program = IR_LIST(node->handle, ir_int(lowering->ir, node->plan_hash));
+    const IrExpr *create = ir_runtime(ir_handle(lowering->ir, "SioState"), "sio_state_create", program);
+    node->state = ir_global("this_state", create->type, NULL);
+    ir_assign(node->main, node->state, create);
+    ir_perform(node->main, "sio_metrics_create", IR_LIST(node->handle));
     probes_declare(node, start->body, finish->body);
+    counts_declare(node);
     for (size_t vertex = 0; vertex < count; vertex++)
         if (runs_here(node, vertex))
             declare_takers(node, vertex);
@@ -94,6 +115,8 @@ static void declare_all(Node *node)
     for (size_t vertex = 0; vertex < count; vertex++)
         declare_input(node, start->body, vertex);
     tables_declare(node);
+    for (size_t vertex = 0; vertex < count; vertex++)
+        checkpoints_declare(node, vertex);
     vector_each (kept, lowering->kept)
         count_release(lowering, finish->body, kept->type, kept->place);
     ir_perform(node->main, "sio_node_around",

@@ -15,6 +15,11 @@ static const Expr *first_state(Node *node, size_t vertex)
     return machine_part(node->lowering->program, station_at(node, vertex)->machine, "start");
 }
 
+const Type *state_type(Node *node, size_t vertex)
+{
+    return first_state(node, vertex)->type;
+}
+
 void state_declare(Node *node, size_t vertex)
 {
     Lowering *lowering = node->lowering;

@@ -33,6 +33,8 @@ typedef struct {
     const IrFunction **entries; /* For each input and signal, once they are asked for. */
     VECTOR(Sender) senders;     /* To the other nodes that need its stream. */
     const IrExpr *probe;        /* NULL unless the node is profiled. */
+    const IrExpr *count;        /* Of the values that it has emitted. NULL inside a streamByKey. */
+    bool counts;                /* Or else it shares its input's count. */
 
     const IrExpr *input; /* Its SioInput in `main`, if its stream enters the node by a source or a link. */
 } Station;
@@ -43,7 +45,7 @@ typedef struct {
     size_t index;
     VECTOR(Station) stations; /* Those of the deployment's graph come first, under the same indexes. */
     IrBlock *main;
-    const IrExpr *handle, *listener;
+    const IrExpr *handle, *listener, *state, *security;
     int64_t plan_hash;
     Table outsides; /* From each parameter, table, C function and link through a broker to what stands for it. */
 } Node;
@@ -93,6 +95,7 @@ FlatFunction *machine_timing(Node *node, size_t vertex, const char *action);
 /* states.c */
 
 bool has_state(const Node *node, size_t vertex);
+const Type *state_type(Node *node, size_t vertex); /* Unless it is a streamByKey. */
 void state_declare(Node *node, size_t vertex);
 void state_start(Node *node, IrBlock *block, size_t vertex);
 void state_release(Node *node, IrBlock *block, size_t vertex);
@@ -106,6 +109,13 @@ void keyed_declare(Node *node, size_t vertex);
 const IrExpr *keyed_add_member(Node *node, size_t vertex, const char *name, const IrType *type);
 const IrExpr *keyed_create(Node *node, size_t vertex);
 void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
+
+/* Starts a function that takes a key's state, and makes it the one in hand. */
+IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb);
+
+/* What a key's state holds: those of these inner vertices, and its latest mark unless that is NULL. */
+IndexList keyed_members(const Node *node, size_t vertex);
+const IrExpr *keyed_promise(const Node *node, size_t vertex);
 
 /* Takes a signal from the last inner vertex, and consumes its value. */
 void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const IrExpr *time, const IrExpr *value);
@@ -157,6 +167,14 @@ const IrExpr *outside_lower(Node *node, IrBlock *block, const Step *step, const 
 /* Its parameters are still to be added. */
 IrFunction *foreign_declare(Ir *ir, const char *symbol, const IrType *result);
 const IrExpr *foreign_lower(Node *node, IrBlock *block, const Step *step, const IrExpr *const *operands);
+
+/* checkpoints.c */
+
+/* The operator's name, made unique in the plan and fit for one line. */
+const char *station_label(const Node *node, size_t vertex);
+
+void counts_declare(Node *node);
+void checkpoints_declare(Node *node, size_t vertex);
 
 /* probes.c */
 

@@ -74,6 +74,8 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
         value = ir_once(block, "value", value);
     if (signal == SIGNAL_VALUE)
         probe_value(node, block, vertex, time, value);
+    if (signal == SIGNAL_VALUE && station->counts)
+        ir_increase(block, station->count, 1);
     size_t owners = 0;
     vector_each (sender, station->senders)
         link_send(node, block, vertex, sender, signal, time, value);

@@ -105,6 +105,15 @@ Global *program_library(Program *program, const char *module, const char *name, 
     return global;
 }
 
+uint64_t program_text_hash(const Program *program)
+{
+    uint64_t hash = 0;
+    vector_each (module, program->instantiator->checked->modules)
+        if (!(*module)->is_library)
+            hash = hash_bytes(hash, (*module)->ast->source->text, (*module)->ast->source->size);
+    return hash;
+}
+
 Global *program_constant(Program *program, Symbol name, const Expr *term)
 {
     Global global = {.name = name, .span = term->span, .type = term->type, .body = term};

@@ -70,6 +70,9 @@ const Expr *global_body(Program *program, Global *global);
  * decide its type variables. */
 Global *program_library(Program *program, const char *module, const char *name, TypeList parameter_types);
 
+/* Of the text of the user's files. */
+uint64_t program_text_hash(const Program *program);
+
 /* Names a closed term, so that it is computed once. */
 Global *program_constant(Program *program, Symbol name, const Expr *term);
 

@@ -3,12 +3,14 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "compiler/base/process.h"
+#include "compiler/driver/keys.h"
 
 typedef struct {
     Process process;
@@ -20,6 +22,8 @@ typedef struct {
     Context *context;
     const Deployment *deployment;
     Member *members;
+    const char *folder; /* Where the keys are. */
+    const char *state;  /* DIR, perhaps with a query; or NULL. */
 } Cluster;
 
 /* A handler may run on any thread, and can reach nothing but globals. */
@@ -47,7 +51,7 @@ static void on_signal(int signal, siginfo_t *origin, void *unused)
 
 static Cluster *cluster_create(Context *context, const Deployment *deployment)
 {
-    Cluster cluster = {context, deployment, arena_array(context->arena, Member, deployment->nodes.count)};
+    Cluster cluster = {context, deployment, .members = arena_array(context->arena, Member, deployment->nodes.count)};
     Cluster *created = arena_copy(context->arena, &cluster, sizeof cluster);
     signalled_cluster = created;
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
@@ -75,6 +79,16 @@ static Command command_for(const Cluster *cluster, size_t node, const Launch *la
     const DeployedNode *nodes = cluster->deployment->nodes.items;
     Command command = {0};
     command_join(arena, &command, launch->command);
+    if (cluster->state) {
+        int length = (int)strcspn(cluster->state, "?");
+        folder_create(arena, arena_string(arena, cluster->state, (size_t)length)); /* The node reports a failure. */
+        vector_push(arena, &command,
+                    arena_format(arena, "--state=%.*s/%s%s", length, cluster->state, nodes[node].name,
+                                 cluster->state + length));
+    }
+    if (keys_are_needed(cluster->deployment, node))
+        vector_push(arena, &command,
+                    arena_format(arena, "--keys=%s", keys_path(arena, cluster->deployment, node, cluster->folder)));
     if (cluster->members[node].listener) {
         vector_push(arena, &command, "--listen");
         vector_push(arena, &command, arena_format(arena, "fd:%d", cluster->members[node].listener));
@@ -170,11 +184,16 @@ Status cluster_run(Context *context, const Options *options, const Job *job)
         return STATUS_ERROR;
     }
     Cluster *cluster = cluster_create(context, job->deployment);
-    const Launch *launches = toolchain_prepare(job->program, job->deployment, &options->build, folder);
+    cluster->folder = folder;
+    cluster->state = options->state ? options->state : getenv("SIO_STATE");
+    cluster->state = cluster->state && *cluster->state ? cluster->state : NULL;
+    const Launch *launches = keys_write(context, job->deployment, folder)
+                                 ? toolchain_prepare(job->program, job->deployment, &options->build, folder)
+                                 : NULL;
     driver_flush(context);
     bool needs_folder = false;
     for (size_t node = 0; launches && node < job->deployment->nodes.count; node++)
-        needs_folder |= launches[node].needs_folder;
+        needs_folder |= launches[node].needs_folder || keys_are_needed(job->deployment, node);
     if (launches)
         cluster_start(cluster, launches);
     if (!needs_folder) /* Now, in case this process is killed. */

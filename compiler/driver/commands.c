@@ -4,6 +4,7 @@
 
 #include "compiler/base/process.h"
 #include "compiler/driver/driver.h"
+#include "compiler/driver/keys.h"
 
 Status command_check(Context *context, const Options *options)
 {
@@ -53,7 +54,8 @@ Status command_build(Context *context, const Options *options)
     if (status != STATUS_DONE)
         return status;
     if (!write_plan(context, job.planner, options->output) ||
-        !toolchain_build(job.program, job.deployment, &options->build, options->output))
+        !toolchain_build(job.program, job.deployment, &options->build, options->output) ||
+        !keys_write(context, job.deployment, options->output))
         return STATUS_ERROR;
     vector_each (node, job.deployment->nodes)
         fprintf(stderr, "built %s/%s\n", options->output, node->name);

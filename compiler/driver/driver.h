@@ -15,6 +15,7 @@ typedef struct {
     BuildOptions build;
     const char *backend, *format;
     const char *output; /* -o */
+    const char *state;
     size_t seed;
     bool no_rewrite, spread;
     bool check, discover;

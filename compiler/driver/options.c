@@ -15,7 +15,7 @@
 const CommandInfo known_commands[] = {
     {"check", "P.sio", "parse, type-check and wire up the streams", PLANNING, "sio check steps.sio", command_check,
      true},
-    {"run", "P.sio", "plan, compile, and run one process for each node on this machine", COMPILING "--spread ",
+    {"run", "P.sio", "plan, compile, and run one process for each node on this machine", COMPILING "--state --spread ",
      "sio run steps.sio --in walk.csv\n  sio run steps.sio --in wrist=walk.csv --out counts.csv --backend interp",
      command_run, true},
     {"plan", "P.sio", "show the chosen plan, and why", PLANNING "--format --all --exhaustive ",
@@ -51,6 +51,8 @@ const OptionInfo known_options[] = {
     {"--plan", "N", OPTION_POSITIVE, offsetof(Options, plan.choice), .help = "take the N-th plan of `sio plan --all`"},
     {"--no-rewrite", NULL, OPTION_FLAG, offsetof(Options, no_rewrite), .help = "keep the program as written"},
     {"--depth", "N", OPTION_NUMBER, offsetof(Options, plan.depth), .help = "rules applied in a row (default: 5)"},
+    {"--state", "DIR", OPTION_TEXT, offsetof(Options, state),
+     .help = "keep checkpoints in DIR/NODE, and carry on from them"},
     {"--spread", NULL, OPTION_FLAG, offsetof(Options, spread), .help = "cut every edge between nodes, to test links"},
     {"--format", "NAME", OPTION_TEXT, offsetof(Options, format),
      .help = "text, json, dot, svg or html (default: text)"},

@@ -256,13 +256,17 @@ static void read_transport(Context *context, const Field *field, const Entry *en
         return;
     const char *connector = uri_connector(item->text);
     bool is_broker = connector && (strcmp(connector, "mqtt") == 0 || strcmp(connector, "kafka") == 0);
-    ((LinkSpec *)into)->broker = is_broker ? item->text : NULL;
-    if (is_broker || strcmp(item->text, "tcp") == 0)
+    LinkSpec *link = into;
+    link->broker = is_broker ? item->text : NULL;
+    link->delivery.transport = is_broker                          ? TRANSPORT_BROKER
+                               : strcmp(item->text, "tcp") == 0 ? TRANSPORT_TCP
+                                                                : TRANSPORT_TLS;
+    if (link->delivery.transport != TRANSPORT_TLS || strcmp(item->text, "tls") == 0)
         return;
     int scheme = (int)strcspn(item->text, ":"); /* The rest may hold a password. */
     Diagnostic *error = report_error(
         context, item->span, "the transport `%.*s` is not supported by this version of sio", scheme, item->text);
-    report_hint(context, error, "use `transport: tcp`, or an mqtt:// or kafka:// URI");
+    report_hint(context, error, "use `transport: tls`, `transport: tcp`, or an mqtt:// or kafka:// URI");
 }
 
 /* `fields` is ended by a NULL key. A null value leaves the default. */
@@ -331,8 +335,8 @@ static const Field link_fields[] = {
     {NUMBER("overhead", LinkSpec, overhead, SIZE)},
     {NUMBER("batch", LinkSpec, batch, TIME)},
     {.key = "transport", .read = read_transport},
-    {UNSUPPORTED("spool")},
-    {UNSUPPORTED("when_full")},
+    {NUMBER("spool", LinkSpec, delivery.spool, SIZE)},
+    {FIELD("when_full", read_flag, LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
     {0},
 };
 

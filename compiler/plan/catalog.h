@@ -41,6 +41,7 @@ typedef struct {
     double bandwidth, overhead; /* These two may be unset. */
     double latency, batch;
     const char *broker; /* A `transport` that is a URI. */
+    Delivery delivery;
 } LinkSpec;
 
 typedef struct {

@@ -26,11 +26,21 @@ typedef struct {
     NodeTools tools;
 } DeployedNode;
 
+typedef enum { TRANSPORT_UNSET, TRANSPORT_TCP, TRANSPORT_TLS, TRANSPORT_BROKER } Transport;
+
+/* How the catalog says to carry a link's events. */
+typedef struct {
+    Transport transport;
+    double spool; /* Bytes, or 0. */
+    bool drops_oldest;
+} Delivery;
+
 /* One for each pair of nodes with a stream from the first to the second. */
 typedef struct {
     size_t from, to;
     double batch;       /* Seconds for which it may hold events. */
     const char *broker; /* The URI of the one that it goes through, or NULL. */
+    Delivery delivery;
 } DeployedLink;
 
 /* For `sio profile`, whose deployment has one node. */
@@ -49,4 +59,11 @@ typedef struct {
     VECTOR(DeployedLink) links;
     const Profiling *profiling; /* Usually NULL. */
     ForeignCode foreign;
+    bool is_local;              /* All of it runs on this machine, whatever the addresses say. */
 } Deployment;
+
+/* There must be a stream between the two. */
+const DeployedLink *deployment_link(const Deployment *deployment, size_t from, size_t to);
+
+/* Whether it uses TLS: if the catalog says so, or says nothing and gives an address beyond loopback. */
+bool link_is_secure(const Deployment *deployment, const DeployedLink *link);

@@ -167,7 +167,7 @@ const Deployment *plan_deployment(Planner *planner)
                                    address_of(planner->arena, node), node->spec->has_fpu, node->spec->tools});
     vector_each (link, blueprint->links)
         vector_push(planner->arena, &deployment->links,
-                    (DeployedLink){link->from, link->to, link->spec->batch, .broker = link->spec->broker});
+                    (DeployedLink){link->from, link->to, link->spec->batch, link->spec->broker, link->spec->delivery});
     return deployment;
 }
 

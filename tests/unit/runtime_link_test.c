@@ -94,6 +94,14 @@ static void receive_tick(void *context, bool has_time, int64_t time)
 static void receive_value(void *context, SioReader *reader, bool has_time, int64_t time)
 {
     Stream *stream = context;
+    if (sio_get_unwanted(reader)) {
+        sio_get_int(reader);
+        if (!stream->is_regular) {
+            sio_get_float(reader);
+            sio_get_view(reader);
+        }
+        return;
+    }
     stream->is_wrong |= is_tick(stream) || sio_get_int(reader) != stream->count % 4000;
     if (!stream->is_regular) {
         stream->is_wrong |= sio_get_float(reader) != (double)stream->count / 3;
@@ -248,12 +256,12 @@ END_TEST
 START_TEST(gets_stay_within_their_bounds)
 {
     const char bytes[] = {5, 'a', 'b', (char)0x80};
-    SioReader reader = {bytes, bytes + sizeof bytes, false};
+    SioReader reader = {.next = bytes, .end = bytes + sizeof bytes};
     ck_assert_int_eq(sio_get_text(&reader).length, 0);
     ck_assert(sio_get_failed(&reader) && sio_get_int(&reader) == 0 && sio_get_float(&reader) == 0);
-    reader = (SioReader){bytes, bytes + sizeof bytes, false};
+    reader = (SioReader){.next = bytes, .end = bytes + sizeof bytes};
     ck_assert(sio_get_tag(&reader, 5) == 0 && sio_get_failed(&reader));
-    reader = (SioReader){bytes + 3, bytes + sizeof bytes, false};
+    reader = (SioReader){.next = bytes + 3, .end = bytes + sizeof bytes};
     ck_assert(sio_get_int(&reader) == 0 && sio_get_failed(&reader));
 }
 END_TEST

@@ -1,0 +1,49 @@
+/* The frames that a sender holds, as one run of bytes whose offsets only grow. Those before `base` are in a spool, if
+ * the channel has one, and the others in memory. The sender owns it. */
+#pragma once
+
+#include "runtime/store.h"
+
+enum { SIO_FRAME_HEADER_SIZE = 16 };
+
+typedef struct SioOverflow SioOverflow;
+
+typedef struct {
+    SioWriter bytes;
+    uint64_t head; /* Of the oldest frame that is still wanted. */
+    uint64_t base;
+    SioOverflow *overflow; /* Or NULL. */
+} SioBacklog;
+
+/* What a backlog knows of a spool. */
+struct SioOverflow {
+    SioPart part;
+    size_t (*take)(SioOverflow *overflow, const char *bytes, size_t size); /* Returns how many it had room for. */
+    SioSlice (*read)(SioOverflow *overflow, uint64_t offset);              /* Empty after stopping the node. */
+    uint64_t drop_above; /* The size past which the oldest frames are dropped; 0 for never. */
+};
+
+typedef struct {
+    uint64_t size, count, before; /* Of its records; of the events among them; and of the events before them. */
+} SioFrame;
+
+SIO_INLINE uint64_t sio_backlog_end(const SioBacklog *backlog)
+{
+    return backlog->base + backlog->bytes.size;
+}
+
+SIO_API SioFrame sio_get_frame(SioReader *reader);
+
+/* As many of the bytes from `offset` up to `limit` as lie together. They last until the next call. */
+SIO_API SioSlice sio_backlog_at(const SioBacklog *backlog, uint64_t offset, uint64_t limit);
+
+/* The header of the frame at the head. */
+SIO_API SioFrame sio_backlog_first(const SioBacklog *backlog);
+
+/* Frees the memory before the head, if that is worth while. */
+SIO_API void sio_backlog_trim(SioBacklog *backlog);
+
+/* Moves what it can of the bytes before `limit` to the spool. */
+SIO_API void sio_backlog_spill(SioBacklog *backlog, uint64_t limit);
+
+SIO_API void sio_backlog_keep(SioBacklog *backlog, SioStore *store);

@@ -1,0 +1,247 @@
+#include "runtime/listener.h"
+
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+
+enum { SIO_GREETERS = 16, SIO_TLS_HANDSHAKE = 22 /* The first byte from a caller that speaks TLS. */ };
+
+#define SIO_LEAST_GREETING_TIME (500 * SIO_MILLISECOND) /* What a silent caller still gets when others are waiting. */
+
+typedef struct {
+    SioPart part;
+    SioListener *listener;
+    SioSession *session;
+    SioWriter hello;
+    int64_t yields_at; /* From when another caller may have it. */
+} SioGreeter;
+
+struct SioListener {
+    SioPart part;
+    SioWriter address;
+    int64_t plan_hash;
+    SioGreeter *greeters[SIO_GREETERS];
+    SioInlet *inlets;
+    SioSecurity *security; /* If any inlet has it. */
+    SioTally refusals;
+};
+
+SIO_API void sio_listener_add(SioListener *listener, SioInlet *inlet)
+{
+    inlet->next = listener->inlets;
+    listener->inlets = inlet;
+}
+
+static SIO_COLD bool sio_is_local(int descriptor)
+{
+    SioAddress own = {.size = sizeof own.address};
+    return getsockname(descriptor, (struct sockaddr *)&own.address, &own.size) == 0 && sio_is_loopback(&own);
+}
+
+static SIO_COLD bool sio_is_trusted(const SioGreeter *greeter, const SioInlet *inlet)
+{
+    if (greeter->session)
+        return greeter->session->is_with(greeter->session, inlet->input.part.name);
+    return !inlet->channel.security && (inlet->channel.is_exposed || sio_is_local(greeter->part.descriptor));
+}
+
+static SIO_COLD SioVerdict sio_judge_hello(SioGreeter *greeter, SioReader *reader)
+{
+    SioHello hello;
+    hello.version = sio_get_fixed(reader, 2);
+    hello.flags = sio_get_fixed(reader, 2);
+    hello.plan_hash = (int64_t)sio_get_fixed(reader, 8);
+    hello.channel = (int64_t)sio_get_fixed(reader, 8);
+    hello.type_hash = (int64_t)sio_get_fixed(reader, 8);
+    hello.run = (int64_t)sio_get_fixed(reader, 8);
+    SioInlet *inlet = greeter->listener->inlets;
+    while (inlet && inlet->channel.number != hello.channel)
+        inlet = inlet->next;
+    return hello.version != SIO_LINK_VERSION                 ? SIO_OTHER_VERSION
+           : hello.plan_hash != greeter->listener->plan_hash ? SIO_OTHER_PLAN
+           : !inlet                                          ? SIO_OTHER_NODE
+           : !sio_is_trusted(greeter, inlet)                 ? SIO_NOT_TRUSTED
+           : hello.type_hash != inlet->channel.type_hash
+               ? SIO_OTHER_TYPE
+               : inlet->welcome(inlet, &hello, &greeter->part, &greeter->session);
+}
+
+static SIO_COLD void sio_answer_hello(SioGreeter *greeter)
+{
+    SioNode *node = greeter->part.node;
+    SioReader reader = sio_reader_of(&greeter->hello, 4);
+    SioVerdict verdict = sio_judge_hello(greeter, &reader);
+    if (verdict == SIO_WELCOME)
+        return;
+    char name[SIO_QUOTE_SIZE];
+    sio_quote(name, sio_slice_literal(reader.next, (int64_t)strnlen(reader.next, SIO_NAME_SIZE)));
+    if (sio_tally(node, &greeter->listener->refusals, "refused connections"))
+        sio_node_warn(node, "`%s` refused `%s`: %s", node->name, name, sio_verdict_text(verdict));
+    sio_put_reply(&greeter->hello, verdict, 0, 0);
+    sio_link_send(&greeter->part, greeter->session, greeter->hello.start, greeter->hello.size);
+}
+
+/* A handshake takes several round trips, so a caller that has begun one is not turned away as soon. */
+static SIO_COLD void sio_greeter_look_for_tls(SioGreeter *greeter)
+{
+    SioSecurity *security = greeter->listener->security;
+    char first = 0;
+    if (!security || greeter->session || greeter->hello.size > 0 ||
+        recv(greeter->part.descriptor, &first, 1, MSG_PEEK | MSG_DONTWAIT) != 1 || first != SIO_TLS_HANDSHAKE)
+        return;
+    greeter->session = security->begin(security, greeter->part.descriptor, NULL);
+    greeter->yields_at += SIO_GREETING_TIME / 4;
+}
+
+/* Returns whether the hello may yet come. */
+static SIO_COLD bool sio_greeter_read(SioGreeter *greeter)
+{
+    SioPart *part = &greeter->part;
+    SioWriter *hello = &greeter->hello;
+    sio_greeter_look_for_tls(greeter);
+    bool is_open = sio_link_receive(part, greeter->session, hello, SIO_HELLO_SIZE - hello->size) >= 0;
+    SioReader magic = sio_reader_of(hello, 0);
+    bool may_be_node = sio_get_fixed(&magic, 4) == SIO_HELLO_MAGIC || sio_get_failed(&magic);
+    const char *problem = !may_be_node       ? "it is not a sio node, or uses TLS where this one does not"
+                          : greeter->session ? greeter->session->problem
+                                             : NULL;
+    if (problem && sio_tally(part->node, &greeter->listener->refusals, "refused connections"))
+        sio_node_warn(part->node, "refused a connection: %s", problem);
+    if (!problem && hello->size >= SIO_HELLO_SIZE)
+        sio_answer_hello(greeter);
+    return is_open && !problem && hello->size < SIO_HELLO_SIZE;
+}
+
+static SIO_COLD void sio_greeter_act(SioPart *part, bool is_ready)
+{
+    SioGreeter *greeter = (SioGreeter *)part;
+    if (is_ready && sio_greeter_read(greeter) && part->node->now < part->deadline)
+        return;
+    sio_link_close(part, &greeter->session);
+    part->deadline = SIO_NEVER;
+    greeter->yields_at = 0;
+}
+
+static void sio_greeter_close(SioPart *part)
+{
+    sio_link_close(part, &((SioGreeter *)part)->session);
+    sio_writer_release(&((SioGreeter *)part)->hello);
+}
+
+/* One that is free, or else the one that has waited longest. */
+static SioGreeter *sio_next_greeter(const SioListener *listener)
+{
+    SioGreeter *first = listener->greeters[0];
+    for (size_t index = 0; index < SIO_GREETERS && first->yields_at > 0; index++)
+        if (listener->greeters[index]->yields_at < first->yields_at)
+            first = listener->greeters[index];
+    return first;
+}
+
+static void sio_listener_prepare(SioPart *part)
+{
+    int64_t free_at = sio_next_greeter((SioListener *)part)->yields_at;
+    part->events = free_at <= part->node->now ? POLLIN : 0;
+    part->deadline = part->events ? SIO_NEVER : free_at;
+}
+
+SIO_API SIO_COLD void sio_listener_adopt(SioListener *listener, int descriptor)
+{
+    SioGreeter *greeter = sio_next_greeter(listener);
+    sio_link_close(&greeter->part, &greeter->session);
+    greeter->part.descriptor = descriptor;
+    greeter->part.deadline = listener->part.node->now + SIO_GREETING_TIME;
+    greeter->yields_at = listener->part.node->now + SIO_LEAST_GREETING_TIME;
+    greeter->hello.size = 0;
+}
+
+static SIO_COLD void sio_listener_act(SioPart *part, bool is_ready)
+{
+    int descriptor = is_ready ? accept4(part->descriptor, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
+    if (is_ready && descriptor < 0 && (errno == EMFILE || errno == EINVAL))
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot take a connection on %s: %m", part->binding);
+    if (descriptor < 0)
+        return;
+    sio_tune_socket(descriptor);
+    /* Heartbeats that go unanswered then end the connection. */
+    setsockopt(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SIO_SILENCE / SIO_MILLISECOND}, sizeof(int));
+    sio_listener_adopt((SioListener *)part, descriptor);
+}
+
+SIO_API void sio_listener_keep_closed(SioListener *listener)
+{
+    static const SioPartKind kind = {0};
+    listener->part.kind = &kind;
+}
+
+static void sio_listener_configure(SioPart *part)
+{
+    sio_link_configure(part, &((SioListener *)part)->address, "fd:");
+}
+
+/* Returns NULL, or what went wrong. */
+static const char *sio_inherit_socket(SioPart *part, const char *number)
+{
+    int64_t descriptor;
+    int is_listening = 0;
+    socklen_t size = sizeof is_listening;
+    if (!sio_text_to_int(sio_text_of(number), &descriptor) || descriptor > INT32_MAX ||
+        getsockopt((int)descriptor, SOL_SOCKET, SO_ACCEPTCONN, &is_listening, &size) != 0 || !is_listening)
+        return "it is not a listening socket";
+    part->descriptor = (int)descriptor;
+    return fcntl(part->descriptor, F_SETFL, O_NONBLOCK) == 0 ? NULL : strerror(errno);
+}
+
+static SIO_COLD void sio_listener_open(SioPart *part)
+{
+    SioListener *listener = (SioListener *)part;
+    const char *address = listener->address.start;
+    const char *problem =
+        strncmp(address, "fd:", 3) == 0 ? sio_inherit_socket(part, address + 3) : sio_listen(address, &part->descriptor);
+    if (problem)
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot listen on %s: %s", part->binding, problem);
+    bool may_be_reached = problem || sio_is_local(part->descriptor);
+    for (const SioInlet *inlet = listener->inlets; inlet; inlet = inlet->next) {
+        listener->security = inlet->channel.security ? inlet->channel.security : listener->security;
+        may_be_reached |= inlet->channel.security || inlet->channel.is_exposed;
+    }
+    if (!may_be_reached)
+        sio_link_refuse_exposure(part);
+}
+
+static void sio_listener_measure(const SioPart *part, int64_t *values)
+{
+    values[SIO_METRIC_REJECTED] = ((const SioListener *)part)->refusals.count;
+}
+
+static void sio_listener_close(SioPart *part)
+{
+    sio_writer_release(&((SioListener *)part)->address);
+}
+
+SIO_API SioListener *sio_listener_create(SioNode *node, const char *address, int64_t plan_hash)
+{
+    static const SioPartKind greeter_kind = {.steps = {[SIO_STEP_CLOSE] = sio_greeter_close}, .act = sio_greeter_act};
+    static const SioPartKind kind = {.flag = "listen",
+                                     .role = "listener",
+                                     .measure = sio_listener_measure,
+                                     .steps = {[SIO_STEP_CONFIGURE] = sio_listener_configure,
+                                               [SIO_STEP_OPEN_INPUT] = sio_listener_open,
+                                               [SIO_STEP_PREPARE] = sio_listener_prepare,
+                                               [SIO_STEP_CLOSE] = sio_listener_close},
+                                     .act = sio_listener_act};
+    SioListener *listener = sio_node_add_part(node, sizeof *listener, &kind, NULL, address);
+    listener->plan_hash = plan_hash;
+    for (size_t index = 0; index < SIO_GREETERS; index++) {
+        SioGreeter *greeter = listener->greeters[index] =
+            sio_node_add_part(node, sizeof *greeter, &greeter_kind, NULL, NULL);
+        greeter->part.events = POLLIN;
+        greeter->listener = listener;
+    }
+    return listener;
+}

@@ -1,0 +1,8 @@
+/* --metrics: a small HTTP server, for one caller at a time. It serves what the parts measure at /metrics, in
+ * Prometheus's text format, and checks at /health and /ready. The node owns it. */
+#pragma once
+
+#include "runtime/node.h"
+
+/* Gives the node the flag. */
+SIO_API void sio_metrics_create(SioNode *node);

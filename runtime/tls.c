@@ -1,0 +1,346 @@
+/* The library writes to a buffer, never to the socket, so no call of it has to be repeated. */
+#include "runtime/tls.h"
+
+#include "runtime/library.h"
+#include "runtime/memory.h"
+#include "runtime/text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <mbedtls/error.h>
+#include <mbedtls/ssl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+SIO_NEEDS("-lmbedtls -lmbedx509 -lmbedcrypto", "libmbedtls-dev")
+
+/* clang-format off */
+#define SIO_MBED(X)                                                                                                    \
+    X(mbedtls_ssl_config_init) X(mbedtls_ssl_config_defaults) X(mbedtls_ssl_config_free) X(mbedtls_ssl_conf_rng)       \
+    X(mbedtls_ssl_conf_ciphersuites) X(mbedtls_ssl_conf_authmode) X(mbedtls_ssl_conf_psk) X(mbedtls_ssl_conf_psk_cb)   \
+    X(mbedtls_ssl_conf_ca_chain) X(mbedtls_ssl_conf_own_cert) X(mbedtls_ssl_set_hs_psk) X(mbedtls_ssl_init)            \
+    X(mbedtls_ssl_setup) X(mbedtls_ssl_set_bio) X(mbedtls_ssl_set_hostname) X(mbedtls_ssl_handshake)                   \
+    X(mbedtls_ssl_read) X(mbedtls_ssl_write) X(mbedtls_ssl_free) X(mbedtls_ssl_get_peer_cert) X(mbedtls_strerror)      \
+    X(mbedtls_x509_crt_parse) X(mbedtls_x509_crt_verify) X(mbedtls_x509_crt_free) X(mbedtls_pk_parse_key)              \
+    X(mbedtls_pk_free)
+/* clang-format on */
+
+static struct {
+    SIO_MBED(SIO_LIBRARY_MEMBER)
+} sio_mbed = {SIO_MBED(SIO_LIBRARY_ADDRESS)};
+
+enum {
+    SIO_SHARED_KEY_SIZE = 32,
+    SIO_TLS_RECORD = 16 * 1024,
+    SIO_TLS_BURST = 64 * 1024,
+    SIO_LARGEST_KEY_FILE = 1 << 20
+};
+
+typedef struct {
+    SioSecurity security;
+    SioWriter file;
+    bool has_certificates;
+    mbedtls_x509_crt certificates; /* Its own, and then those that it trusts. */
+    mbedtls_pk_context private_key;
+} SioTls;
+
+typedef struct {
+    SioSession session;
+    SioTls *tls;
+    int descriptor;
+    mbedtls_ssl_config settings;
+    mbedtls_ssl_context ssl;
+    SioWriter early, sealed; /* What waits for the handshake, and what waits for the socket. */
+    SioWriter identity;      /* The name under which a caller's key was found. */
+    bool is_open;
+    char problem[SIO_QUOTE_SIZE];
+} SioTlsSession;
+
+static bool sio_tls_find_key(const SioTls *tls, SioSlice peer, unsigned char key[SIO_SHARED_KEY_SIZE])
+{
+    for (const char *line = tls->file.start; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+        const char *digits = line + strcspn(line, " \n");
+        if (!sio_text_equal(sio_text_between(line, digits), peer) || *digits++ != ' ' ||
+            strspn(digits, "0123456789abcdefABCDEF") != (size_t)2 * SIO_SHARED_KEY_SIZE)
+            continue;
+        for (size_t index = 0; index < SIO_SHARED_KEY_SIZE; index++)
+            key[index] = (unsigned char)(sio_hex_digit(digits[2 * index]) * 16 + sio_hex_digit(digits[2 * index + 1]));
+        return true;
+    }
+    return false;
+}
+
+/* What the library calls */
+
+static int sio_tls_random(void *context, unsigned char *bytes, size_t size)
+{
+    (void)context;
+    return getrandom(bytes, size, 0) == (ssize_t)size ? 0 : MBEDTLS_ERR_SSL_NO_RNG;
+}
+
+static int sio_tls_choose_key(void *context, mbedtls_ssl_context *ssl, const unsigned char *name, size_t size)
+{
+    SioTlsSession *session = context;
+    unsigned char key[SIO_SHARED_KEY_SIZE];
+    if (!sio_tls_find_key(session->tls, sio_slice_literal((const char *)name, (int64_t)size), key))
+        return MBEDTLS_ERR_SSL_UNKNOWN_IDENTITY;
+    session->identity.size = 0;
+    sio_write_literal(&session->identity, (const char *)name, size);
+    return sio_mbed.mbedtls_ssl_set_hs_psk(ssl, key, sizeof key);
+}
+
+static int sio_tls_push(void *context, const unsigned char *bytes, size_t size)
+{
+    sio_write_literal(&((SioTlsSession *)context)->sealed, (const char *)bytes, size);
+    return (int)size;
+}
+
+static int sio_tls_pull(void *context, unsigned char *bytes, size_t size)
+{
+    ssize_t received = recv(((SioTlsSession *)context)->descriptor, bytes, size, MSG_DONTWAIT);
+    return received > 0                                          ? (int)received
+           : received < 0 && (errno == EAGAIN || errno == EINTR) ? MBEDTLS_ERR_SSL_WANT_READ
+                                                                 : MBEDTLS_ERR_SSL_CONN_EOF;
+}
+
+/* A session */
+
+static bool sio_tls_flush(SioTlsSession *session)
+{
+    SioWriter *sealed = &session->sealed;
+    int64_t size = sio_socket_send(session->descriptor, sealed->start, sealed->size);
+    if (size > 0)
+        sio_writer_drop_front(sealed, (size_t)size);
+    session->session.is_behind = sealed->size > 0;
+    return size >= 0;
+}
+
+/* Whether the library's result means that the session goes on. */
+static bool sio_tls_goes_on(SioTlsSession *session, int result)
+{
+    if (result >= 0 || result == MBEDTLS_ERR_SSL_WANT_READ)
+        return true;
+    if (result != MBEDTLS_ERR_SSL_CONN_EOF && !session->session.problem) {
+        char *rest = stpcpy(session->problem, session->is_open ? "" : "the keys do not match: ");
+        sio_mbed.mbedtls_strerror(result, rest, sizeof session->problem - (size_t)(rest - session->problem));
+        session->session.problem = session->problem;
+    }
+    sio_tls_flush(session); /* Its alert. */
+    errno = ECONNRESET;
+    return false;
+}
+
+static bool sio_tls_seal(SioTlsSession *session, const char *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        int result = sio_mbed.mbedtls_ssl_write(&session->ssl, (const unsigned char *)bytes + done, size - done);
+        if (result < 0) {
+            sio_tls_goes_on(session, result);
+            return false;
+        }
+        done += (size_t)result;
+    }
+    return sio_tls_flush(session);
+}
+
+static bool sio_tls_shake_hands(SioTlsSession *session)
+{
+    if (session->session.problem)
+        return false;
+    int result = session->is_open ? 0 : sio_mbed.mbedtls_ssl_handshake(&session->ssl);
+    if (result != 0 || session->is_open)
+        return sio_tls_goes_on(session, result) && sio_tls_flush(session);
+    session->is_open = true;
+    return sio_tls_seal(session, session->early.start, session->early.size);
+}
+
+static int64_t sio_tls_send(SioSession *base, const char *bytes, size_t size)
+{
+    SioTlsSession *session = (SioTlsSession *)base;
+    if (!sio_tls_shake_hands(session))
+        return -1;
+    if (!session->is_open) {
+        sio_write_literal(&session->early, bytes, size);
+        return (int64_t)size;
+    }
+    size = base->is_behind ? 0 : size < SIO_TLS_BURST ? size : SIO_TLS_BURST;
+    return sio_tls_seal(session, bytes, size) ? (int64_t)size : -1;
+}
+
+/* It takes whole records, since poll would not know of a rest that was left in the library. */
+static int64_t sio_tls_receive(SioSession *base, SioWriter *received, size_t most)
+{
+    SioTlsSession *session = (SioTlsSession *)base;
+    size_t before = received->size;
+    if (!sio_tls_shake_hands(session))
+        return -1;
+    while (session->is_open && received->size - before < most) {
+        unsigned char *room = (unsigned char *)sio_writer_reserve(received, SIO_TLS_RECORD);
+        int result = sio_mbed.mbedtls_ssl_read(&session->ssl, room, SIO_TLS_RECORD);
+        if (!sio_tls_goes_on(session, result ? result : MBEDTLS_ERR_SSL_CONN_EOF) && received->size == before)
+            return -1;
+        if (result <= 0)
+            break;
+        received->size += (size_t)result;
+    }
+    return (int64_t)(received->size - before);
+}
+
+static bool sio_tls_is_with(SioSession *base, const char *peer)
+{
+    SioTlsSession *session = (SioTlsSession *)base;
+    if (!session->tls->has_certificates)
+        return sio_text_equal(sio_slice_literal(session->identity.start, (int64_t)session->identity.size),
+                              sio_text_of(peer));
+    mbedtls_x509_crt *certificate = (mbedtls_x509_crt *)sio_mbed.mbedtls_ssl_get_peer_cert(&session->ssl);
+    uint32_t faults;
+    return certificate && sio_mbed.mbedtls_x509_crt_verify(certificate, session->tls->certificates.next, NULL, peer,
+                                                           &faults, NULL, NULL) == 0;
+}
+
+static void sio_tls_end(SioSession *base)
+{
+    SioTlsSession *session = (SioTlsSession *)base;
+    sio_mbed.mbedtls_ssl_free(&session->ssl);
+    sio_mbed.mbedtls_ssl_config_free(&session->settings);
+    sio_writer_release(&session->early);
+    sio_writer_release(&session->sealed);
+    sio_writer_release(&session->identity);
+    free(session);
+}
+
+/* Every suite has forward secrecy. These two return 0, or the library's error. */
+static int sio_tls_use_shared_keys(SioTlsSession *session, const char *peer)
+{
+    static const int suites[] = {MBEDTLS_TLS_ECDHE_PSK_WITH_CHACHA20_POLY1305_SHA256, 0};
+    const char *name = session->tls->security.part.node->name;
+    unsigned char key[SIO_SHARED_KEY_SIZE];
+    sio_mbed.mbedtls_ssl_conf_ciphersuites(&session->settings, suites);
+    if (!peer) {
+        sio_mbed.mbedtls_ssl_conf_psk_cb(&session->settings, sio_tls_choose_key, session);
+        return 0;
+    }
+    if (!sio_tls_find_key(session->tls, sio_text_of(peer), key))
+        return MBEDTLS_ERR_SSL_UNKNOWN_IDENTITY;
+    return sio_mbed.mbedtls_ssl_conf_psk(&session->settings, key, sizeof key, (const unsigned char *)name,
+                                         strlen(name));
+}
+
+static int sio_tls_use_certificates(SioTlsSession *session)
+{
+    static const int suites[] = {MBEDTLS_TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256,
+                                 MBEDTLS_TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256, 0};
+    SioTls *tls = session->tls;
+    sio_mbed.mbedtls_ssl_conf_ciphersuites(&session->settings, suites);
+    sio_mbed.mbedtls_ssl_conf_ca_chain(&session->settings, tls->certificates.next, NULL);
+    return sio_mbed.mbedtls_ssl_conf_own_cert(&session->settings, &tls->certificates, &tls->private_key);
+}
+
+static int sio_tls_set_up(SioTlsSession *session, const char *peer)
+{
+    mbedtls_ssl_config *settings = &session->settings;
+    int result = sio_mbed.mbedtls_ssl_config_defaults(settings, peer ? MBEDTLS_SSL_IS_CLIENT : MBEDTLS_SSL_IS_SERVER,
+                                                      MBEDTLS_SSL_TRANSPORT_STREAM, MBEDTLS_SSL_PRESET_DEFAULT);
+    sio_mbed.mbedtls_ssl_conf_rng(settings, sio_tls_random, NULL);
+    sio_mbed.mbedtls_ssl_conf_authmode(settings, MBEDTLS_SSL_VERIFY_REQUIRED);
+    if (!result)
+        result =
+            session->tls->has_certificates ? sio_tls_use_certificates(session) : sio_tls_use_shared_keys(session, peer);
+    if (!result)
+        result = sio_mbed.mbedtls_ssl_setup(&session->ssl, settings);
+    sio_mbed.mbedtls_ssl_set_bio(&session->ssl, session, sio_tls_push, sio_tls_pull, NULL);
+    return result || !peer ? result : sio_mbed.mbedtls_ssl_set_hostname(&session->ssl, peer);
+}
+
+static SioSession *sio_tls_begin(SioSecurity *security, int descriptor, const char *peer)
+{
+    SioTlsSession *session = sio_allocate_zeroed(sizeof *session);
+    session->session =
+        (SioSession){.send = sio_tls_send, .receive = sio_tls_receive, .is_with = sio_tls_is_with, .end = sio_tls_end};
+    session->tls = (SioTls *)security;
+    session->descriptor = descriptor;
+    sio_mbed.mbedtls_ssl_config_init(&session->settings);
+    sio_mbed.mbedtls_ssl_init(&session->ssl);
+    sio_tls_goes_on(session, sio_tls_set_up(session, peer));
+    return &session->session;
+}
+
+/* The file of keys */
+
+/* These two return NULL, or what is wrong. */
+static const char *sio_tls_read_file(SioTls *tls, const char *path)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return strerror(errno);
+    for (size_t size = 1; size > 0 && tls->file.size < SIO_LARGEST_KEY_FILE; tls->file.size += size)
+        size = fread(sio_writer_reserve(&tls->file, BUFSIZ), 1, BUFSIZ, file);
+    fclose(file);
+    sio_write_byte(&tls->file, '\0');
+    return NULL;
+}
+
+static const char *sio_tls_read_certificates(SioTls *tls)
+{
+    const unsigned char *text = (const unsigned char *)tls->file.start;
+#if MBEDTLS_VERSION_MAJOR >= 3
+    int result = sio_mbed.mbedtls_pk_parse_key(&tls->private_key, text, tls->file.size, NULL, 0, sio_tls_random, NULL);
+#else
+    int result = sio_mbed.mbedtls_pk_parse_key(&tls->private_key, text, tls->file.size, NULL, 0);
+#endif
+    if (result != 0)
+        return "it holds no private key without a passphrase";
+    if (sio_mbed.mbedtls_x509_crt_parse(&tls->certificates, text, tls->file.size) != 0 || !tls->certificates.next)
+        return "it must hold the node's certificate, and then that of an authority";
+    return NULL;
+}
+
+static void sio_tls_open(SioPart *part)
+{
+    SioTls *tls = (SioTls *)part;
+    char beside[PATH_MAX + sizeof ".keys"] = "";
+    if (!*part->binding && readlink("/proc/self/exe", beside, PATH_MAX - 1) > 0)
+        stpcpy(beside + strlen(beside), ".keys");
+    const char *path = *part->binding ? part->binding : beside;
+    if (!sio_library_load(part->node, "libmbedtls.so", "libmbedtls-dev", SIO_MBED(SIO_LIBRARY_NAME), &sio_mbed))
+        return;
+    const char *problem = sio_tls_read_file(tls, path);
+    tls->has_certificates = !problem && strstr(tls->file.start, "-----BEGIN ");
+    if (tls->has_certificates)
+        problem = sio_tls_read_certificates(tls);
+    if (problem)
+        sio_node_fail(
+            part->node, SIO_STATUS_ERROR,
+            "cannot use the keys in %s: %s; give --keys the NODE.keys that `sio build` wrote, or certificates", path,
+            problem);
+}
+
+static void sio_tls_require(SioSecurity *security, const char *peer)
+{
+    unsigned char key[SIO_SHARED_KEY_SIZE];
+    SioTls *tls = (SioTls *)security;
+    if (!tls->has_certificates && !sio_tls_find_key(tls, sio_text_of(peer), key))
+        sio_node_fail(security->part.node, SIO_STATUS_ERROR, "the file of keys has no key for `%s`", peer);
+}
+
+static void sio_tls_close(SioPart *part)
+{
+    SioTls *tls = (SioTls *)part;
+    if (tls->has_certificates) {
+        sio_mbed.mbedtls_x509_crt_free(&tls->certificates);
+        sio_mbed.mbedtls_pk_free(&tls->private_key);
+    }
+    sio_writer_release(&tls->file);
+}
+
+SIO_API SioSecurity *sio_tls_create(SioNode *node)
+{
+    static const SioPartKind kind = {.flag = "keys",
+                                     .steps = {[SIO_STEP_OPEN_INPUT] = sio_tls_open, [SIO_STEP_CLOSE] = sio_tls_close}};
+    SioSecurity *security = sio_node_add_part(node, sizeof(SioTls), &kind, NULL, "");
+    security->begin = sio_tls_begin;
+    security->require = sio_tls_require;
+    return security;
+}
