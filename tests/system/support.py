@@ -33,10 +33,11 @@ class SioTest(unittest.TestCase):
         return path
 
     def call(self, *command, status=0, stdin=""):
-        """Runs a command to its end, and checks its exit status."""
+        """Runs a command to its end, and checks its exit status unless `status` is None."""
         done = subprocess.run([str(word) for word in command], cwd=self.folder, env=self.environment, input=stdin,
                               capture_output=True, text=True, errors="replace", timeout=TIME_LIMIT_S, check=False)
-        self.assertEqual(done.returncode, status, done.stderr)
+        if status is not None:
+            self.assertEqual(done.returncode, status, done.stderr)
         return done
 
     def sio(self, *arguments, **options):
