@@ -201,8 +201,8 @@ static SIO_COLD void sio_listener_open(SioPart *part)
 {
     SioListener *listener = (SioListener *)part;
     const char *address = listener->address.start;
-    const char *problem =
-        strncmp(address, "fd:", 3) == 0 ? sio_inherit_socket(part, address + 3) : sio_listen(address, &part->descriptor);
+    const char *problem = strncmp(address, "fd:", 3) == 0 ? sio_inherit_socket(part, address + 3)
+                                                          : sio_listen(address, &part->descriptor);
     if (problem)
         sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot listen on %s: %s", part->binding, problem);
     bool may_be_reached = problem || sio_is_local(part->descriptor);

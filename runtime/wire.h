@@ -42,11 +42,6 @@ SIO_INLINE void sio_put_int(SioWriter *writer, int64_t value)
 SIO_API void sio_put_float(SioWriter *writer, double value);
 SIO_API void sio_put_text(SioWriter *writer, SioSlice text);
 
-SIO_INLINE SioReader sio_reader_of(const SioWriter *writer, size_t offset)
-{
-    return (SioReader){writer->start + offset, writer->start + writer->size, false};
-}
-
 SIO_INLINE bool sio_get_failed(const SioReader *reader)
 {
     return reader->has_failed;

@@ -258,7 +258,7 @@ static void read_transport(Context *context, const Field *field, const Entry *en
     bool is_broker = connector && (strcmp(connector, "mqtt") == 0 || strcmp(connector, "kafka") == 0);
     LinkSpec *link = into;
     link->broker = is_broker ? item->text : NULL;
-    link->delivery.transport = is_broker                          ? TRANSPORT_BROKER
+    link->delivery.transport = is_broker                        ? TRANSPORT_BROKER
                                : strcmp(item->text, "tcp") == 0 ? TRANSPORT_TCP
                                                                 : TRANSPORT_TLS;
     if (link->delivery.transport != TRANSPORT_TLS || strcmp(item->text, "tls") == 0)

@@ -59,7 +59,7 @@ typedef struct {
     VECTOR(DeployedLink) links;
     const Profiling *profiling; /* Usually NULL. */
     ForeignCode foreign;
-    bool is_local;              /* All of it runs on this machine, whatever the addresses say. */
+    bool is_local; /* All of it runs on this machine, whatever the addresses say. */
 } Deployment;
 
 /* There must be a stream between the two. */
