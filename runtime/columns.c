@@ -112,36 +112,49 @@ SIO_VECTOR_INLINE SioWords sio_before_cell(SioWords words, SioBytes before)
     return flags | flags >> 32;
 }
 
-/* The value of the digits in each word that are not `outside` the cell. A minus sign may follow a byte that is. */
-SIO_VECTOR_INLINE SioWords sio_read_digits(SioWords words, SioWords outside, SioWords *minus, SioWords *bad)
+/* The value of the digits in each word that are not `outside` the cell. A minus sign may follow a byte that is, or
+ * come first where `opens` has its low byte set. */
+SIO_VECTOR_INLINE SioWords sio_read_digits(SioWords words, SioWords outside, SioWords opens, SioWords *minus,
+                                           SioWords *bad)
 {
-    SioWords sign = (SioWords)((SioBytes)words == '-') & outside << 8 & ~outside;
+    SioWords sign = (SioWords)((SioBytes)words == '-') & (outside << 8 | opens) & ~outside;
     SioWords digits = (words ^ SIO_EACH_BYTE('0')) & ~(outside | sign);
     *minus |= sign;
     *bad |= (digits + SIO_EACH_BYTE(0x76)) | digits;
     return sio_vector_value(digits);
 }
 
-/* One cell from each of several rows, by the words that end where they do. `before` is the separator before them. It
- * clears the top bit of each lane of `*good`, or sets one of a byte of `*bad`, unless each has 1 to 7 characters; or if
- * wide, up to 15. */
-SIO_VECTOR_INLINE SioWords sio_read_ints(const char *text, const uint16_t *end, size_t width, SioBytes before,
-                                         bool is_wide, SioWords *good, SioWords *bad)
+/* One cell from each of several rows, as the two words that end where it does. */
+typedef struct {
+    SioWords first, last;
+} SioCells;
+
+SIO_VECTOR_INLINE SioCells sio_load_cells(const char *text, const uint16_t *end, size_t width)
 {
+#define SIO_FIRST_WORD(lane) sio_load_word(text + end[(lane)*width] - 16)
 #define SIO_LAST_WORD(lane) sio_load_word(text + end[(lane)*width] - 8)
-#define SIO_WORD_BEFORE(lane) sio_load_word(text + end[(lane)*width] - 16)
-    SioWords last = SIO_EACH_LANE(SIO_LAST_WORD), outside = sio_before_cell(last, before), minus = {0};
-    /* The last byte must be a digit. Those have the bit 0x10, which a minus sign lacks. */
-    *good &= last << 3 & ~outside;
-    SioWords value = sio_read_digits(last, outside, &minus, bad);
+    return (SioCells){SIO_EACH_LANE(SIO_FIRST_WORD), SIO_EACH_LANE(SIO_LAST_WORD)};
+}
+
+/* `before` is the separator before the cells. It clears the top bit of each lane of `*good`, or sets one of a byte of
+ * `*bad`, unless each is a whole number of 1 to 7 characters; or if wide, up to 15. */
+SIO_VECTOR_INLINE SioWords sio_read_magnitudes(SioCells cells, SioBytes before, bool is_wide, SioWords *minus,
+                                               SioWords *good, SioWords *bad)
+{
+    SioWords outside = sio_before_cell(cells.last, before), value = {0}, opens = {0}, earliest = outside;
     if (is_wide) {
-        SioWords words = SIO_EACH_LANE(SIO_WORD_BEFORE);
-        outside = sio_before_cell(words, before) | (SioWords)(outside != 0);
-        value += sio_vector_times(sio_read_digits(words, outside, &minus, bad), 100000000);
+        earliest = sio_before_cell(cells.first, before) | (SioWords)(outside != 0);
+        value = sio_vector_times(sio_read_digits(cells.first, earliest, opens, minus, bad), 100000000);
+        opens = earliest >> 56;
     }
-    *good &= outside << 56;
-    SioWords is_positive = (SioWords)(minus == 0);
-    return is_positive - (value ^ is_positive);
+    /* The last byte must be a digit. Those have the bit 0x10, which a minus sign lacks. */
+    *good &= cells.last << 3 & ~outside & earliest << 56;
+    return value + sio_read_digits(cells.last, outside, opens, minus, bad);
+}
+
+SIO_VECTOR_INLINE bool sio_are_all_read(SioWords good, SioWords bad)
+{
+    return !sio_vector_bits((SioBytes)(bad | (~good & UINT64_C(1) << 63)));
 }
 
 /* Gives how many rows it has done: all but those that do not fill a vector, or none. */
@@ -153,10 +166,13 @@ SIO_VECTOR_INLINE size_t sio_read_int_column(const SioGrid *grid, size_t cell, b
     SioBytes before = (SioBytes){0} + (unsigned char)text[grid->places[cell]];
     SioWords bad = {0}, good = ~bad;
     for (size_t row = 0; row < rows; row += SIO_LANES, place += SIO_LANES * width) {
-        SioWords values = sio_read_ints(text, place, width, before, is_wide, &good, &bad);
+        SioWords minus = {0};
+        SioWords values = sio_read_magnitudes(sio_load_cells(text, place, width), before, is_wide, &minus, &good, &bad);
+        SioWords is_positive = (SioWords)(minus == 0);
+        values = is_positive - (values ^ is_positive);
         memcpy(out + row, &values, sizeof values);
     }
-    return sio_vector_bits((SioBytes)(bad | (~good & UINT64_C(1) << 63))) ? 0 : rows;
+    return sio_are_all_read(good, bad) ? rows : 0;
 }
 
 /* From an epoch's unit to nanoseconds. False if some value is too large. */
@@ -183,7 +199,94 @@ static SIO_VECTOR_CODE size_t sio_read_whole_numbers(const SioGrid *grid, SioSca
     return step->unit == 1 || sio_scale_column(out, done, step->unit) ? done : 0;
 }
 
+/* Decimals */
+
+typedef double SioFloats __attribute__((vector_size(8 * SIO_LANES)));
+
+/* Exact below 2^52, where a number fits the low bits of that power's double. */
+SIO_VECTOR_INLINE SioFloats sio_vector_floats(SioWords words)
+{
+    return (SioFloats)(words | UINT64_C(0x433) << 52) - 0x1p52;
+}
+
+/* Closes each cell up over a point in its last word. Gives ten to the power of how many digits followed it. */
+SIO_VECTOR_INLINE SioWords sio_remove_points(SioCells *cells, SioBytes before, char point, SioWords *bad)
+{
+    SioWords points = (SioWords)((SioBytes)cells->last == (unsigned char)point) & ~sio_before_cell(cells->last, before);
+    SioWords one = points & -points, has_point = (SioWords)(one != 0), moved = ((one << 8) - 1) & has_point;
+    *bad |= ~cells->last >> 5 & one << 7; /* Or a minus sign after the point could pass for one before it. */
+    cells->last ^= (cells->last ^ (cells->last << 8 | cells->first >> 56)) & moved;
+    cells->first <<= has_point & 8;
+    return sio_vector_value(one | (~has_point & UINT64_C(1) << 56));
+}
+
+/* Gives how many rows it has done. The digits and the power of ten are exact, so their quotient rounds correctly. */
+SIO_VECTOR_INLINE size_t sio_read_decimals(const SioGrid *grid, char point, size_t cell, double *out)
+{
+    const char *text = grid->text;
+    size_t row = 0, rows = grid->rows, width = grid->width;
+    SioBytes before = (SioBytes){0} + (unsigned char)text[grid->places[cell]];
+    for (; row + SIO_LANES <= rows; row += SIO_LANES) {
+        SioCells cells = sio_load_cells(text, grid->places + row * width + cell + 1, width);
+        SioWords minus = {0}, bad = {0}, good = ~bad, scale = sio_remove_points(&cells, before, point, &bad);
+        SioWords digits = sio_read_magnitudes(cells, before, true, &minus, &good, &bad);
+        if (!sio_are_all_read(good, bad))
+            break;
+        SioWords values = (SioWords)(sio_vector_floats(digits) / sio_vector_floats(scale));
+        values |= (SioWords)(minus != 0) << 63;
+        memcpy(out + row, &values, sizeof values);
+    }
+    return row;
+}
+
 /* Other cells */
+
+static inline SioSlice sio_grid_cell(const SioGrid *grid, size_t row, size_t cell)
+{
+    const uint16_t *place = grid->places + row * grid->width + cell;
+    return sio_text_between(grid->text + place[0] + 1, grid->text + place[1]);
+}
+
+/* Gives how many rows it has done: those before the first that is not UTF-8. */
+SIO_VECTOR_INLINE size_t sio_read_strings(const SioGrid *grid, size_t cell, const char **starts, uint32_t *lengths)
+{
+    size_t row = 0;
+    for (; row < grid->rows; row++) {
+        SioSlice text = sio_grid_cell(grid, row, cell);
+        bool is_ascii = text.length <= (int64_t)sizeof(SioBytes) && !sio_vector_bits(sio_vector_load(text.start));
+        if (!is_ascii && !sio_utf8_is_valid(text))
+            break;
+        starts[row] = text.start;
+        lengths[row] = (uint32_t)text.length;
+    }
+    return row;
+}
+
+/* Gives how many rows it has done: those before the first that is not spelt in the standard way. */
+static size_t sio_read_dates(const SioGrid *grid, SioSpelling *spelling, size_t cell, int64_t *out)
+{
+    size_t row = 0;
+    while (row < grid->rows && sio_read_standard_time(spelling, sio_grid_cell(grid, row, cell), &out[row]))
+        row++;
+    return row;
+}
+
+/* Gives how many rows a loop for the column's kind can do. */
+SIO_VECTOR_INLINE size_t sio_read_usual_cells(const SioGrid *grid, const SioScan *scan, size_t cell, size_t first)
+{
+    SioScanStep *step = &scan->steps[cell];
+    SioColumn *column = step->column;
+    SioSpelling *spelling = scan->dialect->spelling;
+    if (step->unit)
+        return sio_read_whole_numbers(grid, step, cell, column->ints + first);
+    if (step->is_float)
+        return sio_read_decimals(grid, scan->dialect->point, cell, column->floats + first);
+    if (column->kind == SIO_COLUMN_STRING && !column->is_optional && !scan->dialect->trims_strings)
+        return sio_read_strings(grid, cell, column->starts + first, column->lengths + first);
+    if (column->kind == SIO_COLUMN_TIME && !spelling->zone.name && !spelling->time_format && !spelling->null_text)
+        return sio_read_dates(grid, spelling, cell, column->ints + first);
+    return 0;
+}
 
 /* Columns are not read in the order of the text, so only spellings that teach the reader nothing may be taken. */
 static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *step, size_t row, const char *start,
@@ -208,7 +311,7 @@ static SIO_VECTOR_CODE void sio_read_column(SioGrid *grid, const SioScan *scan, 
 {
     SioScanStep *step = &scan->steps[cell];
     memset(step->column->is_present + first, true, grid->rows);
-    size_t row = step->unit ? sio_read_whole_numbers(grid, step, cell, step->column->ints + first) : 0;
+    size_t row = sio_read_usual_cells(grid, scan, cell, first);
     for (const uint16_t *place = grid->places + row * grid->width + cell; row < grid->rows; row++, place += grid->width)
         if (!sio_read_plain_cell(scan, step, first + row, grid->text + place[0] + 1, grid->text + place[1]))
             break;

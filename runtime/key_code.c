@@ -1,5 +1,7 @@
 #include "runtime/key_code.h"
 
+#include "runtime/text.h"
+
 #include <math.h>
 
 #define SIO_SIGN_BIT (UINT64_C(1) << 63)
@@ -25,7 +27,10 @@ SIO_API void sio_put_key_float(SioWriter *writer, double value)
 SIO_API void sio_put_key_text(SioWriter *writer, SioSlice text)
 {
     char *out = sio_writer_reserve(writer, 2 * (size_t)text.length + 1);
-    for (int64_t i = 0; i < text.length; i++) {
+    int64_t i = 0;
+    for (; i + 8 <= text.length && !sio_flag_below(sio_load_word(text.start + i), SIO_KEY_ESCAPE + 1); i += 8, out += 8)
+        memcpy(out, text.start + i, 8);
+    for (; i < text.length; i++) {
         unsigned char byte = (unsigned char)text.start[i];
         if (SIO_UNLIKELY(byte <= SIO_KEY_ESCAPE)) {
             *out++ = SIO_KEY_ESCAPE;
@@ -70,6 +75,8 @@ SIO_API SioSlice sio_get_key_text(SioReader *reader)
     size_t size = strlen(reader->next);
     SioSlice text = sio_slice_from_bytes(reader->next, size);
     reader->next += size + 1;
+    if (size == 0 || !memchr(text.start, SIO_KEY_ESCAPE, size))
+        return text;
     text.length = 0;
     for (size_t i = 0; i < size; i++)
         text.start[text.length++] = (char)(text.start[i] == SIO_KEY_ESCAPE ? text.start[++i] - 1 : text.start[i]);

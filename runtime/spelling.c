@@ -2,6 +2,7 @@
 
 #include "runtime/arithmetic.h"
 #include "runtime/calendar.h"
+#include "runtime/digits.h"
 #include "runtime/text.h"
 
 #include <stdio.h>
@@ -144,38 +145,51 @@ static SIO_COLD const char *sio_scan_usual_date(SioSpelling *spelling, SioSlice 
     return is_plain ? NULL : sio_order_day_and_month(spelling, date);
 }
 
-static int sio_two_digits(const char *digits)
+/* The three numbers of eight bytes such as 12:00:00, in bytes 0, 3 and 6. False if they are not of that shape. */
+static inline bool sio_read_three_pairs(const char *text, uint64_t separator, uint64_t *pairs)
 {
-    return (digits[0] - '0') * 10 + (digits[1] - '0');
+    const uint64_t between = UINT64_C(0x0000010000010000);
+    uint64_t digits = sio_load_word(text) ^ SIO_EACH_BYTE('0') ^ between * (separator ^ '0');
+    *pairs = digits * 10 + (digits >> 8);
+    return !(sio_flag_non_digits(digits) | (digits & between * 0xFF));
 }
 
-/* The commonest spelling, 2024-01-31 12:00:00.25Z, by its fixed places. */
-static bool sio_scan_standard_date(SioSlice text, SioDate *date)
+static SIO_NOINLINE bool sio_learn_day(SioSpelling *spelling, const char *text)
 {
-    static const char shape[] = "0000-00-00 00:00:00";
-    const char *start = text.start;
-    int64_t index = 0;
-    for (; index < text.length && shape[index]; index++)
-        if (shape[index] == '0' ? !sio_is_digit(start[index])
-                                : start[index] != shape[index] && (index != 10 || start[index] != 'T'))
-            return false;
-    if (shape[index])
+    uint64_t pairs;
+    int64_t midnight;
+    if (!sio_is_digit(text[0]) || !sio_is_digit(text[1]) || !sio_read_three_pairs(text + 2, '-', &pairs))
         return false;
-    int nanosecond = 0;
+    SioDate date = {.year = (text[0] - '0') * 1000 + (text[1] - '0') * 100 + (uint8_t)pairs,
+                    .month = (uint8_t)(pairs >> 24),
+                    .day = (uint8_t)(pairs >> 48)};
+    if (!sio_date_to_time(&date, &midnight))
+        return false;
+    memcpy(spelling->day, text, sizeof spelling->day);
+    spelling->midnight = midnight;
+    return true;
+}
+
+SIO_API SIO_NOINLINE bool sio_read_standard_time(SioSpelling *spelling, SioSlice text, int64_t *time)
+{
+    const char *start = text.start;
+    int64_t index = sizeof "2024-01-31 12:00:00" - 1;
+    uint64_t pairs;
+    if (text.length < index || (start[10] != ' ' && start[10] != 'T') || !sio_read_three_pairs(start + 11, ':', &pairs))
+        return false;
+    bool is_same_day = *start && memcmp(start, spelling->day, sizeof spelling->day) == 0;
+    int64_t hour = (uint8_t)pairs, minute = (uint8_t)(pairs >> 24), second = (uint8_t)(pairs >> 48);
+    if (hour > 23 || minute > 59 || second > 60 || !(is_same_day || sio_learn_day(spelling, start)))
+        return false;
+    int64_t in_day = ((hour * 60 + minute) * 60 + second) * SIO_NANOSECONDS;
     if (index + 1 < text.length && start[index] == '.' && sio_is_digit(start[index + 1]))
         for (int place = SIO_NANOSECONDS; ++index < text.length && sio_is_digit(start[index]);)
-            nanosecond += (start[index] - '0') * (place /= 10);
+            in_day += (int64_t)(start[index] - '0') * (place /= 10);
     bool is_utc = index < text.length && start[index] == 'Z';
-    if (index + is_utc < text.length)
+    if (index + is_utc < text.length || __builtin_add_overflow(spelling->midnight, in_day, time))
         return false;
-    *date = (SioDate){.year = sio_two_digits(start) * 100 + sio_two_digits(start + 2),
-                      .month = sio_two_digits(start + 5),
-                      .day = sio_two_digits(start + 8),
-                      .hour = sio_two_digits(start + 11),
-                      .minute = sio_two_digits(start + 14),
-                      .second = sio_two_digits(start + 17),
-                      .nanosecond = nanosecond,
-                      .has_offset = is_utc};
+    if (!is_utc && (spelling->zone.name || spelling->zone.offsets[0]))
+        *time = sio_from_local(&spelling->zone, *time);
     return true;
 }
 
@@ -185,7 +199,9 @@ SIO_API SIO_NOINLINE const char *sio_read_time(SioSpelling *spelling, SioSlice t
     SioSlice rest = text;
     bool is_formatted =
         spelling->time_format && sio_scan_date(sio_text_of(spelling->time_format), &rest, &date) && rest.length == 0;
-    if (!is_formatted && !sio_scan_standard_date(text, &date)) {
+    if (!is_formatted) {
+        if (sio_read_standard_time(spelling, text, time))
+            return NULL;
         SioDecimal number;
         const char *end = text.start + text.length;
         if (spelling->time_format && !spelling->time_unit)

@@ -20,6 +20,8 @@ typedef struct {
     int64_t time_unit;       /* Nanoseconds; 0 until it is known. */
     int day_order;           /* Above 0 once 13/01 has been seen, and below once 01/13 has. */
     SioZone zone;
+    char day[10]; /* The last date that was read in the standard spelling, and when it began. */
+    int64_t midnight;
     bool needs_option; /* The last problem is not a bad row, but one that only an option can settle. */
 } SioSpelling;
 
@@ -32,3 +34,6 @@ SIO_API void sio_spelling_set_null(SioSpelling *spelling, const char *text);
 
 SIO_API bool sio_is_null_text(const SioSpelling *spelling, SioSlice text);
 SIO_API bool sio_is_null_number(const SioSpelling *spelling, const SioDecimal *number);
+
+/* Reads only the commonest spelling, 2024-01-31 12:00:00.25Z, whose decimals and Z may be absent. */
+SIO_API bool sio_read_standard_time(SioSpelling *spelling, SioSlice text, int64_t *time);

@@ -4,6 +4,7 @@ import json
 import random
 import subprocess
 import tempfile
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from support import SHARED, SIO, SioTest, needs_shared
@@ -92,6 +93,29 @@ class FormatsTest(SioTest):
         rows += [[2**63 - 1, 1e300], [-2**63, 5e-324]]
         for shape in ["{},{}\n", '"{}","{}"\r\n', "{}  {}\n"]:
             self.assertEqual(self.read("numbers", "in.csv", "".join(shape.format(*row) for row in rows))[0], rows)
+
+    def test_columns_of_short_decimals_read_as_single_cells_do(self):
+        generator = random.Random(2)
+        cells = [f"{generator.uniform(-1, 1) * 10 ** generator.randint(0, 7):.{generator.randint(0, 7)}f}"
+                 for _ in range(40000)]
+        odd = ["-0.0", ".5", "-.5", "5.", ".", "-.", ".-5", "1.-5", "1.2.3", "1..2", "--1.5", "1-.5", "1.5e1", "+1.5",
+               "", "-", "1.5x", "9007199254740993", "123456789012345", "12345678.1234567", "-1234567", "-3.956528"]
+        cells[1000:1000 + 1501 * len(odd):1501] = odd
+        plain, quoted = (self.read("numbers", "in.csv", "".join(shape.format(cell) for cell in cells), status=4)[0]
+                         for shape in ["1,{}\n", '1,"{}"\n'])
+        self.assertEqual(repr(plain), repr(quoted))
+        self.assertEqual([value for _, value in plain[:1000]], [float(cell) for cell in cells[:1000]])
+
+    def test_columns_of_dates_and_names_are_checked(self):
+        times = [datetime(2023, 12, 25) + timedelta(seconds=3001 * step, milliseconds=step) for step in range(5000)]
+        rows = [f"{time},n\u00e9{time.day},1,\n".encode() for time in times]
+        bad = [b"2023-02-29 00:00:00,a", b"2024-01-01 24:00:00,a", b"2024-01-01 00:60:00,a", b"2024-13-01 00:00:00,a",
+               b"2024-01-01 00;00:00,a", b"2o24-01-01 00:00:00,a", b"2024-01-01 00:00:00,\xff"]
+        for place, row in enumerate(bad):
+            rows.insert(600 * place + 500, row + b",1,\n")
+        values, _ = self.read("readings", "in.csv?encoding=utf-8", b"".join(rows), status=4)
+        self.assertEqual([(row["ts"], row["name"]) for row in values],
+                         [(time.isoformat(timespec="milliseconds") + "Z", f"n\u00e9{time.day}") for time in times])
 
     def test_bad_rows_are_reported_skipped_and_kept(self):
         bad = ["x,1", "1.5,1", "9223372036854775808,1", "-,1", "3", "4,", '"5"x,1', '"6,1']
