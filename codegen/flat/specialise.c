@@ -328,6 +328,17 @@ static Known *evaluate_primitive(Specialiser *specialiser, const Expr *expr, con
     return folded ? folded : known_step(specialiser, step, expr->type, operands);
 }
 
+/* `xs ++ [x]` needs no list of one item. */
+static const Expr *as_push(Program *program, const Expr *expr)
+{
+    const Expr *const *operands = expr->primitive.operands.items;
+    if (expr->primitive.operation != PRIMITIVE_APPEND || operands[1]->kind != EXPR_LIST ||
+        operands[1]->items.count != 1)
+        return expr;
+    return expr_primitive(program, expr->span, expr->type, PRIMITIVE_PUSH_BACK,
+                          EXPRS(program, operands[0], operands[1]->items.items[0]));
+}
+
 /* A term that has no use for pending arguments. */
 static Known *evaluate_value(Specialiser *specialiser, const Expr *expr, const Binding *bindings)
 {
@@ -346,7 +357,7 @@ static Known *evaluate_value(Specialiser *specialiser, const Expr *expr, const B
     case EXPR_FIELD:
         return evaluate_field(specialiser, expr, bindings);
     case EXPR_PRIMITIVE:
-        return evaluate_primitive(specialiser, expr, bindings);
+        return evaluate_primitive(specialiser, as_push(specialiser->program, expr), bindings);
     default:
         if (expr->kind != EXPR_LIST || !expr->items.count)
             return known_literal(specialiser, expr);
