@@ -358,16 +358,20 @@ static const Field foreign_fields[] = {
         OPTION(".")                                                                                                    \
     }
 
+/* What can be said of the events that a source or an operator emits. */
+#define OUTPUT_FIELDS                                                                                                  \
+    {NUMBER("size", Estimate, size, SIZE)}, {NUMBER("items", Estimate, items, NUMBER)},                                \
+        {NUMBER("keys", Estimate, keys, NUMBER)}, {FIELD("fields", read_field_sizes, Estimate, fields)},               \
+    {                                                                                                                  \
+        FIELD("resolution", read_positive, Estimate, resolution), .quantity = QUANTITY_TIME                            \
+    }
+
 static const Field source_fields[] = {
     {FIELD("node", read_text, Estimate, node)},
     {FIELD("uri", read_text, Estimate, uri)},
     {NUMBER("rate", Estimate, rate, RATE)},
     {NUMBER("service", Estimate, service, TIME)},
-    {NUMBER("size", Estimate, size, SIZE)},
-    {NUMBER("items", Estimate, items, NUMBER)},
-    {NUMBER("keys", Estimate, keys, NUMBER)},
-    {FIELD("fields", read_field_sizes, Estimate, fields)},
-    {FIELD("resolution", read_positive, Estimate, resolution), .quantity = QUANTITY_TIME},
+    OUTPUT_FIELDS,
     {FIELD("needs", read_names, Estimate, needs)},
     {OPTION("format")},
     {OPTION("header")},
@@ -414,11 +418,7 @@ static const Field sink_fields[] = {
 static const Field operator_fields[] = {
     {NUMBER("selectivity", Estimate, selectivity, SHARE)},
     {NUMBER("service", Estimate, service, TIME)},
-    {NUMBER("size", Estimate, size, SIZE)},
-    {NUMBER("items", Estimate, items, NUMBER)},
-    {NUMBER("keys", Estimate, keys, NUMBER)},
-    {FIELD("fields", read_field_sizes, Estimate, fields)},
-    {FIELD("resolution", read_positive, Estimate, resolution), .quantity = QUANTITY_TIME},
+    OUTPUT_FIELDS,
     {FIELD("node", read_text, Estimate, node)},
     {FIELD("needs", read_names, Estimate, needs)},
     {0},

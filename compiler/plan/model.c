@@ -4,7 +4,7 @@
 
 /* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
 static const double READ_EVENT = 15e-9, READ_BYTE = 3e-9, WRITE_EVENT = 20e-9, WRITE_BYTE = 8e-9;
-static const double ENCODE_EVENT = 10e-9, ENCODE_BYTE = 1e-9, DECODE_EVENT = 10e-9, DECODE_BYTE = 1e-9,
+static const double ENCODE_EVENT = 5e-9, ENCODE_BYTE = 1e-9, DECODE_EVENT = 7e-9, DECODE_BYTE = 1e-9,
                     DECODE_CELL = 25e-9;
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
 

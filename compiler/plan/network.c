@@ -1,5 +1,6 @@
 #include "compiler/plan/network.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -209,10 +210,12 @@ Network *network_create(Context *context, const Catalog *catalog, size_t most)
     Network *network = arena_new(context->arena, Network);
     *network = (Network){.context = context, .catalog = catalog};
     choose_kinds(network);
+    size_t count = network->kinds.count;
+    assert(count > 0);
     check_names(network);
     add_links(network);
     EntryList pinned = check_demands(network);
-    size_t count = network->kinds.count, share = (MACHINE_LIMIT - POOL_LIMIT) / count;
+    size_t share = (MACHINE_LIMIT - POOL_LIMIT) / count;
     network->distances = arena_array(context->arena, uint16_t, count * count);
     network->routes = arena_array(context->arena, RouteList *, count * count);
     for (size_t kind = 0; kind < count; kind++) {

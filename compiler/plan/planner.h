@@ -23,7 +23,7 @@ struct Planner {
 
 /* The same as plan_prepare(), for a catalog that has been read. */
 PlanStatus planner_create(Program *program, const Graph *graph, const Catalog *catalog, PlanOptions options,
-                          Planner **planner);
+                          Planner **result);
 
 /* The problems of the variants that these rules give. */
 ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants *variants);

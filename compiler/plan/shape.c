@@ -43,8 +43,8 @@ static const Shape *intern(ShapePool *pool, Shape head, const Shape *const *part
     max_align_t room[size / sizeof(max_align_t) + 1];
     Shape *shape = (Shape *)room;
     *shape = head;
-    for (size_t index = 0; index < head.count; index++)
-        shape->parts[index] = parts[index];
+    if (parts)
+        memcpy(shape->parts, parts, head.count * sizeof *parts);
     measure(shape);
     const Shape *known = table_get(&pool->shapes, shape, size);
     if (!known) {
@@ -290,8 +290,8 @@ static const Shape *scale(ShapePool *pool, const Shape *shape, double factor, bo
     if (shape->kind == SHAPE_FUNCTION)
         return shape;
     Shape head = *shape;
-    const Shape *parts[shape->count + 1];
-    for (size_t index = 0; index < shape->count; index++)
+    const Shape *parts[head.count + 1];
+    for (size_t index = 0; index < head.count; index++)
         parts[index] = scale(pool, shape->parts[index], factor, keeps_fixed);
     if (!keeps_fixed || (head.bytes != WORD_BYTES && head.bytes != DATE_BYTES))
         head.bytes *= factor;

@@ -83,12 +83,14 @@ void job_cost_trailing_fold(Job *job)
     job->load.memory = state->memory + length * job->in.shape->memory;
 }
 
-/* A filter that a rule has moved in front drops whole keys, so each key's rate stays as it was written. */
+/* The guess is that each key sends a value a second. A filter that a rule has moved in front drops whole keys, so each
+ * key's rate stays as it was written. */
 static double key_count(Job *job, const Shape *key)
 {
-    double keys = set_or(job->estimate->keys, key->kind == SHAPE_CHOICE && key->bytes <= 1 ? key->count : GUESSED_KEYS);
+    double rate = job->written ? job->written->rate_in : job->in.rate;
+    double guess = fmin(ceil(rate), key->kind == SHAPE_CHOICE && key->bytes <= 1 ? key->count : GUESSED_KEYS);
     job->load.guesses |= is_set(job->estimate->keys) ? 0 : GUESS_KEYS;
-    return fmax(keys, 1) * (job->written && job->written->rate_in > 0 ? job->in.rate / job->written->rate_in : 1);
+    return fmax(set_or(job->estimate->keys, guess), 1) * (rate > 0 ? job->in.rate / rate : 1);
 }
 
 static bool keeps_state_for_ever(const Operator *op)

@@ -5,6 +5,7 @@
 #include "compiler/rewrite/terms.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -72,6 +73,45 @@ static const char *quoted(Program *program, Symbol name)
     return print_expr(program, expr_text(program, (Span){0}, name, strlen(name)));
 }
 
+/* In the largest unit that it is a whole number of. Durations count only to the nanosecond. */
+static void write_duration(Text *text, const Expr *literal)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"d", 864e11}, {"h", 36e11}, {"min", 6e10}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
+    double nanoseconds = fmin(round(literal->real * 1e6), 0x1p63);
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && (nanoseconds == 0 || fmod(nanoseconds, units[unit].nanoseconds) != 0))
+        unit++;
+    text_format(text, " %.0f%s", nanoseconds / units[unit].nanoseconds, units[unit].name);
+}
+
+static bool is_sized_by_time(const Expr *maker)
+{
+    if (maker->kind != EXPR_PRIMITIVE || maker->type->kind != TYPE_WINDOW_MAKER)
+        return false;
+    vector_each (operand, maker->primitive.operands)
+        if ((*operand)->kind != EXPR_FLOAT)
+            return false;
+    return maker->primitive.operands.count > 0;
+}
+
+static void write_argument(Shower *shower, const Expr *argument, bool is_first)
+{
+    if (is_first && argument->kind == EXPR_FLOAT) { /* No operator starts with any other Float. */
+        write_duration(&shower->text, argument);
+    } else if (is_sized_by_time(argument)) {
+        text_format(&shower->text, " (%s", primitive_info(argument->primitive.operation)->name);
+        vector_each (operand, argument->primitive.operands)
+            write_duration(&shower->text, *operand);
+        text_append(&shower->text, ")");
+    } else {
+        text_format(&shower->text, " %s",
+                    print_argument(shower->program, shower->graph ? with_stand_ins(shower, argument) : argument));
+    }
+}
+
 static void write_inner(Shower *shower, const Graph *inner);
 
 /* The operator with all of its arguments but its streams. */
@@ -90,11 +130,8 @@ static void write_operator(Shower *shower, const Operator *op)
         text_format(&shower->text, "stream%c%s", toupper((unsigned char)kind[0]), kind + 1);
     }
     bool has_no_tolerance = op->kind == OPERATOR_TIMED && strcmp(kind, "timed") == 0;
-    for (size_t i = has_no_tolerance; i < op->arguments.count; i++) {
-        const Expr *argument = op->arguments.items[i];
-        text_format(&shower->text, " %s",
-                    print_argument(program, shower->graph ? with_stand_ins(shower, argument) : argument));
-    }
+    for (size_t i = has_no_tolerance; i < op->arguments.count; i++)
+        write_argument(shower, op->arguments.items[i], i == 0);
     if (op->inner)
         write_inner(shower, op->inner);
 }

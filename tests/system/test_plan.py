@@ -64,6 +64,7 @@ class Model(PlanTest):
             ("streamTimeout 1s", "timeout: { selectivity: 0.02 }", 2),
             ('streamByKey abs (streamWindow (tumbling 1s)) |> streamNamed "k"', "k: { keys: 20 }", 20),
             ('streamByKey abs (streamWindow (tumbling 1s)) |> streamNamed "k"', "k: { keys: 500 }", 100),
+            ("streamFilter odd |> streamByKey abs (streamWindow (tumbling 1min))", "odd: { selectivity: 0.03 }", 0.05),
             ("streamByKey abs (streamFilter odd)", "odd: { selectivity: 0.3 }", 30),
         ]:
             with self.subTest(body):
@@ -221,7 +222,7 @@ class Reports(PlanTest):
 
     def test_the_text_explains_the_choice(self):
         text = self.sio("plan", "p.sio").stdout
-        for part in "fits nowhere", "link watch -> phone", "Rules used", "streamWindow", "Runners-up", "proven best":
+        for part in "fits nowhere", "link watch -> phone", "Rules used", "tumbling 10s", "Runners-up", "proven best":
             self.assertIn(part, text)
 
     def test_each_remedy_works(self):
