@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BLOCK = 65536, NAME_SIZE = 32, TIME_SIZE = 19, RING = 1 << 16, TOP = 10, KEPT = 50, MOST_LEADERS = 150 };
+enum { BLOCK = 65536, NAME_SIZE = 32, TIME_SIZE = 19, RING = 1 << 16, TOP = 10, KEPT = 50, MOST_LEADERS = 100 };
 
 typedef struct {
     const char *taxi, *pickup_text, *dropoff_text;
