@@ -47,7 +47,7 @@ MISTAKES = [
     ("nodes: { a: { target: arm7 } }", "1:23", "did you mean `armv7`?"),
     ("nodes: { a: { address: example } }", "1:24", "HOST:PORT"),
     ("nodes: { a: { fleet: 200 } }", "1:15", "not supported by this version"),
-    ("link_defaults: { transport: tls }", "1:29", "not supported by this version"),
+    ("link_defaults: { transport: udp }", "1:29", "not supported by this version"),
     ("nodes: [a, b]", "1:8", "must be a mapping"),
     ("nodes: { é: {}, é: {} }", "1:17", "duplicate key"),
     ("nodes: { a: {}", "2:1", "not YAML"),

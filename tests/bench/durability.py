@@ -1,0 +1,95 @@
+#!/usr/bin/env python3
+"""What checkpoints each second, TLS and recovery cost."""
+
+import shutil
+import subprocess
+import time
+
+from links import both, free_port
+from measure import Bench, print_bar
+
+ROWS = 4_000_000
+REPEATS = 8
+TURNS = 3
+PROGRAM = """\
+type Sale = { shop :: Int, amount :: Int }
+main = (streamSource "sales" :: Stream Sale) |> streamFilter (\\s -> s.amount >= 0)
+  |> streamByKey .shop (streamMap .amount >>> streamWindow (chop 1000) >>> streamMap sum) |> streamSink
+"""
+CATALOG = """\
+nodes: {{ edge: {{}}, cloud: {{}} }}
+link_defaults: {{ transport: {transport} }}
+sources: {{ sales: {{ node: edge }} }}
+sinks: {{ main: {{ node: cloud }} }}
+operators: {{ filter: {{ node: edge }}, byKey: {{ node: cloud }} }}
+"""
+
+
+def write_sales(bench, keys):
+    rows = "".join(f"{row * 7919 % keys},{row % 997}\n" for row in range(ROWS))
+    with open(bench.folder / "sales.csv", "w") as file:
+        file.writelines(["shop,amount\n", *[rows] * REPEATS])
+
+
+def compare(bench, commands):
+    """The least CPU and elapsed time of each. Every run starts with no state."""
+    least, digests = {}, set()
+    for name, command in [*commands.items()] * TURNS:
+        for state in bench.folder.glob("state*"):
+            shutil.rmtree(state)
+        start = time.monotonic()
+        result = bench.once(*command)
+        times = (result.seconds, time.monotonic() - start)
+        least[name] = tuple(map(min, least.get(name, times), times))
+        digests.add(result.digest)
+    bench.require(len(digests) == 1, "the outputs differ")
+    for name, (cpu, elapsed) in least.items():
+        print(f"  {name:<22}{cpu:6.2f} s of CPU{elapsed:6.2f} s elapsed")
+    return [cpu / next(iter(least.values()))[0] - 1 for cpu, _ in least.values()]
+
+
+def time_recovery(bench, command):
+    """From a restart until the node has loaded its state, and saved it again."""
+    checkpoint = bench.folder / "state/checkpoint"
+    shutil.rmtree(checkpoint.parent, ignore_errors=True)
+    node = subprocess.Popen(command, cwd=bench.folder, stdout=subprocess.DEVNULL)
+    while node.poll() is None and not (checkpoint.exists() and checkpoint.stat().st_size > 1000):
+        time.sleep(0.005)
+    node.kill()
+    node.wait()
+    before, start = checkpoint.stat(), time.monotonic()
+    node = subprocess.Popen(command, cwd=bench.folder, stdout=subprocess.DEVNULL)
+    while node.poll() is None and checkpoint.stat().st_mtime_ns == before.st_mtime_ns:
+        time.sleep(0.001)
+    print(f"  recovery from {before.st_size / 1e6:.2f} MB takes {(time.monotonic() - start) * 1000:.0f} ms")
+    node.kill()
+    node.wait()
+
+
+def pair(bench, transport, *states):
+    (bench.folder / "pair.yaml").write_text(CATALOG.format(transport=transport))
+    nodes, port = bench.build(bench.folder / "sales.sio", "--catalog=pair.yaml", "--no-rewrite", name=transport), free_port()
+    return both([nodes / "edge", "--in=sales.csv", f"--peer=:{port}", *states[:1]],
+                [nodes / "cloud", f"--listen=:{port}", *states[1:]])
+
+
+def main():
+    bench = Bench()
+    (bench.folder / "sales.sio").write_text(PROGRAM)
+    node = [bench.build(bench.folder / "sales.sio") / "main", "--in=sales.csv"]
+    for keys in (1_000_000, 10_000):
+        print(f"{ROWS * REPEATS:,} rows with {keys:,} keys, on one node")
+        write_sales(bench, keys)
+        cost = compare(bench, {"no state": node, "--state": [*node, "--state=state"]})[1]
+        print_bar("checkpoints cost under 10%", f"{cost:.1%}", cost < 0.1)
+        time_recovery(bench, [*node, "--state=state?every=100ms"])
+    print("The same, with every row sent over a link")
+    costs = compare(bench, {"tcp": pair(bench, "tcp"), "tls": pair(bench, "tls"),
+                            "tcp and --state": pair(bench, "tcp", "--state=state1", "--state=state2")})
+    print_bar("checkpoints cost under 10%", f"{costs[2]:.1%}", costs[2] < 0.1)
+    print(f"  TLS costs {costs[1]:.0%}")
+    bench.finish()
+
+
+if __name__ == "__main__":
+    main()
