@@ -190,8 +190,10 @@ class TaxiTest(ExampleTest):
             rows = list(csv.reader(file))
         # Few enough to rank plainly. Bursts push the bar up, and in the lulls after them the leaders fall behind it.
         rows = [row for number, row in enumerate(rows) if number % 25000 < 500 or number % 200 == 0]
-        for row in rows:
+        for number, row in enumerate(rows):
             row[0] = row[0][:2].ljust(32, "0")  # So that taxis make several trips.
+            if number < 500:
+                row[6:10] = rows[number % 150][6:10]  # So that routes repeat.
         few = self.write("few.csv", "".join(",".join(row) + "\n" for row in rows))
         expected = [reports(trips_on(1, rows), frequent_routes, lambda route: route),
                     reports(trips_on(2, rows), profitable_cells, lambda area: area["cell"])]
