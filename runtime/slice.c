@@ -106,10 +106,24 @@ static bool sio_slice_has_room(SioSlice slice, size_t bytes, bool at_front, cons
                     : sio_slice_has_room_at_back(slice, bytes, items);
 }
 
+/* Moves the live range to leave `other` bytes at one end, if that leaves `wanted` at the other. So a queue of steady
+ * length stays in its buffer. */
+static bool sio_slice_slide(SioSlice *slice, size_t other, size_t wanted, bool at_front)
+{
+    SioBuffer *buffer = slice->buffer;
+    char *first = (char *)(buffer + 1);
+    size_t bytes = (size_t)(buffer->high - buffer->low);
+    if ((size_t)(buffer->limit - first) < other + bytes + wanted)
+        return false;
+    slice->start = buffer->low = memmove(at_front ? buffer->limit - other - bytes : first + other, buffer->low, bytes);
+    buffer->high = buffer->low + bytes;
+    return true;
+}
+
 SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioSlice slice, int64_t count, bool at_front, const SioItems *items)
 {
     size_t needed = sio_bytes_for(count, items);
-    sio_slice_claim(slice, items);
+    bool is_sole_owner = sio_slice_claim(slice, items);
     if (sio_slice_has_room(slice, needed, at_front, items))
         return slice;
 
@@ -121,6 +135,8 @@ SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioSlice slice, int64_t count,
     other = other < half ? other : half;
     size_t room = sio_bytes_for(slice.length > SIO_LEAST_ROOM ? slice.length : SIO_LEAST_ROOM, items);
     room = room > needed ? room : needed;
+    if (is_sole_owner && sio_slice_slide(&slice, other, needed + half, at_front))
+        return slice;
     return sio_slice_relocate(slice, at_front ? room : other, at_front ? other : room, items);
 }
 

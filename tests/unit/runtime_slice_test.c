@@ -128,8 +128,12 @@ END_TEST
 START_TEST(a_queue_stays_flat)
 {
     SioSlice queue = count_up(100);
-    for (int64_t value = 100; value < 50000; value++)
+    const SioBuffer *settled = NULL;
+    for (int64_t value = 100; value < 50000; value++) {
         queue = sio_slice_part(push(queue, value, false, &counted), 1, 100, &counted);
+        settled = value > 1000 ? settled : queue.buffer;
+        ck_assert_ptr_eq(queue.buffer, settled);
+    }
     ck_assert_int_eq(*item_at(queue, 0), 49900);
     ck_assert_int_eq(owned, 100);
     ck_assert_int_le(room_of(queue), 300);
