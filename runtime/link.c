@@ -67,19 +67,25 @@ SIO_API SIO_COLD const char *sio_resolve(const char *host_and_port, size_t turn,
     return NULL;
 }
 
+SIO_API SIO_COLD const char *sio_dial_address(const SioAddress *peer, int *descriptor)
+{
+    *descriptor = socket(peer->address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (*descriptor < 0)
+        return strerror(errno);
+    if (connect(*descriptor, (const struct sockaddr *)&peer->address, peer->size) == 0 || errno == EINPROGRESS)
+        return NULL;
+    const char *problem = strerror(errno);
+    close(*descriptor);
+    *descriptor = -1;
+    return problem;
+}
+
 SIO_API SIO_COLD const char *sio_dial(const char *host_and_port, size_t turn, int *descriptor)
 {
     SioAddress peer;
     const char *problem = sio_resolve(host_and_port, turn, &peer);
-    *descriptor = problem ? -1 : socket(peer.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (*descriptor < 0)
-        return problem ? problem : strerror(errno);
-    if (connect(*descriptor, (struct sockaddr *)&peer.address, peer.size) == 0 || errno == EINPROGRESS)
-        return NULL;
-    problem = strerror(errno);
-    close(*descriptor);
     *descriptor = -1;
-    return problem;
+    return problem ? problem : sio_dial_address(&peer, descriptor);
 }
 
 SIO_API SIO_COLD const char *sio_listen(const char *host_and_port, int *descriptor)

@@ -76,7 +76,6 @@ typedef struct SioSecurity {
 
 /* What each end has. */
 typedef struct {
-    int64_t number, type_hash;
     SioSecurity *security; /* NULL if it is plain, */
     bool is_exposed;       /* and then whether it may leave this machine. */
     SioSession *session;   /* Of the present connection, or NULL. */
@@ -94,6 +93,7 @@ SIO_API const char *sio_resolve(const char *host_and_port, size_t turn, SioAddre
 SIO_API bool sio_has_port(const char *address);
 
 /* These give a socket that never blocks, and that the caller closes. They return NULL, or what went wrong. */
+SIO_API const char *sio_dial_address(const SioAddress *peer, int *descriptor);
 SIO_API const char *sio_dial(const char *host_and_port, size_t turn, int *descriptor);
 SIO_API const char *sio_listen(const char *host_and_port, int *descriptor);
 

@@ -60,15 +60,14 @@ static SIO_COLD SioVerdict sio_judge_hello(SioGreeter *greeter, SioReader *reade
     hello.type_hash = (int64_t)sio_get_fixed(reader, 8);
     hello.run = (int64_t)sio_get_fixed(reader, 8);
     SioInlet *inlet = greeter->listener->inlets;
-    while (inlet && inlet->channel.number != hello.channel)
+    while (inlet && inlet->number != hello.channel)
         inlet = inlet->next;
     return hello.version != SIO_LINK_VERSION                 ? SIO_OTHER_VERSION
            : hello.plan_hash != greeter->listener->plan_hash ? SIO_OTHER_PLAN
            : !inlet                                          ? SIO_OTHER_NODE
            : !sio_is_trusted(greeter, inlet)                 ? SIO_NOT_TRUSTED
-           : hello.type_hash != inlet->channel.type_hash
-               ? SIO_OTHER_TYPE
-               : inlet->welcome(inlet, &hello, &greeter->part, &greeter->session);
+           : hello.type_hash != inlet->type_hash             ? SIO_OTHER_TYPE
+                                                 : inlet->welcome(inlet, &hello, &greeter->part, &greeter->session);
 }
 
 static SIO_COLD void sio_answer_hello(SioGreeter *greeter)

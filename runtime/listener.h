@@ -10,6 +10,7 @@ typedef struct SioListener SioListener;
 typedef struct SioInlet {
     SioInput input; /* Its name is that of the sending node. */
     SioChannel channel;
+    int64_t number, type_hash;
     struct SioInlet *next;
     /* For a caller that has passed every other check. If it is welcome, this takes the connection. */
     SioVerdict (*welcome)(struct SioInlet *inlet, const SioHello *hello, SioPart *from, SioSession **session);

@@ -304,7 +304,8 @@ SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer
         sio_node_add_input(((SioPart *)listener)->node, sizeof *receiver, &kind, peer, NULL, context);
     receiver->inlet.input.part.events = POLLIN;
     receiver->inlet.input.part.shape = type_hash;
-    receiver->inlet.channel = (SioChannel){.number = channel, .type_hash = type_hash};
+    receiver->inlet.number = channel;
+    receiver->inlet.type_hash = type_hash;
     receiver->inlet.welcome = sio_receiver_welcome;
     receiver->on_value = on_value;
     receiver->on_tick = on_tick;

@@ -8,23 +8,16 @@
 #include "runtime/arithmetic.h"
 #include "runtime/report.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { SIO_FULL_FRAME = 32 * 1024, SIO_HIGH_BACKLOG = 256 * 1024, SIO_REPLIES_AT_ONCE = 256 };
+enum { SIO_FULL_FRAME = 32 * 1024, SIO_HIGH_BACKLOG = 256 * 1024 };
 
 #define SIO_LONE_MARK_INTERVAL (50 * SIO_MILLISECOND)
-#define SIO_FIRST_BACK_OFF (5 * SIO_MILLISECOND)
-#define SIO_LONGEST_BACK_OFF (4 * SIO_SECOND)
-#define SIO_FIRST_COMPLAINT (3 * SIO_SECOND)
-#define SIO_COMPLAINT_INTERVAL (60 * SIO_SECOND)
-
-typedef enum { SIO_RESTING, SIO_DIALLING, SIO_GREETING, SIO_CONNECTED, SIO_DELIVERED } SioSenderState;
 
 struct SioSender {
-    SioPart part; /* It counts events as `written`, and those that are acknowledged as `delivered`. */
+    SioCaller caller; /* Its part counts events as `written`, and those that are acknowledged as `delivered`. */
     SioBacklog backlog;
     uint64_t sent, sealed;
     uint64_t saved, safe; /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
@@ -35,20 +28,11 @@ struct SioSender {
     int64_t probed_at; /* When it had been given `probe_count` events, the last of which is unacknowledged. */
     int64_t mark, sent_mark;
     int64_t batch, opened_at, sealed_at;
-    int64_t run, dropped;
+    int64_t dropped;
     SioTally drops;
     bool has_ended, is_full, has_saved_delivery;
     SioWriter feeders; /* Pointers to inputs. */
 
-    SioSenderState state;
-    SioChannel channel;
-    SioWriter address, replies;
-    int64_t plan_hash;
-    int64_t heard_at, lost_at, complain_at;
-    bool has_complained;
-    size_t attempts;
-    SioDial *dial;
-    void *carrier;
     SioPartKind carried_kind; /* With a carrier, it takes no --peer. */
 };
 
@@ -71,13 +55,13 @@ static void sio_seal_frame(SioSender *sender)
         sio_put_record(sender, SIO_RECORD_MARK, true, sender->sent_mark = sender->mark);
     size_t start = (size_t)(sender->sealed - sender->backlog.base), size = bytes->size - start - SIO_FRAME_HEADER_SIZE;
     if (size > SIO_LARGEST_FRAME)
-        sio_node_fail(sender->part.node, SIO_STATUS_ERROR, "an event for `%s` is larger than a link's 256 MB",
-                      sender->part.name);
-    uint64_t header[] = {size | (sender->part.written - sender->sealed_count) << 32, sender->sealed_count};
+        sio_node_fail(sender->caller.part.node, SIO_STATUS_ERROR, "an event for `%s` is larger than a link's 256 MB",
+                      sender->caller.part.name);
+    uint64_t header[] = {size | (sender->caller.part.written - sender->sealed_count) << 32, sender->sealed_count};
     memcpy(bytes->start + start, header, sizeof header); /* Every target is little-endian. */
     sender->sealed = sio_backlog_end(&sender->backlog);
-    sender->sealed_count = sender->part.written;
-    sender->sealed_at = sender->part.node->now;
+    sender->sealed_count = sender->caller.part.written;
+    sender->sealed_at = sender->caller.part.node->now;
     sender->frame_limit = 0;
 }
 
@@ -88,7 +72,7 @@ static SIO_NOINLINE void sio_open_frame(SioSender *sender)
     sio_put_fixed(&sender->backlog.bytes, 0, SIO_FRAME_HEADER_SIZE / 2);
     sio_put_fixed(&sender->backlog.bytes, 0, SIO_FRAME_HEADER_SIZE / 2);
     sender->frame_limit = sender->sealed + SIO_FULL_FRAME;
-    sender->opened_at = sender->part.node->now;
+    sender->opened_at = sender->caller.part.node->now;
     sender->time = 0;
 }
 
@@ -96,7 +80,7 @@ static inline void sio_begin_event(SioSender *sender)
 {
     if (SIO_UNLIKELY(sio_backlog_end(&sender->backlog) >= sender->frame_limit))
         sio_open_frame(sender);
-    sender->part.written++;
+    sender->caller.part.written++;
 }
 
 SIO_API SioWriter *sio_send_value(SioSender *sender, bool is_timed, int64_t time)
@@ -133,104 +117,19 @@ SIO_API void sio_send_end(SioSender *sender, bool has_clock, int64_t clock)
     sio_seal_frame(sender);
 }
 
-/* Connecting */
-
-/* Gives up this connection, and rests before the next: the longer the outage has lasted, the longer, and with some
- * jitter so that many devices do not dial in step. A short outage is not worth a message. */
-static SIO_COLD void sio_sender_rest(SioSender *sender, const char *reason)
-{
-    SioPart *part = &sender->part;
-    int64_t now = part->node->now;
-    if (sender->state == SIO_CONNECTED || !sender->lost_at) {
-        sender->lost_at =
-            sender->state == SIO_CONNECTED && now - sender->heard_at >= SIO_SILENCE ? sender->heard_at : now;
-        sender->complain_at = sender->lost_at + SIO_FIRST_COMPLAINT;
-    }
-    if (now >= sender->complain_at) {
-        sio_node_warn(part->node, "cannot reach `%s` at %s (%s); still trying", part->name, part->binding, reason);
-        sender->complain_at = now + SIO_COMPLAINT_INTERVAL;
-        sender->has_complained = true;
-    }
-    sio_link_close(part, &sender->channel.session);
-    sender->state = SIO_RESTING;
-    sender->sent = sender->backlog.head;
-    sender->replies.size = 0;
-    int64_t rest = SIO_FIRST_BACK_OFF + (now - sender->lost_at) / 8;
-    rest = rest < SIO_LONGEST_BACK_OFF ? rest : SIO_LONGEST_BACK_OFF;
-    part->deadline = now + rest - (int64_t)((uint64_t)now * UINT64_C(2654435761) % (uint64_t)(rest / 4));
-}
-
-/* Returns NULL, or what went wrong. */
-static SIO_COLD const char *sio_sender_connect(SioSender *sender)
-{
-    SioPart *part = &sender->part;
-    if (sender->dial)
-        return (part->descriptor = sender->dial(sender->carrier, &part->binding)) < 0 ? strerror(errno) : NULL;
-    SioAddress peer;
-    size_t turn = sender->attempts++;
-    if (!sender->channel.security && !sender->channel.is_exposed) {
-        const char *problem = sio_resolve(sender->address.start, turn, &peer);
-        if (!problem && !sio_is_loopback(&peer))
-            sio_link_refuse_exposure(part);
-        if (problem || part->node->failure)
-            return problem ? problem : "it is not encrypted";
-    }
-    return sio_dial(sender->address.start, turn, &part->descriptor);
-}
-
-static SIO_COLD void sio_sender_dial(SioSender *sender)
-{
-    const char *problem = sio_sender_connect(sender);
-    if (problem) {
-        sio_sender_rest(sender, problem);
-        return;
-    }
-    sio_tune_socket(sender->part.descriptor);
-    sender->state = SIO_DIALLING;
-    sender->part.events = POLLOUT;
-    sender->part.deadline = sio_steady_time() + SIO_GREETING_TIME;
-}
-
-/* A new connection has room for the whole hello. If dialling failed, this is where that shows. */
-static SIO_COLD void sio_sender_greet(SioSender *sender)
-{
-    SioPart *part = &sender->part;
-    SioChannel *channel = &sender->channel;
-    const SioOverflow *spool = sender->backlog.overflow;
-    SioWriter hello = {0};
-    sio_put_fixed(&hello, SIO_HELLO_MAGIC, 4);
-    sio_put_fixed(&hello, SIO_LINK_VERSION, 2);
-    sio_put_fixed(&hello, (spool && spool->drop_above) || sender->dropped ? SIO_MAY_DROP : 0, 2);
-    const int64_t numbers[] = {sender->plan_hash, channel->number, channel->type_hash, sender->run};
-    for (size_t index = 0; index < SIO_COUNT(numbers); index++)
-        sio_put_fixed(&hello, (uint64_t)numbers[index], 8);
-    for (const char *name = part->node->name; hello.size < SIO_HELLO_SIZE; name += *name != '\0')
-        sio_write_byte(&hello, *name);
-    sender->state = SIO_GREETING;
-    part->events = POLLIN;
-    socklen_t size = sizeof(int);
-    int error = 0;
-    getsockopt(part->descriptor, SOL_SOCKET, SO_ERROR, &error, &size);
-    if (channel->security && !error)
-        channel->session = channel->security->begin(channel->security, part->descriptor, part->name);
-    if (error || sio_link_send(part, channel->session, hello.start, hello.size) != SIO_HELLO_SIZE)
-        sio_sender_rest(sender, error ? strerror(error) : sio_link_problem(channel->session));
-    sio_writer_release(&hello);
-}
+/* Acknowledgements */
 
 /* An empty frame tells the receiver that it need not stay to acknowledge the end again. */
 static SIO_COLD void sio_sender_finish(SioSender *sender)
 {
     static const char goodbye[SIO_FRAME_HEADER_SIZE];
-    if (sender->state == SIO_CONNECTED)
-        sio_link_send(&sender->part, sender->channel.session, goodbye, sizeof goodbye);
-    sio_link_close(&sender->part, &sender->channel.session);
-    sender->state = SIO_DELIVERED;
-    sender->part.is_needed = false;
-    sender->part.deadline = SIO_NEVER;
+    if (sender->caller.state == SIO_CONNECTED)
+        sio_link_send(&sender->caller.part, sender->caller.channel.session, goodbye, sizeof goodbye);
+    sio_caller_hang_up(&sender->caller);
+    sender->caller.state = SIO_DELIVERED;
+    sender->caller.part.is_needed = false;
+    sender->caller.part.deadline = SIO_NEVER;
 }
-
-/* Acknowledgements */
 
 /* Forgets the frames before `limit` whose events have all been acknowledged. */
 static void sio_forget_frames(SioSender *sender, uint64_t limit)
@@ -239,7 +138,8 @@ static void sio_forget_frames(SioSender *sender, uint64_t limit)
     while (backlog->head < limit) {
         SioFrame frame = sio_backlog_first(backlog);
         uint64_t end = backlog->head + SIO_FRAME_HEADER_SIZE + frame.size;
-        if (end > limit || frame.before + frame.count > sender->part.delivered || sender->part.node->failure)
+        if (end > limit || frame.before + frame.count > sender->caller.part.delivered ||
+            sender->caller.part.node->failure)
             break;
         backlog->head = end;
     }
@@ -250,7 +150,7 @@ static void sio_forget_frames(SioSender *sender, uint64_t limit)
 /* After a restart from a checkpoint, the receiver may have events that this node has yet to make again. */
 static void sio_take_acknowledgement(SioSender *sender, uint64_t count, uint64_t limit)
 {
-    SioPart *part = &sender->part;
+    SioPart *part = &sender->caller.part;
     if (count < part->delivered) {
         sio_node_fail(part->node, SIO_STATUS_ERROR,
                       "cannot resume the link to `%s`: it has been restarted without its state, part way through; "
@@ -264,55 +164,27 @@ static void sio_take_acknowledgement(SioSender *sender, uint64_t count, uint64_t
 
 static SIO_COLD void sio_take_reply(SioSender *sender, SioReader *reply)
 {
-    SioPart *part = &sender->part;
-    uint64_t magic = sio_get_fixed(reply, 4), verdict = sio_get_fixed(reply, 2), flags = sio_get_fixed(reply, 2);
-    if (magic != SIO_REPLY_MAGIC) {
-        sio_sender_rest(sender, "what answers is not a sio node");
-    } else if (verdict != SIO_WELCOME) {
-        sio_node_fail(part->node, SIO_STATUS_ERROR, "`%s` at %s refused `%s`: %s", part->name, part->binding,
-                      part->node->name, sio_verdict_text(verdict));
-    } else {
-        if (sender->has_complained)
-            sio_node_warn(part->node, "`%s` is back", part->name);
-        sender->has_complained = false;
-        sender->state = SIO_CONNECTED;
-        sender->window = flags & SIO_KEEPS_STATE ? SIO_STATE_WINDOW : SIO_HIGH_BACKLOG;
-        sender->sent_mark = INT64_MIN; /* Marks are not acknowledged, so the last may have been lost. */
-        sio_take_acknowledgement(sender, sio_get_fixed(reply, 8), sender->sealed);
-    }
-}
-
-static void sio_sender_listen(SioSender *sender)
-{
-    SioWriter *replies = &sender->replies;
-    int64_t size = sio_link_receive(&sender->part, sender->channel.session, replies, SIO_REPLIES_AT_ONCE);
-    if (size < 0) {
-        sio_sender_rest(sender, sio_link_problem(sender->channel.session));
+    uint64_t flags = sio_caller_take_reply(&sender->caller, reply);
+    if (sender->caller.state != SIO_CONNECTED)
         return;
-    }
-    if (size == 0)
-        return;
-    sender->heard_at = sender->part.node->now;
-    SioReader reader = sio_reader_of(replies, 0);
-    if (sender->state == SIO_GREETING && replies->size >= SIO_REPLY_SIZE)
-        sio_take_reply(sender, &reader);
-    while (sender->state == SIO_CONNECTED && reader.end - reader.next >= SIO_ACKNOWLEDGEMENT_SIZE)
-        sio_take_acknowledgement(sender, sio_get_fixed(&reader, SIO_ACKNOWLEDGEMENT_SIZE), sender->sent);
-    if (sender->state != SIO_RESTING)
-        sio_writer_drop_front(replies, (size_t)(reader.next - replies->start));
+    sender->window = flags & SIO_KEEPS_STATE ? SIO_STATE_WINDOW : SIO_HIGH_BACKLOG;
+    sender->sent_mark = INT64_MIN; /* Marks are not acknowledged, so the last may have been lost. */
+    sio_take_acknowledgement(sender, sio_get_fixed(reply, 8), sender->sealed);
 }
 
 static void sio_sender_act(SioPart *part, bool is_ready)
 {
     SioSender *sender = (SioSender *)part;
-    if (sender->state == SIO_RESTING)
-        sio_sender_dial(sender);
-    else if (is_ready && sender->state == SIO_DIALLING)
-        sio_sender_greet(sender);
-    else if (is_ready)
-        sio_sender_listen(sender);
-    else if (sender->state != SIO_CONNECTED || part->node->now - sender->heard_at >= SIO_SILENCE)
-        sio_sender_rest(sender, "no answer");
+    SioWriter *replies = &sender->caller.replies;
+    if (!sio_caller_act(&sender->caller, is_ready))
+        return;
+    SioReader reader = sio_reader_of(replies, 0);
+    if (sender->caller.state == SIO_GREETING && replies->size >= SIO_REPLY_SIZE)
+        sio_take_reply(sender, &reader);
+    while (sender->caller.state == SIO_CONNECTED && reader.end - reader.next >= SIO_ACKNOWLEDGEMENT_SIZE)
+        sio_take_acknowledgement(sender, sio_get_fixed(&reader, SIO_ACKNOWLEDGEMENT_SIZE), sender->sent);
+    if (sender->caller.state != SIO_RESTING)
+        sio_writer_drop_front(replies, (size_t)(reader.next - replies->start));
 }
 
 /* Sending, and holding back */
@@ -320,7 +192,7 @@ static void sio_sender_act(SioPart *part, bool is_ready)
 /* When the open frame, or a mark alone, should go. */
 static int64_t sio_sender_due(const SioSender *sender)
 {
-    const SioNode *node = sender->part.node;
+    const SioNode *node = sender->caller.part.node;
     if (sender->frame_limit > 0 && sio_backlog_end(&sender->backlog) >= sender->frame_limit)
         return node->now;
     if (sender->frame_limit > 0)
@@ -334,17 +206,18 @@ static int64_t sio_sender_due(const SioSender *sender)
 /* How far it may send: see state.h. */
 static uint64_t sio_sender_limit(const SioSender *sender)
 {
-    return sender->part.node->is_live && sender->part.node->state ? sender->safe : sender->sealed;
+    return sender->caller.part.node->is_live && sender->caller.part.node->state ? sender->safe : sender->sealed;
 }
 
 static bool sio_sender_is_behind(const SioSender *sender)
 {
-    return sender->sent < sio_sender_limit(sender) || (sender->channel.session && sender->channel.session->is_behind);
+    return sender->sent < sio_sender_limit(sender) ||
+           (sender->caller.channel.session && sender->caller.channel.session->is_behind);
 }
 
 static void sio_sender_send(SioSender *sender)
 {
-    SioPart *part = &sender->part;
+    SioPart *part = &sender->caller.part;
     if (sio_sender_due(sender) <= part->node->now) {
         if (sender->frame_limit == 0)
             sio_open_frame(sender);
@@ -353,8 +226,8 @@ static void sio_sender_send(SioSender *sender)
     for (int64_t size = 1; size > 0 && sio_sender_is_behind(sender) && !part->node->failure;) {
         uint64_t limit = sio_sender_limit(sender);
         SioSlice bytes = sio_backlog_at(&sender->backlog, sender->sent, limit > sender->sent ? limit : sender->sent);
-        if ((size = sio_link_send(part, sender->channel.session, bytes.start, (size_t)bytes.length)) < 0) {
-            sio_sender_rest(sender, sio_link_problem(sender->channel.session));
+        if ((size = sio_link_send(part, sender->caller.channel.session, bytes.start, (size_t)bytes.length)) < 0) {
+            sio_caller_rest(&sender->caller, sio_link_problem(sender->caller.channel.session));
             return;
         }
         sender->sent += (uint64_t)size;
@@ -363,14 +236,14 @@ static void sio_sender_send(SioSender *sender)
     sio_forget_frames(sender, sender->sent);
     int64_t due = sio_sender_due(sender);
     part->events = sio_sender_is_behind(sender) ? POLLIN | POLLOUT : POLLIN;
-    part->deadline = due < sender->heard_at + SIO_SILENCE ? due : sender->heard_at + SIO_SILENCE;
+    part->deadline = due < sender->caller.heard_at + SIO_SILENCE ? due : sender->caller.heard_at + SIO_SILENCE;
 }
 
 /* It drops an eighth at a time, since the room is free only after a checkpoint. The newest frame stays. */
 static SIO_COLD void sio_drop_oldest(SioSender *sender, uint64_t most)
 {
     SioBacklog *backlog = &sender->backlog;
-    SioPart *part = &sender->part;
+    SioPart *part = &sender->caller.part;
     uint64_t dropped = 0, first = backlog->head;
     while (sender->sealed - backlog->head > most - most / 8) {
         SioFrame frame = sio_backlog_first(backlog);
@@ -381,7 +254,7 @@ static SIO_COLD void sio_drop_oldest(SioSender *sender, uint64_t most)
         backlog->head = end;
     }
     if (sender->sent > first && sender->sent < backlog->head)
-        sio_sender_rest(sender, "it does not keep up"); /* Half a frame may have gone. */
+        sio_caller_rest(&sender->caller, "it does not keep up"); /* Half a frame may have gone. */
     sio_forget_frames(sender, backlog->head);
     if (dropped > 0 && sio_tally(part->node, &sender->drops, "drops from a spool"))
         sio_node_warn(part->node, "the spool for `%s` is full, so its oldest %lld events were dropped", part->name,
@@ -402,10 +275,10 @@ static void sio_sender_weigh_backlog(SioSender *sender)
     const SioOverflow *spool = sender->backlog.overflow;
     if (spool && spool->drop_above && sender->sealed - sender->backlog.head > spool->drop_above)
         sio_drop_oldest(sender, spool->drop_above);
-    bool waits_for_checkpoint = sender->state == SIO_CONNECTED && sender->sent >= sio_sender_limit(sender) &&
+    bool waits_for_checkpoint = sender->caller.state == SIO_CONNECTED && sender->sent >= sio_sender_limit(sender) &&
                                 sender->sent < sender->sealed && sender->saved < sender->sealed;
     if (waits_for_checkpoint && (sender->has_ended || sio_sender_holds_much(sender)))
-        sio_hurry(sender->part.node);
+        sio_hurry(sender->caller.part.node);
     if (sio_sender_holds_much(sender))
         sio_backlog_spill(&sender->backlog, sender->sealed);
     bool is_full = sio_sender_holds_much(sender);
@@ -426,10 +299,12 @@ static bool sio_sender_has_delivered(const SioSender *sender)
 static void sio_sender_prepare(SioPart *part)
 {
     SioSender *sender = (SioSender *)part;
-    if (sender->state == SIO_DELIVERED)
+    if (sender->caller.state == SIO_DELIVERED)
         return;
-    if (sender->state == SIO_CONNECTED)
+    if (sender->caller.state == SIO_CONNECTED)
         sio_sender_send(sender);
+    if (sender->caller.state != SIO_CONNECTED)
+        sender->sent = sender->backlog.head;
     sio_sender_weigh_backlog(sender);
     if (part->delivered >= sender->probe_count) {
         sender->probe_count = part->written;
@@ -456,21 +331,22 @@ static SIO_COLD void sio_sender_check(SioSender *sender, SioStore *store)
         (open_size > 0 && open_size < SIO_FRAME_HEADER_SIZE))
         sio_get_fail(&store->reader);
     if (backlog->head < backlog->base && !(backlog->overflow && backlog->overflow->part.resumes))
-        sio_node_fail(sender->part.node, SIO_STATUS_ERROR,
+        sio_node_fail(sender->caller.part.node, SIO_STATUS_ERROR,
                       "events for `%s` wait in a spool, which this node lacks; let the old build send them",
-                      sender->part.name);
+                      sender->caller.part.name);
     sender->frame_limit = open_size > 0 ? sender->sealed + SIO_FULL_FRAME : 0;
     sender->sent = backlog->head;
+    sender->caller.hello.flags |= sender->dropped ? SIO_MAY_DROP : 0;
 }
 
 /* In an outage, frames go to the spool once, rather than into each checkpoint. */
 static SIO_COLD void sio_sender_keep(SioPart *part, SioStore *store)
 {
     SioSender *sender = (SioSender *)part;
-    if (sender->state != SIO_CONNECTED && !store->is_restoring)
+    if (sender->caller.state != SIO_CONNECTED && !store->is_restoring)
         sio_backlog_spill(&sender->backlog, sender->sealed);
     sio_backlog_keep(&sender->backlog, store);
-    SIO_KEEP(store, sender->run);
+    SIO_KEEP(store, sender->caller.hello.run);
     SIO_KEEP(store, sender->sealed);
     SIO_KEEP(store, sender->time);
     SIO_KEEP(store, sender->mark);
@@ -507,31 +383,33 @@ static SIO_COLD void sio_sender_measure(const SioPart *part, int64_t *values)
     values[SIO_METRIC_QUEUE] = part->written > gone ? (int64_t)(part->written - gone) : 0;
     values[SIO_METRIC_SPOOL] = backlog->base > backlog->head ? (int64_t)(backlog->base - backlog->head) : 0;
     values[SIO_METRIC_LAG] = part->written > gone ? part->node->now - sender->probed_at : 0;
-    values[SIO_METRIC_UP] = sender->state >= SIO_CONNECTED;
+    values[SIO_METRIC_UP] = sender->caller.state >= SIO_CONNECTED;
 }
 
 static SIO_COLD void sio_sender_configure(SioPart *part)
 {
-    if (!((SioSender *)part)->dial)
-        sio_link_configure(part, &((SioSender *)part)->address, NULL);
+    if (!((SioCaller *)part)->dial)
+        sio_link_configure(part, &((SioCaller *)part)->address, NULL);
 }
 
 static SIO_COLD void sio_sender_start(SioPart *part)
 {
     SioSender *sender = (SioSender *)part;
-    if (getentropy(&sender->run, sizeof sender->run) != 0)
-        sender->run = sio_read_clock(CLOCK_REALTIME);
-    if (sender->channel.security)
-        sender->channel.security->require(sender->channel.security, part->name);
+    if (sender->backlog.overflow && sender->backlog.overflow->drop_above)
+        sender->caller.hello.flags = SIO_MAY_DROP;
+    if (getentropy(&sender->caller.hello.run, sizeof sender->caller.hello.run) != 0)
+        sender->caller.hello.run = sio_read_clock(CLOCK_REALTIME);
+    if (sender->caller.channel.security)
+        sender->caller.channel.security->require(sender->caller.channel.security, part->name);
 }
 
 static SIO_COLD void sio_sender_close(SioPart *part)
 {
     SioSender *sender = (SioSender *)part;
-    sio_link_close(part, &sender->channel.session);
+    sio_caller_hang_up(&sender->caller);
     sio_writer_release(&sender->backlog.bytes);
-    sio_writer_release(&sender->address);
-    sio_writer_release(&sender->replies);
+    sio_writer_release(&sender->caller.address);
+    sio_writer_release(&sender->caller.replies);
     sio_writer_release(&sender->feeders);
 }
 
@@ -549,12 +427,12 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
                                      .keep = sio_sender_keep,
                                      .measure = sio_sender_measure};
     SioSender *sender = sio_node_add_part(node, sizeof *sender, &kind, peer, address);
-    sender->part.is_needed = true;
-    sender->part.deadline = 0;
-    sender->part.shape = type_hash;
+    sender->caller.part.is_needed = true;
+    sender->caller.part.deadline = 0;
+    sender->caller.part.shape = type_hash;
     sender->mark = sender->sent_mark = INT64_MIN;
-    sender->channel = (SioChannel){.number = channel, .type_hash = type_hash};
-    sender->plan_hash = plan_hash;
+    sender->caller.hello =
+        (SioHello){.version = SIO_LINK_VERSION, .plan_hash = plan_hash, .channel = channel, .type_hash = type_hash};
     sender->window = SIO_HIGH_BACKLOG;
     sender->batch = sio_nanoseconds(batch * 1000);
     return sender;
@@ -562,18 +440,18 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
 
 SIO_API void sio_sender_describe(SioSender *sender, const char *stream, SioSecurity *security, bool is_exposed)
 {
-    sender->part.stream = stream;
-    sender->channel.security = security;
-    sender->channel.is_exposed = is_exposed;
+    sender->caller.part.stream = stream;
+    sender->caller.channel.security = security;
+    sender->caller.channel.is_exposed = is_exposed;
 }
 
 SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier)
 {
-    sender->carried_kind = *sender->part.kind;
+    sender->carried_kind = *sender->caller.part.kind;
     sender->carried_kind.flag = NULL;
-    sender->part.kind = &sender->carried_kind;
-    sender->dial = dial;
-    sender->carrier = carrier;
+    sender->caller.part.kind = &sender->carried_kind;
+    sender->caller.dial = dial;
+    sender->caller.carrier = carrier;
 }
 
 SIO_API SioBacklog *sio_sender_backlog(SioSender *sender)

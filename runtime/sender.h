@@ -3,7 +3,7 @@
  * and runs until the stream's end has been acknowledged. */
 #pragma once
 
-#include "runtime/link.h"
+#include "runtime/caller.h"
 
 typedef struct SioSender SioSender;
 
@@ -16,8 +16,7 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
  * `is_exposed`. */
 SIO_API void sio_sender_describe(SioSender *sender, const char *stream, SioSecurity *security, bool is_exposed);
 
-/* Has it connect through something else, which gives a connected socket or -1, and a name for messages. */
-typedef int SioDial(void *carrier, const char **label);
+/* Has it connect through something else (tunnel.h). */
 SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier);
 
 /* For its spool. */

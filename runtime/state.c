@@ -4,13 +4,13 @@
 #include "runtime/endpoint.h"
 #include "runtime/loop.h"
 #include "runtime/report.h"
+#include "runtime/stack.h"
 #include "runtime/store.h"
 #include "runtime/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
@@ -20,7 +20,7 @@
 enum { SIO_STATE_MAGIC = 0x236F6973 /* "sio#" */, SIO_STATE_VERSION = 1, SIO_STATE_HEADER_SIZE = 16 };
 
 /* A large state is saved less often, so that saving takes at most one part in so many of the node's time. */
-enum { SIO_STATE_PACE = 30, SIO_HURRIED_PACE = 4, SIO_WRITER_STACK = 1 << 18 };
+enum { SIO_STATE_PACE = 30, SIO_HURRIED_PACE = 4 };
 
 struct SioState {
     SioPart part; /* Its descriptor says that the thread has finished. */
@@ -193,14 +193,10 @@ static SIO_COLD void sio_state_take(SioState *state)
     state->cost = sio_steady_time() - state->taken_at;
     if (node->failure)
         return;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SIO_WRITER_STACK);
     state->is_writing = true;
-    state->has_thread = pthread_create(&state->thread, &attributes, sio_state_write, state) == 0;
+    state->has_thread = sio_start_thread(&state->thread, sio_state_write, state);
     if (!state->has_thread)
         sio_state_write(state);
-    pthread_attr_destroy(&attributes);
 }
 
 /* Waits for the checkpoint that is being written, if there is one, and tells the parts. */

@@ -3,6 +3,7 @@
 
 #include "runtime/receiver.h"
 #include "runtime/sender.h"
+#include "runtime/stack.h"
 #include "tests/fuzz/reader.h"
 
 enum { FUZZ_TURNS = 8 };
@@ -12,6 +13,12 @@ typedef struct {
     SioSender *sender;
     int sender_end; /* For its first connection. */
 } Linked;
+
+/* In place of the runtime's, whose stack takes ASan far longer to set up than a run takes. */
+void sio_call_on_large_stack(void (*function)(void *context), void *context)
+{
+    function(context);
+}
 
 static inline void pass_on(void *context, SioReader *reader, bool is_timed, int64_t time)
 {

@@ -6,7 +6,10 @@ parted for SECONDS (120), and then loses a fifth of its packets. Needs root, and
 """
 
 import os
+import random
 import re
+import select
+import socket
 import subprocess
 import sys
 import tempfile
@@ -16,8 +19,9 @@ from pathlib import Path
 
 import test_links
 
-NEAR, FAR = (f"sio-{os.getpid()}-{name}" for name in ("near", "far"))
-RATE = 20000
+NEAR, FAR, BETWEEN = (f"sio-{os.getpid()}-{name}" for name in ("near", "far", "between"))
+ALL_PROTOCOLS, SOL_PACKET, PACKET_VNET_HDR = 3, 263, 15
+RATE = 5000
 LOSSY_S = 30
 CATALOG = (test_links.PAIR % "batch: 20ms, spool: 100 MB").replace("far: {}", 'far: { address: "10.77.0.2:7100" }')
 
@@ -26,19 +30,34 @@ def inside(namespace, command):
     return ["ip", "netns", "exec", namespace, *command.split()]
 
 
+def carry():
+    """The wire, in a namespace between the two. Each line of its input is the percentage of packets to lose."""
+    ends = [socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(ALL_PROTOCOLS)) for _ in range(2)]
+    for end, name in zip(ends, ("wire1", "wire2")):
+        end.setsockopt(SOL_PACKET, PACKET_VNET_HDR, 1)  # Checksums that are yet to be filled in stay so.
+        end.bind((name, 0))
+    dice, percent = random.Random(1), 0
+    while True:
+        for end in select.select([*ends, sys.stdin], [], [])[0]:
+            if end is sys.stdin:
+                percent = int(sys.stdin.readline())
+            elif (packet := end.recv(1 << 17)) and dice.uniform(0, 100) >= percent:
+                ends[end is ends[0]].send(packet)
+
+
 def wire_up(stack):
-    for namespace in (NEAR, FAR):
+    for namespace in (NEAR, FAR, BETWEEN):
         subprocess.run(["ip", "netns", "add", namespace], check=True)
         stack.callback(subprocess.run, ["ip", "netns", "delete", namespace], check=True)
-    subprocess.run(inside(NEAR, f"ip link add wire type veth peer name wire netns {FAR}"), check=True)
     for number, namespace in enumerate((NEAR, FAR), 1):
-        subprocess.run(inside(namespace, f"ip address add 10.77.0.{number}/24 dev wire"), check=True)
-        subprocess.run(inside(namespace, "ip link set wire up"), check=True)
-
-
-def lose(percent):
-    for namespace in (NEAR, FAR):
-        subprocess.run(inside(namespace, f"tc qdisc replace dev wire root netem loss {percent}%"), check=True)
+        for where, command in ((namespace, f"link add wire gso_max_segs 1 type veth peer wire{number} netns {BETWEEN}"),
+                               (namespace, f"address add 10.77.0.{number}/24 dev wire"),
+                               (namespace, "link set wire up"), (BETWEEN, f"link set wire{number} up")):
+            subprocess.run(inside(where, f"ip {command}"), check=True)
+    wire = subprocess.Popen([*inside(BETWEEN, ""), sys.executable, "-B", "-c", "import partition; partition.carry()"],
+                            cwd=Path(__file__).parent, stdin=subprocess.PIPE, text=True)
+    stack.callback(wire.kill)
+    return wire
 
 
 def resident_kb(process):
@@ -63,7 +82,7 @@ def main(sio, parted_s=120):
         (folder / "p.sio").write_text(test_links.COUNTER)
         (folder / "p.yaml").write_text(CATALOG)
         subprocess.run([Path(sio).resolve(), "build", "p.sio", "-o", "."], cwd=folder, check=True)
-        wire_up(stack)
+        wire = wire_up(stack)
         nodes = [subprocess.Popen(inside(namespace, command), cwd=folder, stdin=subprocess.PIPE) for namespace, command
                  in ((NEAR, "./near --state near-state"), (FAR, "./far --state far-state --out out.jsonl"))]
         for node in nodes:
@@ -71,7 +90,7 @@ def main(sio, parted_s=120):
         count, first = feed(nodes, 0, 5)
         print(f"whole: at most {first} kB resident", flush=True)
         for percent, seconds in ((100, int(parted_s)), (20, LOSSY_S)):
-            lose(percent)
+            print(percent, file=wire.stdin, flush=True)
             count, most = feed(nodes, count, seconds)
             print(f"{percent}% lost for {seconds} s: at most {most} kB resident", flush=True)
             assert most[0] < first[0] + 20000 and most[1] < first[1] + 2000, "memory grew"

@@ -26,6 +26,22 @@ def text(lines):
 
 
 class BrokerTest(LiveTest):
+    def check_state(self, uri, publish, is_ready):
+        """A window outlives kill -9."""
+        self.write("p.sio", ECHO.replace("streamSink rows", "streamSink (streamWindowAggregate (chop 70) length rows)"))
+        self.sio("build", "p.sio", "--in", uri, "--out=out.jsonl", "-o", "out")
+        for life in range(3):
+            node = self.start("out/main", "--state=state?every=50ms")
+            is_ready()
+            publish(rows(range(100)))
+            self.eventually(lambda count=life + 1: len(self.lines()) >= count)
+            node.kill()
+            node.wait()
+        node = self.start("out/main", "--state=state")
+        publish(rows(range(50)))
+        self.expect(["70"] * 5)
+        self.stop(node)
+
     def check_wearable(self, transport, disturb):
         """Its nodes give over this transport what they give over TCP, though `disturb` strikes half way."""
         example = ROOT / "examples/wearable"
@@ -95,6 +111,24 @@ class MqttTest(BrokerTest):
         self.eventually(lambda: len(set(self.lines())) == 6000)
         self.stop(reader)
         self.assertEqual(list(dict.fromkeys(self.lines())), rows(range(6000)))
+
+    def test_state_keeps_what_was_acknowledged(self):
+        self.start_broker()
+        self.check_state(f"mqtt://{self.host}/in",
+                         lambda lines: self.client("mosquitto_pub", "-t", "in", "-l", stdin=text(lines)), self.subscribed)
+
+    def test_state_keeps_what_a_sink_could_not_deliver(self):
+        self.write("p.sio", ECHO)
+        self.write("in.jsonl", text(rows(range(50))))
+        self.sio("build", "p.sio", "--in=in.jsonl", f"--out=mqtt://{self.host}/out", "-o", "out")
+        node = self.start("out/main", "--state=state")
+        self.assertIn("still trying", node.stderr.readline())
+        self.stop(node)
+        self.start_broker()
+        reader = self.start("mosquitto_sub", "-h", "127.0.0.1", "-p", self.port, "-q", 1, "-t", "out", "-C", 50)
+        self.subscribed()
+        self.call("out/main", "--state=state")
+        self.assertEqual(reader.communicate(timeout=PATIENCE_S)[0], text(rows(range(50))))
 
     def test_it_subscribes_again_to_a_broker_that_forgot_it(self):
         node = self.interpret("--in", f"mqtt://localhost:{self.port}/a", "--out", "out.jsonl")
@@ -253,6 +287,11 @@ class KafkaTest(BrokerTest):
         self.call("kcat", "-P", "-b", self.host, "-t", "t", stdin=row(50) + "\n")
         self.finish(self.interpret("--in", source + "&follow=false", "--out", "out.jsonl", program=MESSAGES))
         self.assertEqual(self.lines(), [f'{{"topic":"t","value":{row(50)}}}'])
+
+    def test_state_keeps_the_offsets(self):
+        self.call("kcat", "-b", self.host, "-L", "-t", "in")
+        self.check_state(f"kafka://{self.host}/in?{self.QUICK}",
+                         lambda lines: self.call("kcat", "-b", self.host, "-P", "-t", "in", stdin=text(lines)), lambda: 0)
 
     def test_what_cannot_be_sent_is_reported(self):
         self.assertIn('No such configuration property: "linger.msec"',

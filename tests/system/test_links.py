@@ -3,14 +3,14 @@
 import re
 import shutil
 import socket
-import time
 import unittest
 import urllib.error
 import urllib.request
 
 import faults
 import trio
-from support import SIO, SioTest, needs_jit
+from live import LiveTest, free_port
+from support import SIO, needs_jit
 
 COUNTER = """
 numbers :: Stream Int
@@ -29,11 +29,6 @@ COUNT = 600000
 NUMBERS = "".join(f"{n}\n" for n in range(COUNT))
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def fetch(port, path):
     """The status and the text; 0 if nothing listens yet."""
     try:
@@ -45,7 +40,7 @@ def fetch(port, path):
         return 0, ""
 
 
-class PairTest(SioTest):
+class PairTest(LiveTest):
     def build(self, keys, program=COUNTER, folder="bin"):
         self.write("p.sio", program)
         self.write("p.yaml", PAIR % keys)
@@ -63,16 +58,10 @@ class PairTest(SioTest):
         found = re.search(rf'^sio_{name}{{kind="{kind}".*}} (\S+)$', fetch(self.metrics, "/metrics")[1], re.MULTILINE)
         return float(found[1]) if found else -1
 
-    def until(self, condition):
-        limit = time.monotonic() + 60
-        while not condition():
-            self.assertLess(time.monotonic(), limit)
-            time.sleep(0.02)
-
     def until_held_back(self):
         """Gives how many bytes the source has read by then."""
         seen = [-1]
-        self.until(lambda: seen.append(self.measure("bytes_total", "source")) or 0 < seen[-1] == seen[-10:][0])
+        self.eventually(lambda: seen.append(self.measure("bytes_total", "source")) or 0 < seen[-1] == seen[-25:][0])
         return seen[-1]
 
     def assert_delivered(self, *nodes):
@@ -86,7 +75,7 @@ class LinkTest(PairTest):
 
     def test_a_slow_consumer_holds_the_source_back(self):
         self.build("batch: 0ms")
-        far, near = self.far("--out=-"), self.near()
+        far, near = self.far("--out=-"), self.near(f"--peer=localhost:{self.port}")
         self.assertLess(self.until_held_back(), len(NUMBERS) / 2)
         self.assertEqual([fetch(self.metrics, path)[0] for path in ("/health", "/ready", "/other")], [200, 200, 404])
         self.assertGreater(self.measure("queue_events", "sender"), 0)
@@ -154,7 +143,7 @@ class SpoolTest(PairTest):
         self.build("spool: 500 kB, when_full: drop_oldest")
         for flags in ([], ["--state=state"]):
             near = self.near(*flags)
-            self.until(lambda: self.measure("events_total", "sender") == COUNT + 1)
+            self.eventually(lambda: self.measure("events_total", "sender") == COUNT + 1)
             dropped = int(self.measure("dropped_total", "sender"))
             self.assertLessEqual(self.spooled(), 500000)
             far = self.far()

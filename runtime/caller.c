@@ -1,0 +1,169 @@
+#include "runtime/caller.h"
+
+#include "runtime/report.h"
+#include "runtime/stack.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+enum { SIO_REPLIES_AT_ONCE = 256 };
+
+#define SIO_FIRST_BACK_OFF (5 * SIO_MILLISECOND)
+#define SIO_LONGEST_BACK_OFF (4 * SIO_SECOND)
+#define SIO_FIRST_COMPLAINT (3 * SIO_SECOND)
+#define SIO_COMPLAINT_INTERVAL (60 * SIO_SECOND)
+
+SIO_API SIO_COLD void sio_caller_hang_up(SioCaller *caller)
+{
+    if (caller->state == SIO_LOOKING_UP)
+        pthread_join(caller->thread, NULL);
+    sio_link_close(&caller->part, &caller->channel.session);
+    caller->state = SIO_RESTING;
+    caller->replies.size = 0;
+}
+
+/* The longer the outage has lasted, the longer it rests, with some jitter so that many devices do not dial in step.
+ * A short outage is not worth a message. */
+SIO_API SIO_COLD void sio_caller_rest(SioCaller *caller, const char *reason)
+{
+    SioPart *part = &caller->part;
+    int64_t now = part->node->now;
+    if (caller->state == SIO_CONNECTED || !caller->lost_at) {
+        bool was_silent = caller->state == SIO_CONNECTED && now - caller->heard_at >= SIO_SILENCE;
+        caller->lost_at = was_silent ? caller->heard_at : now;
+        caller->complain_at = caller->lost_at + SIO_FIRST_COMPLAINT;
+    }
+    if (now >= caller->complain_at) {
+        sio_node_warn(part->node, "cannot reach `%s` at %s (%s); still trying", part->name, part->binding, reason);
+        caller->complain_at = now + SIO_COMPLAINT_INTERVAL;
+        caller->has_complained = true;
+    }
+    sio_caller_hang_up(caller);
+    int64_t rest = SIO_FIRST_BACK_OFF + (now - caller->lost_at) / 8;
+    rest = rest < SIO_LONGEST_BACK_OFF ? rest : SIO_LONGEST_BACK_OFF;
+    part->deadline = now + rest - (int64_t)((uint64_t)now * UINT64_C(2654435761) % (uint64_t)(rest / 4));
+}
+
+static SIO_COLD void sio_caller_await(SioCaller *caller, SioCallState state, short events, int64_t deadline)
+{
+    caller->state = state;
+    caller->part.events = events;
+    caller->part.deadline = deadline;
+}
+
+static SIO_COLD void sio_caller_dial(SioCaller *caller)
+{
+    SioPart *part = &caller->part;
+    const char *problem = caller->problem;
+    sio_caller_hang_up(caller);
+    if (caller->dial)
+        problem = (part->descriptor = caller->dial(caller->carrier, &part->binding)) < 0 ? strerror(errno) : NULL;
+    else if (!problem && !caller->channel.security && !caller->channel.is_exposed && !sio_is_loopback(&caller->peer))
+        sio_link_refuse_exposure(part);
+    else if (!problem)
+        problem = sio_dial_address(&caller->peer, &part->descriptor);
+    if (problem) {
+        sio_caller_rest(caller, problem);
+        return;
+    }
+    sio_tune_socket(part->descriptor);
+    sio_caller_await(caller, SIO_DIALLING, POLLOUT, part->node->now + SIO_GREETING_TIME);
+}
+
+static SIO_COLD void *sio_caller_resolve(void *context)
+{
+    SioCaller *caller = context;
+    caller->problem = sio_resolve(caller->address.start, caller->attempts++, &caller->peer);
+    eventfd_write(caller->part.descriptor, 1);
+    return NULL;
+}
+
+/* In an outage a name takes many seconds to fail, and the sources must be read meanwhile. */
+static SIO_COLD void sio_caller_look_up(SioCaller *caller)
+{
+    const char *address = caller->address.start;
+    bool is_name = !caller->dial && *address != '[' && address[strspn(address, "0123456789.:")];
+    if (is_name && (caller->part.descriptor = eventfd(0, EFD_CLOEXEC)) >= 0 &&
+        sio_start_thread(&caller->thread, sio_caller_resolve, caller)) {
+        sio_caller_await(caller, SIO_LOOKING_UP, POLLIN, SIO_NEVER);
+        return;
+    }
+    if (!caller->dial)
+        caller->problem = sio_resolve(address, caller->attempts++, &caller->peer);
+    sio_caller_dial(caller);
+}
+
+static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, const char *name)
+{
+    const int64_t numbers[] = {hello->plan_hash, hello->channel, hello->type_hash, hello->run};
+    sio_put_fixed(bytes, SIO_HELLO_MAGIC, 4);
+    sio_put_fixed(bytes, hello->version, 2);
+    sio_put_fixed(bytes, hello->flags, 2);
+    for (size_t index = 0; index < SIO_COUNT(numbers); index++)
+        sio_put_fixed(bytes, (uint64_t)numbers[index], 8);
+    for (; bytes->size < SIO_HELLO_SIZE; name += *name != '\0')
+        sio_write_byte(bytes, *name);
+}
+
+/* A new connection has room for the whole hello. If dialling failed, this is where that shows. */
+static SIO_COLD void sio_caller_greet(SioCaller *caller)
+{
+    SioPart *part = &caller->part;
+    SioChannel *channel = &caller->channel;
+    SioWriter hello = {0};
+    sio_put_hello(&hello, &caller->hello, part->node->name);
+    sio_caller_await(caller, SIO_GREETING, POLLIN, part->node->now + SIO_GREETING_TIME);
+    int error = 0;
+    getsockopt(part->descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    if (channel->security && !error)
+        channel->session = channel->security->begin(channel->security, part->descriptor, part->name);
+    if (error || sio_link_send(part, channel->session, hello.start, hello.size) != SIO_HELLO_SIZE)
+        sio_caller_rest(caller, error ? strerror(error) : sio_link_problem(channel->session));
+    sio_writer_release(&hello);
+}
+
+SIO_API SIO_COLD uint64_t sio_caller_take_reply(SioCaller *caller, SioReader *reply)
+{
+    SioPart *part = &caller->part;
+    uint64_t magic = sio_get_fixed(reply, 4), verdict = sio_get_fixed(reply, 2);
+    if (magic != SIO_REPLY_MAGIC) {
+        sio_caller_rest(caller, "what answers is not a sio node");
+    } else if (verdict != SIO_WELCOME) {
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "`%s` at %s refused `%s`: %s", part->name, part->binding,
+                      part->node->name, sio_verdict_text(verdict));
+    } else {
+        if (caller->has_complained)
+            sio_node_warn(part->node, "`%s` is back", part->name);
+        caller->has_complained = false;
+        caller->state = SIO_CONNECTED;
+    }
+    return sio_get_fixed(reply, 2);
+}
+
+static bool sio_caller_listen(SioCaller *caller)
+{
+    int64_t size = sio_link_receive(&caller->part, caller->channel.session, &caller->replies, SIO_REPLIES_AT_ONCE);
+    if (size < 0)
+        sio_caller_rest(caller, sio_link_problem(caller->channel.session));
+    if (size > 0)
+        caller->heard_at = caller->part.node->now;
+    return size > 0;
+}
+
+SIO_API bool sio_caller_act(SioCaller *caller, bool is_ready)
+{
+    if (caller->state == SIO_RESTING) {
+        sio_caller_look_up(caller);
+    } else if (caller->state == SIO_LOOKING_UP) {
+        sio_caller_hang_up(caller);
+        sio_caller_dial(caller);
+    } else if (is_ready && caller->state == SIO_DIALLING) {
+        sio_caller_greet(caller);
+    } else if (is_ready) {
+        return sio_caller_listen(caller);
+    } else if (caller->state != SIO_CONNECTED || caller->part.node->now - caller->heard_at >= SIO_SILENCE) {
+        sio_caller_rest(caller, "no answer");
+    }
+    return false;
+}

@@ -1,0 +1,40 @@
+/* How a sender gets its connection, and gets it again: it looks the peer up, dials, says hello, and rests after a
+ * failure. Nothing here blocks. A sender starts with one. */
+#pragma once
+
+#include "runtime/link.h"
+
+#include <pthread.h>
+
+/* Something else to connect through, which gives a connected socket or -1, and a name for messages. */
+typedef int SioDial(void *carrier, const char **label);
+
+typedef enum { SIO_RESTING, SIO_LOOKING_UP, SIO_DIALLING, SIO_GREETING, SIO_CONNECTED, SIO_DELIVERED } SioCallState;
+
+typedef struct {
+    SioPart part;
+    SioCallState state;
+    SioChannel channel;
+    SioHello hello;
+    SioWriter address, replies;
+    int64_t heard_at, lost_at, complain_at;
+    bool has_complained;
+    SioDial *dial; /* Or NULL. */
+    void *carrier;
+
+    pthread_t thread; /* It looks the peer up, and has the next three meanwhile. */
+    size_t attempts;
+    SioAddress peer;
+    const char *problem;
+} SioCaller;
+
+/* The part's `act`. Returns whether `replies` has grown; the first bytes there are the reply to the hello. */
+SIO_API bool sio_caller_act(SioCaller *caller, bool is_ready);
+
+/* Reads that reply up to its count of events, and gives its flags. The state is then SIO_CONNECTED if it is welcome. */
+SIO_API uint64_t sio_caller_take_reply(SioCaller *caller, SioReader *reply);
+
+/* Gives up this connection, and rests before the next. */
+SIO_API void sio_caller_rest(SioCaller *caller, const char *reason);
+
+SIO_API void sio_caller_hang_up(SioCaller *caller);
