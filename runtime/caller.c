@@ -1,7 +1,6 @@
 #include "runtime/caller.h"
 
 #include "runtime/report.h"
-#include "runtime/stack.h"
 
 #include <errno.h>
 #include <poll.h>

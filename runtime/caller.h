@@ -4,8 +4,6 @@
 
 #include "runtime/link.h"
 
-#include <pthread.h>
-
 /* Something else to connect through, which gives a connected socket or -1, and a name for messages. */
 typedef int SioDial(void *carrier, const char **label);
 

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+enum { SIO_HELPER_STACK = 1 << 19 };
 enum { SIO_CATCH_UP = 128 }; /* Arrival times that are ahead lose one part in this many. */
 
 SIO_API SIO_COLD void *sio_node_add_part(SioNode *node, size_t size, const SioPartKind *kind, const char *name,
@@ -90,4 +91,14 @@ SIO_API int64_t sio_arrival_time(SioNode *node)
     int64_t least = node->arrival + elapsed - elapsed / SIO_CATCH_UP;
     node->arrival_read_at = steady;
     return node->arrival = system > least ? system : least;
+}
+
+SIO_API SIO_COLD bool sio_start_thread(pthread_t *thread, void *(*function)(void *context), void *context)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, SIO_HELPER_STACK);
+    bool has_started = pthread_create(thread, &attributes, function, context) == 0;
+    pthread_attr_destroy(&attributes);
+    return has_started;
 }

@@ -4,6 +4,8 @@
 
 #include "runtime/node.h"
 
+#include <pthread.h>
+
 enum { SIO_STATUS_ERROR = 1, SIO_STATUS_USAGE = 2, SIO_STATUS_REJECTED = 4 };
 enum { SIO_MANY_WAITING = 4096 };
 
@@ -142,6 +144,9 @@ SIO_INLINE bool sio_input_is_paused(const SioInput *input)
 
 SIO_API void sio_input_mark(SioInput *input, int64_t time);
 SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock);
+
+/* For work that would block the loop. Its stack is small. False if there can be no thread. */
+SIO_API bool sio_start_thread(pthread_t *thread, void *(*function)(void *context), void *context);
 
 SIO_API int64_t sio_read_clock(int clock);
 SIO_API int64_t sio_steady_time(void);

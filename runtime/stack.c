@@ -9,7 +9,6 @@
 
 /* The mapping holds, from its lowest address: a stack for the signal handler, a guard, and the stack proper. */
 enum { SIO_SIGNAL_STACK = 1 << 16, SIO_GUARD_END = 1 << 20, SIO_SMALLEST_STACK = 1 << 22 };
-enum { SIO_HELPER_STACK = 1 << 19 };
 
 static struct {
     char *memory;
@@ -79,14 +78,4 @@ SIO_API SIO_COLD void sio_call_on_large_stack(void (*function)(void *context), v
     pthread_attr_destroy(&attributes);
     munmap(sio_stack.memory, size);
     sio_stack.memory = NULL;
-}
-
-SIO_API SIO_COLD bool sio_start_thread(pthread_t *thread, void *(*function)(void *context), void *context)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SIO_HELPER_STACK);
-    bool has_started = pthread_create(thread, &attributes, function, context) == 0;
-    pthread_attr_destroy(&attributes);
-    return has_started;
 }

@@ -3,11 +3,6 @@
 
 #include "runtime/api.h"
 
-#include <pthread.h>
-
 /* Calls a function on a large stack, whose pages cost nothing until they are used, and waits for it. Overflowing
  * that stack ends the process with a message and status 1. */
 SIO_API void sio_call_on_large_stack(void (*function)(void *context), void *context);
-
-/* For work that would block the loop. Its stack is small. False if there can be no thread. */
-SIO_API bool sio_start_thread(pthread_t *thread, void *(*function)(void *context), void *context);

@@ -4,7 +4,6 @@
 #include "runtime/endpoint.h"
 #include "runtime/loop.h"
 #include "runtime/report.h"
-#include "runtime/stack.h"
 #include "runtime/store.h"
 #include "runtime/text.h"
 

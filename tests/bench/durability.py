@@ -68,7 +68,8 @@ def time_recovery(bench, command):
 
 def pair(bench, transport, *states):
     (bench.folder / "pair.yaml").write_text(CATALOG.format(transport=transport))
-    nodes, port = bench.build(bench.folder / "sales.sio", "--catalog=pair.yaml", "--no-rewrite", name=transport), free_port()
+    nodes = bench.build(bench.folder / "sales.sio", "--catalog=pair.yaml", "--no-rewrite", name=transport)
+    port = free_port()
     return both([nodes / "edge", "--in=sales.csv", f"--peer=:{port}", *states[:1]],
                 [nodes / "cloud", f"--listen=:{port}", *states[1:]])
 

@@ -76,6 +76,16 @@ def feed(nodes, first, seconds):
     return count, most
 
 
+def check_refusals(sio, folder):
+    """A link that is plain without the catalog saying so stays on loopback."""
+    (folder / "p.yaml").write_text(test_links.PAIR % "batch: 20ms")
+    subprocess.run([Path(sio).resolve(), "build", "p.sio", "-o", "plain"], cwd=folder, check=True)
+    for namespace, command in ((NEAR, "plain/near --peer 10.77.0.2:7101"), (FAR, "plain/far --listen 10.77.0.2:7101")):
+        done = subprocess.run(inside(namespace, command), cwd=folder, input="", capture_output=True, text=True,
+                              timeout=60, check=False)
+        assert done.returncode == 2 and "beyond loopback" in done.stderr, done.stderr
+
+
 def main(sio, parted_s=120):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -87,6 +97,7 @@ def main(sio, parted_s=120):
                  in ((NEAR, "./near --state near-state"), (FAR, "./far --state far-state --out out.jsonl"))]
         for node in nodes:
             stack.callback(node.kill)
+        check_refusals(sio, folder)
         count, first = feed(nodes, 0, 5)
         print(f"whole: at most {first} kB resident", flush=True)
         for percent, seconds in ((100, int(parted_s)), (20, LOSSY_S)):

@@ -26,13 +26,14 @@ def text(lines):
 
 
 class BrokerTest(LiveTest):
-    def check_state(self, uri, publish, is_ready):
+    def check_state(self, uri, publish):
         """A window outlives kill -9."""
         self.write("p.sio", ECHO.replace("streamSink rows", "streamSink (streamWindowAggregate (chop 70) length rows)"))
         self.sio("build", "p.sio", "--in", uri, "--out=out.jsonl", "-o", "out")
         for life in range(3):
             node = self.start("out/main", "--state=state?every=50ms")
-            is_ready()
+            if uri.startswith("mqtt"):
+                self.subscribed()
             publish(rows(range(100)))
             self.eventually(lambda count=life + 1: len(self.lines()) >= count)
             node.kill()
@@ -115,7 +116,7 @@ class MqttTest(BrokerTest):
     def test_state_keeps_what_was_acknowledged(self):
         self.start_broker()
         self.check_state(f"mqtt://{self.host}/in",
-                         lambda lines: self.client("mosquitto_pub", "-t", "in", "-l", stdin=text(lines)), self.subscribed)
+                         lambda lines: self.client("mosquitto_pub", "-t", "in", "-l", stdin=text(lines)))
 
     def test_state_keeps_what_a_sink_could_not_deliver(self):
         self.write("p.sio", ECHO)
@@ -291,7 +292,7 @@ class KafkaTest(BrokerTest):
     def test_state_keeps_the_offsets(self):
         self.call("kcat", "-b", self.host, "-L", "-t", "in")
         self.check_state(f"kafka://{self.host}/in?{self.QUICK}",
-                         lambda lines: self.call("kcat", "-b", self.host, "-P", "-t", "in", stdin=text(lines)), lambda: 0)
+                         lambda lines: self.call("kcat", "-b", self.host, "-P", "-t", "in", stdin=text(lines)))
 
     def test_what_cannot_be_sent_is_reported(self):
         self.assertIn('No such configuration property: "linger.msec"',

@@ -31,8 +31,9 @@ NUMBERS = "".join(f"{n}\n" for n in range(COUNT))
 
 def fetch(port, path):
     """The status and the text; 0 if nothing listens yet."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}") as page:
+        with direct.open(f"http://127.0.0.1:{port}{path}") as page:
             return page.status, page.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, ""
@@ -49,7 +50,8 @@ class PairTest(LiveTest):
         self.port, self.metrics = free_port(), free_port()
 
     def near(self, *flags, folder="bin"):
-        return self.start(f"{folder}/near", "--in=in.jsonl", f"--peer=:{self.port}", f"--metrics=:{self.metrics}", *flags)
+        ports = f"--peer=:{self.port}", f"--metrics=:{self.metrics}"
+        return self.start(f"{folder}/near", "--in=in.jsonl", *ports, *flags)
 
     def far(self, *flags):
         return self.start("bin/far", f"--listen=:{self.port}", "--out=out.jsonl", *flags)

@@ -33,7 +33,7 @@ latest = streamSink (streamLatest sparse (streamWindowAggregate (hopping 9s 3s) 
 sessions = streamSink (streamWindowSpan (session 1s) sparse)
 quiet = streamSink (streamByKey (\\r -> r.meter) (streamTimeout 8s) timed)
 nested = timed
-  |> streamByKeyFor 4s (\\r -> r.meter) (streamByKey (\\r -> mod r.watts 2) (streamWindow (chop 3) >>> streamMap length))
+  |> streamByKeyFor 4s .meter (streamByKey (\\r -> mod r.watts 2) (streamWindow (chop 3) >>> streamMap length))
   |> streamSink
 """
 SINKS = ("trees.jsonl", "sets.jsonl", "joined.csv", "latest.jsonl", "sessions.jsonl", "quiet.csv", "nested.jsonl")
@@ -101,7 +101,8 @@ class StateTest(SioTest):
 
     def test_the_first_format_is_read_and_damage_is_refused(self):
         self.build(TOTALS)
-        flipped = [VERSION_1[:at] + bytes([VERSION_1[at] ^ 4]) + VERSION_1[at + 1:] for at in range(0, len(VERSION_1), 4)]
+        flipped = [VERSION_1[:at] + bytes([VERSION_1[at] ^ 4]) + VERSION_1[at + 1:]
+                   for at in range(0, len(VERSION_1), 4)]
         for damaged in (b"", VERSION_1[:-1], VERSION_1 + b"\0", *flipped):
             path = self.write("state/checkpoint", damaged)
             self.assertIn("is damaged", self.finish_totals(status=1).stderr)
@@ -145,6 +146,12 @@ class StateTest(SioTest):
             self.assertIn((done.returncode, done.stderr), [(1, "mishap\nerror: out of memory\n"), (0, "mishap\n")])
         self.assertGreater(turn, 10)
         self.assertEqual(done.stdout, '["a",3]\n["b",21]\n')
+
+    def test_a_function_in_a_state_is_refused(self):
+        self.build('main = (streamSource "in" :: Stream Int) |> streamScan (\\f n -> f >>> (+ n)) id\n'
+                   "  |> streamMap (\\f -> f 0) |> streamSink\n")
+        self.assertEqual(self.call("bin/main", stdin="1\n2\n").stdout, "1\n3\n")
+        self.assertIn("cannot save the operator at p.sio:1:", self.call("bin/main", "--state=state", status=2).stderr)
 
     def test_run_gives_each_node_a_folder(self):
         self.write("p.sio", TOTALS)
