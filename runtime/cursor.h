@@ -3,22 +3,52 @@
 
 #include "runtime/json.h"
 #include "runtime/spelling.h"
+#include "runtime/text.h"
 #include "runtime/writer.h"
 
 enum { SIO_JSON_DEPTH = 1000, SIO_JSON_PATH = 8 };
 
-enum { SIO_USUAL_KEYS = 32 };
+enum { SIO_USUAL_KEYS = 32, SIO_UNKNOWN_FIELD = '?' };
 
 /* All that lay between one value of an object and the next, the last time: `, "temp" : `. */
 typedef struct {
     char text[24], mask[24];
     int32_t field;
     uint8_t size, name_start, name_size;
+    char kind; /* What the field's name began with, or SIO_UNKNOWN_FIELD. */
 } SioUsualKey;
+
+typedef struct {
+    union {
+        int64_t integer, length;
+        double real;
+    };
+    const char *start;
+    SioSlice spare;
+} SioFlatValue;
 
 struct SioJsonOrder {
     SioUsualKey keys[SIO_USUAL_KEYS];
+    SioFlatValue values[SIO_USUAL_KEYS + 1]; /* These three are for flat_json.h. */
+    uint64_t seen, nulls;
 };
+
+/* The text must be padded. */
+SIO_INLINE bool sio_is_usual_key(const SioUsualKey *key, const char *next, const char *end)
+{
+    uint64_t difference = !key->size || end - next <= key->size;
+#pragma GCC unroll 3
+    for (size_t at = 0; at < sizeof key->text; at += sizeof difference)
+        difference |= (sio_load_word(next + at) ^ sio_load_word(key->text + at)) & sio_load_word(key->mask + at);
+    return !difference;
+}
+
+/* The bytes that end a string, or that only the slow way through one can take. */
+SIO_INLINE uint64_t sio_json_flag_text_ends(uint64_t word)
+{
+    return sio_flag_equal(word, '"') | sio_flag_equal(word, '\\') | sio_flag_below(word, ' ') |
+           (word & SIO_EACH_BYTE(0x80));
+}
 
 struct SioJson {
     SioSlice key; /* First, for sio_json_key_is. Its length is -1 after failure. */

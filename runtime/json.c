@@ -194,9 +194,7 @@ static inline SioSlice sio_json_scan_text(SioJson *json)
 {
     const char *start = json->next + 1;
     for (const char *next = start; json->end - next >= 8; next += 8) {
-        uint64_t word = sio_load_word(next);
-        uint64_t flags = sio_flag_equal(word, '"') | sio_flag_equal(word, '\\') | sio_flag_below(word, ' ') |
-                         (word & SIO_EACH_BYTE(0x80));
+        uint64_t flags = sio_json_flag_text_ends(sio_load_word(next));
         if (!flags)
             continue;
         next += sio_first_flag(flags);
@@ -476,6 +474,7 @@ static SIO_NOINLINE int64_t sio_json_find_field(SioJson *json, SioJsonOrder *ord
         SioSlice name = json->path[json->depth - 1];
         *key = (SioUsualKey){.size = (uint8_t)size,
                              .field = (int32_t)field,
+                             .kind = (char)(*names ? *names : SIO_UNKNOWN_FIELD),
                              .name_start = (uint8_t)(name.start - start),
                              .name_size = (uint8_t)name.length};
         memcpy(key->text, start, size);
@@ -490,17 +489,11 @@ SIO_API int64_t sio_json_next_field(SioJson *json, SioJsonOrder **memory, size_t
         *memory = sio_allocate_zeroed(sizeof **memory);
     const char *next = json->next;
     const SioUsualKey *key = &(*memory)->keys[place % SIO_USUAL_KEYS];
-    if (SIO_LIKELY(json->is_padded && place < SIO_USUAL_KEYS && key->size && json->end - next > key->size)) {
-        uint64_t difference = 0;
-#pragma GCC unroll 3
-        for (size_t at = 0; at < sizeof key->text; at += sizeof difference)
-            difference |= (sio_load_word(next + at) ^ sio_load_word(key->text + at)) & sio_load_word(key->mask + at);
-        if (SIO_LIKELY(!difference)) {
-            json->next += key->size;
-            json->is_first = false;
-            sio_json_set_step(json, sio_slice_literal(next + key->name_start, key->name_size));
-            return key->field;
-        }
+    if (SIO_LIKELY(json->is_padded && place < SIO_USUAL_KEYS && sio_is_usual_key(key, next, json->end))) {
+        json->next += key->size;
+        json->is_first = false;
+        sio_json_set_step(json, sio_slice_literal(next + key->name_start, key->name_size));
+        return key->field;
     }
     if (next < json->end && *next == '}') {
         json->next++;

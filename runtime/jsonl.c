@@ -14,15 +14,19 @@ typedef struct {
     bool may_be_one_array; /* Until the first value is seen. */
 } SioJsonl;
 
-static void sio_jsonl_row(SioSource *source, SioJsonl *jsonl, SioSlice row)
+static SIO_COLD void sio_jsonl_reject(SioSource *source, const SioJsonl *jsonl)
+{
+    char problem[SIO_PROBLEM_SIZE];
+    sio_json_explain(&jsonl->json, "", problem, sizeof problem);
+    sio_source_reject(source, source->line, source->row, problem);
+}
+
+static inline void sio_jsonl_row(SioSource *source, SioJsonl *jsonl, SioSlice row)
 {
     sio_json_reset(&jsonl->json, source->row = row);
     jsonl->on_row(source->input.context, &jsonl->json);
-    if (SIO_UNLIKELY(sio_json_failed(&jsonl->json))) {
-        char problem[SIO_PROBLEM_SIZE];
-        sio_json_explain(&jsonl->json, "", problem, sizeof problem);
-        sio_source_reject(source, source->line, row, problem);
-    }
+    if (SIO_UNLIKELY(sio_json_failed(&jsonl->json)))
+        sio_jsonl_reject(source, jsonl);
 }
 
 /* The first comma or closing bracket that is outside every string and bracket; or NULL. */
@@ -102,6 +106,18 @@ static bool sio_jsonl_message(SioSource *source, SioJsonl *jsonl, const char *ne
     return true;
 }
 
+/* A run of lines that each hold an object, with nothing else to look out for. */
+static const char *sio_jsonl_objects(SioSource *source, SioJsonl *jsonl, const char *next, const char *end)
+{
+    for (const char *stop; next[0] == '{' && next[1] == '"' && !sio_source_has_failed(source) &&
+                           (stop = memchr(next, '\n', (size_t)(end - next)));
+         next = stop + 1) {
+        sio_jsonl_row(source, jsonl, sio_text_between(next, stop - (stop[-1] == '\r')));
+        source->line++;
+    }
+    return next;
+}
+
 static const char *sio_jsonl_read(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
 {
     SioJsonl *jsonl = reader;
@@ -123,7 +139,7 @@ static const char *sio_jsonl_read(SioSource *source, void *reader, const char *n
                                                     : sio_jsonl_line(source, jsonl, next, end, is_last);
         if (!after)
             break;
-        next = after;
+        next = source->rows_span_lines ? after : sio_jsonl_objects(source, jsonl, after, end);
     }
     return next;
 }

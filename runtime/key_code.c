@@ -2,6 +2,8 @@
 
 #include "runtime/text.h"
 
+#include "runtime/text.h"
+
 #include <math.h>
 
 #define SIO_SIGN_BIT (UINT64_C(1) << 63)
@@ -76,6 +78,8 @@ SIO_API SioSlice sio_get_key_text(SioReader *reader)
     SioSlice text = sio_slice_from_bytes(reader->next, size);
     reader->next += size + 1;
     if (size == 0 || !memchr(text.start, SIO_KEY_ESCAPE, size))
+        return text;
+    if (SIO_LIKELY(size == 0 || !memchr(text.start, SIO_KEY_ESCAPE, size)))
         return text;
     text.length = 0;
     for (size_t i = 0; i < size; i++)

@@ -1,55 +1,53 @@
 #include "runtime/key_table.h"
 
 #include "runtime/memory.h"
+#include "runtime/text.h"
 
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-/* Hashing. SipHash-1-3 under a secret seed, so that no sender can choose keys that collide. */
+/* NH, the universal hash of UMAC, under a secret key, so that no sender can choose keys that collide. */
+static uint64_t sio_hash_secrets[9];
 
-static uint64_t sio_rotate(uint64_t bits, int count)
+static SIO_COLD void sio_choose_secrets(void)
 {
-    return bits << count | bits >> (64 - count);
+    if (getentropy(sio_hash_secrets, sizeof sio_hash_secrets) != 0)
+        for (size_t i = 0; i < SIO_COUNT(sio_hash_secrets); i++)
+            sio_hash_secrets[i] = ((uint64_t)time(NULL) + (uintptr_t)&i + i) * UINT64_C(0x9e3779b97f4a7c15);
+    sio_hash_secrets[0] |= 1;
 }
 
-SIO_INLINE void sio_sip_round(uint64_t v[4])
+static inline uint32_t sio_key_hash(const char *bytes, size_t size)
 {
-    v[0] += v[1], v[1] = sio_rotate(v[1], 13) ^ v[0], v[0] = sio_rotate(v[0], 32);
-    v[2] += v[3], v[3] = sio_rotate(v[3], 16) ^ v[2];
-    v[0] += v[3], v[3] = sio_rotate(v[3], 21) ^ v[0];
-    v[2] += v[1], v[1] = sio_rotate(v[1], 17) ^ v[2], v[2] = sio_rotate(v[2], 32);
-}
-
-SIO_INLINE void sio_sip_absorb(uint64_t v[4], uint64_t word)
-{
-    v[3] ^= word;
-    sio_sip_round(v);
-    v[0] ^= word;
-}
-
-static uint32_t sio_key_hash(const char *bytes, size_t size)
-{
-    static uint64_t seed[2];
-    if (SIO_UNLIKELY(!seed[0]) && getentropy(seed, sizeof seed) != 0)
-        seed[0] = (uint64_t)time(NULL) ^ (uintptr_t)&bytes;
-    uint64_t v[4] = {seed[0] ^ 0x736f6d6570736575U, seed[1] ^ 0x646f72616e646f6dU, seed[0] ^ 0x6c7967656e657261U,
-                     seed[1] ^ 0x7465646279746573U};
-    uint64_t word, last = (uint64_t)size << 56;
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        sio_sip_absorb(v, word);
+    if (SIO_UNLIKELY(!sio_hash_secrets[0]))
+        sio_choose_secrets();
+    uint64_t sum = size;
+    for (size_t at = 0; at < size; at += sizeof sum) {
+        uint64_t word = sio_load_word(bytes + at), secret = sio_hash_secrets[1 + at / sizeof sum % 8];
+        sum += (uint64_t)(uint32_t)(word + secret) * (uint32_t)((word >> 32) + (secret >> 32));
+        sum = (sum ^ sum >> 32) * sio_hash_secrets[0];
     }
-    for (size_t i = 0; i < size; i++)
-        last |= (uint64_t)(unsigned char)bytes[i] << 8 * i;
-    sio_sip_absorb(v, last);
-    v[2] ^= 0xff;
-    for (int round = 0; round < 3; round++)
-        sio_sip_round(v);
-    return (uint32_t)(v[0] ^ v[1] ^ v[2] ^ v[3]);
+    return (uint32_t)(sum >> 32);
+}
+
+static inline bool sio_key_is(const SioKeyTable *table, const SioKey *key, const char *bytes, size_t size)
+{
+    const char *own = sio_key_bytes(table, key);
+    size_t at = 0;
+    if (key->size != size)
+        return false;
+    while (at < size && sio_load_word(own + at) == sio_load_word(bytes + at))
+        at += sizeof(uint64_t);
+    return at >= size;
 }
 
 /* The table, with linear probing */
+
+static size_t sio_whole_words(size_t size)
+{
+    return (size + 7) / 8 * 8;
+}
 
 static uint8_t sio_key_tag(uint32_t hash)
 {
@@ -83,14 +81,14 @@ static void sio_key_table_grow(SioKeyTable *table)
     sio_key_table_free(&old);
 }
 
-static SioKey *sio_key_table_add(SioKeyTable *table, const char *bytes, size_t size, uint32_t hash)
+static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *bytes, size_t size, uint32_t hash)
 {
     if (table->count++ >= table->capacity / 4 * 3)
         sio_key_table_grow(table);
-    SioKey *key = sio_allocate(sizeof *key + table->state_size + size);
+    SioKey *key = sio_allocate(sizeof *key + table->state_size + sio_whole_words(size));
     *key = (SioKey){.deadline = INT64_MAX, .size = (uint32_t)size, .hash = hash};
     memset(key + 1, 0, table->state_size);
-    memcpy((char *)(key + 1) + table->state_size, bytes, size);
+    memcpy((char *)(key + 1) + table->state_size, bytes, sio_whole_words(size));
     sio_key_table_place(table, key);
     return key;
 }
@@ -102,7 +100,7 @@ SIO_API SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t
     *is_new = false;
     for (size_t slot = hash & mask; table->count && table->tags[slot]; slot = (slot + 1) & mask) {
         SioKey *key = table->tags[slot] == sio_key_tag(hash) ? table->slots[slot] : NULL;
-        if (key && key->size == size && memcmp(sio_key_bytes(table, key), bytes, size) == 0)
+        if (key && sio_key_is(table, key, bytes, size))
             return key;
     }
     *is_new = true;
@@ -123,7 +121,7 @@ SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key)
         }
     table->tags[gap] = 0;
     table->count--;
-    sio_free(key, sizeof *key + table->state_size + key->size);
+    sio_free(key, sizeof *key + table->state_size + sio_whole_words(key->size));
 }
 
 /* Sorting, in place. No key's bytes begin with another's, so two keys differ within the shorter. */

@@ -34,7 +34,8 @@ SIO_INLINE const char *sio_key_bytes(const SioKeyTable *table, const SioKey *key
     return (const char *)(key + 1) + table->state_size;
 }
 
-/* Finds a key, or adds it with a state of zeros. The table owns it until it is removed. */
+/* Finds a key, or adds it with a state of zeros. The table owns it until it is removed. Zeros must follow the bytes,
+ * up to a whole number of words. */
 SIO_API SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new);
 SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key);
 

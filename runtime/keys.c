@@ -19,7 +19,7 @@ SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_
                       .release = release,
                       .on_mark = on_mark,
                       .on_end = on_end};
-    sio_writer_reserve(&keys->writer, 1); /* A key may have no bytes, but they must be somewhere. */
+
     return keys;
 }
 

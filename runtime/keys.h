@@ -47,6 +47,7 @@ SIO_INLINE SioWriter *sio_keys_writer(SioKeys *keys)
 SIO_INLINE void *sio_keys_find(SioKeys *keys)
 {
     bool is_new;
+    memset(sio_writer_reserve(&keys->writer, sizeof(uint64_t)), 0, sizeof(uint64_t));
     void *state = sio_key_table_find(&keys->table, keys->writer.start, keys->writer.size, &is_new) + 1;
     if (is_new)
         keys->start(state);

@@ -39,20 +39,34 @@ static int64_t sio_power_of_five(int power)
     return (int64_t)(sio_powers_of_ten[power] / (double)(1 << power));
 }
 
+/* The eight digits of a value, as numbers, the first of them lowest. Each step halves every group at once. */
+static inline uint64_t sio_split_digits(uint32_t value)
+{
+    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t high = (fours * 10486 >> 20) & UINT64_C(0x7F0000007F);
+    uint64_t twos = high | (fours - 100 * high) << 16;
+    high = (twos * 103 >> 10) & UINT64_C(0x000F000F000F000F);
+    return high | (twos - 10 * high) << 8;
+}
+
+/* Writes eight bytes, of which those up to the end that it returns are digits. */
+static inline char *sio_print_group(char *out, uint32_t value, int width)
+{
+    uint64_t digits = sio_split_digits(value);
+    int zeros = digits ? __builtin_ctzll(digits) / 8 : 7;
+    zeros = zeros < 8 - width ? zeros : 8 - width;
+    digits = (digits | SIO_EACH_BYTE('0')) >> 8 * zeros;
+    digits = sio_load_word((const char *)&digits); /* Into the order of memory. */
+    memcpy(out, &digits, sizeof digits);
+    return out + 8 - zeros;
+}
+
 SIO_API SIO_NOINLINE char *sio_print_digits(char *out, uint64_t value, int width)
 {
-    char digits[20], *end = digits + sizeof digits, *first = end;
-    do {
-        unsigned pair = (unsigned)(value % 100);
-        *--first = (char)('0' + pair % 10);
-        *--first = (char)('0' + pair / 10);
-    } while (value /= 100);
-    first += *first == '0';
-    for (; width > end - first; width--)
-        *out++ = '0';
-    while (first < end)
-        *out++ = *first++;
-    return out;
+    enum { GROUP = 100000000 };
+    if (value < GROUP && width <= 8)
+        return sio_print_group(out, (uint32_t)value, width);
+    return sio_print_group(sio_print_digits(out, value / GROUP, width - 8), (uint32_t)(value % GROUP), 8);
 }
 
 SIO_API char *sio_print_int(char *out, int64_t value)
@@ -259,6 +273,11 @@ static char *sio_lay_out(char *out, const char *digits, int count, int point)
         *out++ = 'e';
         *out++ = point > 0 ? '+' : '-';
         return sio_print_digits(out, (uint64_t)abs(point - 1), 2);
+    }
+    if (point > 0 && point < count) {
+        out = mempcpy(out, digits, (size_t)point);
+        *out++ = '.';
+        return mempcpy(out, digits + point, (size_t)(count - point));
     }
     for (int index = point > 0 ? 0 : point - 1; index < count || index <= point; index++) {
         if (index == point)

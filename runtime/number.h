@@ -10,7 +10,7 @@ enum { SIO_NUMBER_SIZE = 32 };
 SIO_API char *sio_print_int(char *out, int64_t value);
 SIO_API char *sio_print_float(char *out, double value);
 
-/* At least `width` digits, with zeros in front. */
+/* At least `width` digits, with zeros in front. It may write seven bytes past the end that it returns. */
 SIO_API char *sio_print_digits(char *out, uint64_t value, int width);
 
 /* A decimal number: `digits` times ten to the `exponent`. Digits after the first nineteen are dropped. */

@@ -9,7 +9,7 @@
 void json_write(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value);
 const IrExpr *json_read(Lowering *lowering, const Type *type, const IrExpr *json);
 
-/* For a record. A String field that `is_unused` is checked, but left empty. */
+/* For a record. A field that `is_unused` is checked, but may be left as zero. */
 const IrExpr *json_read_fields(Lowering *lowering, const Type *type, const IrExpr *json, const bool *is_unused);
 
 void wire_write(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value);
