@@ -9,7 +9,8 @@
 static Status write_catalog(Context *context, const Job *job, const char *output)
 {
     const Source *measurements = source_read(context->arena, job->deployment->profiling->path);
-    const char *catalog = measurements ? measure_catalog(job->planner, job->deployment->profiling, measurements->text) : NULL;
+    const char *catalog =
+        measurements ? measure_catalog(job->planner, job->deployment->profiling, measurements->text) : NULL;
     if (!catalog)
         report_error(context, (Span){0}, "the profiled node left no measurements");
     else if (strcmp(output, "-") == 0)
