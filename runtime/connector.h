@@ -6,6 +6,9 @@
 #include "runtime/endpoint.h"
 #include "runtime/wire.h"
 
+#define SIO_ROW_IS_TOO_LONG "the row is too long; max_row= gives the limit in bytes"
+#define SIO_ROW_BROKE_OFF "the input broke off in this row"
+
 /* Its slices are borrowed. From a connector without messages, the payload is just the next bytes. */
 typedef struct {
     SioSlice topic, key, payload;

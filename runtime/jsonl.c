@@ -7,8 +7,15 @@
 
 #include <stdlib.h>
 
+/* The place in an item of the array that is too long, and is being passed over. */
+typedef struct {
+    int64_t depth;
+    bool is_on, in_string, is_escaped;
+} SioSkip;
+
 typedef struct {
     SioJson json;
+    SioSkip skip;
     SioOnJson *on_row;
     bool is_array;
     bool may_be_one_array; /* Until the first value is seen. */
@@ -45,12 +52,41 @@ static SIO_NOINLINE const char *sio_find_item_end(const char *next, const char *
     return NULL;
 }
 
+/* Returns the item's end, or that of the text. Only the file of rejects keeps it. */
+static SIO_COLD const char *sio_jsonl_skip(SioSource *source, SioSkip *skip, const char *start, const char *end)
+{
+    const char *next = start;
+    for (; next < end && (skip->in_string || skip->depth > 0 || (*next != ',' && *next != ']')); next++) {
+        if (!skip->in_string)
+            skip->depth += (*next == '[' || *next == '{') - (*next == ']' || *next == '}');
+        skip->in_string ^= *next == '"' && !skip->is_escaped;
+        skip->is_escaped = *next == '\\' && !skip->is_escaped;
+        source->line += *next == '\n';
+    }
+    skip->is_on = next == end;
+    if (source->rejects.owner) {
+        sio_write_text(&source->rejects.buffer, sio_text_between(start, next));
+        sio_write_literal(&source->rejects.buffer, "\n", !skip->is_on);
+    }
+    source->rows_span_lines = skip->is_on || *next == ',';
+    return next + !skip->is_on;
+}
+
+static SIO_COLD const char *sio_jsonl_refuse_item(SioSource *source, SioJsonl *jsonl, const char *next, const char *end)
+{
+    size_t kept = source->rejects.buffer.size;
+    sio_source_reject(source, source->line, sio_text_between(next, end), SIO_ROW_IS_TOO_LONG);
+    source->rejects.buffer.size = kept;
+    jsonl->skip = (SioSkip){0};
+    return sio_jsonl_skip(source, &jsonl->skip, next, end);
+}
+
 /* Each reader of a row returns its end, or NULL if it is not yet whole. */
 static const char *sio_jsonl_item(SioSource *source, SioJsonl *jsonl, const char *next, const char *end, bool is_last)
 {
     const char *stop = sio_find_item_end(next, end, true);
     if (!stop && !is_last)
-        return NULL;
+        return (size_t)(end - next) > source->longest_row ? sio_jsonl_refuse_item(source, jsonl, next, end) : NULL;
     SioSlice item = sio_text_trim(sio_text_between(next, stop ? stop : end));
     source->rows_span_lines = stop && *stop == ',';
     if (!stop)
@@ -124,6 +160,8 @@ static const char *sio_jsonl_read(SioSource *source, void *reader, const char *n
     if (source->connection && source->connection->connector->has_messages &&
         sio_jsonl_message(source, jsonl, next, end))
         return end;
+    if (SIO_UNLIKELY(jsonl->skip.is_on))
+        next = sio_jsonl_skip(source, &jsonl->skip, next, end);
     while (!sio_source_has_failed(source)) {
         for (; next < end && sio_is_space(*next); next++)
             source->line += *next == '\n';
@@ -146,12 +184,19 @@ static const char *sio_jsonl_read(SioSource *source, void *reader, const char *n
 
 static void sio_jsonl_restart(void *reader)
 {
-    ((SioJsonl *)reader)->may_be_one_array = !((SioJsonl *)reader)->is_array;
+    SioJsonl *jsonl = reader;
+    jsonl->may_be_one_array = !jsonl->is_array;
+    jsonl->skip.is_on = false;
 }
 
 static void sio_jsonl_keep(void *reader, SioStore *store)
 {
-    SIO_KEEP(store, ((SioJsonl *)reader)->may_be_one_array);
+    SioJsonl *jsonl = reader;
+    SIO_KEEP(store, jsonl->may_be_one_array);
+    SIO_KEEP(store, jsonl->skip.is_on);
+    SIO_KEEP(store, jsonl->skip.depth);
+    SIO_KEEP(store, jsonl->skip.in_string);
+    SIO_KEEP(store, jsonl->skip.is_escaped);
 }
 
 static void sio_jsonl_destroy(void *reader)

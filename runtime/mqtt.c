@@ -44,7 +44,7 @@ enum {
     SIO_MQTT_PORT = 1883,
     SIO_MQTT_TLS_PORT = 8883,
     SIO_MQTT_KEEPALIVE = 30,
-    SIO_MQTT_IN_AIR = 1000,
+    SIO_MQTT_IN_AIR = 64, /* The library sends 20 ahead, and searches its list of the rest. */
     SIO_MQTT_READS = 256,
     SIO_MQTT_UNAVAILABLE = 3,  /* The one refusal of a connection that may pass. */
     SIO_MQTT_FORBIDDEN = 0x80, /* The refusal of a subscription. */

@@ -21,8 +21,6 @@ enum { SIO_MOST_UNSAVED = 10 }; /* An MQTT broker sends only some twenty message
 #define SIO_IDLE_MARK_INTERVAL (20 * SIO_MILLISECOND)
 #define SIO_PROGRESS_INTERVAL (250 * SIO_MILLISECOND)
 
-static const char sio_row_is_too_long[] = "the row is too long; max_row= gives the limit in bytes";
-
 SIO_API SioInput *sio_source_input(SioSource *source)
 {
     return &source->input;
@@ -191,8 +189,8 @@ static SIO_COLD const char *sio_source_refuse_row(SioSource *source, const char 
     SioSlice line;
     sio_next_line(next, end, true, &line);
     source->is_discarding = true;
-    source->stops_on_error |= source->rows_span_lines || source->endpoint.format == SIO_FORMAT_RAW;
-    sio_source_reject(source, source->line, line, sio_row_is_too_long);
+    source->stops_on_error |= source->endpoint.format == SIO_FORMAT_RAW;
+    sio_source_reject(source, source->line, line, SIO_ROW_IS_TOO_LONG);
     return next + line.length;
 }
 
@@ -331,7 +329,7 @@ static void sio_source_take(void *client, const SioMessage *message)
         sio_hurry(source->input.part.node);
     sio_source_stamp(source);
     if (message->problem || is_too_long) {
-        sio_source_reject(source, line, message->payload, is_too_long ? sio_row_is_too_long : message->problem);
+        sio_source_reject(source, line, message->payload, is_too_long ? SIO_ROW_IS_TOO_LONG : message->problem);
         sio_output_flush(&source->rejects);
     } else {
         sio_writer_reserve(&source->text, SIO_TEXT_PADDING);
@@ -354,7 +352,7 @@ static SIO_COLD void sio_source_restart(void *client, bool is_whole)
     if (is_whole)
         sio_source_deliver(source, 0, true);
     else if (rest.length > 0)
-        sio_source_reject(source, source->line, rest, "the input broke off in this row");
+        sio_source_reject(source, source->line, rest, SIO_ROW_BROKE_OFF);
     sio_source_start_afresh(source);
     source->line = 1;
 }

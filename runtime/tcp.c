@@ -90,7 +90,7 @@ static void sio_tcp_take_lines(SioTcp *tcp, SioTcpPeer *peer, size_t fresh)
         sio_connection_take(&tcp->connection, line->start, whole);
     sio_writer_drop_front(line, whole);
     if (line->size > tcp->connection.longest_row) {
-        sio_tcp_refuse_line(tcp, peer, "the row is too long; max_row= gives the limit in bytes");
+        sio_tcp_refuse_line(tcp, peer, SIO_ROW_IS_TOO_LONG);
         peer->is_discarding = true;
     }
 }
@@ -102,7 +102,7 @@ static SIO_COLD void sio_tcp_end_reading(SioTcp *tcp, SioTcpPeer *peer, bool is_
         sio_write_byte(&peer->line, '\n');
         sio_tcp_take_lines(tcp, peer, 1);
     } else if (peer->line.size > 0) {
-        sio_tcp_refuse_line(tcp, peer, "the input broke off in this row");
+        sio_tcp_refuse_line(tcp, peer, SIO_ROW_BROKE_OFF);
     }
     sio_tcp_drop_peer(tcp, peer, reason);
     if (tcp->peer_count == 0 && is_whole && !tcp->follows)

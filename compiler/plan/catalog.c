@@ -256,6 +256,10 @@ static void read_transport(Context *context, const Field *field, const Entry *en
         return;
     const char *connector = uri_connector(item->text);
     bool is_broker = connector && (strcmp(connector, "mqtt") == 0 || strcmp(connector, "kafka") == 0);
+    if (uri_shows_password(item->text)) /* With no span, which would show it. */
+        report_warning(context, (Span){0},
+                       "the password of a `transport` will be built into its nodes; write ${NAME} to take it from a "
+                       "variable there");
     LinkSpec *link = into;
     link->broker = is_broker ? item->text : NULL;
     link->delivery.transport = is_broker                        ? TRANSPORT_BROKER

@@ -1,4 +1,5 @@
 #include "compiler/plan/measure.h"
+#include "compiler/graph/uri.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,11 +41,14 @@ static bool is_live(Arena *arena, const char *uri)
 static const char *discarding_uri(Arena *arena, const char *uri)
 {
     const char *query = strchrnul(uri, '?'), *dot = memrchr(uri, '.', (size_t)(query - uri));
-    const char *extension = dot ? arena_string(arena, dot + 1, (size_t)(query - dot - 1)) : "";
+    const char *extension = dot && !uri_connector(uri) ? arena_string(arena, dot + 1, (size_t)(query - dot - 1)) : "";
     const char *format = strcmp(extension, "csv") == 0 || strcmp(extension, "tsv") == 0     ? "csv"
                          : strcmp(extension, "lines") == 0 || strcmp(extension, "raw") == 0 ? extension
                                                                                             : "jsonl";
-    return arena_format(arena, "/dev/null?format=%s&%s", format, *query ? query + 1 : "");
+    const char *given = strstr(query, "format="); /* Its other options may be those of a connector or a device. */
+    return arena_format(arena, "/dev/null?format=%.*s",
+                        (int)(given ? strcspn(given, "&") - strlen("format=") : strlen(format)),
+                        given ? given + strlen("format=") : format);
 }
 
 const Deployment *measure_deployment(Planner *planner, const char *path)

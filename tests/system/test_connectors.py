@@ -128,6 +128,12 @@ class SocketTest(LiveTest):
         self.assertIn("no connector for mqtt:// in this node; give `sio build` such a URI",
                       self.call("out/main", "--in", "mqtt://127.0.0.1/a", status=2).stderr)
 
+    def test_profiling_leaves_a_sink_s_connector_out(self):
+        self.write("p.sio", ECHO)
+        self.write("in.jsonl", row(1))
+        self.write("p.yaml", f'sinks: {{ main: {{ uri: "tcp://127.0.0.1:{free_port()}?follow=true&format=csv" }} }}')
+        self.assertIn("rows:", self.sio("profile", "p.sio", "--in", "in.jsonl", "-o", "-").stdout)
+
     def test_a_reader_that_goes_away_is_an_error(self):
         server = self.serve(0)
         self.write("in.jsonl", (row(1, "x" * 1000) + "\n") * 20000)

@@ -139,6 +139,14 @@ class FormatsTest(SioTest):
         self.assertRegex(errors, r"(?s)in.jsonl:2: .*max_row=.*in.jsonl:3: .*nested")
         self.assertEqual((self.folder / "bad").read_text().splitlines(), rows[1:3])
 
+    def test_an_item_that_is_too_long_costs_only_itself(self):
+        long = '{"id":2,\n"x":["' + '\\"],\\\\' * 60000 + '",[]]}'
+        text = f'[{{"id":1}},{long},\n{{"id":3}},{long}]'
+        values, errors = self.read("ignoring", "in.json?max_row=100000&rejects=bad", text, status=4)
+        self.assertEqual(values, [{"id": 1}, {"id": 3}])
+        self.assertRegex(errors, r"(?s)in.json:1: .*max_row=.*in.json:3: .*2 rows were rejected")
+        self.assertTrue((self.folder / "bad").read_text() == f"{long}\n" * 2)
+
     def test_json_is_checked_even_where_it_is_ignored(self):
         for text in ["01", "1.", "+1", "[1,]", "{,}", '{"a" 1}', '"\\x"', '"\t"', "nul", "1} {"]:
             with self.subTest(text):

@@ -45,7 +45,8 @@ class RecordingsTest(SioTest):
         self.assertTrue(paths)
         for path in paths:
             wanted = [[read(cell) for (_, read), cell in zip(columns, row)] for row in cells(path, **dialect)[header:]]
-            self.assertTrue(self.read(f"({', '.join(name for name, _ in columns)})", f"{path}{options}") == wanted, path)
+            row_type = f"({', '.join(name for name, _ in columns)})"
+            self.assertTrue(self.read(row_type, f"{path}{options}") == wanted, path)
 
     def test_tables(self):
         whole, real, text, time = ("Int", int), ("Float", float), ("String", str), ("Time", written_time)
