@@ -21,6 +21,7 @@ import difflib
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -99,7 +100,10 @@ def difference(what, expected, got):
 def call(sio, arguments, folder):
     # libgccjit has no sanitizers to wait for, so it is the one to try an optimiser on the generated code.
     flags = "-O1" if "jit" in arguments else SANITIZED
-    environment = {"CFLAGS": flags, "SIO_CACHE": str(sio.parent / "test-cache"), **os.environ}
+    environment = {"CFLAGS": flags, "SIO_CACHE": str(sio.parent / "test-cache")}
+    if "--spread" in arguments and shutil.which("clang"):
+        environment["CC"] = "clang"  # So that both compilers see every program.
+    environment.update(os.environ)
     done = subprocess.run([sio, *arguments], cwd=folder, env=environment,
                           stdin=subprocess.DEVNULL, capture_output=True, timeout=TIME_LIMIT_S, check=False)
     return done.returncode, done.stderr.decode(errors="surrogateescape")

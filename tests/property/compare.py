@@ -6,6 +6,7 @@ Each program at fault is saved alone, with the interpreter's answers, as a test 
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from streams import Batch, inputs_of
 
 MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"]}
 SANITIZED = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
+QUICKEST_COMPILER = "clang" if shutil.which("clang") else "cc"  # With sanitizers, by five times.
 TIME_LIMIT_S = 600
 RAN_TO_THE_END = (0, 4)
 FAULTS_SAVED_PER_BATCH = 3
@@ -47,7 +49,8 @@ def run(sio, batch, programs, mode):
             command += ["--in", f"{name}={uri}"]
         for program in programs:
             command += ["--out", f"{program.sink}={output_name(program)}"]
-        environment = {"CFLAGS": "-O1" if mode == "jit" else SANITIZED, "SIO_CACHE": str(sio.parent / "test-cache")}
+        environment = {"CFLAGS": "-O1" if mode == "jit" else SANITIZED, "SIO_CACHE": str(sio.parent / "test-cache"),
+                       "CC": QUICKEST_COMPILER}
         try:
             done = subprocess.run(command, cwd=folder, env={**environment, **os.environ}, check=False,
                                   stdin=subprocess.DEVNULL, capture_output=True, timeout=TIME_LIMIT_S)
