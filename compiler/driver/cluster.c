@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -185,8 +184,7 @@ Status cluster_run(Context *context, const Options *options, const Job *job)
     }
     Cluster *cluster = cluster_create(context, job->deployment);
     cluster->folder = folder;
-    cluster->state = options->state ? options->state : getenv("SIO_STATE");
-    cluster->state = cluster->state && *cluster->state ? cluster->state : NULL;
+    cluster->state = driver_state(options);
     const Launch *launches = keys_write(context, job->deployment, folder)
                                  ? toolchain_prepare(job->program, job->deployment, &options->build, folder)
                                  : NULL;

@@ -110,3 +110,9 @@ Status driver_deploy(Context *context, const Options *options, Job *job)
         plan_report(job->planner, PLAN_TEXT, stderr);
     return status;
 }
+
+const char *driver_state(const Options *options)
+{
+    const char *state = options->state ? options->state : getenv("SIO_STATE");
+    return state && *state ? state : NULL;
+}

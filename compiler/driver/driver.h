@@ -51,3 +51,6 @@ Status driver_deploy(Context *context, const Options *options, Job *job);  /* Ch
 
 /* Whether `--backend` asks for the interpreter. */
 bool driver_interprets(const Options *options);
+
+/* What `--state` gives, or else $SIO_STATE; or NULL. */
+const char *driver_state(const Options *options);

@@ -3,7 +3,7 @@
 
 Status command_run(Context *context, const Options *options)
 {
-    if (options->state && driver_interprets(options)) {
+    if (driver_state(options) && driver_interprets(options)) {
         report_error(context, (Span){0}, "the interpreter keeps no state; use `--backend cc` or `--backend jit`");
         return STATUS_USAGE;
     }
