@@ -9,7 +9,6 @@ from links import both, free_port
 from measure import Bench, print_bar
 
 ROWS = 4_000_000
-REPEATS = 8
 TURNS = 3
 PROGRAM = """\
 type Sale = { shop :: Int, amount :: Int }
@@ -25,10 +24,10 @@ operators: {{ filter: {{ node: edge }}, byKey: {{ node: cloud }} }}
 """
 
 
-def write_sales(bench, keys):
+def write_sales(bench, keys, repeats):
     rows = "".join(f"{row * 7919 % keys},{row % 997}\n" for row in range(ROWS))
     with open(bench.folder / "sales.csv", "w") as file:
-        file.writelines(["shop,amount\n", *[rows] * REPEATS])
+        file.writelines(["shop,amount\n", *[rows] * repeats])
 
 
 def compare(bench, commands):
@@ -78,9 +77,9 @@ def main():
     bench = Bench()
     (bench.folder / "sales.sio").write_text(PROGRAM)
     node = [bench.build(bench.folder / "sales.sio") / "main", "--in=sales.csv"]
-    for keys in (1_000_000, 10_000):
-        print(f"{ROWS * REPEATS:,} rows with {keys:,} keys, on one node")
-        write_sales(bench, keys)
+    for keys, repeats in ((1_000_000, 8), (10_000, 6)):
+        print(f"{ROWS * repeats:,} rows with {keys:,} keys, on one node")
+        write_sales(bench, keys, repeats)
         cost = compare(bench, {"no state": node, "--state": [*node, "--state=state"]})[1]
         print_bar("checkpoints cost under 10%", f"{cost:.1%}", cost < 0.1)
         time_recovery(bench, [*node, "--state=state?every=100ms"])
