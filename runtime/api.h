@@ -30,5 +30,5 @@
 #ifdef __OPTIMIZE__
 #define SIO_FUSED static inline __attribute__((always_inline, unused))
 #else
-#define SIO_FUSED static
+#define SIO_FUSED static __attribute__((unused))
 #endif

@@ -173,3 +173,14 @@ SIO_INLINE int64_t sio_float_bits_differ(double left, double right)
     memcpy(&bits[1], &right, sizeof right);
     return bits[0] != bits[1];
 }
+
+/* By sums, which C compilers leave as one branch. Of & and | they make two, and data may foil the guessing of each. */
+SIO_INLINE bool sio_both(bool first, bool second)
+{
+    return (unsigned)first + (unsigned)second > 1;
+}
+
+SIO_INLINE bool sio_either(bool first, bool second)
+{
+    return (unsigned)first + (unsigned)second > 0;
+}

@@ -37,7 +37,7 @@ SIO_INLINE const char *sio_scan_more_digits(const char *next, uint64_t *value)
 }
 
 /* The end of the number is found without waiting for its sign, which keeps the chain from cell to cell short. */
-SIO_INLINE const char *sio_scan_int(const char *next, int64_t *result)
+SIO_FUSED const char *sio_scan_int(const char *next, int64_t *result)
 {
     uint64_t digits = sio_load_word(next) ^ SIO_EACH_BYTE('0');
     uint64_t flags = sio_flag_non_digits(digits) & ~UINT64_C(0xFF), value;

@@ -42,7 +42,7 @@ static SIO_NOINLINE const char *sio_flat_other(SioJson *json, SioJsonOrder *orde
     return json->problem ? NULL : json->next;
 }
 
-static inline const char *sio_flat_value(SioJson *json, SioJsonOrder *order, const SioUsualKey *key, const char *next)
+SIO_FUSED const char *sio_flat_value(SioJson *json, SioJsonOrder *order, const SioUsualKey *key, const char *next)
 {
     SioFlatValue *value = &order->values[key->field];
     const char *stop = NULL;

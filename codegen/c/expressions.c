@@ -29,8 +29,10 @@ static const struct {
     [IR_OR] = {"||", BINDS_LOGIC, BINDS_COMPARISON, BINDS_COMPARISON, NULL},
 };
 
-static const char *wrapping_function(const IrExpr *binary)
+static const char *function_for(const IrExpr *binary)
 {
+    if (binary->type->kind == IR_BOOL && (binary->operation == IR_BIT_AND || binary->operation == IR_BIT_OR))
+        return binary->operation == IR_BIT_AND ? "sio_both" : "sio_either";
     return binary->type->kind == IR_INT ? operators[binary->operation].wrapping : NULL;
 }
 
@@ -38,7 +40,7 @@ static Binds binds_of(const IrExpr *expr)
 {
     switch (expr->kind) {
     case IR_BINARY:
-        return wrapping_function(expr) ? BINDS_POSTFIX : operators[expr->operation].binds;
+        return function_for(expr) ? BINDS_POSTFIX : operators[expr->operation].binds;
     case IR_CHOOSE:
         return BINDS_ANY;
     case IR_NOT:
@@ -117,8 +119,8 @@ static void print_runtime_call(Printer *printer, Text *out, const char *name, co
 
 static void print_binary(Printer *printer, Text *out, const IrExpr *expr)
 {
-    if (wrapping_function(expr)) {
-        print_runtime_call(printer, out, wrapping_function(expr), expr);
+    if (function_for(expr)) {
+        print_runtime_call(printer, out, function_for(expr), expr);
         return;
     }
     print_operand(printer, out, expr, 0, operators[expr->operation].left);
