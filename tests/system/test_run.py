@@ -94,6 +94,17 @@ class Run(SioTest):
         self.assertIn("on_value_window", generated)
         self.assertNotIn("SioSlice", generated)
 
+    def test_a_silent_source_closes_its_window_and_a_row_from_the_future_is_rejected(self):
+        self.write("idle.sio", 'main = (streamSource "in" :: Stream (Time, Int)) |> streamTimed fst |> streamMap snd\n'
+                               "  |> streamWindowAggregate (tumbling 1s) sum |> streamSink\n")
+        for options in ["--backend", "interp"], ["--spread"]:
+            run = self.start(SIO, "run", "idle.sio", "--in", "-?idle=50ms&max_ahead=1h", *options)
+            run.stdin.write('["2024-01-01T00:00:00.8Z",1]\n["2200-01-01T00:00:00Z",4]\n["2024-01-01T00:00:00.9Z",2]\n')
+            run.stdin.flush()
+            self.assertEqual(run.stdout.readline(), "3\n")
+            self.assertIn("further ahead than max_ahead=", run.communicate(timeout=60)[1])
+            self.assertEqual(run.returncode, 4)
+
     def test_wrong_usage(self):
         self.assertIn("did you mean `check`?", self.sio("chekc", status=2).stderr)
         self.assertIn("did you mean `--catalog`?", self.sio("run", "p.sio", "--catalgo", "x", status=2).stderr)
