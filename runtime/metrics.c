@@ -41,6 +41,7 @@ static SIO_COLD SIO_PRINTF(2) void sio_metrics_print(SioWriter *text, const char
 {
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): va_start has set it. */
     int size = vsnprintf(sio_writer_reserve(text, SIO_LINE_SIZE), SIO_LINE_SIZE, format, arguments);
     va_end(arguments);
     text->size += size < SIO_LINE_SIZE ? (size_t)size : 0;
