@@ -90,7 +90,7 @@ SIO_API SIO_COLD const char *sio_dial(const char *host_and_port, size_t turn, in
 
 SIO_API SIO_COLD const char *sio_listen(const char *host_and_port, int *descriptor)
 {
-    SioAddress own;
+    SioAddress own = {0};
     const char *problem = sio_resolve(host_and_port, 0, &own);
     if (problem)
         return problem;

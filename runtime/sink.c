@@ -232,7 +232,7 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
     int header = sio_option_switch(endpoint, "header");
     if (endpoint->connector && !part->node->failure)
         sink->connection = sio_connect(part, endpoint, NULL);
-    sink->has_header &= !sink->connection || !endpoint->connector->has_messages;
+    sink->has_header &= !endpoint->connector || !endpoint->connector->has_messages;
     sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas") == 1;
     sink->has_header = sio_sink_is_csv(sink) && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
     sink->own.appends = sio_option_switch(endpoint, "append") == 1;

@@ -4,6 +4,8 @@
 #include "codegen/flat/passes.h"
 #include "compiler/base/embedded.h"
 
+#include <assert.h>
+
 enum {
     SMALL_LAMBDA = 40,      /* Nodes. Copying this much costs about what a call does. */
     INLINING_BUDGET = 4000, /* Nodes per function, so that code grows no faster than the program. */
@@ -47,8 +49,9 @@ static const Binding *bind(Specialiser *specialiser, const Binding *outer, const
 
 static Known *look_up(const Binding *bindings, const Local *local)
 {
-    while (bindings->local != local)
+    while (bindings && bindings->local != local)
         bindings = bindings->outer;
+    assert(bindings);
     return bindings->value;
 }
 

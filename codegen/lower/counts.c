@@ -147,7 +147,7 @@ const IrExpr *slice_reserve(Lowering *lowering, const Type *sequence, const IrEx
 }
 
 void slice_push(Lowering *lowering, IrBlock *block, const Type *sequence, const IrExpr *slice, const IrExpr *item,
-                   bool at_front)
+                bool at_front)
 {
     const char *extend = at_front ? "sio_slice_extend_front" : "sio_slice_extend_back";
     ir_assign(block, slice, ir_runtime(lowering->slice, extend, IR_LIST(slice, slice_items(lowering, sequence))));

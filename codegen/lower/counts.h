@@ -17,4 +17,4 @@ const IrExpr *slice_reserve(Lowering *lowering, const Type *sequence, const IrEx
 
 /* Moves an item to one end of the sequence in the variable `slice`. The item is evaluated after room is made. */
 void slice_push(Lowering *lowering, IrBlock *block, const Type *sequence, const IrExpr *slice, const IrExpr *item,
-                   bool at_front);
+                bool at_front);

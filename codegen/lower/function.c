@@ -5,6 +5,8 @@
 #include "codegen/lower/layout.h"
 #include "codegen/lower/primitive.h"
 
+#include <assert.h>
+
 /* An expression is given a name before it gets too long to read. */
 enum { DEEPEST_EXPRESSION = 6 };
 
@@ -152,6 +154,7 @@ static void lower_jump(Lowering *lowering, IrBlock *block, const Step *step, con
             next.items[i] = ir_let(block, "next", next.items[i]);
     for (size_t i = 0; i < next.count; i++)
         ir_assign(block, parameters.items[i], next.items[i]);
+    assert(loop);
     if (loop->which)
         ir_assign(block, loop->which, ir_integer(loop->which->type, (int64_t)place_in_loop(step->function)));
     ir_continue(block);
@@ -301,6 +304,7 @@ static void lower_shared_loop(Lowering *lowering, FunctionList members)
     VECTOR(IrFunction *) entrances = {0};
     vector_each (member, members)
         vector_push(lowering->arena, &entrances, declare(lowering, *member));
+    assert(entrances.items);
     const IrFunction *first = entrances.items[0];
     Loop loop = {ir_function(arena_format(lowering->arena, "loop_of_%s", first->name), first->result), NULL};
     loop.function->span = first->span;

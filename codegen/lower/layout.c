@@ -1,5 +1,7 @@
 #include "codegen/lower/layout.h"
 
+#include <assert.h>
+
 #define NO_MEMBER SIZE_MAX
 
 /* The fields of one constructor. */
@@ -75,6 +77,7 @@ static void place_packs(Lowering *lowering, Layout *layout, const Type *type, si
 static void fill_data(Lowering *lowering, Layout *layout, const Type *type)
 {
     Arena *arena = lowering->arena;
+    assert(layout->body);
     size_t count = type->constructors.count, packs_with_bits = 0, last = 0;
     layout->packs = arena_array(arena, Pack, count);
     for (size_t tag = 0; tag < count; tag++) {
@@ -165,6 +168,7 @@ const IrType *layout_cell(Lowering *lowering, const Type *type)
 
 static IrExprList blank_members(Lowering *lowering, const IrType *type)
 {
+    assert(type);
     return (IrExprList){arena_array(lowering->arena, const IrExpr *, type->members.count), type->members.count, 0};
 }
 

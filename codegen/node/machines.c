@@ -23,13 +23,13 @@ static const struct {
     Gathering gathering;
     bool has_span;
 } makers[PRIMITIVE_COUNT] = {
-    [PRIMITIVE_CHOP] = {GATHERS_SUMMARY},
-    [PRIMITIVE_COMPLETE] = {GATHERS_SUMMARY},
+    [PRIMITIVE_CHOP] = {GATHERS_SUMMARY, .has_span = false},
+    [PRIMITIVE_COMPLETE] = {GATHERS_SUMMARY, .has_span = false},
     [PRIMITIVE_CHOP_TIME] = {GATHERS_SUMMARY, .has_span = true},
     [PRIMITIVE_TUMBLING] = {GATHERS_SUMMARY, .has_span = true},
     [PRIMITIVE_SESSION] = {GATHERS_SUMMARY, .has_span = true},
-    [PRIMITIVE_SLIDING] = {GATHERS_QUEUE},
-    [PRIMITIVE_TRAILING_COUNT] = {GATHERS_QUEUE},
+    [PRIMITIVE_SLIDING] = {GATHERS_QUEUE, .has_span = false},
+    [PRIMITIVE_TRAILING_COUNT] = {GATHERS_QUEUE, .has_span = false},
     [PRIMITIVE_SLIDING_TIME] = {GATHERS_QUEUE, .has_span = true},
     [PRIMITIVE_TRAILING] = {GATHERS_QUEUE, .has_span = true},
     [PRIMITIVE_HOPPING] = {GATHERS_QUEUE, .has_span = true},

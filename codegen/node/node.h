@@ -8,4 +8,4 @@
 #include "compiler/plan/deployment.h"
 
 /* Look at the context's error count afterwards: specialising the program may pass a limit. */
-const Ir *node_lower(Program *program, const Deployment *deployment, size_t node);
+const Ir *node_lower(Program *program, const Deployment *deployment, size_t index);

@@ -70,7 +70,7 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
     }
     TakerList takers = takers_of(node, vertex);
     const Station *station = station_at(node, vertex);
-    if (station->probe || station->senders.count || takers.count > 1 || is_sink(node, takers.items[0].vertex))
+    if (station->probe || station->senders.count || takers.count != 1 || is_sink(node, takers.items[0].vertex))
         value = ir_once(block, "value", value);
     if (signal == SIGNAL_VALUE)
         probe_value(node, block, vertex, time, value);

@@ -4,6 +4,8 @@
 
 #include "compiler/rewrite/terms.h"
 
+#include <assert.h>
+
 enum { MOST_UNFOLDED = 200 };
 
 /* A map, filter or mapMaybe between the window and a list. */
@@ -197,6 +199,7 @@ static Seen see_call(Search *search, const Expr *call, const Expr *function, See
     }
     if (function->kind == EXPR_LAMBDA && function->lambda.parameters.count <= arguments.count)
         return see_lambda_call(search, function, arguments, scope);
+    assert(arguments.items);
     Seen last = vector_last(arguments);
     Seen known = last.holds && !last.path.count ? see_library(search, call, function, terms_of(search, arguments), last)
                                                 : (Seen){0};
@@ -343,8 +346,8 @@ bool summary_find(Program *program, const Expr *function, IndexList path, bool m
     found->type = record->parts.items[type_field_index(record, symbol(program->context, "start"))];
 
     const Local *parameter = term_local(program, "window", type_with_part(program, old->type, path, found->type));
-    const Expr *totals,
-        *dummy = without_summary(program, expr_local(program, nowhere, parameter), old->type, path, &totals);
+    const Expr *totals = NULL;
+    const Expr *dummy = without_summary(program, expr_local(program, nowhere, parameter), old->type, path, &totals);
     found->function =
         term_function(program, parameter, bind_results(&search, 0, totals, expr_let(program, old, dummy, body)));
     return true;

@@ -1,6 +1,8 @@
 /* What each operator lets be known of its output. The interpreter asserts these facts of every event. */
 #include "compiler/graph/graph.h"
 
+#include <assert.h>
+
 Primitive operator_maker(const Operator *op)
 {
     bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
@@ -96,6 +98,7 @@ static bool follows_outer_clock(const Graph *inner)
 
 static Facts by_key_facts(const Operator *op, Facts input)
 {
+    assert(op->inner && op->inner->vertices.items);
     return (Facts){.timing = vector_last(op->inner->vertices).op->facts.timing,
                    .may_mark = follows_outer_clock(op->inner),
                    .is_monotone = input.is_monotone && is_punctual(op, false)};

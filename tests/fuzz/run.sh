@@ -9,6 +9,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 seconds=${1:-60}
 [ $# -eq 0 ] || shift
+# shellcheck disable=SC2046 # One word for each target.
 [ $# -gt 0 ] || set -- $(basename -s .c tests/fuzz/*.c)
 
 cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS="-O1 -w -DSIO_VERIFY -fsanitize=fuzzer-no-link" \
@@ -18,12 +19,13 @@ cmake --build build-fuzz --parallel 2 --target sio_compiler >/dev/null
 for name in "$@"; do
   folder=build-fuzz/$name
   mkdir -p "$folder/corpus"
+  # shellcheck disable=SC2046 # One word for each flag.
   clang -std=c11 -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror -I. -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all "tests/fuzz/$name.c" build-fuzz/libsio_compiler.a build-fuzz/libsio_runtime.a \
     $(pkg-config --libs yaml-0.1 jansson) -lm -o "$folder/fuzz"
   [ ! -f "tests/fuzz/$name.seeds" ] || sh "tests/fuzz/$name.seeds" "$folder/corpus"
   dictionary=
   [ ! -f "tests/fuzz/$name.dict" ] || dictionary=-dict=tests/fuzz/$name.dict
-  "$folder/fuzz" "$folder/corpus" $dictionary -max_total_time="$seconds" -max_len=4096 -timeout=120 -rss_limit_mb=4096 \
+  "$folder/fuzz" "$folder/corpus" ${dictionary:+"$dictionary"} -max_total_time="$seconds" -max_len=4096 -timeout=120 -rss_limit_mb=4096 \
     -artifact_prefix="$folder/" -print_final_stats=1 -verbosity=0
 done

@@ -81,9 +81,11 @@ class Commands(ToolchainTest):
         shutil.rmtree(self.folder / "out")
         self.assertEqual(self.calls(), [])
         self.call("out/edge")
-        self.write("p.sio", "-- Every line moves down.\n" + PROGRAM.replace("3 * n", "5 * n"))
-        [call] = self.calls()
+        [call] = self.calls("--out", "answers.csv")
         self.assertIn("cloud.c", call)
+        # Each node holds a hash of the whole program, by which it refuses the peers and the state of another.
+        self.write("p.sio", PROGRAM.replace("3 * n", "5 * n"))
+        self.assertEqual(len(self.calls()), 2)
 
     def test_other_flags_or_another_compiler_miss_the_cache(self):
         self.calls()

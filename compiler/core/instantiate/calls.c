@@ -1,5 +1,6 @@
 /* Translates applications. Operators, constructors, primitives and accessors are no values in core: with all their
  * operands they become what they stand for, and with fewer, a lambda that waits for the rest. */
+#include <assert.h>
 #include <string.h>
 
 #include "compiler/core/instantiate/marks.h"
@@ -149,6 +150,7 @@ static const Expr *saturate(Scope *scope, const Head *head, ExprList operands)
         operands.items[i] = expr_retype(scope->program, operands.items[i], rest->parts.items[0]);
     switch (head->kind) {
     case HEAD_OPERATOR:
+        assert(operands.count == 2);
         return apply_operator(scope, head, operands.items[0], operands.items[1]);
     case HEAD_CONSTRUCTOR:
         return expr_construct(scope->program, head->span, type, head->syntax->checked->binding->tag, operands);
@@ -157,6 +159,7 @@ static const Expr *saturate(Scope *scope, const Head *head, ExprList operands)
     case HEAD_TERM:
         return head->term;
     default: {
+        assert(operands.count == 1);
         const Expr *term = operands.items[0];
         vector_each (field, head->syntax->path)
             term = expr_field(scope->program, head->span, term, type_field_index(term->type, field->name));

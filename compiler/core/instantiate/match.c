@@ -405,6 +405,7 @@ static const Expr *compile_rows(const Match *match, RowList rows, Fallback *fall
     Scope *scope = match->scope;
     if (scope->instantiator->has_failed)
         return fail(match, NULL);
+    assert(rows.items);
     const Row *first = rows.items[0];
     BranchList branches = {0};
     if (first->tests.count > 0)

@@ -1,5 +1,7 @@
 #include "compiler/core/instantiate/regions.h"
 
+#include <assert.h>
+
 typedef struct {
     Let whole;
     LetList parts;
@@ -23,6 +25,7 @@ static Uses join_uses(Uses a, Uses b)
     if (!a.region || !b.region)
         return a.region ? a : b;
     while (a.region != b.region) {
+        assert(a.region && b.region);
         Uses *deeper = a.region->depth > b.region->depth ? &a : &b;
         *deeper = (Uses){deeper->region->parent, false};
     }

@@ -1,4 +1,5 @@
-/* Writes CSV in which each hour has KEYS new devices, which each report 21.5 REPORTS times: make_keys HOURS KEYS REPORTS */
+/* Writes CSV in which each hour has KEYS new devices, which each report 21.5 REPORTS times: make_keys HOURS KEYS
+ * REPORTS */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
