@@ -1,5 +1,6 @@
 #include "compiler/plan/shape.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,6 +18,7 @@ static void measure(Shape *shape)
 {
     if (shape_is_sequence(shape)) {
         const Shape *item = shape->parts[0];
+        assert(item);
         double each = shape->kind == SHAPE_TEXT ? item->bytes : item->memory;
         shape->bytes = varint_bytes(shape->number) + shape->number * item->bytes;
         shape->cells = 1 + shape->number * (item->cells + (shape->kind == SHAPE_TABLE));
@@ -27,6 +29,7 @@ static void measure(Shape *shape)
         shape->cells = 0;
         shape->memory = is_choice ? WORD_BYTES : 0;
         for (size_t index = 0; index < shape->count; index++) {
+            assert(shape->parts[index]);
             double weight = is_choice ? shape->parts[index]->number : 1;
             shape->bytes += weight * shape->parts[index]->bytes;
             shape->cells += weight * shape->parts[index]->cells;

@@ -5,6 +5,8 @@
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/terms.h"
 
+#include <assert.h>
+
 /* Whether a test holds of this operator or, if it is a streamByKey, of any inside it. */
 static bool has_within(const Operator *op, bool (*test)(const Operator *op))
 {
@@ -124,6 +126,7 @@ static const Graph *without_head(Program *program, const Graph *inner)
             vector_push(arena, &op.inputs, made.items[*input]);
         vector_push(arena, &made, v < 2 ? inner->vertices.items[0].op : operator_make(program, op));
     }
+    assert(made.items);
     return graph_from_stream(arena, made.items[0], vector_last(made));
 }
 

@@ -211,7 +211,7 @@ static CheckedType *read_builtin(Reader *reader, const AstType *type)
         if (!has_arity(reader, type, builtins[i].arity))
             return checker->error_type;
         CheckedTypeList arguments = read_parts(reader, type);
-        if (shape == SHAPE_STREAM || shape == SHAPE_WINDOW_MAKER)
+        if ((shape == SHAPE_STREAM || shape == SHAPE_WINDOW_MAKER) && arguments.items)
             vector_push(checker->arena, &checker->written_events,
                         (TypedPlace){.span = blame(reader, type->span), .type = arguments.items[0]});
         return store_compound(checker, shape, arguments, type->span);
