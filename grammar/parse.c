@@ -2,29 +2,16 @@
 
 #include <string.h>
 
+#include "compiler/base/utf8.h"
 #include "grammar/parser.tab.h"
 
 /* Past this many, a file is probably no program at all. */
 enum { ERROR_LIMIT = 20 };
 
-/* The size of the character at `bytes`, or 0 if it is a NUL or is not UTF-8. */
-static size_t character_size(const unsigned char *bytes)
-{
-    static const uint32_t least[] = {0, 1, 0x80, 0x800, 0x10000};
-    size_t size = bytes[0] < 0x80 ? 1 : bytes[0] < 0xc0 ? 0 : bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t point = size == 1 ? bytes[0] : bytes[0] & (0xffU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (bytes[i] & 0x3fU);
-    }
-    return point >= least[size] && point <= 0x10ffff && (point < 0xd800 || point > 0xdfff) ? size : 0;
-}
-
 static bool check_encoding(Context *context, const Source *source)
 {
     for (size_t i = 0, size; i < source->size; i += size) {
-        size = character_size((const unsigned char *)source->text + i);
+        size = source->text[i] ? utf8_decode(source->text + i).size : 0;
         if (size == 0) {
             Diagnostic *error = report_error(context, (Span){source, (uint32_t)i, (uint32_t)i + 1},
                                              "this file is not UTF-8 text: it has the byte 0x%02x here",

@@ -5,11 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __SANITIZE_ADDRESS__
-enum { BLOCK_SIZE = 0 }; /* A block for each allocation, so that ASan sees overruns. */
+/* ASan is told which bytes of a block are in use, and a gap follows each allocation, so that it sees overruns. */
+#ifdef SIO_SANITIZE
+#include <sanitizer/asan_interface.h>
+enum { GAP_SIZE = 16 };
 #else
-enum { BLOCK_SIZE = 64 * 1024 };
+#define ASAN_POISON_MEMORY_REGION(bytes, size) (void)0
+#define ASAN_UNPOISON_MEMORY_REGION(bytes, size) (void)0
+enum { GAP_SIZE = 0 };
 #endif
+
+enum { BLOCK_SIZE = 64 * 1024 };
 
 typedef struct Block {
     struct Block *previous;
@@ -64,14 +70,16 @@ void *arena_allocate(Arena *arena, size_t size)
 {
     if (size + 1 > BLOCK_SIZE / 4)
         return add_block(arena, size);
-    size = (size + alignof(max_align_t) - 1) & -alignof(max_align_t);
-    if (size >= arena->room) {
+    size_t taken = (size + GAP_SIZE + alignof(max_align_t) - 1) & -alignof(max_align_t);
+    if (taken >= arena->room) {
         arena->next = add_block(arena, BLOCK_SIZE);
         arena->room = BLOCK_SIZE;
+        ASAN_POISON_MEMORY_REGION(arena->next, BLOCK_SIZE);
     }
     char *memory = arena->next;
-    arena->next += size;
-    arena->room -= size;
+    arena->next += taken;
+    arena->room -= taken;
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
     return memory;
 }
 

@@ -13,9 +13,14 @@
 
 Context *context_create(void)
 {
+    return context_extend(NULL);
+}
+
+Context *context_extend(const Context *parent)
+{
     Arena *arena = arena_create();
     Context *context = arena_new(arena, Context);
-    context->arena = arena;
+    *context = (Context){.arena = arena, .parent = parent};
     return context;
 }
 
@@ -26,7 +31,9 @@ void context_destroy(Context *context)
 
 Symbol symbol_from_bytes(Context *context, const char *bytes, size_t size)
 {
-    Symbol known = table_get(&context->symbols, bytes, size);
+    Symbol known = NULL;
+    for (const Context *owner = context; owner && !known; owner = owner->parent)
+        known = table_get(&owner->symbols, bytes, size);
     if (!known) {
         known = arena_string(context->arena, bytes, size);
         table_put(context->arena, &context->symbols, bytes, size, known);

@@ -28,14 +28,19 @@ typedef struct {
     const char *hint;    /* Optional: what to do about it. */
 } Diagnostic;
 
-typedef struct {
+typedef struct Context {
     Arena *arena;
+    const struct Context *parent; /* Optional. */
     Table symbols;
     VECTOR(Diagnostic *) diagnostics;
     size_t error_count;
 } Context;
 
 Context *context_create(void);
+
+/* A context that shares the symbols of another, and so can build on what that has made. The parent must outlive it,
+ * and make no symbol meanwhile. */
+Context *context_extend(const Context *parent);
 void context_destroy(Context *context);
 
 Symbol symbol_from_bytes(Context *context, const char *bytes, size_t size);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/base/utf8.h"
+
 enum {
     SHOWN_LIMIT = 20,      /* Of errors, and again of warnings. */
     EXCERPT_COLUMNS = 120, /* A longer line is cut around its caret... */
@@ -39,7 +41,7 @@ static const Range wide[] = {{0x1100, 0x115f}, {0x2e80, 0xa4cf},   {0xac00, 0xd7
                              {0xffe0, 0xffe6}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
 static const Range combining[] = {{0x300, 0x36f}, {0x200b, 0x200d}, {0x20d0, 0x20ff}, {0xfe00, 0xfe0f}};
 /* These would command the terminal, or turn the direction of the line. */
-static const Range controls[] = {{0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xd800, 0xdfff}};
+static const Range controls[] = {{0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
 
 static bool in_ranges(uint32_t code, const Range *ranges, size_t count)
 {
@@ -49,29 +51,10 @@ static bool in_ranges(uint32_t code, const Range *ranges, size_t count)
     return false;
 }
 
-/* The text ends with a NUL, which stops a sequence that was cut short. */
-static Glyph decode(const char *text)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const Glyph broken = {REPLACEMENT, 1, 1};
-    unsigned char lead = (unsigned char)text[0];
-    if (lead < 0x80)
-        return (Glyph){lead, 1, 1};
-    if (lead < 0xc2 || lead > 0xf4)
-        return broken;
-    size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    uint32_t code = lead & (0xffU >> (size + 1));
-    for (size_t i = 1; i < size; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return broken;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    return code < smallest[size] || code > 0x10ffff ? broken : (Glyph){code, size, 1};
-}
-
 static Glyph glyph_at(const char *text, size_t column)
 {
-    Glyph glyph = decode(text);
+    Character character = utf8_decode(text);
+    Glyph glyph = character.size ? (Glyph){character.code, character.size, 1} : (Glyph){REPLACEMENT, 1, 1};
     if (glyph.code == '\t')
         glyph.width = TAB_STOP - column % TAB_STOP;
     else if (in_ranges(glyph.code, controls, COUNT_OF(controls)))

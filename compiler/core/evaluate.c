@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SIO_SANITIZE
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -56,7 +56,7 @@ Failure evaluator_try(Evaluator *evaluator, void (*work)(void *data), void *data
         work(data);
         evaluator->heap.failure = FAILURE_NONE;
     }
-#ifdef __SANITIZE_ADDRESS__ /* It does not forget the frames that so long a jump leaves behind. */
+#ifdef SIO_SANITIZE /* It does not forget the frames that so long a jump leaves behind. */
     if (evaluator->heap.failure == FAILURE_STACK) {
         char *here = __builtin_frame_address(0);
         size_t size = (uintptr_t)here - evaluator->stack_end + (1 << 16);

@@ -1,14 +1,13 @@
 #include "compiler/core/program.h"
 
-#include <string.h>
-
 #include <assert.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "compiler/core/instantiate/marks.h"
 #include "compiler/core/verify.h"
 
-#if defined(SIO_VERIFY) || defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+#if defined(SIO_VERIFY) || defined(SIO_SANITIZE) || !defined(__OPTIMIZE__)
 enum { VERIFIES_BODIES = true };
 #else
 enum { VERIFIES_BODIES = false };
@@ -177,8 +176,12 @@ Program *program_load(Context *context, const Source *main)
 {
     size_t errors = context->error_count;
     const CheckedProgram *checked = check_program(context, main);
-    if (context->error_count > errors)
-        return NULL;
+    return context->error_count > errors ? NULL : program_from_checked(context, checked);
+}
+
+Program *program_from_checked(Context *context, const CheckedProgram *checked)
+{
+    const Source *main = checked->main->ast->source;
     Program *program = arena_new(context->arena, Program);
     Instantiator *instantiator = arena_new(context->arena, Instantiator);
     const char *name = strrchr(main->path, '/') ? strrchr(main->path, '/') + 1 : main->path;

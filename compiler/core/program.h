@@ -62,6 +62,10 @@ struct Program {
 /* Parses and checks `main`, its imports and the library. NULL if there were errors. */
 Program *program_load(Context *context, const Source *main);
 
+/* The same for a program that has been checked, with no errors, in this context. */
+struct CheckedProgram;
+Program *program_from_checked(Context *context, const struct CheckedProgram *checked);
+
 /* A closed term. Past a limit it reports an error and still returns a term of the right type, so callers need
  * only look at the context's error count when they finish. */
 const Expr *global_body(Program *program, Global *global);

@@ -16,7 +16,7 @@ typedef enum { GUESS_RATE = 1, GUESS_SELECTIVITY = 2, GUESS_SERVICE = 4, GUESS_K
 
 typedef enum { GROWTH_NONE, GROWTH_STATE, GROWTH_KEYS, GROWTH_WINDOW, GROWTH_JOIN } Growth;
 
-typedef struct {
+typedef struct Load {
     double rate_in;
     Flow out;
     Work work;     /* For each event in. */
@@ -27,6 +27,8 @@ typedef struct {
     Growth growth;      /* Why its memory has no bound. */
     double backlog;     /* Of a join: events a second that find no partner. */
     DemandList demands;
+    double keys;               /* Of a streamByKey: how many it has, */
+    const struct Load **inner; /* and for one of them, the load of each vertex of its inner graph. */
 } Load;
 
 /* A stream on one link. Times are seconds a second, on a node of speed 1. */

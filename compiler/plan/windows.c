@@ -135,8 +135,12 @@ void job_cost_keyed(Job *job)
     model->by_operator = (Table){0};
     table_put_pointer(model->pool->arena, &model->by_operator, graph->vertices.items[0].op, &input);
     job->load.memory = keys * (KEY_MEMORY + key->memory);
-    vector_each (vertex, graph->vertices)
-        add_inner(job, &tally, vertex->op, model_load(model, vertex->op), keys);
+    job->load.keys = keys;
+    job->load.inner = arena_array(model->pool->arena, const Load *, graph->vertices.count);
+    for (size_t i = 0; i < graph->vertices.count; i++) {
+        job->load.inner[i] = model_load(model, graph->vertices.items[i].op);
+        add_inner(job, &tally, graph->vertices.items[i].op, job->load.inner[i], keys);
+    }
     Flow result = model_load(model, vector_last(graph->vertices).op)->out;
     model->by_operator = outer;
     model->estimator.tally = tally;

@@ -105,18 +105,45 @@ static void find_sinks(Context *context, CheckedProgram *program)
     }
 }
 
-CheckedProgram *check_program(Context *context, const Source *main)
+/* Checks the program's modules from `first` on. */
+static void check_modules(Checker checker, size_t first)
 {
-    CheckedProgram *program = arena_new(context->arena, CheckedProgram);
-    load_modules(context, program, main);
-    Checker checker = {.context = context, .arena = context->arena, .program = program, .fuel = FIXED_FUEL};
+    CheckedProgram *program = checker.program;
+    checker.arena = checker.context->arena;
+    checker.fuel = FIXED_FUEL;
+    checker.visit = program->walk_count;
     checker.error_type = store_simple(&checker, SHAPE_ERROR, (Span){0});
-    vector_each (module, program->modules)
-        check_module(&checker, *module);
+    for (size_t i = first; i < program->modules.count; i++)
+        check_module(&checker, program->modules.items[i]);
     store_settle(&checker);
     review_places(&checker);
     if (checker.exhaustion)
-        drop_later_diagnostics(context, checker.exhaustion);
+        drop_later_diagnostics(checker.context, checker.exhaustion);
+    program->walk_count = checker.visit;
+}
+
+CheckedProgram *check_library(Context *context)
+{
+    CheckedProgram *library = arena_new(context->arena, CheckedProgram);
+    load_library(context, library);
+    check_modules((Checker){.context = context, .program = library}, 0);
+    return library;
+}
+
+CheckedProgram *check_draft(Context *context, CheckedProgram *library, const Draft *draft)
+{
+    CheckedProgram *program = arena_copy(context->arena, library, sizeof *library);
+    /* With no room to spare, these are copied when they grow. */
+    program->modules.capacity = program->modules.count;
+    program->rules.capacity = program->rules.count;
+    load_draft(context, program, draft);
+    check_modules((Checker){.context = context, .program = program, .hole = draft->hole}, library->modules.count);
+    library->walk_count = program->walk_count;
     find_sinks(context, program);
     return program;
+}
+
+CheckedProgram *check_program(Context *context, const Source *main)
+{
+    return check_draft(context, check_library(context), &(Draft){.main = main});
 }

@@ -127,7 +127,7 @@ struct Module {
     NameSet public_names; /* Of a library module: what programs may use as `Name.x`. */
 };
 
-typedef struct {
+typedef struct CheckedProgram {
     ModuleList modules; /* Each comes after those that it imports, and the library first. */
     Module *main;
     DefinitionList sinks; /* The main file's top-level Sinks, in the order written. */
@@ -135,11 +135,24 @@ typedef struct {
     NameSet core;         /* The names that are bare everywhere, in the library too. */
     NameSet prelude;      /* The library's names that programs may use bare. */
     const TypeDefinition *bool_type, *maybe_type;
+    uint64_t walk_count; /* The checker's own: how many walks may have left their marks on its types. */
 } CheckedProgram;
+
+/* A program as an editor has it. */
+typedef struct {
+    const Source *main;
+    Table unsaved; /* From a path to the Source that stands in for that file. */
+    Symbol hole;   /* Optional: stands for a name or field that is still being typed, and so fits anywhere. */
+} Draft;
 
 /* Parses and checks `main`, its imports and the library. Never NULL; after errors, slots may be NULL and types
  * SHAPE_ERROR. */
 CheckedProgram *check_program(Context *context, const Source *main);
+
+/* The same in two steps, for those who check many programs. The library is a program with no `main`. Any number of
+ * drafts can be checked against it, one at a time, each in a context that extends the library's. */
+CheckedProgram *check_library(Context *context);
+CheckedProgram *check_draft(Context *context, CheckedProgram *library, const Draft *draft);
 
 /* A declaration of the library, public or not. NULL if there is none. */
 Definition *checked_library_definition(Context *context, const CheckedProgram *program, const char *module,

@@ -56,7 +56,7 @@ struct CheckedType {
     /* The checker's own. */
     uint32_t level; /* No variable in it belongs to a definition nested deeper than this. */
     uint32_t rank;  /* Of a variable: no chain of links to it is longer. */
-    uint32_t visit; /* The last walk that saw it, which may have left something here: */
+    uint64_t visit; /* The last walk that saw it, which may have left something here: */
     union {
         CheckedType *partner;
         struct {

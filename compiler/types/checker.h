@@ -1,5 +1,5 @@
-/* The state that the parts of the checker share. It lives for one call of check_program(), and all that it makes is
- * in the context's arena.
+/* The state that the parts of the checker share. It lives while the library or one program is checked, and all that it
+ * makes is in the context's arena.
  *
  * Each module in turn has its names declared (names.h), its types declared (data.h), the names in its code resolved
  * (resolve.h) and its types inferred (infer.h). */
@@ -44,6 +44,7 @@ typedef struct {
     Arena *arena;
     CheckedProgram *program;
     Module *module;
+    Symbol hole; /* As in Draft. */
 
     uint32_t level;
     TypeScope type_scope; /* The variables of the signatures around the place being checked. */
@@ -56,7 +57,7 @@ typedef struct {
     const AstExpr *blamed; /* The last expression that had the wrong type. */
 
     /* Walks over types are bounded. Once one passes a limit they all do nothing, and checking winds down. */
-    uint32_t visit;
+    uint64_t visit;
     size_t fuel;
     Span place; /* What is being checked. */
     const Diagnostic *exhaustion;

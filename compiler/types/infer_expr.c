@@ -41,6 +41,8 @@ CheckedType *infer_literal(Checker *checker, const AstLiteral *literal, Span spa
 CheckedType *infer_field(Checker *checker, CheckedType *record, AstName field)
 {
     CheckedType *type = store_variable(checker, 0, (Span){0});
+    if (field.name == checker->hole)
+        return type;
     Expected expected = {.type = unify_with_field(checker, field, type)};
     if (checked_resolve(record)->shape == SHAPE_ERROR || explain_unless_fits(checker, field.span, expected, record))
         return checker->error_type;

@@ -16,6 +16,7 @@ typedef struct {
     Context *context;
     CheckedProgram *program;
     Table by_path;      /* The modules of the library, or those of the program. */
+    Table unsaved;      /* As in Draft. */
     ModuleList loading; /* Each imports the next. */
 } Loader;
 
@@ -106,7 +107,9 @@ static Module *import_file(Loader *loader, const char *path, AstName name)
     Module *module = known_module(loader, path);
     if (module)
         return module;
-    const Source *source = source_read(context->arena, path);
+    const Source *source = table_get(&loader->unsaved, path, strlen(path));
+    if (!source)
+        source = source_read(context->arena, path);
     if (!source) {
         Diagnostic *error =
             report_error(context, name.span, "cannot import `%s`: %s: %s", name.name, path, strerror(errno));
@@ -146,14 +149,18 @@ static Module *import_module(Loader *loader, const Module *importer, AstName nam
     return module;
 }
 
-void load_modules(Context *context, CheckedProgram *program, const Source *main)
+void load_library(Context *context, CheckedProgram *program)
 {
     Loader loader = {.context = context, .program = program};
     load_embedded(&loader, embedded_find("stdlib/internal/Primitive.sio"));
     for (const EmbeddedFile *file = embedded_files; file->path; file++)
         if (is_library_module(file->path))
             load_embedded(&loader, file);
-    loader.by_path = (Table){0};
+}
+
+void load_draft(Context *context, CheckedProgram *program, const Draft *draft)
+{
+    Loader loader = {.context = context, .program = program, .unsaved = draft->unsaved};
     program->main = arena_new(context->arena, Module);
-    load(&loader, program->main, main);
+    load(&loader, program->main, draft->main);
 }

@@ -3,8 +3,9 @@
 
 #include "compiler/types/checked.h"
 
-/* Fills the program's `modules` and `main`, and each module's `imports`. */
-void load_modules(Context *context, CheckedProgram *program, const Source *main);
+/* Each adds to the program's `modules`, and fills their `imports`. The second also sets `main`. */
+void load_library(Context *context, CheckedProgram *program);
+void load_draft(Context *context, CheckedProgram *program, const Draft *draft);
 
 /* The library's module that programs may name so, or NULL. */
 Module *load_exposed_module(const CheckedProgram *program, Symbol name);

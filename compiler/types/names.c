@@ -149,45 +149,50 @@ static const Module *module_in_sight(const Module *module, Symbol name)
     return module->name == name ? module : NULL;
 }
 
-static void *find_qualified(const Checker *checker, const Module *module, Namespace space, AstName name)
+static void *find_qualified(const CheckedProgram *program, const Module *module, Namespace space, AstName name)
 {
     const Module *named = module_in_sight(module, name.module);
     void *meaning = named ? names_get(&named->names, space, name.name) : NULL;
     if (meaning || module->is_library)
         return meaning;
-    named = load_exposed_module(checker->program, name.module);
+    named = load_exposed_module(program, name.module);
     return named ? names_get(&named->public_names, space, name.name) : NULL;
 }
 
-static void *find_imported(Checker *checker, const Module *module, Namespace space, AstName name)
+/* The first import that declares the name, apart from `other`; or NULL. */
+static const Module *find_owner(const Module *module, Namespace space, Symbol name, const Module *other)
 {
-    const Module *owner = NULL;
-    vector_each (import, module->imports) {
-        if (*import == owner || !names_get(&(*import)->names, space, name.name))
-            continue;
-        if (owner) {
-            Diagnostic *error =
-                report_error(checker->context, name.span, "`%s` is ambiguous: both `%s` and `%s` define it", name.name,
-                             owner->name, (*import)->name);
-            report_hint(checker->context, error, "write `%s.%s` or `%s.%s`", owner->name, name.name, (*import)->name,
-                        name.name);
-            break;
-        }
-        owner = *import;
-    }
-    return owner ? names_get(&owner->names, space, name.name) : NULL;
+    vector_each (import, module->imports)
+        if (*import != other && names_get(&(*import)->names, space, name))
+            return *import;
+    return NULL;
+}
+
+void *names_meaning(const CheckedProgram *program, const Module *module, Namespace space, AstName name)
+{
+    if (name.module)
+        return find_qualified(program, module, space, name);
+    void *meaning = names_get(&module->names, space, name.name);
+    const Module *owner = meaning ? NULL : find_owner(module, space, name.name, NULL);
+    if (owner)
+        meaning = names_get(&owner->names, space, name.name);
+    if (!meaning && !module->is_library)
+        meaning = names_get(&program->prelude, space, name.name);
+    return meaning ? meaning : names_get(&program->core, space, name.name);
 }
 
 void *names_find(Checker *checker, const Module *module, Namespace space, AstName name)
 {
-    if (name.module)
-        return find_qualified(checker, module, space, name);
-    void *meaning = names_get(&module->names, space, name.name);
-    if (!meaning)
-        meaning = find_imported(checker, module, space, name);
-    if (!meaning && !module->is_library)
-        meaning = names_get(&checker->program->prelude, space, name.name);
-    return meaning ? meaning : names_get(&checker->program->core, space, name.name);
+    bool may_be_imported = !name.module && !names_get(&module->names, space, name.name);
+    const Module *owner = may_be_imported ? find_owner(module, space, name.name, NULL) : NULL;
+    const Module *rival = owner ? find_owner(module, space, name.name, owner) : NULL;
+    if (rival) {
+        Diagnostic *error = report_error(checker->context, name.span, "`%s` is ambiguous: both `%s` and `%s` define it",
+                                         name.name, owner->name, rival->name);
+        report_hint(checker->context, error, "write `%s.%s` or `%s.%s`", owner->name, name.name, rival->name,
+                    name.name);
+    }
+    return names_meaning(checker->program, module, space, name);
 }
 
 static void offer_all(Suggestion *suggestion, SymbolList names)
@@ -277,7 +282,7 @@ static const char *hint_of_spelling(const Checker *checker, Namespace space, Sym
 
 void names_report_unknown(Checker *checker, Namespace space, AstName name, SymbolList others)
 {
-    if (checker->module->is_incomplete)
+    if (checker->module->is_incomplete || name.name == checker->hole)
         return;
     if (name.module) {
         report_unknown_member(checker, space, name);

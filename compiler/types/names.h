@@ -12,7 +12,8 @@ void names_declare_module(Checker *checker);
 /* Gives a declaration its Definition, in that block if there is one, and a Binding if it defines a name. */
 Definition *names_define(Checker *checker, AstDeclaration *declaration, DefinitionBlock *block);
 
-/* What a name means in `module`, apart from local names, or NULL. It reports a name that is ambiguous. */
+/* What a name means in `module`, apart from local names, or NULL. The second reports one that is ambiguous. */
+void *names_meaning(const CheckedProgram *program, const Module *module, Namespace space, AstName name);
 void *names_find(Checker *checker, const Module *module, Namespace space, AstName name);
 
 /* Reports a name that means nothing, with the nearest one among those in sight and `others`. */

@@ -6,16 +6,11 @@
 #include "compiler/base/render.h"
 #include "compiler/core/print.h"
 #include "compiler/graph/elaborate.h"
+#include "compiler/types/checked.h"
 #include "grammar/parse.h"
-#include "runtime/stack.h"
 
 /* A folder that does not exist, so that `import` finds nothing. */
 static const char path[] = "/nonexistent/program.sio";
-
-typedef struct {
-    Context *context;
-    const Source *source;
-} Input;
 
 /* Returns whether any of them wires streams by recursion. */
 static bool print_definitions(Program *program, const Expr *expr, Table *seen)
@@ -35,10 +30,9 @@ static bool print_definitions(Program *program, const Expr *expr, Table *seen)
     return may_be_endless;
 }
 
-static void compile(void *data)
+static void compile(Context *context, const CheckedProgram *checked)
 {
-    const Input *input = data;
-    Program *program = program_load(input->context, input->source);
+    Program *program = program_from_checked(context, checked);
     if (!program)
         return;
     Table seen = {0};
@@ -50,21 +44,27 @@ static void compile(void *data)
             rule_side(program, *rule, side, (*rule)->variables);
     }
     /* Endless wiring is refused, but with these checks on that takes as long as thousands of other inputs. */
-    if (input->context->error_count == 0 && !may_be_endless)
+    if (context->error_count == 0 && !may_be_endless)
         elaborate_program(program);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    Context *context = context_create();
-    Input input = {context, source_from_text(context->arena, path, (const char *)bytes, size)};
-    /* Checking takes in the whole library, so only a few of the inputs with syntax errors go that far. */
-    if (!parse_module(context, input.source)->has_errors || hash_bytes(0, bytes, size) % 32 == 0)
-        sio_call_on_large_stack(compile, &input);
-    FILE *nowhere = fopen("/dev/null", "w");
-    assert(nowhere);
+    static Context *lasting;
+    static CheckedProgram *library;
+    static FILE *nowhere;
+    if (!lasting) {
+        lasting = context_create();
+        library = check_library(lasting);
+        nowhere = fopen("/dev/null", "w");
+        assert(nowhere);
+    }
+    Context *context = context_extend(lasting);
+    Draft draft = {.main = source_from_text(context->arena, path, (const char *)bytes, size)};
+    const CheckedProgram *checked = check_draft(context, library, &draft);
+    if (context->error_count == 0)
+        compile(context, checked);
     diagnostics_render(context, nowhere, false);
-    fclose(nowhere);
     context_destroy(context);
     return 0;
 }

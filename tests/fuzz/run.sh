@@ -16,6 +16,10 @@ cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS="-O1 -w -DSIO_
   -DCMAKE_BUILD_TYPE=Debug -DSIO_SANITIZE=ON -DBUILD_TESTING=OFF >/dev/null
 cmake --build build-fuzz --parallel 2 --target sio_compiler >/dev/null
 
+# The compiler expects a large stack, and under ASan a new one for each input would take longer than the input does.
+# shellcheck disable=SC3045 # Every shell in use has it.
+ulimit -s 1048576
+
 for name in "$@"; do
   folder=build-fuzz/$name
   mkdir -p "$folder/corpus"

@@ -129,10 +129,33 @@ START_TEST(a_type_that_explodes_gets_one_error)
     context_destroy(context);
 }
 
+/* Drafts leave their marks on the library's types, and those that fail undo changes to them. */
+START_TEST(one_library_serves_many_drafts)
+{
+    static const char faulty[] = "it = (Time.hour 1s, sort [not], Map.size [mean], chop True)";
+    Context *lasting = context_create();
+    CheckedProgram *library = check_library(lasting);
+    size_t size = arena_size(lasting->arena), module_count = library->modules.count;
+    for (size_t i = 0; i < 2 * COUNT_OF(inferences); i++) {
+        Context *context = context_extend(lasting);
+        const char *text = i % 2 ? inferences[i / 2].program : faulty;
+        Draft draft = {.main = source_from_text(context->arena, "test.sio", text, strlen(text))};
+        const Definition *it = check_draft(context, library, &draft)->main->block.definitions.items[0];
+        ck_assert_uint_eq(context->error_count, i % 2 ? 0 : 4);
+        if (i % 2)
+            ck_assert_str_eq(checked_show_signature(context, it->type), inferences[i / 2].type);
+        context_destroy(context);
+    }
+    ck_assert_uint_eq(arena_size(lasting->arena), size);
+    ck_assert_uint_eq(library->modules.count, module_count);
+    context_destroy(lasting);
+}
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, types_are_inferred, 0, COUNT_OF(inferences));
     tcase_add_test(tests, groups_come_after_those_that_they_use);
+    tcase_add_test(tests, one_library_serves_many_drafts);
     tcase_add_test(tests, memory_grows_in_step_with_the_program);
     tcase_add_loop_test(tests, a_type_that_explodes_gets_one_error, 0, COUNT_OF(explosions));
 }
