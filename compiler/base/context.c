@@ -31,8 +31,8 @@ void context_destroy(Context *context)
 
 Symbol symbol_from_bytes(Context *context, const char *bytes, size_t size)
 {
-    Symbol known = NULL;
-    for (const Context *owner = context; owner && !known; owner = owner->parent)
+    Symbol known = table_get(&context->symbols, bytes, size);
+    for (const Context *owner = context->parent; owner && !known; owner = owner->parent)
         known = table_get(&owner->symbols, bytes, size);
     if (!known) {
         known = arena_string(context->arena, bytes, size);
