@@ -93,16 +93,19 @@ static SIO_COLD void sio_caller_look_up(SioCaller *caller)
     sio_caller_dial(caller);
 }
 
-static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, const char *name)
+static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, const SioNode *node)
 {
+    const char *name = node->name;
     const int64_t numbers[] = {hello->plan_hash, hello->channel, hello->type_hash, hello->run};
     sio_put_fixed(bytes, SIO_HELLO_MAGIC, 4);
     sio_put_fixed(bytes, hello->version, 2);
-    sio_put_fixed(bytes, hello->flags, 2);
+    sio_put_fixed(bytes, hello->flags | (node->device ? SIO_NAMES_DEVICE : 0), 2);
     for (size_t index = 0; index < SIO_COUNT(numbers); index++)
         sio_put_fixed(bytes, (uint64_t)numbers[index], 8);
     for (; bytes->size < SIO_HELLO_SIZE; name += *name != '\0')
         sio_write_byte(bytes, *name);
+    if (node->device)
+        sio_write_literal(bytes, node->device, SIO_DEVICE_SIZE);
 }
 
 /* A new connection has room for the whole hello. If dialling failed, this is where that shows. */
@@ -111,13 +114,13 @@ static SIO_COLD void sio_caller_greet(SioCaller *caller)
     SioPart *part = &caller->part;
     SioChannel *channel = &caller->channel;
     SioWriter hello = {0};
-    sio_put_hello(&hello, &caller->hello, part->node->name);
+    sio_put_hello(&hello, &caller->hello, part->node);
     sio_caller_await(caller, SIO_GREETING, POLLIN, part->node->now + SIO_GREETING_TIME);
     int error = 0;
     getsockopt(part->descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
     if (channel->security && !error)
         channel->session = channel->security->begin(channel->security, part->descriptor, part->name);
-    if (error || sio_link_send(part, channel->session, hello.start, hello.size) != SIO_HELLO_SIZE)
+    if (error || sio_link_send(part, channel->session, hello.start, hello.size) != (int64_t)hello.size)
         sio_caller_rest(caller, error ? strerror(error) : sio_link_problem(channel->session));
     sio_writer_release(&hello);
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char sio_flag_names[] = "in out set listen peer keys state metrics via help ";
+static const char sio_flag_names[] = "in out set listen peer keys state metrics via instance help ";
 
 static bool sio_takes_flag(const SioPart *part, SioSlice flag)
 {

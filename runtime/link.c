@@ -24,6 +24,10 @@ SIO_API const char *sio_verdict_text(uint64_t verdict)
         return "the sender has been restarted without its state, part way through; restart both";
     case SIO_NOT_TRUSTED:
         return "the link needs TLS with the sender's own key, or `transport: tcp`";
+    case SIO_OTHER_DEVICE:
+        return "another device has taken its --instance";
+    case SIO_FLEET_HAS_ENDED:
+        return "the fleet's stream has ended";
     default:
         return "they disagree about the type of the stream";
     }

@@ -22,12 +22,13 @@ enum {
 #define SIO_SILENCE (13 * SIO_SECOND) /* After which a peer is taken to have gone. */
 
 /* In a hello or a reply. */
-enum { SIO_KEEPS_STATE = 1, SIO_MAY_DROP = 2 };
+enum { SIO_KEEPS_STATE = 1, SIO_MAY_DROP = 2, SIO_NAMES_DEVICE = 4 };
 
 typedef struct {
     uint64_t version, flags;
     int64_t plan_hash, channel, type_hash;
-    int64_t run; /* Chosen at random by a sender that starts from nothing. */
+    int64_t run;        /* Chosen at random by a sender that starts from nothing. */
+    const char *device; /* For the listener: the name that follows the hello, or "". */
 } SioHello;
 
 /* The reply to a hello. */
@@ -38,7 +39,9 @@ typedef enum {
     SIO_OTHER_NODE,
     SIO_OTHER_TYPE,
     SIO_OTHER_RUN,
-    SIO_NOT_TRUSTED
+    SIO_NOT_TRUSTED,
+    SIO_OTHER_DEVICE,
+    SIO_FLEET_HAS_ENDED
 } SioVerdict;
 
 /* A record's low two bits are the unit of a timed value's step, or else say that the other bits are its kind. */

@@ -43,10 +43,10 @@ static SIO_COLD bool sio_is_local(int descriptor)
     return getsockname(descriptor, (struct sockaddr *)&own.address, &own.size) == 0 && sio_is_loopback(&own);
 }
 
-static SIO_COLD bool sio_is_trusted(const SioGreeter *greeter, const SioInlet *inlet)
+static SIO_COLD bool sio_is_trusted(const SioGreeter *greeter, const SioInlet *inlet, const SioHello *hello)
 {
     if (greeter->session)
-        return greeter->session->is_with(greeter->session, inlet->input.part.name);
+        return greeter->session->is_with(greeter->session, inlet->is_fleet ? hello->device : inlet->input.part.name);
     return !inlet->channel.security && (inlet->channel.is_exposed || sio_is_local(greeter->part.descriptor));
 }
 
@@ -59,13 +59,14 @@ static SIO_COLD SioVerdict sio_judge_hello(SioGreeter *greeter, SioReader *reade
     hello.channel = (int64_t)sio_get_fixed(reader, 8);
     hello.type_hash = (int64_t)sio_get_fixed(reader, 8);
     hello.run = (int64_t)sio_get_fixed(reader, 8);
+    hello.device = greeter->hello.start + SIO_HELLO_SIZE;
     SioInlet *inlet = greeter->listener->inlets;
     while (inlet && inlet->number != hello.channel)
         inlet = inlet->next;
     return hello.version != SIO_LINK_VERSION                 ? SIO_OTHER_VERSION
            : hello.plan_hash != greeter->listener->plan_hash ? SIO_OTHER_PLAN
            : !inlet                                          ? SIO_OTHER_NODE
-           : !sio_is_trusted(greeter, inlet)                 ? SIO_NOT_TRUSTED
+           : !sio_is_trusted(greeter, inlet, &hello)         ? SIO_NOT_TRUSTED
            : hello.type_hash != inlet->type_hash             ? SIO_OTHER_TYPE
                                                  : inlet->welcome(inlet, &hello, &greeter->part, &greeter->session);
 }
@@ -73,6 +74,7 @@ static SIO_COLD SioVerdict sio_judge_hello(SioGreeter *greeter, SioReader *reade
 static SIO_COLD void sio_answer_hello(SioGreeter *greeter)
 {
     SioNode *node = greeter->part.node;
+    sio_write_byte(&greeter->hello, '\0'); /* After any device's name. */
     SioReader reader = sio_reader_of(&greeter->hello, 4);
     SioVerdict verdict = sio_judge_hello(greeter, &reader);
     if (verdict == SIO_WELCOME)
@@ -97,13 +99,21 @@ static SIO_COLD void sio_greeter_look_for_tls(SioGreeter *greeter)
     greeter->yields_at += SIO_GREETING_TIME / 4;
 }
 
+/* As far as can be told from what has come of it. */
+static SIO_COLD size_t sio_hello_size(const SioWriter *hello)
+{
+    enum { FLAGS_AT = 6 };
+    return SIO_HELLO_SIZE + (hello->size > FLAGS_AT && hello->start[FLAGS_AT] & SIO_NAMES_DEVICE ? SIO_DEVICE_SIZE : 0);
+}
+
 /* Returns whether the hello may yet come. */
 static SIO_COLD bool sio_greeter_read(SioGreeter *greeter)
 {
     SioPart *part = &greeter->part;
     SioWriter *hello = &greeter->hello;
     sio_greeter_look_for_tls(greeter);
-    bool is_open = sio_link_receive(part, greeter->session, hello, SIO_HELLO_SIZE - hello->size) >= 0;
+    bool is_open = sio_link_receive(part, greeter->session, hello, sio_hello_size(hello) - hello->size) >= 0;
+    bool is_whole = hello->size >= sio_hello_size(hello);
     SioReader magic = sio_reader_of(hello, 0);
     bool may_be_node = sio_get_fixed(&magic, 4) == SIO_HELLO_MAGIC || sio_get_failed(&magic);
     const char *problem = !may_be_node       ? "it is not a sio node, or uses TLS where this one does not"
@@ -111,9 +121,9 @@ static SIO_COLD bool sio_greeter_read(SioGreeter *greeter)
                                              : NULL;
     if (problem && sio_tally(part->node, &greeter->listener->refusals, "refused connections"))
         sio_node_warn(part->node, "refused a connection: %s", problem);
-    if (!problem && hello->size >= SIO_HELLO_SIZE)
+    if (!problem && is_whole)
         sio_answer_hello(greeter);
-    return is_open && !problem && hello->size < SIO_HELLO_SIZE;
+    return is_open && !problem && !is_whole;
 }
 
 static SIO_COLD void sio_greeter_act(SioPart *part, bool is_ready)

@@ -11,6 +11,7 @@ typedef struct SioInlet {
     SioInput input; /* Its name is that of the sending node. */
     SioChannel channel;
     int64_t number, type_hash;
+    bool is_fleet; /* Each of its callers proves to be the device that it names. */
     struct SioInlet *next;
     /* For a caller that has passed every other check. If it is welcome, this takes the connection. */
     SioVerdict (*welcome)(struct SioInlet *inlet, const SioHello *hello, SioPart *from, SioSession **session);

@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 enum { SIO_STATUS_ERROR = 1, SIO_STATUS_USAGE = 2, SIO_STATUS_REJECTED = 4 };
-enum { SIO_MANY_WAITING = 4096 };
+enum { SIO_MANY_WAITING = 4096, SIO_DEVICE_SIZE = 128 };
 
 #define SIO_MILLISECOND INT64_C(1000000)
 #define SIO_SECOND INT64_C(1000000000)
@@ -105,6 +105,7 @@ typedef struct SioOpenFile {
 struct SioNode {
     const char *name;
     const char *program, *instance; /* The names of the program and of this device; either may be NULL. */
+    const char *device;             /* INSTANCE.NODE, padded to SIO_DEVICE_SIZE; NULL unless the node is a fleet. */
     SioPart *parts;
     SioOpenFile *files;
     SioCallback *start, *finish;

@@ -288,30 +288,45 @@ static SIO_COLD void sio_receiver_close(SioPart *part)
     sio_writer_release(&((SioReceiver *)part)->replies);
 }
 
+static const SioPartKind sio_receiver_kind = {.role = "receiver",
+                                              .steps = {[SIO_STEP_OPEN_OUTPUT] = sio_receiver_start,
+                                                        [SIO_STEP_PREPARE] = sio_receiver_prepare,
+                                                        [SIO_STEP_SAFE] = sio_receiver_is_safe,
+                                                        [SIO_STEP_INTERRUPT] = sio_receiver_interrupt,
+                                                        [SIO_STEP_CLOSE] = sio_receiver_close},
+                                              .act = sio_receiver_act,
+                                              .keep = sio_receiver_keep,
+                                              .measure = sio_receiver_measure};
+
+static void sio_receiver_set_up(SioReceiver *receiver, SioOnValue *on_value)
+{
+    receiver->inlet.input.part.events = POLLIN;
+    receiver->inlet.welcome = sio_receiver_welcome;
+    receiver->on_value = on_value;
+    receiver->linger = SIO_LINGER;
+}
+
 SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer, int64_t channel, int64_t type_hash,
                                          SioOnValue *on_value, SioOnTick *on_tick, void *context)
 {
-    static const SioPartKind kind = {.role = "receiver",
-                                     .steps = {[SIO_STEP_OPEN_OUTPUT] = sio_receiver_start,
-                                               [SIO_STEP_PREPARE] = sio_receiver_prepare,
-                                               [SIO_STEP_SAFE] = sio_receiver_is_safe,
-                                               [SIO_STEP_INTERRUPT] = sio_receiver_interrupt,
-                                               [SIO_STEP_CLOSE] = sio_receiver_close},
-                                     .act = sio_receiver_act,
-                                     .keep = sio_receiver_keep,
-                                     .measure = sio_receiver_measure};
     SioReceiver *receiver =
-        sio_node_add_input(((SioPart *)listener)->node, sizeof *receiver, &kind, peer, NULL, context);
-    receiver->inlet.input.part.events = POLLIN;
+        sio_node_add_input(((SioPart *)listener)->node, sizeof *receiver, &sio_receiver_kind, peer, NULL, context);
+    sio_receiver_set_up(receiver, on_value);
     receiver->inlet.input.part.shape = type_hash;
     receiver->inlet.number = channel;
     receiver->inlet.type_hash = type_hash;
-    receiver->inlet.welcome = sio_receiver_welcome;
-    receiver->on_value = on_value;
     receiver->on_tick = on_tick;
-    receiver->linger = SIO_LINGER;
     sio_listener_add(listener, &receiver->inlet);
     return receiver;
+}
+
+SIO_API SioInlet *sio_receiver_create_apart(SioNode *node, const char *peer, SioOnValue *on_value, void *context)
+{
+    SioNode elsewhere = {0};
+    SioReceiver *receiver = sio_node_add_input(&elsewhere, sizeof *receiver, &sio_receiver_kind, peer, NULL, context);
+    receiver->inlet.input.part.node = node;
+    sio_receiver_set_up(receiver, on_value);
+    return &receiver->inlet;
 }
 
 SIO_API void sio_receiver_describe(SioReceiver *receiver, const char *stream, SioSecurity *security, bool is_exposed)

@@ -18,5 +18,8 @@ SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer
                                          SioOnValue *on_value, SioOnTick *on_tick, void *context);
 SIO_API SioInput *sio_receiver_input(SioReceiver *receiver);
 
+/* For a fleet: one that neither the node nor the listener knows of. The caller takes its steps, and frees it. */
+SIO_API SioInlet *sio_receiver_create_apart(SioNode *node, const char *peer, SioOnValue *on_value, void *context);
+
 /* As sio_sender_describe. */
 SIO_API void sio_receiver_describe(SioReceiver *receiver, const char *stream, SioSecurity *security, bool is_exposed);

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 SIO_NEEDS("-lmbedtls -lmbedx509 -lmbedcrypto", "libmbedtls-dev")
@@ -35,12 +36,14 @@ enum {
     SIO_SHARED_KEY_SIZE = 32,
     SIO_TLS_RECORD = 16 * 1024,
     SIO_TLS_BURST = 64 * 1024,
-    SIO_LARGEST_KEY_FILE = 1 << 20
+    SIO_LARGEST_KEY_FILE = 1 << 27
 };
 
 typedef struct {
     SioSecurity security;
+    char path[PATH_MAX + SIO_DEVICE_SIZE];
     SioWriter file;
+    struct stat status; /* Of the file, when it was read. */
     bool has_certificates;
     mbedtls_x509_crt certificates; /* Its own, and then those that it trusts. */
     mbedtls_pk_context private_key;
@@ -57,6 +60,31 @@ typedef struct {
     bool is_open;
     char problem[SIO_QUOTE_SIZE];
 } SioTlsSession;
+
+/* Returns NULL, or what is wrong. */
+static const char *sio_tls_read_file(SioTls *tls)
+{
+    FILE *file = fopen(tls->path, "re");
+    if (!file)
+        return strerror(errno);
+    fstat(fileno(file), &tls->status);
+    tls->file.size = 0;
+    for (size_t size = 1; size > 0 && tls->file.size < SIO_LARGEST_KEY_FILE; tls->file.size += size)
+        size = fread(sio_writer_reserve(&tls->file, BUFSIZ), 1, BUFSIZ, file);
+    fclose(file);
+    sio_write_byte(&tls->file, '\0');
+    return NULL;
+}
+
+/* So that a fleet can gain and lose devices while this node runs. If the file has gone, its keys stay. */
+static void sio_tls_follow_file(SioTls *tls)
+{
+    struct stat status;
+    if (stat(tls->path, &status) == 0 &&
+        (status.st_ino != tls->status.st_ino || status.st_size != tls->status.st_size ||
+         status.st_mtime != tls->status.st_mtime))
+        sio_tls_read_file(tls);
+}
 
 static bool sio_tls_find_key(const SioTls *tls, SioSlice peer, unsigned char key[SIO_SHARED_KEY_SIZE])
 {
@@ -84,6 +112,7 @@ static int sio_tls_choose_key(void *context, mbedtls_ssl_context *ssl, const uns
 {
     SioTlsSession *session = context;
     unsigned char key[SIO_SHARED_KEY_SIZE];
+    sio_tls_follow_file(session->tls);
     if (!sio_tls_find_key(session->tls, sio_slice_literal((const char *)name, (int64_t)size), key))
         return MBEDTLS_ERR_SSL_UNKNOWN_IDENTITY;
     session->identity.size = 0;
@@ -215,7 +244,8 @@ static void sio_tls_end(SioSession *base)
 static int sio_tls_use_shared_keys(SioTlsSession *session, const char *peer)
 {
     static const int suites[] = {MBEDTLS_TLS_ECDHE_PSK_WITH_CHACHA20_POLY1305_SHA256, 0};
-    const char *name = session->tls->security.part.node->name;
+    const SioNode *node = session->tls->security.part.node;
+    const char *name = node->device ? node->device : node->name;
     unsigned char key[SIO_SHARED_KEY_SIZE];
     sio_mbed.mbedtls_ssl_conf_ciphersuites(&session->settings, suites);
     if (!peer) {
@@ -269,19 +299,7 @@ static SioSession *sio_tls_begin(SioSecurity *security, int descriptor, const ch
 
 /* The file of keys */
 
-/* These two return NULL, or what is wrong. */
-static const char *sio_tls_read_file(SioTls *tls, const char *path)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return strerror(errno);
-    for (size_t size = 1; size > 0 && tls->file.size < SIO_LARGEST_KEY_FILE; tls->file.size += size)
-        size = fread(sio_writer_reserve(&tls->file, BUFSIZ), 1, BUFSIZ, file);
-    fclose(file);
-    sio_write_byte(&tls->file, '\0');
-    return NULL;
-}
-
+/* Returns NULL, or what is wrong. */
 static const char *sio_tls_read_certificates(SioTls *tls)
 {
     const unsigned char *text = (const unsigned char *)tls->file.start;
@@ -300,21 +318,25 @@ static const char *sio_tls_read_certificates(SioTls *tls)
 static void sio_tls_open(SioPart *part)
 {
     SioTls *tls = (SioTls *)part;
-    char beside[PATH_MAX + sizeof ".keys"] = "";
-    if (!*part->binding && readlink("/proc/self/exe", beside, PATH_MAX - 1) > 0)
-        stpcpy(beside + strlen(beside), ".keys");
-    const char *path = *part->binding ? part->binding : beside;
+    const SioNode *node = part->node;
+    ssize_t size = *part->binding ? 0 : readlink("/proc/self/exe", tls->path, PATH_MAX);
+    if (size <= 0)
+        snprintf(tls->path, sizeof tls->path, "%s", part->binding);
+    else if (node->device)
+        snprintf(tls->path + size, SIO_DEVICE_SIZE, ".devices/%s.keys", node->instance);
+    else
+        snprintf(tls->path + size, SIO_DEVICE_SIZE, ".keys");
     if (!sio_library_load(part->node, "libmbedtls.so", "libmbedtls-dev", SIO_MBED(SIO_LIBRARY_NAME), &sio_mbed))
         return;
-    const char *problem = sio_tls_read_file(tls, path);
+    const char *problem = sio_tls_read_file(tls);
     tls->has_certificates = !problem && strstr(tls->file.start, "-----BEGIN ");
     if (tls->has_certificates)
         problem = sio_tls_read_certificates(tls);
     if (problem)
         sio_node_fail(
             part->node, SIO_STATUS_ERROR,
-            "cannot use the keys in %s: %s; give --keys the NODE.keys that `sio build` wrote, or certificates", path,
-            problem);
+            "cannot use the keys in %s: %s; give --keys the NODE.keys that `sio build` wrote, or certificates",
+            tls->path, problem);
 }
 
 static void sio_tls_require(SioSecurity *security, const char *peer)

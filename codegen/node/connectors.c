@@ -54,6 +54,9 @@ void connectors_declare(Node *node)
             add_connector(node, &added, uri_connector(link->broker));
     vector_each (connector, deployment->nodes.items[node->index].tools.connectors)
         add_connector(node, &added, *connector);
+    bool is_device = deployment->nodes.items[node->index].fleet > 0;
+    if (is_device || !is_new(node, &added, "a broker"))
+        ir_perform(node->main, "sio_instance_create", IR_LIST(node->handle, ir_bool(node->lowering->ir, is_device)));
 }
 
 void tunnel_carry(Node *node, const DeployedLink *link, const IrExpr *sender)

@@ -71,6 +71,8 @@ void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, 
 {
     Lowering *lowering = node->lowering;
     const Operator *op = vertex_at(node, vertex)->op;
+    if (is_on_fleet(node, vertex) && (signal == SIGNAL_TICK || signal == SIGNAL_MARK))
+        return; /* A streamGather would drop them. */
     const char *runtime = arena_format(lowering->arena, "sio_send_%s", signal_name(signal));
     IrExprList parts = time_to_parts(node, signal_time_type(lowering->program, op->facts, signal), time);
     IrExprList arguments = IR_LIST(sender->handle, signal == SIGNAL_MARK ? NULL : parts.items[0], parts.items[1]);
@@ -99,6 +101,21 @@ static const IrExpr *value_callback(Node *node, size_t vertex)
     return ir_function_address(callback);
 }
 
+static void declare_fleet(Node *node, size_t vertex)
+{
+    Ir *ir = node->lowering->ir;
+    Station *station = station_at(node, vertex);
+    const DeployedNode *devices = &node->deployment->nodes.items[station->node];
+    station->state = ir_global(arena_format(ir->arena, "fleet_of_%s", station->name), ir_handle(ir, "SioFleet"), NULL);
+    IrExprList arguments =
+        IR_LIST(node->listener, ir_string(ir, devices->name), channel_number(node, vertex, node->index),
+                hash_of_type(node, vertex), value_callback(node, vertex), ir_int(ir, (int64_t)devices->fleet));
+    ir_assign(node->main, station->state, ir_runtime(station->state->type, "sio_fleet_create", arguments));
+    describe(node, "sio_fleet_describe", station->state, vertex,
+             deployment_link(node->deployment, station->node, node->index));
+    station->input = ir_runtime(ir_handle(ir, "SioInput"), "sio_fleet_input", IR_LIST(station->state));
+}
+
 void link_declare_receiver(Node *node, size_t vertex)
 {
     Ir *ir = node->lowering->ir;
@@ -109,6 +126,10 @@ void link_declare_receiver(Node *node, size_t vertex)
         node->listener =
             ir_let(node->main, "listener", ir_runtime(ir_handle(ir, "SioListener"), "sio_listener_create", arguments));
         tunnels_serve(node);
+    }
+    if (is_on_fleet(node, vertex)) {
+        declare_fleet(node, vertex);
+        return;
     }
     IrExprList arguments =
         IR_LIST(node->listener, ir_string(ir, nodes[node->deployment->node_of[vertex]].name),

@@ -48,6 +48,8 @@ static void declare_takers(Node *node, size_t vertex)
     OperatorKind kind = vertex_at(node, vertex)->op->kind;
     if (kind == OPERATOR_SINK)
         sink_declare(node, vertex);
+    else if (kind == OPERATOR_GATHER)
+        gather_declare(node, vertex);
     else if (kind != OPERATOR_SOURCE)
         state_declare(node, vertex);
     vector_each (consumer, vertex_at(node, vertex)->consumers)

@@ -29,7 +29,7 @@ typedef struct {
     const Expr *timing;         /* The Timing of a streamTimed that is part of a source. */
     Keyed *keyed;               /* Of a streamByKey, */
     size_t first_inner;         /* whose inner vertices start here. */
-    const IrExpr *state;        /* The machine's; or the handle of a source, a sink or a table of keys. */
+    const IrExpr *state;        /* The machine's; or the handle of a source, a sink, a clock, a fleet or keys. */
     const IrFunction **entries; /* For each input and signal, once they are asked for. */
     VECTOR(Sender) senders;     /* To the other nodes that need its stream. */
     const IrExpr *probe;        /* NULL unless the node is profiled. */
@@ -63,6 +63,11 @@ static inline const Vertex *vertex_at(const Node *node, size_t vertex)
 static inline bool runs_here(const Node *node, size_t vertex)
 {
     return station_at(node, vertex)->node == node->index;
+}
+
+static inline bool is_on_fleet(const Node *node, size_t vertex)
+{
+    return node->deployment->nodes.items[station_at(node, vertex)->node].fleet > 0;
 }
 
 /* stations.c */
@@ -119,6 +124,11 @@ const IrExpr *keyed_promise(const Node *node, size_t vertex);
 
 /* Takes a signal from the last inner vertex, and consumes its value. */
 void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const IrExpr *time, const IrExpr *value);
+
+/* gather.c */
+
+void gather_declare(Node *node, size_t vertex);
+void gather_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
 
 /* streams.c */
 

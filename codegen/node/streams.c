@@ -21,6 +21,8 @@ static const IrFunction *entry_for(Node *node, size_t vertex, size_t input, Sign
                              operator_place(lowering->program, station->vertex.op));
         if (station->keyed)
             keyed_entry(node, entry, vertex, signal);
+        else if (station->vertex.op->kind == OPERATOR_GATHER)
+            gather_entry(node, entry, vertex, signal);
         else
             lower_update(lowering, machine_entry(node, vertex, input, signal), entry, station->state);
         entry->is_inline = signal == SIGNAL_VALUE && ir_function_size(entry) <= LARGEST_INLINE_ENTRY;

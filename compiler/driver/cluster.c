@@ -12,8 +12,8 @@
 #include "compiler/driver/keys.h"
 
 typedef struct {
-    Process process;
-    int listener; /* 0 if nothing is sent to it. */
+    Process *processes; /* One, or one for each device. */
+    int listener;       /* 0 if nothing is sent to it. */
     unsigned port;
 } Member;
 
@@ -31,9 +31,12 @@ static volatile sig_atomic_t stops_asked;
 
 static void signal_all(const Cluster *cluster, int signal)
 {
-    for (size_t i = 0; i < cluster->deployment->nodes.count; i++)
-        if (cluster->members[i].process.id && !cluster->members[i].process.has_ended)
-            kill(cluster->members[i].process.id, signal);
+    for (size_t node = 0; node < cluster->deployment->nodes.count; node++)
+        for (size_t copy = 0; copy < deployed_copies(&cluster->deployment->nodes.items[node]); copy++) {
+            const Process *process = &cluster->members[node].processes[copy];
+            if (process->id && !process->has_ended)
+                kill(process->id, signal);
+        }
 }
 
 /* The first signal ends the sources, so that the nodes flush and finish. A second one does not wait for that.
@@ -51,6 +54,9 @@ static void on_signal(int signal, siginfo_t *origin, void *unused)
 static Cluster *cluster_create(Context *context, const Deployment *deployment)
 {
     Cluster cluster = {context, deployment, .members = arena_array(context->arena, Member, deployment->nodes.count)};
+    for (size_t node = 0; node < deployment->nodes.count; node++)
+        cluster.members[node].processes =
+            arena_array(context->arena, Process, deployed_copies(&deployment->nodes.items[node]));
     Cluster *created = arena_copy(context->arena, &cluster, sizeof cluster);
     signalled_cluster = created;
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
@@ -72,22 +78,33 @@ static void open_listener(Context *context, Member *member)
     member->port = ntohs(address.sin_port);
 }
 
-static Command command_for(const Cluster *cluster, size_t node, const Launch *launch)
+/* As messages and state folders name a process. */
+static const char *name_of(const Cluster *cluster, size_t node, size_t copy)
+{
+    const DeployedNode *own = &cluster->deployment->nodes.items[node];
+    return own->fleet ? arena_format(cluster->context->arena, "%s.%s", deployed_instance(own, copy), own->name)
+                      : own->name;
+}
+
+static Command command_for(const Cluster *cluster, size_t node, size_t copy, const Launch *launch)
 {
     Arena *arena = cluster->context->arena;
     const DeployedNode *nodes = cluster->deployment->nodes.items;
     Command command = {0};
     command_join(arena, &command, launch->command);
+    const char *instance = deployed_instance(&nodes[node], copy);
+    if (instance)
+        vector_push(arena, &command, arena_format(arena, "--instance=%s", instance));
     if (cluster->state) {
         int length = (int)strcspn(cluster->state, "?");
         folder_create(arena, arena_string(arena, cluster->state, (size_t)length)); /* The node reports a failure. */
         vector_push(arena, &command,
-                    arena_format(arena, "--state=%.*s/%s%s", length, cluster->state, nodes[node].name,
+                    arena_format(arena, "--state=%.*s/%s%s", length, cluster->state, name_of(cluster, node, copy),
                                  cluster->state + length));
     }
     if (keys_are_needed(cluster->deployment, node))
         vector_push(arena, &command,
-                    arena_format(arena, "--keys=%s", keys_path(arena, cluster->deployment, node, cluster->folder)));
+                    arena_format(arena, "--keys=%s", keys_path(arena, &nodes[node], instance, cluster->folder)));
     if (cluster->members[node].listener) {
         vector_push(arena, &command, "--listen");
         vector_push(arena, &command, arena_format(arena, "fd:%d", cluster->members[node].listener));
@@ -101,9 +118,9 @@ static Command command_for(const Cluster *cluster, size_t node, const Launch *la
     return command;
 }
 
-static Process start_member(const Cluster *cluster, size_t node, const Launch *launch)
+static Process start_member(const Cluster *cluster, size_t node, size_t copy, const Launch *launch)
 {
-    Command command = command_for(cluster, node, launch);
+    Command command = command_for(cluster, node, copy, launch);
     ProcessOptions options = {.inherited = cluster->members[node].listener};
     if (!launch->unit)
         return process_start(cluster->context->arena, command, options);
@@ -129,20 +146,21 @@ static void cluster_start(Cluster *cluster, const Launch *launches)
             open_listener(context, &cluster->members[link->to]);
     for (size_t node = 0; node < deployment->nodes.count; node++) {
         Member *member = &cluster->members[node];
-        if (!context->error_count)
-            member->process = start_member(cluster, node, &launches[node]);
-        if (!context->error_count && !member->process.id)
-            report_error(context, (Span){0}, "cannot start the node `%s`: %s", deployment->nodes.items[node].name,
-                         strerror(errno));
+        for (size_t copy = 0; copy < deployed_copies(&deployment->nodes.items[node]) && !context->error_count; copy++) {
+            member->processes[copy] = start_member(cluster, node, copy, &launches[node]);
+            if (!member->processes[copy].id)
+                report_error(context, (Span){0}, "cannot start the node `%s`: %s", name_of(cluster, node, copy),
+                             strerror(errno));
+        }
         if (member->listener > 0)
             close(member->listener);
     }
 }
 
 /* The status so far, after this node's end. */
-static Status judge(const Cluster *cluster, size_t node, Status status)
+static Status judge(const Cluster *cluster, size_t node, size_t copy, Status status)
 {
-    const Process *process = &cluster->members[node].process;
+    const Process *process = &cluster->members[node].processes[copy];
     int code = WIFEXITED(process->status) ? WEXITSTATUS(process->status) : -1;
     bool has_failed = status != STATUS_DONE && status != STATUS_REJECTED;
     if (has_failed || code == STATUS_DONE)
@@ -151,10 +169,11 @@ static Status judge(const Cluster *cluster, size_t node, Status status)
         return STATUS_REJECTED;
     /* A node that is alone, and ends itself, has said all that there is to say. */
     bool has_spoken = code == STATUS_ERROR || code == STATUS_USAGE;
-    if (cluster->deployment->nodes.count > 1 || !has_spoken)
-        report_error(cluster->context, (Span){0}, "the node `%s` %s%s", cluster->deployment->nodes.items[node].name,
+    bool has_others = cluster->deployment->nodes.count > 1 || deployed_copies(cluster->deployment->nodes.items) > 1;
+    if (has_others || !has_spoken)
+        report_error(cluster->context, (Span){0}, "the node `%s` %s%s", name_of(cluster, node, copy),
                      process_describe_end(cluster->context->arena, process),
-                     cluster->deployment->nodes.count > 1 ? ", so the others were stopped" : "");
+                     has_others ? ", so the others were stopped" : "");
     signal_all(cluster, SIGKILL);
     return has_spoken ? (Status)code : STATUS_ERROR;
 }
@@ -167,10 +186,11 @@ static Status cluster_wait(Cluster *cluster)
     int ending;
     for (pid_t id; (id = wait(&ending)) > 0;)
         for (size_t node = 0; node < cluster->deployment->nodes.count; node++)
-            if (cluster->members[node].process.id == id) {
-                cluster->members[node].process = (Process){id, true, .status = ending};
-                status = judge(cluster, node, status);
-            }
+            for (size_t copy = 0; copy < deployed_copies(&cluster->deployment->nodes.items[node]); copy++)
+                if (cluster->members[node].processes[copy].id == id) {
+                    cluster->members[node].processes[copy] = (Process){id, true, .status = ending};
+                    status = judge(cluster, node, copy, status);
+                }
     signalled_cluster = NULL;
     return status;
 }

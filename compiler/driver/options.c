@@ -10,7 +10,7 @@
 
 #define BINDING "--catalog --in --out --set "
 #define PLANNING BINDING "--no-rewrite --depth --plan --backend --target "
-#define COMPILING PLANNING "--linking --no-cache "
+#define COMPILING PLANNING "--linking --no-cache --instance "
 
 const CommandInfo known_commands[] = {
     {"check", "P.sio", "parse, type-check and wire up the streams", PLANNING, "sio check steps.sio", command_check,
@@ -53,6 +53,8 @@ const OptionInfo known_options[] = {
     {"--depth", "N", OPTION_NUMBER, offsetof(Options, plan.depth), .help = "rules applied in a row (default: 5)"},
     {"--state", "DIR", OPTION_TEXT, offsetof(Options, state),
      .help = "keep checkpoints in DIR/NODE, and carry on from them"},
+    {"--instance", "[NODE=]ID", OPTION_LIST, offsetof(Options, plan.instances),
+     .help = "a device of a fleet to start, or make a key for (default: NODE1, NODE2, ...)"},
     {"--spread", NULL, OPTION_FLAG, offsetof(Options, spread), .help = "cut every edge between nodes, to test links"},
     {"--format", "NAME", OPTION_TEXT, offsetof(Options, format),
      .help = "text, json, dot, svg or html (default: text)"},

@@ -1,5 +1,30 @@
+#include <string.h>
+
 #include "compiler/driver/cluster.h"
+#include "compiler/graph/uri.h"
 #include "compiler/interp/interpret.h"
+#include "compiler/plan/binding.h"
+
+/* On their own machines, devices would each have a standard input and files. Here they would be the same ones. */
+static bool devices_are_apart(Context *context, const Deployment *deployment)
+{
+    for (size_t vertex = 0; vertex < deployment->graph->vertices.count; vertex++) {
+        const DeployedNode *node = &deployment->nodes.items[deployment->node_of[vertex]];
+        const Operator *op = deployment->graph->vertices.items[vertex].op;
+        const char *uri = deployment->uri_of[vertex];
+        if (!uri || deployed_copies(node) == 1 || strstr(uri, "${"))
+            continue;
+        bool reads = op->kind == OPERATOR_SOURCE;
+        if (reads ? strcspn(uri, "?") == 1 && *uri == '-' : uri_is_path(uri))
+            report_hint(context,
+                        report_error(context, (Span){0}, "the devices of `%s` cannot share %s for `%s`", node->name,
+                                     reads ? "standard input" : "one file", op->endpoint),
+                        "give each its own, as in `--%s '%s=" INSTANCE_VARIABLE
+                        ".csv'`, or run one with `--instance ID`",
+                        reads ? "in" : "out", op->endpoint);
+    }
+    return !context->error_count;
+}
 
 Status command_run(Context *context, const Options *options)
 {
@@ -13,11 +38,15 @@ Status command_run(Context *context, const Options *options)
         return status;
     Deployment local = *job.deployment;
     local.is_local = true;
+    vector_each (node, local.nodes)
+        node->fleet = node->instances.count; /* No others will call. */
     job.deployment = &local;
+    if (!devices_are_apart(context, &local))
+        return STATUS_USAGE;
     if (!driver_interprets(options))
         return cluster_run(context, options, &job);
     void *library = NULL;
     if (!toolchain_load_foreign(job.program, job.deployment, &library))
         return STATUS_ERROR;
-    return (Status)interpret_node(job.program, job.deployment->graph, job.deployment->uri_of, library);
+    return (Status)interpret_node(job.program, job.deployment, library);
 }

@@ -51,6 +51,7 @@ static const OperatorKind kinds[PRIMITIVE_COUNT] = {
     [PRIMITIVE_STREAM_TIMEOUT] = OPERATOR_TIMEOUT,
     [PRIMITIVE_STREAM_TRAILING_FOLD] = OPERATOR_TRAILING_FOLD,
     [PRIMITIVE_STREAM_LATEST] = OPERATOR_LATEST,
+    [PRIMITIVE_STREAM_GATHER] = OPERATOR_GATHER,
     [PRIMITIVE_STREAM_BY_KEY] = OPERATOR_BY_KEY,
     [PRIMITIVE_STREAM_BY_KEY_FOR] = OPERATOR_BY_KEY,
 };
@@ -228,6 +229,9 @@ static const Graph *wire_inner(Wiring *wiring, const Call *call, size_t index)
         if (op->inputs.count == 0 && op->kind != OPERATOR_MERGE)
             refuse(wiring, call->site, "join or merge the streams first, and go by key after that",
                    "the pipeline for each key uses a stream from outside it");
+        if (op->kind == OPERATOR_GATHER)
+            refuse(wiring, call->site, "gather first, and go by key after that",
+                   "the pipeline for each key cannot hold a streamGather");
     }
     return inner;
 }

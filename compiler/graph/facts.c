@@ -113,6 +113,7 @@ static Facts facts_of(const Operator *op)
     case OPERATOR_SOURCE:
         return (Facts){.timing = TIMING_SOMETIMES, .may_mark = true, .is_monotone = true};
     case OPERATOR_TIMED:
+    case OPERATOR_GATHER:
         return (Facts){.timing = TIMING_ALWAYS, .may_mark = true, .is_monotone = true};
     case OPERATOR_FROM_EVENTS:
         return (Facts){.timing = TIMING_SOMETIMES, .may_tick = true};

@@ -5,31 +5,19 @@
 const char *operator_kind_name(OperatorKind kind)
 {
     static const char *const names[] = {
-        [OPERATOR_SOURCE] = "source",
-        [OPERATOR_SINK] = "sink",
-        [OPERATOR_FILTER] = "filter",
-        [OPERATOR_FILTER_ACC] = "filterAcc",
-        [OPERATOR_MAP] = "map",
-        [OPERATOR_SCAN] = "scan",
-        [OPERATOR_WINDOW] = "window",
-        [OPERATOR_EXPAND] = "expand",
-        [OPERATOR_MERGE] = "merge",
-        [OPERATOR_JOIN] = "join",
-        [OPERATOR_TIMED] = "timed",
-        [OPERATOR_MAP_MAYBE] = "mapMaybe",
-        [OPERATOR_MAP_ACC] = "mapAcc",
-        [OPERATOR_WITH_TIME] = "withTime",
-        [OPERATOR_EVENTS] = "events",
-        [OPERATOR_FROM_EVENTS] = "fromEvents",
-        [OPERATOR_LATE] = "late",
-        [OPERATOR_WINDOW_SPAN] = "windowSpan",
-        [OPERATOR_TIMEOUT] = "timeout",
-        [OPERATOR_TRAILING_FOLD] = "trailingFold",
-        [OPERATOR_LATEST] = "latest",
-        [OPERATOR_BY_KEY] = "byKey",
-        [OPERATOR_KEY_INPUT] = "keyInput",
-        [OPERATOR_RELAY] = "relay",
-        [OPERATOR_HOLE] = "hole",
+        [OPERATOR_SOURCE] = "source",   [OPERATOR_SINK] = "sink",
+        [OPERATOR_FILTER] = "filter",   [OPERATOR_FILTER_ACC] = "filterAcc",
+        [OPERATOR_MAP] = "map",         [OPERATOR_SCAN] = "scan",
+        [OPERATOR_WINDOW] = "window",   [OPERATOR_EXPAND] = "expand",
+        [OPERATOR_MERGE] = "merge",     [OPERATOR_JOIN] = "join",
+        [OPERATOR_TIMED] = "timed",     [OPERATOR_MAP_MAYBE] = "mapMaybe",
+        [OPERATOR_MAP_ACC] = "mapAcc",  [OPERATOR_WITH_TIME] = "withTime",
+        [OPERATOR_EVENTS] = "events",   [OPERATOR_FROM_EVENTS] = "fromEvents",
+        [OPERATOR_LATE] = "late",       [OPERATOR_WINDOW_SPAN] = "windowSpan",
+        [OPERATOR_TIMEOUT] = "timeout", [OPERATOR_TRAILING_FOLD] = "trailingFold",
+        [OPERATOR_LATEST] = "latest",   [OPERATOR_GATHER] = "gather",
+        [OPERATOR_BY_KEY] = "byKey",    [OPERATOR_KEY_INPUT] = "keyInput",
+        [OPERATOR_RELAY] = "relay",     [OPERATOR_HOLE] = "hole",
     };
     return names[kind];
 }
@@ -134,7 +122,7 @@ bool graph_is_part_of_source(const Graph *graph, size_t vertex)
 /* How many of its inputs, from the first, give their times to its events. */
 static size_t count_timing_inputs(const Operator *op)
 {
-    if (op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FROM_EVENTS)
+    if (op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FROM_EVENTS || op->kind == OPERATOR_GATHER)
         return 0;
     if (op->kind == OPERATOR_WINDOW && operator_maker(op) == PRIMITIVE_WINDOW_MAKER)
         return 0;

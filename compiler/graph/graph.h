@@ -29,11 +29,15 @@ typedef enum {
     OPERATOR_TIMEOUT,       /* duration */
     OPERATOR_TRAILING_FOLD, /* duration, add, remove, start */
     OPERATOR_LATEST,
+    OPERATOR_GATHER,
     OPERATOR_BY_KEY,    /* key; or silence, key */
     OPERATOR_KEY_INPUT, /* One key's values, at the head of an inner graph. It has no origin. */
     OPERATOR_RELAY,     /* Passes everything on. The planner puts one on each node that a stream only crosses. */
     OPERATOR_HOLE,      /* Stands for any stream, in the pattern of a rule. */
 } OperatorKind;
+
+/* What a streamGather tags values with where there is no fleet. */
+#define LONE_TAG "main"
 
 /* An operator as the user wrote it. Catalogs speak of these, and rewriting carries them along. */
 typedef struct Origin {

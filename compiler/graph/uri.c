@@ -27,6 +27,14 @@ const char *uri_driver(Arena *arena, const char *uri)
                                                                                   : NULL;
 }
 
+const char *uri_for_instance(Arena *arena, const char *uri, const char *instance)
+{
+    const char *variable = strstr(uri, INSTANCE_VARIABLE);
+    return variable ? arena_format(arena, "%.*s%s%s", (int)(variable - uri), uri, instance,
+                                   uri_for_instance(arena, variable + strlen(INSTANCE_VARIABLE), instance))
+                    : uri;
+}
+
 bool uri_shows_password(const char *uri)
 {
     if (!uri_connector(uri))

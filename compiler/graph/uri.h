@@ -9,5 +9,10 @@ const char *uri_connector(const char *uri);
 /* The NAME of driver://NAME/..., which starts the names of its C functions; NULL if it is none. The arena owns it. */
 const char *uri_driver(Arena *arena, const char *uri);
 
+#define INSTANCE_VARIABLE "${SIO_INSTANCE}"
+
+/* With that variable expanded. The arena owns it. */
+const char *uri_for_instance(Arena *arena, const char *uri, const char *instance);
+
 /* Whether it spells out a password, rather than naming a variable. */
 bool uri_shows_password(const char *uri);

@@ -5,10 +5,11 @@
 #include "compiler/core/evaluate.h"
 #include "compiler/graph/graph.h"
 
-/* Runs the whole graph in this process, and returns the exit status. `uri_of` has an entry for each vertex: where a
- * source reads or a sink writes, or NULL for standard input or output. `library` is the user's C (foreign.h), or NULL.
- */
-int interpret_node(Program *program, const Graph *graph, const char **uri_of, void *library);
+struct Deployment;
+
+/* Runs all of a deployment in this process, and returns the exit status. `library` is the user's C (foreign.h), or
+ * NULL. */
+int interpret_node(Program *program, const struct Deployment *deployment, void *library);
 
 typedef struct {
     bool is_timed, has_value;

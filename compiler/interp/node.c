@@ -1,5 +1,6 @@
 /* Runs a graph as a node of the runtime. */
 #include "compiler/interp/foreign.h"
+#include "compiler/interp/gather.h"
 
 void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data)
 {
@@ -27,8 +28,11 @@ static void start(void *data)
     interpreter_try(data, start_stages, data);
 }
 
-int interpret_node(Program *program, const Graph *graph, const char **uri_of, void *library)
+int interpret_node(Program *program, const Deployment *deployment, void *library)
 {
+    Unrolled unrolled = fleets_unroll(program, deployment);
+    const Graph *graph = unrolled.graph;
+    const char **uri_of = unrolled.uri_of;
     Interpreter interpreter = {.program = program,
                                .graph = graph,
                                .library = library,
@@ -37,6 +41,8 @@ int interpret_node(Program *program, const Graph *graph, const char **uri_of, vo
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         OperatorKind kind = graph->vertices.items[vertex].op->kind;
         foreign_add_driver(&interpreter, vertex, uri_of[vertex]);
+        if (kind == OPERATOR_GATHER)
+            interpreter_add_gather(&interpreter, vertex, unrolled.instance_of);
         if (kind == OPERATOR_SOURCE || kind == OPERATOR_SINK)
             (kind == OPERATOR_SOURCE ? interpreter_add_source : interpreter_add_sink)(
                 &interpreter, vertex, uri_of[vertex] ? uri_of[vertex] : "-");

@@ -9,6 +9,8 @@ enum { FIELD_TIME, FIELD_VALUE };
 
 static const Behaviour *behaviour_of(const Operator *op)
 {
+    if (op->kind == OPERATOR_GATHER)
+        return &gather_behaviour;
     const Behaviour *behaviour = op->kind == OPERATOR_BY_KEY ? &by_key_behaviour : behaviour_of_joining(op);
     behaviour = behaviour ? behaviour : behaviour_of_timing(op);
     behaviour = behaviour ? behaviour : behaviour_of_window(op);

@@ -102,7 +102,7 @@ const Behaviour *behaviour_of_eventwise(const Operator *op);
 const Behaviour *behaviour_of_window(const Operator *op);
 const Behaviour *behaviour_of_timing(const Operator *op);
 const Behaviour *behaviour_of_joining(const Operator *op);
-extern const Behaviour by_key_behaviour;
+extern const Behaviour by_key_behaviour, gather_behaviour;
 
 /* Moves the clock of a streamTimed on, for a silence of its source. */
 void timed_idle(Stage *stage, int64_t silence, int64_t now);

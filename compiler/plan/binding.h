@@ -10,6 +10,7 @@ typedef struct {
     Table functions; /* The same for Globals. */
     Table arguments; /* From the Origin of each source and sink that the command line binds to its URI there. */
     Table uris;      /* From the Origin of each source and sink to its URI, options included. */
+    Table fleets;    /* From each Origin that runs once on each device to the NodeSpec of that fleet. */
 } Bindings;
 
 /* Also marks the origins that are pinned or have estimates, for the rules to respect. */

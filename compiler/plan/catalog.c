@@ -76,8 +76,9 @@ static void read_count(Context *context, const Field *field, const Entry *entry,
 {
     read_quantity(context, field, entry, into);
     double count = *(double *)into;
-    if (is_set(count) && (count < 1 || count > POOL_LIMIT || count != floor(count)))
-        report_error(context, entry->value->span, "`count` must be a whole number from 1 to %d", POOL_LIMIT);
+    int most = field->offset == offsetof(NodeSpec, fleet) ? FLEET_LIMIT : POOL_LIMIT;
+    if (is_set(count) && (count < 1 || count > most || count != floor(count)))
+        report_error(context, entry->value->span, "`%s` must be a whole number from 1 to %d", field->key, most);
 }
 
 /* Its place among the field's choices, or -1 after an error. */
@@ -243,12 +244,6 @@ static void read_field_sizes(Context *context, const Field *field, const Entry *
     }
 }
 
-static void read_unsupported(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    (void)into;
-    report_error(context, entry->key->span, "`%s` is not supported by this version of sio", field->key);
-}
-
 static void read_transport(Context *context, const Field *field, const Entry *entry, void *into)
 {
     const Item *item = entry->value;
@@ -283,7 +278,7 @@ static void read_fields(Context *context, const Item *mapping, const char *what,
         const Field *field = fields;
         const char *key = strchr(entry->key->text, '.') ? "." : entry->key->text;
         for (; field->key && strcmp(field->key, key) != 0; field++)
-            if (field->read != read_unsupported && *field->key != '.')
+            if (*field->key != '.')
                 vector_push(context->arena, &keys, field->key);
         if (!field->key) {
             Diagnostic *error =
@@ -299,7 +294,6 @@ static void read_fields(Context *context, const Item *mapping, const char *what,
 #define FIELD(name, reader, Struct, member) .key = (name), .read = (reader), .offset = offsetof(Struct, member)
 #define NUMBER(name, Struct, member, unit) FIELD(name, read_quantity, Struct, member), .quantity = QUANTITY_##unit
 #define OPTION(name) .key = (name), .read = read_option
-#define UNSUPPORTED(name) .key = (name), .read = read_unsupported
 
 static const Field require_fields[] = {
     {FIELD("max_utilisation", read_positive, Requirements, utilisation), .quantity = QUANTITY_SHARE},
@@ -326,7 +320,7 @@ static const Field node_fields[] = {
     {FIELD("has", read_names, NodeSpec, has)},
     {NUMBER("power", NodeSpec, power, POWER)},
     {NUMBER("energy_per_byte", NodeSpec, energy_per_byte, ENERGY)},
-    {UNSUPPORTED("fleet")},
+    {FIELD("fleet", read_count, NodeSpec, fleet)},
     {0},
 };
 
@@ -475,6 +469,8 @@ static void read_node(Context *context, const Entry *entry, Catalog *catalog)
     NodeSpec node = node_spec_default(name);
     node.span = entry->key->span;
     read_fields(context, entry->value, name, node_fields, &node);
+    if (node.fleet > 0 && node.count > 0)
+        report_error(context, node.span, "`%s` cannot be both a fleet and a pool; give `fleet` or `count`", name);
     vector_push(context->arena, &catalog->nodes, node);
 }
 

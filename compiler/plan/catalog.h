@@ -8,7 +8,7 @@
 #include "compiler/plan/deployment.h"
 #include "compiler/plan/document.h"
 
-enum { POOL_LIMIT = 10000 };
+enum { POOL_LIMIT = 10000, FLEET_LIMIT = 100000000 };
 
 typedef enum { OBJECTIVE_COST, OBJECTIVE_BANDWIDTH, OBJECTIVE_LATENCY, OBJECTIVE_ENERGY, OBJECTIVE_COUNT } Objective;
 
@@ -27,6 +27,7 @@ typedef struct {
     Symbol name;
     Span span;
     double count; /* Of a pool; 0 for a single node. */
+    double fleet; /* The number of its devices; 0 unless it is a fleet. */
     double speed, memory, cost;
     double power;           /* Joules per CPU-second. */
     double energy_per_byte; /* Sent. */
@@ -83,6 +84,12 @@ static inline bool is_set(double number)
 static inline double set_or(double number, double otherwise)
 {
     return is_set(number) ? number : otherwise;
+}
+
+/* How many machines run it. */
+static inline double node_copies(const NodeSpec *node)
+{
+    return node->fleet > 0 ? node->fleet : 1;
 }
 
 /* With every number unset. */

@@ -5,6 +5,8 @@
 #include "compiler/base/process.h"
 #include "compiler/graph/graph.h"
 
+typedef VECTOR(const char *) StringList;
+
 /* How the catalog says to compile a node. Each may be empty. */
 typedef struct {
     Command compiler, flags;
@@ -24,6 +26,8 @@ typedef struct {
     const char *address; /* HOST:PORT at which its peers reach it, or NULL. */
     bool has_fpu;
     NodeTools tools;
+    size_t fleet;         /* How many devices run it; 0 if it is one machine. */
+    StringList instances; /* Those of them that get keys, processes and services. */
 } DeployedNode;
 
 typedef enum { TRANSPORT_UNSET, TRANSPORT_TCP, TRANSPORT_TLS, TRANSPORT_BROKER } Transport;
@@ -51,7 +55,7 @@ typedef struct {
     bool is_live;              /* It may have to wait for input. */
 } Profiling;
 
-typedef struct {
+typedef struct Deployment {
     const Graph *graph;
     const size_t *node_of; /* For each vertex. */
     const char **uri_of;   /* For each vertex that is a source or sink: what it is bound to, or "-". */
@@ -61,6 +65,17 @@ typedef struct {
     ForeignCode foreign;
     bool is_local; /* All of it runs on this machine, whatever the addresses say. */
 } Deployment;
+
+/* How many processes run a node, and the instance of each; which is NULL unless it is a fleet. */
+static inline size_t deployed_copies(const DeployedNode *node)
+{
+    return node->fleet > 0 ? node->instances.count : 1;
+}
+
+static inline const char *deployed_instance(const DeployedNode *node, size_t copy)
+{
+    return node->fleet > 0 ? node->instances.items[copy] : NULL;
+}
 
 /* There must be a stream between the two. */
 const DeployedLink *deployment_link(const Deployment *deployment, size_t from, size_t to);

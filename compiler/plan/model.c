@@ -7,6 +7,7 @@ static const double READ_EVENT = 15e-9, READ_BYTE = 3e-9, WRITE_EVENT = 20e-9, W
 static const double ENCODE_EVENT = 5e-9, ENCODE_BYTE = 1e-9, DECODE_EVENT = 7e-9, DECODE_BYTE = 1e-9,
                     DECODE_CELL = 25e-9;
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
+static const double MOST_ACKNOWLEDGEMENTS = 10, FEWEST_ACKNOWLEDGEMENTS = 0.25; /* A second, on one link. */
 
 enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, MARK_BYTES = 2 };
 
@@ -162,12 +163,16 @@ Carriage model_carriage(const Load *stream, const LinkSpec *link)
     double frames = link->batch > 0 ? fmin(rate, fmax(1 / link->batch, bytes / FRAME_LIMIT_BYTES)) : rate;
     double frame = set_or(link->overhead, stream->frame_bytes);
     double each = frames > 0 ? bytes / frames + frame : 0;
+    double receiving =
+        rate * (DECODE_EVENT + stream->out.shape->cells * DECODE_CELL) + bytes * DECODE_BYTE + frames * RECEIVE_FRAME;
+    if (stream->out.fleet) /* Few frames share an acknowledgement, and a silent device needs its heartbeat. */
+        receiving = stream->out.fleet->fleet *
+                    (receiving + fmax(fmin(frames, MOST_ACKNOWLEDGEMENTS), FEWEST_ACKNOWLEDGEMENTS) * SEND_FRAME);
     return (Carriage){
         .frames = frames,
         .bytes = bytes + frames * frame,
         .sending = rate * ENCODE_EVENT + bytes * ENCODE_BYTE + frames * SEND_FRAME,
-        .receiving = rate * (DECODE_EVENT + stream->out.shape->cells * DECODE_CELL) + bytes * DECODE_BYTE +
-                     frames * RECEIVE_FRAME,
+        .receiving = receiving,
         .delay = link->latency + link->batch + SEND_FRAME + RECEIVE_FRAME,
         .transmission = each / set_or(link->bandwidth, INFINITY),
     };

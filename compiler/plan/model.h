@@ -7,9 +7,10 @@
 typedef struct {
     double rate; /* Events a second. */
     const Shape *shape;
-    double resolution; /* Of its times, in seconds; 0 if it has none. */
-    double instants;   /* Different times a second, */
-    double beats;      /* and as many as there were before any filter. */
+    double resolution;     /* Of its times, in seconds; 0 if it has none. */
+    double instants;       /* Different times a second, */
+    double beats;          /* and as many as there were before any filter. */
+    const NodeSpec *fleet; /* If each of its devices has such a stream; else NULL. */
 } Flow;
 
 typedef enum { GUESS_RATE = 1, GUESS_SELECTIVITY = 2, GUESS_SERVICE = 4, GUESS_KEYS = 8 } Guess;
@@ -33,10 +34,10 @@ typedef struct Load {
 
 /* A stream on one link. Times are seconds a second, on a node of speed 1. */
 typedef struct {
-    double frames, bytes; /* A second. */
-    double sending, receiving;
-    double delay;        /* Seconds from leaving one node to reaching the other, */
-    double transmission; /* besides those that a frame takes at the link's bandwidth. */
+    double frames, bytes;      /* A second. */
+    double sending, receiving; /* Where there is a fleet, only the last is for all of its devices. */
+    double delay;              /* Seconds from leaving one node to reaching the other, */
+    double transmission;       /* besides those that a frame takes at the link's bandwidth. */
 } Carriage;
 
 typedef struct Model Model;

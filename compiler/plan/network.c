@@ -165,7 +165,7 @@ static void add_links(Network *network)
     size_t count = network->kinds.count;
     network->links = arena_array(network->context->arena, const LinkSpec *, count *count);
     for (size_t pair = 0; catalog->links.count == 0 && pair < count * count; pair++)
-        network->links[pair] = &catalog->link_defaults;
+        network->links[pair] = network->kinds.items[pair % count].fleet > 0 ? NULL : &catalog->link_defaults;
     vector_each (link, catalog->links) {
         size_t from = find_kind(network, link->from, false), to = find_kind(network, link->to, false);
         if (from == SIZE_MAX || to == SIZE_MAX)
@@ -175,6 +175,8 @@ static void add_links(Network *network)
             Diagnostic *error = report_error(network->context, link->from->span, "a second link from `%s` to `%s`",
                                              link->from->text, link->to->text);
             report_note(network->context, error, (*slot)->from->span, "the first is here");
+        } else if (network->kinds.items[to].fleet > 0) {
+            report_error(network->context, link->to->span, "`%s` is a fleet, whose devices only send", link->to->text);
         } else if (from == to && network->kinds.items[from].count == 0) {
             report_error(network->context, link->to->span, "`%s` is one node, so it needs no link to itself",
                          link->to->text);
@@ -183,13 +185,33 @@ static void add_links(Network *network)
     }
 }
 
+static void check_fleet_links(const Network *network, size_t kind)
+{
+    const NodeSpec *node = &network->kinds.items[kind];
+    for (size_t to = 0; node->fleet > 0 && to < network->kinds.count; to++) {
+        const LinkSpec *link = network->links[kind * network->kinds.count + to];
+        if (!link || !link->broker)
+            continue;
+        Diagnostic *error = report_error(network->context, link->from ? link->from->span : node->span,
+                                         "a link from the fleet `%s` cannot go through a broker", node->name);
+        report_hint(network->context, error, "list that link, with `transport: tls`");
+        return;
+    }
+}
+
+/* A device's stream is gathered by the first node that it reaches. */
+static bool may_be_relayed(const Network *network, size_t origin)
+{
+    return network->kinds.items[origin].fleet == 0;
+}
+
 /* Breadth first. A pool's distance from itself is that between two of its members. */
 static void measure_from(Network *network, size_t origin)
 {
     size_t count = network->kinds.count, queue[count + 1], reached = 0;
     uint16_t *distances = network->distances + origin * count;
     queue[reached++] = origin;
-    for (size_t next = 0; next < reached && reached <= count; next++)
+    for (size_t next = 0; next < reached && reached <= count && (next == 0 || may_be_relayed(network, origin)); next++)
         for (size_t to = 0; to < count; to++)
             if (network->links[queue[next] * count + to] && distances[to] == 0) {
                 distances[to] = next == 0 ? 1 : distances[queue[next]] + 1;
@@ -220,6 +242,7 @@ Network *network_create(Context *context, const Catalog *catalog, size_t most)
     network->routes = arena_array(context->arena, RouteList *, count * count);
     for (size_t kind = 0; kind < count; kind++) {
         add_groups(network, kind, pinned, most < share ? most : share);
+        check_fleet_links(network, kind);
         measure_from(network, kind);
     }
     network->longest_route += catalog->links.count > 0 ? DETOUR_LIMIT : 0;
@@ -270,7 +293,8 @@ const RouteList *network_find_routes(Network *network, size_t from, size_t to)
 {
     size_t pair = network_pair(network, from, to);
     Explorer explorer = {network, network->kind_of.items[from], network->kind_of.items[to], {0}, {0}};
-    size_t longest = network->distances[pair] + (network->catalog->links.count > 0 ? DETOUR_LIMIT : 0);
+    bool has_detours = network->catalog->links.count > 0 && may_be_relayed(network, explorer.from);
+    size_t longest = network->distances[pair] + (has_detours ? DETOUR_LIMIT : 0);
     for (size_t length = 1; length <= longest; length++)
         explore(&explorer, explorer.from, length);
     return network->routes[pair] = arena_copy(network->context->arena, &explorer.found, sizeof explorer.found);

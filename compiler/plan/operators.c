@@ -97,8 +97,12 @@ static void cost_source(Job *job)
     double rate = set_or(job->estimate->rate, 1);
     job->load.guesses |= is_set(job->estimate->rate) ? 0 : GUESS_RATE;
     job->load.rate_in = rate;
-    job->load.out =
-        (Flow){rate, shape_of_type(job->model->pool, job->op->type), uri_is_path(uri) ? 0 : NANOSECOND, rate, rate};
+    job->load.out = (Flow){rate,
+                           shape_of_type(job->model->pool, job->op->type),
+                           uri_is_path(uri) ? 0 : NANOSECOND,
+                           rate,
+                           rate,
+                           table_get_pointer(&job->model->estimator.bindings->fleets, job->op->origin)};
 }
 
 static void cost_expand(Job *job)
@@ -115,6 +119,7 @@ static void cost_merge(Job *job)
     Flow *out = &job->load.out;
     for (size_t index = 1; index < job->op->inputs.count; index++) {
         Flow next = model_load(job->model, job->op->inputs.items[index])->out;
+        out->fleet = out->fleet ? out->fleet : next.fleet;
         out->rate += next.rate;
         out->instants += next.instants;
         out->beats += next.beats;
@@ -146,6 +151,16 @@ static void cost_latest(Job *job)
     job->load.out.shape = shape_product(pool, (const Shape *[]){job->in.shape, latest}, 2);
     job->load.memory = right->memory;
     job_spend(job, HOLD_SECONDS);
+}
+
+static void cost_gather(Job *job)
+{
+    ShapePool *pool = job->model->pool;
+    double rate = job->load.rate_in *= job->in.fleet ? job->in.fleet->fleet : 1;
+    const Shape *pair = shape_with_part(pool, shape_of_type(pool, job->op->type), 1, job->in.shape);
+    job->load.out = (Flow){rate, pair, NANOSECOND, rate, rate, NULL};
+    job_set_rate(job, rate);
+    job_spend(job, NANOSECOND);
 }
 
 static void keep_estimated(Job *job, double guess)
@@ -238,6 +253,9 @@ void job_cost(Job *job)
         break;
     case OPERATOR_LATEST:
         cost_latest(job);
+        break;
+    case OPERATOR_GATHER:
+        cost_gather(job);
         break;
     case OPERATOR_WINDOW:
     case OPERATOR_WINDOW_SPAN:

@@ -177,10 +177,10 @@ static void occupy(const Board *board, Placement *placement, size_t machine, dou
     Score *score = &placement->score;
     if (!usage->is_used) {
         usage->is_used = true;
-        score->objectives[OBJECTIVE_COST] += node->cost;
+        score->objectives[OBJECTIVE_COST] += node->cost * node_copies(node);
         memory += NODE_MEMORY;
     }
-    score->objectives[OBJECTIVE_ENERGY] += utilisation * node->power;
+    score->objectives[OBJECTIVE_ENERGY] += utilisation * node->power * node_copies(node);
     strain(board, score, LIMIT_UTILISATION, usage->utilisation, usage->utilisation + utilisation,
            board->require->utilisation);
     strain(board, score, LIMIT_MEMORY, usage->memory, (float)(usage->memory + memory), node->memory);
@@ -208,11 +208,12 @@ static void send(const Board *board, Placement *placement, uint32_t stream, size
     double before = link_bytes(board, placement, from, to), after = before + carriage->bytes;
     placement_hops(board, placement)[placement->hop_count++] = (Hop){stream, (uint16_t)from, (uint16_t)to, after};
     Score *score = &placement->score;
-    score->objectives[OBJECTIVE_BANDWIDTH] += carriage->bytes;
-    score->objectives[OBJECTIVE_ENERGY] += carriage->bytes * network_node(network, from)->energy_per_byte;
+    double senders = node_copies(network_node(network, from));
+    score->objectives[OBJECTIVE_BANDWIDTH] += senders * carriage->bytes;
+    score->objectives[OBJECTIVE_ENERGY] += senders * carriage->bytes * network_node(network, from)->energy_per_byte;
     strain(board, score, LIMIT_BANDWIDTH, before, after, network_bandwidth(network, link));
     occupy(board, placement, from, carriage->sending / network_node(network, from)->speed, CHANNEL_MEMORY);
-    occupy(board, placement, to, carriage->receiving / network_node(network, to)->speed, CHANNEL_MEMORY);
+    occupy(board, placement, to, carriage->receiving / network_node(network, to)->speed, senders * CHANNEL_MEMORY);
 }
 
 void placement_take(const Board *board, Placement *placement, uint16_t choice)

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/plan/fleet.h"
 #include "compiler/plan/planner.h"
 
 /* How many plans are kept: for `--all`, and for `--all --exhaustive`. */
@@ -18,10 +19,13 @@ PlanStatus planner_create(Program *program, const Graph *graph, const Catalog *c
     Planner *planner = *result = arena_new(program->context->arena, Planner);
     *planner = (Planner){program, program->context->arena, graph, options, catalog, .network = NULL};
     PlanStatus status = bindings_make(program, graph, catalog, options, &planner->bindings);
-    if (status == PLAN_WRONG_USAGE)
-        return status;
+    size_t errors = program->context->error_count;
+    fleets_check_instances(program->context, catalog, options.instances);
+    if (status == PLAN_WRONG_USAGE || program->context->error_count > errors)
+        return PLAN_WRONG_USAGE;
+    fleets_bind(program, graph, catalog, &planner->bindings);
     planner->network = network_create(program->context, catalog, graph->vertices.count + SPARE_MEMBERS);
-    return planner->network ? status : PLAN_ERROR;
+    return program->context->error_count == errors ? status : PLAN_ERROR;
 }
 
 PlanStatus plan_prepare(Program *program, const Graph *graph, PlanOptions options, Planner **planner)
@@ -164,7 +168,11 @@ const Deployment *plan_deployment(Planner *planner)
     vector_each (node, blueprint->nodes)
         vector_push(planner->arena, &deployment->nodes,
                     (DeployedNode){node->name, node->spec->target ? node->spec->target->text : NULL,
-                                   address_of(planner->arena, node), node->spec->has_fpu, node->spec->tools});
+                                   address_of(planner->arena, node), node->spec->has_fpu, node->spec->tools,
+                                   (size_t)node->spec->fleet,
+                                   fleet_instances(planner->arena, node->spec, planner->options.instances)});
+    vector_each (node, deployment->nodes)
+        fleet_check_count(planner->program->context, node, planner->options.instances);
     vector_each (link, blueprint->links)
         vector_push(planner->arena, &deployment->links,
                     (DeployedLink){link->from, link->to, link->spec->batch, link->spec->broker, link->spec->delivery});

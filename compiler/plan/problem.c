@@ -100,6 +100,33 @@ static void explain_edge(Program *program, const Problem *problem, size_t produc
                                            : "a streamTimed directly on a source is part of that source");
 }
 
+/* What runs once for each device runs on the device, and nothing else does. */
+static void allow_by_fleet(const Problem *problem, const Task *task)
+{
+    const Network *network = problem->network;
+    const NodeSpec *fleet = task->load->out.fleet;
+    for (size_t group = 0; group < network->groups.count; group++) {
+        const NodeSpec *node = &network->kinds.items[network->groups.items[group].kind];
+        task->may_use[group] &= fleet ? node->name == fleet->name : node->fleet == 0;
+    }
+}
+
+static void explain_fleet(Program *program, const Problem *problem, size_t vertex)
+{
+    Context *context = program->context;
+    const Task *task = &problem->tasks[vertex];
+    const char *name = operator_name(program, problem->graph->vertices.items[vertex].op);
+    allow_by_demands(problem, task, task->may_use);
+    Diagnostic *error = report_error(
+        context, demand_span(problem, vertex), "`%s` runs %s, so it cannot be on %s", name,
+        task->load->out.fleet ? arena_format(context->arena, "on each device of `%s`", task->load->out.fleet->name)
+                              : "once for all devices",
+        group_names(problem, task->may_use));
+    report_hint(
+        context, error,
+        "a fleet runs its own sources, and all that follows them up to a `streamGather`; other nodes run the rest");
+}
+
 static bool find_machines(Program *program, Problem *problem, size_t vertex, bool explain)
 {
     size_t count = problem->network->groups.count;
@@ -110,6 +137,12 @@ static bool find_machines(Program *program, Problem *problem, size_t vertex, boo
             report_error(program->context, demand_span(problem, vertex),
                          "no one node meets the `node` and `needs` of `%s` and the functions that it calls",
                          operator_name(program, problem->graph->vertices.items[vertex].op));
+        return false;
+    }
+    allow_by_fleet(problem, task);
+    if (machine_count(problem, task->may_use) == 0) {
+        if (explain)
+            explain_fleet(program, problem, vertex);
         return false;
     }
     vector_each (input, problem->graph->vertices.items[vertex].inputs) {

@@ -41,6 +41,8 @@ static json_t *nodes_json(Arena *arena, const Blueprint *blueprint)
         json_array_append_new(nodes, json_pack("{ss so so so so}", "name", node->name, "speed",
                                                number(node->spec->speed), "utilisation", number(node->utilisation),
                                                "memory", number(ceil(node->memory)), "operators", operators));
+        if (node->spec->fleet > 0)
+            json_object_set_new(json_array_get(nodes, index), "fleet", number(node->spec->fleet));
     }
     return nodes;
 }

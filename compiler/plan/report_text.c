@@ -69,7 +69,8 @@ static void write_node(Text *text, const Blueprint *blueprint, size_t index, siz
 {
     Arena *arena = text->arena;
     const PlannedNode *node = &blueprint->nodes.items[index];
-    text_format(text, "  %s: utilisation %s", node->name, share(arena, node->utilisation));
+    const char *each = node->spec->fleet > 0 ? arena_format(arena, ", each of %.0f devices", node->spec->fleet) : "";
+    text_format(text, "  %s%s: utilisation %s", node->name, each, share(arena, node->utilisation));
     if (node->link_utilisation >= 0.0005)
         text_format(text, " (%s for its links)", share(arena, node->link_utilisation));
     text_format(text, ", memory %s\n", quantity_show(arena, QUANTITY_SIZE, node->memory));
@@ -79,7 +80,7 @@ static void write_node(Text *text, const Blueprint *blueprint, size_t index, siz
     vector_each (link, blueprint->links) {
         if (link->from != index)
             continue;
-        text_format(text, "  link %s -> %s: %s events, %s", node->name, blueprint->nodes.items[link->to].name,
+        text_format(text, "  link %s -> %s%s: %s events, %s", node->name, blueprint->nodes.items[link->to].name, each,
                     quantity_show(arena, QUANTITY_RATE, link->rate),
                     quantity_show(arena, QUANTITY_BANDWIDTH, link->bytes));
         if (isfinite(link->limit))

@@ -293,6 +293,7 @@ static const Use *use_of_input(Reads *reads, const Operator *op, size_t input, c
     case OPERATOR_JOIN:
         return use_part(use, input);
     case OPERATOR_WITH_TIME:
+    case OPERATOR_GATHER:
         return use_part(use, 1);
     default:
         return &whole;

@@ -1,0 +1,120 @@
+#include "compiler/interp/gather.h"
+
+#include <string.h>
+
+#include "compiler/core/sequence.h"
+#include "compiler/graph/uri.h"
+#include "runtime/gather.h"
+
+/* A stage's `data`. The rule checker's stages have none, and their clock stands still. */
+typedef struct {
+    Interpreter *interpreter;
+    Stage *stage;
+    SioInput *clock;
+    const char **tags; /* For each input. */
+    size_t open_count;
+    Moment moment; /* Of the mark or the end in hand. */
+} Gathering;
+
+static void gather_value(Stage *stage, Input *input, Event event)
+{
+    const Gathering *gathering = stage->data;
+    const char *tag = gathering ? gathering->tags[input - stage->inputs] : LONE_TAG;
+    emit_value(stage, moment_at(gathering ? sio_gather_time(gathering->clock) : 0),
+               value_pair(stage->heap, sequence_from_bytes(stage->heap, tag, strlen(tag)), event.value));
+}
+
+static void gather_end(Stage *stage, Input *input)
+{
+    (void)input;
+    Gathering *gathering = stage->data;
+    if (!gathering) {
+        emit_end(stage, moment_at(0));
+    } else if (--gathering->open_count == 0) {
+        sio_gather_end(gathering->clock);
+        emit_end(stage, moment_at(sio_gather_time(gathering->clock)));
+    }
+}
+
+const Behaviour gather_behaviour = {.value = gather_value, .tick = drop_event, .mark = drop_mark, .end = gather_end};
+
+static void deliver_mark(void *data)
+{
+    const Gathering *gathering = data;
+    emit_mark(gathering->stage, gathering->moment);
+}
+
+static void on_mark(void *data, int64_t time)
+{
+    Gathering *gathering = data;
+    gathering->moment = moment_at(time);
+    interpreter_try(gathering->interpreter, deliver_mark, gathering);
+}
+
+void interpreter_add_gather(Interpreter *interpreter, size_t vertex, const char *const *instance_of)
+{
+    Arena *arena = interpreter->runner.arena;
+    IndexList inputs = interpreter->graph->vertices.items[vertex].inputs;
+    Stage *stage = &interpreter->stages[vertex];
+    Gathering *gathering = stage->data = arena_new(arena, Gathering);
+    *gathering = (Gathering){interpreter, stage, sio_gather_create(interpreter->runner.node, "gather", gathering),
+                             arena_array(arena, const char *, inputs.count), .open_count = inputs.count};
+    for (size_t i = 0; i < inputs.count; i++)
+        gathering->tags[i] = instance_of[inputs.items[i]] ? instance_of[inputs.items[i]] : LONE_TAG;
+    sio_input_on_mark(gathering->clock, on_mark);
+}
+
+/* Unrolling */
+
+typedef struct {
+    const char *uri, *instance;
+} Copy;
+
+typedef struct {
+    Program *program;
+    const Deployment *deployment;
+    OperatorList *copies; /* For each vertex: one, or one for each device. */
+    Table notes;          /* From each of those to its Copy. */
+} Unroller;
+
+static void add_copy(Unroller *unroller, size_t index, size_t device, const char *instance)
+{
+    Arena *arena = unroller->program->context->arena;
+    const Vertex *vertex = &unroller->deployment->graph->vertices.items[index];
+    Operator op = *vertex->op;
+    op.inputs = (OperatorList){0};
+    vector_each (input, vertex->inputs)
+        vector_each (copy, unroller->copies[*input])
+            if (!instance || copy == &unroller->copies[*input].items[device])
+                vector_push(arena, &op.inputs, *copy);
+    const char *uri = unroller->deployment->uri_of[index];
+    Copy note = {uri && instance ? uri_for_instance(arena, uri, instance) : uri, instance};
+    vector_push(arena, &unroller->copies[index], arena_copy(arena, &op, sizeof op));
+    table_put_pointer(arena, &unroller->notes, vector_last(unroller->copies[index]),
+                      arena_copy(arena, &note, sizeof note));
+}
+
+Unrolled fleets_unroll(Program *program, const Deployment *deployment)
+{
+    Arena *arena = program->context->arena;
+    const Graph *graph = deployment->graph;
+    Unroller unroller = {program, deployment, .copies = arena_array(arena, OperatorList, graph->vertices.count)};
+    OperatorList sinks = {0};
+    for (size_t index = 0; index < graph->vertices.count; index++) {
+        const DeployedNode *node = &deployment->nodes.items[deployment->node_of[index]];
+        for (size_t device = 0; device < deployed_copies(node); device++) {
+            add_copy(&unroller, index, device, deployed_instance(node, device));
+            if (graph->vertices.items[index].op->kind == OPERATOR_SINK)
+                vector_push(arena, &sinks, vector_last(unroller.copies[index]));
+        }
+    }
+    graph = graph_from_sinks(program, sinks);
+    Unrolled unrolled = {graph, arena_array(arena, const char *, graph->vertices.count),
+                         arena_array(arena, const char *, graph->vertices.count)};
+    for (size_t index = 0; index < graph->vertices.count; index++) {
+        const Copy *note = table_get_pointer(&unroller.notes, graph->vertices.items[index].op);
+        unrolled.uri_of[index] = note->uri;
+        unrolled.instance_of[index] = note->instance;
+    }
+    return unrolled;
+}

@@ -1,0 +1,365 @@
+/* Each device has a receiver of its own, which is no part of the node: the fleet takes its steps for it. To the loop
+ * the fleet is one epoll set, so a turn costs what the devices that have spoken cost, however many are silent. */
+#include "runtime/fleet.h"
+
+#include "runtime/instance.h"
+#include "runtime/memory.h"
+#include "runtime/report.h"
+#include "runtime/text.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+
+enum { SIO_DEVICES_AT_ONCE = 32, SIO_SPARE_FILES = 64 };
+
+#define SIO_ROUND_INTERVAL (50 * SIO_MILLISECOND) /* The least time between two rounds of all the devices. */
+#define SIO_LAST_CALL (3 * SIO_SECOND)            /* For devices that have had the same signal to end their streams. */
+
+typedef struct {
+    SioFleet *fleet;
+    SioInlet *receiver;
+    int64_t run, former_run;
+    char instance[SIO_LONGEST_INSTANCE + 1];
+} SioDevice;
+
+struct SioFleet {
+    SioInlet inlet;
+    SioOnValue *on_value;
+    SioDevice **devices; /* In the order of their names. None is ever forgotten. */
+    size_t count, capacity;
+    size_t size, open_count; /* How many it should have; and how many have not ended their streams. */
+    SioSlice tag;
+    int64_t round_at, end_at;
+    int64_t former[SIO_METRIC_COUNT]; /* The counts of runs that others have replaced. */
+    SioTally restarts;
+};
+
+SIO_API SioInput *sio_fleet_input(SioFleet *fleet)
+{
+    return &fleet->inlet.input;
+}
+
+SIO_API SioSlice sio_fleet_tag(const SioFleet *fleet)
+{
+    return fleet->tag;
+}
+
+/* One device */
+
+static SioPart *sio_device_part(const SioDevice *device)
+{
+    return &device->receiver->input.part;
+}
+
+static void sio_device_step(const SioDevice *device, SioStep step)
+{
+    sio_device_part(device)->kind->steps[step](sio_device_part(device));
+}
+
+static void sio_device_on_end(void *context, bool has_clock, int64_t clock)
+{
+    (void)has_clock, (void)clock;
+    ((SioDevice *)context)->fleet->open_count--;
+}
+
+static SIO_COLD void sio_device_start_run(SioDevice *device)
+{
+    SioFleet *fleet = device->fleet;
+    device->receiver =
+        sio_receiver_create_apart(fleet->inlet.input.part.node, device->instance, fleet->on_value, device);
+    device->receiver->input.on_end = sio_device_on_end;
+    fleet->open_count++;
+}
+
+static SIO_COLD void sio_device_add_counts(const SioDevice *device, int64_t *totals)
+{
+    const SioPart *part = sio_device_part(device);
+    int64_t values[SIO_METRIC_COUNT] = {
+        [SIO_METRIC_BYTES] = part->bytes, [SIO_METRIC_REJECTED] = part->input->rejected};
+    part->kind->measure(part, values);
+    values[SIO_METRIC_UP] = part->descriptor >= 0;
+    for (int metric = 0; metric < SIO_METRIC_COUNT; metric++)
+        totals[metric] += values[metric];
+}
+
+static SIO_COLD void sio_device_end_run(SioDevice *device)
+{
+    sio_device_step(device, SIO_STEP_CLOSE);
+    sio_device_add_counts(device, device->fleet->former);
+    device->fleet->open_count -= !device->receiver->input.has_ended;
+    free(device->receiver);
+}
+
+/* Passes on what is due, and sees that a round comes in time for the rest. */
+static void sio_device_tend(const SioDevice *device)
+{
+    SioFleet *fleet = device->fleet;
+    SioPart *part = &fleet->inlet.input.part;
+    sio_device_step(device, SIO_STEP_PREPARE);
+    int64_t due = sio_device_part(device)->deadline, soonest = fleet->round_at + SIO_ROUND_INTERVAL;
+    due = due < soonest || device->receiver->input.has_ended ? soonest : due;
+    part->deadline = due < part->deadline ? due : part->deadline;
+}
+
+/* Finding them */
+
+/* Where the device of that name is, or would go. */
+static SIO_COLD size_t sio_fleet_place(const SioFleet *fleet, SioSlice instance)
+{
+    size_t low = 0;
+    for (size_t high = fleet->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (sio_text_compare(sio_text_of(fleet->devices[middle]->instance), instance) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static SIO_COLD SioDevice *sio_fleet_find(const SioFleet *fleet, SioSlice instance)
+{
+    size_t place = sio_fleet_place(fleet, instance);
+    bool is_there = place < fleet->count && sio_text_equal(sio_text_of(fleet->devices[place]->instance), instance);
+    return is_there ? fleet->devices[place] : NULL;
+}
+
+static SIO_COLD SioDevice *sio_fleet_add(SioFleet *fleet, SioSlice instance)
+{
+    if (fleet->count == fleet->capacity) {
+        fleet->capacity = 2 * fleet->capacity + SIO_DEVICES_AT_ONCE;
+        if (!(fleet->devices = reallocarray(fleet->devices, fleet->capacity, sizeof(void *))))
+            sio_out_of_memory();
+    }
+    size_t place = sio_fleet_place(fleet, instance);
+    memmove(fleet->devices + place + 1, fleet->devices + place, (fleet->count++ - place) * sizeof(void *));
+    SioDevice *device = fleet->devices[place] = sio_allocate_zeroed(sizeof *device);
+    memcpy(device->instance, instance.start, (size_t)instance.length);
+    device->fleet = fleet;
+    sio_device_start_run(device);
+    return device;
+}
+
+/* Joining */
+
+/* A device that has lost its state, or has none, starts again. No other should stop for that. */
+static SIO_COLD void sio_device_restart(SioDevice *device)
+{
+    const SioPart *part = &device->fleet->inlet.input.part;
+    if (!device->receiver->input.has_ended && sio_tally(part->node, &device->fleet->restarts, "restarts of devices"))
+        sio_node_warn(part->node,
+                      "the device `%s` of `%s` has restarted without its state, so some of its values may be missing "
+                      "or repeated",
+                      device->instance, part->name);
+    sio_device_end_run(device);
+    sio_device_start_run(device);
+    device->former_run = device->run;
+}
+
+static SIO_COLD SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioHello *hello, SioPart *from,
+                                             SioSession **session)
+{
+    SioFleet *fleet = (SioFleet *)inlet;
+    const char *dot = strrchr(hello->device, '.');
+    if (!dot || strcmp(dot + 1, inlet->input.part.name) != 0 ||
+        !sio_is_instance(hello->device, (size_t)(dot - hello->device)))
+        return SIO_NOT_TRUSTED;
+    SioSlice instance = sio_text_between(hello->device, dot);
+    SioDevice *device = sio_fleet_find(fleet, instance);
+    bool goes_on = device && device->run == hello->run;
+    if (inlet->input.has_ended && !(goes_on && device->receiver->input.has_ended))
+        return SIO_FLEET_HAS_ENDED;
+    if (!device)
+        device = sio_fleet_add(fleet, instance);
+    else if (!goes_on && device->former_run == hello->run)
+        return SIO_OTHER_DEVICE;
+    else if (!goes_on)
+        sio_device_restart(device);
+    device->run = hello->run;
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = device};
+    if (epoll_ctl(inlet->input.part.descriptor, EPOLL_CTL_ADD, from->descriptor, &event) != 0)
+        sio_node_fail(from->node, SIO_STATUS_ERROR, "cannot take the link from `%s`: %m", device->instance);
+    SioVerdict verdict = device->receiver->welcome(device->receiver, hello, from, session);
+    sio_device_tend(device);
+    return verdict;
+}
+
+/* Serving */
+
+static void sio_fleet_read(SioFleet *fleet)
+{
+    SioInput *input = &fleet->inlet.input;
+    struct epoll_event events[SIO_DEVICES_AT_ONCE];
+    int count = epoll_wait(input->part.descriptor, events, SIO_DEVICES_AT_ONCE, 0);
+    input->has_more = count == SIO_DEVICES_AT_ONCE;
+    for (int index = 0; index < count && !input->part.node->failure; index++) {
+        const SioDevice *device = events[index].data.ptr;
+        SioPart *part = sio_device_part(device);
+        fleet->tag = sio_text_of(device->instance);
+        input->part.node->reading = input;
+        part->kind->act(part, true);
+        input->has_more |= part->input->has_more;
+        sio_device_tend(device);
+    }
+}
+
+/* It hangs up on the devices that have more to say. */
+static SIO_COLD void sio_fleet_end(SioFleet *fleet)
+{
+    sio_input_end(&fleet->inlet.input, false, 0);
+    for (size_t index = 0; index < fleet->count; index++)
+        if (!fleet->devices[index]->receiver->input.has_ended)
+            sio_device_step(fleet->devices[index], SIO_STEP_CLOSE);
+}
+
+static void sio_fleet_go_round(SioFleet *fleet)
+{
+    SioInput *input = &fleet->inlet.input;
+    int64_t now = fleet->round_at = input->part.node->now;
+    bool is_awaited = false, lingers = false;
+    input->part.deadline = input->has_ended ? SIO_NEVER : fleet->end_at;
+    for (size_t index = 0; index < fleet->count; index++) {
+        const SioPart *part = sio_device_part(fleet->devices[index]);
+        sio_device_step(fleet->devices[index], SIO_STEP_PREPARE);
+        input->part.deadline = part->deadline < input->part.deadline ? part->deadline : input->part.deadline;
+        is_awaited |= !part->input->has_ended && part->descriptor >= 0;
+        lingers |= part->input->has_ended && part->is_needed;
+    }
+    bool is_complete = fleet->open_count == 0 && fleet->count >= fleet->size;
+    if (!input->has_ended && (is_complete || now >= fleet->end_at || (fleet->end_at != SIO_NEVER && !is_awaited))) {
+        sio_fleet_end(fleet);
+        input->part.deadline = now;
+    }
+    if (input->part.deadline < now + SIO_ROUND_INTERVAL)
+        input->part.deadline = now + SIO_ROUND_INTERVAL;
+    input->part.is_needed = !input->has_ended || lingers;
+}
+
+static void sio_fleet_act(SioPart *part, bool is_ready)
+{
+    if (is_ready)
+        sio_fleet_read((SioFleet *)part);
+    if (part->deadline <= part->node->now && !part->node->failure)
+        sio_fleet_go_round((SioFleet *)part);
+}
+
+/* Checkpoints, and the rest */
+
+static SIO_COLD void sio_fleet_step(SioPart *part, SioStep step)
+{
+    const SioFleet *fleet = (SioFleet *)part;
+    for (size_t index = 0; index < fleet->count; index++)
+        sio_device_step(fleet->devices[index], step);
+    part->deadline = 0;
+}
+
+static SIO_COLD void sio_fleet_is_safe(SioPart *part)
+{
+    sio_fleet_step(part, SIO_STEP_SAFE);
+}
+
+static SIO_COLD void sio_fleet_interrupt(SioPart *part)
+{
+    sio_fleet_step(part, SIO_STEP_INTERRUPT);
+    ((SioFleet *)part)->end_at = part->node->now + SIO_LAST_CALL;
+}
+
+/* Saves the name of a device, or reads one and adds that device. NULL if the checkpoint is damaged. */
+static SIO_COLD SioDevice *sio_fleet_keep_name(SioFleet *fleet, SioStore *store, size_t index)
+{
+    if (!store->is_restoring) {
+        sio_put_text(&store->writer, sio_text_of(fleet->devices[index]->instance));
+        return fleet->devices[index];
+    }
+    SioSlice instance = sio_get_view(&store->reader);
+    if (sio_is_instance(instance.start, (size_t)instance.length))
+        return sio_fleet_add(fleet, instance);
+    sio_get_fail(&store->reader);
+    return NULL;
+}
+
+static SIO_COLD void sio_fleet_keep(SioPart *part, SioStore *store)
+{
+    SioFleet *fleet = (SioFleet *)part;
+    sio_keep_input(store, part->input);
+    size_t count = (size_t)sio_keep(store, (int64_t)fleet->count);
+    SioDevice *device;
+    for (size_t index = 0; index < count && (device = sio_fleet_keep_name(fleet, store, index)); index++) {
+        SIO_KEEP(store, device->run);
+        sio_device_part(device)->kind->keep(sio_device_part(device), store);
+        if (store->is_restoring) {
+            fleet->open_count -= device->receiver->input.has_ended;
+            part->is_needed |= device->receiver->input.has_ended && sio_device_part(device)->is_needed;
+            part->deadline = 0;
+        }
+    }
+}
+
+static SIO_COLD void sio_fleet_measure(const SioPart *part, int64_t *values)
+{
+    static const SioMetric summed[] = {SIO_METRIC_EVENTS, SIO_METRIC_BYTES, SIO_METRIC_REJECTED, SIO_METRIC_DROPPED,
+                                       SIO_METRIC_UP};
+    const SioFleet *fleet = (const SioFleet *)part;
+    int64_t totals[SIO_METRIC_COUNT] = {0};
+    for (size_t index = 0; index < fleet->count; index++)
+        sio_device_add_counts(fleet->devices[index], totals);
+    for (size_t index = 0; index < SIO_COUNT(summed); index++)
+        values[summed[index]] = fleet->former[summed[index]] + totals[summed[index]];
+}
+
+/* The usual soft limit of 1,024 open files is there only for programs that call select(). */
+static SIO_COLD void sio_fleet_open(SioPart *part)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    if (files.rlim_max < ((SioFleet *)part)->size + SIO_SPARE_FILES)
+        sio_node_warn(part->node, "it may open only %llu files, too few for all the devices of `%s`; raise `ulimit -n`",
+                      (unsigned long long)files.rlim_max, part->name);
+    if ((part->descriptor = epoll_create1(EPOLL_CLOEXEC)) < 0)
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot wait for the devices of `%s`: %m", part->name);
+}
+
+static SIO_COLD void sio_fleet_close(SioPart *part)
+{
+    SioFleet *fleet = (SioFleet *)part;
+    for (size_t index = 0; index < fleet->count; index++) {
+        sio_device_end_run(fleet->devices[index]);
+        free(fleet->devices[index]);
+    }
+    free(fleet->devices);
+}
+
+SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int64_t channel, int64_t type_hash,
+                                   SioOnValue *on_value, int64_t size)
+{
+    static const SioPartKind kind = {.role = "fleet",
+                                     .steps = {[SIO_STEP_OPEN_INPUT] = sio_fleet_open,
+                                               [SIO_STEP_SAFE] = sio_fleet_is_safe,
+                                               [SIO_STEP_INTERRUPT] = sio_fleet_interrupt,
+                                               [SIO_STEP_CLOSE] = sio_fleet_close},
+                                     .act = sio_fleet_act,
+                                     .keep = sio_fleet_keep,
+                                     .measure = sio_fleet_measure};
+    SioFleet *fleet = sio_node_add_input(((SioPart *)listener)->node, sizeof *fleet, &kind, peer, NULL, NULL);
+    fleet->inlet.input.part.events = POLLIN;
+    fleet->inlet.input.part.shape = type_hash;
+    fleet->inlet.number = channel;
+    fleet->inlet.type_hash = type_hash;
+    fleet->inlet.is_fleet = true;
+    fleet->inlet.welcome = sio_fleet_welcome;
+    fleet->on_value = on_value;
+    fleet->size = (size_t)size;
+    fleet->end_at = SIO_NEVER;
+    sio_listener_add(listener, &fleet->inlet);
+    return fleet;
+}
+
+SIO_API void sio_fleet_describe(SioFleet *fleet, const char *stream, SioSecurity *security, bool is_exposed)
+{
+    fleet->inlet.input.part.stream = stream;
+    fleet->inlet.channel = (SioChannel){security, is_exposed, NULL};
+}

@@ -1,0 +1,205 @@
+"""Fleets: planning for them, running them here, and devices that come and go."""
+
+import collections
+import itertools
+import json
+import random
+import re
+import subprocess
+
+from live import LiveTest, free_port
+from support import needs_jit
+from test_links import fetch
+
+TOTALS = """
+readings :: Stream Int
+readings = streamSource "readings"
+
+double n = 2 * n
+main = readings |> streamScan (+) 0 |> streamMap double |> streamGather |> streamSink
+"""
+CATALOG = """
+nodes: { meter: { fleet: %d }, hub: {} }
+links: [ { from: meter, to: hub, transport: tls } ]
+sources: { readings: { node: meter, uri: "${SIO_INSTANCE}.jsonl", rate: 10/s } }
+sinks: { main: { node: hub } }
+"""
+
+
+def totals(readings):
+    return [2 * total for total in itertools.accumulate(readings)]
+
+
+def by_device(lines):
+    values = collections.defaultdict(list)
+    for device, value in map(json.loads, lines):
+        values[device].append(value)
+    return dict(values)
+
+
+class FleetTest(LiveTest):
+    def describe(self, size, more="", program=TOTALS):
+        self.write("p.sio", program)
+        self.write("p.yaml", CATALOG % size)
+        self.write("more.yaml", more or "{}")
+        return "p.sio", "--catalog=p.yaml", "--catalog=more.yaml"
+
+    def append(self, device, readings):
+        with (self.folder / f"{device}.jsonl").open("a") as file:
+            file.write("".join(f"{reading}\n" for reading in readings))
+
+
+class PlanTest(FleetTest):
+    def plan(self, *arguments, status=0):
+        return json.loads(self.sio("plan", *self.describe(*arguments), "--format=json", status=status).stdout)
+
+    def test_the_gathering_node_bears_the_load_of_all_devices(self):
+        small, large = (self.plan(size)["plans"][0] for size in (100, 1000))
+        meter, hub = large["nodes"]
+        self.assertEqual((meter["fleet"], large["cost"], large["links"][0]["rate"]), (1000, 1001, 10))
+        self.assertEqual([(op["kind"], op["rate_in"]) for op in hub["operators"]][0], ("gather", 10000))
+        self.assertEqual(meter["utilisation"], small["nodes"][0]["utilisation"])
+        self.assertAlmostEqual(hub["utilisation"] / small["nodes"][1]["utilisation"], 10)
+        self.assertAlmostEqual(large["bandwidth"], 1000 * large["links"][0]["bandwidth"], places=3)
+        self.assertEqual(self.plan(100000, status=3)["nearest"][0]["breaks"][0]["node"], "hub")
+
+    def test_work_that_is_too_much_for_a_device_moves_past_the_gather(self):
+        slow = "{ nodes: { meter: { speed: 0.01 } }, operators: { double: { service: 2ms } } }"
+        plan = self.plan(5, slow)["plans"][0]
+        self.assertEqual(plan["rules"], ["mapGather"])
+        self.assertEqual([[op["kind"] for op in node["operators"]] for node in plan["nodes"]],
+                         [["source", "scan"], ["gather", "map", "sink"]])
+
+    def test_what_cannot_be_is_explained(self):
+        mixed = TOTALS + "both = streamSink (streamMerge [readings, streamMap snd (streamGather readings)])"
+        keyed = TOTALS + "keyed = streamSink (streamByKey id streamGather readings)"
+        for more, program, message in [
+                ("", TOTALS.replace("|> streamGather", ""), "`main` runs on each device of `meter`, so it cannot be"),
+                ("operators: { gather: { node: meter } }", TOTALS, "`gather` runs once for all devices"),
+                ("links: [ { from: hub, to: meter } ]", TOTALS, "more.yaml:1:27: error: `meter` is a fleet"),
+                ("links: [ { from: meter, to: hub, transport: 'mqtt://localhost/x' } ]", TOTALS, "through a broker"),
+                ("{ nodes: { gate: {} }, links: [ { from: meter, to: gate }, { from: gate, to: hub } ],"
+                 " operators: { gather: { node: hub } } }", TOTALS, "there is no route from `meter`"),
+                ("", mixed, "joins a stream of each device of `meter` to one that has been gathered"),
+                ("", keyed, "cannot hold a streamGather")]:
+            with self.subTest(message):
+                self.assertIn(message, self.sio("plan", *self.describe(3, more, program), status=1).stderr)
+
+    def test_wrong_usage(self):
+        for flag, message in [("--in=-", "cannot share standard input"), ("--instance=../x", "cannot be `../x`"),
+                              ("--instance=hub=x", "is for no fleet")]:
+            self.assertIn(message, self.sio("run", *self.describe(3), flag, status=2).stderr)
+
+
+class RunTest(FleetTest):
+    def check_run(self, devices, *flags):
+        readings = {device: range(number, 5000 * number + 1) for number, device in enumerate(devices, 1)}
+        for device in devices:
+            self.append(device, readings[device])
+        output = self.sio("run", *self.describe(3), *flags).stdout
+        self.assertEqual(by_device(output.splitlines()), {device: totals(readings[device]) for device in devices})
+
+    def test_the_interpreter_runs_every_device(self):
+        self.check_run(["meter1", "meter2", "meter3"], "--backend=interp")
+
+    def test_compiled_nodes_run_the_devices_that_are_named(self):
+        self.check_run(["attic", "b8:27:eb"], "--instance=attic", "--instance=meter=b8:27:eb", "--state=kept")
+
+    @needs_jit
+    def test_so_does_the_jit(self):
+        self.check_run(["meter1", "meter2", "meter3"], "--backend=jit")
+
+
+class DevicesTest(FleetTest):
+    """The nodes as `sio build` leaves them."""
+
+    def build(self, size, *flags):
+        self.sio("build", *self.describe(size), "-o", "bin", *flags)
+
+    def hub(self, *flags):
+        if not hasattr(self, "port"):
+            self.port, self.metrics = free_port(), free_port()
+        return self.start("bin/hub", f"--listen=:{self.port}", f"--metrics=:{self.metrics}", "--out=out.jsonl", *flags)
+
+    def device(self, name, *flags):
+        return self.start("bin/meter", f"--instance={name}", f"--peer=:{self.port}", *flags)
+
+    def follower(self, name):
+        """It has no pipes, since there may be hundreds."""
+        process = subprocess.Popen(["bin/meter", f"--peer=:{self.port}", f"--in={name}.jsonl?follow=true",
+                                    f"--state={name}.state?every=300ms"], cwd=self.folder, stderr=subprocess.DEVNULL,
+                                   env={**self.environment, "SIO_INSTANCE": name})
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def connected(self):
+        found = re.search(r'^sio_link_up{kind="fleet".*} (\d+)$', fetch(self.metrics, "/metrics")[1], re.MULTILINE)
+        return found and int(found[1])
+
+    def churn(self, size, rounds, batch=50):
+        """In each round a tenth of the devices are killed as they work, and are down while the others go on."""
+        self.build(size)
+        chance = random.Random(size)
+        sent = {f"meter{number}": [] for number in range(1, size + 1)}
+
+        def feed():
+            for name, readings in sent.items():
+                readings += [chance.randrange(1000) for _ in range(batch)]
+                self.append(name, readings[-batch:])
+
+        def has_all_of(names):
+            text = "\n".join(self.lines())
+            counts = collections.Counter(re.findall(r'"(\w+)"', text))
+            return all(counts[name] >= len(sent[name]) for name in names)
+
+        hub = self.hub("--state=hub.state")
+        devices = {name: self.follower(name) for name in sent}
+        self.eventually(lambda: self.connected() == size, "all devices")
+        for turn in range(rounds):
+            victims = chance.sample(sorted(sent), size // 10)
+            feed()
+            self.eventually(lambda: has_all_of([chance.choice(victims)]), "a victim's values")
+            feed()
+            for name in victims:
+                devices[name].kill()
+                devices[name].wait()
+            if turn == rounds - 1:
+                hub.kill()
+                hub.wait()
+                hub = self.hub("--state=hub.state")
+            feed()
+            self.eventually(lambda: self.connected() == size - len(victims), "the survivors")
+            self.eventually(lambda: has_all_of(set(sent) - set(victims)), "the survivors' values")
+            devices.update({name: self.follower(name) for name in victims})
+        self.eventually(lambda: has_all_of(sent), "all values")
+        self.assertEqual(self.stop(hub), "")
+        self.assertEqual(by_device(self.lines()), {name: totals(readings) for name, readings in sent.items()})
+
+
+class ChurnTest(DevicesTest):
+    def test_each_device_is_complete_and_in_order_through_kills(self):
+        self.churn(10, rounds=2)
+
+    def test_devices_prove_who_they_are_and_may_join_or_start_again(self):
+        self.build(10)
+        hub = self.hub()
+        self.assertIn("name this device with --instance", self.call("bin/meter", status=2).stderr)
+        self.append("meter1", [1, 2])
+        self.append("new", [5])
+        stolen = self.device("new", "--keys=bin/meter.devices/meter1.keys")
+        self.assertIn("the keys do not match", hub.stderr.readline())
+        stolen.kill()
+        self.build(10, "--instance=new")
+        self.finish(self.device("new"))
+        self.finish(self.device("meter1", "--state=kept"))
+        self.assertIn("does not fit `instance new`", self.finish(self.device("new", "--state=kept"), status=1))
+
+        first = self.device("meter2", "--in=-")
+        print(7, file=first.stdin, flush=True)
+        self.eventually(lambda: len(self.lines()) == 4)
+        self.finish(self.device("meter2", "--in=-"), stdin="8\n")
+        first.wait(60)
+        self.assertIn("another device has taken its --instance", self.finish(first, status=1))
+        self.assertIn("the device `meter2` of `meter` has restarted without its state", self.stop(hub))
+        self.assertEqual(by_device(self.lines()), {"new": [10], "meter1": [2, 6], "meter2": [14, 16]})
