@@ -29,7 +29,8 @@ struct SioConnector {
     bool has_messages;             /* Each stands alone, and a sink sends one for each row. */
     bool takes_dotted_options;
     char topic_separator; /* 0 unless it is a broker, which can carry links. */
-    size_t size;          /* Of its connections, which start with a SioConnection. */
+    bool has_partitions;
+    size_t size; /* Of its connections, which start with a SioConnection. */
     SioPartKind kind;
     void (*write)(SioConnection *connection, SioSlice rows); /* For a sink. */
 
@@ -66,6 +67,7 @@ struct SioConnection {
     SioWriter header; /* The CSV header, for the start of each connection or message. */
 
     const char *link_topic; /* For a link: added to the URI's topic. A link needs no session, and no old messages. */
+    int32_t link_partition;
     int64_t back_off, complain_at;
     bool has_complained;
 };

@@ -16,8 +16,8 @@
 SIO_NEEDS_SHARED("-lrdkafka", "librdkafka-dev")
 
 #define SIO_KAFKA_TRAITS                                                                                               \
-    .schemes = "kafka ", .has_messages = true, .takes_dotted_options = true, .topic_separator = '.',                   \
-    .options = "group follow key payload username password acks retries debug "
+    .schemes = "kafka ", .has_messages = true, .has_partitions = true, .takes_dotted_options = true,                   \
+    .topic_separator = '.', .options = "group follow key payload username password acks retries debug "
 
 #if !defined(SIO_LOADS_LIBRARIES) || __has_include(<librdkafka/rdkafka.h>)
 #include <librdkafka/rdkafka.h>
@@ -70,6 +70,17 @@ static SIO_COLD void sio_kafka_fail(const SioKafka *kafka, const char *reason)
 {
     const SioConnection *connection = &kafka->broker.connection;
     sio_node_fail(connection->part.node, SIO_STATUS_ERROR, "%s: %s", connection->endpoint.label, reason);
+}
+
+static SIO_COLD void sio_kafka_fail_to_send(const SioKafka *kafka, rd_kafka_resp_err_t error)
+{
+    const SioConnection *connection = &kafka->broker.connection;
+    if (error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION && connection->link_partition > 0)
+        sio_node_fail(connection->part.node, SIO_STATUS_ERROR,
+                      "%s: the topic %s has no partition %d; give it one for each member of the pool",
+                      connection->endpoint.label, kafka->broker.topic, (int)connection->link_partition);
+    else
+        sio_kafka_fail(kafka, sio_rdkafka.rd_kafka_err2str(error));
 }
 
 /* Positions */
@@ -168,7 +179,7 @@ static void sio_kafka_on_delivery(rd_kafka_t *client, const rd_kafka_message_t *
         sio_outbox_reject(context, sio_slice_literal(message->payload, (int64_t)message->len),
                           sio_rdkafka.rd_kafka_err2str(message->err));
     else if (message->err)
-        sio_kafka_fail(context, sio_rdkafka.rd_kafka_err2str(message->err));
+        sio_kafka_fail_to_send(context, message->err);
     else
         sio_connection_is_up(context);
     if (!((SioPart *)context)->node->failure)
@@ -291,11 +302,12 @@ static void sio_kafka_produce(SioKafka *kafka)
         rd_kafka_resp_err_t error =
             !sio_kafka_is_topic(topic)
                 ? RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION
-                : sio_rdkafka.rd_kafka_producev(
-                      kafka->client, RD_KAFKA_VTYPE_TOPIC, topic, RD_KAFKA_VTYPE_PARTITION,
-                      has_key ? RD_KAFKA_PARTITION_UA : 0, RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY,
-                      RD_KAFKA_VTYPE_KEY, has_key ? message.key.start : NULL, (size_t)message.key.length,
-                      RD_KAFKA_VTYPE_VALUE, message.payload.start, (size_t)message.payload.length, RD_KAFKA_VTYPE_END);
+                : sio_rdkafka.rd_kafka_producev(kafka->client, RD_KAFKA_VTYPE_TOPIC, topic, RD_KAFKA_VTYPE_PARTITION,
+                                                has_key ? RD_KAFKA_PARTITION_UA : connection->link_partition,
+                                                RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY,
+                                                has_key ? message.key.start : NULL, (size_t)message.key.length,
+                                                RD_KAFKA_VTYPE_VALUE, message.payload.start,
+                                                (size_t)message.payload.length, RD_KAFKA_VTYPE_END);
         if (error == RD_KAFKA_RESP_ERR__QUEUE_FULL && connection->outbox.in_air > 0)
             return;
         sio_outbox_sent(connection, &message);
@@ -303,7 +315,7 @@ static void sio_kafka_produce(SioKafka *kafka)
             sio_outbox_reject(connection, message.payload, sio_rdkafka.rd_kafka_err2str(error));
             sio_outbox_landed(connection);
         } else if (error) {
-            sio_kafka_fail(kafka, sio_rdkafka.rd_kafka_err2str(error));
+            sio_kafka_fail_to_send(kafka, error);
             return;
         }
     }
@@ -397,7 +409,8 @@ static SIO_COLD void sio_kafka_subscribe(SioKafka *kafka)
     bool is_link = kafka->broker.connection.link_topic;
     char *rest = kafka->broker.topic;
     for (const char *topic; (topic = strsep(&rest, *kafka->broker.topic == '^' ? "" : ","));)
-        sio_kafka_entry(topics, topic, is_link ? 0 : RD_KAFKA_PARTITION_UA)->offset = RD_KAFKA_OFFSET_END;
+        sio_kafka_entry(topics, topic, is_link ? kafka->broker.connection.link_partition : RD_KAFKA_PARTITION_UA)
+            ->offset = RD_KAFKA_OFFSET_END;
     rd_kafka_resp_err_t error =
         (is_link ? sio_rdkafka.rd_kafka_assign : sio_rdkafka.rd_kafka_subscribe)(kafka->client, topics);
     if (error)

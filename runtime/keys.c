@@ -15,6 +15,7 @@ SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_
                       .outer = outer,
                       .silence = silence,
                       .final_clock = INT64_MAX,
+                      .passing = INT64_MIN,
                       .start = start,
                       .release = release,
                       .on_mark = on_mark,
@@ -150,7 +151,7 @@ SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
 {
     SioKeyHeap *heap = &keys->heaps[SIO_BY_DEADLINE];
     for (int64_t first; (first = sio_key_heap_first(heap)) <= time && first != INT64_MAX;) {
-        size_t count = sio_keys_take_due(keys, first);
+        size_t count = sio_keys_take_due(keys, keys->passing = first);
         for (const SioTimedKey *due = heap->items + heap->count; count > 0; count--) {
             SioKey *key = (due++)->key;
             if (sio_keys_expiry(keys, key) != first) {
@@ -161,6 +162,7 @@ SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
             sio_keys_forget(keys, key);
         }
     }
+    keys->passing = INT64_MIN;
 }
 
 SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)

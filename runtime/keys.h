@@ -26,6 +26,7 @@ typedef struct SioKeys {
     SioReader reader;
     const struct SioKeys *outer;
     int64_t silence, final_clock;
+    int64_t passing; /* The deadline whose keys are being given their marks, or INT64_MIN. */
     bool is_ending;
     SioOnKey *start, *release;
     SioOnKeyMark *on_mark;

@@ -33,7 +33,9 @@ struct SioTunnel {
     SioPart part; /* Its descriptor is an epoll set of the streams'. */
     SioListener *listener;
     SioConnection *reader, *writer;
-    SioWriter topics[2]; /* Those of the reader and the writer. */
+    SioWriter topics[2];         /* Those of the reader and the writer. */
+    const char *shared_names[2]; /* Or NULL. */
+    int32_t partition;
     SioStream *streams;
     size_t stream_count;
     uint64_t last_id;
@@ -180,12 +182,16 @@ static SIO_COLD SioConnection *sio_tunnel_connect(SioTunnel *tunnel, const SioTa
     const char *levels[] = {tunnel->listener ? part->name : part->node->name,
                             tunnel->listener ? part->node->name : part->name,
                             !taker == !tunnel->listener ? "events" : "replies"};
+    bool shares = tunnel->shared_names[0] && endpoint.connector->has_partitions;
+    if (shares)
+        memcpy(levels, tunnel->shared_names, sizeof tunnel->shared_names);
     for (size_t index = 0; index < SIO_COUNT(levels); index++) {
         sio_write_text(topic, sio_text_of(levels[index]));
         sio_write_byte(topic, (char)(index + 1 < SIO_COUNT(levels) ? endpoint.connector->topic_separator : '\0'));
     }
     SioConnection *connection = sio_connect(part, &endpoint, taker);
     connection->link_topic = topic->start;
+    connection->link_partition = shares ? tunnel->partition : 0;
     return connection;
 }
 
@@ -235,7 +241,15 @@ SIO_API void sio_tunnel_carry(SioTunnel *tunnel, SioSender *sender)
     sio_sender_dial_by(sender, sio_tunnel_dial, tunnel);
 }
 
-SIO_API void sio_tunnel_from(SioNode *node, const char *peer, const char *uri, SioListener *listener)
+SIO_API SioTunnel *sio_tunnel_from(SioNode *node, const char *peer, const char *uri, SioListener *listener)
 {
-    sio_tunnel_to(node, peer, uri)->listener = listener;
+    SioTunnel *tunnel = sio_tunnel_to(node, peer, uri);
+    tunnel->listener = listener;
+    return tunnel;
+}
+
+SIO_API void sio_tunnel_share_topics(SioTunnel *tunnel, const char *from, const char *to, int64_t partition)
+{
+    memcpy(tunnel->shared_names, (const char *[]){from, to}, sizeof tunnel->shared_names);
+    tunnel->partition = (int32_t)partition;
 }

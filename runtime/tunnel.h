@@ -12,4 +12,7 @@ typedef struct SioTunnel SioTunnel;
 SIO_API SioTunnel *sio_tunnel_to(SioNode *node, const char *peer, const char *uri);
 SIO_API void sio_tunnel_carry(SioTunnel *tunnel, SioSender *sender);
 
-SIO_API void sio_tunnel_from(SioNode *node, const char *peer, const char *uri, SioListener *listener);
+SIO_API SioTunnel *sio_tunnel_from(SioNode *node, const char *peer, const char *uri, SioListener *listener);
+
+/* If the broker has partitions, the tunnel uses that one, of the topics of a link between these names. */
+SIO_API void sio_tunnel_share_topics(SioTunnel *tunnel, const char *from, const char *to, int64_t partition);

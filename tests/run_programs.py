@@ -36,7 +36,8 @@ COMMENT = re.compile(rf"^\{{- ({KINDS})\b *([^\n]*?) *(?:-\}}$|\n(.*?)^-\}})", r
 FENCE = re.compile(r"^```([^\n]*)\n(.*?)^```", re.M | re.S)
 FENCE_DIRECTIVE = re.compile(rf"\S+ ({KINDS})\b *(.*)")
 ARM_MODES = {target: ["--target", target] for target in ("aarch64", "armv7", "armv6")}
-MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"], **ARM_MODES}
+MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"],
+         "replicas": ["--replicas", "3"], **ARM_MODES}
 SANITIZED = "-O0 -Wall -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 

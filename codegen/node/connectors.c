@@ -59,6 +59,17 @@ void connectors_declare(Node *node)
         ir_perform(node->main, "sio_instance_create", IR_LIST(node->handle, ir_bool(node->lowering->ir, is_device)));
 }
 
+static const IrExpr *declare_tunnel(Node *node, const DeployedLink *link, const char *runtime, IrExprList arguments)
+{
+    Ir *ir = node->lowering->ir;
+    const IrExpr *tunnel = ir_let(node->main, "tunnel", ir_runtime(ir_handle(ir, "SioTunnel"), runtime, arguments));
+    if (link->shared.from)
+        ir_perform(node->main, "sio_tunnel_share_topics",
+                   IR_LIST(tunnel, ir_string(ir, link->shared.from), ir_string(ir, link->shared.to),
+                           ir_int(ir, (int64_t)link->shared.partition)));
+    return tunnel;
+}
+
 void tunnel_carry(Node *node, const DeployedLink *link, const IrExpr *sender)
 {
     Ir *ir = node->lowering->ir;
@@ -68,7 +79,7 @@ void tunnel_carry(Node *node, const DeployedLink *link, const IrExpr *sender)
     if (!tunnel) {
         IrExprList arguments = IR_LIST(node->handle, ir_string(ir, node->deployment->nodes.items[link->to].name),
                                        ir_string(ir, link->broker));
-        tunnel = ir_let(node->main, "tunnel", ir_runtime(ir_handle(ir, "SioTunnel"), "sio_tunnel_to", arguments));
+        tunnel = declare_tunnel(node, link, "sio_tunnel_to", arguments);
         table_put_pointer(ir->arena, &node->outsides, link, tunnel);
     }
     ir_perform(node->main, "sio_tunnel_carry", IR_LIST(tunnel, sender));
@@ -81,9 +92,9 @@ void tunnels_serve(Node *node)
     vector_each (link, node->deployment->links) {
         needs_port |= link->to == node->index && !link->broker;
         if (link->to == node->index && link->broker)
-            ir_perform(node->main, "sio_tunnel_from",
-                       IR_LIST(node->handle, ir_string(ir, node->deployment->nodes.items[link->from].name),
-                               ir_string(ir, link->broker), node->listener));
+            declare_tunnel(node, link, "sio_tunnel_from",
+                           IR_LIST(node->handle, ir_string(ir, node->deployment->nodes.items[link->from].name),
+                                   ir_string(ir, link->broker), node->listener));
     }
     if (!needs_port)
         ir_perform(node->main, "sio_listener_keep_closed", IR_LIST(node->listener));

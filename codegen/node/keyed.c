@@ -61,6 +61,11 @@ void keyed_declare(Node *node, size_t vertex)
         keyed_add_member(node, vertex, "nothing", ir_scalar(ir, IR_BYTE));
 }
 
+const IrExpr *keyed_current(const Node *node, size_t vertex)
+{
+    return station_at(node, vertex)->keyed->current;
+}
+
 IndexList keyed_members(const Node *node, size_t vertex)
 {
     return station_at(node, vertex)->keyed->members;

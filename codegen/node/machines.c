@@ -1,4 +1,5 @@
 #include "codegen/node/station.h"
+#include "compiler/graph/replicas.h"
 #include "runtime/arithmetic.h"
 
 typedef struct {
@@ -242,6 +243,33 @@ static const Expr *operator_machine(Assembly *assembly)
     return finish(assembly, operator_machines[op->kind]);
 }
 
+/* Each has the name of its kind, but for the split of a stage without keys. */
+static const Expr *replica_machine(Assembly *assembly)
+{
+    Program *program = assembly->program;
+    const Operator *op = assembly->op;
+    const Replication *stage = op->replication;
+    const Type *unit = type_tuple(program, (TypeList){0});
+    bool deals = op->kind == OPERATOR_SPLIT && !replication_is_keyed(stage);
+    bool splits = op->kind == OPERATOR_SPLIT && !deals;
+    add_all(assembly, op->arguments, 0);
+    if (op->kind != OPERATOR_ENTER && op->kind != OPERATOR_LEAVE)
+        add(assembly, expr_int(program, nowhere, (int64_t)(op->kind == OPERATOR_SHARE ? op->replica : stage->count)));
+    if (splits || op->kind == OPERATOR_COLLECT)
+        add(assembly, expr_bool(program, nowhere, stage->has_deadlines));
+    if (splits)
+        add(assembly,
+            question(assembly, PRIMITIVE_KEY_HASH, stage->first->type->parts.items[0], type_simple(program, TYPE_INT)));
+    if (op->kind == OPERATOR_LEAVE) {
+        const Type *turns = type_wrap(program, TYPE_LIST, op->inputs.items[1]->type);
+        add(assembly, expr_make(program, (Expr){.kind = EXPR_LIST, .type = turns}));
+        add(assembly, expr_bool(program, nowhere, stage->holds_marks));
+        add(assembly, question(assembly, PRIMITIVE_RESULT_CAUSE, unit, type_simple(program, TYPE_TIME)));
+        add(assembly, question(assembly, PRIMITIVE_RESULT_KEY, unit, type_simple(program, TYPE_BYTES)));
+    }
+    return finish(assembly, (MachineName){"ReplicaMachines", deals ? "deal" : operator_kind_name(op->kind)});
+}
+
 void machine_choose(Node *node, size_t vertex)
 {
     Program *program = node->lowering->program;
@@ -252,6 +280,8 @@ void machine_choose(Node *node, size_t vertex)
         const Expr *timing = timing_of(&assembly);
         station->machine = machine_part(program, timing, "machine");
         station->timing = op->inputs.items[0]->kind == OPERATOR_SOURCE ? timing : NULL;
+    } else if (operator_serves_replicas(op)) {
+        station->machine = replica_machine(&assembly);
     } else {
         bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
         station->machine = is_window ? window_machine(&assembly) : operator_machine(&assembly);
@@ -263,11 +293,11 @@ void machine_choose(Node *node, size_t vertex)
 static const Expr *entries_of(Program *program, const Operator *op, const Expr *machine, size_t input)
 {
     const Expr *is_monotone = expr_bool(program, nowhere, op->inputs.items[input]->facts.is_monotone);
-    if (op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST)
+    if (op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST || op->kind == OPERATOR_LEAVE)
         return expr_apply(program, nowhere, machine_part(program, machine, input ? "right" : "left"),
                           EXPRS(program, is_monotone));
     const Expr *entries = machine_part(program, machine, "on");
-    if (op->kind != OPERATOR_MERGE)
+    if (op->kind != OPERATOR_MERGE && op->kind != OPERATOR_COLLECT)
         return entries;
     return expr_apply(program, nowhere, entries,
                       EXPRS(program, expr_int(program, nowhere, (int64_t)input), is_monotone));

@@ -118,6 +118,8 @@ void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
 /* Starts a function that takes a key's state, and makes it the one in hand. */
 IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb);
 
+const IrExpr *keyed_current(const Node *node, size_t vertex);
+
 /* What a key's state holds: those of these inner vertices, and its latest mark unless that is NULL. */
 IndexList keyed_members(const Node *node, size_t vertex);
 const IrExpr *keyed_promise(const Node *node, size_t vertex);
@@ -177,6 +179,10 @@ const IrExpr *outside_lower(Node *node, IrBlock *block, const Step *step, const 
 /* Its parameters are still to be added. */
 IrFunction *foreign_declare(Ir *ir, const char *symbol, const IrType *result);
 const IrExpr *foreign_lower(Node *node, IrBlock *block, const Step *step, const IrExpr *const *operands);
+
+/* replicas.c */
+
+const IrExpr *replica_lower(Node *node, IrBlock *block, const Step *step, const IrExpr *const *operands);
 
 /* checkpoints.c */
 

@@ -128,6 +128,10 @@ const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step
         return outside_lower(node, block, step, operands);
     case PRIMITIVE_FOREIGN:
         return foreign_lower(node, block, step, operands);
+    case PRIMITIVE_KEY_HASH:
+    case PRIMITIVE_RESULT_CAUSE:
+    case PRIMITIVE_RESULT_KEY:
+        return replica_lower(node, block, step, operands);
     case PRIMITIVE_EMIT_VALUE:
         stream_send(node, block, step->index, SIGNAL_VALUE, operands[0], operands[1]);
         break;

@@ -104,7 +104,8 @@ Status driver_deploy(Context *context, const Options *options, Job *job)
     if (status == STATUS_DONE && !options->spread)
         status = (Status)plan_search(job->planner);
     if (status == STATUS_DONE)
-        job->deployment = options->spread ? plan_spread(job->planner) : plan_deployment(job->planner);
+        job->deployment =
+            options->spread ? plan_spread(job->planner, options->replicas) : plan_deployment(job->planner);
     driver_flush(context);
     if (status == STATUS_NO_PLAN)
         plan_report(job->planner, PLAN_TEXT, stderr);

@@ -16,7 +16,7 @@ typedef struct {
     const char *backend, *format;
     const char *output; /* -o */
     const char *state;
-    size_t seed;
+    size_t seed, replicas;
     bool no_rewrite, spread;
     bool check, discover;
 } Options;

@@ -15,7 +15,8 @@
 const CommandInfo known_commands[] = {
     {"check", "P.sio", "parse, type-check and wire up the streams", PLANNING, "sio check steps.sio", command_check,
      true},
-    {"run", "P.sio", "plan, compile, and run one process for each node on this machine", COMPILING "--state --spread ",
+    {"run", "P.sio", "plan, compile, and run one process for each node on this machine",
+     COMPILING "--state --spread --replicas ",
      "sio run steps.sio --in walk.csv\n  sio run steps.sio --in wrist=walk.csv --out counts.csv --backend interp",
      command_run, true},
     {"plan", "P.sio", "show the chosen plan, and why", PLANNING "--format --all --exhaustive ",
@@ -56,6 +57,8 @@ const OptionInfo known_options[] = {
     {"--instance", "[NODE=]ID", OPTION_LIST, offsetof(Options, plan.instances),
      .help = "a device of a fleet to start, or make a key for (default: NODE1, NODE2, ...)"},
     {"--spread", NULL, OPTION_FLAG, offsetof(Options, spread), .help = "cut every edge between nodes, to test links"},
+    {"--replicas", "N", OPTION_POSITIVE, offsetof(Options, replicas),
+     .help = "spread, with N replicas of every stage that can have them, to test those"},
     {"--format", "NAME", OPTION_TEXT, offsetof(Options, format),
      .help = "text, json, dot, svg or html (default: text)"},
     {"--all", NULL, OPTION_FLAG, offsetof(Options, plan.all), .help = "list the viable plans, best first"},
@@ -227,6 +230,7 @@ const CommandInfo *options_parse(Context *context, int argc, char **argv, Option
         report_error(context, (Span){0}, "which program? Use `sio %s %s`", command->name, command->arguments);
     if (options->no_rewrite)
         options->plan.depth = 0;
+    options->spread |= options->replicas > 0;
     options->build.uses_jit = options->backend && strcmp(options->backend, "jit") == 0;
     *status = STATUS_USAGE;
     return context->error_count ? NULL : command;

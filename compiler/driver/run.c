@@ -36,7 +36,9 @@ Status command_run(Context *context, const Options *options)
     Status status = driver_deploy(context, options, &job);
     if (status != STATUS_DONE)
         return status;
-    Deployment local = *job.deployment;
+    /* The interpreter is one process, where replicas would change nothing. */
+    bool has_replicas = options->replicas > 0 || plan_has_replicas(job.planner);
+    Deployment local = driver_interprets(options) && has_replicas ? *plan_single(job.planner) : *job.deployment;
     local.is_local = true;
     vector_each (node, local.nodes)
         node->fleet = node->instances.count; /* No others will call. */

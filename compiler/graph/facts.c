@@ -3,6 +3,8 @@
 
 #include <assert.h>
 
+#include "compiler/graph/replicas.h"
+
 Primitive operator_maker(const Operator *op)
 {
     bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
@@ -106,6 +108,8 @@ static Facts by_key_facts(const Operator *op, Facts input)
 
 static Facts facts_of(const Operator *op)
 {
+    if (operator_serves_replicas(op))
+        return op->facts;
     Facts facts = op->inputs.count > 0 ? op->inputs.items[0]->facts : op->facts;
     if (operator_needs_order(op))
         return (Facts){.timing = TIMING_ALWAYS, .may_mark = facts.may_mark, .is_monotone = true};

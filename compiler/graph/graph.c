@@ -1,6 +1,7 @@
 #include "compiler/graph/graph.h"
 
 #include "compiler/base/text.h"
+#include "compiler/graph/replicas.h"
 
 const char *operator_kind_name(OperatorKind kind)
 {
@@ -18,6 +19,9 @@ const char *operator_kind_name(OperatorKind kind)
         [OPERATOR_LATEST] = "latest",   [OPERATOR_GATHER] = "gather",
         [OPERATOR_BY_KEY] = "byKey",    [OPERATOR_KEY_INPUT] = "keyInput",
         [OPERATOR_RELAY] = "relay",     [OPERATOR_HOLE] = "hole",
+        [OPERATOR_SPLIT] = "split",     [OPERATOR_SHARE] = "share",
+        [OPERATOR_ENTER] = "enter",     [OPERATOR_LEAVE] = "leave",
+        [OPERATOR_COLLECT] = "collect",
     };
     return names[kind];
 }
@@ -55,6 +59,9 @@ const char *operator_name(Program *program, const Operator *op)
 {
     if (op->origin)
         return op->origin->name;
+    if (operator_serves_replicas(op))
+        return arena_format(program->context->arena, "%s.%s", operator_name(program, op->replication->first),
+                            operator_kind_name(op->kind));
     Text names = {.arena = program->context->arena};
     Table seen = {0};
     for (size_t i = 0; i < op->arguments.count; i++)
@@ -126,7 +133,8 @@ static size_t count_timing_inputs(const Operator *op)
         return 0;
     if (op->kind == OPERATOR_WINDOW && operator_maker(op) == PRIMITIVE_WINDOW_MAKER)
         return 0;
-    return op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST ? 1 : op->inputs.count;
+    return op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST || op->kind == OPERATOR_LEAVE ? 1
+                                                                                                  : op->inputs.count;
 }
 
 /* Follows a vertex's times as far as the first operator that needs them. Says whether the last vertex has them. */

@@ -34,6 +34,13 @@ typedef enum {
     OPERATOR_KEY_INPUT, /* One key's values, at the head of an inner graph. It has no origin. */
     OPERATOR_RELAY,     /* Passes everything on. The planner puts one on each node that a stream only crosses. */
     OPERATOR_HOLE,      /* Stands for any stream, in the pattern of a rule. */
+
+    /* The planner puts these around a stage that it replicates; see replicas.h. */
+    OPERATOR_SPLIT, /* the key, if the stage has one */
+    OPERATOR_SHARE,
+    OPERATOR_ENTER,
+    OPERATOR_LEAVE,
+    OPERATOR_COLLECT,
 } OperatorKind;
 
 /* What a streamGather tags values with where there is no fleet. */
@@ -64,6 +71,7 @@ typedef struct {
 
 typedef struct Operator Operator;
 typedef struct Graph Graph;
+typedef struct Replication Replication;
 typedef VECTOR(const Operator *) OperatorList;
 
 struct Operator {
@@ -76,6 +84,8 @@ struct Operator {
     const Origin *origin; /* NULL for one that a rule made and that stands for no single written operator. */
     Facts facts;          /* Of its output. */
     const Graph *inner; /* Of a BY_KEY. It has no sinks; its first vertex is the KEY_INPUT, and its last the result. */
+    const Replication *replication; /* The replicated stage that it is in or around, or NULL; */
+    size_t replica;                 /* and of which replica it is, from 0. */
 };
 
 /* An operator's place in one graph. Indexes are into that graph's vertices. */
@@ -90,8 +100,8 @@ struct Graph {
     VECTOR(Vertex) vertices; /* In order of flow: each comes after its inputs. */
 };
 
-/* Copies a filled-in operator to the arena, and works out its facts (a hole keeps those given). An inner graph is
- * made again if its facts no longer follow from the input's. */
+/* Copies a filled-in operator to the arena, and works out its facts (a hole, or one that serves replicas, keeps those
+ * given). An inner graph is made again if its facts no longer follow from the input's. */
 const Operator *operator_make(Program *program, Operator op);
 
 /* The type of what a source reads. */

@@ -39,12 +39,19 @@ typedef struct {
     bool drops_oldest;
 } Delivery;
 
+/* At a broker with partitions, the links to a pool's members share their topics, as do those from them. */
+typedef struct {
+    Symbol from, to; /* One is the pool's name. NULL if the link has topics of its own. */
+    size_t partition;
+} SharedTopics;
+
 /* One for each pair of nodes with a stream from the first to the second. */
 typedef struct {
     size_t from, to;
     double batch;       /* Seconds for which it may hold events. */
     const char *broker; /* The URI of the one that it goes through, or NULL. */
     Delivery delivery;
+    SharedTopics shared;
 } DeployedLink;
 
 /* For `sio profile`, whose deployment has one node. */

@@ -4,9 +4,7 @@
 
 #include "compiler/base/text.h"
 #include "compiler/plan/quantity.h"
-
-/* Each search that only explains gets this share of the usual budget. */
-static const double EFFORT = 0.1;
+#include "compiler/plan/scaling.h"
 
 typedef struct {
     const char *text;
@@ -136,7 +134,8 @@ static BlueprintList near_misses(Planner *planner, ProblemList problems, const P
     for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
         if (!has_limit(planner, limit))
             continue;
-        Outcome outcome = search_plans(planner->arena, problems, (SearchOptions){1, false, EFFORT, limit, false});
+        Outcome outcome =
+            search_plans(planner->arena, problems, (SearchOptions){1, false, EXPLAINING_EFFORT, limit, false});
         if (outcome.plans.count == 0)
             continue;
         const Blueprint *blueprint = blueprint_make(planner->program, planner->model, outcome.plans.items);
@@ -155,7 +154,8 @@ static bool is_viable_with(Planner *planner, RewriteOptions rules)
 {
     Variants variants;
     ProblemList problems = planner_problems(planner, rules, &variants);
-    Outcome outcome = search_plans(planner->arena, problems, (SearchOptions){1, false, EFFORT, LIMIT_COUNT, false});
+    Outcome outcome =
+        search_plans(planner->arena, problems, (SearchOptions){1, false, EXPLAINING_EFFORT, LIMIT_COUNT, false});
     return outcome_is_viable(&outcome);
 }
 
@@ -194,6 +194,9 @@ static StringList find_remedies(Planner *planner)
     StringList remedies = {0};
     vector_each (remedy, sorted)
         vector_push(planner->arena, &remedies, remedy->text);
+    const char *more_members = scaling_remedy(planner);
+    if (more_members)
+        vector_push(planner->arena, &remedies, more_members);
     suggest_rules(planner, &remedies);
     return remedies;
 }
@@ -203,13 +206,14 @@ static StringList find_obstacles(Planner *planner)
     StringList obstacles = {0};
     ProblemList written = {planner->problems.items, 1, 1};
     vector_each (plan, planner->outcome.plans)
-        if (plan->score.excess == 0 && plan->problem->variant->rules.count == 0)
+        if (plan->score.excess == 0 && plan->problem->graph == planner->written)
             return obstacles;
     if (written.items[0]->variant->rules.count > 0) {
         vector_push(planner->arena, &obstacles, "its pins and needs cannot all be met");
         return obstacles;
     }
-    Outcome outcome = search_plans(planner->arena, written, (SearchOptions){1, false, EFFORT, LIMIT_COUNT, false});
+    Outcome outcome =
+        search_plans(planner->arena, written, (SearchOptions){1, false, EXPLAINING_EFFORT, LIMIT_COUNT, false});
     if (outcome_is_viable(&outcome) || outcome.plans.count == 0)
         return obstacles;
     BlueprintList misses = near_misses(planner, written, outcome.plans.items);
@@ -220,8 +224,9 @@ static StringList find_obstacles(Planner *planner)
 
 PlanList planner_alternatives(Planner *planner, size_t count)
 {
-    SearchOptions options = {count + 1, false, EFFORT, LIMIT_COUNT, true};
-    PlanList found = search_plans(planner->arena, planner->problems, options).plans, others = {0};
+    SearchOptions options = {count + 1, false, EXPLAINING_EFFORT, LIMIT_COUNT, true};
+    ProblemList problems = planner->replicated.count > 0 ? planner->replicated : planner->problems;
+    PlanList found = search_plans(planner->arena, problems, options).plans, others = {0};
     const Plan *chosen = planner_choice(planner);
     vector_each (plan, found) {
         bool is_alike = (plan->score.excess == 0) == (chosen->score.excess == 0);
@@ -261,6 +266,21 @@ StringList guess_names(Arena *arena, unsigned guesses)
     return list;
 }
 
+/* Keys fall on replicas at random, so a few of them fall unevenly. */
+static void warn_of_few_keys(Planner *planner, StringList *warnings)
+{
+    enum { KEYS_FOR_A_REPLICA = 30 };
+    ReplicationList stages = scaling_stages(planner->arena, planner_choice(planner)->problem->graph);
+    vector_each (stage, stages) {
+        double keys = model_load(planner->model, stage->first)->keys;
+        if (replication_is_keyed(stage) && keys < (double)(KEYS_FOR_A_REPLICA * stage->count))
+            vector_push(planner->arena, warnings,
+                        arena_format(planner->arena,
+                                     "`%s` has %.0f keys for %zu replicas, so their loads will be uneven",
+                                     operator_name(planner->program, stage->first), keys, stage->count));
+    }
+}
+
 const Explanation *planner_explain(Planner *planner)
 {
     if (planner->explanation)
@@ -276,6 +296,7 @@ const Explanation *planner_explain(Planner *planner)
                         arena_format(arena, "%s (%s)", stage->name,
                                      strings_join(arena, guess_names(arena, stage->guesses), ", ")));
     }
+    warn_of_few_keys(planner, &explanation->warnings);
     explanation->obstacles = find_obstacles(planner);
     if (!outcome_is_viable(&planner->outcome))
         explanation->remedies = find_remedies(planner);

@@ -3,6 +3,9 @@
 
 #include "compiler/plan/planner.h"
 
+/* Each search that only explains gets this share of the usual budget. */
+#define EXPLAINING_EFFORT 0.1
+
 typedef struct Explanation {
     /* If the program as written fits nowhere: for each way to look at it, the limits that its nearest plan breaks. */
     StringList obstacles;

@@ -59,3 +59,4 @@ void job_cost(Job *job);
 void job_cost_window(Job *job);
 void job_cost_trailing_fold(Job *job);
 void job_cost_keyed(Job *job);
+void job_cost_replicas(Job *job);

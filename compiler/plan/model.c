@@ -124,7 +124,7 @@ const Load *model_load(Model *model, const Operator *op)
     const Load *load = table_get_pointer(&model->by_operator, op);
     if (load)
         return load;
-    const void *identity[] = {op->origin, op->type, op->inner, operator_kind_name(op->kind)};
+    const void *identity[] = {op->origin, op->type, op->inner, op->replication, operator_kind_name(op->kind)};
     size_t arguments = op->arguments.count * sizeof *op->arguments.items, size = sizeof identity + arguments;
     char key[size + op->inputs.count * sizeof(Flow)];
     memcpy(key, identity, sizeof identity);

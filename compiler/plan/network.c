@@ -230,7 +230,7 @@ Network *network_create(Context *context, const Catalog *catalog, size_t most)
         return NULL;
     }
     Network *network = arena_new(context->arena, Network);
-    *network = (Network){.context = context, .catalog = catalog};
+    *network = (Network){.context = context, .catalog = catalog, .most = most};
     choose_kinds(network);
     size_t count = network->kinds.count;
     assert(count > 0);

@@ -24,6 +24,7 @@ typedef struct {
     IndexList group_of, kind_of; /* For each machine. */
     bool is_lone;                /* There is only `main`. */
     bool is_anonymous;           /* Any number of equal nodes, with sources and sinks apart. */
+    size_t most;                 /* Of a pool's members. */
     size_t longest_route;
 
     /* For each pair of kinds. */

@@ -241,6 +241,13 @@ void job_cost(Job *job)
     case OPERATOR_BY_KEY:
         job_cost_keyed(job);
         break;
+    case OPERATOR_SPLIT:
+    case OPERATOR_SHARE:
+    case OPERATOR_ENTER:
+    case OPERATOR_LEAVE:
+    case OPERATOR_COLLECT:
+        job_cost_replicas(job);
+        break;
     case OPERATOR_TRAILING_FOLD:
         job_cost_trailing_fold(job);
         break;

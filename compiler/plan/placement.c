@@ -66,12 +66,21 @@ static bool can_join(const Board *board, size_t producer, size_t from, size_t co
             edge_can_be_cut(board->problem->graph, producer, consumer));
 }
 
+/* A plan with replicas is wanted only if it is viable, so the search need not learn this an operator at a time. */
+static bool has_room_for_replica(const Board *board, const Usage *usage, const Task *task, const NodeSpec *node)
+{
+    return limit_excess(usage->utilisation + task->replica_work / node->speed, board->require->utilisation) == 0 &&
+           usage->memory + task->replica_memory <= node->memory;
+}
+
 static bool can_place(const Board *board, const Placement *placement, size_t vertex, size_t machine)
 {
     const Task *task = &board->problem->tasks[vertex];
     const Usage *usage = &placement->usages[machine];
     if (board->network->is_anonymous && !task->is_fixed &&
         ((task->is_source && usage->has_sink) || (task->is_sink && usage->has_source)))
+        return false;
+    if (task->replica_work > 0 && !has_room_for_replica(board, usage, task, network_node(board->network, machine)))
         return false;
     const Vertex *own = &board->problem->graph->vertices.items[vertex];
     const uint16_t *machines = placement_machines(board, placement);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "compiler/plan/fleet.h"
-#include "compiler/plan/planner.h"
+#include "compiler/plan/scaling.h"
 
 /* How many plans are kept: for `--all`, and for `--all --exhaustive`. */
 enum { KEEP_MANY = 1000, KEEP_ALL = 100000 };
@@ -91,7 +91,7 @@ static PlanStatus judge(Planner *planner)
 {
     Context *context = planner->program->context;
     const Outcome *outcome = &planner->outcome;
-    if (planner->options.exhaustive && !outcome->is_proven) {
+    if (planner->options.exhaustive && !outcome->is_proven && planner->replicated.count == 0) {
         Diagnostic *error =
             report_error(context, (Span){0}, "there are too many plans to cost them all: over %zu", outcome->costed);
         report_hint(context, error, "leave out --exhaustive");
@@ -126,6 +126,8 @@ PlanStatus plan_search(Planner *planner)
         search_to_depth(planner, 0);
     if (!wants_one || (!outcome_is_viable(&planner->outcome) && options.depth > 0))
         search_to_depth(planner, options.depth);
+    if (planner->outcome.plans.count > 0 && !outcome_is_viable(&planner->outcome))
+        scaling_search(planner);
     return planner->program->context->error_count > errors ? PLAN_ERROR : judge(planner);
 }
 
@@ -133,6 +135,11 @@ const Plan *planner_choice(const Planner *planner)
 {
     size_t choice = outcome_is_viable(&planner->outcome) ? planner->options.choice : 0;
     return &planner->outcome.plans.items[choice > 0 ? choice - 1 : 0];
+}
+
+bool plan_has_replicas(const Planner *planner)
+{
+    return planner->replicated.count > 0;
 }
 
 static Deployment *deployment_of(const Planner *planner, const Graph *graph, const size_t *node_of)
@@ -161,6 +168,15 @@ static const char *address_of(Arena *arena, const PlannedNode *node)
     return arena_format(arena, "%.*s:%zu", (int)(colon - address), address, port + node->member - 1);
 }
 
+static SharedTopics shared_topics(const Planner *planner, const Blueprint *blueprint, const PlannedLink *link)
+{
+    const PlannedNode *from = &blueprint->nodes.items[link->from], *to = &blueprint->nodes.items[link->to];
+    if (!plan_has_replicas(planner) || from->member + to->member == 0)
+        return (SharedTopics){0};
+    return to->member > 0 ? (SharedTopics){from->name, to->spec->name, to->member - 1}
+                          : (SharedTopics){from->spec->name, to->name, from->member - 1};
+}
+
 const Deployment *plan_deployment(Planner *planner)
 {
     const Blueprint *blueprint = blueprint_make(planner->program, planner->model, planner_choice(planner));
@@ -175,7 +191,8 @@ const Deployment *plan_deployment(Planner *planner)
         fleet_check_count(planner->program->context, node, planner->options.instances);
     vector_each (link, blueprint->links)
         vector_push(planner->arena, &deployment->links,
-                    (DeployedLink){link->from, link->to, link->spec->batch, link->spec->broker, link->spec->delivery});
+                    (DeployedLink){link->from, link->to, link->spec->batch, link->spec->broker, link->spec->delivery,
+                                   shared_topics(planner, blueprint, link)});
     return deployment;
 }
 
@@ -225,10 +242,11 @@ static void add_link(Arena *arena, Deployment *deployment, size_t from, size_t t
         vector_push(arena, &deployment->links, (DeployedLink){from, to, .batch = 0});
 }
 
-const Deployment *plan_spread(Planner *planner)
+const Deployment *plan_spread(Planner *planner, size_t replicas)
 {
     Arena *arena = planner->arena;
-    const Graph *graph = planner->written;
+    const Graph *graph =
+        replicas > 0 ? graph_replicate_all(planner->program, planner->written, replicas) : planner->written;
     size_t *cluster = find_clusters(arena, graph), *node_of = arena_array(arena, size_t, graph->vertices.count);
     Deployment *deployment = deployment_of(planner, graph, node_of);
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {

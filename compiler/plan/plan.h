@@ -37,10 +37,13 @@ PlanStatus plan_search(Planner *planner);
 /* The chosen plan, after plan_search() gave PLAN_OK. */
 const Deployment *plan_deployment(Planner *planner);
 
+/* Whether the chosen plan replicates a stage. */
+bool plan_has_replicas(const Planner *planner);
+
 /* These two need no search, and take no notice of the catalog's machines. The graph as written: on one node, or
  * with every edge cut that can be, on as few nodes as a greedy colouring gives. */
 const Deployment *plan_single(Planner *planner);
-const Deployment *plan_spread(Planner *planner);
+const Deployment *plan_spread(Planner *planner, size_t replicas); /* Of every stage that can have them; or 0. */
 
 /* From its name after `--format`. */
 bool plan_format_find(const char *name, PlanFormat *format);

@@ -16,7 +16,8 @@ struct Planner {
     Model *model;
     double guidance; /* The steps left for telling the rules which variants to follow. */
     Variants variants;
-    ProblemList problems; /* Of the variants that can be placed. */
+    ProblemList problems;   /* Of the variants that can be placed. */
+    ProblemList replicated; /* Those with replicas, if the outcome is theirs. */
     Outcome outcome;
     const struct Explanation *explanation;
 };

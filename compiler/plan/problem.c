@@ -3,10 +3,13 @@
 #include <string.h>
 
 #include "compiler/base/text.h"
+#include "compiler/graph/replicas.h"
 
 bool edge_can_be_cut(const Graph *graph, size_t producer, size_t consumer)
 {
     const Operator *op = graph->vertices.items[producer].op;
+    if (op->kind == OPERATOR_SPLIT || (operator_is_in_replica(op) && op->kind != OPERATOR_LEAVE))
+        return false;
     return !op->type->has_function && !(op->kind == OPERATOR_SOURCE && graph_is_part_of_source(graph, consumer));
 }
 
@@ -21,8 +24,10 @@ static size_t machine_count(const Problem *problem, const bool *may_use)
 static void allow_by_demands(const Problem *problem, const Task *task, bool *may_use)
 {
     const Network *network = problem->network;
+    const Operator *op = problem->graph->vertices.items[task - problem->tasks].op;
     for (size_t group = 0; group < network->groups.count; group++) {
-        may_use[group] = true;
+        may_use[group] = !operator_is_in_replica(op) ||
+                         network->kinds.items[network->groups.items[group].kind].name == op->replication->pool;
         vector_each (demand, task->load->demands)
             may_use[group] &= network_satisfies(network, &network->groups.items[group], *demand);
     }
@@ -183,6 +188,8 @@ static void add_steps(Problem *problem, size_t vertex, bool *is_placed)
     vector_each (input, own->inputs)
         if (is_placed[*input] && edge_can_be_cut(problem->graph, *input, vertex))
             steps[problem->steps.count++] = (Step){(uint32_t)*input, (uint32_t)vertex};
+    if (own->op->kind == OPERATOR_SHARE && !is_placed[own->inputs.items[0]]) /* Which leaves the others no choice. */
+        add_steps(problem, own->inputs.items[0], is_placed);
 }
 
 /* What has no choice goes first, and the rest from the sinks upstream, so that each cut is paid for when it is made. */
@@ -196,12 +203,23 @@ static void order_steps(Arena *arena, Problem *problem)
         vector_each (input, problem->graph->vertices.items[vertex].inputs)
             narrow(problem, *input, vertex, false);
         problem->tasks[vertex].is_fixed = machine_count(problem, problem->tasks[vertex].may_use) == 1;
-        if (problem->tasks[vertex].is_fixed)
+        if (problem->tasks[vertex].is_fixed && !is_placed[vertex])
             add_steps(problem, vertex, is_placed);
     }
     for (size_t vertex = count; vertex-- > 0;)
         if (!is_placed[vertex])
             add_steps(problem, vertex, is_placed);
+}
+
+static void weigh_replica(Problem *problem, size_t leave)
+{
+    const Vertex *vertices = problem->graph->vertices.items;
+    for (size_t vertex = leave; operator_is_in_replica(vertices[vertex].op);
+         vertex = vertices[vertex].inputs.items[0]) {
+        const Load *load = problem->tasks[vertex].load;
+        problem->tasks[leave].replica_work += load->rate_in * load->work.mean;
+        problem->tasks[leave].replica_memory += load->memory;
+    }
 }
 
 Problem *problem_create(Program *program, Model *model, Network *network, const Variant *variant, bool explain)
@@ -221,6 +239,8 @@ Problem *problem_create(Program *program, Model *model, Network *network, const 
         problem->work += load->rate_in * load->work.mean;
         problem->edge_count += vertex->inputs.count;
         problem->is_chain &= index == 0 || (vertex->inputs.count == 1 && vertex->inputs.items[0] == index - 1);
+        if (vertex->op->kind == OPERATOR_LEAVE)
+            weigh_replica(problem, index);
         if (!find_machines(program, problem, index, explain))
             return NULL;
     }

@@ -17,20 +17,21 @@ typedef struct {
 
 typedef struct {
     const Load *load;
-    bool is_source, is_sink; /* A streamTimed that is part of a source counts as one. */
-    bool is_fixed;           /* It has one machine to go to. */
-    bool *may_use;           /* For each group. */
-    uint64_t *downstream;    /* A bit for each vertex that it feeds, directly or not. */
-    const LinkSpec *link;    /* The last that its output was costed on, */
-    Carriage carriage;       /* and the result. */
+    bool is_source, is_sink;             /* A streamTimed that is part of a source counts as one. */
+    bool is_fixed;                       /* It has one machine to go to. */
+    double replica_work, replica_memory; /* Of a `leave`: those of all of its replica, which goes where it does. */
+    bool *may_use;                       /* For each group. */
+    uint64_t *downstream;                /* A bit for each vertex that it feeds, directly or not. */
+    const LinkSpec *link;                /* The last that its output was costed on, */
+    Carriage carriage;                   /* and the result. */
 } Task;
 
 typedef struct {
     Network *network;
     const Variant *variant;
-    size_t rank; /* Of the variant, among all. */
-    const Graph *graph;
-    Task *tasks; /* For each vertex. */
+    size_t rank;        /* Of the variant, among all. */
+    const Graph *graph; /* The variant's, perhaps with replicas. */
+    Task *tasks;        /* For each vertex. */
     VECTOR(Step) steps;
     size_t edge_count;
     double work; /* Of all its operators: seconds a second, on a node of speed 1. */

@@ -1,6 +1,7 @@
 #include <jansson.h>
 
 #include "compiler/plan/report.h"
+#include "compiler/plan/scaling.h"
 
 enum { PLAN_VERSION = 1, NEAREST_SHOWN = 3, DIGITS = 12 };
 
@@ -71,6 +72,16 @@ static json_t *breach_json(Arena *arena, const Blueprint *blueprint, const Breac
     return object;
 }
 
+static json_t *replicas_json(Program *program, ReplicationList stages)
+{
+    json_t *array = json_array();
+    vector_each (stage, stages)
+        json_array_append_new(array, json_pack("{ss sI ss ss}", "name", operator_name(program, stage->first), "count",
+                                               (json_int_t)stage->count, "pool", stage->pool, "split",
+                                               replication_is_keyed(stage) ? "key" : "turn"));
+    return array;
+}
+
 static json_t *plan_json(Planner *planner, const Plan *plan)
 {
     Arena *arena = planner->arena;
@@ -81,6 +92,9 @@ static json_t *plan_json(Planner *planner, const Plan *plan)
                   strings(plan_rules(arena, plan)), "latency", number(objectives[OBJECTIVE_LATENCY]), "bandwidth",
                   number(objectives[OBJECTIVE_BANDWIDTH]), "energy", number(objectives[OBJECTIVE_ENERGY]), "nodes",
                   nodes_json(arena, blueprint), "links", links_json(blueprint));
+    ReplicationList stages = scaling_stages(arena, blueprint->graph);
+    if (stages.count > 0)
+        json_object_set_new(object, "replicas", replicas_json(planner->program, stages));
     if (blueprint->breaches.count > 0) {
         json_t *breaks = json_array();
         vector_each (breach, blueprint->breaches)

@@ -2,6 +2,7 @@
 
 #include "compiler/plan/quantity.h"
 #include "compiler/plan/report.h"
+#include "compiler/plan/scaling.h"
 #include "compiler/rewrite/show.h"
 
 enum { PAGE_WIDTH = 100, RUNNERS_UP = 3, NODES_OUTLINED = 6 };
@@ -96,12 +97,24 @@ static void write_rewriting(Planner *planner, Text *text, const Plan *plan)
         return;
     write_list(text, "Rules used:", plan_rules(planner->arena, plan));
     text_append(text, "\n");
-    for (const char *line = show_graph(planner->program, plan->problem->graph); *line;) {
+    for (const char *line = show_graph(planner->program, plan->problem->variant->graph); *line;) {
         size_t size = strcspn(line, "\n");
         text_format(text, "%s%.*s\n", size > 0 ? "    " : "", (int)size, line);
         line += size + (line[size] == '\n');
     }
     text_append(text, "\n");
+}
+
+static void write_replicas(Planner *planner, Text *text, const Plan *plan)
+{
+    ReplicationList stages = scaling_stages(planner->arena, plan->problem->graph);
+    StringList lines = {0};
+    vector_each (stage, stages)
+        vector_push(planner->arena, &lines,
+                    arena_format(planner->arena, "%s has %zu replicas on %s, %s",
+                                 operator_name(planner->program, stage->first), stage->count, stage->pool,
+                                 replication_is_keyed(stage) ? "split by key" : "which take turns"));
+    write_bullets(text, "Scaled out:", lines);
 }
 
 static void write_plan(Planner *planner, Text *text, const char *title, const Plan *plan)
@@ -120,6 +133,7 @@ static void write_plan(Planner *planner, Text *text, const char *title, const Pl
     vector_each (breach, blueprint->breaches)
         vector_push(planner->arena, &breaches, breach_describe(planner->arena, blueprint, breach));
     write_bullets(text, "It breaks:", breaches);
+    write_replicas(planner, text, plan);
     write_rewriting(planner, text, plan);
 }
 

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from streams import Batch, inputs_of
 
-MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"]}
+MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"],
+         "replicas": ["--replicas", "3"]}
 SANITIZED = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
 QUICKEST_COMPILER = "clang" if shutil.which("clang") else "cc"  # With sanitizers, by five times.
 TIME_LIMIT_S = 600

@@ -11,6 +11,7 @@ import unittest
 
 from live import ECHO, PATIENCE_S, LiveTest, free_port, row, rows
 from support import ROOT, SIO
+from test_scaling import KEYED, POOL, readings
 
 MOSQUITTO = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
 RDKAFKA = ctypes.util.find_library("rdkafka")
@@ -304,3 +305,17 @@ class KafkaTest(BrokerTest):
 
     def test_a_link_outlives_a_break(self):
         self.check_wearable(f"kafka://{self.host}/steps", self.bounce)
+
+    def test_replicas_have_a_partition_each(self):
+        self.write("p.sio", KEYED)
+        self.write("p.yaml", POOL.replace("batch: 1ms", f'batch: 1ms, transport: "kafka://{self.host}/t"'))
+        self.write("in.jsonl", "".join(readings(2000)))
+        wanted = self.sio("run", "p.sio", "--in=in.jsonl", "--backend=interp").stdout
+        self.assertEqual(self.sio("run", "p.sio", "--in=in.jsonl").stdout, wanted)
+        used = self.call("kcat", "-Cqe", "-b", self.host, "-t", "t.edge.cloud.events", "-f", "%p\n").stdout
+        self.assertEqual(set(used.split()), {"0", "1"})
+
+        self.mock("topic_create", b"few.edge.cloud.events", 1, 1)
+        self.environment["SIO_VIA_CLOUD1"] = self.environment["SIO_VIA_CLOUD2"] = f"kafka://{self.host}/few"
+        self.assertIn("the topic few.edge.cloud.events has no partition 1",
+                      self.sio("run", "p.sio", "--in=in.jsonl", status=1).stderr)

@@ -1,0 +1,28 @@
+#include "runtime/shares.h"
+
+#include "runtime/store.h"
+
+static SioWriter sio_share_bytes; /* It lasts as long as the process. */
+
+SIO_API SioWriter *sio_share_writer(void)
+{
+    sio_share_bytes.size = 0;
+    return &sio_share_bytes;
+}
+
+/* A key's last byte varies most, and is the top of a word. So the sum is mixed again, and its top half is taken. */
+static int64_t sio_share_hash_of(const char *bytes, size_t size)
+{
+    return (int64_t)(sio_checksum(0, bytes, size) * UINT64_C(0xD6E8FEB86659FD93) >> 32);
+}
+
+SIO_API int64_t sio_share_hash(void)
+{
+    return sio_share_hash_of(sio_share_bytes.start, sio_share_bytes.size);
+}
+
+SIO_API SioSlice sio_share_key(SioKeys *keys, const void *state)
+{
+    const SioReader *key = sio_keys_reader(keys, state);
+    return sio_slice_from_bytes(key->next, (size_t)(key->end - key->next));
+}
