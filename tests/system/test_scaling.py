@@ -96,7 +96,8 @@ class RunTest(LiveTest):
 
     def test_deadlines_ties_and_the_end_keep_their_order(self):
         self.write("p.sio", ROWS + """
-inner s = streamMerge [streamMap .v (streamTimeout 300ms s), streamScan mix 0 s, streamMap length (streamWindow (chop 4) s)]
+inner s = streamMerge [streamMap .v (streamTimeout 300ms s), streamScan mix 0 s,
+                       streamMap length (streamWindow (chop 4) s)]
 main = streamSink (streamWindow (tumbling 1s) (streamByKeyFor 500ms (\\r -> show r.id) inner rows))
 """)
         self.write("in.jsonl", "".join(readings(3000)))
