@@ -168,7 +168,7 @@ def modes_of(case, allowed):
     is_example = case.path.suffix != ".sio"
     modes = case.words("modes") or (["interp", "cc"] if is_example else ["interp", "cc", "spread"])
     if "cc" in modes and not is_example:
-        modes += ["jit", *ARM_MODES]
+        modes += ["jit", "replicas", *ARM_MODES]
     return [mode for mode in MODES if mode in modes and mode in allowed]
 
 
