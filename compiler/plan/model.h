@@ -27,7 +27,6 @@ typedef struct Load {
     unsigned guesses;   /* Of Guess. */
     Growth growth;      /* Why its memory has no bound. */
     double backlog;     /* Of a join: events a second that find no partner. */
-    double keys;        /* Of a streamByKey: how many are live. */
     DemandList demands;
     double keys;               /* Of a streamByKey: how many it has, */
     const struct Load **inner; /* and for one of them, the load of each vertex of its inner graph. */

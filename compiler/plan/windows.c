@@ -134,7 +134,6 @@ void job_cost_keyed(Job *job)
     Table outer = model->by_operator; /* An inner graph may be shared by operators with different inputs. */
     model->by_operator = (Table){0};
     table_put_pointer(model->pool->arena, &model->by_operator, graph->vertices.items[0].op, &input);
-    job->load.keys = keys;
     job->load.memory = keys * (KEY_MEMORY + key->memory);
     job->load.keys = keys;
     job->load.inner = arena_array(model->pool->arena, const Load *, graph->vertices.count);
