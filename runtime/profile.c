@@ -11,7 +11,7 @@
 #include <sys/time.h>
 #include <time.h>
 
-enum { SIO_SAMPLE_MICROSECONDS = 251, SIO_TRIAL_SIGNALS = 64 };
+enum { SIO_SAMPLE_MICROSECONDS = 251, SIO_TRIAL_SIGNALS = 64, SIO_TRIAL_FRAMES = 1000, SIO_TRIAL_EVENTS = 1000 };
 
 static SioProfile *volatile sio_sampled_profile;
 
@@ -48,10 +48,10 @@ static double sio_thread_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-SIO_API SioProfile *sio_profile_create(const char *path, int64_t count, bool is_live)
+SIO_API SioProfile *sio_profile_create(int64_t count, bool is_live)
 {
     SioProfile *profile = sio_allocate_zeroed(sizeof *profile);
-    *profile = (SioProfile){.count = (size_t)count, .path = path, .is_live = is_live};
+    *profile = (SioProfile){.count = (size_t)count, .is_live = is_live};
     profile->probes = sio_allocate_zeroed((profile->count + 1) * sizeof *profile->probes);
     for (size_t index = 0; index <= profile->count; index++)
         profile->probes[index].profile = profile;
@@ -75,7 +75,28 @@ SIO_API void sio_profile_start(SioProfile *profile)
     profile->started = sio_thread_seconds();
     profile->signal_cost = (profile->started - before) / SIO_TRIAL_SIGNALS;
     sio_sampled_profile = profile;
-    sio_set_sampling(profile, SIG_UNBLOCK, SIO_SAMPLE_MICROSECONDS);
+    sio_set_sampling(profile, SIG_UNBLOCK, profile->count > 0 ? SIO_SAMPLE_MICROSECONDS : 0);
+}
+
+/* The seconds that it takes to code and decode an event of a time, a number and a short text. */
+static double sio_time_coding(SioWriter *frame)
+{
+    static const char text[] = "a text of up to 24 bytes";
+    double start = sio_thread_seconds();
+    for (int trial = 0; trial < SIO_TRIAL_FRAMES; trial++) {
+        frame->size = 0;
+        for (int64_t event = 0; event < SIO_TRIAL_EVENTS; event++) {
+            sio_put_count(frame, trial % 2);
+            sio_put_int(frame, event);
+            sio_put_text(frame, sio_slice_literal(text, event % (int64_t)sizeof text));
+        }
+        for (SioReader reader = sio_reader_of(frame, 0); reader.next < reader.end;) {
+            sio_get_varint(&reader);
+            sio_get_int(&reader);
+            sio_slice_release(sio_get_text(&reader));
+        }
+    }
+    return (sio_thread_seconds() - start) / (SIO_TRIAL_FRAMES * SIO_TRIAL_EVENTS);
 }
 
 SIO_API void sio_profile_finish(SioProfile *profile)
@@ -87,9 +108,10 @@ SIO_API void sio_profile_finish(SioProfile *profile)
         samples += profile->probes[index].samples;
     double seconds = sio_thread_seconds() - profile->started - (double)samples * profile->signal_cost;
     double each = samples > 0 ? seconds / (double)samples : 0;
-    FILE *file = fopen(profile->path, "w");
+    const char *path = getenv("SIO_MEASUREMENTS");
+    FILE *file = path ? fopen(path, "w") : NULL;
     if (file)
-        fprintf(file, "%.9f\n", seconds);
+        fprintf(file, "%.9f %g\n", seconds, sio_time_coding(&profile->scratch));
     for (const SioProbe *probe = profile->probes; file && probe < profile->probes + profile->count; probe++)
         fprintf(file,
                 "%.9f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 " %" PRId64
@@ -97,7 +119,7 @@ SIO_API void sio_profile_finish(SioProfile *profile)
                 (double)probe->samples * each, probe->samples, probe->events, probe->items, probe->first, probe->last,
                 probe->sized, probe->bytes, probe->unit);
     if (!file || fclose(file) != 0)
-        perror(profile->path);
+        perror(path);
     sio_writer_release(&profile->scratch);
     free(profile->probes);
     free(profile);

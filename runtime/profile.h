@@ -1,9 +1,10 @@
 /* Measures a node for `sio profile`. Each operator has a probe, which counts what it emits. A timer notes which
  * operator is at work many times a second, and the CPU time is shared out in proportion.
  *
- * The profile owns the probes, and there is one at a time. It ends as a file: the seconds of CPU in all, then for each
- * probe its seconds of CPU, timer samples, events, items, the first and last times, the events and bytes that were
- * sized, and the finest unit of time that they needed, in nanoseconds. */
+ * The profile owns the probes, and there is one at a time. It ends as the file $SIO_MEASUREMENTS: the seconds of CPU in
+ * all and those of a trial at coding one event, then for each probe its seconds of CPU, timer samples, events, items,
+ * the first and last times, the events and bytes that were sized, and the finest unit of time that they needed, in
+ * nanoseconds. */
 #pragma once
 
 #include "runtime/writer.h"
@@ -17,7 +18,6 @@ struct SioProfile {
     volatile uint64_t unclaimed; /* Samples taken then. They go to the source that speaks next, as it was reading. */
     SioProbe *probes;            /* One more than `count`: the last stands for the measuring itself. */
     size_t count;
-    const char *path;
     bool is_live;
     SioWriter scratch;
     size_t field_start;
@@ -34,8 +34,9 @@ struct SioProbe {
 /* Of each SIO_PROBE_PERIOD events, this many are encoded to learn their size; so are all in the first period. */
 enum { SIO_PROBE_PERIOD = 4096, SIO_PROBE_BURST = 16 };
 
-/* Before the node runs. `is_live` says that it may wait for input, which must then not count as work. */
-SIO_API SioProfile *sio_profile_create(const char *path, int64_t count, bool is_live);
+/* Before the node runs. `is_live` says that it may wait for input, which must then not count as work.
+ * With no probes there is no timer either. */
+SIO_API SioProfile *sio_profile_create(int64_t count, bool is_live);
 SIO_API SioProbe *sio_profile_probe(SioProfile *profile, int64_t index);
 
 /* On the node's thread. Finishing writes the file and frees the profile. */

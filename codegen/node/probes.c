@@ -9,10 +9,10 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
     if (!profiling)
         return;
     Ir *ir = node->lowering->ir;
-    size_t count = node->deployment->graph->vertices.count;
+    size_t count = profiling->probes == PROBES_NONE ? 0 : node->deployment->graph->vertices.count;
     const IrExpr *profile = ir_global("this_profile", ir_handle(ir, "SioProfile"), NULL);
-    IrExprList arguments = IR_LIST(ir_string(ir, profiling->path), ir_int(ir, (int64_t)profiling->probe_count),
-                                   ir_bool(ir, profiling->is_live));
+    IrExprList arguments =
+        IR_LIST(ir_int(ir, count ? (int64_t)profiling->probe_count : 0), ir_bool(ir, profiling->is_live));
     ir_assign(node->main, profile, ir_runtime(profile->type, "sio_profile_create", arguments));
     for (size_t vertex = 0; vertex < count; vertex++) {
         Station *station = station_at(node, vertex);
@@ -47,6 +47,8 @@ void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, 
         return;
     if (op->kind == OPERATOR_SOURCE)
         ir_perform(block, "sio_probe_claim", IR_LIST(probe));
+    if (!deployment_counts_values(node->deployment))
+        return;
     const IrExpr *items = op->type->kind == TYPE_LIST ? ir_member(value, SLICE_LENGTH) : ir_int(lowering->ir, 0);
     IrBlock *sizing = ir_if(block, ask(lowering, IR_BOOL, "sio_probe_count", IR_LIST(probe, items)))->body;
     IrExprList parts = time_to_parts(node, signal_time_type(lowering->program, op->facts, SIGNAL_VALUE), time);

@@ -229,7 +229,7 @@ static const Use whole_use = {.is_whole = true};
 static const Use *use_of(const Node *node, size_t vertex)
 {
     const Deployment *deployment = node->deployment;
-    if (deployment->profiling || vertex_at(node, vertex)->op->keeps_topic)
+    if (deployment_counts_values(deployment) || vertex_at(node, vertex)->op->keeps_topic)
         return &whole_use;
     return reads_of(reads_create(node->lowering->program), deployment->graph, vertex);
 }

@@ -92,7 +92,7 @@ void stations_lay_out(Node *node)
         add_graph(node, inner, vertex);
     }
     /* A profile gives the sizes of windows, so there they are kept. */
-    for (size_t vertex = 0; vertex < node->stations.count && !node->deployment->profiling; vertex++)
+    for (size_t vertex = 0; vertex < node->stations.count && !deployment_counts_values(node->deployment); vertex++)
         if (runs_here(node, vertex))
             fold_window(node, vertex);
 }

@@ -23,6 +23,7 @@ typedef struct {
     Member *members;
     const char *folder; /* Where the keys are. */
     const char *state;  /* DIR, perhaps with a query; or NULL. */
+    int messages;       /* As in Job. */
 } Cluster;
 
 /* A handler may run on any thread, and can reach nothing but globals. */
@@ -121,7 +122,7 @@ static Command command_for(const Cluster *cluster, size_t node, size_t copy, con
 static Process start_member(const Cluster *cluster, size_t node, size_t copy, const Launch *launch)
 {
     Command command = command_for(cluster, node, copy, launch);
-    ProcessOptions options = {.inherited = cluster->members[node].listener};
+    ProcessOptions options = {cluster->messages > 0, cluster->messages, cluster->members[node].listener};
     if (!launch->unit)
         return process_start(cluster->context->arena, command, options);
     Process process = process_fork(options);
@@ -195,6 +196,11 @@ static Status cluster_wait(Cluster *cluster)
     return status;
 }
 
+bool cluster_was_stopped(void)
+{
+    return stops_asked > 0;
+}
+
 Status cluster_run(Context *context, const Options *options, const Job *job)
 {
     const char *folder = scratch_create(context->arena);
@@ -204,6 +210,7 @@ Status cluster_run(Context *context, const Options *options, const Job *job)
     }
     Cluster *cluster = cluster_create(context, job->deployment);
     cluster->folder = folder;
+    cluster->messages = job->messages;
     cluster->state = driver_state(options);
     const Launch *launches = keys_write(context, job->deployment, folder)
                                  ? toolchain_prepare(job->program, job->deployment, &options->build, folder)

@@ -42,6 +42,7 @@ typedef struct {
     PlanOptions plan;   /* With the catalog read. */
     Planner *planner;
     const Deployment *deployment;
+    int messages; /* A descriptor for all that its nodes print, and then they read nothing; or 0. */
 } Job;
 
 /* Each of these does the one before it first. They stop at the first stage that fails, and give its status. */

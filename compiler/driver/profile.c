@@ -1,16 +1,49 @@
 /* `sio profile`: runs the program as written on one node with probes, and writes what they measured as a catalog. */
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compiler/base/process.h"
 #include "compiler/driver/cluster.h"
 #include "compiler/plan/measure.h"
 
-static Status write_catalog(Context *context, const Job *job, const char *output)
+enum { MOST_RUNS = 3, ENOUGH_SECONDS = 2 };
+
+static bool has_run(Status status)
 {
-    const Source *measurements = source_read(context->arena, job->deployment->profiling->path);
-    const char *catalog =
-        measurements ? measure_catalog(job->planner, job->deployment->profiling, measurements->text) : NULL;
+    return status == STATUS_DONE || status == STATUS_REJECTED;
+}
+
+/* What the quickest of a few runs wrote, since other work on the machine only adds to them; or NULL. The counting node
+ * has said what there is to say of the input, so these are not heard. */
+static const char *run_again(Context *context, const Options *options, Job job, Probes probes, const char *path)
+{
+    job.deployment = measure_again(job.planner, job.deployment, probes);
+    if (!job.deployment || (job.messages = open("/dev/null", O_WRONLY | O_CLOEXEC)) < 0)
+        return NULL;
+    const char *best = NULL;
+    double spent = 0;
+    for (int runs = probes == PROBES_NONE ? MOST_RUNS : 1; runs > 0 && spent < ENOUGH_SECONDS; runs--) {
+        if (cluster_was_stopped() || !has_run(cluster_run(context, options, &job)) || cluster_was_stopped())
+            break;
+        const char *text = file_read(context->arena, path).bytes;
+        spent += text ? measure_seconds(text) : 0;
+        if (text && (!best || measure_seconds(text) < measure_seconds(best)))
+            best = text;
+    }
+    close(job.messages);
+    return best;
+}
+
+static Status write_catalog(Context *context, const Options *options, const Job *job, const char *path)
+{
+    Measurements found = {.counts = file_read(context->arena, path).bytes};
+    found.shares = found.counts ? run_again(context, options, *job, PROBES_TIMING, path) : NULL;
+    found.total = found.shares ? run_again(context, options, *job, PROBES_NONE, path) : NULL;
+    const char *catalog = found.counts ? measure_catalog(job->planner, job->deployment->profiling, found) : NULL;
+    const char *output = options->output;
     if (!catalog)
         report_error(context, (Span){0}, "the profiled node left no measurements");
     else if (strcmp(output, "-") == 0)
@@ -35,11 +68,13 @@ Status command_profile(Context *context, const Options *options)
         report_error(context, (Span){0}, "cannot make a temporary folder: %s", strerror(errno));
         return STATUS_ERROR;
     }
-    job.deployment = measure_deployment(job.planner, arena_format(context->arena, "%s/measurements", folder));
+    const char *path = arena_format(context->arena, "%s/measurements", folder);
+    setenv("SIO_MEASUREMENTS", path, true); /* Were it in the node's code, the node could not be cached. */
+    unsetenv("SIO_STATE");
+    job.deployment = measure_counting(job.planner);
     driver_flush(context);
     status = cluster_run(context, options, &job);
-    if ((status == STATUS_DONE || status == STATUS_REJECTED) &&
-        write_catalog(context, &job, options->output) != STATUS_DONE)
+    if (has_run(status) && write_catalog(context, options, &job, path) != STATUS_DONE)
         status = STATUS_ERROR;
     scratch_remove(folder);
     return status;

@@ -332,6 +332,7 @@ static const Field link_fields[] = {
     {NUMBER("latency", LinkSpec, latency, TIME)},
     {NUMBER("overhead", LinkSpec, overhead, SIZE)},
     {NUMBER("batch", LinkSpec, batch, TIME)},
+    {FIELD("effort", read_positive, LinkSpec, effort)},
     {.key = "transport", .read = read_transport},
     {NUMBER("spool", LinkSpec, delivery.spool, SIZE)},
     {FIELD("when_full", read_flag, LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
@@ -513,7 +514,7 @@ static const Catalog *read_catalog(Context *context, const Item *root)
     read_fields(context, sections.require, "require", require_fields, &catalog->require);
     vector_each (entry, sections.nodes->entries)
         read_node(context, entry, catalog);
-    catalog->link_defaults = (LinkSpec){.bandwidth = NAN, .overhead = NAN};
+    catalog->link_defaults = (LinkSpec){.bandwidth = NAN, .overhead = NAN, .effort = NAN};
     read_fields(context, sections.link_defaults, "link_defaults", link_fields + 2, &catalog->link_defaults);
     vector_each (entry, sections.links->entries)
         read_link(context, entry->value, catalog);

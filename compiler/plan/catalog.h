@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
     const Item *from, *to;
-    double bandwidth, overhead; /* These two may be unset. */
+    double bandwidth, overhead, effort; /* These may be unset. */
     double latency, batch;
     const char *broker; /* A `transport` that is a URI. */
     Delivery delivery;

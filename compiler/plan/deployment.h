@@ -54,12 +54,18 @@ typedef struct {
     SharedTopics shared;
 } DeployedLink;
 
+typedef enum {
+    PROBES_NONE,     /* It takes only the time of the whole run. */
+    PROBES_TIMING,   /* They note which operator is at work. */
+    PROBES_COUNTING, /* They also count and size values, which are therefore kept whole. */
+} Probes;
+
 /* For `sio profile`, whose deployment has one node. */
 typedef struct {
-    const char *path;          /* Where the node writes its measurements. */
     size_t probe_count;        /* One for each vertex, and then one for each field of those that emit records. */
     const size_t *first_field; /* For each vertex: the probe of its first field. */
     bool is_live;              /* It may have to wait for input. */
+    Probes probes;
 } Profiling;
 
 typedef struct Deployment {
@@ -82,6 +88,11 @@ static inline size_t deployed_copies(const DeployedNode *node)
 static inline const char *deployed_instance(const DeployedNode *node, size_t copy)
 {
     return node->fleet > 0 ? node->instances.items[copy] : NULL;
+}
+
+static inline bool deployment_counts_values(const Deployment *deployment)
+{
+    return deployment->profiling && deployment->profiling->probes == PROBES_COUNTING;
 }
 
 /* There must be a stream between the two. */

@@ -1,16 +1,20 @@
 #include "compiler/plan/measure.h"
-#include "compiler/graph/uri.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "compiler/graph/outside.h"
+#include "compiler/graph/uri.h"
 #include "compiler/plan/quantity.h"
 #include "compiler/plan/report.h"
 
 /* With fewer timer samples than this, an operator's time is only known to be small. */
 enum { ENOUGH_SAMPLES = 4, ENOUGH_SAMPLES_IN_ALL = 100 };
+
+/* What the node's trial of coding takes on the machine for which the model's costs of links are given. */
+static const double USUAL_CODING_SECONDS = 15e-9;
 
 /* A line of the node's file; see runtime/profile.h. */
 typedef struct {
@@ -34,7 +38,17 @@ static bool is_live(Arena *arena, const char *uri)
     const char *path = arena_string(arena, uri, strcspn(uri, "?"));
     struct stat status;
     return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0 ||
-           !S_ISREG(status.st_mode);
+           !S_ISREG(status.st_mode) || strstr(uri, "follow=true");
+}
+
+static bool can_be_read_again(Arena *arena, const char *uri)
+{
+    return !is_live(arena, uri) && !(uri[0] == '-' && strcspn(uri, "?") == 1);
+}
+
+static bool is_bound_sink(const Planner *planner, const Operator *op)
+{
+    return op->kind == OPERATOR_SINK && table_get_pointer(&planner->bindings.arguments, op->origin);
 }
 
 /* In the same format, which is most of what a sink costs. */
@@ -51,12 +65,13 @@ static const char *discarding_uri(Arena *arena, const char *uri)
                         given ? given + strlen("format=") : format);
 }
 
-const Deployment *measure_deployment(Planner *planner, const char *path)
+const Deployment *measure_counting(Planner *planner)
 {
     Arena *arena = planner->arena;
     Deployment *deployment = arena_copy(arena, plan_single(planner), sizeof *deployment);
     size_t count = deployment->graph->vertices.count, *first_field = arena_array(arena, size_t, count);
-    Profiling *profiling = arena_copy(arena, &(Profiling){path, count, first_field, false}, sizeof *profiling);
+    Profiling *profiling =
+        arena_copy(arena, &(Profiling){count, first_field, .probes = PROBES_COUNTING}, sizeof *profiling);
     deployment->profiling = profiling;
     for (size_t vertex = 0; vertex < count; vertex++) {
         const Operator *op = deployment->graph->vertices.items[vertex].op;
@@ -64,21 +79,47 @@ const Deployment *measure_deployment(Planner *planner, const char *path)
         profiling->probe_count += op->type->kind == TYPE_RECORD ? op->type->parts.count : 0;
         if (op->kind == OPERATOR_SOURCE)
             profiling->is_live |= is_live(arena, deployment->uri_of[vertex]);
-        if (op->kind == OPERATOR_SINK && !table_get_pointer(&planner->bindings.arguments, op->origin))
+        if (op->kind == OPERATOR_SINK && !is_bound_sink(planner, op))
             deployment->uri_of[vertex] = discarding_uri(arena, deployment->uri_of[vertex]);
     }
     return deployment;
 }
 
-static bool read_readings(Measurer *measurer, const char *text)
+const Deployment *measure_again(Planner *planner, const Deployment *counting, Probes probes)
 {
-    double seconds = 0, samples = 0;
-    char *next = NULL;
-    measurer->all_seconds = strtod(text, &next);
-    for (size_t probe = 0; probe < measurer->profiling->probe_count; probe++) {
-        Reading *reading = &measurer->readings[probe];
-        seconds += reading->seconds = fmax(strtod(next, &next), 0);
-        samples += reading->samples = strtod(next, &next);
+    Arena *arena = planner->arena;
+    vector_each (outside, planner->program->outsides)
+        if ((*outside)->source && !can_be_read_again(arena, (*outside)->text))
+            return NULL;
+    size_t count = counting->graph->vertices.count;
+    Deployment *timing = arena_copy(arena, counting, sizeof *timing);
+    Profiling *profiling = arena_copy(arena, counting->profiling, sizeof *profiling);
+    profiling->probes = probes;
+    timing->profiling = profiling;
+    timing->uri_of = arena_copy(arena, counting->uri_of, count * sizeof *timing->uri_of);
+    for (size_t vertex = 0; vertex < count; vertex++) {
+        const Operator *op = timing->graph->vertices.items[vertex].op;
+        if (op->kind == OPERATOR_SOURCE && !can_be_read_again(arena, timing->uri_of[vertex]))
+            return NULL;
+        if (is_bound_sink(planner, op))
+            timing->uri_of[vertex] = discarding_uri(arena, timing->uri_of[vertex]);
+    }
+    return timing;
+}
+
+double measure_seconds(const char *text)
+{
+    return strtod(text, NULL);
+}
+
+/* One for each probe, or NULL. */
+static Reading *read_readings(const Measurer *measurer, const char *text)
+{
+    Reading *readings = arena_array(measurer->planner->arena, Reading, measurer->profiling->probe_count);
+    char *next = strchrnul(text, '\n');
+    for (Reading *reading = readings; reading < readings + measurer->profiling->probe_count; reading++) {
+        reading->seconds = fmax(strtod(next, &next), 0);
+        reading->samples = strtod(next, &next);
         reading->events = strtod(next, &next);
         reading->items = strtod(next, &next);
         reading->first = strtoll(next, &next, 10);
@@ -87,7 +128,23 @@ static bool read_readings(Measurer *measurer, const char *text)
         reading->bytes = strtod(next, &next);
         reading->unit = strtod(next, &next);
         if (*next++ != '\n')
-            return false;
+            return NULL;
+    }
+    return readings;
+}
+
+/* Only the counting node wrote to the sinks that are bound, so their times stay as they are. */
+static void take_times(Measurer *measurer, const Reading *times, double scale)
+{
+    double seconds = 0, samples = 0;
+    for (size_t vertex = 0; vertex < measurer->graph->vertices.count; vertex++) {
+        Reading *reading = &measurer->readings[vertex];
+        if (!is_bound_sink(measurer->planner, measurer->graph->vertices.items[vertex].op)) {
+            reading->seconds = times[vertex].seconds * scale;
+            reading->samples = times[vertex].samples;
+        }
+        seconds += reading->seconds;
+        samples += reading->samples;
     }
     measurer->sample_seconds = samples > 0 ? seconds / samples : INFINITY;
     if (samples < ENOUGH_SAMPLES_IN_ALL) {
@@ -96,7 +153,6 @@ static bool read_readings(Measurer *measurer, const char *text)
                     report_warning(context, (Span){0}, "the sample ran too quickly to time the operators well"),
                     "give more input: a tenth of a second's work or more");
     }
-    return true;
 }
 
 /* Quoted unless YAML is sure to read it as the same text. */
@@ -286,18 +342,29 @@ static void write_section(Measurer *measurer, const char *heading, OperatorKind 
     }
 }
 
-const char *measure_catalog(Planner *planner, const Profiling *profiling, const char *measurements)
+static void write_effort(Text *text, const char *file)
 {
-    Measurer measurer = {planner, planner->written, profiling,
-                         arena_array(planner->arena, Reading, profiling->probe_count),
+    double effort = strtod(strchrnul(file, ' '), NULL) / USUAL_CODING_SECONDS;
+    if (effort > 0)
+        text_format(text, "link_defaults: { effort: %.3g }\n", effort);
+}
+
+const char *measure_catalog(Planner *planner, const Profiling *profiling, Measurements measurements)
+{
+    Measurer measurer = {planner, planner->written, profiling, .all_seconds = measure_seconds(measurements.counts),
                          .text = {.arena = planner->arena}};
-    if (!read_readings(&measurer, measurements))
+    measurer.readings = read_readings(&measurer, measurements.counts);
+    const Reading *times = measurements.shares ? read_readings(&measurer, measurements.shares) : measurer.readings;
+    if (!measurer.readings || !times)
         return NULL;
+    double probed = measurements.shares && measurements.total ? measure_seconds(measurements.shares) : 0;
+    take_times(&measurer, times, probed > 0 ? measure_seconds(measurements.total) / probed : 1);
     Bindings *code_alone = arena_copy(planner->arena, &(Bindings){.uris = planner->bindings.uris}, sizeof *code_alone);
     planner->model = model_create(planner->program, code_alone, planner->written);
     if (profiling->is_live)
         charge_waking(&measurer);
     text_append(&measurer.text, "# Measured by `sio profile`. The machine that it ran on has speed 1.\n");
+    write_effort(&measurer.text, measurements.total ? measurements.total : measurements.counts);
     write_section(&measurer, "sources", OPERATOR_SOURCE);
     write_section(&measurer, "operators", OPERATOR_HOLE);
     write_section(&measurer, "sinks", OPERATOR_SINK);

@@ -4,8 +4,8 @@
 
 /* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
 static const double READ_EVENT = 15e-9, READ_BYTE = 3e-9, WRITE_EVENT = 20e-9, WRITE_BYTE = 8e-9;
-static const double ENCODE_EVENT = 5e-9, ENCODE_BYTE = 1e-9, DECODE_EVENT = 7e-9, DECODE_BYTE = 1e-9,
-                    DECODE_CELL = 25e-9;
+static const double ENCODE_EVENT = 5e-9, DECODE_EVENT = 7e-9, DECODE_CELL = 18e-9;
+static const double CODE_BYTE = 0.6e-9, COPY_BYTE = 0.2e-9; /* At each end. Text is copied, and the rest is coded. */
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
 static const double MOST_ACKNOWLEDGEMENTS = 10, FEWEST_ACKNOWLEDGEMENTS = 0.25; /* A second, on one link. */
 
@@ -163,17 +163,18 @@ Carriage model_carriage(const Load *stream, const LinkSpec *link)
     double frames = link->batch > 0 ? fmin(rate, fmax(1 / link->batch, bytes / FRAME_LIMIT_BYTES)) : rate;
     double frame = set_or(link->overhead, stream->frame_bytes);
     double each = frames > 0 ? bytes / frames + frame : 0;
-    double receiving =
-        rate * (DECODE_EVENT + stream->out.shape->cells * DECODE_CELL) + bytes * DECODE_BYTE + frames * RECEIVE_FRAME;
+    double text = rate * stream->out.shape->text, coding = (bytes - text) * CODE_BYTE + text * COPY_BYTE;
+    double effort = set_or(link->effort, 1);
+    double receiving = rate * (DECODE_EVENT + stream->out.shape->cells * DECODE_CELL) + coding + frames * RECEIVE_FRAME;
     if (stream->out.fleet) /* Few frames share an acknowledgement, and a silent device needs its heartbeat. */
         receiving = stream->out.fleet->fleet *
                     (receiving + fmax(fmin(frames, MOST_ACKNOWLEDGEMENTS), FEWEST_ACKNOWLEDGEMENTS) * SEND_FRAME);
     return (Carriage){
         .frames = frames,
         .bytes = bytes + frames * frame,
-        .sending = rate * ENCODE_EVENT + bytes * ENCODE_BYTE + frames * SEND_FRAME,
-        .receiving = receiving,
-        .delay = link->latency + link->batch + SEND_FRAME + RECEIVE_FRAME,
+        .sending = effort * (rate * ENCODE_EVENT + coding + frames * SEND_FRAME),
+        .receiving = effort * receiving,
+        .delay = link->latency + link->batch + effort * (SEND_FRAME + RECEIVE_FRAME),
         .transmission = each / set_or(link->bandwidth, INFINITY),
     };
 }

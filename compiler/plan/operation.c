@@ -27,6 +27,7 @@ static const double primitive_times[PRIMITIVE_COUNT] = {
     [PRIMITIVE_ATAN2] = 30,
     [PRIMITIVE_SHOW] = 80,
     [PRIMITIVE_JSON_DECODE] = 200,
+    [PRIMITIVE_RESERVE] = 12,
     [PRIMITIVE_APPEND] = 10,
     [PRIMITIVE_PUSH_FRONT] = 2,
     [PRIMITIVE_PUSH_BACK] = 2,
@@ -253,6 +254,18 @@ static const Shape *sort(const Call *call)
     return list;
 }
 
+/* Into parts that are each as long as a text is guessed to be. */
+static const Shape *split(const Call *call)
+{
+    ShapePool *pool = &call->estimator->pool;
+    const Shape *text = list_argument(call, 1);
+    double parts = fmax(text->number / GUESSED_TEXT_BYTES, 1);
+    spend(call->estimator, primitive_times[PRIMITIVE_RESERVE] +
+                               parts * (primitive_times[PRIMITIVE_TEXT_FIND] + primitive_times[PRIMITIVE_PUSH_BACK]));
+    call->estimator->tally.has_guessed_odds = true;
+    return shape_sequence(pool, SHAPE_LIST, parts, shape_with_length(pool, text, SHAPE_TEXT, text->number / parts));
+}
+
 static void repeat_functions(const Call *call, double times)
 {
     for (size_t index = 0; index < call->count; index++) {
@@ -297,8 +310,9 @@ const Shape *estimate_library(Estimator *estimator, const Global *global, const 
     static const struct {
         const char *module, *name; /* Without a name, it is all of the module. */
         const Shape *(*estimate)(const Call *call);
-    } known[] = {{"Lists", "foldl", fold_left}, {"Lists", "foldr", fold_right}, {"Lists", "generate", generate},
-                 {"Sorting", "sortBy", sort},   {"Map", NULL, on_table},        {"Set", NULL, on_table}};
+    } known[] = {{"Lists", "foldl", fold_left},      {"Lists", "foldr", fold_right}, {"Lists", "generate", generate},
+                 {"Sorting", "sortBy", sort},        {"Map", NULL, on_table},        {"Set", NULL, on_table},
+                 {"String", "foldBytes", fold_left}, {"String", "split", split}};
     for (size_t index = 0; global->module && index < COUNT_OF(known); index++)
         if (strcmp(known[index].module, global->module) == 0 &&
             (!known[index].name || strcmp(known[index].name, global->name) == 0))

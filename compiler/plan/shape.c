@@ -21,17 +21,19 @@ static void measure(Shape *shape)
         assert(item);
         double each = shape->kind == SHAPE_TEXT ? item->bytes : item->memory;
         shape->bytes = varint_bytes(shape->number) + shape->number * item->bytes;
+        shape->text = shape->number * (shape->kind == SHAPE_TEXT ? item->bytes : item->text);
         shape->cells = 1 + shape->number * (item->cells + (shape->kind == SHAPE_TABLE));
         shape->memory = SEQUENCE_MEMORY + shape->number * (each + (shape->kind == SHAPE_TABLE ? ENTRY_MEMORY : 0));
     } else if (shape->kind == SHAPE_PRODUCT || shape->kind == SHAPE_CHOICE) {
         bool is_choice = shape->kind == SHAPE_CHOICE;
         shape->bytes = is_choice;
-        shape->cells = 0;
+        shape->text = shape->cells = 0;
         shape->memory = is_choice ? WORD_BYTES : 0;
         for (size_t index = 0; index < shape->count; index++) {
             assert(shape->parts[index]);
             double weight = is_choice ? shape->parts[index]->number : 1;
             shape->bytes += weight * shape->parts[index]->bytes;
+            shape->text += weight * shape->parts[index]->text;
             shape->cells += weight * shape->parts[index]->cells;
             shape->memory += weight * shape->parts[index]->memory;
         }

@@ -23,6 +23,7 @@ struct Shape {
     uint32_t count;
     double number;
     double bytes;  /* On a link. */
+    double text;   /* Those of them that are copied as they are. */
     double memory; /* On a node. */
     double cells;  /* The allocations that it takes to make one. */
     const Expr *code;

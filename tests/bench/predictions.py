@@ -6,7 +6,8 @@
 The nodes run on this machine, and each link goes through a proxy on loopback that counts its bytes. Most cases replay
 a file at full speed with frames left to fill; the last is fed in real time and sends a frame for each event.
 Its CPU time is shown but not checked, since the model leaves out the cost of waking an idle node.
-CPU times are the least of a few runs, both when profiling and when checking, since other work only adds to them.
+A shared machine's speed changes from second to second, so each of several turns makes a profile and then takes the
+least CPU time of three runs, as `sio profile` does. A node's row is that of the turn with the median error.
 """
 
 import json
@@ -20,17 +21,17 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-RUNS = 3
+TURNS, RUNS = 5, 3
 BYTES_TOLERANCE, CPU_TOLERANCE = 0.10, 0.25
 TIME_LIMIT_S = 120
 
 # The example, its generator, its sources' files, their rows, and the pace in rows a second if they are fed live.
 CASES = {
-    "pump": ("pump", "sensor.awk", ["sensor.csv"], 2_000_000, None),
-    "meters": ("meters", "readings.awk", ["north.csv", "south.csv"], 3_000_000, None),
-    "weblog": ("weblog", "log.awk", ["log.jsonl"], 1_500_000, None),
-    "tracker": ("tracker", "drive.awk", ["gps.csv"], 2_000_000, None),
-    "tracker, live": ("tracker", "drive.awk", ["gps.csv"], 1_000, 500),
+    "pump": ("pump", "sensor.awk", ["sensor.csv"], 800_000, None),
+    "meters": ("meters", "readings.awk", ["north.csv", "south.csv"], 1_200_000, None),
+    "weblog": ("weblog", "log.awk", ["log.jsonl"], 600_000, None),
+    "tracker": ("tracker", "drive.awk", ["gps.csv"], 1_000_000, None),
+    "tracker, live": ("tracker", "drive.awk", ["gps.csv"], 500, 500),
 }
 
 
@@ -102,9 +103,9 @@ class Case:
             threading.Thread(target=feed, args=(path, self.pipe_for(path), self.pace), daemon=True).start()
 
     def command(self, verb, *options):
-        bindings = [word for name, path in self.inputs.items() for word in ("--in", f"{name}={self.pipe_for(path)}")]
+        bindings = [f"--in={name}={self.pipe_for(path).name}" for name, path in self.inputs.items()]
         return subprocess.run([self.sio, verb, self.program, *bindings, *options], capture_output=True, text=True,
-                              check=True, timeout=TIME_LIMIT_S).stdout
+                              cwd=self.folder, check=True, timeout=TIME_LIMIT_S).stdout
 
     def planning(self, measured):
         catalogs = self.program.with_suffix(".yaml"), measured, self.folder / "setting.yaml"
@@ -130,7 +131,7 @@ class Case:
                 flags += [f"--peer={to}=127.0.0.1:{proxy.server.getsockname()[1]}"
                           for (sender, to), proxy in proxies.items() if sender == name]
                 processes[name] = subprocess.Popen(["timeout", str(TIME_LIMIT_S), self.folder / "nodes" / name, *flags],
-                                                   pass_fds=inherited)
+                                                   pass_fds=inherited, cwd=self.folder)
             for name, process in processes.items():
                 _, status, usage = os.wait4(process.pid, 0)
                 process.returncode = os.waitstatus_to_exitcode(status)
@@ -144,20 +145,30 @@ class Case:
                 server.close()
         return seconds, {link: sum(proxy.counts) for link, proxy in proxies.items()}
 
-    def rows_of_table(self):
-        def work(node):
-            return node["utilisation"] * node["speed"]
+    def turns(self):
+        """Each gives a plan, each node's least CPU time, and each link's bytes."""
+        built = None
+        for turn in range(1 if self.pace else TURNS):
+            options, plan = self.profile(turn)
+            layout = plan["rules"], [[stage["name"] for stage in node["operators"]] for node in plan["nodes"]]
+            if layout != built:
+                self.command("build", "-o", self.folder / "nodes", *options)
+                built = layout
+            times, sizes = zip(*(self.run(plan) for _ in range(RUNS)))
+            yield plan, {name: min(seconds[name] for seconds in times) for name in times[0]}, sizes[0]
 
-        options, plan = min(map(self.profile, range(RUNS)), key=lambda found: sum(map(work, found[1]["nodes"])))
-        self.command("build", "-o", self.folder / "nodes", *options)
-        runs = [self.run(plan) for _ in range(RUNS)]
-        duration = self.rows / plan["nodes"][0]["operators"][0]["rate_in"]
-        for node in plan["nodes"]:
-            measured = min(seconds[node["name"]] for seconds, _ in runs)
-            tolerance = None if self.pace else CPU_TOLERANCE
-            yield f"CPU of {node['name']}", 1e3 * work(node) * duration, 1e3 * measured, "ms", tolerance
+    def rows_of_table(self):
+        times = {}
+        for plan, seconds, sizes in self.turns():
+            duration = self.rows / plan["nodes"][0]["operators"][0]["rate_in"]
+            for node in plan["nodes"]:
+                predicted = node["utilisation"] * node["speed"] * duration
+                times.setdefault(node["name"], []).append((1e3 * predicted, 1e3 * seconds[node["name"]]))
+        for name, pairs in times.items():
+            median = sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
+            yield f"CPU of {name}", *median, "ms", None if self.pace else CPU_TOLERANCE
         for link in plan["links"]:
-            measured = runs[0][1][link["from"], link["to"]]
+            measured = sizes[link["from"], link["to"]]
             figure = f"bytes from {link['from']} to {link['to']}"
             yield figure, link["bandwidth"] * duration / 1e3, measured / 1e3, "kB", BYTES_TOLERANCE
 
@@ -177,4 +188,4 @@ def main(sio, names):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1] if len(sys.argv) > 1 else str(ROOT / "build/sio"), sys.argv[2:]))
+    sys.exit(main(Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT / "build/sio", sys.argv[2:]))

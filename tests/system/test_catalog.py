@@ -122,6 +122,14 @@ lists = rows |> streamMap .n |> streamMap slow |> streamWindow (tumbling 1s) |> 
         self.assertEqual([name for name, stage in stages.items() if stage["guessed"]], [])
         self.assertEqual(max(stages, key=lambda name: stages[name]["utilisation"]), "slow")
 
+    def test_profile_writes_and_reports_once(self):
+        self.write("p.sio", 'main = (streamSource "in" :: Stream Int) |> streamSink\n')
+        self.write("in.jsonl", "1\nx\n2\n")
+        done = self.sio("profile", "p.sio", "--in", "in.jsonl", "--out", "out.jsonl?append=true", "-o", "-", status=4)
+        self.assertEqual((self.folder / "out.jsonl").read_text(), "1\n2\n")
+        self.assertEqual(done.stderr.count("skipped the row"), 1)
+        self.assertIn("link_defaults: { effort: ", done.stdout)
+
     def test_profile_says_what_it_could_not_measure(self):
         self.write("p.sio", 'main = (streamSource "in" :: Stream Int) |> streamFilter (< 0) |> streamSink\n')
         self.write("in.jsonl", "1\n2\n")
