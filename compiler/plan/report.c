@@ -64,3 +64,8 @@ bool plan_report(Planner *planner, PlanFormat format, FILE *file)
     report_error(planner->program->context, (Span){0}, "cannot write the plan: %s", strerror(errno));
     return false;
 }
+
+const char *report_share(Arena *arena, double utilisation)
+{
+    return utilisation > 0 && utilisation < 0.0005 ? "<0.1%" : arena_format(arena, "%.1f%%", 100 * utilisation);
+}

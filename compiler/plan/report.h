@@ -20,3 +20,6 @@ StringList plan_rules(Arena *arena, const Plan *plan);
 
 /* With control characters written out, so that a name stays on its line. */
 const char *printable(Arena *arena, const char *text);
+
+/* As a percentage. */
+const char *report_share(Arena *arena, double utilisation);

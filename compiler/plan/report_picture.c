@@ -31,15 +31,22 @@ static bool breaks(const Blueprint *blueprint, bool is_link, size_t index)
     return false;
 }
 
+/* An operator that goes by its kind does not say so twice. */
+static const char *stage_label(Arena *arena, const Stage *stage)
+{
+    const char *kind = operator_kind_name(stage->op->kind), *load = report_share(arena, stage->utilisation);
+    return strcmp(kind, stage->name) == 0 ? arena_format(arena, "%s\\n%s", kind, load)
+                                          : arena_format(arena, "%s\\n%s, %s", escaped(arena, stage->name), kind, load);
+}
+
 static void draw_stages(Text *text, const Blueprint *blueprint, char prefix, size_t node)
 {
     for (size_t index = 0; index < blueprint->stages.count; index++) {
         const Stage *stage = &blueprint->stages.items[index];
         bool is_endpoint = stage->op->kind == OPERATOR_SOURCE || stage->op->kind == OPERATOR_SINK;
         if (stage->node == node)
-            text_format(text, "      %c%zu [label=\"%s\\n%s, %.1f%%\"%s];\n", prefix, index,
-                        escaped(text->arena, stage->name), operator_kind_name(stage->op->kind),
-                        100 * stage->utilisation, is_endpoint ? ", fillcolor=\"#fdf2d0\"" : "");
+            text_format(text, "      %c%zu [label=\"%s\"%s];\n", prefix, index, stage_label(text->arena, stage),
+                        is_endpoint ? ", fillcolor=\"#fdf2d0\"" : "");
     }
 }
 
@@ -56,7 +63,7 @@ static void draw_edge(const Planner *planner, Text *text, const Blueprint *bluep
                         ? ", penwidth=2.5, color=" BROKEN ", fontcolor=" BROKEN
                         : ", penwidth=2.5, color=\"#1f5fa8\", fontcolor=\"#1f5fa8\"";
         }
-    text_format(text, " [label=\"  %s\\l  %s\\l\"%s];\n",
+    text_format(text, " [label=\"&nbsp;&nbsp;&nbsp;%s\\l&nbsp;&nbsp;&nbsp;%s\\l\"%s];\n",
                 quantity_show(text->arena, QUANTITY_RATE, from->output->out.rate),
                 quantity_show(text->arena, QUANTITY_BANDWIDTH, model_carriage(from->output, spec).bytes), style);
 }
@@ -68,11 +75,12 @@ static void draw_blueprint(const Planner *planner, Text *text, const Blueprint *
     for (size_t index = 0; index < blueprint->nodes.count; index++) {
         const PlannedNode *node = &blueprint->nodes.items[index];
         if (blueprint->plan)
-            text_format(text,
-                        "    subgraph cluster_%c%zu {\n      label=\"%s\\l%.1f%%\\l\"; labeljust=l; fontsize=12; "
-                        "style=\"rounded,filled\"; fillcolor=\"#eaf1fa\"; color=%s;\n",
-                        prefix, index, node->name, 100 * node->utilisation,
-                        breaks(blueprint, false, index) ? BROKEN "; fontcolor=" BROKEN : "\"#1f5fa8\"");
+            text_format(
+                text,
+                "    subgraph cluster_%c%zu {\n      label=\"%s\\l%s\\l\"; labeljust=l; margin=14; fontsize=12; "
+                "style=\"rounded,filled\"; fillcolor=\"#eaf1fa\"; color=%s;\n",
+                prefix, index, node->name, report_share(text->arena, node->utilisation),
+                breaks(blueprint, false, index) ? BROKEN "; fontcolor=" BROKEN : "\"#1f5fa8\"");
         draw_stages(text, blueprint, prefix, index);
         if (blueprint->plan)
             text_append(text, "    }\n");
@@ -88,10 +96,11 @@ static void draw_blueprint(const Planner *planner, Text *text, const Blueprint *
 void report_dot(Planner *planner, Text *text)
 {
     const Plan *plan = planner_choice(planner);
-    text_append(text,
-                "digraph plan {\n  graph [fontname=Helvetica, ranksep=0.2];\n"
-                "  node [fontname=Helvetica, fontsize=11, shape=box, style=\"rounded,filled\", fillcolor=white];\n"
-                "  edge [fontname=Helvetica, fontsize=10, color=\"#555555\"];\n");
+    text_append(
+        text,
+        "digraph plan {\n  graph [fontname=Helvetica, ranksep=0.2];\n"
+        "  node [fontname=Helvetica, fontsize=11, shape=box, width=1.7, style=\"rounded,filled\", fillcolor=white];\n"
+        "  edge [fontname=Helvetica, fontsize=10, color=\"#555555\", arrowsize=0.7];\n");
     draw_blueprint(planner, text, blueprint_unplaced(planner->program, planner->model, planner->written), 'w',
                    "As written");
     draw_blueprint(planner, text, blueprint_make(planner->program, planner->model, plan), 'p',

@@ -48,11 +48,6 @@ static void write_bullets(Text *text, const char *heading, StringList lines)
         text_append(text, "\n");
 }
 
-static const char *share(Arena *arena, double utilisation)
-{
-    return utilisation > 0 && utilisation < 0.0005 ? "<0.1%" : arena_format(arena, "%.1f%%", 100 * utilisation);
-}
-
 static void write_stage(Text *text, const Stage *stage, size_t name_width)
 {
     Arena *arena = text->arena;
@@ -62,8 +57,8 @@ static void write_stage(Text *text, const Stage *stage, size_t name_width)
     text_format(text, "  %-10s %9s -> %-9s %8s %7s%s\n", operator_kind_name(stage->op->kind),
                 quantity_show(arena, QUANTITY_RATE, stage->rate_in),
                 quantity_show(arena, QUANTITY_RATE, stage->output->out.rate),
-                quantity_show(arena, QUANTITY_SIZE, stage->output->event_bytes), share(arena, stage->utilisation),
-                stage->guesses ? " ?" : "");
+                quantity_show(arena, QUANTITY_SIZE, stage->output->event_bytes),
+                report_share(arena, stage->utilisation), stage->guesses ? " ?" : "");
 }
 
 static void write_node(Text *text, const Blueprint *blueprint, size_t index, size_t name_width)
@@ -71,9 +66,9 @@ static void write_node(Text *text, const Blueprint *blueprint, size_t index, siz
     Arena *arena = text->arena;
     const PlannedNode *node = &blueprint->nodes.items[index];
     const char *each = node->spec->fleet > 0 ? arena_format(arena, ", each of %.0f devices", node->spec->fleet) : "";
-    text_format(text, "  %s%s: utilisation %s", node->name, each, share(arena, node->utilisation));
+    text_format(text, "  %s%s: utilisation %s", node->name, each, report_share(arena, node->utilisation));
     if (node->link_utilisation >= 0.0005)
-        text_format(text, " (%s for its links)", share(arena, node->link_utilisation));
+        text_format(text, " (%s for its links)", report_share(arena, node->link_utilisation));
     text_format(text, ", memory %s\n", quantity_show(arena, QUANTITY_SIZE, node->memory));
     vector_each (stage, blueprint->stages)
         if (stage->node == index)
