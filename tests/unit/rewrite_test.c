@@ -172,6 +172,9 @@ static const char *const firings[][2] = {
     {"splitMap", RAW "streamMap (show . double)"},
     {"partialAggregates", "streamMerge " RAWS " |> " SECONDS "streamMap sum"},
     {"partialFloatAggregates", FLOATS SECONDS "streamMap mean"},
+    {"mapGather", RAW "streamMap double |> streamGather"},
+    {"filterGather", RAW "streamFilter big |> streamGather"},
+    {"mapMaybeGather", RAW "streamMapMaybe half |> streamGather"},
     {"dropFields", "rows \"r\" |> streamMap .n"},
 };
 
