@@ -3,6 +3,7 @@
 
 #include "runtime/connector.h"
 #include "runtime/decoder.h"
+#include "runtime/journal.h"
 #include "runtime/output.h"
 #include "runtime/source.h"
 #include "runtime/spelling.h"
@@ -32,6 +33,7 @@ struct SioSource {
     SioInput input;
     SioEndpoint endpoint;
     SioConnection *connection; /* NULL if it reads its own descriptor. */
+    SioJournal *journal;       /* Or NULL. */
     SioPartKind table_kind;
     SioSlice topic;
     SioWriter position;    /* Its connection's, at the last checkpoint. */

@@ -86,9 +86,11 @@ SIO_API int64_t sio_steady_time(void)
 
 SIO_API int64_t sio_arrival_time(SioNode *node)
 {
+    if (node->replayed_arrival)
+        return node->replayed_arrival;
     int64_t steady = sio_steady_time(), system = sio_read_clock(CLOCK_REALTIME);
     int64_t elapsed = node->arrival_read_at ? steady - node->arrival_read_at : 0;
-    int64_t least = node->arrival + elapsed - elapsed / SIO_CATCH_UP;
+    int64_t least = node->arrival + elapsed - elapsed / SIO_CATCH_UP + (elapsed == 0);
     node->arrival_read_at = steady;
     return node->arrival = system > least ? system : least;
 }

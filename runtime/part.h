@@ -20,6 +20,7 @@ typedef enum {
     SIO_STEP_OPEN_OUTPUT, /* Opens what it writes, and changes nothing there yet. */
     SIO_STEP_START,
     SIO_STEP_RESUME,    /* The operators have their first states, which a checkpoint may now replace. */
+    SIO_STEP_REPLAY,    /* Within that, once the checkpoint is restored: gives what came after it. */
     SIO_STEP_PREPARE,   /* Before each wait: passes on what is due, and says what to wait for. */
     SIO_STEP_SAFE,      /* What it last saved is on disk. */
     SIO_STEP_INTERRUPT, /* On SIGINT or SIGTERM, unless the node keeps state. */
@@ -102,6 +103,8 @@ typedef struct SioOpenFile {
     struct SioOpenFile *next;
 } SioOpenFile;
 
+typedef enum { SIO_JOURNAL_ON, SIO_JOURNAL_SYNC, SIO_JOURNAL_OFF } SioJournaling;
+
 struct SioNode {
     const char *name;
     const char *program, *instance; /* The names of the program and of this device; either may be NULL. */
@@ -115,6 +118,8 @@ struct SioNode {
     bool is_dry; /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
     int failure; /* The exit status of the first error, or 0. */
     int64_t arrival, arrival_read_at;
+    int64_t replayed_arrival; /* Of the journal's entry in hand, or 0. */
+    SioJournaling journaling;
     SioTally rejected, late, gaps, dropped;
     SioPart *state;  /* What takes its checkpoints, or NULL if there are none; */
     int folder;      /* and where, or -1. */
@@ -153,5 +158,5 @@ SIO_API int64_t sio_read_clock(int clock);
 SIO_API int64_t sio_steady_time(void);
 
 /* The time of day, which all of a node's sources share. It follows the system's clock forwards. If that is put back,
- * this goes on a little slowly until the two meet. */
+ * this goes on a little slowly until the two meet. No two readings are the same. */
 SIO_API int64_t sio_arrival_time(SioNode *node);

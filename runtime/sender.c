@@ -30,7 +30,7 @@ struct SioSender {
     int64_t batch, opened_at, sealed_at;
     int64_t dropped;
     SioTally drops;
-    bool has_ended, is_full, has_saved_delivery;
+    bool has_ended, is_full, has_saved_delivery, has_advised;
     SioWriter feeders; /* Pointers to inputs. */
 
     SioPartKind carried_kind; /* With a carrier, it takes no --peer. */
@@ -295,6 +295,16 @@ static bool sio_sender_has_delivered(const SioSender *sender)
     return sender->has_ended && sender->backlog.head == sender->sealed;
 }
 
+/* From here, a receiver that has finished looks like one that is down and still needs the events. So it must wait. */
+static SIO_COLD void sio_sender_advise(SioSender *sender)
+{
+    sender->has_advised = true;
+    sio_node_warn(sender->caller.part.node,
+                  "the stream to `%s` is complete, but not acknowledged; if that node ended well it has it all, and "
+                  "you can stop this one, or start that again with its --state",
+                  sender->caller.part.name);
+}
+
 /* With state it says goodbye only once that is on disk, or it could restart and wait for a receiver that has gone. */
 static void sio_sender_prepare(SioPart *part)
 {
@@ -305,6 +315,9 @@ static void sio_sender_prepare(SioPart *part)
         sio_sender_send(sender);
     if (sender->caller.state != SIO_CONNECTED)
         sender->sent = sender->backlog.head;
+    if (sender->has_ended && sender->caller.has_complained && (part->bytes > 0 || part->resumes) &&
+        !sender->has_advised)
+        sio_sender_advise(sender);
     sio_sender_weigh_backlog(sender);
     if (part->delivered >= sender->probe_count) {
         sender->probe_count = part->written;

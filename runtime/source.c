@@ -253,6 +253,7 @@ static void sio_source_read(SioSource *source)
         part->bytes += size;
         source->input.has_more = size == SIO_READ_SIZE || !source->is_timed;
         sio_source_stamp(source);
+        sio_journal_note(source->journal, SIO_ENTRY_MESSAGE, &(SioMessage){.payload = sio_slice_literal(fresh, size)});
         sio_source_deliver(source, (size_t)size, false);
         if (source->file_size > 0 && part->node->now >= source->show_progress_at)
             sio_source_show_progress(source);
@@ -318,16 +319,17 @@ static SIO_NOINLINE void sio_source_start_afresh(SioSource *source)
 static void sio_source_take(void *client, const SioMessage *message)
 {
     SioSource *source = client;
-    bool is_whole = source->connection->connector->has_messages;
+    const SioConnector *connector = source->connection ? source->connection->connector : NULL;
+    bool is_whole = connector && connector->has_messages;
     bool is_too_long = is_whole && (size_t)message->payload.length > source->longest_row;
     int64_t line = source->line;
     source->input.part.node->reading = &source->input;
     source->topic = message->topic;
     source->input.part.bytes += message->payload.length;
-    const SioConnector *connector = source->connection->connector;
-    if (connector->confirm && !connector->restore && ++source->unsaved_count >= SIO_MOST_UNSAVED)
+    if (connector && connector->confirm && !connector->restore && ++source->unsaved_count >= SIO_MOST_UNSAVED)
         sio_hurry(source->input.part.node);
     sio_source_stamp(source);
+    sio_journal_note(source->journal, SIO_ENTRY_MESSAGE, message);
     if (message->problem || is_too_long) {
         sio_source_reject(source, line, message->payload, is_too_long ? SIO_ROW_IS_TOO_LONG : message->problem);
         sio_output_flush(&source->rejects);
@@ -349,6 +351,7 @@ static SIO_COLD void sio_source_restart(void *client, bool is_whole)
     SioSource *source = client;
     SioSlice rest = sio_slice_literal(source->text.start, (int64_t)source->text.size);
     sio_source_stamp(source);
+    sio_journal_note(source->journal, is_whole ? SIO_ENTRY_ENDED : SIO_ENTRY_BROKE_OFF, &(SioMessage){0});
     if (is_whole)
         sio_source_deliver(source, 0, true);
     else if (rest.length > 0)
@@ -361,6 +364,8 @@ static void sio_source_take_end(void *client)
 {
     sio_source_end(client, !((SioSource *)client)->connection->connector->has_messages);
 }
+
+static const SioTaker sio_source_taker = {sio_source_take, sio_source_restart, sio_source_take_end};
 
 /* Starting and stopping */
 
@@ -397,13 +402,12 @@ static SIO_COLD void sio_source_read_options(SioSource *source)
 
 static SIO_COLD void sio_source_connect(SioSource *source)
 {
-    static const SioTaker taker = {sio_source_take, sio_source_restart, sio_source_take_end};
     SioEndpoint *endpoint = &source->endpoint;
     if (!endpoint->connector && sio_option_switch(endpoint, "follow") == 1 && !endpoint->is_standard)
         endpoint->connector = sio_follow_connector();
     if (!endpoint->connector || sio_source_has_failed(source))
         return;
-    source->connection = sio_connect(&source->input.part, endpoint, &taker);
+    source->connection = sio_connect(&source->input.part, endpoint, &sio_source_taker);
     source->connection->longest_row = source->longest_row;
 }
 
@@ -464,6 +468,10 @@ static SIO_COLD void sio_source_open(SioPart *part)
     else
         sio_source_open_file(source);
     part->node->is_live |= source->is_timed;
+    const SioConnector *connector = endpoint->connector;
+    if (part->node->state && part->kind->keep && source->is_timed && !(connector && connector->save))
+        source->journal =
+            sio_journal_create(part, &sio_source_taker, &source->arrival, connector && !connector->has_messages);
     if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
         sio_option_refuse(endpoint, source->max_ahead >= 0 ? "max_ahead" : "idle",
                           "it needs a streamTimed directly on the source");

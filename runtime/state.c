@@ -255,6 +255,7 @@ static SIO_COLD void sio_state_resume(SioPart *part)
     }
     if (!has_work && !node->failure)
         sio_node_warn(node, "the run in %s has finished; move that folder away to run again", state->endpoint.label);
+    sio_take_step(node, SIO_STEP_REPLAY);
     sio_state_save_now(part);
     part->deadline = node->state ? 0 : SIO_NEVER;
 }
@@ -272,10 +273,12 @@ static SIO_COLD void sio_state_configure(SioPart *part)
     SioState *state = (SioState *)part;
     if (!*part->binding)
         return;
-    sio_endpoint_parse(&state->endpoint, part, "every adopt ", "-");
+    sio_endpoint_parse(&state->endpoint, part, "every adopt journal ", "-");
     int64_t every = sio_option_duration(&state->endpoint, "every");
     state->every = every < 0 ? SIO_SECOND : every < SIO_NEVER / 2 ? every : SIO_NEVER / 2;
     state->adopts = sio_option_switch(&state->endpoint, "adopt") == 1;
+    int journaling = sio_option_choice(&state->endpoint, "journal", "on sync off ");
+    part->node->journaling = journaling < 0 ? SIO_JOURNAL_ON : (SioJournaling)journaling;
     if (state->forbidden_at)
         sio_node_fail(
             part->node, SIO_STATUS_USAGE,

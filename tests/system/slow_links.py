@@ -2,6 +2,7 @@
 
 import signal
 
+import allocations
 import faults
 import test_links
 from support import SIO
@@ -10,6 +11,9 @@ from support import SIO
 class SlowLinkTest(test_links.PairTest):
     def test_three_nodes_survive_many_faults(self):
         self.assertEqual(len(faults.survive(SIO, self.folder, 200, 2, self.environment)), 8)
+
+    def test_allocations_can_fail_in_each_node(self):
+        self.assertGreater(min(allocations.sweep(SIO, self.folder, 1.4, self.environment).values()), 5)
 
     def test_a_silent_peer_is_noticed(self):
         self.build("batch: 0ms")

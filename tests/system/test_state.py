@@ -1,12 +1,16 @@
 """--state on one node: recovery, refusals, the stored format, and running out of memory."""
 
+import contextlib
 import json
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import time
 
 import trio
+from live import free_port
 from support import SioTest
 
 # Every kind of operator that has a state.
@@ -99,6 +103,54 @@ class StateTest(SioTest):
         self.assertEqual(node.wait(), 0)
         self.assertEqual(self.finish_totals().stdout, '["a",3]\n["b",21]\n')
 
+    def test_the_journal_gives_back_what_came_after_the_checkpoint(self):
+        self.build(TOTALS)
+        node = self.start_totals("state?every=1h")
+        node.kill()
+        node.wait()
+        shutil.copytree(self.folder / "state", self.folder / "torn")
+        self.assertEqual(self.finish_totals().stdout, '["a",1]\n["b",20]\n["a",3]\n["b",21]\n')
+        with open(max(self.folder.glob("torn/journal-*"), key=os.path.getsize), "ab") as journal:
+            journal.write(b"half an entry")
+        done = self.finish_totals("torn")
+        self.assertEqual(done.stdout, '["a",1]\n["b",20]\n["a",3]\n["b",21]\n')
+        self.assertIn("the journal of `sales` is cut short or damaged", done.stderr)
+
+    def test_live_rows_that_were_answered_outlive_any_mishap(self):
+        self.build('main = (streamSource "in" :: Stream Int) |> streamWithTime |> streamSink\n')
+        library, out, seen, number = trio.build_mishaps(self.folder), self.folder / "out.jsonl", "", 0
+        for life in range(24):
+            self.environment.update(LD_PRELOAD=str(library), MISHAP=("power", "kill", "torn")[life % 3],
+                                    MISHAP_AT=str(7 + life))
+            node = self.start("bin/main", "--out=out.jsonl", "--state=state?every=3ms&journal=sync")
+            with contextlib.suppress(BrokenPipeError):
+                while node.poll() is None:
+                    os.write(node.stdin.fileno(), b"%d\n" % (number := number + 1))
+                    time.sleep(0.002)
+            self.assertEqual(node.wait(), -signal.SIGKILL)
+            text = out.read_text().split("\0")[0]
+            self.assertTrue(text.startswith(seen) or seen.startswith(text))
+            seen = max(seen, text, key=len)
+        del self.environment["MISHAP"]
+        self.call("bin/main", "--out=out.jsonl", "--state=state")
+        self.assertGreater(seen.count("\n"), 10)
+        self.assertEqual(out.read_text()[:len(seen)], seen)
+
+    def test_a_connection_breaks_off_with_the_node(self):
+        self.write("p.sio", TOTALS)
+        self.sio("build", "p.sio", "-o", "bin", "--in", f"tcp://:{(port := free_port())}?format=csv")
+        for text, answers in ((b"shop,amount\na,1\nb,", 1), (b"amount,shop\n2,a\n", 2)):
+            node = self.start("bin/main", "--state=state?every=1h")
+            with socket.socket() as sender:
+                while sender.connect_ex(("127.0.0.1", port)) and node.poll() is None:
+                    time.sleep(0.01)
+                sender.sendall(text)
+                lines = [node.stdout.readline() for _ in range(answers)]
+                node.kill()
+                node.wait()
+        self.assertEqual(lines, ['["a",1]\n', '["a",3]\n'])
+        self.assertIn("broke off in this row; skipped the row `b,`", node.stderr.read())
+
     def test_the_first_format_is_read_and_damage_is_refused(self):
         self.build(TOTALS)
         flipped = [VERSION_1[:at] + bytes([VERSION_1[at] ^ 4]) + VERSION_1[at + 1:]
@@ -138,6 +190,7 @@ class StateTest(SioTest):
         self.build(TOTALS)
         self.environment.update(LD_PRELOAD=str(trio.build_mishaps(self.folder)), MISHAP="allocation")
         for turn in range(1, 1000):
+            shutil.rmtree(self.folder / "state", ignore_errors=True)
             self.write("state/checkpoint", VERSION_1)
             self.environment["MISHAP_AT"] = str(turn)
             done = self.finish_totals(status=None)

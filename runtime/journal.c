@@ -1,0 +1,175 @@
+/* Two files take turns, and each is emptied when a checkpoint covers it. So unless they are synced, entries seldom live
+ * long enough to reach the flash. Arrival times only grow, so they tell which entries a checkpoint covers; and each
+ * entry names the one before it, which shows both the order of the files and any gap between them. */
+#include "runtime/journal.h"
+
+#include "runtime/report.h"
+#include "runtime/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { SIO_JOURNAL_VERSION = 1, SIO_ENTRY_HEADER_SIZE = 16, SIO_LONG_JOURNAL = 64 << 20 };
+
+typedef struct {
+    int descriptor;
+    size_t size;
+} SioJournalFile;
+
+struct SioJournal {
+    SioPart part;
+    SioPart *source;
+    const SioTaker *taker;
+    const int64_t *arrival;
+    int64_t previous; /* The arrival of the last entry that was written, or 0. */
+    SioJournalFile files[2];
+    int current;
+    bool reconnects;
+    SioWriter bytes;
+};
+
+static SIO_COLD void sio_journal_fail(const SioJournal *journal)
+{
+    sio_node_fail(journal->part.node, SIO_STATUS_ERROR, "cannot keep the journal of `%s`: %m", journal->source->name);
+}
+
+SIO_API SIO_COLD void sio_journal_note(SioJournal *journal, SioEntryKind kind, const SioMessage *message)
+{
+    SioNode *node = journal ? journal->part.node : NULL;
+    if (!node || node->replayed_arrival || node->journaling == SIO_JOURNAL_OFF)
+        return;
+    SioWriter *entry = &journal->bytes;
+    SioJournalFile *file = &journal->files[journal->current];
+    entry->size = 0;
+    sio_writer_commit(entry, sio_writer_reserve(entry, SIO_ENTRY_HEADER_SIZE) + SIO_ENTRY_HEADER_SIZE);
+    sio_put_int(entry, *journal->arrival);
+    sio_put_int(entry, journal->previous);
+    sio_put_count(entry, kind);
+    sio_put_text(entry,
+                 sio_slice_literal(message->problem, message->problem ? (int64_t)strlen(message->problem) + 1 : 0));
+    sio_put_text(entry, message->payload);
+    size_t size = entry->size - SIO_ENTRY_HEADER_SIZE;
+    uint64_t header[] = {size, sio_checksum(SIO_JOURNAL_VERSION, entry->start + SIO_ENTRY_HEADER_SIZE, size)};
+    memcpy(entry->start, header, sizeof header);
+    errno = ENOSPC; /* What a short write means. */
+    if (pwrite(file->descriptor, entry->start, entry->size, (off_t)file->size) != (ssize_t)entry->size ||
+        (node->journaling == SIO_JOURNAL_SYNC && fdatasync(file->descriptor) != 0))
+        sio_journal_fail(journal);
+    journal->previous = *journal->arrival;
+    if ((file->size += entry->size) > SIO_LONG_JOURNAL)
+        sio_hurry(node);
+}
+
+/* The checkpoint was taken after the last turn, so it covers all but what has been written since that. */
+static SIO_COLD void sio_journal_turn(SioPart *part)
+{
+    SioJournal *journal = (SioJournal *)part;
+    SioJournalFile *file = &journal->files[journal->current = !journal->current];
+    if (file->size > 0 && ftruncate(file->descriptor, 0) != 0)
+        sio_journal_fail(journal);
+    file->size = 0;
+}
+
+/* False if it is damaged, or does not follow on from what the source has had. */
+static SIO_COLD bool sio_journal_replay_entry(SioJournal *journal, SioReader *file)
+{
+    SioNode *node = journal->part.node;
+    uint64_t size = sio_get_fixed(file, 8), checksum = sio_get_fixed(file, 8);
+    if (sio_get_failed(file) || size > (uint64_t)(file->end - file->next) ||
+        checksum != sio_checksum(SIO_JOURNAL_VERSION, file->next, (size_t)size))
+        return false;
+    SioReader entry = {.next = file->next, .end = file->next + size};
+    file->next = entry.end;
+    int64_t arrival = sio_get_int(&entry), previous = sio_get_int(&entry);
+    int64_t kind = sio_get_tag(&entry, SIO_ENTRY_BROKE_OFF + 1);
+    SioSlice problem = sio_get_view(&entry);
+    SioMessage message = {.payload = sio_get_view(&entry), .problem = problem.length ? problem.start : NULL};
+    if (sio_get_failed(&entry) || (message.problem && problem.start[problem.length - 1]))
+        return false;
+    if (arrival <= *journal->arrival || previous > *journal->arrival)
+        return arrival <= *journal->arrival;
+    node->replayed_arrival = arrival;
+    node->arrival = arrival > node->arrival ? arrival : node->arrival;
+    if (kind == SIO_ENTRY_MESSAGE)
+        journal->taker->take(journal->source, &message);
+    else
+        journal->taker->restart(journal->source, kind == SIO_ENTRY_ENDED);
+    return true;
+}
+
+/* Returns whether the source has now had all of it. */
+static SIO_COLD bool sio_journal_replay_file(SioJournal *journal, const SioJournalFile *file)
+{
+    journal->bytes.size = 0;
+    if (pread(file->descriptor, sio_writer_reserve(&journal->bytes, file->size), file->size, 0) != (ssize_t)file->size)
+        sio_journal_fail(journal);
+    journal->bytes.size = file->size;
+    for (SioReader reader = sio_reader_of(&journal->bytes, 0); reader.next < reader.end;)
+        if (journal->part.node->failure || !sio_journal_replay_entry(journal, &reader))
+            return false;
+    return true;
+}
+
+/* Either file may be the older, so the first gets a second chance. */
+static SIO_COLD void sio_journal_replay(SioPart *part)
+{
+    SioJournal *journal = (SioJournal *)part;
+    SioNode *node = part->node;
+    if (!journal->source->resumes || journal->source->input->has_ended)
+        return;
+    bool has_first = sio_journal_replay_file(journal, &journal->files[0]);
+    bool has_second = sio_journal_replay_file(journal, &journal->files[1]);
+    has_first = has_first || sio_journal_replay_file(journal, &journal->files[0]);
+    if (node->failure)
+        sio_node_warn(node, "that input was from the journal; to give it up, delete the files journal-* of --state");
+    else if (!has_first || !has_second)
+        sio_node_warn(node, "the journal of `%s` is cut short or damaged, so its last input may be lost",
+                      journal->source->name);
+    node->replayed_arrival = *journal->arrival;
+    if (journal->reconnects && !node->failure)
+        journal->taker->restart(journal->source, false);
+    node->replayed_arrival = 0;
+}
+
+static SIO_COLD void sio_journal_open(SioPart *part)
+{
+    SioJournal *journal = (SioJournal *)part;
+    unsigned long long hash = sio_checksum(0, journal->source->name, strlen(journal->source->name));
+    for (int index = 0; index < 2; index++) {
+        char name[SIO_QUOTE_SIZE];
+        snprintf(name, sizeof name, "journal-%016llx-%d", hash, index);
+        int descriptor = openat(part->node->folder, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        off_t size = descriptor < 0 ? -1 : lseek(descriptor, 0, SEEK_END);
+        if (size < 0)
+            sio_journal_fail(journal);
+        journal->files[index] = (SioJournalFile){descriptor, (size_t)size};
+    }
+}
+
+static SIO_COLD void sio_journal_close(SioPart *part)
+{
+    SioJournal *journal = (SioJournal *)part;
+    for (int index = 0; index < 2; index++)
+        if (journal->files[index].descriptor >= 0)
+            close(journal->files[index].descriptor);
+    sio_writer_release(&journal->bytes);
+}
+
+SIO_API SIO_COLD SioJournal *sio_journal_create(SioPart *source, const SioTaker *taker, const int64_t *arrival,
+                                                bool reconnects)
+{
+    static const SioPartKind kind = {.steps = {[SIO_STEP_OPEN_OUTPUT] = sio_journal_open,
+                                               [SIO_STEP_REPLAY] = sio_journal_replay,
+                                               [SIO_STEP_RESUME] = sio_journal_turn, /* After the first checkpoint. */
+                                               [SIO_STEP_SAFE] = sio_journal_turn,
+                                               [SIO_STEP_CLOSE] = sio_journal_close}};
+    SioJournal *journal = sio_node_add_part(source->node, sizeof *journal, &kind, NULL, NULL);
+    journal->source = source;
+    journal->taker = taker;
+    journal->arrival = arrival;
+    journal->reconnects = reconnects;
+    journal->files[0].descriptor = journal->files[1].descriptor = -1;
+    return journal;
+}

@@ -1,0 +1,66 @@
+#!/usr/bin/env python3
+"""usage: allocations.py SIO [GROWTH]
+
+Fails each allocation in turn, in each node of a plan with --state, a spool and TLS. The node must carry on or stop with
+an error, and once it is started again the output must be that of an undisturbed run. A GROWTH above 1 skips ever more.
+"""
+
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import faults
+import trio
+
+ROWS = 3000
+LIMIT_S = 60
+
+
+def run(folder, victim, environment):
+    """Returns the output, and the victim's log."""
+    for name in trio.NODES:
+        shutil.rmtree(Path(folder, f"state-{name}"), ignore_errors=True)
+        Path(folder, f"{name}.log").write_text("")
+    with trio.Trio(Path(folder, "bin"), folder, relayed=False) as nodes:
+        for name in trio.NODES:
+            nodes.start(name, f"--state=state-{name}", environment=environment if name == victim else None)
+        limit = time.monotonic() + LIMIT_S
+        while nodes.processes["edge"].poll() != 0 or nodes.processes["hub"].poll() != 0:
+            assert time.monotonic() < limit, [nodes.log(name) for name in trio.NODES]
+            if status := nodes.processes[victim].poll():
+                assert status == 1 and "error: " in nodes.log(victim), f"{victim}: {status}: {nodes.log(victim)}"
+                nodes.start(victim, f"--state=state-{victim}")
+            time.sleep(0.002)
+        nodes.processes["cloud"].terminate()  # It has everything, but may not have heard the goodbye.
+        assert nodes.processes["cloud"].wait(LIMIT_S) in (0, -signal.SIGTERM) or "error: " in nodes.log("cloud")
+        return nodes.output(), nodes.log(victim)
+
+
+def sweep(sio, folder, growth, environment=None):
+    """Returns how many allocations were failed in each node."""
+    trio.build(sio, folder, *faults.LINKS, environment)
+    Path(folder, "readings.csv").write_text(trio.readings(ROWS))
+    mishap = {"LD_PRELOAD": str(trio.build_mishaps(folder)), "MISHAP": "allocation"}
+    expected, counts = run(folder, "edge", {})[0], dict.fromkeys(trio.NODES, 0)
+    assert expected.count(b"\n") > ROWS / 10
+    for victim in trio.NODES:
+        turn, log = 1, "mishap"
+        while "mishap" in log:
+            output, log = run(folder, victim, {**mishap, "MISHAP_AT": str(turn)})
+            assert output == expected, f"wrong output when allocation {turn} of {victim} failed: {log}"
+            counts[victim] += "mishap" in log
+            turn = int(turn * growth) + 1
+    return counts
+
+
+def main(sio, growth=1):
+    with tempfile.TemporaryDirectory() as folder:
+        counts = sweep(Path(sio).resolve(), folder, float(growth))
+    print("the same output after failing allocations:", ", ".join(f"{n} in {name}" for name, n in counts.items()))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) > 1 else __doc__)
