@@ -73,7 +73,9 @@ static const char *sio_tls_read_file(SioTls *tls)
         size = fread(sio_writer_reserve(&tls->file, BUFSIZ), 1, BUFSIZ, file);
     fclose(file);
     sio_write_byte(&tls->file, '\0');
-    return NULL;
+    static const char mark[] = "#sio-keys "; /* A file without one is of version 1. */
+    bool is_marked = strncmp(tls->file.start, mark, strlen(mark)) == 0;
+    return is_marked && strtol(tls->file.start + strlen(mark), NULL, 10) != 1 ? "a newer sio wrote it" : NULL;
 }
 
 /* So that a fleet can gain and lose devices while this node runs. If the file has gone, its keys stay. */

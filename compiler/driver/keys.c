@@ -64,7 +64,7 @@ static KeyFile *open_file(Keyring *ring, const DeployedNode *node, const char *i
     file = arena_new(arena, KeyFile);
     *file = (KeyFile){path, instance ? arena_format(arena, "%s.%s", instance, node->name) : node->name,
                       .text = {.arena = arena}};
-    read_keys(arena, file, text ? text : "");
+    read_keys(arena, file, text ? text : "#sio-keys 1\n");
     table_put(arena, &ring->by_path, path, strlen(path), file);
     vector_push(arena, &ring->files, file);
     return file;

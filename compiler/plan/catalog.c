@@ -435,7 +435,15 @@ static void read_section(Context *context, const Field *field, const Entry *entr
         *(const Item **)into = entry->value;
 }
 
+static void read_version(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    (void)into;
+    if (expect(context, entry->value, ITEM_SCALAR, field->key) && strcmp(entry->value->text, CATALOG_VERSION) != 0)
+        report_error(context, entry->value->span, "this sio reads catalogs of version " CATALOG_VERSION " only");
+}
+
 static const Field section_fields[] = {
+    {.key = "version", .read = read_version},
     {FIELD("require", read_section, Sections, require)},
     {FIELD("nodes", read_section, Sections, nodes)},
     {FIELD("link_defaults", read_section, Sections, link_defaults)},

@@ -10,6 +10,8 @@
 
 enum { POOL_LIMIT = 10000, FLEET_LIMIT = 100000000 };
 
+#define CATALOG_VERSION "1"
+
 typedef enum { OBJECTIVE_COST, OBJECTIVE_BANDWIDTH, OBJECTIVE_LATENCY, OBJECTIVE_ENERGY, OBJECTIVE_COUNT } Objective;
 
 extern const char *const objective_names[OBJECTIVE_COUNT + 1];

@@ -364,6 +364,7 @@ const char *measure_catalog(Planner *planner, const Profiling *profiling, Measur
     if (profiling->is_live)
         charge_waking(&measurer);
     text_append(&measurer.text, "# Measured by `sio profile`. The machine that it ran on has speed 1.\n");
+    text_append(&measurer.text, "version: " CATALOG_VERSION "\n");
     write_effort(&measurer.text, measurements.total ? measurements.total : measurements.counts);
     write_section(&measurer, "sources", OPERATOR_SOURCE);
     write_section(&measurer, "operators", OPERATOR_HOLE);

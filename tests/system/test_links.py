@@ -173,7 +173,7 @@ class SecurityTest(PairTest):
         self.assertEqual((self.folder / "bin/near.keys").read_text(), keys)
         self.assertEqual((self.folder / "bin/near.keys").stat().st_mode & 0o777, 0o600)
         for name in ("near", "near.c", "plan.json"):
-            self.assertNotIn(keys.split()[1].encode(), (self.folder / "bin" / name).read_bytes())
+            self.assertNotIn(keys.split()[-1].encode(), (self.folder / "bin" / name).read_bytes())
         self.write("wrong.keys", f"far {'0' * 64}\n")
         for flags, folder in ((["--keys=wrong.keys"], "bin"), ([], "plain")):
             self.listening = self.far()
