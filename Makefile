@@ -46,8 +46,9 @@ lint:
 	@cmake --build build --target sio -j $(JOBS)
 	@sh tests/lint.sh $(JOBS)
 
-format:
+format: all
 	@$(NEED) lint
+	@build/sio fmt stdlib examples compiler/driver/starter
 	@git ls-files '*.c' '*.h' | xargs clang-format -i
 
 bench: all

@@ -12,7 +12,7 @@ foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE unit_support)
-  add_test(NAME unit/${name} COMMAND ${name})
+  add_test(NAME unit/${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(unit/${name} PROPERTIES LABELS compiler)
 endforeach()
 

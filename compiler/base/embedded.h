@@ -1,4 +1,4 @@
-/* The files of stdlib/ and runtime/, built into the compiler. All of it is static. */
+/* The files of stdlib/, runtime/ and compiler/driver/starter/, built into the compiler. All of it is static. */
 #pragma once
 
 #include <stddef.h>

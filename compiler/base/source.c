@@ -1,7 +1,6 @@
 #include "compiler/base/source.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "compiler/base/text.h"
@@ -25,19 +24,26 @@ const Source *source_from_text(Arena *arena, const char *path, const char *text,
     return source;
 }
 
+const Source *source_read_open(Arena *arena, const char *path, FILE *file)
+{
+    Text text = {.arena = arena};
+    char block[BUFSIZ];
+    for (size_t got; text.size <= SOURCE_SIZE_LIMIT && (got = fread(block, 1, sizeof block, file)) > 0;)
+        text_append_bytes(&text, block, got);
+    errno = ferror(file) ? errno : text.size > SOURCE_SIZE_LIMIT ? EFBIG : 0;
+    return errno ? NULL : source_from_text(arena, path, text_string(&text), text.size);
+}
+
 const Source *source_read(Arena *arena, const char *path)
 {
     FILE *file = fopen(path, "rb");
     if (!file)
         return NULL;
-    Text text = {.arena = arena};
-    char block[BUFSIZ];
-    for (size_t got; text.size <= SOURCE_SIZE_LIMIT && (got = fread(block, 1, sizeof block, file)) > 0;)
-        text_append_bytes(&text, block, got);
-    int failure = ferror(file) ? errno : text.size > SOURCE_SIZE_LIMIT ? EFBIG : 0;
+    const Source *source = source_read_open(arena, path, file);
+    int cause = errno;
     fclose(file);
-    errno = failure;
-    return failure ? NULL : source_from_text(arena, path, text_string(&text), text.size);
+    errno = cause;
+    return source;
 }
 
 Position span_position(Span span)

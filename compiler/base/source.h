@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <stdio.h>
 
 #include "compiler/base/arena.h"
 
@@ -31,6 +32,7 @@ const Source *source_from_text(Arena *arena, const char *path, const char *text,
 
 /* NULL, with errno set, if the file cannot be read or is over the size limit. */
 const Source *source_read(Arena *arena, const char *path);
+const Source *source_read_open(Arena *arena, const char *path, FILE *file);
 
 Position span_position(Span span);
 Span span_join(Span first, Span last);

@@ -9,17 +9,24 @@
 #include "compiler/graph/elaborate.h"
 #include "compiler/plan/catalog.h"
 
-Program *driver_load(Context *context, const char *path)
+const Source *driver_read(Context *context, const char *path)
 {
-    const Source *source = path ? source_read(context->arena, path) : source_from_text(context->arena, "", "", 0);
+    const Source *source =
+        strcmp(path, "-") == 0 ? source_read_open(context->arena, "<stdin>", stdin) : source_read(context->arena, path);
     if (source)
-        return program_load(context, source);
+        return source;
     if (errno == EFBIG)
         report_error(context, (Span){0}, "%s is over the limit of %d MiB for a source file", path,
                      SOURCE_SIZE_LIMIT >> 20);
     else
         report_error(context, (Span){0}, "cannot read %s: %s", path, strerror(errno));
     return NULL;
+}
+
+Program *driver_load(Context *context, const char *path)
+{
+    const Source *source = path ? driver_read(context, path) : source_from_text(context->arena, "", "", 0);
+    return source ? program_load(context, source) : NULL;
 }
 
 void driver_flush(Context *context)

@@ -10,6 +10,7 @@ typedef enum { STATUS_DONE, STATUS_ERROR, STATUS_USAGE, STATUS_NO_PLAN, STATUS_R
 /* The command line. To add an option, give it a field here and a row in options.c. */
 typedef struct {
     const char *program; /* NULL if the command may go without one, and did. */
+    StringList paths;    /* Instead, for a command that takes several. */
     PlanOptions plan;
     StringList settings; /* Each `--set`. */
     BuildOptions build;
@@ -28,6 +29,11 @@ Status command_build(Context *context, const Options *options);
 Status command_run(Context *context, const Options *options);
 Status command_profile(Context *context, const Options *options);
 Status command_rules(Context *context, const Options *options);
+Status command_fmt(Context *context, const Options *options);
+Status command_new(Context *context, const Options *options);
+
+/* A file of source text, or standard input for `-`. NULL after an error. */
+const Source *driver_read(Context *context, const char *path);
 
 /* Reads and checks a program; with no path, the library alone. NULL if there were errors. */
 Program *driver_load(Context *context, const char *path);

@@ -13,6 +13,8 @@
 #define COMPILING PLANNING "--linking --no-cache --instance "
 
 const CommandInfo known_commands[] = {
+    {"new", "NAME", "make a folder with a program, a catalog and sample input", "",
+     "sio new freezers\n  sio run freezers/freezers.sio", command_new, false},
     {"check", "P.sio", "parse, type-check and wire up the streams", PLANNING, "sio check steps.sio", command_check,
      true},
     {"run", "P.sio", "plan, compile, and run one process for each node on this machine",
@@ -29,6 +31,8 @@ const CommandInfo known_commands[] = {
      command_profile, true},
     {"rules", "[P.sio]", "list or test the rewrite rules", "--check --discover --seed ",
      "sio rules\n  sio rules --check steps.sio", command_rules, false},
+    {"fmt", "[PATH...]", "format files, the .sio files under folders, or standard input", "--check ",
+     "sio fmt steps.sio\n  sio fmt --check .", command_fmt, false},
     {0},
 };
 
@@ -64,7 +68,8 @@ const OptionInfo known_options[] = {
     {"--all", NULL, OPTION_FLAG, offsetof(Options, plan.all), .help = "list the viable plans, best first"},
     {"--exhaustive", NULL, OPTION_FLAG, offsetof(Options, plan.exhaustive),
      .help = "count and cost every variant and partitioning"},
-    {"--check", NULL, OPTION_FLAG, offsetof(Options, check), .help = "test each rule on random functions and streams"},
+    {"--check", NULL, OPTION_FLAG, offsetof(Options, check),
+     .help = "only check: rules on random functions and streams, files for their format"},
     {"--discover", NULL, OPTION_FLAG, offsetof(Options, discover), .help = "look for laws that the rules do not imply"},
     {"--seed", "N", OPTION_NUMBER, offsetof(Options, seed), .help = "start the random tests elsewhere"},
     {0},
@@ -183,6 +188,10 @@ static void store(Context *context, const OptionInfo *option, const char *value,
 static char **take_argument(Context *context, const CommandInfo *command, char **next, Options *options)
 {
     const char *word = *next++;
+    if (strstr(command->arguments, "...") && (word[0] != '-' || !word[1])) {
+        vector_push(context->arena, &options->paths, word);
+        return next;
+    }
     if (word[0] != '-') {
         if (options->program)
             report_error(context, (Span){0}, "`sio %s` takes one program, but was given `%s` and `%s`", command->name,

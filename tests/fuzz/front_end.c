@@ -5,6 +5,7 @@
 
 #include "compiler/base/render.h"
 #include "compiler/core/print.h"
+#include "compiler/format/format.h"
 #include "compiler/graph/elaborate.h"
 #include "compiler/types/checked.h"
 #include "grammar/parse.h"
@@ -65,6 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (context->error_count == 0)
         compile(context, checked);
     diagnostics_render(context, nowhere, false);
+    assert(format_source(context, draft.main) || parse_module(context, draft.main)->has_errors);
     context_destroy(context);
     return 0;
 }
