@@ -53,7 +53,8 @@ class New(SioTest):
         program = "jobs/cold room/cold room.sio"
         rows = [json.loads(line) for line in self.sio("run", program).stdout.splitlines()]
         self.assertEqual([(row["minute"][11:16], row["freezer"], row["readings"], row["warmest"]) for row in rows],
-                         [("09:01", "kitchen", 3, -11.5), ("09:02", "cellar", 1, -14.9), ("09:02", "kitchen", 1, -13.8)])
+                         [("09:01", "kitchen", 3, -11.5), ("09:02", "cellar", 1, -14.9),
+                          ("09:02", "kitchen", 1, -13.8)])
         plan = json.loads(self.sio("plan", program, "--format", "json").stdout)["plans"][0]
         self.assertEqual([node["name"] for node in plan["nodes"]], ["gateway", "server"])
 
