@@ -142,11 +142,11 @@ def parse_type(tokens):
 
 def public_signatures():
     """Each public name of the library as users write it, with the text of its type."""
-    documented = re.compile(r'^-- \|.*\n(?:--.*\n)*(?:foreign "\w+" )?(\w+) :: (.*)', re.M)
+    documented = re.compile(r'^-- \|.*\n(?:--.*\n)*(?:foreign "\w+" )?(\w+) ::(.*(?:\n .*)*)', re.M)
     for path in sorted([*STDLIB.glob("*.sio"), *STDLIB.glob("prelude/*.sio")]):
         prefix = "" if path.parent.name == "prelude" else f"{path.stem}."
         for name, text in documented.findall(path.read_text()):
-            yield prefix + name, text
+            yield prefix + name, " ".join(text.split())
 
 
 def library():
