@@ -35,7 +35,8 @@ void names_report_repeated_value(Checker *checker, const Binding *binding, const
     if (binding->kind != BINDING_DEFINITION || first->kind != BINDING_DEFINITION)
         return;
     binding->definition->is_repeated = first->definition->is_repeated = true;
-    if (binding->definition->declaration->clauses.items[0]->patterns.count)
+    const AstDeclaration *declaration = binding->definition->declaration;
+    if (declaration->kind == AST_DEFINITION && declaration->clauses.items[0]->patterns.count)
         error->hint = "the clauses of a function must stand next to each other";
 }
 
