@@ -8,10 +8,10 @@
 
 const Source *source_from_text(Arena *arena, const char *path, const char *text, size_t size)
 {
-    static const char byte_order_mark[3] = {'\xef', '\xbb', '\xbf'};
-    if (size >= sizeof byte_order_mark && memcmp(text, byte_order_mark, sizeof byte_order_mark) == 0) {
-        text += sizeof byte_order_mark;
-        size -= sizeof byte_order_mark;
+    size_t mark_size = strlen(BYTE_ORDER_MARK);
+    if (size >= mark_size && strncmp(text, BYTE_ORDER_MARK, mark_size) == 0) {
+        text += mark_size;
+        size -= mark_size;
     }
     VECTOR(uint32_t) starts = {0};
     vector_push(arena, &starts, 0);
@@ -19,8 +19,12 @@ const Source *source_from_text(Arena *arena, const char *path, const char *text,
         if (text[i] == '\n')
             vector_push(arena, &starts, (uint32_t)i + 1);
     Source *source = arena_new(arena, Source);
-    *source = (Source){arena_string(arena, path, strlen(path)), arena_string(arena, text, size), size, starts.items,
-                       starts.count};
+    *source = (Source){arena_string(arena, path, strlen(path)),
+                       arena_string(arena, text, size),
+                       size,
+                       starts.items,
+                       starts.count,
+                       false};
     return source;
 }
 
@@ -44,6 +48,12 @@ const Source *source_read(Arena *arena, const char *path)
     fclose(file);
     errno = cause;
     return source;
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 Position span_position(Span span)

@@ -181,10 +181,9 @@ Program *program_load(Context *context, const Source *main)
 
 Program *program_from_checked(Context *context, const CheckedProgram *checked)
 {
-    const Source *main = checked->main->ast->source;
     Program *program = arena_new(context->arena, Program);
     Instantiator *instantiator = arena_new(context->arena, Instantiator);
-    const char *name = strrchr(main->path, '/') ? strrchr(main->path, '/') + 1 : main->path;
+    const char *name = path_name(checked->main->ast->source->path);
     *program = (Program){.context = context,
                          .name = arena_string(context->arena, name, strcspn(name, ".")),
                          .instantiator = instantiator};

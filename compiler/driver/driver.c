@@ -80,7 +80,8 @@ static bool add_settings(Context *context, const Options *options, const Job *jo
 /* The catalog comes before the wiring, which its parameters may decide. */
 Status driver_elaborate(Context *context, const Options *options, Job *job)
 {
-    *job = (Job){.program = driver_load(context, options->program)};
+    if (!job->program)
+        job->program = driver_load(context, options->program);
     if (!job->program || !load_catalog(context, options, &job->plan))
         return STATUS_ERROR;
     if (!add_settings(context, options, job))

@@ -20,6 +20,7 @@ typedef struct {
     size_t seed, replicas;
     bool no_rewrite, spread;
     bool check, discover;
+    bool stdio;
 } Options;
 
 /* A command leaves its diagnostics in the context, and main() prints them. */
@@ -31,6 +32,7 @@ Status command_profile(Context *context, const Options *options);
 Status command_rules(Context *context, const Options *options);
 Status command_fmt(Context *context, const Options *options);
 Status command_new(Context *context, const Options *options);
+Status command_lsp(Context *context, const Options *options);
 
 /* A file of source text, or standard input for `-`. NULL after an error. */
 const Source *driver_read(Context *context, const char *path);
@@ -41,7 +43,7 @@ Program *driver_load(Context *context, const char *path);
 /* Prints the diagnostics so far, and forgets them. */
 void driver_flush(Context *context);
 
-/* A program on its way through the stages. */
+/* A program on its way through the stages. It starts zeroed, or with a program that is loaded already. */
 typedef struct {
     Program *program;
     const Graph *graph; /* As written. */

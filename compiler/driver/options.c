@@ -33,6 +33,8 @@ const CommandInfo known_commands[] = {
      "sio rules\n  sio rules --check steps.sio", command_rules, false},
     {"fmt", "[PATH...]", "format files, the .sio files under folders, or standard input", "--check ",
      "sio fmt steps.sio\n  sio fmt --check .", command_fmt, false},
+    {"lsp", "", "serve an editor by the Language Server Protocol", "--catalog --set --stdio ",
+     "sio lsp\n  sio lsp --catalog machines.yaml", command_lsp, false},
     {0},
 };
 
@@ -71,6 +73,8 @@ const OptionInfo known_options[] = {
     {"--check", NULL, OPTION_FLAG, offsetof(Options, check),
      .help = "only check: rules on random functions and streams, files for their format"},
     {"--discover", NULL, OPTION_FLAG, offsetof(Options, discover), .help = "look for laws that the rules do not imply"},
+    {"--stdio", NULL, OPTION_FLAG, offsetof(Options, stdio),
+     .help = "use standard input and output, as it always does"},
     {"--seed", "N", OPTION_NUMBER, offsetof(Options, seed), .help = "start the random tests elsewhere"},
     {0},
 };

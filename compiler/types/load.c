@@ -25,12 +25,6 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static bool is_library_module(const char *path)
 {
     const char *dot = strrchr(path, '.');
@@ -76,7 +70,7 @@ static Module *load_embedded(Loader *loader, const EmbeddedFile *file)
     Module *module = known_module(loader, file->path);
     if (module)
         return module;
-    const char *name = file_name(file->path);
+    const char *name = path_name(file->path);
     module = arena_new(loader->context->arena, Module);
     module->name = symbol_from_bytes(loader->context, name, strlen(name) - strlen(EXTENSION));
     module->is_library = true;
@@ -128,7 +122,7 @@ static void report_cycle(const Loader *loader, size_t first, AstName name)
 {
     Text cycle = {.arena = loader->context->arena};
     for (size_t i = first; i < loader->loading.count; i++)
-        text_format(&cycle, "%s -> ", file_name(loader->loading.items[i]->ast->source->path));
+        text_format(&cycle, "%s -> ", path_name(loader->loading.items[i]->ast->source->path));
     Diagnostic *error = report_error(loader->context, name.span, "the imports form a cycle: %s%s" EXTENSION,
                                      text_string(&cycle), name.name);
     report_hint(loader->context, error, "move what they share into a file of its own");
@@ -138,7 +132,7 @@ static Module *import_module(Loader *loader, const Module *importer, AstName nam
 {
     const char *own = importer->ast->source->path;
     const char *path =
-        arena_format(loader->context->arena, "%.*s%s" EXTENSION, (int)(file_name(own) - own), own, name.name);
+        arena_format(loader->context->arena, "%.*s%s" EXTENSION, (int)(path_name(own) - own), own, name.name);
     Module *module =
         importer->is_library ? import_embedded(loader, path, importer, name) : import_file(loader, path, name);
     for (size_t i = 0; module && i < loader->loading.count; i++)

@@ -18,14 +18,18 @@ typedef struct {
     size_t depth;
 } Reader;
 
-static const struct {
-    Shape shape;
-    uint8_t arity;
-    bool is_internal;
-} builtins[] = {{SHAPE_INT, 0, false},          {SHAPE_FLOAT, 0, false}, {SHAPE_STRING, 0, false},
-                {SHAPE_BYTES, 0, false},        {SHAPE_TIME, 0, false},  {SHAPE_STREAM, 1, false},
-                {SHAPE_WINDOW_MAKER, 1, false}, {SHAPE_SINK, 0, false},  {SHAPE_LAZY, 1, true},
-                {SHAPE_WORLD, 0, true}};
+const BuiltinType builtin_types[BUILTIN_TYPE_COUNT] = {
+    {SHAPE_INT, 0, "A whole number of 64 bits, which wraps."},
+    {SHAPE_FLOAT, 0, "An IEEE double."},
+    {SHAPE_STRING, 0, "Text, in UTF-8."},
+    {SHAPE_BYTES, 0, "A sequence of bytes."},
+    {SHAPE_TIME, 0, "A moment in UTC, to the nanosecond."},
+    {SHAPE_STREAM, 1, "A sequence of events. Streams are wired up while compiling."},
+    {SHAPE_WINDOW_MAKER, 1, "How `streamWindow` gathers events into windows."},
+    {SHAPE_SINK, 0, "An output of the program."},
+    {SHAPE_LAZY, 1, NULL},
+    {SHAPE_WORLD, 0, NULL},
+};
 
 static CheckedType *read_type(Reader *reader, const AstType *type);
 
@@ -203,12 +207,11 @@ static CheckedType *read_builtin(Reader *reader, const AstType *type)
 {
     Checker *checker = reader->checker;
     SymbolList names = {0};
-    for (size_t i = 0; i < COUNT_OF(builtins) && !type->name.module; i++) {
-        Shape shape = builtins[i].shape;
-        if ((builtins[i].is_internal && !reader->module->is_library) ||
-            strcmp(show_builtin(shape), type->name.name) != 0)
+    for (size_t i = 0; i < BUILTIN_TYPE_COUNT && !type->name.module; i++) {
+        Shape shape = builtin_types[i].shape;
+        if ((!builtin_types[i].doc && !reader->module->is_library) || strcmp(show_builtin(shape), type->name.name) != 0)
             continue;
-        if (!has_arity(reader, type, builtins[i].arity))
+        if (!has_arity(reader, type, builtin_types[i].arity))
             return checker->error_type;
         CheckedTypeList arguments = read_parts(reader, type);
         if ((shape == SHAPE_STREAM || shape == SHAPE_WINDOW_MAKER) && arguments.items)
@@ -216,8 +219,8 @@ static CheckedType *read_builtin(Reader *reader, const AstType *type)
                         (TypedPlace){.span = blame(reader, type->span), .type = arguments.items[0]});
         return store_compound(checker, shape, arguments, type->span);
     }
-    for (size_t i = 0; i < COUNT_OF(builtins) && !builtins[i].is_internal; i++)
-        vector_push(checker->arena, &names, show_builtin(builtins[i].shape));
+    for (size_t i = 0; i < BUILTIN_TYPE_COUNT && builtin_types[i].doc; i++)
+        vector_push(checker->arena, &names, show_builtin(builtin_types[i].shape));
     if (!reader->use.source)
         names_report_unknown(checker, NAMESPACE_TYPE, type->name, names);
     return checker->error_type;

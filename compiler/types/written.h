@@ -3,6 +3,15 @@
 
 #include "compiler/types/checker.h"
 
+typedef struct {
+    Shape shape;
+    uint8_t arity;
+    const char *doc; /* NULL for those that only the library may name, which come last. */
+} BuiltinType;
+
+enum { BUILTIN_TYPE_COUNT = 10 };
+extern const BuiltinType builtin_types[BUILTIN_TYPE_COUNT];
+
 /* A signature's type. Variables that no signature around it has named are new, and are added to `introduced`. */
 CheckedType *written_scheme(Checker *checker, const AstScheme *scheme, CheckedTypeList *introduced);
 
