@@ -78,7 +78,7 @@ static SIO_COLD void sio_metrics_label(SioWriter *text, const char *label, const
     sio_write_string(text, sio_text_of(value));
 }
 
-static SIO_COLD void sio_metrics_list(const SioNode *node, SioWriter *text)
+SIO_API SIO_COLD void sio_metrics_list(const SioNode *node, SioWriter *text)
 {
     const char *name = sio_metric_texts;
     for (SioMetric metric = 0; metric < SIO_METRIC_COUNT; metric++) {

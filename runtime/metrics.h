@@ -3,6 +3,10 @@
 #pragma once
 
 #include "runtime/node.h"
+#include "runtime/writer.h"
 
 /* Gives the node the flag. */
 SIO_API void sio_metrics_create(SioNode *node);
+
+/* Adds the text of /metrics. */
+SIO_API void sio_metrics_list(const SioNode *node, SioWriter *text);

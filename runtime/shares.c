@@ -26,3 +26,20 @@ SIO_API SioSlice sio_share_key(SioKeys *keys, const void *state)
     const SioReader *key = sio_keys_reader(keys, state);
     return sio_slice_from_bytes(key->next, (size_t)(key->end - key->next));
 }
+
+/* Removing a key moves others in the table, so they are listed first. */
+SIO_API SIO_COLD void sio_share_keep(SioKeys *keys, int64_t replica, int64_t count)
+{
+    const SioKeyTable *table = &keys->table;
+    SioWriter strangers = {0};
+    for (size_t slot = 0; slot < table->capacity; slot++)
+        if (table->tags[slot] &&
+            sio_share_hash_of(sio_key_bytes(table, table->slots[slot]), table->slots[slot]->size) % count != replica)
+            sio_write_literal(&strangers, (const char *)&table->slots[slot], sizeof(void *));
+    for (size_t offset = 0; offset < strangers.size; offset += sizeof(void *)) {
+        SioKey *key;
+        memcpy(&key, strangers.start + offset, sizeof(void *));
+        sio_keys_review(keys, key + 1, INT64_MAX, INT64_MAX, true);
+    }
+    sio_writer_release(&strangers);
+}

@@ -16,3 +16,6 @@ SIO_INLINE int64_t sio_share_cause(const SioKeys *keys)
 
 /* The bytes of a state's key, which sort as keys do. The caller owns them. */
 SIO_API SioSlice sio_share_key(SioKeys *keys, const void *state);
+
+/* Forgets the keys that belong to others of the `count` replicas, which a checkpoint of another plan has. */
+SIO_API void sio_share_keep(SioKeys *keys, int64_t replica, int64_t count);

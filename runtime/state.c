@@ -16,8 +16,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SIO_STATE_MAGIC = 0x236F6973 /* "sio#" */, SIO_STATE_VERSION = 1, SIO_STATE_HEADER_SIZE = 16 };
-
 /* A large state is saved less often, so that saving takes at most one part in so many of the node's time. */
 enum { SIO_STATE_PACE = 30, SIO_HURRIED_PACE = 4 };
 
@@ -27,6 +25,7 @@ struct SioState {
     SioStore store;
     int64_t every, taken_at, cost, count;
     bool adopts;
+    bool is_moved; /* The node's own section is empty: `sio move` made the checkpoint, and the links are new. */
     const char *forbidden_at;
 
     bool is_writing, has_thread;
@@ -79,7 +78,9 @@ static SIO_COLD void sio_state_match(SioState *state, SioPart *part)
 {
     char name[SIO_QUOTE_SIZE * 2], problem[SIO_QUOTE_SIZE * 3];
     part->resumes = sio_state_find(state, part);
-    if (part->resumes)
+    if (part == &state->part)
+        state->is_moved = part->resumes && state->store.reader.next == state->store.reader.end;
+    if (part->resumes || (state->is_moved && part->stream))
         return;
     sio_section_name(part, name);
     snprintf(problem, sizeof problem, "does not fit `%s`: it is of another program, plan, node or output", name);
@@ -246,7 +247,7 @@ static SIO_COLD void sio_state_resume(SioPart *part)
     bool has_work = !part->resumes;
     store->is_restoring = true;
     for (SioPart *other = node->parts; other && !node->failure; other = other->next) {
-        if (other->resumes && sio_state_find(state, other)) {
+        if (other->resumes && sio_state_find(state, other) && store->reader.next < store->reader.end) {
             other->kind->keep(other, store);
             if (sio_get_failed(&store->reader) || store->reader.next != store->reader.end)
                 sio_state_is_damaged(state);

@@ -8,6 +8,8 @@
 #include "runtime/node.h"
 #include "runtime/wire.h"
 
+enum { SIO_STATE_MAGIC = 0x236F6973 /* "sio#" */, SIO_STATE_VERSION = 1, SIO_STATE_HEADER_SIZE = 16 };
+
 typedef struct SioState SioState;
 
 typedef void SioSave(SioWriter *writer);

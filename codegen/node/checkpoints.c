@@ -4,6 +4,7 @@
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
 #include "codegen/node/station.h"
+#include "compiler/graph/replicas.h"
 
 enum { LONGEST_LABEL = 120 };
 
@@ -94,6 +95,11 @@ static void transfer(Node *node, IrBlock *block, size_t vertex, bool loads, cons
     if (station->keyed) {
         ir_perform(block, loads ? "sio_keys_load" : "sio_keys_save",
                    IR_LIST(station->state, end, ir_function_address(transfer_key(node, vertex, loads))));
+        const Operator *op = station->vertex.op;
+        if (loads && op->replication)
+            ir_perform(block, "sio_share_keep",
+                       IR_LIST(station->state, ir_int(lowering->ir, (int64_t)op->replica),
+                               ir_int(lowering->ir, (int64_t)op->replication->count)));
     } else if (station->state && loads) {
         state_release(node, block, vertex);
         ir_assign(block, station->state, wire_read(lowering, state_type(node, vertex), end));
@@ -114,20 +120,27 @@ static const IrExpr *transfer_callback(Node *node, size_t vertex, bool loads, bo
     return address;
 }
 
+VertexOutline checkpoints_outline(Node *node, size_t vertex)
+{
+    VertexOutline outline = {station_label(node, vertex),
+                             .is_kept = has_state(node, vertex) && station_at(node, vertex)->state};
+    outline.shape = outline.is_kept ? shape_of(node, vertex, &outline.holds_functions) : 0;
+    outline.is_kept &= !outline.holds_functions;
+    return outline;
+}
+
 void checkpoints_declare(Node *node, size_t vertex)
 {
     Ir *ir = node->lowering->ir;
     if (!is_visible(node, vertex))
         return;
     const Station *station = station_at(node, vertex);
-    bool has_function = false, is_kept = has_state(node, vertex) && station->state;
-    uint64_t shape = is_kept ? shape_of(node, vertex, &has_function) : 0;
-    if (has_function)
+    VertexOutline outline = checkpoints_outline(node, vertex);
+    if (outline.holds_functions)
         ir_perform(node->main, "sio_state_forbid",
                    IR_LIST(node->state, ir_string(ir, operator_place(node->lowering->program, station->vertex.op))));
-    is_kept &= !has_function;
     ir_perform(node->main, "sio_operator_create",
-               IR_LIST(node->handle, ir_string(ir, station_label(node, vertex)), ir_address(station->count),
-                       ir_int(ir, (int64_t)shape), transfer_callback(node, vertex, false, is_kept),
-                       transfer_callback(node, vertex, true, is_kept)));
+               IR_LIST(node->handle, ir_string(ir, outline.label), ir_address(station->count),
+                       ir_int(ir, (int64_t)outline.shape), transfer_callback(node, vertex, false, outline.is_kept),
+                       transfer_callback(node, vertex, true, outline.is_kept)));
 }

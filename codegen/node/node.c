@@ -103,6 +103,9 @@ static void declare_all(Node *node)
     const IrExpr *create = ir_runtime(ir_handle(lowering->ir, "SioState"), "sio_state_create", program);
     node->state = ir_global("this_state", create->type, NULL);
     ir_assign(node->main, node->state, create);
+    if (node->deployment->links.count > 0 || node->deployment->may_change)
+        ir_perform(node->main, "sio_handover_create",
+                   IR_LIST(node->handle, ir_bool(lowering->ir, node->deployment->saves_only_to_change)));
     ir_perform(node->main, "sio_metrics_create", IR_LIST(node->handle));
     probes_declare(node, start->body, finish->body);
     counts_declare(node);
@@ -150,4 +153,23 @@ const Ir *node_lower(Program *program, const Deployment *deployment, size_t inde
     ir_return(node.main, ir_cast(main->result, ask(node.lowering, IR_INT, "sio_node_run", arguments)));
     ir->main = main;
     return ir;
+}
+
+Outline node_outline(Program *program, const Deployment *deployment)
+{
+    size_t count = deployment->graph->vertices.count;
+    Outline outline = {.vertices = arena_array(program->context->arena, VertexOutline, count)};
+    for (size_t index = 0; index < deployment->nodes.count; index++) {
+        Node node = {.deployment = deployment, .index = index};
+        node.lowering = lowering_create(program, stream_lower_effect, &node);
+        stations_lay_out(&node);
+        outline.plan_hash = (uint64_t)hash_plan(&node);
+        for (size_t vertex = 0; vertex < count; vertex++) {
+            if (runs_here(&node, vertex) && has_state(&node, vertex))
+                state_declare(&node, vertex);
+            if (runs_here(&node, vertex))
+                outline.vertices[vertex] = checkpoints_outline(&node, vertex);
+        }
+    }
+    return outline;
 }

@@ -9,3 +9,19 @@
 
 /* Look at the context's error count afterwards: specialising the program may pass a limit. */
 const Ir *node_lower(Program *program, const Deployment *deployment, size_t index);
+
+/* A vertex, as its node's metrics and checkpoints have it. */
+typedef struct {
+    const char *label;
+    bool is_kept;   /* It has a state that checkpoints hold, */
+    uint64_t shape; /* and this is the hash of its type. */
+    bool holds_functions;
+} VertexOutline;
+
+typedef struct {
+    uint64_t plan_hash;
+    VertexOutline *vertices;
+} Outline;
+
+/* For all the nodes, and much sooner than lowering them. */
+Outline node_outline(Program *program, const Deployment *deployment);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/lower/lowering.h"
-#include "compiler/plan/deployment.h"
+#include "codegen/node/node.h"
 
 #define NO_OWNER SIZE_MAX
 
@@ -190,6 +190,7 @@ const IrExpr *replica_lower(Node *node, IrBlock *block, const Step *step, const 
 const char *station_label(const Node *node, size_t vertex);
 
 void counts_declare(Node *node);
+VertexOutline checkpoints_outline(Node *node, size_t vertex);
 void checkpoints_declare(Node *node, size_t vertex);
 
 /* probes.c */

@@ -198,6 +198,15 @@ bool file_replace(Arena *arena, const char *path, Blob contents, mode_t mode)
     return false;
 }
 
+bool file_sync(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_safe = descriptor >= 0 && fsync(descriptor) == 0;
+    if (descriptor >= 0)
+        close(descriptor);
+    return is_safe;
+}
+
 Blob file_read(Arena *arena, const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);

@@ -60,6 +60,9 @@ bool folder_create(Arena *arena, const char *path); /* With its parents. It may 
 #define PARTIAL_FILE ".partial-"
 bool file_replace(Arena *arena, const char *path, Blob contents, mode_t mode);
 
+/* Waits until a file, or a folder's list of names, is on disk. */
+bool file_sync(const char *path);
+
 /* Followed by a NUL. With no bytes, and errno set, if it cannot be read. */
 Blob file_read(Arena *arena, const char *path);
 

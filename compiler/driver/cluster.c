@@ -17,20 +17,24 @@ typedef struct {
     unsigned port;
 } Member;
 
-typedef struct {
+struct Cluster {
     Context *context;
     const Deployment *deployment;
     Member *members;
-    const char *folder; /* Where the keys are. */
-    const char *state;  /* DIR, perhaps with a query; or NULL. */
-    int messages;       /* As in Job. */
-} Cluster;
+    const char *folder;         /* Where the keys are. */
+    const char *state;          /* DIR, perhaps with a query; or NULL. */
+    int messages;               /* As in Job. */
+    const char *const *metrics; /* For each node; or NULL. */
+    const Launch *launches;
+    Status status; /* So far. */
+    bool is_whole;
+};
 
 /* A handler may run on any thread, and can reach nothing but globals. */
 static const Cluster *volatile signalled_cluster;
 static volatile sig_atomic_t stops_asked;
 
-static void signal_all(const Cluster *cluster, int signal)
+void cluster_signal(const Cluster *cluster, int signal)
 {
     for (size_t node = 0; node < cluster->deployment->nodes.count; node++)
         for (size_t copy = 0; copy < deployed_copies(&cluster->deployment->nodes.items[node]); copy++) {
@@ -48,7 +52,7 @@ static void on_signal(int signal, siginfo_t *origin, void *unused)
     int saved = errno;
     bool is_from_process = origin->si_code == SI_USER || origin->si_code == SI_QUEUE;
     if (signalled_cluster && (stops_asked++ || is_from_process))
-        signal_all(signalled_cluster, stops_asked > 1 && !is_from_process ? SIGKILL : signal);
+        cluster_signal(signalled_cluster, stops_asked > 1 && !is_from_process ? SIGKILL : signal);
     errno = saved;
 }
 
@@ -59,7 +63,6 @@ static Cluster *cluster_create(Context *context, const Deployment *deployment)
         cluster.members[node].processes =
             arena_array(context->arena, Process, deployed_copies(&deployment->nodes.items[node]));
     Cluster *created = arena_copy(context->arena, &cluster, sizeof cluster);
-    signalled_cluster = created;
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
@@ -103,6 +106,8 @@ static Command command_for(const Cluster *cluster, size_t node, size_t copy, con
                     arena_format(arena, "--state=%.*s/%s%s", length, cluster->state, name_of(cluster, node, copy),
                                  cluster->state + length));
     }
+    if (cluster->metrics)
+        vector_push(arena, &command, arena_format(arena, "--metrics=%s", cluster->metrics[node]));
     if (keys_are_needed(cluster->deployment, node))
         vector_push(arena, &command,
                     arena_format(arena, "--keys=%s", keys_path(arena, &nodes[node], instance, cluster->folder)));
@@ -136,26 +141,46 @@ static Process start_member(const Cluster *cluster, size_t node, size_t copy, co
     _exit(status);
 }
 
-static void cluster_start(Cluster *cluster, const Launch *launches)
+bool cluster_was_stopped(void)
+{
+    return stops_asked > 0;
+}
+
+bool cluster_may_start(const Cluster *cluster)
+{
+    if (!stops_asked)
+        return true;
+    report_error(cluster->context, (Span){0}, "stopped before the nodes had started");
+    cluster_discard(cluster);
+    return false;
+}
+
+void cluster_start(Cluster *cluster, const char *state, const char *const *metrics)
 {
     Context *context = cluster->context;
     const Deployment *deployment = cluster->deployment;
-    if (stops_asked)
-        report_error(context, (Span){0}, "stopped before the nodes had started");
+    cluster->state = state;
+    cluster->metrics = metrics;
+    signalled_cluster = cluster;
     vector_each (link, deployment->links)
         if (!link->broker && !cluster->members[link->to].listener && !context->error_count)
             open_listener(context, &cluster->members[link->to]);
     for (size_t node = 0; node < deployment->nodes.count; node++) {
         Member *member = &cluster->members[node];
         for (size_t copy = 0; copy < deployed_copies(&deployment->nodes.items[node]) && !context->error_count; copy++) {
-            member->processes[copy] = start_member(cluster, node, copy, &launches[node]);
+            member->processes[copy] = start_member(cluster, node, copy, &cluster->launches[node]);
             if (!member->processes[copy].id)
                 report_error(context, (Span){0}, "cannot start the node `%s`: %s", name_of(cluster, node, copy),
                              strerror(errno));
         }
         if (member->listener > 0)
             close(member->listener);
+        member->listener = 0;
     }
+    cluster->is_whole = !context->error_count;
+    cluster->status = cluster->is_whole ? STATUS_DONE : STATUS_ERROR;
+    if (!cluster->is_whole)
+        cluster_signal(cluster, SIGKILL);
 }
 
 /* The status so far, after this node's end. */
@@ -175,56 +200,72 @@ static Status judge(const Cluster *cluster, size_t node, size_t copy, Status sta
         report_error(cluster->context, (Span){0}, "the node `%s` %s%s", name_of(cluster, node, copy),
                      process_describe_end(cluster->context->arena, process),
                      has_others ? ", so the others were stopped" : "");
-    signal_all(cluster, SIGKILL);
+    cluster_signal(cluster, SIGKILL);
     return has_spoken ? (Status)code : STATUS_ERROR;
 }
 
-static Status cluster_wait(Cluster *cluster)
+static void reap(Cluster *cluster, int wait_options)
 {
-    Status status = cluster->context->error_count ? STATUS_ERROR : STATUS_DONE;
-    if (status == STATUS_ERROR)
-        signal_all(cluster, SIGKILL);
     int ending;
-    for (pid_t id; (id = wait(&ending)) > 0;)
+    for (pid_t id; (id = waitpid(-1, &ending, wait_options)) > 0;)
         for (size_t node = 0; node < cluster->deployment->nodes.count; node++)
             for (size_t copy = 0; copy < deployed_copies(&cluster->deployment->nodes.items[node]); copy++)
                 if (cluster->members[node].processes[copy].id == id) {
                     cluster->members[node].processes[copy] = (Process){id, true, .status = ending};
-                    status = judge(cluster, node, copy, status);
+                    cluster->status = judge(cluster, node, copy, cluster->status);
+                    cluster->is_whole = false;
                 }
-    signalled_cluster = NULL;
-    return status;
 }
 
-bool cluster_was_stopped(void)
+bool cluster_is_whole(Cluster *cluster)
 {
-    return stops_asked > 0;
+    reap(cluster, WNOHANG);
+    return cluster->is_whole;
 }
 
-Status cluster_run(Context *context, const Options *options, const Job *job)
+Status cluster_wait(Cluster *cluster)
+{
+    reap(cluster, 0);
+    signalled_cluster = NULL;
+    return cluster->status;
+}
+
+void cluster_discard(const Cluster *cluster)
+{
+    scratch_remove(cluster->folder);
+}
+
+Cluster *cluster_prepare(Context *context, const Options *options, const Job *job)
 {
     const char *folder = scratch_create(context->arena);
     if (!folder) {
         report_error(context, (Span){0}, "cannot make a temporary folder: %s", strerror(errno));
-        return STATUS_ERROR;
+        return NULL;
     }
     Cluster *cluster = cluster_create(context, job->deployment);
     cluster->folder = folder;
     cluster->messages = job->messages;
-    cluster->state = driver_state(options);
-    const Launch *launches = keys_write(context, job->deployment, folder)
-                                 ? toolchain_prepare(job->program, job->deployment, &options->build, folder)
-                                 : NULL;
+    if (keys_write(context, job->deployment, folder))
+        cluster->launches = toolchain_prepare(job->program, job->deployment, &options->build, folder);
     driver_flush(context);
+    if (!cluster->launches)
+        cluster_discard(cluster);
+    return cluster->launches ? cluster : NULL;
+}
+
+Status cluster_run(Context *context, const Options *options, const Job *job)
+{
+    Cluster *cluster = cluster_prepare(context, options, job);
+    if (!cluster || !cluster_may_start(cluster))
+        return STATUS_ERROR;
     bool needs_folder = false;
-    for (size_t node = 0; launches && node < job->deployment->nodes.count; node++)
-        needs_folder |= launches[node].needs_folder || keys_are_needed(job->deployment, node);
-    if (launches)
-        cluster_start(cluster, launches);
+    for (size_t node = 0; node < job->deployment->nodes.count; node++)
+        needs_folder |= cluster->launches[node].needs_folder || keys_are_needed(job->deployment, node);
+    cluster_start(cluster, driver_state(options), NULL);
     if (!needs_folder) /* Now, in case this process is killed. */
-        scratch_remove(folder);
+        cluster_discard(cluster);
     Status status = cluster_wait(cluster);
     if (needs_folder)
-        scratch_remove(folder);
+        cluster_discard(cluster);
     return status;
 }

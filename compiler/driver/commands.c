@@ -51,13 +51,16 @@ Status command_build(Context *context, const Options *options)
     }
     Job job = {0};
     Status status = driver_deploy(context, options, &job);
-    if (status != STATUS_DONE)
-        return status;
-    if (!write_plan(context, job.planner, options->output) ||
-        !toolchain_build(job.program, job.deployment, &options->build, options->output) ||
-        !keys_write(context, job.deployment, options->output))
+    return status == STATUS_DONE ? driver_build(context, options, &job) : status;
+}
+
+Status driver_build(Context *context, const Options *options, const Job *job)
+{
+    if (!write_plan(context, job->planner, options->output) ||
+        !toolchain_build(job->program, job->deployment, &options->build, options->output) ||
+        !keys_write(context, job->deployment, options->output))
         return STATUS_ERROR;
-    vector_each (node, job.deployment->nodes)
+    vector_each (node, job->deployment->nodes)
         fprintf(stderr, "built %s/%s\n", options->output, node->name);
     return STATUS_DONE;
 }

@@ -17,6 +17,9 @@ typedef struct {
     const char *backend, *format;
     const char *output; /* -o */
     const char *state;
+    StringList metrics;
+    const char *interval;
+    bool adapt;
     size_t seed, replicas;
     bool no_rewrite, spread;
     bool check, discover;
@@ -29,6 +32,8 @@ Status command_plan(Context *context, const Options *options);
 Status command_build(Context *context, const Options *options);
 Status command_run(Context *context, const Options *options);
 Status command_profile(Context *context, const Options *options);
+Status command_replan(Context *context, const Options *options);
+Status command_move(Context *context, const Options *options);
 Status command_rules(Context *context, const Options *options);
 Status command_fmt(Context *context, const Options *options);
 Status command_new(Context *context, const Options *options);
@@ -57,6 +62,9 @@ typedef struct {
 Status driver_elaborate(Context *context, const Options *options, Job *job);
 Status driver_prepare(Context *context, const Options *options, Job *job); /* Binds the endpoints. */
 Status driver_deploy(Context *context, const Options *options, Job *job);  /* Chooses a plan, or says why not. */
+
+/* Writes the nodes of the job's deployment, their keys and plan.json in the folder of `-o`. */
+Status driver_build(Context *context, const Options *options, const Job *job);
 
 /* Whether `--backend` asks for the interpreter. */
 bool driver_interprets(const Options *options);

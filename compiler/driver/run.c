@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "compiler/driver/cluster.h"
+#include "compiler/driver/replan.h"
 #include "compiler/graph/uri.h"
 #include "compiler/interp/interpret.h"
 #include "compiler/plan/binding.h"
@@ -32,6 +33,8 @@ Status command_run(Context *context, const Options *options)
         report_error(context, (Span){0}, "the interpreter keeps no state; use `--backend cc` or `--backend jit`");
         return STATUS_USAGE;
     }
+    if (options->adapt)
+        return adapt_run(context, options);
     Job job = {0};
     Status status = driver_deploy(context, options, &job);
     if (status != STATUS_DONE)

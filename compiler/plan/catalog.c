@@ -423,9 +423,15 @@ static const Field operator_fields[] = {
     {0},
 };
 
+static const Field plan_fields[] = {
+    {FIELD("form", read_text, PlanChoice, form)},
+    {FIELD("rank", read_count, PlanChoice, rank)},
+    {0},
+};
+
 /* The sections, which are read in this order wherever they stand. */
 typedef struct {
-    const Item *require, *nodes, *link_defaults, *links, *sources, *sinks, *operators, *parameters, *foreign;
+    const Item *require, *nodes, *link_defaults, *links, *sources, *sinks, *operators, *parameters, *foreign, *plan;
 } Sections;
 
 static void read_section(Context *context, const Field *field, const Entry *entry, void *into)
@@ -453,6 +459,7 @@ static const Field section_fields[] = {
     {FIELD("operators", read_section, Sections, operators)},
     {FIELD("parameters", read_section, Sections, parameters)},
     {FIELD("foreign", read_section, Sections, foreign)},
+    {FIELD("plan", read_section, Sections, plan)},
     {0},
 };
 
@@ -514,9 +521,10 @@ static const Item absent = {.kind = ITEM_MAPPING};
 
 static const Catalog *read_catalog(Context *context, const Item *root)
 {
-    Sections sections = {&absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent};
+    Sections sections = {&absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent};
     read_fields(context, root, "the catalog", section_fields, &sections);
     Catalog *catalog = arena_new(context->arena, Catalog);
+    catalog->root = root;
     catalog->has_requirements = document_find(root, "require") != NULL;
     catalog->require = (Requirements){.utilisation = 1, .bandwidth = INFINITY, .latency = INFINITY};
     read_fields(context, sections.require, "require", require_fields, &catalog->require);
@@ -537,13 +545,13 @@ static const Catalog *read_catalog(Context *context, const Item *root)
         vector_push(context->arena, &catalog->parameters, arena_copy(context->arena, &setting, sizeof setting));
     }
     read_fields(context, sections.foreign, "foreign", foreign_fields, &catalog->foreign);
+    read_fields(context, sections.plan, "plan", plan_fields, &catalog->plan);
     return catalog;
 }
 
-const Catalog *catalog_parse(Context *context, const Source *const *sources, size_t count)
+static const Catalog *parse_over(Context *context, const Item *root, const Source *const *sources, size_t count)
 {
     size_t errors = context->error_count;
-    const Item *root = &absent;
     for (size_t index = 0; index < count; index++) {
         const Item *document = document_parse(context, sources[index]);
         if (document && document->kind == ITEM_MAPPING)
@@ -555,6 +563,16 @@ const Catalog *catalog_parse(Context *context, const Source *const *sources, siz
         return NULL;
     const Catalog *catalog = read_catalog(context, root);
     return context->error_count > errors ? NULL : catalog;
+}
+
+const Catalog *catalog_parse(Context *context, const Source *const *sources, size_t count)
+{
+    return parse_over(context, &absent, sources, count);
+}
+
+const Catalog *catalog_amend(Context *context, const Catalog *catalog, const Source *source)
+{
+    return parse_over(context, catalog->root, &source, 1);
 }
 
 const Catalog *catalog_load(Context *context, const char *const *paths, size_t count)

@@ -67,7 +67,14 @@ typedef struct {
 
 typedef VECTOR(Estimate) EstimateList;
 
+/* Which plan to take: of those of one variant, the one of that rank. */
+typedef struct {
+    const Item *form; /* NULL if the planner is free. */
+    double rank;
+} PlanChoice;
+
 typedef struct Catalog {
+    const Item *root;
     bool has_requirements;
     Requirements require;
     VECTOR(NodeSpec) nodes;
@@ -76,6 +83,7 @@ typedef struct Catalog {
     EstimateList sources, sinks, operators;
     VECTOR(const Setting *) parameters;
     ForeignCode foreign;
+    PlanChoice plan;
 } Catalog;
 
 static inline bool is_set(double number)
@@ -103,6 +111,9 @@ NodeSpec node_spec_default(Symbol name);
 /* Later files override earlier ones key by key; none give the empty catalog. NULL if there were errors. */
 const Catalog *catalog_load(Context *context, const char *const *paths, size_t count);
 const Catalog *catalog_parse(Context *context, const Source *const *sources, size_t count);
+
+/* With one more file after its own. */
+const Catalog *catalog_amend(Context *context, const Catalog *catalog, const Source *source);
 
 /* Adds "did you mean", or else the choices if they are few, to an error about a name. */
 void suggest_among(Context *context, Diagnostic *error, const char *wrong, SymbolList choices);

@@ -76,7 +76,8 @@ typedef struct Deployment {
     VECTOR(DeployedLink) links;
     const Profiling *profiling; /* Usually NULL. */
     ForeignCode foreign;
-    bool is_local; /* All of it runs on this machine, whatever the addresses say. */
+    bool is_local;                         /* All of it runs on this machine, whatever the addresses say. */
+    bool may_change, saves_only_to_change; /* For `sio run --adapt`; see runtime/handover.h. */
 } Deployment;
 
 /* How many processes run a node, and the instance of each; which is NULL unless it is a fleet. */

@@ -225,8 +225,7 @@ static StringList find_obstacles(Planner *planner)
 PlanList planner_alternatives(Planner *planner, size_t count)
 {
     SearchOptions options = {count + 1, false, EXPLAINING_EFFORT, LIMIT_COUNT, true};
-    ProblemList problems = planner->replicated.count > 0 ? planner->replicated : planner->problems;
-    PlanList found = search_plans(planner->arena, problems, options).plans, others = {0};
+    PlanList found = search_plans(planner->arena, planner->searched, options).plans, others = {0};
     const Plan *chosen = planner_choice(planner);
     vector_each (plan, found) {
         bool is_alike = (plan->score.excess == 0) == (chosen->score.excess == 0);

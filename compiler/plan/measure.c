@@ -155,8 +155,7 @@ static void take_times(Measurer *measurer, const Reading *times, double scale)
     }
 }
 
-/* Quoted unless YAML is sure to read it as the same text. */
-static void write_name(Text *text, const char *name)
+void measure_write_name(Text *text, const char *name)
 {
     size_t plain = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
     if (plain > 0 && !name[plain]) {
@@ -269,7 +268,7 @@ static const char *field_sizes(const Measurer *measurer, size_t vertex)
     for (size_t place = 0; place < type->parts.count; place++) {
         size_t index = type->written[place];
         text_append(&text, place == 0 ? "fields: { " : ", ");
-        write_name(&text, type->field_names[index]);
+        measure_write_name(&text, type->field_names[index]);
         text_format(&text, ": %.2f B", fields[index].bytes / fields[index].sized);
     }
     text_append(&text, " }");
@@ -337,7 +336,7 @@ static void write_section(Measurer *measurer, const char *heading, OperatorKind 
         if (keys.count == 0)
             continue;
         text_append(text, "  ");
-        write_name(text, name);
+        measure_write_name(text, name);
         text_format(text, ": { %s }\n", strings_join(text->arena, keys, ", "));
     }
 }

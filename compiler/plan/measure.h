@@ -5,6 +5,7 @@
  * one counts, one finds each operator's share of the time, and one with no probes finds the time that is shared. */
 #pragma once
 
+#include "compiler/base/text.h"
 #include "compiler/plan/plan.h"
 
 /* The texts of the nodes' files. The last two may be NULL. */
@@ -24,3 +25,6 @@ double measure_seconds(const char *text);
 
 /* The text of a catalog. NULL if a file is not whole. */
 const char *measure_catalog(Planner *planner, const Profiling *profiling, Measurements measurements);
+
+/* As a key of a catalog: quoted unless YAML is sure to read it as the same text. */
+void measure_write_name(Text *text, const char *name);

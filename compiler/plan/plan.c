@@ -3,6 +3,7 @@
 
 #include "compiler/plan/fleet.h"
 #include "compiler/plan/scaling.h"
+#include "compiler/rewrite/fingerprint.h"
 
 /* How many plans are kept: for `--all`, and for `--all --exhaustive`. */
 enum { KEEP_MANY = 1000, KEEP_ALL = 100000 };
@@ -74,27 +75,54 @@ ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants 
 size_t planner_keep(const Planner *planner)
 {
     PlanOptions options = planner->options;
-    return !options.all && options.choice <= 1 ? 1 : options.exhaustive ? KEEP_ALL : KEEP_MANY;
+    return !options.all && options.choice <= 1 && !planner->form ? 1 : options.exhaustive ? KEEP_ALL : KEEP_MANY;
+}
+
+void planner_search_among(Planner *planner, ProblemList problems)
+{
+    SearchOptions options = {planner_keep(planner), planner->options.exhaustive, 1, LIMIT_COUNT, false};
+    planner->searched = problems;
+    planner->outcome = search_plans(planner->arena, problems, options);
+    if (planner->outcome.plans.count > 0 && !outcome_is_viable(&planner->outcome))
+        scaling_search(planner);
+}
+
+void planner_search_form(Planner *planner, const char *form)
+{
+    Fingerprints prints = {.program = planner->program};
+    ProblemList problems = {0};
+    vector_each (problem, planner->problems)
+        if (strcmp(fingerprint_form(&prints, (*problem)->graph), form) == 0)
+            vector_push(planner->arena, &problems, *problem);
+    planner->form = form;
+    planner_search_among(planner, problems);
 }
 
 static void search_to_depth(Planner *planner, size_t depth)
 {
-    PlanOptions options = planner->options;
     const Requirements *require = &planner->catalog->require;
     RewriteOptions rules = {depth, .allow_reorder = require->allow_reorder, .allow_reshape = require->allow_reshape};
     planner->problems = planner_problems(planner, rules, &planner->variants);
-    planner->outcome = search_plans(planner->arena, planner->problems,
-                                    (SearchOptions){planner_keep(planner), options.exhaustive, 1, LIMIT_COUNT, false});
+    if (planner->catalog->plan.form)
+        planner_search_form(planner, planner->catalog->plan.form->text);
+    else
+        planner_search_among(planner, planner->problems);
 }
 
 static PlanStatus judge(Planner *planner)
 {
     Context *context = planner->program->context;
     const Outcome *outcome = &planner->outcome;
-    if (planner->options.exhaustive && !outcome->is_proven && planner->replicated.count == 0) {
+    if (planner->options.exhaustive && !outcome->is_proven && !plan_has_replicas(planner)) {
         Diagnostic *error =
             report_error(context, (Span){0}, "there are too many plans to cost them all: over %zu", outcome->costed);
         report_hint(context, error, "leave out --exhaustive");
+        return PLAN_ERROR;
+    }
+    if (planner->form && planner->searched.count == 0) {
+        Diagnostic *error = report_error(context, planner->catalog->plan.form->span,
+                                         "no variant of the program has the form `%s`", planner->form);
+        report_hint(context, error, "the program or the options have changed since `sio replan`; take `plan` out");
         return PLAN_ERROR;
     }
     if (outcome->plans.count == 0) {
@@ -116,6 +144,8 @@ static PlanStatus judge(Planner *planner)
 
 PlanStatus plan_search(Planner *planner)
 {
+    if (planner->options.choice == 0)
+        planner->options.choice = (size_t)planner->catalog->plan.rank;
     PlanOptions options = planner->options;
     size_t errors = planner->program->context->error_count;
     planner->guidance = GUIDANCE_STEPS;
@@ -126,8 +156,6 @@ PlanStatus plan_search(Planner *planner)
         search_to_depth(planner, 0);
     if (!wants_one || (!outcome_is_viable(&planner->outcome) && options.depth > 0))
         search_to_depth(planner, options.depth);
-    if (planner->outcome.plans.count > 0 && !outcome_is_viable(&planner->outcome))
-        scaling_search(planner);
     return planner->program->context->error_count > errors ? PLAN_ERROR : judge(planner);
 }
 
@@ -139,7 +167,8 @@ const Plan *planner_choice(const Planner *planner)
 
 bool plan_has_replicas(const Planner *planner)
 {
-    return planner->replicated.count > 0;
+    return planner->searched.count > 0 &&
+           planner->searched.items[0]->graph != planner->searched.items[0]->variant->graph;
 }
 
 static Deployment *deployment_of(const Planner *planner, const Graph *graph, const size_t *node_of)
@@ -177,9 +206,8 @@ static SharedTopics shared_topics(const Planner *planner, const Blueprint *bluep
                           : (SharedTopics){from->spec->name, to->name, from->member - 1};
 }
 
-const Deployment *plan_deployment(Planner *planner)
+const Deployment *planner_deploy(Planner *planner, const Blueprint *blueprint)
 {
-    const Blueprint *blueprint = blueprint_make(planner->program, planner->model, planner_choice(planner));
     Deployment *deployment = deployment_of(planner, blueprint->graph, blueprint->node_of);
     vector_each (node, blueprint->nodes)
         vector_push(planner->arena, &deployment->nodes,
@@ -194,6 +222,30 @@ const Deployment *plan_deployment(Planner *planner)
                     (DeployedLink){link->from, link->to, link->spec->batch, link->spec->broker, link->spec->delivery,
                                    shared_topics(planner, blueprint, link)});
     return deployment;
+}
+
+const Deployment *plan_deployment(Planner *planner)
+{
+    return planner_deploy(planner, blueprint_make(planner->program, planner->model, planner_choice(planner)));
+}
+
+const Blueprint *planner_recost(Planner *planner, const Plan *plan)
+{
+    Arena *arena = planner->arena;
+    planner->model = model_create(planner->program, &planner->bindings, planner->written);
+    Plan *recosted = arena_copy(arena, plan, sizeof *plan);
+    Problem *problem = recosted->problem = arena_copy(arena, plan->problem, sizeof *problem);
+    size_t count = problem->graph->vertices.count;
+    problem->network = network_create(planner->program->context, planner->catalog, problem->network->most);
+    problem->tasks = arena_copy(arena, problem->tasks, count * sizeof *problem->tasks);
+    for (size_t vertex = 0; vertex < count; vertex++) {
+        problem->tasks[vertex].load = model_load(planner->model, problem->graph->vertices.items[vertex].op);
+        problem->tasks[vertex].link = NULL;
+    }
+    Board board;
+    const Placement *placement = plan_replay(arena, recosted, &board);
+    recosted->score = placement_score(&board, placement);
+    return blueprint_make(planner->program, planner->model, recosted);
 }
 
 const Deployment *plan_single(Planner *planner)

@@ -16,8 +16,9 @@ struct Planner {
     Model *model;
     double guidance; /* The steps left for telling the rules which variants to follow. */
     Variants variants;
-    ProblemList problems;   /* Of the variants that can be placed. */
-    ProblemList replicated; /* Those with replicas, if the outcome is theirs. */
+    ProblemList problems; /* Of the variants that can be placed. */
+    ProblemList searched; /* Those that the outcome is of: all, or some, or some with replicas. */
+    const char *form;     /* Of the one variant that they are held to; or NULL. */
     Outcome outcome;
     const struct Explanation *explanation;
 };
@@ -28,6 +29,15 @@ PlanStatus planner_create(Program *program, const Graph *graph, const Catalog *c
 
 /* The problems of the variants that these rules give. */
 ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants *variants);
+
+/* After plan_search(): replaces the outcome by that of some of its problems, or of those of one form. */
+void planner_search_among(Planner *planner, ProblemList problems);
+void planner_search_form(Planner *planner, const char *form);
+
+/* The plan of another planner for the same program and machines, as this one's estimates would have it. */
+const Blueprint *planner_recost(Planner *planner, const Plan *plan);
+
+const Deployment *planner_deploy(Planner *planner, const Blueprint *blueprint);
 
 /* The most plans that its search keeps. */
 size_t planner_keep(const Planner *planner);

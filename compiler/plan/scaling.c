@@ -102,7 +102,7 @@ static ReplicationList choose_stages(const Scaler *scaler, size_t spare)
 static ProblemList problems_to_scale(Planner *planner)
 {
     ProblemList problems = {0};
-    vector_push(planner->arena, &problems, planner->problems.items[0]);
+    vector_push(planner->arena, &problems, planner->searched.items[0]);
     if (planner->outcome.plans.items[0].problem != problems.items[0])
         vector_push(planner->arena, &problems, planner->outcome.plans.items[0].problem);
     return problems;
@@ -153,7 +153,7 @@ void scaling_search(Planner *planner)
         return;
     outcome.costed += planner->outcome.costed;
     planner->outcome = outcome;
-    planner->replicated = problems;
+    planner->searched = problems;
 }
 
 const char *scaling_remedy(Planner *planner)

@@ -1,0 +1,25 @@
+/* Reads what running nodes serve at --metrics. The given arena owns the results. */
+#pragma once
+
+#include "compiler/adapt/edition.h"
+
+/* The page of a node at HOST:PORT. If there is none, NULL, and `*problem` says why. */
+const char *metrics_fetch(Arena *arena, const char *address, const char **problem);
+
+/* Counts from all of an edition's nodes: since they started, or between two such samples. */
+typedef struct {
+    double seconds;             /* On a steady clock. */
+    double *events;             /* For each vertex: the values that it has emitted. */
+    double *cpu;                /* For each node, in seconds. */
+    double sent;                /* Over all channels. */
+    bool is_linked;             /* Every channel is connected, or has ended. */
+    const Channel *undelivered; /* One whose receiver has not had all that was sent; or NULL. */
+} Sample;
+
+double steady_seconds(void);
+
+/* From a page for each node. False if `*stranger` is a node whose page is not that of this edition's node. */
+bool sample_read(Arena *arena, const Edition *edition, const char *const *pages, Sample *sample, size_t *stranger);
+
+/* False if a count has fallen, as when a node has been restarted. */
+bool sample_between(Arena *arena, const Edition *edition, const Sample *earlier, const Sample *later, Sample *change);

@@ -1,0 +1,13 @@
+/* Makes the checkpoints of one edition's nodes from those of another's, which were stopped with their links empty; see
+ * runtime/handover.h. No processor is involved, since checkpoints are the same on all of them. */
+#pragma once
+
+#include "compiler/adapt/edition.h"
+
+typedef struct {
+    const char *problem; /* Or NULL. The program's arena owns it. */
+    bool is_lasting;     /* Draining the nodes again would not help. */
+} MoveFailure;
+
+/* Reads FROM/NODE for each old node, and leaves it as it is. Writes TO/NODE for each new one. */
+MoveFailure move_state(const Edition *old, const char *from, const Edition *new, const char *to);

@@ -1,0 +1,157 @@
+/* `sio run --adapt`: watches the nodes' metrics, and changes plan when the running one stays over its limits, or when
+ * another has long been better. It may run for years, so what it does at each look is done in a child process, whose
+ * memory goes with it. session.h does the changing. */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "compiler/adapt/advice.h"
+#include "compiler/driver/replan.h"
+#include "compiler/driver/session.h"
+#include "compiler/plan/explain.h"
+
+/* In intervals: how long a limit must be broken, and how long the load must be watched before a plan that is within
+ * its limits is given up. The first doubles each time that no plan can help, and the second with each change. */
+enum { FIRST_STRIKES = 3, FIRST_CALM = 15, LONGEST_WAIT = 1000 };
+
+/* A new plan is to have room for this many times the rates measured, so that it is not soon given up in turn. */
+static const double HEADROOM = 1.25;
+
+typedef struct {
+    Session *session;
+    double interval;
+    size_t strikes, calm;
+    const char *proposal; /* Where a child writes the catalog of a change. */
+} Adapter;
+
+/* What the nodes did for a while. */
+typedef struct {
+    Sample change;
+    bool is_urgent;
+} Spell;
+
+static bool ask_child(const Adapter *adapter, const Spell *spell, bool (*question)(const Adapter *, const Spell *))
+{
+    Process child = process_fork((ProcessOptions){0});
+    if (child.is_this) {
+        bool answer = question(adapter, spell);
+        if (adapter->session->context->error_count)
+            driver_flush(adapter->session->context);
+        _exit(!answer);
+    }
+    process_wait(&child);
+    return process_succeeded(&child);
+}
+
+static bool breaks_a_limit(const Adapter *adapter, const Spell *spell)
+{
+    Figures figures;
+    return figures_take(adapter->session->edition, &spell->change, 1, &figures) && figures.in_use->breaches.count > 0;
+}
+
+static void tell(const char *verdict, const Figures *measured, const Advice *advice)
+{
+    Arena *arena = measured->planner->arena;
+    fprintf(stderr, "adapt: %s: %s\n", verdict,
+            measured->in_use->breaches.count > 0 ? breaches_describe(arena, measured->in_use) : advice->reason);
+    vector_each (line, measured->differences)
+        fprintf(stderr, "adapt:   %s\n", *line);
+    vector_each (line, advice->moves)
+        fprintf(stderr, "adapt:   %s\n", *line);
+    if (advice->forgone)
+        fprintf(stderr, "adapt:   %s\n", advice->forgone);
+}
+
+/* The busiest moment of a calm spell is no reason to leave a plan, but only to keep off another. */
+static bool propose(const Adapter *adapter, const Spell *spell)
+{
+    const Edition *running = adapter->session->edition;
+    Figures measured, roomy;
+    if (!figures_take(running, &spell->change, HEADROOM, &roomy) ||
+        (!spell->is_urgent && roomy.in_use->breaches.count > 0))
+        return false;
+    Advice advice = advice_give(running, &roomy);
+    if (!figures_take(running, &spell->change, 1, &measured) ||
+        (spell->is_urgent && measured.in_use->breaches.count == 0))
+        return false;
+    if (!advice.better && spell->is_urgent)
+        advice = advice_give(running, &measured);
+    if (advice.better || (spell->is_urgent && adapter->strikes == FIRST_STRIKES))
+        tell(advice.better ? "changing plan" : "no viable plan can take over", &measured, &advice);
+    return advice.better && file_write(adapter->proposal, advice.catalog);
+}
+
+static double source_events(const Edition *edition, const Sample *change)
+{
+    double events = 0;
+    for (size_t vertex = 0; vertex < edition_size(edition); vertex++)
+        events += edition_operator(edition, vertex)->kind == OPERATOR_SOURCE ? change->events[vertex] : 0;
+    return events / change->seconds;
+}
+
+/* Gives the last two intervals if a limit stays broken, and otherwise the busiest. False once a node has ended. The
+ * first interval is left out, since nodes that have just started have a backlog. */
+static bool watch(const Adapter *adapter, Arena *arena, Spell *spell)
+{
+    const Edition *edition = adapter->session->edition;
+    VECTOR(Sample) samples = {0};
+    *spell = (Spell){0};
+    for (size_t strikes = 0; samples.count <= adapter->calm || strikes > 0;) {
+        Sample sample;
+        Spell last = {0};
+        if (!session_pass_time(adapter->session, adapter->interval))
+            return false;
+        if (!session_sample(adapter->session, arena, &sample))
+            continue;
+        vector_push(arena, &samples, sample);
+        if (samples.count < 2 || !sample_between(arena, edition, &vector_last(samples) - 1, &sample, &last.change))
+            continue;
+        strikes = ask_child(adapter, &last, breaks_a_limit) ? strikes + 1 : 0;
+        if (strikes >= adapter->strikes) {
+            spell->is_urgent = true;
+            return sample_between(arena, edition, &vector_last(samples) - 2, &sample, &spell->change);
+        }
+        if (!spell->change.events || source_events(edition, &last.change) > source_events(edition, &spell->change))
+            *spell = last;
+    }
+    return spell->change.events;
+}
+
+static size_t doubled(size_t wait)
+{
+    return wait < LONGEST_WAIT ? 2 * wait : wait;
+}
+
+/* False if there is no more to be done but wait for the nodes. */
+static bool take_turn(Adapter *adapter)
+{
+    Arena *arena = arena_create();
+    Spell spell;
+    bool goes_on = watch(adapter, arena, &spell), changes = goes_on && ask_child(adapter, &spell, propose);
+    arena_destroy(arena);
+    adapter->strikes = spell.is_urgent && !changes ? doubled(adapter->strikes) : FIRST_STRIKES;
+    if (!changes)
+        return goes_on;
+    adapter->calm = doubled(adapter->calm);
+    return session_change(adapter->session, adapter->proposal);
+}
+
+Status adapt_run(Context *context, const Options *options)
+{
+    Adapter adapter = {.interval = 1, .strikes = FIRST_STRIKES, .calm = FIRST_CALM};
+    if (driver_interprets(options) || options->spread) {
+        report_error(context, (Span){0}, "`--adapt` changes a compiled plan, so it cannot go with `%s`",
+                     options->spread ? "--spread" : "--backend interp");
+        return STATUS_USAGE;
+    }
+    const Edition *edition;
+    Status status =
+        replan_interval(context, options, &adapter.interval) ? replan_start(context, options, &edition) : STATUS_USAGE;
+    if (status != STATUS_DONE)
+        return status;
+    if (!(adapter.session = session_start(context, options, edition)))
+        return STATUS_ERROR;
+    adapter.proposal = arena_format(context->arena, "%s/proposal", adapter.session->scratch);
+    while (take_turn(&adapter))
+        continue;
+    return session_finish(adapter.session);
+}

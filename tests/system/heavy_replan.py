@@ -1,0 +1,130 @@
+"""More changes of plan than CI has time to compile. The first needs the ARM cross compiler and qemu-user."""
+
+import shutil
+import signal
+import subprocess
+import unittest
+
+from support import SIO, needs_jit
+from test_replan import CATALOG, PROGRAM, ChangeTest, Feeder
+from test_scaling import KEYED, ROWS
+
+SETTLED = "the sources were held for"
+
+
+@unittest.skipUnless(shutil.which("arm-linux-gnueabihf-gcc") and shutil.which("qemu-arm"), "there are no ARM tools")
+class ProcessorTest(ChangeTest):
+    def runner(self, folder, name):
+        return ["qemu-arm"] * (name == "edge") + [f"{folder}/{name}"]
+
+    def test_state_goes_from_32_bit_arm_to_this_machine(self):
+        self.check_move_by_hand(CATALOG.replace("speed: 0.1", "speed: 0.1, target: armv7"))
+
+
+class AdaptTest(ChangeTest):
+    def adapt(self, *options):
+        return self.start(SIO, "run", "p.sio", "--adapt", "--interval=200ms", *options)
+
+    def check_rates(self, steps, *options):
+        """Each rate brings a change, of which it says those words."""
+        run = self.adapt("--in=pipe", *options)
+        feeder = Feeder(self, self.folder / "pipe", 100)
+        self.eventually(self.lines)
+        for feeder.rate, words in steps:
+            self.assertRegex(self.hear(run, SETTLED), words)
+        count = len(self.lines())
+        self.eventually(lambda: len(self.lines()) > count + 100)
+        wanted = self.undisturbed(feeder.finish())
+        self.assertEqual(self.finish(run), "")
+        self.assertEqual(self.lines(), wanted)
+
+    def test_an_operator_comes_back_once_the_rate_has_long_been_low(self):
+        self.prepare()
+        self.check_rates([(1000, "`byKey` moves from edge to cloud1"),
+                          (100, "(?s)saves .*% of the bandwidth.*`byKey` moves from cloud1 to edge, with its state")])
+
+    def test_keys_are_shared_out_again_as_replicas_come_and_go(self):
+        self.prepare(KEYED, CATALOG.replace(", selectivity: 0.1", "").replace("300us", "1ms").replace("t: 4", "t: 8"))
+        self.check_rates([(1000, r"from cloud1 to cloud\d, cloud\d, with"), (2500, r"to (cloud\d, ){4,}with"),
+                          (100, r"(?s)of the cost.* to cloud1, with its state")])
+
+    def test_windows_are_shared_out_but_not_again(self):
+        self.prepare(catalog=CATALOG.replace("300us", "1ms").replace("t: 4", "t: 8"))
+        run = self.adapt("--in=pipe")
+        feeder = Feeder(self, self.folder / "pipe", 100)
+        self.eventually(self.lines)
+        feeder.rate = 1000
+        self.assertRegex(self.hear(run, SETTLED), r"to cloud\d, cloud\d, with its state")
+        feeder.rate = 2500
+        self.assertIn("no viable plan can take over", self.hear(run, "may hold results that wait for time to pass"))
+        wanted = self.undisturbed(feeder.finish())
+        self.assertEqual(self.finish(run), "")
+        self.assertEqual(self.lines(), wanted)
+
+    @needs_jit
+    def test_one_node_becomes_three_by_the_jit(self):
+        self.prepare(ROWS + "main = streamSink (streamScan (+) 0 (streamMap (mix 1) rows))",
+                     CATALOG.replace("  byKey: { keys: 100, selectivity: 0.1 }\n", "")
+                     .replace("node: cloud", "node: edge"))
+        self.check_rates([(3000, r"`map` moves from edge to cloud\d, cloud\d\n")], "--backend=jit")
+
+    def test_a_crash_resumes_in_the_changed_plan(self):
+        self.prepare()
+        options = ["--in=in.jsonl?follow=true", "--state=kept?every=50ms"]
+        feeder = Feeder(self, self.write("in.jsonl", ""), 1000)
+        run = self.adapt(*options)
+        self.hear(run, SETTLED)
+        run.kill()
+        run.communicate()
+        run, count = self.adapt(*options), len(self.lines())
+        self.eventually(lambda: len(self.lines()) > count + 200)
+        wanted = self.undisturbed(feeder.finish())[:-100]
+        self.eventually(lambda: len(self.lines()) >= len(wanted))
+        self.assertEqual(self.stop(run), "")
+        self.assertEqual(self.lines()[:len(wanted)], wanted)
+
+    def test_without_state_an_interrupt_still_flushes_the_windows(self):
+        self.prepare(PROGRAM.replace("2s", "1d"))
+        feeder = Feeder(self, self.write("in.jsonl", ""), 1000)
+        run = self.adapt("--in=in.jsonl?follow=true")
+        self.hear(run, SETTLED)
+        wanted = self.undisturbed(feeder.finish())
+        self.assertRaises(subprocess.TimeoutExpired, run.wait, 1)
+        run.send_signal(signal.SIGINT)
+        self.finish(run)
+        self.assertEqual(self.lines(), wanted)
+
+    def test_a_rewrite_that_would_change_the_state_is_named_and_not_taken(self):
+        self.prepare(ROWS + "main = streamSink (streamScan mix 0 rows)", """
+nodes: { edge: { cost: 0, speed: 0.1 }, cloud: {} }
+links: [{ from: edge, to: cloud, bandwidth: 9 kB/s, overhead: 0 B }]
+sources: { rows: { node: edge, rate: 100/s } }
+sinks: { main: { node: cloud, uri: out.jsonl } }
+operators: { mix: { service: 300us } }
+""")
+        run = self.adapt("--in=pipe")
+        feeder = Feeder(self, self.folder / "pipe", 1000)
+        self.assertRegex(self.hear(run, "cannot be carried over"),
+                         "(?s)no viable plan can take over.*a fresh start could have .*dropFields.*rules change `mix`")
+        wanted = self.undisturbed(feeder.finish())
+        self.finish(run)
+        self.assertEqual(self.lines(), wanted)
+
+    def test_no_link_is_made_for_a_stream_that_has_ended(self):
+        self.prepare(ROWS + """
+limits = streamSource "limits" :: Stream Int
+main = streamSink (streamMap (\\(r, limit) -> mix (limit ?? 0) r) (streamLatest rows limits |> streamNamed "both"))
+""", """
+nodes: { edge: { cost: 0, speed: 0.1 }, cloud: {} }
+sources: { rows: { node: edge, rate: 100/s }, limits: { node: edge, uri: limits.jsonl } }
+sinks: { main: { node: cloud, uri: out.jsonl } }
+operators: { both: { service: 300us } }
+""")
+        self.write("limits.jsonl", "7\n")
+        run = self.adapt("--in=rows=pipe")
+        feeder = Feeder(self, self.folder / "pipe", 1000)
+        self.hear(run, "the old plan goes on, since `limits` has ended")
+        self.write("all.jsonl", feeder.finish())
+        self.finish(run)
+        self.assertEqual(self.lines(), self.sio("run", "p.sio", "--backend=interp", "--in=rows=all.jsonl",
+                                                "--out=-").stdout.splitlines())
