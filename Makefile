@@ -3,7 +3,7 @@ JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 NEED = sh cmake/packages.sh
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install deb demo test test-slow test-sanitized lint format bench fuzz clean
+.PHONY: all install deb demo test test-slow test-heavy test-sanitized lint format bench fuzz clean
 
 all:
 	@$(NEED) build
@@ -32,6 +32,10 @@ test-slow:
 	@cmake -S . -B build -DBUILD_TESTING=ON --log-level=WARNING
 	@cmake --build build --target sio -j $(JOBS)
 	@cd build && ctest --output-on-failure -j $(JOBS) -L slow
+
+# What needs containers, editors or much time. Each says what it lacks.
+test-heavy: all
+	@cd tests/system && SIO="$(CURDIR)/build/sio" python3 -B -m unittest discover -p 'heavy_$(or $(ONLY),*).py'
 
 # The compiler itself under ASan and UBSan. The nodes that tests build have them in any case.
 test-sanitized:

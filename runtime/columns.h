@@ -3,10 +3,7 @@
  * row that it is not sure of to the next parser down. */
 #pragma once
 
-#include "runtime/scan.h"
-
-/* It loads up to this many bytes before its start; and is not worth calling for less text than this. */
-enum { SIO_COLUMNS_MARGIN = 16, SIO_COLUMNS_LEAST_TEXT = 256 };
+#include "runtime/grid.h"
 
 /* As sio_scan_rows. It fills no row on a processor without the vector instructions. */
 SIO_API size_t sio_scan_columns(const SioScan *scan, const char **start, size_t row, const char **starts);

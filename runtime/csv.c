@@ -11,7 +11,6 @@
 #include <stdlib.h>
 
 struct SioCsv {
-    size_t row_in_hand; /* First, for sio_csv_at_row. SIO_ABSENT if the client has not said. */
     SioSource *source;
     SioOnBatch *on_batch;
     SioLayout layout;
@@ -92,15 +91,25 @@ SIO_API bool sio_csv_close_cell(SioCsv *csv)
     return csv->rejected_row != csv->open_row && !sio_source_has_failed(csv->source);
 }
 
+SIO_API SioColumn *sio_csv_column(const SioCsv *csv, size_t index)
+{
+    return index < csv->layout.count ? csv->layout.fields[index].column : NULL;
+}
+
+SIO_API void sio_csv_call_back(SioCsv *csv, size_t rows)
+{
+    SioSource *source = csv->source;
+    csv->rejected_row = SIO_ABSENT;
+    if (rows > 0)
+        csv->on_batch(source->input.context, csv, rows);
+    source->clock_line = source->input.line(&source->input, true);
+    source->clock_row = source->row_in_hand = SIO_ABSENT;
+}
+
 /* Hands over the rows so far. The next batch starts at `next`. */
 static SIO_NOINLINE void sio_csv_deliver(SioCsv *csv, const char *next)
 {
-    csv->row_in_hand = csv->rejected_row = SIO_ABSENT;
-    if (csv->rows > 0)
-        csv->on_batch(csv->source->input.context, csv, csv->rows);
-    if (csv->source->clock_row != SIO_ABSENT)
-        csv->source->clock_line = sio_csv_line(csv, csv->source->clock_row);
-    csv->source->clock_row = SIO_ABSENT;
+    sio_csv_call_back(csv, csv->rows);
     csv->rows = csv->layout.scratch.size = 0;
     csv->first = next;
     csv->first_line = csv->source->line;
@@ -203,9 +212,7 @@ static const char *sio_csv_read(SioSource *source, void *reader, const char *nex
 
 static void sio_csv_configure(SioSource *source, void *reader)
 {
-    SioCsv *csv = reader;
-    source->row_in_hand = &csv->row_in_hand;
-    sio_layout_configure(&csv->layout, source);
+    sio_layout_configure(&((SioCsv *)reader)->layout, source);
 }
 
 static SIO_COLD void sio_csv_destroy(void *reader)

@@ -93,8 +93,6 @@ SIO_INLINE SioSlice sio_column_text(const SioColumn *column, size_t row)
 SIO_API SioJson *sio_csv_open_cell(SioCsv *csv, const SioColumn *column, size_t row);
 SIO_API bool sio_csv_close_cell(SioCsv *csv);
 
-/* Says which row is about to be emitted, so that a report about it can give its line. */
-SIO_INLINE void sio_csv_at_row(SioCsv *csv, size_t row)
-{
-    *(size_t *)csv = row; /* A reader starts with it. */
-}
+/* For another format's reader, which fills the same columns: each of them and then NULL; and the callback. */
+SIO_API SioColumn *sio_csv_column(const SioCsv *csv, size_t index);
+SIO_API void sio_csv_call_back(SioCsv *csv, size_t rows);

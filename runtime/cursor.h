@@ -8,29 +8,17 @@
 
 enum { SIO_JSON_DEPTH = 1000, SIO_JSON_PATH = 8 };
 
-enum { SIO_USUAL_KEYS = 32, SIO_UNKNOWN_FIELD = '?' };
+enum { SIO_USUAL_KEYS = 32 };
 
 /* All that lay between one value of an object and the next, the last time: `, "temp" : `. */
 typedef struct {
     char text[24], mask[24];
     int32_t field;
     uint8_t size, name_start, name_size;
-    char kind; /* What the field's name began with, or SIO_UNKNOWN_FIELD. */
 } SioUsualKey;
-
-typedef struct {
-    union {
-        int64_t integer, length;
-        double real;
-    };
-    const char *start;
-    SioSlice spare;
-} SioFlatValue;
 
 struct SioJsonOrder {
     SioUsualKey keys[SIO_USUAL_KEYS];
-    SioFlatValue values[SIO_USUAL_KEYS + 1]; /* These three are for flat_json.h. */
-    uint64_t seen, nulls;
 };
 
 /* The text must be padded. */

@@ -10,7 +10,7 @@
 #include "runtime/store.h"
 
 /* A reader may load whole words from the text: this many zero bytes follow it. */
-enum { SIO_TEXT_PADDING = 32, SIO_PROBLEM_SIZE = 640 };
+enum { SIO_TEXT_PADDING = 64, SIO_PROBLEM_SIZE = 640 };
 
 #define SIO_ABSENT SIZE_MAX
 
@@ -51,9 +51,9 @@ struct SioSource {
     SioOutput rejects;
     size_t longest_row;
     int64_t line, arrival;
-    SioSlice row;              /* The one in hand, if rows come singly. */
-    const size_t *row_in_hand; /* Its place, if they come in batches. */
-    size_t clock_row;          /* The place of the one that moved the clock, while its batch lasts. */
+    SioSlice row;       /* The one in hand, if rows come singly. */
+    size_t row_in_hand; /* Its place in its batch, or SIO_ABSENT. */
+    size_t clock_row;   /* The place of the one that moved the clock, while its batch lasts. */
     int64_t clock_line;
     SioOnIdle *on_idle;
     int64_t idle, max_ahead; /* -1 if they are not set. */

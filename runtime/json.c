@@ -474,7 +474,6 @@ static SIO_NOINLINE int64_t sio_json_find_field(SioJson *json, SioJsonOrder *ord
         SioSlice name = json->path[json->depth - 1];
         *key = (SioUsualKey){.size = (uint8_t)size,
                              .field = (int32_t)field,
-                             .kind = (char)(*names ? *names : SIO_UNKNOWN_FIELD),
                              .name_start = (uint8_t)(name.start - start),
                              .name_size = (uint8_t)name.length};
         memcpy(key->text, start, size);

@@ -3,6 +3,7 @@
 #include "runtime/cursor.h"
 #include "runtime/format.h"
 #include "runtime/memory.h"
+#include "runtime/stencil.h"
 #include "runtime/text.h"
 
 #include <stdlib.h>
@@ -14,11 +15,16 @@ typedef struct {
 } SioSkip;
 
 typedef struct {
+    SioSource *source;
     SioJson json;
     SioSkip skip;
     SioOnJson *on_row;
     bool is_array;
     bool may_be_one_array; /* Until the first value is seen. */
+    SioCsv *batches;       /* Or NULL. */
+    const char *starts[SIO_BATCH_ROWS + 1];
+    size_t room;          /* How many rows the next batch tries for. */
+    size_t pause, waited; /* How many rows go singly before a stencil is tried again. */
 } SioJsonl;
 
 static SIO_COLD void sio_jsonl_reject(SioSource *source, const SioJsonl *jsonl)
@@ -142,14 +148,40 @@ static bool sio_jsonl_message(SioSource *source, SioJsonl *jsonl, const char *ne
     return true;
 }
 
+/* Reads batches of the rows that are written like `sample`. When rows differ often, it tries for fewer, and seldom. */
+static SIO_NOINLINE const char *sio_jsonl_batches(SioSource *source, SioJsonl *jsonl, const char *sample,
+                                                  const char *next, const char *end)
+{
+    enum { FEW_ROWS = 8, LONGEST_PAUSE = 1024 };
+    SioStencil stencil;
+    int64_t first_line = source->line;
+    bool is_going = sio_stencil_cut(&stencil, jsonl->batches, &source->spelling, sample);
+    while (is_going && !sio_source_has_failed(source)) {
+        size_t found = jsonl->room + FEW_ROWS < SIO_BATCH_ROWS ? jsonl->room + FEW_ROWS : SIO_BATCH_ROWS;
+        size_t rows = sio_stencil_read(&stencil, next, end, &found, jsonl->starts);
+        sio_csv_call_back(jsonl->batches, rows);
+        source->line += (int64_t)rows;
+        next = jsonl->starts[rows];
+        is_going = rows == found && rows > 0;
+        jsonl->room = rows < found ? rows : jsonl->room + rows < SIO_BATCH_ROWS ? jsonl->room + rows : SIO_BATCH_ROWS;
+    }
+    jsonl->pause = source->line - first_line >= FEW_ROWS ? 0 : (2 * jsonl->pause + 1) % LONGEST_PAUSE;
+    jsonl->waited = 0;
+    return next;
+}
+
 /* A run of lines that each hold an object, with nothing else to look out for. */
 static const char *sio_jsonl_objects(SioSource *source, SioJsonl *jsonl, const char *next, const char *end)
 {
     for (const char *stop; next[0] == '{' && next[1] == '"' && !sio_source_has_failed(source) &&
-                           (stop = memchr(next, '\n', (size_t)(end - next)));
-         next = stop + 1) {
-        sio_jsonl_row(source, jsonl, sio_text_between(next, stop - (stop[-1] == '\r')));
+                           (stop = memchr(next, '\n', (size_t)(end - next)));) {
+        const char *row = next;
+        sio_jsonl_row(source, jsonl, sio_text_between(row, stop - (stop[-1] == '\r')));
         source->line++;
+        next = stop + 1;
+        if (jsonl->batches && jsonl->waited++ >= jsonl->pause && !sio_json_failed(&jsonl->json) &&
+            next - source->text.start >= SIO_GRID_MARGIN && end - next >= SIO_GRID_LEAST_TEXT)
+            next = sio_jsonl_batches(source, jsonl, row, next, end);
     }
     return next;
 }
@@ -182,6 +214,20 @@ static const char *sio_jsonl_read(SioSource *source, void *reader, const char *n
     return next;
 }
 
+static int64_t sio_jsonl_line_of(const void *reader, size_t row)
+{
+    return ((const SioJsonl *)reader)->source->line + (row == SIO_ABSENT ? 0 : (int64_t)row);
+}
+
+static SIO_COLD void sio_jsonl_take_back(void *reader, size_t row, const char *problem)
+{
+    SioJsonl *jsonl = reader;
+    SioSlice text = jsonl->source->row;
+    if (row != SIO_ABSENT)
+        sio_next_line(jsonl->starts[row], jsonl->starts[row + 1], true, &text);
+    sio_source_reject(jsonl->source, sio_jsonl_line_of(jsonl, row), text, problem);
+}
+
 static void sio_jsonl_restart(void *reader)
 {
     SioJsonl *jsonl = reader;
@@ -205,12 +251,18 @@ static void sio_jsonl_destroy(void *reader)
     free(reader);
 }
 
-SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_array)
+SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_array, SioCsv *batches)
 {
-    static const SioFormatKind kind = {
-        .read = sio_jsonl_read, .destroy = sio_jsonl_destroy, .restart = sio_jsonl_restart, .keep = sio_jsonl_keep};
+    static const SioFormatKind kind = {.read = sio_jsonl_read,
+                                       .destroy = sio_jsonl_destroy,
+                                       .restart = sio_jsonl_restart,
+                                       .keep = sio_jsonl_keep,
+                                       .line = sio_jsonl_line_of,
+                                       .reject = sio_jsonl_take_back};
     SioJsonl *jsonl = sio_allocate_zeroed(sizeof *jsonl);
-    *jsonl = (SioJsonl){.json = {.spelling = &source->spelling, .is_padded = true},
+    *jsonl = (SioJsonl){.source = source,
+                        .batches = batches,
+                        .json = {.spelling = &source->spelling, .is_padded = true},
                         .on_row = on_row,
                         .is_array = is_array,
                         .may_be_one_array = !is_array};

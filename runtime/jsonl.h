@@ -6,10 +6,10 @@
  * and a row that failed is reported when it returns. */
 #pragma once
 
-#include "runtime/json.h"
-#include "runtime/source.h"
+#include "runtime/csv.h"
 
 typedef void SioOnJson(void *context, SioJson *json);
 
-/* `is_array`: the source's type is itself written as an array (a list, tuple, Set, or Map without String keys). */
-SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_array);
+/* `is_array`: the source's type is itself written as an array (a list, tuple, Set, or Map without String keys).
+ * Unless `batches` is NULL, runs of flat rows that are written alike go to its columns and its callback instead. */
+SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_array, SioCsv *batches);

@@ -2,14 +2,9 @@
 
 #include "runtime/text.h"
 
-#include "runtime/text.h"
-
 #include <math.h>
 
 #define SIO_SIGN_BIT (UINT64_C(1) << 63)
-
-/* A count below this is one byte. In text, 0 and 1 are written after a 1, so that a 0 can end it. */
-enum { SIO_KEY_LONG_COUNT = 255, SIO_KEY_ESCAPE = 1 };
 
 SIO_API void sio_put_key_count(SioWriter *writer, int64_t count)
 {
@@ -26,19 +21,17 @@ SIO_API void sio_put_key_float(SioWriter *writer, double value)
     sio_put_key_bits(writer, isnan(value) ? UINT64_MAX : bits & SIO_SIGN_BIT ? ~bits : bits | SIO_SIGN_BIT);
 }
 
-SIO_API void sio_put_key_text(SioWriter *writer, SioSlice text)
+SIO_API SIO_NOINLINE void sio_put_key_any_text(SioWriter *writer, SioSlice text)
 {
     char *out = sio_writer_reserve(writer, 2 * (size_t)text.length + 1);
     int64_t i = 0;
     for (; i + 8 <= text.length && !sio_flag_below(sio_load_word(text.start + i), SIO_KEY_ESCAPE + 1); i += 8, out += 8)
         memcpy(out, text.start + i, 8);
     for (; i < text.length; i++) {
-        unsigned char byte = (unsigned char)text.start[i];
-        if (SIO_UNLIKELY(byte <= SIO_KEY_ESCAPE)) {
+        bool is_escaped = (unsigned char)text.start[i] <= SIO_KEY_ESCAPE;
+        if (is_escaped)
             *out++ = SIO_KEY_ESCAPE;
-            byte++;
-        }
-        *out++ = (char)byte;
+        *out++ = (char)(text.start[i] + is_escaped);
     }
     *out++ = 0;
     sio_writer_commit(writer, out);
@@ -75,11 +68,10 @@ SIO_API double sio_get_key_float(SioReader *reader)
 SIO_API SioSlice sio_get_key_text(SioReader *reader)
 {
     size_t size = strlen(reader->next);
+    bool has_escape = memchr(reader->next, SIO_KEY_ESCAPE, size);
     SioSlice text = sio_slice_from_bytes(reader->next, size);
     reader->next += size + 1;
-    if (size == 0 || !memchr(text.start, SIO_KEY_ESCAPE, size))
-        return text;
-    if (SIO_LIKELY(size == 0 || !memchr(text.start, SIO_KEY_ESCAPE, size)))
+    if (SIO_LIKELY(!has_escape))
         return text;
     text.length = 0;
     for (size_t i = 0; i < size; i++)

@@ -3,14 +3,17 @@
  * count of 1 before each item and a 0 after the last. Puts borrow their slices; gets trust their bytes. */
 #pragma once
 
+#include "runtime/text.h"
 #include "runtime/wire.h"
+
+/* A count below this is one byte. In text, 0 and 1 are written after a 1, so that a 0 can end it. */
+enum { SIO_KEY_LONG_COUNT = 255, SIO_KEY_ESCAPE = 1 };
 
 SIO_INLINE void sio_put_key_bits(SioWriter *writer, uint64_t bits)
 {
     char *out = sio_writer_reserve(writer, sizeof bits);
-    for (int shift = 56; shift >= 0; shift -= 8)
-        *out++ = (char)(bits >> shift);
-    sio_writer_commit(writer, out);
+    sio_store_word(out, __builtin_bswap64(bits));
+    sio_writer_commit(writer, out + sizeof bits);
 }
 
 SIO_INLINE void sio_put_key_int(SioWriter *writer, int64_t value)
@@ -20,7 +23,22 @@ SIO_INLINE void sio_put_key_int(SioWriter *writer, int64_t value)
 
 SIO_API void sio_put_key_count(SioWriter *writer, int64_t count);
 SIO_API void sio_put_key_float(SioWriter *writer, double value); /* -0.0 is 0.0, and all NaNs are one, the last. */
-SIO_API void sio_put_key_text(SioWriter *writer, SioSlice text);
+SIO_API void sio_put_key_any_text(SioWriter *writer, SioSlice text);
+
+/* Short text is stored as whole words, since the hash is about to load them, and would wait for smaller stores. */
+SIO_INLINE void sio_put_key_text(SioWriter *writer, SioSlice text)
+{
+    SioShortText few = sio_short_text(text);
+    if (SIO_UNLIKELY(sio_flag_below(few.covers[0], SIO_KEY_ESCAPE + 1) |
+                     sio_flag_below(few.covers[1], SIO_KEY_ESCAPE + 1))) {
+        sio_put_key_any_text(writer, text);
+        return;
+    }
+    char *out = sio_writer_reserve(writer, sizeof few.words);
+    sio_store_word(out, few.words[0]);
+    sio_store_word(out + 8, few.words[1]);
+    writer->size += (size_t)text.length + 1;
+}
 
 SIO_API int64_t sio_get_key_int(SioReader *reader);
 SIO_API int64_t sio_get_key_tag(SioReader *reader, int64_t limit);

@@ -10,175 +10,165 @@
 /* NH, the universal hash of UMAC, under a secret key, so that no sender can choose keys that collide. */
 static uint64_t sio_hash_secrets[9];
 
-static SIO_COLD void sio_choose_secrets(void)
+SIO_API void sio_key_table_start(SioKeyTable *table, size_t state_size)
 {
+    *table = (SioKeyTable){.state_size = state_size};
+    if (sio_hash_secrets[0])
+        return;
     if (getentropy(sio_hash_secrets, sizeof sio_hash_secrets) != 0)
         for (size_t i = 0; i < SIO_COUNT(sio_hash_secrets); i++)
             sio_hash_secrets[i] = ((uint64_t)time(NULL) + (uintptr_t)&i + i) * UINT64_C(0x9e3779b97f4a7c15);
     sio_hash_secrets[0] |= 1;
 }
 
+static inline uint64_t sio_hash_word(const char *bytes, size_t at)
+{
+    uint64_t word = sio_load_word(bytes + at), secret = sio_hash_secrets[1 + at / sizeof word % 8];
+    return (uint64_t)(uint32_t)(word + secret) * (uint32_t)((word >> 32) + (secret >> 32));
+}
+
+static inline uint64_t sio_hash_stir(uint64_t sum)
+{
+    return (sum ^ sum >> 32) * sio_hash_secrets[0];
+}
+
 static inline uint32_t sio_key_hash(const char *bytes, size_t size)
 {
-    if (SIO_UNLIKELY(!sio_hash_secrets[0]))
-        sio_choose_secrets();
-    uint64_t sum = size;
-    for (size_t at = 0; at < size; at += sizeof sum) {
-        uint64_t word = sio_load_word(bytes + at), secret = sio_hash_secrets[1 + at / sizeof sum % 8];
-        sum += (uint64_t)(uint32_t)(word + secret) * (uint32_t)((word >> 32) + (secret >> 32));
-        sum = (sum ^ sum >> 32) * sio_hash_secrets[0];
-    }
+    uint64_t sum = sio_hash_stir(sio_hash_word(bytes, 0) + sio_hash_word(bytes, 8));
+    for (size_t at = SIO_SHORT_KEY; SIO_UNLIKELY(at < size); at += sizeof sum)
+        sum = sio_hash_stir(sum + sio_hash_word(bytes, at));
     return (uint32_t)(sum >> 32);
 }
 
-static inline bool sio_key_is(const SioKeyTable *table, const SioKey *key, const char *bytes, size_t size)
+/* The table. As in F14, each bucket counts the keys that overflowed it, so taking one out moves no other. */
+
+enum { SIO_BUCKET_LOAD = 5, SIO_CACHE_LINE = 64, SIO_BUCKETS_AHEAD = 4 };
+
+static size_t sio_key_footprint(const SioKeyTable *table, size_t size)
 {
-    const char *own = sio_key_bytes(table, key);
-    size_t at = 0;
-    if (key->size != size)
-        return false;
-    while (at < size && sio_load_word(own + at) == sio_load_word(bytes + at))
-        at += sizeof(uint64_t);
-    return at >= size;
+    return sizeof(SioKey) + table->state_size + (size + 7) / 8 * 8;
 }
 
-/* The table, with linear probing */
-
-static size_t sio_whole_words(size_t size)
+static char sio_key_tag(uint32_t hash)
 {
-    return (size + 7) / 8 * 8;
+    return (char)(hash >> 25 | 0x80);
 }
 
-static uint8_t sio_key_tag(uint32_t hash)
+static SioBucket *sio_bucket_at(const SioKeyTable *table, size_t index)
 {
-    return (uint8_t)(hash >> 25 | 0x80);
+    return &table->buckets[index & (table->bucket_count - 1)];
+}
+
+/* The places with that tag. After the first, some may have another tag, but none is empty. */
+static uint64_t sio_bucket_match(const SioBucket *bucket, char tag)
+{
+    return sio_flag_equal(sio_load_word((const char *)bucket), tag) & UINT64_MAX >> 8;
 }
 
 static void sio_key_table_place(SioKeyTable *table, SioKey *key)
 {
-    size_t mask = table->capacity - 1, slot = key->hash & mask;
-    while (table->tags[slot])
-        slot = (slot + 1) & mask;
-    table->slots[slot] = key;
-    table->tags[slot] = sio_key_tag(key->hash);
+    size_t index = key->hash;
+    SioBucket *bucket;
+    uint64_t empty;
+    while (!(empty = sio_bucket_match(bucket = sio_bucket_at(table, index++), 0)))
+        bucket->passed += bucket->passed < UINT8_MAX;
+    bucket->tags[sio_first_flag(empty)] = (uint8_t)sio_key_tag(key->hash);
+    bucket->keys[sio_first_flag(empty)] = key;
+}
+
+SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place)
+{
+    for (; *place < table->bucket_count * SIO_BUCKET_KEYS; ++*place) {
+        size_t index = *place / SIO_BUCKET_KEYS, slot = *place % SIO_BUCKET_KEYS;
+        __builtin_prefetch(sio_bucket_at(table, index + SIO_BUCKETS_AHEAD)->keys[slot]);
+        if (table->buckets[index].tags[slot]) {
+            ++*place;
+            return table->buckets[index].keys[slot];
+        }
+    }
+    return NULL;
 }
 
 SIO_API void sio_key_table_free(SioKeyTable *table)
 {
-    if (table->capacity)
-        sio_free(table->slots, table->capacity * (sizeof *table->slots + 1));
+    free(table->buckets);
 }
 
 static void sio_key_table_grow(SioKeyTable *table)
 {
     SioKeyTable old = *table;
-    table->capacity = old.capacity ? 2 * old.capacity : 4;
-    table->slots = sio_allocate(table->capacity * (sizeof *table->slots + 1));
-    table->tags = memset(table->slots + table->capacity, 0, table->capacity);
-    for (size_t slot = 0; slot < old.capacity; slot++)
-        if (old.tags[slot])
-            sio_key_table_place(table, old.slots[slot]);
+    table->bucket_count = old.bucket_count ? 2 * old.bucket_count : 1;
+    size_t size = (table->bucket_count * sizeof(SioBucket) + SIO_CACHE_LINE - 1) / SIO_CACHE_LINE * SIO_CACHE_LINE;
+    if (!(table->buckets = aligned_alloc(SIO_CACHE_LINE, size)))
+        sio_out_of_memory();
+    memset(table->buckets, 0, size);
+    size_t place = 0;
+    for (SioKey *key; (key = sio_key_table_next(&old, &place));)
+        sio_key_table_place(table, key);
     sio_key_table_free(&old);
 }
 
 static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *bytes, size_t size, uint32_t hash)
 {
-    if (table->count++ >= table->capacity / 4 * 3)
+    if (table->count++ >= table->bucket_count * SIO_BUCKET_LOAD)
         sio_key_table_grow(table);
-    SioKey *key = sio_allocate(sizeof *key + table->state_size + sio_whole_words(size));
+    SioKey *key = sio_allocate(sio_key_footprint(table, size));
     *key = (SioKey){.deadline = INT64_MAX, .size = (uint32_t)size, .hash = hash};
     memset(key + 1, 0, table->state_size);
-    memcpy((char *)(key + 1) + table->state_size, bytes, sio_whole_words(size));
+    memcpy((char *)(key + 1) + table->state_size, bytes, (size + 7) / 8 * 8);
     sio_key_table_place(table, key);
     return key;
 }
 
-SIO_API SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new)
+SIO_API SIO_NOINLINE SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new)
 {
     uint32_t hash = sio_key_hash(bytes, size);
-    size_t mask = table->capacity - 1;
     *is_new = false;
-    for (size_t slot = hash & mask; table->count && table->tags[slot]; slot = (slot + 1) & mask) {
-        SioKey *key = table->tags[slot] == sio_key_tag(hash) ? table->slots[slot] : NULL;
-        if (key && sio_key_is(table, key, bytes, size))
-            return key;
+    for (size_t step = 0; step < table->bucket_count; step++) {
+        const SioBucket *bucket = sio_bucket_at(table, hash + step);
+        for (uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)); flags; flags &= flags - 1)
+            if (SIO_LIKELY(sio_key_is(table, bucket->keys[sio_first_flag(flags)], bytes, size)))
+                return bucket->keys[sio_first_flag(flags)];
+        if (!bucket->passed)
+            break;
     }
     *is_new = true;
     return sio_key_table_add(table, bytes, size, hash);
 }
 
-/* Later keys of the same run move back into the gap, unless that would put one before its own slot. */
+SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size)
+{
+    uint32_t hash = sio_key_hash(bytes, size);
+    __builtin_prefetch(sio_bucket_at(table, hash));
+    return hash;
+}
+
+/* Without a branch, which new keys would mispredict. */
+SIO_API SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash)
+{
+    const SioBucket *bucket = sio_bucket_at(table, hash);
+    uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)), last = UINT64_C(0x80) << 8 * (SIO_BUCKET_KEYS - 1);
+    uintptr_t key = (uintptr_t)bucket->keys[sio_first_flag(flags | last)];
+    __builtin_prefetch((const void *)key);
+    __builtin_prefetch((const void *)(key + sizeof(SioKey) + table->state_size + SIO_SHORT_KEY - 1));
+    return (SioKey *)(key & (0 - (uintptr_t)(flags != 0)));
+}
+
 SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key)
 {
-    size_t mask = table->capacity - 1, gap = key->hash & mask;
-    while (table->slots[gap] != key)
-        gap = (gap + 1) & mask;
-    for (size_t slot = (gap + 1) & mask; table->tags[slot]; slot = (slot + 1) & mask)
-        if (((slot - table->slots[slot]->hash) & mask) >= ((slot - gap) & mask)) {
-            table->slots[gap] = table->slots[slot];
-            table->tags[gap] = table->tags[slot];
-            gap = slot;
+    for (size_t index = key->hash;; index++) {
+        SioBucket *bucket = sio_bucket_at(table, index);
+        uint64_t flags = sio_bucket_match(bucket, sio_key_tag(key->hash));
+        while (flags && bucket->keys[sio_first_flag(flags)] != key)
+            flags &= flags - 1;
+        if (flags) {
+            bucket->tags[sio_first_flag(flags)] = 0;
+            break;
         }
-    table->tags[gap] = 0;
+        bucket->passed -= bucket->passed < UINT8_MAX;
+    }
     table->count--;
-    sio_free(key, sizeof *key + table->state_size + sio_whole_words(key->size));
-}
-
-/* Sorting, in place. No key's bytes begin with another's, so two keys differ within the shorter. */
-
-static bool sio_key_is_before(const SioKeyTable *table, SioTimedKey a, SioTimedKey b)
-{
-    if (a.time != b.time)
-        return (uint64_t)a.time < (uint64_t)b.time;
-    size_t size = a.key->size < b.key->size ? a.key->size : b.key->size;
-    return memcmp(sio_key_bytes(table, a.key), sio_key_bytes(table, b.key), size) < 0;
-}
-
-/* Quicksort without a branch on the comparison. The secret hash picks the pivot, so no order of keys is slow. */
-static void sio_key_quicksort(const SioKeyTable *table, SioTimedKey *items, size_t count)
-{
-    while (count > 1) {
-        SioTimedKey *chosen =
-            &items[(uint64_t)(items[count / 2].key->hash * 2654435761U * (uint32_t)(2 * count + 1)) * count >> 32];
-        SioTimedKey pivot = *chosen;
-        *chosen = items[count - 1];
-        size_t before = 0;
-        for (size_t i = 0; i + 1 < count; i++) {
-            SioTimedKey item = items[i];
-            items[i] = items[before];
-            items[before] = item;
-            before += sio_key_is_before(table, item, pivot);
-        }
-        items[count - 1] = items[before];
-        items[before] = pivot;
-        sio_key_quicksort(table, items, before);
-        items += before + 1;
-        count -= before + 1;
-    }
-}
-
-/* Each time becomes the eight bytes after what all the keys begin with, which decide most comparisons. */
-SIO_API void sio_key_table_sort(const SioKeyTable *table, SioTimedKey *items, size_t count)
-{
-    if (count < 2)
-        return;
-    const char *first = sio_key_bytes(table, items[0].key);
-    size_t shared = items[0].key->size;
-    for (size_t i = 1; i < count; i++) {
-        const char *bytes = sio_key_bytes(table, items[i].key);
-        size_t same = 0;
-        while (same < shared && bytes[same] == first[same])
-            same++;
-        shared = same;
-    }
-    for (size_t i = 0; i < count; i++) {
-        const unsigned char *bytes = (const unsigned char *)sio_key_bytes(table, items[i].key);
-        uint64_t bits = 0;
-        for (size_t at = shared; at < shared + sizeof bits; at++)
-            bits = bits << 8 | (at < items[i].key->size ? bytes[at] : 0);
-        items[i].time = (int64_t)bits;
-    }
-    sio_key_quicksort(table, items, count);
+    sio_free(key, sio_key_footprint(table, key->size));
 }
 
 /* A binary heap, by time alone: ties, which are the rule with windows, move nothing. */

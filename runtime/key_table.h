@@ -1,4 +1,4 @@
-/* Inside streamByKey: its keys, found by their bytes or by a time. Zeroed, a table or heap is empty. */
+/* Inside streamByKey: its keys, found by their bytes or by a time. Zeroed, a heap is empty. */
 #pragma once
 
 #include "runtime/key_code.h"
@@ -12,10 +12,18 @@ typedef struct {
     uint32_t places[SIO_HEAP_KINDS]; /* In each heap, from 1; 0 if it is not there. */
 } SioKey;
 
+enum { SIO_BUCKET_KEYS = 7, SIO_SHORT_KEY = 16 };
+
+/* One cache line. A key is in the bucket that its hash names, or in a later one if that was full. */
 typedef struct {
-    SioKey **slots;
-    uint8_t *tags; /* For each slot, 0 or some bits of its key's hash, which spare most probes a cache miss. */
-    size_t count, capacity;
+    uint8_t tags[SIO_BUCKET_KEYS]; /* For each key, some bits of its hash; 0 where there is none. */
+    uint8_t passed;                /* How many keys have gone on from here. It sticks at its greatest value. */
+    SioKey *keys[SIO_BUCKET_KEYS];
+} SioBucket;
+
+typedef struct {
+    SioBucket *buckets;
+    size_t count, bucket_count;
     size_t state_size;
 } SioKeyTable;
 
@@ -34,16 +42,33 @@ SIO_INLINE const char *sio_key_bytes(const SioKeyTable *table, const SioKey *key
     return (const char *)(key + 1) + table->state_size;
 }
 
+/* No key's bytes begin with another's, so this stops within the shorter. */
+SIO_INLINE bool sio_key_is(const SioKeyTable *table, const SioKey *key, const char *bytes, size_t size)
+{
+    const char *own = sio_key_bytes(table, key);
+    size_t at = 0;
+    while (at < size && sio_load_word(own + at) == sio_load_word(bytes + at))
+        at += sizeof(uint64_t);
+    return at >= size;
+}
+
+SIO_API void sio_key_table_start(SioKeyTable *table, size_t state_size);
+
 /* Finds a key, or adds it with a state of zeros. The table owns it until it is removed. Zeros must follow the bytes,
- * up to a whole number of words. */
+ * up to a whole number of words and at least SIO_SHORT_KEY. */
 SIO_API SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new);
 SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key);
 
+/* These two start to bring a key into the cache, and need a table that is not empty. The first gives its hash. The
+ * second, a while later, gives what is likely to be the key, or NULL. */
+SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size);
+SIO_API SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash);
+
+/* Gives each key in turn and then NULL, from a `*place` of 0. */
+SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place);
+
 /* Frees a table whose keys have all been removed. */
 SIO_API void sio_key_table_free(SioKeyTable *table);
-
-/* Into the order of their bytes. It overwrites the times. */
-SIO_API void sio_key_table_sort(const SioKeyTable *table, SioTimedKey *items, size_t count);
 
 /* Adds a key or moves it. `kind` says which of its places is this heap's. */
 SIO_API void sio_key_heap_set(SioKeyHeap *heap, int kind, SioKey *key, int64_t time);

@@ -1,18 +1,18 @@
 #include "runtime/keys.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/key_sort.h"
 #include "runtime/memory.h"
 
 #include <stdlib.h>
 
-enum { SIO_KEYS_AHEAD = 16 }; /* How many slots ahead a walk over the table fetches keys. */
+enum { SIO_KEYS_AHEAD = 8 }; /* How far ahead a walk over keys fetches them. */
 
 SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
                                  SioOnKeyMark *on_mark, SioOnKeyEnd *on_end, SioOnKey *release)
 {
     SioKeys *keys = sio_allocate(sizeof *keys);
-    *keys = (SioKeys){.table.state_size = state_size + (silence ? sizeof(int64_t) : 0),
-                      .outer = outer,
+    *keys = (SioKeys){.outer = outer,
                       .silence = silence,
                       .final_clock = INT64_MAX,
                       .passing = INT64_MIN,
@@ -20,7 +20,8 @@ SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_
                       .release = release,
                       .on_mark = on_mark,
                       .on_end = on_end};
-
+    sio_key_table_start(&keys->table, state_size + (silence ? sizeof(int64_t) : 0));
+    sio_writer_reserve(&keys->writer, SIO_SHORT_KEY);
     return keys;
 }
 
@@ -31,6 +32,10 @@ static SioKey *sio_key_of(const void *state)
 
 static void sio_keys_forget(SioKeys *keys, SioKey *key)
 {
+    if (keys->has_guesses)
+        memset(keys->guesses, 0, sizeof keys->guesses);
+    keys->has_guesses = false;
+    keys->guess = NULL;
     keys->release(key + 1);
     for (int kind = 0; kind < SIO_HEAP_KINDS; kind++)
         sio_key_heap_remove(&keys->heaps[kind], kind, key);
@@ -43,11 +48,11 @@ static SioTimedKey *sio_keys_list(SioKeys *keys)
     SioKeyHeap *heap = &keys->heaps[SIO_BY_DEADLINE];
     sio_key_heap_reserve(heap, keys->table.count);
     heap->count = 0;
-    for (size_t slot = 0, count = 0; slot < keys->table.capacity; slot++)
-        if (keys->table.tags[slot]) {
-            heap->items[count++].key = keys->table.slots[slot];
-            keys->table.slots[slot]->places[SIO_BY_DEADLINE] = 0;
-        }
+    size_t place = 0, count = 0;
+    for (SioKey *key; (key = sio_key_table_next(&keys->table, &place));) {
+        heap->items[count++].key = key;
+        key->places[SIO_BY_DEADLINE] = 0;
+    }
     return heap->items;
 }
 
@@ -106,7 +111,7 @@ static int64_t sio_keys_due(const SioKeys *keys, SioKey *key)
 }
 
 /* A deadline that moves later is left where it is in the heap until it comes up, so most values move nothing. */
-SIO_API void sio_keys_review(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle)
+SIO_API SIO_NOINLINE void sio_keys_reschedule(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle)
 {
     SioKey *key = sio_key_of(state);
     if (is_idle) {
@@ -133,6 +138,8 @@ static size_t sio_keys_take_due(SioKeys *keys, int64_t time)
     size_t count = 0;
     while (sio_key_heap_first(heap) == time) {
         SioKey *key = heap->items[0].key;
+        if (heap->count > SIO_KEYS_AHEAD) /* Among ties, the last takes the place of the first. */
+            __builtin_prefetch(heap->items[heap->count - SIO_KEYS_AHEAD].key);
         int64_t due = sio_keys_due(keys, key);
         if (due != time && due != INT64_MAX) {
             sio_key_heap_set(heap, SIO_BY_DEADLINE, key, due);
@@ -142,7 +149,7 @@ static size_t sio_keys_take_due(SioKeys *keys, int64_t time)
         heap->items[heap->count] = due == time ? (SioTimedKey){time, key} : heap->items[heap->count + count];
         count += due == time;
     }
-    sio_key_table_sort(&keys->table, heap->items + heap->count, count);
+    sio_key_sort(&keys->table, heap->items + heap->count, count);
     return count;
 }
 
@@ -153,6 +160,8 @@ SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
     for (int64_t first; (first = sio_key_heap_first(heap)) <= time && first != INT64_MAX;) {
         size_t count = sio_keys_take_due(keys, keys->passing = first);
         for (const SioTimedKey *due = heap->items + heap->count; count > 0; count--) {
+            if (count > SIO_KEYS_AHEAD)
+                __builtin_prefetch(due[SIO_KEYS_AHEAD].key);
             SioKey *key = (due++)->key;
             if (sio_keys_expiry(keys, key) != first) {
                 keys->on_mark(key + 1, first);
@@ -173,7 +182,7 @@ SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
     keys->is_ending = true;
     SioTimedKey *all = sio_keys_list(keys);
     size_t count = keys->table.count;
-    sio_key_table_sort(&keys->table, all, count);
+    sio_key_sort(&keys->table, all, count);
     for (size_t i = 0; i < count; i++) {
         keys->on_end(all[i].key + 1, has_clock, clock);
         sio_keys_forget(keys, all[i].key);
@@ -185,13 +194,8 @@ SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, void (*save)(void *
 {
     const SioKeyTable *table = &keys->table;
     sio_put_count(writer, (int64_t)table->count);
-    for (size_t slot = 0; slot < table->capacity; slot++) {
-        size_t ahead = (slot + SIO_KEYS_AHEAD) & (table->capacity - 1);
-        if (table->tags[ahead])
-            __builtin_prefetch(table->slots[ahead] + 1);
-        if (!table->tags[slot])
-            continue;
-        SioKey *key = table->slots[slot];
+    size_t next = 0;
+    for (SioKey *key; (key = sio_key_table_next(table, &next));) {
         uint32_t place = key->places[SIO_BY_HOLD];
         sio_put_text(writer, sio_slice_literal(sio_key_bytes(table, key), key->size));
         sio_put_count(writer, key->deadline ^ INT64_MAX);

@@ -15,6 +15,9 @@
 
 #include "runtime/key_table.h"
 
+enum { SIO_MANY_KEYS = 2000 }; /* Fewer stay in the cache. */
+enum { SIO_KEY_LEAD = 8 };     /* In rows, from fetching a bucket to fetching the key, and from that to using it. */
+
 typedef void SioOnKey(void *state);
 typedef void SioOnKeyMark(void *state, int64_t time); /* It ends by calling sio_keys_review(). */
 typedef void SioOnKeyEnd(void *state, bool has_clock, int64_t clock);
@@ -27,7 +30,10 @@ typedef struct SioKeys {
     const struct SioKeys *outer;
     int64_t silence, final_clock;
     int64_t passing; /* The deadline whose keys are being given their marks, or INT64_MIN. */
-    bool is_ending;
+    bool is_ending, has_guesses;
+    /* For rows that are expected, by their numbers. A guess is NULL or some key of the table. */
+    uint32_t hashes[SIO_KEY_LEAD];
+    SioKey *guesses[2 * SIO_KEY_LEAD], *guess;
     SioOnKey *start, *release;
     SioOnKeyMark *on_mark;
     SioOnKeyEnd *on_end;
@@ -39,20 +45,48 @@ SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_
                                  SioOnKeyMark *on_mark, SioOnKeyEnd *on_end, SioOnKey *release);
 SIO_API void sio_keys_destroy(SioKeys *keys);
 
+/* It starts with a short key's worth of zeros. */
 SIO_INLINE SioWriter *sio_keys_writer(SioKeys *keys)
 {
     keys->writer.size = 0;
+    memset(keys->writer.start, 0, SIO_SHORT_KEY);
     return &keys->writer;
 }
 
-SIO_INLINE void *sio_keys_find(SioKeys *keys)
+SIO_INLINE const char *sio_keys_padded(SioKeys *keys)
 {
+    if (SIO_UNLIKELY(keys->writer.size > SIO_SHORT_KEY))
+        memset(sio_writer_reserve(&keys->writer, sizeof(uint64_t)), 0, sizeof(uint64_t));
+    return keys->writer.start;
+}
+
+SIO_FUSED void *sio_keys_find(SioKeys *keys)
+{
+    const char *bytes = sio_keys_padded(keys);
+    if (keys->guess && sio_key_is(&keys->table, keys->guess, bytes, keys->writer.size))
+        return keys->guess + 1;
     bool is_new;
-    memset(sio_writer_reserve(&keys->writer, sizeof(uint64_t)), 0, sizeof(uint64_t));
-    void *state = sio_key_table_find(&keys->table, keys->writer.start, keys->writer.size, &is_new) + 1;
+    void *state = sio_key_table_find(&keys->table, bytes, keys->writer.size, &is_new) + 1;
     if (is_new)
         keys->start(state);
     return state;
+}
+
+/* So that cache misses overlap, a client that has a batch of values in hand puts to the writer the key of each that
+ * is before this row, and calls sio_keys_expect(). That changes no answer. */
+SIO_INLINE size_t sio_keys_lookahead(SioKeys *keys, size_t row, size_t rows)
+{
+    size_t ahead = row + SIO_COUNT(keys->guesses);
+    keys->guess = keys->guesses[row % SIO_COUNT(keys->guesses)];
+    return keys->table.count < SIO_MANY_KEYS ? 0 : ahead < rows ? ahead : rows;
+}
+
+SIO_INLINE void sio_keys_expect(SioKeys *keys, size_t row)
+{
+    uint32_t *hash = &keys->hashes[row % SIO_KEY_LEAD];
+    keys->guesses[(row - SIO_KEY_LEAD) % SIO_COUNT(keys->guesses)] = sio_key_table_guess(&keys->table, *hash);
+    keys->has_guesses = true;
+    *hash = sio_key_table_fetch(&keys->table, sio_keys_padded(keys), keys->writer.size);
 }
 
 /* From which to get the key of a state. */
@@ -63,7 +97,15 @@ SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time);
 
 /* After each change to a state: the next mark that it needs, the earliest time of what it is holding back,
  * and whether it is as good as new, and so to be freed. */
-SIO_API void sio_keys_review(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle);
+SIO_API void sio_keys_reschedule(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle);
+
+SIO_INLINE void sio_keys_review(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle)
+{
+    const SioKey *key = (SioKey *)state - 1;
+    bool is_scheduled = key->places[SIO_BY_DEADLINE] || (deadline == INT64_MAX && !keys->silence);
+    if (is_idle || deadline != key->deadline || !is_scheduled || hold != INT64_MAX || key->places[SIO_BY_HOLD])
+        sio_keys_reschedule(keys, state, deadline, hold, is_idle);
+}
 
 SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time);
 

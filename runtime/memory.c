@@ -94,6 +94,7 @@ SIO_API void *sio_allocate(size_t size)
     if (SIO_UNLIKELY(!cell))
         return sio_carve(sio_size_class(size) * SIO_GRAIN);
     memcpy(pool, cell, sizeof(void *)); /* By memcpy, since the client gives the same bytes other types. */
+    __builtin_prefetch(*pool);
     return cell;
 }
 

@@ -101,17 +101,17 @@ static SIO_NOINLINE size_t sio_scan_singly(const SioScan *scan, const char **sta
 SIO_API size_t sio_scan_rows(SioScan *scan, const char **start, size_t row, const char **starts)
 {
     enum { FEW_ROWS = 16, PAUSE = 16 };
-    for (size_t before = SIZE_MAX; row != before && *start - scan->begin < SIO_COLUMNS_MARGIN && row < SIO_BATCH_ROWS;)
+    for (size_t before = SIZE_MAX; row != before && *start - scan->begin < SIO_GRID_MARGIN && row < SIO_BATCH_ROWS;)
         row = sio_scan_singly(scan, start, before = row, row + 1, starts);
     if (scan->pause > 0) {
         scan->pause--;
-    } else if (*start - scan->begin >= SIO_COLUMNS_MARGIN && row + FEW_ROWS < SIO_BATCH_ROWS &&
-               scan->end - *start > SIO_COLUMNS_LEAST_TEXT) {
+    } else if (*start - scan->begin >= SIO_GRID_MARGIN && row + FEW_ROWS < SIO_BATCH_ROWS &&
+               scan->end - *start > SIO_GRID_LEAST_TEXT) {
         size_t first = row, before;
         do
             row = sio_scan_columns(scan, start, before = row, starts);
         while (row > before + FEW_ROWS && row + FEW_ROWS < SIO_BATCH_ROWS);
-        scan->pause = row < first + FEW_ROWS && scan->end - *start > SIO_COLUMNS_LEAST_TEXT ? PAUSE : 0;
+        scan->pause = row < first + FEW_ROWS && scan->end - *start > SIO_GRID_LEAST_TEXT ? PAUSE : 0;
     }
     return sio_scan_singly(scan, start, row, SIO_BATCH_ROWS, starts);
 }

@@ -84,7 +84,7 @@ static int64_t sio_source_line(const SioInput *input, bool moved_clock)
     if (!kind->line || (moved_clock && source->clock_row == SIO_ABSENT))
         return moved_clock ? source->clock_line : source->line;
     return kind->line(source->formats[source->endpoint.format].reader,
-                      moved_clock ? source->clock_row : *source->row_in_hand);
+                      moved_clock ? source->clock_row : source->row_in_hand);
 }
 
 SIO_API void sio_source_on_idle(SioSource *source, SioOnIdle *on_idle)
@@ -92,9 +92,14 @@ SIO_API void sio_source_on_idle(SioSource *source, SioOnIdle *on_idle)
     source->on_idle = on_idle;
 }
 
+SIO_API void sio_source_at_row(SioSource *source, size_t row)
+{
+    source->row_in_hand = row;
+}
+
 SIO_API void sio_source_moved_clock(SioSource *source)
 {
-    source->clock_row = *source->row_in_hand;
+    source->clock_row = source->row_in_hand;
     source->clock_line = source->line;
 }
 
@@ -103,7 +108,7 @@ static SIO_COLD void sio_source_refuse_time(SioSource *source)
     static const char problem[] = "its time is further ahead than max_ahead= allows";
     const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
     if (kind->reject)
-        kind->reject(source->formats[source->endpoint.format].reader, *source->row_in_hand, problem);
+        kind->reject(source->formats[source->endpoint.format].reader, source->row_in_hand, problem);
     else
         sio_source_reject(source, source->line, source->row, problem);
     if (sio_source_has_failed(source))
@@ -555,7 +560,6 @@ SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char
     SioSource *source = sio_node_add_input(node, sizeof *source, &kind, name, uri, context);
     source->input.line = sio_source_line;
     source->line = 1;
-    source->row_in_hand = &source->clock_row;
-    source->clock_row = SIO_ABSENT;
+    source->clock_row = source->row_in_hand = SIO_ABSENT;
     return source;
 }

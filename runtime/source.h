@@ -36,7 +36,10 @@ SIO_API int64_t sio_source_time(const SioSource *source);
 typedef void SioOnIdle(void *context, int64_t advance);
 SIO_API void sio_source_on_idle(SioSource *source, SioOnIdle *on_idle);
 
-/* These two are cheap, and are about the row in hand (for CSV, see sio_csv_at_row). The first gives false, having
+/* Says which row of a batch is about to be emitted, so that a report about it can give its line. */
+SIO_API void sio_source_at_row(SioSource *source, size_t row);
+
+/* These two are cheap, and are about the row in hand. The first gives false, having
  * rejected the row, if its time is more than `max_ahead=` after its arrival. The second remembers the row, for
  * reports of late values. */
 SIO_API bool sio_source_admits(SioSource *source, int64_t time);

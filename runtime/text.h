@@ -92,6 +92,14 @@ SIO_INLINE uint64_t sio_load_word(const char *bytes)
     return word;
 }
 
+SIO_INLINE void sio_store_word(char *bytes, uint64_t word)
+{
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    memcpy(bytes, &word, sizeof word);
+}
+
 /* These flag the bytes of a word by their top bits. Only the first flag is sure; later ones may be false. */
 SIO_INLINE uint64_t sio_flag_below(uint64_t word, unsigned char limit)
 {
@@ -106,4 +114,25 @@ SIO_INLINE uint64_t sio_flag_equal(uint64_t word, char byte)
 SIO_INLINE unsigned sio_first_flag(uint64_t flags)
 {
     return (unsigned)__builtin_ctzll(flags) / 8;
+}
+
+/* Text of 4 to 15 bytes, by loads that stay inside it. Any other gives zeros. */
+typedef struct {
+    uint64_t words[2];  /* The bytes, and then zeros. */
+    uint64_t covers[2]; /* Each of the bytes at least once, and no other. */
+} SioShortText;
+
+SIO_FUSED SioShortText sio_short_text(SioSlice text)
+{
+    if (text.length >= 8 && text.length < 16) {
+        uint64_t first = sio_load_word(text.start), last = sio_load_word(text.start + text.length - 8);
+        return (SioShortText){{first, last >> 8 >> 8 * (15 - text.length)}, {first, last}};
+    }
+    if (text.length < 4 || text.length >= 16)
+        return (SioShortText){{0}, {0}};
+    char halves[8];
+    memcpy(halves, text.start, 4);
+    memcpy(halves + 4, text.start + text.length - 4, 4);
+    uint64_t both = sio_load_word(halves);
+    return (SioShortText){{(uint32_t)both | both >> 32 << 8 * (text.length - 4)}, {both, both}};
 }

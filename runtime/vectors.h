@@ -1,5 +1,6 @@
 /* What the vector code needs of a processor: AVX2, chosen at run time, or NEON on aarch64. The rest of it is written in
- * the compiler's own vector types. SIO_LANES is undefined where there is no such code, or with -DSIO_NO_VECTORS. */
+ * the compiler's own vector types. SIO_LANES is undefined where there is no such code, or with -DSIO_NO_VECTORS.
+ * One loop has a version for AVX-512's compress instruction, unless -DSIO_NO_AVX512. */
 #pragma once
 
 #include "runtime/api.h"
@@ -10,22 +11,32 @@
 #elif defined(__x86_64__)
 #include <cpuid.h>
 
-/* Asked once, and by hand: __builtin_cpu_supports would link 7 kB. The system must also save the wide registers. */
-SIO_INLINE bool sio_has_avx2(void)
+typedef enum { SIO_X86_UNKNOWN, SIO_X86_PLAIN, SIO_X86_AVX2, SIO_X86_COMPRESS } SioX86Level;
+
+/* By hand: __builtin_cpu_supports would link 7 kB. The system must also save the wide registers. */
+static SIO_COLD __attribute__((unused)) SioX86Level sio_ask_processor(void)
 {
-    static enum { UNKNOWN, ABSENT, PRESENT } answer;
-    if (answer != UNKNOWN)
-        return answer == PRESENT;
     unsigned a = 0, b = 0, c = 0, d = 0, saved = 0, wanted = bit_AVX2 | bit_BMI | bit_BMI2;
     if (__get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE)
         __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-    answer = (saved & 6) == 6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & wanted) == wanted ? PRESENT : ABSENT;
-    return answer == PRESENT;
+    if ((saved & 6) != 6 || !__get_cpuid_count(7, 0, &a, &b, &c, &d) || (b & wanted) != wanted)
+        return SIO_X86_PLAIN;
+    return (saved & 0xE0) == 0xE0 && b & bit_AVX512BW && c & bit_AVX512VBMI2 ? SIO_X86_COMPRESS : SIO_X86_AVX2;
 }
+
+SIO_INLINE SioX86Level sio_x86_level(void)
+{
+    static SioX86Level level;
+    return level ? level : (level = sio_ask_processor());
+}
+
+#ifndef SIO_NO_AVX512
+#define SIO_COMPRESS_CODE __attribute__((target("avx512bw,avx512vbmi2,bmi,bmi2,popcnt")))
+#endif
 
 #define SIO_LANES 4
 #define SIO_VECTOR_CODE __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define SIO_HAS_VECTORS() sio_has_avx2()
+#define SIO_HAS_VECTORS() (sio_x86_level() >= SIO_X86_AVX2)
 #define SIO_EACH_LANE(of)                                                                                              \
     {                                                                                                                  \
         of(0), of(1), of(2), of(3)                                                                                     \
@@ -46,7 +57,6 @@ SIO_INLINE bool sio_has_avx2(void)
 #define SIO_VECTOR_INLINE static inline __attribute__((always_inline, unused)) SIO_VECTOR_CODE
 
 typedef uint64_t SioWords __attribute__((vector_size(8 * SIO_LANES)));
-typedef int64_t SioInts __attribute__((vector_size(8 * SIO_LANES)));
 typedef unsigned char SioBytes __attribute__((vector_size(8 * SIO_LANES)));
 
 #ifdef __x86_64__

@@ -82,7 +82,7 @@ static SIO_COLD void sio_write_escape(SioWriter *writer, char byte)
         sio_write_literal(writer, (char[]){'\\', 'u', '0', '0', hex[byte >> 4 & 15], hex[byte & 15]}, 6);
 }
 
-SIO_API void sio_write_string(SioWriter *writer, SioSlice text)
+static SIO_NOINLINE void sio_write_any_string(SioWriter *writer, SioSlice text)
 {
     sio_write_byte(writer, '"');
     int64_t written = 0;
@@ -97,6 +97,25 @@ SIO_API void sio_write_string(SioWriter *writer, SioSlice text)
     if (written < text.length)
         sio_write_literal(writer, text.start + written, (size_t)(text.length - written));
     sio_write_byte(writer, '"');
+}
+
+static inline uint64_t sio_flag_escaped(uint64_t word)
+{
+    return sio_flag_below(word, ' ') | sio_flag_equal(word, '"') | sio_flag_equal(word, '\\');
+}
+
+SIO_API void sio_write_string(SioWriter *writer, SioSlice text)
+{
+    SioShortText few = sio_short_text(text);
+    if (sio_flag_escaped(few.covers[0]) | sio_flag_escaped(few.covers[1])) {
+        sio_write_any_string(writer, text);
+        return;
+    }
+    char *out = sio_writer_reserve(writer, sizeof few.words + 2);
+    sio_store_word(out + 1, few.words[0]);
+    sio_store_word(out + 9, few.words[1]);
+    out[0] = out[text.length + 1] = '"';
+    sio_writer_commit(writer, out + text.length + 2);
 }
 
 SIO_API void sio_write_bytes(SioWriter *writer, SioSlice bytes)

@@ -5,7 +5,7 @@
 #include "codegen/lower/layout.h"
 #include "codegen/lower/view.h"
 #include "compiler/base/text.h"
-#include "runtime/cursor.h"
+#include "runtime/json.h"
 
 typedef struct {
     Lowering *lowering;
@@ -64,19 +64,6 @@ static const IrExpr *read_parts(Cursor cursor, IrBlock *block, const Type *type,
     return layout_make(cursor.lowering, block, type, tag, parts.items);
 }
 
-static const Type *without_maybe(const Type *type)
-{
-    return type_has_role(type, DATA_MAYBE) ? type->parts.items[0] : type;
-}
-
-/* The letter that runtime/flat_json.h has for a field, or a dot. */
-static char flat_kind(const Type *field)
-{
-    static const char kinds[] = {
-        [TYPE_INT] = 'i', [TYPE_FLOAT] = 'f', [TYPE_STRING] = 's', [TYPE_BYTES] = '.', [TYPE_TIME] = 't'};
-    return (char)(without_maybe(field)->kind < sizeof kinds ? kinds[without_maybe(field)->kind] : '.');
-}
-
 static const IrExpr *new_order(Ir *ir, const Type *type)
 {
     return ir_global(arena_format(ir->arena, "order_of_%s", type_word(ir->arena, type)), ir_handle(ir, "SioJsonOrder"),
@@ -89,8 +76,7 @@ static IrStatement *each_field(Cursor cursor, IrBlock *block, const Type *type, 
     Ir *ir = cursor.lowering->ir;
     Text names = {.arena = ir->arena};
     for (size_t place = 0; place < type->parts.count; place++)
-        text_format(&names, "%c%s%c", flat_kind(type->parts.items[type->written[place]]),
-                    type->field_names[type->written[place]], '\0');
+        text_format(&names, ".%s%c", type->field_names[type->written[place]], '\0');
     const IrExpr *place = ir_let(block, "place", ir_size(ir, 0)), *field = ir_let(block, "field", ir_int(ir, 0));
     step(cursor, block, "sio_json_begin_object");
     IrBlock *body = ir_while(block, ir_binary(field, IR_UNEQUAL, ir_int(ir, SIO_NO_MORE_FIELDS)));
@@ -103,8 +89,7 @@ static IrStatement *each_field(Cursor cursor, IrBlock *block, const Type *type, 
     return choice;
 }
 
-static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type, const IrExpr *order,
-                                 const bool *is_unused)
+static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type, const bool *is_unused)
 {
     Lowering *lowering = cursor.lowering;
     const IrExpr *record = ir_let(block, "record", ir_zero(layout_of(lowering, type)));
@@ -113,7 +98,7 @@ static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type
         if (!type_has_role(type->parts.items[i], DATA_MAYBE))
             is_seen[i] = ir_let(block, arena_format(lowering->arena, "has%s", type->field_names[i]),
                                 ir_bool(lowering->ir, false));
-    IrStatement *choice = each_field(cursor, block, type, order);
+    IrStatement *choice = each_field(cursor, block, type, new_order(block->ir, type));
     for (size_t place = 0; place < type->parts.count; place++) {
         size_t i = type->written[place];
         const IrExpr *field = layout_field(lowering, type, record, 0, i);
@@ -169,7 +154,7 @@ static void read_compound(Cursor cursor, IrBlock *block, const Type *type)
     } else if (type->kind == TYPE_LIST) {
         ir_return(block, read_list(cursor, block, type, false));
     } else if (type->kind == TYPE_RECORD) {
-        ir_return(block, read_record(cursor, block, type, new_order(block->ir, type), NULL));
+        ir_return(block, read_record(cursor, block, type, NULL));
     } else {
         step(cursor, block, "sio_json_begin_array");
         ir_return(block, read_parts(cursor, block, type, 0, "sio_json_end_tuple"));
@@ -188,53 +173,11 @@ const IrExpr *json_read(Lowering *lowering, const Type *type, const IrExpr *json
     return ir_call(helper, IR_LIST(json));
 }
 
-static void take_flat_field(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *place, IrExprList which)
-{
-    if (type_has_role(type, DATA_MAYBE)) {
-        block = ir_if(block, ask(lowering, IR_BOOL, "sio_flat_has", which))->body;
-        ir_assign(block, layout_tag(lowering, type, place), ir_bool(lowering->ir, true));
-        place = layout_field(lowering, type, place, TAG_JUST, 0);
-    }
-    char kind = flat_kind(type);
-    ir_assign(block, place,
-              ir_runtime(place->type,
-                         kind == 's'   ? "sio_flat_string"
-                         : kind == 'f' ? "sio_flat_float"
-                                       : "sio_flat_int",
-                         which));
-}
-
-/* Returns the record at once, if all of its fields are simple and it is written as the last one was. */
-static void try_flat(Cursor cursor, IrBlock *block, const Type *type, const IrExpr *order, const bool *is_unused)
-{
-    Lowering *lowering = cursor.lowering;
-    int64_t required = 0;
-    for (size_t place = 0; place < type->parts.count; place++) {
-        const Type *field = type->parts.items[type->written[place]];
-        if (place >= SIO_USUAL_KEYS || flat_kind(field) == '.')
-            return;
-        required |= (int64_t)!type_has_role(field, DATA_MAYBE) << place;
-    }
-    block = ir_if(block, ask(lowering, IR_BOOL, "sio_json_read_flat",
-                             IR_LIST(cursor.json, order, ir_int(lowering->ir, required))))
-                ->body;
-    const IrExpr *record = ir_let(block, "flat", ir_zero(layout_of(lowering, type)));
-    for (size_t place = 0; place < type->parts.count; place++) {
-        size_t i = type->written[place];
-        if (!is_unused[i])
-            take_flat_field(lowering, block, type->parts.items[i], layout_field(lowering, type, record, 0, i),
-                            IR_LIST(order, ir_size(lowering->ir, place)));
-    }
-    ir_return(block, record);
-}
-
 const IrExpr *json_read_fields(Lowering *lowering, const Type *type, const IrExpr *json, const bool *is_unused)
 {
     const char *name = arena_format(lowering->arena, "read_row_%s", type_word(lowering->arena, type));
     IrFunction *function = ir_function(name, layout_of(lowering, type));
     Cursor cursor = {lowering, ir_parameter(function, "json", json->type)};
-    const IrExpr *order = new_order(lowering->ir, type);
-    try_flat(cursor, function->body, type, order, is_unused);
-    ir_return(function->body, read_record(cursor, function->body, type, order, is_unused));
+    ir_return(function->body, read_record(cursor, function->body, type, is_unused));
     return ir_call(function, IR_LIST(json));
 }

@@ -146,6 +146,7 @@ static const IrFunction *make_review(Node *node, size_t vertex)
     }
     const IrExpr *hold = hold_of(node, review->body, keyed);
     ir_perform(review->body, "sio_keys_review", IR_LIST(station->state, keyed->current, deadline, hold, idle));
+    review->is_inline = keyed->members.count <= 4;
     return review;
 }
 
@@ -194,8 +195,7 @@ const IrExpr *keyed_create(Node *node, size_t vertex)
                               end_callback(node, vertex), ir_function_address(release)));
 }
 
-/* Makes the key of this value the one in hand. */
-static void find_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
+static void write_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
 {
     Lowering *lowering = node->lowering;
     Program *program = lowering->program;
@@ -211,7 +211,20 @@ static void find_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *va
     const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_keys_writer", IR_LIST(station->state));
     key_write(lowering, block, body->type, ir_let(block, "writer", writer), key);
     count_release(lowering, block, body->type, key);
-    const IrExpr *found = ir_runtime(ir_any_pointer(lowering->ir), "sio_keys_find", IR_LIST(station->state));
+}
+
+void keyed_expect(Node *node, IrBlock *block, size_t vertex, const IrExpr *value, const IrExpr *row)
+{
+    write_key(node, block, vertex, value);
+    ir_perform(block, "sio_keys_expect", IR_LIST(station_at(node, vertex)->state, row));
+}
+
+/* Makes the key of this value the one in hand. */
+static void find_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
+{
+    const Station *station = station_at(node, vertex);
+    write_key(node, block, vertex, value);
+    const IrExpr *found = ir_runtime(ir_any_pointer(block->ir), "sio_keys_find", IR_LIST(station->state));
     ir_assign(block, station->keyed->current, ir_cast(station->keyed->current->type, found));
 }
 

@@ -78,7 +78,7 @@ static const IrExpr *read_json_row(const Reader *reader, const IrExpr *json)
     return json_read_fields(reader->node->lowering, type, json, is_unused);
 }
 
-static void offer_json(const Reader *reader)
+static void offer_json(const Reader *reader, const IrExpr *batches)
 {
     Lowering *lowering = reader->node->lowering;
     const Type *type = reader->type;
@@ -88,8 +88,9 @@ static void offer_json(const Reader *reader)
     send_if(reader, on_row->body, ask(lowering, IR_BOOL, "sio_json_finish", IR_LIST(json)),
             arrival_time(reader, on_row->body), value);
     settle(reader, on_row->body);
-    ir_perform(reader->node->main, "sio_jsonl_create",
-               IR_LIST(reader->handle, ir_function_address(on_row), ir_bool(lowering->ir, json_is_array(type))));
+    ir_perform(
+        reader->node->main, "sio_jsonl_create",
+        IR_LIST(reader->handle, ir_function_address(on_row), ir_bool(lowering->ir, json_is_array(type)), batches));
 }
 
 static void offer_text(const Reader *reader, const char *runtime)
@@ -109,6 +110,7 @@ typedef struct {
     IrBlock *body;
     const IrExpr *csv, *row;
     const IrExpr *is_good; /* NULL unless some cell is JSON, which may yet be wrong. */
+    bool lends_text;       /* Strings are views of the batch, since nothing will keep them. */
 } Batch;
 
 static void read_cell(const Batch *batch, IrBlock *block, const Column *column, const IrExpr *handle,
@@ -121,7 +123,9 @@ static void read_cell(const Batch *batch, IrBlock *block, const Column *column, 
     };
     Lowering *lowering = batch->lowering;
     if (column->kind != SIO_COLUMN_JSON) {
-        ir_assign(block, place, ir_runtime(place->type, getters[column->kind], IR_LIST(handle, batch->row)));
+        bool is_view = batch->lends_text && column->kind >= SIO_COLUMN_STRING;
+        const char *getter = is_view ? "sio_column_view" : getters[column->kind];
+        ir_assign(block, place, ir_runtime(place->type, getter, IR_LIST(handle, batch->row)));
         return;
     }
     block = ir_if(block, batch->is_good)->body;
@@ -157,32 +161,85 @@ static const IrExpr *declare_column(const Reader *reader, const IrExpr *csv, con
     return handle;
 }
 
-static void offer_csv(const Reader *reader)
+/* The columns that are read. */
+typedef struct {
+    const Column *column;
+    const IrExpr *handle;
+} UsedColumn;
+
+typedef VECTOR(UsedColumn) UsedColumnList;
+
+/* The runtime checks each kind of cell but JSON by itself. A field that nothing uses stays zero. */
+static UsedColumnList declare_columns(const Reader *reader, const IrExpr *csv, IrBlock *batch_start)
+{
+    UsedColumnList used = {0};
+    ColumnList columns = columns_of(reader->node->lowering->program, reader->type);
+    vector_each (column, columns) {
+        bool is_used = column->kind == SIO_COLUMN_JSON || use_at(reader->use, column->path);
+        const IrExpr *handle = declare_column(reader, csv, column, is_used);
+        if (is_used)
+            vector_push(batch_start->ir->arena, &used, {column, ir_let(batch_start, "column", handle)});
+    }
+    return used;
+}
+
+static const IrExpr *read_row(const Reader *reader, Batch *batch, UsedColumnList columns)
+{
+    Lowering *lowering = batch->lowering;
+    const IrExpr *value = ir_let(batch->body, "row", ir_zero(layout_of(lowering, reader->type)));
+    vector_each (used, columns) {
+        if (used->column->kind == SIO_COLUMN_JSON && !batch->is_good)
+            batch->is_good = ir_let(batch->body, "isGood", ir_bool(lowering->ir, true));
+        read_column(batch, used->column, used->handle, reader->type, value);
+    }
+    return value;
+}
+
+/* The streamByKey whose keys are worth looking up ahead of their rows, or NO_OWNER. */
+static size_t keyed_ahead(const Reader *reader, UsedColumnList columns)
+{
+    bool is_plain = !reader->rows && !reader->op->keeps_topic;
+    vector_each (used, columns)
+        is_plain &= used->column->kind != SIO_COLUMN_JSON;
+    return is_plain ? downstream_keyed(reader->node, reader->vertex) : NO_OWNER;
+}
+
+/* Starts the loop over the rows, in which a table of keys is warned of those a little further on. */
+static void each_row(const Reader *reader, Batch *batch, IrBlock *block, const IrExpr *rows, UsedColumnList columns)
+{
+    Lowering *lowering = batch->lowering;
+    size_t keyed = keyed_ahead(reader, columns);
+    Batch ahead = {lowering, .row = keyed == NO_OWNER ? NULL : ir_let(block, "ahead", ir_size(lowering->ir, 0)),
+                   .lends_text = true};
+    batch->body = layout_each(block, rows, &batch->row);
+    if (!ahead.row)
+        return;
+    IrExprList place = IR_LIST(station_at(reader->node, keyed)->state, batch->row, rows);
+    const IrExpr *limit = ir_let(batch->body, "limit", ask(lowering, IR_SIZE, "sio_keys_lookahead", place));
+    ahead.body = ir_while(batch->body, ir_binary(ahead.row, IR_LESS, limit));
+    keyed_expect(reader->node, ahead.body, keyed, read_row(reader, &ahead, columns), ahead.row);
+    ir_increase(ahead.body, ahead.row, 1);
+}
+
+static const IrExpr *offer_csv(const Reader *reader)
 {
     Lowering *lowering = reader->node->lowering;
     const IrType *csv_type = ir_handle(lowering->ir, "SioCsv");
-    IrFunction *on_batch = callback_named(reader->node, "csv_from", reader->op->endpoint, IR_VOID);
-    Batch batch = {lowering, .csv = ir_parameter(on_batch, "csv", csv_type)};
+    IrFunction *on_batch = callback_named(reader->node, "batch_from", reader->op->endpoint, IR_VOID);
+    Batch batch = {lowering, .csv = ir_parameter(on_batch, "csv", csv_type),
+                   .lends_text = !reader->rows && !downstream_may_keep_text(reader->node, reader->vertex)};
     const IrExpr *rows = ir_parameter(on_batch, "rows", scalar(lowering, IR_SIZE));
     const IrExpr *csv =
         ir_let(reader->node->main, "csv",
                ir_runtime(csv_type, "sio_csv_create", IR_LIST(reader->handle, ir_function_address(on_batch))));
+    UsedColumnList columns = declare_columns(reader, csv, on_batch->body);
     const IrExpr *time = arrival_time(reader, on_batch->body);
-    batch.body = layout_each(on_batch->body, rows, &batch.row);
-    const IrExpr *value = ir_let(batch.body, "row", ir_zero(layout_of(lowering, reader->type)));
-    ColumnList columns = columns_of(lowering->program, reader->type);
-    vector_each (column, columns) {
-        if (column->kind == SIO_COLUMN_JSON && !batch.is_good)
-            batch.is_good = ir_let(batch.body, "isGood", ir_bool(lowering->ir, true));
-        /* The runtime checks the other kinds of cell by itself. A field that nothing uses stays zero. */
-        bool is_used = column->kind == SIO_COLUMN_JSON || use_at(reader->use, column->path);
-        const IrExpr *handle = declare_column(reader, csv, column, is_used);
-        if (is_used)
-            read_column(&batch, column, handle, reader->type, value);
-    }
-    ir_perform(batch.body, "sio_csv_at_row", IR_LIST(batch.csv, batch.row));
+    each_row(reader, &batch, on_batch->body, rows, columns);
+    const IrExpr *value = read_row(reader, &batch, columns);
+    ir_perform(batch.body, "sio_source_at_row", IR_LIST(reader->handle, batch.row));
     send_if(reader, batch.body, batch.is_good, time, value);
     settle(reader, on_batch->body);
+    return csv;
 }
 
 static void require_times(const Reader *reader)
@@ -247,8 +304,7 @@ static void start_reader(Reader *reader, const char *uri)
 
 static void offer_formats(const Reader *reader)
 {
-    offer_csv(reader);
-    offer_json(reader);
+    offer_json(reader, offer_csv(reader));
     if (reader->type->kind == TYPE_STRING || reader->type->kind == TYPE_BYTES)
         offer_text(reader, reader->type->kind == TYPE_STRING ? "sio_source_on_line" : "sio_source_on_raw");
 }

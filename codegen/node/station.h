@@ -115,6 +115,9 @@ const IrExpr *keyed_add_member(Node *node, size_t vertex, const char *name, cons
 const IrExpr *keyed_create(Node *node, size_t vertex);
 void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
 
+/* Warns the table that this value, which it borrows, is coming in that row of a batch. */
+void keyed_expect(Node *node, IrBlock *block, size_t vertex, const IrExpr *value, const IrExpr *row);
+
 /* Starts a function that takes a key's state, and makes it the one in hand. */
 IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb);
 
@@ -131,6 +134,14 @@ void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const
 
 void gather_declare(Node *node, size_t vertex);
 void gather_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
+
+/* downstream.c */
+
+/* Whether an operator here may still hold some String or Bytes of the vertex's value once that has been sent. */
+bool downstream_may_keep_text(Node *node, size_t vertex);
+
+/* A streamByKey here that the vertex's values reach unchanged, and whose key is only picked from them; or NO_OWNER. */
+size_t downstream_keyed(const Node *node, size_t vertex);
 
 /* streams.c */
 

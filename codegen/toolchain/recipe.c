@@ -77,7 +77,7 @@ static void add_environment(Arena *arena, Command *flags, const char *variable, 
 static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *target, NodeTools own)
 {
     Recipe recipe = {target, .sysroot = own.sysroot};
-    command_add(arena, &recipe.flags, "-O2");
+    command_add(arena, &recipe.flags, "-O2 -fno-math-errno");
     command_join(arena, &recipe.compiler, own.compiler);
     command_add(arena, &recipe.compiler, own.compiler.count ? NULL : getenv("CC"));
     bool is_usual = is_native(target, node) || (!own.compiler.count && builds_for(arena, recipe.compiler, target));

@@ -101,7 +101,7 @@ static void accept_if(bool is_valid, Reading *reading, Value value)
 static void deliver_row(void *data)
 {
     Delivery *row = data;
-    sio_csv_at_row(row->csv, row->row);
+    sio_source_at_row(row->reading->source, row->row);
     Value value = read_columns(row, operator_row_type(row->reading->op));
     accept_if(!row->is_rejected, row->reading, value);
 }
@@ -210,7 +210,7 @@ static void offer_formats(Program *program, Reading *reading, const Type *type)
     vector_each (column, reading->columns)
         vector_push(program->context->arena, &reading->cells,
                     sio_csv_add_column(csv, column->name, column->kind, column->is_optional, true));
-    sio_jsonl_create(reading->source, on_json, json_is_array(type));
+    sio_jsonl_create(reading->source, on_json, json_is_array(type), NULL);
     if (type->kind == TYPE_STRING)
         sio_source_on_line(reading->source, on_text);
     if (type->kind == TYPE_BYTES)

@@ -11,7 +11,7 @@ static void on_row(void *context, SioJson *json)
 
 static void offer(SioSource *source)
 {
-    sio_jsonl_create(source, on_row, false);
+    sio_jsonl_create(source, on_row, false, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

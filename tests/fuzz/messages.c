@@ -89,7 +89,7 @@ static void offer(SioSource *source)
     SioCsv *csv = sio_csv_create(source, on_batch);
     sio_csv_add_column(csv, "n", SIO_COLUMN_INT, false, true);
     sio_csv_add_column(csv, "s", SIO_COLUMN_STRING, true, true);
-    sio_jsonl_create(source, on_row, false);
+    sio_jsonl_create(source, on_row, false, NULL);
     sio_source_on_line(source, on_line);
     sio_source_on_raw(source, on_raw);
 }

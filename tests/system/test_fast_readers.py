@@ -1,5 +1,6 @@
 """The vector CSV parser and the quick JSON paths give what is worked out here, and what the portable code gives."""
 
+import collections
 import json
 import random
 
@@ -10,6 +11,11 @@ rows :: Stream { ts :: Time, a :: Int, b :: Maybe Int, x :: Float, name :: Strin
 rows = streamSource "rows"
 main = streamSink (streamMap (\\r -> (Time.toMillis r.ts, r.a, r.b, r.x, r.name)) rows)
 """
+KEYED = """\
+rows :: Stream { ts :: Time, name :: String, x :: Int }
+rows = streamSource "rows" |> streamTimed .ts
+main = rows |> streamByKey .name (streamMap .x >>> streamWindow (tumbling 10s) >>> streamMap sum) |> streamSink
+"""
 ROWS = 20_000
 NOT_INTS = ["-", "1-", "--1", "1:2", "1/", "x", "9223372036854775808", "1.5", "12345678-", "123456789x1"]
 
@@ -18,6 +24,9 @@ def draw_row(chance, digits):
     def number():
         return chance.choice([1, -1]) * chance.randrange(10 ** chance.randint(1, digits))
     x = chance.choice([f"{chance.uniform(-999, 999):.{chance.randrange(10)}f}", repr(chance.random()), "1e3"])
+    if digits == 14:  # One length and sign, but now and then another.
+        def number():
+            return -chance.randrange(10**11, 10**12) * chance.choice([1] * 300 + [-1, -10, 10])
     b = None if digits == 3 and chance.random() < 0.2 else number()
     return [1700000000000 + chance.randrange(10**9), number(), b, x, chance.choice(["a", "caf\u00e9", "x y", "-"])]
 
@@ -57,10 +66,42 @@ class FastReaders(SioTest):
         rows = list(draw_rows(1))
         table = ["ts,a,b,x,name"] + [as_csv(index, row) for index, (_, row) in enumerate(rows)]
         reports = []
-        for name, flags in ("vectors", ""), ("portable", "-DSIO_NO_VECTORS"):
+        for name, flags in ("vectors", ""), ("narrow", "-DSIO_NO_AVX512"), ("portable", "-DSIO_NO_VECTORS"):
             self.environment["CFLAGS"] = f"-O0 -fsanitize=address,undefined -fno-sanitize-recover=all {flags}"
             self.sio("build", "program.sio", "-o", name)
             reports += [self.check(f"{name}/main", "rows.csv", table, rows, ending) for ending in ("\n", "\r\n")]
         self.assertEqual(len(set(reports)), 1, reports)
         self.assertIn(f"rows.csv:{[is_good for is_good, _ in rows].index(False) + 2}", reports[0])
-        self.check("vectors/main", "rows.jsonl", [as_json(index, row) for index, (_, row) in enumerate(rows)], rows)
+        objects = [as_json(index, row) for index, (_, row) in enumerate(rows)]
+        reports = {self.check(f"{name}/main", "rows.jsonl", objects, rows, ending)
+                   for name, ending in (("vectors", "\n"), ("vectors", "\r\n"), ("portable", "\n"))}
+        self.assertEqual(len(reports), 1, reports)
+        self.check_json_grammar("vectors/main")
+
+    def check_json_grammar(self, node):
+        """One faulty value in each run of rows that are written alike."""
+        good = {"ts": "1700000000000", "a": "1", "b": "2", "x": "0.5", "name": '"n"', "other": "7"}
+        numbers = ["01", "-01", "1.", ".5", "-.5", "+1", "", "1.e3", "1 2", "1:2", "tru", "1.2.3", "-"]
+        faults = [(key, value) for key in ("a", "x", "other") for value in numbers]
+        faults += [("a", "null"), ("a", "true"), ("name", "null"), ("name", '"\t"'), ("name", '"a"b"'), ("name", "1")]
+        lines, rows = [], []
+        for fault in faults:
+            for change in [[]] * 21 + [[fault]]:
+                pairs = dict(good, **dict(change)).items()
+                lines.append("{" + ",".join(f'"{key}":{value}' for key, value in pairs) + "}")
+                rows.append((not change, [1700000000000, 1, 2, 0.5, "n"]))
+        self.check(node, "faults.jsonl", lines, rows)
+
+    def test_many_keys_that_are_fetched_ahead_get_their_own_totals_in_order(self):
+        self.write("program.sio", KEYED)
+        chance = random.Random(2)
+        names = [chance.choice(["", "d", "device-", "a-long-name-for-a-device-", "\1"]) + str(n) for n in range(4000)]
+        rows = [{"ts": 1700000000000 + n, "name": chance.choice(names), "x": n} for n in range(30_000)]
+        self.write("rows.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        totals = collections.Counter()
+        for row in rows:
+            totals[row["ts"] // 10_000, row["name"]] += row["x"]
+        self.environment["CFLAGS"] = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
+        done = self.sio("run", "program.sio", "--in", "rows.jsonl")
+        self.assertEqual([json.loads(line) for line in done.stdout.splitlines()],
+                         [[name, total] for (_, name), total in sorted(totals.items())])

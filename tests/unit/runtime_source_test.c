@@ -37,10 +37,11 @@ static int file_of(const char *text, int repeats)
 
 static void take_times(void *context, SioCsv *csv, size_t rows)
 {
+    (void)csv;
     Client *client = context;
     for (size_t row = 0; row < rows; row++) {
         int64_t time = sio_column_int(client->times, row);
-        sio_csv_at_row(csv, row);
+        sio_source_at_row(client->source, row);
         if (!sio_source_admits(client->source, time))
             continue;
         if (time < client->latest) {

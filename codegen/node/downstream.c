@@ -1,0 +1,61 @@
+/* What becomes of a source's rows on their own node, which lets its reader spare work. */
+#include "codegen/node/station.h"
+
+static bool may_hold_text(Arena *arena, Table *seen, const Type *type)
+{
+    if (type->kind == TYPE_STRING || type->kind == TYPE_BYTES || type->kind == TYPE_LAZY || type->has_function)
+        return true;
+    if (table_get_pointer(seen, type))
+        return false;
+    table_put_pointer(arena, seen, type, type);
+    bool may = false;
+    vector_each (part, type->parts)
+        may = may || may_hold_text(arena, seen, *part);
+    vector_each (constructor, type->constructors)
+        vector_each (field, constructor->fields)
+            may = may || may_hold_text(arena, seen, *field);
+    return may;
+}
+
+/* Only states outlive a value: sinks, links and tables of keys copy what they need. `seen` has types and stations. */
+static bool keeps_text(Node *node, Table *seen, size_t vertex)
+{
+    Arena *arena = node->lowering->arena;
+    const Station *station = station_at(node, vertex);
+    if (!runs_here(node, vertex) || table_get_pointer(seen, station))
+        return false;
+    table_put_pointer(arena, seen, station, station);
+    bool keeps = station->keyed ? keeps_text(node, seen, station->first_inner)
+                                : has_state(node, vertex) && may_hold_text(arena, seen, state_type(node, vertex));
+    vector_each (consumer, station->vertex.consumers)
+        keeps = keeps || keeps_text(node, seen, *consumer);
+    return keeps;
+}
+
+bool downstream_may_keep_text(Node *node, size_t vertex)
+{
+    return keeps_text(node, &(Table){0}, vertex);
+}
+
+static bool only_picks(const Expr *expr)
+{
+    bool picks = expr->kind == EXPR_TAG || expr->kind == EXPR_LAMBDA || expr->kind == EXPR_LOCAL ||
+                 expr->kind == EXPR_FIELD || expr->kind == EXPR_CONSTRUCT;
+    for (size_t i = 0; picks && i < expr_child_count(expr); i++)
+        picks = only_picks(expr_child(expr, i));
+    return picks;
+}
+
+size_t downstream_keyed(const Node *node, size_t vertex)
+{
+    vector_each (consumer, vertex_at(node, vertex)->consumers) {
+        const Operator *op = vertex_at(node, *consumer)->op;
+        if (!runs_here(node, *consumer))
+            continue;
+        if (station_at(node, *consumer)->keyed && only_picks(vector_last(op->arguments)))
+            return *consumer;
+        if (op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FILTER)
+            return downstream_keyed(node, *consumer);
+    }
+    return NO_OWNER;
+}

@@ -1,0 +1,200 @@
+#include "runtime/grid.h"
+
+#ifdef SIO_LANES
+
+/* Whole numbers */
+
+/* The bytes of each word up to and including the last separator in it. */
+SIO_VECTOR_INLINE SioWords sio_before_cell(SioWords words, SioBytes before)
+{
+    SioWords flags = (SioWords)((SioBytes)words == before);
+    flags |= flags >> 8;
+    flags |= flags >> 16;
+    return flags | flags >> 32;
+}
+
+/* The value of the digits in each word that are not `outside` the cell. A minus sign may follow a byte that is, or
+ * come first where `opens` has its low byte set. */
+SIO_VECTOR_INLINE SioWords sio_read_digits(SioWords words, SioWords outside, SioWords opens, SioWords *minus,
+                                           SioWords *bad)
+{
+    SioWords sign = (SioWords)((SioBytes)words == '-') & (outside << 8 | opens) & ~outside;
+    SioWords digits = (words ^ SIO_EACH_BYTE('0')) & ~(outside | sign);
+    *minus |= sign;
+    *bad |= (digits + SIO_EACH_BYTE(0x76)) | digits;
+    return sio_vector_value(digits);
+}
+
+/* One cell from each of several rows, as the two words that end where it does. */
+typedef struct {
+    SioWords first, last;
+} SioCells;
+
+SIO_VECTOR_INLINE SioCells sio_load_cells(const char *text, const uint16_t *end, size_t width)
+{
+#define SIO_FIRST_WORD(lane) sio_load_word(text + end[(lane)*width] - 16)
+#define SIO_LAST_WORD(lane) sio_load_word(text + end[(lane)*width] - 8)
+    return (SioCells){SIO_EACH_LANE(SIO_FIRST_WORD), SIO_EACH_LANE(SIO_LAST_WORD)};
+}
+
+/* `before` is the separator before the cells. It clears the top bit of each lane of `*good`, or sets one of a byte of
+ * `*bad`, unless each is a whole number of 1 to 7 characters; or if wide, up to 15. */
+SIO_VECTOR_INLINE SioWords sio_read_magnitudes(SioCells cells, SioBytes before, bool is_wide, SioWords *minus,
+                                               SioWords *good, SioWords *bad)
+{
+    SioWords outside = sio_before_cell(cells.last, before), value = {0}, opens = {0}, earliest = outside;
+    if (is_wide) {
+        earliest = sio_before_cell(cells.first, before) | (SioWords)(outside != 0);
+        value = sio_vector_times(sio_read_digits(cells.first, earliest, opens, minus, bad), 100000000);
+        opens = earliest >> 56;
+    }
+    /* The last byte must be a digit. Those have the bit 0x10, which a minus sign lacks. */
+    *good &= cells.last << 3 & ~outside & earliest << 56;
+    return value + sio_read_digits(cells.last, outside, opens, minus, bad);
+}
+
+SIO_VECTOR_INLINE bool sio_are_all_read(SioWords good, SioWords bad)
+{
+    return !sio_vector_bits((SioBytes)(bad | (~good & UINT64_C(1) << 63)));
+}
+
+/* Gives how many rows it has done: all but those that do not fill a vector, or none. */
+SIO_VECTOR_INLINE size_t sio_read_int_column(const SioGrid *grid, size_t cell, bool is_wide, int64_t *out)
+{
+    const char *text = grid->text;
+    size_t rows = grid->rows / SIO_LANES * SIO_LANES, width = grid->width;
+    const uint16_t *place = grid->places + cell + 1;
+    SioBytes before = (SioBytes){0} + (unsigned char)text[grid->places[cell]];
+    SioWords bad = {0}, good = ~bad;
+    for (size_t row = 0; row < rows; row += SIO_LANES, place += SIO_LANES * width) {
+        SioWords minus = {0};
+        SioWords values = sio_read_magnitudes(sio_load_cells(text, place, width), before, is_wide, &minus, &good, &bad);
+        SioWords is_positive = (SioWords)(minus == 0);
+        values = is_positive - (values ^ is_positive);
+        memcpy(out + row, &values, sizeof values);
+    }
+    return sio_are_all_read(good, bad) ? rows : 0;
+}
+
+/* What one word of each cell must be like, if all have their digits in the same places. */
+typedef struct {
+    SioWords mask, text;
+    SioWords slack; /* What takes a byte to its top bit if it differs from the text by too much. */
+} SioPattern;
+
+/* The cell's separator, and any sign, are in the `size` bytes at the end of the word before its `digits`. */
+SIO_VECTOR_INLINE SioPattern sio_pattern_of(const char *word, int size, int digits)
+{
+    uint64_t all = size <= 0 ? 0 : size >= 8 ? UINT64_MAX : UINT64_MAX << (64 - 8 * size);
+    uint64_t free = digits <= 0 ? 0 : digits >= 8 ? UINT64_MAX : UINT64_MAX << (64 - 8 * digits);
+    uint64_t text = (sio_load_word(word) & ~free) | (SIO_EACH_BYTE('0') & free);
+    SioWords zero = {0};
+    return (SioPattern){zero + all, zero + text, zero + (SIO_EACH_BYTE(0x7F) - (SIO_EACH_BYTE(9) & free))};
+}
+
+SIO_VECTOR_INLINE SioWords sio_read_by_pattern(SioWords words, SioPattern pattern, SioWords *bad)
+{
+    SioWords digits = (words ^ pattern.text) & pattern.mask;
+    *bad |= (digits + pattern.slack) | digits;
+    return sio_vector_value(digits);
+}
+
+/* As sio_read_int_column, for cells that all have the sign and length of the first, as times and flags do. */
+SIO_VECTOR_INLINE size_t sio_read_even_column(const SioGrid *grid, size_t cell, int64_t *out)
+{
+    const char *text = grid->text;
+    size_t rows = grid->rows / SIO_LANES * SIO_LANES, width = grid->width;
+    SioSlice model = sio_grid_cell(grid, 0, cell);
+    int size = (int)model.length + 1, digits = size - 1 - (*model.start == '-');
+    for (size_t sample = 1; sample <= 4; sample++)
+        digits = sio_grid_cell(grid, (grid->rows - 1) / sample, cell).length == model.length ? digits : 0;
+    if (digits <= 0 || size > 16)
+        return 0;
+    SioPattern last = sio_pattern_of(model.start + model.length - 8, size, digits);
+    SioPattern first = sio_pattern_of(model.start + model.length - 16, size - 8, digits - 8);
+    SioWords bad = {0}, sign = bad - (uint64_t)(*model.start == '-');
+    const uint16_t *place = grid->places + cell + 1;
+    for (size_t row = 0; row < rows; row += SIO_LANES, place += SIO_LANES * width) {
+        SioWords values = sio_read_by_pattern(sio_load_cells(text, place, width).last, last, &bad);
+        if (size > 8)
+            values +=
+                sio_vector_times(sio_read_by_pattern(sio_load_cells(text, place, width).first, first, &bad), 100000000);
+        values = (values ^ sign) - sign;
+        memcpy(out + row, &values, sizeof values);
+    }
+    return sio_vector_bits((SioBytes)bad) ? 0 : rows;
+}
+
+/* From an epoch's unit to nanoseconds. False if some value is too large. */
+SIO_VECTOR_INLINE bool sio_scale_column(int64_t *values, size_t rows, int64_t unit)
+{
+    SioWords bad = {0}, limit = bad + (uint64_t)(INT64_MAX / unit);
+    for (size_t row = 0; row < rows; row += SIO_LANES) {
+        SioWords some = (SioWords)sio_vector_load((const char *)(values + row));
+        bad |= (limit - some) | (limit + some);
+        SioWords scaled = sio_vector_times(some, (uint64_t)unit) + (sio_vector_times(some >> 32, (uint64_t)unit) << 32);
+        memcpy(values + row, &scaled, sizeof scaled);
+    }
+    return !sio_vector_bits((SioBytes)(bad & UINT64_C(1) << 63));
+}
+
+SIO_VECTOR_INLINE size_t sio_read_whole_numbers(const SioGrid *grid, SioScanStep *step, size_t cell, int64_t *out)
+{
+    size_t done = sio_read_even_column(grid, cell, out);
+    if (!done && !step->is_wide)
+        done = sio_read_int_column(grid, cell, false, out);
+    if (!done) {
+        done = sio_read_int_column(grid, cell, true, out);
+        step->is_wide = done > 0;
+    }
+    return step->unit == 1 || sio_scale_column(out, done, step->unit) ? done : 0;
+}
+
+/* Decimals */
+
+typedef double SioFloats __attribute__((vector_size(8 * SIO_LANES)));
+
+/* Exact below 2^52, where a number fits the low bits of that power's double. */
+SIO_VECTOR_INLINE SioFloats sio_vector_floats(SioWords words)
+{
+    return (SioFloats)(words | UINT64_C(0x433) << 52) - 0x1p52;
+}
+
+/* Closes each cell up over a point in its last word. Gives ten to the power of how many digits followed it. */
+SIO_VECTOR_INLINE SioWords sio_remove_points(SioCells *cells, SioBytes before, char point, SioWords *bad)
+{
+    SioWords points = (SioWords)((SioBytes)cells->last == (unsigned char)point) & ~sio_before_cell(cells->last, before);
+    SioWords one = points & -points, has_point = (SioWords)(one != 0), moved = ((one << 8) - 1) & has_point;
+    *bad |= ~cells->last >> 5 & one << 7; /* Or a minus sign after the point could pass for one before it. */
+    cells->last ^= (cells->last ^ (cells->last << 8 | cells->first >> 56)) & moved;
+    cells->first <<= has_point & 8;
+    return sio_vector_value(one | (~has_point & UINT64_C(1) << 56));
+}
+
+/* Gives how many rows it has done. The digits and the power of ten are exact, so their quotient rounds correctly. */
+SIO_VECTOR_INLINE size_t sio_read_decimals(const SioGrid *grid, char point, size_t cell, double *out)
+{
+    const char *text = grid->text;
+    size_t row = 0, rows = grid->rows, width = grid->width;
+    SioBytes before = (SioBytes){0} + (unsigned char)text[grid->places[cell]];
+    for (; row + SIO_LANES <= rows; row += SIO_LANES) {
+        SioCells cells = sio_load_cells(text, grid->places + row * width + cell + 1, width);
+        SioWords minus = {0}, bad = {0}, good = ~bad, scale = sio_remove_points(&cells, before, point, &bad);
+        SioWords digits = sio_read_magnitudes(cells, before, true, &minus, &good, &bad);
+        if (!sio_are_all_read(good, bad))
+            break;
+        SioWords values = (SioWords)(sio_vector_floats(digits) / sio_vector_floats(scale));
+        values |= (SioWords)(minus != 0) << 63;
+        memcpy(out + row, &values, sizeof values);
+    }
+    return row;
+}
+
+SIO_API SIO_NOINLINE SIO_VECTOR_CODE size_t sio_grid_read_numbers(const SioGrid *grid, size_t cell, SioScanStep *step,
+                                                                  char point, size_t first)
+{
+    return step->unit ? sio_read_whole_numbers(grid, step, cell, step->column->ints + first)
+                      : sio_read_decimals(grid, point, cell, step->column->floats + first);
+}
+
+#endif

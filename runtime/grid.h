@@ -1,0 +1,32 @@
+/* A run of rows whose cells have been found, and the vector code that converts a column of numbers in it. The text is
+ * borrowed, and SIO_GRID_MARGIN bytes before it may be loaded. Only for a processor that SIO_HAS_VECTORS(). */
+#pragma once
+
+#include "runtime/scan.h"
+#include "runtime/text.h"
+#include "runtime/vectors.h"
+
+enum { SIO_GRID_CELLS = 4096, SIO_GRID_TEXT = 60000, SIO_GRID_MARGIN = 16 };
+
+/* With less text than this, finding a grid is not worth while. */
+enum { SIO_GRID_LEAST_TEXT = 256 };
+
+/* Cell n lies between places n and n + 1. All of a column's cells follow the same byte, and none holds it. */
+typedef struct {
+    const char *text;
+    size_t width, rows;
+    uint16_t places[SIO_GRID_CELLS + 72]; /* With room for one more vector's worth. */
+} SioGrid;
+
+SIO_INLINE SioSlice sio_grid_cell(const SioGrid *grid, size_t row, size_t cell)
+{
+    const uint16_t *place = grid->places + row * grid->width + cell;
+    return sio_text_between(grid->text + place[0] + 1, grid->text + place[1]);
+}
+
+#ifdef SIO_LANES
+
+/* Converts the cells to the step's column, from its row `first` on. Gives how many of the first rows it has done. */
+SIO_API size_t sio_grid_read_numbers(const SioGrid *grid, size_t cell, SioScanStep *step, char point, size_t first);
+
+#endif

@@ -1,0 +1,265 @@
+#include "runtime/stencil.h"
+
+#include "runtime/digits.h"
+
+#ifndef SIO_LANES
+
+SIO_API bool sio_stencil_cut(SioStencil *stencil, const SioCsv *csv, SioSpelling *spelling, const char *sample)
+{
+    (void)stencil, (void)csv, (void)spelling, (void)sample;
+    return false;
+}
+
+SIO_API size_t sio_stencil_read(SioStencil *stencil, const char *text, const char *end, size_t *lines,
+                                const char **starts)
+{
+    (void)stencil, (void)end;
+    *starts = text;
+    return *lines = 0;
+}
+
+#else
+
+/* Cutting */
+
+/* Gives the piece that ends with this text, or NULL if there are too many. */
+static SioPiece *sio_stencil_add(SioStencil *stencil, const char *next, const char *end)
+{
+    while (stencil->count < SIO_STENCIL_PIECES) {
+        SioPiece *piece = &stencil->pieces[stencil->count++];
+        *piece = (SioPiece){.size = (size_t)(end - next) < sizeof(SioBytes) ? (size_t)(end - next) : sizeof(SioBytes)};
+        memcpy(piece->text, next, piece->size);
+        if ((next += piece->size) == end)
+            return piece;
+    }
+    return NULL;
+}
+
+static SioColumn *sio_column_named(SioStencil *stencil, const SioCsv *csv, SioSlice key)
+{
+    SioColumn *column;
+    for (size_t index = 0; key.start && (column = sio_csv_column(csv, index)); index++)
+        if (sio_text_equal(key, sio_text_of(column->name)))
+            return column;
+    return &stencil->unknown;
+}
+
+/* False if the value is spelt in a way that is left to the cursor. */
+static bool sio_piece_aim(SioStencil *stencil, SioPiece *piece, SioColumn *column, bool is_quoted)
+{
+    bool is_known = column != &stencil->unknown, is_time = column->kind == SIO_COLUMN_TIME;
+    piece->value = is_quoted || column->kind == SIO_COLUMN_STRING ? SIO_QUOTED_VALUE : SIO_BARE_VALUE;
+    piece->step.column = column;
+    piece->step.unit = is_time ? stencil->spelling->time_unit : column->kind == SIO_COLUMN_INT;
+    piece->step.is_float = column->kind == SIO_COLUMN_FLOAT;
+    return !is_quoted || !is_known || column->kind == SIO_COLUMN_STRING || (is_time && !stencil->spelling->zone.name);
+}
+
+/* A column that the sample lacks is a Maybe, and stays empty. */
+static bool sio_clear_flat_columns(const SioCsv *csv)
+{
+    SioColumn *column;
+    for (size_t index = 0; (column = sio_csv_column(csv, index)); index++) {
+        if (column->kind > SIO_COLUMN_STRING || strchr(column->name, '.'))
+            return false;
+        memset(column->is_present, false, sizeof column->is_present);
+    }
+    return true;
+}
+
+SIO_API SIO_COLD bool sio_stencil_cut(SioStencil *stencil, const SioCsv *csv, SioSpelling *spelling, const char *sample)
+{
+    if (!SIO_HAS_VECTORS() || spelling->null_text || spelling->time_format || !sio_clear_flat_columns(csv))
+        return false;
+    stencil->count = 0;
+    stencil->spelling = spelling;
+    stencil->unknown.kind = SIO_COLUMN_FLOAT;
+    stencil->unknown.is_optional = true;
+    const char *next = sample, *fixed = sample;
+    SioSlice key = {0};
+    for (int depth = 0; *next != '\n';) {
+        const char *start = next;
+        next = *start == '"' ? start + 2 + strcspn(start + 1, "\"\\") : start + strcspn(start, " \t\r\n,:[]{}");
+        if (next == start) {
+            depth += (*next == '{' || *next == '[') - (*next == '}' || *next == ']');
+            next++;
+        } else if (next[-1] == '\\') {
+            return false;
+        } else if (next[strspn(next, " \t\r")] == ':') {
+            key = sio_text_between(start + 1, next - 1);
+        } else {
+            SioPiece *piece = sio_stencil_add(stencil, fixed, start);
+            SioColumn *column = sio_column_named(stencil, csv, depth == 1 ? key : (SioSlice){0});
+            if (!piece || !sio_piece_aim(stencil, piece, column, *start == '"'))
+                return false;
+            fixed = next;
+        }
+    }
+    return sio_stencil_add(stencil, fixed, next + 1);
+}
+
+/* Reading. The grid is two wide: the piece's value, and a cell that means nothing. Before a piece, the end of each
+ * row's value is how far that row has been read. Each loop cuts the grid short at a row that does not fit. */
+
+enum { SIO_FETCH_TEXT_AHEAD = 512 };
+
+typedef signed char SioSignedBytes __attribute__((vector_size(sizeof(SioBytes))));
+
+/* Notes where each line starts, and where the one after them does. */
+SIO_VECTOR_INLINE void sio_find_lines(SioGrid *grid, size_t size, size_t wanted)
+{
+    uint16_t *next = grid->places + 3;
+    const uint16_t *enough = next + 2 * wanted;
+    const char *text = grid->text;
+    grid->places[1] = 0;
+    for (size_t at = 0; at < size && next < enough; at += 2 * sizeof(SioBytes)) {
+        __builtin_prefetch(text + at + SIO_FETCH_TEXT_AHEAD);
+        uint64_t ends = sio_vector_bits((SioBytes)(sio_vector_load(text + at + sizeof(SioBytes)) == '\n'));
+        ends = ends << sizeof(SioBytes) | sio_vector_bits((SioBytes)(sio_vector_load(text + at) == '\n'));
+        uint16_t *after = next + 2 * (size_t)__builtin_popcountll(ends);
+        do { /* Two at a time, whether or not they are there, which spares a branch that is hard to predict. */
+            next[0] = (uint16_t)(at + 1 + (size_t)__builtin_ctzll(ends | UINT64_C(1) << 63));
+            ends &= ends - 1;
+            next[2] = (uint16_t)(at + 1 + (size_t)__builtin_ctzll(ends | UINT64_C(1) << 63));
+            next += 4;
+        } while (SIO_UNLIKELY(ends &= ends - 1));
+        next = after;
+    }
+    grid->rows = next < enough ? (size_t)(next - grid->places - 3) / 2 : wanted;
+    while (grid->places[2 * grid->rows + 1] > size)
+        grid->rows--;
+}
+
+/* Of JSON's grammar, the passes check what the converters would let by: a zero before other digits, and a point that is
+ * not between two. Each gives the end of the value, or NULL. */
+
+static SIO_NOINLINE const char *sio_pass_other_bare(const char *start)
+{
+    const char *first = start + (*start == '-'), *next = first;
+    for (; sio_is_digit(*next) || sio_is_letter(*next) || *next == '.' || *next == '-' || *next == '+'; next++)
+        if (*next == '.' && !sio_is_digit(next[1]))
+            return NULL;
+    return (sio_is_digit(*first) && !(*first == '0' && sio_is_digit(first[1]))) || sio_is_letter(*start) ? next : NULL;
+}
+
+SIO_VECTOR_INLINE const char *sio_pass_bare(const char *start)
+{
+    SioSignedBytes shifted = (SioSignedBytes)(sio_vector_load(start) + (unsigned char)(128 - '-'));
+    const char *end =
+        start + __builtin_ctz(sio_vector_bits((SioBytes)(shifted > -128 + '9' - '-')) | 1U << (sizeof shifted - 1));
+    const char *first = start + (*start == '-');
+    unsigned pair = (unsigned)((unsigned char)first[0] << 8 | (unsigned char)first[1]);
+    bool is_plain = pair >= '0' << 8 && pair - ('0' << 8 | '0') > 9 && end[-1] != '.' && (*end == ',' || *end == '}');
+    return SIO_LIKELY(is_plain) ? end : sio_pass_other_bare(start);
+}
+
+static SIO_NOINLINE const char *sio_pass_other_text(const char *start)
+{
+    if (*start != '"')
+        return memcmp(start, "null", 4) == 0 ? start + 4 : NULL;
+    const char *next = start + 1;
+    while ((unsigned char)*next >= ' ' && *next != '"' && *next != '\\')
+        next++;
+    return *next == '"' && sio_utf8_is_valid(sio_text_between(start + 1, next)) ? next + 1 : NULL;
+}
+
+/* The end of a string without escapes, or of a null; or NULL. */
+SIO_VECTOR_INLINE const char *sio_pass_quoted(const char *start)
+{
+    for (const char *next = start + 1; SIO_LIKELY(*start == '"'); next += sizeof(SioBytes)) {
+        SioSignedBytes bytes = (SioSignedBytes)sio_vector_load(next);
+        uint32_t stops = sio_vector_bits((SioBytes)((bytes < ' ') | (bytes == '"') | (bytes == '\\')));
+        if (SIO_LIKELY(stops && next[__builtin_ctz(stops)] == '"'))
+            return next + __builtin_ctz(stops) + 1;
+        if (stops)
+            break;
+    }
+    return sio_pass_other_text(start);
+}
+
+static SIO_NOINLINE bool sio_convert_quoted(SioSpelling *spelling, SioColumn *column, size_t row, SioSlice text)
+{
+    if (!(column->is_present[row] = *text.start == '"'))
+        return column->is_optional;
+    return sio_read_standard_time(spelling, sio_slice_literal(text.start + 1, text.length - 2), &column->ints[row]);
+}
+
+/* A string is put in its column at once. */
+SIO_VECTOR_INLINE void sio_pass_piece(const SioStencil *stencil, SioGrid *grid, const SioPiece *piece, int value)
+{
+    const char *text = grid->text;
+    SioBytes fixed = sio_vector_load(piece->text);
+    SioColumn *column = piece->step.column;
+    size_t size = piece->size, row = 0, rows = grid->rows;
+    uint32_t wanted = UINT32_MAX >> (32 - size);
+    for (uint16_t *place = grid->places; row < rows; row++, place += 2) {
+        const char *start = text + place[1] + size, *end = start;
+        if (SIO_UNLIKELY(wanted & ~sio_vector_bits((SioBytes)(sio_vector_load(start - size) == fixed))))
+            break;
+        if (value != SIO_NO_VALUE &&
+            SIO_UNLIKELY(!(end = value == SIO_BARE_VALUE ? sio_pass_bare(start) : sio_pass_quoted(start))))
+            break;
+        if (value == SIO_BARE_VALUE) {
+            place[0] = (uint16_t)(place[1] + size - 1);
+        } else if (value == SIO_QUOTED_VALUE && SIO_LIKELY(*start == '"' && column->kind != SIO_COLUMN_TIME)) {
+            column->starts[row] = start + 1;
+            column->lengths[row] = (uint32_t)(end - start - 2);
+        } else if (value == SIO_QUOTED_VALUE &&
+                   !sio_convert_quoted(stencil->spelling, column, row, sio_text_between(start, end))) {
+            break;
+        }
+        place[1] = (uint16_t)(end - text);
+    }
+    grid->rows = row;
+}
+
+static bool sio_convert_bare(const SioStencil *stencil, const SioScanStep *step, size_t row, SioSlice text)
+{
+    SioColumn *column = step->column;
+    const char *end = text.start + text.length;
+    int64_t value = 0;
+    if (step->is_float && text.length > 0 && sio_scan_float(text.start, end, '.', &column->floats[row]) == end)
+        return true;
+    if (step->unit && sio_scan_int(text.start, &value) == end)
+        return !__builtin_mul_overflow(value, step->unit, &column->ints[row]);
+    if (!(column->is_present[row] = !sio_text_equal(text, sio_text_of("null"))))
+        return column->is_optional;
+    column->ints[row] = sio_text_equal(text, sio_text_of("true"));
+    return (column->ints[row] || sio_text_equal(text, sio_text_of("false"))) &&
+           (column->kind == SIO_COLUMN_BOOL || column == &stencil->unknown);
+}
+
+static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioStencil *stencil, SioGrid *grid, SioPiece *piece)
+{
+    SioScanStep *step = &piece->step;
+    if (piece->value != SIO_NO_VALUE)
+        memset(step->column->is_present, true, sizeof step->column->is_present);
+    if (piece->value == SIO_NO_VALUE) {
+        sio_pass_piece(stencil, grid, piece, SIO_NO_VALUE);
+    } else if (piece->value == SIO_QUOTED_VALUE) {
+        sio_pass_piece(stencil, grid, piece, SIO_QUOTED_VALUE);
+    } else {
+        sio_pass_piece(stencil, grid, piece, SIO_BARE_VALUE);
+        size_t row = grid->rows && (step->unit || step->is_float) ? sio_grid_read_numbers(grid, 0, step, '.', 0) : 0;
+        while (row < grid->rows && sio_convert_bare(stencil, step, row, sio_grid_cell(grid, row, 0)))
+            row++;
+        grid->rows = row;
+    }
+}
+
+SIO_API SIO_VECTOR_CODE size_t sio_stencil_read(SioStencil *stencil, const char *text, const char *end, size_t *lines,
+                                                const char **starts)
+{
+    SioGrid grid;
+    grid.text = text;
+    grid.width = 2;
+    sio_find_lines(&grid, end - text < SIO_GRID_TEXT ? (size_t)(end - text) : SIO_GRID_TEXT, *lines);
+    *lines = grid.rows;
+    for (size_t row = 0; row <= grid.rows; row++)
+        starts[row] = text + grid.places[2 * row + 1];
+    for (size_t index = 0; index < stencil->count && grid.rows > 0; index++)
+        sio_read_piece(stencil, &grid, &stencil->pieces[index]);
+    return grid.rows;
+}
+
+#endif
