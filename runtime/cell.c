@@ -1,5 +1,6 @@
 #include "runtime/cell.h"
 
+#include "runtime/feature.h"
 #include "runtime/format.h"
 #include "runtime/memory.h"
 #include "runtime/text.h"
@@ -154,11 +155,23 @@ static char sio_likely_point(const SioDialect *dialect, SioSlice text, bool is_w
     return dialect->delimiter == ';' || (has_comma && !is_whole) ? '?' : '.';
 }
 
+/* All that a node without the spellings makes of a decimal mark that it has not been told. */
+static bool sio_scan_with_point(SioDialect *dialect, SioSlice text, SioDecimal *number)
+{
+    const char *end = text.start + text.length;
+    bool fits = !dialect->point && dialect->delimiter != ';' && sio_scan_decimal(text.start, end, '.', number) &&
+                number->end == end;
+    dialect->point_votes += fits;
+    return fits;
+}
+
 /* `buffer` holds the text that the number then points into. */
 static SIO_COLD const char *sio_scan_local_number(SioDialect *dialect, SioSlice text, bool is_whole, char *buffer,
                                                   SioDecimal *number)
 {
     const char *problem = is_whole ? "expected a whole number" : "expected a number";
+    if (!SIO_HAS(SPELLINGS))
+        return sio_scan_with_point(dialect, text, number) ? NULL : problem;
     if (text.length >= SIO_LONGEST_NUMBER)
         return problem;
     if (text.length > 3 && memcmp(text.start, "\u2212", 3) == 0) {

@@ -1,6 +1,7 @@
 #include "runtime/csv.h"
 
 #include "runtime/cursor.h"
+#include "runtime/feature.h"
 #include "runtime/layout.h"
 #include "runtime/memory.h"
 #include "runtime/report.h"
@@ -169,7 +170,7 @@ static SIO_COLD void sio_csv_begin(SioCsv *csv)
 static const char *sio_csv_read_rows(SioCsv *csv, const char *next)
 {
     while (next < csv->end && !sio_source_has_failed(csv->source)) {
-        size_t filled = sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts);
+        size_t filled = SIO_HAS(SPEED) ? sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts) : csv->rows;
         csv->source->line += (int64_t)(filled - csv->rows);
         csv->rows = filled;
         if (filled < SIO_BATCH_ROWS && next < csv->end) {
@@ -200,7 +201,8 @@ static const char *sio_csv_read(SioSource *source, void *reader, const char *nex
     }
     if (!dialect->point && dialect->point_votes)
         dialect->point = dialect->point_votes > 0 ? '.' : ',';
-    sio_scan_plan(&csv->scan);
+    if (SIO_HAS(SPEED))
+        sio_scan_plan(&csv->scan);
     const char *last_newline = memrchr(next, '\n', (size_t)(end - next));
     csv->scan.begin = next;
     csv->scan.end = last_newline ? last_newline + 1 : next;
@@ -252,13 +254,15 @@ static SIO_COLD void sio_csv_keep(void *reader, SioStore *store)
 
 SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch)
 {
-    static const SioFormatKind kind = {sio_csv_read,      sio_csv_configure, sio_csv_destroy, sio_csv_line,
-                                       sio_csv_take_back, sio_csv_restart,   sio_csv_keep};
+    static const SioFormatKind kind = {
+        sio_csv_read,    sio_csv_configure,          sio_csv_destroy, sio_csv_line, sio_csv_take_back,
+        sio_csv_restart, SIO_IF(STATE, sio_csv_keep)};
     SioCsv *csv = sio_allocate_zeroed(sizeof *csv);
     csv->source = source;
-    csv->on_batch = on_batch;
+    csv->on_batch = SIO_HAS(CSV) || SIO_HAS(SPEED) ? on_batch : NULL;
     csv->json.spelling = csv->layout.dialect.spelling = &source->spelling;
     csv->json.is_cell = true;
-    sio_source_offer(source, SIO_FORMAT_CSV, &kind, csv);
+    static const SioFormatKind only_columns = {.destroy = sio_csv_destroy};
+    sio_source_offer(source, SIO_FORMAT_CSV, SIO_HAS(CSV) ? &kind : &only_columns, csv);
     return csv;
 }

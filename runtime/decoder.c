@@ -1,5 +1,6 @@
 #include "runtime/decoder.h"
 
+#include "runtime/feature.h"
 #include "runtime/text.h"
 
 enum { SIO_REPLACEMENT = 0xFFFD };
@@ -126,7 +127,7 @@ SIO_API void sio_decode(SioDecoder *decoder, SioWriter *text, size_t fresh, bool
             !(decoder->encoding = sio_guess_encoding(text->start + from, text->size - from, is_last)))
             decoder->held = text->size - from;
     }
-    if (decoder->encoding > SIO_ENCODING_UTF8)
+    if (SIO_HAS(SPELLINGS) && decoder->encoding > SIO_ENCODING_UTF8)
         sio_transcode(decoder, text, from, is_last);
     if (text->size > decoder->held && (!decoder->knows_line_end || decoder->ends_lines_with_cr))
         sio_mend_line_ends(decoder, text->start, text->size - decoder->held);

@@ -3,6 +3,7 @@
  * entry names the one before it, which shows both the order of the files and any gap between them. */
 #include "runtime/journal.h"
 
+#include "runtime/feature.h"
 #include "runtime/report.h"
 #include "runtime/store.h"
 
@@ -37,7 +38,7 @@ static SIO_COLD void sio_journal_fail(const SioJournal *journal)
 
 SIO_API SIO_COLD void sio_journal_note(SioJournal *journal, SioEntryKind kind, const SioMessage *message)
 {
-    SioNode *node = journal ? journal->part.node : NULL;
+    SioNode *node = SIO_HAS(STATE) && journal ? journal->part.node : NULL;
     if (!node || node->replayed_arrival || node->journaling == SIO_JOURNAL_OFF)
         return;
     SioWriter *entry = &journal->bytes;

@@ -2,6 +2,7 @@
 
 #include "runtime/cursor.h"
 #include "runtime/digits.h"
+#include "runtime/feature.h"
 #include "runtime/memory.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
@@ -293,7 +294,7 @@ static SIO_NOINLINE int64_t sio_json_any_time(SioJson *json)
 /* Whether the quick scanners may look at what is next. They would take `01`, which JSON does not. */
 static inline bool sio_json_may_be_quick(const SioJson *json)
 {
-    if (!json->is_padded || json->next >= json->end || json->spelling->null_text)
+    if (!SIO_HAS(SPEED) || !json->is_padded || json->next >= json->end || json->spelling->null_text)
         return false;
     const char *first = json->next + (*json->next == '-');
     return *first != '0' || !sio_is_digit(first[1]);

@@ -1,6 +1,7 @@
 #include "runtime/jsonl.h"
 
 #include "runtime/cursor.h"
+#include "runtime/feature.h"
 #include "runtime/format.h"
 #include "runtime/memory.h"
 #include "runtime/stencil.h"
@@ -179,7 +180,7 @@ static const char *sio_jsonl_objects(SioSource *source, SioJsonl *jsonl, const c
         sio_jsonl_row(source, jsonl, sio_text_between(row, stop - (stop[-1] == '\r')));
         source->line++;
         next = stop + 1;
-        if (jsonl->batches && jsonl->waited++ >= jsonl->pause && !sio_json_failed(&jsonl->json) &&
+        if (SIO_HAS(SPEED) && jsonl->batches && jsonl->waited++ >= jsonl->pause && !sio_json_failed(&jsonl->json) &&
             next - source->text.start >= SIO_GRID_MARGIN && end - next >= SIO_GRID_LEAST_TEXT)
             next = sio_jsonl_batches(source, jsonl, row, next, end);
     }
@@ -256,9 +257,11 @@ SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_arra
     static const SioFormatKind kind = {.read = sio_jsonl_read,
                                        .destroy = sio_jsonl_destroy,
                                        .restart = sio_jsonl_restart,
-                                       .keep = sio_jsonl_keep,
+                                       .keep = SIO_IF(STATE, sio_jsonl_keep),
                                        .line = sio_jsonl_line_of,
                                        .reject = sio_jsonl_take_back};
+    if (!SIO_HAS(JSONL))
+        return;
     SioJsonl *jsonl = sio_allocate_zeroed(sizeof *jsonl);
     *jsonl = (SioJsonl){.source = source,
                         .batches = batches,

@@ -1,5 +1,6 @@
 #include "runtime/metrics.h"
 
+#include "runtime/feature.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
 #include "runtime/writer.h"
@@ -192,5 +193,8 @@ SIO_API SIO_COLD void sio_metrics_create(SioNode *node)
         .flag = "metrics",
         .steps = {[SIO_STEP_OPEN_INPUT] = sio_metrics_open, [SIO_STEP_CLOSE] = sio_metrics_close},
         .act = sio_metrics_act};
-    ((SioMetrics *)sio_node_add_part(node, sizeof(SioMetrics), &kind, NULL, ""))->listener = -1;
+    if (!SIO_HAS(METRICS))
+        sio_refuse_flag(node, SIO_FEATURE_METRICS);
+    else
+        ((SioMetrics *)sio_node_add_part(node, sizeof(SioMetrics), &kind, NULL, ""))->listener = -1;
 }

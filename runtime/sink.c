@@ -2,6 +2,7 @@
 
 #include "runtime/calendar.h"
 #include "runtime/connector.h"
+#include "runtime/feature.h"
 #include "runtime/number.h"
 #include "runtime/output.h"
 #include "runtime/report.h"
@@ -319,7 +320,7 @@ SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *ur
 {
     static const SioPartKind kind = {.flag = "out",
                                      .role = "sink",
-                                     .keep = sio_sink_keep,
+                                     .keep = SIO_IF(STATE, sio_sink_keep),
                                      .measure = sio_sink_measure,
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sink_configure,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_sink_open,

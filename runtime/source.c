@@ -1,6 +1,7 @@
 #include "runtime/source.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/feature.h"
 #include "runtime/follow.h"
 #include "runtime/format.h"
 #include "runtime/position.h"
@@ -205,6 +206,9 @@ static void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
     SioFormat format = source->endpoint.format;
     if (format != SIO_FORMAT_RAW)
         sio_decode(&source->decoder, text, fresh, is_last);
+    if (format != SIO_FORMAT_RAW && source->decoder.encoding > SIO_ENCODING_UTF8 &&
+        !SIO_REQUIRE(source->input.part.node, SPELLINGS))
+        return;
     memset(sio_writer_reserve(text, SIO_TEXT_PADDING), 0, SIO_TEXT_PADDING);
     const char *next = text->start, *end = next + text->size - source->decoder.held;
     while (!sio_source_has_failed(source)) {
@@ -389,11 +393,13 @@ static SIO_COLD void sio_source_read_options(SioSource *source)
     source->first_decoder = source->decoder;
     source->stops_on_error = sio_option_choice(endpoint, "on_error", "skip stop ") == 1;
     source->spelling.time_unit = units[1 + sio_option_choice(endpoint, "time_unit", "s ms us ns ")];
-    source->spelling.time_format = sio_option(endpoint, "time_format");
     const char *value;
+    if ((value = sio_option(endpoint, "time_format")) && SIO_REQUIRE(endpoint->node, SPELLINGS))
+        source->spelling.time_format = value;
     if ((value = sio_option(endpoint, "null")))
         sio_spelling_set_null(&source->spelling, value);
-    if ((value = sio_option(endpoint, "zone")) && !sio_spelling_set_zone(&source->spelling, value))
+    if ((value = sio_option(endpoint, "zone")) && SIO_REQUIRE(endpoint->node, SPELLINGS) &&
+        !sio_spelling_set_zone(&source->spelling, value))
         sio_option_refuse(endpoint, "zone",
                           "give an offset such as +01:00, or a zone that this machine knows, such as Europe/Rome");
     int64_t longest = SIO_LONGEST_ROW;
@@ -408,7 +414,8 @@ static SIO_COLD void sio_source_read_options(SioSource *source)
 static SIO_COLD void sio_source_connect(SioSource *source)
 {
     SioEndpoint *endpoint = &source->endpoint;
-    if (!endpoint->connector && sio_option_switch(endpoint, "follow") == 1 && !endpoint->is_standard)
+    if (!endpoint->connector && sio_option_switch(endpoint, "follow") == 1 && !endpoint->is_standard &&
+        SIO_REQUIRE(endpoint->node, DEVICES))
         endpoint->connector = sio_follow_connector();
     if (!endpoint->connector || sio_source_has_failed(source))
         return;
@@ -429,6 +436,9 @@ static SIO_COLD void sio_source_configure(SioPart *part)
     sio_source_connect(source);
     part->shape = endpoint->format;
     const SioFormatKind *kind = source->formats[endpoint->format].kind;
+    if ((endpoint->format == SIO_FORMAT_CSV && !SIO_REQUIRE(part->node, CSV)) ||
+        (endpoint->format == SIO_FORMAT_JSONL && !SIO_REQUIRE(part->node, JSONL)))
+        return;
     if (!kind)
         sio_node_fail(part->node, SIO_STATUS_ERROR,
                       "the source `%s` cannot be read in the format of %s: `lines` needs a "
@@ -458,7 +468,9 @@ static SIO_COLD void sio_source_open_file(SioSource *source)
         return;
     }
     sio_part_claim_file(part, part->descriptor);
-    sio_serial_set_up(endpoint, part->descriptor);
+    bool is_port = !endpoint->is_standard && (isatty(part->descriptor) || sio_option(endpoint, "baud"));
+    if (SIO_HAS(DEVICES) || (is_port && SIO_REQUIRE(part->node, DEVICES)))
+        sio_serial_set_up(endpoint, part->descriptor);
     source->is_timed = endpoint->is_standard || !S_ISREG(status.st_mode);
     source->file_size = S_ISREG(status.st_mode) && isatty(STDERR_FILENO) ? status.st_size : 0;
 }
@@ -474,7 +486,7 @@ static SIO_COLD void sio_source_open(SioPart *part)
         sio_source_open_file(source);
     part->node->is_live |= source->is_timed;
     const SioConnector *connector = endpoint->connector;
-    if (part->node->state && part->kind->keep && source->is_timed && !(connector && connector->save))
+    if (SIO_HAS(STATE) && part->node->state && part->kind->keep && source->is_timed && !(connector && connector->save))
         source->journal =
             sio_journal_create(part, &sio_source_taker, &source->arrival, connector && !connector->has_messages);
     if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
@@ -548,7 +560,7 @@ SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char
 {
     static const SioPartKind kind = {.flag = "in",
                                      .role = "source",
-                                     .keep = sio_source_keep,
+                                     .keep = SIO_IF(STATE, sio_source_keep),
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_source_configure,
                                                [SIO_STEP_OPEN_INPUT] = sio_source_open,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_source_open_rejects,

@@ -3,6 +3,7 @@
 #include "runtime/arithmetic.h"
 #include "runtime/calendar.h"
 #include "runtime/digits.h"
+#include "runtime/feature.h"
 #include "runtime/text.h"
 
 #include <stdio.h>
@@ -83,6 +84,11 @@ static SIO_COLD int64_t sio_from_local(SioZone *zone, int64_t local)
     int64_t first = sio_saturating_add(local, (int64_t)zone->offsets[0] * -SIO_NANOSECONDS);
     int64_t second = sio_saturating_add(local, (int64_t)zone->offsets[1] * -SIO_NANOSECONDS);
     return zone->last_time = zone->last_time > first + (second - first) / 4 ? second : first;
+}
+
+static inline bool sio_has_zone(const SioSpelling *spelling)
+{
+    return SIO_HAS(SPELLINGS) && (spelling->zone.name || spelling->zone.offsets[0]);
 }
 
 static SIO_COLD const char *sio_ask(SioSpelling *spelling, const char *question)
@@ -188,7 +194,7 @@ SIO_API SIO_NOINLINE bool sio_read_standard_time(SioSpelling *spelling, SioSlice
     bool is_utc = index < text.length && start[index] == 'Z';
     if (index + is_utc < text.length || __builtin_add_overflow(spelling->midnight, in_day, time))
         return false;
-    if (!is_utc && (spelling->zone.name || spelling->zone.offsets[0]))
+    if (!is_utc && sio_has_zone(spelling))
         *time = sio_from_local(&spelling->zone, *time);
     return true;
 }
@@ -215,7 +221,7 @@ SIO_API SIO_NOINLINE const char *sio_read_time(SioSpelling *spelling, SioSlice t
     }
     if (!sio_date_to_time(&date, time))
         return "there is no such time between the years 1678 and 2261";
-    if (!date.has_offset && (spelling->zone.name || spelling->zone.offsets[0]))
+    if (!date.has_offset && sio_has_zone(spelling))
         *time = sio_from_local(&spelling->zone, *time);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "runtime/state.h"
 
 #include "runtime/endpoint.h"
+#include "runtime/feature.h"
 #include "runtime/loop.h"
 #include "runtime/report.h"
 #include "runtime/store.h"
@@ -320,6 +321,10 @@ SIO_API SIO_COLD SioState *sio_state_create(SioNode *node, int64_t program)
                                      .act = sio_state_act,
                                      .keep = sio_state_keep,
                                      .measure = sio_state_measure};
+    if (!SIO_HAS(STATE)) {
+        sio_refuse_flag(node, SIO_FEATURE_STATE);
+        return NULL;
+    }
     SioState *state = sio_node_add_part(node, sizeof *state, &kind, NULL, "");
     state->part.shape = program;
     return state;
@@ -327,7 +332,8 @@ SIO_API SIO_COLD SioState *sio_state_create(SioNode *node, int64_t program)
 
 SIO_API void sio_state_forbid(SioState *state, const char *place)
 {
-    state->forbidden_at = place;
+    if (SIO_HAS(STATE))
+        state->forbidden_at = place;
 }
 
 /* Operators */
@@ -357,9 +363,11 @@ SIO_API SIO_COLD void sio_operator_create(SioNode *node, const char *name, int64
 {
     static const SioPartKind stateless = {.role = "operator", .measure = sio_operator_measure};
     static const SioPartKind kind = {.role = "operator", .keep = sio_operator_keep, .measure = sio_operator_measure};
+    if (!SIO_HAS(STATE) && !SIO_HAS(METRICS))
+        return;
     SioOperator *added = sio_node_add_part(node, sizeof *added, save ? &kind : &stateless, name, NULL);
     added->part.shape = shape;
     added->count = count;
-    added->save = save;
-    added->load = load;
+    added->save = SIO_IF(STATE, save);
+    added->load = SIO_IF(STATE, load);
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/feature.h"
+
 static bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;
@@ -74,10 +76,23 @@ static void add_environment(Arena *arena, Command *flags, const char *variable, 
             vector_push(arena, flags, *word);
 }
 
+static void add_features(Arena *arena, Command *flags, Command features)
+{
+    static const char *const names[] = {SIO_FEATURE_NAMES};
+    unsigned bits = 0;
+    vector_each (feature, features)
+        for (size_t bit = 0; bit < COUNT_OF(names); bit++)
+            bits |= (unsigned)(strcmp(*feature, names[bit]) == 0) << bit;
+    if (features.count)
+        command_add(arena, flags,
+                    arena_format(arena, "-DSIO_FEATURES=%u%s", bits, bits & SIO_FEATURE_SPEED ? "" : " -Os"));
+}
+
 static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *target, NodeTools own)
 {
     Recipe recipe = {target, .sysroot = own.sysroot};
     command_add(arena, &recipe.flags, "-O2 -fno-math-errno");
+    add_features(arena, &recipe.flags, node->tools.features);
     command_join(arena, &recipe.compiler, own.compiler);
     command_add(arena, &recipe.compiler, own.compiler.count ? NULL : getenv("CC"));
     bool is_usual = is_native(target, node) || (!own.compiler.count && builds_for(arena, recipe.compiler, target));

@@ -10,6 +10,7 @@
 #include "compiler/base/text.h"
 #include "compiler/graph/uri.h"
 #include "compiler/plan/quantity.h"
+#include "runtime/feature.h"
 
 enum { CHOICES_SHOWN = 24, NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
 
@@ -186,7 +187,7 @@ static void read_paths(Context *context, const Field *field, const Entry *entry,
     }
 }
 
-static void read_connectors(Context *context, const Field *field, const Entry *entry, void *into)
+static void read_choices(Context *context, const Field *field, const Entry *entry, void *into)
 {
     ItemList names = {0};
     read_names(context, field, entry, &names);
@@ -313,7 +314,8 @@ static const Field node_fields[] = {
     {FIELD("flags", read_words, NodeSpec, tools.flags)},
     {FIELD("sysroot", read_path, NodeSpec, tools.sysroot)},
     {FIELD("linking", read_string, NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
-    {FIELD("connectors", read_connectors, NodeSpec, tools.connectors), .choices = CHOICES("tcp", "mqtt", "kafka")},
+    {FIELD("features", read_choices, NodeSpec, tools.features), .choices = CHOICES("none", SIO_FEATURE_NAMES)},
+    {FIELD("connectors", read_choices, NodeSpec, tools.connectors), .choices = CHOICES("tcp", "mqtt", "kafka")},
     {NUMBER("cost", NodeSpec, cost, NUMBER)},
     {FIELD("count", read_count, NodeSpec, count)},
     {FIELD("address", read_address, NodeSpec, address)},

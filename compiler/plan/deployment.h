@@ -12,6 +12,7 @@ typedef struct {
     Command compiler, flags;
     const char *sysroot;
     const char *linking; /* `static` or `dynamic`. */
+    Command features;    /* As runtime/feature.h names them, for a small node; then it is not empty. */
     Command connectors;  /* To build in, beside those that its URIs name. */
 } NodeTools;
 

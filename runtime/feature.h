@@ -1,0 +1,30 @@
+/* What a node can be asked to do that its program does not need. A small node is compiled with -DSIO_FEATURES= and
+ * only some of these bits. Each test of one is then a constant, so the C compiler drops the code behind it. */
+#pragma once
+
+#include "runtime/part.h"
+
+/* In the order of their bits. */
+#define SIO_FEATURE_NAMES "csv", "jsonl", "state", "metrics", "devices", "spellings", "speed"
+
+#define SIO_FEATURE_CSV 1        /* Reading it; any node can write it. */
+#define SIO_FEATURE_JSONL 2      /* Likewise. */
+#define SIO_FEATURE_STATE 4      /* --state */
+#define SIO_FEATURE_METRICS 8    /* --metrics */
+#define SIO_FEATURE_DEVICES 16   /* Serial ports, and follow=. */
+#define SIO_FEATURE_SPELLINGS 32 /* Encodings but UTF-8, numbers as a locale writes them, time_format= and zone=. */
+#define SIO_FEATURE_SPEED 64     /* The readers' fast paths. */
+
+#ifndef SIO_FEATURES
+#define SIO_FEATURES 127
+#endif
+
+#define SIO_HAS(feature) ((SIO_FEATURES & SIO_FEATURE_##feature) != 0)
+#define SIO_IF(feature, function) (SIO_HAS(feature) ? (function) : NULL)
+
+/* Whether the node has the feature. If not, it is stopped, since it has been asked to use it. */
+#define SIO_REQUIRE(node, feature) (SIO_HAS(feature) || (sio_refuse_feature(node, SIO_FEATURE_##feature), false))
+SIO_API void sio_refuse_feature(SioNode *node, unsigned feature);
+
+/* Stands in for the part that would take the flag, which is named like its feature. */
+SIO_API void sio_refuse_flag(SioNode *node, unsigned feature);
