@@ -64,7 +64,7 @@ SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key);
 SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size);
 SIO_API SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash);
 
-/* Gives each key in turn and then NULL, from a `*place` of 0. */
+/* Gives each key in turn and then NULL, from a `*place` of 0. Keys may be removed on the way. */
 SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place);
 
 /* Frees a table whose keys have all been removed. */

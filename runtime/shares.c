@@ -27,19 +27,10 @@ SIO_API SioSlice sio_share_key(SioKeys *keys, const void *state)
     return sio_slice_from_bytes(key->next, (size_t)(key->end - key->next));
 }
 
-/* Removing a key moves others in the table, so they are listed first. */
 SIO_API SIO_COLD void sio_share_keep(SioKeys *keys, int64_t replica, int64_t count)
 {
-    const SioKeyTable *table = &keys->table;
-    SioWriter strangers = {0};
-    for (size_t slot = 0; slot < table->capacity; slot++)
-        if (table->tags[slot] &&
-            sio_share_hash_of(sio_key_bytes(table, table->slots[slot]), table->slots[slot]->size) % count != replica)
-            sio_write_literal(&strangers, (const char *)&table->slots[slot], sizeof(void *));
-    for (size_t offset = 0; offset < strangers.size; offset += sizeof(void *)) {
-        SioKey *key;
-        memcpy(&key, strangers.start + offset, sizeof(void *));
-        sio_keys_review(keys, key + 1, INT64_MAX, INT64_MAX, true);
-    }
-    sio_writer_release(&strangers);
+    size_t place = 0;
+    for (SioKey *key; (key = sio_key_table_next(&keys->table, &place));)
+        if (sio_share_hash_of(sio_key_bytes(&keys->table, key), key->size) % count != replica)
+            sio_keys_review(keys, key + 1, INT64_MAX, INT64_MAX, true);
 }
