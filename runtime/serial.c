@@ -1,5 +1,6 @@
 #include "runtime/serial.h"
 
+#include "runtime/feature.h"
 #include "runtime/report.h"
 
 #include <termios.h>
@@ -9,6 +10,11 @@ SIO_API SIO_COLD void sio_serial_set_up(const SioEndpoint *endpoint, int descrip
 {
     static const uint16_t speeds[] = {B300,   B1200,   B2400,   B4800,   B9600,   B19200,   B38400,
                                       B57600, B115200, B230400, B460800, B921600, B1000000, B2000000};
+    if (!SIO_HAS(DEVICES)) {
+        if (!endpoint->is_standard && isatty(descriptor))
+            sio_refuse_feature(endpoint->node, SIO_FEATURE_DEVICES);
+        return;
+    }
     int baud = sio_option_choice(
         endpoint, "baud", "300 1200 2400 4800 9600 19200 38400 57600 115200 230400 460800 921600 1000000 2000000 ");
     int parity = sio_option_choice(endpoint, "parity", "none even odd ");

@@ -468,9 +468,7 @@ static SIO_COLD void sio_source_open_file(SioSource *source)
         return;
     }
     sio_part_claim_file(part, part->descriptor);
-    bool is_port = !endpoint->is_standard && (isatty(part->descriptor) || sio_option(endpoint, "baud"));
-    if (SIO_HAS(DEVICES) || (is_port && SIO_REQUIRE(part->node, DEVICES)))
-        sio_serial_set_up(endpoint, part->descriptor);
+    sio_serial_set_up(endpoint, part->descriptor);
     source->is_timed = endpoint->is_standard || !S_ISREG(status.st_mode);
     source->file_size = S_ISREG(status.st_mode) && isatty(STDERR_FILENO) ? status.st_size : 0;
 }

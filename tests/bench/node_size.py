@@ -9,12 +9,13 @@ import tempfile
 from pathlib import Path
 
 PROGRAM = Path(__file__).resolve().parent.parent.parent / "examples/wearable/steps.sio"
-WAYS = {"static": ("static", ""), "dynamic": ("dynamic", ""), "dynamic -Os": ("dynamic", "-Os")}
+WAYS = {"static": ("static", "{}"), "dynamic": ("dynamic", "{}"), "only csv": ("dynamic", "{features: [csv]}")}
 
 
-def size_of(sio, folder, target, linking, flags):
+def size_of(sio, folder, target, linking, node):
+    Path(folder, "steps.yaml").write_text(f"nodes: {{main: {node}}}")
     command = [sio, "build", "steps.sio", "-o", ".", "--target", target, "--linking", linking, "--no-cache"]
-    done = subprocess.run(command, cwd=folder, env={**os.environ, "CFLAGS": flags}, capture_output=True, check=False)
+    done = subprocess.run(command, cwd=folder, env={**os.environ, "CFLAGS": ""}, capture_output=True, check=False)
     return "not built" if done.returncode else f"{Path(folder, 'main').stat().st_size / 1000:.1f} kB"
 
 

@@ -84,3 +84,21 @@ class NodeTest(SioTest):
         node = self.start(self.node, "--in", "fifo")
         self.write("fifo", "5\n6\n")
         self.assertEqual((node.stdout.read(), node.wait()), ("5\n6\n11\n", 0))
+
+
+class SmallNodeTest(SioTest):
+    def test_it_works_and_names_each_feature_that_it_lacks(self):
+        self.write("p.sio", 'rows :: Stream { x :: Float }\nrows = streamSource "rows"\nmain = streamSink rows\n')
+        self.write("p.yaml", "nodes: {main: {features: [csv]}}")
+        self.environment["CFLAGS"] = "-Wall -Werror"
+        self.sio("build", "p.sio", "-o", ".")
+        self.assertLess((self.folder / "main").stat().st_size, 60_000)
+        self.write("a.csv", "x\n1.5\n-2\n")
+        self.write("wide.csv", "x\n1\n".encode("utf-16"))
+        self.assertEqual(self.call("./main", "--in", "a.csv").stdout, '{"x":1.5}\n{"x":-2.0}\n')
+        for feature, flags in [("jsonl", "a.csv?format=jsonl"), ("state", "a.csv --state kept"),
+                               ("metrics", "a.csv --metrics :0"), ("devices", "a.csv?follow=true"),
+                               ("spellings", "a.csv?zone=UTC"), ("spellings", "wide.csv")]:
+            done = self.call("./main", "--in", *flags.split(), status=2)
+            self.assertIn(f"built without `{feature}`", done.stderr)
+            self.assertEqual(done.stdout, "")
