@@ -1,7 +1,9 @@
 """`sio lsp`, through its protocol. In a text, ‸ marks the cursor."""
 
 import json
+import os
 import re
+import signal
 import unittest
 from pathlib import Path
 from urllib.parse import unquote, urlparse
@@ -16,6 +18,13 @@ samples :: Stream Sample
 samples = streamSource "wrist"
 """
 SAMPLE_FIELDS = ["ts", "pos", '"Temp (C)"']
+
+
+def read_if_there(path):
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""
 
 
 class ServerTest(SioTest):
@@ -98,16 +107,28 @@ class Protocol(ServerTest):
         self.assertEqual(self.editor.diagnostics("p.sio")[0]["range"]["start"], {"line": 0, "character": 11})
 
     def test_a_slow_plan_holds_nothing_up(self):
-        endless = "spin n = if n < 0 then 1 else spin (n + 1)\n"
-        self.editor.open("p.sio", endless + SAMPLE + "main = streamSink (streamWindow (chop (spin 0)) samples)")
+        os.mkfifo(self.folder / "p.yaml")  # Reading it never ends.
+        self.editor.open("p.sio", SAMPLE + "main = streamSink samples")
         self.assertEqual(self.editor.first_diagnostics("p.sio"), [])
         cancelled = self.editor.begin("textDocument/inlayHint", self.editor.whole("p.sio"))
         outdated = self.editor.begin("textDocument/inlayHint", self.editor.whole("p.sio"))
         self.editor.notify("$/cancelRequest", {"id": cancelled})
-        self.editor.replace("p.sio", "spin 0", "spin (-1)")
+        self.editor.replace("p.sio", "main", "out")
         self.assert_refused(-32800, self.editor.response, cancelled)
         self.assert_refused(-32801, self.editor.response, outdated)
-        self.assertEqual(len(self.editor.hints("p.sio")), 3)
+        self.assertEqual(len(self.editor.request("textDocument/documentSymbol", self.editor.about("p.sio"))), 3)
+        os.unlink(self.folder / "p.yaml")
+        self.editor.notify("textDocument/didSave", self.editor.about("p.sio"))
+        self.assertEqual(len(self.editor.hints("p.sio")), 2)
+
+    def test_planning_that_dies_is_reported(self):
+        os.mkfifo(self.folder / "p.yaml")
+        self.editor.open("p.sio", SAMPLE + "main = streamSink samples")
+        with open(self.folder / "p.yaml", "w"):  # This waits for the server's child to open it.
+            child, = [path.parent.name for path in Path("/proc").glob("[0-9]*/status")
+                      if f"\nPPid:\t{self.editor.process.pid}\n" in read_if_there(path)]
+            os.kill(int(child), signal.SIGKILL)
+        self.assertEqual(self.problems(), [("main", "planning was killed by signal 9 (Killed)")])
 
     @unittest.skipIf(b"__asan_init" in Path(SIO).read_bytes(), "ASan holds on to freed memory, and finds leaks itself")
     def test_memory_stays_flat(self):
