@@ -1,0 +1,108 @@
+"""Holds editors/catalog.schema.json to the catalog reader, by asking `sio check` what it accepts."""
+
+import json
+import re
+import sys
+
+from support import ROOT, SioTest
+
+sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, for a Python that is not Debian's.
+import jsonschema  # noqa: E402
+import yaml  # noqa: E402
+
+SCHEMA = json.loads((ROOT / "editors/catalog.schema.json").read_text())
+VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
+READER = "".join(path.read_text() for path in (ROOT / "compiler/plan").glob("*.c"))
+STOP = "stop-here"  # An unknown key, so that `sio check` goes no further than reading.
+
+
+def resolve(schema):
+    while "$ref" in schema:
+        path, schema = schema["$ref"].split("/")[1:], SCHEMA
+        for step in path:
+            schema = schema[step]
+    return schema
+
+
+def find_sections():
+    """For each section with fixed keys: their schemas, and the text before and after a mapping of them."""
+    for name, schema in SCHEMA["properties"].items():
+        schema = resolve(schema)
+        before, after = "", ""
+        if "items" in schema:
+            schema, before, after = resolve(schema["items"]), "[", "]"
+        elif isinstance(schema.get("additionalProperties"), dict):
+            schema, before, after = resolve(schema["additionalProperties"]), '{"one": ', "}"
+        if "properties" in schema:
+            yield name, (schema["properties"], before, after)
+
+
+SECTIONS = dict(find_sections())
+CHOICES = {word for words in re.findall(r"CHOICES\((\".*?)\)", READER) for word in re.findall(r'"(\w+)"', words)}
+UNITS = re.findall(r'\{"([^"]+)", [^,]+, QUANTITY_', READER)
+VALUES = [None, True, False, 0, 1, 2, 0.5, -1, 1000, 1001, 10**7, "0ms", "0 B", "1.5e3ms", "-1ms", "0%", "101%", "2 kb",
+          "cost", "bandwidth", "latency", "energy", "tls", "mqtt://h/t", "kafka://h/t", "udp://h", "h:7100", "${A}", [],
+          ["reshape", "reorder"], ["mqtt"], [["a"]], {}, {"a": "2 B"}, {"a": "2"},
+          *sorted(CHOICES), *(f"2 {unit}" for unit in UNITS)]
+# The reader passes these on, to be judged where they are used, or looks for them on disk.
+OPTIONS = set(re.findall(r'OPTION\("(\w+)"\)', READER))
+PATHS = {"files", "include", "libraries"}
+
+
+class Schema(SioTest):
+    def refused(self, sections):
+        """The (section, key) pairs that the reader finds fault with, and its messages."""
+        lines, places = ["{"], {}
+        for section, mapping in sections.items():
+            _, before, after = SECTIONS[section]
+            lines.append(f'"{section}": {before}{{')
+            for key, value in mapping.items():
+                lines.append(f'"{key}": {json.dumps(value, ensure_ascii=False)},')
+                places[len(lines)] = (section, key)
+            lines.append(f"}}{after},")
+        self.write("p.yaml", "\n".join([*lines, f'"{STOP}": 1}}']))
+        errors = re.findall(r"^p\.yaml:(\d+):\d+: error: (.*)", self.check(), re.M)
+        return {places[int(line)]: message for line, message in errors if int(line) in places}
+
+    def check(self):
+        self.write("p.sio", 'main = streamSink (streamSource "s" :: Stream Int)')
+        errors = self.sio("check", "p.sio", status=1).stderr
+        self.assertIn(STOP, errors)
+        return errors
+
+    def test_it_has_exactly_the_keys_of_the_reader(self):
+        jsonschema.Draft7Validator.check_schema(SCHEMA)
+        words = set(re.findall(r'"([a-z][a-z_0-9]*)"', READER))
+        self.write("p.yaml", json.dumps(dict.fromkeys([*words, STOP])))
+        unknown = set(re.findall(r"unknown key `(.*?)` in `the catalog`", self.check()))
+        self.assertEqual(words - unknown, set(SCHEMA["properties"]))
+        self.assertEqual(set(SCHEMA["properties"]) - set(SECTIONS), {"parameters"})
+        refused = self.refused({section: dict.fromkeys(words) for section in SECTIONS})
+        for section, (keys, _, _) in SECTIONS.items():
+            known = {word for word in words if "unknown key" not in refused.get((section, word), "")}
+            self.assertEqual(known, set(keys), section)
+
+    def test_it_takes_the_values_that_the_reader_takes(self):
+        self.assertGreater(len(UNITS), 30)
+        differences = []
+        for value in VALUES:
+            refused = self.refused({section: dict.fromkeys(keys, value) for section, (keys, _, _) in SECTIONS.items()})
+            faults = {(error.absolute_path[0], key) for section, (keys, before, after) in SECTIONS.items()
+                      for error in VALIDATOR.iter_errors(json.loads(
+                          f'{{"{section}": {before}{json.dumps(dict.fromkeys(keys, value))}{after}}}'))
+                      for key in list(error.absolute_path)[2 if before else 1:][:1]}
+            differences += [("only the reader refuses", *place, value) for place in set(refused) - faults
+                            if place[1] not in PATHS]
+            differences += [("only the schema refuses", *place, value) for place in faults - set(refused)
+                            if place[1] not in OPTIONS and (value, place[0]) != (None, "links")]
+        self.assertEqual(differences, [])
+
+    def test_the_catalogs_of_the_examples_and_the_manual_pass(self):
+        paths = [*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("compiler/driver/starter/*.yaml")]
+        manual = (ROOT / "docs/catalog.md").read_text() + (ROOT / "docs/connectors.md").read_text()
+        texts = [path.read_text() for path in paths] + re.findall(r"```yaml\n(.*?)```", manual, re.S)
+        self.assertGreater(len(texts), 5)
+        for text in texts:
+            # Through JSON, since the key `null` is a word to sio.
+            catalog = json.loads(json.dumps(yaml.safe_load(text)))
+            self.assertEqual([error.message for error in VALIDATOR.iter_errors(catalog)], [], text)
