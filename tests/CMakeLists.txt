@@ -16,6 +16,9 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(unit/${name} PROPERTIES LABELS compiler)
 endforeach()
 
+add_executable(read_catalog system/read_catalog.c)
+target_link_libraries(read_catalog PRIVATE sio_compiler)
+
 if(TARGET sio)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   set(sio $<TARGET_FILE:sio>)

@@ -1,10 +1,12 @@
-"""Holds editors/catalog.schema.json to the catalog reader, by asking `sio check` what it accepts."""
+"""Holds editors/catalog.schema.json to the catalog reader, by asking the reader what it accepts."""
 
+import itertools
 import json
 import re
 import sys
+from pathlib import Path
 
-from support import ROOT, SioTest
+from support import ROOT, SIO, SioTest
 
 sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, for a Python that is not Debian's.
 import jsonschema  # noqa: E402
@@ -13,7 +15,6 @@ import yaml  # noqa: E402
 SCHEMA = json.loads((ROOT / "editors/catalog.schema.json").read_text())
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 READER = "".join(path.read_text() for path in (ROOT / "compiler/plan").glob("*.c"))
-STOP = "stop-here"  # An unknown key, so that `sio check` goes no further than reading.
 
 
 def resolve(schema):
@@ -50,50 +51,39 @@ PATHS = {"files", "include", "libraries"}
 
 
 class Schema(SioTest):
-    def refused(self, sections):
-        """The (section, key) pairs that the reader finds fault with, and its messages."""
+    def refused(self, entries):
+        """Which of these values, by (section, key), the reader refuses. Keys at the top have no section."""
         lines, places = ["{"], {}
-        for section, mapping in sections.items():
-            _, before, after = SECTIONS[section]
-            lines.append(f'"{section}": {before}{{')
-            for key, value in mapping.items():
-                lines.append(f'"{key}": {json.dumps(value, ensure_ascii=False)},')
-                places[len(lines)] = (section, key)
-            lines.append(f"}}{after},")
-        self.write("p.yaml", "\n".join([*lines, f'"{STOP}": 1}}']))
-        errors = re.findall(r"^p\.yaml:(\d+):\d+: error: (.*)", self.check(), re.M)
-        return {places[int(line)]: message for line, message in errors if int(line) in places}
-
-    def check(self):
-        self.write("p.sio", 'main = streamSink (streamSource "s" :: Stream Int)')
-        errors = self.sio("check", "p.sio", status=1).stderr
-        self.assertIn(STOP, errors)
-        return errors
+        for section, group in itertools.groupby(sorted(entries), lambda place: place[0]):
+            _, before, after = SECTIONS.get(section, ({}, "", ""))
+            lines.append(f'"{section}": {before}{{' if section else "")
+            for place in group:
+                lines.append(f'"{place[1]}": {json.dumps(entries[place], ensure_ascii=False)},')
+                places[len(lines)] = place
+            lines.append(f"}}{after}," if section else "")
+        errors = self.call(Path(SIO).parent / "tests/read_catalog", stdin="\n".join([*lines, "}"])).stdout
+        return {places[line] for line in map(int, re.findall(r"^(\d+): ", errors, re.M)) if line in places}
 
     def test_it_has_exactly_the_keys_of_the_reader(self):
         jsonschema.Draft7Validator.check_schema(SCHEMA)
         words = set(re.findall(r'"([a-z][a-z_0-9]*)"', READER))
-        self.write("p.yaml", json.dumps(dict.fromkeys([*words, STOP])))
-        unknown = set(re.findall(r"unknown key `(.*?)` in `the catalog`", self.check()))
-        self.assertEqual(words - unknown, set(SCHEMA["properties"]))
-        self.assertEqual(set(SCHEMA["properties"]) - set(SECTIONS), {"parameters"})
-        refused = self.refused({section: dict.fromkeys(words) for section in SECTIONS})
-        for section, (keys, _, _) in SECTIONS.items():
-            known = {word for word in words if "unknown key" not in refused.get((section, word), "")}
-            self.assertEqual(known, set(keys), section)
+        self.assertEqual(set(SCHEMA["properties"]) - set(SECTIONS), {"version", "parameters"})
+        for section, (keys, _, _) in [("", (SCHEMA["properties"], "", "")), *SECTIONS.items()]:
+            refused = self.refused({(section, word): None for word in words | set(keys)})
+            self.assertEqual({word for word in words | set(keys) if (section, word) not in refused}, set(keys), section)
 
     def test_it_takes_the_values_that_the_reader_takes(self):
         self.assertGreater(len(UNITS), 30)
         differences = []
         for value in VALUES:
-            refused = self.refused({section: dict.fromkeys(keys, value) for section, (keys, _, _) in SECTIONS.items()})
+            refused = self.refused({(section, key): value for section in SECTIONS for key in SECTIONS[section][0]})
             faults = {(error.absolute_path[0], key) for section, (keys, before, after) in SECTIONS.items()
                       for error in VALIDATOR.iter_errors(json.loads(
                           f'{{"{section}": {before}{json.dumps(dict.fromkeys(keys, value))}{after}}}'))
                       for key in list(error.absolute_path)[2 if before else 1:][:1]}
-            differences += [("only the reader refuses", *place, value) for place in set(refused) - faults
+            differences += [("only the reader refuses", *place, value) for place in refused - faults
                             if place[1] not in PATHS]
-            differences += [("only the schema refuses", *place, value) for place in faults - set(refused)
+            differences += [("only the schema refuses", *place, value) for place in faults - refused
                             if place[1] not in OPTIONS and (value, place[0]) != (None, "links")]
         self.assertEqual(differences, [])
 
