@@ -4,6 +4,7 @@ set -eu
 git ls-files '*.c' '*.h' | xargs clang-format --dry-run --Werror
 git ls-files '*.py' | xargs flake8 --max-line-length 120
 git ls-files '*.sh' .ci/run | xargs shellcheck
+python3 -B tests/check_includes.py
 build/sio fmt --check stdlib examples compiler/driver/starter
 # The analyser's usual budget of paths for each function would take most of CI's time.
 git ls-files '*.c' | xargs -n 1 -P "$1" clang-tidy --quiet -p build --extra-arg=-fno-caret-diagnostics \

@@ -12,7 +12,8 @@ sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, for a Py
 import jsonschema  # noqa: E402
 import yaml  # noqa: E402
 
-SCHEMA = json.loads((ROOT / "editors/catalog.schema.json").read_text())
+TEXT = (ROOT / "editors/catalog.schema.json").read_text()
+SCHEMA = json.loads(TEXT)
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 READER = "".join(path.read_text() for path in (ROOT / "compiler/plan").glob("*.c"))
 
@@ -39,9 +40,11 @@ def find_sections():
 
 
 SECTIONS = dict(find_sections())
-CHOICES = {word for words in re.findall(r"CHOICES\((\".*?)\)", READER) for word in re.findall(r'"(\w+)"', words)}
+LISTS = re.findall(r'(?:CHOICES\(|_NAMES |"enum": \[)(".*)', READER + (ROOT / "runtime/feature.h").read_text() + TEXT)
+CHOICES = {word for words in LISTS for word in re.findall(r'"(\w+)"(?!:)', words)}
 UNITS = re.findall(r'\{"([^"]+)", [^,]+, QUANTITY_', READER)
-VALUES = [None, True, False, 0, 1, 2, 0.5, -1, 1000, 1001, 10**7, "0ms", "0 B", "1.5e3ms", "-1ms", "0%", "101%", "2 kb",
+VALUES = [None, True, False, 0, 1, 2, 0.5, -1, 10**4, 10**4 + 1, 10**9,
+          "0ms", "0 B", "1.5e3ms", "-1ms", "0%", "101%", "2 kb",
           "cost", "bandwidth", "latency", "energy", "tls", "mqtt://h/t", "kafka://h/t", "udp://h", "h:7100", "${A}", [],
           ["reshape", "reorder"], ["mqtt"], [["a"]], {}, {"a": "2 B"}, {"a": "2"},
           *sorted(CHOICES), *(f"2 {unit}" for unit in UNITS)]
