@@ -1,8 +1,8 @@
-# Builds the library, the runtime's sources and the files of `sio new` into sio, so that it works from any folder.
+# Builds the library, the runtime's sources and what `sio new` and `sio deploy` write into sio, so it needs no file.
 # Included, it adds the build step; that step runs this file again as a script.
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} stdlib/*.sio runtime/*.c runtime/*.h
-       compiler/driver/starter/*)
+       compiler/driver/starter/* compiler/deploy/*.sh)
   set(embedded_output ${PROJECT_BINARY_DIR}/generated/embedded_files.c)
   add_custom_command(
     OUTPUT ${embedded_output}

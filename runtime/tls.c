@@ -61,6 +61,15 @@ typedef struct {
     char problem[SIO_QUOTE_SIZE];
 } SioTlsSession;
 
+/* Podman 4.3 mounts a Kubernetes secret without decoding it. A file of keys has spaces, so it cannot be mistaken. */
+static void sio_tls_unwrap(SioWriter *file)
+{
+    SioSlice text = sio_slice_literal(file->start, (int64_t)file->size);
+    int64_t size;
+    if (sio_base64_decode(text, NULL, &size) && sio_base64_decode(text, file->start, &size))
+        file->size = (size_t)size;
+}
+
 /* Returns NULL, or what is wrong. */
 static const char *sio_tls_read_file(SioTls *tls)
 {
@@ -72,6 +81,7 @@ static const char *sio_tls_read_file(SioTls *tls)
     for (size_t size = 1; size > 0 && tls->file.size < SIO_LARGEST_KEY_FILE; tls->file.size += size)
         size = fread(sio_writer_reserve(&tls->file, BUFSIZ), 1, BUFSIZ, file);
     fclose(file);
+    sio_tls_unwrap(&tls->file);
     sio_write_byte(&tls->file, '\0');
     static const char mark[] = "#sio-keys "; /* A file without one is of version 1. */
     bool is_marked = strncmp(tls->file.start, mark, strlen(mark)) == 0;

@@ -136,9 +136,10 @@ void checkpoints_declare(Node *node, size_t vertex)
         return;
     const Station *station = station_at(node, vertex);
     VertexOutline outline = checkpoints_outline(node, vertex);
-    if (outline.holds_functions)
-        ir_perform(node->main, "sio_state_forbid",
-                   IR_LIST(node->state, ir_string(ir, operator_place(node->lowering->program, station->vertex.op))));
+    if (outline.holds_functions) {
+        node->survey.unsaved = operator_place(node->lowering->program, station->vertex.op);
+        ir_perform(node->main, "sio_state_forbid", IR_LIST(node->state, ir_string(ir, node->survey.unsaved)));
+    }
     ir_perform(node->main, "sio_operator_create",
                IR_LIST(node->handle, ir_string(ir, outline.label), ir_address(station->count),
                        ir_int(ir, (int64_t)outline.shape), transfer_callback(node, vertex, false, outline.is_kept),

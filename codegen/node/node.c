@@ -129,30 +129,41 @@ static void declare_all(Node *node)
                        ir_zero(ir_any_pointer(lowering->ir))));
 }
 
-const Ir *node_lower(Program *program, const Deployment *deployment, size_t index)
+static const Ir *lower_node(Program *program, Node *node)
 {
-
-    Node node = {.deployment = deployment, .index = index};
-    node.lowering = lowering_create(program, stream_lower_effect, &node);
-    Ir *ir = node.lowering->ir;
+    const Deployment *deployment = node->deployment;
+    node->lowering = lowering_create(program, stream_lower_effect, node);
+    Ir *ir = node->lowering->ir;
     vector_each (vertex, deployment->graph->vertices)
-        layout_of(node.lowering, vertex->op->type); /* First, so that the user's names for types stick. */
-    stations_lay_out(&node);
-    node.plan_hash = hash_plan(&node);
+        layout_of(node->lowering, vertex->op->type); /* First, so that the user's names for types stick. */
+    stations_lay_out(node);
+    node->plan_hash = hash_plan(node);
 
     IrFunction *main = ir_function("main", ir_scalar(ir, IR_TAG));
     const IrExpr *argc = ir_parameter(main, "argc", main->result);
     const IrExpr *argv = ir_parameter(main, "argv", ir_pointer(ir_pointer(ir_scalar(ir, IR_CHAR))));
-    node.main = main->body;
-    node.handle = ir_global("this_node", ir_handle(ir, "SioNode"), NULL);
-    ir_assign(
-        node.main, node.handle,
-        ir_runtime(node.handle->type, "sio_node_create", IR_LIST(ir_string(ir, deployment->nodes.items[index].name))));
-    declare_all(&node);
-    IrExprList arguments = IR_LIST(node.handle, ir_cast(ir_scalar(ir, IR_INT), argc), argv);
-    ir_return(node.main, ir_cast(main->result, ask(node.lowering, IR_INT, "sio_node_run", arguments)));
+    node->main = main->body;
+    node->handle = ir_global("this_node", ir_handle(ir, "SioNode"), NULL);
+    ir_assign(node->main, node->handle,
+              ir_runtime(node->handle->type, "sio_node_create",
+                         IR_LIST(ir_string(ir, deployment->nodes.items[node->index].name))));
+    declare_all(node);
+    IrExprList arguments = IR_LIST(node->handle, ir_cast(ir_scalar(ir, IR_INT), argc), argv);
+    ir_return(node->main, ir_cast(main->result, ask(node->lowering, IR_INT, "sio_node_run", arguments)));
     ir->main = main;
     return ir;
+}
+
+const Ir *node_lower(Program *program, const Deployment *deployment, size_t index)
+{
+    return lower_node(program, &(Node){.deployment = deployment, .index = index});
+}
+
+NodeSurvey node_survey(Program *program, const Deployment *deployment, size_t index)
+{
+    Node node = {.deployment = deployment, .index = index};
+    lower_node(program, &node);
+    return node.survey;
 }
 
 Outline node_outline(Program *program, const Deployment *deployment)

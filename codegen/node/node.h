@@ -10,6 +10,14 @@
 /* Look at the context's error count afterwards: specialising the program may pass a limit. */
 const Ir *node_lower(Program *program, const Deployment *deployment, size_t index);
 
+/* What only lowering a node tells of it. */
+typedef struct {
+    VECTOR(struct Outside *) tables; /* That it reads. */
+    const char *unsaved;             /* The place of an operator whose state cannot be saved, or NULL. */
+} NodeSurvey;
+
+NodeSurvey node_survey(Program *program, const Deployment *deployment, size_t index);
+
 /* A vertex, as its node's metrics and checkpoints have it. */
 typedef struct {
     const char *label;

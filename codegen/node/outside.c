@@ -51,8 +51,10 @@ void tables_declare(Node *node)
 {
     vector_each (outside, node->lowering->program->outsides) {
         const IrExpr *place = table_get_pointer(&node->outsides, *outside);
-        if (place && (*outside)->source)
-            table_declare(node, (*outside)->source, (*outside)->text, place);
+        if (!place || !(*outside)->source)
+            continue;
+        table_declare(node, (*outside)->source, (*outside)->text, place);
+        vector_push(node->lowering->arena, &node->survey.tables, *outside);
     }
 }
 

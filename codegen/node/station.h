@@ -48,6 +48,7 @@ typedef struct {
     const IrExpr *handle, *listener, *state, *security;
     int64_t plan_hash;
     Table outsides; /* From each parameter, table, C function and link through a broker to what stands for it. */
+    NodeSurvey survey;
 } Node;
 
 static inline Station *station_at(const Node *node, size_t vertex)

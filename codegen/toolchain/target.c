@@ -16,15 +16,17 @@ enum { TAG_CPU_NAME = 5, TAG_CPU_ARCH = 6, ARCH_V6K = 9 };
 static const Target targets[] = {
     {"x86_64", "x86_64", EM_X86_64,
      .tools = {"x86_64-linux-gnu", "", "gcc-x86-64-linux-gnu libc6-dev-amd64-cross", "amd64"},
-     .emulator = "qemu-x86_64"},
+     .emulator = "qemu-x86_64", .platform = "linux/amd64"},
     {"aarch64", "aarch64", EM_AARCH64,
      .tools = {"aarch64-linux-gnu", "", "gcc-aarch64-linux-gnu libc6-dev-arm64-cross", "arm64"},
-     .emulator = "qemu-aarch64", .emulated_cpu = "cortex-a53"},
+     .emulator = "qemu-aarch64", .emulated_cpu = "cortex-a53", .platform = "linux/arm64"},
     {"armv7", "arm", EM_ARM,
      .tools = {"arm-linux-gnueabihf", "", "gcc-arm-linux-gnueabihf libc6-dev-armhf-cross", "armhf"},
-     .soft_float = ARMEL("-march=armv7-a -mfloat-abi=soft"), .emulator = "qemu-arm", .emulated_cpu = "cortex-a7"},
+     .soft_float = ARMEL("-march=armv7-a -mfloat-abi=soft"), .emulator = "qemu-arm", .emulated_cpu = "cortex-a7",
+     .platform = "linux/arm/v7"},
     {"armv6", "arm", EM_ARM, ARCH_V6K, .tools = ARMEL("-march=armv6+fp -marm -mfloat-abi=softfp"),
-     .soft_float = ARMEL("-march=armv6 -marm -mfloat-abi=soft"), .emulator = "qemu-arm", .emulated_cpu = "arm1176"},
+     .soft_float = ARMEL("-march=armv6 -marm -mfloat-abi=soft"), .emulator = "qemu-arm", .emulated_cpu = "arm1176",
+     .platform = "linux/arm/v6"},
 };
 
 const Target *target_find(const char *name)

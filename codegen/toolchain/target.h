@@ -19,6 +19,7 @@ typedef struct {
     CrossTools tools;
     CrossTools soft_float; /* Zeroed if it always has an FPU. */
     const char *emulator, *emulated_cpu;
+    const char *platform; /* As container images name it. */
 } Target;
 
 /* NULL if there is none of that name. */

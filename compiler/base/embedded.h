@@ -1,4 +1,4 @@
-/* The files of stdlib/, runtime/ and compiler/driver/starter/, built into the compiler. All of it is static. */
+/* The library, the runtime, and the files that commands write, built into the compiler. All of it is static. */
 #pragma once
 
 #include <stddef.h>

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "compiler/base/process.h"
-#include "compiler/driver/keys.h"
+#include "compiler/deploy/keys.h"
 
 typedef struct {
     Process *processes; /* One, or one for each device. */

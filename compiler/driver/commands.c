@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "compiler/base/process.h"
+#include "compiler/deploy/keys.h"
 #include "compiler/driver/driver.h"
-#include "compiler/driver/keys.h"
 
 Status command_check(Context *context, const Options *options)
 {
@@ -41,16 +41,20 @@ static bool write_plan(Context *context, Planner *planner, const char *folder)
     return false;
 }
 
+Status driver_plan_to_build(Context *context, const Options *options, Job *job)
+{
+    if (options->output && !driver_interprets(options))
+        return driver_deploy(context, options, job);
+    report_error(context, (Span){0}, "%s",
+                 options->output ? "the interpreter builds nothing; use it with `sio run`"
+                                 : "this command needs a folder: `-o DIR`");
+    return STATUS_USAGE;
+}
+
 Status command_build(Context *context, const Options *options)
 {
-    if (!options->output || driver_interprets(options)) {
-        report_error(context, (Span){0}, "%s",
-                     options->output ? "the interpreter builds nothing; use it with `sio run`"
-                                     : "`sio build` needs a folder: `-o DIR`");
-        return STATUS_USAGE;
-    }
     Job job = {0};
-    Status status = driver_deploy(context, options, &job);
+    Status status = driver_plan_to_build(context, options, &job);
     return status == STATUS_DONE ? driver_build(context, options, &job) : status;
 }
 

@@ -20,6 +20,8 @@ typedef struct {
     StringList metrics;
     const char *interval;
     bool adapt;
+    const char *system, *registry; /* --to, --registry */
+    StringList nodes;              /* Each `--node`. */
     size_t seed, replicas;
     bool no_rewrite, spread;
     bool check, discover;
@@ -30,6 +32,7 @@ typedef struct {
 Status command_check(Context *context, const Options *options);
 Status command_plan(Context *context, const Options *options);
 Status command_build(Context *context, const Options *options);
+Status command_deploy(Context *context, const Options *options);
 Status command_run(Context *context, const Options *options);
 Status command_profile(Context *context, const Options *options);
 Status command_replan(Context *context, const Options *options);
@@ -65,6 +68,9 @@ Status driver_deploy(Context *context, const Options *options, Job *job);  /* Ch
 
 /* Writes the nodes of the job's deployment, their keys and plan.json in the folder of `-o`. */
 Status driver_build(Context *context, const Options *options, const Job *job);
+
+/* driver_deploy(), once the options have been found fit for building. */
+Status driver_plan_to_build(Context *context, const Options *options, Job *job);
 
 /* Whether `--backend` asks for the interpreter. */
 bool driver_interprets(const Options *options);

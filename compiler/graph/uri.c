@@ -35,6 +35,17 @@ const char *uri_for_instance(Arena *arena, const char *uri, const char *instance
                     : uri;
 }
 
+/* A `%` is literal unless two hexadecimal digits follow it. */
+void uri_append_encoded(Text *text, const char *value)
+{
+    for (const unsigned char *byte = (const unsigned char *)value; *byte; byte++) {
+        if (*byte <= ' ' || *byte == '&' || (*byte == '%' && isxdigit(byte[1]) && isxdigit(byte[2])))
+            text_format(text, "%%%02X", *byte);
+        else
+            text_append_bytes(text, (const char *)byte, 1);
+    }
+}
+
 bool uri_shows_password(const char *uri)
 {
     if (!uri_connector(uri))

@@ -1,6 +1,5 @@
 #include "compiler/plan/binding.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "compiler/base/text.h"
@@ -295,17 +294,6 @@ static const char *folder_for(Arena *arena, const Item *item, const char *path)
     return slash && is_relative ? arena_string(arena, catalog, (size_t)(slash - catalog) + 1) : "";
 }
 
-/* A `%` is literal unless two hexadecimal digits follow it. */
-static void append_encoded(Text *text, const char *value)
-{
-    for (const unsigned char *byte = (const unsigned char *)value; *byte; byte++) {
-        if (*byte <= ' ' || *byte == '&' || (*byte == '%' && isxdigit(byte[1]) && isxdigit(byte[2])))
-            text_format(text, "%%%02X", *byte);
-        else
-            text_append_bytes(text, (const char *)byte, 1);
-    }
-}
-
 /* Where the value of that option starts, or NULL. */
 static const char *find_option(const char *uri, const char *key)
 {
@@ -322,7 +310,8 @@ static void append_catalog_uri(Text *text, const Item *uri)
     text_append(text, folder_for(text->arena, uri, uri->text));
     text_append_bytes(text, uri->text, rejects ? (size_t)(rejects - uri->text) : strlen(uri->text));
     if (rejects) {
-        append_encoded(text, folder_for(text->arena, uri, arena_string(text->arena, rejects, strcspn(rejects, "&"))));
+        uri_append_encoded(text,
+                           folder_for(text->arena, uri, arena_string(text->arena, rejects, strcspn(rejects, "&"))));
         text_append(text, rejects);
     }
 }
@@ -332,12 +321,12 @@ static void append_option(Text *text, const Entry *option)
     const Item *value = option->value;
     text_format(text, "%c%s=", strchr(text_string(text), '?') ? '&' : '?', option->key->text);
     if (strcmp(option->key->text, "rejects") == 0 || strstr(option->key->text, "_file"))
-        append_encoded(text, folder_for(text->arena, value, value->text));
+        uri_append_encoded(text, folder_for(text->arena, value, value->text));
     if (value->kind == ITEM_SCALAR)
-        append_encoded(text, value->text);
+        uri_append_encoded(text, value->text);
     vector_each (column, value->entries) {
         text_append(text, column == value->entries.items ? "" : ",");
-        append_encoded(text, column->value->text);
+        uri_append_encoded(text, column->value->text);
     }
 }
 

@@ -10,7 +10,7 @@ const DeployedLink *deployment_link(const Deployment *deployment, size_t from, s
     return NULL;
 }
 
-static bool is_loopback(const char *address)
+bool address_is_loopback(const char *address)
 {
     bool is_numeric = address[strspn(address, "0123456789.")] == ':';
     return *address == ':' || (is_numeric && strncmp(address, "127.", 4) == 0) ||
@@ -20,6 +20,6 @@ static bool is_loopback(const char *address)
 bool link_is_secure(const Deployment *deployment, const DeployedLink *link)
 {
     const char *address = deployment->nodes.items[link->to].address;
-    return link->delivery.transport == TRANSPORT_TLS ||
-           (link->delivery.transport == TRANSPORT_UNSET && address && !is_loopback(address) && !deployment->is_local);
+    return link->delivery.transport == TRANSPORT_TLS || (link->delivery.transport == TRANSPORT_UNSET && address &&
+                                                         !address_is_loopback(address) && !deployment->is_local);
 }

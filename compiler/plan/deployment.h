@@ -21,6 +21,13 @@ typedef struct {
     Command files, flags, libraries;
 } ForeignCode;
 
+/* What a node asks of its machine, by the cost model and the catalog. */
+typedef struct {
+    double utilisation, memory;
+    double most_memory; /* Infinite or 0 if there is no limit. */
+    StringList tags;    /* The machine's `has`. */
+} NodeNeeds;
+
 typedef struct {
     Symbol name;         /* Safe as a file name. */
     const char *target;  /* NULL for this machine. */
@@ -29,6 +36,8 @@ typedef struct {
     NodeTools tools;
     size_t fleet;         /* How many devices run it; 0 if it is one machine. */
     StringList instances; /* Those of them that get keys, processes and services. */
+    NodeNeeds needs;
+    Symbol pool; /* That it is a member of, or NULL. */
 } DeployedNode;
 
 typedef enum { TRANSPORT_UNSET, TRANSPORT_TCP, TRANSPORT_TLS, TRANSPORT_BROKER } Transport;
@@ -99,6 +108,8 @@ static inline bool deployment_counts_values(const Deployment *deployment)
 
 /* There must be a stream between the two. */
 const DeployedLink *deployment_link(const Deployment *deployment, size_t from, size_t to);
+
+bool address_is_loopback(const char *address);
 
 /* Whether it uses TLS: if the catalog says so, or says nothing and gives an address beyond loopback. */
 bool link_is_secure(const Deployment *deployment, const DeployedLink *link);

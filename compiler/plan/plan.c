@@ -197,6 +197,14 @@ static const char *address_of(Arena *arena, const PlannedNode *node)
     return arena_format(arena, "%.*s:%zu", (int)(colon - address), address, port + node->member - 1);
 }
 
+static NodeNeeds needs_of(Arena *arena, const PlannedNode *node)
+{
+    NodeNeeds needs = {node->utilisation, node->memory, .most_memory = node->spec->memory};
+    vector_each (tag, node->spec->has)
+        vector_push(arena, &needs.tags, (*tag)->text);
+    return needs;
+}
+
 static SharedTopics shared_topics(const Planner *planner, const Blueprint *blueprint, const PlannedLink *link)
 {
     const PlannedNode *from = &blueprint->nodes.items[link->from], *to = &blueprint->nodes.items[link->to];
@@ -214,7 +222,8 @@ const Deployment *planner_deploy(Planner *planner, const Blueprint *blueprint)
                     (DeployedNode){node->name, node->spec->target ? node->spec->target->text : NULL,
                                    address_of(planner->arena, node), node->spec->has_fpu, node->spec->tools,
                                    (size_t)node->spec->fleet,
-                                   fleet_instances(planner->arena, node->spec, planner->options.instances)});
+                                   fleet_instances(planner->arena, node->spec, planner->options.instances),
+                                   needs_of(planner->arena, node), node->member > 0 ? node->spec->name : NULL});
     vector_each (node, deployment->nodes)
         fleet_check_count(planner->program->context, node, planner->options.instances);
     vector_each (link, blueprint->links)

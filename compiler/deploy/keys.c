@@ -1,4 +1,4 @@
-#include "compiler/driver/keys.h"
+#include "compiler/deploy/keys.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,0 +1,268 @@
+#include "compiler/deploy/holdings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "compiler/base/text.h"
+#include "compiler/deploy/output.h"
+#include "compiler/graph/uri.h"
+#include "compiler/plan/binding.h"
+#include "runtime/text.h"
+
+/* What a URI has a path for. */
+typedef enum { PATH_READ, PATH_FOLLOWED, PATH_SECRET, PATH_WRITTEN } PathUse;
+
+typedef struct {
+    Holdings *holdings;
+    Arena *arena;
+    const char *name;  /* For messages. */
+    const char *shelf; /* The folder of its shipments; NULL if it can have none. */
+} Endpoint;
+
+Holdings holdings_start(Context *context, const char *program, const DeployedNode *node)
+{
+    return (Holdings){context, node, .data_folder = arena_format(context->arena, PROGRAM_FOLDER "/%s/data", program)};
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Returns whether it is new. */
+static bool add_once(Arena *arena, StringList *list, const char *text)
+{
+    vector_each (item, *list)
+        if (strcmp(*item, text) == 0)
+            return false;
+    vector_push(arena, list, text);
+    return true;
+}
+
+void holdings_add_variables(Holdings *holdings, const char *text)
+{
+    Arena *arena = holdings->context->arena;
+    for (const char *end; (text = strstr(text, "${")) && (end = strchr(text, '}')); text = end) {
+        const char *name = arena_string(arena, text + 2, (size_t)(end - text - 2));
+        if (!*name || isdigit((unsigned char)*name) || name[strspn(name, LETTERS_AND_DIGITS "_")])
+            report_error(holdings->context, (Span){0},
+                         "`%s` uses `${%s}`, but a variable's name is made of letters, digits and `_`",
+                         holdings->node->name, name);
+        else if (!holdings->node->fleet || !starts_with(text, INSTANCE_VARIABLE))
+            add_once(arena, &holdings->variables, name);
+    }
+}
+
+/* Paths */
+
+static void refuse(const Endpoint *endpoint, const char *path, const char *problem, const char *hint)
+{
+    Context *context = endpoint->holdings->context;
+    report_error(context, (Span){0}, "cannot deploy `%s` with %s: %s", endpoint->name, path, problem)->hint = hint;
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* No supervisor can be told of a folder whose name holds a colon or a control character, or is not UTF-8. */
+static bool can_be_mounted(const char *path)
+{
+    for (const char *next = path; *next; next++)
+        if (iscntrl((unsigned char)*next) || *next == ':')
+            return false;
+    return sio_utf8_is_valid(sio_text_of(path));
+}
+
+static void add_mount(const Endpoint *endpoint, const char *path, PathUse use)
+{
+    const char *variable = strstr(path, "${");
+    const char *fixed = variable ? arena_string(endpoint->arena, path, (size_t)(variable - path)) : path;
+    bool is_device = starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/");
+    if (is_device && sio_text_among(sio_text_of(base_name(path)), "null stdout stderr zero random urandom ") >= 0)
+        return;
+    Mount mount = {is_device ? path : arena_string(endpoint->arena, fixed, (size_t)(base_name(fixed) - fixed) - 1),
+                   is_device             ? MOUNT_DEVICE
+                   : use == PATH_WRITTEN ? MOUNT_WRITE
+                                         : MOUNT_READ};
+    if (!*mount.path || strstr(mount.path, "${") || !can_be_mounted(mount.path)) {
+        refuse(endpoint, path,
+               is_device ? "that device cannot be given to a service" : "its folder cannot be given to a service",
+               "name a folder below /, or a device, with no variable, colon or control character in it");
+        return;
+    }
+    vector_each (other, endpoint->holdings->mounts)
+        if (strcmp(other->path, mount.path) == 0) {
+            other->kind = other->kind > mount.kind ? other->kind : mount.kind;
+            return;
+        }
+    vector_push(endpoint->arena, &endpoint->holdings->mounts, mount);
+}
+
+static const char machine_hint[] =
+    "a relative path is copied now; for a file on the node's machine, give an absolute one";
+
+/* Gives where it will be under the data folder. Each device's own copy goes in a folder of its own. */
+static const char *add_shipments(const Endpoint *endpoint, const char *path)
+{
+    Arena *arena = endpoint->arena;
+    const DeployedNode *node = endpoint->holdings->node;
+    bool is_for_each = node->fleet > 0 && strstr(path, INSTANCE_VARIABLE);
+    const char *place =
+        arena_format(arena, "%s/%s%s", endpoint->shelf, is_for_each ? INSTANCE_VARIABLE "/" : "", base_name(path));
+    for (size_t copy = 0; copy < (is_for_each ? deployed_copies(node) : 1); copy++) {
+        Shipment shipment = {path, place};
+        if (is_for_each)
+            shipment = (Shipment){uri_for_instance(arena, path, deployed_instance(node, copy)),
+                                  uri_for_instance(arena, place, deployed_instance(node, copy))};
+        struct stat status;
+        bool exists = stat(shipment.from, &status) == 0;
+        if (!exists || !S_ISREG(status.st_mode)) {
+            refuse(endpoint, shipment.from, exists ? "it is not a regular file" : strerror(errno), machine_hint);
+            break;
+        }
+        vector_push(arena, &endpoint->holdings->shipments, shipment);
+    }
+    return place;
+}
+
+static const char *add_output(const Endpoint *endpoint, const char *path)
+{
+    const char *name = base_name(path);
+    for (int number = 2; !add_once(endpoint->arena, &endpoint->holdings->outputs, name); number++)
+        name = arena_format(endpoint->arena, "%d.%s", number, base_name(path));
+    return arena_format(endpoint->arena, "./%s", name);
+}
+
+/* Gives the path as the node is to have it. One that starts with a variable is left to whoever sets that. */
+static const char *place_path(const Endpoint *endpoint, const char *path, PathUse use)
+{
+    if (starts_with(path, "${") && !starts_with(path, INSTANCE_VARIABLE))
+        return path;
+    if (*path == '/')
+        add_mount(endpoint, path, use);
+    else if (use == PATH_WRITTEN)
+        return add_output(endpoint, path);
+    else if (use == PATH_READ && endpoint->shelf)
+        return arena_format(endpoint->arena, "%s/%s", endpoint->holdings->data_folder, add_shipments(endpoint, path));
+    else
+        refuse(endpoint, path,
+               use == PATH_FOLLOWED ? "a copy of it would never grow"
+               : use == PATH_SECRET ? "a copy of a private key would be there for anyone to read"
+                                    : "the files of a link are not copied",
+               machine_hint);
+    return path;
+}
+
+/* Options */
+
+static const char *decoded(Arena *arena, const char *value, size_t size)
+{
+    Text text = {.arena = arena};
+    for (const char *next = value, *end = value + size; next < end; next++) {
+        bool is_escape = *next == '%' && end - next > 2 && sio_hex_digit(next[1]) >= 0 && sio_hex_digit(next[2]) >= 0;
+        text_repeat(&text, (char)(is_escape ? sio_hex_digit(next[1]) * 16 + sio_hex_digit(next[2]) : *next), 1);
+        next += is_escape ? 2 : 0;
+    }
+    return text_string(&text);
+}
+
+/* Decoded; NULL if it is not given. One with no value is "true". */
+static const char *option_of(Arena *arena, const char *uri, const char *name)
+{
+    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&')) {
+        const char *rest = option + 1 + strcspn(option + 1, "=&");
+        if (sio_text_equal(sio_text_between(option + 1, rest), sio_text_of(name)))
+            return *rest == '=' ? decoded(arena, rest + 1, strcspn(rest + 1, "&")) : "true";
+    }
+    return NULL;
+}
+
+static bool has_option(Arena *arena, const char *uri, const char *name, const char *wanted)
+{
+    const char *value = option_of(arena, uri, name);
+    return value && strcasecmp(value, wanted) == 0;
+}
+
+static void place_option(const Endpoint *endpoint, Text *uri, const char *option, size_t size)
+{
+    static const PathUse uses[] = {PATH_WRITTEN, PATH_READ, PATH_READ, PATH_SECRET};
+    size_t name_size = strcspn(option, "=&");
+    int which = sio_text_among(sio_text_between(option, option + name_size), "rejects ca_file cert_file key_file ");
+    if (which < 0 || name_size + 1 >= size) {
+        text_append_bytes(uri, option, size);
+        return;
+    }
+    Endpoint own = *endpoint;
+    own.shelf = own.shelf ? arena_format(own.arena, "%s.%.*s", own.shelf, (int)name_size, option) : NULL;
+    text_append_bytes(uri, option, name_size + 1);
+    uri_append_encoded(uri,
+                       place_path(&own, decoded(own.arena, option + name_size + 1, size - name_size - 1), uses[which]));
+}
+
+static void place_options(const Endpoint *endpoint, Text *placed, const char *uri)
+{
+    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&')) {
+        text_append_bytes(placed, option, 1);
+        place_option(endpoint, placed, option + 1, strcspn(option + 1, "&"));
+    }
+}
+
+/* URIs */
+
+/* NULL if it is no file's. */
+static const char *path_of(Arena *arena, const char *uri)
+{
+    uri += starts_with(uri, "file://") ? strlen("file://") : 0;
+    return uri_is_path(uri) ? arena_string(arena, uri, strcspn(uri, "?")) : NULL;
+}
+
+static void note_needs(Holdings *holdings, const char *uri)
+{
+    Arena *arena = holdings->context->arena;
+    const char *zone = option_of(arena, uri, "zone"), *colon = memrchr(uri, ':', strcspn(uri, "?"));
+    unsigned port = colon && has_option(arena, uri, "listen", "true") ? (unsigned)strtoul(colon + 1, NULL, 10) : 0;
+    holdings_add_variables(holdings, uri);
+    if (zone && isalpha((unsigned char)*zone) && !zone[strspn(zone, LETTERS_AND_DIGITS "/_+-")])
+        add_once(arena, &holdings->zones, zone);
+    if (port > 0)
+        vector_push(arena, &holdings->ports, port);
+}
+
+const char *holdings_add(Holdings *holdings, const Operator *endpoint, const char *uri)
+{
+    Arena *arena = holdings->context->arena;
+    Endpoint own = {holdings, arena, endpoint->endpoint, host_name(arena, endpoint->endpoint)};
+    bool reads = endpoint->kind == OPERATOR_SOURCE;
+    if (reads && *uri == '-' && strcspn(uri, "?") == 1)
+        refuse(&own, "standard input", "a service has none", "bind it in the catalog, or with `--in`");
+    note_needs(holdings, uri);
+    const char *path = path_of(arena, uri);
+    PathUse use = !reads ? PATH_WRITTEN : has_option(arena, uri, "follow", "true") ? PATH_FOLLOWED : PATH_READ;
+    Text placed = {.arena = arena};
+    text_append(&placed, path ? place_path(&own, path, use) : arena_string(arena, uri, strcspn(uri, "?")));
+    place_options(&own, &placed, uri);
+    return text_string(&placed);
+}
+
+void holdings_add_broker(Holdings *holdings, const char *uri)
+{
+    Arena *arena = holdings->context->arena;
+    holdings_add_variables(holdings, uri);
+    place_options(&(Endpoint){holdings, arena, holdings->node->name, NULL}, &(Text){.arena = arena}, uri);
+}
+
+bool uri_is_finite(Arena *arena, const char *uri)
+{
+    const char *path = path_of(arena, uri);
+    if (!path)
+        return has_option(arena, uri, "follow", "false");
+    bool is_unknown = starts_with(path, "${") && !starts_with(path, INSTANCE_VARIABLE);
+    return !is_unknown && !starts_with(path, "/dev/") && !has_option(arena, uri, "follow", "true");
+}
