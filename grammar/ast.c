@@ -1,5 +1,8 @@
 #include "grammar/ast.h"
 
+#include <ctype.h>
+#include <string.h>
+
 #include "compiler/base/text.h"
 
 const char *ast_operator_text(AstOperator builtin)
@@ -9,6 +12,11 @@ const char *ast_operator_text(AstOperator builtin)
         "++", "??", "+",  "-",  "*",  "/",  "^", "**", ".", ">>>",
     };
     return texts[builtin];
+}
+
+bool ast_is_operator(const AstExpr *expr, AstOperator builtin)
+{
+    return expr->kind == AST_OPERATOR && expr->builtin == builtin;
 }
 
 AstExpr *ast_unwrap(AstExpr *expr)
@@ -35,4 +43,12 @@ const char *ast_quote(Arena *arena, const char *bytes, size_t size)
     }
     text_append(&text, "\"");
     return text_string(&text);
+}
+
+const char *ast_field_text(Arena *arena, Symbol name)
+{
+    bool is_plain = isalpha((unsigned char)*name) || *name == '_';
+    for (const char *letter = name; *letter; letter++)
+        is_plain &= isalnum((unsigned char)*letter) || *letter == '_' || *letter == '\'';
+    return is_plain ? name : ast_quote(arena, name, strlen(name));
 }

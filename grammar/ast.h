@@ -278,8 +278,13 @@ typedef struct {
 /* As it is written: "|>". */
 const char *ast_operator_text(AstOperator builtin);
 
+bool ast_is_operator(const AstExpr *expr, AstOperator builtin);
+
 /* What is inside any number of parentheses. */
 AstExpr *ast_unwrap(AstExpr *expr);
 
 /* The string literal that means these bytes. */
 const char *ast_quote(Arena *arena, const char *bytes, size_t size);
+
+/* A field's name, in quotes if it needs them. */
+const char *ast_field_text(Arena *arena, Symbol name);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "compiler/base/text.h"
+
 #define INCLUDE "#include \""
 
 typedef struct {
@@ -10,11 +12,6 @@ typedef struct {
     Table seen;
     RuntimeParts parts;
 } Bundle;
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static const char *next_line(const char *line)
 {
@@ -30,8 +27,8 @@ static bool is_word(char character)
 /* The name that a line declares: a function's before its bracket, or a type's before the semicolon. */
 static size_t declared_name(const char *line, const char **name)
 {
-    bool is_function = starts_with(line, "SIO_API ") || starts_with(line, "SIO_INLINE ");
-    if (!is_function && !starts_with(line, "typedef struct ") && !starts_with(line, "} "))
+    bool is_function = text_starts_with(line, "SIO_API ") || text_starts_with(line, "SIO_INLINE ");
+    if (!is_function && !text_starts_with(line, "typedef struct ") && !text_starts_with(line, "} "))
         return 0;
     const char *end = line + strcspn(line, is_function ? "(\n" : ";\n");
     for (*name = end; *name > line && is_word((*name)[-1]);)
@@ -43,7 +40,7 @@ static Table index_headers(Arena *arena)
 {
     Table headers = {0};
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-        if (!starts_with(file->path, "runtime/") || file->path[strlen(file->path) - 1] != 'h')
+        if (!text_starts_with(file->path, "runtime/") || file->path[strlen(file->path) - 1] != 'h')
             continue;
         for (const char *line = file->text, *name; *line; line = next_line(line)) {
             size_t size = declared_name(line, &name);
@@ -67,11 +64,11 @@ static const char *take_quoted(Arena *arena, const char **next)
 static void add_needs(Bundle *bundle, const EmbeddedFile *file)
 {
     for (const char *line = file->text; *line; line = next_line(line)) {
-        if (starts_with(line, INCLUDE))
+        if (text_starts_with(line, INCLUDE))
             add_header(bundle, embedded_find(take_quoted(bundle->arena, &line)));
-        if (!starts_with(line, "SIO_NEEDS"))
+        if (!text_starts_with(line, "SIO_NEEDS"))
             continue;
-        bundle->parts.needs_shared |= starts_with(line, "SIO_NEEDS_SHARED");
+        bundle->parts.needs_shared |= text_starts_with(line, "SIO_NEEDS_SHARED");
         const char *flags = take_quoted(bundle->arena, &line);
         vector_push(bundle->arena, &bundle->parts.libraries, {flags, take_quoted(bundle->arena, &line)});
     }
@@ -95,7 +92,7 @@ void runtime_paste(Text *out, FileList files)
     vector_each (file, files) {
         text_format(out, "/* ---- %s ---- */\n", (*file)->path);
         for (const char *line = (*file)->text; *line; line = next_line(line))
-            if (!starts_with(line, INCLUDE) && !starts_with(line, "#pragma once"))
+            if (!text_starts_with(line, INCLUDE) && !text_starts_with(line, "#pragma once"))
                 text_append_bytes(out, line, (size_t)(next_line(line) - line));
         text_append(out, "\n");
     }

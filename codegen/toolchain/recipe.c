@@ -3,18 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/base/text.h"
 #include "runtime/feature.h"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static const char *last_flag(const Recipe *recipe, const char *start)
 {
     const char *found = NULL;
     vector_each (flag, recipe->flags)
-        found = starts_with(*flag, start) ? *flag : found;
+        found = text_starts_with(*flag, start) ? *flag : found;
     return found;
 }
 
@@ -62,7 +58,7 @@ static bool builds_for(Arena *arena, Command compiler, const Target *target)
     Command question = {0};
     command_join(arena, &question, compiler);
     command_add(arena, &question, "-dumpmachine");
-    return compiler.count && starts_with(process_output(arena, question), target->family);
+    return compiler.count && text_starts_with(process_output(arena, question), target->family);
 }
 
 /* Flags for this machine's processor, or its sanitizers, would only break another machine's compiler. */
@@ -71,8 +67,9 @@ static void add_environment(Arena *arena, Command *flags, const char *variable, 
     Command words = {0};
     command_add(arena, &words, getenv(variable));
     vector_each (word, words)
-        if (is_for_this_compiler || (!starts_with(*word, "-m") && !strstr(*word, "-sanitize") &&
-                                     !starts_with(*word, "-fsanitize") && !starts_with(*word, "-fcf-protection")))
+        if (is_for_this_compiler ||
+            (!text_starts_with(*word, "-m") && !strstr(*word, "-sanitize") && !text_starts_with(*word, "-fsanitize") &&
+             !text_starts_with(*word, "-fcf-protection")))
             vector_push(arena, flags, *word);
 }
 

@@ -1,6 +1,8 @@
 /* Text built piece by piece. Start with `Text text = {.arena = arena}`; the arena owns the bytes. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "compiler/base/arena.h"
 
 typedef struct {
@@ -16,3 +18,6 @@ void text_format(Text *text, const char *format, ...) PRINTF_LIKE(2);
 
 /* What has been written, ended by a NUL; good until the next change. */
 const char *text_string(const Text *text);
+
+bool text_starts_with(const char *text, const char *start);
+bool text_ends_with(const char *text, const char *end);

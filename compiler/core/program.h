@@ -4,8 +4,8 @@
 
 #include "compiler/core/expr.h"
 
-/* How many nodes one type may have, and how many definitions and expressions a specialised program may have. */
-enum { TYPE_SIZE_LIMIT = 100000, DEFINITION_LIMIT = 100000, PROGRAM_SIZE_LIMIT = 2000000 };
+/* How many definitions and expressions a specialised program may have. */
+enum { DEFINITION_LIMIT = 100000, PROGRAM_SIZE_LIMIT = 2000000 };
 
 /* What a walk over a term notes of a local as it goes. All zero between walks. */
 struct LocalMark {

@@ -1,7 +1,6 @@
 #include "compiler/core/type.h"
 
 #include <assert.h>
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -208,32 +207,24 @@ uint64_t type_hash(Program *program, const Type *type)
 
 /* Text */
 
-const char *type_show_field(Program *program, Symbol name)
-{
-    bool is_plain = isalpha((unsigned char)*name) || *name == '_';
-    for (const char *letter = name; *letter; letter++)
-        is_plain &= isalnum((unsigned char)*letter) || *letter == '_' || *letter == '\'';
-    return is_plain ? name : ast_quote(program->context->arena, name, strlen(name));
-}
-
 typedef enum { ANYWHERE, BEFORE_ARROW, AS_ARGUMENT } TypePlace;
 
-static void show(Program *program, Text *text, const Type *type, TypePlace place);
+static void show(Text *text, const Type *type, TypePlace place);
 
-static void show_parts(Program *program, Text *text, const Type *type, const char *open, const char *close)
+static void show_parts(Text *text, const Type *type, const char *open, const char *close)
 {
     text_append(text, open);
     for (size_t i = 0; i < type->parts.count; i++) {
         size_t index = type->written ? type->written[i] : i;
         text_append(text, i > 0 ? ", " : "");
         if (type->field_names)
-            text_format(text, "%s :: ", type_show_field(program, type->field_names[index]));
-        show(program, text, type->parts.items[index], ANYWHERE);
+            text_format(text, "%s :: ", ast_field_text(text->arena, type->field_names[index]));
+        show(text, type->parts.items[index], ANYWHERE);
     }
     text_append(text, close);
 }
 
-static void show_named(Program *program, Text *text, const Type *type)
+static void show_named(Text *text, const Type *type)
 {
     static const char *const names[TYPE_VARIABLE + 1] = {[TYPE_INT] = "Int",
                                                          [TYPE_FLOAT] = "Float",
@@ -249,36 +240,36 @@ static void show_named(Program *program, Text *text, const Type *type)
     text_append(text, type->name ? type->name : names[type->kind]);
     vector_each (part, type->parts) {
         text_append(text, " ");
-        show(program, text, *part, AS_ARGUMENT);
+        show(text, *part, AS_ARGUMENT);
     }
 }
 
-static void show(Program *program, Text *text, const Type *type, TypePlace place)
+static void show(Text *text, const Type *type, TypePlace place)
 {
     if (type->kind == TYPE_VARIABLE && type->parts.count > 0) {
-        show_parts(program, text, type, arena_format(text->arena, "{ %s | ", type->name), " }");
+        show_parts(text, type, arena_format(text->arena, "{ %s | ", type->name), " }");
     } else if (type->name && type->kind != TYPE_DATA) {
         text_append(text, type->name);
     } else if (type->kind == TYPE_RECORD) {
-        show_parts(program, text, type, type->parts.count > 0 ? "{ " : "{", type->parts.count > 0 ? " }" : "}");
+        show_parts(text, type, type->parts.count > 0 ? "{ " : "{", type->parts.count > 0 ? " }" : "}");
     } else if (type->kind == TYPE_TUPLE || type->kind == TYPE_LIST) {
-        show_parts(program, text, type, type->kind == TYPE_LIST ? "[" : "(", type->kind == TYPE_LIST ? "]" : ")");
+        show_parts(text, type, type->kind == TYPE_LIST ? "[" : "(", type->kind == TYPE_LIST ? "]" : ")");
     } else if (type->parts.count > 0 && place >= (type->kind == TYPE_FUNCTION ? BEFORE_ARROW : AS_ARGUMENT)) {
         text_append(text, "(");
-        show(program, text, type, ANYWHERE);
+        show(text, type, ANYWHERE);
         text_append(text, ")");
     } else if (type->kind == TYPE_FUNCTION) {
-        show(program, text, type->parts.items[0], BEFORE_ARROW);
+        show(text, type->parts.items[0], BEFORE_ARROW);
         text_append(text, " -> ");
-        show(program, text, type->parts.items[1], ANYWHERE);
+        show(text, type->parts.items[1], ANYWHERE);
     } else {
-        show_named(program, text, type);
+        show_named(text, type);
     }
 }
 
 const char *type_show(Program *program, const Type *type)
 {
     Text text = {.arena = program->context->arena};
-    show(program, &text, type, ANYWHERE);
+    show(&text, type, ANYWHERE);
     return text_string(&text);
 }

@@ -107,7 +107,6 @@ size_t type_field_index(const Type *record, const char *name);
 const Type *type_result(const Type *function, size_t argument_count);
 
 /* As users write it. */
-const char *type_show_field(Program *program, Symbol name); /* In quotes if it needs them. */
 const char *type_show(Program *program, const Type *type);
 
 /* Of its structure and names alone, so equal types hash alike in every compilation. */

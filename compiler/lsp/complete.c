@@ -110,7 +110,7 @@ static void offer_values(Completer *completer, const Analysis *analysis, const L
 static void offer_fields_of(Completer *completer, const CheckedType *record)
 {
     for (size_t i = 0; record->field_names && i < record->parts.count; i++)
-        offer(completer, ITEM_FIELD, show_field(completer->context->arena, record->field_names[i].name),
+        offer(completer, ITEM_FIELD, ast_field_text(completer->context->arena, record->field_names[i].name),
               checked_show_signature(completer->context, record->parts.items[i]), NULL);
 }
 
@@ -122,7 +122,7 @@ static void offer_any_field(Completer *completer, const Index *index)
             offer_fields_of(completer, checked_resolve((*module)->types.items[i]->type));
     vector_each (mention, index->mentions)
         if (mention->kind == MENTION_FIELD)
-            offer(completer, ITEM_FIELD, show_field(completer->context->arena, mention->name.name), NULL, NULL);
+            offer(completer, ITEM_FIELD, ast_field_text(completer->context->arena, mention->name.name), NULL, NULL);
 }
 
 static void offer_fields(Completer *completer, const Index *index, const Mention *hole)
@@ -206,7 +206,7 @@ static void offer_all(Completer *completer)
     const char *line = source->text + source->line_starts[span_position(word).line - 1];
     if (isdigit((unsigned char)source->text[owner.start]) || is_in_prose(request->context, source, request->offset))
         return;
-    if (strncmp(line, "import ", strlen("import ")) == 0 && line < source->text + word.start) {
+    if (text_starts_with(line, "import ") && line < source->text + word.start) {
         offer_imports(completer);
     } else if (line == source->text + word.start) {
         offer_keywords(completer, (const char *[]){"import", "type", "data", "rule", "foreign", NULL});

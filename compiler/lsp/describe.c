@@ -115,7 +115,7 @@ static void write_builtin_type(Text *text, AstName name)
 
 static void write_field(const Index *index, Text *text, const Mention *mention)
 {
-    const char *name = show_field(text->arena, mention->name.name);
+    const char *name = ast_field_text(text->arena, mention->name.name);
     const CheckedType *record = index_record(index, mention);
     const CheckedType *type = record_field(record, mention->name.name).type;
     if (mention->written) {
@@ -158,10 +158,12 @@ static const char *find_outermost(const char *text, const char *mark)
 {
     bool is_quoted = false;
     for (int depth = 0; *text; text++) {
-        if (depth == 0 && strncmp(text, mark, strlen(mark)) == 0)
+        if (depth == 0 && text_starts_with(text, mark))
             return text;
         is_quoted ^= *text == '"';
-        if (!is_quoted)
+        if (is_quoted)
+            text += *text == '\\' && text[1];
+        else
             depth += (strchr("([{", *text) != NULL) - (strchr(")]}", *text) != NULL);
     }
     return NULL;

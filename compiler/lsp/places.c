@@ -64,10 +64,10 @@ json_t *edit_json(Span span, const char *text)
 
 const char *uri_to_path(Arena *arena, const char *uri)
 {
-    if (strncmp(uri, FILE_SCHEME, strlen(FILE_SCHEME)) != 0)
+    if (!text_starts_with(uri, FILE_SCHEME))
         return arena_string(arena, uri, strlen(uri));
     const char *next = uri + strlen(FILE_SCHEME);
-    if (strncmp(next, "//", 2) == 0)
+    if (text_starts_with(next, "//"))
         next += 2 + strcspn(next + 2, "/");
     Text path = {.arena = arena};
     while (*next) {

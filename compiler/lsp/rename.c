@@ -8,8 +8,6 @@
 #include "compiler/lsp/places.h"
 #include "compiler/lsp/request.h"
 #include "compiler/lsp/transport.h"
-#include "compiler/types/show.h"
-#include "grammar/parse.h"
 
 typedef struct {
     Span span;

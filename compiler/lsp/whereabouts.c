@@ -1,7 +1,5 @@
 #include "compiler/lsp/whereabouts.h"
 
-#include <string.h>
-
 #include "compiler/plan/explain.h"
 #include "compiler/plan/quantity.h"
 
@@ -28,14 +26,6 @@ typedef struct {
     double copies; /* How many keys it runs for. */
 } Placed;
 
-static void add_once(Arena *arena, StringList *strings, const char *string)
-{
-    vector_each (known, *strings)
-        if (strcmp(*known, string) == 0)
-            return;
-    vector_push(arena, strings, string);
-}
-
 static void credit(Survey *survey, const Origin *origin, const Placed *placed)
 {
     Arena *arena = survey->arena;
@@ -46,7 +36,7 @@ static void credit(Survey *survey, const Origin *origin, const Placed *placed)
     const Load *load = placed->load;
     const char *in = quantity_show(arena, QUANTITY_RATE, placed->copies * load->rate_in);
     const char *out = quantity_show(arena, QUANTITY_RATE, placed->copies * load->out.rate);
-    add_once(arena, &site->labels, arena_format(arena, "%s %s", placed->node, out));
+    strings_add_once(arena, &site->labels, arena_format(arena, "%s %s", placed->node, out));
     const char *guesses = strings_join(arena, guess_names(arena, load->guesses), ", ");
     vector_push(arena, &site->details,
                 arena_format(arena, "%s on %s: %s in, %s out, %s each%s%s", operator_name(survey->program, placed->op),

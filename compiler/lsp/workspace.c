@@ -154,17 +154,12 @@ json_t *workspace_hints(const Workspace *workspace, const Document *document, co
 
 /* Programs */
 
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 /* The module of the library that this file is, or is a copy of; or NULL. */
 static const Module *library_module(const Workspace *workspace, const Source *source)
 {
     vector_each (module, workspace->library->modules) {
         const Source *own = (*module)->ast->source;
-        if (ends_with(source->path, own->path) && source->size == own->size &&
+        if (text_ends_with(source->path, own->path) && source->size == own->size &&
             memcmp(source->text, own->text, own->size) == 0)
             return *module;
     }
@@ -215,14 +210,13 @@ SourceList workspace_neighbours(const Workspace *workspace, Context *context, co
     vector_push(arena, &sources, source);
     for (const Document *document = workspace->documents; document && *folder; document = document->next) {
         const char *path = document->source->path;
-        if (folder_size(path) == strlen(folder) && strncmp(path, folder, strlen(folder)) == 0 &&
-            strcmp(path, source->path) != 0)
+        if (folder_size(path) == strlen(folder) && text_starts_with(path, folder) && strcmp(path, source->path) != 0)
             vector_push(arena, &sources, document->source);
     }
     DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         const char *path = arena_format(arena, "%s%s", folder, entry->d_name);
-        bool is_wanted = ends_with(path, ".sio") && !find_by_path(workspace, path) && is_regular_file(path);
+        bool is_wanted = text_ends_with(path, ".sio") && !find_by_path(workspace, path) && is_regular_file(path);
         const Source *saved = is_wanted ? source_read(arena, path) : NULL;
         if (saved)
             vector_push(arena, &sources, saved);

@@ -21,7 +21,7 @@ const char *strings_join(Arena *arena, StringList strings, const char *separator
     return text_string(&text);
 }
 
-static void add_once(Arena *arena, StringList *strings, const char *string)
+void strings_add_once(Arena *arena, StringList *strings, const char *string)
 {
     vector_each (known, *strings)
         if (strcmp(*known, string) == 0)
@@ -106,7 +106,7 @@ static Remedy remedy_for(const Planner *planner, const Blueprint *blueprint)
     double size = 1;
     vector_each (breach, blueprint->breaches) {
         if (is_worst(blueprint, breach))
-            add_once(planner->arena, &parts, mend(planner, blueprint, breach));
+            strings_add_once(planner->arena, &parts, mend(planner, blueprint, breach));
         size *= breach->value / breach->most;
     }
     return (Remedy){strings_join(planner->arena, parts, " and "), size};
@@ -218,7 +218,7 @@ static StringList find_obstacles(Planner *planner)
         return obstacles;
     BlueprintList misses = near_misses(planner, written, outcome.plans.items);
     vector_each (blueprint, misses)
-        add_once(planner->arena, &obstacles, breaches_describe(planner->arena, *blueprint));
+        strings_add_once(planner->arena, &obstacles, breaches_describe(planner->arena, *blueprint));
     return obstacles;
 }
 

@@ -30,3 +30,4 @@ const char *breaches_describe(Arena *arena, const Blueprint *blueprint);
 StringList guess_names(Arena *arena, unsigned guesses);
 
 const char *strings_join(Arena *arena, StringList strings, const char *separator);
+void strings_add_once(Arena *arena, StringList *strings, const char *string);

@@ -12,30 +12,17 @@
 /* Steps over types. Ordinary programs take about a tenth of this for each byte. */
 enum { FIXED_FUEL = 50 * 1000 * 1000, FUEL_PER_BYTE = 400 };
 
-static void *library_name(Context *context, const CheckedProgram *program, const char *module, Namespace space,
-                          const char *name)
-{
-    Symbol module_name = symbol(context, module), wanted = symbol(context, name);
-    vector_each (each, program->modules) {
-        void *meaning =
-            (*each)->is_library && (*each)->name == module_name ? names_get(&(*each)->names, space, wanted) : NULL;
-        if (meaning)
-            return meaning;
-    }
-    return NULL;
-}
-
 Definition *checked_library_definition(Context *context, const CheckedProgram *program, const char *module,
                                        const char *name)
 {
-    const Binding *binding = library_name(context, program, module, NAMESPACE_VALUE, name);
-    return binding ? binding->definition : NULL;
-}
-
-const TypeDefinition *checked_library_type(Context *context, const CheckedProgram *program, const char *module,
-                                           const char *name)
-{
-    return library_name(context, program, module, NAMESPACE_TYPE, name);
+    Symbol module_name = symbol(context, module), wanted = symbol(context, name);
+    vector_each (each, program->modules) {
+        bool is_named = (*each)->is_library && (*each)->name == module_name;
+        const Binding *binding = is_named ? names_get(&(*each)->names, NAMESPACE_VALUE, wanted) : NULL;
+        if (binding)
+            return binding->definition;
+    }
+    return NULL;
 }
 
 DefinitionGroupList checked_groups(AstDeclarationList block)

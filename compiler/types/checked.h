@@ -154,11 +154,9 @@ CheckedProgram *check_program(Context *context, const Source *main);
 CheckedProgram *check_library(Context *context);
 CheckedProgram *check_draft(Context *context, CheckedProgram *library, const Draft *draft);
 
-/* A declaration of the library, public or not. NULL if there is none. */
+/* A definition of the library, public or not. NULL if there is none. */
 Definition *checked_library_definition(Context *context, const CheckedProgram *program, const char *module,
                                        const char *name);
-const TypeDefinition *checked_library_type(Context *context, const CheckedProgram *program, const char *module,
-                                           const char *name);
 
 /* The definitions of a `let` or `where`, each group after those that it uses. */
 DefinitionGroupList checked_groups(AstDeclarationList block);

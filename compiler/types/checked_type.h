@@ -11,6 +11,9 @@ typedef struct CheckedType CheckedType;
 typedef struct TypeDefinition TypeDefinition;
 typedef VECTOR(CheckedType *) CheckedTypeList;
 
+/* How deep a type may be, and how many parts it may have when written out. */
+enum { TYPE_DEPTH_LIMIT = 2500, TYPE_SIZE_LIMIT = 100000 };
+
 typedef enum {
     SHAPE_VARIABLE, /* parts, beside field_names: the fields that it must have */
     SHAPE_INT,

@@ -119,7 +119,7 @@ static const char *list_fields(Arena *arena, const CheckedType *record, const Ch
         Symbol name = record->field_names[i].name;
         if (other && store_field_index(other, name, i) != SIZE_MAX)
             continue;
-        text_format(&text, count == LISTED_FIELDS ? "%s..." : "%s`%s`", count ? ", " : "", show_field(arena, name));
+        text_format(&text, count == LISTED_FIELDS ? "%s..." : "%s`%s`", count ? ", " : "", ast_field_text(arena, name));
         count++;
     }
     return text.size ? text_string(&text) : NULL;
@@ -173,7 +173,7 @@ static Diagnostic *report_difference(Explanation *explanation)
     if (explanation->conflict.inside) {
         const char *wanted = show_phrase(namer, expected);
         report_note(context, error, (Span){0}, "in the field `%s`: expected %s, found %s",
-                    show_field(context->arena, explanation->conflict.inside), wanted, show_phrase(namer, found));
+                    ast_field_text(context->arena, explanation->conflict.inside), wanted, show_phrase(namer, found));
     }
     add_origin(explanation, error, expected);
     add_origin(explanation, error, found);
@@ -244,10 +244,10 @@ static void suggest_field(const Explanation *explanation, Diagnostic *error)
     for (size_t i = 0; i < record->parts.count; i++)
         suggestion_offer(&suggestion, record->field_names[i].name);
     if (suggestion.best)
-        report_hint(context, error, "did you mean `%s`?", show_field(context->arena, suggestion.best));
+        report_hint(context, error, "did you mean `%s`?", ast_field_text(context->arena, suggestion.best));
     else if (record->is_quantified)
         report_hint(context, error, "ask for it in the signature: `{ %s | %s :: ... }`", record->name,
-                    show_field(context->arena, suggestion.wrong));
+                    ast_field_text(context->arena, suggestion.wrong));
     else if (record->alias && record->parts.count)
         report_hint(context, error, "its fields are %s", list_fields(context->arena, record, NULL));
 }
@@ -267,7 +267,7 @@ static Diagnostic *report_field(Explanation *explanation)
     Diagnostic *error =
         report_error(context, is_here ? field.span : explanation->span, "%s %s no field `%s`",
                      show_phrase(&explanation->namer, culprit), is_record ? "has" : "is not a record, so it has",
-                     show_field(context->arena, field.name));
+                     ast_field_text(context->arena, field.name));
     if (!is_here)
         add_reason(explanation, error);
     if (is_worth_showing(explanation, error, field.span))

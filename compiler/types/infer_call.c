@@ -32,15 +32,10 @@ CheckedType *infer_name(Checker *checker, AstExpr *expr)
     return type;
 }
 
-static bool is_operator(const AstExpr *expr, AstOperator builtin)
-{
-    return expr->kind == AST_OPERATOR && expr->builtin == builtin;
-}
-
 static bool is_plumbing(const AstExpr *expr)
 {
-    return expr->kind == AST_BINARY && (is_operator(expr->binary.function, AST_OPERATOR_APPLY) ||
-                                        is_operator(expr->binary.function, AST_OPERATOR_PIPE));
+    return expr->kind == AST_BINARY && (ast_is_operator(expr->binary.function, AST_OPERATOR_APPLY) ||
+                                        ast_is_operator(expr->binary.function, AST_OPERATOR_PIPE));
 }
 
 static void add_argument(Call *call, AstExpr *value, const AstExpr *receiver)
@@ -59,7 +54,7 @@ static AstExpr *take_apart(Call *call, AstExpr *expr)
         return expr->apply.function;
     }
     if (is_plumbing(expr)) {
-        bool is_pipe = is_operator(expr->binary.function, AST_OPERATOR_PIPE);
+        bool is_pipe = ast_is_operator(expr->binary.function, AST_OPERATOR_PIPE);
         AstExpr *receiver = is_pipe ? expr->binary.right : expr->binary.left;
         add_argument(call, is_pipe ? expr->binary.left : expr->binary.right, receiver);
         return receiver;
@@ -167,7 +162,7 @@ static void infer_argument(Call *call, size_t index)
 
 static void take_turn(Call *call, size_t first, size_t end, Turn turn)
 {
-    bool is_backward = is_operator(call->function, AST_OPERATOR_COMPOSE);
+    bool is_backward = ast_is_operator(call->function, AST_OPERATOR_COMPOSE);
     for (size_t i = first; i < end; i++) {
         size_t index = is_backward ? first + end - 1 - i : i;
         const Argument *argument = &call->arguments.items[index];
@@ -240,7 +235,7 @@ static void infer_right_section(Checker *checker, AstExpr *expr, Expected expect
 static void expect_result(const Call *call, const AstExpr *expr, Expected expected)
 {
     Checker *checker = call->checker;
-    bool is_pipe = is_plumbing(expr) && is_operator(expr->binary.function, AST_OPERATOR_PIPE);
+    bool is_pipe = is_plumbing(expr) && ast_is_operator(expr->binary.function, AST_OPERATOR_PIPE);
     Span span = is_pipe ? expr->binary.right->span : expr->span;
     if (explain_unless_fits(checker, span, expected, call->has_failed ? checker->error_type : expr->checked->type))
         checker->blamed = expr;

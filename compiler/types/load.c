@@ -20,15 +20,9 @@ typedef struct {
     ModuleList loading; /* Each imports the next. */
 } Loader;
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_library_module(const char *path)
 {
-    const char *dot = strrchr(path, '.');
-    return starts_with(path, LIBRARY_FOLDER) && dot && strcmp(dot, EXTENSION) == 0;
+    return text_starts_with(path, LIBRARY_FOLDER) && text_ends_with(path, EXTENSION);
 }
 
 Module *load_exposed_module(const CheckedProgram *program, Symbol name)
@@ -76,7 +70,7 @@ static Module *load_embedded(Loader *loader, const EmbeddedFile *file)
     module->is_library = true;
     if (name == file->path + strlen(LIBRARY_FOLDER))
         module->exposure = EXPOSED_QUALIFIED;
-    else if (starts_with(file->path, PRELUDE_FOLDER))
+    else if (text_starts_with(file->path, PRELUDE_FOLDER))
         module->exposure = EXPOSED_BARE;
     load(loader, module, source_from_text(loader->context->arena, file->path, file->text, file->size));
     return module;

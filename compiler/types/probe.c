@@ -165,7 +165,7 @@ static void write_parts(Text *text, const Probe *probe, const char *opening, con
     for (size_t i = 0; i < probe->arity && text->size <= WRITTEN_LENGTH; i++) {
         text_append(text, i ? separator : opening);
         if (probe->kind == PROBE_RECORD)
-            text_format(text, "%s = ", show_field(text->arena, probe->field_names[i].name));
+            text_format(text, "%s = ", ast_field_text(text->arena, probe->field_names[i].name));
         probe_write(text, probe->parts[i], probe->kind == PROBE_CONSTRUCTOR);
     }
 }

@@ -1,6 +1,5 @@
 #include "compiler/types/show.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "compiler/base/text.h"
@@ -82,7 +81,7 @@ static void write_parts(TypeNamer *namer, Text *text, CheckedTypeList parts, con
             return;
         }
         if (names)
-            text_format(text, "%s :: ", show_field(text->arena, names[i].name));
+            text_format(text, "%s :: ", ast_field_text(text->arena, names[i].name));
         write_type(namer, text, parts.items[i], *separator == ' ' ? STANDS_AS_ARGUMENT : STANDS_ALONE);
     }
 }
@@ -149,14 +148,6 @@ const char *show_phrase(TypeNamer *namer, const CheckedType *type)
     if (type->shape == SHAPE_VARIABLE && !type->is_quantified && type->needs & (NEEDS_NUM | NEEDS_APPEND))
         return type->needs & NEEDS_NUM ? "a number" : "a list, `String` or `Bytes`";
     return arena_format(namer->context->arena, "`%s`", show_type(namer, type));
-}
-
-const char *show_field(Arena *arena, Symbol name)
-{
-    bool is_plain = *name && !isdigit((unsigned char)*name) && *name != '\'';
-    for (const char *letter = name; *letter; letter++)
-        is_plain &= isalnum((unsigned char)*letter) || *letter == '_' || *letter == '\'';
-    return is_plain ? name : arena_format(arena, "\"%s\"", name);
 }
 
 const char *show_name(Arena *arena, AstName name)

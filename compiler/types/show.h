@@ -24,9 +24,6 @@ const char *show_builtin(Shape shape);
 /* The name of a data type or of a built-in one, or NULL. */
 const char *show_head(const CheckedType *type);
 
-/* In quotes if it needs them. */
-const char *show_field(Arena *arena, Symbol name);
-
 /* With its module, if it was written with one. */
 const char *show_name(Arena *arena, AstName name);
 

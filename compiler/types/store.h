@@ -3,9 +3,6 @@
 
 #include "compiler/types/checker.h"
 
-/* How deep a type may be, and how many parts it may have when written out. */
-enum { TYPE_DEPTH_LIMIT = 2500, TYPE_SIZE_LIMIT = 100000 };
-
 /* Pays for one step of a walk, at that depth. False once a limit is passed, which it reports. */
 bool store_step(Checker *checker, size_t depth);
 

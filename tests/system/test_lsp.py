@@ -267,6 +267,7 @@ class Completion(ServerTest):
             with self.subTest(marked):
                 self.assertEqual(self.labels(f"{SAMPLE}{marked}\nlater = {{ other = 1 }}\n"), SAMPLE_FIELDS)
         self.assertEqual(self.labels(SAMPLE + "x = streamMap .pos.‸ samples"), ["lat", "lon"])
+        self.assertEqual(self.labels('x = { "5\\"" = 1, "1st" = 2 }.‸'), ['"5\\""', '"1st"'])
         self.assertEqual(self.labels("f :: Int -> Int\nf n = n.‸\ny = { a = 1 }"), [])
 
     def test_an_unknown_record_offers_every_field(self):
@@ -312,7 +313,7 @@ class Signatures(ServerTest):
             ("x = samples |> streamWindow (hopping 1s ‸", "hopping", "Duration"),
             ("x = streamWindow (hopping 1s 1s) ‸", "streamWindow", "Stream a"),
             ("x = Map.insert ‸", "Map.insert", "k"),
-            ('f :: { "😀 -> " :: Int } -> [Int] -> ()\nf _ _ = ()\nx = f r ‸', "f", "[Int]"),
+            ('f :: { "😀\\") -> " :: Int } -> [Int] -> ()\nf _ _ = ()\nx = f r ‸', "f", "[Int]"),
         ]:
             with self.subTest(marked):
                 answer = self.ask("signatureHelp", SAMPLE + marked)

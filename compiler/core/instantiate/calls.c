@@ -230,11 +230,6 @@ const Expr *translate_primitive(Scope *scope, const Definition *definition)
 
 /* Applications */
 
-static bool is_operator(const AstExpr *binary, AstOperator builtin)
-{
-    return binary->binary.function->kind == AST_OPERATOR && binary->binary.function->builtin == builtin;
-}
-
 /* Moves the arguments that the expression gives to `reversed`, last first. Returns what it gives them to, or NULL. */
 static const AstExpr *peel(Scope *scope, const AstExpr *expr, AstExprList *reversed)
 {
@@ -250,9 +245,11 @@ static const AstExpr *peel(Scope *scope, const AstExpr *expr, AstExprList *rever
     AstExpr *left = expr->binary.left, *right = expr->binary.right;
     if (!left && reversed->count > 0)
         left = reversed->items[--reversed->count];
-    if (left && right && (is_operator(expr, AST_OPERATOR_APPLY) || is_operator(expr, AST_OPERATOR_PIPE))) {
-        vector_push(scope->arena, reversed, is_operator(expr, AST_OPERATOR_APPLY) ? right : left);
-        return is_operator(expr, AST_OPERATOR_APPLY) ? left : right;
+    if (left && right &&
+        (ast_is_operator(expr->binary.function, AST_OPERATOR_APPLY) ||
+         ast_is_operator(expr->binary.function, AST_OPERATOR_PIPE))) {
+        vector_push(scope->arena, reversed, ast_is_operator(expr->binary.function, AST_OPERATOR_APPLY) ? right : left);
+        return ast_is_operator(expr->binary.function, AST_OPERATOR_APPLY) ? left : right;
     }
     if (right)
         vector_push(scope->arena, reversed, right);

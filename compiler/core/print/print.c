@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compiler/core/print/printer.h"
+#include "grammar/ast.h"
 
 /* Past this much text, globals that users cannot name are no longer spelt out. */
 enum { SPELLING_LIMIT = 1 << 16 };
@@ -189,7 +190,7 @@ static const char *path_from(Printer *printer, const Expr *expr, const Local *lo
         return is_local(expr, local) ? "" : NULL;
     const char *before = path_from(printer, expr->field.of, local);
     Symbol field = expr->field.of->type->field_names[expr->field.index];
-    return before ? arena_format(printer->arena, "%s.%s", before, type_show_field(printer->program, field)) : NULL;
+    return before ? arena_format(printer->arena, "%s.%s", before, ast_field_text(printer->arena, field)) : NULL;
 }
 
 /* What the user wrote, if the lambda only stands for an accessor, a primitive or a constructor; or NULL. */
@@ -276,7 +277,7 @@ static void print_record(Printer *printer, const Expr *expr)
                     shown++ > 0 ? ", "
                     : base      ? " | "
                                 : "",
-                    type_show_field(printer->program, type->field_names[index]));
+                    ast_field_text(printer->arena, type->field_names[index]));
         print_term(printer, expr->construct.fields.items[index], LEVEL_CASE);
     }
     text_append(&printer->text, " }");
@@ -301,7 +302,7 @@ static void print_field(Printer *printer, const Expr *expr, Level place)
     size_t index = expr->field.index, count = of->type->parts.count;
     if (of->type->field_names) {
         print_term(printer, of, LEVEL_ATOM);
-        text_format(&printer->text, ".%s", type_show_field(printer->program, of->type->field_names[index]));
+        text_format(&printer->text, ".%s", ast_field_text(printer->arena, of->type->field_names[index]));
         return;
     }
     Text getter = {.arena = printer->arena};
