@@ -45,6 +45,8 @@ const char *carry_obstacle(Fingerprints *prints, const Graph *old, const Graph *
 /* Whether two operators have the same job, or are replicas that share one. */
 static bool correspond(Fingerprints *prints, const Operator *old, const Operator *new)
 {
+    if (old->hides_fields || new->hides_fields)
+        return false;
     if (old->kind != new->kind || is_endpoint(old))
         return old->kind == new->kind && old->endpoint == new->endpoint;
     if (!operator_serves_replicas(old))
@@ -77,11 +79,6 @@ static IndexList find_origins(Fingerprints *prints, const Edition *old, const Op
     return origins;
 }
 
-static const NodeSpec *spec_of(const Edition *edition, size_t vertex)
-{
-    return edition->blueprint->nodes.items[edition->deployment->node_of[vertex]].spec;
-}
-
 /* With the links empty, the operators around a stage hold only the number of the turn, which may start again. But where
  * there are deadlines, results may be waiting for a replica's clock. */
 static const char *check_old(Fingerprints *prints, const Edition *old, size_t vertex, const Edition *new)
@@ -102,7 +99,7 @@ static const char *check_new(Fingerprints *prints, const Edition *old, IndexList
     Arena *arena = prints->program->context->arena;
     const Operator *op = edition_operator(new, vertex);
     vector_each (origin, origins) {
-        if (is_endpoint(op) && spec_of(old, *origin)->name != spec_of(new, vertex)->name)
+        if (is_endpoint(op) && edition_node_of(old, *origin) != edition_node_of(new, vertex))
             return arena_format(arena, "it moves the %s `%s` to another machine", operator_kind_name(op->kind),
                                 name_of(prints, op));
         if (old->outline.vertices[*origin].shape != new->outline.vertices[vertex].shape)
@@ -146,7 +143,7 @@ StringList carry_describe(Fingerprints *prints, const Edition *old, const Editio
     StringList lines = {0};
     for (size_t vertex = 0; vertex < edition_size(new); vertex++) {
         const Operator *op = edition_operator(new, vertex);
-        if (op->kind == OPERATOR_RELAY || operator_serves_replicas(op) || op->replica > 0)
+        if (op->kind == OPERATOR_RELAY || op->hides_fields || operator_serves_replicas(op) || op->replica > 0)
             continue;
         const char *before = places_of(prints, old, op), *after = places_of(prints, new, op);
         if (!*before)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/plan/explain.h"
 #include "compiler/plan/measure.h"
 #include "compiler/plan/quantity.h"
 #include "compiler/plan/report.h"
@@ -15,12 +16,20 @@ static const double WELL_OUT = 1.25; /* A ratio between a figure and its estimat
  * input back, so it has more to do than it shows. */
 static const double BUSY = 0.25, SATURATED = 0.95;
 
+/* What the catalog is to say of a source, sink, operator or kind of node. */
+typedef struct {
+    const char *section, *name;
+    const char *key; /* NULL if there is no figure. */
+    double value;
+    const char *node; /* Where a source or sink is. */
+} Figure;
+
 typedef struct {
     const Edition *edition;
     const Sample *change;
     Arena *arena;
     Figures *figures;
-    Text text;
+    VECTOR(Figure) found; /* Those of a section are together. */
 } Surveyor;
 
 Planner *planner_amend(const Planner *planner, const Source *catalog)
@@ -45,39 +54,21 @@ static void compare(Surveyor *surveyor, const char *what, const char *name, Quan
                                  quantity_show(arena, quantity, measured), quantity_show(arena, quantity, estimate)));
 }
 
-static void add_entry(Surveyor *surveyor, const char *name, const char *key, double value, const char *unit)
+static void add_endpoints(Surveyor *surveyor, OperatorKind kind)
 {
-    text_append(&surveyor->text, "  ");
-    measure_write_name(&surveyor->text, name);
-    text_format(&surveyor->text, ": { %s: %.6g%s }\n", key, value, unit);
-}
-
-/* An empty section would put all of the earlier catalogs' entries back to their defaults. */
-static void add_section(Surveyor *surveyor, const char *heading, void (*add_entries)(Surveyor *surveyor))
-{
-    Text before = surveyor->text;
-    surveyor->text = (Text){.arena = surveyor->arena};
-    add_entries(surveyor);
-    if (surveyor->text.size > 0)
-        text_format(&before, "%s:\n%s", heading, text_string(&surveyor->text));
-    surveyor->text = before;
-}
-
-/* A silent source is taken to be on the point of speaking. */
-static double rate_of(const Surveyor *surveyor, size_t vertex)
-{
-    return fmax(surveyor->change->events[vertex], 1) / surveyor->change->seconds;
-}
-
-static void add_rates(Surveyor *surveyor)
-{
-    for (size_t vertex = 0; vertex < edition_size(surveyor->edition); vertex++) {
-        const Operator *op = edition_operator(surveyor->edition, vertex);
-        if (op->kind != OPERATOR_SOURCE)
+    const Edition *edition = surveyor->edition;
+    for (size_t vertex = 0; vertex < edition_size(edition); vertex++) {
+        const Operator *op = edition_operator(edition, vertex);
+        if (op->kind != kind)
             continue;
-        add_entry(surveyor, op->endpoint, "rate", rate_of(surveyor, vertex), "/s");
-        compare(surveyor, "rate", op->endpoint, QUANTITY_RATE, rate_of(surveyor, vertex),
-                model_load(surveyor->edition->planner->model, op)->out.rate);
+        double rate = sample_rate(edition, surveyor->change, vertex);
+        bool is_source = kind == OPERATOR_SOURCE;
+        vector_push(surveyor->arena, &surveyor->found,
+                    {is_source ? "sources" : "sinks", op->endpoint, is_source ? "rate" : NULL, rate,
+                     edition_node_of(edition, vertex)});
+        if (is_source)
+            compare(surveyor, "rate", op->endpoint, QUANTITY_RATE, rate,
+                    model_load(edition->planner->model, op)->out.rate);
     }
 }
 
@@ -105,67 +96,84 @@ static void add_selectivity(Surveyor *surveyor, const Operator *written)
     }
     if (in < ENOUGH_IN || out > in || (out < ENOUGH_WINDOWS && !travels_by_tag(written->kind)))
         return;
-    add_entry(surveyor, written->origin->name, "selectivity", fmax(out, 1) / in, "");
+    vector_push(surveyor->arena, &surveyor->found,
+                {"operators", written->origin->name, "selectivity", .value = fmax(out, 1) / in});
     compare(surveyor, "selectivity", written->origin->name, QUANTITY_SHARE, fmax(out, 1) / in, estimate);
-}
-
-static void add_selectivities(Surveyor *surveyor)
-{
-    vector_each (vertex, surveyor->edition->planner->written->vertices)
-        if (operator_may_drop(vertex->op) && vertex->op->kind != OPERATOR_TIMED)
-            add_selectivity(surveyor, vertex->op);
 }
 
 /* Metrics do not say which operator took the time, so a node that is busier than predicted is taken to be slower. One
  * that is idler keeps its speed, which may be all that it is meant to give. */
-static void add_speeds(Surveyor *surveyor)
+static void add_speeds(Surveyor *surveyor, const Blueprint *in_use)
 {
-    const Blueprint *in_use = surveyor->figures->in_use;
     const Catalog *catalog = surveyor->edition->planner->catalog;
     vector_each (kind, catalog->nodes) {
         double slowdown = 0;
         vector_each (node, in_use->nodes) {
-            double share = surveyor->change->cpu[node - in_use->nodes.items] / surveyor->change->seconds;
+            ptrdiff_t index = node - in_use->nodes.items;
+            double share = surveyor->change->cpu[index] / surveyor->change->seconds[index];
             if (node->spec->name != kind->name || share < BUSY || share < node->utilisation * WELL_OUT)
                 continue;
             slowdown = fmax(slowdown, (share > SATURATED ? WELL_OUT : share) / node->utilisation);
             compare(surveyor, "utilisation", node->name, QUANTITY_SHARE, share, node->utilisation);
         }
         if (slowdown > 0)
-            add_entry(surveyor, kind->name, "speed", fmax(kind->speed / slowdown, 1e-9), "");
+            vector_push(surveyor->arena, &surveyor->found,
+                        {"nodes", kind->name, "speed", .value = fmax(kind->speed / slowdown, 1e-9)});
     }
 }
 
-static bool cost_plan(Surveyor *surveyor, const char *catalog)
+/* With `pins`, sources and sinks are held to the very machines that have their files and connections. */
+static const char *write_catalog(const Surveyor *surveyor, double headroom, bool pins)
 {
-    Figures *figures = surveyor->figures;
-    const Planner *old = surveyor->edition->planner;
-    figures->catalog = arena_format(surveyor->arena, "%s", catalog);
+    Text text = {.arena = surveyor->arena};
+    const char *section = "";
+    vector_each (figure, surveyor->found) {
+        if (strcmp(figure->section, section) != 0)
+            text_format(&text, "%s:\n", section = figure->section);
+        StringList keys = {0};
+        if (figure->key)
+            vector_push(text.arena, &keys,
+                        figure->node ? arena_format(text.arena, "%s: %.6g/s", figure->key, figure->value * headroom)
+                                     : arena_format(text.arena, "%s: %.6g", figure->key, figure->value));
+        if (figure->node && pins)
+            vector_push(text.arena, &keys, arena_format(text.arena, "node: \"%s\"", figure->node));
+        text_append(&text, "  ");
+        measure_write_name(&text, figure->name);
+        text_format(&text, ": { %s }\n", strings_join(text.arena, keys, ", "));
+    }
+    return text_string(&text);
+}
+
+/* It is free of any earlier choice of plan. */
+static Planner *planner_with(const Surveyor *surveyor, const char *catalog)
+{
     const char *text = arena_format(surveyor->arena, "%splan: ~\n", catalog);
-    figures->planner = planner_amend(old, source_from_text(surveyor->arena, "measurements", text, strlen(text)));
-    if (figures->planner)
-        figures->in_use = planner_recost(figures->planner, surveyor->edition->plan);
-    return figures->planner;
+    return planner_amend(surveyor->edition->planner,
+                         source_from_text(surveyor->arena, "measurements", text, strlen(text)));
+}
+
+/* NULL if there was an error. */
+static const Blueprint *cost_running_plan(const Surveyor *surveyor, double headroom)
+{
+    Planner *planner = planner_with(surveyor, write_catalog(surveyor, headroom, false));
+    return planner ? planner_recost(planner, surveyor->edition->plan) : NULL;
 }
 
 bool figures_take(const Edition *edition, const Sample *change, double headroom, Figures *figures)
 {
-    Arena *arena = edition->planner->arena;
-    Surveyor surveyor = {edition, change, arena, figures, {.arena = arena}};
+    Surveyor surveyor = {edition, change, edition->planner->arena, .figures = figures};
     *figures = (Figures){0};
-    add_section(&surveyor, "operators", add_selectivities);
-    Text shares = {.arena = arena};
-    text_append(&shares, text_string(&surveyor.text));
-    add_section(&surveyor, "sources", add_rates);
-    if (!cost_plan(&surveyor, text_string(&surveyor.text)))
+    add_endpoints(&surveyor, OPERATOR_SOURCE);
+    add_endpoints(&surveyor, OPERATOR_SINK);
+    vector_each (vertex, edition->planner->written->vertices)
+        if (operator_may_drop(vertex->op) && vertex->op->kind != OPERATOR_TIMED)
+            add_selectivity(&surveyor, vertex->op);
+    const Blueprint *predicted = cost_running_plan(&surveyor, 1);
+    if (!predicted)
         return false;
-    surveyor.text = shares;
-    add_section(&surveyor, "nodes", add_speeds);
-    Sample hurried = *change;
-    hurried.seconds /= headroom;
-    surveyor.change = &hurried;
-    size_t compared = figures->differences.count;
-    add_section(&surveyor, "sources", add_rates);
-    figures->differences.count = compared;
-    return cost_plan(&surveyor, text_string(&surveyor.text));
+    add_speeds(&surveyor, predicted);
+    figures->in_use = cost_running_plan(&surveyor, headroom);
+    figures->catalog = write_catalog(&surveyor, headroom, true);
+    figures->planner = planner_with(&surveyor, figures->catalog);
+    return figures->in_use && figures->planner;
 }

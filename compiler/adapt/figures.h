@@ -6,8 +6,8 @@
 typedef struct {
     const char *catalog;     /* What was measured, as text to follow the edition's catalogs. */
     StringList differences;  /* Each estimate that was well out, as a sentence. */
-    Planner *planner;        /* With that catalog and its model, but not yet searched. */
-    const Blueprint *in_use; /* The edition's plan, costed by it. */
+    Planner *planner;        /* With that catalog, but not yet searched. */
+    const Blueprint *in_use; /* The edition's plan, costed by those figures. */
 } Figures;
 
 /* `change` is between two samples. The sources' rates are multiplied by `headroom`. False if there was an error. */

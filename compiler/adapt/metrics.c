@@ -10,7 +10,8 @@
 #include "runtime/link.h"
 #include "runtime/text.h"
 
-enum { PATIENCE_SECONDS = 5, LONGEST_PAGE = 16 << 20 };
+/* A node answers between batches, which take long on one that is overloaded. */
+enum { PATIENCE_SECONDS = 60, LONGEST_PAGE = 16 << 20 };
 
 double steady_seconds(void)
 {
@@ -99,6 +100,7 @@ static bool read_channel(Arena *arena, const Edition *edition, const char *const
     double received = find(arena, pages[channel->to], "events_total", receiver) +
                       find(arena, pages[channel->to], "dropped_total", receiver);
     sample->sent += sent;
+    sample->received += received;
     sample->is_linked &= find(arena, pages[channel->from], "link_up", sender) > 0;
     if (sent != received)
         sample->undelivered = channel;
@@ -109,7 +111,7 @@ static bool read_channel(Arena *arena, const Edition *edition, const char *const
 bool sample_read(Arena *arena, const Edition *edition, const char *const *pages, Sample *sample, size_t *stranger)
 {
     const Deployment *deployment = edition->deployment;
-    *sample = (Sample){steady_seconds(), arena_array(arena, double, edition_size(edition)),
+    *sample = (Sample){NULL, arena_array(arena, double, edition_size(edition)),
                        arena_array(arena, double, deployment->nodes.count), .is_linked = true};
     for (size_t node = 0; node < deployment->nodes.count; node++) {
         *stranger = node;
@@ -144,7 +146,7 @@ static double *differences(Arena *arena, const double *earlier, const double *la
 
 bool sample_between(Arena *arena, const Edition *edition, const Sample *earlier, const Sample *later, Sample *change)
 {
-    *change = (Sample){later->seconds - earlier->seconds,
+    *change = (Sample){differences(arena, earlier->seconds, later->seconds, edition->deployment->nodes.count),
                        differences(arena, earlier->events, later->events, edition_size(edition)),
                        .cpu = differences(arena, earlier->cpu, later->cpu, edition->deployment->nodes.count)};
     return change->events && change->cpu;

@@ -8,10 +8,10 @@ const char *metrics_fetch(Arena *arena, const char *address, const char **proble
 
 /* Counts from all of an edition's nodes: since they started, or between two such samples. */
 typedef struct {
-    double seconds;             /* On a steady clock. */
+    double *seconds;            /* For each node: when it answered, on a steady clock. NULL from sample_read(). */
     double *events;             /* For each vertex: the values that it has emitted. */
     double *cpu;                /* For each node, in seconds. */
-    double sent;                /* Over all channels. */
+    double sent, received;      /* Over all channels. */
     bool is_linked;             /* Every channel is connected, or has ended. */
     const Channel *undelivered; /* One whose receiver has not had all that was sent; or NULL. */
 } Sample;
@@ -23,3 +23,9 @@ bool sample_read(Arena *arena, const Edition *edition, const char *const *pages,
 
 /* False if a count has fallen, as when a node has been restarted. */
 bool sample_between(Arena *arena, const Edition *edition, const Sample *earlier, const Sample *later, Sample *change);
+
+/* Of the values that a vertex emitted between two samples. A silent one is taken to be on the point of speaking. */
+static inline double sample_rate(const Edition *edition, const Sample *change, size_t vertex)
+{
+    return fmax(change->events[vertex], 1) / change->seconds[edition->deployment->node_of[vertex]];
+}

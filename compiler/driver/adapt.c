@@ -80,12 +80,12 @@ static bool propose(const Adapter *adapter, const Spell *spell)
     return advice.better && file_write(adapter->proposal, advice.catalog);
 }
 
-static double source_events(const Edition *edition, const Sample *change)
+static double source_rate(const Edition *edition, const Sample *change)
 {
-    double events = 0;
+    double rate = 0;
     for (size_t vertex = 0; vertex < edition_size(edition); vertex++)
-        events += edition_operator(edition, vertex)->kind == OPERATOR_SOURCE ? change->events[vertex] : 0;
-    return events / change->seconds;
+        rate += edition_operator(edition, vertex)->kind == OPERATOR_SOURCE ? sample_rate(edition, change, vertex) : 0;
+    return rate;
 }
 
 /* Gives the last two intervals if a limit stays broken, and otherwise the busiest. False once a node has ended. The
@@ -110,7 +110,7 @@ static bool watch(const Adapter *adapter, Arena *arena, Spell *spell)
             spell->is_urgent = true;
             return sample_between(arena, edition, &vector_last(samples) - 2, &sample, &spell->change);
         }
-        if (!spell->change.events || source_events(edition, &last.change) > source_events(edition, &spell->change))
+        if (!spell->change.events || source_rate(edition, &last.change) > source_rate(edition, &spell->change))
             *spell = last;
     }
     return spell->change.events;

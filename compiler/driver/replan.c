@@ -77,12 +77,17 @@ const char *replan_sample(Arena *arena, const Edition *edition, const char *cons
 {
     const DeployedNode *nodes = edition->deployment->nodes.items;
     const char **pages = arena_array(arena, const char *, edition->deployment->nodes.count), *problem;
-    for (size_t node = 0; node < edition->deployment->nodes.count; node++)
+    double *seconds = arena_array(arena, double, edition->deployment->nodes.count);
+    for (size_t node = 0; node < edition->deployment->nodes.count; node++) {
         if (!(pages[node] = metrics_fetch(arena, addresses[node], &problem)))
             return arena_format(arena, "cannot read the metrics of `%s` at %s: %s", nodes[node].name, addresses[node],
                                 problem);
+        seconds[node] = steady_seconds();
+    }
     size_t node;
-    if (sample_read(arena, edition, pages, sample, &node))
+    bool is_known = sample_read(arena, edition, pages, sample, &node);
+    sample->seconds = seconds;
+    if (is_known)
         return NULL;
     return arena_format(arena, "the node at %s is not `%s` of this plan; give the options that it was built with",
                         addresses[node], nodes[node].name);

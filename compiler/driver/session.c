@@ -92,10 +92,10 @@ bool session_sample(const Session *session, Arena *arena, Sample *sample)
     return !replan_sample(arena, session->edition, session->addresses.items, sample);
 }
 
-/* Until a sample is as wanted, given the one before. False if a node ends first, or they take too long. */
+/* Until a sample is as wanted, given the one before. False if a node ends first, or the links stand still for long. */
 static bool await(const Session *session, bool (*is_wanted)(const Sample *sample, double sent_before))
 {
-    double give_up = steady_seconds() + PATIENCE_SECONDS, sent = -1;
+    double give_up = steady_seconds() + PATIENCE_SECONDS, sent = -1, received = 0;
     while (cluster_is_whole(session->cluster) && steady_seconds() < give_up) {
         Arena *arena = arena_create();
         Sample sample;
@@ -104,6 +104,10 @@ static bool await(const Session *session, bool (*is_wanted)(const Sample *sample
         if (is_done)
             return true;
         sent = has_answer && !sample.undelivered ? sample.sent : -1;
+        if (has_answer && sample.received > received) {
+            received = sample.received;
+            give_up = steady_seconds() + PATIENCE_SECONDS;
+        }
         sleep_for(GLANCE_SECONDS);
     }
     return false;

@@ -77,10 +77,12 @@ typedef VECTOR(const Operator *) OperatorList;
 struct Operator {
     OperatorKind kind;
     OperatorList inputs;
-    ExprList arguments;   /* Each function that the user gave is wrapped in an EXPR_TAG. */
-    const Type *type;     /* Of the values that it emits; for a sink, of those that it writes. */
-    Symbol endpoint;      /* The name of a source or sink. */
-    bool keeps_topic;     /* Of a source: it reads only the `value` of its type, and adds the `topic`. */
+    ExprList arguments; /* Each function that the user gave is wrapped in an EXPR_TAG. */
+    const Type *type;   /* Of the values that it emits; for a sink, of those that it writes. */
+    Symbol endpoint;    /* The name of a source or sink. */
+    bool keeps_topic;   /* Of a source: it reads only the `value` of its type, and adds the `topic`. */
+    bool hides_fields;  /* Of a map that a rule made: it drops fields that nothing reads, or puts blanks in their place.
+                         */
     const Origin *origin; /* NULL for one that a rule made and that stands for no single written operator. */
     Facts facts;          /* Of its output. */
     const Graph *inner; /* Of a BY_KEY. It has no sinks; its first vertex is the KEY_INPUT, and its last the result. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "compiler/graph/replicas.h"
+
 /* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
 static const double READ_EVENT = 15e-9, READ_BYTE = 3e-9, WRITE_EVENT = 20e-9, WRITE_BYTE = 8e-9;
 static const double ENCODE_EVENT = 5e-9, DECODE_EVENT = 7e-9, DECODE_CELL = 18e-9;
@@ -106,6 +108,8 @@ static const Load *cost_operator(Model *model, const Operator *op)
         job.in = model_load(model, op->inputs.items[index])->out;
         job.load.rate_in += job.in.rate;
     }
+    if (op->replication && operator_serves_replicas(op)) /* Now, since costing it takes the estimator. */
+        model_load(model, op->replication->last);
     job.load.out = job.in;
     estimator_reset(&model->estimator);
     model->estimator.envelope = flow_envelope(job.in);

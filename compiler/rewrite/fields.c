@@ -103,6 +103,7 @@ static Narrowing narrowing(Program *program, const Type *type, const Use *use)
 static const Operator *sealed_map(Rewriter *rewriter, const Expr *function, const Operator *input)
 {
     const Operator *map = rewriter_map(rewriter, function, input);
+    ((Operator *)map)->hides_fields = true;
     table_put_pointer(rewriter->program->context->arena, &rewriter->sealed, map->arguments.items[0], map);
     return map;
 }

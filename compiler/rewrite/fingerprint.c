@@ -15,7 +15,7 @@ static uint64_t work_out(Fingerprints *prints, const Operator *op)
 {
     if (op->kind == OPERATOR_COLLECT)
         return fingerprint_of(prints, op->replication->last);
-    if (op->kind == OPERATOR_RELAY || operator_serves_replicas(op))
+    if (op->kind == OPERATOR_RELAY || op->hides_fields || operator_serves_replicas(op))
         return fingerprint_of(prints, op->inputs.items[0]);
     Program *program = prints->program;
     uint64_t hash = hash_text(type_hash(program, op->type->canonical), op->endpoint);
@@ -43,7 +43,11 @@ uint64_t fingerprint_of(Fingerprints *prints, const Operator *op)
 const char *fingerprint_form(Fingerprints *prints, const Graph *graph)
 {
     uint64_t hash = 0;
-    vector_each (sink, graph->sinks)
-        hash = hash_number(hash, fingerprint_of(prints, *sink));
+    vector_each (vertex, graph->vertices) {
+        hash = hash_number(hash, fingerprint_of(prints, vertex->op));
+        hash = hash_number(hash, type_hash(prints->program, vertex->op->type->canonical));
+        vector_each (input, vertex->inputs)
+            hash = hash_number(hash, *input);
+    }
     return arena_format(prints->program->context->arena, "%016" PRIx64, hash);
 }

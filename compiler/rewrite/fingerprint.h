@@ -9,7 +9,8 @@ typedef struct {
     Table known;
 } Fingerprints;
 
-/* Of an operator and all that is upstream of it. Relays and replicas make no difference. */
+/* Of an operator and all that is upstream of it. Relays, replicas and fields that nothing reads make no
+ * difference. */
 uint64_t fingerprint_of(Fingerprints *prints, const Operator *op);
 
 /* Of a whole graph, in hexadecimal: the `form` by which a catalog names a variant. */

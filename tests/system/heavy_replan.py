@@ -11,6 +11,14 @@ from test_scaling import KEYED, ROWS
 
 SETTLED = "the sources were held for"
 
+NARROW = """
+nodes: { edge: { cost: 0, speed: 0.1 }, cloud: {} }
+links: [{ from: edge, to: cloud, bandwidth: 30 kB/s, overhead: 60 B }]
+sources: { rows: { node: edge, rate: 100/s } }
+sinks: { main: { node: cloud, uri: out.jsonl } }
+operators: { mix: { service: 300us } }
+"""
+
 
 @unittest.skipUnless(shutil.which("arm-linux-gnueabihf-gcc") and shutil.which("qemu-arm"), "there are no ARM tools")
 class ProcessorTest(ChangeTest):
@@ -31,7 +39,9 @@ class AdaptTest(ChangeTest):
         feeder = Feeder(self, self.folder / "pipe", 100)
         self.eventually(self.lines)
         for feeder.rate, words in steps:
-            self.assertRegex(self.hear(run, SETTLED), words)
+            said = self.hear(run, SETTLED)
+            self.assertRegex(said, words)
+            self.assertNotIn("`main` moves", said)
         count = len(self.lines())
         self.eventually(lambda: len(self.lines()) > count + 100)
         wanted = self.undisturbed(feeder.finish())
@@ -45,7 +55,8 @@ class AdaptTest(ChangeTest):
 
     def test_keys_are_shared_out_again_as_replicas_come_and_go(self):
         self.prepare(KEYED, CATALOG.replace(", selectivity: 0.1", "").replace("300us", "1ms").replace("t: 4", "t: 8"))
-        self.check_rates([(1000, r"from cloud1 to cloud\d, cloud\d, with"), (2500, r"to (cloud\d, ){4,}with"),
+        self.check_rates([(1000, r"from cloud1 to cloud\d, cloud\d, with"),
+                          (2500, r"(?s)utilisation of cloud\d is (8|9|1\d)\d(\.\d)?%.*to (cloud\d, ){3,}with"),
                           (100, r"(?s)of the cost.* to cloud1, with its state")])
 
     def test_windows_are_shared_out_but_not_again(self):
@@ -95,20 +106,20 @@ class AdaptTest(ChangeTest):
         self.assertEqual(self.lines(), wanted)
 
     def test_a_rewrite_that_would_change_the_state_is_named_and_not_taken(self):
-        self.prepare(ROWS + "main = streamSink (streamScan mix 0 rows)", """
-nodes: { edge: { cost: 0, speed: 0.1 }, cloud: {} }
-links: [{ from: edge, to: cloud, bandwidth: 9 kB/s, overhead: 0 B }]
-sources: { rows: { node: edge, rate: 100/s } }
-sinks: { main: { node: cloud, uri: out.jsonl } }
-operators: { mix: { service: 300us } }
-""")
+        self.prepare(ROWS + "main = streamSink (streamWindow (chop 20) (streamMap (mix 1) rows))", NARROW)
         run = self.adapt("--in=pipe")
         feeder = Feeder(self, self.folder / "pipe", 1000)
         self.assertRegex(self.hear(run, "cannot be carried over"),
-                         "(?s)no viable plan can take over.*a fresh start could have .*dropFields.*rules change `mix`")
+                         "(?s)no viable plan can take over.*a fresh start could have .*mapChop.*rules change `window`")
         wanted = self.undisturbed(feeder.finish())
         self.finish(run)
         self.assertEqual(self.lines(), wanted)
+
+    def test_fields_that_nothing_reads_may_be_dropped_on_the_way(self):
+        pipeline = "streamWindow (sliding 9) rows |> streamMap (foldl mix 0) |> streamFilter (< 99)"
+        self.prepare(ROWS + f"main = streamSink ({pipeline})",
+                     NARROW.replace("30 kB/s, overhead: 60 B", "8 kB/s, overhead: 0 B").replace("300us", "30us"))
+        self.check_rates([(1000, "moves from edge to cloud")])
 
     def test_no_link_is_made_for_a_stream_that_has_ended(self):
         self.prepare(ROWS + """
@@ -128,3 +139,23 @@ operators: { both: { service: 300us } }
         self.finish(run)
         self.assertEqual(self.lines(), self.sio("run", "p.sio", "--backend=interp", "--in=rows=all.jsonl",
                                                 "--out=-").stdout.splitlines())
+
+
+class ReplanTest(ChangeTest):
+    def test_what_it_says_when_there_is_no_better_plan(self):
+        self.prepare(ROWS + "churn n x = if n == 0 then x else churn (n - 1) (mod (x * x + n) 1000003)\n"
+                     "main = streamSink (streamScan (\\x r -> churn 30000 (x + r.v)) 0 rows)",
+                     CATALOG.replace("  byKey: { keys: 100, selectivity: 0.1 }\n", "")
+                     .replace("mix: { service: 300us }", "scan: { service: 1us, node: edge }"))
+        self.sio("build", "p.sio", "-o", "old")
+        (self.folder / "kept").mkdir()
+        feeder = Feeder(self, self.write("in.jsonl", ""), 20)
+        self.start_nodes("old", "kept", "--in=in.jsonl?follow=true")
+        self.eventually(lambda: self.metric("edge", "sio") is not None and self.metric("cloud1", "sio") is not None)
+        self.assertIn("Keep it: the running plan is within its limits", self.replan("-o", "new").stdout)
+        self.assertFalse((self.folder / "new").exists())
+
+        feeder.rate = 20000  # The estimates would allow this, but the processor does not.
+        self.write("slow.yaml", "require: { max_utilisation: 20% }")
+        self.assertRegex(self.replan("--catalog=p.yaml", "--catalog=slow.yaml", "--interval=3s", status=3).stdout,
+                         r"(?s)the utilisation of edge is .*, not .*No viable plan can take its state.*would do")
