@@ -47,7 +47,7 @@ def run_plan(bench, folder, *options):
     start, nodes, cpu = time.monotonic(), {}, {}
     for node in reversed(plan["nodes"]):
         name, kinds = node["name"], {each["kind"] for each in node["operators"]}
-        command = [folder / name] + [f"--listen=:{ports[name]}"] * (name in ports)
+        command = [folder / name] + ([f"--listen=:{ports[name]}"] if name in ports else [])
         command += [f"--peer={link['to']}=127.0.0.1:{ports[link['to']]}" for link in plan["links"]
                     if link["from"] == name]
         command += ["--out=out.jsonl"] * ("sink" in kinds) + [*options] * ("source" in kinds)
