@@ -89,6 +89,22 @@ SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place)
     return NULL;
 }
 
+SIO_API size_t sio_key_table_take(const SioKeyTable *table, size_t *place, SioKey **keys)
+{
+    size_t count = 0, last = sio_key_footprint(table, 1) - 1;
+    for (; *place < table->bucket_count && count + SIO_BUCKET_KEYS <= SIO_KEYS_AT_ONCE; ++*place)
+        for (size_t slot = 0; slot < SIO_BUCKET_KEYS; slot++) {
+            keys[count] = table->buckets[*place].keys[slot];
+            count += table->buckets[*place].tags[slot] != 0;
+        }
+    for (size_t index = 0; index < count; index++) {
+        __builtin_prefetch(keys[index]);
+        __builtin_prefetch((char *)keys[index] + last / 2);
+        __builtin_prefetch((char *)keys[index] + last);
+    }
+    return count;
+}
+
 SIO_API void sio_key_table_free(SioKeyTable *table)
 {
     free(table->buckets);

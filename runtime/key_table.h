@@ -12,7 +12,7 @@ typedef struct {
     uint32_t places[SIO_HEAP_KINDS]; /* In each heap, from 1; 0 if it is not there. */
 } SioKey;
 
-enum { SIO_BUCKET_KEYS = 7, SIO_SHORT_KEY = 16 };
+enum { SIO_BUCKET_KEYS = 7, SIO_SHORT_KEY = 16, SIO_KEYS_AT_ONCE = 128 };
 
 /* One cache line. A key is in the bucket that its hash names, or in a later one if that was full. */
 typedef struct {
@@ -66,6 +66,10 @@ SIO_API SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash);
 
 /* Gives each key in turn and then NULL, from a `*place` of 0. Keys may be removed on the way. */
 SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place);
+
+/* The same for a walk that reads all of each key: gives up to SIO_KEYS_AT_ONCE, and then 0. Asking memory for so many
+ * together takes little longer than asking for a few. */
+SIO_API size_t sio_key_table_take(const SioKeyTable *table, size_t *place, SioKey **keys);
 
 /* Frees a table whose keys have all been removed. */
 SIO_API void sio_key_table_free(SioKeyTable *table);

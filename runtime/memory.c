@@ -109,6 +109,18 @@ SIO_API void sio_free(void *memory, size_t size)
     *pool = memory;
 }
 
+SIO_API void *sio_enlarge(void *memory, size_t size, size_t larger)
+{
+    if (!sio_is_pooled(size))
+        return sio_checked(realloc(memory, larger));
+    void *moved = sio_allocate(larger);
+    if (size > 0) {
+        memcpy(moved, memory, size);
+        sio_free(memory, size);
+    }
+    return moved;
+}
+
 static SIO_NOINLINE void sio_postpone(SioDeadCell dead)
 {
     if (sio_heap.postponed_count == sio_heap.postponed_capacity) {

@@ -7,6 +7,9 @@
 SIO_API void *sio_allocate(size_t size);
 SIO_API void sio_free(void *memory, size_t size);
 
+/* Makes it larger, or allocates it if its size is 0. A large block is moved without being copied. */
+SIO_API void *sio_enlarge(void *memory, size_t size, size_t larger);
+
 /* Calls `destroy`, which releases what a dead cell holds and frees it. Calls nested past a small depth are put
  * off until the outermost one, so that freeing a deep value needs little stack. */
 SIO_API void sio_dispose(void *cell, void (*destroy)(void *cell));

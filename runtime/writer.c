@@ -34,11 +34,8 @@ SIO_API SIO_NOINLINE void sio_writer_grow(SioWriter *writer, size_t room)
     if (room > SIZE_MAX / 4 || writer->size > SIZE_MAX / 4)
         sio_out_of_memory();
     size_t capacity = 2 * writer->size + room + SIO_FIRST_CAPACITY;
-    SioWriter grown = {sio_allocate(capacity), writer->size, capacity};
-    if (writer->size > 0)
-        memcpy(grown.start, writer->start, writer->size);
-    sio_writer_release(writer);
-    *writer = grown;
+    writer->start = sio_enlarge(writer->start, writer->capacity, capacity);
+    writer->capacity = capacity;
 }
 
 SIO_API void sio_writer_drop_front(SioWriter *writer, size_t size)

@@ -2,6 +2,7 @@
 """What checkpoints each second, TLS and recovery cost."""
 
 import shutil
+import statistics
 import subprocess
 import time
 
@@ -9,7 +10,7 @@ from links import both, free_port
 from measure import Bench, print_bar
 
 ROWS = 4_000_000
-TURNS = 3
+TURNS = 5
 PROGRAM = """\
 type Sale = { shop :: Int, amount :: Int }
 main = (streamSource "sales" :: Stream Sale) |> streamFilter (\\s -> s.amount >= 0)
@@ -31,20 +32,22 @@ def write_sales(bench, keys, repeats):
 
 
 def compare(bench, commands):
-    """The least CPU and elapsed time of each. Every run starts with no state."""
-    least, digests = {}, set()
+    """What each costs beyond the first, as the median over the turns, since a shared machine's speed drifts.
+    Every run starts with no state."""
+    runs, digests = {name: [] for name in commands}, set()
     for name, command in [*commands.items()] * TURNS:
         for state in bench.folder.glob("state*"):
             shutil.rmtree(state)
         start = time.monotonic()
         result = bench.once(*command)
-        times = (result.seconds, time.monotonic() - start)
-        least[name] = tuple(map(min, least.get(name, times), times))
+        runs[name].append((result.seconds, time.monotonic() - start))
         digests.add(result.digest)
     bench.require(len(digests) == 1, "the outputs differ")
-    for name, (cpu, elapsed) in least.items():
+    for name, times in runs.items():
+        cpu, elapsed = map(statistics.median, zip(*times))
         print(f"  {name:<22}{cpu:6.2f} s of CPU{elapsed:6.2f} s elapsed")
-    return [cpu / next(iter(least.values()))[0] - 1 for cpu, _ in least.values()]
+    first = next(iter(runs.values()))
+    return [statistics.median(own[0] / base[0] for own, base in zip(times, first)) - 1 for times in runs.values()]
 
 
 def time_recovery(bench, command):
@@ -77,7 +80,7 @@ def main():
     bench = Bench()
     (bench.folder / "sales.sio").write_text(PROGRAM)
     node = [bench.build(bench.folder / "sales.sio") / "main", "--in=sales.csv"]
-    for keys, repeats in ((1_000_000, 8), (10_000, 6)):
+    for keys, repeats in ((1_000_000, 2), (1_000_000, 6), (10_000, 6)):
         print(f"{ROWS * repeats:,} rows with {keys:,} keys, on one node")
         write_sales(bench, keys, repeats)
         cost = compare(bench, {"no state": node, "--state": [*node, "--state=state"]})[1]
