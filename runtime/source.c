@@ -70,6 +70,9 @@ SIO_API SIO_COLD void sio_source_reject(SioSource *source, int64_t line, SioSlic
     if (stops ? !node->failure : sio_tally(node, &node->rejected, "bad rows"))
         sio_log("%s:%lld: error: %s; %s `%s`", source->input.path, (long long)line, problem,
                 stops ? "stopped at the row" : "skipped the row", sio_quote(text, row));
+    if (SIO_HAS(JSONL) && source->endpoint.format == SIO_FORMAT_JSONL && line == 1 && row.length > 0 &&
+        !strchr("{[\"", *(const char *)row.start))
+        sio_log("  hint: this is read as JSON lines; for columns, add ?format=csv");
     if (stops)
         node->failure = SIO_STATUS_ERROR;
     if (source->rejects.owner) {

@@ -1,5 +1,6 @@
 /* The commands that are little more than the stages that they call. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/base/process.h"
@@ -13,12 +14,30 @@ Status command_check(Context *context, const Options *options)
     return status == STATUS_DONE && job.graph->sinks.count ? driver_prepare(context, options, &job) : status;
 }
 
+/* To standard output if there is no path. A file is touched only once the whole report is ready. */
+static bool write_report(Context *context, Planner *planner, PlanFormat format, const char *path)
+{
+    if (!path)
+        return plan_report(planner, format, stdout);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&text, &size);
+    bool is_made = !memory || plan_report(planner, format, memory);
+    bool is_written = memory && fclose(memory) == 0 && is_made && file_write_bytes(path, text, size);
+    if (is_made && !is_written)
+        report_error(context, (Span){0}, "cannot write %s: %s", path, strerror(errno));
+    free(text);
+    return is_written;
+}
+
 Status command_plan(Context *context, const Options *options)
 {
     PlanFormat format = PLAN_TEXT;
-    if (options->format && !plan_format_find(options->format, &format)) {
-        report_error(context, (Span){0}, "there is no format `%s`; there are text, json, dot, svg and html",
-                     options->format);
+    const char *dot = options->output ? strrchr(options->output, '.') : NULL;
+    bool has_extension = dot && !strchr(dot, '/') && strcmp(dot, ".txt") != 0;
+    const char *name = options->format ? options->format : has_extension ? dot + 1 : "text";
+    if (!plan_format_find(name, &format)) {
+        report_error(context, (Span){0}, "there is no format `%s`; there are text, json, dot, svg and html", name);
         return STATUS_USAGE;
     }
     Job job = {0};
@@ -27,17 +46,14 @@ Status command_plan(Context *context, const Options *options)
         status = (Status)plan_search(job.planner);
     driver_flush(context);
     bool has_report = status == STATUS_DONE || status == STATUS_NO_PLAN;
-    return has_report && !plan_report(job.planner, format, stdout) ? STATUS_ERROR : status;
+    return has_report && !write_report(context, job.planner, format, options->output) ? STATUS_ERROR : status;
 }
 
 static bool write_plan(Context *context, Planner *planner, const char *folder)
 {
-    const char *path = arena_format(context->arena, "%s/plan.json", folder);
-    FILE *file = folder_create(context->arena, folder) ? fopen(path, "w") : NULL;
-    bool is_written = file && plan_report(planner, PLAN_JSON, file);
-    if (file && fclose(file) == 0)
-        return is_written;
-    report_error(context, (Span){0}, "cannot write %s: %s", path, strerror(errno));
+    if (folder_create(context->arena, folder))
+        return write_report(context, planner, PLAN_JSON, arena_format(context->arena, "%s/plan.json", folder));
+    report_error(context, (Span){0}, "cannot write %s/plan.json: %s", folder, strerror(errno));
     return false;
 }
 

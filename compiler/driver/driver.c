@@ -9,6 +9,18 @@
 #include "compiler/graph/elaborate.h"
 #include "compiler/plan/catalog.h"
 
+/* For a name without its extension, or a folder that `sio new` made. */
+static void suggest_program(Context *context, Diagnostic *error, const char *path)
+{
+    int size = (int)strlen(path) - (*path && path[strlen(path) - 1] == '/');
+    const char *stem = arena_format(context->arena, "%.*s", size, path), *slash = strrchr(stem, '/');
+    const char *candidates[] = {arena_format(context->arena, "%s/%s.sio", stem, slash ? slash + 1 : stem),
+                                arena_format(context->arena, "%s.sio", stem)};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (access(candidates[i], R_OK) == 0)
+            report_hint(context, error, "did you mean `%s`?", candidates[i]);
+}
+
 const Source *driver_read(Context *context, const char *path)
 {
     const Source *source =
@@ -19,7 +31,7 @@ const Source *driver_read(Context *context, const char *path)
         report_error(context, (Span){0}, "%s is over the limit of %d MiB for a source file", path,
                      SOURCE_SIZE_LIMIT >> 20);
     else
-        report_error(context, (Span){0}, "cannot read %s: %s", path, strerror(errno));
+        suggest_program(context, report_error(context, (Span){0}, "cannot read %s: %s", path, strerror(errno)), path);
     return NULL;
 }
 

@@ -21,8 +21,8 @@ const CommandInfo known_commands[] = {
      COMPILING "--state --spread --replicas --adapt --interval ",
      "sio run steps.sio --in walk.csv\n  sio run steps.sio --in wrist=walk.csv --out counts.csv --backend interp",
      command_run, true},
-    {"plan", "P.sio", "show the chosen plan, and why", PLANNING "--format --all --exhaustive ",
-     "sio plan steps.sio --catalog machines.yaml\n  sio plan steps.sio --format svg > plan.svg", command_plan, true},
+    {"plan", "P.sio", "show the chosen plan, and why", PLANNING "-o --format --all --exhaustive ",
+     "sio plan steps.sio --catalog machines.yaml\n  sio plan steps.sio -o plan.svg", command_plan, true},
     {"build", "P.sio -o DIR", "write each node's C file and executable, and plan.json", COMPILING "-o ",
      "sio build steps.sio -o out\n  sio build steps.sio -o pi --target armv6", command_build, true},
     {"deploy", "P.sio -o DIR", "build, and write what systemd, Compose or Kubernetes needs to run the plan",
@@ -88,7 +88,7 @@ const OptionInfo known_options[] = {
     {"--replicas", "N", OPTION_POSITIVE, offsetof(Options, replicas),
      .help = "spread, with N replicas of every stage that can have them, to test those"},
     {"--format", "NAME", OPTION_TEXT, offsetof(Options, format),
-     .help = "text, json, dot, svg or html (default: text)"},
+     .help = "text, json, dot, svg or html (default: by the extension of -o, or text)"},
     {"--all", NULL, OPTION_FLAG, offsetof(Options, plan.all), .help = "list the viable plans, best first"},
     {"--exhaustive", NULL, OPTION_FLAG, offsetof(Options, plan.exhaustive),
      .help = "count and cost every variant and partitioning"},
@@ -154,6 +154,8 @@ static const CommandInfo *find_command(Context *context, const char *name)
             return command;
         suggestion_offer(&suggestion, command->name);
     }
+    if (strstr(name, ".sio"))
+        suggestion.best = arena_format(context->arena, "sio run %s", name);
     suggest(context, report_error(context, (Span){0}, "there is no command `%s`", name), suggestion, "sio");
     return NULL;
 }
@@ -210,6 +212,17 @@ static void store(Context *context, const OptionInfo *option, const char *value,
         store_number(context, option, value, field);
 }
 
+static void refuse_second_program(Context *context, const CommandInfo *command, const char *first, const char *second)
+{
+    Diagnostic *error =
+        report_error(context, (Span){0}, "`sio %s` takes one %s, but was given `%s` and `%s`", command->name,
+                     strstr(command->arguments, ".sio") ? "program" : "name", first, second);
+    bool is_catalog = strstr(second, ".yaml") || strstr(second, ".yml");
+    const char *option = is_catalog ? "--catalog" : "--in";
+    if (is_among(option, command->options) && !strstr(second, ".sio"))
+        report_hint(context, error, "did you mean `%s %s`?", option, second);
+}
+
 /* Takes one argument, or two, and gives the next. */
 static char **take_argument(Context *context, const CommandInfo *command, char **next, Options *options)
 {
@@ -220,8 +233,7 @@ static char **take_argument(Context *context, const CommandInfo *command, char *
     }
     if (word[0] != '-') {
         if (options->program)
-            report_error(context, (Span){0}, "`sio %s` takes one program, but was given `%s` and `%s`", command->name,
-                         options->program, word);
+            refuse_second_program(context, command, options->program, word);
         options->program = word;
         return next;
     }
@@ -241,11 +253,13 @@ const CommandInfo *options_parse(Context *context, int argc, char **argv, Option
 {
     *options = (Options){.plan.depth = PLAN_DEFAULT_DEPTH};
     *status = argc < 2 ? STATUS_USAGE : STATUS_DONE;
+    if (argc > 2 && strcmp(argv[1], "help") == 0)
+        return options_parse(context, 3, (char *[]){argv[0], argv[2], "--help", NULL}, options, status);
     if (argc < 2 || is_help(argv[1]) || strcmp(argv[1], "help") == 0) {
         print_overview(argc < 2 ? stderr : stdout);
         return NULL;
     }
-    if (strcmp(argv[1], "--version") == 0) {
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0) {
         puts("sio " SIO_VERSION);
         return NULL;
     }

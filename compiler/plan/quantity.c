@@ -33,11 +33,11 @@ static const Unit units[] = {
     {"KiB", 0x1p10, QUANTITY_SIZE, false},
     {"MiB", 0x1p20, QUANTITY_SIZE, false},
     {"GiB", 0x1p30, QUANTITY_SIZE, false},
+    {"/d", 1 / 86400.0, QUANTITY_RATE, true},
+    {"/h", 1 / 3600.0, QUANTITY_RATE, true},
+    {"/min", 1 / 60.0, QUANTITY_RATE, true},
     {"/s", 1, QUANTITY_RATE, true},
     {"/ms", 1e3, QUANTITY_RATE, false},
-    {"/min", 1 / 60.0, QUANTITY_RATE, false},
-    {"/h", 1 / 3600.0, QUANTITY_RATE, false},
-    {"/d", 1 / 86400.0, QUANTITY_RATE, false},
     {"Hz", 1, QUANTITY_RATE, false},
     {"kHz", 1e3, QUANTITY_RATE, false},
     {"B/s", 1, QUANTITY_BANDWIDTH, true},
@@ -78,6 +78,12 @@ bool quantity_parse(Quantity quantity, const char *text, double *value)
             return true;
         }
     }
+    double period = 0;
+    if (quantity == QUANTITY_RATE && *name == '/' && quantity_parse(QUANTITY_TIME, name + 1, &period) &&
+        period >= 1e-9) {
+        *value = number / period;
+        return true;
+    }
     *value = 0;
     return number == 0 && !*name;
 }
@@ -89,7 +95,7 @@ const char *quantity_description(Quantity quantity)
         [QUANTITY_SHARE] = "a share from 0 to 1, such as 0.9 or 90%",
         [QUANTITY_TIME] = "a time, such as 20ms",
         [QUANTITY_SIZE] = "a size, such as 60 B",
-        [QUANTITY_RATE] = "a rate, such as 25/s",
+        [QUANTITY_RATE] = "a rate, such as 25/s or 1/5min",
         [QUANTITY_BANDWIDTH] = "a bandwidth, such as 30 kB/s",
         [QUANTITY_POWER] = "a power, such as 2 W",
         [QUANTITY_ENERGY] = "an energy, such as 5 uJ",
@@ -110,6 +116,8 @@ const char *quantity_show(Arena *arena, Quantity quantity, double value)
 {
     if (isinf(value))
         return "unbounded";
+    if (quantity == QUANTITY_RATE && value == 0)
+        return "0/s";
     const Unit *best = NULL;
     for (const Unit *unit = units; unit < units + COUNT_OF(units); unit++)
         if (unit->quantity == quantity && unit->is_shown && (!best || value >= 0.9995 * unit->factor))

@@ -35,8 +35,10 @@ static bool breaks(const Blueprint *blueprint, bool is_link, size_t index)
 static const char *stage_label(Arena *arena, const Stage *stage)
 {
     const char *kind = operator_kind_name(stage->op->kind), *load = report_share(arena, stage->utilisation);
-    return strcmp(kind, stage->name) == 0 ? arena_format(arena, "%s\\n%s", kind, load)
-                                          : arena_format(arena, "%s\\n%s, %s", escaped(arena, stage->name), kind, load);
+    size_t size = strcspn(stage->name, "#");
+    bool is_kind = size == strlen(kind) && strncmp(kind, stage->name, size) == 0;
+    return arena_format(arena, "%s\\n%s%s%s", escaped(arena, stage->name), is_kind ? "" : kind, is_kind ? "" : ", ",
+                        load);
 }
 
 static void draw_stages(Text *text, const Blueprint *blueprint, char prefix, size_t node)
@@ -99,6 +101,7 @@ void report_dot(Planner *planner, Text *text)
     text_append(
         text,
         "digraph plan {\n  graph [fontname=Helvetica, ranksep=0.2];\n"
+        "  label=\"Boxes: CPU load. Arrows: events, and the bandwidth that they take on a link.\"; fontsize=10;\n"
         "  node [fontname=Helvetica, fontsize=11, shape=box, width=1.7, style=\"rounded,filled\", fillcolor=white];\n"
         "  edge [fontname=Helvetica, fontsize=10, color=\"#555555\", arrowsize=0.7];\n");
     draw_blueprint(planner, text, blueprint_unplaced(planner->program, planner->model, planner->written), 'w',

@@ -142,7 +142,7 @@ static const char *outline(Arena *arena, const Blueprint *blueprint)
         const char *last = "";
         vector_each (stage, blueprint->stages)
             last = stage->node == index ? stage->name : last;
-        vector_push(arena, &nodes, arena_format(arena, "%s to %s", blueprint->nodes.items[index].name, last));
+        vector_push(arena, &nodes, arena_format(arena, "%s up to %s", blueprint->nodes.items[index].name, last));
     }
     return printable(arena, strings_join(arena, nodes, ", "));
 }

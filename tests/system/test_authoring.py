@@ -67,3 +67,38 @@ class New(SioTest):
         for arguments in [], ["."], ["job.sio"], ["/"]:
             self.assertIn("needs a name", self.sio("new", *arguments, status=2).stderr)
         self.assertEqual(list(self.folder.iterdir()), [])
+
+
+class FirstSteps(SioTest):
+    """What newcomers type."""
+
+    def setUp(self):
+        super().setUp()
+        self.sio("new", "job")
+
+    def test_a_near_miss_gets_a_hint(self):
+        for arguments, hint in [("run job/job.sio rows.csv", "--in rows.csv"),
+                                ("plan job/job.sio site.yaml", "--catalog site.yaml"),
+                                ("job/job.sio", "sio run job/job.sio"), ("run job/", "job/job.sio"),
+                                ("check job/job", "job/job.sio"), ("run job/job.sio --target arm64", "aarch64")]:
+            self.assertIn(f"did you mean `{hint}`?", self.sio(*arguments.split(), status=None).stderr)
+
+    def test_help_takes_a_command(self):
+        self.assertEqual(self.sio("help", "run").stdout, self.sio("run", "--help").stdout)
+        self.assertEqual(self.sio("version").stdout, self.sio("--version").stdout)
+
+    def test_a_plan_goes_to_a_file_in_the_format_of_its_extension(self):
+        self.assertEqual(self.sio("plan", "job/job.sio", "-o", "plan.json").stdout, "")
+        self.assertEqual(json.loads((self.folder / "plan.json").read_text())["plans"][0]["cost"], 1)
+        self.assertIn("no format `png`", self.sio("plan", "job/job.sio", "-o", "plan.png", status=2).stderr)
+        self.assertIn("cannot write no/plan", self.sio("plan", "job/job.sio", "-o", "no/plan", status=1).stderr)
+
+    def test_slow_rates_are_read_and_shown_in_slow_units(self):
+        self.write("slow.yaml", "sources: { readings: { rate: 1/5min } }")
+        report = self.sio("plan", "job/job.sio", "--catalog", "job/job.yaml", "--catalog", "slow.yaml").stdout
+        self.assertRegex(report, r"tooWarm +filter +12/h -> 14.4/d")
+
+    def test_columns_that_are_read_as_json_get_a_hint(self):
+        self.write("rows.txt", (self.folder / "job/readings.csv").read_text())
+        errors = self.sio("run", "job/job.sio", "--in", "rows.txt", "--backend", "interp", status=4).stderr
+        self.assertEqual(errors.count("add ?format=csv"), 1)

@@ -461,7 +461,8 @@ class Hints(ServerTest):
             (planned_node, planned), = [(each["name"], operator) for each in plan["nodes"]
                                         for operator in each["operators"] if name in operator["name"].split("+")]
             self.assertEqual(node, planned_node)
-            self.assertAlmostEqual(float(rate.removesuffix("/s")), planned["rate_out"], 2)
+            count, unit = rate.split("/")
+            self.assertAlmostEqual(float(count) / {"s": 1, "min": 60}[unit], planned["rate_out"], 2)
 
 
 class Formatting(ServerTest):
