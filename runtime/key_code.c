@@ -67,8 +67,14 @@ SIO_API double sio_get_key_float(SioReader *reader)
 
 SIO_API SioSlice sio_get_key_text(SioReader *reader)
 {
-    size_t size = strlen(reader->next);
-    bool has_escape = memchr(reader->next, SIO_KEY_ESCAPE, size);
+    size_t size = 0;
+    uint64_t flags = 0;
+    for (; !flags && reader->end - reader->next - (ptrdiff_t)size >= 8; size += flags ? sio_first_flag(flags) : 8)
+        flags = sio_flag_below(sio_load_word(reader->next + size), SIO_KEY_ESCAPE + 1);
+    while ((unsigned char)reader->next[size] > SIO_KEY_ESCAPE)
+        size++;
+    bool has_escape = reader->next[size];
+    size += has_escape ? strlen(reader->next + size) : 0;
     SioSlice text = sio_slice_from_bytes(reader->next, size);
     reader->next += size + 1;
     if (SIO_LIKELY(!has_escape))

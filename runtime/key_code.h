@@ -25,12 +25,17 @@ SIO_API void sio_put_key_count(SioWriter *writer, int64_t count);
 SIO_API void sio_put_key_float(SioWriter *writer, double value); /* -0.0 is 0.0, and all NaNs are one, the last. */
 SIO_API void sio_put_key_any_text(SioWriter *writer, SioSlice text);
 
+/* Whether its words are its coding: it is short, and needs no escape. */
+SIO_INLINE bool sio_is_own_key(SioShortText few)
+{
+    return !(sio_flag_below(few.covers[0], SIO_KEY_ESCAPE + 1) | sio_flag_below(few.covers[1], SIO_KEY_ESCAPE + 1));
+}
+
 /* Short text is stored as whole words, since the hash is about to load them, and would wait for smaller stores. */
 SIO_INLINE void sio_put_key_text(SioWriter *writer, SioSlice text)
 {
     SioShortText few = sio_short_text(text);
-    if (SIO_UNLIKELY(sio_flag_below(few.covers[0], SIO_KEY_ESCAPE + 1) |
-                     sio_flag_below(few.covers[1], SIO_KEY_ESCAPE + 1))) {
+    if (SIO_UNLIKELY(!sio_is_own_key(few))) {
         sio_put_key_any_text(writer, text);
         return;
     }

@@ -56,12 +56,26 @@ static uint64_t sio_load_key_words(const SioKeyTable *table, SioTimedKey *items,
     return varying;
 }
 
+/* Fills out words that all begin alike from the next ones, so that fewer tie. Gives the bits in which they differ. */
+static uint64_t sio_slide_key_words(const SioKeyTable *table, SioTimedKey *items, size_t count, size_t next, int bits)
+{
+    uint64_t varying = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t more = items[i].key->size > next ? sio_load_word(sio_key_bytes(table, items[i].key) + next) : 0;
+        items[i].time = (int64_t)((uint64_t)items[i].time << bits | __builtin_bswap64(more) >> (64 - bits));
+        varying |= (uint64_t)(items[i].time ^ items[0].time);
+    }
+    return varying;
+}
+
 /* The keys agree before byte `at`. */
 static void sio_sort_keys_from(const SioKeyTable *table, SioTimedKey *items, size_t count, size_t at)
 {
     uint64_t varying = 0;
     for (; !varying; at += sizeof varying)
         varying = sio_load_key_words(table, items, count, at);
+    if (count > SIO_FEW_KEYS && !(varying >> 56))
+        varying = sio_slide_key_words(table, items, count, at, __builtin_clzll(varying) / 8 * 8);
     if (count <= SIO_FEW_KEYS)
         sio_sort_by_insertion(items, count);
     else

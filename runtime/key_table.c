@@ -54,11 +54,6 @@ static char sio_key_tag(uint32_t hash)
     return (char)(hash >> 25 | 0x80);
 }
 
-static SioBucket *sio_bucket_at(const SioKeyTable *table, size_t index)
-{
-    return &table->buckets[index & (table->bucket_count - 1)];
-}
-
 /* The places with that tag. After the first, some may have another tag, but none is empty. */
 static uint64_t sio_bucket_match(const SioBucket *bucket, char tag)
 {
@@ -128,7 +123,7 @@ static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *by
 {
     if (table->count++ >= table->bucket_count * SIO_BUCKET_LOAD)
         sio_key_table_grow(table);
-    SioKey *key = sio_allocate(sio_key_footprint(table, size));
+    SioKey *key = sio_allocate(table->usual_footprint = sio_key_footprint(table, size));
     *key = (SioKey){.deadline = INT64_MAX, .size = (uint32_t)size, .hash = hash};
     memset(key + 1, 0, table->state_size);
     memcpy((char *)(key + 1) + table->state_size, bytes, (size + 7) / 8 * 8);
@@ -165,8 +160,7 @@ SIO_API SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash)
     const SioBucket *bucket = sio_bucket_at(table, hash);
     uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)), last = UINT64_C(0x80) << 8 * (SIO_BUCKET_KEYS - 1);
     uintptr_t key = (uintptr_t)bucket->keys[sio_first_flag(flags | last)];
-    __builtin_prefetch((const void *)key);
-    __builtin_prefetch((const void *)(key + sizeof(SioKey) + table->state_size + SIO_SHORT_KEY - 1));
+    sio_key_prefetch(table, (const SioKey *)key);
     return (SioKey *)(key & (0 - (uintptr_t)(flags != 0)));
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     SioBucket *buckets;
     size_t count, bucket_count;
     size_t state_size;
+    size_t usual_footprint; /* That of the last key added. */
 } SioKeyTable;
 
 typedef struct {
@@ -40,6 +41,18 @@ typedef struct {
 SIO_INLINE const char *sio_key_bytes(const SioKeyTable *table, const SioKey *key)
 {
     return (const char *)(key + 1) + table->state_size;
+}
+
+SIO_INLINE SioBucket *sio_bucket_at(const SioKeyTable *table, size_t index)
+{
+    return &table->buckets[index & (table->bucket_count - 1)];
+}
+
+/* The key need not be there. Fused, or GCC finds that this does nothing, and drops the call. */
+SIO_FUSED void sio_key_prefetch(const SioKeyTable *table, const SioKey *key)
+{
+    __builtin_prefetch(key);
+    __builtin_prefetch((const void *)((uintptr_t)key + table->usual_footprint - 1));
 }
 
 /* No key's bytes begin with another's, so this stops within the shorter. */

@@ -139,7 +139,7 @@ static size_t sio_keys_take_due(SioKeys *keys, int64_t time)
     while (sio_key_heap_first(heap) == time) {
         SioKey *key = heap->items[0].key;
         if (heap->count > SIO_KEYS_AHEAD) /* Among ties, the last takes the place of the first. */
-            __builtin_prefetch(heap->items[heap->count - SIO_KEYS_AHEAD].key);
+            sio_key_prefetch(&keys->table, heap->items[heap->count - SIO_KEYS_AHEAD].key);
         int64_t due = sio_keys_due(keys, key);
         if (due != time && due != INT64_MAX) {
             sio_key_heap_set(heap, SIO_BY_DEADLINE, key, due);
@@ -160,8 +160,10 @@ SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
     for (int64_t first; (first = sio_key_heap_first(heap)) <= time && first != INT64_MAX;) {
         size_t count = sio_keys_take_due(keys, keys->passing = first);
         for (const SioTimedKey *due = heap->items + heap->count; count > 0; count--) {
-            if (count > SIO_KEYS_AHEAD)
-                __builtin_prefetch(due[SIO_KEYS_AHEAD].key);
+            if (count > SIO_KEYS_AHEAD) {
+                sio_key_prefetch(&keys->table, due[SIO_KEYS_AHEAD].key);
+                __builtin_prefetch(sio_bucket_at(&keys->table, due[SIO_KEYS_AHEAD / 2].key->hash));
+            }
             SioKey *key = (due++)->key;
             if (sio_keys_expiry(keys, key) != first) {
                 keys->on_mark(key + 1, first);

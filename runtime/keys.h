@@ -81,12 +81,41 @@ SIO_INLINE size_t sio_keys_lookahead(SioKeys *keys, size_t row, size_t rows)
     return keys->table.count < SIO_MANY_KEYS ? 0 : ahead < rows ? ahead : rows;
 }
 
-SIO_INLINE void sio_keys_expect(SioKeys *keys, size_t row)
+SIO_FUSED void sio_keys_expect_bytes(SioKeys *keys, size_t row, const char *bytes, size_t size)
 {
     uint32_t *hash = &keys->hashes[row % SIO_KEY_LEAD];
     keys->guesses[(row - SIO_KEY_LEAD) % SIO_COUNT(keys->guesses)] = sio_key_table_guess(&keys->table, *hash);
     keys->has_guesses = true;
-    *hash = sio_key_table_fetch(&keys->table, sio_keys_padded(keys), keys->writer.size);
+    *hash = sio_key_table_fetch(&keys->table, bytes, size);
+}
+
+SIO_INLINE void sio_keys_expect(SioKeys *keys, size_t row)
+{
+    sio_keys_expect_bytes(keys, row, sio_keys_padded(keys), keys->writer.size);
+}
+
+/* For a key that is one String or Bytes, which they borrow, these two do the writing themselves, and mostly spare it.
+ */
+SIO_FUSED void sio_keys_expect_text(SioKeys *keys, size_t row, SioSlice text)
+{
+    SioShortText few = sio_short_text(text);
+    if (SIO_LIKELY(few.covers[0])) {
+        sio_keys_expect_bytes(keys, row, (const char *)few.words, sizeof few.words);
+        return;
+    }
+    sio_put_key_any_text(sio_keys_writer(keys), text);
+    sio_keys_expect(keys, row);
+}
+
+SIO_FUSED void *sio_keys_find_text(SioKeys *keys, SioSlice text)
+{
+    SioShortText few = sio_short_text(text);
+    const char *own = keys->guess ? sio_key_bytes(&keys->table, keys->guess) : NULL;
+    if (own && sio_is_own_key(few) && sio_load_word(own) == few.words[0] &&
+        (text.length < 8 || sio_load_word(own + 8) == few.words[1]))
+        return keys->guess + 1;
+    sio_put_key_text(sio_keys_writer(keys), text);
+    return sio_keys_find(keys);
 }
 
 /* From which to get the key of a state. */

@@ -65,14 +65,22 @@ static size_t sio_size_class(size_t size)
 }
 
 /* Once the heap is large, most of the time to follow a pointer goes on finding its page, unless pages are huge. */
+static SIO_NOINLINE void *sio_allocate_large(size_t size)
+{
+    if (size < SIO_HUGE_PAGE)
+        return sio_checked(malloc(size + (size == 0)));
+    void *memory = NULL;
+    sio_checked(posix_memalign(&memory, SIO_HUGE_PAGE, size) == 0 ? memory : NULL);
+#ifdef MADV_HUGEPAGE
+    madvise(memory, size, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
 static SIO_COLD void sio_add_chunk(void)
 {
     size_t size = sio_heap.chunk_count++ < SIO_SMALL_CHUNKS ? SIO_CHUNK_SIZE : SIO_HUGE_PAGE;
-    char *chunk = sio_checked(aligned_alloc(size == SIO_HUGE_PAGE ? size : SIO_GRAIN, size));
-#ifdef MADV_HUGEPAGE
-    if (size == SIO_HUGE_PAGE)
-        madvise(chunk, size, MADV_HUGEPAGE);
-#endif
+    char *chunk = sio_allocate_large(size);
     memcpy(chunk, &sio_heap.chunk, sizeof(char *));
     sio_heap.chunk = chunk;
     sio_heap.chunk_left = size;
@@ -89,7 +97,7 @@ static SIO_NOINLINE void *sio_carve(size_t size)
 SIO_API void *sio_allocate(size_t size)
 {
     if (!sio_is_pooled(size))
-        return sio_checked(malloc(size + (size == 0)));
+        return sio_allocate_large(size);
     SioFreeCell **pool = &sio_heap.pools[sio_size_class(size)], *cell = *pool;
     if (SIO_UNLIKELY(!cell))
         return sio_carve(sio_size_class(size) * SIO_GRAIN);

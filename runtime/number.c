@@ -36,7 +36,12 @@ static SioBinary sio_binary_of(double value)
 
 static int64_t sio_power_of_five(int power)
 {
-    return (int64_t)(sio_powers_of_ten[power] / (double)(1 << power));
+    uint64_t bits;
+    double five;
+    memcpy(&bits, &sio_powers_of_ten[power], sizeof bits);
+    bits -= (uint64_t)power << 52; /* Halves it that often, sooner than a division would. */
+    memcpy(&five, &bits, sizeof five);
+    return (int64_t)five;
 }
 
 /* The eight digits of a value, as numbers, the first of them lowest. Each step halves every group at once. */
@@ -261,9 +266,11 @@ static SIO_COLD void sio_shorten_slowly(double value, SioDecimal *decimal)
     }
 }
 
-/* `point` is the number of digits before the decimal point. */
-static char *sio_lay_out(char *out, const char *digits, int count, int point)
+/* The digits start at `out + 1`. `point` is the number of them before the decimal point, which is not among them. */
+static SIO_NOINLINE char *sio_lay_out(char *out, int count, int point)
 {
+    char digits[SIO_NUMBER_SIZE];
+    memcpy(digits, out + 1, (size_t)count);
     if (point > 16 || point < -3) {
         for (int index = 0; index < count; index++) {
             if (index == 1)
@@ -273,11 +280,6 @@ static char *sio_lay_out(char *out, const char *digits, int count, int point)
         *out++ = 'e';
         *out++ = point > 0 ? '+' : '-';
         return sio_print_digits(out, (uint64_t)abs(point - 1), 2);
-    }
-    if (point > 0 && point < count) {
-        out = mempcpy(out, digits, (size_t)point);
-        *out++ = '.';
-        return mempcpy(out, digits + point, (size_t)(count - point));
     }
     for (int index = point > 0 ? 0 : point - 1; index < count || index <= point; index++) {
         if (index == point)
@@ -300,7 +302,11 @@ SIO_API char *sio_print_float(char *out, double value)
         decimal.exponent += 4;
     for (; decimal.digits && decimal.digits % 10 == 0; decimal.digits /= 10)
         decimal.exponent++;
-    char digits[SIO_NUMBER_SIZE];
-    int count = (int)(sio_print_digits(digits, decimal.digits, 1) - digits);
-    return sio_lay_out(out, digits, count, count + (int)decimal.exponent);
+    int count = (int)(sio_print_digits(out + 1, decimal.digits, 1) - (out + 1)), point = count + (int)decimal.exponent;
+    if (point <= 0 || point >= count)
+        return sio_lay_out(out, count, point);
+    for (int index = 0; index < point; index++)
+        out[index] = out[index + 1];
+    out[point] = '.';
+    return out + count + 1;
 }

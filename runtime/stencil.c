@@ -142,15 +142,31 @@ static SIO_NOINLINE const char *sio_pass_other_bare(const char *start)
     return (sio_is_digit(*first) && !(*first == '0' && sio_is_digit(first[1]))) || sio_is_letter(*start) ? next : NULL;
 }
 
-SIO_VECTOR_INLINE const char *sio_pass_bare(const char *start)
+/* The bytes that the passes compare with. */
+typedef struct {
+    SioBytes minus_to_least, nine_from_least, point, exponent, quote, backslash, space;
+} SioMarks;
+
+SIO_VECTOR_INLINE SioMarks sio_marks(void)
 {
-    SioSignedBytes shifted = (SioSignedBytes)(sio_vector_load(start) + (unsigned char)(128 - '-'));
-    const char *end =
-        start + __builtin_ctz(sio_vector_bits((SioBytes)(shifted > -128 + '9' - '-')) | 1U << (sizeof shifted - 1));
-    const char *first = start + (*start == '-');
-    unsigned pair = (unsigned)((unsigned char)first[0] << 8 | (unsigned char)first[1]);
-    bool is_plain = pair >= '0' << 8 && pair - ('0' << 8 | '0') > 9 && end[-1] != '.' && (*end == ',' || *end == '}');
-    return SIO_LIKELY(is_plain) ? end : sio_pass_other_bare(start);
+    return (SioMarks){sio_vector_of(128 - '-'), sio_vector_of(128 + '9' - '-'),
+                      sio_vector_of('.'),       sio_vector_of('e'),
+                      sio_vector_of('"'),       sio_vector_of('\\'),
+                      sio_vector_of(' ')};
+}
+
+/* It tests masks, not the bytes that they lead to, which would have to wait for them. */
+SIO_VECTOR_INLINE const char *sio_pass_bare(const char *start, SioMarks marks)
+{
+    SioBytes bytes = sio_vector_load(start);
+    uint32_t stops = sio_vector_bits(
+        (SioBytes)((SioSignedBytes)(bytes + marks.minus_to_least) > (SioSignedBytes)marks.nine_from_least));
+    uint32_t odd = sio_vector_bits((SioBytes)((bytes | marks.space) == marks.exponent)) |
+                   sio_vector_bits((SioBytes)(bytes == marks.point)) << 1;
+    const unsigned char *first = (const unsigned char *)start + (*start == '-');
+    unsigned pair = (unsigned)(first[0] << 8 | first[1]) ^ ('0' << 8 | '0');
+    return SIO_LIKELY(pair - 10 < (10 << 8) - 10 && stops & -stops & ~odd) ? start + __builtin_ctz(stops)
+                                                                           : sio_pass_other_bare(start);
 }
 
 static SIO_NOINLINE const char *sio_pass_other_text(const char *start)
@@ -164,15 +180,17 @@ static SIO_NOINLINE const char *sio_pass_other_text(const char *start)
 }
 
 /* The end of a string without escapes, or of a null; or NULL. */
-SIO_VECTOR_INLINE const char *sio_pass_quoted(const char *start)
+SIO_VECTOR_INLINE const char *sio_pass_quoted(const char *start, SioMarks marks)
 {
     for (const char *next = start + 1; SIO_LIKELY(*start == '"'); next += sizeof(SioBytes)) {
-        SioSignedBytes bytes = (SioSignedBytes)sio_vector_load(next);
-        uint32_t stops = sio_vector_bits((SioBytes)((bytes < ' ') | (bytes == '"') | (bytes == '\\')));
-        if (SIO_LIKELY(stops && next[__builtin_ctz(stops)] == '"'))
-            return next + __builtin_ctz(stops) + 1;
-        if (stops)
+        SioBytes bytes = sio_vector_load(next);
+        uint32_t quotes = sio_vector_bits((SioBytes)(bytes == marks.quote));
+        uint32_t odd = sio_vector_bits(
+            (SioBytes)(((SioSignedBytes)marks.space > (SioSignedBytes)bytes) | (bytes == marks.backslash)));
+        if (SIO_UNLIKELY(odd & (quotes ^ (quotes - 1))))
             break;
+        if (SIO_LIKELY(quotes))
+            return next + (unsigned)__builtin_ctz(quotes) + 1;
     }
     return sio_pass_other_text(start);
 }
@@ -189,6 +207,7 @@ SIO_VECTOR_INLINE void sio_pass_piece(const SioStencil *stencil, SioGrid *grid, 
 {
     const char *text = grid->text;
     SioBytes fixed = sio_vector_load(piece->text);
+    SioMarks marks = sio_marks();
     SioColumn *column = piece->step.column;
     size_t size = piece->size, row = 0, rows = grid->rows;
     uint32_t wanted = UINT32_MAX >> (32 - size);
@@ -196,8 +215,8 @@ SIO_VECTOR_INLINE void sio_pass_piece(const SioStencil *stencil, SioGrid *grid, 
         const char *start = text + place[1] + size, *end = start;
         if (SIO_UNLIKELY(wanted & ~sio_vector_bits((SioBytes)(sio_vector_load(start - size) == fixed))))
             break;
-        if (value != SIO_NO_VALUE &&
-            SIO_UNLIKELY(!(end = value == SIO_BARE_VALUE ? sio_pass_bare(start) : sio_pass_quoted(start))))
+        if (value != SIO_NO_VALUE && SIO_UNLIKELY(!(end = value == SIO_BARE_VALUE ? sio_pass_bare(start, marks)
+                                                                                  : sio_pass_quoted(start, marks))))
             break;
         if (value == SIO_BARE_VALUE) {
             place[0] = (uint16_t)(place[1] + size - 1);
@@ -233,7 +252,7 @@ static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioStencil *stenci
 {
     SioScanStep *step = &piece->step;
     if (piece->value != SIO_NO_VALUE)
-        memset(step->column->is_present, true, sizeof step->column->is_present);
+        memset(step->column->is_present, true, grid->rows);
     if (piece->value == SIO_NO_VALUE) {
         sio_pass_piece(stencil, grid, piece, SIO_NO_VALUE);
     } else if (piece->value == SIO_QUOTED_VALUE) {

@@ -35,6 +35,7 @@ SIO_INLINE SioX86Level sio_x86_level(void)
 #endif
 
 #define SIO_LANES 4
+#define SIO_VECTOR_REGISTER "+x"
 #define SIO_VECTOR_CODE __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define SIO_HAS_VECTORS() (sio_x86_level() >= SIO_X86_AVX2)
 #define SIO_EACH_LANE(of)                                                                                              \
@@ -44,6 +45,7 @@ SIO_INLINE SioX86Level sio_x86_level(void)
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #define SIO_LANES 2
+#define SIO_VECTOR_REGISTER "+w"
 #define SIO_VECTOR_CODE
 #define SIO_HAS_VECTORS() true
 #define SIO_EACH_LANE(of)                                                                                              \
@@ -111,6 +113,14 @@ SIO_VECTOR_INLINE SioWords sio_vector_value(SioWords digits)
 {
     SioWords fours = sio_vector_fours(digits);
     return sio_vector_times(fours, 10000) + (fours >> 32);
+}
+
+/* A byte in every place, hidden from the compiler, which would otherwise make it afresh on each turn of a loop. */
+SIO_VECTOR_INLINE SioBytes sio_vector_of(unsigned char byte)
+{
+    SioBytes vector = (SioBytes){0} + byte;
+    __asm__("" : SIO_VECTOR_REGISTER(vector));
+    return vector;
 }
 
 SIO_VECTOR_INLINE SioBytes sio_vector_load(const char *bytes)

@@ -16,6 +16,8 @@ static const char settings[] =
     "#pragma STDC FP_CONTRACT OFF\n"
     "#else\n"
     "#pragma GCC optimize(\"fp-contract=off\")\n"
+    "/* Loading two fields as one vector stalls if they have just been stored apart. */\n"
+    "#pragma GCC optimize(\"no-tree-slp-vectorize\")\n"
     "#endif\n"
     "#ifdef __FAST_MATH__\n"
     "#error -ffast-math and -Ofast change the answers of a program\n"

@@ -27,7 +27,8 @@ static bool is_word(char character)
 /* The name that a line declares: a function's before its bracket, or a type's before the semicolon. */
 static size_t declared_name(const char *line, const char **name)
 {
-    bool is_function = text_starts_with(line, "SIO_API ") || text_starts_with(line, "SIO_INLINE ");
+    bool is_function = text_starts_with(line, "SIO_API ") || text_starts_with(line, "SIO_INLINE ") ||
+                       text_starts_with(line, "SIO_FUSED ");
     if (!is_function && !text_starts_with(line, "typedef struct ") && !text_starts_with(line, "} "))
         return 0;
     const char *end = line + strcspn(line, is_function ? "(\n" : ";\n");

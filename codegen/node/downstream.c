@@ -46,16 +46,17 @@ static bool only_picks(const Expr *expr)
     return picks;
 }
 
-size_t downstream_keyed(const Node *node, size_t vertex)
+KeyedPath downstream_keyed(const Node *node, size_t vertex)
 {
     vector_each (consumer, vertex_at(node, vertex)->consumers) {
         const Operator *op = vertex_at(node, *consumer)->op;
         if (!runs_here(node, *consumer))
             continue;
-        if (station_at(node, *consumer)->keyed && only_picks(vector_last(op->arguments)))
-            return *consumer;
-        if (op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FILTER)
-            return downstream_keyed(node, *consumer);
+        if (station_at(node, *consumer)->keyed)
+            return (KeyedPath){*consumer, only_picks(vector_last(op->arguments))};
+        KeyedPath path = downstream_keyed(node, *consumer);
+        path.picks_key &= op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FILTER;
+        return path;
     }
-    return NO_OWNER;
+    return (KeyedPath){NO_OWNER, false};
 }

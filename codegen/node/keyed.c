@@ -195,7 +195,7 @@ const IrExpr *keyed_create(Node *node, size_t vertex)
                               end_callback(node, vertex), ir_function_address(release)));
 }
 
-static void write_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
+static const IrExpr *key_of(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
 {
     Lowering *lowering = node->lowering;
     Program *program = lowering->program;
@@ -207,25 +207,39 @@ static void write_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *v
     const Expr *body =
         expr_apply(program, function->span, once, EXPRS(program, expr_local(program, function->span, parameter)));
     FlatFunction *flat = specialise_query(lowering->specialiser, "key", (LocalList){&parameter, 1, 1}, body);
-    const IrExpr *key = ir_let(block, "key", ir_call(lower_function(lowering, flat), IR_LIST(value)));
-    const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_keys_writer", IR_LIST(station->state));
-    key_write(lowering, block, body->type, ir_let(block, "writer", writer), key);
-    count_release(lowering, block, body->type, key);
+    return ir_let(block, "key", ir_call(lower_function(lowering, flat), IR_LIST(value)));
+}
+
+/* Calls sio_keys_VERB for the key of a value, which it borrows, with `row` unless that is NULL; and gives the result.
+ */
+static const IrExpr *with_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value, const char *verb,
+                              const IrType *result, const IrExpr *row)
+{
+    Lowering *lowering = node->lowering;
+    const Type *type = key_function(node, vertex)->type->parts.items[1];
+    const IrExpr *keys = station_at(node, vertex)->state, *key = key_of(node, block, vertex, value);
+    bool is_text = type->kind == TYPE_STRING || type->kind == TYPE_BYTES;
+    if (!is_text) {
+        const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_keys_writer", IR_LIST(keys));
+        key_write(lowering, block, type, ir_let(block, "writer", writer), key);
+    }
+    const char *name = arena_format(lowering->arena, "sio_keys_%s%s", verb, is_text ? "_text" : "");
+    const IrExpr *answer = ir_let(block, "found", ir_runtime(result, name, IR_LIST(keys, row, is_text ? key : NULL)));
+    count_release(lowering, block, type, key);
+    return answer;
 }
 
 void keyed_expect(Node *node, IrBlock *block, size_t vertex, const IrExpr *value, const IrExpr *row)
 {
-    write_key(node, block, vertex, value);
-    ir_perform(block, "sio_keys_expect", IR_LIST(station_at(node, vertex)->state, row));
+    with_key(node, block, vertex, value, "expect", scalar(node->lowering, IR_VOID), row);
 }
 
 /* Makes the key of this value the one in hand. */
 static void find_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
 {
-    const Station *station = station_at(node, vertex);
-    write_key(node, block, vertex, value);
-    const IrExpr *found = ir_runtime(ir_any_pointer(block->ir), "sio_keys_find", IR_LIST(station->state));
-    ir_assign(block, station->keyed->current, ir_cast(station->keyed->current->type, found));
+    const IrExpr *current = station_at(node, vertex)->keyed->current;
+    const IrExpr *found = with_key(node, block, vertex, value, "find", ir_any_pointer(block->ir), NULL);
+    ir_assign(block, current, ir_cast(current->type, found));
 }
 
 static void take_value(Node *node, IrFunction *entry, size_t vertex, const Type *time_type, const IrExpr *time)

@@ -195,29 +195,48 @@ static const IrExpr *read_row(const Reader *reader, Batch *batch, UsedColumnList
     return value;
 }
 
-/* The streamByKey whose keys are worth looking up ahead of their rows, or NO_OWNER. */
-static size_t keyed_ahead(const Reader *reader, UsedColumnList columns)
+static bool has_json_column(UsedColumnList columns)
 {
-    bool is_plain = !reader->rows && !reader->op->keeps_topic;
     vector_each (used, columns)
-        is_plain &= used->column->kind != SIO_COLUMN_JSON;
-    return is_plain ? downstream_keyed(reader->node, reader->vertex) : NO_OWNER;
+        if (used->column->kind == SIO_COLUMN_JSON)
+            return true;
+    return false;
+}
+
+/* If a key is a String and only one is read, it is likely to be that one; and a wrong guess changes no answer. */
+static const UsedColumn *likely_key(const Node *node, size_t keyed, UsedColumnList columns)
+{
+    const UsedColumn *found = NULL;
+    size_t count = 0;
+    vector_each (used, columns)
+        if (used->column->kind == SIO_COLUMN_STRING && count++ == 0 && !used->column->is_optional)
+            found = used;
+    const Type *key = vector_last(vertex_at(node, keyed)->op->arguments)->type->parts.items[1];
+    return count == 1 && key->kind == TYPE_STRING ? found : NULL;
 }
 
 /* Starts the loop over the rows, in which a table of keys is warned of those a little further on. */
 static void each_row(const Reader *reader, Batch *batch, IrBlock *block, const IrExpr *rows, UsedColumnList columns)
 {
     Lowering *lowering = batch->lowering;
-    size_t keyed = keyed_ahead(reader, columns);
-    Batch ahead = {lowering, .row = keyed == NO_OWNER ? NULL : ir_let(block, "ahead", ir_size(lowering->ir, 0)),
-                   .lends_text = true};
+    KeyedPath path = reader->rows ? (KeyedPath){NO_OWNER, false} : downstream_keyed(reader->node, reader->vertex);
+    bool knows_key = path.picks_key && !reader->op->keeps_topic && !has_json_column(columns);
+    const UsedColumn *likely = path.keyed == NO_OWNER ? NULL : likely_key(reader->node, path.keyed, columns);
+    Batch ahead = {lowering, .lends_text = true};
+    ahead.row = knows_key || likely ? ir_let(block, "ahead", ir_size(lowering->ir, 0)) : NULL;
     batch->body = layout_each(block, rows, &batch->row);
     if (!ahead.row)
         return;
-    IrExprList place = IR_LIST(station_at(reader->node, keyed)->state, batch->row, rows);
-    const IrExpr *limit = ir_let(batch->body, "limit", ask(lowering, IR_SIZE, "sio_keys_lookahead", place));
+    const IrExpr *keys = station_at(reader->node, path.keyed)->state;
+    const IrExpr *limit = ask(lowering, IR_SIZE, "sio_keys_lookahead", IR_LIST(keys, batch->row, rows));
+    limit = ir_let(batch->body, "limit", limit);
     ahead.body = ir_while(batch->body, ir_binary(ahead.row, IR_LESS, limit));
-    keyed_expect(reader->node, ahead.body, keyed, read_row(reader, &ahead, columns), ahead.row);
+    if (knows_key)
+        keyed_expect(reader->node, ahead.body, path.keyed, read_row(reader, &ahead, columns), ahead.row);
+    else
+        ir_perform(ahead.body, "sio_keys_expect_text",
+                   IR_LIST(keys, ahead.row,
+                           ir_runtime(lowering->slice, "sio_column_view", IR_LIST(likely->handle, ahead.row))));
     ir_increase(ahead.body, ahead.row, 1);
 }
 

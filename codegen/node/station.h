@@ -141,8 +141,14 @@ void gather_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
 /* Whether an operator here may still hold some String or Bytes of the vertex's value once that has been sent. */
 bool downstream_may_keep_text(Node *node, size_t vertex);
 
-/* A streamByKey here that the vertex's values reach unchanged, and whose key is only picked from them; or NO_OWNER. */
-size_t downstream_keyed(const Node *node, size_t vertex);
+/* The first streamByKey here on the way from a vertex, or NO_OWNER; and whether the values reach it unchanged, and its
+ * key is only picked from them. */
+typedef struct {
+    size_t keyed;
+    bool picks_key;
+} KeyedPath;
+
+KeyedPath downstream_keyed(const Node *node, size_t vertex);
 
 /* streams.c */
 

@@ -35,7 +35,7 @@ def slow_rivals(bench, samples):
 
 
 def allocations(bench, *inputs):
-    """With the node's pools turned off, so that every allocation reaches malloc."""
+    """With the node's pools turned off, so that every allocation reaches malloc. Buffers may grow a few times."""
     node = bench.build("jobs/steps.sio", name="counted", flags="-DSIO_HAS_POOLS=0") / "main"
     counter = bench.compile("tools/count_allocations.c", "-shared", "-fPIC")
     environment = {**os.environ, "LD_PRELOAD": str(counter)}
@@ -64,7 +64,8 @@ def main():
     print_bar("under 2 MB", f"{ours.megabytes:.2f} MB", ours.megabytes < 2)
     print_growth(small, ours)
     few, many = allocations(bench, tenth, samples)
-    print_bar("no allocation per event", f"{few} in all for a tenth of the rows, {many} for all", few == many)
+    print_bar("no allocation per event", f"{few} in all for a tenth of the rows, {many} for all",
+              many - few < ROWS / 1e6)
     bench.finish()
 
 

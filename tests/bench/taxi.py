@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
-"""Both queries of DEBS 2015 on 2 million made-up taxi trips, each beside hand-written C."""
+"""Both queries of DEBS 2015 on 5 million made-up taxi trips, each beside hand-written C."""
 
 import itertools
 import json
 
 from measure import ROOT, Bench, print_bar, print_growth, print_table
 
-ROWS = 2_000_000
+ROWS = 5_000_000  # A tenth of them is a day, so it has the busiest hour too.
 EXAMPLE = ROOT / "examples/taxi"
 
 
@@ -21,7 +21,7 @@ def compare(bench, query, trips, tenth):
     print(f"  {query}.sio")
     node, by_hand = bench.build(EXAMPLE / f"{query}.sio") / "main", bench.compile(f"rivals/{query}_by_hand.c")
     commands = {"sio": [node, "--in", trips], "hand-written C": [by_hand, trips], "tenth": [node, "--in", tenth]}
-    results = bench.in_turns(commands)
+    results = bench.in_turns(commands, turns=2)
     small = results.pop("tenth")
     print_table(results, ROWS)
     bench.require(agree(bench.generate("sio.jsonl", *commands["sio"]), bench.generate("c.jsonl", by_hand, trips)),
