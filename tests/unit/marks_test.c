@@ -170,6 +170,6 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, marks_never_change_a_result, 0, BATCHES);
-    tcase_add_loop_test(tests, each_key_gives_what_it_would_alone, 0, BATCHES);
+    tcase_add_loop_test(tests, marks_never_change_a_result, 0, UNIT_SEEDS(BATCHES));
+    tcase_add_loop_test(tests, each_key_gives_what_it_would_alone, 0, UNIT_SEEDS(BATCHES));
 }

@@ -254,6 +254,6 @@ START_TEST(exact_rules_keep_the_rate_at_each_sink)
 
 void unit_add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, the_search_finds_what_listing_every_plan_does, 0, PROGRAMS);
-    tcase_add_loop_test(tests, exact_rules_keep_the_rate_at_each_sink, 0, PROGRAMS);
+    tcase_add_loop_test(tests, the_search_finds_what_listing_every_plan_does, 0, UNIT_SEEDS(PROGRAMS));
+    tcase_add_loop_test(tests, exact_rules_keep_the_rate_at_each_sink, 0, UNIT_SEEDS(PROGRAMS));
 }

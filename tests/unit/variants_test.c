@@ -201,5 +201,6 @@ START_TEST(variants_give_the_same_events)
 void unit_add_tests(TCase *tests)
 {
     const char *programs = getenv("SIO_PROGRAMS"); /* For a longer hunt. */
-    tcase_add_loop_test(tests, variants_give_the_same_events, 0, programs ? (int)strtol(programs, NULL, 10) : PROGRAMS);
+    tcase_add_loop_test(tests, variants_give_the_same_events, 0,
+                        programs ? (int)strtol(programs, NULL, 10) : UNIT_SEEDS(PROGRAMS));
 }
