@@ -10,6 +10,7 @@ enum { SIO_REPLIES_AT_ONCE = 256 };
 
 #define SIO_FIRST_BACK_OFF (5 * SIO_MILLISECOND)
 #define SIO_LONGEST_BACK_OFF (4 * SIO_SECOND)
+#define SIO_LONGEST_QUEUE (110 * SIO_SECOND)
 #define SIO_FIRST_COMPLAINT (3 * SIO_SECOND)
 #define SIO_COMPLAINT_INTERVAL (60 * SIO_SECOND)
 
@@ -108,6 +109,14 @@ static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, cons
         sio_write_literal(bytes, node->device, SIO_DEVICE_SIZE);
 }
 
+/* When a whole fleet dials, the queue may be longer than the usual wait. If all gave up then, none would be served. */
+static int64_t sio_caller_patience(const SioCaller *caller)
+{
+    const SioNode *node = caller->part.node;
+    int64_t outage = node->device && caller->lost_at ? node->now - caller->lost_at : 0;
+    return SIO_GREETING_TIME + (outage < SIO_LONGEST_QUEUE ? outage : SIO_LONGEST_QUEUE);
+}
+
 /* A new connection has room for the whole hello. If dialling failed, this is where that shows. */
 static SIO_COLD void sio_caller_greet(SioCaller *caller)
 {
@@ -115,7 +124,7 @@ static SIO_COLD void sio_caller_greet(SioCaller *caller)
     SioChannel *channel = &caller->channel;
     SioWriter hello = {0};
     sio_put_hello(&hello, &caller->hello, part->node);
-    sio_caller_await(caller, SIO_GREETING, POLLIN, part->node->now + SIO_GREETING_TIME);
+    sio_caller_await(caller, SIO_GREETING, POLLIN, part->node->now + sio_caller_patience(caller));
     int error = 0;
     getsockopt(part->descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
     if (channel->security && !error)

@@ -95,6 +95,10 @@ static SIO_COLD void sio_greeter_look_for_tls(SioGreeter *greeter)
     if (!security || greeter->session || greeter->hello.size > 0 ||
         recv(greeter->part.descriptor, &first, 1, MSG_PEEK | MSG_DONTWAIT) != 1 || first != SIO_TLS_HANDSHAKE)
         return;
+    if (poll(&(struct pollfd){.fd = greeter->part.descriptor, .events = POLLRDHUP}, 1, 0) > 0) {
+        greeter->part.deadline = 0; /* It gave up while it was in the queue, so the work would be wasted. */
+        return;
+    }
     greeter->session = security->begin(security, greeter->part.descriptor, NULL);
     greeter->yields_at += SIO_GREETING_TIME / 4;
 }
@@ -112,6 +116,8 @@ static SIO_COLD bool sio_greeter_read(SioGreeter *greeter)
     SioPart *part = &greeter->part;
     SioWriter *hello = &greeter->hello;
     sio_greeter_look_for_tls(greeter);
+    if (!part->deadline)
+        return false;
     bool is_open = sio_link_receive(part, greeter->session, hello, sio_hello_size(hello) - hello->size) >= 0;
     bool is_whole = hello->size >= sio_hello_size(hello);
     SioReader magic = sio_reader_of(hello, 0);

@@ -223,9 +223,10 @@ static void sio_mqtt_publish(SioMqtt *mqtt)
     while (connection->outbox.in_air < SIO_MQTT_IN_AIR && sio_outbox_next(connection, &message)) {
         int size = message.payload.length < INT32_MAX ? (int)message.payload.length : INT32_MAX;
         sio_outbox_sent(connection, &message);
-        int result = sio_mosquitto.mosquitto_publish(mqtt->client, NULL,
-                                                     connection->link_topic ? mqtt->broker.topic : message.topic.start,
-                                                     size, message.payload.start, mqtt->qos, mqtt->retains);
+        int result = sio_mosquitto.mosquitto_publish(
+            mqtt->client, NULL,
+            connection->link_topic && !message.topic.length ? mqtt->broker.topic : message.topic.start, size,
+            message.payload.start, mqtt->qos, mqtt->retains);
         if (result == MOSQ_ERR_SUCCESS)
             continue;
         sio_outbox_reject(connection, message.payload,

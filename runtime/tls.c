@@ -25,7 +25,7 @@ SIO_NEEDS("-lmbedtls -lmbedx509 -lmbedcrypto", "libmbedtls-dev")
     X(mbedtls_ssl_setup) X(mbedtls_ssl_set_bio) X(mbedtls_ssl_set_hostname) X(mbedtls_ssl_handshake)                   \
     X(mbedtls_ssl_read) X(mbedtls_ssl_write) X(mbedtls_ssl_free) X(mbedtls_ssl_get_peer_cert) X(mbedtls_strerror)      \
     X(mbedtls_x509_crt_parse) X(mbedtls_x509_crt_verify) X(mbedtls_x509_crt_free) X(mbedtls_pk_parse_key)              \
-    X(mbedtls_pk_free)
+    X(mbedtls_pk_free) X(mbedtls_ssl_conf_curves)
 /* clang-format on */
 
 static struct {
@@ -260,6 +260,9 @@ static int sio_tls_use_shared_keys(SioTlsSession *session, const char *peer)
     const char *name = node->device ? node->device : node->name;
     unsigned char key[SIO_SHARED_KEY_SIZE];
     sio_mbed.mbedtls_ssl_conf_ciphersuites(&session->settings, suites);
+    /* The library would choose its largest, which takes several times as long when a whole fleet dials at once. */
+    static const mbedtls_ecp_group_id curves[] = {MBEDTLS_ECP_DP_SECP256R1, MBEDTLS_ECP_DP_NONE};
+    sio_mbed.mbedtls_ssl_conf_curves(&session->settings, curves);
     if (!peer) {
         sio_mbed.mbedtls_ssl_conf_psk_cb(&session->settings, sio_tls_choose_key, session);
         return 0;

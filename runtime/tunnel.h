@@ -16,3 +16,6 @@ SIO_API SioTunnel *sio_tunnel_from(SioNode *node, const char *peer, const char *
 
 /* If the broker has partitions, the tunnel uses that one, of the topics of a link between these names. */
 SIO_API void sio_tunnel_share_topics(SioTunnel *tunnel, const char *from, const char *to, int64_t partition);
+
+/* For a tunnel from a fleet, over MQTT. */
+SIO_API void sio_tunnel_serve_fleet(SioTunnel *tunnel);

@@ -67,6 +67,8 @@ static const IrExpr *declare_tunnel(Node *node, const DeployedLink *link, const 
         ir_perform(node->main, "sio_tunnel_share_topics",
                    IR_LIST(tunnel, ir_string(ir, link->shared.from), ir_string(ir, link->shared.to),
                            ir_int(ir, (int64_t)link->shared.partition)));
+    if (link->to == node->index && node->deployment->nodes.items[link->from].fleet > 0)
+        ir_perform(node->main, "sio_tunnel_serve_fleet", IR_LIST(tunnel));
     return tunnel;
 }
 

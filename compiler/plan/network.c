@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/graph/uri.h"
+
 enum { KIND_LIMIT = 1000, MACHINE_LIMIT = 60000 };
+
+/* A tunnel has room for little more, and visits each of them in every turn. */
+enum { BROKERED_FLEET_LIMIT = 500 };
 
 /* Routes are the shortest ones, and those with this many more links, up to a number of them. */
 enum { DETOUR_LIMIT = 2, ROUTE_LIMIT = 32 };
@@ -190,10 +195,13 @@ static void check_fleet_links(const Network *network, size_t kind)
     const NodeSpec *node = &network->kinds.items[kind];
     for (size_t to = 0; node->fleet > 0 && to < network->kinds.count; to++) {
         const LinkSpec *link = network->links[kind * network->kinds.count + to];
-        if (!link || !link->broker)
+        if (!link || !link->broker ||
+            (strcmp(uri_connector(link->broker), "mqtt") == 0 && node->fleet <= BROKERED_FLEET_LIMIT))
             continue;
-        Diagnostic *error = report_error(network->context, link->from ? link->from->span : node->span,
-                                         "a link from the fleet `%s` cannot go through a broker", node->name);
+        Diagnostic *error =
+            report_error(network->context, link->from ? link->from->span : node->span,
+                         "a link from the fleet `%s` can go through a broker only by MQTT, and for up to %d devices",
+                         node->name, BROKERED_FLEET_LIMIT);
         report_hint(network->context, error, "list that link, with `transport: tls`");
         return;
     }

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import unittest
 
+import test_fleet
 from live import ECHO, PATIENCE_S, LiveTest, free_port, row, rows
 from support import ROOT, SIO
 from test_scaling import KEYED, POOL, readings
@@ -91,6 +92,18 @@ class MqttTest(BrokerTest):
 
     def publish(self, topic, message):
         self.client("mosquitto_pub", "-t", topic, "-s", stdin=message)
+
+    def test_each_device_of_a_fleet_has_its_own_topics(self):
+        self.start_broker()
+        self.write("p.sio", test_fleet.TOTALS)
+        self.write("p.yaml", (test_fleet.CATALOG % 20).replace("tls", f"'mqtt://{self.host}/plant'"))
+        readings = {f"meter{number}": range(number, 200 * number) for number in range(1, 21)}
+        for device, values in readings.items():
+            self.write(f"{device}.jsonl", "".join(f"{value}\n" for value in values))
+        self.assertEqual(test_fleet.by_device(self.sio("run", "p.sio").stdout.splitlines()),
+                         {device: test_fleet.totals(values) for device, values in readings.items()})
+        self.assertLessEqual({"plant/meter/hub/+/events", "plant/meter/hub/meter7/replies"},
+                             {line.split()[-1] for line in self.lines("broker.log")})
 
     def test_nothing_is_lost_when_the_broker_starts_late_and_is_restarted(self):
         self.write("p.sio", ECHO)

@@ -77,7 +77,7 @@ class PlanTest(FleetTest):
                 ("", TOTALS.replace("|> streamGather", ""), "`main` runs on each device of `meter`, so it cannot be"),
                 ("operators: { gather: { node: meter } }", TOTALS, "`gather` runs once for all devices"),
                 ("links: [ { from: hub, to: meter } ]", TOTALS, "more.yaml:1:27: error: `meter` is a fleet"),
-                ("links: [ { from: meter, to: hub, transport: 'mqtt://localhost/x' } ]", TOTALS, "through a broker"),
+                ("links: [ { from: meter, to: hub, transport: 'kafka://localhost/x' } ]", TOTALS, "only by MQTT"),
                 ("{ nodes: { gate: {} }, links: [ { from: meter, to: gate }, { from: gate, to: hub } ],"
                  " operators: { gather: { node: hub } } }", TOTALS, "there is no route from `meter`"),
                 ("", mixed, "joins a stream of each device of `meter` to one that has been gathered"),
@@ -113,20 +113,23 @@ class RunTest(FleetTest):
 class DevicesTest(FleetTest):
     """The nodes as `sio build` leaves them."""
 
+    def setUp(self):
+        super().setUp()
+        self.port, self.metrics = free_port(), free_port()
+        self.environment.update(SIO_LISTEN=f":{self.port}", SIO_PEER=f":{self.port}")
+
     def build(self, size, *flags):
         self.sio("build", *self.describe(size), "-o", "bin", *flags)
 
     def hub(self, *flags):
-        if not hasattr(self, "port"):
-            self.port, self.metrics = free_port(), free_port()
-        return self.start("bin/hub", f"--listen=:{self.port}", f"--metrics=:{self.metrics}", "--out=out.jsonl", *flags)
+        return self.start("bin/hub", f"--metrics=:{self.metrics}", "--out=out.jsonl", *flags)
 
     def device(self, name, *flags):
-        return self.start("bin/meter", f"--instance={name}", f"--peer=:{self.port}", *flags)
+        return self.start("bin/meter", f"--instance={name}", *flags)
 
     def follower(self, name):
         """It has no pipes, since there may be hundreds."""
-        process = subprocess.Popen(["bin/meter", f"--peer=:{self.port}", f"--in={name}.jsonl?follow=true",
+        process = subprocess.Popen(["bin/meter", f"--in={name}.jsonl?follow=true",
                                     f"--state={name}.state?every=300ms"], cwd=self.folder, stderr=subprocess.DEVNULL,
                                    env={**self.environment, "SIO_INSTANCE": name})
         self.addCleanup(process.wait)
@@ -137,9 +140,9 @@ class DevicesTest(FleetTest):
         found = re.search(r'^sio_link_up{kind="fleet".*} (\d+)$', fetch(self.metrics, "/metrics")[1], re.MULTILINE)
         return found and int(found[1])
 
-    def churn(self, size, rounds, batch=50):
+    def churn(self, size, rounds, *flags, batch=50):
         """In each round a tenth of the devices are killed as they work, and are down while the others go on."""
-        self.build(size)
+        self.build(size, *flags)
         chance = random.Random(size)
         sent = {f"meter{number}": [] for number in range(1, size + 1)}
 
@@ -179,7 +182,7 @@ class DevicesTest(FleetTest):
 
 class ChurnTest(DevicesTest):
     def test_each_device_is_complete_and_in_order_through_kills(self):
-        self.churn(10, rounds=2)
+        self.churn(10, 2)
 
     def test_devices_prove_who_they_are_and_may_join_or_start_again(self):
         self.build(10)
