@@ -15,6 +15,7 @@
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 /* A large state is saved less often, so that saving takes at most one part in so many of the node's time. */
@@ -31,8 +32,9 @@ struct SioState {
 
     bool is_writing, has_thread;
     pthread_t thread;
-    uint64_t checksum; /* Of the checkpoint on disk. This and `error` are the thread's while it runs. */
+    uint64_t checksum; /* Of the checkpoint on disk. This and the next two are the thread's while it runs. */
     int error;
+    int64_t writing_cost;
 };
 
 /* Reading */
@@ -157,12 +159,14 @@ static SIO_COLD void *sio_state_write(void *context)
 {
     SioState *state = context;
     SioWriter *file = &state->store.writer;
+    int64_t start = sio_read_clock(CLOCK_THREAD_CPUTIME_ID);
     uint64_t checksum =
         sio_checksum(SIO_STATE_VERSION, file->start + SIO_STATE_HEADER_SIZE, file->size - SIO_STATE_HEADER_SIZE);
     memcpy(file->start + 8, &checksum, sizeof checksum);
     if (checksum != state->checksum && !sio_state_replace(state))
         state->error = errno;
     state->checksum = checksum;
+    state->writing_cost = sio_read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
     eventfd_write(state->part.descriptor, 1);
     return NULL;
 }
@@ -221,7 +225,8 @@ static SIO_COLD void sio_state_act(SioPart *part, bool is_ready)
     SioState *state = (SioState *)part;
     if (is_ready)
         sio_state_land(state);
-    int64_t pause = state->cost * SIO_STATE_PACE > state->every ? state->cost * SIO_STATE_PACE : state->every;
+    int64_t least = state->is_writing ? 0 : (state->cost + state->writing_cost) * SIO_STATE_PACE;
+    int64_t pause = least > state->every ? least : state->every;
     part->deadline = state->taken_at + (part->node->is_hurried ? state->cost * SIO_HURRIED_PACE : pause);
     if (!state->is_writing && part->deadline <= part->node->now)
         sio_state_take(state);

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""usage: allocations.py SIO [GROWTH]
+"""usage: allocations.py SIO
 
-Fails each allocation in turn, in each node of a plan with --state, a spool and TLS. The node must carry on or stop with
-an error, and once it is started again the output must be that of an undisturbed run. A GROWTH above 1 skips ever more.
+Fails each allocation in turn, in each node of a plan with --state and a spool. The node must carry on or stop with an
+error, and once it is started again the output must be that of an undisturbed run. Then the same is done with TLS, whose
+handshakes make thousands of allocations, so there ever more are skipped.
 """
 
 import shutil
@@ -39,9 +40,9 @@ def run(folder, victim, environment):
         return nodes.output(), nodes.log(victim)
 
 
-def sweep(sio, folder, growth, environment=None):
+def sweep(sio, folder, links, growth, environment=None):
     """Returns how many allocations were failed in each node."""
-    trio.build(sio, folder, *faults.LINKS, environment)
+    trio.build(sio, folder, *links, environment)
     Path(folder, "readings.csv").write_text(trio.readings(ROWS))
     mishap = {"LD_PRELOAD": str(trio.build_mishaps(folder)), "MISHAP": "allocation"}
     expected, counts = run(folder, "edge", {})[0], dict.fromkeys(trio.NODES, 0)
@@ -56,10 +57,12 @@ def sweep(sio, folder, growth, environment=None):
     return counts
 
 
-def main(sio, growth=1):
-    with tempfile.TemporaryDirectory() as folder:
-        counts = sweep(Path(sio).resolve(), folder, float(growth))
-    print("the same output after failing allocations:", ", ".join(f"{n} in {name}" for name, n in counts.items()))
+def main(sio):
+    for kind, links, growth in (("plain", (faults.LINKS[0], "batch: 5ms"), 1), ("TLS", faults.LINKS, 1.05)):
+        with tempfile.TemporaryDirectory() as folder:
+            counts = sweep(Path(sio).resolve(), folder, links, growth)
+        print(f"{kind}: the same output after failing allocations:",
+              ", ".join(f"{count} in {name}" for name, count in counts.items()), flush=True)
 
 
 if __name__ == "__main__":

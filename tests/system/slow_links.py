@@ -13,7 +13,8 @@ class SlowLinkTest(test_links.PairTest):
         self.assertEqual(len(faults.survive(SIO, self.folder, 200, 2, self.environment)), 8)
 
     def test_allocations_can_fail_in_each_node(self):
-        self.assertGreater(min(allocations.sweep(SIO, self.folder, 1.4, self.environment).values()), 5)
+        counts = allocations.sweep(SIO, self.folder, faults.LINKS, 1.4, self.environment)
+        self.assertGreater(min(counts.values()), 5)
 
     def test_a_silent_peer_is_noticed(self):
         self.build("batch: 0ms")
