@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/graph/uri.h"
 #include "compiler/plan/fleet.h"
 #include "compiler/plan/scaling.h"
 #include "compiler/rewrite/fingerprint.h"
@@ -257,10 +258,25 @@ const Blueprint *planner_recost(Planner *planner, const Plan *plan)
     return blueprint_make(planner->program, planner->model, recosted);
 }
 
+/* Where the machines are left out, a fleet's first device stands for it. */
+static Deployment *deployment_without_fleets(const Planner *planner, const Graph *graph, const size_t *node_of)
+{
+    Deployment *deployment = deployment_of(planner, graph, node_of);
+    for (size_t index = 0; index < graph->vertices.count; index++) {
+        const char **uri = &deployment->uri_of[index];
+        const NodeSpec *fleet =
+            *uri ? table_get_pointer(&planner->bindings.fleets, graph->vertices.items[index].op->origin) : NULL;
+        if (fleet)
+            *uri = uri_for_instance(planner->arena, *uri,
+                                    fleet_instances(planner->arena, fleet, planner->options.instances).items[0]);
+    }
+    return deployment;
+}
+
 const Deployment *plan_single(Planner *planner)
 {
     const size_t *node_of = arena_array(planner->arena, size_t, planner->written->vertices.count);
-    Deployment *deployment = deployment_of(planner, planner->written, node_of);
+    Deployment *deployment = deployment_without_fleets(planner, planner->written, node_of);
     vector_push(planner->arena, &deployment->nodes,
                 (DeployedNode){symbol(planner->program->context, "main"), .has_fpu = true});
     return deployment;
@@ -309,7 +325,7 @@ const Deployment *plan_spread(Planner *planner, size_t replicas)
     const Graph *graph =
         replicas > 0 ? graph_replicate_all(planner->program, planner->written, replicas) : planner->written;
     size_t *cluster = find_clusters(arena, graph), *node_of = arena_array(arena, size_t, graph->vertices.count);
-    Deployment *deployment = deployment_of(planner, graph, node_of);
+    Deployment *deployment = deployment_without_fleets(planner, graph, node_of);
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         node_of[vertex] = node_of[cluster[vertex]];
         while (cluster[vertex] == vertex && borders_on(graph, cluster, node_of, vertex, node_of[vertex]))

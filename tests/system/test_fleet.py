@@ -5,10 +5,11 @@ import itertools
 import json
 import random
 import re
+import shutil
 import subprocess
 
 from live import LiveTest, free_port
-from support import needs_jit
+from support import ROOT, needs_jit
 from test_links import fetch
 
 TOTALS = """
@@ -70,6 +71,11 @@ class PlanTest(FleetTest):
         self.assertEqual([[op["kind"] for op in node["operators"]] for node in plan["nodes"]],
                          [["source", "scan"], ["gather", "map", "sink"]])
 
+    def test_a_pool_cannot_take_work_that_is_each_devices_own(self):
+        program = TOTALS.replace("streamScan (+) 0 |> streamMap double", "streamMap double |> streamScan (+) 0")
+        pool = "{ nodes: { pool: { count: 9 } }, links: ~, operators: { double: { service: 300ms } } }"
+        self.assertEqual(self.plan(5, pool, program, status=3)["nearest"][0]["breaks"][0]["node"], "meter")
+
     def test_what_cannot_be_is_explained(self):
         mixed = TOTALS + "both = streamSink (streamMerge [readings, streamMap snd (streamGather readings)])"
         keyed = TOTALS + "keyed = streamSink (streamByKey id streamGather readings)"
@@ -104,6 +110,11 @@ class RunTest(FleetTest):
 
     def test_compiled_nodes_run_the_devices_that_are_named(self):
         self.check_run(["attic", "b8:27:eb"], "--instance=attic", "--instance=meter=b8:27:eb", "--state=kept")
+
+    def test_without_the_machines_the_first_device_stands_for_all(self):
+        self.append("meter1", [4, 5])
+        output = self.sio("run", *self.describe(3), "--spread", "--backend=interp").stdout
+        self.assertEqual(by_device(output.splitlines()), {"main": [8, 18]})
 
     @needs_jit
     def test_so_does_the_jit(self):
@@ -183,6 +194,15 @@ class DevicesTest(FleetTest):
 class ChurnTest(DevicesTest):
     def test_each_device_is_complete_and_in_order_through_kills(self):
         self.churn(10, 2)
+
+    def test_checkpoints_of_version_1_still_open(self):
+        """In the sample, meter1 has read 1 and 2, and meter2 has read 9 and ended."""
+        self.build(10, "--no-rewrite")
+        shutil.copytree(ROOT / "tests/system/samples/1/fleet", self.folder, dirs_exist_ok=True)
+        hub = self.hub("--state=hub")
+        self.finish(self.device("meter1", "--in=-", "--state=meter1"), stdin="3\n")
+        self.assertEqual(self.stop(hub), "")
+        self.assertEqual(by_device(self.lines()), {"meter1": [2, 6, 12], "meter2": [18]})
 
     def test_devices_prove_who_they_are_and_may_join_or_start_again(self):
         self.build(10)
