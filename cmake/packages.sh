@@ -20,7 +20,7 @@ packages_of() {
         gcc-arm-linux-gnueabi libc6-dev-armel-cross ;;
     package) echo dpkg-dev file git ;;
     lint) echo git clang-format clang-tidy flake8 shellcheck ;;
-    editors) echo vim emacs-nox graphviz ;;
+    editors) echo vim emacs-nox elpa-eglot graphviz ;;
     bench) echo time mawk python3 ;;
     fuzz) echo clang libclang-rt-dev ;;
     *) echo "packages.sh: no group $1" >&2 && exit 2 ;;

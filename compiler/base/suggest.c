@@ -4,7 +4,9 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 64 };
+#include "compiler/base/text.h"
+
+enum { LONGEST_NAME = 64, CHOICES_SHOWN = 24 };
 
 static size_t least(size_t a, size_t b)
 {
@@ -47,4 +49,33 @@ void suggestion_offer(Suggestion *suggestion, const char *candidate)
         suggestion->best = candidate;
         suggestion->distance = distance;
     }
+}
+
+/* Other systems' names for targets, which are no nearer in spelling to the right one than to a wrong one. */
+static const char *usual_name(const char *name)
+{
+    static const char *const synonyms[][2] = {
+        {"arm64", "aarch64"}, {"armv8", "aarch64"}, {"amd64", "x86_64"}, {"armhf", "armv7"}, {"armel", "armv6"}};
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (strcmp(synonyms[i][0], name) == 0)
+            return synonyms[i][1];
+    return name;
+}
+
+void suggest_among(Context *context, Diagnostic *error, const char *wrong, SymbolList choices)
+{
+    Suggestion suggestion = {.wrong = wrong};
+    Text all = {.arena = context->arena};
+    vector_each (choice, choices) {
+        if (strcmp(*choice, usual_name(wrong)) == 0) {
+            report_hint(context, error, "did you mean `%s`?", *choice);
+            return;
+        }
+        suggestion_offer(&suggestion, *choice);
+        text_format(&all, "%s`%s`", all.size ? ", " : "", *choice);
+    }
+    if (suggestion.best)
+        report_hint(context, error, "did you mean `%s`?", suggestion.best);
+    else if (choices.count > 0 && choices.count <= CHOICES_SHOWN)
+        report_hint(context, error, "%s %s", choices.count > 1 ? "choose from" : "there is only", text_string(&all));
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "codegen/node/node.h"
+#include "compiler/base/suggest.h"
 #include "compiler/deploy/output.h"
 #include "compiler/graph/outside.h"
 #include "compiler/plan/catalog.h"

@@ -6,7 +6,6 @@
 
 #include "compiler/base/suggest.h"
 #include "compiler/driver/manual.h"
-#include "compiler/plan/catalog.h"
 
 #define BINDING "--catalog --in --out --set "
 #define PLANNING BINDING "--no-rewrite --depth --plan --backend --target "

@@ -10,6 +10,7 @@
 
 #include "compiler/adapt/advice.h"
 #include "compiler/adapt/move.h"
+#include "compiler/base/suggest.h"
 #include "compiler/plan/quantity.h"
 #include "compiler/plan/report.h"
 #include "runtime/link.h"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/base/suggest.h"
 #include "compiler/base/text.h"
 #include "compiler/graph/uri.h"
 

@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "compiler/base/suggest.h"
-#include "compiler/base/text.h"
 #include "compiler/graph/uri.h"
 #include "compiler/plan/quantity.h"
 #include "runtime/feature.h"
 
-enum { CHOICES_SHOWN = 24, NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
+enum { NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
 
 const char *const objective_names[OBJECTIVE_COUNT + 1] = {"cost", "bandwidth", "latency", "energy"};
 
@@ -24,35 +23,6 @@ struct Field {
     Quantity quantity;
     const char *const *choices; /* Ended by NULL. */
 };
-
-/* Other systems' names for targets, which are no nearer in spelling to the right one than to a wrong one. */
-static const char *usual_name(const char *name)
-{
-    static const char *const synonyms[][2] = {
-        {"arm64", "aarch64"}, {"armv8", "aarch64"}, {"amd64", "x86_64"}, {"armhf", "armv7"}, {"armel", "armv6"}};
-    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
-        if (strcmp(synonyms[i][0], name) == 0)
-            return synonyms[i][1];
-    return name;
-}
-
-void suggest_among(Context *context, Diagnostic *error, const char *wrong, SymbolList choices)
-{
-    Suggestion suggestion = {.wrong = wrong};
-    Text all = {.arena = context->arena};
-    vector_each (choice, choices) {
-        if (strcmp(*choice, usual_name(wrong)) == 0) {
-            report_hint(context, error, "did you mean `%s`?", *choice);
-            return;
-        }
-        suggestion_offer(&suggestion, *choice);
-        text_format(&all, "%s`%s`", all.size ? ", " : "", *choice);
-    }
-    if (suggestion.best)
-        report_hint(context, error, "did you mean `%s`?", suggestion.best);
-    else if (choices.count > 0 && choices.count <= CHOICES_SHOWN)
-        report_hint(context, error, "%s %s", choices.count > 1 ? "choose from" : "there is only", text_string(&all));
-}
 
 static bool expect(Context *context, const Item *item, ItemKind kind, const char *what)
 {

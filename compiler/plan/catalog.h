@@ -114,6 +114,3 @@ const Catalog *catalog_parse(Context *context, const Source *const *sources, siz
 
 /* With one more file after its own. */
 const Catalog *catalog_amend(Context *context, const Catalog *catalog, const Source *source);
-
-/* Adds "did you mean", or else the choices if they are few, to an error about a name. */
-void suggest_among(Context *context, Diagnostic *error, const char *wrong, SymbolList choices);

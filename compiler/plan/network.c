@@ -1,4 +1,5 @@
 #include "compiler/plan/network.h"
+#include "compiler/base/suggest.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 
 ;;; Commentary:
 
-;; With sio on the PATH:
-;;   emacs -Q --batch -L . -l sio-mode-tests.el -f ert-run-tests-batch-and-exit
+;; With Eglot installed, and sio on the PATH:
+;;   emacs --batch -L . -l sio-mode-tests.el -f ert-run-tests-batch-and-exit
 
 ;;; Code:
 
@@ -68,5 +68,18 @@
   (sio-test-with "x=(1"
     (should (string-match-p "never closed" (cadr (should-error (sio-format-buffer) :type 'user-error))))
     (should (equal (buffer-string) "x=(1"))))
+
+(ert-deftest sio-eglot-starts-the-server ()
+  (require 'eglot)
+  (let* ((folder (make-temp-file "sio" t))
+         (file (make-temp-file (expand-file-name "program" folder) nil ".sio" "answer = 6 * 7.0\n")))
+    (unwind-protect
+        (with-current-buffer (find-file-noselect file)
+          (let* ((server (apply #'eglot--connect (eglot--guess-contact)))
+                 (hover (jsonrpc-request server :textDocument/hover (eglot--TextDocumentPositionParams)
+                                         :timeout 60)))
+            (eglot-shutdown server)
+            (should (string-match-p "answer :: Float" (format "%s" hover)))))
+      (delete-directory folder t))))
 
 ;;; sio-mode-tests.el ends here

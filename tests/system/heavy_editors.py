@@ -46,7 +46,7 @@ class VisualStudioCode(EditorTest):
 class Emacs(EditorTest):
     def test_it_compiles_cleanly_and_its_tests_pass(self):
         shutil.copytree(EDITORS / "emacs", self.folder, dirs_exist_ok=True)
-        emacs = ["emacs", "-Q", "--batch", "-L", "."]
+        emacs = ["emacs", "--batch", "-L", "."]
         self.call(*emacs, "--eval", "(setq byte-compile-error-on-warn t)", "-f", "batch-byte-compile", "sio-mode.el")
         self.call(*emacs, "-l", "sio-mode-tests.el", "-f", "ert-run-tests-batch-and-exit")
 
