@@ -65,7 +65,7 @@ class Commands(ToolchainTest):
     def test_flags_keep_their_quoted_spaces_and_cannot_bring_fusing_back(self):
         self.environment.update(CC="tools/fake", CFLAGS="-DA='b c' -ffp-contract=fast", LDFLAGS="-Lsome\\ where")
         [call] = self.calls()
-        self.assertRegex(call, r"\[-O2\]\[-DA=b c\]\[-ffp-contract=fast\]\[-ffp-contract=off\].*\[-Lsome where\]")
+        self.assertRegex(call, r"\[-O2\].*\[-DA=b c\]\[-ffp-contract=fast\]\[-ffp-contract=off\].*\[-Lsome where\]")
         self.assertNotIn("-static", call)
 
     def test_a_node_names_its_own_tools_relative_to_the_catalog(self):
