@@ -86,16 +86,16 @@ def main() -> None:
 
     print(f"  {f'{len(PROGRAM.splitlines())} lines':<28}{'median':>9}{'95%':>9}{'worst':>9} ms")
     slow = print_times("diagnostics after an edit", timed(EDITS, edit))
-    early = editor.megabytes()
+    early = editor.peak_megabytes()
     timed(2 * EDITS, edit)
-    late, cpu_ms = editor.megabytes(), 1000 * editor.cpu_seconds() / (3 * EDITS)
+    late, cpu_ms = editor.peak_megabytes(), 1000 * editor.cpu_seconds() / (3 * EDITS)
     print_times("hints after an edit", timed(5, plan))
     print_times("hover", timed(50, lambda _: ask("hover", "streamMap summary")))
     print_times("completion of a field", timed(50, lambda _: ask("completion", "not (null r.")))
     print_times("completion of a name", timed(50, lambda _: ask("completion", "usual = ")))
     print(f"  the server's CPU time for an edit: {cpu_ms:.1f} ms")
     print_bar(f"diagnostics within {LIMIT_MS} ms of 95% of edits", f"{slow:.1f} ms", slow <= LIMIT_MS)
-    print_bar(f"the same memory after {EDITS} edits and after {3 * EDITS}", f"{early:.1f} and {late:.1f} MB",
+    print_bar(f"the same peak memory after {EDITS} edits and after {3 * EDITS}", f"{early:.1f} and {late:.1f} MB",
               late <= early * 1.1)
     editor.request("shutdown")
     bench.require(editor.leave() == (0, ""), "a clean exit")

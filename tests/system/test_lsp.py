@@ -137,7 +137,7 @@ class Protocol(ServerTest):
             self.ask("completion", SAMPLE + f"main = samples |> streamMap (\\name{turn} -> ‸")
             self.editor.replace("p.sio", "-> ", f"-> {turn}) |> streamSink")
             self.editor.first_diagnostics("p.sio")
-            sizes.append(self.editor.megabytes())
+            sizes.append(self.editor.peak_megabytes())
         self.assertLess(sizes[-1] - sizes[20], 0.5)
 
 
