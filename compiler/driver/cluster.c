@@ -51,7 +51,7 @@ static void on_signal(int signal, siginfo_t *origin, void *unused)
     (void)unused;
     int saved = errno;
     bool is_from_process = origin->si_code == SI_USER || origin->si_code == SI_QUEUE;
-    if (signalled_cluster && (stops_asked++ || is_from_process))
+    if ((stops_asked++ || is_from_process) && signalled_cluster)
         cluster_signal(signalled_cluster, stops_asked > 1 && !is_from_process ? SIGKILL : signal);
     errno = saved;
 }

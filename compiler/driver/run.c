@@ -2,6 +2,8 @@
 
 #include "compiler/driver/cluster.h"
 #include "compiler/driver/replan.h"
+#include "compiler/driver/session.h"
+#include "compiler/graph/replicas.h"
 #include "compiler/graph/uri.h"
 #include "compiler/interp/interpret.h"
 #include "compiler/plan/binding.h"
@@ -27,6 +29,19 @@ static bool devices_are_apart(Context *context, const Deployment *deployment)
     return !context->error_count;
 }
 
+/* After a change of plan, the first plan's checkpoints are behind what has been read and written. */
+static bool can_run_unchanging(Context *context, const Options *options)
+{
+    const char *state = driver_state(options);
+    if (options->interval)
+        report_error(context, (Span){0}, "`--interval` goes with `--adapt`");
+    else if (options->replicas > MOST_REPLICAS)
+        report_error(context, (Span){0}, "`--replicas` takes up to %d", MOST_REPLICAS);
+    else if (state && session_has_changed(context->arena, state))
+        report_error(context, (Span){0}, "the run in %s has changed plan; carry it on with `--adapt`", state);
+    return !context->error_count;
+}
+
 Status command_run(Context *context, const Options *options)
 {
     if (driver_state(options) && driver_interprets(options)) {
@@ -35,6 +50,8 @@ Status command_run(Context *context, const Options *options)
     }
     if (options->adapt)
         return adapt_run(context, options);
+    if (!can_run_unchanging(context, options))
+        return STATUS_USAGE;
     Job job = {0};
     Status status = driver_deploy(context, options, &job);
     if (status != STATUS_DONE)

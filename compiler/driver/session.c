@@ -38,6 +38,11 @@ static const char *catalog_of(const Session *session, size_t change)
     return arena_format(session->context->arena, "%s/" REPLAN_CATALOG, folder_of(session, change));
 }
 
+bool session_has_changed(Arena *arena, const char *state)
+{
+    return access(arena_format(arena, "%.*s/change.1/" REPLAN_CATALOG, (int)strcspn(state, "?"), state), F_OK) == 0;
+}
+
 /* The socket stays bound but never listens, which keeps the port from all but a node that asks for it. */
 static const char *reserve_address(Context *context)
 {

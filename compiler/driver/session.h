@@ -21,6 +21,9 @@ typedef struct {
     Status status; /* Of the nodes that have ended. */
 } Session;
 
+/* Whether the folder of that --state holds a change. */
+bool session_has_changed(Arena *arena, const char *state);
+
 /* Starts the first plan; or the last that --state holds. NULL after an error. */
 Session *session_start(Context *context, const Options *options, const Edition *first);
 

@@ -11,6 +11,8 @@
 
 #include "compiler/graph/graph.h"
 
+enum { MOST_REPLICAS = 256 };
+
 struct Replication {
     const Operator *first, *last; /* Of the stage, in the graph without replicas. */
     size_t count;

@@ -177,7 +177,10 @@ static void write_search(const Planner *planner, Text *text)
         text_append(text,
                     outcome->is_proven ? "No placement of these fits.\n" : "None was found, but not all were tried.\n");
     else if (outcome->is_proven)
-        text_format(text, "Plan 1 is proven best%s.\n", planner->variants.hit_budget ? " for these variants" : "");
+        text_format(text, "Plan 1 is proven best%s.\n",
+                    plan_has_replicas(planner)     ? " for this number of replicas"
+                    : planner->variants.hit_budget ? " for these variants"
+                                                   : "");
     else
         text_format(text, "Plan 1 is the best found, not proven best; none can cost under %g.\n", outcome->least_cost);
     if (planner->variants.hit_budget)

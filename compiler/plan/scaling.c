@@ -2,8 +2,6 @@
 
 #include "compiler/plan/explain.h"
 
-enum { MOST_REPLICAS = 256 };
-
 /* The count that the load calls for leaves out what the replicas' own machines and frames take, so more are tried. */
 static const size_t spare_replicas[] = {0, 1, 2, 4, 8, 16};
 

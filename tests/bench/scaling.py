@@ -1,18 +1,22 @@
 #!/usr/bin/env python3
 """A CPU-bound keyed job on one node and on two replicas; what replicas cost for each event; and how long
-`sio run --adapt` pauses to move an operator. It needs two free cores."""
+`sio run --adapt` pauses to move an operator. It needs two free cores.
+
+    tests/bench/scaling.py SIO [throughput] [overhead] [pause]
+"""
 
 import json
 import os
 import re
 import socket
 import subprocess
+import sys
 import threading
 import time
 
 from measure import HERE, Bench, print_bar
 
-ROWS, LIGHT_ROWS, TURNS = 300_000, 3_000_000, 3
+ROWS, LIGHT_ROWS, TURNS = 300_000, 2_000_000, 5
 JOB = "jobs/digests.sio"
 
 POOL = """
@@ -22,6 +26,15 @@ link_defaults: { batch: 5ms }
 sources: { readings: { node: edge, rate: 200000/s } }
 sinks: { main: { node: edge } }
 operators: { digest: { service: 7us }, byKey: { keys: 10000 } }
+"""
+
+WIDE_POOL = """
+require: { max_utilisation: 70% }
+nodes: { edge: {}, cloud: { count: 10 }, store: {} }
+links: [{ from: edge, to: cloud, batch: 5ms }, { from: cloud, to: store, batch: 5ms }]
+sources: { readings: { node: edge, rate: 1000000/s } }
+sinks: { main: { node: store } }
+operators: { digest: { service: 6.5us }, byKey: { keys: 10000 } }
 """
 
 # At 2,000 readings a second the edge is 20% busy.
@@ -35,23 +48,22 @@ operators: { digest: { service: 10us }, byKey: { keys: 10000 } }
 """
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def run_plan(bench, folder, *options):
     """Gives the seconds until all nodes have ended, each one's CPU seconds, and the output."""
     plan = json.loads((folder / "plan.json").read_text())["plans"][0]
-    ports = {link["to"]: free_port() for link in plan["links"]}
+    listeners = {link["to"]: socket.create_server(("127.0.0.1", 0)) for link in plan["links"]}
+    ports = {name: listener.getsockname()[1] for name, listener in listeners.items()}
     start, nodes, cpu = time.monotonic(), {}, {}
     for node in reversed(plan["nodes"]):
         name, kinds = node["name"], {each["kind"] for each in node["operators"]}
-        command = [folder / name] + ([f"--listen=:{ports[name]}"] if name in ports else [])
+        inherited = [listeners[name].fileno()] if name in listeners else []
+        command = [folder / name, *(f"--listen=fd:{descriptor}" for descriptor in inherited)]
         command += [f"--peer={link['to']}=127.0.0.1:{ports[link['to']]}" for link in plan["links"]
                     if link["from"] == name]
         command += ["--out=out.jsonl"] * ("sink" in kinds) + [*options] * ("source" in kinds)
-        nodes[name] = subprocess.Popen(command, cwd=bench.folder)
+        nodes[name] = subprocess.Popen(command, cwd=bench.folder, pass_fds=inherited)
+    for listener in listeners.values():
+        listener.close()
     for name, process in nodes.items():
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -60,26 +72,33 @@ def run_plan(bench, folder, *options):
     return time.monotonic() - start, cpu, (bench.folder / "out.jsonl").read_bytes()
 
 
-def compare(bench, readings, rounds):
-    """The quickest run of one node, and of the replicated plan."""
+def compare(bench, rows, rounds, catalog):
+    """Each run of one node, and each of the plan that the catalog gives, taken in turns."""
+    (bench.folder / "pool.yaml").write_text(catalog)
     setting = f"--set=rounds={rounds}"
     plans = [bench.build(JOB, setting, name=f"one{rounds}"),
-             bench.build(JOB, setting, "--catalog=pool.yaml", name=f"two{rounds}")]
-    runs = [[run_plan(bench, plan, f"--in={readings}") for plan in plans] for _ in range(TURNS)]
+             bench.build(JOB, setting, "--catalog=pool.yaml", name=f"many{rounds}")]
+    runs = [[run_plan(bench, plan, f"--in={rows}") for plan in plans] for _ in range(TURNS)]
     bench.require(len({output for turn in runs for _, _, output in turn}) == 1, "the replicas' output differs")
-    return [min((turn[index] for turn in runs), key=lambda run: run[0]) for index in range(2)]
+    return zip(*runs)
 
 
-def measure_replicas(bench, make):
-    (bench.folder / "pool.yaml").write_text(POOL)
-    one, two = compare(bench, bench.generate("readings.jsonl", make, ROWS), 4000)
+def measure_throughput(bench, make):
+    readings = bench.generate("readings.jsonl", make, ROWS)
+    one, two = (min(runs, key=lambda run: run[0]) for runs in compare(bench, readings, 4000, POOL))
     print(f"  one node: {ROWS / one[0]:,.0f} rows/s; two replicas: {ROWS / two[0]:,.0f} rows/s")
     print(f"  the job takes {one[1]['main'] / ROWS * 1e6:.1f} us of CPU a row")
+    print(f"  they got {one[1]['main'] / one[0]:.2f} of 1 core, and {sum(two[1].values()) / two[0]:.2f} of 2")
     print_bar("two replicas give 1.7 times the throughput", f"{one[0] / two[0]:.2f}x", one[0] / two[0] >= 1.7)
 
-    one, two = compare(bench, bench.generate("light.jsonl", make, LIGHT_ROWS), 0)
-    costs = ", ".join(f"{name} {seconds / LIGHT_ROWS * 1e9:.0f}" for name, seconds in {**one[1], **two[1]}.items())
-    print(f"  with no digest to compute, ns of CPU a row: {costs}")
+
+def measure_overhead(bench, make):
+    def least(runs, prefix):
+        seconds = min(sum(cpu[name] for name in cpu if name.startswith(prefix)) for _, cpu, _ in runs)
+        return f"{seconds / LIGHT_ROWS * 1e9:.0f} ns"
+    one, ten = compare(bench, bench.generate("light.jsonl", make, LIGHT_ROWS), 0, WIDE_POOL)
+    print(f"  CPU a row with no digest to compute: one node {least(one, 'main')}; reading and splitting "
+          f"{least(ten, 'edge')}, ten replicas {least(ten, 'cloud')}, collecting and writing {least(ten, 'store')}")
 
 
 def feed(pipe, rows, is_moved, counts):
@@ -134,8 +153,9 @@ def measure_pause(bench, make):
 def main():
     bench = Bench()
     make = bench.compile("tools/make_readings.c")
-    measure_replicas(bench, make)
-    measure_pause(bench, make)
+    parts = {"throughput": measure_throughput, "overhead": measure_overhead, "pause": measure_pause}
+    for name in sys.argv[2:] or parts:
+        parts[name](bench, make)
     bench.finish()
 
 

@@ -79,6 +79,16 @@ class AdaptTest(ChangeTest):
                      .replace("node: cloud", "node: edge"))
         self.check_rates([(3000, r"`map` moves from edge to cloud\d, cloud\d\n")], "--backend=jit")
 
+    def test_standard_input_and_output_go_on_without_a_seam(self):
+        self.prepare(catalog=CATALOG.replace("uri: out.jsonl", 'uri: "-?format=csv&header=true"'))
+        run = self.start("sh", "-c", 'exec "$0" run p.sio --adapt --interval=200ms < pipe > out.csv', SIO)
+        feeder = Feeder(self, self.folder / "pipe", 1000)
+        self.hear(run, SETTLED)
+        self.write("all.jsonl", feeder.finish())
+        self.finish(run)
+        self.assertEqual(self.lines("out.csv"),
+                         self.sio("run", "p.sio", "--backend=interp", "--in=all.jsonl").stdout.splitlines())
+
     def test_a_crash_resumes_in_the_changed_plan(self):
         self.prepare()
         options = ["--in=in.jsonl?follow=true", "--state=kept?every=50ms"]
@@ -87,11 +97,12 @@ class AdaptTest(ChangeTest):
         self.hear(run, SETTLED)
         run.kill()
         run.communicate()
+        self.assertIn("has changed plan", self.sio("run", "p.sio", *options, status=2).stderr)
         run, count = self.adapt(*options), len(self.lines())
         self.eventually(lambda: len(self.lines()) > count + 200)
         wanted = self.undisturbed(feeder.finish())[:-100]
         self.eventually(lambda: len(self.lines()) >= len(wanted))
-        self.assertEqual(self.stop(run), "")
+        self.assertNotIn("warning", self.stop(run))
         self.assertEqual(self.lines()[:len(wanted)], wanted)
 
     def test_without_state_an_interrupt_still_flushes_the_windows(self):

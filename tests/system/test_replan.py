@@ -157,6 +157,7 @@ class ReplanTest(ChangeTest):
                  "cannot read the metrics of `edge`"),
                 (["move", "-o", "new"], 2, "needs the old nodes' folders"),
                 (["move", "-o", "new", "--state=kept"], 1, "cannot read new/plan.yaml"),
+                (["run", "--interval=1s"], 2, "goes with `--adapt`"),
                 (["run", "--adapt", "--backend=interp"], 2, "cannot go with")]:
             self.assertIn(message, self.sio(*arguments, "p.sio", status=status).stderr)
 
