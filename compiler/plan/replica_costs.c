@@ -6,7 +6,7 @@
 enum { TURN_BYTES = 5, STEP_BYTES = 5, RESULT_BYTES = 3 };
 
 static const double HASH_SECONDS = 10e-9, PASS_SECONDS = 1e-9, RESULT_SECONDS = 30e-9;
-static const double COLLECT_SECONDS = 40e-9, SURVEY_SECONDS = 8e-9; /* For each step; and for each replica too. */
+static const double COLLECT_SECONDS = 60e-9, SURVEY_SECONDS = 18e-9; /* For each step; and for each replica too. */
 
 static const Flow *stage_output(const Job *job)
 {
