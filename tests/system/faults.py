@@ -19,6 +19,7 @@ MISHAPS = ("kill", "torn", "power", "failed", "full")
 ROWS = 300000
 LINKS = ("batch: 5ms, spool: 1 MB", "batch: 5ms, transport: tls")
 LIMIT_S = 300
+AFTERMATH_S = 5
 
 
 class Run:
@@ -26,10 +27,11 @@ class Run:
 
     def __init__(self, nodes, dice, library, faults, wanted):
         self.nodes, self.dice, self.library, self.faults, self.wanted = nodes, dice, library, faults, wanted
-        self.dealt, self.stalled = {}, {}
+        self.dealt, self.stalled, self.edge_seen_at = {}, {}, time.monotonic()
 
     def is_calm(self):
-        return sum(self.faults.values()) >= self.wanted
+        """A hub that has missed the edge's goodbye stays 20 s in each life, so it must at last be left alone."""
+        return sum(self.faults.values()) >= self.wanted or time.monotonic() > self.edge_seen_at + AFTERMATH_S
 
     def start(self, name):
         (self.nodes.folder / f"{name}.log").write_text("")
@@ -68,6 +70,8 @@ class Run:
         while self.nodes.processes["hub"].poll() != 0 or self.nodes.processes["edge"].poll() != 0:
             assert time.monotonic() < limit, [self.nodes.log(name) for name in trio.NODES]
             time.sleep(self.dice.uniform(0, 0.12))
+            if self.nodes.processes["edge"].poll() != 0:
+                self.edge_seen_at = time.monotonic()
             for name, process in list(self.nodes.processes.items()):
                 if process.poll():
                     self.restart(name, process.returncode)
