@@ -192,28 +192,34 @@ SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
 }
 
 /* Times are saved with their bits flipped, so that never takes one byte. */
-static inline void sio_keys_save_key(const SioKeys *keys, SioKey *key, SioWriter *writer)
+static inline void sio_keys_save_key(const SioKeys *keys, SioKey *key, int64_t hold, SioWriter *writer)
 {
-    uint32_t place = key->places[SIO_BY_HOLD];
     sio_put_count(writer, key->size);
     char *out = sio_writer_reserve(writer, key->size + sizeof(uint64_t));
     for (size_t at = 0; at < key->size; at += sizeof(uint64_t))
         memcpy(out + at, sio_key_bytes(&keys->table, key) + at, sizeof(uint64_t));
     sio_writer_commit(writer, out + key->size);
     sio_put_count(writer, key->deadline ^ INT64_MAX);
-    sio_put_count(writer, place ? keys->heaps[SIO_BY_HOLD].items[place - 1].time ^ INT64_MAX : 0);
+    sio_put_count(writer, hold ^ INT64_MAX);
     sio_put_count(writer, sio_keys_expiry(keys, key) ^ INT64_MAX);
 }
 
+/* The holds are read in a loop of their own, so that their cache misses overlap. */
 SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, void (*save)(void *state, SioWriter *writer))
 {
     SioKey *some[SIO_KEYS_AT_ONCE];
+    int64_t holds[SIO_KEYS_AT_ONCE];
     sio_put_count(writer, (int64_t)keys->table.count);
-    for (size_t place = 0, count; (count = sio_key_table_take(&keys->table, &place, some)) > 0;)
+    for (size_t next = 0, count; (count = sio_key_table_take(&keys->table, &next, some)) > 0;) {
         for (size_t index = 0; index < count; index++) {
-            sio_keys_save_key(keys, some[index], writer);
+            uint32_t place = some[index]->places[SIO_BY_HOLD];
+            holds[index] = place ? keys->heaps[SIO_BY_HOLD].items[place - 1].time : INT64_MAX;
+        }
+        for (size_t index = 0; index < count; index++) {
+            sio_keys_save_key(keys, some[index], holds[index], writer);
             save(some[index] + 1, writer);
         }
+    }
 }
 
 SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, void (*load)(void *state, SioReader *reader))
