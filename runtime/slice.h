@@ -47,15 +47,10 @@ SIO_INLINE void sio_slice_release(SioSlice slice)
         sio_buffer_dispose(slice.buffer);
 }
 
-/* These three neither consume nor count. A literal's bytes outlive every use of it. */
+/* These two neither consume nor count. A literal's bytes outlive every use of it. */
 SIO_INLINE SioSlice sio_slice_literal(const char *bytes, int64_t length)
 {
     return (SioSlice){NULL, (char *)bytes, length};
-}
-
-SIO_INLINE int64_t sio_slice_length(SioSlice slice)
-{
-    return slice.length;
 }
 
 SIO_INLINE void *sio_slice_item(SioSlice slice, int64_t index, size_t item_size)

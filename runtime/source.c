@@ -7,6 +7,7 @@
 #include "runtime/position.h"
 #include "runtime/report.h"
 #include "runtime/serial.h"
+#include "runtime/source_options.h"
 #include "runtime/text.h"
 
 #include <errno.h>
@@ -14,8 +15,6 @@
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { SIO_READ_SIZE = 64 * 1024, SIO_LONGEST_ROW = 4 << 20, SIO_LONGEST_ROW_LIMIT = 1 << 28 };
 
 enum { SIO_MOST_UNSAVED = 10 }; /* An MQTT broker sends only some twenty messages ahead of their acknowledgements. */
 
@@ -140,46 +139,6 @@ SIO_API SIO_NOINLINE int64_t sio_count_lines(const char *next, const char *end)
     for (; (next = memchr(next, '\n', (size_t)(end - next))); next++)
         count++;
     return count;
-}
-
-static const char *sio_read_lines(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
-{
-    (void)reader;
-    SioSlice line;
-    for (const char *after;
-         next < end && !sio_source_has_failed(source) && (after = sio_next_line(next, end, is_last, &line));
-         next = after, source->line++) {
-        if (sio_utf8_is_valid(source->row = line))
-            source->on_line(source->input.context, sio_slice_from_bytes(line.start, (size_t)line.length));
-        else
-            sio_source_reject(source, source->line, line, "the line is not UTF-8; set encoding=");
-    }
-    return next;
-}
-
-/* A regular file is one message; anything else gives one for each read. Only a broker's may be empty. */
-static const char *sio_read_raw(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
-{
-    (void)reader;
-    if ((next == end && !source->topic.start) || !(is_last || source->is_timed))
-        return next;
-    source->row = sio_text_between(next, end);
-    source->on_raw(source->input.context, sio_slice_from_bytes(next, (size_t)(end - next)));
-    return end;
-}
-
-SIO_API void sio_source_on_line(SioSource *source, SioOnText *on_line)
-{
-    static const SioFormatKind kind = {.read = sio_read_lines};
-    source->on_line = on_line;
-    sio_source_offer(source, SIO_FORMAT_LINES, &kind, NULL);
-}
-
-SIO_API void sio_source_on_raw(SioSource *source, SioOnText *on_message)
-{
-    static const SioFormatKind kind = {.read = sio_read_raw};
-    source->on_raw = on_message;
-    sio_source_offer(source, SIO_FORMAT_RAW, &kind, NULL);
 }
 
 /* Passes over a line of a row that is too long, as it comes, keeping it only in the file of rejects. */
@@ -380,39 +339,6 @@ static void sio_source_take_end(void *client)
 static const SioTaker sio_source_taker = {sio_source_take, sio_source_restart, sio_source_take_end};
 
 /* Starting and stopping */
-
-static SIO_COLD void sio_source_read_options(SioSource *source)
-{
-    static const int64_t units[] = {0, SIO_SECOND, SIO_MILLISECOND, 1000, 1};
-    static const unsigned char encodings[] = {SIO_ENCODING_UNKNOWN, SIO_ENCODING_UTF8,   SIO_ENCODING_UTF8,
-                                              SIO_ENCODING_LATIN1,  SIO_ENCODING_LATIN1, SIO_ENCODING_LATIN1,
-                                              SIO_ENCODING_LATIN1,  SIO_ENCODING_LATIN1, SIO_ENCODING_UTF16,
-                                              SIO_ENCODING_UTF16LE, SIO_ENCODING_UTF16BE};
-    const SioEndpoint *endpoint = &source->endpoint;
-    source->decoder.encoding = encodings[1 + sio_option_choice(endpoint, "encoding",
-                                                               "utf-8 utf8 latin-1 latin1 iso-8859-1 windows-1252 "
-                                                               "cp1252 utf-16 utf-16le utf-16be ")];
-    source->decoder.never_guesses_latin1 = endpoint->format == SIO_FORMAT_JSONL;
-    source->first_decoder = source->decoder;
-    source->stops_on_error = sio_option_choice(endpoint, "on_error", "skip stop ") == 1;
-    source->spelling.time_unit = units[1 + sio_option_choice(endpoint, "time_unit", "s ms us ns ")];
-    const char *value;
-    if ((value = sio_option(endpoint, "time_format")) && SIO_REQUIRE(endpoint->node, SPELLINGS))
-        source->spelling.time_format = value;
-    if ((value = sio_option(endpoint, "null")))
-        sio_spelling_set_null(&source->spelling, value);
-    if ((value = sio_option(endpoint, "zone")) && SIO_REQUIRE(endpoint->node, SPELLINGS) &&
-        !sio_spelling_set_zone(&source->spelling, value))
-        sio_option_refuse(endpoint, "zone",
-                          "give an offset such as +01:00, or a zone that this machine knows, such as Europe/Rome");
-    int64_t longest = SIO_LONGEST_ROW;
-    if ((value = sio_option(endpoint, "max_row")) &&
-        (!sio_text_to_int(sio_text_of(value), &longest) || longest < SIO_READ_SIZE || longest > SIO_LONGEST_ROW_LIMIT))
-        sio_option_refuse(endpoint, "max_row", "give a number of bytes from 65536 to 268435456");
-    source->longest_row = (size_t)longest;
-    source->idle = sio_option_duration(endpoint, "idle");
-    source->max_ahead = sio_option_duration(endpoint, "max_ahead");
-}
 
 static SIO_COLD void sio_source_connect(SioSource *source)
 {

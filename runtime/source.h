@@ -1,5 +1,5 @@
 /* A source: a file, a pipe or a connection. Its format is known only when the node starts, so the client offers
- * each one that suits the source's type: sio_csv_create and sio_jsonl_create for any type, and the two below for a
+ * each one that suits the source's type: sio_csv_create and sio_jsonl_create for any type, and lines.h for a
  * String and for Bytes. A format that was not offered is refused with a message. The node owns the source. */
 #pragma once
 
@@ -20,9 +20,6 @@ SIO_API void sio_source_make_table(SioSource *source);
 
 /* For callbacks: the topic of the message in hand, or else the path, as an owned String. */
 SIO_API SioSlice sio_source_topic(const SioSource *source);
-
-SIO_API void sio_source_on_line(SioSource *source, SioOnText *on_line);
-SIO_API void sio_source_on_raw(SioSource *source, SioOnText *on_message);
 
 /* Makes a regular file an error that suggests streamTimed. `place` is the time window's "file:line:column". */
 SIO_API void sio_source_needs_times(SioSource *source, const char *place);

@@ -4,6 +4,7 @@
 #include "compiler/interp/endpoints.h"
 #include "runtime/csv.h"
 #include "runtime/jsonl.h"
+#include "runtime/lines.h"
 
 typedef struct {
     Interpreter *interpreter;

@@ -3,6 +3,7 @@
 #include "runtime/csv.h"
 #include "runtime/driver.h"
 #include "runtime/jsonl.h"
+#include "runtime/lines.h"
 #include "runtime/outbox.h"
 #include "runtime/sink.h"
 #include "tests/fuzz/reader.h"

@@ -22,11 +22,10 @@ NOT_INTS = ["-", "1-", "--1", "1:2", "1/", "x", "9223372036854775808", "1.5", "1
 
 def draw_row(chance, digits):
     def number():
+        if digits == 14:  # One length and sign, but now and then another.
+            return -chance.randrange(10**11, 10**12) * chance.choice([1] * 300 + [-1, -10, 10])
         return chance.choice([1, -1]) * chance.randrange(10 ** chance.randint(1, digits))
     x = chance.choice([f"{chance.uniform(-999, 999):.{chance.randrange(10)}f}", repr(chance.random()), "1e3"])
-    if digits == 14:  # One length and sign, but now and then another.
-        def number():
-            return -chance.randrange(10**11, 10**12) * chance.choice([1] * 300 + [-1, -10, 10])
     b = None if digits == 3 and chance.random() < 0.2 else number()
     return [1700000000000 + chance.randrange(10**9), number(), b, x, chance.choice(["a", "caf\u00e9", "x y", "-"])]
 

@@ -1,4 +1,5 @@
 /* Each node is a child process. The test itself relays between them over loopback, and cuts the connection. */
+#include "runtime/lines.h"
 #include "runtime/link.h"
 #include "runtime/receiver.h"
 #include "runtime/sender.h"

@@ -1,5 +1,6 @@
 /* What a source offers to streamTimed, and how the loop chooses among inputs. */
 #include "runtime/csv.h"
+#include "runtime/lines.h"
 #include "runtime/stack.h"
 #include "runtime/text.h"
 #include "tests/unit/unit.h"
