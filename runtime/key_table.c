@@ -159,9 +159,10 @@ SIO_API SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash)
 {
     const SioBucket *bucket = sio_bucket_at(table, hash);
     uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)), last = UINT64_C(0x80) << 8 * (SIO_BUCKET_KEYS - 1);
-    uintptr_t key = (uintptr_t)bucket->keys[sio_first_flag(flags | last)];
-    sio_key_prefetch(table, (const SioKey *)key);
-    return (SioKey *)(key & (0 - (uintptr_t)(flags != 0)));
+    SioKey *key = bucket->keys[sio_first_flag(flags | last)];
+    sio_key_prefetch(table, key);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a choice would be compiled as a branch. */
+    return (SioKey *)((uintptr_t)key & (0 - (uintptr_t)(flags != 0)));
 }
 
 SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key)

@@ -52,6 +52,7 @@ SIO_INLINE SioBucket *sio_bucket_at(const SioKeyTable *table, size_t index)
 SIO_FUSED void sio_key_prefetch(const SioKeyTable *table, const SioKey *key)
 {
     __builtin_prefetch(key);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): adding to a pointer that may be NULL is undefined. */
     __builtin_prefetch((const void *)((uintptr_t)key + table->usual_footprint - 1));
 }
 

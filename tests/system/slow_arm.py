@@ -59,5 +59,5 @@ class Arm(SioTest):
         self.sio("build", "p.sio", "-o", "out")
         for compiler in (["aarch64-linux-gnu-gcc"], ["clang", "--target=aarch64-linux-gnu"]):
             with self.subTest(compiler[0]):
-                self.call(*compiler, "-O2", "-DSIO_FEATURES=2", "-static", "out/main.c", "-o", "plain", "-lm", "-lpthread")
+                self.call(*compiler, *"-O2 -DSIO_FEATURES=2 -static out/main.c -o plain -lm -lpthread".split())
                 self.assertEqual(self.call("qemu-aarch64", "plain", stdin="[0.1,10,-1]\n").stdout, "0.0\n")
