@@ -1,4 +1,4 @@
-"""Fleets at full size. They need about 1 GB of memory, and mosquitto."""
+"""Fleets at full size. They need mosquitto, about 1 GB of memory, and a core that is not otherwise busy."""
 
 import test_fleet
 from slow_brokers import MOSQUITTO

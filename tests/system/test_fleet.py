@@ -139,9 +139,9 @@ class DevicesTest(FleetTest):
         return self.start("bin/meter", f"--instance={name}", *flags)
 
     def follower(self, name):
-        """It has no pipes, since there may be hundreds."""
-        process = subprocess.Popen(["bin/meter", f"--in={name}.jsonl?follow=true",
-                                    f"--state={name}.state?every=300ms"], cwd=self.folder, stderr=subprocess.DEVNULL,
+        """There may be hundreds, which together take a core. So it has no pipes, and gives way to the hub."""
+        process = subprocess.Popen(["nice", "-n", "5", "bin/meter", f"--in={name}.jsonl?follow=true",
+                                    f"--state={name}.state?every=500ms"], cwd=self.folder, stderr=subprocess.DEVNULL,
                                    env={**self.environment, "SIO_INSTANCE": name})
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
@@ -168,7 +168,10 @@ class DevicesTest(FleetTest):
             return all(counts[name] >= len(sent[name]) for name in names)
 
         hub = self.hub("--state=hub.state")
-        devices = {name: self.follower(name) for name in sent}
+        devices = {}
+        for name in sent:
+            devices[name] = self.follower(name)
+            self.eventually(lambda: (self.connected() or 0) > len(devices) - 20, "the devices so far")
         self.eventually(lambda: self.connected() == size, "all devices")
         for turn in range(rounds):
             victims = chance.sample(sorted(sent), size // 10)
