@@ -111,7 +111,6 @@ SIO_VECTOR_INLINE void sio_find_lines(SioGrid *grid, size_t size, size_t wanted)
     uint16_t *next = grid->places + 3;
     const uint16_t *enough = next + 2 * wanted;
     const char *text = grid->text;
-    grid->places[1] = 0;
     for (size_t at = 0; at < size && next < enough; at += 2 * sizeof(SioBytes)) {
         __builtin_prefetch(text + at + SIO_FETCH_TEXT_AHEAD);
         uint64_t ends = sio_vector_bits((SioBytes)(sio_vector_load(text + at + sizeof(SioBytes)) == '\n'));
@@ -269,13 +268,11 @@ static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioStencil *stenci
 SIO_API SIO_VECTOR_CODE size_t sio_stencil_read(SioStencil *stencil, const char *text, const char *end, size_t *lines,
                                                 const char **starts)
 {
-    SioGrid grid;
-    grid.text = text;
-    grid.width = 2;
+    SioGrid grid = {.text = text, .width = 2};
     sio_find_lines(&grid, end - text < SIO_GRID_TEXT ? (size_t)(end - text) : SIO_GRID_TEXT, *lines);
     *lines = grid.rows;
     for (size_t row = 0; row <= grid.rows; row++)
-        starts[row] = text + grid.places[2 * row + 1]; /* NOLINT: the analyser cannot count the bits of a mask. */
+        starts[row] = text + grid.places[2 * row + 1];
     for (size_t index = 0; index < stencil->count && grid.rows > 0; index++)
         sio_read_piece(stencil, &grid, &stencil->pieces[index]);
     return grid.rows;
