@@ -1,4 +1,4 @@
-/* Each section of the catalog is a table of fields, and one reader fills a struct from any such table. */
+/* The sections of the catalog, each a table of fields. */
 #include "compiler/plan/catalog.h"
 
 #include <errno.h>
@@ -8,161 +8,43 @@
 
 #include "compiler/base/suggest.h"
 #include "compiler/graph/uri.h"
-#include "compiler/plan/quantity.h"
+#include "compiler/plan/field.h"
 #include "runtime/feature.h"
 
 enum { NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
 
 const char *const objective_names[OBJECTIVE_COUNT + 1] = {"cost", "bandwidth", "latency", "energy"};
 
-typedef struct Field Field;
-struct Field {
-    const char *key;
-    void (*read)(Context *context, const Field *field, const Entry *entry, void *into);
-    size_t offset;
-    Quantity quantity;
-    const char *const *choices; /* Ended by NULL. */
-};
-
-static bool expect(Context *context, const Item *item, ItemKind kind, const char *what)
-{
-    static const char *const kinds[] = {"a single value", "a list, such as [a, b]", "a mapping of keys to values"};
-    if (item->kind == kind || item->is_null)
-        return true;
-    report_error(context, item->span, "`%s` must be %s", what, kinds[kind]);
-    return false;
-}
-
-static void read_quantity(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    const Item *item = entry->value;
-    double *value = into;
-    if (!expect(context, item, ITEM_SCALAR, field->key))
-        return;
-    if (quantity_parse(field->quantity, item->text, value) && (field->quantity != QUANTITY_SHARE || *value <= 1))
-        return;
-    *value = NAN;
-    Diagnostic *error = report_error(context, item->span, "`%s` must be %s, not `%s`", field->key,
-                                     quantity_description(field->quantity), item->text);
-    double number = 0;
-    if (field->quantity > QUANTITY_SHARE)
-        report_hint(context, error, "its units are %s", quantity_units(context->arena, field->quantity));
-    else if (field->quantity == QUANTITY_SHARE && quantity_parse(QUANTITY_NUMBER, item->text, &number) && number <= 100)
-        report_hint(context, error, "did you mean `%s%%`?", item->text);
-}
-
-static void read_positive(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    read_quantity(context, field, entry, into);
-    if (*(double *)into < 1e-12)
-        report_error(context, entry->value->span, "`%s` must be more than 0", field->key);
-}
-
 static void read_count(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    read_quantity(context, field, entry, into);
+    field_read_quantity(context, field, entry, into);
     double count = *(double *)into;
     int most = field->offset == offsetof(NodeSpec, fleet) ? FLEET_LIMIT : POOL_LIMIT;
     if (is_set(count) && (count < 1 || count > most || count != floor(count)))
         report_error(context, entry->value->span, "`%s` must be a whole number from 1 to %d", field->key, most);
 }
 
-/* Its place among the field's choices, or -1 after an error. */
-static int choose(Context *context, const Field *field, const Item *item)
-{
-    if (!expect(context, item, ITEM_SCALAR, field->key))
-        return -1;
-    SymbolList choices = {0};
-    for (int index = 0; field->choices[index]; index++) {
-        if (strcmp(field->choices[index], item->text) == 0)
-            return index;
-        vector_push(context->arena, &choices, field->choices[index]);
-    }
-    suggest_among(context, report_error(context, item->span, "`%s` cannot be `%s`", field->key, item->text), item->text,
-                  choices);
-    return -1;
-}
-
-static void read_text(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    if (field->choices ? choose(context, field, entry->value) >= 0
-                       : expect(context, entry->value, ITEM_SCALAR, field->key))
-        *(const Item **)into = entry->value;
-}
-
-static void read_flag(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    *(bool *)into = choose(context, field, entry->value) == 1;
-}
-
 static void read_objective(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    int index = choose(context, field, entry->value);
+    int index = field_choose(context, field, entry->value);
     *(Objective *)into = index < 0 ? OBJECTIVE_COST : (Objective)index;
-}
-
-/* One name stands for a list of one. */
-static void read_names(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    ItemList *names = into;
-    if (entry->value->kind == ITEM_SCALAR)
-        vector_push(context->arena, names, entry->value);
-    else if (expect(context, entry->value, ITEM_SEQUENCE, field->key))
-        vector_each (name, entry->value->entries) {
-            if (name->value->kind == ITEM_SCALAR)
-                vector_push(context->arena, names, name->value);
-            else
-                report_error(context, name->value->span, "`%s` must be a list of names", field->key);
-        }
-}
-
-static void read_string(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    const Item *item = NULL;
-    read_text(context, field, entry, &item);
-    *(const char **)into = item && item->text[strspn(item->text, " \t\n")] ? item->text : NULL;
-}
-
-static const char *beside_catalog(Arena *arena, const Item *item, const char *path)
-{
-    const char *catalog = item->span.source->path, *slash = strrchr(catalog, '/');
-    return slash && *path != '/' ? arena_format(arena, "%.*s/%s", (int)(slash - catalog), catalog, path) : path;
-}
-
-static void read_path(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    const char **path = into;
-    read_string(context, field, entry, into);
-    *path = *path ? beside_catalog(context->arena, entry->value, *path) : NULL;
-}
-
-/* A list of words, or one text to be split as a shell would. */
-static void read_words(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    ItemList items = {0};
-    read_names(context, field, entry, &items);
-    vector_each (item, items)
-        if (entry->value->kind == ITEM_SCALAR)
-            command_add(context->arena, into, (*item)->text);
-        else
-            vector_push(context->arena, (Command *)into, (*item)->text);
 }
 
 static void read_compiler(Context *context, const Field *field, const Entry *entry, void *into)
 {
     Command *words = into;
-    read_words(context, field, entry, into);
+    field_read_words(context, field, entry, into);
     if (words->count && strchr(words->items[0], '/'))
-        words->items[0] = beside_catalog(context->arena, entry->value, words->items[0]);
+        words->items[0] = path_beside_catalog(context->arena, entry->value, words->items[0]);
 }
 
 static void read_paths(Context *context, const Field *field, const Entry *entry, void *into)
 {
     ItemList items = {0};
-    read_names(context, field, entry, &items);
+    field_read_names(context, field, entry, &items);
     bool is_library = strcmp(field->key, "libraries") == 0, is_folder = strcmp(field->key, "include") == 0;
     vector_each (item, items) {
-        const char *name = (*item)->text, *path = beside_catalog(context->arena, *item, name);
+        const char *name = (*item)->text, *path = path_beside_catalog(context->arena, *item, name);
         bool is_bare = is_library && !strchr(name, '/') && !strstr(name, ".so") && !strstr(name, ".a");
         if (!is_bare && access(path, R_OK) != 0)
             report_error(context, (*item)->span, "cannot read %s: %s", path, strerror(errno));
@@ -172,22 +54,13 @@ static void read_paths(Context *context, const Field *field, const Entry *entry,
     }
 }
 
-static void read_choices(Context *context, const Field *field, const Entry *entry, void *into)
-{
-    ItemList names = {0};
-    read_names(context, field, entry, &names);
-    vector_each (name, names)
-        if (choose(context, field, *name) >= 0)
-            vector_push(context->arena, (Command *)into, (*name)->text);
-}
-
 static void read_allow(Context *context, const Field *field, const Entry *entry, void *into)
 {
     Requirements *require = into;
     ItemList names = {0};
-    read_names(context, field, entry, &names);
+    field_read_names(context, field, entry, &names);
     vector_each (name, names) {
-        int index = choose(context, field, *name);
+        int index = field_choose(context, field, *name);
         require->allow_reorder |= index == 0;
         require->allow_reshape |= index == 1;
     }
@@ -195,7 +68,7 @@ static void read_allow(Context *context, const Field *field, const Entry *entry,
 
 static void read_address(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    if (!expect(context, entry->value, ITEM_SCALAR, field->key))
+    if (!field_expect(context, entry->value, ITEM_SCALAR, field->key))
         return;
     const char *text = entry->value->text, *colon = strrchr(text, ':');
     char *end = NULL;
@@ -213,19 +86,19 @@ static void read_option(Context *context, const Field *field, const Entry *entry
     const Item *checked = NULL;
     ItemList names = {0};
     if (is_list)
-        read_names(context, field, entry, &names);
+        field_read_names(context, field, entry, &names);
     else
-        read_text(context, field, entry, &checked);
+        field_read_text(context, field, entry, &checked);
     vector_push(context->arena, &((Estimate *)into)->options, *entry);
 }
 
 static void read_field_sizes(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    if (!expect(context, entry->value, ITEM_MAPPING, field->key))
+    if (!field_expect(context, entry->value, ITEM_MAPPING, field->key))
         return;
     vector_each (part, entry->value->entries) {
         FieldSize size = {.name = part->key};
-        read_quantity(context, &(Field){.key = part->key->text, .quantity = QUANTITY_SIZE}, part, &size.bytes);
+        field_read_quantity(context, &(Field){.key = part->key->text, .quantity = QUANTITY_SIZE}, part, &size.bytes);
         vector_push(context->arena, (FieldSizeList *)into, size);
     }
 }
@@ -233,7 +106,7 @@ static void read_field_sizes(Context *context, const Field *field, const Entry *
 static void read_transport(Context *context, const Field *field, const Entry *entry, void *into)
 {
     const Item *item = entry->value;
-    if (!expect(context, item, ITEM_SCALAR, field->key))
+    if (!field_expect(context, item, ITEM_SCALAR, field->key))
         return;
     const char *connector = uri_connector(item->text);
     bool is_broker = connector && (strcmp(connector, "mqtt") == 0 || strcmp(connector, "kafka") == 0);
@@ -254,57 +127,35 @@ static void read_transport(Context *context, const Field *field, const Entry *en
     report_hint(context, error, "use `transport: tls`, `transport: tcp`, or an mqtt:// or kafka:// URI");
 }
 
-/* `fields` is ended by a NULL key. A null value leaves the default. */
-static void read_fields(Context *context, const Item *mapping, const char *what, const Field *fields, void *into)
-{
-    if (!expect(context, mapping, ITEM_MAPPING, what))
-        return;
-    vector_each (entry, mapping->entries) {
-        SymbolList keys = {0};
-        const Field *field = fields;
-        const char *key = strchr(entry->key->text, '.') ? "." : entry->key->text;
-        for (; field->key && strcmp(field->key, key) != 0; field++)
-            if (*field->key != '.')
-                vector_push(context->arena, &keys, field->key);
-        if (!field->key) {
-            Diagnostic *error =
-                report_error(context, entry->key->span, "unknown key `%s` in `%s`", entry->key->text, what);
-            suggest_among(context, error, entry->key->text, keys);
-        } else if (!entry->value->is_null || strcmp(field->key, "null") == 0) {
-            field->read(context, field, entry, (char *)into + field->offset);
-        }
-    }
-}
-
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define FIELD(name, reader, Struct, member) .key = (name), .read = (reader), .offset = offsetof(Struct, member)
-#define NUMBER(name, Struct, member, unit) FIELD(name, read_quantity, Struct, member), .quantity = QUANTITY_##unit
+#define NUMBER(name, Struct, member, unit) FIELD(name, field_read_quantity, Struct, member), .quantity = QUANTITY_##unit
 #define OPTION(name) .key = (name), .read = read_option
 
 static const Field require_fields[] = {
-    {FIELD("max_utilisation", read_positive, Requirements, utilisation), .quantity = QUANTITY_SHARE},
-    {FIELD("max_bandwidth", read_positive, Requirements, bandwidth), .quantity = QUANTITY_BANDWIDTH},
-    {FIELD("max_latency", read_positive, Requirements, latency), .quantity = QUANTITY_TIME},
+    {FIELD("max_utilisation", field_read_positive, Requirements, utilisation), .quantity = QUANTITY_SHARE},
+    {FIELD("max_bandwidth", field_read_positive, Requirements, bandwidth), .quantity = QUANTITY_BANDWIDTH},
+    {FIELD("max_latency", field_read_positive, Requirements, latency), .quantity = QUANTITY_TIME},
     {FIELD("minimise", read_objective, Requirements, objective), .choices = objective_names},
     {.key = "allow", .read = read_allow, .choices = CHOICES("reorder", "reshape")},
     {0},
 };
 
 static const Field node_fields[] = {
-    {FIELD("target", read_text, NodeSpec, target), .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6")},
-    {FIELD("speed", read_positive, NodeSpec, speed)},
-    {FIELD("memory", read_positive, NodeSpec, memory), .quantity = QUANTITY_SIZE},
-    {FIELD("fpu", read_flag, NodeSpec, has_fpu), .choices = CHOICES("false", "true")},
+    {FIELD("target", field_read_text, NodeSpec, target), .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6")},
+    {FIELD("speed", field_read_positive, NodeSpec, speed)},
+    {FIELD("memory", field_read_positive, NodeSpec, memory), .quantity = QUANTITY_SIZE},
+    {FIELD("fpu", field_read_flag, NodeSpec, has_fpu), .choices = CHOICES("false", "true")},
     {FIELD("compiler", read_compiler, NodeSpec, tools.compiler)},
-    {FIELD("flags", read_words, NodeSpec, tools.flags)},
-    {FIELD("sysroot", read_path, NodeSpec, tools.sysroot)},
-    {FIELD("linking", read_string, NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
-    {FIELD("features", read_choices, NodeSpec, tools.features), .choices = CHOICES("none", SIO_FEATURE_NAMES)},
-    {FIELD("connectors", read_choices, NodeSpec, tools.connectors), .choices = CHOICES("tcp", "mqtt", "kafka")},
+    {FIELD("flags", field_read_words, NodeSpec, tools.flags)},
+    {FIELD("sysroot", field_read_path, NodeSpec, tools.sysroot)},
+    {FIELD("linking", field_read_string, NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
+    {FIELD("features", field_read_choices, NodeSpec, tools.features), .choices = CHOICES("none", SIO_FEATURE_NAMES)},
+    {FIELD("connectors", field_read_choices, NodeSpec, tools.connectors), .choices = CHOICES("tcp", "mqtt", "kafka")},
     {NUMBER("cost", NodeSpec, cost, NUMBER)},
     {FIELD("count", read_count, NodeSpec, count)},
     {FIELD("address", read_address, NodeSpec, address)},
-    {FIELD("has", read_names, NodeSpec, has)},
+    {FIELD("has", field_read_names, NodeSpec, has)},
     {NUMBER("power", NodeSpec, power, POWER)},
     {NUMBER("energy_per_byte", NodeSpec, energy_per_byte, ENERGY)},
     {FIELD("fleet", read_count, NodeSpec, fleet)},
@@ -313,23 +164,23 @@ static const Field node_fields[] = {
 
 /* Without the first two, these are the fields of `link_defaults`. */
 static const Field link_fields[] = {
-    {FIELD("from", read_text, LinkSpec, from)},
-    {FIELD("to", read_text, LinkSpec, to)},
-    {FIELD("bandwidth", read_positive, LinkSpec, bandwidth), .quantity = QUANTITY_BANDWIDTH},
+    {FIELD("from", field_read_text, LinkSpec, from)},
+    {FIELD("to", field_read_text, LinkSpec, to)},
+    {FIELD("bandwidth", field_read_positive, LinkSpec, bandwidth), .quantity = QUANTITY_BANDWIDTH},
     {NUMBER("latency", LinkSpec, latency, TIME)},
     {NUMBER("overhead", LinkSpec, overhead, SIZE)},
     {NUMBER("batch", LinkSpec, batch, TIME)},
-    {FIELD("effort", read_positive, LinkSpec, effort)},
+    {FIELD("effort", field_read_positive, LinkSpec, effort)},
     {.key = "transport", .read = read_transport},
     {NUMBER("spool", LinkSpec, delivery.spool, SIZE)},
-    {FIELD("when_full", read_flag, LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
+    {FIELD("when_full", field_read_flag, LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
     {0},
 };
 
 static const Field foreign_fields[] = {
     {FIELD("files", read_paths, ForeignCode, files)},
     {FIELD("include", read_paths, ForeignCode, flags)},
-    {FIELD("flags", read_words, ForeignCode, flags)},
+    {FIELD("flags", field_read_words, ForeignCode, flags)},
     {FIELD("libraries", read_paths, ForeignCode, libraries)},
     {0},
 };
@@ -349,16 +200,16 @@ static const Field foreign_fields[] = {
     {NUMBER("size", Estimate, size, SIZE)}, {NUMBER("items", Estimate, items, NUMBER)},                                \
         {NUMBER("keys", Estimate, keys, NUMBER)}, {FIELD("fields", read_field_sizes, Estimate, fields)},               \
     {                                                                                                                  \
-        FIELD("resolution", read_positive, Estimate, resolution), .quantity = QUANTITY_TIME                            \
+        FIELD("resolution", field_read_positive, Estimate, resolution), .quantity = QUANTITY_TIME                      \
     }
 
 static const Field source_fields[] = {
-    {FIELD("node", read_text, Estimate, node)},
-    {FIELD("uri", read_text, Estimate, uri)},
+    {FIELD("node", field_read_text, Estimate, node)},
+    {FIELD("uri", field_read_text, Estimate, uri)},
     {NUMBER("rate", Estimate, rate, RATE)},
     {NUMBER("service", Estimate, service, TIME)},
     OUTPUT_FIELDS,
-    {FIELD("needs", read_names, Estimate, needs)},
+    {FIELD("needs", field_read_names, Estimate, needs)},
     {OPTION("format")},
     {OPTION("header")},
     {OPTION("columns")},
@@ -382,10 +233,10 @@ static const Field source_fields[] = {
 };
 
 static const Field sink_fields[] = {
-    {FIELD("node", read_text, Estimate, node)},
-    {FIELD("uri", read_text, Estimate, uri)},
+    {FIELD("node", field_read_text, Estimate, node)},
+    {FIELD("uri", field_read_text, Estimate, uri)},
     {NUMBER("service", Estimate, service, TIME)},
-    {FIELD("needs", read_names, Estimate, needs)},
+    {FIELD("needs", field_read_names, Estimate, needs)},
     {OPTION("format")},
     {OPTION("header")},
     {OPTION("delimiter")},
@@ -405,13 +256,13 @@ static const Field operator_fields[] = {
     {NUMBER("selectivity", Estimate, selectivity, SHARE)},
     {NUMBER("service", Estimate, service, TIME)},
     OUTPUT_FIELDS,
-    {FIELD("node", read_text, Estimate, node)},
-    {FIELD("needs", read_names, Estimate, needs)},
+    {FIELD("node", field_read_text, Estimate, node)},
+    {FIELD("needs", field_read_names, Estimate, needs)},
     {0},
 };
 
 static const Field plan_fields[] = {
-    {FIELD("form", read_text, PlanChoice, form)},
+    {FIELD("form", field_read_text, PlanChoice, form)},
     {FIELD("rank", read_count, PlanChoice, rank)},
     {0},
 };
@@ -423,15 +274,16 @@ typedef struct {
 
 static void read_section(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    if (expect(context, entry->value, field->offset == offsetof(Sections, links) ? ITEM_SEQUENCE : ITEM_MAPPING,
-               field->key))
+    if (field_expect(context, entry->value, field->offset == offsetof(Sections, links) ? ITEM_SEQUENCE : ITEM_MAPPING,
+                     field->key))
         *(const Item **)into = entry->value;
 }
 
 static void read_version(Context *context, const Field *field, const Entry *entry, void *into)
 {
     (void)into;
-    if (expect(context, entry->value, ITEM_SCALAR, field->key) && strcmp(entry->value->text, CATALOG_VERSION) != 0)
+    if (field_expect(context, entry->value, ITEM_SCALAR, field->key) &&
+        strcmp(entry->value->text, CATALOG_VERSION) != 0)
         report_error(context, entry->value->span, "this sio reads catalogs of version " CATALOG_VERSION " only");
 }
 
@@ -471,7 +323,7 @@ static void read_node(Context *context, const Entry *entry, Catalog *catalog)
     }
     NodeSpec node = node_spec_default(name);
     node.span = entry->key->span;
-    read_fields(context, entry->value, name, node_fields, &node);
+    fields_read(context, entry->value, name, node_fields, &node);
     if (node.fleet > 0 && node.count > 0)
         report_error(context, node.span, "`%s` cannot be both a fleet and a pool; give `fleet` or `count`", name);
     vector_push(context->arena, &catalog->nodes, node);
@@ -485,7 +337,7 @@ static void read_link(Context *context, const Item *item, Catalog *catalog)
     }
     size_t errors = context->error_count;
     LinkSpec link = catalog->link_defaults;
-    read_fields(context, item, "links", link_fields, &link);
+    fields_read(context, item, "links", link_fields, &link);
     if (link.from && link.to)
         vector_push(context->arena, &catalog->links, link);
     else if (context->error_count == errors)
@@ -498,7 +350,7 @@ static EstimateList read_estimates(Context *context, const Item *section, const 
     vector_each (entry, section->entries) {
         Estimate estimate = estimate_empty();
         estimate.name = entry->key;
-        read_fields(context, entry->value, entry->key->text, fields, &estimate);
+        fields_read(context, entry->value, entry->key->text, fields, &estimate);
         vector_push(context->arena, &estimates, estimate);
     }
     return estimates;
@@ -509,16 +361,16 @@ static const Item absent = {.kind = ITEM_MAPPING};
 static const Catalog *read_catalog(Context *context, const Item *root)
 {
     Sections sections = {&absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent};
-    read_fields(context, root, "the catalog", section_fields, &sections);
+    fields_read(context, root, "the catalog", section_fields, &sections);
     Catalog *catalog = arena_new(context->arena, Catalog);
     catalog->root = root;
     catalog->has_requirements = document_find(root, "require") != NULL;
     catalog->require = (Requirements){.utilisation = 1, .bandwidth = INFINITY, .latency = INFINITY};
-    read_fields(context, sections.require, "require", require_fields, &catalog->require);
+    fields_read(context, sections.require, "require", require_fields, &catalog->require);
     vector_each (entry, sections.nodes->entries)
         read_node(context, entry, catalog);
     catalog->link_defaults = (LinkSpec){.bandwidth = NAN, .overhead = NAN, .effort = NAN};
-    read_fields(context, sections.link_defaults, "link_defaults", link_fields + 2, &catalog->link_defaults);
+    fields_read(context, sections.link_defaults, "link_defaults", link_fields + 2, &catalog->link_defaults);
     vector_each (entry, sections.links->entries)
         read_link(context, entry->value, catalog);
     catalog->sources = read_estimates(context, sections.sources, source_fields);
@@ -531,8 +383,8 @@ static const Catalog *read_catalog(Context *context, const Item *root)
                            entry->key->span};
         vector_push(context->arena, &catalog->parameters, arena_copy(context->arena, &setting, sizeof setting));
     }
-    read_fields(context, sections.foreign, "foreign", foreign_fields, &catalog->foreign);
-    read_fields(context, sections.plan, "plan", plan_fields, &catalog->plan);
+    fields_read(context, sections.foreign, "foreign", foreign_fields, &catalog->foreign);
+    fields_read(context, sections.plan, "plan", plan_fields, &catalog->plan);
     return catalog;
 }
 

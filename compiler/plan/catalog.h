@@ -16,8 +16,6 @@ typedef enum { OBJECTIVE_COST, OBJECTIVE_BANDWIDTH, OBJECTIVE_LATENCY, OBJECTIVE
 
 extern const char *const objective_names[OBJECTIVE_COUNT + 1];
 
-typedef VECTOR(const Item *) ItemList;
-
 /* Limits that are not set are infinite. */
 typedef struct {
     double utilisation, bandwidth, latency;

@@ -22,6 +22,8 @@ struct Item {
     size_t weight; /* Its items, with aliases written out. */
 };
 
+typedef VECTOR(const Item *) ItemList;
+
 /* NULL if there were errors. An empty file is a null. Aliases and `<<` are resolved. */
 const Item *document_parse(Context *context, const Source *source);
 
