@@ -75,7 +75,7 @@ SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place)
 {
     for (; *place < table->bucket_count * SIO_BUCKET_KEYS; ++*place) {
         size_t index = *place / SIO_BUCKET_KEYS, slot = *place % SIO_BUCKET_KEYS;
-        __builtin_prefetch(sio_bucket_at(table, index + SIO_BUCKETS_AHEAD)->keys[slot]);
+        sio_key_prefetch(table, sio_bucket_at(table, index + SIO_BUCKETS_AHEAD)->keys[slot]);
         if (table->buckets[index].tags[slot]) {
             ++*place;
             return table->buckets[index].keys[slot];

@@ -88,7 +88,7 @@ def main():
     bench = Bench()
     (bench.folder / "sales.sio").write_text(PROGRAM)
     node = [bench.build(bench.folder / "sales.sio") / "main", "--in=sales.csv"]
-    for keys, repeats in ((1_000_000, 2), (1_000_000, 6), (10_000, 6)):
+    for keys, repeats in ((1_000_000, 6), (10_000, 6)):
         print(f"{ROWS * repeats:,} rows with {keys:,} keys, on one node")
         write_sales(bench, keys, repeats)
         cost = compare(bench, {"no state": node, "--state": [*node, f"--state=state{EVERY}"]})[1]
