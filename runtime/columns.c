@@ -60,53 +60,45 @@ static SIO_NOINLINE SIO_VECTOR_CODE size_t sio_find_separators(SioGrid *grid, ch
     return (size_t)(next - grid->places);
 }
 
-#ifdef SIO_COMPRESS_CODE
+#ifdef SIO_WIDE_CODE
 
-typedef unsigned char SioWideBytes __attribute__((vector_size(64)));
-typedef uint16_t SioWidePlaces __attribute__((vector_size(64)));
-
-/* In assembly, since the builtins differ between compilers. */
-static inline SIO_COMPRESS_CODE uint64_t sio_wide_bits(SioWideBytes bytes, char byte)
+/* Notes them sixteen at a time, which is mostly enough. `base` is the place of the first bit. */
+SIO_WIDE_INLINE uint16_t *sio_compress_places(uint16_t *next, uint64_t bits, SioHalfWords base)
 {
-    uint64_t bits;
-    __asm__("vpcmpeqb %2, %1, %0" : "=k"(bits) : "v"(bytes), "v"((SioWideBytes){0} + (unsigned char)byte));
-    return bits;
-}
-
-static inline SIO_COMPRESS_CODE uint16_t *sio_compress_places(uint16_t *next, uint32_t bits, SioWidePlaces *places)
-{
-    SioWidePlaces chosen;
-    __asm__("vpcompressw %1, %0%{%2%}%{z%}" : "=v"(chosen) : "v"(*places), "Yk"(bits));
-    memcpy(next, &chosen, sizeof chosen);
-    *places += 32;
-    return next + __builtin_popcountll(bits);
+    const SioWideWords eights = {0, 1, 2, 3, 4, 5, 6, 7};
+    SioWideWords chosen = sio_wide_compress(eights * SIO_EACH_BYTE(8) + UINT64_C(0x0706050403020100), bits);
+    uint16_t *end = next + __builtin_popcountll(bits);
+    do {
+        SioHalfWords places = sio_wide_take_sixteen(&chosen) + base;
+        memcpy(next, &places, sizeof places);
+    } while (SIO_UNLIKELY((next += 16) < end));
+    return end;
 }
 
 /* As sio_find_separators. */
-static SIO_COMPRESS_CODE size_t sio_compress_separators(SioGrid *grid, char delimiter, size_t size, size_t wanted,
-                                                        size_t *line_ends)
+static SIO_WIDE_CODE size_t sio_compress_separators(SioGrid *grid, char delimiter, size_t size, size_t wanted,
+                                                    size_t *line_ends)
 {
     uint16_t *next = grid->places, *enough = next + wanted;
     size_t ends_seen = 0;
-    SioWidePlaces places = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
-                            16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-    for (const char *text = grid->text, *end = text + size; text < end && next < enough; text += sizeof(SioWideBytes)) {
+    SioHalfWords base = {0};
+    for (const char *text = grid->text, *end = text + size; text < end && next < enough; text += sizeof(SioWideWords)) {
         __builtin_prefetch(text + SIO_FETCH_AHEAD);
-        SioWideBytes bytes;
+        SioWideWords bytes;
         memcpy(&bytes, text, sizeof bytes);
         if (SIO_UNLIKELY(sio_wide_bits(bytes, '"')))
             break;
         uint64_t ends = sio_wide_bits(bytes, '\n') | sio_wide_bits(bytes, '\r');
         uint64_t separators = sio_wide_bits(bytes, delimiter) | ends;
         ends_seen += (size_t)__builtin_popcountll(ends);
-        next = sio_compress_places(next, (uint32_t)separators, &places);
-        next = sio_compress_places(next, (uint32_t)(separators >> 32), &places);
+        next = sio_compress_places(next, separators, base);
+        base += 64;
     }
     *line_ends = ends_seen;
     return (size_t)(next - grid->places);
 }
 
-#define SIO_FIND_SEPARATORS (sio_x86_level() == SIO_X86_COMPRESS ? sio_compress_separators : sio_find_separators)
+#define SIO_FIND_SEPARATORS (SIO_HAS_WIDE_VECTORS() ? sio_compress_separators : sio_find_separators)
 #else
 #define SIO_FIND_SEPARATORS sio_find_separators
 #endif

@@ -12,7 +12,7 @@
 /* A reader may load whole words from the text: this many zero bytes follow it. */
 enum { SIO_TEXT_PADDING = 64, SIO_PROBLEM_SIZE = 640 };
 
-enum { SIO_READ_SIZE = 64 * 1024 };
+enum { SIO_READ_SIZE = 128 * 1024, SIO_FULL_PIPE = 64 * 1024 };
 
 #define SIO_ABSENT SIZE_MAX
 

@@ -76,6 +76,37 @@ SIO_VECTOR_INLINE size_t sio_read_int_column(const SioGrid *grid, size_t cell, b
     return sio_are_all_read(good, bad) ? rows : 0;
 }
 
+#ifdef SIO_WIDE_CODE
+
+/* As sio_read_int_column, for up to seven characters. Counting leading zeros finds where each cell starts. */
+static SIO_WIDE_CODE size_t sio_read_short_column(const SioGrid *grid, size_t cell, int64_t *out)
+{
+    const char *text = grid->text - 8;
+    size_t rows = grid->rows / 8 * 8, width = grid->width;
+    const uint16_t *place = grid->places + cell + 1;
+    SioWideBytes before = (SioWideBytes){0} + (unsigned char)grid->text[grid->places[cell]];
+    SioWideWords bad = {0}, bad_size = {0};
+    for (size_t row = 0; row < rows; row += 8, place += 8 * width) {
+#define SIO_WORD(lane) sio_load_word(text + place[(lane)*width])
+        SioWideWords words = {SIO_WORD(0), SIO_WORD(1), SIO_WORD(2), SIO_WORD(3),
+                              SIO_WORD(4), SIO_WORD(5), SIO_WORD(6), SIO_WORD(7)};
+        SioWideWords size = sio_wide_leading_zeros((SioWideWords)((SioWideBytes)words == before)); /* In bits. */
+        SioWideWords sign = (SioWideWords)((words >> (-size & 63) & 0xFF) == '-'), digit_bits = size + (sign << 3);
+        SioWideWords digits = (words ^ SIO_EACH_BYTE('0')) & ~(~(SioWideWords){0} >> (digit_bits & 63));
+        bad |= (digits + SIO_EACH_BYTE(0x76)) | digits;
+        bad_size |= (digit_bits - 1) | size;
+        SioWideWords values = (sio_wide_value(digits) ^ sign) - sign;
+        memcpy(out + row, &values, sizeof values);
+    }
+    return ~sio_wide_bits((bad & SIO_EACH_BYTE(0x80)) | bad_size >> 6, 0) ? 0 : rows;
+}
+
+#define SIO_READ_SHORT_COLUMN(grid, cell, out)                                                                         \
+    (SIO_HAS_WIDE_VECTORS() ? sio_read_short_column(grid, cell, out) : sio_read_int_column(grid, cell, false, out))
+#else
+#define SIO_READ_SHORT_COLUMN(grid, cell, out) sio_read_int_column(grid, cell, false, out)
+#endif
+
 /* What one word of each cell must be like, if all have their digits in the same places. */
 typedef struct {
     SioWords mask, text;
@@ -99,30 +130,37 @@ SIO_VECTOR_INLINE SioWords sio_read_by_pattern(SioWords words, SioPattern patter
     return sio_vector_value(digits);
 }
 
-/* As sio_read_int_column, for cells that all have the sign and length of the first, as times and flags do. */
-SIO_VECTOR_INLINE size_t sio_read_even_column(const SioGrid *grid, size_t cell, int64_t *out)
+SIO_VECTOR_INLINE size_t sio_read_like_first(const SioGrid *grid, size_t cell, bool is_wide, int64_t *out)
 {
     const char *text = grid->text;
     size_t rows = grid->rows / SIO_LANES * SIO_LANES, width = grid->width;
     SioSlice model = sio_grid_cell(grid, 0, cell);
     int size = (int)model.length + 1, digits = size - 1 - (*model.start == '-');
-    for (size_t sample = 1; sample <= 4; sample++)
-        digits = sio_grid_cell(grid, (grid->rows - 1) / sample, cell).length == model.length ? digits : 0;
-    if (digits <= 0 || size > 16)
-        return 0;
     SioPattern last = sio_pattern_of(model.start + model.length - 8, size, digits);
     SioPattern first = sio_pattern_of(model.start + model.length - 16, size - 8, digits - 8);
     SioWords bad = {0}, sign = bad - (uint64_t)(*model.start == '-');
     const uint16_t *place = grid->places + cell + 1;
     for (size_t row = 0; row < rows; row += SIO_LANES, place += SIO_LANES * width) {
-        SioWords values = sio_read_by_pattern(sio_load_cells(text, place, width).last, last, &bad);
-        if (size > 8)
-            values +=
-                sio_vector_times(sio_read_by_pattern(sio_load_cells(text, place, width).first, first, &bad), 100000000);
+        SioCells cells = sio_load_cells(text, place, width);
+        SioWords values = sio_read_by_pattern(cells.last, last, &bad);
+        if (is_wide)
+            values += sio_vector_times(sio_read_by_pattern(cells.first, first, &bad), 100000000);
         values = (values ^ sign) - sign;
         memcpy(out + row, &values, sizeof values);
     }
     return sio_vector_bits((SioBytes)bad) ? 0 : rows;
+}
+
+/* As sio_read_int_column, for cells that all have the sign and length of the first, as times and flags do. */
+static SIO_NOINLINE SIO_VECTOR_CODE size_t sio_read_even_column(const SioGrid *grid, size_t cell, int64_t *out)
+{
+    SioSlice model = sio_grid_cell(grid, 0, cell);
+    bool is_even = model.length > (*model.start == '-') && model.length < 16;
+    for (size_t sample = 0; sample < 6; sample++)
+        is_even &= sio_grid_cell(grid, (grid->rows - 1) >> sample, cell).length == model.length;
+    if (!is_even)
+        return 0;
+    return model.length < 8 ? sio_read_like_first(grid, cell, false, out) : sio_read_like_first(grid, cell, true, out);
 }
 
 /* From an epoch's unit to nanoseconds. False if some value is too large. */
@@ -142,8 +180,8 @@ SIO_VECTOR_INLINE size_t sio_read_whole_numbers(const SioGrid *grid, SioScanStep
 {
     size_t done = sio_read_even_column(grid, cell, out);
     if (!done && !step->is_wide)
-        done = sio_read_int_column(grid, cell, false, out);
-    if (!done) {
+        done = SIO_READ_SHORT_COLUMN(grid, cell, out);
+    if (!done && grid->rows >= 8) {
         done = sio_read_int_column(grid, cell, true, out);
         step->is_wide = done > 0;
     }
@@ -188,6 +226,16 @@ SIO_VECTOR_INLINE size_t sio_read_decimals(const SioGrid *grid, char point, size
         memcpy(out + row, &values, sizeof values);
     }
     return row;
+}
+
+SIO_API SIO_VECTOR_CODE bool sio_grid_read_even_numbers(SioGrid *grid, const SioScanStep *step)
+{
+    size_t rows = grid->rows;
+    for (; grid->rows % SIO_LANES; grid->rows++)
+        memcpy(grid->places + grid->rows * grid->width, grid->places, 2 * sizeof *grid->places);
+    size_t done = sio_read_even_column(grid, 0, step->column->ints);
+    grid->rows = rows;
+    return done && (step->unit == 1 || sio_scale_column(step->column->ints, done, step->unit));
 }
 
 SIO_API SIO_NOINLINE SIO_VECTOR_CODE size_t sio_grid_read_numbers(const SioGrid *grid, size_t cell, SioScanStep *step,

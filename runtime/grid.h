@@ -4,7 +4,7 @@
 
 #include "runtime/scan.h"
 #include "runtime/text.h"
-#include "runtime/vectors.h"
+#include "runtime/wide_vectors.h"
 
 enum { SIO_GRID_CELLS = 4096, SIO_GRID_TEXT = 60000, SIO_GRID_MARGIN = 16 };
 
@@ -28,5 +28,9 @@ SIO_INLINE SioSlice sio_grid_cell(const SioGrid *grid, size_t row, size_t cell)
 
 /* Converts the cells to the step's column, from its row `first` on. Gives how many of the first rows it has done. */
 SIO_API size_t sio_grid_read_numbers(const SioGrid *grid, size_t cell, SioScanStep *step, char point, size_t first);
+
+/* For cell 0: true if all are whole numbers with the sign and length of the first, which it has then converted. It
+ * overwrites the places of up to a vector's worth of rows after the last. */
+SIO_API bool sio_grid_read_even_numbers(SioGrid *grid, const SioScanStep *step);
 
 #endif

@@ -49,17 +49,6 @@ static size_t sio_key_footprint(const SioKeyTable *table, size_t size)
     return sizeof(SioKey) + table->state_size + (size + 7) / 8 * 8;
 }
 
-static char sio_key_tag(uint32_t hash)
-{
-    return (char)(hash >> 25 | 0x80);
-}
-
-/* The places with that tag. After the first, some may have another tag, but none is empty. */
-static uint64_t sio_bucket_match(const SioBucket *bucket, char tag)
-{
-    return sio_flag_equal(sio_load_word((const char *)bucket), tag) & UINT64_MAX >> 8;
-}
-
 static void sio_key_table_place(SioKeyTable *table, SioKey *key)
 {
     size_t index = key->hash;
@@ -152,17 +141,6 @@ SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes
     uint32_t hash = sio_key_hash(bytes, size);
     __builtin_prefetch(sio_bucket_at(table, hash));
     return hash;
-}
-
-/* Without a branch, which new keys would mispredict. */
-SIO_API SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash)
-{
-    const SioBucket *bucket = sio_bucket_at(table, hash);
-    uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)), last = UINT64_C(0x80) << 8 * (SIO_BUCKET_KEYS - 1);
-    SioKey *key = bucket->keys[sio_first_flag(flags | last)];
-    sio_key_prefetch(table, key);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a choice would be compiled as a branch. */
-    return (SioKey *)((uintptr_t)key & (0 - (uintptr_t)(flags != 0)));
 }
 
 SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key)

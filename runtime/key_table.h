@@ -73,10 +73,30 @@ SIO_API void sio_key_table_start(SioKeyTable *table, size_t state_size);
 SIO_API SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new);
 SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key);
 
-/* These two start to bring a key into the cache, and need a table that is not empty. The first gives its hash. The
- * second, a while later, gives what is likely to be the key, or NULL. */
+/* Starts to bring a key's bucket into the cache, and gives its hash. The table must not be empty. */
 SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size);
-SIO_API SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash);
+
+SIO_INLINE char sio_key_tag(uint32_t hash)
+{
+    return (char)(hash >> 25 | 0x80);
+}
+
+/* The places with that tag. After the first, some may have another tag, but none is empty. */
+SIO_INLINE uint64_t sio_bucket_match(const SioBucket *bucket, char tag)
+{
+    return sio_flag_equal(sio_load_word((const char *)bucket), tag) & UINT64_MAX >> 8;
+}
+
+/* A while later: starts to bring what is likely to be the key, and gives it, or NULL. */
+SIO_FUSED SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash)
+{
+    const SioBucket *bucket = sio_bucket_at(table, hash);
+    uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)), last = UINT64_C(0x80) << 8 * (SIO_BUCKET_KEYS - 1);
+    SioKey *key = bucket->keys[sio_first_flag(flags | last)];
+    sio_key_prefetch(table, key);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a choice would be compiled as a branch. */
+    return (SioKey *)((uintptr_t)key & (0 - (uintptr_t)(flags != 0)));
+}
 
 /* Gives each key in turn and then NULL, from a `*place` of 0. Keys may be removed on the way. */
 SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place);

@@ -199,7 +199,10 @@ static SIO_NOINLINE double sio_convert_long(const SioDecimal *decimal)
         guess.mantissa++;
     for (; 2 * rest < -step; rest += step)
         guess.mantissa--;
-    return ldexp((double)guess.mantissa, guess.exponent);
+    uint64_t bits = (uint64_t)(guess.exponent + 1023) << 52; /* Not ldexp(), which would map libm into each node. */
+    double scale;
+    memcpy(&scale, &bits, sizeof scale);
+    return (double)guess.mantissa * scale;
 }
 
 SIO_API SIO_NOINLINE bool sio_decimal_to_float(const SioDecimal *decimal, double *result)

@@ -222,7 +222,7 @@ static void sio_source_read(SioSource *source)
         source->text.size += (size_t)size;
         source->offset += size;
         part->bytes += size;
-        source->input.has_more = size == SIO_READ_SIZE || !source->is_timed;
+        source->input.has_more = size >= SIO_FULL_PIPE || !source->is_timed;
         sio_source_stamp(source);
         sio_journal_note(source->journal, SIO_ENTRY_MESSAGE, &(SioMessage){.payload = sio_slice_literal(fresh, size)});
         sio_source_deliver(source, (size_t)size, false);

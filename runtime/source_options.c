@@ -3,7 +3,7 @@
 #include "runtime/feature.h"
 #include "runtime/text.h"
 
-enum { SIO_LONGEST_ROW = 4 << 20, SIO_LONGEST_ROW_LIMIT = 1 << 28 };
+enum { SIO_LONGEST_ROW = 4 << 20, SIO_LEAST_ROW_LIMIT = 1 << 16, SIO_LONGEST_ROW_LIMIT = 1 << 28 };
 
 SIO_API SIO_COLD void sio_source_read_options(SioSource *source)
 {
@@ -30,8 +30,8 @@ SIO_API SIO_COLD void sio_source_read_options(SioSource *source)
         sio_option_refuse(endpoint, "zone",
                           "give an offset such as +01:00, or a zone that this machine knows, such as Europe/Rome");
     int64_t longest = SIO_LONGEST_ROW;
-    if ((value = sio_option(endpoint, "max_row")) &&
-        (!sio_text_to_int(sio_text_of(value), &longest) || longest < SIO_READ_SIZE || longest > SIO_LONGEST_ROW_LIMIT))
+    if ((value = sio_option(endpoint, "max_row")) && (!sio_text_to_int(sio_text_of(value), &longest) ||
+                                                      longest < SIO_LEAST_ROW_LIMIT || longest > SIO_LONGEST_ROW_LIMIT))
         sio_option_refuse(endpoint, "max_row", "give a number of bytes from 65536 to 268435456");
     source->longest_row = (size_t)longest;
     source->idle = sio_option_duration(endpoint, "idle");

@@ -92,6 +92,7 @@ SIO_API SIO_COLD bool sio_stencil_cut(SioStencil *stencil, const SioCsv *csv, Si
             SioColumn *column = sio_column_named(stencil, csv, depth == 1 ? key : (SioSlice){0});
             if (!piece || !sio_piece_aim(stencil, piece, column, *start == '"'))
                 return false;
+            piece->even_length = piece->step.unit && *start != '"' && next - start < 16 ? (size_t)(next - start) : 0;
             fixed = next;
         }
     }
@@ -247,6 +248,33 @@ static bool sio_convert_bare(const SioStencil *stencil, const SioScanStep *step,
            (column->kind == SIO_COLUMN_BOOL || column == &stencil->unknown);
 }
 
+/* A quicker pass, if each value is a whole number as long as the sample's. It reads all rows, or changes nothing.
+ * The converter sees to the digits, and the next piece's first byte shows where they end. */
+SIO_VECTOR_INLINE bool sio_read_even_piece(SioGrid *grid, SioPiece *piece)
+{
+    const char *text = grid->text;
+    SioBytes fixed = sio_vector_load(piece->text);
+    size_t size = piece->size, length = piece->even_length, rows = grid->rows;
+    size_t first_digit = size + (text[grid->places[1] + size] == '-');
+    uint32_t wanted = UINT32_MAX >> (32 - size);
+    char after = piece[1].text[0], no_start = first_digit + 1 < size + length ? '0' : '-';
+    uint16_t *place = grid->places, *end = place + 2 * rows;
+    for (; place < end; place += 2) {
+        const char *next = text + place[1];
+        if (SIO_UNLIKELY(wanted & ~sio_vector_bits((SioBytes)(sio_vector_load(next) == fixed)) ||
+                         next[first_digit] == no_start || next[size + length] != after))
+            break;
+        place[0] = (uint16_t)(place[1] + size - 1);
+        place[1] = (uint16_t)(place[1] + size + length);
+    }
+    if (place == end && sio_grid_read_even_numbers(grid, &piece->step))
+        return true;
+    while (place > grid->places)
+        (place -= 2)[1] -= (uint16_t)(size + length);
+    piece->even_length = 0;
+    return false;
+}
+
 static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioStencil *stencil, SioGrid *grid, SioPiece *piece)
 {
     SioScanStep *step = &piece->step;
@@ -256,7 +284,7 @@ static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioStencil *stenci
         sio_pass_piece(stencil, grid, piece, SIO_NO_VALUE);
     } else if (piece->value == SIO_QUOTED_VALUE) {
         sio_pass_piece(stencil, grid, piece, SIO_QUOTED_VALUE);
-    } else {
+    } else if (!piece->even_length || !sio_read_even_piece(grid, piece)) {
         sio_pass_piece(stencil, grid, piece, SIO_BARE_VALUE);
         size_t row = grid->rows && (step->unit || step->is_float) ? sio_grid_read_numbers(grid, 0, step, '.', 0) : 0;
         while (row < grid->rows && sio_convert_bare(stencil, step, row, sio_grid_cell(grid, row, 0)))
@@ -268,7 +296,10 @@ static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioStencil *stenci
 SIO_API SIO_VECTOR_CODE size_t sio_stencil_read(SioStencil *stencil, const char *text, const char *end, size_t *lines,
                                                 const char **starts)
 {
-    SioGrid grid = {.text = text, .width = 2};
+    SioGrid grid;
+    grid.text = text;
+    grid.width = 2;
+    memset(grid.places, 0, 2 * (*lines + 1) * sizeof *grid.places);
     sio_find_lines(&grid, end - text < SIO_GRID_TEXT ? (size_t)(end - text) : SIO_GRID_TEXT, *lines);
     *lines = grid.rows;
     for (size_t row = 0; row <= grid.rows; row++)

@@ -11,6 +11,7 @@ enum { SIO_STENCIL_PIECES = 64, SIO_PIECE_SIZE = 32 };
 typedef struct {
     char text[SIO_PIECE_SIZE];
     size_t size;
+    size_t even_length; /* Of a whole number, until one has had another; or 0. */
     enum { SIO_NO_VALUE, SIO_BARE_VALUE, SIO_QUOTED_VALUE } value;
     SioScanStep step;
 } SioPiece;

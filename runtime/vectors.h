@@ -1,6 +1,5 @@
 /* What the vector code needs of a processor: AVX2, chosen at run time, or NEON on aarch64. The rest of it is written in
- * the compiler's own vector types. SIO_LANES is undefined where there is no such code, or with -DSIO_NO_VECTORS.
- * One loop has a version for AVX-512's compress instruction, unless -DSIO_NO_AVX512. */
+ * the compiler's own vector types. SIO_LANES is undefined where there is no such code, or with -DSIO_NO_VECTORS. */
 #pragma once
 
 #include "runtime/api.h"
@@ -11,7 +10,7 @@
 #elif defined(__x86_64__)
 #include <cpuid.h>
 
-typedef enum { SIO_X86_UNKNOWN, SIO_X86_PLAIN, SIO_X86_AVX2, SIO_X86_COMPRESS } SioX86Level;
+typedef enum { SIO_X86_UNKNOWN, SIO_X86_PLAIN, SIO_X86_AVX2, SIO_X86_AVX512 } SioX86Level;
 
 /* By hand: __builtin_cpu_supports would link 7 kB. The system must also save the wide registers. */
 static SIO_COLD __attribute__((unused)) SioX86Level sio_ask_processor(void)
@@ -21,7 +20,8 @@ static SIO_COLD __attribute__((unused)) SioX86Level sio_ask_processor(void)
         __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
     if ((saved & 6) != 6 || !__get_cpuid_count(7, 0, &a, &b, &c, &d) || (b & wanted) != wanted)
         return SIO_X86_PLAIN;
-    return (saved & 0xE0) == 0xE0 && b & bit_AVX512BW && c & bit_AVX512VBMI2 ? SIO_X86_COMPRESS : SIO_X86_AVX2;
+    return (saved & 0xE0) == 0xE0 && b & bit_AVX512BW && b & bit_AVX512CD && c & bit_AVX512VBMI2 ? SIO_X86_AVX512
+                                                                                                 : SIO_X86_AVX2;
 }
 
 SIO_INLINE SioX86Level sio_x86_level(void)
@@ -29,10 +29,6 @@ SIO_INLINE SioX86Level sio_x86_level(void)
     static SioX86Level level;
     return level ? level : (level = sio_ask_processor());
 }
-
-#ifndef SIO_NO_AVX512
-#define SIO_COMPRESS_CODE __attribute__((target("avx512bw,avx512vbmi2,bmi,bmi2,popcnt")))
-#endif
 
 #define SIO_LANES 4
 #define SIO_VECTOR_REGISTER "+x"

@@ -161,6 +161,7 @@ static const Keyed *with_functions(Node *node, size_t vertex)
     const IrExpr *time = ir_parameter(on_mark, "time", scalar(node->lowering, IR_INT));
     stream_send(node, on_mark->body, station->first_inner, SIGNAL_MARK, time, NULL);
     ir_evaluate(on_mark->body, ir_call(keyed->review, IR_LIST(time)));
+    on_mark->is_inline = true; /* It follows each value. */
     keyed->on_mark = on_mark;
     return keyed;
 }

@@ -25,7 +25,8 @@ static const IrFunction *entry_for(Node *node, size_t vertex, size_t input, Sign
             gather_entry(node, entry, vertex, signal);
         else
             lower_update(lowering, machine_entry(node, vertex, input, signal), entry, station->state);
-        entry->is_inline = signal == SIGNAL_VALUE && ir_function_size(entry) <= LARGEST_INLINE_ENTRY;
+        bool is_frequent = signal == SIGNAL_VALUE || (signal == SIGNAL_MARK && station->owner != NO_OWNER);
+        entry->is_inline = is_frequent && ir_function_size(entry) <= LARGEST_INLINE_ENTRY;
         *known = entry;
     }
     return *known;

@@ -83,6 +83,7 @@ class FastReaders(SioTest):
         numbers = ["01", "-01", "1.", ".5", "-.5", "+1", "", "1.e3", "1 2", "1:2", "tru", "1.2.3", "-"]
         faults = [(key, value) for key in ("a", "x", "other") for value in numbers]
         faults += [("a", "null"), ("a", "true"), ("name", "null"), ("name", '"\t"'), ("name", '"a"b"'), ("name", "1")]
+        faults += [("ts", "0700000000000"), ("ts", "17000000:0000"), ("ts", "-070000000000"), ("a", "x")]
         lines, rows = [], []
         for fault in faults:
             for change in [[]] * 21 + [[fault]]:

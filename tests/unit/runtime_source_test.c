@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { URI_SIZE = 128, MANY_LINES = 200000 };
+enum { URI_SIZE = 128, MANY_LINES = 400000 };
 
 typedef struct Client {
     SioNode *node;
