@@ -121,6 +121,14 @@ SIO_FUSED void *sio_keys_find_text(SioKeys *keys, SioSlice text)
 /* From which to get the key of a state. */
 SIO_API SioReader *sio_keys_reader(SioKeys *keys, const void *state);
 
+/* The key, if it is one String or Bytes. It must be released, and may not outlive the state. */
+SIO_INLINE SioSlice sio_keys_lend_text(SioKeys *keys, const void *state)
+{
+    const SioKey *key = (const SioKey *)state - 1;
+    SioSlice text = sio_slice_literal(sio_key_bytes(&keys->table, key), key->size - 1);
+    return sio_is_own_key(sio_short_text(text)) ? text : sio_get_key_text(sio_keys_reader(keys, state));
+}
+
 /* Notes the time of a key's latest value. Only keys that can fall silent need it. */
 SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time);
 

@@ -294,6 +294,17 @@ static const IrExpr *outer_time(Node *node, size_t vertex, size_t inner, const I
                            parts.items[0], parts.items[1]);
 }
 
+static const IrExpr *key_in_hand(Node *node, size_t vertex)
+{
+    Lowering *lowering = node->lowering;
+    const Station *station = station_at(node, vertex);
+    const Type *type = station->vertex.op->type->parts.items[0];
+    IrExprList which = IR_LIST(station->state, station->keyed->current);
+    if (type->kind == TYPE_STRING && station->owner == NO_OWNER && !downstream_may_keep_text(node, vertex))
+        return ir_runtime(lowering->slice, "sio_keys_lend_text", which);
+    return key_read(lowering, type, ir_runtime(ir_handle(lowering->ir, "SioReader"), "sio_keys_reader", which));
+}
+
 void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const IrExpr *time, const IrExpr *value)
 {
     Lowering *lowering = node->lowering;
@@ -305,9 +316,7 @@ void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const
     if (signal != SIGNAL_VALUE)
         return;
     const Type *pair = station->vertex.op->type;
-    const IrExpr *reader =
-        ir_runtime(ir_handle(lowering->ir, "SioReader"), "sio_keys_reader", IR_LIST(station->state, keyed->current));
-    const IrExpr *key = ir_let(block, "key", key_read(lowering, pair->parts.items[0], reader));
+    const IrExpr *key = ir_let(block, "key", key_in_hand(node, vertex));
     stream_send(node, block, vertex, SIGNAL_VALUE, outer_time(node, vertex, inner, time),
                 layout_make(lowering, block, pair, 0, IR_LIST(key, value).items));
 }

@@ -35,7 +35,8 @@ def main():
                 "tenth": [node, "--in", tenth, "--out", "tenth.out.jsonl"]}
     if duckdb := rival("duckdb"):
         commands["DuckDB, one thread"] = [duckdb, "-f", HERE / "rivals/devices.sql"]
-    results = bench.in_turns(commands)
+    results = bench.in_turns(commands, outputs={"sio": "sio.jsonl", "tenth": "tenth.out.jsonl",
+                                                "DuckDB, one thread": "duckdb.jsonl"})
     small = results.pop("tenth")
     print_table(results, ROWS)
     bench.require(agree(means_in(bench.folder / "tenth.out.jsonl"), means_of(tenth)), "sio's means are not the input's")

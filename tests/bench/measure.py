@@ -66,10 +66,15 @@ class Bench:
         digest = hashlib.sha256((self.folder / "out").read_bytes()).hexdigest()
         return Result(usage.ru_utime + usage.ru_stime, int((self.folder / "peak").read_text()) / 1024, digest)
 
-    def in_turns(self, commands, turns=TURNS):
-        """Runs each command in turn, several times over, and keeps its least time."""
-        runs = [{name: self.once(*command) for name, command in commands.items()} for _ in range(turns)]
-        return {name: min((run[name] for run in runs), key=lambda result: result.seconds) for name in commands}
+    def in_turns(self, commands, turns=TURNS, outputs=None):
+        """Runs each command in turn, several times over, and keeps its least time. `outputs` names the files that some
+        write, which are removed first, so that none is charged for freeing an old one."""
+        def run(name):
+            if name in (outputs or {}):
+                (self.folder / outputs[name]).unlink(missing_ok=True)
+            return self.once(*commands[name])
+        runs = [{name: run(name) for name in commands} for _ in range(turns)]
+        return {name: min((turn[name] for turn in runs), key=lambda result: result.seconds) for name in commands}
 
     def require(self, holds, what):
         if not holds:
