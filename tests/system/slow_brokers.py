@@ -3,6 +3,7 @@
 import ctypes
 import ctypes.util
 import getpass
+import json
 import os
 import shutil
 import signal
@@ -29,20 +30,26 @@ def text(lines):
 
 class BrokerTest(LiveTest):
     def check_state(self, uri, publish):
-        """A window outlives kill -9."""
-        self.write("p.sio", ECHO.replace("streamSink rows", "streamSink (streamWindowAggregate (chop 70) length rows)"))
+        """A window outlives kill -9. MQTT may repeat what was saved but not yet acknowledged."""
+        def seen():
+            numbers = [number for line in self.lines() if line.endswith("]") for number in json.loads(line)]
+            return list(dict.fromkeys(numbers)) if uri.startswith("mqtt") else numbers
+
+        self.write("p.sio", ECHO.replace("streamSink rows", "streamSink (streamWindow (chop 70) (streamMap .n rows))"))
         self.sio("build", "p.sio", "--in", uri, "--out=out.jsonl", "-o", "out")
         for life in range(3):
             node = self.start("out/main", "--state=state?every=50ms")
             if uri.startswith("mqtt"):
                 self.subscribed()
-            publish(rows(range(100)))
+            publish(rows(range(100 * life, 100 * life + 100)))
             self.eventually(lambda count=life + 1: len(self.lines()) >= count)
             node.kill()
             node.wait()
         node = self.start("out/main", "--state=state")
-        publish(rows(range(50)))
-        self.expect(["70"] * 5)
+        publish(rows(range(300, 420)))
+        count = 350 if uri.startswith("mqtt") else 420  # After repeats, the last window may stay open.
+        self.eventually(lambda: len(seen()) >= count)
+        self.assertEqual(sorted(seen())[:count], list(range(count)))
         self.stop(node)
 
     def check_wearable(self, transport, disturb):
