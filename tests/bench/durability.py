@@ -15,7 +15,7 @@ from links import both, free_port
 from measure import Bench, print_bar
 
 ROWS = 4_000_000
-TURNS = 5
+TURNS = 3
 EVERY = "?every=${EVERY}"  # The node expands it.
 PROGRAM = """\
 type Sale = { shop :: Int, amount :: Int }
@@ -54,6 +54,7 @@ def compare(bench, commands):
     for name, times in runs.items():
         cpu, elapsed = map(statistics.median, zip(*times))
         print(f"  {name:<22}{cpu:6.2f} s of CPU{elapsed:6.2f} s elapsed")
+        bench.require(elapsed > 2, "the run is too short to meet its checkpoints; give it more rows")
     first = next(iter(runs.values()))
     return [statistics.median(own[0] / base[0] for own, base in zip(times, first)) - 1 for times in runs.values()]
 
@@ -88,7 +89,7 @@ def main():
     bench = Bench()
     (bench.folder / "sales.sio").write_text(PROGRAM)
     node = [bench.build(bench.folder / "sales.sio") / "main", "--in=sales.csv"]
-    for keys, repeats in ((1_000_000, 6), (10_000, 6)):
+    for keys, repeats in ((1_000_000, 30), (10_000, 36)):
         print(f"{ROWS * repeats:,} rows with {keys:,} keys, on one node")
         write_sales(bench, keys, repeats)
         cost = compare(bench, {"no state": node, "--state": [*node, f"--state=state{EVERY}"]})[1]
