@@ -12,7 +12,7 @@ SIO_API size_t sio_scan_columns(const SioScan *scan, const char **start, size_t 
 
 #else
 
-enum { SIO_WIDEST_ROW = 200, SIO_FETCH_AHEAD = 512 };
+enum { SIO_WIDEST_ROW = 200 };
 
 typedef uint16_t SioPlaces __attribute__((vector_size(16)));
 
@@ -186,11 +186,8 @@ static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *s
                                        const char *end)
 {
     SioColumn *column = step->column;
-    int64_t value = 0;
-    if (step->is_float && sio_scan_float(start, end, scan->dialect->point, &column->floats[row]) == end)
+    if (sio_grid_read_number(step, scan->dialect->point, row, start, end))
         return true;
-    if (step->unit && sio_scan_int(start, &value) == end)
-        return !__builtin_mul_overflow(value, step->unit, &column->ints[row]);
     const SioSpelling *spelling = scan->dialect->spelling;
     bool is_plain_date = end - start >= 10 && start[4] == '-' && sio_is_digit(*start) && !spelling->zone.name;
     bool is_number = column->kind == SIO_COLUMN_INT || column->kind == SIO_COLUMN_FLOAT;

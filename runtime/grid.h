@@ -2,11 +2,14 @@
  * borrowed, and SIO_GRID_MARGIN bytes before it may be loaded. Only for a processor that SIO_HAS_VECTORS(). */
 #pragma once
 
+#include "runtime/digits.h"
 #include "runtime/scan.h"
 #include "runtime/text.h"
 #include "runtime/wide_vectors.h"
 
 enum { SIO_GRID_CELLS = 4096, SIO_GRID_TEXT = 60000, SIO_GRID_MARGIN = 16 };
+
+enum { SIO_FETCH_AHEAD = 512 }; /* How many bytes early a search through the text asks for them. */
 
 /* With less text than this, finding a grid is not worth while. */
 enum { SIO_GRID_LEAST_TEXT = 256 };
@@ -22,6 +25,17 @@ SIO_INLINE SioSlice sio_grid_cell(const SioGrid *grid, size_t row, size_t cell)
 {
     const uint16_t *place = grid->places + row * grid->width + cell;
     return sio_text_between(grid->text + place[0] + 1, grid->text + place[1]);
+}
+
+/* One cell that the vector code has left, up to `end`. False unless it is plainly a number of the step's kind. */
+SIO_INLINE bool sio_grid_read_number(const SioScanStep *step, char point, size_t row, const char *start,
+                                     const char *end)
+{
+    int64_t value = 0;
+    if (step->is_float)
+        return sio_scan_float(start, end, point, &step->column->floats[row]) == end;
+    return step->unit && sio_scan_int(start, &value) == end &&
+           !__builtin_mul_overflow(value, step->unit, &step->column->ints[row]);
 }
 
 #ifdef SIO_LANES

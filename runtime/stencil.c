@@ -102,8 +102,6 @@ SIO_API SIO_COLD bool sio_stencil_cut(SioStencil *stencil, const SioCsv *csv, Si
 /* Reading. The grid is two wide: the piece's value, and a cell that means nothing. Before a piece, the end of each
  * row's value is how far that row has been read. Each loop cuts the grid short at a row that does not fit. */
 
-enum { SIO_FETCH_TEXT_AHEAD = 512 };
-
 typedef signed char SioSignedBytes __attribute__((vector_size(sizeof(SioBytes))));
 
 /* Notes where each line starts, and where the one after them does. */
@@ -113,7 +111,7 @@ SIO_VECTOR_INLINE void sio_find_lines(SioGrid *grid, size_t size, size_t wanted)
     const uint16_t *enough = next + 2 * wanted;
     const char *text = grid->text;
     for (size_t at = 0; at < size && next < enough; at += 2 * sizeof(SioBytes)) {
-        __builtin_prefetch(text + at + SIO_FETCH_TEXT_AHEAD);
+        __builtin_prefetch(text + at + SIO_FETCH_AHEAD);
         uint64_t ends = sio_vector_bits((SioBytes)(sio_vector_load(text + at + sizeof(SioBytes)) == '\n'));
         ends = ends << sizeof(SioBytes) | sio_vector_bits((SioBytes)(sio_vector_load(text + at) == '\n'));
         uint16_t *after = next + 2 * (size_t)__builtin_popcountll(ends);
@@ -235,12 +233,8 @@ SIO_VECTOR_INLINE void sio_pass_piece(const SioStencil *stencil, SioGrid *grid, 
 static bool sio_convert_bare(const SioStencil *stencil, const SioScanStep *step, size_t row, SioSlice text)
 {
     SioColumn *column = step->column;
-    const char *end = text.start + text.length;
-    int64_t value = 0;
-    if (step->is_float && text.length > 0 && sio_scan_float(text.start, end, '.', &column->floats[row]) == end)
+    if (text.length > 0 && sio_grid_read_number(step, '.', row, text.start, text.start + text.length))
         return true;
-    if (step->unit && sio_scan_int(text.start, &value) == end)
-        return !__builtin_mul_overflow(value, step->unit, &column->ints[row]);
     if (!(column->is_present[row] = !sio_text_equal(text, sio_text_of("null"))))
         return column->is_optional;
     column->ints[row] = sio_text_equal(text, sio_text_of("true"));
