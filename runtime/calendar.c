@@ -11,8 +11,8 @@ static const char sio_month_names[] =
     "January February March April May June July August September October November December ";
 static const char sio_day_names[] = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday "; /* From 1970. */
 
-/* Years are counted from March, so that the leap day comes last. Month 13 is the next January. */
-static SIO_NOINLINE int sio_days_from_civil(int year, int month, int day)
+/* Years are counted from March, so that the leap day comes last. */
+SIO_API SIO_NOINLINE int sio_days_from_civil(int year, int month, int day)
 {
     year -= month <= 2;
     int day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;

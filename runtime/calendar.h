@@ -33,3 +33,6 @@ SIO_API bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *date);
 
 /* False if there is no such date, or it is outside the years 1678 to 2261. */
 SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time);
+
+/* Days since 1970. Month 13 is the next January, and the day may lie outside its month. */
+SIO_API int sio_days_from_civil(int year, int month, int day);

@@ -176,7 +176,7 @@ SIO_VECTOR_INLINE size_t sio_read_usual_cells(const SioGrid *grid, const SioScan
         return sio_grid_read_numbers(grid, cell, step, scan->dialect->point, first);
     if (column->kind == SIO_COLUMN_STRING && !column->is_optional && !scan->dialect->trims_strings)
         return sio_read_strings(grid, cell, column->starts + first, column->lengths + first);
-    if (column->kind == SIO_COLUMN_TIME && !spelling->zone.name && !spelling->time_format && !spelling->null_text)
+    if (column->kind == SIO_COLUMN_TIME && !spelling->zone.rules && !spelling->time_format && !spelling->null_text)
         return sio_read_dates(grid, spelling, cell, column->ints + first);
     return 0;
 }
@@ -189,7 +189,7 @@ static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *s
     if (sio_grid_read_number(step, scan->dialect->point, row, start, end))
         return true;
     const SioSpelling *spelling = scan->dialect->spelling;
-    bool is_plain_date = end - start >= 10 && start[4] == '-' && sio_is_digit(*start) && !spelling->zone.name;
+    bool is_plain_date = end - start >= 10 && start[4] == '-' && sio_is_digit(*start) && !spelling->zone.rules;
     bool is_number = column->kind == SIO_COLUMN_INT || column->kind == SIO_COLUMN_FLOAT;
     if (end > start && (is_number || (column->kind == SIO_COLUMN_TIME && !is_plain_date)))
         return false;

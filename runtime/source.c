@@ -458,6 +458,7 @@ static SIO_COLD void sio_source_close(SioPart *part)
     sio_output_close(&source->rejects);
     sio_writer_release(&source->text);
     sio_writer_release(&source->position);
+    sio_spelling_release(&source->spelling);
     if (!source->connection)
         sio_endpoint_release(&source->endpoint);
 }

@@ -6,10 +6,7 @@
 #include "runtime/feature.h"
 #include "runtime/text.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { SIO_NANOSECONDS = 1000000000, SIO_QUARTER_HOUR = 900, SIO_WHOLE_DAY = 86400 };
 
@@ -44,32 +41,22 @@ SIO_API SIO_COLD bool sio_spelling_set_zone(SioSpelling *spelling, const char *z
         spelling->zone = (SioZone){.offsets = {date.offset, date.offset}};
         return true;
     }
-    spelling->zone = (SioZone){.name = zone, .cached_quarter = INT64_MIN};
-    char path[256], magic[4] = "";
-    const char *folder = getenv("TZDIR");
-    snprintf(path, sizeof path, "%s/%s", folder ? folder : "/usr/share/zoneinfo", zone);
-    FILE *file = fopen(path, "re");
-    bool exists = file && fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, "TZif", sizeof magic) == 0;
-    if (file)
-        fclose(file);
-    return exists;
+    spelling->zone = (SioZone){.rules = sio_zone_load(zone), .cached_quarter = INT64_MIN};
+    return spelling->zone.rules;
 }
 
-static int sio_offset_at(int64_t seconds)
+SIO_API void sio_spelling_release(SioSpelling *spelling)
 {
-    time_t time = (time_t)seconds;
-    struct tm local;
-    return localtime_r(&time, &local) ? (int)local.tm_gmtoff : 0;
+    free(spelling->zone.rules);
 }
 
 /* Only the offsets of the day before and the day after can hold. In a skipped hour neither does. */
 static SIO_COLD void sio_look_up_offsets(SioZone *zone, int64_t local)
 {
-    setenv("TZ", zone->name, 1);
-    tzset();
-    int before = sio_offset_at(local - SIO_WHOLE_DAY), after = sio_offset_at(local + SIO_WHOLE_DAY);
-    bool after_holds = sio_offset_at(local - after) == after;
-    zone->offsets[0] = after_holds && sio_offset_at(local - before) != before ? after : before;
+    const SioZoneRules *rules = zone->rules;
+    int before = sio_zone_offset(rules, local - SIO_WHOLE_DAY), after = sio_zone_offset(rules, local + SIO_WHOLE_DAY);
+    bool after_holds = sio_zone_offset(rules, local - after) == after;
+    zone->offsets[0] = after_holds && sio_zone_offset(rules, local - before) != before ? after : before;
     zone->offsets[1] = after_holds ? after : before;
 }
 
@@ -77,7 +64,7 @@ static SIO_COLD void sio_look_up_offsets(SioZone *zone, int64_t local)
 static SIO_COLD int64_t sio_from_local(SioZone *zone, int64_t local)
 {
     int64_t seconds = local / SIO_NANOSECONDS, quarter = sio_div(seconds, SIO_QUARTER_HOUR);
-    if (zone->name && quarter != zone->cached_quarter) {
+    if (zone->rules && quarter != zone->cached_quarter) {
         zone->cached_quarter = quarter;
         sio_look_up_offsets(zone, seconds);
     }
@@ -88,7 +75,7 @@ static SIO_COLD int64_t sio_from_local(SioZone *zone, int64_t local)
 
 static inline bool sio_has_zone(const SioSpelling *spelling)
 {
-    return SIO_HAS(SPELLINGS) && (spelling->zone.name || spelling->zone.offsets[0]);
+    return SIO_HAS(SPELLINGS) && (spelling->zone.rules || spelling->zone.offsets[0]);
 }
 
 static SIO_COLD const char *sio_ask(SioSpelling *spelling, const char *question)

@@ -4,9 +4,10 @@
 
 #include "runtime/number.h"
 #include "runtime/slice.h"
+#include "runtime/zone.h"
 
 typedef struct {
-    const char *name;       /* In the system's database. NULL for a fixed offset. */
+    SioZoneRules *rules;    /* Owned. NULL for a fixed offset. */
     int offsets[2];         /* Seconds ahead of UTC. They differ in the hour that happens twice. */
     int64_t cached_quarter; /* The quarter of an hour, in local time, for which they hold. */
     int64_t last_time;
@@ -28,8 +29,10 @@ typedef struct {
 SIO_API const char *sio_read_time(SioSpelling *spelling, SioSlice text, int64_t *time);
 SIO_API const char *sio_read_epoch(SioSpelling *spelling, const SioDecimal *number, int64_t *time);
 
-/* Takes `UTC`, `+01:00` or `Europe/Rome`, which must outlive it. */
+/* Takes `UTC`, `+01:00` or `Europe/Rome`. After that, the spelling must be released. */
 SIO_API bool sio_spelling_set_zone(SioSpelling *spelling, const char *zone);
+SIO_API void sio_spelling_release(SioSpelling *spelling);
+
 SIO_API void sio_spelling_set_null(SioSpelling *spelling, const char *text);
 
 SIO_API bool sio_is_null_text(const SioSpelling *spelling, SioSlice text);

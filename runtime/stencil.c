@@ -52,7 +52,7 @@ static bool sio_piece_aim(SioStencil *stencil, SioPiece *piece, SioColumn *colum
     piece->step.column = column;
     piece->step.unit = is_time ? stencil->spelling->time_unit : column->kind == SIO_COLUMN_INT;
     piece->step.is_float = column->kind == SIO_COLUMN_FLOAT;
-    return !is_quoted || !is_known || column->kind == SIO_COLUMN_STRING || (is_time && !stencil->spelling->zone.name);
+    return !is_quoted || !is_known || column->kind == SIO_COLUMN_STRING || (is_time && !stencil->spelling->zone.rules);
 }
 
 /* A column that the sample lacks is a Maybe, and stays empty. */

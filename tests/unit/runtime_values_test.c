@@ -207,11 +207,12 @@ START_TEST(a_zone_follows_summer_time)
     ck_assert(!sio_spelling_set_zone(&spelling, "Nowhere/Town"));
     ck_assert(sio_spelling_set_zone(&spelling, "-03:30"));
     assert_time(&spelling, "2024-01-01 00:00", "2024-01-01T03:30:00.000Z");
-    spelling.zone = (SioZone){.name = "CET-1CEST,M3.5.0,M10.5.0/3"}; /* This needs no database. */
+    ck_assert(sio_spelling_set_zone(&spelling, "Europe/Rome"));
     assert_time(&spelling, "2024-10-27 02:10", "2024-10-27T00:10:00.000Z");
     assert_time(&spelling, "2024-10-27 02:50", "2024-10-27T00:50:00.000Z");
     assert_time(&spelling, "2024-10-27 02:10", "2024-10-27T01:10:00.000Z");
     assert_time(&spelling, "2024-10-27 03:00", "2024-10-27T02:00:00.000Z");
+    sio_spelling_release(&spelling);
 }
 END_TEST
 
