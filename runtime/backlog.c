@@ -9,7 +9,7 @@ SIO_API SioFrame sio_get_frame(SioReader *reader)
 SIO_API SioSlice sio_backlog_at(const SioBacklog *backlog, uint64_t offset, uint64_t limit)
 {
     SioSlice bytes = {0};
-    if (offset < backlog->base)
+    if (SIO_HOLDS(spool) && offset < backlog->base)
         bytes = backlog->overflow->read(backlog->overflow, offset);
     else if (offset < sio_backlog_end(backlog))
         bytes = sio_slice_literal(backlog->bytes.start + (offset - backlog->base),
@@ -47,7 +47,7 @@ SIO_API void sio_backlog_trim(SioBacklog *backlog)
 
 SIO_API SIO_COLD void sio_backlog_spill(SioBacklog *backlog, uint64_t limit)
 {
-    if (!backlog->overflow)
+    if (!sio_backlog_overflow(backlog))
         return;
     sio_backlog_rebase(backlog, backlog->head);
     size_t taken = backlog->overflow->take(backlog->overflow, backlog->bytes.start, (size_t)(limit - backlog->base));

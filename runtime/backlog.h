@@ -32,6 +32,11 @@ SIO_INLINE uint64_t sio_backlog_end(const SioBacklog *backlog)
     return backlog->base + backlog->bytes.size;
 }
 
+SIO_INLINE SioOverflow *sio_backlog_overflow(const SioBacklog *backlog)
+{
+    return SIO_IF_HELD(spool, backlog->overflow);
+}
+
 SIO_API SioFrame sio_get_frame(SioReader *reader);
 
 /* As many of the bytes from `offset` up to `limit` as lie together. They last until the next call. */

@@ -52,12 +52,22 @@ static SIO_COLD void sio_caller_await(SioCaller *caller, SioCallState state, sho
     caller->part.deadline = deadline;
 }
 
+static bool sio_is_carried(const SioCaller *caller)
+{
+    return SIO_IF_HELD(tunnel, caller->dial);
+}
+
+static const char *sio_device_of(const SioNode *node)
+{
+    return SIO_IF_HELD(instance, node->device);
+}
+
 static SIO_COLD void sio_caller_dial(SioCaller *caller)
 {
     SioPart *part = &caller->part;
     const char *problem = caller->problem;
     sio_caller_hang_up(caller);
-    if (caller->dial)
+    if (sio_is_carried(caller))
         problem = (part->descriptor = caller->dial(caller->carrier, &part->binding)) < 0 ? strerror(errno) : NULL;
     else if (!problem && !caller->channel.security && !caller->channel.is_exposed && !sio_is_loopback(&caller->peer))
         sio_link_refuse_exposure(part);
@@ -83,13 +93,13 @@ static SIO_COLD void *sio_caller_resolve(void *context)
 static SIO_COLD void sio_caller_look_up(SioCaller *caller)
 {
     const char *address = caller->address.start;
-    bool is_name = !caller->dial && *address != '[' && address[strspn(address, "0123456789.:")];
+    bool is_name = !sio_is_carried(caller) && *address != '[' && address[strspn(address, "0123456789.:")];
     if (is_name && (caller->part.descriptor = eventfd(0, EFD_CLOEXEC)) >= 0 &&
         sio_start_thread(&caller->thread, sio_caller_resolve, caller)) {
         sio_caller_await(caller, SIO_LOOKING_UP, POLLIN, SIO_NEVER);
         return;
     }
-    if (!caller->dial)
+    if (!sio_is_carried(caller))
         caller->problem = sio_resolve(address, caller->attempts++, &caller->peer);
     sio_caller_dial(caller);
 }
@@ -100,12 +110,12 @@ static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, cons
     const int64_t numbers[] = {hello->plan_hash, hello->channel, hello->type_hash, hello->run};
     sio_put_fixed(bytes, SIO_HELLO_MAGIC, 4);
     sio_put_fixed(bytes, hello->version, 2);
-    sio_put_fixed(bytes, hello->flags | (node->device ? SIO_NAMES_DEVICE : 0), 2);
+    sio_put_fixed(bytes, hello->flags | (sio_device_of(node) ? SIO_NAMES_DEVICE : 0), 2);
     for (size_t index = 0; index < SIO_COUNT(numbers); index++)
         sio_put_fixed(bytes, (uint64_t)numbers[index], 8);
     for (; bytes->size < SIO_HELLO_SIZE; name += *name != '\0')
         sio_write_byte(bytes, *name);
-    if (node->device)
+    if (sio_device_of(node))
         sio_write_literal(bytes, node->device, SIO_DEVICE_SIZE);
 }
 
@@ -113,7 +123,7 @@ static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, cons
 static int64_t sio_caller_patience(const SioCaller *caller)
 {
     const SioNode *node = caller->part.node;
-    int64_t outage = node->device && caller->lost_at ? node->now - caller->lost_at : 0;
+    int64_t outage = sio_device_of(node) && caller->lost_at ? node->now - caller->lost_at : 0;
     return SIO_GREETING_TIME + (outage < SIO_LONGEST_QUEUE ? outage : SIO_LONGEST_QUEUE);
 }
 
@@ -127,7 +137,7 @@ static SIO_COLD void sio_caller_greet(SioCaller *caller)
     sio_caller_await(caller, SIO_GREETING, POLLIN, part->node->now + sio_caller_patience(caller));
     int error = 0;
     getsockopt(part->descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    if (channel->security && !error)
+    if (SIO_IF_HELD(tls, channel->security) && !error)
         channel->session = channel->security->begin(channel->security, part->descriptor, part->name);
     if (error || sio_link_send(part, channel->session, hello.start, hello.size) != (int64_t)hello.size)
         sio_caller_rest(caller, error ? strerror(error) : sio_link_problem(channel->session));

@@ -7,23 +7,11 @@
 #define SIO_LONGEST_REST SIO_SECOND
 #define SIO_OUTAGE_INTERVAL (60 * SIO_SECOND)
 
-static const SioPartKind sio_offer_kind = {0};
-
-SIO_API SIO_COLD void *sio_connector_add(SioNode *node, const SioConnector *connector, size_t size, const char *name)
-{
-    SioOffer *offer = sio_node_add_part(node, size, &sio_offer_kind, name, NULL);
-    offer->connector = connector;
-    return offer;
-}
-
 SIO_API SIO_COLD const SioOffer *sio_connector_find(const SioNode *node, SioSlice scheme, const char *name)
 {
-    for (const SioPart *part = node->parts; part; part = part->next) {
-        const SioOffer *offer = (const SioOffer *)part;
-        if (part->kind == &sio_offer_kind && sio_text_among(scheme, offer->connector->schemes) >= 0 &&
-            (!name || strcmp(name, part->name) == 0))
+    for (const SioOffer *offer = SIO_IF_HELD(offer, node->offers); offer; offer = offer->earlier)
+        if (sio_text_among(scheme, offer->connector->schemes) >= 0 && (!name || strcmp(name, offer->part.name) == 0))
             return offer;
-    }
     return NULL;
 }
 

@@ -72,15 +72,14 @@ struct SioConnection {
     bool has_complained;
 };
 
-/* Lets the node's endpoints use a connector. Returns `size` zeroed bytes that start with a SioOffer. */
-typedef struct {
+/* See offer.h. */
+struct SioOffer {
     SioPart part;
     const SioConnector *connector;
-} SioOffer;
+    const SioOffer *earlier;
+};
 
-SIO_API void *sio_connector_add(SioNode *node, const SioConnector *connector, size_t size, const char *name);
-
-/* The first offer for that scheme, and with that name if one is given; or NULL. */
+/* An offer for that scheme, and with that name if one is given; or NULL. */
 SIO_API const SioOffer *sio_connector_find(const SioNode *node, SioSlice scheme, const char *name);
 
 /* In the owner's SIO_STEP_CONFIGURE. The connection takes over the endpoint's strings, which last as long as it does.

@@ -1,6 +1,7 @@
 #include "runtime/driver.h"
 
 #include "runtime/connector.h"
+#include "runtime/offer.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
 

@@ -55,7 +55,7 @@ static SIO_COLD void sio_parse_query(SioEndpoint *endpoint, const char *query, c
         char hint[SIO_QUOTE_SIZE];
         if (query == end)
             continue;
-        bool is_passed_on = endpoint->connector && endpoint->connector->takes_dotted_options &&
+        bool is_passed_on = SIO_IF_HELD(offer, endpoint->connector) && endpoint->connector->takes_dotted_options &&
                             memchr(name.start, '.', (size_t)name.length);
         if (!is_passed_on && sio_text_among(name, known) < 0)
             sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: unknown option `%.*s`; %s", endpoint->label,
@@ -71,7 +71,8 @@ static SIO_COLD void sio_parse_query(SioEndpoint *endpoint, const char *query, c
 static SIO_COLD void sio_take_user(SioSlice uri, SioWriter *rest, SioWriter *query)
 {
     const char *end = uri.start + uri.length, *host = uri.start + strcspn(uri.start, ":/?") + strlen("://");
-    const char *at = host <= end && memcmp(host - 3, "://", 3) == 0 ? memrchr(host, '@', strcspn(host, "/?")) : NULL;
+    bool has_host = SIO_HOLDS(offer) && host <= end && memcmp(host - 3, "://", 3) == 0;
+    const char *at = has_host ? memrchr(host, '@', strcspn(host, "/?")) : NULL;
     sio_write_text(rest, sio_text_between(uri.start, at ? host : end));
     if (at) {
         const char *colon = memchr(host, ':', (size_t)(at - host));
@@ -130,16 +131,17 @@ SIO_API SIO_COLD void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *p
     sio_take_user(sio_text_of(expanded.start), &plain, &user);
     sio_write_byte(&user, '\0');
     const char *path = sio_find_connector(endpoint, part, plain.start), *path_end = strchrnul(path, '?');
-    endpoint->is_standard = !endpoint->connector && *path == '-' && path_end == path + 1;
+    const SioConnector *connector = SIO_IF_HELD(offer, endpoint->connector);
+    endpoint->is_standard = !connector && *path == '-' && path_end == path + 1;
     endpoint->label = endpoint->is_standard ? standard : endpoint->shown.start;
     sio_write_text(&endpoint->strings, sio_text_between(path, path_end));
     sio_write_byte(&endpoint->strings, '\0');
 
     char options[SIO_OPTIONS_SIZE];
     snprintf(options, sizeof options, "%s%s", known,
-             endpoint->connector ? endpoint->connector->options
-             : part->input       ? "follow " SIO_SERIAL_OPTIONS
-                                 : "append " SIO_SERIAL_OPTIONS);
+             connector     ? connector->options
+             : part->input ? "follow " SIO_SERIAL_OPTIONS
+                           : "append " SIO_SERIAL_OPTIONS);
     const char *queries[] = {user.start, path_end, query};
     for (size_t index = 0; index < SIO_COUNT(queries); index++)
         sio_parse_query(endpoint, queries[index], options);

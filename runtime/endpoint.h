@@ -1,7 +1,7 @@
 /* The URI of a source or sink: a path and options. An error here is wrong usage, and stops the node. */
 #pragma once
 
-#include "runtime/part.h"
+#include "runtime/feature.h"
 #include "runtime/writer.h"
 
 typedef enum { SIO_FORMAT_CSV, SIO_FORMAT_JSONL, SIO_FORMAT_LINES, SIO_FORMAT_RAW, SIO_FORMAT_COUNT } SioFormat;
@@ -19,6 +19,9 @@ typedef struct {
     bool is_secure;   /* Its scheme is the connector's second, such as mqtts. */
     bool is_standard; /* `-` */
 } SioEndpoint;
+
+/* NULL in a node that can have no connector, not even that of follow=. */
+#define SIO_IF_CONNECTS(pointer) (SIO_HOLDS(offer) || SIO_HAS(DEVICES) ? (pointer) : NULL)
 
 /* Reads a part's binding. `known` names the options, each followed by a space; its connector's, or those of a file,
  * are added. A user and password before the host become options. `standard` is the label for `-`. */

@@ -1,5 +1,6 @@
-/* What a node can be asked to do that its program does not need. A small node is compiled with -DSIO_FEATURES= and
- * only some of these bits. Each test of one is then a constant, so the C compiler drops the code behind it. */
+/* What a node goes without: features, which it could be asked for though its program does not need them, and modules.
+ * A small node is compiled with -DSIO_FEATURES= and only some of these bits. Each test here is a constant, so the C
+ * compiler drops the code behind it. */
 #pragma once
 
 #include "runtime/part.h"
@@ -20,7 +21,18 @@
 #endif
 
 #define SIO_HAS(feature) ((SIO_FEATURES & SIO_FEATURE_##feature) != 0)
-#define SIO_IF(feature, function) (SIO_HAS(feature) ? (function) : NULL)
+#define SIO_IF(feature, pointer) (SIO_HAS(feature) ? (pointer) : NULL)
+
+/* For a part's `measure`. A node with state lists its metrics when it hands over. */
+#define SIO_IF_MEASURED(function) (SIO_HAS(METRICS) || SIO_HAS(STATE) ? (function) : NULL)
+
+/* Whether the node holds runtime/MODULE.h. sio reads these, and answers at the top of NODE.c. */
+#ifdef SIO_STANDALONE
+#define SIO_HOLDS(module) SIO_HOLDS_##module
+#else
+#define SIO_HOLDS(module) true
+#endif
+#define SIO_IF_HELD(module, pointer) (SIO_HOLDS(module) ? (pointer) : NULL)
 
 /* Whether the node has the feature. If not, it is stopped, since it has been asked to use it. */
 #define SIO_REQUIRE(node, feature) (SIO_HAS(feature) || (sio_refuse_feature(node, SIO_FEATURE_##feature), false))

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const char sio_flag_names[] = "in out set listen peer keys state metrics via instance help ";
 
@@ -89,15 +90,15 @@ static SIO_COLD void sio_read_variables(SioNode *node)
 
 static SIO_COLD void sio_print_help(const SioNode *node)
 {
-    printf("Runs the node `%s` of a sio program. Its flags, with their defaults:\n\n", node->name);
+    dprintf(STDOUT_FILENO, "Runs the node `%s` of a sio program. Its flags, with their defaults:\n\n", node->name);
     for (const SioPart *part = node->parts; part; part = part->next)
         if (part->kind->flag)
-            printf("  --%s %s%s%s\n", part->kind->flag, part->name ? part->name : "", part->name ? "=" : "",
-                   part->binding                              ? part->binding
-                   : sio_takes_flag(part, sio_text_of("set")) ? "VALUE (the program has a default)"
-                                                              : "HOST:PORT (required)");
-    printf("\nThe variables SIO_IN_NAME, SIO_SET_NAME, SIO_LISTEN and so on do the same.\n");
-    fflush(stdout);
+            dprintf(STDOUT_FILENO, "  --%s %s%s%s\n", part->kind->flag, part->name ? part->name : "",
+                    part->name ? "=" : "",
+                    part->binding                              ? part->binding
+                    : sio_takes_flag(part, sio_text_of("set")) ? "VALUE (the program has a default)"
+                                                               : "HOST:PORT (required)");
+    dprintf(STDOUT_FILENO, "\nThe variables SIO_IN_NAME, SIO_SET_NAME, SIO_LISTEN and so on do the same.\n");
 }
 
 SIO_API SIO_COLD bool sio_read_flags(SioNode *node, int argc, char **argv)

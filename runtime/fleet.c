@@ -78,7 +78,8 @@ static SIO_COLD void sio_device_add_counts(const SioDevice *device, int64_t *tot
     const SioPart *part = sio_device_part(device);
     int64_t values[SIO_METRIC_COUNT] = {
         [SIO_METRIC_BYTES] = part->bytes, [SIO_METRIC_REJECTED] = part->input->rejected};
-    part->kind->measure(part, values);
+    if (part->kind->measure)
+        part->kind->measure(part, values);
     values[SIO_METRIC_UP] = part->descriptor >= 0;
     for (int metric = 0; metric < SIO_METRIC_COUNT; metric++)
         totals[metric] += values[metric];
@@ -338,12 +339,12 @@ SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int6
 {
     static const SioPartKind kind = {.role = "fleet",
                                      .steps = {[SIO_STEP_OPEN_INPUT] = sio_fleet_open,
-                                               [SIO_STEP_SAFE] = sio_fleet_is_safe,
+                                               [SIO_STEP_SAFE] = SIO_IF(STATE, sio_fleet_is_safe),
                                                [SIO_STEP_INTERRUPT] = sio_fleet_interrupt,
                                                [SIO_STEP_CLOSE] = sio_fleet_close},
                                      .act = sio_fleet_act,
-                                     .keep = sio_fleet_keep,
-                                     .measure = sio_fleet_measure};
+                                     .keep = SIO_IF(STATE, sio_fleet_keep),
+                                     .measure = SIO_IF_MEASURED(sio_fleet_measure)};
     SioFleet *fleet = sio_node_add_input(((SioPart *)listener)->node, sizeof *fleet, &kind, peer, NULL, NULL);
     fleet->inlet.input.part.events = POLLIN;
     fleet->inlet.input.part.shape = type_hash;

@@ -73,6 +73,11 @@ SIO_API void sio_source_reject(SioSource *source, int64_t line, SioSlice row, co
 /* Stops the node, for a fault that is not in one row. */
 SIO_API void sio_source_fail(SioSource *source, int64_t line, const char *problem);
 
+SIO_INLINE SioConnection *sio_source_connection(const SioSource *source)
+{
+    return SIO_IF_CONNECTS(source->connection);
+}
+
 SIO_INLINE bool sio_source_has_failed(const SioSource *source)
 {
     return source->input.part.node->failure != 0;

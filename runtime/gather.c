@@ -45,7 +45,7 @@ static SIO_COLD void sio_gather_keep(SioPart *part, SioStore *store)
 
 SIO_API SioInput *sio_gather_create(SioNode *node, const char *name, void *context)
 {
-    static const SioPartKind kind = {.role = "gather", .act = sio_gather_act, .keep = sio_gather_keep};
+    static const SioPartKind kind = {.role = "gather", .act = sio_gather_act, .keep = SIO_IF(STATE, sio_gather_keep)};
     SioInput *input = sio_node_add_input(node, sizeof(SioGather), &kind, name, NULL, context);
     input->part.is_needed = false; /* What feeds it is. */
     input->part.deadline = 0;

@@ -58,7 +58,7 @@ static SIO_COLD void sio_handover_open(SioPart *part)
 {
     SioHandover *handover = (SioHandover *)part;
     SioNode *node = part->node;
-    if (node->state)
+    if (sio_node_state(node))
         unlinkat(node->folder, "drained", 0);
     if (handover->saves_only_when_held) {
         handover->dormant = node->state;
@@ -75,7 +75,7 @@ static SIO_COLD void sio_handover_open(SioPart *part)
 static SIO_COLD void sio_handover_finish(SioPart *part)
 {
     SioNode *node = part->node;
-    if (!((SioHandover *)part)->is_held || !node->state)
+    if (!((SioHandover *)part)->is_held || !sio_node_state(node))
         return;
     SioWriter text = {0};
     sio_metrics_list(node, &text);

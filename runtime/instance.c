@@ -1,5 +1,6 @@
 #include "runtime/instance.h"
 
+#include "runtime/feature.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
 
@@ -53,7 +54,7 @@ SIO_API SIO_COLD void sio_instance_create(SioNode *node, bool is_device)
     static const SioPartKind of_device = {.flag = "instance",
                                           .role = "instance",
                                           .steps = {[SIO_STEP_CONFIGURE] = sio_instance_configure},
-                                          .keep = sio_instance_keep};
+                                          .keep = SIO_IF(STATE, sio_instance_keep)};
     SioInstance *instance = sio_node_add_part(node, sizeof *instance, is_device ? &of_device : &kind, NULL, "");
     instance->is_device = is_device;
 }

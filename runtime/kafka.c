@@ -5,6 +5,7 @@
 
 #include "runtime/broker.h"
 #include "runtime/library.h"
+#include "runtime/offer.h"
 #include "runtime/outbox.h"
 #include "runtime/text.h"
 

@@ -214,7 +214,7 @@ SIO_API SIO_COLD void sio_layout_configure(SioLayout *layout, SioSource *source)
     if (mark >= 0)
         dialect->point = ".,"[mark];
     layout->has_header = sio_option_switch(endpoint, "header");
-    if (layout->has_header < 0 && endpoint->connector && endpoint->connector->has_messages)
+    if (layout->has_header < 0 && SIO_IF_HELD(offer, endpoint->connector) && endpoint->connector->has_messages)
         layout->has_header = 0;
     layout->columns = sio_option(endpoint, "columns");
     sio_place_in_order(layout);

@@ -140,12 +140,13 @@ SIO_API int64_t sio_socket_send(int descriptor, const char *bytes, size_t size)
 
 SIO_API int64_t sio_link_send(const SioPart *part, SioSession *session, const char *bytes, size_t size)
 {
-    return session ? session->send(session, bytes, size) : sio_socket_send(part->descriptor, bytes, size);
+    return SIO_IF_HELD(tls, session) ? session->send(session, bytes, size)
+                                     : sio_socket_send(part->descriptor, bytes, size);
 }
 
 SIO_API int64_t sio_link_receive(const SioPart *part, SioSession *session, SioWriter *received, size_t most)
 {
-    if (session)
+    if (SIO_IF_HELD(tls, session))
         return session->receive(session, received, most);
     ssize_t size = recv(part->descriptor, sio_writer_reserve(received, most), most, MSG_DONTWAIT);
     if (size == 0) {
@@ -158,12 +159,12 @@ SIO_API int64_t sio_link_receive(const SioPart *part, SioSession *session, SioWr
 
 SIO_API const char *sio_link_problem(const SioSession *session)
 {
-    return session && session->problem ? session->problem : strerror(errno);
+    return SIO_IF_HELD(tls, session) && session->problem ? session->problem : strerror(errno);
 }
 
 SIO_API void sio_link_close(SioPart *part, SioSession **session)
 {
-    if (*session)
+    if (SIO_IF_HELD(tls, *session))
         (*session)->end(*session);
     *session = NULL;
     sio_part_close_descriptor(part);

@@ -90,7 +90,7 @@ static SIO_COLD void sio_answer_hello(SioGreeter *greeter)
 /* A handshake takes several round trips, so a caller that has begun one is not turned away as soon. */
 static SIO_COLD void sio_greeter_look_for_tls(SioGreeter *greeter)
 {
-    SioSecurity *security = greeter->listener->security;
+    SioSecurity *security = SIO_IF_HELD(tls, greeter->listener->security);
     char first = 0;
     if (!security || greeter->session || greeter->hello.size > 0 ||
         recv(greeter->part.descriptor, &first, 1, MSG_PEEK | MSG_DONTWAIT) != 1 || first != SIO_TLS_HANDSHAKE)
@@ -244,7 +244,7 @@ SIO_API SioListener *sio_listener_create(SioNode *node, const char *address, int
     static const SioPartKind greeter_kind = {.steps = {[SIO_STEP_CLOSE] = sio_greeter_close}, .act = sio_greeter_act};
     static const SioPartKind kind = {.flag = "listen",
                                      .role = "listener",
-                                     .measure = sio_listener_measure,
+                                     .measure = SIO_IF_MEASURED(sio_listener_measure),
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_listener_configure,
                                                [SIO_STEP_OPEN_INPUT] = sio_listener_open,
                                                [SIO_STEP_PREPARE] = sio_listener_prepare,

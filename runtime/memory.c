@@ -1,9 +1,9 @@
 #include "runtime/memory.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Under ASan every cell comes from malloc, so that each leak and stray access is seen. */
 #if defined(SIO_HAS_POOLS)
@@ -38,8 +38,10 @@ static struct {
 
 SIO_API _Noreturn void sio_out_of_memory(void)
 {
-    fputs("error: out of memory\n", stderr);
-    _Exit(1);
+    static const char message[] = "error: out of memory\n";
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(1);
 }
 
 static void *sio_checked(void *memory)

@@ -6,6 +6,7 @@
 #include "runtime/broker.h"
 #include "runtime/library.h"
 #include "runtime/link.h"
+#include "runtime/offer.h"
 #include "runtime/outbox.h"
 #include "runtime/text.h"
 

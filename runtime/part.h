@@ -48,6 +48,7 @@ typedef enum {
 
 typedef struct SioPart SioPart;
 typedef struct SioStore SioStore;
+typedef struct SioOffer SioOffer;
 
 typedef struct {
     const char *flag;                             /* What binds it, such as "in"; or NULL. */
@@ -110,6 +111,7 @@ struct SioNode {
     const char *program, *instance; /* The names of the program and of this device; either may be NULL. */
     const char *device;             /* INSTANCE.NODE, padded to SIO_DEVICE_SIZE; NULL unless the node is a fleet. */
     SioPart *parts;
+    SioOffer *offers; /* Those of its parts that offer connectors. */
     SioOpenFile *files;
     SioCallback *start, *finish;
     void *context;

@@ -172,7 +172,8 @@ static int64_t sio_acknowledgement_due(const SioReceiver *receiver)
         return SIO_NEVER;
     if (receiver->acknowledged_count == receiver->safe_count)
         return receiver->acknowledged_at + (receiver->replies.size > 0 ? SIO_ACKNOWLEDGEMENT_DELAY : SIO_HEARTBEAT);
-    bool is_urgent = input->part.node->state || input->has_ended || receiver->unacknowledged >= SIO_ACKNOWLEDGE_AFTER;
+    bool is_urgent =
+        sio_node_state(input->part.node) || input->has_ended || receiver->unacknowledged >= SIO_ACKNOWLEDGE_AFTER;
     return is_urgent && receiver->replies.size == 0 ? 0 : receiver->acknowledged_at + SIO_ACKNOWLEDGEMENT_DELAY;
 }
 
@@ -182,7 +183,7 @@ static void sio_acknowledge(SioReceiver *receiver)
     SioWriter *replies = &receiver->replies;
     if (replies->size == 0)
         sio_put_fixed(replies, receiver->acknowledged_count = receiver->safe_count, SIO_ACKNOWLEDGEMENT_SIZE);
-    if (!part->node->state)
+    if (!sio_node_state(part->node))
         receiver->unacknowledged = 0;
     receiver->acknowledged_at = part->node->now;
     int64_t size = sio_link_send(part, receiver->inlet.channel.session, replies->start, replies->size);
@@ -196,7 +197,7 @@ static void sio_acknowledge(SioReceiver *receiver)
 static void sio_receiver_prepare(SioPart *part)
 {
     SioReceiver *receiver = (SioReceiver *)part;
-    if (!part->node->state)
+    if (!sio_node_state(part->node))
         receiver->safe_count = receiver->event_count;
     if (sio_acknowledgement_due(receiver) <= part->node->now)
         sio_acknowledge(receiver);
@@ -232,7 +233,7 @@ static SIO_COLD SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioHello 
     part->node->is_live |= receiver->may_drop;
     receiver->received.size = 0;
     receiver->heard_at = part->node->now;
-    sio_put_reply(&receiver->replies, SIO_WELCOME, part->node->state ? SIO_KEEPS_STATE : 0,
+    sio_put_reply(&receiver->replies, SIO_WELCOME, sio_node_state(part->node) ? SIO_KEEPS_STATE : 0,
                   receiver->acknowledged_count = receiver->safe_count);
     sio_acknowledge(receiver);
     return SIO_WELCOME;
@@ -291,12 +292,12 @@ static SIO_COLD void sio_receiver_close(SioPart *part)
 static const SioPartKind sio_receiver_kind = {.role = "receiver",
                                               .steps = {[SIO_STEP_OPEN_OUTPUT] = sio_receiver_start,
                                                         [SIO_STEP_PREPARE] = sio_receiver_prepare,
-                                                        [SIO_STEP_SAFE] = sio_receiver_is_safe,
+                                                        [SIO_STEP_SAFE] = SIO_IF(STATE, sio_receiver_is_safe),
                                                         [SIO_STEP_INTERRUPT] = sio_receiver_interrupt,
                                                         [SIO_STEP_CLOSE] = sio_receiver_close},
                                               .act = sio_receiver_act,
-                                              .keep = sio_receiver_keep,
-                                              .measure = sio_receiver_measure};
+                                              .keep = SIO_IF(STATE, sio_receiver_keep),
+                                              .measure = SIO_IF_MEASURED(sio_receiver_measure)};
 
 static void sio_receiver_set_up(SioReceiver *receiver, SioOnValue *on_value)
 {

@@ -206,13 +206,14 @@ static int64_t sio_sender_due(const SioSender *sender)
 /* How far it may send: see state.h. */
 static uint64_t sio_sender_limit(const SioSender *sender)
 {
-    return sender->caller.part.node->is_live && sender->caller.part.node->state ? sender->safe : sender->sealed;
+    return sender->caller.part.node->is_live && sio_node_state(sender->caller.part.node) ? sender->safe
+                                                                                         : sender->sealed;
 }
 
 static bool sio_sender_is_behind(const SioSender *sender)
 {
     return sender->sent < sio_sender_limit(sender) ||
-           (sender->caller.channel.session && sender->caller.channel.session->is_behind);
+           (SIO_IF_HELD(tls, sender->caller.channel.session) && sender->caller.channel.session->is_behind);
 }
 
 static void sio_sender_send(SioSender *sender)
@@ -272,7 +273,7 @@ static bool sio_sender_holds_much(const SioSender *sender)
 
 static void sio_sender_weigh_backlog(SioSender *sender)
 {
-    const SioOverflow *spool = sender->backlog.overflow;
+    const SioOverflow *spool = sio_backlog_overflow(&sender->backlog);
     if (spool && spool->drop_above && sender->sealed - sender->backlog.head > spool->drop_above)
         sio_drop_oldest(sender, spool->drop_above);
     bool waits_for_checkpoint = sender->caller.state == SIO_CONNECTED && sender->sent >= sio_sender_limit(sender) &&
@@ -328,7 +329,7 @@ static void sio_sender_prepare(SioPart *part)
     if (part->delivered > part->written)
         sio_node_fail(part->node, SIO_STATUS_ERROR,
                       "`%s` has more events than this node has made; its input has changed", part->name);
-    else if (part->node->state)
+    else if (sio_node_state(part->node))
         sio_hurry(part->node);
     else
         sio_sender_finish(sender);
@@ -408,11 +409,11 @@ static SIO_COLD void sio_sender_configure(SioPart *part)
 static SIO_COLD void sio_sender_start(SioPart *part)
 {
     SioSender *sender = (SioSender *)part;
-    if (sender->backlog.overflow && sender->backlog.overflow->drop_above)
+    if (sio_backlog_overflow(&sender->backlog) && sender->backlog.overflow->drop_above)
         sender->caller.hello.flags = SIO_MAY_DROP;
     if (getentropy(&sender->caller.hello.run, sizeof sender->caller.hello.run) != 0)
         sender->caller.hello.run = sio_read_clock(CLOCK_REALTIME);
-    if (sender->caller.channel.security)
+    if (SIO_IF_HELD(tls, sender->caller.channel.security))
         sender->caller.channel.security->require(sender->caller.channel.security, part->name);
 }
 
@@ -434,11 +435,11 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sender_configure,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_sender_start,
                                                [SIO_STEP_PREPARE] = sio_sender_prepare,
-                                               [SIO_STEP_SAFE] = sio_sender_is_safe,
+                                               [SIO_STEP_SAFE] = SIO_IF(STATE, sio_sender_is_safe),
                                                [SIO_STEP_CLOSE] = sio_sender_close},
                                      .act = sio_sender_act,
-                                     .keep = sio_sender_keep,
-                                     .measure = sio_sender_measure};
+                                     .keep = SIO_IF(STATE, sio_sender_keep),
+                                     .measure = SIO_IF_MEASURED(sio_sender_measure)};
     SioSender *sender = sio_node_add_part(node, sizeof *sender, &kind, peer, address);
     sender->caller.part.is_needed = true;
     sender->caller.part.deadline = 0;

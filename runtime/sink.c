@@ -43,7 +43,7 @@ SIO_API SioWriter *sio_sink_writer(SioSink *sink)
 /* A message needs no line end, and has any header before its row. */
 static SIO_NOINLINE void sio_sink_flush(SioSink *sink)
 {
-    SioConnection *connection = sink->connection;
+    SioConnection *connection = SIO_IF_HELD(offer, sink->connection);
     SioWriter *buffer = &sink->output->buffer;
     if (!connection) {
         sio_output_flush(sink->output);
@@ -231,7 +231,7 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
                                  : sink->point == ','                             ? ';'
                                                                                   : ',');
     int header = sio_option_switch(endpoint, "header");
-    if (endpoint->connector && !part->node->failure)
+    if (SIO_IF_HELD(offer, endpoint->connector) && !part->node->failure)
         sink->connection = sio_connect(part, endpoint, NULL);
     sink->has_header &= !endpoint->connector || !endpoint->connector->has_messages;
     sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas") == 1;
@@ -282,7 +282,7 @@ static void sio_sink_prepare(SioPart *part)
 static SIO_COLD void sio_sink_keep(SioPart *part, SioStore *store)
 {
     SioSink *sink = (SioSink *)part;
-    SioConnection *connection = sink->connection;
+    SioConnection *connection = SIO_IF_HELD(offer, sink->connection);
     sio_output_keep(&sink->own, store);
     if (!connection)
         return;
@@ -321,7 +321,7 @@ SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *ur
     static const SioPartKind kind = {.flag = "out",
                                      .role = "sink",
                                      .keep = SIO_IF(STATE, sio_sink_keep),
-                                     .measure = sio_sink_measure,
+                                     .measure = SIO_IF_MEASURED(sio_sink_measure),
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sink_configure,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_sink_open,
                                                [SIO_STEP_START] = sio_sink_start,

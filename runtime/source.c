@@ -199,7 +199,7 @@ static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
     if (is_whole)
         sio_source_deliver(source, 0, true);
     sio_part_close_descriptor(&source->input.part);
-    if (source->connection)
+    if (sio_source_connection(source))
         sio_connection_stop(source->connection);
     if (!sio_source_has_failed(source))
         sio_input_end(&source->input, source->is_timed, source->arrival);
@@ -238,11 +238,12 @@ static void sio_source_read(SioSource *source)
 /* A source that is not being read, though it has something to say, is not silent. */
 static void sio_source_pass_time(SioSource *source, bool was_read)
 {
-    const SioPart *part = source->connection ? &source->connection->part : &source->input.part;
+    const SioConnection *connection = sio_source_connection(source);
+    const SioPart *part = connection ? &connection->part : &source->input.part;
     int64_t now = part->node->now;
     if (was_read || !source->heard_at ||
-        (source->connection ? sio_input_is_paused(&source->input)
-                            : poll(&(struct pollfd){.fd = part->descriptor, .events = POLLIN}, 1, 0) > 0)) {
+        (connection ? sio_input_is_paused(&source->input)
+                    : poll(&(struct pollfd){.fd = part->descriptor, .events = POLLIN}, 1, 0) > 0)) {
         source->heard_at = source->idled_until = now;
     } else if (now - source->heard_at >= source->idle) {
         source->on_idle(source->input.context, now - source->idled_until);
@@ -346,7 +347,7 @@ static SIO_COLD void sio_source_connect(SioSource *source)
     if (!endpoint->connector && sio_option_switch(endpoint, "follow") == 1 && !endpoint->is_standard &&
         SIO_REQUIRE(endpoint->node, DEVICES))
         endpoint->connector = sio_follow_connector();
-    if (!endpoint->connector || sio_source_has_failed(source))
+    if (!SIO_IF_CONNECTS(endpoint->connector) || sio_source_has_failed(source))
         return;
     source->connection = sio_connect(&source->input.part, endpoint, &sio_source_taker);
     source->connection->longest_row = source->longest_row;
@@ -407,13 +408,13 @@ static SIO_COLD void sio_source_open(SioPart *part)
     SioSource *source = (SioSource *)part;
     const SioEndpoint *endpoint = &source->endpoint;
     source->is_timed = true;
-    if (source->connection)
-        source->connection->is_held = part->node->state != NULL;
+    if (sio_source_connection(source))
+        source->connection->is_held = sio_node_state(part->node) != NULL;
     else
         sio_source_open_file(source);
     part->node->is_live |= source->is_timed;
     const SioConnector *connector = endpoint->connector;
-    if (SIO_HAS(STATE) && part->node->state && part->kind->keep && source->is_timed && !(connector && connector->save))
+    if (sio_node_state(part->node) && part->kind->keep && source->is_timed && !(connector && connector->save))
         source->journal =
             sio_journal_create(part, &sio_source_taker, &source->arrival, connector && !connector->has_messages);
     if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
@@ -459,7 +460,7 @@ static SIO_COLD void sio_source_close(SioPart *part)
     sio_writer_release(&source->text);
     sio_writer_release(&source->position);
     sio_spelling_release(&source->spelling);
-    if (!source->connection)
+    if (!sio_source_connection(source))
         sio_endpoint_release(&source->endpoint);
 }
 
@@ -467,7 +468,7 @@ static SIO_COLD void sio_source_read_table(SioPart *part)
 {
     SioSource *source = (SioSource *)part;
     sio_source_start(part);
-    if (source->connection)
+    if (sio_source_connection(source))
         sio_node_fail(part->node, SIO_STATUS_USAGE, "the table `%s` is read whole, so it must be a file or a pipe",
                       part->name);
     while (part->is_needed && !sio_source_has_failed(source)) {
@@ -493,7 +494,7 @@ SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char
                                                [SIO_STEP_OPEN_INPUT] = sio_source_open,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_source_open_rejects,
                                                [SIO_STEP_START] = sio_source_start,
-                                               [SIO_STEP_SAFE] = sio_source_confirm,
+                                               [SIO_STEP_SAFE] = SIO_IF(STATE, sio_source_confirm),
                                                [SIO_STEP_INTERRUPT] = sio_source_interrupt,
                                                [SIO_STEP_CLOSE] = sio_source_close},
                                      .act = sio_source_act};

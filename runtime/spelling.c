@@ -47,7 +47,7 @@ SIO_API SIO_COLD bool sio_spelling_set_zone(SioSpelling *spelling, const char *z
 
 SIO_API void sio_spelling_release(SioSpelling *spelling)
 {
-    free(spelling->zone.rules);
+    free(SIO_IF(SPELLINGS, spelling->zone.rules));
 }
 
 /* Only the offsets of the day before and the day after can hold. In a skipped hour neither does. */
@@ -190,8 +190,8 @@ SIO_API SIO_NOINLINE const char *sio_read_time(SioSpelling *spelling, SioSlice t
 {
     SioDate date = SIO_EPOCH_DATE;
     SioSlice rest = text;
-    bool is_formatted =
-        spelling->time_format && sio_scan_date(sio_text_of(spelling->time_format), &rest, &date) && rest.length == 0;
+    bool is_formatted = SIO_IF(SPELLINGS, spelling->time_format) &&
+                        sio_scan_date(sio_text_of(spelling->time_format), &rest, &date) && rest.length == 0;
     if (!is_formatted) {
         if (sio_read_standard_time(spelling, text, time))
             return NULL;

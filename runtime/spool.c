@@ -167,9 +167,9 @@ SIO_API void sio_spool_create(SioSender *sender, int64_t size, bool drops_oldest
     static const SioPartKind kind = {.role = "spool",
                                      .steps = {[SIO_STEP_OPEN_OUTPUT] = sio_spool_open,
                                                [SIO_STEP_PREPARE] = sio_spool_prepare,
-                                               [SIO_STEP_SAFE] = sio_spool_is_safe,
+                                               [SIO_STEP_SAFE] = SIO_IF(STATE, sio_spool_is_safe),
                                                [SIO_STEP_CLOSE] = sio_spool_close},
-                                     .keep = sio_spool_keep};
+                                     .keep = SIO_IF(STATE, sio_spool_keep)};
     const SioPart *owner = (SioPart *)sender;
     SioSpool *spool = sio_node_add_part(owner->node, sizeof *spool, &kind, owner->name, NULL);
     SioBacklog *backlog = sio_sender_backlog(sender);

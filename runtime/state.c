@@ -298,6 +298,7 @@ static SIO_COLD void sio_state_configure(SioPart *part)
 static SIO_COLD void sio_state_measure(const SioPart *part, int64_t *values)
 {
     const SioState *state = (const SioState *)part;
+    values[SIO_METRIC_CPU] = sio_read_clock(CLOCK_PROCESS_CPUTIME_ID);
     values[SIO_METRIC_CHECKPOINTS] = state->count;
     values[SIO_METRIC_CHECKPOINT_BYTES] = (int64_t)state->store.writer.size;
 }

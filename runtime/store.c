@@ -36,7 +36,7 @@ SIO_API SIO_COLD void sio_keep_file(SioStore *store, int descriptor)
 SIO_API void sio_hurry(SioNode *node)
 {
     node->is_hurried = true;
-    if (node->state)
+    if (sio_node_state(node))
         node->state->deadline = 0;
 }
 

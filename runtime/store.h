@@ -6,7 +6,7 @@
  * What is stored does not depend on the machine. docs/guarantees.md describes the file. */
 #pragma once
 
-#include "runtime/part.h"
+#include "runtime/feature.h"
 #include "runtime/wire.h"
 
 struct SioStore {
@@ -27,6 +27,12 @@ SIO_API void sio_keep_input(SioStore *store, SioInput *input);
 
 /* While saving: the checkpoint counts on what has been written to this file, which stays open. */
 SIO_API void sio_keep_file(SioStore *store, int descriptor);
+
+/* What takes the node's checkpoints; or NULL. */
+SIO_INLINE SioPart *sio_node_state(const SioNode *node)
+{
+    return SIO_IF(STATE, node->state);
+}
 
 /* Asks for a checkpoint ahead of time, if the node keeps any. */
 SIO_API void sio_hurry(SioNode *node);

@@ -3,6 +3,7 @@
 #include "runtime/tcp.h"
 
 #include "runtime/link.h"
+#include "runtime/offer.h"
 #include "runtime/outbox.h"
 #include "runtime/report.h"
 #include "runtime/text.h"

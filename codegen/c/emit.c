@@ -24,6 +24,21 @@ static const char settings[] =
     "#endif\n"
     "\n";
 
+static const char before_runtime[] =
+    "/* On ARMv6, Thumb code is a quarter smaller but cannot use the FPU. So it is for a small node's runtime only. "
+    "*/\n"
+    "#if defined(__OPTIMIZE_SIZE__) && __ARM_ARCH == 6 && !defined(__ARM_PCS_VFP) && !defined(__clang__)\n"
+    "#define SIO_RUNTIME_IS_THUMB\n"
+    "#pragma GCC push_options\n"
+    "#pragma GCC target(\"thumb\")\n"
+    "#endif\n"
+    "\n";
+
+static const char after_runtime[] = "#ifdef SIO_RUNTIME_IS_THUMB\n"
+                                    "#pragma GCC pop_options\n"
+                                    "#endif\n"
+                                    "\n";
+
 static const char generated_part[] =
     "/* ==== The generated part ==== */\n"
     "\n"
@@ -58,11 +73,17 @@ const char *emit_c_file(Arena *arena, const CUnit *unit, const char *name, const
 {
     Text file = {.arena = arena};
     print_comment(&file, heading);
-    text_append(&file, form == C_WITHOUT_RUNTIME ? "" : "#define SIO_STANDALONE\n");
+    if (form != C_WITHOUT_RUNTIME) {
+        text_append(&file, "#define SIO_STANDALONE\n");
+        runtime_say_what_is_held(&file, unit->runtime);
+    }
     text_append(&file, settings);
     runtime_paste(&file, unit->runtime.headers);
-    if (form != C_WITHOUT_RUNTIME)
+    if (form != C_WITHOUT_RUNTIME) {
+        text_append(&file, before_runtime);
         runtime_paste(&file, unit->runtime.sources);
+        text_append(&file, after_runtime);
+    }
     text_append(&file, generated_part);
     print_own_name(&file, name);
     print_with_lines(&file, unit, form != C_WHOLE_WITHOUT_LINES);

@@ -99,6 +99,38 @@ void runtime_paste(Text *out, FileList files)
     }
 }
 
+static bool holds(RuntimeParts parts, const EmbeddedFile *header)
+{
+    vector_each (held, parts.headers)
+        if (*held == header)
+            return true;
+    return false;
+}
+
+static void answer_file(Text *out, RuntimeParts parts, Table *answered, const EmbeddedFile *file)
+{
+    static const char *const questions[] = {"SIO_HOLDS(", "SIO_IF_HELD("};
+    for (size_t i = 0; i < COUNT_OF(questions); i++)
+        for (const char *name = file->text; (name = strstr(name, questions[i]));) {
+            name += strlen(questions[i]);
+            int size = (int)strcspn(name, ",)");
+            const EmbeddedFile *header = embedded_find(arena_format(out->arena, "runtime/%.*s.h", size, name));
+            if (!header || table_get_pointer(answered, header))
+                continue;
+            table_put_pointer(out->arena, answered, header, header);
+            text_format(out, "#define SIO_HOLDS_%.*s %d\n", size, name, holds(parts, header));
+        }
+}
+
+void runtime_say_what_is_held(Text *out, RuntimeParts parts)
+{
+    Table answered = {0};
+    vector_each (file, parts.headers)
+        answer_file(out, parts, &answered, *file);
+    vector_each (file, parts.sources)
+        answer_file(out, parts, &answered, *file);
+}
+
 RuntimeParts runtime_parts(Arena *arena, SymbolList names)
 {
     Bundle bundle = {.arena = arena};

@@ -4,6 +4,7 @@
 #include "runtime/driver.h"
 #include "runtime/jsonl.h"
 #include "runtime/lines.h"
+#include "runtime/offer.h"
 #include "runtime/outbox.h"
 #include "runtime/sink.h"
 #include "tests/fuzz/reader.h"

@@ -207,6 +207,18 @@ class ChurnTest(DevicesTest):
         self.assertEqual(self.stop(hub), "")
         self.assertEqual(by_device(self.lines()), {"meter1": [2, 6, 12], "meter2": [18]})
 
+    def test_each_node_gives_its_processor_time_once_whatever_its_features(self):
+        for hub_features, meter_features in [("none", "jsonl, metrics, state"), ("metrics", "jsonl, metrics")]:
+            more = f"nodes: {{ hub: {{ features: [{hub_features}] }}, meter: {{ features: [{meter_features}] }} }}"
+            self.sio("build", *self.describe(2, more), "-o", "bin")
+            hub = self.start("bin/hub", "--out=out.jsonl")
+            meter = self.device("meter1", "--in=-", f"--metrics=:{self.metrics}")
+            page = self.eventually(lambda: fetch(self.metrics, "/metrics")[1])
+            self.assertEqual(re.findall(r"^sio_cpu_seconds_total(\S*)", page, re.M), ['{kind="node",name="meter"}'])
+            self.finish(meter, stdin="1\n2\n")
+            self.assertEqual(self.stop(hub), "")
+            self.assertEqual(by_device(self.lines()), {"meter1": [2, 6]})
+
     def test_devices_prove_who_they_are_and_may_join_or_start_again(self):
         self.build(10)
         hub = self.hub()
