@@ -14,6 +14,16 @@ static const char *last_flag(const Recipe *recipe, const char *start)
     return found;
 }
 
+static bool mentions(const Recipe *recipe, const char *word)
+{
+    const Command parts[] = {recipe->flags, recipe->link_flags};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        vector_each (flag, parts[i])
+            if (strstr(*flag, word))
+                return true;
+    return false;
+}
+
 int recipe_level(const Recipe *recipe)
 {
     char level = last_flag(recipe, "-O")[2];
@@ -34,10 +44,22 @@ Command recipe_link_flags(Arena *arena, const Recipe *recipe, bool needs_shared)
     if (!recipe_is_for_debugging(recipe)) {
         /* Each segment is padded to a page, which on aarch64 is larger than the rest of a dynamic node. */
         command_add(arena, &flags, "-s -Wl,--gc-sections,-z,noseparate-code");
-        command_add(arena, &flags, is_static ? NULL : "-Wl,-z,norelro");
+        if (!is_static && !mentions(recipe, "relro"))
+            command_add(arena, &flags, "-Wl,-z,norelro,-z,common-page-size=64");
     }
     command_join(arena, &flags, recipe->link_flags);
     return flags;
+}
+
+/* A node has no unwind tables, so those of the C library, a fifteenth of it, are of no use. Not every linker knows
+ * INSERT, so this is only for tools that sio chose. */
+const char *recipe_linker_script(Arena *arena, const Recipe *recipe, bool needs_shared)
+{
+    bool is_usual = recipe->packages && !mentions(recipe, "-fuse-ld") && !mentions(recipe, "-T") &&
+                    !mentions(recipe, "--script") && program_find(arena, "ld.bfd");
+    return is_usual && recipe->is_static && !needs_shared && !recipe_is_for_debugging(recipe)
+               ? "SECTIONS { /DISCARD/ : { *libc.a:*(.eh_frame) } } INSERT BEFORE .eh_frame;\n"
+               : NULL;
 }
 
 /* Choosing */
@@ -82,7 +104,15 @@ static void add_features(Arena *arena, Command *flags, Command features)
             bits |= (unsigned)(strcmp(*feature, names[bit]) == 0) << bit;
     if (features.count)
         command_add(arena, flags,
-                    arena_format(arena, "-DSIO_FEATURES=%u%s", bits, bits & SIO_FEATURE_SPEED ? "" : " -Os"));
+                    arena_format(arena, "-DSIO_FEATURES=%u%s", bits,
+                                 bits & SIO_FEATURE_SPEED ? "" : " -Os -fomit-frame-pointer"));
+}
+
+/* A call past the PLT is one instruction on x86, but three on ARM. */
+static void add_size_flags(Arena *arena, Command *flags, const Target *target)
+{
+    command_add(arena, flags, "-fno-asynchronous-unwind-tables -fno-unwind-tables");
+    command_add(arena, flags, target == target_find("x86_64") ? "-fno-plt" : NULL);
 }
 
 static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *target, NodeTools own)
@@ -111,7 +141,7 @@ static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *t
     command_join(arena, &recipe.flags, own.flags);
     command_add(arena, &recipe.flags, "-ffp-contract=off");
     if (!recipe_is_for_debugging(&recipe))
-        command_add(arena, &recipe.flags, "-fno-asynchronous-unwind-tables -fno-unwind-tables -fno-plt");
+        add_size_flags(arena, &recipe.flags, target ? target : target_of_host());
     recipe.is_static = own.linking ? strcmp(own.linking, "static") == 0 : target && !last_flag(&recipe, "-fsanitize");
     return recipe;
 }

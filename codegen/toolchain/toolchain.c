@@ -22,7 +22,8 @@ typedef struct {
     Cache cache;
     Recipe *recipes;
     TaskList objects, nodes;
-    Table object_paths; /* By key. */
+    Table object_paths;  /* By key. */
+    const char *scratch; /* A folder for what only the linker reads; or NULL. */
 } Build;
 
 typedef Recipe ChooseRecipe(Context *context, const DeployedNode *node, const BuildOptions *options);
@@ -158,6 +159,21 @@ static void add_needs(Arena *arena, Task *task, const CUnit *unit)
     task->is_kept &= !unit->has_foreign;
 }
 
+/* Where the script cannot be written, the node is only larger. */
+static void add_linker_script(Build *build, Task *task, const CUnit *unit, Command *flags)
+{
+    Arena *arena = build->arena;
+    const char *script = recipe_linker_script(arena, task->recipe, unit->runtime.needs_shared);
+    if (!script || unit->has_foreign || !(build->scratch || (build->scratch = scratch_create(arena))))
+        return;
+    const char *path = arena_format(arena, "%s/%zu.ld", build->scratch, build->nodes.count);
+    if (!file_write(path, script))
+        return;
+    command_add(arena, flags, "-fuse-ld=bfd -T");
+    vector_push(arena, flags, path);
+    cache_key_add_text(&task->key, script);
+}
+
 static void add_place(CacheKey *key, const char *path)
 {
     char *here = getcwd(NULL, 0);
@@ -180,6 +196,7 @@ static void add_c_node(Build *build, size_t node, const Ir *ir, bool is_to_keep)
     command_join(arena, &linking, foreign_words(build, unit.has_foreign));
     command_join(arena, &linking, runtime_libraries(arena, unit.runtime));
     command_join(arena, &rest, linking);
+    add_linker_script(build, &task, &unit, &rest);
 
     task.output = executable_of(build, node);
     task.is_executable = true;
@@ -216,10 +233,21 @@ static void add_jit_node(Build *build, size_t node, const Ir *ir)
     CUnit unit = emit_c(ir);
     task.output = executable_of(build, node);
     task.is_executable = true;
-    task.unit = jit_unit(build, node, ir, recipe_link_flags(build->arena, task.recipe, unit.runtime.needs_shared));
+    Command linking = recipe_link_flags(build->arena, task.recipe, unit.runtime.needs_shared);
+    add_linker_script(build, &task, &unit, &linking);
+    task.unit = jit_unit(build, node, ir, linking);
     add_needs(build->arena, &task, &unit);
     write_source(build, task.output, text_of(build, node, &unit, C_WHOLE));
     vector_push(build->arena, &build->nodes, task);
+}
+
+static bool build_finish(const Build *build)
+{
+    bool is_built = tasks_run(build->context, &build->cache, build->objects) &&
+                    tasks_run(build->context, &build->cache, build->nodes);
+    if (build->scratch)
+        scratch_remove(build->scratch);
+    return is_built;
 }
 
 bool toolchain_build(Program *program, const Deployment *deployment, const BuildOptions *options, const char *folder)
@@ -232,7 +260,7 @@ bool toolchain_build(Program *program, const Deployment *deployment, const Build
         else if (!build.context->error_count)
             add_c_node(&build, node, ir, true);
     }
-    return tasks_run(build.context, &build.cache, build.nodes);
+    return build_finish(&build);
 }
 
 const Launch *toolchain_prepare(Program *program, const Deployment *deployment, const BuildOptions *options,
@@ -251,9 +279,7 @@ const Launch *toolchain_prepare(Program *program, const Deployment *deployment, 
         else if (!build.context->error_count)
             add_c_node(&build, node, ir, false);
     }
-    bool is_built =
-        tasks_run(build.context, &build.cache, build.objects) && tasks_run(build.context, &build.cache, build.nodes);
-    return is_built ? launches : NULL;
+    return build_finish(&build) ? launches : NULL;
 }
 
 bool toolchain_load_foreign(Program *program, const Deployment *deployment, void **library)

@@ -1,10 +1,13 @@
 """Optimised nodes for ARM boards, under qemu. The test programs run on each target too, unoptimised."""
 
-from support import ROOT, SioTest
+from live import LiveTest, free_port
+from support import ROOT
 
 EXAMPLE = ROOT / "examples/wearable"
-EMULATORS = {"aarch64": ["qemu-aarch64"], "armv7": ["qemu-arm", "-cpu", "cortex-a7"],
-             "armv6": ["qemu-arm", "-cpu", "arm1176"]}
+EMULATORS = {"x86_64": ["qemu-x86_64"],
+             "aarch64": "qemu-aarch64 -L /usr/aarch64-linux-gnu".split(),
+             "armv7": "qemu-arm -cpu cortex-a7 -L /usr/arm-linux-gnueabihf".split(),
+             "armv6": "qemu-arm -cpu arm1176 -L /usr/arm-linux-gnueabi".split()}
 SUM_OF_PRODUCT = """\
 triples :: Stream (Float, Float, Float)
 triples = streamSource "triples"
@@ -12,7 +15,7 @@ main = triples |> streamMap (\\(x, y, z) -> x * y + z) |> streamSink
 """
 
 
-class Arm(SioTest):
+class Arm(LiveTest):
     def setUp(self):
         super().setUp()
         self.environment["CFLAGS"] = ""
@@ -21,15 +24,37 @@ class Arm(SioTest):
         self.expected = self.sio("run", "steps.sio", "--in", "walk.csv", "--backend", "interp").stdout
         self.assertNotEqual(self.expected, "")
 
+    def check_step_counter(self, target, largest, *flags):
+        """As a watch and a phone, since a watch is larger than the one node that does it all."""
+        said = self.sio("build", "steps.sio", "-o", ".", "--target", target, "--catalog", EXAMPLE / "steps.yaml", *flags)
+        self.assertEqual(said.stderr, "built ./watch\nbuilt ./phone\n")
+        for node in ("watch", "phone"):
+            self.assertLess((self.folder / node).stat().st_size, largest, node)
+        emulator, address = EMULATORS[target], f":{free_port()}"
+        phone = self.start(*emulator, "./phone", "--listen", address, "--out", "out.jsonl")
+        self.call(*emulator, "./watch", "--in", "walk.csv", "--peer", address)
+        self.finish(phone)
+        self.assertEqual(self.lines(), self.expected.splitlines())
+
     def test_the_step_counter_is_static_and_small_on_each_target(self):
-        for target in ["x86_64", *EMULATORS]:
+        for target in EMULATORS:
             with self.subTest(target):
-                said = self.sio("build", "steps.sio", "-o", target, "--target", target).stderr
-                self.assertEqual(said, f"built {target}/main\n")
-                self.assertLess((self.folder / target / "main").stat().st_size, 1_000_000)
-                self.assertNotIn("INTERP", self.call("readelf", "-l", f"{target}/main").stdout)
-                emulator = EMULATORS.get(target, ["qemu-x86_64"])
-                self.assertEqual(self.call(*emulator, f"{target}/main", "--in", "walk.csv").stdout, self.expected)
+                self.check_step_counter(target, 1_000_000)
+                self.assertNotIn("INTERP", self.call("readelf", "-l", "watch").stdout)
+
+    def test_with_only_the_features_that_it_needs_it_is_tiny(self):
+        self.write("small.yaml", "nodes: { watch: { features: [csv] }, phone: { features: [none] } }")
+        for target in EMULATORS:
+            with self.subTest(target):
+                self.check_step_counter(target, 60_000, "--catalog", "small.yaml", "--linking", "dynamic")
+
+    def test_a_small_armv6_node_keeps_the_fpu_for_the_program(self):
+        self.write("p.sio", SUM_OF_PRODUCT)
+        self.write("p.yaml", "nodes: { main: { target: armv6, features: [jsonl], flags: -g -Wall -Werror } }")
+        self.sio("build", "p.sio", "-o", ".")
+        self.assertRegex(self.call("arm-linux-gnueabi-objdump", "-d", "main").stdout, r"\tv(mul|mla)\.f64")
+        done = self.call(*EMULATORS["armv6"], "main", stdin="[0.1,10,-1]\n[1.5e-300,0.25,0]\n[0.1,3,0]\n")
+        self.assertEqual(done.stdout, "0.0\n3.75e-301\n0.30000000000000004\n")
 
     def test_a_32_bit_edge_feeds_this_machine(self):
         self.environment["CFLAGS"] = "-O0"
