@@ -311,7 +311,7 @@ static inline bool sio_json_take_quick(SioJson *json, const char *stop)
 
 SIO_API int64_t sio_json_int(SioJson *json)
 {
-    int64_t value;
+    int64_t value = 0;
     if (sio_json_may_be_quick(json) && sio_json_take_quick(json, sio_scan_int(json->next, &value)))
         return value;
     return sio_json_any_int(json);
