@@ -18,7 +18,7 @@ packages_of() {
         clang libclang-rt-dev graphviz tzdata ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
         gcc-arm-linux-gnueabi libc6-dev-armel-cross ;;
-    package) echo dpkg-dev file git ;;
+    package) echo dpkg-dev file git zsh fish ;;
     lint) echo git clang-format clang-tidy flake8 shellcheck ;;
     editors) echo vim emacs-nox elpa-eglot graphviz ;;
     bench) echo time mawk python3 ;;

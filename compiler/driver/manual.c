@@ -89,9 +89,11 @@ static void print_man(void)
 
 /* Completions */
 
+/* Bash makes a word of the `=` in --backend=jit. */
 static void print_bash(void)
 {
-    puts("_sio() {\n    local word=${COMP_WORDS[COMP_CWORD]} words=\n    case ${COMP_WORDS[COMP_CWORD - 1]} in");
+    puts("_sio() {\n    local word=${COMP_WORDS[COMP_CWORD]#=} option=${COMP_WORDS[COMP_CWORD - 1]} words=\n"
+         "    [[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}\n    case $option in");
     each_option (option, NULL)
         if (option->choices)
             printf("    %s) words='%s' ;;\n", option->name, option->choices);
@@ -112,10 +114,13 @@ static void print_zsh_text(const char *text)
 
 static void print_zsh_option(const OptionInfo *option)
 {
-    printf(" \\\n    '%s%s[", option->kind == OPTION_LIST ? "*" : "", option->name);
+    printf(" \\\n    '%s%s%s[", option->kind == OPTION_LIST ? "*" : "", option->name,
+           option->value && option->name[1] == '-' ? "=" : "");
     print_zsh_text(option->help);
     if (option->choices)
         printf("]:value:(%s)'", option->choices);
+    else if (option->value && strstr(option->value, "NAME=]URI"))
+        fputs("]:file:{compset -P 1 \"*=\"; _files}'", stdout);
     else
         printf("]%s'", takes_path(option) ? ":file:_files" : option->value ? ":value: " : "");
 }
@@ -128,9 +133,10 @@ static void print_zsh(void)
         print_zsh_text(command->summary);
         puts("'");
     }
-    puts("  )\n  _describe command choices\n  return\nfi\nshift words\n((CURRENT--))\ncase $words[1] in");
+    puts("  )\n  [[ $PREFIX == -* ]] && choices=(--help --version)\n  _describe command choices\n  return\nfi\n"
+         "shift words\n((CURRENT--))\ncase $words[1] in");
     each_command (command) {
-        printf("  %s) _arguments '*:program:_files -g \"*.sio\"'", command->name);
+        printf("  %s) _arguments --help '*:program:_files -g \"*.sio\"'", command->name);
         each_option (option, command)
             print_zsh_option(option);
         puts(" ;;");
@@ -147,6 +153,7 @@ static void print_fish_description(const char *text)
 
 static void print_fish(void)
 {
+    puts("complete -c sio -l help\ncomplete -c sio -n __fish_use_subcommand -l version");
     each_command (command) {
         printf("complete -c sio -f -n __fish_use_subcommand -a %s", command->name);
         print_fish_description(command->summary);
