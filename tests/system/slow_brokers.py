@@ -190,9 +190,27 @@ class MqttTest(BrokerTest):
                          "out/in/b/%2B%23 1\n" + "".join(f"out/in/b/a {n}\n" for n in range(2, 6)))
         self.assertIn("3 rows were rejected", self.stop(node, 4))
 
-    def test_tls_and_a_password_from_the_environment(self):
+    def make_certificate(self, prefix=""):
         self.call("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes",
-                  "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "cert")
+                  "-subj", f"/CN={prefix}test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", f"{prefix}key",
+                  "-out", f"{prefix}cert")
+
+    def test_a_node_proves_who_it_is_by_its_own_certificate(self):
+        self.make_certificate()
+        self.make_certificate("node.")
+        self.start_broker("certfile cert\nkeyfile key\ncafile node.cert\nrequire_certificate true\n"
+                          "use_identity_as_username true")
+        uri = f"mqtts://{self.host}/a?ca_file=cert"
+        reader = self.interpret("--in", uri + "&cert_file=node.cert&key_file=node.key", "--out", "out.jsonl")
+        self.subscribed()
+        self.finish(self.interpret("--out", uri + "&cert_file=node.cert&key_file=node.key"), stdin=text(rows([1, 2])))
+        self.expect(rows([1, 2]))
+        self.stop(reader)
+        self.assertIn("the last two go together", self.finish(self.interpret("--in", uri + "&cert_file=node.cert"), 1))
+        self.assertIn("certificate required", self.interpret("--in", uri).stderr.readline())
+
+    def test_tls_and_a_password_from_the_environment(self):
+        self.make_certificate()
         self.environment["SECRET"] = secret = "p@ss/w?rd&"
         self.call("mosquitto_passwd", "-b", "-c", "passwords", "me", secret)
         uri = f"mqtts://me:${{SECRET}}@{self.host}/a?ca_file=cert"
