@@ -27,15 +27,16 @@ static SIO_COLD void sio_fill_bit_places(void)
                 sio_bit_places[byte][count++] = (uint16_t)bit;
 }
 
-/* `base` is the place of the first bit. */
-SIO_VECTOR_INLINE uint16_t *sio_note_places(uint16_t *next, uint32_t bits, SioPlaces *base)
+/* `base` is the place of the first bit. Each byte of bits is taken as its offset in the table, which saves a shift. */
+SIO_VECTOR_INLINE uint16_t *sio_note_places(uint16_t *next, uint64_t bits, SioPlaces *base, SioPlaces eight)
 {
 #pragma GCC unroll 4
-    for (int lane = 0; lane < SIO_LANES; lane++, bits >>= 8) {
-        SioPlaces places = sio_bit_places[bits & 0xFF] + *base;
+    for (int lane = 0; lane < SIO_LANES; lane++) {
+        uint64_t offset = bits * sizeof(SioPlaces) >> 8 * lane & 0xFF * sizeof(SioPlaces);
+        SioPlaces places = *(const SioPlaces *)((const char *)sio_bit_places + offset) + *base;
         memcpy(next, &places, sizeof places);
-        next += __builtin_popcountll(bits & 0xFF);
-        *base += 8;
+        next += (size_t)__builtin_popcountll(offset);
+        *base += eight;
     }
     return next;
 }
@@ -47,14 +48,16 @@ static SIO_NOINLINE SIO_VECTOR_CODE size_t sio_find_separators(SioGrid *grid, ch
 {
     uint16_t *next = grid->places, *enough = next + wanted;
     size_t ends_seen = 0;
-    SioPlaces base = {0};
+    SioPlaces base = {0}, eight = base + 8;
+    __asm__("" : SIO_VECTOR_REGISTER(eight)); /* As in sio_vector_of. */
     for (const char *text = grid->text, *end = text + size; text < end && next < enough; text += sizeof(SioBytes)) {
         __builtin_prefetch(text + SIO_FETCH_AHEAD);
         SioBytes bytes = sio_vector_load(text), ends = (SioBytes)((bytes == '\n') | (bytes == '\r'));
         if (SIO_UNLIKELY(sio_vector_bits((SioBytes)(bytes == '"'))))
             break;
         ends_seen += (size_t)__builtin_popcountll(sio_vector_bits(ends));
-        next = sio_note_places(next, sio_vector_bits((SioBytes)(bytes == (unsigned char)delimiter) | ends), &base);
+        next =
+            sio_note_places(next, sio_vector_bits((SioBytes)(bytes == (unsigned char)delimiter) | ends), &base, eight);
     }
     *line_ends = ends_seen;
     return (size_t)(next - grid->places);
