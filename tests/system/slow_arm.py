@@ -26,7 +26,8 @@ class Arm(LiveTest):
 
     def check_step_counter(self, target, largest, *flags):
         """As a watch and a phone, since a watch is larger than the one node that does it all."""
-        said = self.sio("build", "steps.sio", "-o", ".", "--target", target, "--catalog", EXAMPLE / "steps.yaml", *flags)
+        said = self.sio("build", "steps.sio", "-o", ".", "--target", target, "--catalog", EXAMPLE / "steps.yaml",
+                        *flags)
         self.assertEqual(said.stderr, "built ./watch\nbuilt ./phone\n")
         for node in ("watch", "phone"):
             self.assertLess((self.folder / node).stat().st_size, largest, node)
