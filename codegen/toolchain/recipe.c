@@ -42,8 +42,10 @@ Command recipe_link_flags(Arena *arena, const Recipe *recipe, bool needs_shared)
     bool is_static = recipe->is_static && !needs_shared;
     command_add(arena, &flags, is_static ? "-static" : NULL);
     if (!recipe_is_for_debugging(recipe)) {
-        /* Each segment is padded to a page, which on aarch64 is larger than the rest of a dynamic node. */
-        command_add(arena, &flags, "-s -Wl,--gc-sections,-z,noseparate-code");
+        command_add(arena, &flags, "-s -Wl,--gc-sections");
+        /* Each segment is padded to a page, which on aarch64 is larger than the rest of a dynamic node. gold never
+         * sets code apart, and refuses the flag. */
+        command_add(arena, &flags, mentions(recipe, "-fuse-ld=gold") ? NULL : "-Wl,-z,noseparate-code");
         if (!is_static && !mentions(recipe, "relro"))
             command_add(arena, &flags, "-Wl,-z,norelro,-z,common-page-size=64");
     }
@@ -51,11 +53,19 @@ Command recipe_link_flags(Arena *arena, const Recipe *recipe, bool needs_shared)
     return flags;
 }
 
+/* One that sio chose, or this machine's gcc or clang. */
+static bool has_usual_compiler(const Recipe *recipe)
+{
+    const char *name = recipe->compiler.items[0];
+    return recipe->packages || (recipe->compiler.count == 1 && !mentions(recipe, "-target") &&
+                                (text_starts_with(name, "gcc") || text_starts_with(name, "clang")));
+}
+
 /* A node has no unwind tables, so those of the C library, a fifteenth of it, are of no use. Not every linker knows
- * INSERT, so this is only for tools that sio chose. */
+ * INSERT, so this is only for the usual tools. */
 const char *recipe_linker_script(Arena *arena, const Recipe *recipe, bool needs_shared)
 {
-    bool is_usual = recipe->packages && !mentions(recipe, "-fuse-ld") && !mentions(recipe, "-T") &&
+    bool is_usual = has_usual_compiler(recipe) && !mentions(recipe, "-fuse-ld") && !mentions(recipe, "-T") &&
                     !mentions(recipe, "--script") && program_find(arena, "ld.bfd");
     return is_usual && recipe->is_static && !needs_shared && !recipe_is_for_debugging(recipe)
                ? "SECTIONS { /DISCARD/ : { *libc.a:*(.eh_frame) } } INSERT BEFORE .eh_frame;\n"

@@ -25,6 +25,19 @@ sinks: {{ main: {{ node: cloud }} }}
 operators: {{ collatz: {{ node: cloud }} }}
 """
 NUMBERS, ANSWERS = "6\n27\n", "8\n111\n"
+LEAVES_A_THREAD = """\
+#include <pthread.h>
+#include <stdint.h>
+static void *leave(void *value) { pthread_exit(value); }
+int64_t echo(int64_t value)
+{
+    pthread_t thread;
+    void *result;
+    pthread_create(&thread, 0, leave, &value);
+    pthread_join(thread, &result);
+    return *(int64_t *)result;
+}
+"""
 
 # Logs its arguments, and stands in for a compiler with an executable that is quick to make.
 FAKE_COMPILER = """\
@@ -176,6 +189,29 @@ class Compilers(ToolchainTest):
         for name, call in (("main", "sio_node_run("), ("sio_node_create", "sio_allocate_zeroed(")):
             self.assertEqual({file for file, _ in places(name)}, {"main.c"})
             self.assertTrue(any(call in text[line - 1] for _, line in places(name)), name)
+
+
+class Linking(ToolchainTest):
+    @unittest.skipUnless(shutil.which("ld.gold"), "gold is not installed")
+    def test_gold_links_a_node(self):
+        self.environment["LDFLAGS"] = "-fuse-ld=gold"
+        self.assertEqual(self.sio("run", "p.sio", stdin=NUMBERS).stdout, ANSWERS)
+
+    def test_a_static_node_has_next_to_no_unwind_tables(self):
+        for compiler in ("gcc", "clang"):
+            self.environment["CC"] = compiler
+            self.sio("build", "p.sio", "-o", ".", "--linking", "static")
+            size = re.search(r"^\.eh_frame +(\d+)", self.call("size", "-A", "main").stdout, re.M)[1]
+            self.assertLess(int(size), 9000)
+            self.assertEqual(self.call("./main", stdin=NUMBERS).stdout, ANSWERS)
+
+    def test_the_program_s_own_c_can_still_unwind_a_thread(self):
+        self.write("own.c", LEAVES_A_THREAD)
+        self.write("p.yaml", "foreign: { files: [own.c] }")
+        program = PROGRAM.replace("streamMap collatz", "streamMap (echo . collatz)")
+        self.write("p.sio", program + 'foreign "echo" echo :: Int -> Int\n')
+        self.sio("build", "p.sio", "-o", ".", "--linking", "static")
+        self.assertEqual(self.call("./main", stdin=NUMBERS).stdout, ANSWERS)
 
 
 @needs_jit
