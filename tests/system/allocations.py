@@ -36,7 +36,8 @@ def run(folder, victim, environment):
                 nodes.start(victim, f"--state=state-{victim}")
             time.sleep(0.002)
         nodes.processes["cloud"].terminate()  # It has everything, but may not have heard the goodbye.
-        assert nodes.processes["cloud"].wait(LIMIT_S) in (0, -signal.SIGTERM) or "error: " in nodes.log("cloud")
+        status, log = nodes.processes["cloud"].wait(LIMIT_S), nodes.log("cloud")
+        assert status in (0, -signal.SIGTERM) or "error: " in log, f"cloud: {status}: {log}; {victim} had {environment}"
         return nodes.output(), nodes.log(victim)
 
 

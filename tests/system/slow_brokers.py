@@ -207,7 +207,8 @@ class MqttTest(BrokerTest):
         self.expect(rows([1, 2]))
         self.stop(reader)
         self.assertIn("the last two go together", self.finish(self.interpret("--in", uri + "&cert_file=node.cert"), 1))
-        self.assertIn("certificate required", self.interpret("--in", uri).stderr.readline())
+        self.assertIn("cannot reach", self.interpret("--in", uri).stderr.readline())
+        self.assertEqual(len(self.lines("broker.log")), 1)
 
     def test_tls_and_a_password_from_the_environment(self):
         self.make_certificate()
