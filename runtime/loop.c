@@ -21,7 +21,8 @@ typedef struct {
     int64_t last_dry, give_up;
 } SioLoop;
 
-static int sio_signal_pipe[2];
+/* It outlives the loop, since a handler may still be running on another thread. The next loop closes it. */
+static int sio_signal_pipe[2] = {-1, -1};
 static volatile int64_t sio_first_signal;
 
 /* A terminal and a supervisor may both send the signal. Only one that comes later is a user who insists. */
@@ -30,10 +31,11 @@ static void sio_on_signal(int signal_number)
     (void)signal_number;
     int saved = errno;
     int64_t now = sio_steady_time();
-    if (sio_first_signal ? now - sio_first_signal > SIO_SECOND : write(sio_signal_pipe[1], "", 1) < 0)
-        _exit(SIO_STATUS_ERROR);
-    if (!sio_first_signal)
+    bool is_first = !sio_first_signal;
+    if (is_first)
         sio_first_signal = now;
+    if (is_first ? write(sio_signal_pipe[1], "", 1) < 0 : now - sio_first_signal > SIO_SECOND)
+        _exit(SIO_STATUS_ERROR);
     errno = saved;
 }
 
@@ -134,6 +136,10 @@ static bool sio_turn(SioLoop *loop)
 
 SIO_API SIO_COLD void sio_run_loop(SioNode *node)
 {
+    for (int end = 0; end < 2 && sio_signal_pipe[end] >= 0; end++) {
+        close(sio_signal_pipe[end]);
+        sio_signal_pipe[end] = -1;
+    }
     if (pipe2(sio_signal_pipe, O_CLOEXEC) != 0) {
         sio_node_fail(node, SIO_STATUS_ERROR, "cannot make a pipe: %m");
         return;
@@ -160,7 +166,5 @@ SIO_API SIO_COLD void sio_run_loop(SioNode *node)
         sigaction(SIGINT, &on_interrupt, NULL);
         sigaction(SIGTERM, &on_terminate, NULL);
     }
-    close(sio_signal_pipe[0]);
-    close(sio_signal_pipe[1]);
     free(loop.polled);
 }

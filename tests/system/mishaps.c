@@ -6,6 +6,7 @@
  *   power         it dies, and what it had not synced turns to zeros, or is not renamed
  *   failed        one fails with EIO
  *   full          one is cut short, and all later ones fail with ENOSPC
+ *   drowsy        each write to a pipe of the node's own comes late, whatever the count
  *
  * It writes `mishap` to standard error when that happens. $MISHAP_PACE slows each read of a file, in microseconds. */
 #include <errno.h>
@@ -26,7 +27,7 @@ void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *memory, size_t size);
 
-enum { MOST_UNSYNCED = 1 << 16 };
+enum { MOST_UNSYNCED = 1 << 16, DOZE_MICROSECONDS = 300000 };
 
 static struct {
     int descriptor;
@@ -50,11 +51,16 @@ static bool is(const char *mishap)
     return chosen && strcmp(chosen, mishap) == 0;
 }
 
+static void announce(void)
+{
+    syscall(SYS_write, STDERR_FILENO, "mishap\n", strlen("mishap\n"));
+}
+
 static bool is_due(void)
 {
     long call = ++calls, at = setting("MISHAP_AT");
     if (call == at)
-        syscall(SYS_write, STDERR_FILENO, "mishap\n", strlen("mishap\n"));
+        announce();
     return call == at || (call > at && is("full"));
 }
 
@@ -131,8 +137,18 @@ static ssize_t write_file(long call, int descriptor, const void *bytes, size_t s
     return end_call(syscall(call, descriptor, bytes, size, offset));
 }
 
+static void doze(int descriptor)
+{
+    struct stat status;
+    if (!is("drowsy") || descriptor <= STDERR_FILENO || fstat(descriptor, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return;
+    announce();
+    usleep(DOZE_MICROSECONDS);
+}
+
 ssize_t write(int descriptor, const void *bytes, size_t size)
 {
+    doze(descriptor);
     return is_file(descriptor) ? write_file(SYS_write, descriptor, bytes, size, lseek(descriptor, 0, SEEK_CUR))
                                : syscall(SYS_write, descriptor, bytes, size);
 }

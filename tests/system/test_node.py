@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import trio
+from live import LiveTest
 from support import SIO, SioTest
 
 PROGRAM = """
@@ -17,7 +19,7 @@ total = numbers |> streamWindow complete |> streamMap sum |> streamSink
 """
 
 
-class NodeTest(SioTest):
+class NodeTest(LiveTest):
     @classmethod
     def setUpClass(cls):
         scratch = tempfile.TemporaryDirectory()
@@ -78,6 +80,15 @@ class NodeTest(SioTest):
                 self.assertEqual(node.stdout.readline(), number + "\n")
             node.send_signal(sent)
             self.assertEqual((node.stdout.read(), node.wait()), ("7\n", 0))
+
+    def test_a_signal_that_comes_as_the_input_ends_is_no_error(self):
+        self.environment.update(LD_PRELOAD=str(trio.build_mishaps(self.folder)), MISHAP="drowsy")
+        node = self.start(self.node, "--out", "copy=copy.jsonl", "--out", "total=total.jsonl")
+        print(3, file=node.stdin, flush=True)
+        self.expect(["3"], "copy.jsonl")
+        node.terminate()
+        self.assertEqual(node.stderr.readline(), "mishap\n")
+        self.assertEqual((self.finish(node), self.lines("total.jsonl")), ("", ["3"]))
 
     def test_a_fifo_waits_for_its_writer(self):
         os.mkfifo(self.folder / "fifo")
