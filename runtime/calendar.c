@@ -5,7 +5,7 @@
 #include "runtime/text.h"
 #include "runtime/writer.h"
 
-enum { SIO_BILLION = 1000000000, SIO_DAY_SECONDS = 86400, SIO_DAYS_BEFORE_EPOCH = 719468 };
+enum { SIO_BILLION = 1000000000, SIO_DAYS_BEFORE_EPOCH = 719468 };
 
 static const char sio_month_names[] =
     "January February March April May June July August September October November December ";

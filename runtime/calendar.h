@@ -5,7 +5,7 @@
 
 #include "runtime/slice.h"
 
-enum { SIO_TIME_SIZE = 32 };
+enum { SIO_TIME_SIZE = 32, SIO_DAY_SECONDS = 86400 };
 
 /* The primitives. A time without %z is UTC. */
 SIO_API bool sio_time_parse(SioSlice format, SioSlice text, int64_t *result);

@@ -36,12 +36,16 @@ static struct {
     size_t postponed_count, postponed_capacity, depth;
 } sio_heap;
 
-SIO_API _Noreturn void sio_out_of_memory(void)
+SIO_API SIO_COLD _Noreturn void sio_die(const char *message)
 {
-    static const char message[] = "error: out of memory\n";
-    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    ssize_t written = write(STDERR_FILENO, message, strlen(message));
     (void)written;
     _exit(1);
+}
+
+SIO_API _Noreturn void sio_out_of_memory(void)
+{
+    sio_die("error: out of memory\n");
 }
 
 static void *sio_checked(void *memory)

@@ -18,3 +18,6 @@ SIO_API void sio_dispose(void *cell, void (*destroy)(void *cell));
 SIO_API void *sio_allocate_zeroed(size_t size);
 
 SIO_API _Noreturn void sio_out_of_memory(void);
+
+/* Ends the process with status 1. It needs no memory, so a signal handler may call it. */
+SIO_API _Noreturn void sio_die(const char *message);

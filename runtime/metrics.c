@@ -77,19 +77,13 @@ static SIO_COLD void sio_metrics_label(SioWriter *text, const char *label, const
     sio_write_string(text, sio_text_of(value));
 }
 
-/* strstr would add 4 kB to a static node. */
-static SIO_COLD bool sio_says(const char *text, const char *word)
-{
-    return memmem(text, strlen(text), word, strlen(word));
-}
-
 SIO_API SIO_COLD void sio_metrics_list(const SioNode *node, SioWriter *text)
 {
     const char *name = sio_metric_texts;
     for (SioMetric metric = 0; metric < SIO_METRIC_COUNT; metric++) {
         const char *help = name + strlen(name) + 1;
         sio_metrics_print(text, "# HELP sio_%s %s\n# TYPE sio_%s %s\n", name, help, name,
-                          sio_says(name, "_total") ? "counter" : "gauge");
+                          strstr(name, "_total") ? "counter" : "gauge");
         for (const SioPart *part = node->parts; part; part = part->next) {
             long long value = sio_measure(part, metric);
             if (value == SIO_UNMEASURED)
@@ -97,7 +91,7 @@ SIO_API SIO_COLD void sio_metrics_list(const SioNode *node, SioWriter *text)
             sio_metrics_print(text, "sio_%s{kind=\"%s\"", name, part->kind->role);
             sio_metrics_label(text, "name", part->name ? part->name : node->name);
             sio_metrics_label(text, "stream", part->stream);
-            sio_metrics_print(text, "} %lld%s\n", value, sio_says(name, "_seconds") ? "e-9" : "");
+            sio_metrics_print(text, "} %lld%s\n", value, strstr(name, "_seconds") ? "e-9" : "");
         }
         name = help + strlen(help) + 1;
     }
@@ -134,7 +128,7 @@ static SIO_COLD bool sio_metrics_serve(SioMetrics *metrics)
     if (size <= 0 || (text->size += (size_t)size) > SIO_LONGEST_REQUEST)
         return false;
     text->start[text->size] = '\0';
-    if (sio_says(text->start, "\n\r\n") || sio_says(text->start, "\n\n"))
+    if (strstr(text->start, "\n\r\n") || strstr(text->start, "\n\n"))
         sio_metrics_answer(metrics);
     return true;
 }

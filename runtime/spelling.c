@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { SIO_NANOSECONDS = 1000000000, SIO_QUARTER_HOUR = 900, SIO_WHOLE_DAY = 86400 };
+enum { SIO_NANOSECONDS = 1000000000, SIO_QUARTER_HOUR = 900 };
 
 #define SIO_YEAR_2000 INT64_C(946684800000000000)
 #define SIO_YEAR_2041 INT64_C(2240611200000000000)
@@ -54,7 +54,8 @@ SIO_API void sio_spelling_release(SioSpelling *spelling)
 static SIO_COLD void sio_look_up_offsets(SioZone *zone, int64_t local)
 {
     const SioZoneRules *rules = zone->rules;
-    int before = sio_zone_offset(rules, local - SIO_WHOLE_DAY), after = sio_zone_offset(rules, local + SIO_WHOLE_DAY);
+    int before = sio_zone_offset(rules, local - SIO_DAY_SECONDS),
+        after = sio_zone_offset(rules, local + SIO_DAY_SECONDS);
     bool after_holds = sio_zone_offset(rules, local - after) == after;
     zone->offsets[0] = after_holds && sio_zone_offset(rules, local - before) != before ? after : before;
     zone->offsets[1] = after_holds ? after : before;

@@ -20,12 +20,8 @@ static struct {
 static void sio_on_fault(int signal_number, siginfo_t *fault, void *machine)
 {
     (void)machine;
-    static const char message[] = "error: out of stack: the program recurses too deeply, or for ever\n";
-    if ((uintptr_t)fault->si_addr - (uintptr_t)sio_stack.memory < SIO_GUARD_END) {
-        ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-        (void)written;
-        _exit(1);
-    }
+    if ((uintptr_t)fault->si_addr - (uintptr_t)sio_stack.memory < SIO_GUARD_END)
+        sio_die("error: out of stack: the program recurses too deeply, or for ever\n");
     sigaction(signal_number, &sio_stack.previous, NULL); /* Any other fault happens again, and is handled as before. */
 }
 

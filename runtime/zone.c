@@ -1,5 +1,6 @@
 #include "runtime/zone.h"
 
+#include "runtime/arithmetic.h"
 #include "runtime/calendar.h"
 #include "runtime/memory.h"
 #include "runtime/text.h"
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 enum { SIO_LARGEST_ZONE = 64 * 1024, SIO_ZONE_HEADER_SIZE = 44, SIO_ZONE_TYPE_SIZE = 6 };
-enum { SIO_ZONE_HOUR = 3600, SIO_ZONE_DAY = 86400, SIO_MEAN_YEAR = 31556952, SIO_THURSDAY = 4 };
+enum { SIO_ZONE_HOUR = 3600, SIO_MEAN_YEAR = 31556952, SIO_THURSDAY = 4 };
 
 /* The places of the counts in a header. */
 enum { SIO_UTC_FLAGS = 20, SIO_STANDARD_FLAGS = 24, SIO_LEAPS = 28, SIO_CHANGES = 32, SIO_TYPES = 36, SIO_NAMES = 40 };
@@ -167,8 +168,8 @@ static SIO_COLD int64_t sio_change_in(const SioYearlyChange *change, int year)
 {
     int days = sio_days_from_civil(year, change->month, change->day);
     if (change->weekday >= 0)
-        days += ((change->weekday - SIO_THURSDAY - days) % 7 + 7) % 7;
-    return (int64_t)days * SIO_ZONE_DAY + change->time - change->offset;
+        days += (int)sio_mod(change->weekday - SIO_THURSDAY - days, 7);
+    return (int64_t)days * SIO_DAY_SECONDS + change->time - change->offset;
 }
 
 /* The next change says what the clocks are before it. Where summer ends as the next begins, it never does. */

@@ -25,8 +25,7 @@ static const char settings[] =
     "\n";
 
 static const char before_runtime[] =
-    "/* On ARMv6, Thumb code is a quarter smaller but cannot use the FPU. So it is for a small node's runtime only. "
-    "*/\n"
+    "/* On ARMv6, Thumb code is a quarter smaller but cannot use the FPU, so only a small runtime has it. */\n"
     "#if defined(__OPTIMIZE_SIZE__) && __ARM_ARCH == 6 && !defined(__ARM_PCS_VFP) && !defined(__clang__)\n"
     "#define SIO_RUNTIME_IS_THUMB\n"
     "#pragma GCC push_options\n"
