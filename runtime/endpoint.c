@@ -71,8 +71,7 @@ static SIO_COLD void sio_parse_query(SioEndpoint *endpoint, const char *query, c
 static SIO_COLD void sio_take_user(SioSlice uri, SioWriter *rest, SioWriter *query)
 {
     const char *end = uri.start + uri.length, *host = uri.start + strcspn(uri.start, ":/?") + strlen("://");
-    bool has_host = SIO_HOLDS(offer) && host <= end && memcmp(host - 3, "://", 3) == 0;
-    const char *at = has_host ? memrchr(host, '@', strcspn(host, "/?")) : NULL;
+    const char *at = host <= end && memcmp(host - 3, "://", 3) == 0 ? memrchr(host, '@', strcspn(host, "/?")) : NULL;
     sio_write_text(rest, sio_text_between(uri.start, at ? host : end));
     if (at) {
         const char *colon = memchr(host, ':', (size_t)(at - host));

@@ -49,6 +49,9 @@ class NodeTest(LiveTest):
         self.environment["TOKEN"] = "hunter2"
         self.assertNotIn("hunter2", self.call(self.node, "--in", "${TOKEN}.csv", status=1).stderr)
 
+    def test_a_password_stays_secret_in_a_node_without_connectors(self):
+        self.assertNotIn("hunter2", self.call(self.node, "--in", "file://me:hunter2@host/a.csv", status=2).stderr)
+
     def test_files_are_not_emptied_by_mistake(self):
         kept = self.write("kept.jsonl", "1\n")
         self.assertIn("absent", self.call(self.node, "--in", "absent", "--out", "copy=kept.jsonl", status=1).stderr)
