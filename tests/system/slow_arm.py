@@ -43,6 +43,15 @@ class Arm(LiveTest):
                 self.check_step_counter(target, 1_000_000)
                 self.assertNotIn("INTERP", self.call("readelf", "-l", "watch").stdout)
 
+    def test_as_one_node_it_is_static_and_small_too(self):
+        for target, emulator in EMULATORS.items():
+            with self.subTest(target):
+                said = self.sio("build", "steps.sio", "-o", target, "--target", target).stderr
+                self.assertEqual(said, f"built {target}/main\n")
+                self.assertLess((self.folder / target / "main").stat().st_size, 1_000_000)
+                self.assertNotIn("INTERP", self.call("readelf", "-l", f"{target}/main").stdout)
+                self.assertEqual(self.call(*emulator, f"{target}/main", "--in", "walk.csv").stdout, self.expected)
+
     def test_with_only_the_features_that_it_needs_it_is_tiny(self):
         self.write("small.yaml", "nodes: { watch: { features: [csv] }, phone: { features: [none] } }")
         for target in EMULATORS:
