@@ -283,6 +283,13 @@ bool ast_is_operator(const AstExpr *expr, AstOperator builtin);
 /* What is inside any number of parentheses. */
 AstExpr *ast_unwrap(AstExpr *expr);
 
+/* The expressions directly inside one, in the order written; NULL after the last. They are in its scope, except that
+ * the body of a `let` sees its block too. */
+AstExpr *ast_child(const AstExpr *expr, size_t index);
+
+/* The clauses of a lambda or a `case`, which follow its children. Each is a scope of its own. */
+AstClauseList ast_clauses(const AstExpr *expr);
+
 /* The string literal that means these bytes. */
 const char *ast_quote(Arena *arena, const char *bytes, size_t size);
 

@@ -137,10 +137,13 @@ static void walk_clause(Walker *walker, const AstClause *clause)
     walker->locals = outer;
 }
 
-static void walk_all(Walker *walker, AstExprList exprs)
+static void walk_parts(Walker *walker, const AstExpr *expr)
 {
-    vector_each (expr, exprs)
-        walk_expr(walker, *expr);
+    for (size_t i = 0; ast_child(expr, i); i++)
+        walk_expr(walker, ast_child(expr, i));
+    AstClauseList clauses = ast_clauses(expr);
+    vector_each (clause, clauses)
+        walk_clause(walker, *clause);
 }
 
 static void walk_record(Walker *walker, const AstExpr *expr)
@@ -179,56 +182,29 @@ static void walk_expr(Walker *walker, const AstExpr *expr)
         break;
     case AST_APPLY:
         vector_push(walker->arena, &walker->index->calls, expr);
-        walk_expr(walker, expr->apply.function);
-        walk_all(walker, expr->apply.arguments);
-        break;
-    case AST_BINARY:
-    case AST_SECTION:
-        walk_expr(walker, expr->binary.left);
-        walk_expr(walker, expr->binary.function);
-        walk_expr(walker, expr->binary.right);
-        break;
-    case AST_NEGATE:
-    case AST_PARENS:
-        walk_expr(walker, expr->inner);
-        break;
-    case AST_LAMBDA:
-        walk_clause(walker, expr->lambda);
-        break;
-    case AST_IF:
-        walk_expr(walker, expr->branch.condition);
-        walk_expr(walker, expr->branch.then);
-        walk_expr(walker, expr->branch.otherwise);
-        break;
-    case AST_CASE:
-        walk_expr(walker, expr->match.subject);
-        vector_each (alternative, expr->match.alternatives)
-            walk_clause(walker, *alternative);
+        walk_parts(walker, expr);
         break;
     case AST_LET:
         walk_block(walker, expr->let.block);
-        walk_expr(walker, expr->let.body);
-        break;
-    case AST_TUPLE:
-    case AST_LIST:
-    case AST_RANGE:
-        walk_all(walker, expr->items);
+        walk_parts(walker, expr);
         break;
     case AST_RECORD:
     case AST_UPDATE:
         walk_record(walker, expr);
         break;
     case AST_ACCESS:
-        walk_expr(walker, expr->access.of);
+        walk_parts(walker, expr);
         add_field(walker, expr->access.field, expr->access.of->checked->type);
         break;
     case AST_ACCESSOR:
         walk_accessor(walker, expr);
         break;
     case AST_ANNOTATED:
-        walk_expr(walker, expr->annotated.inner);
+        walk_parts(walker, expr);
         walk_type(walker, expr->annotated.scheme.type);
         break;
+    default:
+        walk_parts(walker, expr);
     }
     walker->locals = outer;
 }

@@ -148,77 +148,22 @@ static void resolve_name(Resolver *resolver, AstExpr *expr)
         vector_push(resolver->checker->arena, &user->uses, expr);
 }
 
-static void resolve_all(Resolver *resolver, AstExprList exprs)
-{
-    vector_each (expr, exprs)
-        resolve_expr(resolver, *expr);
-}
-
 static void resolve_expr(Resolver *resolver, AstExpr *expr)
 {
     if (!expr)
         return;
     size_t scope = resolver->locals.count;
     expr->checked = arena_new(resolver->checker->arena, CheckedExpr);
-    switch (expr->kind) {
-    case AST_LITERAL:
-    case AST_OPERATOR:
-    case AST_ACCESSOR:
-        break;
-    case AST_VARIABLE:
-    case AST_CONSTRUCTOR:
+    if (expr->kind == AST_VARIABLE || expr->kind == AST_CONSTRUCTOR)
         resolve_name(resolver, expr);
-        break;
-    case AST_APPLY:
-        resolve_expr(resolver, expr->apply.function);
-        resolve_all(resolver, expr->apply.arguments);
-        break;
-    case AST_BINARY:
-    case AST_SECTION:
-        resolve_expr(resolver, expr->binary.left);
-        resolve_expr(resolver, expr->binary.function);
-        resolve_expr(resolver, expr->binary.right);
-        break;
-    case AST_NEGATE:
-    case AST_PARENS:
-        resolve_expr(resolver, expr->inner);
-        break;
-    case AST_LAMBDA:
-        resolve_clause(resolver, expr->lambda);
-        break;
-    case AST_IF:
-        resolve_expr(resolver, expr->branch.condition);
-        resolve_expr(resolver, expr->branch.then);
-        resolve_expr(resolver, expr->branch.otherwise);
-        break;
-    case AST_CASE:
-        resolve_expr(resolver, expr->match.subject);
-        vector_each (alternative, expr->match.alternatives)
-            resolve_clause(resolver, *alternative);
-        break;
-    case AST_LET:
+    else if (expr->kind == AST_LET)
         resolve_block(resolver, expr->let.block);
-        resolve_expr(resolver, expr->let.body);
-        leave_scope(resolver, scope);
-        break;
-    case AST_TUPLE:
-    case AST_LIST:
-    case AST_RANGE:
-        resolve_all(resolver, expr->items);
-        break;
-    case AST_RECORD:
-    case AST_UPDATE:
-        resolve_expr(resolver, expr->record.base);
-        vector_each (field, expr->record.fields)
-            resolve_expr(resolver, field->value);
-        break;
-    case AST_ACCESS:
-        resolve_expr(resolver, expr->access.of);
-        break;
-    case AST_ANNOTATED:
-        resolve_expr(resolver, expr->annotated.inner);
-        break;
-    }
+    for (size_t i = 0; ast_child(expr, i); i++)
+        resolve_expr(resolver, ast_child(expr, i));
+    AstClauseList clauses = ast_clauses(expr);
+    vector_each (clause, clauses)
+        resolve_clause(resolver, *clause);
+    leave_scope(resolver, scope);
 }
 
 /* A rule is applied by matching its left side, which must therefore give every parameter a value. */

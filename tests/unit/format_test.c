@@ -75,14 +75,8 @@ static void dump_clause(Text *text, const AstClause *clause)
     text_append(text, ")");
 }
 
-static void dump_three(Text *text, const AstExpr *first, const AstExpr *second, const AstExpr *third)
-{
-    dump_expr(text, first);
-    dump_expr(text, second);
-    dump_expr(text, third);
-}
-
-static void dump_parts(Text *text, const AstExpr *expr)
+/* What an expression holds beside its children and clauses. */
+static void dump_details(Text *text, const AstExpr *expr)
 {
     switch (expr->kind) {
     case AST_LITERAL:
@@ -95,67 +89,44 @@ static void dump_parts(Text *text, const AstExpr *expr)
     case AST_OPERATOR:
         text_append(text, ast_operator_text(expr->builtin));
         break;
-    case AST_APPLY:
-        dump_expr(text, expr->apply.function);
-        vector_each (argument, expr->apply.arguments)
-            dump_expr(text, *argument);
-        break;
-    case AST_BINARY:
     case AST_SECTION:
-        dump_three(text, expr->binary.function, expr->binary.left, expr->binary.right);
-        break;
-    case AST_NEGATE:
-    case AST_PARENS:
-        dump_expr(text, expr->inner);
-        break;
-    case AST_LAMBDA:
-        dump_clause(text, expr->lambda);
-        break;
-    case AST_IF:
-        dump_three(text, expr->branch.condition, expr->branch.then, expr->branch.otherwise);
-        break;
-    case AST_CASE:
-        dump_expr(text, expr->match.subject);
-        vector_each (alternative, expr->match.alternatives)
-            dump_clause(text, *alternative);
+        text_append(text, expr->binary.left ? " left" : " right");
         break;
     case AST_LET:
         dump_block(text, &expr->let.block);
-        dump_expr(text, expr->let.body);
-        break;
-    case AST_TUPLE:
-    case AST_LIST:
-    case AST_RANGE:
-        vector_each (item, expr->items)
-            dump_expr(text, *item);
         break;
     case AST_RECORD:
     case AST_UPDATE:
-        dump_expr(text, expr->record.base);
-        vector_each (field, expr->record.fields) {
+        vector_each (field, expr->record.fields)
             dump_name(text, field->name);
-            dump_expr(text, field->value);
-        }
         break;
     case AST_ACCESS:
-        dump_expr(text, expr->access.of);
         dump_name(text, expr->access.field);
         break;
     case AST_ACCESSOR:
         dump_names(text, &expr->path);
         break;
     case AST_ANNOTATED:
-        dump_expr(text, expr->annotated.inner);
         dump_scheme(text, &expr->annotated.scheme);
+        break;
+    default:
         break;
     }
 }
 
 static void dump_expr(Text *text, const AstExpr *expr)
 {
-    text_format(text, "(e%d", expr ? (int)expr->kind : -1);
-    if (expr)
-        dump_parts(text, expr);
+    if (!expr) {
+        text_append(text, "()");
+        return;
+    }
+    text_format(text, "(e%d", expr->kind);
+    dump_details(text, expr);
+    for (size_t i = 0; ast_child(expr, i); i++)
+        dump_expr(text, ast_child(expr, i));
+    AstClauseList clauses = ast_clauses(expr);
+    vector_each (clause, clauses)
+        dump_clause(text, *clause);
     text_append(text, ")");
 }
 
@@ -177,7 +148,8 @@ static void dump_block(Text *text, const AstDeclarationList *block)
             dump_pattern(text, declaration->pattern);
         vector_each (clause, declaration->clauses)
             dump_clause(text, *clause);
-        dump_three(text, declaration->rule.left, declaration->rule.right, NULL);
+        dump_expr(text, declaration->rule.left);
+        dump_expr(text, declaration->rule.right);
         dump_names(text, &declaration->rule.ordered);
         text_append(text, ")\n");
     }

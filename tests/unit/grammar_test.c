@@ -166,6 +166,50 @@ START_TEST(nesting_is_refused_only_past_the_limit)
     ck_assert_ptr_nonnull(strstr(diagnostics(), "nested too deeply: the limit is 10000"));
 }
 
+/* An expression, and the text of each child, then of each clause's first result. */
+static const char *const families[][2] = {
+    {"a", ""},
+    {".a.b", ""},
+    {"f a (g b)", "<f><a><(g b)>"},
+    {"a + b * c", "<a><+><b * c>"},
+    {"(a +)", "<a><+>"},
+    {"(+ b)", "<+><b>"},
+    {"-a", "<a>"},
+    {"(a)", "<a>"},
+    {"if a then b else c", "<a><b><c>"},
+    {"\\a -> b", "{b}"},
+    {"case a of A -> b; B -> c", "<a>{b}{c}"},
+    {"let a = b in c", "<c>"},
+    {"()", ""},
+    {"[a, b, c, d]", "<a><b><c><d>"},
+    {"[a .. b]", "<a><b>"},
+    {"{ a = b, c }", "<b><c>"},
+    {"{ r | a = b }", "<r><b>"},
+    {"r.a", "<r>"},
+    {"a :: Int", "<a>"},
+};
+
+static void append_span(Text *text, const char *brackets, Span span)
+{
+    text_format(text, "%c%.*s%c", brackets[0], (int)(span.end - span.start), span.source->text + span.start,
+                brackets[1]);
+}
+
+START_TEST(children_and_clauses_come_in_the_order_written)
+{
+    Text program = {.arena = context->arena}, found = {.arena = context->arena};
+    text_format(&program, "x = %s", families[_i][0]);
+    const AstModule *module = parse(text_string(&program));
+    ck_assert_str_eq(diagnostics(), "");
+    const AstExpr *expr = module->declarations.items[0]->clauses.items[0]->bodies.items[0].result;
+    for (size_t i = 0; ast_child(expr, i); i++)
+        append_span(&found, "<>", ast_child(expr, i)->span);
+    AstClauseList clauses = ast_clauses(expr);
+    vector_each (clause, clauses)
+        append_span(&found, "{}", (*clause)->bodies.items[0].result->span);
+    ck_assert_str_eq(text_string(&found), families[_i][1]);
+}
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -174,4 +218,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, clauses_signatures_and_comments_are_gathered);
     tcase_add_test(tests, spans_leave_out_what_layout_implies);
     tcase_add_loop_test(tests, nesting_is_refused_only_past_the_limit, 0, COUNT_OF(nestings));
+    tcase_add_loop_test(tests, children_and_clauses_come_in_the_order_written, 0, COUNT_OF(families));
 }
