@@ -197,9 +197,8 @@ static void append_span(Text *text, const char *brackets, Span span)
 
 START_TEST(children_and_clauses_come_in_the_order_written)
 {
-    Text program = {.arena = context->arena}, found = {.arena = context->arena};
-    text_format(&program, "x = %s", families[_i][0]);
-    const AstModule *module = parse(text_string(&program));
+    Text found = {.arena = context->arena};
+    const AstModule *module = parse(arena_format(context->arena, "x = %s", families[_i][0]));
     ck_assert_str_eq(diagnostics(), "");
     const AstExpr *expr = module->declarations.items[0]->clauses.items[0]->bodies.items[0].result;
     for (size_t i = 0; ast_child(expr, i); i++)
