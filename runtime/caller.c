@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 
 enum { SIO_REPLIES_AT_ONCE = 256 };
 
@@ -14,10 +13,17 @@ enum { SIO_REPLIES_AT_ONCE = 256 };
 #define SIO_FIRST_COMPLAINT (3 * SIO_SECOND)
 #define SIO_COMPLAINT_INTERVAL (60 * SIO_SECOND)
 
+static SIO_COLD const char *sio_caller_end_lookup(SioCaller *caller, SioAddress *peer)
+{
+    caller->part.descriptor = -1;
+    caller->state = SIO_RESTING;
+    return sio_lookup_end(caller->lookup, peer);
+}
+
 SIO_API SIO_COLD void sio_caller_hang_up(SioCaller *caller)
 {
     if (caller->state == SIO_LOOKING_UP)
-        pthread_join(caller->thread, NULL);
+        sio_caller_end_lookup(caller, &(SioAddress){0});
     sio_link_close(&caller->part, &caller->channel.session);
     caller->state = SIO_RESTING;
     caller->replies.size = 0;
@@ -65,14 +71,14 @@ static const char *sio_device_of(const SioNode *node)
 static SIO_COLD void sio_caller_dial(SioCaller *caller)
 {
     SioPart *part = &caller->part;
-    const char *problem = caller->problem;
-    sio_caller_hang_up(caller);
+    SioAddress peer;
+    const char *problem = sio_is_carried(caller) ? NULL : sio_caller_end_lookup(caller, &peer);
     if (sio_is_carried(caller))
         problem = (part->descriptor = caller->dial(caller->carrier, &part->binding)) < 0 ? strerror(errno) : NULL;
-    else if (!problem && !caller->channel.security && !caller->channel.is_exposed && !sio_is_loopback(&caller->peer))
+    else if (!problem && !caller->channel.security && !caller->channel.is_exposed && !sio_is_loopback(&peer))
         sio_link_refuse_exposure(part);
     else if (!problem)
-        problem = sio_dial_address(&caller->peer, &part->descriptor);
+        problem = sio_dial_address(&peer, &part->descriptor);
     if (problem) {
         sio_caller_rest(caller, problem);
         return;
@@ -81,27 +87,15 @@ static SIO_COLD void sio_caller_dial(SioCaller *caller)
     sio_caller_await(caller, SIO_DIALLING, POLLOUT, part->node->now + SIO_GREETING_TIME);
 }
 
-static SIO_COLD void *sio_caller_resolve(void *context)
-{
-    SioCaller *caller = context;
-    caller->problem = sio_resolve(caller->address.start, caller->attempts++, &caller->peer);
-    eventfd_write(caller->part.descriptor, 1);
-    return NULL;
-}
-
-/* In an outage a name takes many seconds to fail, and the sources must be read meanwhile. */
 static SIO_COLD void sio_caller_look_up(SioCaller *caller)
 {
-    const char *address = caller->address.start;
-    bool is_name = !sio_is_carried(caller) && *address != '[' && address[strspn(address, "0123456789.:")];
-    if (is_name && (caller->part.descriptor = eventfd(0, EFD_CLOEXEC)) >= 0 &&
-        sio_start_thread(&caller->thread, sio_caller_resolve, caller)) {
+    if (!sio_is_carried(caller)) {
+        caller->lookup = sio_lookup_begin(caller->address.start, caller->attempts++);
+        caller->part.descriptor = sio_lookup_descriptor(caller->lookup);
         sio_caller_await(caller, SIO_LOOKING_UP, POLLIN, SIO_NEVER);
-        return;
     }
-    if (!sio_is_carried(caller))
-        caller->problem = sio_resolve(address, caller->attempts++, &caller->peer);
-    sio_caller_dial(caller);
+    if (caller->part.descriptor < 0)
+        sio_caller_dial(caller);
 }
 
 static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, const SioNode *node)
@@ -177,7 +171,6 @@ SIO_API bool sio_caller_act(SioCaller *caller, bool is_ready)
     if (caller->state == SIO_RESTING) {
         sio_caller_look_up(caller);
     } else if (caller->state == SIO_LOOKING_UP) {
-        sio_caller_hang_up(caller);
         sio_caller_dial(caller);
     } else if (is_ready && caller->state == SIO_DIALLING) {
         sio_caller_greet(caller);

@@ -19,11 +19,8 @@ typedef struct {
     bool has_complained;
     SioDial *dial; /* Or NULL. */
     void *carrier;
-
-    pthread_t thread; /* It looks the peer up, and has the next three meanwhile. */
+    SioLookup *lookup; /* In SIO_LOOKING_UP, when the part's descriptor is the lookup's. */
     size_t attempts;
-    SioAddress peer;
-    const char *problem;
 } SioCaller;
 
 /* The part's `act`. Returns whether `replies` has grown; the first bytes there are the reply to the hello. */

@@ -6,6 +6,12 @@
 
 typedef enum { SIO_FORMAT_CSV, SIO_FORMAT_JSONL, SIO_FORMAT_LINES, SIO_FORMAT_RAW, SIO_FORMAT_COUNT } SioFormat;
 
+/* The options of every source, and of every sink. */
+#define SIO_SOURCE_OPTIONS                                                                                             \
+    "format header delimiter decimal thousands encoding columns null time_unit time_format zone rejects on_error "     \
+    "max_row idle max_ahead "
+#define SIO_SINK_OPTIONS "format header delimiter decimal guard_formulas "
+
 typedef struct SioConnector SioConnector;
 
 /* It owns its strings. */

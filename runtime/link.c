@@ -5,10 +5,8 @@
 #include "runtime/text.h"
 
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
 #include <unistd.h>
 
 SIO_API const char *sio_verdict_text(uint64_t verdict)
@@ -33,13 +31,6 @@ SIO_API const char *sio_verdict_text(uint64_t verdict)
     }
 }
 
-SIO_API bool sio_has_port(const char *address)
-{
-    const char *colon = strrchr(address, ':');
-    int64_t port;
-    return colon && sio_text_to_int(sio_text_of(colon + 1), &port) && port > 0 && port <= UINT16_MAX;
-}
-
 SIO_API SIO_COLD void sio_link_configure(const SioPart *part, SioWriter *expanded, const char *exception)
 {
     sio_expand(part->node, expanded, sio_text_of(part->binding ? part->binding : ""));
@@ -48,27 +39,6 @@ SIO_API SIO_COLD void sio_link_configure(const SioPart *part, SioWriter *expande
     sio_node_fail(part->node, SIO_STATUS_USAGE, "%s: give --%s %s%sHOST:PORT",
                   part->binding ? "bad address" : "an address is needed", part->kind->flag,
                   part->name ? part->name : "", part->name ? "=" : "");
-}
-
-SIO_API SIO_COLD const char *sio_resolve(const char *host_and_port, size_t turn, SioAddress *address)
-{
-    const char *colon = strrchr(host_and_port, ':');
-    int brackets = *host_and_port == '[' && colon[-1] == ']';
-    char host[NI_MAXHOST];
-    snprintf(host, sizeof host, "%.*s", (int)(colon - host_and_port) - 2 * brackets, host_and_port + brackets);
-    struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
-    int error = getaddrinfo(*host ? host : "127.0.0.1", colon + 1, &wanted, &found);
-    if (error)
-        return gai_strerror(error);
-    size_t count = 1;
-    for (const struct addrinfo *next = found->ai_next; next; next = next->ai_next)
-        count++;
-    const struct addrinfo *chosen = found;
-    for (turn %= count; turn > 0 && chosen->ai_next; turn--)
-        chosen = chosen->ai_next;
-    memcpy(&address->address, chosen->ai_addr, address->size = chosen->ai_addrlen);
-    freeaddrinfo(found);
-    return NULL;
 }
 
 SIO_API SIO_COLD const char *sio_dial_address(const SioAddress *peer, int *descriptor)
@@ -82,14 +52,6 @@ SIO_API SIO_COLD const char *sio_dial_address(const SioAddress *peer, int *descr
     close(*descriptor);
     *descriptor = -1;
     return problem;
-}
-
-SIO_API SIO_COLD const char *sio_dial(const char *host_and_port, size_t turn, int *descriptor)
-{
-    SioAddress peer;
-    const char *problem = sio_resolve(host_and_port, turn, &peer);
-    *descriptor = -1;
-    return problem ? problem : sio_dial_address(&peer, descriptor);
 }
 
 SIO_API SIO_COLD const char *sio_listen(const char *host_and_port, int *descriptor)
@@ -119,18 +81,6 @@ SIO_API SIO_COLD void sio_tune_socket(int descriptor)
 static int64_t sio_link_outcome(ssize_t size)
 {
     return size >= 0 ? size : errno == EAGAIN || errno == EINTR ? 0 : -1;
-}
-
-SIO_API SIO_COLD bool sio_is_loopback(const SioAddress *address)
-{
-    struct sockaddr_in four;
-    struct sockaddr_in6 six;
-    memcpy(&four, &address->address, sizeof four);
-    memcpy(&six, &address->address, sizeof six);
-    if (address->address.ss_family == AF_INET)
-        return ntohl(four.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-    return address->address.ss_family == AF_UNIX || IN6_IS_ADDR_LOOPBACK(&six.sin6_addr) ||
-           (IN6_IS_ADDR_V4MAPPED(&six.sin6_addr) && six.sin6_addr.s6_addr[12] == IN_LOOPBACKNET);
 }
 
 SIO_API int64_t sio_socket_send(int descriptor, const char *bytes, size_t size)

@@ -1,9 +1,8 @@
 /* What the two ends of a channel agree on, and their sockets. docs/nodes.md describes the protocol. */
 #pragma once
 
+#include "runtime/address.h"
 #include "runtime/backlog.h"
-
-#include <sys/socket.h>
 
 enum {
     SIO_HELLO_MAGIC = 0x3F6F6973, /* "sio?" */
@@ -55,11 +54,6 @@ typedef enum {
     SIO_RECORD_MARK = 2 * SIO_RECORD_TIMED,
 } SioRecord;
 
-typedef struct {
-    struct sockaddr_storage address;
-    socklen_t size;
-} SioAddress;
-
 /* An encrypted connection. Its functions are like sio_link_send and sio_link_receive, and shake hands first. */
 typedef struct SioSession {
     int64_t (*send)(struct SioSession *session, const char *bytes, size_t size);
@@ -90,20 +84,12 @@ SIO_API const char *sio_verdict_text(uint64_t verdict);
 /* Expands a part's binding into `expanded`, and checks that it is HOST:PORT, unless it starts with `exception`. */
 SIO_API void sio_link_configure(const SioPart *part, SioWriter *expanded, const char *exception);
 
-/* One of the addresses of HOST:PORT: successive turns go round them. Returns NULL, or why there is none. */
-SIO_API const char *sio_resolve(const char *host_and_port, size_t turn, SioAddress *address);
-
-SIO_API bool sio_has_port(const char *address);
-
 /* These give a socket that never blocks, and that the caller closes. They return NULL, or what went wrong. */
 SIO_API const char *sio_dial_address(const SioAddress *peer, int *descriptor);
-SIO_API const char *sio_dial(const char *host_and_port, size_t turn, int *descriptor);
 SIO_API const char *sio_listen(const char *host_and_port, int *descriptor);
 
 /* Sends small frames at once, and has the kernel notice a peer that has vanished. */
 SIO_API void sio_tune_socket(int descriptor);
-
-SIO_API bool sio_is_loopback(const SioAddress *address);
 
 /* These never block. They return how many bytes moved, or -1 once the connection is over. `session` may be NULL. */
 SIO_API int64_t sio_socket_send(int descriptor, const char *bytes, size_t size);

@@ -222,7 +222,7 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
 {
     SioSink *sink = (SioSink *)part;
     SioEndpoint *endpoint = &sink->endpoint;
-    sio_endpoint_parse(endpoint, part, "format header delimiter decimal guard_formulas ", "standard output");
+    sio_endpoint_parse(endpoint, part, SIO_SINK_OPTIONS, "standard output");
     part->shape = (int64_t)sio_checksum(endpoint->format, endpoint->label, strlen(endpoint->label));
     sink->point = sio_option_decimal(endpoint) == ',' ? ',' : '.';
     sink->delimiter = sio_option_delimiter(endpoint);

@@ -357,10 +357,7 @@ static SIO_COLD void sio_source_configure(SioPart *part)
 {
     SioSource *source = (SioSource *)part;
     SioEndpoint *endpoint = &source->endpoint;
-    sio_endpoint_parse(endpoint, part,
-                       "format header delimiter decimal thousands encoding columns null time_unit time_format zone "
-                       "rejects on_error max_row idle max_ahead ",
-                       "standard input");
+    sio_endpoint_parse(endpoint, part, SIO_SOURCE_OPTIONS, "standard input");
     source->input.path = endpoint->is_standard ? "<stdin>" : endpoint->label;
     sio_source_read_options(source);
     sio_source_connect(source);

@@ -13,7 +13,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { SIO_TCP_PEERS = 256, SIO_TCP_LISTENER = SIO_TCP_PEERS, SIO_TCP_READ_SIZE = 64 * 1024 };
+enum { SIO_TCP_PEERS = 256, SIO_TCP_LISTENER = SIO_TCP_PEERS, SIO_TCP_LOOKUP, SIO_TCP_READ_SIZE = 64 * 1024 };
 
 typedef struct {
     int descriptor;
@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     SioConnection connection;
     int listener;
+    SioLookup *lookup; /* Or NULL. */
     bool listens, follows;
     size_t peer_count, peer_limit, attempts;
     size_t sent; /* How much of the next message. */
@@ -194,14 +195,28 @@ static SIO_COLD void sio_tcp_greet(SioTcp *tcp, uint32_t index)
 static SIO_COLD void sio_tcp_dial(SioTcp *tcp)
 {
     SioConnection *connection = &tcp->connection;
-    int descriptor;
-    const char *problem = sio_dial(connection->endpoint.path, tcp->attempts++, &descriptor);
+    SioAddress peer;
+    int descriptor = sio_lookup_descriptor(tcp->lookup);
+    epoll_ctl(connection->part.descriptor, EPOLL_CTL_DEL, descriptor, NULL);
+    const char *problem = sio_lookup_end(tcp->lookup, &peer);
+    tcp->lookup = NULL;
+    problem = problem ? problem : sio_dial_address(&peer, &descriptor);
     if (problem) {
         sio_connection_rest(connection, problem);
         return;
     }
     sio_tcp_add_peer(tcp, descriptor);
     connection->part.deadline = connection->part.node->now + SIO_GREETING_TIME;
+}
+
+static SIO_COLD void sio_tcp_look_up(SioTcp *tcp)
+{
+    SioPart *part = &tcp->connection.part;
+    tcp->lookup = sio_lookup_begin(tcp->connection.endpoint.path, tcp->attempts++);
+    part->deadline = SIO_NEVER;
+    if (epoll_ctl(part->descriptor, EPOLL_CTL_ADD, sio_lookup_descriptor(tcp->lookup),
+                  &(struct epoll_event){EPOLLIN, {.u32 = SIO_TCP_LOOKUP}}) != 0)
+        sio_tcp_dial(tcp);
 }
 
 static SIO_COLD void sio_tcp_accept(SioTcp *tcp)
@@ -219,13 +234,15 @@ static void sio_tcp_act(SioPart *part, bool is_ready)
     SioTcp *tcp = (SioTcp *)part;
     struct epoll_event event;
     if (!is_ready && tcp->peer_count == 0)
-        sio_tcp_dial(tcp);
+        sio_tcp_look_up(tcp);
     else if (!is_ready)
         sio_tcp_drop_peer(tcp, tcp->peers, "no answer");
     else if (epoll_wait(part->descriptor, &event, 1, 0) != 1)
         return;
     else if (event.data.u32 == SIO_TCP_LISTENER)
         sio_tcp_accept(tcp);
+    else if (event.data.u32 == SIO_TCP_LOOKUP)
+        sio_tcp_dial(tcp);
     else if (tcp->peers[event.data.u32].is_dialling)
         sio_tcp_greet(tcp, event.data.u32);
     else
@@ -278,6 +295,8 @@ static SIO_COLD void sio_tcp_close(SioPart *part)
             close(tcp->peers[index].descriptor);
         sio_writer_release(&tcp->peers[index].line);
     }
+    if (tcp->lookup)
+        sio_lookup_end(tcp->lookup, &(SioAddress){0});
     if (tcp->listener > 0)
         close(tcp->listener);
     sio_outbox_close(&tcp->connection);

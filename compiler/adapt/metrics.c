@@ -51,7 +51,8 @@ const char *metrics_fetch(Arena *arena, const char *address, const char **proble
 {
     int descriptor;
     Text reply = {.arena = arena};
-    if ((*problem = sio_dial(*address == ':' ? arena_format(arena, "127.0.0.1%s", address) : address, 0, &descriptor)))
+    SioAddress peer;
+    if ((*problem = sio_resolve(address, 0, &peer)) || (*problem = sio_dial_address(&peer, &descriptor)))
         return NULL;
     if (!exchange(descriptor, &reply))
         *problem = strerror(errno);
