@@ -21,6 +21,8 @@ SIO_API SIO_COLD SioConnection *sio_connect(SioPart *owner, const SioEndpoint *e
     SioConnection *connection = sio_node_add_part(owner->node, connector->size, &connector->kind, owner->name, NULL);
     connection->part.input = owner->input;
     connection->part.deadline = 0;
+    if (owner->input)
+        owner->input->origin.cannot_replay = owner->input->origin.cannot_end = owner->input->origin.cannot_wait = true;
     connection->connector = connector;
     connection->endpoint = *endpoint;
     connection->taker = taker;
@@ -53,6 +55,7 @@ SIO_API SIO_COLD void sio_connection_complain(SioConnection *connection, const c
 /* A short outage is not worth a message. */
 SIO_API SIO_COLD void sio_connection_rest(SioConnection *connection, const char *reason)
 {
+    connection->is_up = false;
     int64_t doubled = connection->back_off ? 2 * connection->back_off : SIO_FIRST_REST;
     connection->back_off = doubled < SIO_LONGEST_REST ? doubled : SIO_LONGEST_REST;
     connection->part.deadline = connection->part.node->now + connection->back_off;
@@ -65,6 +68,7 @@ SIO_API SIO_COLD void sio_connection_is_up(SioConnection *connection)
     if (connection->has_complained)
         sio_node_warn(connection->part.node, "%s is back", connection->endpoint.label);
     connection->has_complained = false;
+    connection->is_up = true;
     connection->back_off = 0;
 }
 

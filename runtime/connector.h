@@ -4,7 +4,7 @@
 #pragma once
 
 #include "runtime/endpoint.h"
-#include "runtime/wire.h"
+#include "runtime/origin.h"
 
 #define SIO_ROW_IS_TOO_LONG "the row is too long; max_row= gives the limit in bytes"
 #define SIO_ROW_BROKE_OFF "the input broke off in this row"
@@ -12,6 +12,7 @@
 /* Its slices are borrowed. From a connector without messages, the payload is just the next bytes. */
 typedef struct {
     SioSlice topic, key, payload;
+    uint32_t partition; /* See SioInput. */
     const char *problem; /* If there is one, this is the start of a row that must be rejected. */
 } SioMessage;
 
@@ -27,6 +28,7 @@ typedef struct SioConnection SioConnection;
 struct SioConnector {
     const char *schemes, *options; /* Words, each followed by a space. */
     bool has_messages;             /* Each stands alone, and a sink sends one for each row. */
+    bool is_one_table; /* After a restart, CSV without a header has the columns that it had before. */
     bool takes_dotted_options;
     char topic_separator; /* 0 unless it is a broker, which can carry links. */
     bool has_partitions;
@@ -46,6 +48,7 @@ struct SioConnector {
 typedef struct {
     SioWriter waiting, flight;
     size_t sent;           /* How much of the flight. */
+    size_t written_of_next; /* For sio_outbox_drain. */
     uint64_t in_air;       /* Sent, and not yet acknowledged. */
     uint64_t flight_count; /* The part's `written` when the flight was made up. */
     bool is_full;
@@ -60,9 +63,16 @@ struct SioConnection {
     void *client;
     size_t longest_row;
     bool is_held; /* It acknowledges only when `confirm` is called from outside. Otherwise it does so by itself. */
-    bool is_replayable; /* What follows a position can be read again. */
+    /* What follows a position can be read again, so it needs no journal. Known after SIO_STEP_OPEN_INPUT. */
+    bool can_seek;
     bool has_stopped;
 
+    /* Silence counts only while it is up and has no backlog. One that may be cut off without knowing it says when it
+     * last heard from the other end; the others leave that 0. */
+    bool is_up, has_backlog;
+    int64_t heard_at;
+
+    const SioFeeders *feeders; /* A sink's. */
     SioOutbox outbox;
     SioWriter header; /* The CSV header, for the start of each connection or message. */
 
@@ -83,7 +93,8 @@ struct SioOffer {
 SIO_API const SioOffer *sio_connector_find(const SioNode *node, SioSlice scheme, const char *name);
 
 /* In the owner's SIO_STEP_CONFIGURE. The connection takes over the endpoint's strings, which last as long as it does.
- * It is paused whenever its owner is. */
+ * It is paused whenever its owner is. A source's origin becomes one that cannot be replayed, end or wait, and the
+ * connector corrects that by SIO_STEP_OPEN_INPUT. */
 SIO_API SioConnection *sio_connect(SioPart *owner, const SioEndpoint *endpoint, const SioTaker *taker);
 
 /* It takes no more. */

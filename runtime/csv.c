@@ -20,7 +20,7 @@ struct SioCsv {
     const char *end;
     bool is_last; /* So its last row may have no line end. */
     size_t rows;
-    const char *starts[SIO_BATCH_ROWS];
+    const char *starts[SIO_BATCH_ROWS + 1]; /* While a batch is handed over, its end is last. */
     const char *first; /* Where the batch starts, and on which line. */
     int64_t first_line;
     SioJson json;
@@ -45,13 +45,17 @@ SIO_API SIO_COLD SioColumn *sio_csv_add_column(SioCsv *csv, const char *name, in
     return column;
 }
 
-static int64_t sio_csv_line(const void *reader, size_t row)
+static SioInputRow sio_csv_row_at(const void *reader, size_t place)
 {
     const SioCsv *csv = reader;
-    if (row >= csv->rows)
-        return 0;
+    if (place >= csv->rows)
+        return (SioInputRow){0};
     bool has_row_per_line = csv->source->line - csv->first_line == (int64_t)csv->rows && !csv->is_last;
-    return csv->first_line + (has_row_per_line ? (int64_t)row : sio_count_lines(csv->first, csv->starts[row]));
+    const char *start = csv->starts[place], *end = csv->starts[place + 1];
+    while (end > start && (end[-1] == '\n' || end[-1] == '\r'))
+        end--;
+    return (SioInputRow){csv->first_line + (has_row_per_line ? (int64_t)place : sio_count_lines(csv->first, start)),
+                         .text = sio_text_between(start, end)};
 }
 
 SIO_API SioJson *sio_csv_open_cell(SioCsv *csv, const SioColumn *column, size_t row)
@@ -62,27 +66,13 @@ SIO_API SioJson *sio_csv_open_cell(SioCsv *csv, const SioColumn *column, size_t 
     return &csv->json;
 }
 
-/* For a row that has already been handed over. */
-static SIO_COLD void sio_csv_take_back(void *reader, size_t row, const char *problem)
-{
-    SioCsv *csv = reader;
-    SioRow cells = {0};
-    SioWriter scratch = {0};
-    if (row < csv->rows) {
-        sio_writer_reserve(&scratch, (size_t)(csv->end - csv->starts[row]));
-        sio_split_row(&cells, csv->layout.dialect.delimiter, csv->starts[row], csv->end, true, &scratch);
-    }
-    sio_source_reject(csv->source, sio_csv_line(csv, row), cells.text, problem);
-    sio_writer_release(&scratch);
-    free(cells.cells);
-    csv->rejected_row = row;
-}
-
 static SIO_COLD void sio_csv_reject_cell(SioCsv *csv)
 {
     char problem[SIO_PROBLEM_SIZE];
     sio_json_explain(&csv->json, csv->open_column->name, problem, sizeof problem);
-    sio_csv_take_back(csv, csv->open_row, problem);
+    SioInputRow row = sio_csv_row_at(csv, csv->open_row);
+    sio_source_reject(csv->source, row.line, row.text, problem);
+    csv->rejected_row = csv->open_row;
 }
 
 SIO_API bool sio_csv_close_cell(SioCsv *csv)
@@ -103,13 +93,14 @@ SIO_API void sio_csv_call_back(SioCsv *csv, size_t rows)
     csv->rejected_row = SIO_ABSENT;
     if (rows > 0)
         csv->on_batch(source->input.context, csv, rows);
-    source->clock_line = source->input.line(&source->input, true);
+    source->clock_line = sio_source_clock_line(&source->input);
     source->clock_row = source->row_in_hand = SIO_ABSENT;
 }
 
 /* Hands over the rows so far. The next batch starts at `next`. */
 static SIO_NOINLINE void sio_csv_deliver(SioCsv *csv, const char *next)
 {
+    csv->starts[csv->rows] = next;
     sio_csv_call_back(csv, csv->rows);
     csv->rows = csv->layout.scratch.size = 0;
     csv->first = next;
@@ -192,10 +183,8 @@ static const char *sio_csv_read(SioSource *source, void *reader, const char *nex
     SioDialect *dialect = &csv->layout.dialect;
     sio_writer_reserve(&csv->layout.scratch, 3 * (size_t)(end - next)); /* A cell may be decoded in three passes. */
     if (SIO_UNLIKELY(!csv->scan.steps)) {
-        const char *data = csv->knows_layout ? next : sio_layout_detect(&csv->layout, source, next, end, is_last);
-        if (!data)
+        if (!csv->knows_layout && !sio_layout_detect(&csv->layout, source, &next, end, is_last))
             return next;
-        next = data;
         csv->knows_layout = true;
         sio_csv_begin(csv);
     }
@@ -233,6 +222,7 @@ static void sio_csv_restart(void *reader)
         return;
     free(csv->scan.steps);
     csv->scan.steps = NULL;
+    csv->layout.may_continue |= csv->knows_layout && csv->source->endpoint.connector->is_one_table;
     csv->knows_layout = false;
 }
 
@@ -241,6 +231,8 @@ static SIO_COLD void sio_csv_keep(void *reader, SioStore *store)
     SioCsv *csv = reader;
     SioDialect *dialect = &csv->layout.dialect;
     SIO_KEEP(store, csv->knows_layout);
+    if (sio_keeps_version_2(store))
+        SIO_KEEP(store, csv->layout.may_continue);
     SIO_KEEP(store, dialect->delimiter);
     SIO_KEEP(store, dialect->point);
     SIO_KEEP(store, dialect->trims_strings);
@@ -254,9 +246,8 @@ static SIO_COLD void sio_csv_keep(void *reader, SioStore *store)
 
 SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch)
 {
-    static const SioFormatKind kind = {
-        sio_csv_read,    sio_csv_configure,          sio_csv_destroy, sio_csv_line, sio_csv_take_back,
-        sio_csv_restart, SIO_IF(STATE, sio_csv_keep)};
+    static const SioFormatKind kind = {.read = sio_csv_read, .configure = sio_csv_configure, .destroy = sio_csv_destroy,
+        .row = sio_csv_row_at, .restart = sio_csv_restart, .keep = SIO_IF(STATE, sio_csv_keep)};
     SioCsv *csv = sio_allocate_zeroed(sizeof *csv);
     csv->source = source;
     csv->on_batch = SIO_HAS(CSV) || SIO_HAS(SPEED) ? on_batch : NULL;

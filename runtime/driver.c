@@ -33,6 +33,22 @@ static SIO_COLD void sio_driver_fail(const SioDriven *driven, const char *verb)
                   driven->connection.endpoint.label, errno ? strerror(errno) : "the driver gave no reason");
 }
 
+/* A source whose device has gone, once it has been open, is closed, and opened again until that is back. */
+static SIO_COLD void sio_driver_lose(SioDriven *driven, const char *verb)
+{
+    SioConnection *connection = &driven->connection;
+    bool is_unplugged = driven->state ? errno == EIO || errno == ENODEV || errno == ENXIO : connection->back_off > 0;
+    if (!is_unplugged) {
+        sio_driver_fail(driven, verb);
+        return;
+    }
+    sio_connection_rest(connection, strerror(errno));
+    if (driven->state)
+        driven->driver->close(driven->state);
+    driven->state = NULL;
+    connection->part.descriptor = -1;
+}
+
 static SIO_COLD void sio_driver_configure(SioPart *part)
 {
     SioDriven *driven = (SioDriven *)part;
@@ -45,6 +61,8 @@ static SIO_COLD void sio_driver_configure(SioPart *part)
                       "`%s`: this node was built without the driver `%s`; build it again with that URI", part->name,
                       name);
     driven->driver = driver;
+    if (part->input)
+        part->input->origin.cannot_end = false;
     driven->interval = sio_option_duration(endpoint, "every");
 }
 
@@ -54,9 +72,12 @@ static SIO_COLD void sio_driver_open(SioPart *part)
     const char *slash = strchr(driven->connection.endpoint.path, '/');
     errno = 0;
     driven->state = driven->driver->open(slash ? slash + 1 : "", &part->descriptor);
-    if (!driven->state)
-        sio_driver_fail(driven, "open");
-    else if (driven->connection.taker && part->descriptor < 0 && driven->interval < 0)
+    if (!driven->state) {
+        sio_driver_lose(driven, "open");
+        return;
+    }
+    sio_connection_is_up(&driven->connection);
+    if (driven->connection.taker && part->descriptor < 0 && driven->interval < 0)
         driven->interval = SIO_SECOND;
     part->events = driven->connection.taker && driven->interval < 0 ? POLLIN : 0;
     part->deadline = driven->connection.taker && driven->interval >= 0 ? 0 : SIO_NEVER;
@@ -77,6 +98,10 @@ static void sio_driver_act(SioPart *part, bool is_ready)
 {
     SioDriven *driven = (SioDriven *)part;
     SioConnection *connection = &driven->connection;
+    if (!driven->state) {
+        sio_driver_open(part);
+        return;
+    }
     if (!is_ready && !sio_driver_is_due(driven))
         return;
     char *message = sio_writer_reserve(&driven->message, SIO_DRIVER_ROOM);
@@ -89,7 +114,7 @@ static void sio_driver_act(SioPart *part, bool is_ready)
     else if (size < 0 && errno == 0)
         connection->taker->end(connection->client);
     else if (size != 0 && errno != EAGAIN && errno != EINTR)
-        sio_driver_fail(driven, "read");
+        sio_driver_lose(driven, "read");
 }
 
 static void sio_driver_write(SioConnection *connection, SioSlice row)

@@ -5,6 +5,7 @@
 #include "runtime/decoder.h"
 #include "runtime/journal.h"
 #include "runtime/output.h"
+#include "runtime/rejection.h"
 #include "runtime/source.h"
 #include "runtime/spelling.h"
 #include "runtime/store.h"
@@ -22,9 +23,8 @@ typedef struct {
     const char *(*read)(SioSource *source, void *reader, const char *next, const char *end, bool is_last);
     void (*configure)(SioSource *source, void *reader);
     void (*destroy)(void *reader);
-    /* For a reader that hands over rows in batches: the line of one of them, or 0; and the rejection of one. */
-    int64_t (*line)(const void *reader, size_t row);
-    void (*reject)(void *reader, size_t row, const char *problem);
+    /* For a reader that hands over rows in batches: the line and the text of one of them. */
+    SioInputRow (*row)(const void *reader, size_t row);
     /* The next text starts a new file or message. */
     void (*restart)(void *reader);
     /* Saves or restores what it has learnt. */
@@ -37,7 +37,7 @@ struct SioSource {
     SioConnection *connection; /* NULL if it reads its own descriptor. */
     SioJournal *journal;       /* Or NULL. */
     SioPartKind table_kind;
-    SioSlice topic;
+    SioSlice topic, payload; /* Of the message in hand. */
     SioWriter position;    /* Its connection's, at the last checkpoint. */
     int64_t unsaved_count; /* Of messages since then. */
     int64_t offset, file_size, show_progress_at;
@@ -49,10 +49,13 @@ struct SioSource {
     const char *needs_times;
     SioDecoder decoder, first_decoder;
     SioSpelling spelling;
+    int64_t given_time_unit;
     SioWriter text; /* What has been read, from the start of the first row that is not yet whole. */
     SioOutput rejects;
     size_t longest_row;
     int64_t line, arrival;
+    int64_t serial; /* See journal.h. */
+    int64_t final_sample; /* Of a file that has been read to its end; see position.c. */
     SioSlice row;       /* The one in hand, if rows come singly. */
     size_t row_in_hand; /* Its place in its batch, or SIO_ABSENT. */
     size_t clock_row;   /* The place of the one that moved the clock, while its batch lasts. */
@@ -67,15 +70,14 @@ struct SioSource {
 
 SIO_API void sio_source_offer(SioSource *source, SioFormat format, const SioFormatKind *kind, void *reader);
 
-/* Reports a row, and counts it or stops the node. `row` is without its line end. */
-SIO_API void sio_source_reject(SioSource *source, int64_t line, SioSlice row, const char *problem);
-
-/* Stops the node, for a fault that is not in one row. */
-SIO_API void sio_source_fail(SioSource *source, int64_t line, const char *problem);
-
 SIO_INLINE SioConnection *sio_source_connection(const SioSource *source)
 {
     return SIO_IF_CONNECTS(source->connection);
+}
+
+SIO_INLINE bool sio_source_is_live(const SioSource *source)
+{
+    return sio_origin_is_live(source->input.origin);
 }
 
 SIO_INLINE bool sio_source_has_failed(const SioSource *source)

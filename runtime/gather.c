@@ -1,6 +1,6 @@
 #include "runtime/gather.h"
 
-#include "runtime/store.h"
+#include "runtime/arrival.h"
 
 #define SIO_GATHER_MARK_INTERVAL (20 * SIO_MILLISECOND)
 
@@ -38,9 +38,10 @@ static SIO_COLD void sio_gather_keep(SioPart *part, SioStore *store)
     SioGather *clock = (SioGather *)part;
     sio_keep_input(store, part->input);
     SIO_KEEP(store, clock->time);
-    part->node->arrival = clock->time > part->node->arrival ? clock->time : part->node->arrival;
-    if (store->is_restoring)
+    if (store->is_restoring) {
+        sio_arrival_recall(part->node, clock->time);
         clock->read_at = 0;
+    }
 }
 
 SIO_API SioInput *sio_gather_create(SioNode *node, const char *name, void *context)
@@ -49,6 +50,6 @@ SIO_API SioInput *sio_gather_create(SioNode *node, const char *name, void *conte
     SioInput *input = sio_node_add_input(node, sizeof(SioGather), &kind, name, NULL, context);
     input->part.is_needed = false; /* What feeds it is. */
     input->part.deadline = 0;
-    node->is_live = true;
+    input->has_arrival_times = node->depends_on_timing = true;
     return input;
 }

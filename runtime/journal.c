@@ -1,8 +1,13 @@
 /* Two files take turns, and each is emptied when a checkpoint covers it. So unless they are synced, entries seldom live
- * long enough to reach the flash. Arrival times only grow, so they tell which entries a checkpoint covers; and each
- * entry names the one before it, which shows both the order of the files and any gap between them. */
+ * long enough to reach the flash. Serial numbers only grow, so they tell which entries a checkpoint covers; and each
+ * entry names the one before it, which shows both the order of the files and any gap between them.
+ *
+ * A serial number is the arrival time, unless the clock has been put back. In version 1 it always was, and an entry
+ * ended with its payload. */
 #include "runtime/journal.h"
 
+#include "runtime/arithmetic.h"
+#include "runtime/arrival.h"
 #include "runtime/feature.h"
 #include "runtime/report.h"
 #include "runtime/store.h"
@@ -12,7 +17,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { SIO_JOURNAL_VERSION = 1, SIO_ENTRY_HEADER_SIZE = 16, SIO_LONG_JOURNAL = 64 << 20 };
+enum { SIO_JOURNAL_VERSION = 2, SIO_ENTRY_HEADER_SIZE = 16, SIO_LONG_JOURNAL = 64 << 20 };
 
 typedef struct {
     int descriptor;
@@ -23,11 +28,10 @@ struct SioJournal {
     SioPart part;
     SioPart *source;
     const SioTaker *taker;
-    const int64_t *arrival;
-    int64_t previous; /* The arrival of the last entry that was written, or 0. */
+    int64_t *serial;
+    int64_t previous; /* The number of the last entry that was written, or 0. */
     SioJournalFile files[2];
     int current;
-    bool reconnects;
     SioWriter bytes;
 };
 
@@ -36,21 +40,24 @@ static SIO_COLD void sio_journal_fail(const SioJournal *journal)
     sio_node_fail(journal->part.node, SIO_STATUS_ERROR, "cannot keep the journal of `%s`: %m", journal->source->name);
 }
 
-SIO_API SIO_COLD void sio_journal_note(SioJournal *journal, SioEntryKind kind, const SioMessage *message)
+SIO_API SIO_COLD void sio_journal_note(SioJournal *journal, SioEntryKind kind, int64_t arrival, const SioMessage *message)
 {
     SioNode *node = SIO_HAS(STATE) && journal ? journal->part.node : NULL;
-    if (!node || node->replayed_arrival || node->journaling == SIO_JOURNAL_OFF)
+    if (!node || node->arrival.replayed || node->journaling == SIO_JOURNAL_OFF)
         return;
     SioWriter *entry = &journal->bytes;
     SioJournalFile *file = &journal->files[journal->current];
     entry->size = 0;
     sio_writer_commit(entry, sio_writer_reserve(entry, SIO_ENTRY_HEADER_SIZE) + SIO_ENTRY_HEADER_SIZE);
-    sio_put_int(entry, *journal->arrival);
+    *journal->serial = arrival > *journal->serial ? arrival : *journal->serial + 1;
+    sio_put_int(entry, *journal->serial);
     sio_put_int(entry, journal->previous);
     sio_put_count(entry, kind);
     sio_put_text(entry,
                  sio_slice_literal(message->problem, message->problem ? (int64_t)strlen(message->problem) + 1 : 0));
     sio_put_text(entry, message->payload);
+    sio_put_int(entry, arrival - *journal->serial);
+    sio_put_text(entry, message->topic);
     size_t size = entry->size - SIO_ENTRY_HEADER_SIZE;
     uint64_t header[] = {size, sio_checksum(SIO_JOURNAL_VERSION, entry->start + SIO_ENTRY_HEADER_SIZE, size)};
     memcpy(entry->start, header, sizeof header);
@@ -58,7 +65,7 @@ SIO_API SIO_COLD void sio_journal_note(SioJournal *journal, SioEntryKind kind, c
     if (pwrite(file->descriptor, entry->start, entry->size, (off_t)file->size) != (ssize_t)entry->size ||
         (node->journaling == SIO_JOURNAL_SYNC && fdatasync(file->descriptor) != 0))
         sio_journal_fail(journal);
-    journal->previous = *journal->arrival;
+    journal->previous = *journal->serial;
     if ((file->size += entry->size) > SIO_LONG_JOURNAL)
         sio_hurry(node);
 }
@@ -78,21 +85,26 @@ static SIO_COLD bool sio_journal_replay_entry(SioJournal *journal, SioReader *fi
 {
     SioNode *node = journal->part.node;
     uint64_t size = sio_get_fixed(file, 8), checksum = sio_get_fixed(file, 8);
-    if (sio_get_failed(file) || size > (uint64_t)(file->end - file->next) ||
-        checksum != sio_checksum(SIO_JOURNAL_VERSION, file->next, (size_t)size))
+    if (sio_get_failed(file) || size > (uint64_t)(file->end - file->next))
+        return false;
+    bool is_version_1 = checksum != sio_checksum(SIO_JOURNAL_VERSION, file->next, (size_t)size);
+    if (is_version_1 && checksum != sio_checksum(1, file->next, (size_t)size))
         return false;
     SioReader entry = {.next = file->next, .end = file->next + size};
     file->next = entry.end;
-    int64_t arrival = sio_get_int(&entry), previous = sio_get_int(&entry);
+    int64_t serial = sio_get_int(&entry), previous = sio_get_int(&entry);
     int64_t kind = sio_get_tag(&entry, SIO_ENTRY_BROKE_OFF + 1);
     SioSlice problem = sio_get_view(&entry);
     SioMessage message = {.payload = sio_get_view(&entry), .problem = problem.length ? problem.start : NULL};
+    int64_t arrival = is_version_1 ? serial : sio_saturating_add(serial, sio_get_int(&entry));
+    SioSlice topic = is_version_1 ? (SioSlice){0} : sio_get_view(&entry);
+    message.topic = topic.length > 0 ? topic : (SioSlice){0};
     if (sio_get_failed(&entry) || (message.problem && problem.start[problem.length - 1]))
         return false;
-    if (arrival <= *journal->arrival || previous > *journal->arrival)
-        return arrival <= *journal->arrival;
-    node->replayed_arrival = arrival;
-    node->arrival = arrival > node->arrival ? arrival : node->arrival;
+    if (serial <= *journal->serial || previous > *journal->serial)
+        return serial <= *journal->serial;
+    *journal->serial = serial;
+    sio_arrival_recall(node, node->arrival.replayed = arrival);
     if (kind == SIO_ENTRY_MESSAGE)
         journal->taker->take(journal->source, &message);
     else
@@ -114,12 +126,9 @@ static SIO_COLD bool sio_journal_replay_file(SioJournal *journal, const SioJourn
 }
 
 /* Either file may be the older, so the first gets a second chance. */
-static SIO_COLD void sio_journal_replay(SioPart *part)
+SIO_API SIO_COLD void sio_journal_replay(SioJournal *journal)
 {
-    SioJournal *journal = (SioJournal *)part;
-    SioNode *node = part->node;
-    if (!journal->source->resumes || journal->source->input->has_ended)
-        return;
+    SioNode *node = journal->part.node;
     bool has_first = sio_journal_replay_file(journal, &journal->files[0]);
     bool has_second = sio_journal_replay_file(journal, &journal->files[1]);
     has_first = has_first || sio_journal_replay_file(journal, &journal->files[0]);
@@ -128,10 +137,7 @@ static SIO_COLD void sio_journal_replay(SioPart *part)
     else if (!has_first || !has_second)
         sio_node_warn(node, "the journal of `%s` is cut short or damaged, so its last input may be lost",
                       journal->source->name);
-    node->replayed_arrival = *journal->arrival;
-    if (journal->reconnects && !node->failure)
-        journal->taker->restart(journal->source, false);
-    node->replayed_arrival = 0;
+    node->arrival.replayed = 0;
 }
 
 static SIO_COLD void sio_journal_open(SioPart *part)
@@ -158,19 +164,17 @@ static SIO_COLD void sio_journal_close(SioPart *part)
     sio_writer_release(&journal->bytes);
 }
 
-SIO_API SIO_COLD SioJournal *sio_journal_create(SioPart *source, const SioTaker *taker, const int64_t *arrival,
-                                                bool reconnects)
+SIO_API SIO_COLD SioJournal *sio_journal_create(SioPart *source, const SioTaker *taker, int64_t *serial)
 {
     static const SioPartKind kind = {.steps = {[SIO_STEP_OPEN_OUTPUT] = sio_journal_open,
-                                               [SIO_STEP_REPLAY] = sio_journal_replay,
+                                               
                                                [SIO_STEP_RESUME] = sio_journal_turn, /* After the first checkpoint. */
                                                [SIO_STEP_SAFE] = sio_journal_turn,
                                                [SIO_STEP_CLOSE] = sio_journal_close}};
     SioJournal *journal = sio_node_add_part(source->node, sizeof *journal, &kind, NULL, NULL);
     journal->source = source;
     journal->taker = taker;
-    journal->arrival = arrival;
-    journal->reconnects = reconnects;
+    journal->serial = serial;
     journal->files[0].descriptor = journal->files[1].descriptor = -1;
     return journal;
 }

@@ -8,9 +8,12 @@ typedef struct SioJournal SioJournal;
 
 typedef enum { SIO_ENTRY_MESSAGE, SIO_ENTRY_ENDED, SIO_ENTRY_BROKE_OFF } SioEntryKind;
 
-/* In the source's SIO_STEP_OPEN_INPUT. `arrival` is where it keeps its latest arrival time, which checkpoints save.
- * If it `reconnects`, its input breaks off with the node, rather than going on from where it was. */
-SIO_API SioJournal *sio_journal_create(SioPart *source, const SioTaker *taker, const int64_t *arrival, bool reconnects);
+/* In the source's SIO_STEP_OPEN_INPUT. `serial` is where it keeps the number of its latest entry, which checkpoints
+ * save. */
+SIO_API SioJournal *sio_journal_create(SioPart *source, const SioTaker *taker, int64_t *serial);
 
-/* Once the arrival time is set. A message's topic and key are not kept. `journal` may be NULL. */
-SIO_API void sio_journal_note(SioJournal *journal, SioEntryKind kind, const SioMessage *message);
+/* A message's key and partition are not kept. `journal` may be NULL. */
+SIO_API void sio_journal_note(SioJournal *journal, SioEntryKind kind, int64_t arrival, const SioMessage *message);
+
+/* In the source's SIO_STEP_REPLAY. */
+SIO_API void sio_journal_replay(SioJournal *journal);

@@ -95,11 +95,11 @@ static const char *sio_jsonl_item(SioSource *source, SioJsonl *jsonl, const char
     if (!stop && !is_last)
         return (size_t)(end - next) > source->longest_row ? sio_jsonl_refuse_item(source, jsonl, next, end) : NULL;
     SioSlice item = sio_text_trim(sio_text_between(next, stop ? stop : end));
-    source->rows_span_lines = stop && *stop == ',';
     if (!stop)
         sio_source_reject(source, source->line, item, "the file ends before its array does");
     else if (item.length > 0 || *stop != ']')
         sio_jsonl_row(source, jsonl, item);
+    source->rows_span_lines = stop && *stop == ',';
     source->line += sio_count_lines(next, stop ? stop : end);
     return stop ? stop + 1 : end;
 }
@@ -215,18 +215,12 @@ static const char *sio_jsonl_read(SioSource *source, void *reader, const char *n
     return next;
 }
 
-static int64_t sio_jsonl_line_of(const void *reader, size_t row)
+static SioInputRow sio_jsonl_row_at(const void *reader, size_t place)
 {
-    return ((const SioJsonl *)reader)->source->line + (row == SIO_ABSENT ? 0 : (int64_t)row);
-}
-
-static SIO_COLD void sio_jsonl_take_back(void *reader, size_t row, const char *problem)
-{
-    SioJsonl *jsonl = reader;
-    SioSlice text = jsonl->source->row;
-    if (row != SIO_ABSENT)
-        sio_next_line(jsonl->starts[row], jsonl->starts[row + 1], true, &text);
-    sio_source_reject(jsonl->source, sio_jsonl_line_of(jsonl, row), text, problem);
+    const SioJsonl *jsonl = reader;
+    SioInputRow row = {.line = jsonl->source->line + (int64_t)place};
+    sio_next_line(jsonl->starts[place], jsonl->starts[place + 1], true, &row.text);
+    return row;
 }
 
 static void sio_jsonl_restart(void *reader)
@@ -258,8 +252,7 @@ SIO_API void sio_jsonl_create(SioSource *source, SioOnJson *on_row, bool is_arra
                                        .destroy = sio_jsonl_destroy,
                                        .restart = sio_jsonl_restart,
                                        .keep = SIO_IF(STATE, sio_jsonl_keep),
-                                       .line = sio_jsonl_line_of,
-                                       .reject = sio_jsonl_take_back};
+                                       .row = sio_jsonl_row_at};
     if (!SIO_HAS(JSONL))
         return;
     SioJsonl *jsonl = sio_allocate_zeroed(sizeof *jsonl);

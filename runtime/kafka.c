@@ -425,7 +425,11 @@ static SIO_COLD void sio_kafka_configure(SioPart *part)
     const SioConnection *connection = &kafka->broker.connection;
     sio_broker_configure(&kafka->broker, "KAFKA");
     const char *topic = kafka->broker.topic;
-    sio_option_switch(&connection->endpoint, "follow");
+    bool follows = sio_option_switch(&connection->endpoint, "follow") != 0;
+    if (part->input) {
+        part->input->origin.cannot_end = follows;
+        part->input->origin.cannot_wait = false;
+    }
     if (!strpbrk(topic, connection->taker ? "^," : "{") && !sio_kafka_is_topic(topic))
         sio_node_fail(part->node, SIO_STATUS_USAGE, "%s: a topic is up to 249 letters, digits, `.`, `_` and `-`",
                       connection->endpoint.label);
@@ -436,7 +440,7 @@ static SIO_COLD void sio_kafka_open(SioPart *part)
 {
     static const eventfd_t wake = 1;
     SioKafka *kafka = (SioKafka *)part;
-    bool reads = kafka->broker.connection.is_replayable = kafka->broker.connection.taker;
+    bool reads = kafka->broker.connection.can_seek = kafka->broker.connection.taker;
     sio_kafka_create_client(kafka);
     if (!kafka->client)
         return;

@@ -52,7 +52,7 @@ SIO_API SIO_NOINLINE const char *sio_layout_read_row(SioLayout *layout, size_t i
     for (size_t next = 0; next < layout->count && !problem; next++) {
         const SioField *own = *field = &layout->fields[next];
         if (own->place >= layout->row.count && !own->column->is_optional)
-            return "the row has too few cells";
+            return own->place == SIO_ABSENT ? "the header has no such column" : "the row has too few cells";
         problem = sio_read_cell(&layout->dialect, own->column, index, sio_cell_of(layout, own), &layout->scratch);
     }
     return problem;
@@ -158,12 +158,13 @@ static SIO_COLD size_t sio_place_by_name(SioLayout *layout)
     return matches;
 }
 
-/* Checks that the row, by whose names the fields were placed, has each of them once. */
+/* Checks that the row, by whose names the fields were placed, has each of them once. If not, a live source goes on,
+ * and rejects the rows under that header. */
 static SIO_COLD void sio_check_names(SioLayout *layout, SioSource *source, int64_t line, const char *what)
 {
     char problem[SIO_PROBLEM_SIZE], text[SIO_QUOTE_SIZE];
     sio_quote(text, layout->row.text);
-    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++) {
+    for (SioField *field = layout->fields; field < layout->fields + layout->count; field++) {
         const char *name = field->column->name;
         bool is_absent = field->place == SIO_ABSENT, is_repeated = false;
         for (size_t place = 0; place < layout->row.count && !is_absent && !sio_is_positional(field); place++)
@@ -178,7 +179,11 @@ static SIO_COLD void sio_check_names(SioLayout *layout, SioSource *source, int64
             size_t used = strlen(problem);
             snprintf(problem + used, sizeof problem - used, "; name the columns in order by columns=a,b,_%s",
                      layout->columns ? "" : ", or set header=false if this row is data");
-            sio_source_fail(source, line, problem);
+            field->place = SIO_ABSENT;
+            if (sio_source_is_live(source) && !layout->columns)
+                sio_source_reject(source, line, layout->row.text, problem);
+            else
+                sio_source_fail(source, line, problem);
             return;
         }
     }
@@ -306,32 +311,83 @@ static SIO_COLD void sio_learn_spelling(SioLayout *layout, SioSample sample)
         dialect->point = '.';
 }
 
-SIO_API SIO_COLD const char *sio_layout_detect(SioLayout *layout, SioSource *source, const char *start, const char *end,
-                                               bool is_last)
+/* A device may greet with a banner, or be met part way through a row. On a live source that is a bad row, and no
+ * header. Moves the sample past each such row. */
+static SIO_COLD void sio_reject_noise(SioLayout *layout, SioSource *source, SioSample *sample, const char *delimiters)
+{
+    for (SioSample first = *sample;; *sample = first) {
+        for (const char *delimiter = delimiters; *delimiter; delimiter++) {
+            layout->dialect.delimiter = *delimiter;
+            first = *sample;
+            if (!sio_sample_next(layout, &first))
+                return;
+            SioRowLook look = sio_look_at_row(layout);
+            if (look >= SIO_ROW_TEXT ||
+                (look == SIO_ROW_NAMES && *delimiter != ' ' && layout->count > 1 && layout->row.count == layout->count))
+                return;
+        }
+        source->line += sio_count_lines(sample->next, first.row);
+        sio_source_reject(source, source->line, layout->row.text, "this is neither a header nor a row");
+        source->line += sio_count_lines(first.row, first.next);
+    }
+}
+
+/* Moves the sample past any header. False if it needs more text. */
+static SIO_COLD bool sio_detect_without_names(SioLayout *layout, SioSource *source, SioSample *sample,
+                                              const char *delimiters)
+{
+    sio_place_in_order(layout);
+    if (sio_source_is_live(source) && layout->has_header < 0 && !layout->columns && !sio_is_positional(layout->fields))
+        sio_reject_noise(layout, source, sample, delimiters);
+    const char *start = sample->next;
+    bool may_wait = !sample->is_last && sio_count_lines(start, sample->end) < SIO_FIRST_ROWS &&
+                    sample->end - start < SIO_SAMPLE_SIZE;
+    if (sio_choose_delimiter(layout, *sample, delimiters) == 0 && may_wait)
+        return false;
+    sio_judge_first_row(layout, source, sample);
+    source->line += sio_count_lines(start, sample->next);
+    return true;
+}
+
+/* Looks for a header, and leaves the layout as it was. */
+static SIO_COLD SioHeader sio_seek_header(SioLayout *layout, SioSample sample, const char *delimiters)
+{
+    char delimiter = layout->dialect.delimiter;
+    for (size_t index = 0; index < layout->count; index++)
+        layout->fields[index].former_place = layout->fields[index].place;
+    SioHeader header = sio_find_header(layout, sample, delimiters);
+    layout->dialect.delimiter = delimiter;
+    for (size_t index = 0; index < layout->count; index++)
+        layout->fields[index].place = layout->fields[index].former_place;
+    return header;
+}
+
+SIO_API SIO_COLD bool sio_layout_detect(SioLayout *layout, SioSource *source, const char **next, const char *end,
+                                        bool is_last)
 {
     char given[] = {sio_option_delimiter(&source->endpoint), '\0'};
     const char *delimiters = *given                                                      ? given
                              : sio_endpoint_has_extension(&source->endpoint, "tsv tab ") ? "\t,;| "
                                                                                          : ",;\t| ";
-    SioSample sample = {.next = start, .end = end, .is_last = is_last};
-    SioHeader header =
-        layout->has_header && !layout->columns ? sio_find_header(layout, sample, delimiters) : (SioHeader){0};
+    SioSample sample = {.next = *next, .end = end, .is_last = is_last};
+    bool goes_by_names = layout->has_header && !layout->columns, is_known = true;
+    SioHeader header = goes_by_names ? sio_seek_header(layout, sample, delimiters) : (SioHeader){0};
     if (header.matches > 0) {
         layout->dialect.delimiter = header.delimiter;
         sample = header.sample;
-        sio_use_header(layout, source, &sample, start);
+        sio_use_header(layout, source, &sample, *next);
         if (layout->row.count == 1 && !*given)
             layout->dialect.delimiter = '\n'; /* With one column, a comma is part of the value. */
+        source->line += sio_count_lines(*next, sample.next);
+    } else if (layout->may_continue && goes_by_names && !sio_is_positional(layout->fields)) {
+        return sio_sample_next(layout, &sample);
     } else {
-        sio_place_in_order(layout);
-        bool may_wait = !is_last && sio_count_lines(start, end) < SIO_FIRST_ROWS && end - start < SIO_SAMPLE_SIZE;
-        if (sio_choose_delimiter(layout, sample, delimiters) == 0 && may_wait)
-            return NULL;
-        sio_judge_first_row(layout, source, &sample);
+        is_known = sio_detect_without_names(layout, source, &sample, delimiters);
     }
-    sio_learn_spelling(layout, sample);
-    source->line += sio_count_lines(start, sample.next);
-    return sio_source_has_failed(source) ? NULL : sample.next;
+    if (is_known)
+        sio_learn_spelling(layout, sample);
+    *next = sample.next;
+    return is_known && !sio_source_has_failed(source);
 }
 
 SIO_API void sio_layout_release(SioLayout *layout)

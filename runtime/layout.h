@@ -8,6 +8,7 @@
 typedef struct {
     SioColumn *column;
     size_t place; /* Of its cell in a row; SIO_ABSENT if the source lacks it. */
+    size_t former_place;
 } SioField;
 
 /* It owns its fields and their columns. */
@@ -17,15 +18,15 @@ typedef struct {
     SioDialect dialect;
     int has_header;      /* -1 if no option says. */
     const char *columns; /* The option, or NULL. */
+    bool may_continue; /* Rows without a header are laid out as those before them were. */
     SioRow row;
     SioWriter scratch;
 } SioLayout;
 
 SIO_API void sio_layout_configure(SioLayout *layout, SioSource *source);
 
-/* Returns the start of the first row of data; NULL if it needs more text, or has stopped the node. */
-SIO_API const char *sio_layout_detect(SioLayout *layout, SioSource *source, const char *start, const char *end,
-                                      bool is_last);
+/* Moves `*next` to the first row of data. False if it needs more text, or has stopped the node. */
+SIO_API bool sio_layout_detect(SioLayout *layout, SioSource *source, const char **next, const char *end, bool is_last);
 
 /* Stores the layout's row as row `index` of the columns. Returns NULL, or what is wrong with `*field`. */
 SIO_API const char *sio_layout_read_row(SioLayout *layout, size_t index, const SioField **field);

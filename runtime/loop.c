@@ -1,5 +1,6 @@
 #include "runtime/loop.h"
 
+#include "runtime/arrival.h"
 #include "runtime/memory.h"
 #include "runtime/report.h"
 
@@ -19,6 +20,8 @@ typedef struct {
     struct pollfd *polled; /* One for each part, and last the pipe by which a signal wakes the loop. */
     size_t part_count;
     int64_t last_dry, give_up;
+    bool stops_with_terminal;
+    pthread_t thread;
 } SioLoop;
 
 /* It outlives the loop, since a handler may still be running on another thread. The next loop closes it. */
@@ -39,6 +42,14 @@ static void sio_on_signal(int signal_number)
     errno = saved;
 }
 
+static void sio_on_hangup(int signal_number)
+{
+    int saved = errno;
+    ssize_t written = write(sio_signal_pipe[1], &(char){(char)signal_number}, 1);
+    (void)written;
+    errno = saved;
+}
+
 SIO_API SIO_NOINLINE void sio_take_step(SioNode *node, SioStep step)
 {
     for (SioPart *part = node->parts; part && (!node->failure || step == SIO_STEP_CLOSE); part = part->next)
@@ -52,10 +63,11 @@ static bool sio_weigh_inputs(const SioNode *node)
     bool is_busy = false;
     for (const SioPart *part = node->parts; part; part = part->next) {
         SioInput *input = part->input;
-        if (!input)
+        if ((const SioPart *)input != part)
             continue;
         input->waiting = input->count_waiting ? input->count_waiting(input->context) : 0;
         is_busy |= input->has_more && !sio_input_is_paused(input);
+        input->is_behind = input->has_more || sio_input_is_paused(input);
         input->has_more = false;
     }
     return is_busy;
@@ -111,9 +123,21 @@ static SIO_COLD void sio_heed_signal(SioLoop *loop)
                       SIO_GRACE_SECONDS);
         return;
     }
-    loop->polled[loop->part_count] = (struct pollfd){.fd = -1};
     loop->give_up = loop->node->now + SIO_GRACE_SECONDS * SIO_SECOND;
     sio_take_step(loop->node, SIO_STEP_INTERRUPT);
+}
+
+/* Returns whether the node is asked to stop. SIGHUP asks that only if the node's terminal has gone. */
+static SIO_COLD bool sio_read_signal(SioLoop *loop)
+{
+    char signal_number = 0;
+    if (read(sio_signal_pipe[0], &signal_number, 1) != 1)
+        return false;
+    if (signal_number == SIGHUP && !(loop->stops_with_terminal && !isatty(STDERR_FILENO))) {
+        sio_take_step(loop->node, SIO_STEP_REOPEN);
+        return false;
+    }
+    return loop->give_up == SIO_NEVER;
 }
 
 static bool sio_turn(SioLoop *loop)
@@ -126,12 +150,70 @@ static bool sio_turn(SioLoop *loop)
     sio_take_step(node, SIO_STEP_PREPARE);
     if (!sio_wait(loop, is_busy ? node->now : loop->give_up))
         return false;
+    sio_arrival_follow_system(node);
     sio_serve(loop);
-    if (loop->polled[loop->part_count].revents && node->state)
+    bool is_asked_to_stop = loop->polled[loop->part_count].revents && sio_read_signal(loop);
+    if (is_asked_to_stop && node->state)
         return false; /* The last checkpoint holds all that is unfinished. */
-    if (loop->polled[loop->part_count].revents || node->now >= loop->give_up)
+    if (is_asked_to_stop || node->now >= loop->give_up)
         sio_heed_signal(loop);
     return true;
+}
+
+/* Dying */
+
+static void sio_on_alarm(int signal_number)
+{
+    (void)signal_number;
+    _exit(SIO_STATUS_ERROR);
+}
+
+static SIO_COLD bool sio_has_undelivered(const SioNode *node)
+{
+    for (const SioPart *part = node->parts; part; part = part->next)
+        if (part->delivered < part->written)
+            return true;
+    return false;
+}
+
+/* A turn in which no input is read, and nothing else that would call the program is done. */
+static SIO_COLD bool sio_turn_outputs(SioLoop *loop)
+{
+    SioNode *node = loop->node;
+    for (SioPart *part = node->parts; part; part = part->next) {
+        if (part->kind->steps[SIO_STEP_PREPARE] && !part->kind->calls_program)
+            part->kind->steps[SIO_STEP_PREPARE](part);
+        if (part->input || part->kind->calls_program) {
+            part->events = 0;
+            part->deadline = SIO_NEVER;
+        }
+    }
+    if (!sio_has_undelivered(node) || !sio_wait(loop, SIO_NEVER))
+        return false;
+    sio_serve(loop);
+    return true;
+}
+
+/* The operators' states are half changed, so there is no checkpoint; with --state, the restart sends the rest. The
+ * program may have stopped inside the C library, holding a lock, so an alarm bounds all this. */
+static SIO_COLD void sio_loop_die(void *context)
+{
+    SioLoop *loop = context;
+    SioNode *node = loop->node;
+    if (!pthread_equal(pthread_self(), loop->thread))
+        return;
+    signal(SIGALRM, sio_on_alarm);
+    alarm(SIO_GRACE_SECONDS);
+    SioInputRow row = node->reading && node->reading->row_in_hand ? node->reading->row_in_hand(node->reading)
+                                                                  : (SioInputRow){0};
+    char text[SIO_QUOTE_SIZE];
+    if (row.line > 0 && row.text.start)
+        sio_log("%s:%lld: note: the node was at the row `%s`", node->reading->path, (long long)row.line,
+                sio_quote(text, row.text));
+    sio_take_step(node, SIO_STEP_DIE);
+    node->is_dry = true;
+    while (!node->state && sio_turn_outputs(loop))
+        continue;
 }
 
 SIO_API SIO_COLD void sio_run_loop(SioNode *node)
@@ -140,25 +222,30 @@ SIO_API SIO_COLD void sio_run_loop(SioNode *node)
         close(sio_signal_pipe[end]);
         sio_signal_pipe[end] = -1;
     }
-    if (pipe2(sio_signal_pipe, O_CLOEXEC) != 0) {
+    if (pipe2(sio_signal_pipe, O_CLOEXEC | O_NONBLOCK) != 0) {
         sio_node_fail(node, SIO_STATUS_ERROR, "cannot make a pipe: %m");
         return;
     }
-    SioLoop loop = {.node = node, .last_dry = node->now, .give_up = SIO_NEVER};
+    SioLoop loop = {.node = node, .last_dry = node->now, .give_up = SIO_NEVER, .thread = pthread_self()};
     for (const SioPart *part = node->parts; part; part = part->next)
         loop.part_count++;
     loop.polled = sio_allocate_zeroed((loop.part_count + 1) * sizeof *loop.polled);
     loop.polled[loop.part_count] = (struct pollfd){.fd = sio_signal_pipe[0], .events = POLLIN};
 
-    struct sigaction action = {.sa_handler = sio_on_signal, .sa_flags = SA_RESTART}, on_interrupt, on_terminate;
+    struct sigaction action = {.sa_handler = sio_on_signal, .sa_flags = SA_RESTART}, on_interrupt, on_terminate, on_hangup;
     sio_first_signal = 0;
     sigaction(SIGINT, &action, &on_interrupt);
     sigaction(SIGTERM, &action, &on_terminate);
+    action.sa_handler = sio_on_hangup;
+    sigaction(SIGHUP, &action, &on_hangup);
+    loop.stops_with_terminal = on_hangup.sa_handler != SIG_IGN && isatty(STDERR_FILENO);
+    sio_before_dying(sio_loop_die, &loop);
     if (node->start)
         node->start(node->context);
     sio_take_step(node, SIO_STEP_RESUME);
     while (sio_turn(&loop))
         continue;
+    sio_before_dying(NULL, NULL);
     sio_take_step(node, SIO_STEP_FINISH);
     if (node->finish)
         node->finish(node->context);

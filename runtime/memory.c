@@ -36,10 +36,25 @@ static struct {
     size_t postponed_count, postponed_capacity, depth;
 } sio_heap;
 
+static struct {
+    void (*hook)(void *context);
+    void *context;
+} sio_last_will;
+
+SIO_API void sio_before_dying(void (*hook)(void *context), void *context)
+{
+    sio_last_will.hook = hook;
+    sio_last_will.context = context;
+}
+
 SIO_API SIO_COLD _Noreturn void sio_die(const char *message)
 {
     ssize_t written = write(STDERR_FILENO, message, strlen(message));
     (void)written;
+    void (*hook)(void *context) = sio_last_will.hook;
+    sio_last_will.hook = NULL;
+    if (hook)
+        hook(sio_last_will.context);
     _exit(1);
 }
 

@@ -21,3 +21,6 @@ SIO_API _Noreturn void sio_out_of_memory(void);
 
 /* Ends the process with status 1. It needs no memory, so a signal handler may call it. */
 SIO_API _Noreturn void sio_die(const char *message);
+
+/* Has sio_die call this first, once. NULL for nothing. */
+SIO_API void sio_before_dying(void (*hook)(void *context), void *context);

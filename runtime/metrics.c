@@ -1,5 +1,6 @@
 #include "runtime/metrics.h"
 
+#include "runtime/arrival.h"
 #include "runtime/feature.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
@@ -23,7 +24,7 @@ static const char sio_metric_texts[] = "events_total\0Values emitted, or events 
                                        "bytes_total\0Bytes read or written.\0"
                                        "rejected_total\0Rows or connections refused.\0"
                                        "late_total\0Late values left out.\0"
-                                       "dropped_total\0Events dropped by a full spool.\0"
+                                       "dropped_total\0Events dropped by a full spool, or lost before they were read.\0"
                                        "queue_events\0Events waiting or unacknowledged.\0"
                                        "spool_bytes\0Bytes waiting on disk.\0"
                                        "lag_seconds\0Age of the clock, or of what is unacknowledged.\0"
@@ -58,6 +59,7 @@ static SIO_COLD int64_t sio_measure(const SioPart *part, SioMetric metric)
     if (input) {
         values[SIO_METRIC_REJECTED] = input->rejected;
         values[SIO_METRIC_LATE] = input->late;
+        values[SIO_METRIC_DROPPED] = input->lost;
         values[SIO_METRIC_QUEUE] = input->waiting;
         if (input->mark > 0 && !input->has_ended)
             values[SIO_METRIC_LAG] = sio_arrival_time(node) - input->mark;

@@ -338,6 +338,7 @@ static SIO_COLD void sio_mqtt_configure(SioPart *part)
                           &sio_mosquitto))
         return;
     sio_mqtt_read_options(mqtt);
+    mqtt->broker.connection.can_seek = true;
     const char *id = broker->connection.link_topic ? NULL : sio_option(endpoint, "client_id");
     bool is_clean = sio_option_switch(endpoint, "session") == 0 || broker->connection.link_topic;
     sio_mosquitto.mosquitto_lib_init();

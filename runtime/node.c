@@ -5,6 +5,7 @@
 #include "runtime/flags.h"
 #include "runtime/loop.h"
 #include "runtime/memory.h"
+#include "runtime/origin.h"
 #include "runtime/report.h"
 #include "runtime/stack.h"
 
@@ -37,6 +38,11 @@ SIO_API void sio_input_on_mark(SioInput *input, SioOnMark *on_mark)
     input->on_mark = on_mark;
 }
 
+SIO_API void sio_input_on_jump(SioInput *input, SioOnJump *on_jump)
+{
+    input->on_jump = on_jump;
+}
+
 SIO_API void sio_input_on_end(SioInput *input, SioOnEnd *on_end)
 {
     input->on_end = on_end;
@@ -59,8 +65,9 @@ SIO_API SIO_COLD void sio_report_late(SioNode *node, int64_t time, int64_t lates
         node->reading->late++;
     if (!sio_tally(node, &node->late, "late values"))
         return;
-    const SioInput *input = node->reading && node->reading->line ? node->reading : NULL;
-    long long line = input ? input->line(input, false) : 0, mover = input ? input->line(input, true) : 0;
+    const SioInput *input = node->reading && node->reading->row_in_hand ? node->reading : NULL;
+    long long line = input ? input->row_in_hand(input).line : 0;
+    long long mover = input && !sio_origin_is_live(input->origin) ? input->clock_line(input) : 0;
     char own[SIO_TIME_SIZE], other[SIO_TIME_SIZE], delay[SIO_TIME_SIZE], cause[SIO_QUOTE_SIZE] = "";
     *sio_print_time(own, time) = *sio_print_time(other, latest) = '\0';
     *sio_print_duration(delay, sio_saturating_add(latest, time == INT64_MIN ? INT64_MAX : -time)) = '\0';
@@ -99,7 +106,10 @@ static void sio_node_free(SioNode *node)
     for (SioPart *part; (part = node->parts); free(part)) {
         node->parts = part->next;
         sio_part_close_descriptor(part);
+        if ((SioPart *)part->input == part)
+            sio_writer_release(&part->input->awaited);
     }
+    sio_writer_release(&node->fatal_rows);
     for (SioOpenFile *file; (file = node->files); free(file))
         node->files = file->next;
     free(node);
@@ -119,7 +129,9 @@ SIO_API SIO_COLD int64_t sio_node_run(SioNode *node, int64_t argc, char **argv)
         sio_node_warn(node, "%lld %s late", late, late == 1 ? "value was" : "values were");
     if (dropped > 0)
         sio_node_warn(node, "full spools dropped %lld of the events", dropped);
-    int status = node->failure ? node->failure : rejected || late || dropped ? SIO_STATUS_REJECTED : 0;
+    if (node->losses > 0)
+        sio_node_warn(node, "some input was lost before it could be read");
+    int status = node->failure ? node->failure : rejected || late || dropped || node->losses ? SIO_STATUS_REJECTED : 0;
     sio_node_free(node);
     return status;
 }

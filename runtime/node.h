@@ -19,6 +19,7 @@ typedef struct SioInput SioInput;
 
 typedef void SioCallback(void *context);
 typedef void SioOnMark(void *context, int64_t time);
+typedef void SioOnJump(void *context, int64_t from, int64_t to);
 typedef void SioOnEnd(void *context, bool has_clock, int64_t clock);
 typedef int64_t SioCountWaiting(void *context);
 
@@ -32,11 +33,14 @@ SIO_API void sio_node_set_program(SioNode *node, const char *program);
 SIO_API void sio_node_around(SioNode *node, SioCallback *start, SioCallback *finish, void *context);
 
 /* Reads the flags from argv[1] on and the SIO_* variables, runs until every input has ended and all output is
- * delivered, and frees the node. Returns the exit status: 0, 1 (error), 2 (usage) or 4 (input rejected or late). */
+ * delivered, and frees the node. Returns the exit status: 0, 1 (error), 2 (usage) or 4 (input rejected, late or lost). */
 SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv);
 
-/* Marks only ever advance. A source makes them if it has arrival times. */
+/* A source makes marks if it has arrival times. */
 SIO_API void sio_input_on_mark(SioInput *input, SioOnMark *on_mark);
+
+/* The stream's clock has been set, from one time to another, and so no time has passed between the two. */
+SIO_API void sio_input_on_jump(SioInput *input, SioOnJump *on_jump);
 
 /* Called once, last, unless the node stops on an error. A source has a final clock if it has arrival times. */
 SIO_API void sio_input_on_end(SioInput *input, SioOnEnd *on_end);

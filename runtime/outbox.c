@@ -2,6 +2,10 @@
 
 #include "runtime/report.h"
 
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 enum { SIO_FULL_OUTBOX = 1 << 20 };
 
 static void sio_outbox_weigh(SioConnection *connection)
@@ -68,7 +72,52 @@ SIO_API void sio_outbox_landed(SioConnection *connection)
     if (outbox->in_air == 0 || --outbox->in_air > 0 || outbox->sent < outbox->flight.size)
         return;
     connection->part.delivered = outbox->flight_count;
+    connection->part.node->has_changed |= !connection->link_topic;
     sio_outbox_weigh(connection);
+}
+
+SIO_API void sio_outbox_write(SioConnection *connection, SioSlice rows)
+{
+    sio_outbox_add(connection, &(SioMessage){.payload = rows});
+}
+
+SIO_API void sio_outbox_rewind(SioConnection *connection)
+{
+    SioOutbox *outbox = &connection->outbox;
+    if (connection->part.delivered < outbox->flight_count)
+        outbox->sent = 0;
+    outbox->in_air = outbox->written_of_next = 0;
+}
+
+static bool sio_outbox_write_flight(SioConnection *connection, int descriptor)
+{
+    size_t *done = &connection->outbox.written_of_next;
+    for (SioMessage message; sio_outbox_next(connection, &message);) {
+        ssize_t size = write(descriptor, message.payload.start + *done, (size_t)message.payload.length - *done);
+        if (size < 0)
+            return false;
+        if ((*done += (size_t)size) < (size_t)message.payload.length)
+            continue;
+        *done = 0;
+        sio_outbox_sent(connection, &message);
+    }
+    return true;
+}
+
+SIO_API bool sio_outbox_drain(SioConnection *connection, int descriptor, bool awaits_receipt)
+{
+    while (sio_outbox_write_flight(connection, descriptor)) {
+        int unreceived = 0;
+        if (connection->outbox.in_air == 0)
+            return true;
+        if (awaits_receipt && ioctl(descriptor, TIOCOUTQ, &unreceived) == 0 && unreceived > 0) {
+            errno = EINPROGRESS;
+            return false;
+        }
+        while (connection->outbox.in_air > 0)
+            sio_outbox_landed(connection);
+    }
+    return false;
 }
 
 SIO_API SIO_COLD void sio_outbox_reject(SioConnection *connection, SioSlice row, const char *problem)

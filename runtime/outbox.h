@@ -12,6 +12,15 @@ SIO_API void sio_outbox_sent(SioConnection *connection, const SioMessage *messag
 /* One message that was sent has been acknowledged, or given up. */
 SIO_API void sio_outbox_landed(SioConnection *connection);
 
+/* The rest of the flight is to be sent again from its start, on a new connection. */
+SIO_API void sio_outbox_rewind(SioConnection *connection);
+
+/* For a stream of bytes: a connector's `write`; and passing the rows on to a descriptor that does not block, which
+ * gives false, with `errno` set, if some are left. If it `awaits_receipt`, a flight lands only once the kernel holds
+ * none of it, and `errno` is EINPROGRESS until then. */
+SIO_API void sio_outbox_write(SioConnection *connection, SioSlice rows);
+SIO_API bool sio_outbox_drain(SioConnection *connection, int descriptor, bool awaits_receipt);
+
 /* Counts and reports a row that can never be sent. The status becomes 4. */
 SIO_API void sio_outbox_reject(SioConnection *connection, SioSlice row, const char *problem);
 

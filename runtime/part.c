@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 enum { SIO_HELPER_STACK = 1 << 19 };
-enum { SIO_CATCH_UP = 128 }; /* Arrival times that are ahead lose one part in this many. */
 
 SIO_API SIO_COLD void *sio_node_add_part(SioNode *node, size_t size, const SioPartKind *kind, const char *name,
                                          const char *binding)
@@ -54,16 +53,31 @@ SIO_API SIO_COLD const SioPart *sio_part_claim_file(const SioPart *part, int des
 
 SIO_API void sio_input_mark(SioInput *input, int64_t time)
 {
-    if (time <= input->mark)
+    if (time == input->mark)
         return;
     input->mark = time;
     if (input->on_mark)
         input->on_mark(input->context, time);
 }
 
+SIO_API SIO_COLD void sio_input_jump(SioInput *input, int64_t from, int64_t to)
+{
+    input->part.node->has_changed = true;
+    if (input->on_jump)
+        input->on_jump(input->context, from, to);
+}
+
+SIO_API SIO_COLD void sio_count_loss(SioInput *input, int64_t count)
+{
+    input->lost += count;
+    input->part.node->losses += count;
+    input->part.node->has_changed = true;
+}
+
 SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock)
 {
     input->part.node->reading = NULL;
+    input->part.node->has_changed = true;
     input->part.is_needed = false;
     input->part.deadline = SIO_NEVER;
     input->count_waiting = NULL;
@@ -82,17 +96,6 @@ SIO_API int64_t sio_read_clock(int clock)
 SIO_API int64_t sio_steady_time(void)
 {
     return sio_read_clock(CLOCK_MONOTONIC);
-}
-
-SIO_API int64_t sio_arrival_time(SioNode *node)
-{
-    if (node->replayed_arrival)
-        return node->replayed_arrival;
-    int64_t steady = sio_steady_time(), system = sio_read_clock(CLOCK_REALTIME);
-    int64_t elapsed = node->arrival_read_at ? steady - node->arrival_read_at : 0;
-    int64_t least = node->arrival + elapsed - elapsed / SIO_CATCH_UP + (elapsed == 0);
-    node->arrival_read_at = steady;
-    return node->arrival = system > least ? system : least;
 }
 
 SIO_API SIO_COLD bool sio_start_thread(pthread_t *thread, void *(*function)(void *context), void *context)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/node.h"
+#include "runtime/writer.h"
 
 #include <pthread.h>
 
@@ -23,6 +24,8 @@ typedef enum {
     SIO_STEP_REPLAY,    /* Within that, once the checkpoint is restored: gives what came after it. */
     SIO_STEP_PREPARE,   /* Before each wait: passes on what is due, and says what to wait for. */
     SIO_STEP_SAFE,      /* What it last saved is on disk. */
+    SIO_STEP_REOPEN, /* On SIGHUP. */
+    SIO_STEP_DIE, /* The program has run out of stack or memory, and must not be called again. */
     SIO_STEP_INTERRUPT, /* On SIGINT or SIGTERM, unless the node keeps state. */
     SIO_STEP_FINISH,    /* The loop is over, and the operators still have their states. */
     SIO_STEP_CLOSE,     /* Frees what it holds. The node closes `descriptor`, and frees the part itself. */
@@ -57,6 +60,7 @@ typedef struct {
     const char *role;                             /* What checkpoints and metrics call it; NULL if it is in neither. */
     void (*keep)(SioPart *part, SioStore *store); /* Saves or restores it. May be NULL. */
     void (*measure)(const SioPart *part, int64_t *values); /* Sets the SioMetrics that it has. May be NULL. */
+    bool calls_program; /* Though it is no input. */
 } SioPartKind;
 
 struct SioPart {
@@ -78,19 +82,48 @@ struct SioPart {
     uint64_t written, delivered;
 };
 
+/* Where a stream comes from; see origin.h. Zeroed, it is a plain file. */
+typedef struct {
+    bool is_unknown;    /* It comes by a link whose sender has not yet called. */
+    bool cannot_replay; /* A new start would not give the same rows again. */
+    bool cannot_end;    /* So if it stops, that is an outage. */
+    bool cannot_wait;   /* Rows may be lost while it is not read. */
+    int64_t idle, max_ahead; /* The source's options; 0 if they are not set. */
+    int64_t begun_at;        /* A new start gives no row from before this time of day. */
+} SioOrigin;
+
+/* A row of input, for reports. Its slices are borrowed. */
+typedef struct {
+    int64_t line; /* 0 if it is not known. */
+    SioSlice topic, text;
+    SioSlice whole; /* The least that can be skipped to be rid of it: its line, or else its message. */
+} SioInputRow;
+
 struct SioInput {
     SioPart part;
     void *context;
     SioOnMark *on_mark;
+    SioOnJump *on_jump;
     SioOnEnd *on_end;
     SioCountWaiting *count_waiting;
-    /* The line of the row in hand, or of the one that last moved the clock; 0 if it is not known. May be NULL. */
-    int64_t (*line)(const SioInput *input, bool moved_clock);
+    /* These three may be NULL: the row in hand; the line of the row that last moved the clock, or 0; and counting and
+     * reporting a bad row, which may be an earlier one. */
+    SioInputRow (*row_in_hand)(const SioInput *input);
+    int64_t (*clock_line)(const SioInput *input);
+    void (*reject)(SioInput *input, SioInputRow row, const char *problem);
     const char *path;
-    int64_t mark, waiting, rejected, late;
+    SioOrigin origin;
+    int64_t mark, waiting, rejected, late, lost;
+    int64_t caught_up_from, caught_up_until, contact_noted_at; /* See origin.h. */
+    /* If its rows are in order only within each partition: a number for that of the row in hand; and those of the
+     * partitions that may yet give earlier rows than the others have, as uint32_t. */
+    uint32_t partition;
+    SioWriter awaited;
     int full_channels; /* Among those that it feeds. */
     bool may_pause, has_ended;
-    bool has_more; /* Its last read left more to be read. */
+    bool has_arrival_times;
+    bool has_more;  /* Its last read left more to be read. */
+    bool is_behind; /* For SIO_STEP_PREPARE: that is so, or it is paused. */
 };
 
 /* Counts one kind of message, so that a flood of them is thinned. */
@@ -106,6 +139,13 @@ typedef struct SioOpenFile {
 
 typedef enum { SIO_JOURNAL_ON, SIO_JOURNAL_SYNC, SIO_JOURNAL_OFF } SioJournaling;
 
+/* See arrival.h. */
+typedef struct {
+    int64_t offset, last, compared_at, boot;
+    int64_t replayed; /* The time of the journal's entry in hand, or 0. */
+    bool has_offset;
+} SioArrivalClock;
+
 struct SioNode {
     const char *name;
     const char *program, *instance; /* The names of the program and of this device; either may be NULL. */
@@ -119,14 +159,17 @@ struct SioNode {
     int64_t now; /* Nanoseconds on a clock that never steps. */
     bool is_dry; /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
     int failure; /* The exit status of the first error, or 0. */
-    int64_t arrival, arrival_read_at;
-    int64_t replayed_arrival; /* Of the journal's entry in hand, or 0. */
+    SioArrivalClock arrival;
     SioJournaling journaling;
     SioTally rejected, late, gaps, dropped;
+    int64_t losses; /* Of input, before it could be read. */
     SioPart *state;  /* What takes its checkpoints, or NULL if there are none; */
     int folder;      /* and where, or -1. */
     bool is_hurried; /* Something waits for the next checkpoint. */
-    bool is_live;    /* Some input would not be the same after a restart. */
+    bool has_changed; /* Since the last, by more than the passing of time. */
+    bool depends_on_timing; /* So after a restart it would not make the same events again. */
+    SioWriter fatal_rows;   /* See fatal.h. */
+    bool has_skipped_fatal_row;
 };
 
 /* These return `size` zeroed bytes, which start with the part. */
@@ -151,14 +194,14 @@ SIO_INLINE bool sio_input_is_paused(const SioInput *input)
 }
 
 SIO_API void sio_input_mark(SioInput *input, int64_t time);
+SIO_API void sio_input_jump(SioInput *input, int64_t from, int64_t to);
 SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock);
+
+/* For input that was lost before it could be read, which the caller reports. The status becomes 4. */
+SIO_API void sio_count_loss(SioInput *input, int64_t count);
 
 /* For work that would block the loop. Its stack is small. False if there can be no thread. */
 SIO_API bool sio_start_thread(pthread_t *thread, void *(*function)(void *context), void *context);
 
 SIO_API int64_t sio_read_clock(int clock);
 SIO_API int64_t sio_steady_time(void);
-
-/* The time of day, which all of a node's sources share. It follows the system's clock forwards. If that is put back,
- * this goes on a little slowly until the two meet. No two readings are the same. */
-SIO_API int64_t sio_arrival_time(SioNode *node);

@@ -1,26 +1,48 @@
 #include "runtime/position.h"
 
+#include "runtime/arrival.h"
 #include "runtime/format.h"
 #include "runtime/report.h"
 
+#include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { SIO_FINGERPRINT_SIZE = 256 };
+enum { SIO_SAMPLES = 256, SIO_SAMPLE_BYTES = 4096, SIO_NEW_INPUT_PATIENCE_MS = 1000 };
 
-/* The bytes just before the offset show whether it is still the same file. */
+static SIO_COLD void sio_source_refuse_resume(const SioSource *source, const char *problem)
+{
+    sio_node_fail(source->input.part.node, SIO_STATUS_ERROR,
+                  "cannot resume `%s`: %s %s; to read it, start afresh with another --state", source->input.part.name,
+                  source->endpoint.label, problem);
+}
+
+/* A checksum of a file's size and of a megabyte from all over it, and so of the whole of a small one. */
+static SIO_COLD int64_t sio_sample_file(int descriptor, int64_t size)
+{
+    uint64_t sum = (uint64_t)size;
+    int64_t stride = size / SIO_SAMPLES > SIO_SAMPLE_BYTES ? size / SIO_SAMPLES : SIO_SAMPLE_BYTES;
+    char bytes[SIO_SAMPLE_BYTES];
+    for (int64_t offset = 0; offset < size; offset += stride) {
+        ssize_t count = pread(descriptor, bytes, size - offset < SIO_SAMPLE_BYTES ? (size_t)(size - offset) : sizeof bytes, offset);
+        sum = sio_checksum(sum, bytes, count < 0 ? 0 : (size_t)count);
+    }
+    return (int64_t)sum;
+}
+
+SIO_API SIO_COLD void sio_source_note_end(SioSource *source)
+{
+    if (!source->is_timed)
+        source->final_sample = sio_sample_file(source->input.part.descriptor, source->offset);
+}
+
 static SIO_COLD void sio_source_keep_offset(SioSource *source, SioStore *store)
 {
     SioPart *part = &source->input.part;
-    char bytes[SIO_FINGERPRINT_SIZE];
     SIO_KEEP(store, source->offset);
-    size_t wanted = (uint64_t)source->offset < sizeof bytes ? (size_t)source->offset : sizeof bytes;
-    ssize_t size = source->offset < 0 ? 0 : pread(part->descriptor, bytes, wanted, source->offset - (off_t)wanted);
-    int64_t fingerprint = (int64_t)sio_checksum(0, bytes, size < 0 ? 0 : (size_t)size);
+    int64_t fingerprint = sio_fingerprint(part->descriptor, source->offset);
     if (sio_keep(store, fingerprint) != fingerprint || lseek(part->descriptor, source->offset, SEEK_SET) < 0)
-        sio_node_fail(part->node, SIO_STATUS_ERROR,
-                      "cannot resume `%s`: %s is not what it was at the checkpoint; put it back, or start afresh with "
-                      "another --state",
-                      part->name, source->endpoint.label);
+        sio_source_refuse_resume(source, "is not what it was at the checkpoint");
 }
 
 /* Arrival times go on from the last, even if the machine has lost the time of day. */
@@ -29,7 +51,10 @@ static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
     SioNode *node = source->input.part.node;
     SioConnection *connection = source->connection;
     SIO_KEEP(store, source->arrival);
-    node->arrival = source->arrival > node->arrival ? source->arrival : node->arrival;
+    if (store->is_restoring)
+        sio_arrival_recall(node, source->serial = source->arrival);
+    if (sio_keeps_version_2(store))
+        SIO_KEEP(store, source->serial);
     source->position.size = 0;
     source->unsaved_count = 0;
     if (connection && connection->connector->save && !store->is_restoring)
@@ -70,11 +95,6 @@ SIO_API SIO_COLD void sio_source_keep(SioPart *part, SioStore *store)
     SioSource *source = (SioSource *)part;
     sio_keep_input(store, &source->input);
     sio_output_keep(&source->rejects, store);
-    if (source->input.has_ended) {
-        sio_part_close_descriptor(part);
-        if (source->connection)
-            sio_connection_stop(source->connection);
-    }
     if (sio_keep(store, source->is_timed) != source->is_timed)
         sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot resume `%s`: it was %sa file", part->name,
                       source->is_timed ? "" : "not ");
@@ -82,7 +102,65 @@ SIO_API SIO_COLD void sio_source_keep(SioPart *part, SioStore *store)
         sio_source_keep_live(source, store);
     else if (!source->input.has_ended)
         sio_source_keep_offset(source, store);
+    else if (sio_keeps_version_2(store))
+        SIO_KEEP(store, source->final_sample);
     sio_source_keep_reading(source, store);
+}
+
+/* A pipe cannot be compared with the one before, so anything in it counts as new. */
+static SIO_COLD bool sio_source_may_have_new_input(const SioSource *source)
+{
+    int descriptor = source->input.part.descriptor;
+    if (source->connection)
+        return true;
+    if (!source->is_timed)
+        return source->final_sample && source->final_sample != sio_sample_file(descriptor, lseek(descriptor, 0, SEEK_END));
+    return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, SIO_NEW_INPUT_PATIENCE_MS) != 1 ||
+           read(descriptor, &(char){0}, 1) != 0;
+}
+
+/* While the node has other work, a pipe that is given again is most likely the same command's. */
+static SIO_COLD void sio_source_check_ended(SioSource *source)
+{
+    SioPart *part = &source->input.part;
+    bool has_work = false;
+    for (const SioPart *other = part->node->parts; other; other = other->next)
+        has_work |= other->is_needed;
+    if (has_work && source->is_timed)
+        sio_node_warn(part->node, "`%s` had ended, so %s is not read again", part->name, source->endpoint.label);
+    else if (sio_source_may_have_new_input(source))
+        sio_source_refuse_resume(source, source->is_timed ? "would not be read, since that source has ended"
+                                                          : "is not the file that was read to its end");
+    sio_part_close_descriptor(part);
+    if (source->connection)
+        sio_connection_stop(source->connection);
+}
+
+/* A pipe keeps what the node has not read, but a socket or a device loses it, so there a half row has broken off. */
+static SIO_COLD bool sio_source_broke_off(const SioSource *source)
+{
+    const SioConnection *connection = source->connection;
+    struct stat status;
+    return connection && !connection->connector->has_messages && !connection->can_seek &&
+           !(stat(connection->endpoint.path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+SIO_API SIO_COLD void sio_source_resume(SioPart *part)
+{
+    SioSource *source = (SioSource *)part;
+    if (!part->resumes)
+        return;
+    sio_output_resume(&source->rejects);
+    if (source->input.has_ended) {
+        sio_source_check_ended(source);
+        return;
+    }
+    if (source->journal)
+        sio_journal_replay(source->journal);
+    part->node->arrival.replayed = source->arrival;
+    if (sio_source_broke_off(source) && !part->node->failure)
+        source->connection->taker->restart(source, false);
+    part->node->arrival.replayed = 0;
 }
 
 SIO_API SIO_COLD void sio_source_confirm(SioPart *part)

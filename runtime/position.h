@@ -3,8 +3,15 @@
 #pragma once
 
 #include "runtime/part.h"
+#include "runtime/source.h"
 
 SIO_API void sio_source_keep(SioPart *part, SioStore *store);
 
+/* Once the checkpoint is restored: gives the source what its journal holds, or checks that it has nothing new. */
+SIO_API void sio_source_resume(SioPart *part);
+
 /* Acknowledges, to a broker, what the checkpoint covers. */
 SIO_API void sio_source_confirm(SioPart *part);
+
+/* Before a file that has been read to its end is closed, so that a restart can tell a new input from it. */
+SIO_API void sio_source_note_end(SioSource *source);

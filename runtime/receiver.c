@@ -155,6 +155,7 @@ static void sio_receiver_read(SioReceiver *receiver)
         done += size;
     sio_writer_drop_front(&receiver->received, done);
     receiver->unacknowledged += done;
+    part->node->has_changed |= receiver->event_count != receiver->saved_count || receiver->has_heard_goodbye;
     receiver->heard_at = input->has_ended ? sio_steady_time() : part->node->now;
     part->is_needed = !receiver->has_heard_goodbye;
     if (receiver->unacknowledged > SIO_STATE_WINDOW / 2 ||
@@ -230,7 +231,7 @@ static SIO_COLD SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioHello 
     *session = NULL;
     receiver->run = hello->run;
     receiver->may_drop = hello->flags & SIO_MAY_DROP;
-    part->node->is_live |= receiver->may_drop;
+    part->node->depends_on_timing |= receiver->may_drop;
     receiver->received.size = 0;
     receiver->heard_at = part->node->now;
     sio_put_reply(&receiver->replies, SIO_WELCOME, sio_node_state(part->node) ? SIO_KEEPS_STATE : 0,

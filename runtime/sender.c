@@ -21,6 +21,7 @@ struct SioSender {
     SioBacklog backlog;
     uint64_t sent, sealed;
     uint64_t saved, safe; /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
+    uint64_t saved_progress; /* The sum of its two counts at the latest checkpoint. */
     uint64_t frame_limit; /* The end of the backlog at which the open frame is full; 0 if none is open. */
     uint64_t window;      /* How much it may hold in memory. */
     int64_t time;         /* Of the last timed record in the open frame. */
@@ -206,7 +207,7 @@ static int64_t sio_sender_due(const SioSender *sender)
 /* How far it may send: see state.h. */
 static uint64_t sio_sender_limit(const SioSender *sender)
 {
-    return sender->caller.part.node->is_live && sio_node_state(sender->caller.part.node) ? sender->safe
+    return sender->caller.part.node->depends_on_timing && sio_node_state(sender->caller.part.node) ? sender->safe
                                                                                          : sender->sealed;
 }
 
@@ -320,6 +321,7 @@ static void sio_sender_prepare(SioPart *part)
         !sender->has_advised)
         sio_sender_advise(sender);
     sio_sender_weigh_backlog(sender);
+    part->node->has_changed |= part->written + part->delivered != sender->saved_progress;
     if (part->delivered >= sender->probe_count) {
         sender->probe_count = part->written;
         sender->probed_at = part->node->now;
@@ -372,6 +374,7 @@ static SIO_COLD void sio_sender_keep(SioPart *part, SioStore *store)
     if (store->is_restoring)
         sio_sender_check(sender, store);
     sender->saved = sender->sealed;
+    sender->saved_progress = part->written + part->delivered;
     sender->has_saved_delivery = sio_sender_has_delivered(sender) && part->delivered == part->written;
     if (store->is_restoring && sender->has_saved_delivery)
         sio_sender_finish(sender);

@@ -2,6 +2,7 @@
 
 #include "runtime/calendar.h"
 #include "runtime/connector.h"
+#include "runtime/device.h"
 #include "runtime/feature.h"
 #include "runtime/number.h"
 #include "runtime/output.h"
@@ -30,6 +31,11 @@ SIO_API void sio_sink_add_column(SioSink *sink, const char *name)
     sio_write_byte(&sink->names, '\0');
 }
 
+SIO_API void sio_sink_fed_by(SioSink *sink, SioInput *input)
+{
+    sio_feeders_add(&sink->own.feeders, input);
+}
+
 SIO_API bool sio_sink_is_csv(const SioSink *sink)
 {
     return sink->endpoint.format == SIO_FORMAT_CSV;
@@ -43,7 +49,7 @@ SIO_API SioWriter *sio_sink_writer(SioSink *sink)
 /* A message needs no line end, and has any header before its row. */
 static SIO_NOINLINE void sio_sink_flush(SioSink *sink)
 {
-    SioConnection *connection = SIO_IF_HELD(offer, sink->connection);
+    SioConnection *connection = SIO_IF_CONNECTS(sink->connection);
     SioWriter *buffer = &sink->output->buffer;
     if (!connection) {
         sio_output_flush(sink->output);
@@ -51,6 +57,7 @@ static SIO_NOINLINE void sio_sink_flush(SioSink *sink)
     }
     size_t size = buffer->size - (sink->full_size == 0 && sink->endpoint.format != SIO_FORMAT_RAW);
     sink->part.bytes += (int64_t)size;
+    sink->part.node->has_changed = true;
     connection->connector->write(connection, sio_slice_literal(buffer->start, (int64_t)size));
     buffer->size = sink->full_size == 0 ? connection->header.size : 0;
 }
@@ -231,12 +238,17 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
                                  : sink->point == ','                             ? ';'
                                                                                   : ',');
     int header = sio_option_switch(endpoint, "header");
-    if (SIO_IF_HELD(offer, endpoint->connector) && !part->node->failure)
+    if (SIO_HAS(DEVICES) && sio_is_device(endpoint))
+        endpoint->connector = sio_device_connector();
+    if (SIO_IF_CONNECTS(endpoint->connector) && !part->node->failure) {
         sink->connection = sio_connect(part, endpoint, NULL);
+        sink->connection->feeders = &sink->own.feeders;
+    }
     sink->has_header &= !endpoint->connector || !endpoint->connector->has_messages;
     sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas") == 1;
     sink->has_header = sio_sink_is_csv(sink) && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
-    sink->own.appends = sio_option_switch(endpoint, "append") == 1;
+    sink->own.appending = (SioAppending)(sio_option_switch(endpoint, "append") + 1);
+    sink->own.has_lines = endpoint->format != SIO_FORMAT_RAW;
 }
 
 static SIO_COLD void sio_sink_open(SioPart *part)
@@ -248,8 +260,7 @@ static SIO_COLD void sio_sink_open(SioPart *part)
             sink->output = ((SioSink *)other)->output;
     if (sink->output != &sink->own || sink->connection)
         return;
-    sio_output_open(&sink->own, part, endpoint->is_standard ? NULL : endpoint->path, endpoint->label,
-                    sink->own.appends);
+    sio_output_open(&sink->own, part, endpoint->is_standard ? NULL : endpoint->path, endpoint->label);
     sio_serial_set_up(endpoint, sink->own.descriptor);
 }
 
@@ -257,32 +268,55 @@ static SIO_COLD void sio_sink_start(SioPart *part)
 {
     SioSink *sink = (SioSink *)part;
     SioWriter *buffer = &sink->own.buffer;
+    SioOutput *output = sink->output;
     sink->full_size = SIZE_MAX;
-    if (sio_output_start(sink->output) && sink->has_header) {
-        for (const char *name = sink->names.start; name < sink->names.start + sink->names.size;
-             name += strlen(name) + 1)
-            sio_cell_string(sink, sio_text_of(name));
+    sink->output = &sink->own;
+    for (const char *name = sink->names.start; sink->has_header && name < sink->names.start + sink->names.size;
+         name += strlen(name) + 1)
+        sio_cell_string(sink, sio_text_of(name));
+    if (sink->has_header)
         sio_sink_end_row(sink);
-    }
+    sink->output = output;
     sink->full_size = sink->connection && sink->connection->connector->has_messages ? 0 : SIO_SINK_BUFFER;
-    if (!sink->connection)
-        return;
-    sio_write_literal(&sink->connection->header, buffer->start, buffer->size);
+    sio_write_literal(sink->connection ? &sink->connection->header : &output->header, buffer->start, buffer->size);
     buffer->size = sink->full_size == 0 ? buffer->size : 0;
 }
 
 static void sio_sink_prepare(SioPart *part)
 {
     SioSink *sink = (SioSink *)part;
+    sio_output_begin(&sink->own);
     if (sink->own.buffer.size > 0 && (sink->connection ? sink->full_size > 0 : part->node->is_dry))
         sio_sink_flush(sink);
+}
+
+static SIO_COLD void sio_sink_resume(SioPart *part)
+{
+    sio_output_resume(&((SioSink *)part)->own);
+}
+
+static SIO_COLD void sio_sink_reopen(SioPart *part)
+{
+    sio_output_reopen(&((SioSink *)part)->own);
+}
+
+/* The last row in the buffer may be half written. */
+static SIO_COLD void sio_sink_die(SioPart *part)
+{
+    SioOutput *output = &((SioSink *)part)->own;
+    if (!output->owner || output->buffer.size == 0)
+        return;
+    const char *newline = memrchr(output->buffer.start, '\n', output->buffer.size);
+    if (output->has_lines)
+        sio_writer_commit(&output->buffer, newline ? newline + 1 : output->buffer.start);
+    sio_output_flush(output);
 }
 
 /* Messages that a broker has not acknowledged are saved, and sent again. */
 static SIO_COLD void sio_sink_keep(SioPart *part, SioStore *store)
 {
     SioSink *sink = (SioSink *)part;
-    SioConnection *connection = SIO_IF_HELD(offer, sink->connection);
+    SioConnection *connection = SIO_IF_CONNECTS(sink->connection);
     sio_output_keep(&sink->own, store);
     if (!connection)
         return;
@@ -325,7 +359,10 @@ SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *ur
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sink_configure,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_sink_open,
                                                [SIO_STEP_START] = sio_sink_start,
-                                               [SIO_STEP_PREPARE] = sio_sink_prepare,
+[SIO_STEP_REPLAY] = SIO_IF(STATE, sio_sink_resume),
+[SIO_STEP_PREPARE] = sio_sink_prepare,
+[SIO_STEP_REOPEN] = sio_sink_reopen,
+[SIO_STEP_DIE] = sio_sink_die,
                                                [SIO_STEP_CLOSE] = sio_sink_close}};
     SioSink *sink = sio_node_add_part(node, sizeof *sink, &kind, name, uri);
     sink->output = &sink->own;

@@ -15,6 +15,9 @@ typedef struct SioSink SioSink;
 /* `uri` is the default, which --out overrides. */
 SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *uri);
 
+/* Call it for each input upstream on this node. Their origin decides whether a file is replaced or appended to. */
+SIO_API void sio_sink_fed_by(SioSink *sink, SioInput *input);
+
 /* For the CSV header, in order, named as csv.h says. By default there is a header if some name is a field's. */
 SIO_API void sio_sink_add_column(SioSink *sink, const char *name);
 

@@ -1,6 +1,9 @@
 #include "runtime/source.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/arrival.h"
+#include "runtime/device.h"
+#include "runtime/fatal.h"
 #include "runtime/feature.h"
 #include "runtime/follow.h"
 #include "runtime/format.h"
@@ -53,43 +56,6 @@ SIO_API void sio_source_offer(SioSource *source, SioFormat format, const SioForm
     source->formats[format].reader = reader;
 }
 
-SIO_API SIO_COLD void sio_source_fail(SioSource *source, int64_t line, const char *problem)
-{
-    if (!sio_source_has_failed(source))
-        sio_log("%s:%lld: error: %s", source->input.path, (long long)line, problem);
-    source->input.part.node->failure = SIO_STATUS_ERROR;
-}
-
-SIO_API SIO_COLD void sio_source_reject(SioSource *source, int64_t line, SioSlice row, const char *problem)
-{
-    SioNode *node = source->input.part.node;
-    char text[SIO_QUOTE_SIZE];
-    source->input.rejected++;
-    bool stops = source->stops_on_error || source->spelling.needs_option;
-    if (stops ? !node->failure : sio_tally(node, &node->rejected, "bad rows"))
-        sio_log("%s:%lld: error: %s; %s `%s`", source->input.path, (long long)line, problem,
-                stops ? "stopped at the row" : "skipped the row", sio_quote(text, row));
-    if (SIO_HAS(JSONL) && source->endpoint.format == SIO_FORMAT_JSONL && line == 1 && row.length > 0 &&
-        !strchr("{[\"", *(const char *)row.start))
-        sio_log("  hint: this is read as JSON lines; for columns, add ?format=csv");
-    if (stops)
-        node->failure = SIO_STATUS_ERROR;
-    if (source->rejects.owner) {
-        sio_write_text(&source->rejects.buffer, row);
-        sio_write_literal(&source->rejects.buffer, "\n", !source->is_discarding);
-    }
-}
-
-static int64_t sio_source_line(const SioInput *input, bool moved_clock)
-{
-    const SioSource *source = (const SioSource *)input;
-    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
-    if (!kind->line || (moved_clock && source->clock_row == SIO_ABSENT))
-        return moved_clock ? source->clock_line : source->line;
-    return kind->line(source->formats[source->endpoint.format].reader,
-                      moved_clock ? source->clock_row : source->row_in_hand);
-}
-
 SIO_API void sio_source_on_idle(SioSource *source, SioOnIdle *on_idle)
 {
     source->on_idle = on_idle;
@@ -109,11 +75,7 @@ SIO_API void sio_source_moved_clock(SioSource *source)
 static SIO_COLD void sio_source_refuse_time(SioSource *source)
 {
     static const char problem[] = "its time is further ahead than max_ahead= allows";
-    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
-    if (kind->reject)
-        kind->reject(source->formats[source->endpoint.format].reader, source->row_in_hand, problem);
-    else
-        sio_source_reject(source, source->line, source->row, problem);
+    sio_source_reject_row(&source->input, sio_source_row_in_hand(&source->input), problem);
     if (sio_source_has_failed(source))
         source->horizon = INT64_MIN; /* The rest of the batch is not admitted either. */
 }
@@ -157,22 +119,54 @@ static SIO_COLD const char *sio_source_refuse_row(SioSource *source, const char 
     SioSlice line;
     sio_next_line(next, end, true, &line);
     source->is_discarding = true;
-    source->stops_on_error |= source->endpoint.format == SIO_FORMAT_RAW;
+    source->stops_on_error |= source->endpoint.format == SIO_FORMAT_RAW && !sio_source_is_live(source);
     sio_source_reject(source, source->line, line, SIO_ROW_IS_TOO_LONG);
     return next + line.length;
+}
+
+/* Reads up to the last line that was fatal before the restart, and rejects each such line. */
+static SIO_COLD const char *sio_source_pass_fatal_rows(SioSource *source, const char *next, const char *end,
+                                                       bool is_last)
+{
+    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
+    SioSlice line;
+    for (const char *start = next, *after; start < end && (after = sio_next_line(start, end, is_last, &line));
+         start = after) {
+        if (!sio_fatal_rows_match(source->input.part.node, line))
+            continue;
+        char rest[SIO_TEXT_PADDING], *cut = (char *)start;
+        memcpy(rest, cut, sizeof rest);
+        memset(cut, 0, sizeof rest);
+        if (next < cut)
+            kind->read(source, source->formats[source->endpoint.format].reader, next, cut, false);
+        memcpy(cut, rest, sizeof rest);
+        sio_source_reject(source, source->line++, line, SIO_ROW_WAS_FATAL);
+        next = after;
+    }
+    return next;
+}
+
+/* A small node that cannot convert an encoding leaves a live source's text as it is, to be rejected row by row. */
+static bool sio_source_decode(SioSource *source, size_t fresh, bool is_last)
+{
+    if (source->endpoint.format == SIO_FORMAT_RAW)
+        return true;
+    sio_decode(&source->decoder, &source->text, fresh, is_last);
+    return source->decoder.encoding <= SIO_ENCODING_UTF8 || sio_source_is_live(source) ||
+           SIO_REQUIRE(source->input.part.node, SPELLINGS);
 }
 
 static void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
 {
     SioWriter *text = &source->text;
     SioFormat format = source->endpoint.format;
-    if (format != SIO_FORMAT_RAW)
-        sio_decode(&source->decoder, text, fresh, is_last);
-    if (format != SIO_FORMAT_RAW && source->decoder.encoding > SIO_ENCODING_UTF8 &&
-        !SIO_REQUIRE(source->input.part.node, SPELLINGS))
+    source->input.part.node->has_changed = true;
+    if (!sio_source_decode(source, fresh, is_last))
         return;
     memset(sio_writer_reserve(text, SIO_TEXT_PADDING), 0, SIO_TEXT_PADDING);
     const char *next = text->start, *end = next + text->size - source->decoder.held;
+    if (SIO_HAS(STATE) && source->input.part.node->fatal_rows.size > 0)
+        next = sio_source_pass_fatal_rows(source, next, end, is_last);
     while (!sio_source_has_failed(source)) {
         if (source->is_discarding)
             next = sio_source_discard(source, next, end);
@@ -181,6 +175,7 @@ static void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
             break;
         next = sio_source_refuse_row(source, next, end);
     }
+    source->row = (SioSlice){0};
     sio_writer_drop_front(text, (size_t)(next - text->start));
     sio_output_flush(&source->rejects);
 }
@@ -198,6 +193,8 @@ static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
     sio_source_stamp(source);
     if (is_whole)
         sio_source_deliver(source, 0, true);
+    if (sio_node_state(source->input.part.node))
+        sio_source_note_end(source);
     sio_part_close_descriptor(&source->input.part);
     if (sio_source_connection(source))
         sio_connection_stop(source->connection);
@@ -224,7 +221,7 @@ static void sio_source_read(SioSource *source)
         part->bytes += size;
         source->input.has_more = size >= SIO_FULL_PIPE || !source->is_timed;
         sio_source_stamp(source);
-        sio_journal_note(source->journal, SIO_ENTRY_MESSAGE, &(SioMessage){.payload = sio_slice_literal(fresh, size)});
+        sio_journal_note(source->journal, SIO_ENTRY_MESSAGE, source->arrival, &(SioMessage){.payload = sio_slice_literal(fresh, size)});
         sio_source_deliver(source, (size_t)size, false);
         if (source->file_size > 0 && part->node->now >= source->show_progress_at)
             sio_source_show_progress(source);
@@ -287,32 +284,50 @@ static SIO_NOINLINE void sio_source_start_afresh(SioSource *source)
         kind->restart(source->formats[source->endpoint.format].reader);
 }
 
+static void sio_source_note(SioSource *source, SioEntryKind kind, const SioMessage *message)
+{
+    if (!source->connection || !source->connection->can_seek)
+        sio_journal_note(source->journal, kind, source->arrival, message);
+}
+
+/* What is wrong with a message as a whole, or NULL. */
+static const char *sio_source_judge(SioSource *source, SioSlice payload)
+{
+    SioNode *node = source->input.part.node;
+    if ((size_t)payload.length > source->longest_row)
+        return SIO_ROW_IS_TOO_LONG;
+    return SIO_HAS(STATE) && node->fatal_rows.size > 0 && sio_fatal_rows_match(node, payload) ? SIO_ROW_WAS_FATAL : NULL;
+}
+
 /* Each message counts as a line, in reports. */
 static void sio_source_take(void *client, const SioMessage *message)
 {
     SioSource *source = client;
     const SioConnector *connector = source->connection ? source->connection->connector : NULL;
     bool is_whole = connector && connector->has_messages;
-    bool is_too_long = is_whole && (size_t)message->payload.length > source->longest_row;
     int64_t line = source->line;
     source->input.part.node->reading = &source->input;
     source->topic = message->topic;
+    source->payload = is_whole ? message->payload : (SioSlice){0};
+    source->input.partition = message->partition;
     source->input.part.bytes += message->payload.length;
     if (connector && connector->confirm && !connector->restore && ++source->unsaved_count >= SIO_MOST_UNSAVED)
         sio_hurry(source->input.part.node);
     sio_source_stamp(source);
-    sio_journal_note(source->journal, SIO_ENTRY_MESSAGE, message);
-    if (message->problem || is_too_long) {
-        sio_source_reject(source, line, message->payload, is_too_long ? SIO_ROW_IS_TOO_LONG : message->problem);
+    sio_source_note(source, SIO_ENTRY_MESSAGE, message);
+    const char *problem = is_whole && !message->problem ? sio_source_judge(source, message->payload) : message->problem;
+    if (problem) {
+        sio_source_reject(source, line, message->payload, problem);
         sio_output_flush(&source->rejects);
     } else {
         sio_writer_reserve(&source->text, SIO_TEXT_PADDING);
         sio_write_text(&source->text, message->payload);
         sio_source_deliver(source, (size_t)message->payload.length, is_whole);
     }
-    source->topic = (SioSlice){0};
+    source->topic = source->payload = (SioSlice){0};
     if (is_whole) {
         source->line = line + 1;
+        source->spelling.time_unit = source->given_time_unit; /* One device's unit says nothing of another's. */
         sio_source_start_afresh(source);
     }
     sio_source_keep_time(source, true);
@@ -323,11 +338,12 @@ static SIO_COLD void sio_source_restart(void *client, bool is_whole)
     SioSource *source = client;
     SioSlice rest = sio_slice_literal(source->text.start, (int64_t)source->text.size);
     sio_source_stamp(source);
-    sio_journal_note(source->journal, is_whole ? SIO_ENTRY_ENDED : SIO_ENTRY_BROKE_OFF, &(SioMessage){0});
+    sio_source_note(source, is_whole ? SIO_ENTRY_ENDED : SIO_ENTRY_BROKE_OFF, &(SioMessage){0});
     if (is_whole)
         sio_source_deliver(source, 0, true);
     else if (rest.length > 0)
         sio_source_reject(source, source->line, rest, SIO_ROW_BROKE_OFF);
+    sio_output_flush(&source->rejects);
     sio_source_start_afresh(source);
     source->line = 1;
 }
@@ -344,9 +360,11 @@ static const SioTaker sio_source_taker = {sio_source_take, sio_source_restart, s
 static SIO_COLD void sio_source_connect(SioSource *source)
 {
     SioEndpoint *endpoint = &source->endpoint;
-    if (!endpoint->connector && sio_option_switch(endpoint, "follow") == 1 && !endpoint->is_standard &&
-        SIO_REQUIRE(endpoint->node, DEVICES))
-        endpoint->connector = sio_follow_connector();
+    int follows = endpoint->connector || endpoint->is_standard ? 0 : sio_option_switch(endpoint, "follow");
+    bool is_device = SIO_HAS(DEVICES) && sio_is_device(endpoint);
+    source->input.origin.cannot_replay = is_device;
+    if ((follows < 0 ? is_device : follows) && SIO_REQUIRE(endpoint->node, DEVICES))
+        endpoint->connector = is_device ? sio_device_connector() : sio_follow_connector();
     if (!SIO_IF_CONNECTS(endpoint->connector) || sio_source_has_failed(source))
         return;
     source->connection = sio_connect(&source->input.part, endpoint, &sio_source_taker);
@@ -409,11 +427,9 @@ static SIO_COLD void sio_source_open(SioPart *part)
         source->connection->is_held = sio_node_state(part->node) != NULL;
     else
         sio_source_open_file(source);
-    part->node->is_live |= source->is_timed;
-    const SioConnector *connector = endpoint->connector;
-    if (sio_node_state(part->node) && part->kind->keep && source->is_timed && !(connector && connector->save))
-        source->journal =
-            sio_journal_create(part, &sio_source_taker, &source->arrival, connector && !connector->has_messages);
+    part->node->depends_on_timing |= source->input.has_arrival_times = source->is_timed;
+    if (sio_node_state(part->node) && part->kind->keep && source->is_timed)
+        source->journal = sio_journal_create(part, &sio_source_taker, &source->serial);
     if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
         sio_option_refuse(endpoint, source->max_ahead >= 0 ? "max_ahead" : "idle",
                           "it needs a streamTimed directly on the source");
@@ -431,13 +447,25 @@ static SIO_COLD void sio_source_open_rejects(SioPart *part)
 {
     SioSource *source = (SioSource *)part;
     const char *path = sio_option(&source->endpoint, "rejects");
+    source->rejects.has_lines = true;
+    sio_feeders_add(&source->rejects.feeders, &source->input);
     if (path)
-        sio_output_open(&source->rejects, part, path, "the file that rejects= names", false);
+        sio_output_open(&source->rejects, part, path, "the file that rejects= names");
 }
 
-static void sio_source_start(SioPart *part)
+static void sio_source_prepare(SioPart *part)
 {
-    sio_output_start(&((SioSource *)part)->rejects);
+    SioSource *source = (SioSource *)part;
+    const SioConnection *connection = sio_source_connection(source);
+    sio_output_begin(&source->rejects);
+    sio_output_flush(&source->rejects);
+    sio_input_note_contact(&source->input, !connection || (connection->is_up && !connection->has_backlog),
+                           connection && connection->heard_at ? connection->heard_at : part->node->now);
+}
+
+static void sio_source_reopen(SioPart *part)
+{
+    sio_output_reopen(&((SioSource *)part)->rejects);
 }
 
 /* Half a row is not a row, so it is left unread. */
@@ -464,7 +492,7 @@ static SIO_COLD void sio_source_close(SioPart *part)
 static SIO_COLD void sio_source_read_table(SioPart *part)
 {
     SioSource *source = (SioSource *)part;
-    sio_source_start(part);
+    sio_output_begin(&source->rejects);
     if (sio_source_connection(source))
         sio_node_fail(part->node, SIO_STATUS_USAGE, "the table `%s` is read whole, so it must be a file or a pipe",
                       part->name);
@@ -490,13 +518,17 @@ SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_source_configure,
                                                [SIO_STEP_OPEN_INPUT] = sio_source_open,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_source_open_rejects,
-                                               [SIO_STEP_START] = sio_source_start,
+                                               [SIO_STEP_REPLAY] = SIO_IF(STATE, sio_source_resume),
+[SIO_STEP_PREPARE] = sio_source_prepare,
+[SIO_STEP_REOPEN] = sio_source_reopen,
                                                [SIO_STEP_SAFE] = SIO_IF(STATE, sio_source_confirm),
                                                [SIO_STEP_INTERRUPT] = sio_source_interrupt,
                                                [SIO_STEP_CLOSE] = sio_source_close},
                                      .act = sio_source_act};
     SioSource *source = sio_node_add_input(node, sizeof *source, &kind, name, uri, context);
-    source->input.line = sio_source_line;
+    source->input.row_in_hand = sio_source_row_in_hand;
+    source->input.clock_line = sio_source_clock_line;
+    source->input.reject = sio_source_reject_row;
     source->line = 1;
     source->clock_row = source->row_in_hand = SIO_ABSENT;
     return source;

@@ -7,8 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The mapping holds, from its lowest address: a stack for the signal handler, a guard, and the stack proper. */
-enum { SIO_SIGNAL_STACK = 1 << 16, SIO_GUARD_END = 1 << 20, SIO_SMALLEST_STACK = 1 << 22 };
+/* The mapping holds, from its lowest address: a stack for the signal handler, which delivers what output it can,
+ * a guard, and the stack proper. */
+enum { SIO_SIGNAL_STACK = 1 << 19, SIO_GUARD_END = 3 << 19, SIO_SMALLEST_STACK = 1 << 22 };
 
 static struct {
     char *memory;

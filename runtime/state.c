@@ -1,7 +1,9 @@
 /* A checkpoint is a header, and a section for each part: its name, its shape and what it keeps. */
 #include "runtime/state.h"
 
+#include "runtime/arrival.h"
 #include "runtime/endpoint.h"
+#include "runtime/fatal.h"
 #include "runtime/feature.h"
 #include "runtime/loop.h"
 #include "runtime/report.h"
@@ -21,16 +23,18 @@
 /* A large state is saved less often, so that saving takes at most one part in so many of the node's time. */
 enum { SIO_STATE_PACE = 30, SIO_HURRIED_PACE = 4 };
 
+#define SIO_LEAST_IDLE_PAUSE (10 * SIO_MILLISECOND)
+
 struct SioState {
     SioPart part; /* Its descriptor says that the thread has finished. */
     SioEndpoint endpoint;
     SioStore store;
     int64_t every, taken_at, cost, count;
-    bool adopts;
+    bool adopts, is_version_1;
     bool is_moved; /* The node's own section is empty: `sio move` made the checkpoint, and the links are new. */
     const char *forbidden_at;
 
-    bool is_writing, has_thread;
+    bool is_writing, has_thread, covers_fatal_rows;
     pthread_t thread;
     uint64_t checksum; /* Of the checkpoint on disk. This and the next two are the thread's while it runs. */
     int error;
@@ -69,7 +73,7 @@ static SIO_COLD bool sio_state_find(SioState *state, const SioPart *part)
         uint64_t shape = sio_get_fixed(&file, 8), size = sio_get_fixed(&file, 8);
         if (size > (uint64_t)(file.end - file.next))
             break;
-        state->store.reader = (SioReader){.next = file.next, .end = file.next + size};
+        state->store.reader = (SioReader){.next = file.next, .end = file.next + size, .is_version_1 = state->is_version_1};
         file.next += size;
         if (shape == (uint64_t)part->shape && sio_text_equal(name, wanted))
             return true;
@@ -99,8 +103,9 @@ static SIO_COLD void sio_state_check(SioState *state)
     uint64_t magic = sio_get_fixed(&file, 4), version = sio_get_fixed(&file, 4), checksum = sio_get_fixed(&file, 8);
     if (magic != SIO_STATE_MAGIC || checksum != sio_checksum(version, file.next, (size_t)(file.end - file.next)))
         sio_state_is_damaged(state);
-    else if (version != SIO_STATE_VERSION)
+    else if (version > SIO_STATE_VERSION)
         sio_state_refuse(state, "was written by a newer sio", "build this node with that");
+    state->is_version_1 = version == 1;
     for (SioPart *part = state->part.node->parts; part && !part->node->failure; part = part->next)
         if (part->kind->keep)
             sio_state_match(state, part);
@@ -133,6 +138,8 @@ static SIO_COLD void sio_state_open(SioPart *part)
         !sio_state_read(state))
         sio_node_fail(node, SIO_STATUS_ERROR, "cannot keep state in %s: %s", state->endpoint.label,
                       errno == EWOULDBLOCK ? "another node is using that folder" : strerror(errno));
+    else
+        sio_fatal_rows_load(node);
 }
 
 /* Writing */
@@ -196,6 +203,8 @@ static SIO_COLD void sio_state_take(SioState *state)
         if (part->kind->keep)
             sio_state_add_section(store, part);
     state->cost = sio_steady_time() - state->taken_at;
+    node->has_changed = false;
+    state->covers_fatal_rows = node->has_skipped_fatal_row;
     if (node->failure)
         return;
     state->is_writing = true;
@@ -217,6 +226,8 @@ static SIO_COLD void sio_state_land(SioState *state)
     if (state->error)
         sio_node_fail(state->part.node, SIO_STATUS_ERROR, "cannot write a checkpoint in %s: %s", state->endpoint.label,
                       strerror(state->error));
+    else if (state->covers_fatal_rows)
+        sio_fatal_rows_forget(state->part.node);
     sio_take_step(state->part.node, SIO_STEP_SAFE);
 }
 
@@ -228,10 +239,14 @@ static SIO_COLD void sio_state_act(SioPart *part, bool is_ready)
     int64_t least = state->is_writing ? 0 : (state->cost + state->writing_cost) * SIO_STATE_PACE;
     int64_t pause = least > state->every ? least : state->every;
     part->deadline = state->taken_at + (part->node->is_hurried ? state->cost * SIO_HURRIED_PACE : pause);
-    if (!state->is_writing && part->deadline <= part->node->now)
+    /* An idle node takes none, since after a restart time passes just as well again. */
+    bool is_wanted = part->node->has_changed || part->node->is_hurried;
+    if (is_wanted && !state->is_writing && part->deadline <= part->node->now)
         sio_state_take(state);
     if (state->is_writing)
         part->deadline = SIO_NEVER;
+    else if (part->deadline <= part->node->now)
+        part->deadline = part->node->now + (pause > SIO_LEAST_IDLE_PAUSE ? pause : SIO_LEAST_IDLE_PAUSE);
 }
 
 /* Starting and stopping */
@@ -242,6 +257,12 @@ static SIO_COLD void sio_state_save_now(SioPart *part)
     if (part->node->state && !part->node->failure)
         sio_state_take((SioState *)part);
     sio_state_land((SioState *)part);
+}
+
+static SIO_COLD void sio_state_finish(SioPart *part)
+{
+    ((SioState *)part)->store.is_last = true;
+    sio_state_save_now(part);
 }
 
 /* It saves at once, so that what the node starts from is on disk before anything is done with it. */
@@ -260,11 +281,17 @@ static SIO_COLD void sio_state_resume(SioPart *part)
         }
         has_work |= other->is_needed;
     }
+    sio_take_step(node, SIO_STEP_REPLAY);
     if (!has_work && !node->failure)
         sio_node_warn(node, "the run in %s has finished; move that folder away to run again", state->endpoint.label);
-    sio_take_step(node, SIO_STEP_REPLAY);
     sio_state_save_now(part);
     part->deadline = node->state ? 0 : SIO_NEVER;
+}
+
+static SIO_COLD void sio_state_die(SioPart *part)
+{
+    if (part->node->state)
+        sio_fatal_rows_note(part->node);
 }
 
 static SIO_COLD void sio_state_keep(SioPart *part, SioStore *store)
@@ -273,6 +300,10 @@ static SIO_COLD void sio_state_keep(SioPart *part, SioStore *store)
     SIO_KEEP(store, node->rejected.count);
     SIO_KEEP(store, node->late.count);
     SIO_KEEP(store, node->dropped.count);
+    if (!sio_keeps_version_2(store))
+        return;
+    SIO_KEEP(store, node->losses);
+    sio_arrival_keep(node, store);
 }
 
 static SIO_COLD void sio_state_configure(SioPart *part)
@@ -322,7 +353,8 @@ SIO_API SIO_COLD SioState *sio_state_create(SioNode *node, int64_t program)
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_state_configure,
                                                [SIO_STEP_OPEN_INPUT] = sio_state_open,
                                                [SIO_STEP_RESUME] = sio_state_resume,
-                                               [SIO_STEP_FINISH] = sio_state_save_now,
+                                               [SIO_STEP_DIE] = sio_state_die,
+[SIO_STEP_FINISH] = sio_state_finish,
                                                [SIO_STEP_CLOSE] = sio_state_close},
                                      .act = sio_state_act,
                                      .keep = sio_state_keep,

@@ -8,7 +8,7 @@
 #include "runtime/node.h"
 #include "runtime/wire.h"
 
-enum { SIO_STATE_MAGIC = 0x236F6973 /* "sio#" */, SIO_STATE_VERSION = 1, SIO_STATE_HEADER_SIZE = 16 };
+enum { SIO_STATE_MAGIC = 0x236F6973 /* "sio#" */, SIO_STATE_VERSION = 2, SIO_STATE_HEADER_SIZE = 16 };
 
 typedef struct SioState SioState;
 

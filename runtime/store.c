@@ -1,5 +1,9 @@
 #include "runtime/store.h"
 
+#include <unistd.h>
+
+enum { SIO_FINGERPRINT_SIZE = 256 };
+
 SIO_API SIO_COLD int64_t sio_keep(SioStore *store, int64_t value)
 {
     if (store->is_restoring)
@@ -38,6 +42,14 @@ SIO_API void sio_hurry(SioNode *node)
     node->is_hurried = true;
     if (sio_node_state(node))
         node->state->deadline = 0;
+}
+
+SIO_API SIO_COLD int64_t sio_fingerprint(int descriptor, int64_t offset)
+{
+    char bytes[SIO_FINGERPRINT_SIZE];
+    size_t wanted = (uint64_t)offset < sizeof bytes ? (size_t)offset : sizeof bytes;
+    ssize_t size = offset < 0 ? 0 : pread(descriptor, bytes, wanted, offset - (off_t)wanted);
+    return (int64_t)sio_checksum(0, bytes, size < 0 ? 0 : (size_t)size);
 }
 
 SIO_API SIO_NOINLINE uint64_t sio_checksum(uint64_t seed, const char *bytes, size_t size)

@@ -11,6 +11,7 @@
 
 struct SioStore {
     bool is_restoring;
+    bool is_last; /* While saving: the node is stopping, and will write nothing more. */
     SioReader reader; /* Over the part's own section. */
     SioWriter writer;
     SioWriter files; /* Descriptors that must be on disk before the checkpoint is. */
@@ -19,6 +20,12 @@ struct SioStore {
 /* Saves a number and returns it, or returns the one that was saved. */
 SIO_API int64_t sio_keep(SioStore *store, int64_t value);
 #define SIO_KEEP(store, place) ((place) = (__typeof__(place))sio_keep(store, (int64_t)(place)))
+
+/* Whether the checkpoint has what version 2 added. A part has a default for that. */
+SIO_INLINE bool sio_keeps_version_2(const SioStore *store)
+{
+    return !store->is_restoring || !store->reader.is_version_1;
+}
 
 SIO_API void sio_keep_bytes(SioStore *store, SioWriter *bytes);
 
@@ -36,6 +43,9 @@ SIO_INLINE SioPart *sio_node_state(const SioNode *node)
 
 /* Asks for a checkpoint ahead of time, if the node keeps any. */
 SIO_API void sio_hurry(SioNode *node);
+
+/* Of the bytes just before an offset, which show whether a file is still the same. */
+SIO_API int64_t sio_fingerprint(int descriptor, int64_t offset);
 
 /* Against accidents, not attackers. Any change within one aligned word changes it. */
 SIO_API uint64_t sio_checksum(uint64_t seed, const char *bytes, size_t size);

@@ -15,6 +15,8 @@
 
 enum { SIO_TCP_PEERS = 256, SIO_TCP_LISTENER = SIO_TCP_PEERS, SIO_TCP_LOOKUP, SIO_TCP_READ_SIZE = 64 * 1024 };
 
+#define SIO_TCP_RECEIPT_INTERVAL (5 * SIO_MILLISECOND)
+
 typedef struct {
     int descriptor;
     SioWriter line; /* What has come since its last whole line. */
@@ -27,7 +29,6 @@ typedef struct {
     SioLookup *lookup; /* Or NULL. */
     bool listens, follows;
     size_t peer_count, peer_limit, attempts;
-    size_t sent; /* How much of the next message. */
     SioTcpPeer peers[SIO_TCP_PEERS];
 } SioTcp;
 
@@ -62,9 +63,11 @@ static void sio_tcp_drop_peer(SioTcp *tcp, SioTcpPeer *peer, const char *reason)
     close(peer->descriptor);
     sio_writer_release(&peer->line);
     *peer = (SioTcpPeer){0};
-    tcp->sent = 0;
+    sio_outbox_rewind(&tcp->connection);
     sio_tcp_count_peers(tcp, tcp->peer_count - 1);
-    if (!tcp->listens)
+    if (tcp->listens)
+        tcp->connection.part.deadline = SIO_NEVER;
+    else
         sio_connection_rest(&tcp->connection, reason);
 }
 
@@ -115,10 +118,18 @@ static SIO_COLD void sio_tcp_end_reading(SioTcp *tcp, SioTcpPeer *peer, bool is_
 
 /* Writing */
 
+/* A batch can be run again, so by default it stops rather than leave a gap. */
+static bool sio_tcp_outlasts_reader(const SioTcp *tcp)
+{
+    const SioConnection *connection = &tcp->connection;
+    return tcp->follows && (tcp->listens || sio_option(&connection->endpoint, "follow") ||
+                            sio_origin_is_live(sio_feeders_origin(connection->feeders)));
+}
+
 static SIO_COLD void sio_tcp_end_writing(SioTcp *tcp, const char *reason)
 {
     SioConnection *connection = &tcp->connection;
-    if (tcp->follows)
+    if (sio_tcp_outlasts_reader(tcp))
         sio_node_warn(connection->part.node, "lost the reader of %s (%s), and perhaps the last rows sent to it",
                       connection->endpoint.label, reason);
     else
@@ -128,11 +139,6 @@ static SIO_COLD void sio_tcp_end_writing(SioTcp *tcp, const char *reason)
     sio_tcp_drop_peer(tcp, tcp->peers, reason);
 }
 
-static void sio_tcp_write(SioConnection *connection, SioSlice rows)
-{
-    sio_outbox_add(connection, &(SioMessage){.payload = rows});
-}
-
 /* Whatever the peer says is read and dropped, or closing would reset the connection. */
 static void sio_tcp_prepare(SioPart *part)
 {
@@ -140,21 +146,13 @@ static void sio_tcp_prepare(SioPart *part)
     const SioTcpPeer *peer = tcp->peers;
     if (tcp->connection.taker || !peer->is_open || peer->is_dialling)
         return;
-    SioMessage message;
-    ssize_t size = 0;
-    while (size >= 0 && sio_outbox_next(&tcp->connection, &message)) {
-        size = send(peer->descriptor, message.payload.start + tcp->sent, (size_t)message.payload.length - tcp->sent,
-                    MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (size < 0 || (tcp->sent += (size_t)size) < (size_t)message.payload.length)
-            continue;
-        tcp->sent = 0;
-        sio_outbox_sent(&tcp->connection, &message);
-        sio_outbox_landed(&tcp->connection);
-    }
-    if (size < 0 && errno != EAGAIN)
-        sio_tcp_end_writing(tcp, strerror(errno));
+    bool is_live = sio_origin_is_live(sio_feeders_origin(tcp->connection.feeders));
+    int problem = sio_outbox_drain(&tcp->connection, peer->descriptor, is_live) ? 0 : errno;
+    part->deadline = problem == EINPROGRESS ? part->node->now + SIO_TCP_RECEIPT_INTERVAL : SIO_NEVER;
+    if (problem && problem != EAGAIN && problem != EINPROGRESS)
+        sio_tcp_end_writing(tcp, strerror(problem));
     else
-        sio_tcp_watch(tcp, EPOLL_CTL_MOD, 0, (size < 0 ? EPOLLOUT : 0) | (peer->is_discarding ? 0 : EPOLLIN));
+        sio_tcp_watch(tcp, EPOLL_CTL_MOD, 0, (problem == EAGAIN ? EPOLLOUT : 0) | (peer->is_discarding ? 0 : EPOLLIN));
 }
 
 static void sio_tcp_hear(SioTcp *tcp, SioTcpPeer *peer, uint32_t events)
@@ -235,7 +233,7 @@ static void sio_tcp_act(SioPart *part, bool is_ready)
     struct epoll_event event;
     if (!is_ready && tcp->peer_count == 0)
         sio_tcp_look_up(tcp);
-    else if (!is_ready)
+    else if (!is_ready && tcp->peers->is_dialling)
         sio_tcp_drop_peer(tcp, tcp->peers, "no answer");
     else if (epoll_wait(part->descriptor, &event, 1, 0) != 1)
         return;
@@ -253,9 +251,11 @@ static SIO_COLD void sio_tcp_configure(SioPart *part)
 {
     SioTcp *tcp = (SioTcp *)part;
     const SioEndpoint *endpoint = &tcp->connection.endpoint;
-    int listens = sio_option_switch(endpoint, "listen"), follows = sio_option_switch(endpoint, "follow");
+    int listens = sio_option_switch(endpoint, "listen");
     tcp->listens = listens < 0 ? *endpoint->path == ':' : listens;
-    tcp->follows = follows < 0 ? tcp->listens : follows;
+    tcp->follows = sio_option_switch(endpoint, "follow") != 0;
+    if (part->input)
+        part->input->origin.cannot_end = tcp->follows;
     bool is_whole_file = endpoint->format == SIO_FORMAT_RAW ||
                          (endpoint->format == SIO_FORMAT_CSV && sio_option_switch(endpoint, "header") != 0);
     tcp->peer_limit = tcp->listens && tcp->connection.taker && !is_whole_file ? SIO_TCP_PEERS : 1;
@@ -275,6 +275,7 @@ static SIO_COLD void sio_tcp_open(SioPart *part)
         sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot listen on %s: %s", tcp->connection.endpoint.label, problem);
     } else if (tcp->listens) {
         part->deadline = SIO_NEVER;
+        sio_connection_is_up(&tcp->connection);
         sio_tcp_watch(tcp, EPOLL_CTL_ADD, SIO_TCP_LISTENER, EPOLLIN);
     }
 }
@@ -284,7 +285,7 @@ static void sio_tcp_start(SioPart *part)
 {
     SioTcp *tcp = (SioTcp *)part;
     if (!tcp->connection.taker && !tcp->listens)
-        sio_tcp_write(&tcp->connection, sio_text_of(""));
+        sio_outbox_write(&tcp->connection, sio_text_of(""));
 }
 
 static SIO_COLD void sio_tcp_close(SioPart *part)
@@ -314,6 +315,6 @@ SIO_API void sio_add_tcp(SioNode *node)
                                                               [SIO_STEP_PREPARE] = sio_tcp_prepare,
                                                               [SIO_STEP_CLOSE] = sio_tcp_close},
                                                     .act = sio_tcp_act},
-                                           .write = sio_tcp_write};
+                                           .write = sio_outbox_write};
     sio_connector_add(node, &connector, sizeof(SioOffer), NULL);
 }

@@ -4,6 +4,7 @@
  * Each device of a fleet has its own two topics, with its instance as the last level but one. */
 #include "runtime/tunnel.h"
 
+#include "runtime/arrival.h"
 #include "runtime/memory.h"
 #include "runtime/outbox.h"
 #include "runtime/report.h"

@@ -55,5 +55,9 @@ void flow_declare(Node *node, size_t vertex)
         for (size_t i = 0; is_reached[other] && i < station_at(node, other)->senders.count; i++)
             ir_perform(node->main, "sio_sender_fed_by",
                        IR_LIST(station_at(node, other)->senders.items[i].handle, station_at(node, vertex)->input));
+    for (size_t other = vertex; other < node->deployment->graph->vertices.count; other++)
+        if (is_reached[other] && vertex_at(node, other)->op->kind == OPERATOR_SINK)
+            ir_perform(node->main, "sio_sink_fed_by",
+                       IR_LIST(station_at(node, other)->state, station_at(node, vertex)->input));
     declare_queues(node, vertex, is_reached);
 }

@@ -24,6 +24,7 @@ typedef struct {
     Arena *arena;
     const Edition *old, *new;
     Carry carry;
+    uint64_t version; /* Of the old checkpoints. Their sections are copied as they are, so the new ones have it too. */
     Table *sections; /* For each old node: from each name. */
     MoveFailure failure;
 } Mover;
@@ -67,8 +68,9 @@ static bool read_checkpoint(Mover *mover, size_t node, const char *folder)
     uint64_t magic = sio_get_fixed(&file, 4), version = sio_get_fixed(&file, 4), checksum = sio_get_fixed(&file, 8);
     if (magic != SIO_STATE_MAGIC || checksum != sio_checksum(version, file.next, (size_t)(file.end - file.next)))
         return fail(mover, "%s is damaged", path);
-    if (version != SIO_STATE_VERSION)
+    if (version > SIO_STATE_VERSION || (mover->version && version != mover->version))
         return fail(mover, "%s was written by another version of sio", path);
+    mover->version = version;
     while (file.next < file.end) {
         SioSlice name = sio_get_view(&file);
         uint64_t shape = sio_get_fixed(&file, 8), size = sio_get_fixed(&file, 8);
@@ -190,7 +192,7 @@ static bool write_checkpoint(Mover *mover, size_t node, const char *folder)
 {
     const Edition *new = mover->new;
     SioWriter file = {0};
-    sio_put_fixed(&file, (uint64_t)SIO_STATE_VERSION << 32 | SIO_STATE_MAGIC, 8);
+    sio_put_fixed(&file, mover->version << 32 | SIO_STATE_MAGIC, 8);
     sio_put_fixed(&file, 0, 8);
     put_section(&file, node_section(mover, new, node), new->outline.plan_hash, &(SioWriter){0});
     for (size_t vertex = 0; vertex < edition_size(new); vertex++) {
@@ -203,7 +205,7 @@ static bool write_checkpoint(Mover *mover, size_t node, const char *folder)
                         &(SioWriter){0});
     }
     uint64_t checksum =
-        sio_checksum(SIO_STATE_VERSION, file.start + SIO_STATE_HEADER_SIZE, file.size - SIO_STATE_HEADER_SIZE);
+        sio_checksum(mover->version, file.start + SIO_STATE_HEADER_SIZE, file.size - SIO_STATE_HEADER_SIZE);
     memcpy(file.start + SIO_STATE_HEADER_SIZE - sizeof checksum, &checksum, sizeof checksum);
     if (!mover->failure.problem && !write_safely(mover->arena, folder, &file))
         fail(mover, "cannot write a checkpoint in %s: %s", folder, strerror(errno));

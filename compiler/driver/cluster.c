@@ -56,6 +56,15 @@ static void on_signal(int signal, siginfo_t *origin, void *unused)
     errno = saved;
 }
 
+/* The nodes then reopen their files; or stop, if their terminal has gone. */
+static void on_hangup(int signal)
+{
+    int saved = errno;
+    if (signalled_cluster)
+        cluster_signal(signalled_cluster, signal);
+    errno = saved;
+}
+
 static Cluster *cluster_create(Context *context, const Deployment *deployment)
 {
     Cluster cluster = {context, deployment, .members = arena_array(context->arena, Member, deployment->nodes.count)};
@@ -66,6 +75,8 @@ static Cluster *cluster_create(Context *context, const Deployment *deployment)
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    if (signal(SIGHUP, on_hangup) == SIG_IGN) /* Under nohup, which the nodes are to inherit. */
+        signal(SIGHUP, SIG_IGN);
     return created;
 }
 

@@ -7,6 +7,7 @@ typedef struct {
     Program *program;
     const Graph *graph;
     Stage *stages;  /* Beside the vertices. */
+    SioInput **inputs; /* Likewise: that of each source, and otherwise NULL. */
     Runner runner;  /* It gets its evaluator when the node starts, on the thread that runs the node. */
     void *library;  /* See foreign.h. */
     Table outsides; /* From each parameter, table and use of a C function to what stands for it. */
@@ -15,6 +16,10 @@ typedef struct {
 
 /* What each callback of the node does: a failure stops the node with a message. */
 void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data);
+
+/* The inputs upstream of a vertex, or at it. */
+typedef VECTOR(SioInput *) FeederList;
+FeederList interpreter_feeders(const Interpreter *interpreter, size_t vertex);
 
 void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char *uri);
 void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *uri);

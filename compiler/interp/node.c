@@ -17,6 +17,20 @@ void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *d
                   arena_format(interpreter->runner.arena, "the program %s", failure_describe(failure)));
 }
 
+FeederList interpreter_feeders(const Interpreter *interpreter, size_t vertex)
+{
+    FeederList feeders = {0};
+    bool *is_upstream = arena_array(interpreter->runner.arena, bool, vertex + 1);
+    is_upstream[vertex] = true;
+    for (size_t index = vertex + 1; index-- > 0;) {
+        vector_each (input, interpreter->graph->vertices.items[index].inputs)
+            is_upstream[*input] |= is_upstream[index];
+        if (is_upstream[index] && interpreter->inputs[index])
+            vector_push(interpreter->runner.arena, &feeders, interpreter->inputs[index]);
+    }
+    return feeders;
+}
+
 static void start_stages(void *data)
 {
     Interpreter *interpreter = data;
@@ -37,6 +51,7 @@ int interpret_node(Program *program, const Deployment *deployment, void *library
                                .graph = graph,
                                .library = library,
                                .runner = {.arena = program->context->arena, .node = sio_node_create("main")}};
+    interpreter.inputs = arena_array(interpreter.runner.arena, SioInput *, graph->vertices.count);
     interpreter.stages = stages_create(&interpreter.runner, graph, NULL);
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         OperatorKind kind = graph->vertices.items[vertex].op->kind;

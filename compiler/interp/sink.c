@@ -67,6 +67,9 @@ void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *u
     writing->columns = columns_of(interpreter->program, stage->op->type);
     vector_each (column, writing->columns)
         sio_sink_add_column(writing->sink, column->name);
+    FeederList feeders = interpreter_feeders(interpreter, vertex);
+    vector_each (input, feeders)
+        sio_sink_fed_by(writing->sink, *input);
     stage->behaviour = &behaviour;
     stage->data = writing;
 }

@@ -246,7 +246,7 @@ void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char 
             sio_source_on_idle(reading->source, on_idle);
         }
 
-    SioInput *input = sio_source_input(reading->source);
+    SioInput *input = interpreter->inputs[vertex] = sio_source_input(reading->source);
     sio_input_on_mark(input, on_mark);
     sio_input_on_end(input, on_end);
     sio_input_on_waiting(input, count_waiting, false);

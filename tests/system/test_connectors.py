@@ -89,7 +89,7 @@ class SocketTest(LiveTest):
 
     def test_a_source_dials_until_it_is_answered_and_a_break_is_not_the_end(self):
         port = free_port()
-        node = self.interpret("--in", f"tcp://127.0.0.1:{port}?format=csv", "--out", "out.jsonl")
+        node = self.interpret("--in", f"tcp://127.0.0.1:{port}?format=csv&follow=false", "--out", "out.jsonl")
         self.eventually((self.folder / "out.jsonl").exists)
         server = self.serve(port)
         with server.accept()[0] as peer:

@@ -184,7 +184,7 @@ class StateTest(SioTest):
         self.assertIn("not what it was", self.call(*command, status=1).stderr)
         sales.write_text(text)
         os.truncate(out, 1)
-        self.assertIn("shorter than at the checkpoint", self.call(*command, status=1).stderr)
+        self.assertIn("not what it was at the checkpoint", self.call(*command, status=1).stderr)
 
     def test_each_allocation_can_fail(self):
         self.build(TOTALS)
