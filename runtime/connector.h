@@ -12,7 +12,8 @@
 /* Its slices are borrowed. From a connector without messages, the payload is just the next bytes. */
 typedef struct {
     SioSlice topic, key, payload;
-    uint32_t partition; /* See SioInput. */
+    uint32_t partition;  /* See SioInput. */
+    int64_t receipt;     /* The connector's own, which a journal keeps for its `recall`. */
     const char *problem; /* If there is one, this is the start of a row that must be rejected. */
 } SioMessage;
 
@@ -24,11 +25,12 @@ typedef struct {
 } SioTaker;
 
 typedef struct SioConnection SioConnection;
+typedef struct SioJournal SioJournal;
 
 struct SioConnector {
     const char *schemes, *options; /* Words, each followed by a space. */
     bool has_messages;             /* Each stands alone, and a sink sends one for each row. */
-    bool is_one_table; /* After a restart, CSV without a header has the columns that it had before. */
+    bool is_one_table;             /* After a restart, CSV without a header has the columns that it had before. */
     bool takes_dotted_options;
     char topic_separator; /* 0 unless it is a broker, which can carry links. */
     bool has_partitions;
@@ -36,21 +38,22 @@ struct SioConnector {
     SioPartKind kind;
     void (*write)(SioConnection *connection, SioSlice rows); /* For a sink. */
 
-    /* Any of these three may be NULL. The position is that after all that has been taken. */
+    /* Any of these four may be NULL. The position is that after all that has been taken. */
     void (*save)(SioConnection *connection, SioWriter *position);
     void (*restore)(SioConnection *connection, SioReader *position); /* Before the loop's first turn. */
-    /* Acknowledges what came before a position. One that can only acknowledge all that has been taken (MQTT) reads no
-     * more between `save` and this, so when it is held every `save` must be followed by a `confirm`. */
+    /* After `restore`: shows it each message and note in the journal, before the taker is given that message. */
+    void (*recall)(SioConnection *connection, const SioMessage *message);
+    /* The checkpoint that holds this position, from the last `save`, is on disk. */
     void (*confirm)(SioConnection *connection, SioReader *position);
 };
 
 /* Messages leave in flights, and the next flight waits until all of the last has landed. */
 typedef struct {
     SioWriter waiting, flight;
-    size_t sent;           /* How much of the flight. */
+    size_t sent;            /* How much of the flight. */
     size_t written_of_next; /* For sio_outbox_drain. */
-    uint64_t in_air;       /* Sent, and not yet acknowledged. */
-    uint64_t flight_count; /* The part's `written` when the flight was made up. */
+    uint64_t in_air;        /* Sent, and not yet acknowledged. */
+    uint64_t flight_count;  /* The part's `written` when the flight was made up. */
     bool is_full;
 } SioOutbox;
 
@@ -61,8 +64,9 @@ struct SioConnection {
 
     const SioTaker *taker; /* NULL if it writes. */
     void *client;
-    size_t longest_row;
-    bool is_held; /* It acknowledges only when `confirm` is called from outside. Otherwise it does so by itself. */
+    size_t longest_row;  /* For a link: the longest message. */
+    bool is_held;        /* The node has --state, so it acknowledges only what is on disk. */
+    SioJournal *journal; /* Its source's; or NULL. */
     /* What follows a position can be read again, so it needs no journal. Known after SIO_STEP_OPEN_INPUT. */
     bool can_seek;
     bool has_stopped;

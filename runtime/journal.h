@@ -4,9 +4,8 @@
 
 #include "runtime/connector.h"
 
-typedef struct SioJournal SioJournal;
-
-typedef enum { SIO_ENTRY_MESSAGE, SIO_ENTRY_ENDED, SIO_ENTRY_BROKE_OFF } SioEntryKind;
+/* A note is only for the connector's `recall`. */
+typedef enum { SIO_ENTRY_MESSAGE, SIO_ENTRY_ENDED, SIO_ENTRY_BROKE_OFF, SIO_ENTRY_NOTE } SioEntryKind;
 
 /* In the source's SIO_STEP_OPEN_INPUT. `serial` is where it keeps the number of its latest entry, which checkpoints
  * save. */
@@ -15,5 +14,9 @@ SIO_API SioJournal *sio_journal_create(SioPart *source, const SioTaker *taker, i
 /* A message's key and partition are not kept. `journal` may be NULL. */
 SIO_API void sio_journal_note(SioJournal *journal, SioEntryKind kind, int64_t arrival, const SioMessage *message);
 
-/* In the source's SIO_STEP_REPLAY. */
-SIO_API void sio_journal_replay(SioJournal *journal);
+/* Starts to sync what has been noted, unless that is under way, and returns whether all of it is on disk. It does not
+ * block: the loop turns when it is worth asking again. */
+SIO_API bool sio_journal_sync(SioJournal *journal);
+
+/* In the source's SIO_STEP_REPLAY. `connection` may be NULL. */
+SIO_API void sio_journal_replay(SioJournal *journal, SioConnection *connection);

@@ -24,7 +24,8 @@ static SIO_COLD int64_t sio_sample_file(int descriptor, int64_t size)
     int64_t stride = size / SIO_SAMPLES > SIO_SAMPLE_BYTES ? size / SIO_SAMPLES : SIO_SAMPLE_BYTES;
     char bytes[SIO_SAMPLE_BYTES];
     for (int64_t offset = 0; offset < size; offset += stride) {
-        ssize_t count = pread(descriptor, bytes, size - offset < SIO_SAMPLE_BYTES ? (size_t)(size - offset) : sizeof bytes, offset);
+        ssize_t count =
+            pread(descriptor, bytes, size - offset < SIO_SAMPLE_BYTES ? (size_t)(size - offset) : sizeof bytes, offset);
         sum = sio_checksum(sum, bytes, count < 0 ? 0 : (size_t)count);
     }
     return (int64_t)sum;
@@ -56,11 +57,11 @@ static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
     if (sio_keeps_version_2(store))
         SIO_KEEP(store, source->serial);
     source->position.size = 0;
-    source->unsaved_count = 0;
     if (connection && connection->connector->save && !store->is_restoring)
         connection->connector->save(connection, &source->position);
     sio_keep_bytes(store, &source->position);
     SioReader position = sio_reader_of(&source->position, 0);
+    position.is_version_1 = !sio_keeps_version_2(store);
     if (connection && connection->connector->restore && store->is_restoring)
         connection->connector->restore(connection, &position);
     if (sio_get_failed(&position))
@@ -114,7 +115,8 @@ static SIO_COLD bool sio_source_may_have_new_input(const SioSource *source)
     if (source->connection)
         return true;
     if (!source->is_timed)
-        return source->final_sample && source->final_sample != sio_sample_file(descriptor, lseek(descriptor, 0, SEEK_END));
+        return source->final_sample &&
+               source->final_sample != sio_sample_file(descriptor, lseek(descriptor, 0, SEEK_END));
     return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, SIO_NEW_INPUT_PATIENCE_MS) != 1 ||
            read(descriptor, &(char){0}, 1) != 0;
 }
@@ -156,7 +158,7 @@ SIO_API SIO_COLD void sio_source_resume(SioPart *part)
         return;
     }
     if (source->journal)
-        sio_journal_replay(source->journal);
+        sio_journal_replay(source->journal, source->connection);
     part->node->arrival.replayed = source->arrival;
     if (sio_source_broke_off(source) && !part->node->failure)
         source->connection->taker->restart(source, false);
