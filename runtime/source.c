@@ -430,6 +430,8 @@ static SIO_COLD void sio_source_open(SioPart *part)
     part->node->depends_on_timing |= source->input.has_arrival_times = source->is_timed;
     if (sio_node_state(part->node) && part->kind->keep && source->is_timed)
         source->journal = sio_journal_create(part, &sio_source_taker, &source->serial);
+    if (sio_source_connection(source))
+        source->connection->journal = source->journal;
     if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
         sio_option_refuse(endpoint, source->max_ahead >= 0 ? "max_ahead" : "idle",
                           "it needs a streamTimed directly on the source");
