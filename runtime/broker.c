@@ -9,9 +9,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static SIO_PRINTF(1) char *sio_broker_format(const char *format, ...)
+SIO_API SIO_COLD char *sio_broker_format(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -20,43 +19,6 @@ static SIO_PRINTF(1) char *sio_broker_format(const char *format, ...)
         sio_out_of_memory();
     va_end(arguments);
     return text;
-}
-
-/* FNV-1a. */
-static uint64_t sio_broker_hash(uint64_t hash, const char *text)
-{
-    do
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001B3);
-    while (*text++);
-    return hash;
-}
-
-/* Devices made from one image may share either their host name or their machine id, so it takes both. */
-static SIO_COLD uint64_t sio_broker_hash_device(uint64_t hash, const SioNode *node)
-{
-    if (node->instance)
-        return sio_broker_hash(hash, node->instance);
-    char host[SIO_QUOTE_SIZE] = "", machine[SIO_QUOTE_SIZE] = "";
-    gethostname(host, sizeof host - 1);
-    FILE *file = fopen("/etc/machine-id", "re");
-    if (file && fgets(machine, sizeof machine, file))
-        hash = sio_broker_hash(hash, machine);
-    if (file)
-        fclose(file);
-    return sio_broker_hash(hash, host);
-}
-
-static SIO_COLD void sio_broker_identify(SioBroker *broker)
-{
-    const SioPart *part = &broker->connection.part;
-    const char *program = part->node->program ? part->node->program : "";
-    const char *words[] = {program, part->name, broker->topic, broker->connection.taker ? "in" : "out"};
-    uint64_t hash = UINT64_C(0xCBF29CE484222325);
-    for (size_t index = 0; index < SIO_COUNT(words); index++)
-        hash = sio_broker_hash(hash, words[index]);
-    broker->identity = sio_broker_format("sio.%s.%s", program, part->name);
-    broker->device_identity = sio_broker_format("sio-%s-%016llx", part->node->name,
-                                                (unsigned long long)sio_broker_hash_device(hash, part->node));
 }
 
 static SIO_COLD const char *sio_broker_credential(const SioEndpoint *endpoint, const char *option, const char *name,
@@ -80,7 +42,6 @@ SIO_API SIO_COLD void sio_broker_configure(SioBroker *broker, const char *name)
                         : sio_broker_format("%s", topic);
     broker->username = sio_broker_credential(endpoint, "username", name, "USERNAME");
     broker->password = sio_broker_credential(endpoint, "password", name, "PASSWORD");
-    sio_broker_identify(broker);
     const char *key = sio_option(endpoint, "key");
     bool takes_fields = strchr(topic, '{') || (key && strchr(key, '{')) || sio_option(endpoint, "payload");
     if (!*broker->hosts || !*broker->topic)
@@ -90,6 +51,12 @@ SIO_API SIO_COLD void sio_broker_configure(SioBroker *broker, const char *name)
     else if (takes_fields && !connection->taker && endpoint->format != SIO_FORMAT_JSONL)
         sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: fields can be taken from rows only with format=jsonl",
                       endpoint->label);
+}
+
+SIO_API SIO_COLD int64_t sio_broker_proof_interval(const SioBroker *broker)
+{
+    const int64_t least = 50 * SIO_MILLISECOND, idle = sio_option_duration(&broker->connection.endpoint, "idle");
+    return idle < 0 ? SIO_NEVER : idle / 2 > least ? idle / 2 : least;
 }
 
 /* Moves the cursor to the field of a record, or the part of a tuple, that `step` names. */
@@ -144,38 +111,44 @@ static void sio_broker_put_level(SioWriter *topic, const SioWriter *text)
     }
 }
 
-/* The pattern, with each {field} filled in. */
-static SioSlice sio_broker_fill(SioBroker *broker, SioWriter *writer, const char *pattern, SioSlice row)
+static SIO_COLD void sio_broker_lack_field(SioBroker *broker, SioSlice row, SioSlice field)
+{
+    char name[SIO_QUOTE_SIZE], problem[2 * SIO_QUOTE_SIZE];
+    snprintf(problem, sizeof problem, "there is no field %s", sio_quote(name, field));
+    sio_outbox_reject(&broker->connection, &(SioMessage){.payload = row}, problem);
+}
+
+/* Gives the pattern, if there is one, with each {field} filled in. False if it has rejected the row. */
+static bool sio_broker_fill(SioBroker *broker, SioWriter *writer, const char *pattern, SioSlice row, SioSlice *filled)
 {
     SioWriter *field = &broker->parts[2];
+    if (!pattern)
+        return true;
     writer->size = 0;
     for (const char *open, *close; (open = strchr(pattern, '{')) && (close = strchr(open, '}')); pattern = close + 1) {
         sio_write_text(writer, sio_text_between(pattern, open));
         bool is_topic = writer == broker->parts;
         field->size = is_topic ? 0 : field->size;
         if (!sio_broker_put_field(is_topic ? field : writer, row, sio_text_between(open + 1, close))) {
-            char text[SIO_QUOTE_SIZE];
-            sio_node_fail(broker->connection.part.node, SIO_STATUS_ERROR, "%s: there is no field %.*s in `%s`",
-                          broker->connection.endpoint.label, (int)(close + 1 - open), open, sio_quote(text, row));
+            sio_broker_lack_field(broker, row, sio_text_between(open, close + 1));
+            return false;
         }
         if (is_topic)
             sio_broker_put_level(writer, field);
     }
     sio_write_text(writer, sio_text_of(pattern));
-    return sio_slice_literal(writer->start, (int64_t)writer->size);
+    *filled = sio_slice_literal(writer->start, (int64_t)writer->size);
+    return true;
 }
 
 SIO_API void sio_broker_write(SioConnection *connection, SioSlice row)
 {
     SioBroker *broker = (SioBroker *)connection;
-    const char *key = sio_option(&connection->endpoint, "key"), *payload = sio_option(&connection->endpoint, "payload");
+    const SioEndpoint *endpoint = &connection->endpoint;
     SioMessage message = {.payload = row};
-    message.topic = sio_broker_fill(broker, &broker->parts[0], broker->topic, row);
-    if (key)
-        message.key = sio_broker_fill(broker, &broker->parts[1], key, row);
-    if (payload)
-        message.payload = sio_broker_fill(broker, &broker->parts[2], payload, row);
-    if (!connection->part.node->failure)
+    if (sio_broker_fill(broker, &broker->parts[0], broker->topic, row, &message.topic) &&
+        sio_broker_fill(broker, &broker->parts[1], sio_option(endpoint, "key"), row, &message.key) &&
+        sio_broker_fill(broker, &broker->parts[2], sio_option(endpoint, "payload"), row, &message.payload))
         sio_outbox_add(connection, &message);
 }
 
@@ -184,8 +157,7 @@ SIO_API SIO_COLD void sio_broker_release(SioBroker *broker)
     sio_outbox_close(&broker->connection);
     free(broker->hosts);
     free(broker->topic);
-    free(broker->identity);
-    free(broker->device_identity);
+    free(broker->client_id);
     for (size_t index = 0; index < SIO_COUNT(broker->parts); index++)
         sio_writer_release(&broker->parts[index]);
     sio_connection_release(&broker->connection);
@@ -194,7 +166,8 @@ SIO_API SIO_COLD void sio_broker_release(SioBroker *broker)
 SIO_API SIO_COLD void sio_broker_refuse(SioPart *part)
 {
     sio_node_fail(part->node, SIO_STATUS_ERROR,
-                  "%s: this sio was built without that client library, so it needs `--backend cc`",
+                  "%s: this sio was built without that client library, or with one that is too old, so it needs "
+                  "`--backend cc`",
                   ((SioConnection *)part)->endpoint.label);
     sio_connection_release((SioConnection *)part);
 }

@@ -1,3 +1,5 @@
+/* A message is its topic, key and payload, each as a text and a NUL. Once it is settled, that last byte is 1.
+ * Checkpoints hold messages in this form. */
 #include "runtime/outbox.h"
 
 #include "runtime/report.h"
@@ -6,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { SIO_FULL_OUTBOX = 1 << 20 };
+enum { SIO_FULL_OUTBOX = 1 << 20, SIO_SETTLED = 1, SIO_SMALL_PIECE = 1024 };
 
 static void sio_outbox_weigh(SioConnection *connection)
 {
@@ -39,41 +41,73 @@ static SioSlice sio_outbox_slice(SioReader *reader)
     return sio_slice_literal(reader->next - length - 1, length);
 }
 
+static bool sio_outbox_flight_is_over(const SioOutbox *outbox)
+{
+    return outbox->sent == outbox->flight.size && outbox->in_air == 0;
+}
+
+static void sio_outbox_count_delivery(SioConnection *connection)
+{
+    if (!sio_outbox_flight_is_over(&connection->outbox))
+        return;
+    connection->part.delivered = connection->outbox.flight_count;
+    connection->part.node->has_changed |= !connection->link_topic;
+    sio_outbox_weigh(connection);
+}
+
+static void sio_outbox_begin_flight(SioConnection *connection)
+{
+    SioOutbox *outbox = &connection->outbox;
+    SioWriter spare = outbox->flight;
+    spare.size = outbox->sent = 0;
+    outbox->flight = outbox->waiting;
+    outbox->waiting = spare;
+    outbox->flight_count = connection->part.written;
+    sio_outbox_weigh(connection);
+}
+
+static void sio_outbox_pass(SioOutbox *outbox, const SioMessage *message)
+{
+    outbox->sent = (size_t)(message->payload.start + message->payload.length + 1 - outbox->flight.start);
+}
+
 SIO_API bool sio_outbox_next(SioConnection *connection, SioMessage *message)
 {
     SioOutbox *outbox = &connection->outbox;
-    if (outbox->sent == outbox->flight.size && outbox->in_air == 0) {
-        SioWriter spare = outbox->flight;
-        spare.size = outbox->sent = 0;
-        outbox->flight = outbox->waiting;
-        outbox->waiting = spare;
-        outbox->flight_count = connection->part.written;
-        sio_outbox_weigh(connection);
+    for (;;) {
+        if (sio_outbox_flight_is_over(outbox))
+            sio_outbox_begin_flight(connection);
+        if (outbox->sent == outbox->flight.size)
+            return false;
+        SioReader reader = sio_reader_of(&outbox->flight, outbox->sent);
+        message->topic = sio_outbox_slice(&reader);
+        message->key = sio_outbox_slice(&reader);
+        message->payload = sio_outbox_slice(&reader);
+        if (reader.next[-1] != SIO_SETTLED)
+            return true;
+        sio_outbox_pass(outbox, message);
+        sio_outbox_count_delivery(connection);
     }
-    if (outbox->sent == outbox->flight.size)
-        return false;
-    SioReader reader = sio_reader_of(&outbox->flight, outbox->sent);
-    message->topic = sio_outbox_slice(&reader);
-    message->key = sio_outbox_slice(&reader);
-    message->payload = sio_outbox_slice(&reader);
-    return true;
 }
 
 SIO_API void sio_outbox_sent(SioConnection *connection, const SioMessage *message)
 {
-    SioOutbox *outbox = &connection->outbox;
-    outbox->sent = (size_t)(message->payload.start + message->payload.length + 1 - outbox->flight.start);
-    outbox->in_air++;
+    sio_outbox_pass(&connection->outbox, message);
+    connection->outbox.in_air++;
 }
 
 SIO_API void sio_outbox_landed(SioConnection *connection)
 {
-    SioOutbox *outbox = &connection->outbox;
-    if (outbox->in_air == 0 || --outbox->in_air > 0 || outbox->sent < outbox->flight.size)
+    if (connection->outbox.in_air == 0)
         return;
-    connection->part.delivered = outbox->flight_count;
-    connection->part.node->has_changed |= !connection->link_topic;
-    sio_outbox_weigh(connection);
+    connection->outbox.in_air--;
+    sio_outbox_count_delivery(connection);
+}
+
+SIO_API void sio_outbox_settle(SioConnection *connection, SioSlice payload)
+{
+    ((char *)payload.start)[payload.length] = SIO_SETTLED;
+    sio_outbox_landed(connection);
 }
 
 SIO_API void sio_outbox_write(SioConnection *connection, SioSlice rows)
@@ -120,12 +154,26 @@ SIO_API bool sio_outbox_drain(SioConnection *connection, int descriptor, bool aw
     return false;
 }
 
-SIO_API SIO_COLD void sio_outbox_reject(SioConnection *connection, SioSlice row, const char *problem)
+/* A link sends the bytes again by itself. It may be their number that the broker minds, so it tries smaller pieces. */
+static SIO_COLD void sio_outbox_reject_piece(SioConnection *connection, size_t size, const char *problem)
+{
+    if (size <= SIO_SMALL_PIECE)
+        sio_connection_complain(connection, problem);
+    else if (size / 2 < connection->longest_row)
+        connection->longest_row = size / 2;
+}
+
+SIO_API SIO_COLD void sio_outbox_reject(SioConnection *connection, const SioMessage *message, const char *problem)
 {
     SioNode *node = connection->part.node;
-    char text[SIO_QUOTE_SIZE];
-    if (sio_tally(node, &node->rejected, "bad rows"))
-        sio_log("%s: error: %s; skipped the row `%s`", connection->endpoint.label, problem, sio_quote(text, row));
+    char text[SIO_QUOTE_SIZE], topic[SIO_QUOTE_SIZE];
+    bool has_topic = *sio_quote(topic, message->topic);
+    node->has_changed |= !connection->link_topic;
+    if (connection->link_topic)
+        sio_outbox_reject_piece(connection, (size_t)message->payload.length, problem);
+    else if (sio_tally(node, &node->rejected, "bad rows"))
+        sio_log("%s: error: %s; skipped the row `%s`%s%s%s", connection->endpoint.label, problem,
+                sio_quote(text, message->payload), has_topic ? " for the topic `" : "", topic, has_topic ? "`" : "");
 }
 
 SIO_API SIO_COLD void sio_outbox_close(const SioConnection *connection)

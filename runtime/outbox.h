@@ -12,7 +12,11 @@ SIO_API void sio_outbox_sent(SioConnection *connection, const SioMessage *messag
 /* One message that was sent has been acknowledged, or given up. */
 SIO_API void sio_outbox_landed(SioConnection *connection);
 
-/* The rest of the flight is to be sent again from its start, on a new connection. */
+/* The same for a message that the caller can name, by the slice that sio_outbox_next gave for its payload. It is then
+ * never sent again, whatever becomes of the rest of its flight. */
+SIO_API void sio_outbox_settle(SioConnection *connection, SioSlice payload);
+
+/* The flight is to be sent again from its start, on a new connection. */
 SIO_API void sio_outbox_rewind(SioConnection *connection);
 
 /* For a stream of bytes: a connector's `write`; and passing the rows on to a descriptor that does not block, which
@@ -21,8 +25,8 @@ SIO_API void sio_outbox_rewind(SioConnection *connection);
 SIO_API void sio_outbox_write(SioConnection *connection, SioSlice rows);
 SIO_API bool sio_outbox_drain(SioConnection *connection, int descriptor, bool awaits_receipt);
 
-/* Counts and reports a row that can never be sent. The status becomes 4. */
-SIO_API void sio_outbox_reject(SioConnection *connection, SioSlice row, const char *problem);
+/* Counts and reports a message that can never be sent. The status becomes 4, unless it is a link's. */
+SIO_API void sio_outbox_reject(SioConnection *connection, const SioMessage *message, const char *problem);
 
 /* Warns if the node is stopping with something undelivered. */
 SIO_API void sio_outbox_close(const SioConnection *connection);

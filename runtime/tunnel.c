@@ -168,9 +168,10 @@ static void sio_tunnel_take(void *client, const SioMessage *message)
 static bool sio_tunnel_pump(SioTunnel *tunnel, SioStream *stream)
 {
     int64_t now = tunnel->part.node->now;
+    size_t piece = tunnel->writer->longest_row - SIO_TUNNEL_HEADER;
     ssize_t size;
     sio_tunnel_hand_over(stream);
-    while ((size = read(stream->descriptor, tunnel->message.start + SIO_TUNNEL_HEADER, SIO_TUNNEL_PIECE)) > 0) {
+    while ((size = read(stream->descriptor, tunnel->message.start + SIO_TUNNEL_HEADER, piece)) > 0) {
         sio_tunnel_send(tunnel, &stream->topic, stream->id, stream->sent, (size_t)size);
         stream->sent += (uint64_t)size;
         stream->probe_at = now + (stream->probe_interval = SIO_TUNNEL_FIRST_PROBE);
@@ -243,6 +244,7 @@ static SIO_COLD SioConnection *sio_tunnel_connect(SioTunnel *tunnel, const SioTa
     }
     SioConnection *connection = sio_connect(part, &endpoint, taker);
     connection->link_topic = topic->start;
+    connection->longest_row = SIO_TUNNEL_HEADER + SIO_TUNNEL_PIECE;
     connection->link_partition = shares ? tunnel->partition : 0;
     return connection;
 }

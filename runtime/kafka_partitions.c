@@ -1,0 +1,121 @@
+#include "runtime/kafka_partitions.h"
+
+#include "runtime/broker.h"
+#include "runtime/memory.h"
+#include "runtime/report.h"
+#include "runtime/store.h"
+#include "runtime/text.h"
+
+#include <stdlib.h>
+
+#define SIO_PARTITION_PAUSE (2 * SIO_SECOND)     /* Until which its writer is taken to be still at work. */
+#define SIO_PARTITION_STALENESS (4 * SIO_SECOND) /* After which it is no longer taken to be at its end. */
+
+SIO_API SioPartition *sio_partition(SioPartitions *partitions, const char *topic, int32_t index)
+{
+    for (size_t step = 0; step < partitions->count; step++) {
+        size_t place = (partitions->last_found + step) % partitions->count;
+        if (partitions->items[place].index == index && strcmp(partitions->items[place].topic, topic) == 0)
+            return &partitions->items[partitions->last_found = place];
+    }
+    if (!(partitions->items = reallocarray(partitions->items, partitions->count + 1, sizeof *partitions->items)))
+        sio_out_of_memory();
+    uint32_t number = (uint32_t)sio_checksum(0, topic, strlen(topic)) + (uint32_t)index;
+    partitions->items[partitions->count] = (SioPartition){
+        .topic = sio_broker_format("%s", topic), .index = index, .number = number ? number : UINT32_MAX, .next = -1};
+    return &partitions->items[partitions->count++];
+}
+
+/* Compaction and transactions also leave gaps, but not before the oldest message. */
+static SIO_COLD void sio_partition_explain_jump(const SioPartition *partition, SioConnection *connection,
+                                                int64_t offset, int64_t oldest)
+{
+    long long from = partition->next, to = offset;
+    const SioNode *node = connection->part.node;
+    if (to < from) {
+        sio_node_warn(node,
+                      "%s: partition %d of `%s` no longer reaches the offset %lld, so it is read from %lld; "
+                      "it was cut short or made anew, and messages may be lost",
+                      connection->endpoint.label, (int)partition->index, partition->topic, from, to);
+        sio_count_loss(connection->part.input, 1);
+    } else if (oldest > from || partition->has_damage) {
+        sio_node_warn(node, "%s: %lld messages of partition %d of `%s`, from the offset %lld, %s",
+                      connection->endpoint.label, to - from, (int)partition->index, partition->topic, from,
+                      oldest > from ? "were deleted before they were read" : "cannot be read, and are skipped");
+        sio_count_loss(connection->part.input, to - from);
+    }
+}
+
+SIO_API void sio_partition_reach(SioPartition *partition, SioConnection *connection, int64_t offset, int64_t oldest)
+{
+    if (offset == partition->next)
+        return;
+    if (partition->next >= 0)
+        sio_partition_explain_jump(partition, connection, offset, oldest);
+    connection->part.node->has_changed = true;
+    partition->next = offset;
+    partition->has_damage = false;
+}
+
+static bool sio_partition_is_stale(const SioPartition *partition, int64_t now)
+{
+    return !partition->sure_at || now - partition->sure_at >= SIO_PARTITION_STALENESS;
+}
+
+SIO_API bool sio_partition_is_quiet(const SioPartition *partition, int64_t now)
+{
+    return partition->is_at_end && !sio_partition_is_stale(partition, now) &&
+           (!partition->message_at || now - partition->message_at >= SIO_PARTITION_PAUSE);
+}
+
+/* A partition that is busy is at its end only now and then, so it has a backlog only if that was long ago. */
+SIO_API int64_t sio_partitions_publish(const SioPartitions *partitions, SioConnection *connection, bool has_assignment)
+{
+    SioWriter *awaited = &connection->part.input->awaited;
+    int64_t now = connection->part.node->now, heard_at = now, change_at = SIO_NEVER;
+    awaited->size = 0;
+    connection->has_backlog = !has_assignment;
+    for (const SioPartition *partition = partitions->items; partition < partitions->items + partitions->count;
+         partition++) {
+        if (!partition->is_assigned)
+            continue;
+        if (!sio_partition_is_quiet(partition, now))
+            sio_write_literal(awaited, (const char *)&partition->number, sizeof partition->number);
+        connection->has_backlog |= sio_partition_is_stale(partition, now);
+        heard_at = partition->sure_at < heard_at ? partition->sure_at : heard_at;
+        int64_t quiet_at = partition->message_at + SIO_PARTITION_PAUSE;
+        change_at = quiet_at > now && quiet_at < change_at ? quiet_at : change_at;
+    }
+    connection->heard_at = heard_at > 0 ? heard_at : 1;
+    return change_at;
+}
+
+SIO_API void sio_partitions_save(const SioPartitions *partitions, SioWriter *position)
+{
+    for (size_t place = 0; place < partitions->count; place++) {
+        const SioPartition *partition = &partitions->items[place];
+        if (partition->next < 0)
+            continue;
+        sio_put_text(position, sio_text_of(partition->topic));
+        sio_put_count(position, partition->index);
+        sio_put_count(position, partition->next);
+    }
+}
+
+/* One that starts with an empty name is MQTT's, from before the source was bound to Kafka. */
+SIO_API void sio_partitions_restore(SioPartitions *partitions, SioReader *position)
+{
+    for (SioSlice name; position->next < position->end && (name = sio_get_view(position)).length > 0;) {
+        char *topic = sio_broker_format("%.*s", (int)name.length, name.start);
+        SioPartition *partition = sio_partition(partitions, topic, (int32_t)sio_get_tag(position, INT32_MAX));
+        partition->next = sio_get_tag(position, INT64_MAX);
+        free(topic);
+    }
+}
+
+SIO_API void sio_partitions_release(SioPartitions *partitions)
+{
+    for (size_t place = 0; place < partitions->count; place++)
+        free(partitions->items[place].topic);
+    free(partitions->items);
+}

@@ -1,0 +1,41 @@
+/* Where a Kafka consumer has got to in each partition, and which of them may have more. Its position is the next offset
+ * of each that it has ever read. The consumer owns the table. */
+#pragma once
+
+#include "runtime/connector.h"
+
+typedef struct {
+    char *topic;
+    int32_t index;
+    uint32_t number; /* For SioMessage.partition. */
+    int64_t next;    /* Or -1. */
+    bool is_assigned;
+    bool was_elsewhere; /* Another member of the group has had it since this node did. */
+    bool has_damage;    /* The library has met messages there that it cannot read. */
+    bool is_at_end;
+    int64_t message_at; /* When it last gave a message; or 0. */
+    int64_t sure_at;    /* When it was last known to be at its end; 0 if it has not been since it was assigned. */
+} SioPartition;
+
+/* Zeroed, it is empty. */
+typedef struct {
+    SioPartition *items;
+    size_t count, last_found;
+} SioPartitions;
+
+/* It is added if it is not there, which may move the others. */
+SIO_API SioPartition *sio_partition(SioPartitions *partitions, const char *topic, int32_t index);
+
+/* For a message or the end at that offset, with `oldest` the first that the broker still has. Reports and counts any
+ * messages that were lost before it. */
+SIO_API void sio_partition_reach(SioPartition *partition, SioConnection *connection, int64_t offset, int64_t oldest);
+
+/* Sets the connection's `has_backlog` and `heard_at`, and its input's `awaited`. Returns when they may next change. */
+SIO_API int64_t sio_partitions_publish(const SioPartitions *partitions, SioConnection *connection, bool has_assignment);
+
+/* Whether a message from it would change what is awaited. */
+SIO_API bool sio_partition_is_quiet(const SioPartition *partition, int64_t now);
+
+SIO_API void sio_partitions_save(const SioPartitions *partitions, SioWriter *position);
+SIO_API void sio_partitions_restore(SioPartitions *partitions, SioReader *position);
+SIO_API void sio_partitions_release(SioPartitions *partitions);
