@@ -19,8 +19,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SIO_MOST_UNSAVED = 10 }; /* An MQTT broker sends only some twenty messages ahead of their acknowledgements. */
-
 #define SIO_IDLE_MARK_INTERVAL (20 * SIO_MILLISECOND)
 #define SIO_PROGRESS_INTERVAL (250 * SIO_MILLISECOND)
 
@@ -311,8 +309,6 @@ static void sio_source_take(void *client, const SioMessage *message)
     source->payload = is_whole ? message->payload : (SioSlice){0};
     source->input.partition = message->partition;
     source->input.part.bytes += message->payload.length;
-    if (connector && connector->confirm && !connector->restore && ++source->unsaved_count >= SIO_MOST_UNSAVED)
-        sio_hurry(source->input.part.node);
     sio_source_stamp(source);
     sio_source_note(source, SIO_ENTRY_MESSAGE, message);
     const char *problem = is_whole && !message->problem ? sio_source_judge(source, message->payload) : message->problem;
