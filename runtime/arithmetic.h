@@ -184,3 +184,11 @@ SIO_INLINE bool sio_either(bool first, bool second)
 {
     return (unsigned)first + (unsigned)second > 0;
 }
+
+/* A time from before the clock jumped, as the clock now has it. One that is already nearer to `to` stays, so a jump
+ * that comes by several ways is made only once. */
+SIO_INLINE int64_t sio_after_jump(int64_t from, int64_t to, int64_t time)
+{
+    bool is_old = (time < from / 2 + to / 2) == (from < to) && time != INT64_MIN && time != INT64_MAX;
+    return is_old ? sio_saturating_add(sio_saturating_add(time, to / 2 - from / 2), to / 2 - from / 2) : time;
+}

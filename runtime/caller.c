@@ -107,8 +107,10 @@ static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, cons
     sio_put_fixed(bytes, hello->flags | (sio_device_of(node) ? SIO_NAMES_DEVICE : 0), 2);
     for (size_t index = 0; index < SIO_COUNT(numbers); index++)
         sio_put_fixed(bytes, (uint64_t)numbers[index], 8);
-    for (; bytes->size < SIO_HELLO_SIZE; name += *name != '\0')
+    for (; bytes->size < SIO_SHORT_HELLO_SIZE; name += *name != '\0')
         sio_write_byte(bytes, *name);
+    sio_put_fixed(bytes, hello->delivered, 8);
+    sio_put_origin(bytes, hello->origin);
     if (sio_device_of(node))
         sio_write_literal(bytes, node->device, SIO_DEVICE_SIZE);
 }
@@ -127,6 +129,7 @@ static SIO_COLD void sio_caller_greet(SioCaller *caller)
     SioPart *part = &caller->part;
     SioChannel *channel = &caller->channel;
     SioWriter hello = {0};
+    caller->hello.delivered = part->delivered;
     sio_put_hello(&hello, &caller->hello, part->node);
     sio_caller_await(caller, SIO_GREETING, POLLIN, part->node->now + sio_caller_patience(caller));
     int error = 0;
@@ -144,6 +147,8 @@ SIO_API SIO_COLD uint64_t sio_caller_take_reply(SioCaller *caller, SioReader *re
     uint64_t magic = sio_get_fixed(reply, 4), verdict = sio_get_fixed(reply, 2);
     if (magic != SIO_REPLY_MAGIC) {
         sio_caller_rest(caller, "what answers is not a sio node");
+    } else if (verdict == SIO_STOPPING) {
+        sio_caller_rest(caller, sio_verdict_text(verdict));
     } else if (verdict != SIO_WELCOME) {
         sio_node_fail(part->node, SIO_STATUS_ERROR, "`%s` at %s refused `%s`: %s", part->name, part->binding,
                       part->node->name, sio_verdict_text(verdict));

@@ -15,7 +15,6 @@
 enum { SIO_DEVICES_AT_ONCE = 32, SIO_SPARE_FILES = 64 };
 
 #define SIO_ROUND_INTERVAL (50 * SIO_MILLISECOND) /* The least time between two rounds of all the devices. */
-#define SIO_LAST_CALL (3 * SIO_SECOND)            /* For devices that have had the same signal to end their streams. */
 
 typedef struct {
     SioFleet *fleet;
@@ -31,6 +30,7 @@ struct SioFleet {
     size_t count, capacity;
     size_t size, open_count; /* How many it should have; and how many have not ended their streams. */
     SioSlice tag;
+    const SioInput *speaker; /* The receiver whose value is in hand, or NULL. */
     int64_t round_at, end_at;
     int64_t former[SIO_METRIC_COUNT]; /* The counts of runs that others have replaced. */
     SioTally restarts;
@@ -143,13 +143,21 @@ static SIO_COLD SioDevice *sio_fleet_add(SioFleet *fleet, SioSlice instance)
     return device;
 }
 
+/* Devices start and stop one by one, so a new start of the node never gets all of a live fleet's rows again. */
+static SIO_COLD void sio_fleet_take_origin(SioFleet *fleet, const SioDevice *device)
+{
+    SioOrigin *origin = &fleet->inlet.input.origin, own = device->receiver->input.origin;
+    *origin = origin->is_unknown ? own : own.is_unknown ? *origin : sio_origin_join(*origin, own);
+    origin->cannot_replay |= origin->cannot_end;
+}
+
 /* Joining */
 
 /* A device that has lost its state, or has none, starts again. No other should stop for that. */
 static SIO_COLD void sio_device_restart(SioDevice *device)
 {
     const SioPart *part = &device->fleet->inlet.input.part;
-    if (!device->receiver->input.has_ended && sio_tally(part->node, &device->fleet->restarts, "restarts of devices"))
+    if (!sio_receiver_is_at_rest(device->receiver) && sio_tally(part->node, &device->fleet->restarts, "restarts of devices"))
         sio_node_warn(part->node,
                       "the device `%s` of `%s` has restarted without its state, so some of its values may be missing "
                       "or repeated",
@@ -171,7 +179,7 @@ static SIO_COLD SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioHello *he
     SioDevice *device = sio_fleet_find(fleet, instance);
     bool goes_on = device && device->run == hello->run;
     if (inlet->input.has_ended && !(goes_on && device->receiver->input.has_ended))
-        return SIO_FLEET_HAS_ENDED;
+        return inlet->input.part.node->is_stopping && inlet->input.origin.cannot_end ? SIO_STOPPING : SIO_FLEET_HAS_ENDED;
     if (!device)
         device = sio_fleet_add(fleet, instance);
     else if (!goes_on && device->former_run == hello->run)
@@ -183,6 +191,7 @@ static SIO_COLD SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioHello *he
     if (epoll_ctl(inlet->input.part.descriptor, EPOLL_CTL_ADD, from->descriptor, &event) != 0)
         sio_node_fail(from->node, SIO_STATUS_ERROR, "cannot take the link from `%s`: %m", device->instance);
     SioVerdict verdict = device->receiver->welcome(device->receiver, hello, from, session);
+    sio_fleet_take_origin(fleet, device);
     sio_device_tend(device);
     return verdict;
 }
@@ -200,7 +209,9 @@ static void sio_fleet_read(SioFleet *fleet)
         SioPart *part = sio_device_part(device);
         fleet->tag = sio_text_of(device->instance);
         input->part.node->reading = input;
+        fleet->speaker = part->input;
         part->kind->act(part, true);
+        fleet->speaker = NULL;
         input->has_more |= part->input->has_more;
         sio_device_tend(device);
     }
@@ -212,7 +223,7 @@ static SIO_COLD void sio_fleet_end(SioFleet *fleet)
     sio_input_end(&fleet->inlet.input, false, 0);
     for (size_t index = 0; index < fleet->count; index++)
         if (!fleet->devices[index]->receiver->input.has_ended)
-            sio_device_step(fleet->devices[index], SIO_STEP_CLOSE);
+            sio_receiver_dismiss(fleet->devices[index]->receiver);
 }
 
 static void sio_fleet_go_round(SioFleet *fleet)
@@ -225,7 +236,7 @@ static void sio_fleet_go_round(SioFleet *fleet)
         const SioPart *part = sio_device_part(fleet->devices[index]);
         sio_device_step(fleet->devices[index], SIO_STEP_PREPARE);
         input->part.deadline = part->deadline < input->part.deadline ? part->deadline : input->part.deadline;
-        is_awaited |= !part->input->has_ended && part->descriptor >= 0;
+        is_awaited |= !sio_receiver_is_at_rest(fleet->devices[index]->receiver) && part->descriptor >= 0;
         lingers |= part->input->has_ended && part->is_needed;
     }
     bool is_complete = fleet->open_count == 0 && fleet->count >= fleet->size;
@@ -244,6 +255,18 @@ static void sio_fleet_act(SioPart *part, bool is_ready)
         sio_fleet_read((SioFleet *)part);
     if (part->deadline <= part->node->now && !part->node->failure)
         sio_fleet_go_round((SioFleet *)part);
+}
+
+/* A device that is away is silent, so the fleet is in contact whenever it keeps up with those that are there. */
+static void sio_fleet_prepare(SioPart *part)
+{
+    sio_input_note_contact(part->input, true, part->node->now);
+}
+
+static SioInputRow sio_fleet_row_in_hand(const SioInput *input)
+{
+    const SioInput *speaker = ((const SioFleet *)input)->speaker;
+    return speaker ? speaker->row_in_hand(speaker) : (SioInputRow){0};
 }
 
 /* Checkpoints, and the rest */
@@ -291,6 +314,7 @@ static SIO_COLD void sio_fleet_keep(SioPart *part, SioStore *store)
         SIO_KEEP(store, device->run);
         sio_device_part(device)->kind->keep(sio_device_part(device), store);
         if (store->is_restoring) {
+            sio_fleet_take_origin(fleet, device);
             fleet->open_count -= device->receiver->input.has_ended;
             part->is_needed |= device->receiver->input.has_ended && sio_device_part(device)->is_needed;
             part->deadline = 0;
@@ -339,7 +363,8 @@ SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int6
 {
     static const SioPartKind kind = {.role = "fleet",
                                      .steps = {[SIO_STEP_OPEN_INPUT] = sio_fleet_open,
-                                               [SIO_STEP_SAFE] = SIO_IF(STATE, sio_fleet_is_safe),
+                                               [SIO_STEP_PREPARE] = sio_fleet_prepare,
+[SIO_STEP_SAFE] = SIO_IF(STATE, sio_fleet_is_safe),
                                                [SIO_STEP_INTERRUPT] = sio_fleet_interrupt,
                                                [SIO_STEP_CLOSE] = sio_fleet_close},
                                      .act = sio_fleet_act,
@@ -348,6 +373,8 @@ SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int6
     SioFleet *fleet = sio_node_add_input(((SioPart *)listener)->node, sizeof *fleet, &kind, peer, NULL, NULL);
     fleet->inlet.input.part.events = POLLIN;
     fleet->inlet.input.part.shape = type_hash;
+    fleet->inlet.input.origin.is_unknown = true;
+    fleet->inlet.input.row_in_hand = sio_fleet_row_in_hand;
     fleet->inlet.number = channel;
     fleet->inlet.type_hash = type_hash;
     fleet->inlet.is_fleet = true;

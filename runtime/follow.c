@@ -148,10 +148,9 @@ static bool sio_follow_read(SioFollow *follow)
     return false;
 }
 
-/* What was missing at the start may turn out to be a pipe or a device. */
+/* A named pipe; or what was missing at the start, and turns out to be a device. */
 static SIO_COLD void sio_follow_become_device(SioConnection *connection)
 {
-    sio_part_close_descriptor(&connection->part);
     connection->connector = sio_device_connector();
     connection->part.kind = &connection->connector->kind;
     connection->part.deadline = 0;
@@ -163,21 +162,23 @@ static SIO_COLD void sio_follow_open(SioFollow *follow)
     SioConnection *connection = &follow->connection;
     SioPart *part = &connection->part;
     struct stat status;
+    if (stat(connection->endpoint.path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
+        sio_follow_become_device(connection);
+        return;
+    }
     part->descriptor = open(connection->endpoint.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
     const char *problem = part->descriptor < 0 ? strerror(errno) : NULL;
     if (problem && connection->back_off == 0)
         part->descriptor = sio_rotation_find(connection->endpoint.path, &follow->bookmark);
-    if (fstat(part->descriptor, &status) != 0) {
+    if (part->descriptor < 0) {
         sio_connection_rest(connection, problem);
-    } else if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) {
-        sio_connection_is_up(connection);
-        sio_part_claim_file(part, part->descriptor);
-        sio_serial_set_up(&connection->endpoint, part->descriptor);
-        connection->has_backlog = follow->has_lagged = true;
-        part->deadline = 0;
-    } else {
-        sio_follow_become_device(connection);
+        return;
     }
+    sio_connection_is_up(connection);
+    sio_part_claim_file(part, part->descriptor);
+    sio_serial_set_up(&connection->endpoint, part->descriptor);
+    connection->has_backlog = follow->has_lagged = true;
+    part->deadline = 0;
 }
 
 /* A new start would read the same rows again only if none has been moved aside. */

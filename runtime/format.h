@@ -60,9 +60,6 @@ struct SioSource {
     size_t row_in_hand; /* Its place in its batch, or SIO_ABSENT. */
     size_t clock_row;   /* The place of the one that moved the clock, while its batch lasts. */
     int64_t clock_line;
-    SioOnIdle *on_idle;
-    int64_t idle, max_ahead; /* -1 if they are not set. */
-    int64_t heard_at, idled_until, horizon;
     bool is_timed, stops_on_error;
     bool is_discarding;   /* The rest of a row that is too long. */
     bool rows_span_lines; /* So the end of a line is no place to take up reading again. */

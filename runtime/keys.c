@@ -89,18 +89,30 @@ static char *sio_keys_expiry_place(const SioKeys *keys, SioKey *key)
     return (char *)(key + 1) + keys->table.state_size - sizeof(int64_t);
 }
 
-SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time)
-{
-    int64_t flipped = sio_saturating_add(time, keys->silence) ^ INT64_MAX;
-    memcpy(sio_keys_expiry_place(keys, sio_key_of(state)), &flipped, sizeof flipped);
-}
-
-static int64_t sio_keys_expiry(const SioKeys *keys, SioKey *key)
+static int64_t sio_keys_flipped_expiry(const SioKeys *keys, SioKey *key)
 {
     int64_t flipped = 0;
     if (keys->silence)
         memcpy(&flipped, sio_keys_expiry_place(keys, key), sizeof flipped);
-    int64_t expiry = flipped ^ INT64_MAX;
+    return flipped;
+}
+
+static void sio_keys_set_expiry(const SioKeys *keys, SioKey *key, int64_t expiry)
+{
+    memcpy(sio_keys_expiry_place(keys, key), &(int64_t){expiry ^ INT64_MAX}, sizeof expiry);
+}
+
+/* A value that is behind does not bring the expiry forward. */
+SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time)
+{
+    int64_t flipped = sio_keys_flipped_expiry(keys, sio_key_of(state)), expiry = sio_saturating_add(time, keys->silence);
+    if (!flipped || expiry > (flipped ^ INT64_MAX))
+        sio_keys_set_expiry(keys, sio_key_of(state), expiry);
+}
+
+static int64_t sio_keys_expiry(const SioKeys *keys, SioKey *key)
+{
+    int64_t flipped = sio_keys_flipped_expiry(keys, key), expiry = flipped ^ INT64_MAX;
     return flipped && expiry <= sio_keys_clock_limit(keys, true) ? expiry : INT64_MAX;
 }
 
@@ -174,6 +186,48 @@ SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
         }
     }
     keys->passing = INT64_MIN;
+}
+
+/* It takes the key out of the heap, so that the review schedules it afresh. */
+static SIO_COLD void sio_keys_jump(SioKeys *keys, SioKey *key, int64_t from, int64_t to)
+{
+    int64_t flipped = sio_keys_flipped_expiry(keys, key), last = sio_saturating_add(flipped ^ INT64_MAX, -keys->silence);
+    if (flipped)
+        sio_keys_set_expiry(keys, key, sio_saturating_add(sio_after_jump(from, to, last), keys->silence));
+    sio_key_heap_remove(&keys->heaps[SIO_BY_DEADLINE], SIO_BY_DEADLINE, key);
+}
+
+/* A replica gives these results as those of a deadline at time 0, which its collector passes on at once. */
+static void sio_keys_visit(SioKeys *keys, int64_t limit, int64_t from, int64_t to, SioOnKeyVisit *visit)
+{
+    SioKeyHeap list = {0};
+    sio_key_heap_reserve(&list, keys->table.count);
+    size_t place = 0;
+    for (SioKey *key; (key = sio_key_table_next(&keys->table, &place));)
+        if (key->deadline <= limit)
+            list.items[list.count++].key = key;
+    sio_key_sort(&keys->table, list.items, list.count);
+    keys->passing = 0;
+    for (size_t index = 0; index < list.count; index++) {
+        SioKey *key = list.items[index].key;
+        if (from != to)
+            sio_keys_jump(keys, key, from, to);
+        visit(key + 1, from, to);
+    }
+    keys->passing = INT64_MIN;
+    free(list.items);
+}
+
+SIO_API void sio_keys_visit_due(SioKeys *keys, int64_t time, SioOnKeyVisit *visit)
+{
+    if (keys->table.count > 0 && sio_keys_deadline(keys) <= time)
+        sio_keys_visit(keys, time, time, time, visit);
+}
+
+SIO_API void sio_keys_visit_all(SioKeys *keys, int64_t from, int64_t to, SioOnKeyVisit *visit)
+{
+    if (keys->table.count > 0)
+        sio_keys_visit(keys, INT64_MAX, from, to, visit);
 }
 
 SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)

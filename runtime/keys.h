@@ -21,6 +21,7 @@ enum { SIO_KEY_LEAD = 8 };     /* In rows, from fetching a bucket to fetching th
 typedef void SioOnKey(void *state);
 typedef void SioOnKeyMark(void *state, int64_t time); /* It ends by calling sio_keys_review(). */
 typedef void SioOnKeyEnd(void *state, bool has_clock, int64_t clock);
+typedef void SioOnKeyVisit(void *state, int64_t from, int64_t to); /* It too ends by calling sio_keys_review(). */
 
 typedef struct SioKeys {
     SioKeyTable table;
@@ -145,6 +146,11 @@ SIO_INLINE void sio_keys_review(SioKeys *keys, void *state, int64_t deadline, in
 }
 
 SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time);
+
+/* These call back for keys in their order, outside any deadline. For a silence up to `time`, it is the keys whose
+ * deadlines that has reached. For a jump of the clock, or a pulse, it is all of them. */
+SIO_API void sio_keys_visit_due(SioKeys *keys, int64_t time, SioOnKeyVisit *visit);
+SIO_API void sio_keys_visit_all(SioKeys *keys, int64_t from, int64_t to, SioOnKeyVisit *visit);
 
 SIO_INLINE int64_t sio_keys_deadline(const SioKeys *keys)
 {

@@ -26,6 +26,8 @@ SIO_API const char *sio_verdict_text(uint64_t verdict)
         return "another device has taken its --instance";
     case SIO_FLEET_HAS_ENDED:
         return "the fleet's stream has ended";
+    case SIO_STOPPING:
+        return "it is stopping";
     default:
         return "they disagree about the type of the stream";
     }

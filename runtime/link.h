@@ -3,13 +3,15 @@
 
 #include "runtime/address.h"
 #include "runtime/backlog.h"
+#include "runtime/origin.h"
 
 enum {
     SIO_HELLO_MAGIC = 0x3F6F6973, /* "sio?" */
     SIO_REPLY_MAGIC = 0x216F6973, /* "sio!" */
-    SIO_LINK_VERSION = 1,
+    SIO_LINK_VERSION = 2,
     SIO_NAME_SIZE = 32,
-    SIO_HELLO_SIZE = 40 + SIO_NAME_SIZE,
+    SIO_SHORT_HELLO_SIZE = 40 + SIO_NAME_SIZE, /* What every version has, and so is enough to refuse another by name. */
+    SIO_HELLO_SIZE = SIO_SHORT_HELLO_SIZE + 32,
     SIO_REPLY_SIZE = 16,
     SIO_ACKNOWLEDGEMENT_SIZE = 8,
     SIO_LARGEST_FRAME = 1 << 28,
@@ -18,6 +20,7 @@ enum {
 
 #define SIO_GREETING_TIME (10 * SIO_SECOND)
 #define SIO_HEARTBEAT (4 * SIO_SECOND)
+#define SIO_LAST_CALL (3 * SIO_SECOND) /* For senders that have had the same signal to end their streams. */
 #define SIO_SILENCE (13 * SIO_SECOND) /* After which a peer is taken to have gone. */
 
 /* In a hello or a reply. */
@@ -27,6 +30,8 @@ typedef struct {
     uint64_t version, flags;
     int64_t plan_hash, channel, type_hash;
     int64_t run;        /* Chosen at random by a sender that starts from nothing. */
+    uint64_t delivered; /* How many events it has forgotten, since they were acknowledged. */
+    SioOrigin origin;
     const char *device; /* For the listener: the name that follows the hello, or "". */
 } SioHello;
 
@@ -40,7 +45,8 @@ typedef enum {
     SIO_OTHER_RUN,
     SIO_NOT_TRUSTED,
     SIO_OTHER_DEVICE,
-    SIO_FLEET_HAS_ENDED
+    SIO_FLEET_HAS_ENDED,
+    SIO_STOPPING /* The caller is to try again, as in an outage. */
 } SioVerdict;
 
 /* A record's low two bits are the unit of a timed value's step, or else say that the other bits are its kind. */
@@ -51,7 +57,13 @@ typedef enum {
     SIO_RECORD_TICK,
     SIO_RECORD_END,
     SIO_RECORD_TIMED, /* Added to any of those three. */
-    SIO_RECORD_MARK = 2 * SIO_RECORD_TIMED,
+    SIO_RECORD_MARK = 2 * SIO_RECORD_TIMED, /* From here on, only a jump counts as an event. */
+    SIO_RECORD_SILENCE,
+    SIO_RECORD_JUMP,
+    SIO_RECORD_CONTACT,   /* For how long the sender's inputs have been connected and caught up, since the last. */
+    SIO_RECORD_PARTITION, /* That of the next values of the frame. */
+    SIO_RECORD_AWAITED,   /* See SioInput. */
+    SIO_RECORD_PAUSE,     /* The end that follows is only the sender's stopping. */
 } SioRecord;
 
 /* An encrypted connection. Its functions are like sio_link_send and sio_link_receive, and shake hands first. */

@@ -59,7 +59,10 @@ static SIO_COLD SioVerdict sio_judge_hello(SioGreeter *greeter, SioReader *reade
     hello.channel = (int64_t)sio_get_fixed(reader, 8);
     hello.type_hash = (int64_t)sio_get_fixed(reader, 8);
     hello.run = (int64_t)sio_get_fixed(reader, 8);
-    hello.device = greeter->hello.start + SIO_HELLO_SIZE;
+    SioReader rest = sio_reader_of(&greeter->hello, SIO_SHORT_HELLO_SIZE);
+    hello.delivered = sio_get_fixed(&rest, 8) & INT64_MAX / 2;
+    hello.origin = sio_get_origin(&rest);
+    hello.device = rest.next;
     SioInlet *inlet = greeter->listener->inlets;
     while (inlet && inlet->number != hello.channel)
         inlet = inlet->next;
@@ -81,7 +84,7 @@ static SIO_COLD void sio_answer_hello(SioGreeter *greeter)
         return;
     char name[SIO_QUOTE_SIZE];
     sio_quote(name, sio_slice_literal(reader.next, (int64_t)strnlen(reader.next, SIO_NAME_SIZE)));
-    if (sio_tally(node, &greeter->listener->refusals, "refused connections"))
+    if (verdict != SIO_STOPPING && sio_tally(node, &greeter->listener->refusals, "refused connections"))
         sio_node_warn(node, "`%s` refused `%s`: %s", node->name, name, sio_verdict_text(verdict));
     sio_put_reply(&greeter->hello, verdict, 0, 0);
     sio_link_send(&greeter->part, greeter->session, greeter->hello.start, greeter->hello.size);
@@ -106,8 +109,10 @@ static SIO_COLD void sio_greeter_look_for_tls(SioGreeter *greeter)
 /* As far as can be told from what has come of it. */
 static SIO_COLD size_t sio_hello_size(const SioWriter *hello)
 {
-    enum { FLAGS_AT = 6 };
-    return SIO_HELLO_SIZE + (hello->size > FLAGS_AT && hello->start[FLAGS_AT] & SIO_NAMES_DEVICE ? SIO_DEVICE_SIZE : 0);
+    SioReader reader = sio_reader_of(hello, 0);
+    uint64_t version = sio_get_fixed(&reader, 6) >> 32, flags = sio_get_fixed(&reader, 2);
+    return version != SIO_LINK_VERSION ? SIO_SHORT_HELLO_SIZE
+                                       : SIO_HELLO_SIZE + (flags & SIO_NAMES_DEVICE ? SIO_DEVICE_SIZE : 0);
 }
 
 /* Returns whether the hello may yet come. */

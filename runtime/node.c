@@ -43,6 +43,16 @@ SIO_API void sio_input_on_jump(SioInput *input, SioOnJump *on_jump)
     input->on_jump = on_jump;
 }
 
+SIO_API void sio_input_on_silence(SioInput *input, SioOnMark *on_silence)
+{
+    input->on_silence = on_silence;
+}
+
+SIO_API void sio_input_has_event_times(SioInput *input)
+{
+    input->has_event_times = true;
+}
+
 SIO_API void sio_input_on_end(SioInput *input, SioOnEnd *on_end)
 {
     input->on_end = on_end;
@@ -65,8 +75,9 @@ SIO_API SIO_COLD void sio_report_late(SioNode *node, int64_t time, int64_t lates
         node->reading->late++;
     if (!sio_tally(node, &node->late, "late values"))
         return;
-    const SioInput *input = node->reading && node->reading->row_in_hand ? node->reading : NULL;
-    long long line = input ? input->row_in_hand(input).line : 0;
+    const SioInput *input = node->reading && node->reading->clock_line ? node->reading : NULL;
+    SioInputRow row = input ? input->row_in_hand(input) : (SioInputRow){0};
+    long long line = row.line;
     long long mover = input && !sio_origin_is_live(input->origin) ? input->clock_line(input) : 0;
     char own[SIO_TIME_SIZE], other[SIO_TIME_SIZE], delay[SIO_TIME_SIZE], cause[SIO_QUOTE_SIZE] = "";
     *sio_print_time(own, time) = *sio_print_time(other, latest) = '\0';
@@ -74,6 +85,8 @@ SIO_API SIO_COLD void sio_report_late(SioNode *node, int64_t time, int64_t lates
     if (mover > 0)
         snprintf(cause, sizeof cause, "; line %lld moved the clock, and if it is misdated, max_ahead= would reject it",
                  mover);
+    else if (row.topic.length > 0)
+        snprintf(cause, sizeof cause, "; it is of the topic `%.150s`", sio_quote((char[SIO_QUOTE_SIZE]){0}, row.topic));
     char message[2 * SIO_QUOTE_SIZE];
     snprintf(message, sizeof message,
              "late value left out: its time, %s, is %s before the latest seen, %s; "

@@ -10,7 +10,7 @@
  * All callbacks run on one thread, with a large stack, and get the context that their input was created with. */
 #pragma once
 
-#include "runtime/api.h"
+#include "runtime/wire.h"
 
 typedef struct SioNode SioNode;
 
@@ -18,6 +18,7 @@ typedef struct SioNode SioNode;
 typedef struct SioInput SioInput;
 
 typedef void SioCallback(void *context);
+typedef void SioOnValue(void *context, SioReader *reader, bool is_timed, int64_t time);
 typedef void SioOnMark(void *context, int64_t time);
 typedef void SioOnJump(void *context, int64_t from, int64_t to);
 typedef void SioOnEnd(void *context, bool has_clock, int64_t clock);
@@ -42,11 +43,17 @@ SIO_API void sio_input_on_mark(SioInput *input, SioOnMark *on_mark);
 /* The stream's clock has been set, from one time to another, and so no time has passed between the two. */
 SIO_API void sio_input_on_jump(SioInput *input, SioOnJump *on_jump);
 
+/* For a link: its stream has been silent until that time, though rows from before it may yet come. */
+SIO_API void sio_input_on_silence(SioInput *input, SioOnMark *on_silence);
+
+/* For a source with a streamTimed downstream, on any node. Only then may it have `idle=` and `max_ahead=`. */
+SIO_API void sio_input_has_event_times(SioInput *input);
+
 /* Called once, last, unless the node stops on an error. A source has a final clock if it has arrival times. */
 SIO_API void sio_input_on_end(SioInput *input, SioOnEnd *on_end);
 
 /* `count` says how many of this input's events wait in merge or join queues. While they are many, the input is not
- * read if it may pause; otherwise it is read only when no other input is ready. */
+ * read if it may pause, unless that could lose rows for a merge; otherwise it is read only when no other input is ready. */
 SIO_API void sio_input_on_waiting(SioInput *input, SioCountWaiting *count, bool may_pause);
 
 /* For a callback: reports an error, and stops the node with status 1 once the callback returns. Sinks are flushed. */

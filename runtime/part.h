@@ -88,6 +88,7 @@ typedef struct {
     bool cannot_replay; /* A new start would not give the same rows again. */
     bool cannot_end;    /* So if it stops, that is an outage. */
     bool cannot_wait;   /* Rows may be lost while it is not read. */
+    bool has_partitions; /* Its rows are in order only within each. */
     int64_t idle, max_ahead; /* The source's options; 0 if they are not set. */
     int64_t begun_at;        /* A new start gives no row from before this time of day. */
 } SioOrigin;
@@ -102,7 +103,7 @@ typedef struct {
 struct SioInput {
     SioPart part;
     void *context;
-    SioOnMark *on_mark;
+    SioOnMark *on_mark, *on_silence;
     SioOnJump *on_jump;
     SioOnEnd *on_end;
     SioCountWaiting *count_waiting;
@@ -120,10 +121,11 @@ struct SioInput {
     uint32_t partition;
     SioWriter awaited;
     int full_channels; /* Among those that it feeds. */
-    bool may_pause, has_ended;
-    bool has_arrival_times;
+    bool may_pause, feeds_merge, has_ended;
+    bool has_arrival_times, has_event_times;
     bool has_more;  /* Its last read left more to be read. */
-    bool is_behind; /* For SIO_STEP_PREPARE: that is so, or it is paused. */
+    bool has_backlog; /* Its connection is up, and there is more at the other end. */
+    bool is_behind; /* For SIO_STEP_PREPARE: that is so, or it has a backlog, or is paused. */
 };
 
 /* Counts one kind of message, so that a flood of them is thinned. */
@@ -158,6 +160,7 @@ struct SioNode {
     SioInput *reading;
     int64_t now; /* Nanoseconds on a clock that never steps. */
     bool is_dry; /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
+    bool is_stopping; /* On a signal, so its sources have been ended. */
     int failure; /* The exit status of the first error, or 0. */
     SioArrivalClock arrival;
     SioJournaling journaling;
@@ -190,7 +193,10 @@ SIO_INLINE bool sio_input_is_ahead(const SioInput *input)
 
 SIO_INLINE bool sio_input_is_paused(const SioInput *input)
 {
-    return input && !input->has_ended && (input->full_channels > 0 || (input->may_pause && sio_input_is_ahead(input)));
+    if (!input || input->has_ended)
+        return false;
+    bool may_pause = input->may_pause && !(input->feeds_merge && input->origin.cannot_wait);
+    return input->full_channels > 0 || (may_pause && sio_input_is_ahead(input));
 }
 
 SIO_API void sio_input_mark(SioInput *input, int64_t time);

@@ -1,7 +1,11 @@
 /* A sender may go back, after a break or a restart of either end, and need not cut its frames in the same places. So
- * events are passed over by their numbers until the first that is new. */
+ * events are passed over by their numbers until the first that is new.
+ *
+ * A batch must arrive whole, so if either end has lost its place, that is an error. A live stream goes on: when its
+ * sender stops, that is an outage, and a sender that starts afresh begins a new run of the same stream. */
 #include "runtime/receiver.h"
 
+#include "runtime/fatal.h"
 #include "runtime/report.h"
 
 #include <poll.h>
@@ -19,8 +23,12 @@ struct SioReceiver {
     SioWriter received, replies;
     uint64_t event_count, saved_count, safe_count, acknowledged_count;
     uint64_t position;     /* The number of the event in hand. */
+    uint64_t name_of_event[2];
     size_t unacknowledged; /* Bytes. */
-    int64_t run, dropped;
+    int64_t run, former_run, dropped;
+    int64_t end_at; /* When it ends the stream itself, since this node is stopping; or 0. */
+    bool is_pausing, is_paused, has_clock; /* The clock is that of the end that the pause stood for. */
+    int64_t clock;
     int64_t acknowledged_at, heard_at, linger;
     bool may_drop, has_heard_goodbye;
     SioTally faults, gaps;
@@ -31,6 +39,11 @@ SIO_API SioInput *sio_receiver_input(SioReceiver *receiver)
     return &receiver->inlet.input;
 }
 
+SIO_API bool sio_receiver_is_at_rest(const SioInlet *inlet)
+{
+    return inlet->input.has_ended || ((const SioReceiver *)inlet)->is_paused;
+}
+
 static void sio_receiver_hang_up(SioReceiver *receiver)
 {
     sio_link_close(&receiver->inlet.input.part, &receiver->inlet.channel.session);
@@ -38,39 +51,106 @@ static void sio_receiver_hang_up(SioReceiver *receiver)
 
 /* Records */
 
+static SIO_COLD void sio_receive_end(SioReceiver *receiver, bool has_clock, int64_t clock)
+{
+    SioInput *input = &receiver->inlet.input;
+    receiver->has_clock = has_clock;
+    receiver->clock = clock;
+    receiver->is_paused = receiver->is_pausing && !input->part.node->is_stopping;
+    if (!receiver->is_paused)
+        sio_input_end(input, has_clock, clock);
+}
+
+static void sio_receive_event(SioReceiver *receiver, SioReader *reader, SioRecord kind, bool is_timed, int64_t time)
+{
+    SioInput *input = &receiver->inlet.input;
+    int64_t to = kind == SIO_RECORD_JUMP ? sio_get_int(reader) : 0;
+    if (kind == SIO_RECORD_VALUE)
+        receiver->on_value(input->context, reader, is_timed, time);
+    else if (kind == SIO_RECORD_END && !sio_get_unwanted(reader))
+        sio_receive_end(receiver, is_timed, time);
+    else if (kind == SIO_RECORD_JUMP && !sio_get_unwanted(reader))
+        sio_input_jump(input, time, to);
+    else if (receiver->on_tick && !sio_get_unwanted(reader))
+        receiver->on_tick(input->context, is_timed, time);
+    receiver->position += !sio_get_failed(reader);
+}
+
+/* News of the stream's source, which comes between its events. */
+static void sio_receive_news(SioReceiver *receiver, SioReader *reader, uint64_t code)
+{
+    SioInput *input = &receiver->inlet.input;
+    if (code == SIO_RECORD_CONTACT) {
+        input->caught_up_until = input->part.node->now;
+        input->caught_up_from = input->part.node->now - sio_get_tag(reader, INT64_MAX / 2);
+    } else if (code == SIO_RECORD_PARTITION) {
+        input->partition = (uint32_t)sio_get_varint(reader);
+    } else if (code == SIO_RECORD_AWAITED) {
+        SioSlice awaited = sio_get_view(reader);
+        input->awaited.size = 0;
+        sio_write_literal(&input->awaited, awaited.start, (size_t)awaited.length / sizeof(uint32_t) * sizeof(uint32_t));
+    } else if (code == SIO_RECORD_PAUSE) {
+        receiver->is_pausing = true;
+    } else {
+        sio_get_fail(reader);
+    }
+}
+
 static SIO_NOINLINE void sio_receive_other(SioReceiver *receiver, SioReader *reader, uint64_t code, int64_t *time)
 {
     SioInput *input = &receiver->inlet.input;
-    bool is_timed = code >= SIO_RECORD_TIMED;
+    bool is_timed = code >= SIO_RECORD_TIMED && code <= SIO_RECORD_JUMP;
     if (is_timed)
         *time = (int64_t)((uint64_t)*time + (uint64_t)sio_get_int(reader));
-    if (code > SIO_RECORD_MARK || sio_get_failed(reader)) {
-        sio_get_fail(reader);
+    if (sio_get_failed(reader))
         return;
-    }
-    if (code == SIO_RECORD_MARK) {
+    if (code < SIO_RECORD_MARK || code == SIO_RECORD_JUMP)
+        sio_receive_event(receiver, reader, code == SIO_RECORD_JUMP ? code : code % SIO_RECORD_TIMED, is_timed,
+                          is_timed ? *time : 0);
+    else if (code > SIO_RECORD_JUMP)
+        sio_receive_news(receiver, reader, code);
+    else if (code == SIO_RECORD_MARK && !reader->is_repeat)
         sio_input_mark(input, *time);
-        return;
-    }
-    if (code % SIO_RECORD_TIMED == SIO_RECORD_VALUE)
-        receiver->on_value(input->context, reader, is_timed, is_timed ? *time : 0);
-    else if (code % SIO_RECORD_TIMED == SIO_RECORD_END && !reader->is_repeat)
-        sio_input_end(input, is_timed, is_timed ? *time : 0);
-    else if (receiver->on_tick && !reader->is_repeat)
-        receiver->on_tick(input->context, is_timed, is_timed ? *time : 0);
-    receiver->position += !sio_get_failed(reader);
+    else if (input->on_silence && !reader->is_repeat)
+        input->on_silence(input->context, *time);
+}
+
+/* The run and the number of the event in hand stand for it in the list of fatal rows. */
+static SioInputRow sio_receiver_row_in_hand(const SioInput *input)
+{
+    SioReceiver *receiver = (SioReceiver *)input;
+    receiver->name_of_event[0] = (uint64_t)receiver->run;
+    receiver->name_of_event[1] = receiver->position;
+    return (SioInputRow){.whole = sio_slice_literal((const char *)receiver->name_of_event, sizeof receiver->name_of_event)};
+}
+
+static SIO_COLD bool sio_receiver_skips_fatal_event(SioReceiver *receiver)
+{
+    SioInput *input = &receiver->inlet.input;
+    SioNode *node = input->part.node;
+    if (!sio_fatal_rows_match(node, sio_receiver_row_in_hand(input).whole))
+        return false;
+    input->rejected++;
+    if (sio_tally(node, &node->rejected, "bad rows"))
+        sio_node_warn(node, "skipped a row from `%s`: %s", input->part.name, SIO_ROW_WAS_FATAL);
+    return true;
 }
 
 /* Returns whether they were sound. Those before a fault count, and are passed over when they come again. */
 static bool sio_receive_records(SioReceiver *receiver, SioReader reader, SioFrame frame)
 {
     static const uint64_t units[] = {[SIO_STEP_MS] = 1000000, [SIO_STEP_US] = 1000, [SIO_STEP_NS] = 1};
-    const SioInput *input = &receiver->inlet.input;
+    SioInput *input = &receiver->inlet.input;
     const SioNode *node = input->part.node;
+    bool may_be_fatal = SIO_HAS(STATE) && node->fatal_rows.size > 0;
     receiver->position = frame.before;
+    input->partition = 0;
     for (int64_t time = 0; reader.next < reader.end && !input->has_ended && !node->failure;) {
         uint64_t head = sio_get_varint(&reader);
         reader.is_repeat = receiver->position < receiver->event_count;
+        if (SIO_UNLIKELY(may_be_fatal) && !reader.is_repeat &&
+            (head % 4 != SIO_OTHER_RECORD || (head >> 2 < SIO_RECORD_MARK && (head >> 2) % SIO_RECORD_TIMED == 0)))
+            reader.is_repeat = sio_receiver_skips_fatal_event(receiver);
         if (SIO_UNLIKELY(head % 4 == SIO_OTHER_RECORD || sio_get_failed(&reader))) {
             sio_receive_other(receiver, &reader, head >> 2, &time);
             continue;
@@ -89,7 +169,7 @@ static bool sio_receive_records(SioReceiver *receiver, SioReader reader, SioFram
 static SIO_COLD void sio_receiver_leave(SioReceiver *receiver)
 {
     sio_receiver_hang_up(receiver);
-    receiver->inlet.input.part.is_needed = false;
+    receiver->inlet.input.part.is_needed = !receiver->inlet.input.has_ended;
 }
 
 static SIO_COLD size_t sio_refuse_frame(SioReceiver *receiver)
@@ -121,8 +201,8 @@ static size_t sio_receive_frame(SioReceiver *receiver, size_t offset)
     SioFrame frame = sio_get_frame(&reader);
     if (sio_get_failed(&reader) || input->part.node->failure)
         return 0;
-    if (frame.size == 0 && input->has_ended) {
-        receiver->has_heard_goodbye = true;
+    if (frame.size == 0 && sio_receiver_is_at_rest(&receiver->inlet)) {
+        receiver->has_heard_goodbye = input->has_ended;
         sio_receiver_leave(receiver);
         return 0;
     }
@@ -159,7 +239,7 @@ static void sio_receiver_read(SioReceiver *receiver)
     receiver->heard_at = input->has_ended ? sio_steady_time() : part->node->now;
     part->is_needed = !receiver->has_heard_goodbye;
     if (receiver->unacknowledged > SIO_STATE_WINDOW / 2 ||
-        (input->has_ended && receiver->saved_count < receiver->event_count))
+        (sio_receiver_is_at_rest(&receiver->inlet) && receiver->saved_count < receiver->event_count))
         sio_hurry(part->node);
 }
 
@@ -174,7 +254,7 @@ static int64_t sio_acknowledgement_due(const SioReceiver *receiver)
     if (receiver->acknowledged_count == receiver->safe_count)
         return receiver->acknowledged_at + (receiver->replies.size > 0 ? SIO_ACKNOWLEDGEMENT_DELAY : SIO_HEARTBEAT);
     bool is_urgent =
-        sio_node_state(input->part.node) || input->has_ended || receiver->unacknowledged >= SIO_ACKNOWLEDGE_AFTER;
+        sio_node_state(input->part.node) || sio_receiver_is_at_rest(&receiver->inlet) || receiver->unacknowledged >= SIO_ACKNOWLEDGE_AFTER;
     return is_urgent && receiver->replies.size == 0 ? 0 : receiver->acknowledged_at + SIO_ACKNOWLEDGEMENT_DELAY;
 }
 
@@ -194,12 +274,40 @@ static void sio_acknowledge(SioReceiver *receiver)
         sio_writer_drop_front(replies, (size_t)size);
 }
 
+SIO_API SIO_COLD void sio_receiver_dismiss(SioInlet *inlet)
+{
+    SioReceiver *receiver = (SioReceiver *)inlet;
+    if (inlet->input.part.descriptor >= 0 && !sio_node_state(inlet->input.part.node)) {
+        receiver->safe_count = receiver->event_count;
+        sio_acknowledge(receiver);
+    }
+    sio_receiver_hang_up(receiver);
+    receiver->end_at = 0;
+}
+
+/* The sender of a live stream need not be stopping too, and keeps the rest for the next start. */
+static SIO_COLD void sio_receiver_end_early(SioReceiver *receiver)
+{
+    SioInput *input = &receiver->inlet.input;
+    sio_receiver_dismiss(&receiver->inlet);
+    bool has_mark = input->mark != INT64_MIN;
+    sio_input_end(input, receiver->is_paused ? receiver->has_clock : has_mark,
+                  receiver->is_paused ? receiver->clock : input->mark);
+}
+
+/* Nobody could send a live event again, so without a checkpoint it is safe only once the sinks have written it. */
+static void sio_receiver_note_safety(SioReceiver *receiver)
+{
+    const SioInput *input = &receiver->inlet.input;
+    if (!sio_node_state(input->part.node) && (input->part.node->is_dry || !sio_origin_is_live(input->origin)))
+        receiver->safe_count = receiver->event_count;
+}
+
 /* The acknowledgement of the end may be lost, so the node stays a while for the sender to ask again. */
 static void sio_receiver_prepare(SioPart *part)
 {
     SioReceiver *receiver = (SioReceiver *)part;
-    if (!sio_node_state(part->node))
-        receiver->safe_count = receiver->event_count;
+    sio_receiver_note_safety(receiver);
     if (sio_acknowledgement_due(receiver) <= part->node->now)
         sio_acknowledge(receiver);
     int64_t leave_at = part->input->has_ended && part->is_needed ? receiver->heard_at + receiver->linger : SIO_NEVER;
@@ -207,22 +315,64 @@ static void sio_receiver_prepare(SioPart *part)
         sio_receiver_leave(receiver);
     int64_t due = sio_acknowledgement_due(receiver);
     part->deadline = due < leave_at ? due : leave_at;
+    if (receiver->end_at && !part->input->has_ended && receiver->end_at < part->deadline)
+        part->deadline = receiver->end_at;
 }
 
 static void sio_receiver_act(SioPart *part, bool is_ready)
 {
+    SioReceiver *receiver = (SioReceiver *)part;
     if (is_ready)
-        sio_receiver_read((SioReceiver *)part);
+        sio_receiver_read(receiver);
+    if (receiver->end_at && receiver->end_at <= part->node->now && !part->input->has_ended)
+        sio_receiver_end_early(receiver);
+}
+
+static SIO_COLD void sio_receiver_count_from(SioReceiver *receiver, uint64_t count)
+{
+    receiver->event_count = receiver->saved_count = receiver->safe_count = count;
+    receiver->is_pausing = receiver->is_paused = false;
+    receiver->inlet.input.part.node->has_changed = true;
+}
+
+/* Returns false if the stream cannot go on from where the sender is. */
+static SIO_COLD bool sio_receiver_find_place(SioReceiver *receiver, const SioHello *hello)
+{
+    SioInput *input = &receiver->inlet.input;
+    SioNode *node = input->part.node;
+    SioOrigin origin = hello->origin.is_unknown ? input->origin : hello->origin;
+    if (hello->run != receiver->run && receiver->event_count > 0) {
+        if (!sio_origin_is_live(origin) || input->has_ended || hello->run == receiver->former_run)
+            return false;
+        if (!receiver->is_paused)
+            sio_node_warn(node, "`%s` has restarted without its state, so some of its values may be missing or repeated",
+                          input->part.name);
+        receiver->former_run = receiver->run;
+        sio_receiver_count_from(receiver, 0);
+    }
+    bool resumes_part_way = hello->delivered > receiver->event_count;
+    if (resumes_part_way && sio_origin_is_live(origin)) {
+        if (sio_tally(node, &receiver->gaps, "gaps in a link"))
+            sio_node_warn(node, "`%s` goes on part way through its stream, since an earlier run of this node took the rest",
+                          input->part.name);
+        sio_receiver_count_from(receiver, hello->delivered);
+    }
+    input->origin = origin;
+    input->origin.cannot_replay |= resumes_part_way && sio_origin_is_live(origin);
+    input->origin.is_unknown |= resumes_part_way && !sio_origin_is_live(origin); /* Its sinks are to stay as they are. */
+    return true;
 }
 
 /* The new connection replaces any old one, whose break may not have been noticed here. What a spool drops depends on
- * timing, so such a channel is live input. */
+ * timing, as do the marks of a live stream. */
 static SIO_COLD SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioHello *hello, SioPart *from,
                                                 SioSession **session)
 {
     SioReceiver *receiver = (SioReceiver *)inlet;
     SioPart *part = &inlet->input.part;
-    if (hello->run != receiver->run && receiver->event_count > 0)
+    if (part->node->is_stopping && part->input->has_ended && part->input->origin.cannot_end && !part->is_needed)
+        return SIO_STOPPING;
+    if (!sio_receiver_find_place(receiver, hello))
         return SIO_OTHER_RUN;
     sio_receiver_hang_up(receiver);
     part->descriptor = from->descriptor;
@@ -231,7 +381,7 @@ static SIO_COLD SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioHello 
     *session = NULL;
     receiver->run = hello->run;
     receiver->may_drop = hello->flags & SIO_MAY_DROP;
-    part->node->depends_on_timing |= receiver->may_drop;
+    part->node->depends_on_timing |= receiver->may_drop || sio_origin_is_live(part->input->origin);
     receiver->received.size = 0;
     receiver->heard_at = part->node->now;
     sio_put_reply(&receiver->replies, SIO_WELCOME, sio_node_state(part->node) ? SIO_KEEPS_STATE : 0,
@@ -250,6 +400,14 @@ static SIO_COLD void sio_receiver_keep(SioPart *part, SioStore *store)
     SIO_KEEP(store, receiver->event_count);
     SIO_KEEP(store, receiver->dropped);
     SIO_KEEP(store, receiver->has_heard_goodbye);
+    if (sio_keeps_version_2(store)) {
+        SIO_KEEP(store, receiver->is_paused);
+        if (store->is_restoring)
+            part->input->origin = sio_get_origin(&store->reader);
+        else
+            sio_put_origin(&store->writer, part->input->origin);
+        part->node->depends_on_timing |= sio_origin_is_live(part->input->origin);
+    }
     receiver->saved_count = receiver->event_count;
     receiver->unacknowledged = 0;
     if (store->is_restoring) {
@@ -280,7 +438,10 @@ static SIO_COLD void sio_receiver_start(SioPart *part)
 
 static SIO_COLD void sio_receiver_interrupt(SioPart *part)
 {
-    ((SioReceiver *)part)->linger = SIO_SHORT_LINGER;
+    SioReceiver *receiver = (SioReceiver *)part;
+    receiver->linger = SIO_SHORT_LINGER;
+    if (part->input->origin.cannot_end && !part->input->has_ended)
+        receiver->end_at = part->node->now + (part->descriptor >= 0 && !receiver->is_paused ? SIO_LAST_CALL : 0);
 }
 
 static SIO_COLD void sio_receiver_close(SioPart *part)
@@ -288,6 +449,7 @@ static SIO_COLD void sio_receiver_close(SioPart *part)
     sio_receiver_hang_up((SioReceiver *)part);
     sio_writer_release(&((SioReceiver *)part)->received);
     sio_writer_release(&((SioReceiver *)part)->replies);
+    sio_writer_release(&part->input->awaited);
 }
 
 static const SioPartKind sio_receiver_kind = {.role = "receiver",
@@ -303,6 +465,8 @@ static const SioPartKind sio_receiver_kind = {.role = "receiver",
 static void sio_receiver_set_up(SioReceiver *receiver, SioOnValue *on_value)
 {
     receiver->inlet.input.part.events = POLLIN;
+    receiver->inlet.input.origin.is_unknown = true;
+    receiver->inlet.input.row_in_hand = sio_receiver_row_in_hand;
     receiver->inlet.welcome = sio_receiver_welcome;
     receiver->on_value = on_value;
     receiver->linger = SIO_LINGER;

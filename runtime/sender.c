@@ -2,7 +2,10 @@
  *
  *     acknowledged | head: sent, unacknowledged | sent: waiting | sealed: the open frame
  *
- * After a break, the receiver says how many events it has, and sending starts again from the head. */
+ * After a break, the receiver says how many events it has, and sending starts again from the head.
+ *
+ * Marks and other news ride at the end of a frame. When every event has been sent, they go in a frame of their own that
+ * is not kept, so an idle link changes nothing that a checkpoint holds. */
 #include "runtime/sender.h"
 
 #include "runtime/arithmetic.h"
@@ -15,6 +18,7 @@
 enum { SIO_FULL_FRAME = 32 * 1024, SIO_HIGH_BACKLOG = 256 * 1024 };
 
 #define SIO_LONE_MARK_INTERVAL (50 * SIO_MILLISECOND)
+#define SIO_CONTACT_INTERVAL SIO_SECOND
 
 struct SioSender {
     SioCaller caller; /* Its part counts events as `written`, and those that are acknowledged as `delivered`. */
@@ -27,33 +31,95 @@ struct SioSender {
     int64_t time;         /* Of the last timed record in the open frame. */
     uint64_t sealed_count, probe_count;
     int64_t probed_at; /* When it had been given `probe_count` events, the last of which is unacknowledged. */
-    int64_t mark, sent_mark;
+    int64_t mark, sent_mark, silence; /* INT64_MIN for none. */
+    SioWriter news;                   /* What is left to send of a frame without events. */
+    bool tells_of_contact, has_told_of_awaited;
+    int64_t told_contact, told_contact_at;
+    const SioInput *partitioned; /* Or NULL. */
+    int64_t partition;           /* The last in the open frame. */
     int64_t batch, opened_at, sealed_at;
     int64_t dropped;
     SioTally drops;
     bool has_ended, is_full, has_saved_delivery, has_advised;
-    SioWriter feeders; /* Pointers to inputs. */
+    SioFeeders feeders;
 
     SioPartKind carried_kind; /* With a carrier, it takes no --peer. */
 };
 
 /* Making frames */
 
+static void sio_put_code(SioWriter *bytes, int code)
+{
+    sio_put_count(bytes, code << 2 | SIO_OTHER_RECORD);
+}
+
+static void sio_put_timed(SioSender *sender, SioWriter *bytes, int code, int64_t time)
+{
+    sio_put_code(bytes, code);
+    sio_put_int(bytes, (int64_t)((uint64_t)time - (uint64_t)sender->time));
+    sender->time = time;
+}
+
 static SIO_NOINLINE void sio_put_record(SioSender *sender, SioRecord kind, bool is_timed, int64_t time)
 {
-    int code = (int)kind + (is_timed && kind != SIO_RECORD_MARK ? SIO_RECORD_TIMED : 0);
-    sio_put_count(&sender->backlog.bytes, code << 2 | SIO_OTHER_RECORD);
-    if (is_timed) {
-        sio_put_int(&sender->backlog.bytes, (int64_t)((uint64_t)time - (uint64_t)sender->time));
-        sender->time = time;
+    if (is_timed)
+        sio_put_timed(sender, &sender->backlog.bytes, (int)kind + SIO_RECORD_TIMED, time);
+    else
+        sio_put_code(&sender->backlog.bytes, (int)kind);
+}
+
+static int64_t sio_sender_contact_due(const SioSender *sender)
+{
+    SioOrigin origin = sender->caller.hello.origin;
+    if (!sender->tells_of_contact || !(sio_origin_is_live(origin) || origin.idle))
+        return SIO_NEVER;
+    return sender->told_contact_at + (origin.idle ? sio_int_least(origin.idle / 4, SIO_CONTACT_INTERVAL) : SIO_CONTACT_INTERVAL);
+}
+
+static void sio_put_news_of_source(SioSender *sender, SioWriter *bytes)
+{
+    int64_t now = sender->caller.part.node->now;
+    if (sio_sender_contact_due(sender) <= now) {
+        int64_t contact = sio_feeders_silence_clock(&sender->feeders);
+        sio_put_code(bytes, SIO_RECORD_CONTACT);
+        sio_put_count(bytes, contact - sender->told_contact);
+        sender->told_contact = contact;
+        sender->told_contact_at = now;
     }
+    const SioWriter *awaited = sender->partitioned ? &sender->partitioned->awaited : NULL;
+    if (awaited && (sender->has_told_of_awaited |= awaited->size > 0)) {
+        sio_put_code(bytes, SIO_RECORD_AWAITED);
+        sio_put_text(bytes, sio_slice_literal(awaited->start, (int64_t)awaited->size));
+    }
+}
+
+static void sio_put_news(SioSender *sender, SioWriter *bytes)
+{
+    if (sender->has_ended)
+        return;
+    if (sender->mark != sender->sent_mark)
+        sio_put_timed(sender, bytes, SIO_RECORD_MARK, sender->sent_mark = sender->mark);
+    if (sender->silence != INT64_MIN)
+        sio_put_timed(sender, bytes, SIO_RECORD_SILENCE, sender->silence);
+    sender->silence = INT64_MIN;
+    sio_put_news_of_source(sender, bytes);
+}
+
+static void sio_make_lone_news(SioSender *sender)
+{
+    SioWriter *news = &sender->news;
+    sio_put_fixed(news, 0, 8);
+    sio_put_fixed(news, sender->caller.part.written, 8);
+    sender->time = 0;
+    sio_put_news(sender, news);
+    memcpy(news->start, &(uint32_t){(uint32_t)(news->size - SIO_FRAME_HEADER_SIZE)}, sizeof(uint32_t));
+    sender->sealed_at = sender->caller.part.node->now;
 }
 
 static void sio_seal_frame(SioSender *sender)
 {
     SioWriter *bytes = &sender->backlog.bytes;
-    if (sender->mark > sender->sent_mark && !sender->has_ended)
-        sio_put_record(sender, SIO_RECORD_MARK, true, sender->sent_mark = sender->mark);
+    sio_put_news(sender, bytes);
     size_t start = (size_t)(sender->sealed - sender->backlog.base), size = bytes->size - start - SIO_FRAME_HEADER_SIZE;
     if (size > SIO_LARGEST_FRAME)
         sio_node_fail(sender->caller.part.node, SIO_STATUS_ERROR, "an event for `%s` is larger than a link's 256 MB",
@@ -74,7 +140,7 @@ static SIO_NOINLINE void sio_open_frame(SioSender *sender)
     sio_put_fixed(&sender->backlog.bytes, 0, SIO_FRAME_HEADER_SIZE / 2);
     sender->frame_limit = sender->sealed + SIO_FULL_FRAME;
     sender->opened_at = sender->caller.part.node->now;
-    sender->time = 0;
+    sender->time = sender->partition = 0;
 }
 
 static inline void sio_begin_event(SioSender *sender)
@@ -87,6 +153,10 @@ static inline void sio_begin_event(SioSender *sender)
 SIO_API SioWriter *sio_send_value(SioSender *sender, bool is_timed, int64_t time)
 {
     sio_begin_event(sender);
+    if (SIO_UNLIKELY(sender->partitioned && sender->partitioned->partition != sender->partition)) {
+        sio_put_code(&sender->backlog.bytes, SIO_RECORD_PARTITION);
+        sio_put_count(&sender->backlog.bytes, sender->partition = sender->partitioned->partition);
+    }
     int64_t step = (int64_t)((uint64_t)time - (uint64_t)sender->time);
     int unit = step % 1000000 == 0 ? SIO_STEP_MS : step % 1000 == 0 ? SIO_STEP_US : SIO_STEP_NS;
     uint64_t bits = sio_zigzag(unit == SIO_STEP_MS ? step / 1000000 : unit == SIO_STEP_US ? step / 1000 : step);
@@ -110,9 +180,29 @@ SIO_API void sio_send_mark(SioSender *sender, int64_t time)
     sender->mark = time;
 }
 
+SIO_API void sio_send_silence(SioSender *sender, int64_t time)
+{
+    sender->silence = time;
+}
+
+SIO_API SIO_COLD void sio_send_jump(SioSender *sender, int64_t from, int64_t to)
+{
+    if (sender->has_ended)
+        return;
+    if (sender->frame_limit == 0)
+        sio_open_frame(sender);
+    sio_put_news(sender, &sender->backlog.bytes);
+    sender->caller.part.written++;
+    sio_put_timed(sender, &sender->backlog.bytes, SIO_RECORD_JUMP, from);
+    sio_put_int(&sender->backlog.bytes, to);
+    sender->mark = sender->sent_mark = INT64_MIN;
+}
+
 SIO_API void sio_send_end(SioSender *sender, bool has_clock, int64_t clock)
 {
     sio_begin_event(sender);
+    if (sender->caller.part.node->is_stopping && sio_feeders_origin(&sender->feeders).cannot_end)
+        sio_put_code(&sender->backlog.bytes, SIO_RECORD_PAUSE);
     sio_put_record(sender, SIO_RECORD_END, has_clock, clock);
     sender->has_ended = true;
     sio_seal_frame(sender);
@@ -169,6 +259,7 @@ static SIO_COLD void sio_take_reply(SioSender *sender, SioReader *reply)
     if (sender->caller.state != SIO_CONNECTED)
         return;
     sender->window = flags & SIO_KEEPS_STATE ? SIO_STATE_WINDOW : SIO_HIGH_BACKLOG;
+    sender->news.size = 0;
     sender->sent_mark = INT64_MIN; /* Marks are not acknowledged, so the last may have been lost. */
     sio_take_acknowledgement(sender, sio_get_fixed(reply, 8), sender->sealed);
 }
@@ -190,7 +281,7 @@ static void sio_sender_act(SioPart *part, bool is_ready)
 
 /* Sending, and holding back */
 
-/* When the open frame, or a mark alone, should go. */
+/* When the open frame, or news alone, should go. */
 static int64_t sio_sender_due(const SioSender *sender)
 {
     const SioNode *node = sender->caller.part.node;
@@ -198,10 +289,12 @@ static int64_t sio_sender_due(const SioSender *sender)
         return node->now;
     if (sender->frame_limit > 0)
         return sender->batch > 0 || node->is_dry ? sio_saturating_add(sender->opened_at, sender->batch) : SIO_NEVER;
-    if (sender->mark <= sender->sent_mark || sender->has_ended || sender->sent < sender->sealed)
+    if (sender->has_ended || sender->sent < sender->sealed || sender->news.size > 0)
         return SIO_NEVER;
-    return sio_saturating_add(sender->sealed_at,
-                              sender->batch > SIO_LONE_MARK_INTERVAL ? sender->batch : SIO_LONE_MARK_INTERVAL);
+    int64_t soonest = sio_saturating_add(sender->sealed_at,
+                                         sender->batch > SIO_LONE_MARK_INTERVAL ? sender->batch : SIO_LONE_MARK_INTERVAL);
+    int64_t wanted = sender->mark != sender->sent_mark || sender->silence != INT64_MIN ? 0 : sio_sender_contact_due(sender);
+    return wanted > soonest ? wanted : soonest;
 }
 
 /* How far it may send: see state.h. */
@@ -213,26 +306,28 @@ static uint64_t sio_sender_limit(const SioSender *sender)
 
 static bool sio_sender_is_behind(const SioSender *sender)
 {
-    return sender->sent < sio_sender_limit(sender) ||
+    return sender->news.size > 0 || sender->sent < sio_sender_limit(sender) ||
            (SIO_IF_HELD(tls, sender->caller.channel.session) && sender->caller.channel.session->is_behind);
 }
 
 static void sio_sender_send(SioSender *sender)
 {
     SioPart *part = &sender->caller.part;
-    if (sio_sender_due(sender) <= part->node->now) {
-        if (sender->frame_limit == 0)
-            sio_open_frame(sender);
-        sio_seal_frame(sender);
-    }
+    if (sio_sender_due(sender) <= part->node->now)
+        (sender->frame_limit > 0 ? sio_seal_frame : sio_make_lone_news)(sender);
     for (int64_t size = 1; size > 0 && sio_sender_is_behind(sender) && !part->node->failure;) {
         uint64_t limit = sio_sender_limit(sender);
-        SioSlice bytes = sio_backlog_at(&sender->backlog, sender->sent, limit > sender->sent ? limit : sender->sent);
+        SioWriter *news = &sender->news;
+        SioSlice bytes = news->size > 0 ? sio_slice_literal(news->start, (int64_t)news->size)
+                                        : sio_backlog_at(&sender->backlog, sender->sent, limit > sender->sent ? limit : sender->sent);
         if ((size = sio_link_send(part, sender->caller.channel.session, bytes.start, (size_t)bytes.length)) < 0) {
             sio_caller_rest(&sender->caller, sio_link_problem(sender->caller.channel.session));
             return;
         }
-        sender->sent += (uint64_t)size;
+        if (news->size > 0)
+            sio_writer_drop_front(news, (size_t)size);
+        else
+            sender->sent += (uint64_t)size;
         part->bytes += size;
     }
     sio_forget_frames(sender, sender->sent);
@@ -284,11 +379,8 @@ static void sio_sender_weigh_backlog(SioSender *sender)
     if (sio_sender_holds_much(sender))
         sio_backlog_spill(&sender->backlog, sender->sealed);
     bool is_full = sio_sender_holds_much(sender);
-    for (size_t offset = 0; is_full != sender->is_full && offset < sender->feeders.size; offset += sizeof(SioInput *)) {
-        SioInput *input;
-        memcpy(&input, sender->feeders.start + offset, sizeof(void *));
-        input->full_channels += is_full ? 1 : -1;
-    }
+    for (size_t index = 0; is_full != sender->is_full && index < sender->feeders.count; index++)
+        sender->feeders.inputs[index]->full_channels += is_full ? 1 : -1;
     sender->is_full = is_full;
 }
 
@@ -307,12 +399,24 @@ static SIO_COLD void sio_sender_advise(SioSender *sender)
                   sender->caller.part.name);
 }
 
+/* The hello tells of the origin, so it is said again when the links upstream have made that known. */
+static void sio_sender_follow_origin(SioSender *sender)
+{
+    SioOrigin origin = sio_feeders_origin(&sender->feeders), told = sender->caller.hello.origin;
+    sender->caller.hello.origin = origin;
+    if (sender->caller.state >= SIO_GREETING && !sio_origin_is_same(origin, told)) {
+        sio_caller_hang_up(&sender->caller);
+        sender->caller.part.deadline = 0;
+    }
+}
+
 /* With state it says goodbye only once that is on disk, or it could restart and wait for a receiver that has gone. */
 static void sio_sender_prepare(SioPart *part)
 {
     SioSender *sender = (SioSender *)part;
     if (sender->caller.state == SIO_DELIVERED)
         return;
+    sio_sender_follow_origin(sender);
     if (sender->caller.state == SIO_CONNECTED)
         sio_sender_send(sender);
     if (sender->caller.state != SIO_CONNECTED)
@@ -351,6 +455,7 @@ static SIO_COLD void sio_sender_check(SioSender *sender, SioStore *store)
                       "events for `%s` wait in a spool, which this node lacks; let the old build send them",
                       sender->caller.part.name);
     sender->frame_limit = open_size > 0 ? sender->sealed + SIO_FULL_FRAME : 0;
+    sender->partition = sender->partitioned ? -1 : 0;
     sender->sent = backlog->head;
     sender->caller.hello.flags |= sender->dropped ? SIO_MAY_DROP : 0;
 }
@@ -427,7 +532,8 @@ static SIO_COLD void sio_sender_close(SioPart *part)
     sio_writer_release(&sender->backlog.bytes);
     sio_writer_release(&sender->caller.address);
     sio_writer_release(&sender->caller.replies);
-    sio_writer_release(&sender->feeders);
+    sio_writer_release(&sender->news);
+    sio_feeders_release(&sender->feeders);
 }
 
 SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t channel,
@@ -447,7 +553,7 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
     sender->caller.part.is_needed = true;
     sender->caller.part.deadline = 0;
     sender->caller.part.shape = type_hash;
-    sender->mark = sender->sent_mark = INT64_MIN;
+    sender->mark = sender->sent_mark = sender->silence = INT64_MIN;
     sender->caller.hello =
         (SioHello){.version = SIO_LINK_VERSION, .plan_hash = plan_hash, .channel = channel, .type_hash = type_hash};
     sender->window = SIO_HIGH_BACKLOG;
@@ -478,5 +584,11 @@ SIO_API SioBacklog *sio_sender_backlog(SioSender *sender)
 
 SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input)
 {
-    sio_write_literal(&sender->feeders, (const char *)&input, sizeof(void *));
+    sio_feeders_add(&sender->feeders, input);
+}
+
+SIO_API void sio_sender_tell_of_source(SioSender *sender, bool is_direct)
+{
+    sender->tells_of_contact = true;
+    sender->partitioned = is_direct && sender->feeders.count == 1 ? sender->feeders.inputs[0] : NULL;
 }

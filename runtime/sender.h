@@ -25,8 +25,17 @@ SIO_API SioBacklog *sio_sender_backlog(SioSender *sender);
 /* That input is not read while this channel's backlog is high. Call it for each input upstream on this node. */
 SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input);
 
+/* For a stream that is given times from its values, or is merged, further on: has it say when its inputs are in contact
+ * with their sources. If each value comes of the row that its one input has in hand, it also gives the partitions. */
+SIO_API void sio_sender_tell_of_source(SioSender *sender, bool is_direct);
+
 /* Starts an event. Put its value to the writer straight away; nothing need be called after that. */
 SIO_API SioWriter *sio_send_value(SioSender *sender, bool is_timed, int64_t time);
 SIO_API void sio_send_tick(SioSender *sender, bool is_timed, int64_t time);
-SIO_API void sio_send_mark(SioSender *sender, int64_t time); /* Cheap: only the latest is kept. */
+SIO_API void sio_send_jump(SioSender *sender, int64_t from, int64_t to);
+
+/* These two are cheap: only the latest is kept. */
+SIO_API void sio_send_mark(SioSender *sender, int64_t time);
+SIO_API void sio_send_silence(SioSender *sender, int64_t time);
+
 SIO_API void sio_send_end(SioSender *sender, bool has_clock, int64_t clock);

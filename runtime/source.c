@@ -1,6 +1,5 @@
 #include "runtime/source.h"
 
-#include "runtime/arithmetic.h"
 #include "runtime/arrival.h"
 #include "runtime/device.h"
 #include "runtime/fatal.h"
@@ -56,11 +55,6 @@ SIO_API void sio_source_offer(SioSource *source, SioFormat format, const SioForm
     source->formats[format].reader = reader;
 }
 
-SIO_API void sio_source_on_idle(SioSource *source, SioOnIdle *on_idle)
-{
-    source->on_idle = on_idle;
-}
-
 SIO_API void sio_source_at_row(SioSource *source, size_t row)
 {
     source->row_in_hand = row;
@@ -70,22 +64,6 @@ SIO_API void sio_source_moved_clock(SioSource *source)
 {
     source->clock_row = source->row_in_hand;
     source->clock_line = source->line;
-}
-
-static SIO_COLD void sio_source_refuse_time(SioSource *source)
-{
-    static const char problem[] = "its time is further ahead than max_ahead= allows";
-    sio_source_reject_row(&source->input, sio_source_row_in_hand(&source->input), problem);
-    if (sio_source_has_failed(source))
-        source->horizon = INT64_MIN; /* The rest of the batch is not admitted either. */
-}
-
-SIO_API bool sio_source_admits(SioSource *source, int64_t time)
-{
-    if (SIO_LIKELY(time <= source->horizon))
-        return true;
-    sio_source_refuse_time(source);
-    return false;
 }
 
 SIO_API const char *sio_next_line(const char *next, const char *end, bool is_last, SioSlice *line)
@@ -182,9 +160,7 @@ static void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
 
 static void sio_source_stamp(SioSource *source)
 {
-    int64_t now = sio_arrival_time(source->input.part.node);
-    source->arrival = source->is_timed ? now : 0;
-    source->horizon = source->max_ahead < 0 ? INT64_MAX : sio_saturating_add(now, source->max_ahead);
+    source->arrival = source->is_timed ? sio_arrival_time(source->input.part.node) : 0;
 }
 
 static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
@@ -232,33 +208,14 @@ static void sio_source_read(SioSource *source)
     }
 }
 
-/* A source that is not being read, though it has something to say, is not silent. */
-static void sio_source_pass_time(SioSource *source, bool was_read)
-{
-    const SioConnection *connection = sio_source_connection(source);
-    const SioPart *part = connection ? &connection->part : &source->input.part;
-    int64_t now = part->node->now;
-    if (was_read || !source->heard_at ||
-        (connection ? sio_input_is_paused(&source->input)
-                    : poll(&(struct pollfd){.fd = part->descriptor, .events = POLLIN}, 1, 0) > 0)) {
-        source->heard_at = source->idled_until = now;
-    } else if (now - source->heard_at >= source->idle) {
-        source->on_idle(source->input.context, now - source->idled_until);
-        source->idled_until = now;
-    }
-}
-
-static void sio_source_keep_time(SioSource *source, bool was_read)
+static void sio_source_keep_time(SioSource *source)
 {
     SioPart *part = &source->input.part;
-    bool may_idle = source->on_idle && source->idle >= 0;
     part->deadline = SIO_NEVER;
-    if (!source->is_timed || !(source->input.on_mark || may_idle) || !part->is_needed || sio_source_has_failed(source))
+    if (!source->is_timed || !source->input.on_mark || !part->is_needed || sio_source_has_failed(source))
         return;
     part->node->reading = NULL;
     part->deadline = part->node->now + SIO_IDLE_MARK_INTERVAL;
-    if (may_idle)
-        sio_source_pass_time(source, was_read);
     sio_input_mark(&source->input, source->arrival);
 }
 
@@ -269,7 +226,7 @@ static void sio_source_act(SioPart *part, bool is_ready)
         sio_source_read(source);
     else
         sio_source_stamp(source);
-    sio_source_keep_time(source, is_ready);
+    sio_source_keep_time(source);
 }
 
 /* What a connection brings */
@@ -330,7 +287,7 @@ static void sio_source_take(void *client, const SioMessage *message)
         source->spelling.time_unit = source->given_time_unit; /* One device's unit says nothing of another's. */
         sio_source_start_afresh(source);
     }
-    sio_source_keep_time(source, true);
+    sio_source_keep_time(source);
 }
 
 static SIO_COLD void sio_source_restart(void *client, bool is_whole)
@@ -369,6 +326,7 @@ static SIO_COLD void sio_source_connect(SioSource *source)
         return;
     source->connection = sio_connect(&source->input.part, endpoint, &sio_source_taker);
     source->connection->longest_row = source->longest_row;
+    source->input.origin.has_partitions = endpoint->connector->has_partitions;
 }
 
 static SIO_COLD void sio_source_configure(SioPart *part)
@@ -430,9 +388,10 @@ static SIO_COLD void sio_source_open(SioPart *part)
     part->node->depends_on_timing |= source->input.has_arrival_times = source->is_timed;
     if (sio_node_state(part->node) && part->kind->keep && source->is_timed)
         source->journal = sio_journal_create(part, &sio_source_taker, &source->serial);
-    if (!source->on_idle && (source->max_ahead >= 0 || (source->idle >= 0 && !source->is_timed)))
-        sio_option_refuse(endpoint, source->max_ahead >= 0 ? "max_ahead" : "idle",
-                          "it needs a streamTimed directly on the source");
+    SioOrigin origin = source->input.origin;
+    if (!source->input.has_event_times && (origin.max_ahead || (origin.idle && !source->is_timed)))
+        sio_option_refuse(endpoint, origin.max_ahead ? "max_ahead" : "idle", "it needs a streamTimed on the stream");
+    source->input.origin.idle = source->is_timed ? origin.idle : 0;
     if (source->is_timed) {
         part->deadline = 0;
     } else if (source->needs_times) {
@@ -459,6 +418,7 @@ static void sio_source_prepare(SioPart *part)
     const SioConnection *connection = sio_source_connection(source);
     sio_output_begin(&source->rejects);
     sio_output_flush(&source->rejects);
+    source->input.has_backlog = connection && connection->is_up && connection->has_backlog;
     sio_input_note_contact(&source->input, !connection || (connection->is_up && !connection->has_backlog),
                            connection && connection->heard_at ? connection->heard_at : part->node->now);
 }

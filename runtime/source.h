@@ -28,16 +28,8 @@ SIO_API void sio_source_needs_times(SioSource *source, const char *place);
 SIO_API bool sio_source_is_timed(const SioSource *source);
 SIO_API int64_t sio_source_time(const SioSource *source);
 
-/* For a source with a streamTimed directly on it. Registering the callback allows `idle=` and `max_ahead=`. Once the
- * source has been silent for `idle=`, and then every 20 ms, it gives the nanoseconds of silence since the last call. */
-typedef void SioOnIdle(void *context, int64_t advance);
-SIO_API void sio_source_on_idle(SioSource *source, SioOnIdle *on_idle);
-
 /* Says which row of a batch is about to be emitted, so that a report about it can give its line. */
 SIO_API void sio_source_at_row(SioSource *source, size_t row);
 
-/* These two are cheap, and are about the row in hand. The first gives false, having
- * rejected the row, if its time is more than `max_ahead=` after its arrival. The second remembers the row, for
- * reports of late values. */
-SIO_API bool sio_source_admits(SioSource *source, int64_t time);
+/* Remembers the row in hand, for reports of late values. It is cheap. */
 SIO_API void sio_source_moved_clock(SioSource *source);

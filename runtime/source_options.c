@@ -5,6 +5,13 @@
 
 enum { SIO_LONGEST_ROW = 4 << 20, SIO_LEAST_ROW_LIMIT = 1 << 16, SIO_LONGEST_ROW_LIMIT = 1 << 28 };
 
+/* 0 stands for none, so a limit of 0 becomes a nanosecond. */
+static SIO_COLD int64_t sio_source_limit(const SioEndpoint *endpoint, const char *name)
+{
+    int64_t duration = sio_option_duration(endpoint, name);
+    return duration > 0 ? duration : duration + 1;
+}
+
 SIO_API SIO_COLD void sio_source_read_options(SioSource *source)
 {
     static const int64_t units[] = {0, SIO_SECOND, SIO_MILLISECOND, 1000, 1};
@@ -34,6 +41,6 @@ SIO_API SIO_COLD void sio_source_read_options(SioSource *source)
                                                       longest < SIO_LEAST_ROW_LIMIT || longest > SIO_LONGEST_ROW_LIMIT))
         sio_option_refuse(endpoint, "max_row", "give a number of bytes from 65536 to 268435456");
     source->longest_row = (size_t)longest;
-    source->idle = sio_option_duration(endpoint, "idle");
-    source->max_ahead = sio_option_duration(endpoint, "max_ahead");
+    source->input.origin.idle = sio_source_limit(endpoint, "idle");
+    source->input.origin.max_ahead = sio_source_limit(endpoint, "max_ahead");
 }

@@ -106,6 +106,7 @@ static void transfer(Node *node, IrBlock *block, size_t vertex, bool loads, cons
     } else if (station->state) {
         wire_write(lowering, block, state_type(node, vertex), end, station->state);
     }
+    event_time_transfer(node, block, vertex, loads, end);
 }
 
 static const IrExpr *transfer_callback(Node *node, size_t vertex, bool loads, bool is_wanted)

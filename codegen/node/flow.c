@@ -48,16 +48,37 @@ static void declare_queues(Node *node, size_t source, const bool *is_reached)
                IR_LIST(station_at(node, source)->input, ir_function_address(callback), ir_bool(ir, may_pause)));
 }
 
+static void declare_feeder(Node *node, size_t vertex, const bool *is_reached, const IrExpr *input)
+{
+    const Station *station = station_at(node, vertex);
+    vector_each (sender, station->senders)
+        ir_perform(node->main, "sio_sender_fed_by", IR_LIST(sender->handle, input));
+    if (station->vertex.op->kind == OPERATOR_SINK)
+        ir_perform(node->main, "sio_sink_fed_by", IR_LIST(station->state, input));
+    for (size_t i = 0; station->watch && i < station->vertex.inputs.count; i++)
+        if (is_reached[station->vertex.inputs.items[i]])
+            ir_perform(node->main, "sio_merge_watch_fed_by",
+                       IR_LIST(station->watch, ir_int(node->lowering->ir, (int64_t)i), input));
+    event_time_fed_by(node, vertex, input);
+    for (size_t i = 0; station->keyed && i < station->vertex.op->inner->vertices.count; i++)
+        declare_feeder(node, station->first_inner + i, is_reached, input);
+}
+
 void flow_declare(Node *node, size_t vertex)
 {
     const bool *is_reached = reached_from(node, vertex);
-    for (size_t other = vertex; other < node->deployment->graph->vertices.count; other++)
-        for (size_t i = 0; is_reached[other] && i < station_at(node, other)->senders.count; i++)
-            ir_perform(node->main, "sio_sender_fed_by",
-                       IR_LIST(station_at(node, other)->senders.items[i].handle, station_at(node, vertex)->input));
-    for (size_t other = vertex; other < node->deployment->graph->vertices.count; other++)
-        if (is_reached[other] && vertex_at(node, other)->op->kind == OPERATOR_SINK)
-            ir_perform(node->main, "sio_sink_fed_by",
-                       IR_LIST(station_at(node, other)->state, station_at(node, vertex)->input));
+    bool is_clock = vertex_at(node, vertex)->op->kind == OPERATOR_GATHER && runs_here(node, vertex);
+    for (size_t other = vertex; other < node->deployment->graph->vertices.count && !is_clock; other++)
+        if (is_reached[other])
+            declare_feeder(node, other, is_reached, station_at(node, vertex)->input);
     declare_queues(node, vertex, is_reached);
+}
+
+void flow_describe_links(Node *node)
+{
+    vector_each (station, node->stations)
+        for (size_t i = 0; i < station->senders.count && (station->clock.feeds_timed || station->clock.feeds_merge); i++)
+            ir_perform(node->main, "sio_sender_tell_of_source",
+                       IR_LIST(station->senders.items[i].handle,
+                               ir_bool(node->lowering->ir, station->clock.is_direct && station->clock.feeds_timed)));
 }

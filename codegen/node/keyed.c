@@ -84,6 +84,13 @@ IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb)
     return function;
 }
 
+IrFunction *keyed_visitor(Node *node, size_t vertex, const char *verb)
+{
+    IrFunction *function = keyed_callback(node, vertex, verb);
+    news_parameters(function, NEWS_JUMP);
+    return function;
+}
+
 static const IrExpr *deadline_of(Node *node, size_t vertex, const IrExpr *given)
 {
     const Station *station = station_at(node, vertex);
@@ -97,7 +104,7 @@ static const IrExpr *is_idle(Node *node, size_t vertex)
 {
     const Station *station = station_at(node, vertex);
     return station->keyed ? ask(node->lowering, IR_BOOL, "sio_keys_is_empty", IR_LIST(station->state))
-                          : state_ask(node, vertex, "isIdle", NULL);
+                          : event_time_is_idle(node, vertex, state_ask(node, vertex, "isIdle", NULL));
 }
 
 /* Whether the operator may yet emit something from before the next mark; NULL if it never does. */
@@ -166,6 +173,28 @@ static const Keyed *with_functions(Node *node, size_t vertex)
     return keyed;
 }
 
+/* The keys have had no mark, so each of their deadlines still counts. */
+void keyed_heed(Node *node, IrBlock *block, size_t vertex, News news, IrExprList times)
+{
+    Lowering *lowering = node->lowering;
+    const Station *station = station_at(node, vertex);
+    const Keyed *keyed = with_functions(node, vertex);
+    IrFunction *visit = keyed_visitor(node, vertex, news == NEWS_JUMP ? "jump_key" : "silence_key");
+    const IrExpr **own = visit->parameters.items + 1;
+    size_t before = visit->body->statements.count;
+    news_send(node, visit->body, station->first_inner, news, (IrExprList){own, times.count, 0});
+    if (visit->body->statements.count == before && (news == NEWS_SILENCE || station->vertex.op->arguments.count == 1))
+        return;
+    if (keyed->promised && news == NEWS_JUMP)
+        ir_assign(visit->body, keyed->promised,
+                  ask(lowering, IR_INT, "sio_after_jump", IR_LIST(own[0], own[1], keyed->promised)));
+    const IrExpr *given = has_clock(node, vertex) ? ir_int(lowering->ir, INT64_MIN) : never(node);
+    ir_evaluate(visit->body, ir_call(keyed->review, IR_LIST(given)));
+    ir_perform(block, news == NEWS_JUMP ? "sio_keys_visit_all" : "sio_keys_visit_due",
+               IR_LIST(station->state, times.items[0], news == NEWS_JUMP ? times.items[1] : NULL,
+                       ir_function_address(visit)));
+}
+
 static const IrExpr *end_callback(Node *node, size_t vertex)
 {
     IrFunction *on_end = keyed_callback(node, vertex, "end_key");
@@ -196,21 +225,6 @@ const IrExpr *keyed_create(Node *node, size_t vertex)
                               end_callback(node, vertex), ir_function_address(release)));
 }
 
-static const IrExpr *key_of(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
-{
-    Lowering *lowering = node->lowering;
-    Program *program = lowering->program;
-    const Station *station = station_at(node, vertex);
-    const Expr *function = key_function(node, vertex);
-    const Local *parameter = local_new(program, NULL, function->type->parts.items[0]);
-    const Expr *once = expr_global(program, function->span,
-                                   program_constant(program, symbol(program->context, station->name), function));
-    const Expr *body =
-        expr_apply(program, function->span, once, EXPRS(program, expr_local(program, function->span, parameter)));
-    FlatFunction *flat = specialise_query(lowering->specialiser, "key", (LocalList){&parameter, 1, 1}, body);
-    return ir_let(block, "key", ir_call(lower_function(lowering, flat), IR_LIST(value)));
-}
-
 /* Calls sio_keys_VERB for the key of a value, which it borrows, with `row` unless that is NULL; and gives the result.
  */
 static const IrExpr *with_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value, const char *verb,
@@ -218,7 +232,7 @@ static const IrExpr *with_key(Node *node, IrBlock *block, size_t vertex, const I
 {
     Lowering *lowering = node->lowering;
     const Type *type = key_function(node, vertex)->type->parts.items[1];
-    const IrExpr *keys = station_at(node, vertex)->state, *key = key_of(node, block, vertex, value);
+    const IrExpr *keys = station_at(node, vertex)->state, *key = machine_apply_last(node, block, vertex, "key", value);
     bool is_text = type->kind == TYPE_STRING || type->kind == TYPE_BYTES;
     if (!is_text) {
         const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_keys_writer", IR_LIST(keys));

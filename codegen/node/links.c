@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "codegen/lower/codecs.h"
-#include "codegen/lower/counts.h"
 #include "codegen/node/station.h"
 
 static const IrExpr *channel_number(const Node *node, size_t vertex, size_t to)
@@ -83,22 +82,6 @@ void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, 
     const IrExpr *writer =
         ir_let(block, "writer", ir_runtime(ir_handle(lowering->ir, "SioWriter"), runtime, arguments));
     wire_write(lowering, block, op->type, writer, value);
-}
-
-static const IrExpr *value_callback(Node *node, size_t vertex)
-{
-    Lowering *lowering = node->lowering;
-    const Operator *op = vertex_at(node, vertex)->op;
-    IrFunction *callback = callback_start(node, "value_from", vertex, IR_VOID);
-    const IrExpr *reader = ir_parameter(callback, "reader", ir_handle(lowering->ir, "SioReader"));
-    const IrExpr *is_timed = ir_parameter(callback, "isTimed", scalar(lowering, IR_BOOL));
-    const IrExpr *time = ir_parameter(callback, "time", scalar(lowering, IR_INT));
-    time = time_from_parts(node, signal_time_type(lowering->program, op->facts, SIGNAL_VALUE), is_timed, time);
-    const IrExpr *value = ir_let(callback->body, "value", wire_read(lowering, op->type, reader));
-    IrStatement *is_unwanted = ir_if(callback->body, ask(lowering, IR_BOOL, "sio_get_unwanted", IR_LIST(reader)));
-    count_release(lowering, is_unwanted->body, op->type, value);
-    stream_send(node, is_unwanted->otherwise, vertex, SIGNAL_VALUE, time, value);
-    return ir_function_address(callback);
 }
 
 static void declare_fleet(Node *node, size_t vertex)

@@ -1,3 +1,4 @@
+#include "codegen/lower/function.h"
 #include "codegen/node/station.h"
 #include "compiler/graph/replicas.h"
 #include "runtime/arithmetic.h"
@@ -10,7 +11,7 @@ static const MachineName operator_machines[] = {
 
     [OPERATOR_FILTER] = {"ValueMachines", "filter"},   [OPERATOR_FILTER_ACC] = {"ValueMachines", "filterAcc"},
     [OPERATOR_MAP] = {"ValueMachines", "map"},         [OPERATOR_SCAN] = {"ValueMachines", "scan"},
-    [OPERATOR_EXPAND] = {"ValueMachines", "expand"},   [OPERATOR_LATE] = {"TimeMachines", "late"},
+    [OPERATOR_EXPAND] = {"ValueMachines", "expand"},   
     [OPERATOR_TIMEOUT] = {"TimeMachines", "timeout"},  [OPERATOR_TRAILING_FOLD] = {"TimeMachines", "trailingFold"},
     [OPERATOR_LATEST] = {"JoiningMachines", "latest"}, [OPERATOR_MAP_MAYBE] = {"ValueMachines", "mapMaybe"},
     [OPERATOR_MAP_ACC] = {"ValueMachines", "mapAcc"},  [OPERATOR_WITH_TIME] = {"ValueMachines", "withTime"},
@@ -196,7 +197,7 @@ static const Expr *window_machine(Assembly *assembly)
     ExprList operands = op->arguments.items[0]->primitive.operands;
     Primitive kind = operator_maker(op);
     add_all(assembly, operands, kind == PRIMITIVE_WINDOW_MAKER ? 0 : operands.count);
-    if (kind == PRIMITIVE_SLIDING)
+    if (kind == PRIMITIVE_SLIDING || kind == PRIMITIVE_CHOP_TIME)
         add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
     if (machine_gathering(op) != GATHERS_LIST)
         add(assembly, gatherer(assembly, machine_gathering(op)));
@@ -220,12 +221,17 @@ static const Expr *timing_of(Assembly *assembly)
 {
     Program *program = assembly->program;
     ExprList arguments = assembly->op->arguments;
-    bool sorts = sio_nanoseconds(arguments.items[0]->real) > 0;
-    add_all(assembly, sorts ? arguments : EXPRS(program, arguments.items[1]), sorts);
-    const Expr *admits = question(assembly, PRIMITIVE_ADMITS, type_simple(program, TYPE_TIME), type_bool(program));
-    const Expr *is_present = expr_bool(program, nowhere, assembly->op->inputs.items[0]->kind == OPERATOR_SOURCE);
+    bool is_late = assembly->op->kind == OPERATOR_LATE, sorts = sio_nanoseconds(arguments.items[0]->real) > 0;
+    add_all(assembly, sorts || is_late ? arguments : EXPRS(program, arguments.items[1]), sorts || is_late);
+    if (is_late)
+        return finish(assembly, (MachineName){"TimeMachines", "late"});
+    const Expr *is_on_source = expr_bool(program, nowhere, assembly->op->inputs.items[0]->kind == OPERATOR_SOURCE);
     const Expr *note = effect(program, PRIMITIVE_NOTE_CLOCK, assembly->vertex, (LocalList){0}, (ExprList){0}, NULL);
-    add(assembly, call(program, (MachineName){"TimeMachines", "source"}, EXPRS(program, is_present, admits, note)));
+    LocalList row = {0};
+    ExprList operands = EXPRS(program, add_local(program, &row, NULL, type_simple(program, TYPE_TIME)));
+    vector_push(program->context->arena, &operands, add_local(program, &row, NULL, assembly->op->type));
+    const Expr *adopt = effect(program, PRIMITIVE_ADOPT, assembly->vertex, row, operands, NULL);
+    add(assembly, call(program, (MachineName){"TimeMachines", "host"}, EXPRS(program, is_on_source, note, adopt)));
     return finish(assembly, (MachineName){"TimeMachines", sorts ? "timedWithin" : "timed"});
 }
 
@@ -233,7 +239,7 @@ static const Expr *operator_machine(Assembly *assembly)
 {
     Program *program = assembly->program;
     const Operator *op = assembly->op;
-    add_all(assembly, op->arguments, operator_needs_order(op) || op->kind == OPERATOR_LATE);
+    add_all(assembly, op->arguments, operator_needs_order(op));
     if (op->kind == OPERATOR_MERGE)
         add(assembly, expr_int(program, nowhere, (int64_t)op->inputs.count));
     if (op->kind == OPERATOR_JOIN)
@@ -276,10 +282,9 @@ void machine_choose(Node *node, size_t vertex)
     Station *station = station_at(node, vertex);
     const Operator *op = station->vertex.op;
     Assembly assembly = {program, station, op, vertex, .output = output_of(program, op, vertex)};
-    if (op->kind == OPERATOR_TIMED) {
-        const Expr *timing = timing_of(&assembly);
-        station->machine = machine_part(program, timing, "machine");
-        station->timing = op->inputs.items[0]->kind == OPERATOR_SOURCE ? timing : NULL;
+    if (operator_reads_times(op)) {
+        station->timing = timing_of(&assembly);
+        station->machine = machine_part(program, station->timing, "machine");
     } else if (operator_serves_replicas(op)) {
         station->machine = replica_machine(&assembly);
     } else {
@@ -288,6 +293,11 @@ void machine_choose(Node *node, size_t vertex)
     }
     if (operator_needs_order(op))
         station->machine = in_order(&assembly, station->machine);
+    if (op->kind != OPERATOR_TIMEOUT)
+        return;
+    Assembly unmarked = {program, station, op, vertex,
+                         .output = call(program, (MachineName){"Machine", "unmarked"}, EXPRS(program, assembly.output))};
+    station->unmarked = in_order(&unmarked, operator_machine(&unmarked));
 }
 
 static const Expr *entries_of(Program *program, const Operator *op, const Expr *machine, size_t input)
@@ -303,15 +313,43 @@ static const Expr *entries_of(Program *program, const Operator *op, const Expr *
                       EXPRS(program, expr_int(program, nowhere, (int64_t)input), is_monotone));
 }
 
-FlatFunction *machine_timing(Node *node, size_t vertex, const char *action)
+static FlatFunction *specialise_action(Node *node, const Expr *record, const char *action)
 {
     Program *program = node->lowering->program;
-    const Expr *function = machine_part(program, station_at(node, vertex)->timing, action);
+    const Expr *function = machine_part(program, record, action);
     LocalList parameters = {0};
     ExprList arguments = {0};
     for (const Type *type = function->type; type->kind == TYPE_FUNCTION; type = type->parts.items[1])
         vector_push(program->context->arena, &arguments, add_local(program, &parameters, NULL, type->parts.items[0]));
     return specialise(node->lowering->specialiser, NULL, parameters, expr_apply(program, nowhere, function, arguments));
+}
+
+FlatFunction *machine_timing(Node *node, size_t vertex, const char *action)
+{
+    return specialise_action(node, station_at(node, vertex)->timing, action);
+}
+
+FlatFunction *machine_news(Node *node, size_t vertex, News news)
+{
+    const Station *station = station_at(node, vertex);
+    if (news == NEWS_JUMP)
+        return specialise_action(node, station->machine, "jump");
+    return specialise_action(node, machine_part(node->lowering->program, station->unmarked, "on"), "mark");
+}
+
+const IrExpr *machine_apply_last(Node *node, IrBlock *block, size_t vertex, const char *name, const IrExpr *value)
+{
+    Lowering *lowering = node->lowering;
+    Program *program = lowering->program;
+    const Station *station = station_at(node, vertex);
+    const Expr *function = vector_last(station->vertex.op->arguments);
+    const Local *parameter = local_new(program, NULL, function->type->parts.items[0]);
+    const Expr *once = expr_global(program, function->span,
+                                   program_constant(program, symbol(program->context, station->name), function));
+    const Expr *body =
+        expr_apply(program, function->span, once, EXPRS(program, expr_local(program, function->span, parameter)));
+    FlatFunction *flat = specialise_query(lowering->specialiser, name, (LocalList){&parameter, 1, 1}, body);
+    return ir_let(block, name, ir_call(lower_function(lowering, flat), IR_LIST(value)));
 }
 
 FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal signal)

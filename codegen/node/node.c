@@ -82,6 +82,11 @@ static void declare_input(Node *node, IrBlock *start, size_t vertex)
     station->input = ir_let(node->main, "input", station->input);
     ir_perform(node->main, "sio_input_on_mark", IR_LIST(station->input, callback_for(node, vertex, SIGNAL_MARK)));
     ir_perform(node->main, "sio_input_on_end", IR_LIST(station->input, callback_for(node, vertex, SIGNAL_END)));
+    ir_perform(node->main, "sio_input_on_jump", IR_LIST(station->input, news_callback(node, vertex, NEWS_JUMP)));
+    if (is_received(node, vertex) && station->clock.feeds_timeout)
+        ir_perform(node->main, "sio_input_on_silence", IR_LIST(station->input, news_callback(node, vertex, NEWS_SILENCE)));
+    if (station->clock.feeds_timed)
+        ir_perform(node->main, "sio_input_has_event_times", IR_LIST(station->input));
     flow_declare(node, vertex);
 }
 
@@ -117,8 +122,13 @@ static void declare_all(Node *node)
             state_start(node, start->body, vertex);
             state_release(node, finish->body, vertex);
         }
+    for (size_t vertex = 0; vertex < node->stations.count; vertex++) {
+        event_time_connect(node, vertex);
+        merge_connect(node, vertex);
+    }
     for (size_t vertex = 0; vertex < count; vertex++)
         declare_input(node, start->body, vertex);
+    flow_describe_links(node);
     tables_declare(node);
     for (size_t vertex = 0; vertex < count; vertex++)
         checkpoints_declare(node, vertex);

@@ -271,32 +271,21 @@ static void require_times(const Reader *reader)
                    IR_LIST(reader->handle, ir_string(lowering->ir, operator_place(lowering->program, window))));
 }
 
-/* Gives `function` the job of doing this to each streamTimed that is part of the source. NULL if there are none. */
-static const IrFunction *for_each_timing(const Reader *reader, IrFunction *function, const char *action,
-                                         IrExprList arguments)
+/* Settles each streamTimed that is part of the source. NULL if there are none. */
+static const IrFunction *make_settle(const Reader *reader)
 {
     Node *node = reader->node;
+    Arena *arena = node->lowering->arena;
+    IrFunction *function = ir_function(arena_format(arena, "settle_%s", reader->op->endpoint), scalar(node->lowering, IR_VOID));
     vector_each (consumer, vertex_at(node, reader->vertex)->consumers) {
         const Station *timed = station_at(node, *consumer);
-        if (!timed->timing)
+        if (timed->vertex.op->kind != OPERATOR_TIMED)
             continue;
-        IrFunction *entry =
-            ir_function(arena_format(node->lowering->arena, "on_%s_%s", action, timed->name), function->result);
-        lower_update(node->lowering, machine_timing(node, *consumer, action), entry, timed->state);
-        ir_evaluate(function->body, ir_call(entry, arguments));
+        IrFunction *entry = ir_function(arena_format(arena, "on_settle_%s", timed->name), function->result);
+        lower_update(node->lowering, machine_timing(node, *consumer, "settle"), entry, timed->state);
+        ir_evaluate(event_time_unless_live(node, function->body, *consumer), ir_call(entry, IR_NO_OPERANDS));
     }
     return function->body->statements.count ? function : NULL;
-}
-
-/* With `idle=`, a silent source moves its clocks on. */
-static void offer_idle(const Reader *reader)
-{
-    Lowering *lowering = reader->node->lowering;
-    IrFunction *on_idle = callback_start(reader->node, "idle_from", reader->vertex, IR_VOID);
-    const IrExpr *span = ir_parameter(on_idle, "span", scalar(lowering, IR_INT));
-    if (for_each_timing(reader, on_idle, "idle",
-                        IR_LIST(span, ask(lowering, IR_INT, "sio_source_time", IR_LIST(reader->handle)))))
-        ir_perform(reader->node->main, "sio_source_on_idle", IR_LIST(reader->handle, ir_function_address(on_idle)));
 }
 
 static const Use whole_use = {.is_whole = true};
@@ -343,10 +332,8 @@ void source_declare(Node *node, size_t vertex)
     Reader reader = {node, op, .use = use_of(node, vertex), .vertex = vertex};
     start_reader(&reader, node->deployment->uri_of[vertex]);
     const IrExpr *handle = station_at(node, vertex)->state = reader.handle;
-    IrFunction *after_rows = ir_function(arena_format(ir->arena, "settle_%s", op->endpoint), ir_scalar(ir, IR_VOID));
-    reader.settle = for_each_timing(&reader, after_rows, "settle", IR_NO_OPERANDS);
+    reader.settle = make_settle(&reader);
     offer_formats(&reader);
-    offer_idle(&reader);
     require_times(&reader);
     station_at(node, vertex)->input = ir_runtime(ir_handle(ir, "SioInput"), "sio_source_input", IR_LIST(handle));
 }

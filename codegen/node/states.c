@@ -36,6 +36,8 @@ void state_declare(Node *node, size_t vertex)
         station->state = keyed_add_member(node, station->owner, station->name, type);
     if (op->inner)
         keyed_declare(node, vertex);
+    event_time_declare(node, vertex);
+    merge_declare(node, vertex);
 }
 
 void state_start(Node *node, IrBlock *block, size_t vertex)
@@ -58,14 +60,20 @@ void state_release(Node *node, IrBlock *block, size_t vertex)
         ir_perform(block, "sio_keys_destroy", IR_LIST(station->state));
     else
         count_release(node->lowering, block, first_state(node, vertex)->type, station->state);
+    event_time_release(node, block, vertex);
 }
 
 const IrExpr *state_ask(Node *node, size_t vertex, const char *question, const IrExpr *argument)
 {
+    return state_ask_of(node, vertex, station_at(node, vertex)->machine, question, argument);
+}
+
+const IrExpr *state_ask_of(Node *node, size_t vertex, const Expr *record, const char *question, const IrExpr *argument)
+{
     Lowering *lowering = node->lowering;
     Program *program = lowering->program;
     const Station *station = station_at(node, vertex);
-    const Expr *function = machine_part(program, station->machine, question);
+    const Expr *function = machine_part(program, record, question);
     const Local *locals[] = {local_new(program, symbol(program->context, "state"), first_state(node, vertex)->type),
                              local_new(program, NULL, function->type->parts.items[0])};
     const Expr *state = expr_local(program, function->span, locals[0]);

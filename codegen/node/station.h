@@ -3,6 +3,7 @@
 
 #include "codegen/lower/lowering.h"
 #include "codegen/node/node.h"
+#include "compiler/graph/clocks.h"
 
 #define NO_OWNER SIZE_MAX
 
@@ -14,7 +15,16 @@ typedef struct {
     const IrExpr *handle;
 } Sender;
 
+/* See news.c. */
+typedef enum { NEWS_JUMP, NEWS_SILENCE, NEWS_COUNT } News;
+
 typedef struct Keyed Keyed;
+typedef struct EventTime EventTime;
+
+/* The globals in which an input of a merge shows that it is not quiet. */
+typedef struct {
+    const IrExpr *events, *time;
+} Activity;
 
 /* A vertex, as this node sees it. */
 typedef struct {
@@ -22,15 +32,22 @@ typedef struct {
     const char *name;
     size_t node;
     size_t owner; /* The streamByKey that it is inside, or NO_OWNER. */
+    ClockFacts clock;
 
     /* If it runs here: */
     const Expr *summary;        /* What a window makes in place of a list, or NULL. */
     const Expr *machine;        /* Unless it is a source, a sink or a streamByKey. */
-    const Expr *timing;         /* The Timing of a streamTimed that is part of a source. */
+    const Expr *timing;         /* The Timing of a streamTimed or a streamLate, */
+    int64_t traits;             /* what the runtime is told of it, */
+    EventTime *event_time;      /* and its way of working on live input. */
+    const Expr *unmarked;       /* The machine of a streamTimeout that passes no marks on, for silences. */
+    const IrExpr *watch;        /* Of a merge, */
+    Activity *activities;       /* beside whose inputs these are. */
     Keyed *keyed;               /* Of a streamByKey, */
     size_t first_inner;         /* whose inner vertices start here. */
     const IrExpr *state;        /* The machine's; or the handle of a source, a sink, a clock, a fleet or keys. */
     const IrFunction **entries; /* For each input and signal, once they are asked for. */
+    const IrFunction *news_entries[NEWS_COUNT][2]; /* For the first input, and for the others. */
     VECTOR(Sender) senders;     /* To the other nodes that need its stream. */
     const IrExpr *probe;        /* NULL unless the node is profiled. */
     const IrExpr *count;        /* Of the values that it has emitted. NULL inside a streamByKey. */
@@ -97,6 +114,10 @@ const Expr *machine_part(Program *program, const Expr *record, const char *field
 /* Flat functions from the state to the next: for a signal, with its time and any value; and an action of a Timing. */
 FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal signal);
 FlatFunction *machine_timing(Node *node, size_t vertex, const char *action);
+FlatFunction *machine_news(Node *node, size_t vertex, News news);
+
+/* Applies the operator's last argument, such as its key, to a value that it borrows. */
+const IrExpr *machine_apply_last(Node *node, IrBlock *block, size_t vertex, const char *name, const IrExpr *value);
 
 /* states.c */
 
@@ -108,6 +129,7 @@ void state_release(Node *node, IrBlock *block, size_t vertex);
 
 /* Calls a function of the machine that takes an argument, unless that is NULL, and then borrows the state. */
 const IrExpr *state_ask(Node *node, size_t vertex, const char *question, const IrExpr *argument);
+const IrExpr *state_ask_of(Node *node, size_t vertex, const Expr *record, const char *question, const IrExpr *argument);
 
 /* keyed.c */
 
@@ -121,6 +143,10 @@ void keyed_expect(Node *node, IrBlock *block, size_t vertex, const IrExpr *value
 
 /* Starts a function that takes a key's state, and makes it the one in hand. */
 IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb);
+
+/* The same, with the two times that a SioOnKeyVisit takes. */
+IrFunction *keyed_visitor(Node *node, size_t vertex, const char *verb);
+void keyed_heed(Node *node, IrBlock *block, size_t vertex, News news, IrExprList times);
 
 const IrExpr *keyed_current(const Node *node, size_t vertex);
 
@@ -152,6 +178,16 @@ KeyedPath downstream_keyed(const Node *node, size_t vertex);
 
 /* streams.c */
 
+/* An operator here that takes a stream, and by which of its inputs. */
+typedef struct {
+    size_t vertex, input;
+} Taker;
+
+typedef VECTOR(Taker) TakerList;
+
+TakerList takers_of(const Node *node, size_t vertex);
+const IrFunction *stream_entry(Node *node, size_t vertex, size_t input, Signal signal);
+
 /* Passes a signal on the vertex's stream to all that take it, here and on other nodes. It consumes the value. */
 void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const IrExpr *time, const IrExpr *value);
 
@@ -168,6 +204,38 @@ IrFunction *callback_named(Node *node, const char *verb, const char *subject, Ir
 /* Gives a callback the parameters of a tick, a mark or the end, and makes it pass that on the vertex's stream. */
 void callback_pass_on(Node *node, IrFunction *callback, size_t vertex, Signal signal);
 const IrExpr *callback_for(Node *node, size_t vertex, Signal signal);
+
+/* A SioOnValue, which passes a coded value on the vertex's stream. */
+const IrExpr *value_callback(Node *node, size_t vertex);
+
+/* news.c. A jump has two times, and a silence one. */
+
+IrExprList news_parameters(IrFunction *function, News news);
+void news_send(Node *node, IrBlock *block, size_t vertex, News news, IrExprList times);
+const IrExpr *news_callback(Node *node, size_t vertex, News news);
+
+/* event_time.c. These do nothing for an operator that does not read times. One is declared before any entry is lowered,
+ * and connected before any input is. */
+
+void event_time_declare(Node *node, size_t vertex);
+void event_time_connect(Node *node, size_t vertex);
+void event_time_fed_by(const Node *node, size_t vertex, const IrExpr *input);
+
+/* The entry that chooses between the runtime and the machine, whose entry is `batch`. */
+IrFunction *event_time_entry(Node *node, size_t vertex, Signal signal, IrFunction *batch);
+IrBlock *event_time_unless_live(const Node *node, IrBlock *block, size_t vertex);
+void event_time_adopt(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value);
+
+/* For the clock, which is kept beside the machine's state. */
+const IrExpr *event_time_is_idle(const Node *node, size_t vertex, const IrExpr *machine_is_idle);
+void event_time_release(const Node *node, IrBlock *block, size_t vertex);
+void event_time_transfer(const Node *node, IrBlock *block, size_t vertex, bool loads, const IrExpr *end);
+
+/* merges.c. Likewise, for a merge. */
+
+void merge_declare(Node *node, size_t vertex);
+void merge_connect(Node *node, size_t vertex);
+void merge_note(const Node *node, IrBlock *block, Taker taker, Signal signal, const IrExpr *time);
 
 /* sources.c, sinks.c and links.c add to `main` what declares their endpoint to the runtime. */
 
@@ -223,5 +291,9 @@ void probe_enter(Node *node, IrBlock *block, size_t vertex);
 
 /* flow.c */
 
-/* Tells the runtime what lies downstream of an input, so that it can hold the input back. */
+/* Tells the runtime what lies downstream of an input, so that it can hold the input back, and knows what it
+ * feeds. */
 void flow_declare(Node *node, size_t vertex);
+
+/* Last: has each sender tell of its source, if an operator further on goes by that. */
+void flow_describe_links(Node *node);

@@ -15,12 +15,16 @@ static void add_graph(Node *node, const Graph *graph, size_t owner)
 {
     Arena *arena = node->lowering->arena;
     size_t first = node->stations.count;
+    bool is_direct = owner != NO_OWNER && station_at(node, vertex_at(node, owner)->inputs.items[0])->clock.is_direct;
+    const ClockFacts *clocks = clock_facts(arena, graph, is_direct);
     for (size_t i = 0; i < graph->vertices.count; i++) {
         const Vertex *vertex = &graph->vertices.items[i];
         Station station = {
             .vertex = {vertex->op, shifted(arena, vertex->inputs, first), shifted(arena, vertex->consumers, first)},
             .name = operator_name(node->lowering->program, vertex->op),
             .owner = owner,
+            .clock = clocks[i],
+            .traits = operator_reads_times(vertex->op) ? clock_traits(graph, clocks, i) : 0,
             .node = owner == NO_OWNER ? node->deployment->node_of[i] : node->index};
         vector_push(arena, &node->stations, station);
     }

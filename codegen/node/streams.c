@@ -1,3 +1,4 @@
+#include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
 #include "codegen/lower/function.h"
 #include "codegen/lower/layout.h"
@@ -7,7 +8,7 @@
  * unless they are told to. */
 enum { LARGEST_INLINE_ENTRY = 80 };
 
-static const IrFunction *entry_for(Node *node, size_t vertex, size_t input, Signal signal)
+const IrFunction *stream_entry(Node *node, size_t vertex, size_t input, Signal signal)
 {
     Lowering *lowering = node->lowering;
     Station *station = station_at(node, vertex);
@@ -27,19 +28,12 @@ static const IrFunction *entry_for(Node *node, size_t vertex, size_t input, Sign
             lower_update(lowering, machine_entry(node, vertex, input, signal), entry, station->state);
         bool is_frequent = signal == SIGNAL_VALUE || (signal == SIGNAL_MARK && station->owner != NO_OWNER);
         entry->is_inline = is_frequent && ir_function_size(entry) <= LARGEST_INLINE_ENTRY;
-        *known = entry;
+        *known = event_time_entry(node, vertex, signal, entry);
     }
     return *known;
 }
 
-/* An operator here that takes a stream, and by which of its inputs. */
-typedef struct {
-    size_t vertex, input;
-} Taker;
-
-typedef VECTOR(Taker) TakerList;
-
-static TakerList takers_of(const Node *node, size_t vertex)
+TakerList takers_of(const Node *node, size_t vertex)
 {
     TakerList takers = {0};
     IndexList consumers = vertex_at(node, vertex)->consumers;
@@ -92,11 +86,12 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
     vector_each (taker, takers) {
         if (is_sink(node, taker->vertex))
             continue;
-        const IrFunction *entry = entry_for(node, taker->vertex, taker->input, signal);
+        const IrFunction *entry = stream_entry(node, taker->vertex, taker->input, signal);
         if (signal == SIGNAL_VALUE && --owners)
             count_retain(lowering, block, op->type, value);
         if (!entry->body->statements.count)
             continue;
+        merge_note(node, block, *taker, signal, time);
         probe_enter(node, block, taker->vertex);
         ir_evaluate(block, ir_call(entry, IR_LIST(time, value)));
     }
@@ -155,10 +150,9 @@ const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step
         if (source_under(node, step->index))
             ir_perform(block, "sio_source_moved_clock", IR_LIST(source_under(node, step->index)));
         break;
-    case PRIMITIVE_ADMITS:
-        if (!source_under(node, step->index))
-            return ir_bool(lowering->ir, true);
-        return ask(lowering, IR_BOOL, "sio_source_admits", IR_LIST(source_under(node, step->index), operands[0]));
+    case PRIMITIVE_ADOPT:
+        event_time_adopt(node, block, step->index, operands[0], operands[1]);
+        break;
     default:
         return clock_limit(node, step->index, operands[0]);
     }
@@ -213,5 +207,21 @@ const IrExpr *callback_for(Node *node, size_t vertex, Signal signal)
     IrFunction *callback =
         callback_start(node, arena_format(node->lowering->arena, "%s_from", signal_name(signal)), vertex, IR_VOID);
     callback_pass_on(node, callback, vertex, signal);
+    return ir_function_address(callback);
+}
+
+const IrExpr *value_callback(Node *node, size_t vertex)
+{
+    Lowering *lowering = node->lowering;
+    const Operator *op = vertex_at(node, vertex)->op;
+    IrFunction *callback = callback_start(node, "value_from", vertex, IR_VOID);
+    const IrExpr *reader = ir_parameter(callback, "reader", ir_handle(lowering->ir, "SioReader"));
+    const IrExpr *is_timed = ir_parameter(callback, "isTimed", scalar(lowering, IR_BOOL));
+    const IrExpr *time = ir_parameter(callback, "time", scalar(lowering, IR_INT));
+    time = time_from_parts(node, signal_time_type(lowering->program, op->facts, SIGNAL_VALUE), is_timed, time);
+    const IrExpr *value = ir_let(callback->body, "value", wire_read(lowering, op->type, reader));
+    IrStatement *is_unwanted = ir_if(callback->body, ask(lowering, IR_BOOL, "sio_get_unwanted", IR_LIST(reader)));
+    count_release(lowering, is_unwanted->body, op->type, value);
+    stream_send(node, is_unwanted->otherwise, vertex, SIGNAL_VALUE, time, value);
     return ir_function_address(callback);
 }

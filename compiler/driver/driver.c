@@ -8,6 +8,7 @@
 #include "compiler/base/render.h"
 #include "compiler/graph/elaborate.h"
 #include "compiler/plan/catalog.h"
+#include "compiler/rewrite/unused_times.h"
 
 /* For a name without its extension, or a folder that `sio new` made. */
 static void suggest_program(Context *context, Diagnostic *error, const char *path)
@@ -101,6 +102,7 @@ Status driver_elaborate(Context *context, const Options *options, Job *job)
     job->graph = elaborate_program(job->program);
     if (!job->graph)
         return STATUS_ERROR;
+    warn_of_unused_times(job->program, job->graph);
     const Setting *wrong = outside_check_settings(job->program);
     return !wrong ? STATUS_DONE : wrong->span.source ? STATUS_ERROR : STATUS_USAGE;
 }

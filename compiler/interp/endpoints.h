@@ -1,6 +1,7 @@
 /* The sources and sinks of an interpreted node, which read and write values by their type. The arena owns them. */
 #pragma once
 
+#include "compiler/graph/clocks.h"
 #include "compiler/interp/stage.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     const Graph *graph;
     Stage *stages;  /* Beside the vertices. */
     SioInput **inputs; /* Likewise: that of each source, and otherwise NULL. */
+    const ClockFacts *clocks; /* Likewise. */
     Runner runner;  /* It gets its evaluator when the node starts, on the thread that runs the node. */
     void *library;  /* See foreign.h. */
     Table outsides; /* From each parameter, table and use of a C function to what stands for it. */
@@ -23,6 +25,12 @@ FeederList interpreter_feeders(const Interpreter *interpreter, size_t vertex);
 
 void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char *uri);
 void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *uri);
+
+/* For any vertex, once the sources upstream have been added. */
+void interpreter_add_live(Interpreter *interpreter, size_t vertex);
+
+/* A jump of the clock that stamps a source's or a streamGather's values. */
+void interpreter_jump(Interpreter *interpreter, Stage *stage, int64_t from, int64_t to);
 
 /* Its rows are added to `*rows` before the node starts. */
 void interpreter_add_table(Interpreter *interpreter, const Operator *source, const char *uri, Value *rows);

@@ -51,6 +51,12 @@ static void on_mark(void *data, int64_t time)
     interpreter_try(gathering->interpreter, deliver_mark, gathering);
 }
 
+static void on_jump(void *data, int64_t from, int64_t to)
+{
+    const Gathering *gathering = data;
+    interpreter_jump(gathering->interpreter, gathering->stage, from, to);
+}
+
 void interpreter_add_gather(Interpreter *interpreter, size_t vertex, const char *const *instance_of)
 {
     Arena *arena = interpreter->runner.arena;
@@ -62,6 +68,7 @@ void interpreter_add_gather(Interpreter *interpreter, size_t vertex, const char 
     for (size_t i = 0; i < inputs.count; i++)
         gathering->tags[i] = instance_of[inputs.items[i]] ? instance_of[inputs.items[i]] : LONE_TAG;
     sio_input_on_mark(gathering->clock, on_mark);
+    sio_input_on_jump(gathering->clock, on_jump);
 }
 
 /* Unrolling */

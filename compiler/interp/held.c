@@ -49,6 +49,13 @@ void emit_window(Stage *stage, const Input *input, Window window)
     emit_value(stage, window.time, has_bounds ? value_construct(stage->heap, 0, by_name, COUNT_OF(by_name)) : values);
 }
 
+void emit_alone(Stage *stage, Event event, Window window)
+{
+    Input alone = {.queue = {&(Held){.event = event}, 1, 1}};
+    window.count = 1;
+    emit_window(stage, &alone, window);
+}
+
 static bool goes_before(const Held *left, const Held *right)
 {
     return left->event.time != right->event.time ? left->event.time < right->event.time : left->turn < right->turn;

@@ -1,6 +1,7 @@
 #include "compiler/interp/index.h"
 
 #include "compiler/core/sequence.h"
+#include "runtime/memory.h"
 
 /* The Map's values are Ints, which nothing looks into, so each can be a pointer. */
 typedef struct IndexFunctions {
@@ -64,4 +65,15 @@ void *index_first(const Index *index)
     const void *pointer = pairs.length > 0 ? value_field(sequence_item(pairs, 0), 1).wired : NULL;
     value_release(&index->evaluator->heap, pairs);
     return (void *)pointer;
+}
+
+void **index_all(const Index *index, size_t *count)
+{
+    const Value arguments[] = {value_int(INT64_MAX), value_retain(index->map)};
+    Value pairs = evaluate_call(index->evaluator, index->functions->take, arguments, 2);
+    void **pointers = sio_allocate_zeroed(pairs.length * sizeof(void *));
+    for (*count = 0; *count < pairs.length; ++*count)
+        pointers[*count] = (void *)value_field(sequence_item(pairs, *count), 1).wired;
+    value_release(&index->evaluator->heap, pairs);
+    return pointers;
 }

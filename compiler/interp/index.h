@@ -17,3 +17,6 @@ void index_remove(Index *index, Value key);
 /* Both NULL if there is none. */
 void *index_get(const Index *index, Value key);
 void *index_first(const Index *index);
+
+/* All of them, in order. The caller frees the array. */
+void **index_all(const Index *index, size_t *count);

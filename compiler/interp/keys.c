@@ -3,9 +3,10 @@
  * A key is given a mark only with its own values and at its own deadlines, in the order (deadline, key), so what comes
  * out does not depend on which marks arrive. Unless the input is monotone, keys are given no marks at all. A key is
  * kept until it is ended, even when it is as good as new: compiled nodes free such keys, and must not differ. */
+#include <stdlib.h>
+
 #include "compiler/core/sequence.h"
 #include "compiler/interp/index.h"
-#include "runtime/arithmetic.h"
 
 /* Each key may have a time on each agenda: the next mark that it needs, and the mark that it holds the output to. */
 typedef enum { DEADLINES, HOLDS, AGENDA_COUNT } Agenda;
@@ -211,10 +212,39 @@ static void by_key_value(Stage *stage, Input *input, Event event)
     Key *key = find_key(stage, value);
     value_release(stage->heap, value);
     emit(&key->stages[0], event);
-    if (last > 0 && now.is_known)
-        key->expiry = moment_at(sio_saturating_add(now.time, span_of(stage, 0)));
+    Moment expiry = last > 0 && now.is_known ? moment_at(sio_saturating_add(now.time, span_of(stage, 0))) : (Moment){0};
+    key->expiry = is_before(key->expiry, expiry) ? expiry : key->expiry;
     review(stage, key, now);
     by_key_mark(stage, input);
+}
+
+void keys_visit_stages(Stage *stage, void (*visit)(Stage *inner, const void *data), const void *data)
+{
+    size_t count;
+    void **keys = index_all(&keys_of(stage)->by_value, &count);
+    for (size_t i = 0; i < count * inner_count(stage); i++)
+        visit(&((Key *)keys[i / inner_count(stage)])->stages[i % inner_count(stage)], data);
+    free(keys);
+}
+
+void keys_heed(Stage *stage, News news)
+{
+    size_t count;
+    void **keys = index_all(&keys_of(stage)->by_value, &count);
+    for (size_t i = 0; i < count; i++) {
+        Key *key = keys[i];
+        emit_news(key->stages, news);
+        if (news.is_jump && key->expiry.is_known) {
+            int64_t last = sio_after_jump(news.from, news.to, sio_saturating_add(key->expiry.time, -span_of(stage, 0)));
+            key->expiry.time = sio_saturating_add(last, span_of(stage, 0));
+        }
+        if (news.is_jump)
+            key->result.mark.time = sio_after_jump(news.from, news.to, key->result.mark.time);
+        if (stage->inputs->is_monotone)
+            schedule(stage, key, DEADLINES, next_deadline(stage, key, moment_at(INT64_MIN)));
+        schedule(stage, key, HOLDS, hold_of(stage, key));
+    }
+    free(keys);
 }
 
 /* The windows that are left close in the order of their deadlines too, though time does not really pass. */

@@ -31,6 +31,21 @@ FeederList interpreter_feeders(const Interpreter *interpreter, size_t vertex)
     return feeders;
 }
 
+typedef struct {
+    Stage *stage;
+    News news;
+} Jump;
+
+static void deliver_jump(void *data)
+{
+    emit_news(((Jump *)data)->stage, ((Jump *)data)->news);
+}
+
+void interpreter_jump(Interpreter *interpreter, Stage *stage, int64_t from, int64_t to)
+{
+    interpreter_try(interpreter, deliver_jump, &(Jump){stage, {true, from, to}});
+}
+
 static void start_stages(void *data)
 {
     Interpreter *interpreter = data;
@@ -52,6 +67,7 @@ int interpret_node(Program *program, const Deployment *deployment, void *library
                                .library = library,
                                .runner = {.arena = program->context->arena, .node = sio_node_create("main")}};
     interpreter.inputs = arena_array(interpreter.runner.arena, SioInput *, graph->vertices.count);
+    interpreter.clocks = clock_facts(interpreter.runner.arena, graph, false);
     interpreter.stages = stages_create(&interpreter.runner, graph, NULL);
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         OperatorKind kind = graph->vertices.items[vertex].op->kind;
@@ -61,6 +77,7 @@ int interpret_node(Program *program, const Deployment *deployment, void *library
         if (kind == OPERATOR_SOURCE || kind == OPERATOR_SINK)
             (kind == OPERATOR_SOURCE ? interpreter_add_source : interpreter_add_sink)(
                 &interpreter, vertex, uri_of[vertex] ? uri_of[vertex] : "-");
+        interpreter_add_live(&interpreter, vertex);
     }
     interpreter_add_outside(&interpreter);
     sio_node_around(interpreter.runner.node, start, NULL, &interpreter);

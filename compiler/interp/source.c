@@ -26,7 +26,6 @@ typedef struct {
     SioJson *json;
     SioSlice text;
     Moment moment;
-    int64_t silence;
 } Delivery;
 
 static Evaluator *evaluator_of(const Reading *reading)
@@ -134,14 +133,6 @@ static void deliver_end(void *data)
     emit_end(delivery->reading->stage, delivery->moment);
 }
 
-static void deliver_idle(void *data)
-{
-    const Delivery *delivery = data;
-    vector_each (outlet, delivery->reading->stage->outlets)
-        if (outlet->stage->op->kind == OPERATOR_TIMED)
-            timed_idle(outlet->stage, delivery->silence, sio_source_time(delivery->reading->source));
-}
-
 static void deliver(void (*work)(void *data), Delivery delivery)
 {
     interpreter_try(delivery.reading->interpreter, work, &delivery);
@@ -174,9 +165,10 @@ static void on_end(void *reading, bool has_clock, int64_t clock)
     deliver(deliver_end, (Delivery){.reading = reading, .moment = {has_clock, clock}});
 }
 
-static void on_idle(void *reading, int64_t silence)
+static void on_jump(void *data, int64_t from, int64_t to)
 {
-    deliver(deliver_idle, (Delivery){.reading = reading, .silence = silence});
+    const Reading *reading = data;
+    interpreter_jump(reading->interpreter, reading->stage, from, to);
 }
 
 static int64_t count_waiting(void *data)
@@ -241,14 +233,15 @@ void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char 
     reading->stage = &interpreter->stages[vertex];
     find_queues(arena, reading, vertex);
     vector_each (outlet, reading->stage->outlets)
-        if (outlet->stage->op->kind == OPERATOR_TIMED) {
+        if (outlet->stage->op->kind == OPERATOR_TIMED)
             outlet->stage->data = reading->source;
-            sio_source_on_idle(reading->source, on_idle);
-        }
 
     SioInput *input = interpreter->inputs[vertex] = sio_source_input(reading->source);
     sio_input_on_mark(input, on_mark);
+    sio_input_on_jump(input, on_jump);
     sio_input_on_end(input, on_end);
+    if (interpreter->clocks[vertex].feeds_timed)
+        sio_input_has_event_times(input);
     sio_input_on_waiting(input, count_waiting, false);
     const Operator *window = graph_needs_arrival_times(interpreter->program, interpreter->graph, vertex);
     if (window)

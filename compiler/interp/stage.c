@@ -1,7 +1,5 @@
 #include "compiler/interp/stage.h"
 
-#include "runtime/arithmetic.h"
-
 #include <assert.h>
 
 /* The fields of an Event, by name. */
@@ -75,6 +73,7 @@ void stages_stop(Stage *stages, size_t count)
         }
         stage->mark = stage->last = stage->edge = (Moment){0};
         stage->has_ended = false;
+        stage->start = 0;
     }
 }
 
@@ -101,6 +100,10 @@ static void release_sorted(Stage *stage, Input *input)
 static void receive(Stage *stage, Input *input, Event event)
 {
     bool needs_order = operator_needs_order(stage->op);
+    input->event_count++;
+    input->last_time = event.is_timed ? event.time : input->last_time;
+    if (event.is_timed && input->is_monotone && is_before(moment_of(event), input->mark))
+        input->mark = moment_of(event);
     if (stage->has_ended || (needs_order && !(event.is_timed && event.has_value))) {
         drop_event(stage, input, event);
     } else if (needs_order && !input->is_monotone) {
@@ -121,8 +124,9 @@ static void check_promises(Stage *stage, Event event)
     Facts facts = stage->op->facts;
     assert(facts.timing != (event.is_timed ? TIMING_NEVER : TIMING_ALWAYS));
     assert(facts.may_tick || event.has_value);
-    assert(!is_before(moment_of(event), stage->mark));
-    assert(!facts.is_monotone || !is_before(moment_of(event), stage->last));
+    assert(stage->runner->may_break_marks || !is_before(moment_of(event), stage->mark));
+    assert(stage->runner->may_break_marks || !facts.is_monotone || !is_before(moment_of(event), stage->last));
+    stage->mark = is_before(moment_of(event), stage->mark) ? moment_of(event) : stage->mark;
     stage->last = moment_of(event);
 }
 
@@ -151,6 +155,7 @@ void emit_mark(Stage *stage, Moment mark)
     stage->mark = mark;
     vector_each (outlet, stage->outlets) {
         outlet->input->mark = mark;
+        outlet->input->last_time = mark.time;
         release_sorted(outlet->stage, outlet->input);
         if (outlet->stage->behaviour->mark)
             outlet->stage->behaviour->mark(outlet->stage, outlet->input);
@@ -163,7 +168,7 @@ void emit_end(Stage *stage, Moment clock)
 {
     if (stage->has_ended)
         return;
-    assert(stage->owner || !is_before(clock, stage->mark));
+    assert(stage->owner || stage->runner->may_break_marks || !is_before(clock, stage->mark));
     stage->has_ended = true;
     vector_each (outlet, stage->outlets) {
         outlet->input->has_ended = true;

@@ -1,10 +1,11 @@
 /* An operator while it runs. Events, marks and the end are pushed from stage to stage.
  *
  * A mark t promises that every later event is timed, at t or after. The end carries the final clock, which no
- * mark exceeds. The runner's arena owns the stages. An event's value is consumed by whoever is given the event. */
+ * mark exceeds. On live input an event may be behind the marks all the same. The runner's arena owns the stages. An event's value is consumed by whoever is given the event. */
 #pragma once
 
 #include "compiler/interp/interpret.h"
+#include "runtime/arithmetic.h"
 #include "runtime/source.h"
 
 /* A time, or none, which comes before them all. */
@@ -27,6 +28,7 @@ typedef struct {
     Moment mark, rank;
     bool has_ended;
     Moment clock; /* The final one. */
+    int64_t event_count, last_time; /* For the watch on a merge. */
 } Input;
 
 /* Values that wait to be taken in time order, ties as they came. */
@@ -43,6 +45,7 @@ typedef struct {
     Table arguments; /* From each operator to the values of its arguments, which are worked out once. */
     Table indexes;   /* From each type of key to its IndexFunctions. */
     VECTOR(Value) owned;
+    bool may_break_marks; /* Something has happened that only live input does. */
 } Runner;
 
 typedef enum {
@@ -52,6 +55,7 @@ typedef enum {
 } Phase;
 
 typedef struct Stage Stage;
+typedef struct LiveTiming LiveTiming;
 
 /* What a kind of operator does. A mark or the end has been noted in the Input before its entry is called. An entry
  * that is NULL passes a tick, a mark or the end straight on. If the operator needs order, `value` is given only timed
@@ -88,6 +92,11 @@ struct Stage {
     int64_t start; /* Of the time window in hand. */
     Moment edge;   /* The last nanosecond of that window; a deadline; or the latest time that a streamTimed has seen. */
     void *data;    /* A sink's writer, a streamByKey's keys, or the SioSource that a streamTimed is on. */
+
+    /* For live input; see live.c. A stage outside any streamByKey has the timings of all that are inside it. */
+    LiveTiming *timings;
+    struct SioEventClock *clock;
+    struct SioMergeWatch *watch;
 };
 
 /* One for each vertex, connected. Those of sinks have no behaviour yet. */
@@ -104,8 +113,27 @@ const Behaviour *behaviour_of_timing(const Operator *op);
 const Behaviour *behaviour_of_joining(const Operator *op);
 extern const Behaviour by_key_behaviour, gather_behaviour;
 
-/* Moves the clock of a streamTimed on, for a silence of its source. */
-void timed_idle(Stage *stage, int64_t silence, int64_t now);
+/* For an operator that reads times. The first gives the event to the runtime, if that is in charge. The second has it
+ * emit what it holds, and leaves the final clock at the edge. */
+bool live_take(Stage *stage, Event event, Moment time);
+void live_end(Stage *stage);
+
+/* A jump of the clock, or else a silence up to `to`. */
+typedef struct {
+    bool is_jump;
+    int64_t from, to;
+} News;
+
+void emit_news(Stage *stage, News news);
+void keys_heed(Stage *stage, News news);
+void timeout_heed_silence(Stage *stage, int64_t time);
+
+/* Each closes the windows that a jump has left, and says whether the stage is one of its own that go by time. */
+bool timing_heed_jump(Stage *stage, int64_t to);
+bool window_heed_jump(Stage *stage, int64_t to);
+
+/* Calls back for each inner stage of each key. */
+void keys_visit_stages(Stage *stage, void (*visit)(Stage *inner, const void *data), const void *data);
 
 /* False for a time past the final clock, while a streamByKey around this stage is frozen. */
 bool has_time_reached(const Stage *stage, Moment time);
@@ -136,6 +164,10 @@ typedef struct {
 } Window;
 
 void emit_window(Stage *stage, const Input *input, Window window);
+
+/* The same for one value that is behind, which it borrows. */
+void emit_alone(Stage *stage, Event event, Window window);
+
 void drop_held(Stage *stage, Input *input, size_t count);
 
 /* A duration among its arguments, in nanoseconds. */

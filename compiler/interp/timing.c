@@ -1,11 +1,8 @@
 /* The operators that take times from values, and those that take values in time order. */
 #include "compiler/interp/stage.h"
-#include "runtime/arithmetic.h"
 
 /* The places of the arguments: of streamTimedWithin and streamLate, of hopping, and of streamTrailingFold. */
 enum { SPAN, TIME_OF, HOP = 1, ADD = 1, REMOVE, SUMMARY };
-
-typedef __int128 WideTime;
 
 static Moment own_time(Stage *stage, Event event)
 {
@@ -35,28 +32,24 @@ static void move_clock(Stage *stage, Moment time)
 
 static void timed(Stage *stage, Input *input, Event event)
 {
-    SioSource *source = stage->data;
     Moment time = own_time(stage, event);
-    bool is_late = is_before(time, horizon(stage));
-    if (is_late && stage->runner->node)
-        sio_report_late(stage->runner->node, time.time, stage->edge.time);
-    if (is_late || (source && !sio_source_admits(source, time.time))) {
+    if (live_take(stage, event, time))
+        return;
+    if (is_before(time, horizon(stage))) {
+        if (stage->runner->node)
+            sio_report_late(stage->runner->node, time.time, stage->edge.time);
         drop_event(stage, input, event);
         return;
     }
-    if (source && is_before(stage->edge, time))
-        sio_source_moved_clock(source);
+    if (stage->data && is_before(stage->edge, time))
+        sio_source_moved_clock(stage->data);
     sorter_add(stage, (Event){.is_timed = true, .has_value = true, .time = time.time, .value = event.value});
     move_clock(stage, time);
 }
 
-void timed_idle(Stage *stage, int64_t silence, int64_t now)
-{
-    move_clock(stage, moment_at(stage->edge.is_known ? sio_saturating_add(stage->edge.time, silence) : now));
-}
-
 static void timed_end(Stage *stage, Input *input)
 {
+    live_end(stage);
     sorter_release(stage, input, stage->edge, pass_on);
     emit_end(stage, stage->edge);
 }
@@ -64,26 +57,37 @@ static void timed_end(Stage *stage, Input *input)
 static void late(Stage *stage, Input *input, Event event)
 {
     Moment time = own_time(stage, event);
+    if (live_take(stage, event, time))
+        return;
     (is_before(time, horizon(stage)) ? pass_on : drop_event)(stage, input, event);
     if (is_before(stage->edge, time))
         stage->edge = time;
 }
 
-static int64_t saturate(WideTime time)
+static void late_end(Stage *stage, Input *input)
 {
-    return time < INT64_MIN ? INT64_MIN : time > INT64_MAX ? INT64_MAX : (int64_t)time;
+    live_end(stage);
+    emit_end(stage, input->clock);
 }
 
-static WideTime hop_of(const Stage *stage)
+static int64_t hop_of(const Stage *stage)
 {
     return span_of(stage, operator_maker(stage->op) == PRIMITIVE_HOPPING ? HOP : SPAN);
 }
 
-/* The start of the first window whose last nanosecond is at or after a time. */
-static WideTime first_start_reaching(const Stage *stage, WideTime time)
+/* A window, by how far its start lies before a time, which may itself be at either end of the range. */
+static Window window_around(const Stage *stage, int64_t time, int64_t since_start)
 {
-    WideTime hop = hop_of(stage), least = time - span_of(stage, SPAN) + 1;
-    return least + (hop - least % hop) % hop;
+    int64_t left = span_of(stage, SPAN) - since_start;
+    return (Window){moment_at(sio_saturating_add(time, left - 1)), sio_saturating_add(time, -since_start),
+                    .end = sio_saturating_add(time, left)};
+}
+
+/* How far before a time the first window that ends after it starts. Negative if the time is between two windows. */
+static int64_t since_first_start(const Stage *stage, int64_t time)
+{
+    int64_t span = span_of(stage, SPAN), hop = hop_of(stage);
+    return span - 1 - sio_mod(sio_mod(span - 1, hop) - sio_mod(time, hop), hop);
 }
 
 static size_t count_up_to_edge(const Stage *stage, const Input *input)
@@ -94,41 +98,80 @@ static size_t count_up_to_edge(const Stage *stage, const Input *input)
     return count;
 }
 
-/* Emits the windows that end by `now`. The edge is left at the first that is still open. */
-static void hopping_close(Stage *stage, Input *input, WideTime now)
+/* The first window of the oldest value held that has not been emitted. `start` counts those of its windows that have. */
+static bool find_open_window(Stage *stage, Input *input, Window *window)
 {
-    for (WideTime from = stage->edge.is_known ? stage->edge.time : INT64_MIN; held_count(input) > 0;) {
-        WideTime time = held_at(input, 0)->event.time, start = first_start_reaching(stage, time > from ? time : from);
-        WideTime end = start + span_of(stage, SPAN);
-        if (start > time) {
-            drop_held(stage, input, 1);
-            continue;
+    while (held_count(input) > 0) {
+        int64_t time = held_at(input, 0)->event.time;
+        int64_t since_start = since_first_start(stage, time) - stage->start * hop_of(stage);
+        if (since_start >= 0) {
+            *window = window_around(stage, time, since_start);
+            return true;
         }
-        stage->edge = moment_at(saturate(end - 1));
-        if (end > now)
+        drop_held(stage, input, 1);
+        /* The next value's windows up to the same one have been emitted too. */
+        int64_t next = held_count(input) > 0 ? held_at(input, 0)->event.time : time;
+        int64_t distance;
+        bool is_near = held_count(input) > 0 && !__builtin_sub_overflow(next, time, &distance) && distance < span_of(stage, SPAN);
+        int64_t emitted = is_near ? since_first_start(stage, next) - (since_start + distance) : 0;
+        stage->start = emitted > 0 ? emitted / hop_of(stage) : 0;
+    }
+    return false;
+}
+
+/* Emits the windows that end by `now`, or all if that is not known. The edge is left at the first that is still open. */
+static void hopping_close(Stage *stage, Input *input, Moment now)
+{
+    for (Window window; find_open_window(stage, input, &window); stage->start++) {
+        stage->edge = window.time;
+        if (now.is_known && now.time <= window.time.time)
             return;
-        emit_window(stage, input,
-                    (Window){stage->edge, saturate(start), saturate(end), count_up_to_edge(stage, input)});
-        from = end;
+        window.count = count_up_to_edge(stage, input);
+        emit_window(stage, input, window);
     }
     stage->edge = (Moment){0};
 }
 
+/* A value that is behind gives a result by itself for each of its windows that has closed, and joins the others. */
+static void hopping_behind(Stage *stage, Input *input, Event event)
+{
+    Window open;
+    find_open_window(stage, input, &open);
+    int64_t emitted = 0;
+    for (int64_t since = since_first_start(stage, event.time);
+         since >= 0 && window_around(stage, event.time, since).start < open.start; since -= hop_of(stage), emitted++)
+        emit_alone(stage, event, window_around(stage, event.time, since));
+    if (event.time < open.start) {
+        drop_event(stage, input, event);
+        return;
+    }
+    hold(stage, input, event);
+    size_t place = held_count(input) - 1;
+    Held added = *held_at(input, place);
+    for (; hop_of(stage) < span_of(stage, SPAN) && place > 0 && held_at(input, place - 1)->event.time > event.time; place--)
+        *held_at(input, place) = *held_at(input, place - 1);
+    *held_at(input, place) = added;
+    stage->start = place == 0 ? emitted : stage->start;
+}
+
 static void hopping(Stage *stage, Input *input, Event event)
 {
-    hold(stage, input, event);
-    hopping_close(stage, input, event.time);
+    bool is_behind = held_count(input) > 0 && stage->runner->may_break_marks &&
+                     (event.time < held_at(input, held_count(input) - 1)->event.time ||
+                      event.time <= sio_saturating_add(stage->edge.time, -hop_of(stage)));
+    (is_behind ? hopping_behind : hold)(stage, input, event);
+    hopping_close(stage, input, moment_of(event));
 }
 
 static void hopping_mark(Stage *stage, Input *input)
 {
-    hopping_close(stage, input, input->mark.time);
+    hopping_close(stage, input, input->mark);
     emit_mark(stage, input->mark);
 }
 
 static void hopping_end(Stage *stage, Input *input)
 {
-    hopping_close(stage, input, (WideTime)INT64_MAX * 4);
+    hopping_close(stage, input, (Moment){0});
     emit_end(stage, input->clock);
 }
 
@@ -136,16 +179,24 @@ static void session_close(Stage *stage, Input *input, bool is_over)
 {
     if (!is_over || held_count(input) == 0)
         return;
-    int64_t start = held_at(input, 0)->event.time, end = sio_saturating_add(stage->edge.time, 1);
-    emit_window(stage, input, (Window){stage->edge, start, end, held_count(input)});
+    emit_window(stage, input,
+                (Window){stage->edge, stage->start, sio_saturating_add(stage->edge.time, 1), held_count(input)});
     drop_held(stage, input, held_count(input));
 }
 
 static void session(Stage *stage, Input *input, Event event)
 {
     session_close(stage, input, is_before(stage->edge, moment_of(event)));
+    Window own = window_around(stage, event.time, 0);
+    bool is_open = held_count(input) > 0;
+    if (is_open && own.time.time < stage->start) {
+        emit_alone(stage, event, own);
+        drop_event(stage, input, event);
+        return;
+    }
     hold(stage, input, event);
-    stage->edge = moment_at(sio_saturating_add(event.time, span_of(stage, SPAN) - 1));
+    stage->start = is_open && stage->start < event.time ? stage->start : event.time;
+    stage->edge = is_open && is_before(own.time, stage->edge) ? stage->edge : own.time;
 }
 
 static void session_mark(Stage *stage, Input *input)
@@ -160,10 +211,23 @@ static void session_end(Stage *stage, Input *input)
     emit_end(stage, input->clock);
 }
 
+bool timing_heed_jump(Stage *stage, int64_t to)
+{
+    Primitive maker = operator_maker(stage->op);
+    bool hops = maker == PRIMITIVE_TUMBLING || maker == PRIMITIVE_HOPPING;
+    Window open;
+    if (hops && find_open_window(stage, stage->inputs, &open) && to < open.start)
+        hopping_close(stage, stage->inputs, (Moment){0});
+    if (maker == PRIMITIVE_SESSION)
+        session_close(stage, stage->inputs, to < stage->start);
+    return hops || maker == PRIMITIVE_SESSION;
+}
+
 /* Whether the oldest value held is no longer in the trailing window at that time. */
 static bool has_left(const Stage *stage, const Input *input, int64_t time)
 {
-    return held_count(input) > 0 && (WideTime)held_at(input, 0)->event.time + span_of(stage, SPAN) <= time;
+    int64_t oldest = held_count(input) > 0 ? held_at(input, 0)->event.time : time;
+    return oldest < time && (uint64_t)time - (uint64_t)oldest >= (uint64_t)span_of(stage, SPAN);
 }
 
 static void trailing(Stage *stage, Input *input, Event event)
@@ -200,9 +264,19 @@ static void timeout_reach(Stage *stage, Input *input, Moment now)
 static void timeout(Stage *stage, Input *input, Event event)
 {
     timeout_reach(stage, input, moment_of(event));
+    if (held_count(input) > 0 && event.time < held_at(input, 0)->event.time) {
+        drop_event(stage, input, event);
+        return;
+    }
     drop_held(stage, input, held_count(input));
     hold(stage, input, event);
     stage->edge = moment_at(sio_saturating_add(event.time, span_of(stage, SPAN)));
+}
+
+void timeout_heed_silence(Stage *stage, int64_t time)
+{
+    sorter_release(stage, stage->inputs, moment_at(time), timeout);
+    timeout_reach(stage, stage->inputs, moment_at(time));
 }
 
 static void timeout_mark(Stage *stage, Input *input)
@@ -221,7 +295,7 @@ const Behaviour *behaviour_of_timing(const Operator *op)
 {
     static const Behaviour operators[OPERATOR_HOLE + 1] = {
         [OPERATOR_TIMED] = {.value = timed, .tick = drop_event, .mark = drop_mark, .end = timed_end},
-        [OPERATOR_LATE] = {.value = late},
+        [OPERATOR_LATE] = {.value = late, .end = late_end},
         [OPERATOR_TIMEOUT] = {.value = timeout, .mark = timeout_mark, .end = timeout_end},
         [OPERATOR_TRAILING_FOLD] = {.value = trailing_fold},
     };

@@ -1,7 +1,6 @@
 /* The window makers that take events as they come. Each holds the events of its open windows. */
 #include "compiler/core/sequence.h"
 #include "compiler/interp/stage.h"
-#include "runtime/arithmetic.h"
 
 enum { EMPTY_WINDOW_LIMIT = 1000000 };
 
@@ -117,9 +116,21 @@ static void chop_time_mark(Stage *stage, Input *input)
     emit_mark(stage, moment_at(stage->edge.time + 1));
 }
 
+/* A value that is behind gives a result by itself. */
+static void chop_time_behind(Stage *stage, Event event)
+{
+    int64_t span = span_of(stage, 0);
+    int64_t start = event.time - sio_mod(sio_mod(event.time, span) - sio_mod(stage->start, span), span);
+    if (event.has_value)
+        emit_alone(stage, event, (Window){moment_of(event), start, .end = start + span});
+}
+
 static void chop_time(Stage *stage, Input *input, Event event)
 {
-    if (!event.is_timed) {
+    bool is_behind = event.is_timed && input->is_monotone && stage->edge.is_known && event.time < stage->start;
+    if (is_behind)
+        chop_time_behind(stage, event);
+    if (!event.is_timed || is_behind) {
         drop_event(stage, input, event);
         return;
     }
@@ -171,6 +182,21 @@ static void sliding_time_end(Stage *stage, Input *input)
 {
     sliding_time_close(stage, input);
     emit_end(stage, input->clock);
+}
+
+bool window_heed_jump(Stage *stage, int64_t to)
+{
+    Primitive maker = operator_maker(stage->op);
+    Input *input = stage->inputs;
+    if (maker == PRIMITIVE_CHOP_TIME && stage->edge.is_known && (to < stage->start || to > stage->edge.time)) {
+        emit_all_held(stage, input);
+        stage->edge = (Moment){0};
+    }
+    while (maker == PRIMITIVE_SLIDING_TIME && held_count(input) > 0 && to < first_time(input).time) {
+        start_at(stage, first_time(input).time);
+        emit_from_first(stage, input, held_count(input), 1);
+    }
+    return maker == PRIMITIVE_CHOP_TIME || maker == PRIMITIVE_SLIDING_TIME;
 }
 
 /* Consumes a list of lists of Events. */

@@ -16,7 +16,7 @@ typedef struct Client {
     SioSource *source;
     const SioColumn *times;
     const struct Client *other;
-    int64_t latest, count, greatest_lead, advance;
+    int64_t latest, count, greatest_lead;
     char uri[URI_SIZE];
 } Client;
 
@@ -43,8 +43,6 @@ static void take_times(void *context, SioCsv *csv, size_t rows)
     for (size_t row = 0; row < rows; row++) {
         int64_t time = sio_column_int(client->times, row);
         sio_source_at_row(client->source, row);
-        if (!sio_source_admits(client->source, time))
-            continue;
         if (time < client->latest) {
             sio_report_late(client->node, time, client->latest);
             continue;
@@ -53,15 +51,6 @@ static void take_times(void *context, SioCsv *csv, size_t rows)
         client->count++;
         sio_source_moved_clock(client->source);
     }
-}
-
-static void stop_when_idle(void *context, int64_t advance)
-{
-    Client *client = context;
-    ck_assert_int_ge(advance, client->advance == 0 ? 50000000 : 1);
-    client->advance += advance;
-    if (client->advance > 100000000 && client->count++ == 0)
-        raise(SIGTERM);
 }
 
 static void offer_times(Client *client)
@@ -74,32 +63,18 @@ START_TEST(reports_name_the_rows_and_the_cure)
     int log = file_of("", 0);
     dup2(log, STDERR_FILENO);
     Client client = {.node = sio_node_create("main")};
-    create_source(&client, file_of("t\n2020-01-01 01:00\n\n2020-01-01 02:00\n2250-01-01\nbad\n2020-01-01 01:05", 1),
-                  "format=csv&max_ahead=1.5h");
+    create_source(&client, file_of("t\n2020-01-01 01:00\n\n2020-01-01 02:00\nbad\n2020-01-01 01:05", 1),
+                  "format=csv");
     offer_times(&client);
-    sio_source_on_idle(client.source, stop_when_idle);
     ck_assert_int_eq(sio_node_run(client.node, 0, NULL), 4);
     ck_assert_int_eq(client.count, 2);
 
     char text[2048] = "";
     ck_assert_int_gt(pread(log, text, sizeof text - 1, 0), 0);
-    static const char *const parts[] = {":5: error: its time is further ahead", ":7: warning: late",
+    static const char *const parts[] = {":5: error: field", ":6: warning: late",
                                         "`streamTimedWithin 55min`", "line 4 moved the clock"};
     for (size_t index = 0; index < SIO_COUNT(parts); index++)
         ck_assert_msg(strstr(text, parts[index]), "%s", text);
-}
-END_TEST
-
-START_TEST(silence_advances_time)
-{
-    int ends[2];
-    ck_assert_int_eq(pipe(ends), 0);
-    Client client = {.node = sio_node_create("main")};
-    create_source(&client, ends[0], "format=csv&idle=50ms");
-    offer_times(&client);
-    sio_source_on_idle(client.source, stop_when_idle);
-    ck_assert_int_eq(sio_node_run(client.node, 0, NULL), 0);
-    ck_assert_int_gt(client.advance, 100000000);
 }
 END_TEST
 
@@ -168,7 +143,6 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, reports_name_the_rows_and_the_cure);
-    tcase_add_test(tests, silence_advances_time);
     tcase_add_test(tests, idle_needs_times_to_advance);
     tcase_add_loop_test(tests, an_input_that_is_ahead_waits_for_the_other, 0, 2);
     tcase_add_exit_test(tests, overflowing_the_large_stack_ends_with_status_1, 1);

@@ -1,0 +1,88 @@
+#include "compiler/graph/clocks.h"
+
+#include "runtime/arithmetic.h"
+#include "runtime/event_time.h"
+
+bool operator_reads_times(const Operator *op)
+{
+    return op->kind == OPERATOR_TIMED || op->kind == OPERATOR_LATE;
+}
+
+bool operator_replaces_times(const Operator *op)
+{
+    for (size_t i = 0; op->inner && i < op->inner->vertices.count; i++)
+        if (operator_replaces_times(op->inner->vertices.items[i].op))
+            return true;
+    return op->kind == OPERATOR_TIMED || op->kind == OPERATOR_GATHER || op->kind == OPERATOR_FROM_EVENTS;
+}
+
+bool operator_merges(const Operator *op)
+{
+    return (op->kind == OPERATOR_MERGE || op->kind == OPERATOR_LATEST) && op->inputs.count > 1;
+}
+
+/* Whether all that it emits for a value leaves before the next comes. */
+static bool holds_nothing_back(const Operator *op)
+{
+    static const bool kinds[OPERATOR_COLLECT + 1] = {
+        [OPERATOR_FILTER] = true,    [OPERATOR_FILTER_ACC] = true, [OPERATOR_MAP] = true,     [OPERATOR_SCAN] = true,
+        [OPERATOR_EXPAND] = true,    [OPERATOR_MAP_MAYBE] = true,  [OPERATOR_MAP_ACC] = true, [OPERATOR_EVENTS] = true,
+        [OPERATOR_WITH_TIME] = true, [OPERATOR_RELAY] = true};
+    return kinds[op->kind];
+}
+
+static void look_upstream(const Vertex *vertex, const ClockFacts *all, ClockFacts *own)
+{
+    const Operator *op = vertex->op;
+    own->is_direct |= op->kind == OPERATOR_SOURCE || (holds_nothing_back(op) && all[vertex->inputs.items[0]].is_direct);
+    if (op->kind == OPERATOR_TIMED)
+        own->tolerance = sio_nanoseconds(op->arguments.items[0]->real);
+    vector_each (input, vertex->inputs)
+        if (!operator_replaces_times(op) && all[*input].tolerance > own->tolerance)
+            own->tolerance = all[*input].tolerance;
+}
+
+static void add_downstream(ClockFacts *facts, ClockFacts more, bool keeps_times)
+{
+    facts->feeds_timed |= more.feeds_timed;
+    facts->feeds_timeout |= keeps_times && more.feeds_timeout;
+    facts->feeds_merge |= keeps_times && more.feeds_merge;
+    facts->feeds_window |= keeps_times && more.feeds_window;
+}
+
+/* What an input of this operator feeds. */
+static ClockFacts look_downstream(Arena *arena, const Operator *op, ClockFacts output)
+{
+    ClockFacts facts = {operator_reads_times(op), op->kind == OPERATOR_TIMEOUT, operator_merges(op),
+                        .feeds_window = operator_needs_times(op)};
+    add_downstream(&facts, output, !operator_replaces_times(op));
+    if (op->inner)
+        add_downstream(&facts, *clock_facts(arena, op->inner, false), true);
+    return facts;
+}
+
+const ClockFacts *clock_facts(Arena *arena, const Graph *graph, bool starts_direct)
+{
+    ClockFacts *all = arena_array(arena, ClockFacts, graph->vertices.count + 1);
+    all->is_direct = starts_direct;
+    for (size_t index = 0; index < graph->vertices.count; index++)
+        look_upstream(&graph->vertices.items[index], all, &all[index]);
+    for (size_t index = graph->vertices.count; index-- > 0;) {
+        const Vertex *vertex = &graph->vertices.items[index];
+        ClockFacts fed = look_downstream(arena, vertex->op, all[index]);
+        vector_each (input, vertex->inputs)
+            add_downstream(&all[*input], fed, true);
+    }
+    return all;
+}
+
+int64_t clock_traits(const Graph *graph, const ClockFacts *facts, size_t vertex)
+{
+    const Vertex *own = &graph->vertices.items[vertex];
+    ClockFacts output = facts[vertex];
+    return (own->op->kind == OPERATOR_LATE ? SIO_TIMING_KEEPS_LATE : 0) |
+           (graph->vertices.items[0].op->kind == OPERATOR_KEY_INPUT ? SIO_TIMING_IS_KEYED : 0) |
+           (facts[own->inputs.items[0]].is_direct ? SIO_TIMING_IS_DIRECT : 0) |
+           (output.feeds_timeout ? SIO_TIMING_HAS_TIMEOUT : 0) |
+           (output.feeds_window && !output.feeds_timeout && !output.feeds_merge ? SIO_TIMING_MAY_HOLD : 0);
+}

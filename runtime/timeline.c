@@ -1,0 +1,162 @@
+#include "runtime/timeline.h"
+
+#include "runtime/arithmetic.h"
+#include "runtime/arrival.h"
+
+#include <stdlib.h>
+
+#define SIO_MINUTE (60 * SIO_SECOND)
+
+/* How far two clocks may differ, beyond the tolerance, and still agree. */
+#define SIO_CLOCK_SLACK SIO_MINUTE
+
+/* How long a leap waits for a row that contradicts it. The wait is longer for a leap into the future, and longest if
+ * the machine's clock has shown itself to be right. */
+#define SIO_SHORT_DOUBT (2 * SIO_SECOND)
+#define SIO_LONG_DOUBT SIO_MINUTE
+#define SIO_LONGEST_DOUBT (60 * SIO_MINUTE)
+
+/* If every row has been late for so long, their clock has been put back. */
+#define SIO_LONGEST_LATENESS (10 * SIO_MINUTE)
+
+enum { SIO_MOST_SUSPECTS = 10000 };
+
+static bool sio_is_far_after(const SioJudge *judge, int64_t time, int64_t other)
+{
+    return time > sio_saturating_add(sio_saturating_add(other, judge->tolerance), SIO_CLOCK_SLACK);
+}
+
+static bool sio_is_in_future(const SioJudge *judge, int64_t time)
+{
+    return sio_is_far_after(judge, time, judge->time_of_day);
+}
+
+static bool sio_agrees_with_clock(const SioJudge *judge, int64_t time)
+{
+    return !sio_is_in_future(judge, time) && !sio_is_far_after(judge, judge->time_of_day, time);
+}
+
+static bool sio_is_plausible(const SioTimeline *timeline, const SioJudge *judge, int64_t time)
+{
+    if (timeline->latest == INT64_MIN)
+        return !sio_is_in_future(judge, time);
+    int64_t elapsed = timeline->moved_at ? judge->now - timeline->moved_at : 0;
+    return !sio_is_far_after(judge, time, sio_saturating_add(timeline->latest, elapsed)) ||
+           sio_agrees_with_clock(judge, time);
+}
+
+/* Whether the leap is from the past into the future, or to where a misdated row has been. */
+static bool sio_is_unlikely(const SioTimeline *timeline, const SioJudge *judge, int64_t time)
+{
+    bool leaves_past = judge->time_of_day >= SIO_CLOCK_IS_SET && timeline->latest != INT64_MIN &&
+                       !sio_is_in_future(judge, timeline->latest);
+    return sio_is_in_future(judge, time) && (leaves_past || !sio_is_far_after(judge, timeline->refuted, time));
+}
+
+/* For a row that is far behind the latest time: whether it is that time which is wrong. */
+static bool sio_shows_latest_wrong(const SioTimeline *timeline, const SioJudge *judge, int64_t time)
+{
+    bool is_set = time >= SIO_CLOCK_IS_SET;
+    if (time >= sio_saturating_add(timeline->fallback, -judge->tolerance) && timeline->fallback != INT64_MAX)
+        return is_set || timeline->fallback != INT64_MIN;
+    return is_set && ((sio_is_in_future(judge, timeline->latest) && sio_agrees_with_clock(judge, time)) ||
+                      (timeline->late_since && judge->now - timeline->late_since >= SIO_LONGEST_LATENESS));
+}
+
+static void sio_timeline_accept(SioTimeline *timeline, const SioJudge *judge, const SioHeldRow *row)
+{
+    bool has_been_set = timeline->latest != INT64_MIN && timeline->latest < SIO_CLOCK_IS_SET &&
+                        row->time >= SIO_CLOCK_IS_SET && sio_is_far_after(judge, row->time, timeline->latest);
+    if (has_been_set && !judge->believes_all)
+        judge->on_jump(judge->client, timeline->latest, row->time);
+    if (row->time > timeline->latest) {
+        timeline->latest = row->time;
+        timeline->moved_at = row->arrived_at;
+        timeline->agrees_with_clock = sio_agrees_with_clock(judge, row->time);
+    }
+    timeline->fallback = INT64_MAX;
+    timeline->late_since = 0;
+    timeline->refuted = timeline->refuted > timeline->latest ? timeline->refuted : INT64_MAX;
+    judge->on_verdict(judge->client, row, SIO_ROW_ACCEPTED, timeline->latest);
+}
+
+static void sio_timeline_refute(SioTimeline *timeline, const SioJudge *judge)
+{
+    SioHeldRow *row = sio_row_queue_pop(&timeline->suspects);
+    bool is_misdated = sio_is_in_future(judge, row->time);
+    if (is_misdated)
+        timeline->refuted = sio_int_least(timeline->refuted, row->time);
+    judge->on_verdict(judge->client, row, is_misdated ? SIO_ROW_MISDATED : SIO_ROW_ACCEPTED, timeline->latest);
+    free(row);
+}
+
+/* Makes the leap to the first suspect, and judges the others again from there. */
+static void sio_timeline_confirm(SioTimeline *timeline, const SioJudge *judge)
+{
+    SioRowQueue rows = timeline->suspects;
+    timeline->suspects = (SioRowQueue){0};
+    SioHeldRow *row = sio_row_queue_pop(&rows);
+    int64_t before = timeline->latest;
+    sio_timeline_accept(timeline, judge, row);
+    timeline->fallback = before;
+    for (free(row); (row = sio_row_queue_pop(&rows)); free(row))
+        sio_timeline_take(timeline, judge, row);
+}
+
+static bool sio_is_confirmed(const SioTimeline *timeline, const SioJudge *judge)
+{
+    const SioRowQueue *suspects = &timeline->suspects;
+    int64_t time = suspects->first->time, waited = judge->now - suspects->first->arrived_at;
+    if (!sio_is_unlikely(timeline, judge, time))
+        return suspects->count > 1 || waited >= SIO_SHORT_DOUBT;
+    return suspects->count >= SIO_MOST_SUSPECTS ||
+           (suspects->count > 1 && waited >= (timeline->agrees_with_clock ? SIO_LONGEST_DOUBT : SIO_LONG_DOUBT));
+}
+
+SIO_API void sio_timeline_review(SioTimeline *timeline, const SioJudge *judge)
+{
+    while (timeline->suspects.first && sio_is_confirmed(timeline, judge))
+        sio_timeline_confirm(timeline, judge);
+}
+
+/* Returns false if the row is late. */
+static bool sio_timeline_reach_back(SioTimeline *timeline, const SioJudge *judge, const SioHeldRow *row)
+{
+    if (!judge->believes_all && sio_is_far_after(judge, timeline->latest, row->time) &&
+        sio_shows_latest_wrong(timeline, judge, row->time)) {
+        judge->on_jump(judge->client, timeline->latest, row->time);
+        timeline->latest = INT64_MIN;
+        sio_timeline_accept(timeline, judge, row);
+        return true;
+    }
+    timeline->late_since = timeline->late_since ? timeline->late_since : judge->now;
+    return false;
+}
+
+SIO_API void sio_timeline_take(SioTimeline *timeline, const SioJudge *judge, const SioHeldRow *row)
+{
+    if (row->time < sio_saturating_add(timeline->latest, -judge->tolerance)) {
+        if (!sio_timeline_reach_back(timeline, judge, row))
+            judge->on_verdict(judge->client, row, SIO_ROW_LATE, timeline->latest);
+        return;
+    }
+    while (timeline->suspects.first && sio_is_far_after(judge, timeline->suspects.first->time, row->time))
+        sio_timeline_refute(timeline, judge);
+    if (!timeline->suspects.first && (judge->believes_all || sio_is_plausible(timeline, judge, row->time))) {
+        sio_timeline_accept(timeline, judge, row);
+        return;
+    }
+    sio_row_queue_push(&timeline->suspects, sio_held_row_copy(row));
+    sio_timeline_review(timeline, judge);
+}
+
+SIO_API void sio_timeline_end(SioTimeline *timeline, const SioJudge *judge)
+{
+    while (timeline->suspects.first) {
+        bool has_support = timeline->suspects.count > 1 && !timeline->agrees_with_clock;
+        if (has_support || !sio_is_unlikely(timeline, judge, timeline->suspects.first->time))
+            sio_timeline_confirm(timeline, judge);
+        else
+            sio_timeline_refute(timeline, judge);
+    }
+}
