@@ -425,7 +425,7 @@ static void sio_sender_prepare(SioPart *part)
         !sender->has_advised)
         sio_sender_advise(sender);
     sio_sender_weigh_backlog(sender);
-    part->node->has_changed |= part->written + part->delivered != sender->saved_progress;
+    part->node->has_changed |= part->written + part->delivered != sender->saved_progress || sender->sealed != sender->saved;
     if (part->delivered >= sender->probe_count) {
         sender->probe_count = part->written;
         sender->probed_at = part->node->now;

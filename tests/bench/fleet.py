@@ -19,7 +19,7 @@ from pathlib import Path
 from measure import Bench, print_bar
 
 RATE, SECONDS, PATIENCE_S = 1, 6, 60
-HELLO_SIZE, DEVICE_SIZE, VALUE_RECORD, SPARE_FILES = 72, 128, 3, 100
+HELLO_SIZE, DEVICE_SIZE, VALUE_RECORD, SPARE_FILES = 104, 128, 3, 100
 CATALOG = f"""
 nodes: {{ meter: {{ fleet: %d }}, hub: {{}} }}
 links: [ {{ from: meter, to: hub, transport: %s }} ]

@@ -106,7 +106,7 @@ class LinkTest(PairTest):
         with socket.create_server(("127.0.0.1", 0)) as decoy:
             near = self.near(f"--peer=:{decoy.getsockname()[1]}")
             with decoy.accept()[0] as caller:
-                hello = caller.recv(72, socket.MSG_WAITALL)
+                hello = caller.recv(104, socket.MSG_WAITALL)
             near.kill()
             near.wait()
         far = self.far()
