@@ -12,12 +12,13 @@ enum { SIO_COMMIT_PATIENCE_MS = 3000 };
 SIO_API void sio_commits_send(SioCommits *commits, SioReader *position)
 {
     rd_kafka_t *client = commits->kafka->client;
-    SioPartitions safe = {0};
+    SioKafkaPartitions safe = {0};
     SioKafkaList *own = sio_rdkafka()->rd_kafka_topic_partition_list_new(0);
-    sio_partitions_restore(&safe, position);
+    sio_kafka_partitions_restore(&safe, position);
     for (size_t place = 0; place < safe.count; place++) {
-        const SioPartition *partition = &safe.items[place];
-        const SioPartition *now = sio_partition(commits->partitions, partition->topic, partition->index);
+        const SioKafkaPartition *partition = &safe.items[place];
+        const SioKafkaPartition *now =
+            sio_kafka_partitions_find(commits->partitions, partition->topic, partition->index);
         if (now->is_assigned)
             sio_rdkafka()->rd_kafka_topic_partition_list_add(own, partition->topic, partition->index)->offset =
                 partition->next;
@@ -29,7 +30,7 @@ SIO_API void sio_commits_send(SioCommits *commits, SioReader *position)
     commits->unanswered +=
         own->cnt > 0 && !sio_rdkafka()->rd_kafka_commit_queue(client, own, commits->answers, NULL, NULL);
     sio_rdkafka()->rd_kafka_topic_partition_list_destroy(own);
-    sio_partitions_release(&safe);
+    sio_kafka_partitions_release(&safe);
 }
 
 /* The next commit makes up for one that failed. */
@@ -47,7 +48,7 @@ static void sio_commits_note_position(SioCommits *commits)
 {
     commits->has_news = false;
     commits->unsafe.size = 0;
-    sio_partitions_save(commits->partitions, &commits->unsafe);
+    sio_kafka_partitions_save(commits->partitions, &commits->unsafe);
     sio_debts_note(&commits->debts, commits->kafka->broker.connection.part.node, true);
 }
 

@@ -10,7 +10,7 @@
 
 typedef struct {
     SioKafka *kafka;
-    SioPartitions *partitions;
+    SioKafkaPartitions *partitions;
     rd_kafka_queue_t *answers; /* NULL until it is needed. */
     int unanswered;
     bool has_news;    /* Since the last position was taken; or its commit failed. */

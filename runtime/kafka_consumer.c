@@ -16,14 +16,15 @@ static SioConnection *sio_consumer_connection(SioKafkaConsumer *consumer)
     return &consumer->kafka.broker.connection;
 }
 
-static SioPartition *sio_consumer_partition(SioKafkaConsumer *consumer, const rd_kafka_topic_partition_t *entry)
+static SioKafkaPartition *sio_consumer_partition(SioKafkaConsumer *consumer, const rd_kafka_topic_partition_t *entry)
 {
-    return sio_partition(&consumer->partitions, entry->topic, entry->partition);
+    return sio_kafka_partitions_find(&consumer->partitions, entry->topic, entry->partition);
 }
 
 static int64_t sio_consumer_publish(SioKafkaConsumer *consumer)
 {
-    return sio_partitions_publish(&consumer->partitions, sio_consumer_connection(consumer), consumer->has_assignment);
+    return sio_kafka_partitions_publish(&consumer->partitions, sio_consumer_connection(consumer),
+                                        consumer->has_assignment);
 }
 
 /* Topics */
@@ -75,7 +76,7 @@ static SIO_COLD void sio_consumer_end_if_read(SioKafkaConsumer *consumer)
     if (consumer->follows || !consumer->has_assignment || connection->has_stopped)
         return;
     for (size_t place = 0; place < consumer->partitions.count; place++) {
-        const SioPartition *partition = &consumer->partitions.items[place];
+        const SioKafkaPartition *partition = &consumer->partitions.items[place];
         if (partition->is_assigned && !partition->sure_at)
             return;
         count += partition->is_assigned;
@@ -93,7 +94,7 @@ static SIO_COLD bool sio_consumer_is_cooperative(const SioKafkaConsumer *consume
     return protocol && strcmp(protocol, "COOPERATIVE") == 0;
 }
 
-static bool sio_partition_needs_group(const SioPartition *partition)
+static bool sio_kafka_partition_needs_group(const SioKafkaPartition *partition)
 {
     return partition->next < 0 || partition->was_elsewhere;
 }
@@ -104,10 +105,10 @@ static SIO_COLD void sio_consumer_accept(SioKafkaConsumer *consumer, const SioKa
     SioKafkaList *offered = consumer->offered;
     for (int index = 0; index < offered->cnt; index++) {
         rd_kafka_topic_partition_t *entry = &offered->elems[index];
-        SioPartition *partition = sio_consumer_partition(consumer, entry);
+        SioKafkaPartition *partition = sio_consumer_partition(consumer, entry);
         const rd_kafka_topic_partition_t *commit =
             commits ? sio_rdkafka()->rd_kafka_topic_partition_list_find(commits, entry->topic, entry->partition) : NULL;
-        if (commit && sio_partition_needs_group(partition) && commit->offset > partition->next)
+        if (commit && sio_kafka_partition_needs_group(partition) && commit->offset > partition->next)
             partition->next = commit->offset;
         entry->offset = partition->next < 0 ? RD_KAFKA_OFFSET_INVALID : partition->next;
         partition->is_assigned = true;
@@ -134,7 +135,7 @@ static SIO_COLD void sio_consumer_on_offer(SioKafkaConsumer *consumer, const Sio
 {
     consumer->offered = sio_rdkafka()->rd_kafka_topic_partition_list_copy(offered);
     for (int index = 0; index < offered->cnt; index++)
-        if (sio_partition_needs_group(sio_consumer_partition(consumer, &offered->elems[index])))
+        if (sio_kafka_partition_needs_group(sio_consumer_partition(consumer, &offered->elems[index])))
             return;
     sio_consumer_accept(consumer, NULL);
 }
@@ -153,13 +154,13 @@ static SIO_COLD void sio_consumer_on_revocation(SioKafkaConsumer *consumer, cons
 
 /* Events */
 
-static void sio_consumer_reach(SioKafkaConsumer *consumer, SioPartition *partition, int64_t offset)
+static void sio_consumer_reach(SioKafkaConsumer *consumer, SioKafkaPartition *partition, int64_t offset)
 {
     int64_t oldest = -1, end;
     if (offset != partition->next)
         sio_rdkafka()->rd_kafka_get_watermark_offsets(consumer->kafka.client, partition->topic, partition->index,
                                                       &oldest, &end);
-    sio_partition_reach(partition, sio_consumer_connection(consumer), offset, oldest);
+    sio_kafka_partition_reach(partition, sio_consumer_connection(consumer), offset, oldest);
     consumer->commits.has_news = true;
 }
 
@@ -170,8 +171,9 @@ static void sio_consumer_on_message(SioKafkaConsumer *consumer, const rd_kafka_m
                         .payload = sio_slice_literal(message->payload, (int64_t)message->len)};
     sio_kafka_is_up(&consumer->kafka);
     if (!connection->link_topic) {
-        SioPartition *partition = sio_partition(&consumer->partitions, taken.topic.start, message->partition);
-        bool was_quiet = sio_partition_is_quiet(partition, connection->part.node->now);
+        SioKafkaPartition *partition =
+            sio_kafka_partitions_find(&consumer->partitions, taken.topic.start, message->partition);
+        bool was_quiet = sio_kafka_partition_is_quiet(partition, connection->part.node->now);
         sio_consumer_reach(consumer, partition, message->offset);
         partition->next++;
         partition->is_at_end = false;
@@ -188,7 +190,7 @@ static void sio_consumer_on_end(SioKafkaConsumer *consumer, const rd_kafka_topic
     sio_kafka_is_up(&consumer->kafka);
     if (sio_consumer_connection(consumer)->link_topic)
         return;
-    SioPartition *partition = sio_consumer_partition(consumer, entry);
+    SioKafkaPartition *partition = sio_consumer_partition(consumer, entry);
     sio_consumer_reach(consumer, partition, entry->offset);
     partition->is_at_end = true;
     partition->sure_at = sio_consumer_connection(consumer)->part.node->now;
@@ -252,7 +254,7 @@ static void sio_consumer_learn_ends(SioKafkaConsumer *consumer, const SioSurvey 
 {
     for (int index = 0; index < survey->list->cnt; index++) {
         const rd_kafka_topic_partition_t *entry = &survey->list->elems[index];
-        SioPartition *partition = sio_consumer_partition(consumer, entry);
+        SioKafkaPartition *partition = sio_consumer_partition(consumer, entry);
         if (entry->err || entry->offset < 0 || !partition->sure_at || partition->sure_at > survey->asked_at)
             continue;
         partition->is_at_end = entry->offset <= partition->next;
@@ -283,7 +285,7 @@ static void sio_consumer_survey_ends(SioKafkaConsumer *consumer)
     int64_t now = sio_consumer_connection(consumer)->part.node->now;
     SioKafkaList *quiet = sio_rdkafka()->rd_kafka_topic_partition_list_new(0);
     for (size_t place = 0; place < consumer->partitions.count; place++) {
-        const SioPartition *partition = &consumer->partitions.items[place];
+        const SioKafkaPartition *partition = &consumer->partitions.items[place];
         if (partition->is_assigned && partition->sure_at && now - partition->sure_at >= consumer->proof_interval / 2)
             sio_rdkafka()->rd_kafka_topic_partition_list_add(quiet, partition->topic, partition->index);
     }
@@ -423,13 +425,13 @@ SIO_API void sio_consumer_prepare(SioPart *part)
 
 SIO_API void sio_consumer_save(SioConnection *connection, SioWriter *position)
 {
-    sio_partitions_save(&((SioKafkaConsumer *)connection)->partitions, position);
+    sio_kafka_partitions_save(&((SioKafkaConsumer *)connection)->partitions, position);
 }
 
 SIO_API SIO_COLD void sio_consumer_restore(SioConnection *connection, SioReader *position)
 {
     SioKafkaConsumer *consumer = (SioKafkaConsumer *)connection;
-    sio_partitions_restore(&consumer->partitions, position);
+    sio_kafka_partitions_restore(&consumer->partitions, position);
     consumer->kafka.was_accepted = consumer->partitions.count > 0;
 }
 
@@ -463,7 +465,7 @@ SIO_API SIO_COLD void sio_consumer_close(SioPart *part)
     if (consumer->offered)
         sio_rdkafka()->rd_kafka_topic_partition_list_destroy(consumer->offered);
     sio_rdkafka()->rd_kafka_topic_partition_list_destroy(consumer->topics);
-    sio_partitions_release(&consumer->partitions);
+    sio_kafka_partitions_release(&consumer->partitions);
 }
 
 #endif

@@ -10,7 +10,7 @@
 typedef struct {
     SioKafka kafka;
     bool follows;
-    SioPartitions partitions;
+    SioKafkaPartitions partitions;
     SioCommits commits;
     SioSurvey *survey; /* Or NULL. */
     int64_t survey_at; /* No earlier. */

@@ -8,10 +8,10 @@
 
 #include <stdlib.h>
 
-#define SIO_PARTITION_PAUSE (2 * SIO_SECOND)     /* Until which its writer is taken to be still at work. */
-#define SIO_PARTITION_STALENESS (4 * SIO_SECOND) /* After which it is no longer taken to be at its end. */
+#define SIO_KAFKA_PARTITION_PAUSE (2 * SIO_SECOND)     /* Until which its writer is taken to be still at work. */
+#define SIO_KAFKA_PARTITION_STALENESS (4 * SIO_SECOND) /* After which it is no longer taken to be at its end. */
 
-SIO_API SioPartition *sio_partition(SioPartitions *partitions, const char *topic, int32_t index)
+SIO_API SioKafkaPartition *sio_kafka_partitions_find(SioKafkaPartitions *partitions, const char *topic, int32_t index)
 {
     for (size_t step = 0; step < partitions->count; step++) {
         size_t place = (partitions->last_found + step) % partitions->count;
@@ -21,14 +21,14 @@ SIO_API SioPartition *sio_partition(SioPartitions *partitions, const char *topic
     if (!(partitions->items = reallocarray(partitions->items, partitions->count + 1, sizeof *partitions->items)))
         sio_out_of_memory();
     uint32_t number = (uint32_t)sio_checksum(0, topic, strlen(topic)) + (uint32_t)index;
-    partitions->items[partitions->count] = (SioPartition){
+    partitions->items[partitions->count] = (SioKafkaPartition){
         .topic = sio_broker_format("%s", topic), .index = index, .number = number ? number : UINT32_MAX, .next = -1};
     return &partitions->items[partitions->count++];
 }
 
 /* Compaction and transactions also leave gaps, but not before the oldest message. */
-static SIO_COLD void sio_partition_explain_jump(const SioPartition *partition, SioConnection *connection,
-                                                int64_t offset, int64_t oldest)
+static SIO_COLD void sio_kafka_partition_explain_jump(const SioKafkaPartition *partition, SioConnection *connection,
+                                                      int64_t offset, int64_t oldest)
 {
     long long from = partition->next, to = offset;
     const SioNode *node = connection->part.node;
@@ -46,54 +46,56 @@ static SIO_COLD void sio_partition_explain_jump(const SioPartition *partition, S
     }
 }
 
-SIO_API void sio_partition_reach(SioPartition *partition, SioConnection *connection, int64_t offset, int64_t oldest)
+SIO_API void sio_kafka_partition_reach(SioKafkaPartition *partition, SioConnection *connection, int64_t offset,
+                                       int64_t oldest)
 {
     if (offset == partition->next)
         return;
     if (partition->next >= 0)
-        sio_partition_explain_jump(partition, connection, offset, oldest);
+        sio_kafka_partition_explain_jump(partition, connection, offset, oldest);
     connection->part.node->has_changed = true;
     partition->next = offset;
     partition->has_damage = false;
 }
 
-static bool sio_partition_is_stale(const SioPartition *partition, int64_t now)
+static bool sio_kafka_partition_is_stale(const SioKafkaPartition *partition, int64_t now)
 {
-    return !partition->sure_at || now - partition->sure_at >= SIO_PARTITION_STALENESS;
+    return !partition->sure_at || now - partition->sure_at >= SIO_KAFKA_PARTITION_STALENESS;
 }
 
-SIO_API bool sio_partition_is_quiet(const SioPartition *partition, int64_t now)
+SIO_API bool sio_kafka_partition_is_quiet(const SioKafkaPartition *partition, int64_t now)
 {
-    return partition->is_at_end && !sio_partition_is_stale(partition, now) &&
-           (!partition->message_at || now - partition->message_at >= SIO_PARTITION_PAUSE);
+    return partition->is_at_end && !sio_kafka_partition_is_stale(partition, now) &&
+           (!partition->message_at || now - partition->message_at >= SIO_KAFKA_PARTITION_PAUSE);
 }
 
 /* A partition that is busy is at its end only now and then, so it has a backlog only if that was long ago. */
-SIO_API int64_t sio_partitions_publish(const SioPartitions *partitions, SioConnection *connection, bool has_assignment)
+SIO_API int64_t sio_kafka_partitions_publish(const SioKafkaPartitions *partitions, SioConnection *connection,
+                                             bool has_assignment)
 {
     SioWriter *awaited = &connection->part.input->awaited;
     int64_t now = connection->part.node->now, heard_at = now, change_at = SIO_NEVER;
     awaited->size = 0;
     connection->has_backlog = !has_assignment;
-    for (const SioPartition *partition = partitions->items; partition < partitions->items + partitions->count;
+    for (const SioKafkaPartition *partition = partitions->items; partition < partitions->items + partitions->count;
          partition++) {
         if (!partition->is_assigned)
             continue;
-        if (!sio_partition_is_quiet(partition, now))
+        if (!sio_kafka_partition_is_quiet(partition, now))
             sio_write_literal(awaited, (const char *)&partition->number, sizeof partition->number);
-        connection->has_backlog |= sio_partition_is_stale(partition, now);
+        connection->has_backlog |= sio_kafka_partition_is_stale(partition, now);
         heard_at = partition->sure_at < heard_at ? partition->sure_at : heard_at;
-        int64_t quiet_at = partition->message_at + SIO_PARTITION_PAUSE;
+        int64_t quiet_at = partition->message_at + SIO_KAFKA_PARTITION_PAUSE;
         change_at = quiet_at > now && quiet_at < change_at ? quiet_at : change_at;
     }
     connection->heard_at = heard_at > 0 ? heard_at : 1;
     return change_at;
 }
 
-SIO_API void sio_partitions_save(const SioPartitions *partitions, SioWriter *position)
+SIO_API void sio_kafka_partitions_save(const SioKafkaPartitions *partitions, SioWriter *position)
 {
     for (size_t place = 0; place < partitions->count; place++) {
-        const SioPartition *partition = &partitions->items[place];
+        const SioKafkaPartition *partition = &partitions->items[place];
         if (partition->next < 0)
             continue;
         sio_put_text(position, sio_text_of(partition->topic));
@@ -103,17 +105,18 @@ SIO_API void sio_partitions_save(const SioPartitions *partitions, SioWriter *pos
 }
 
 /* One that starts with an empty name is MQTT's, from before the source was bound to Kafka. */
-SIO_API void sio_partitions_restore(SioPartitions *partitions, SioReader *position)
+SIO_API void sio_kafka_partitions_restore(SioKafkaPartitions *partitions, SioReader *position)
 {
     for (SioSlice name; position->next < position->end && (name = sio_get_view(position)).length > 0;) {
         char *topic = sio_broker_format("%.*s", (int)name.length, name.start);
-        SioPartition *partition = sio_partition(partitions, topic, (int32_t)sio_get_tag(position, INT32_MAX));
+        SioKafkaPartition *partition =
+            sio_kafka_partitions_find(partitions, topic, (int32_t)sio_get_tag(position, INT32_MAX));
         partition->next = sio_get_tag(position, INT64_MAX);
         free(topic);
     }
 }
 
-SIO_API void sio_partitions_release(SioPartitions *partitions)
+SIO_API void sio_kafka_partitions_release(SioKafkaPartitions *partitions)
 {
     for (size_t place = 0; place < partitions->count; place++)
         free(partitions->items[place].topic);

@@ -15,27 +15,29 @@ typedef struct {
     bool is_at_end;
     int64_t message_at; /* When it last gave a message; or 0. */
     int64_t sure_at;    /* When it was last known to be at its end; 0 if it has not been since it was assigned. */
-} SioPartition;
+} SioKafkaPartition;
 
 /* Zeroed, it is empty. */
 typedef struct {
-    SioPartition *items;
+    SioKafkaPartition *items;
     size_t count, last_found;
-} SioPartitions;
+} SioKafkaPartitions;
 
 /* It is added if it is not there, which may move the others. */
-SIO_API SioPartition *sio_partition(SioPartitions *partitions, const char *topic, int32_t index);
+SIO_API SioKafkaPartition *sio_kafka_partitions_find(SioKafkaPartitions *partitions, const char *topic, int32_t index);
 
 /* For a message or the end at that offset, with `oldest` the first that the broker still has. Reports and counts any
  * messages that were lost before it. */
-SIO_API void sio_partition_reach(SioPartition *partition, SioConnection *connection, int64_t offset, int64_t oldest);
+SIO_API void sio_kafka_partition_reach(SioKafkaPartition *partition, SioConnection *connection, int64_t offset,
+                                       int64_t oldest);
 
 /* Sets the connection's `has_backlog` and `heard_at`, and its input's `awaited`. Returns when they may next change. */
-SIO_API int64_t sio_partitions_publish(const SioPartitions *partitions, SioConnection *connection, bool has_assignment);
+SIO_API int64_t sio_kafka_partitions_publish(const SioKafkaPartitions *partitions, SioConnection *connection,
+                                             bool has_assignment);
 
 /* Whether a message from it would change what is awaited. */
-SIO_API bool sio_partition_is_quiet(const SioPartition *partition, int64_t now);
+SIO_API bool sio_kafka_partition_is_quiet(const SioKafkaPartition *partition, int64_t now);
 
-SIO_API void sio_partitions_save(const SioPartitions *partitions, SioWriter *position);
-SIO_API void sio_partitions_restore(SioPartitions *partitions, SioReader *position);
-SIO_API void sio_partitions_release(SioPartitions *partitions);
+SIO_API void sio_kafka_partitions_save(const SioKafkaPartitions *partitions, SioWriter *position);
+SIO_API void sio_kafka_partitions_restore(SioKafkaPartitions *partitions, SioReader *position);
+SIO_API void sio_kafka_partitions_release(SioKafkaPartitions *partitions);

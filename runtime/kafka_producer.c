@@ -90,18 +90,26 @@ static SIO_COLD void sio_producer_limit_batches(SioKafkaProducer *producer, size
     producer->is_spoilt |= count > 1;
 }
 
-/* For what is no row's fault. Those that merely follow from another are passed over. */
+/* Whether an error merely follows from a refusal, which is reported by itself. */
+static bool sio_producer_expects(const SioKafkaProducer *producer, rd_kafka_resp_err_t error)
+{
+    return error == RD_KAFKA_RESP_ERR__PURGE_QUEUE || error == RD_KAFKA_RESP_ERR__GAPLESS_GUARANTEE ||
+           error == RD_KAFKA_RESP_ERR__FATAL ||
+           (producer->is_spoilt && (error == RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER ||
+                                    error == RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID));
+}
+
+/* For what is no row's fault. */
 static SIO_COLD void sio_producer_fail(SioKafkaProducer *producer, rd_kafka_resp_err_t error, const char *reason)
 {
     SioConnection *connection = &producer->kafka.broker.connection;
-    bool follows = producer->is_spoilt || error == RD_KAFKA_RESP_ERR__PURGE_QUEUE ||
-                   error == RD_KAFKA_RESP_ERR__FATAL || error == RD_KAFKA_RESP_ERR__GAPLESS_GUARANTEE;
     char missing[2 * SIO_KAFKA_TOPIC_SIZE];
     if (error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION && connection->link_partition > 0) {
         snprintf(missing, sizeof missing, "the topic %s has no partition %d; give it one for each member of the pool",
                  producer->kafka.broker.topic, (int)connection->link_partition);
         reason = missing;
     }
+    bool follows = sio_producer_expects(producer, error);
     producer->is_spoilt = true;
     if (follows)
         return;

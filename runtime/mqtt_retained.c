@@ -7,7 +7,7 @@
 
 /* A message that comes live does not say whether it is being retained, and there may be no end to the topics of such
  * messages. So beyond this many, only topics that are known to have a retained message are added. */
-enum { SIO_MOST_LIVE_TOPICS = 2048, SIO_FIRST_TOPIC_SLOTS = 16 };
+enum { SIO_MOST_LIVE_TOPICS = 2048, SIO_FIRST_TOPIC_SLOTS = 16, SIO_IS_IN_SESSION = 1 };
 
 /* The topic's slot, or the empty one where it belongs. */
 static SioTopicMemory *sio_retained_find(const SioRetained *retained, uint64_t topic)
@@ -45,18 +45,26 @@ SIO_API bool sio_retained_is_full(const SioRetained *retained)
 SIO_API bool sio_retained_add(SioRetained *retained, const SioDelivery *delivery, bool is_unbroken)
 {
     uint64_t topic = sio_checksum(0, delivery->topic.start, (size_t)delivery->topic.length) | 1;
-    uint32_t payload = (uint32_t)sio_checksum(topic, delivery->payload.start, (size_t)delivery->payload.length) | 1;
+    uint32_t payload = (uint32_t)sio_checksum(topic, delivery->payload.start, (size_t)delivery->payload.length) << 1;
     sio_retained_make_room(retained);
     SioTopicMemory *slot = sio_retained_find(retained, topic), old = *slot;
     bool is_full = sio_retained_is_full(retained);
     if (!delivery->is_retained && !old.topic && is_full)
         return true;
-    sio_retained_put(retained, slot, (SioTopicMemory){topic, payload, delivery->is_retained ? payload : old.retained});
+    uint32_t latest = payload | (delivery->id ? SIO_IS_IN_SESSION : old.latest & SIO_IS_IN_SESSION);
+    sio_retained_put(retained, slot, (SioTopicMemory){topic, latest, delivery->is_retained ? payload : old.retained});
     if (!delivery->is_retained)
         return true;
-    if (is_unbroken && (old.topic ? delivery->id != 0 : is_full || retained->is_late))
-        return false;
-    return payload != old.latest && payload != old.retained;
+    if (!old.topic)
+        return !(is_unbroken && (is_full || retained->is_late));
+    return !(delivery->id && old.latest & SIO_IS_IN_SESSION) && payload >> 1 != old.latest >> 1 &&
+           payload != old.retained;
+}
+
+SIO_API SIO_COLD void sio_retained_end_session(SioRetained *retained)
+{
+    for (size_t index = 0; index < retained->capacity; index++)
+        retained->slots[index].latest &= ~(uint32_t)SIO_IS_IN_SESSION;
 }
 
 SIO_API SIO_COLD void sio_retained_save(const SioRetained *retained, SioWriter *writer)

@@ -6,8 +6,10 @@
 #include "runtime/wire.h"
 
 typedef struct {
-    uint64_t topic;            /* A hash, which is never 0. */
-    uint32_t latest, retained; /* Of the payloads of its last message, and of its last retained one. */
+    uint64_t topic; /* A hash, which is never 0. */
+    /* Hashes of the payloads of its last message, and of its last retained one. The lowest bit of the first says that
+     * this session has brought it one at QoS 1, and so will bring all the later ones. */
+    uint32_t latest, retained;
 } SioTopicMemory;
 
 /* Zeroed, it is empty. */
@@ -20,6 +22,8 @@ typedef struct {
 /* Notes a message. False if it is a retained one that has been taken before. `is_unbroken` says that the session has
  * brought every message at QoS 1 since the retained ones were last read. */
 SIO_API bool sio_retained_add(SioRetained *retained, const SioDelivery *delivery, bool is_unbroken);
+
+SIO_API void sio_retained_end_session(SioRetained *retained);
 
 /* If so, there may have been messages on topics that it lacks. */
 SIO_API bool sio_retained_is_full(const SioRetained *retained);

@@ -22,11 +22,17 @@ enum { SIO_MQTT_LARGEST_HEADER = 1 << 17, SIO_MQTT_LARGEST_PACKET = 1 << 28, SIO
 
 #define SIO_SKIPPED_PATIENCE (10 * SIO_SECOND)
 
+static SIO_COLD void sio_subscriber_forget_session(SioMqttSubscriber *subscriber)
+{
+    sio_receipts_clear(&subscriber->receipts);
+    sio_retained_end_session(&subscriber->retained);
+}
+
 static SIO_COLD void sio_subscriber_set_standing(SioMqttSubscriber *subscriber, SioStanding standing)
 {
     SioConnection *connection = &subscriber->session.broker.connection;
     if (standing == SIO_NOT_SUBSCRIBED)
-        sio_receipts_clear(&subscriber->receipts);
+        sio_subscriber_forget_session(subscriber);
     if (standing == subscriber->standing)
         return;
     subscriber->standing = standing;
@@ -257,8 +263,10 @@ SIO_API SIO_COLD void sio_subscriber_restore(SioConnection *connection, SioReade
     } else if (position->next < position->end && sio_get_varint(position) == 0) {
         sio_retained_restore(&subscriber->retained, position);
         if (sio_get_fixed(position, sizeof(uint64_t)) !=
-            sio_subscriber_hash(session->settings.id, session->broker.topic))
+            sio_subscriber_hash(session->settings.id, session->broker.topic)) {
+            sio_subscriber_forget_session(subscriber);
             return;
+        }
         subscriber->standing = (SioStanding)sio_get_tag(position, SIO_HAS_RETAINED + 1);
         sio_receipts_restore(&subscriber->receipts, position);
     }
@@ -279,7 +287,7 @@ SIO_API SIO_COLD void sio_subscriber_recall(SioConnection *connection, const Sio
         subscriber->standing = (SioStanding)((uint64_t)(SIO_NOTE_STANDING - message->receipt) % (SIO_HAS_RETAINED + 1));
         subscriber->session.was_accepted = true;
         if (subscriber->standing == SIO_NOT_SUBSCRIBED)
-            sio_receipts_clear(&subscriber->receipts);
+            sio_subscriber_forget_session(subscriber);
     } else {
         if (delivery.id)
             sio_receipts_add(&subscriber->receipts, &delivery);

@@ -1,7 +1,7 @@
 """Fleets at full size. They need mosquitto, about 1 GB of memory, and a core that is not otherwise busy."""
 
 import test_fleet
-from slow_brokers import MOSQUITTO
+from brokers import MOSQUITTO
 
 
 class LargeFleetTest(test_fleet.DevicesTest):

@@ -1,39 +1,30 @@
-"""MQTT against a real mosquitto, and Kafka against librdkafka's mock cluster, both on loopback."""
+"""MQTT and Kafka in ordinary use. slow_mqtt.py and slow_kafka.py have what goes wrong."""
 
-import ctypes
-import ctypes.util
-import getpass
 import json
 import os
 import shutil
 import signal
 import subprocess
-import unittest
 
 import test_fleet
-from live import ECHO, PATIENCE_S, LiveTest, free_port, row, rows
+from brokers import BrokerTest, MockKafkaTest, MosquittoTest, Together, text
+from live import ECHO, PATIENCE_S, free_port, row, rows
 from support import ROOT, SIO
 from test_scaling import KEYED, POOL, readings
-
-MOSQUITTO = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
-RDKAFKA = ctypes.util.find_library("rdkafka")
-needs_mqtt = unittest.skipUnless(MOSQUITTO and shutil.which("mosquitto_pub"), "mosquitto is not installed")
-needs_kafka = unittest.skipUnless(RDKAFKA and shutil.which("kcat"), "librdkafka or kcat is not installed")
 
 MESSAGES = ECHO.replace("Stream { id :: String, n :: Int }", "Stream { topic :: String, value :: Row }").replace(
     "streamSource", "streamMessages") + "type Row = { id :: String, n :: Int }\n"
 
 
-def text(lines):
-    return "".join(line + "\n" for line in lines)
+def load_tests(loader, tests, pattern):
+    return Together(tests)
 
 
-class BrokerTest(LiveTest):
+class EitherBrokerTest(BrokerTest):
     def check_state(self, uri, publish):
-        """A window outlives kill -9. MQTT may repeat what was saved but not yet acknowledged."""
+        """A window outlives kill -9."""
         def seen():
-            numbers = [number for line in self.lines() if line.endswith("]") for number in json.loads(line)]
-            return list(dict.fromkeys(numbers)) if uri.startswith("mqtt") else numbers
+            return [number for line in self.lines() if line.endswith("]") for number in json.loads(line)]
 
         self.write("p.sio", ECHO.replace("streamSink rows", "streamSink (streamWindow (chop 70) (streamMap .n rows))"))
         self.sio("build", "p.sio", "--in", uri, "--out=out.jsonl", "-o", "out")
@@ -47,9 +38,8 @@ class BrokerTest(LiveTest):
             node.wait()
         node = self.start("out/main", "--state=state")
         publish(rows(range(300, 420)))
-        count = 350 if uri.startswith("mqtt") else 420  # After repeats, the last window may stay open.
-        self.eventually(lambda: len(seen()) >= count)
-        self.assertEqual(sorted(seen())[:count], list(range(count)))
+        self.eventually(lambda: len(seen()) >= 420)
+        self.assertEqual(sorted(seen()), list(range(420)))
         self.stop(node)
 
     def check_wearable(self, transport, disturb):
@@ -77,29 +67,7 @@ class BrokerTest(LiveTest):
         self.assertEqual(self.lines(), wanted)
 
 
-@needs_mqtt
-class MqttTest(BrokerTest):
-    def setUp(self):
-        super().setUp()
-        self.port = free_port()
-        self.host = f"127.0.0.1:{self.port}"
-        self.broker = None
-
-    def start_broker(self, settings="persistence true\nallow_anonymous true"):
-        self.write("broker.conf", f"user {getpass.getuser()}\nlog_dest file broker.log\nlog_type subscribe\n"
-                                  f"max_queued_messages 0\nlistener {self.port} 127.0.0.1\n{settings}\n")
-        self.broker = self.start(MOSQUITTO, "-c", "broker.conf")
-        self.dial(self.port).close()
-
-    def subscribed(self, count=1):
-        self.eventually(lambda: len(self.lines("broker.log")) >= count, "a subscription")
-
-    def client(self, name, *arguments, **options):
-        return self.call(name, "-h", "127.0.0.1", "-p", self.port, "-q", 1, *arguments, **options).stdout
-
-    def publish(self, topic, message):
-        self.client("mosquitto_pub", "-t", topic, "-s", stdin=message)
-
+class MqttTest(MosquittoTest, EitherBrokerTest):
     def test_each_device_of_a_fleet_has_its_own_topics(self):
         self.start_broker()
         self.write("p.sio", test_fleet.TOTALS)
@@ -136,8 +104,7 @@ class MqttTest(BrokerTest):
 
     def test_state_keeps_what_was_acknowledged(self):
         self.start_broker()
-        self.check_state(f"mqtt://{self.host}/in",
-                         lambda lines: self.client("mosquitto_pub", "-t", "in", "-l", stdin=text(lines)))
+        self.check_state(f"mqtt://{self.host}/in", lambda lines: self.publish_each("in", lines))
 
     def test_state_keeps_what_a_sink_could_not_deliver(self):
         self.write("p.sio", ECHO)
@@ -160,7 +127,7 @@ class MqttTest(BrokerTest):
             self.publish("a", row(count))
             self.expect(rows(range(1, count + 1)))
             self.stop(self.broker)
-        self.assertIn("kept no session", self.stop(node))
+        self.assertIn("kept no session", self.stop(node, 4))
 
     def test_a_message_is_acknowledged_only_once_it_has_been_written(self):
         self.start_broker()
@@ -254,36 +221,9 @@ class MqttTest(BrokerTest):
         self.stop(node)
 
 
-@needs_kafka
-class KafkaTest(BrokerTest):
-    PRODUCE, FETCH, COMMIT = 0, 1, 8
+class KafkaTest(MockKafkaTest, EitherBrokerTest):
     NOT_LEADER, TIMED_OUT, NOT_ENOUGH_REPLICAS, COORDINATOR_LOADING, DISCONNECT = 6, 7, 20, 14, -195
     QUICK = "session.timeout.ms=4000&heartbeat.interval.ms=300"
-
-    def setUp(self):
-        super().setUp()
-        self.library = library = ctypes.CDLL(RDKAFKA)
-        for name in ("rd_kafka_conf_new", "rd_kafka_new", "rd_kafka_mock_cluster_new"):
-            getattr(library, name).restype = ctypes.c_void_p
-        library.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
-        settings = ctypes.c_void_p(library.rd_kafka_conf_new())
-        library.rd_kafka_conf_set(settings, b"log_level", b"0", None, ctypes.c_size_t(0))
-        client = ctypes.c_void_p(library.rd_kafka_new(0, settings, None, ctypes.c_size_t(0)))
-        self.addCleanup(library.rd_kafka_destroy, client)
-        self.cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(client, 1))
-        self.addCleanup(library.rd_kafka_mock_cluster_destroy, self.cluster)
-        self.host = self.mock("cluster_bootstraps").decode()
-
-    def mock(self, name, *arguments):
-        return getattr(self.library, "rd_kafka_mock_" + name)(self.cluster, *arguments)
-
-    def inject(self, request, *errors):
-        self.mock("push_request_errors_array", request, ctypes.c_size_t(len(errors)),
-                  (ctypes.c_int * len(errors))(*errors))
-
-    def bounce(self):
-        self.mock("broker_set_down", 1)
-        self.mock("broker_set_up", 1)
 
     def test_nothing_is_lost_or_doubled_through_faults(self):
         self.write("p.sio", ECHO)
@@ -326,8 +266,8 @@ class KafkaTest(BrokerTest):
         self.assertCountEqual(self.lines(), sent)
 
         self.call("kcat", "-P", "-b", self.host, "-t", "t", stdin=row(50) + "\n")
-        self.finish(self.interpret("--in", source + "&follow=false", "--out", "out.jsonl", program=MESSAGES))
-        self.assertEqual(self.lines(), [f'{{"topic":"t","value":{row(50)}}}'])
+        self.finish(self.interpret("--in", source + "&follow=false", "--out", "last.jsonl", program=MESSAGES))
+        self.assertEqual(self.lines("last.jsonl"), [f'{{"topic":"t","value":{row(50)}}}'])
 
     def test_state_keeps_the_offsets(self):
         self.call("kcat", "-b", self.host, "-L", "-t", "in")
