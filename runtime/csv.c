@@ -17,6 +17,7 @@ struct SioCsv {
     SioLayout layout;
     SioScan scan; /* It has steps once the layout is known. */
     bool knows_layout;
+    bool lacks_column; /* So every row is rejected, which only the plain reader does. */
     const char *end;
     bool is_last; /* So its last row may have no line end. */
     size_t rows;
@@ -151,7 +152,9 @@ static SIO_COLD void sio_csv_begin(SioCsv *csv)
         if (field->place != SIO_ABSENT && field->place >= csv->scan.count)
             csv->scan.count = field->place + 1;
     csv->scan.steps = sio_allocate_zeroed(csv->scan.count * sizeof *csv->scan.steps);
+    csv->lacks_column = false;
     for (const SioField *field = layout->fields; field < end; field++) {
+        csv->lacks_column |= field->place == SIO_ABSENT && !field->column->is_optional;
         field->column->is_present[0] = false; /* Detection has used that row. */
         if (field->place != SIO_ABSENT)
             csv->scan.steps[field->place].column = field->column;
@@ -161,7 +164,7 @@ static SIO_COLD void sio_csv_begin(SioCsv *csv)
 static const char *sio_csv_read_rows(SioCsv *csv, const char *next)
 {
     while (next < csv->end && !sio_source_has_failed(csv->source)) {
-        size_t filled = SIO_HAS(SPEED) ? sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts) : csv->rows;
+        size_t filled = SIO_HAS(SPEED) && !csv->lacks_column ? sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts) : csv->rows;
         csv->source->line += (int64_t)(filled - csv->rows);
         csv->rows = filled;
         if (filled < SIO_BATCH_ROWS && next < csv->end) {

@@ -112,10 +112,21 @@ static void sio_clock_emit(SioEventClock *clock, const SioHeldRow *row)
     sio_clock_give(clock, row, true);
 }
 
-static void sio_clock_release(SioEventClock *clock, int64_t limit)
+/* Gives the time of the last row, or INT64_MIN. */
+static int64_t sio_clock_release(SioEventClock *clock, int64_t limit)
 {
-    for (SioHeldRow *row; (row = sio_row_heap_pop(&clock->waiting, limit)); free(row))
+    int64_t last = INT64_MIN;
+    for (SioHeldRow *row; (row = sio_row_heap_pop(&clock->waiting, limit)); free(row)) {
         sio_clock_emit(clock, row);
+        last = row->time;
+    }
+    return last;
+}
+
+static void sio_clock_mark(SioEventClock *clock, int64_t mark)
+{
+    if (mark > clock->mark)
+        clock->timing->on_mark(clock->context, clock->mark = mark);
 }
 
 static int64_t sio_clock_latest(const SioEventClock *clock)
@@ -147,8 +158,7 @@ static void sio_clock_advance(SioEventClock *clock, int64_t reach)
 {
     int64_t mark = sio_saturating_add(reach, -clock->timing->tolerance);
     sio_clock_release(clock, mark);
-    if (mark > clock->mark)
-        clock->timing->on_mark(clock->context, clock->mark = mark);
+    sio_clock_mark(clock, mark);
 }
 
 static void sio_clock_pass_silence(SioEventClock *clock, int64_t reach)
@@ -163,7 +173,7 @@ static void sio_clock_pass_silence(SioEventClock *clock, int64_t reach)
                sio_origin_is_live(timing->origin)) {
         int64_t presumed =
             sio_saturating_add(sio_saturating_add(reach, silence - SIO_SILENCE_GRACE), -timing->tolerance);
-        sio_clock_release(clock, presumed);
+        sio_clock_mark(clock, sio_clock_release(clock, presumed));
         if (timing->traits & SIO_TIMING_HAS_TIMEOUT)
             timing->on_silence(clock->context, presumed);
     }

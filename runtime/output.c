@@ -255,15 +255,15 @@ static SIO_COLD bool sio_output_is_as_it_was(const SioOutput *output)
 /* A file that is not as it was has been rotated, unless this node alone writes it, and from a batch. */
 SIO_API SIO_COLD void sio_output_resume(SioOutput *output)
 {
-    if (!output->owner || !output->has_begun || !output->owner->resumes)
+    if (!output->owner || !output->owner->resumes)
         return;
-    output->is_followed = !output->is_regular;
+    output->is_followed = !output->is_regular && output->has_begun;
     if (!output->is_regular || sio_feeders_have_ended(&output->feeders))
         return;
     SioOrigin origin = sio_feeders_origin(&output->feeders);
     bool is_batch = !origin.is_unknown && !sio_origin_is_live(origin), is_shared = output->appending == SIO_APPEND_ALWAYS;
     if (!sio_output_is_as_it_was(output)) {
-        if (is_batch && !is_shared)
+        if (is_batch && !is_shared && output->has_begun)
             sio_node_fail(output->owner->node, SIO_STATUS_ERROR,
                           "cannot resume %s: it is not what it was at the checkpoint; put it back, or start afresh "
                           "with another --state",

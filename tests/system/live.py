@@ -1,12 +1,16 @@
 """For tests of nodes that wait for their input: everything is on loopback, and every wait is bounded."""
 
+import os
+import pty
 import signal
 import socket
 import time
+import tty
+from pathlib import Path
 
 from support import SIO, SioTest
 
-PATIENCE_S = 60
+PATIENCE_S = int(os.environ.get("PATIENCE_S", 60))
 
 ECHO = """
 rows :: Stream { id :: String, n :: Int }
@@ -28,6 +32,27 @@ def free_port():
         return probe.getsockname()[1]
 
 
+class SerialPort:
+    """A pseudo-terminal under a name that comes and goes, as a USB adapter's does."""
+
+    def __init__(self, path):
+        self.path, self.ends = Path(path), ()
+
+    def plug(self):
+        self.ends = pty.openpty()
+        tty.setraw(self.ends[1])
+        self.path.symlink_to(os.ttyname(self.ends[1]))
+
+    def unplug(self):
+        self.path.unlink(missing_ok=True)
+        for end in self.ends:
+            os.close(end)
+        self.ends = ()
+
+    def send(self, text):
+        os.write(self.ends[0], text.encode())
+
+
 class LiveTest(SioTest):
     def eventually(self, probe, what="the condition"):
         give_up = time.monotonic() + PATIENCE_S
@@ -39,6 +64,10 @@ class LiveTest(SioTest):
     def lines(self, name="out.jsonl"):
         path = self.folder / name
         return path.read_text().split("\n")[:-1] if path.exists() else []
+
+    def append(self, name, text):
+        with open(self.folder / name, "a", encoding="utf-8") as file:
+            file.write(text)
 
     def expect(self, wanted, name="out.jsonl"):
         self.eventually(lambda: len(self.lines(name)) >= len(wanted), wanted[-1])

@@ -15,10 +15,6 @@ from support import ROOT, SIO
 
 
 class FollowTest(LiveTest):
-    def append(self, name, text):
-        with open(self.folder / name, "a", encoding="utf-8") as file:
-            file.write(text)
-
     def test_a_file_that_appears_grows_is_rotated_and_is_cut_short(self):
         node = self.interpret("--in", "log.csv?follow=true", "--out", "out.jsonl")
         self.eventually((self.folder / "out.jsonl").exists)
