@@ -351,6 +351,7 @@ SIO_API void sio_event_clock_save(const SioEventClock *clock, SioWriter *writer)
         sio_put_count(writer, clock->partitions[index].number);
         sio_put_int(writer, timeline->latest);
         sio_put_int(writer, timeline->fallback);
+        sio_put_count(writer, timeline->rests_on_one_row);
         sio_put_count(writer, (int64_t)timeline->suspects.count);
         for (const SioHeldRow *row = timeline->suspects.first; row; row = row->next)
             sio_put_held_row(writer, row);
@@ -392,6 +393,7 @@ SIO_API SioEventClock *sio_event_clock_load(SioTiming *timing, SioReader *reader
         SioTimeline *timeline = &sio_clock_partition(clock, (uint32_t)sio_get_varint(reader))->timeline;
         timeline->latest = sio_get_int(reader);
         timeline->fallback = sio_get_int(reader);
+        timeline->rests_on_one_row = sio_get_tag(reader, 2);
         SioRowQueue rows = sio_timing_load_rows(timing, reader, has_same_type);
         while (rows.first)
             sio_row_queue_push(&timeline->suspects, sio_row_queue_pop(&rows));

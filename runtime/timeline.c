@@ -19,6 +19,9 @@
 /* If every row has been late for so long, their clock has been put back. */
 #define SIO_LONGEST_LATENESS (10 * SIO_MINUTE)
 
+/* A leap as long as this stays in doubt, however many rows confirm it. */
+#define SIO_VAST_LEAP (INT64_C(30) * 24 * 60 * SIO_MINUTE)
+
 enum { SIO_MOST_SUSPECTS = 10000 };
 
 static bool sio_is_far_after(const SioJudge *judge, int64_t time, int64_t other)
@@ -53,11 +56,17 @@ static bool sio_is_unlikely(const SioTimeline *timeline, const SioJudge *judge, 
     return sio_is_in_future(judge, time) && (leaves_past || !sio_is_far_after(judge, timeline->refuted, time));
 }
 
+static bool sio_is_vast_leap(int64_t from, int64_t to)
+{
+    return from >= SIO_CLOCK_IS_SET && to > sio_saturating_add(from, SIO_VAST_LEAP);
+}
+
 /* For a row that is far behind the latest time: whether it is that time which is wrong. */
 static bool sio_shows_latest_wrong(const SioTimeline *timeline, const SioJudge *judge, int64_t time)
 {
     bool is_set = time >= SIO_CLOCK_IS_SET;
-    if (time >= sio_saturating_add(timeline->fallback, -judge->tolerance) && timeline->fallback != INT64_MAX)
+    bool goes_on_from_before = timeline->fallback != INT64_MAX && time >= sio_saturating_add(timeline->fallback, -judge->tolerance);
+    if (goes_on_from_before && (timeline->rests_on_one_row || !sio_is_vast_leap(timeline->fallback, time)))
         return is_set || timeline->fallback != INT64_MIN;
     return is_set && ((sio_is_in_future(judge, timeline->latest) && sio_agrees_with_clock(judge, time)) ||
                       (timeline->late_since && judge->now - timeline->late_since >= SIO_LONGEST_LATENESS));
@@ -74,7 +83,8 @@ static void sio_timeline_accept(SioTimeline *timeline, const SioJudge *judge, co
         timeline->moved_at = row->arrived_at;
         timeline->agrees_with_clock = sio_agrees_with_clock(judge, row->time);
     }
-    timeline->fallback = INT64_MAX;
+    timeline->fallback = sio_is_vast_leap(timeline->fallback, timeline->latest) ? timeline->fallback : INT64_MAX;
+    timeline->rests_on_one_row = false;
     timeline->late_since = 0;
     timeline->refuted = timeline->refuted > timeline->latest ? timeline->refuted : INT64_MAX;
     judge->on_verdict(judge->client, row, SIO_ROW_ACCEPTED, timeline->latest);
@@ -98,7 +108,8 @@ static void sio_timeline_confirm(SioTimeline *timeline, const SioJudge *judge)
     SioHeldRow *row = sio_row_queue_pop(&rows);
     int64_t before = timeline->latest;
     sio_timeline_accept(timeline, judge, row);
-    timeline->fallback = before;
+    timeline->rests_on_one_row = timeline->fallback == INT64_MAX;
+    timeline->fallback = sio_int_least(timeline->fallback, before);
     for (free(row); (row = sio_row_queue_pop(&rows)); free(row))
         sio_timeline_take(timeline, judge, row);
 }

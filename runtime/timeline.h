@@ -11,10 +11,10 @@
 typedef struct {
     int64_t latest;   /* INT64_MIN until a row is accepted. */
     int64_t moved_at; /* By the node's `now`; 0 if that was before the node started. */
-    int64_t fallback; /* The latest time before a leap that rests on one row alone; otherwise INT64_MAX. */
+    int64_t fallback; /* The latest time before a leap that is still in doubt; otherwise INT64_MAX. */
     int64_t refuted;  /* The time of a misdated row that lies ahead; otherwise INT64_MAX. */
     int64_t late_since;
-    bool agrees_with_clock;
+    bool rests_on_one_row, agrees_with_clock;
     SioRowQueue suspects;
 } SioTimeline;
 
