@@ -4,6 +4,8 @@
  *     #define SIO_THINGS(X) X(thing_open) X(thing_close)
  *     static struct { SIO_THINGS(SIO_LIBRARY_MEMBER) } sio_thing = {SIO_THINGS(SIO_LIBRARY_ADDRESS)};
  *     sio_library_load(node, "libthing.so.1", "libthing1", SIO_THINGS(SIO_LIBRARY_NAME), &sio_thing);
+ *
+ * Where a module does not compile against this machine's headers, sio's build defines SIO_LACKS_LIBRARY for it.
  */
 #pragma once
 

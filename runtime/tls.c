@@ -1,36 +1,27 @@
-/* The library writes to a buffer, never to the socket, so no call of it has to be repeated. */
+/* The library writes to a buffer, never to the socket, so no call of it has to be repeated. Every link speaks TLS 1.2,
+ * the one version that Mbed TLS 2.28, 3 and 4 all have, so nodes that were built with different ones understand each
+ * other. sio itself runs no link, so only nodes are linked with the library. */
 #include "runtime/tls.h"
 
-#include "runtime/library.h"
+#include "runtime/calendar.h"
 #include "runtime/memory.h"
+#include "runtime/report.h"
 #include "runtime/text.h"
 
+SIO_NEEDS("-lmbedtls -lmbedx509 -lmbedcrypto", "libmbedtls-dev")
+
+#ifndef SIO_LACKS_LIBRARY
 #include <errno.h>
 #include <limits.h>
 #include <mbedtls/error.h>
 #include <mbedtls/ssl.h>
+#include <mbedtls/version.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
-
-SIO_NEEDS("-lmbedtls -lmbedx509 -lmbedcrypto", "libmbedtls-dev")
-
-/* clang-format off */
-#define SIO_MBED(X)                                                                                                    \
-    X(mbedtls_ssl_config_init) X(mbedtls_ssl_config_defaults) X(mbedtls_ssl_config_free) X(mbedtls_ssl_conf_rng)       \
-    X(mbedtls_ssl_conf_ciphersuites) X(mbedtls_ssl_conf_authmode) X(mbedtls_ssl_conf_psk) X(mbedtls_ssl_conf_psk_cb)   \
-    X(mbedtls_ssl_conf_ca_chain) X(mbedtls_ssl_conf_own_cert) X(mbedtls_ssl_set_hs_psk) X(mbedtls_ssl_init)            \
-    X(mbedtls_ssl_setup) X(mbedtls_ssl_set_bio) X(mbedtls_ssl_set_hostname) X(mbedtls_ssl_handshake)                   \
-    X(mbedtls_ssl_read) X(mbedtls_ssl_write) X(mbedtls_ssl_free) X(mbedtls_ssl_get_peer_cert) X(mbedtls_strerror)      \
-    X(mbedtls_x509_crt_parse) X(mbedtls_x509_crt_verify) X(mbedtls_x509_crt_free) X(mbedtls_pk_parse_key)              \
-    X(mbedtls_pk_free) X(mbedtls_ssl_conf_curves)
-/* clang-format on */
-
-static struct {
-    SIO_MBED(SIO_LIBRARY_MEMBER)
-} sio_mbed = {SIO_MBED(SIO_LIBRARY_ADDRESS)};
 
 enum {
     SIO_SHARED_KEY_SIZE = 32,
@@ -112,13 +103,65 @@ static bool sio_tls_find_key(const SioTls *tls, SioSlice peer, unsigned char key
     return false;
 }
 
-/* What the library calls */
+/* What differs between versions of the library. Version 4 has a source of randomness of its own. */
 
+#if MBEDTLS_VERSION_MAJOR < 4
 static int sio_tls_random(void *context, unsigned char *bytes, size_t size)
 {
     (void)context;
     return getrandom(bytes, size, 0) == (ssize_t)size ? 0 : MBEDTLS_ERR_SSL_NO_RNG;
 }
+#endif
+
+static void sio_tls_set_protocol(mbedtls_ssl_config *settings)
+{
+#if MBEDTLS_VERSION_MAJOR < 4
+    mbedtls_ssl_conf_rng(settings, sio_tls_random, NULL);
+#endif
+#if MBEDTLS_VERSION_MAJOR >= 3
+    mbedtls_ssl_conf_max_tls_version(settings, MBEDTLS_SSL_VERSION_TLS1_2);
+#endif
+}
+
+/* The library would choose its largest, which takes several times as long when a whole fleet dials at once. */
+static void sio_tls_use_small_curve(mbedtls_ssl_config *settings)
+{
+#if MBEDTLS_VERSION_MAJOR >= 3
+    static const uint16_t groups[] = {MBEDTLS_SSL_IANA_TLS_GROUP_SECP256R1, MBEDTLS_SSL_IANA_TLS_GROUP_NONE};
+    mbedtls_ssl_conf_groups(settings, groups);
+#else
+    static const mbedtls_ecp_group_id curves[] = {MBEDTLS_ECP_DP_SECP256R1, MBEDTLS_ECP_DP_NONE};
+    mbedtls_ssl_conf_curves(settings, curves);
+#endif
+}
+
+static int sio_tls_parse_key(mbedtls_pk_context *key, const unsigned char *text, size_t size)
+{
+#if MBEDTLS_VERSION_MAJOR == 3
+    return mbedtls_pk_parse_key(key, text, size, NULL, 0, sio_tls_random, NULL);
+#else
+    return mbedtls_pk_parse_key(key, text, size, NULL, 0);
+#endif
+}
+
+/* False after stopping the node. The jit's runtime was compiled with sio, so the library may since have changed, and
+ * with it the sizes of its structs. */
+static bool sio_tls_start_library(SioNode *node)
+{
+#ifndef SIO_STANDALONE
+    if (mbedtls_version_get_number() >> 16 != MBEDTLS_VERSION_NUMBER >> 16)
+        sio_node_fail(node, SIO_STATUS_ERROR,
+                      "this sio was built for Mbed TLS " MBEDTLS_VERSION_STRING
+                      ", but found another version; build sio again, or use `--backend cc`");
+#endif
+#if MBEDTLS_VERSION_MAJOR >= 3 || defined(MBEDTLS_USE_PSA_CRYPTO)
+    if (!node->failure && psa_crypto_init() != PSA_SUCCESS)
+        sio_node_fail(node, SIO_STATUS_ERROR, "cannot start Mbed TLS");
+#endif
+    return !node->failure;
+}
+
+/* What the library calls */
 
 static int sio_tls_choose_key(void *context, mbedtls_ssl_context *ssl, const unsigned char *name, size_t size)
 {
@@ -129,7 +172,7 @@ static int sio_tls_choose_key(void *context, mbedtls_ssl_context *ssl, const uns
         return MBEDTLS_ERR_SSL_UNKNOWN_IDENTITY;
     session->identity.size = 0;
     sio_write_literal(&session->identity, (const char *)name, size);
-    return sio_mbed.mbedtls_ssl_set_hs_psk(ssl, key, sizeof key);
+    return mbedtls_ssl_set_hs_psk(ssl, key, sizeof key);
 }
 
 static int sio_tls_push(void *context, const unsigned char *bytes, size_t size)
@@ -158,16 +201,46 @@ static bool sio_tls_flush(SioTlsSession *session)
     return size >= 0;
 }
 
+/* A board with no battery starts in 1970, so the clock is as likely to be wrong as the certificate. */
+static bool sio_tls_explain_dates(SioTlsSession *session)
+{
+    uint32_t faults = mbedtls_ssl_get_verify_result(&session->ssl);
+    faults = faults == UINT32_MAX ? 0 : faults & (MBEDTLS_X509_BADCERT_FUTURE | MBEDTLS_X509_BADCERT_EXPIRED);
+    const mbedtls_x509_crt *own = &session->tls->certificates;
+    bool is_early =
+        faults ? (faults & MBEDTLS_X509_BADCERT_FUTURE) != 0 : mbedtls_x509_time_is_future(&own->valid_from);
+    if (!faults && !is_early && !mbedtls_x509_time_is_past(&own->valid_to))
+        return false;
+    char now[SIO_TIME_SIZE];
+    *sio_print_time(now, sio_read_clock(CLOCK_REALTIME)) = '\0';
+    snprintf(session->problem, sizeof session->problem, "%s %s by this machine's clock, which says %s",
+             faults ? "the other node's certificate, or its authority's," : "this node's certificate",
+             is_early ? "is not yet valid" : "has expired", now);
+    return true;
+}
+
+/* NULL if the other end has only hung up. */
+static const char *sio_tls_explain(SioTlsSession *session, int result)
+{
+    bool is_certifying = !session->is_open && session->tls->has_certificates;
+    if (is_certifying && sio_tls_explain_dates(session))
+        return session->problem;
+    if (is_certifying && result == MBEDTLS_ERR_SSL_FATAL_ALERT_MESSAGE)
+        return "the other node refused this node's certificate; check the keys and the clock there";
+    if (result == MBEDTLS_ERR_SSL_CONN_EOF)
+        return NULL;
+    char *rest = stpcpy(session->problem, session->is_open ? "" : "the keys do not match: ");
+    mbedtls_strerror(result, rest, sizeof session->problem - (size_t)(rest - session->problem));
+    return session->problem;
+}
+
 /* Whether the library's result means that the session goes on. */
 static bool sio_tls_goes_on(SioTlsSession *session, int result)
 {
     if (result >= 0 || result == MBEDTLS_ERR_SSL_WANT_READ)
         return true;
-    if (result != MBEDTLS_ERR_SSL_CONN_EOF && !session->session.problem) {
-        char *rest = stpcpy(session->problem, session->is_open ? "" : "the keys do not match: ");
-        sio_mbed.mbedtls_strerror(result, rest, sizeof session->problem - (size_t)(rest - session->problem));
-        session->session.problem = session->problem;
-    }
+    if (!session->session.problem)
+        session->session.problem = sio_tls_explain(session, result);
     sio_tls_flush(session); /* Its alert. */
     errno = ECONNRESET;
     return false;
@@ -176,7 +249,7 @@ static bool sio_tls_goes_on(SioTlsSession *session, int result)
 static bool sio_tls_seal(SioTlsSession *session, const char *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        int result = sio_mbed.mbedtls_ssl_write(&session->ssl, (const unsigned char *)bytes + done, size - done);
+        int result = mbedtls_ssl_write(&session->ssl, (const unsigned char *)bytes + done, size - done);
         if (result < 0) {
             sio_tls_goes_on(session, result);
             return false;
@@ -190,7 +263,7 @@ static bool sio_tls_shake_hands(SioTlsSession *session)
 {
     if (session->session.problem)
         return false;
-    int result = session->is_open ? 0 : sio_mbed.mbedtls_ssl_handshake(&session->ssl);
+    int result = session->is_open ? 0 : mbedtls_ssl_handshake(&session->ssl);
     if (result != 0 || session->is_open)
         return sio_tls_goes_on(session, result) && sio_tls_flush(session);
     session->is_open = true;
@@ -219,7 +292,7 @@ static int64_t sio_tls_receive(SioSession *base, SioWriter *received, size_t mos
         return -1;
     while (session->is_open && received->size - before < most) {
         unsigned char *room = (unsigned char *)sio_writer_reserve(received, SIO_TLS_RECORD);
-        int result = sio_mbed.mbedtls_ssl_read(&session->ssl, room, SIO_TLS_RECORD);
+        int result = mbedtls_ssl_read(&session->ssl, room, SIO_TLS_RECORD);
         if (!sio_tls_goes_on(session, result ? result : MBEDTLS_ERR_SSL_CONN_EOF) && received->size == before)
             return -1;
         if (result <= 0)
@@ -235,17 +308,17 @@ static bool sio_tls_is_with(SioSession *base, const char *peer)
     if (!session->tls->has_certificates)
         return sio_text_equal(sio_slice_literal(session->identity.start, (int64_t)session->identity.size),
                               sio_text_of(peer));
-    mbedtls_x509_crt *certificate = (mbedtls_x509_crt *)sio_mbed.mbedtls_ssl_get_peer_cert(&session->ssl);
+    mbedtls_x509_crt *certificate = (mbedtls_x509_crt *)mbedtls_ssl_get_peer_cert(&session->ssl);
     uint32_t faults;
-    return certificate && sio_mbed.mbedtls_x509_crt_verify(certificate, session->tls->certificates.next, NULL, peer,
-                                                           &faults, NULL, NULL) == 0;
+    return certificate &&
+           mbedtls_x509_crt_verify(certificate, session->tls->certificates.next, NULL, peer, &faults, NULL, NULL) == 0;
 }
 
 static void sio_tls_end(SioSession *base)
 {
     SioTlsSession *session = (SioTlsSession *)base;
-    sio_mbed.mbedtls_ssl_free(&session->ssl);
-    sio_mbed.mbedtls_ssl_config_free(&session->settings);
+    mbedtls_ssl_free(&session->ssl);
+    mbedtls_ssl_config_free(&session->settings);
     sio_writer_release(&session->early);
     sio_writer_release(&session->sealed);
     sio_writer_release(&session->identity);
@@ -259,18 +332,15 @@ static int sio_tls_use_shared_keys(SioTlsSession *session, const char *peer)
     const SioNode *node = session->tls->security.part.node;
     const char *name = node->device ? node->device : node->name;
     unsigned char key[SIO_SHARED_KEY_SIZE];
-    sio_mbed.mbedtls_ssl_conf_ciphersuites(&session->settings, suites);
-    /* The library would choose its largest, which takes several times as long when a whole fleet dials at once. */
-    static const mbedtls_ecp_group_id curves[] = {MBEDTLS_ECP_DP_SECP256R1, MBEDTLS_ECP_DP_NONE};
-    sio_mbed.mbedtls_ssl_conf_curves(&session->settings, curves);
+    mbedtls_ssl_conf_ciphersuites(&session->settings, suites);
+    sio_tls_use_small_curve(&session->settings);
     if (!peer) {
-        sio_mbed.mbedtls_ssl_conf_psk_cb(&session->settings, sio_tls_choose_key, session);
+        mbedtls_ssl_conf_psk_cb(&session->settings, sio_tls_choose_key, session);
         return 0;
     }
     if (!sio_tls_find_key(session->tls, sio_text_of(peer), key))
         return MBEDTLS_ERR_SSL_UNKNOWN_IDENTITY;
-    return sio_mbed.mbedtls_ssl_conf_psk(&session->settings, key, sizeof key, (const unsigned char *)name,
-                                         strlen(name));
+    return mbedtls_ssl_conf_psk(&session->settings, key, sizeof key, (const unsigned char *)name, strlen(name));
 }
 
 static int sio_tls_use_certificates(SioTlsSession *session)
@@ -278,25 +348,25 @@ static int sio_tls_use_certificates(SioTlsSession *session)
     static const int suites[] = {MBEDTLS_TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256,
                                  MBEDTLS_TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256, 0};
     SioTls *tls = session->tls;
-    sio_mbed.mbedtls_ssl_conf_ciphersuites(&session->settings, suites);
-    sio_mbed.mbedtls_ssl_conf_ca_chain(&session->settings, tls->certificates.next, NULL);
-    return sio_mbed.mbedtls_ssl_conf_own_cert(&session->settings, &tls->certificates, &tls->private_key);
+    mbedtls_ssl_conf_ciphersuites(&session->settings, suites);
+    mbedtls_ssl_conf_ca_chain(&session->settings, tls->certificates.next, NULL);
+    return mbedtls_ssl_conf_own_cert(&session->settings, &tls->certificates, &tls->private_key);
 }
 
 static int sio_tls_set_up(SioTlsSession *session, const char *peer)
 {
     mbedtls_ssl_config *settings = &session->settings;
-    int result = sio_mbed.mbedtls_ssl_config_defaults(settings, peer ? MBEDTLS_SSL_IS_CLIENT : MBEDTLS_SSL_IS_SERVER,
-                                                      MBEDTLS_SSL_TRANSPORT_STREAM, MBEDTLS_SSL_PRESET_DEFAULT);
-    sio_mbed.mbedtls_ssl_conf_rng(settings, sio_tls_random, NULL);
-    sio_mbed.mbedtls_ssl_conf_authmode(settings, MBEDTLS_SSL_VERIFY_REQUIRED);
+    int result = mbedtls_ssl_config_defaults(settings, peer ? MBEDTLS_SSL_IS_CLIENT : MBEDTLS_SSL_IS_SERVER,
+                                             MBEDTLS_SSL_TRANSPORT_STREAM, MBEDTLS_SSL_PRESET_DEFAULT);
+    sio_tls_set_protocol(settings);
+    mbedtls_ssl_conf_authmode(settings, MBEDTLS_SSL_VERIFY_REQUIRED);
     if (!result)
         result =
             session->tls->has_certificates ? sio_tls_use_certificates(session) : sio_tls_use_shared_keys(session, peer);
     if (!result)
-        result = sio_mbed.mbedtls_ssl_setup(&session->ssl, settings);
-    sio_mbed.mbedtls_ssl_set_bio(&session->ssl, session, sio_tls_push, sio_tls_pull, NULL);
-    return result || !peer ? result : sio_mbed.mbedtls_ssl_set_hostname(&session->ssl, peer);
+        result = mbedtls_ssl_setup(&session->ssl, settings);
+    mbedtls_ssl_set_bio(&session->ssl, session, sio_tls_push, sio_tls_pull, NULL);
+    return result || !peer ? result : mbedtls_ssl_set_hostname(&session->ssl, peer);
 }
 
 static SioSession *sio_tls_begin(SioSecurity *security, int descriptor, const char *peer)
@@ -306,8 +376,8 @@ static SioSession *sio_tls_begin(SioSecurity *security, int descriptor, const ch
         (SioSession){.send = sio_tls_send, .receive = sio_tls_receive, .is_with = sio_tls_is_with, .end = sio_tls_end};
     session->tls = (SioTls *)security;
     session->descriptor = descriptor;
-    sio_mbed.mbedtls_ssl_config_init(&session->settings);
-    sio_mbed.mbedtls_ssl_init(&session->ssl);
+    mbedtls_ssl_config_init(&session->settings);
+    mbedtls_ssl_init(&session->ssl);
     sio_tls_goes_on(session, sio_tls_set_up(session, peer));
     return &session->session;
 }
@@ -318,14 +388,9 @@ static SioSession *sio_tls_begin(SioSecurity *security, int descriptor, const ch
 static const char *sio_tls_read_certificates(SioTls *tls)
 {
     const unsigned char *text = (const unsigned char *)tls->file.start;
-#if MBEDTLS_VERSION_MAJOR >= 3
-    int result = sio_mbed.mbedtls_pk_parse_key(&tls->private_key, text, tls->file.size, NULL, 0, sio_tls_random, NULL);
-#else
-    int result = sio_mbed.mbedtls_pk_parse_key(&tls->private_key, text, tls->file.size, NULL, 0);
-#endif
-    if (result != 0)
+    if (sio_tls_parse_key(&tls->private_key, text, tls->file.size) != 0)
         return "it holds no private key without a passphrase";
-    if (sio_mbed.mbedtls_x509_crt_parse(&tls->certificates, text, tls->file.size) != 0 || !tls->certificates.next)
+    if (mbedtls_x509_crt_parse(&tls->certificates, text, tls->file.size) != 0 || !tls->certificates.next)
         return "it must hold the node's certificate, and then that of an authority";
     return NULL;
 }
@@ -341,7 +406,7 @@ static void sio_tls_open(SioPart *part)
         snprintf(tls->path + size, SIO_DEVICE_SIZE, ".devices/%s.keys", node->instance);
     else
         snprintf(tls->path + size, SIO_DEVICE_SIZE, ".keys");
-    if (!sio_library_load(part->node, "libmbedtls.so", "libmbedtls-dev", SIO_MBED(SIO_LIBRARY_NAME), &sio_mbed))
+    if (!sio_tls_start_library(part->node))
         return;
     const char *problem = sio_tls_read_file(tls);
     tls->has_certificates = !problem && strstr(tls->file.start, "-----BEGIN ");
@@ -366,8 +431,8 @@ static void sio_tls_close(SioPart *part)
 {
     SioTls *tls = (SioTls *)part;
     if (tls->has_certificates) {
-        sio_mbed.mbedtls_x509_crt_free(&tls->certificates);
-        sio_mbed.mbedtls_pk_free(&tls->private_key);
+        mbedtls_x509_crt_free(&tls->certificates);
+        mbedtls_pk_free(&tls->private_key);
     }
     sio_writer_release(&tls->file);
 }
@@ -381,3 +446,11 @@ SIO_API SioSecurity *sio_tls_create(SioNode *node)
     security->require = sio_tls_require;
     return security;
 }
+#else
+SIO_API SioSecurity *sio_tls_create(SioNode *node)
+{
+    static const SioPartKind kind = {.flag = "keys"};
+    sio_node_fail(node, SIO_STATUS_ERROR, "this sio was built without Mbed TLS, so a TLS link needs `--backend cc`");
+    return sio_node_add_part(node, sizeof(SioSecurity), &kind, NULL, "");
+}
+#endif
