@@ -12,6 +12,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#ifdef __GLIBC__
+#include <fcntl.h>
+#include <nss.h>
+#include <spawn.h>
+#include <sys/auxv.h>
+#include <sys/wait.h>
+#endif
+
 SIO_API bool sio_has_port(const char *address)
 {
     const char *colon = strrchr(address, ':');
@@ -31,12 +39,74 @@ SIO_API SIO_COLD bool sio_is_loopback(const SioAddress *address)
            (IN6_IS_ADDR_V4MAPPED(&six.sin6_addr) && six.sin6_addr.s6_addr[12] == IN_LOOPBACKNET);
 }
 
+#ifdef __GLIBC__
+/* glibc looks names up through the modules that nsswitch.conf lists. They belong to the machine's own glibc, and crash
+ * a static program that has another. So a static node asks `getent`, which loads them in a process of its own. Where
+ * that gives nothing, the node keeps to the hosts file and DNS, which need no module. */
+
+enum { SIO_MOST_ADDRESSES = 16, SIO_ADDRESS_SIZE = 64 };
+
+static void sio_forgo_modules(void)
+{
+    __nss_configure_lookup("hosts", "files dns");
+}
+
+/* Gives the descriptor of what it prints. `child` stays 0 if it does not start. */
+static SIO_COLD int sio_start_getent(char *host, pid_t *child)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    posix_spawnp(child, "getent", &actions, NULL, (char *[]){"getent", "ahosts", "--", host, NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    return ends[0];
+}
+
+/* Replaces a name by one of its addresses, if it has any. Each is on a line `ADDRESS STREAM`. */
+static SIO_COLD void sio_ask_getent(char host[NI_MAXHOST], size_t turn)
+{
+    char addresses[SIO_MOST_ADDRESSES][SIO_ADDRESS_SIZE];
+    size_t count = 0;
+    pid_t child = 0;
+    FILE *answer = fdopen(sio_start_getent(host, &child), "r");
+    if (!answer)
+        return;
+    for (char *line; count < SIO_MOST_ADDRESSES && (line = fgets(addresses[count], SIO_ADDRESS_SIZE, answer));) {
+        count += strstr(line, " STREAM") != NULL;
+        line[strcspn(line, " ")] = '\0';
+    }
+    fclose(answer);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    if (count > 0)
+        memcpy(host, addresses[turn % count], SIO_ADDRESS_SIZE);
+}
+
+static SIO_COLD void sio_avoid_modules(char host[NI_MAXHOST], size_t turn)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (getauxval(AT_BASE) != 0) /* Where the loader is, in a dynamic program. */
+        return;
+    pthread_once(&once, sio_forgo_modules);
+    if (!strchr(host, ':') && host[strspn(host, "0123456789.")])
+        sio_ask_getent(host, turn);
+}
+#endif
+
 SIO_API SIO_COLD const char *sio_resolve(const char *host_and_port, size_t turn, SioAddress *address)
 {
     const char *colon = strrchr(host_and_port, ':');
     int brackets = *host_and_port == '[' && colon[-1] == ']';
     char host[NI_MAXHOST];
     snprintf(host, sizeof host, "%.*s", (int)(colon - host_and_port) - 2 * brackets, host_and_port + brackets);
+#ifdef __GLIBC__
+    sio_avoid_modules(host, turn);
+#endif
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
     int error = getaddrinfo(*host ? host : "127.0.0.1", colon + 1, &wanted, &found);
     if (error)
