@@ -6,6 +6,13 @@
 #include "compiler/base/text.h"
 #include "runtime/feature.h"
 
+/* The x87's wide registers round differently from every other processor. */
+#ifdef __i386__
+#define HOST_FLAGS "-msse2 -mfpmath=sse"
+#else
+#define HOST_FLAGS ""
+#endif
+
 static const char *last_flag(const Recipe *recipe, const char *start)
 {
     const char *found = NULL;
@@ -39,16 +46,8 @@ bool recipe_is_for_debugging(const Recipe *recipe)
 Command recipe_link_flags(Arena *arena, const Recipe *recipe, bool needs_shared)
 {
     Command flags = {0};
-    bool is_static = recipe->is_static && !needs_shared;
-    command_add(arena, &flags, is_static ? "-static" : NULL);
-    if (!recipe_is_for_debugging(recipe)) {
-        command_add(arena, &flags, "-s -Wl,--gc-sections");
-        /* Each segment is padded to a page, which on aarch64 is larger than the rest of a dynamic node. gold never
-         * sets code apart, and refuses the flag. */
-        command_add(arena, &flags, mentions(recipe, "-fuse-ld=gold") ? NULL : "-Wl,-z,noseparate-code");
-        if (!is_static && !mentions(recipe, "relro"))
-            command_add(arena, &flags, "-Wl,-z,norelro,-z,common-page-size=64");
-    }
+    command_add(arena, &flags, recipe->is_static && !needs_shared ? "-static" : NULL);
+    command_add(arena, &flags, recipe_is_for_debugging(recipe) ? NULL : "-s -Wl,--gc-sections");
     command_join(arena, &flags, recipe->link_flags);
     return flags;
 }
@@ -125,6 +124,16 @@ static void add_size_flags(Arena *arena, Command *flags, const Target *target)
     command_add(arena, flags, target == target_find("x86_64") ? "-fno-plt" : NULL);
 }
 
+/* Linkers align RELRO by one of the two sizes of page, which one depending on their age. */
+static void add_layout_flags(Arena *arena, Command *flags, const Target *target)
+{
+    command_add(arena, flags, "-Wl,-z,relro,-z,now");
+    if (target && target->largest_page)
+        command_add(arena, flags,
+                    arena_format(arena, "-Wl,-z,max-page-size=%u,-z,common-page-size=%u", target->largest_page,
+                                 target->largest_page));
+}
+
 static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *target, NodeTools own)
 {
     Recipe recipe = {target, .sysroot = own.sysroot};
@@ -142,10 +151,12 @@ static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *t
         recipe.architecture = tools->architecture;
     } else if (!recipe.compiler.count) {
         command_add(arena, &recipe.compiler, "cc");
+        command_add(arena, &recipe.flags, HOST_FLAGS);
         recipe.packages = "gcc libc6-dev";
     }
     if (own.sysroot)
         vector_push(arena, &recipe.flags, arena_format(arena, "--sysroot=%s", own.sysroot));
+    add_layout_flags(arena, &recipe.link_flags, target ? target : target_of_host());
     add_environment(arena, &recipe.flags, "CFLAGS", is_usual);
     add_environment(arena, &recipe.link_flags, "LDFLAGS", is_usual);
     command_join(arena, &recipe.flags, own.flags);

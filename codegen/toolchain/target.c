@@ -7,6 +7,9 @@
 
 enum { TAG_CPU_NAME = 5, TAG_CPU_ARCH = 6, ARCH_V6K = 9 };
 
+/* A Raspberry Pi 5 runs 32-bit programs too on a kernel with 16 kB pages. */
+enum { PI_5_PAGE = 16 << 10, LARGEST_PAGE = 64 << 10 };
+
 /* Debian's armhf libraries are ARMv7 code, so ARMv6 takes those of armel, and passes Floats in integer registers. */
 #define ARMEL(flags)                                                                                                   \
     {                                                                                                                  \
@@ -19,14 +22,14 @@ static const Target targets[] = {
      .emulator = "qemu-x86_64", .platform = "linux/amd64"},
     {"aarch64", "aarch64", EM_AARCH64,
      .tools = {"aarch64-linux-gnu", "", "gcc-aarch64-linux-gnu libc6-dev-arm64-cross", "arm64"},
-     .emulator = "qemu-aarch64", .emulated_cpu = "cortex-a53", .platform = "linux/arm64"},
+     .emulator = "qemu-aarch64", .emulated_cpu = "cortex-a53", .platform = "linux/arm64", .largest_page = LARGEST_PAGE},
     {"armv7", "arm", EM_ARM,
      .tools = {"arm-linux-gnueabihf", "", "gcc-arm-linux-gnueabihf libc6-dev-armhf-cross", "armhf"},
      .soft_float = ARMEL("-march=armv7-a -mfloat-abi=soft"), .emulator = "qemu-arm", .emulated_cpu = "cortex-a7",
-     .platform = "linux/arm/v7"},
+     .platform = "linux/arm/v7", .largest_page = PI_5_PAGE},
     {"armv6", "arm", EM_ARM, ARCH_V6K, .tools = ARMEL("-march=armv6+fp -marm -mfloat-abi=softfp"),
      .soft_float = ARMEL("-march=armv6 -marm -mfloat-abi=soft"), .emulator = "qemu-arm", .emulated_cpu = "arm1176",
-     .platform = "linux/arm/v6"},
+     .platform = "linux/arm/v6", .largest_page = PI_5_PAGE},
 };
 
 const Target *target_find(const char *name)

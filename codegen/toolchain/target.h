@@ -19,7 +19,8 @@ typedef struct {
     CrossTools tools;
     CrossTools soft_float; /* Zeroed if it always has an FPU. */
     const char *emulator, *emulated_cpu;
-    const char *platform; /* As container images name it. */
+    const char *platform;  /* As container images name it. */
+    unsigned largest_page; /* Of any kernel that may run it; 0 if linkers know that by themselves. */
 } Target;
 
 /* NULL if there is none of that name. */

@@ -88,6 +88,14 @@ class Commands(ToolchainTest):
         [call] = self.calls("--catalog", "tools/c.yaml")
         self.assertRegex(call, r"\[--sysroot=tools/root\].*\[-Os\]\[a b\].*\[-static\]")
 
+    def test_zig_is_given_only_linker_flags_that_it_knows(self):
+        """heavy_zig.py runs the real one."""
+        self.write("p.yaml", "nodes: { main: { compiler: tools/fake cc -target x86_64-linux-musl, linking: static } }")
+        self.write("tools/fake", FAKE_COMPILER.replace("$3", "$6"))
+        [call] = self.calls()
+        self.assertEqual(re.findall(r"\[(-Wl,[^]]*|-T|-fuse-ld[^]]*)\]", call)[:2],
+                         ["-Wl,--gc-sections", "-Wl,-z,relro,-z,now"])
+
     def test_only_changed_nodes_are_compiled_again(self):
         self.write("p.yaml", TWO_NODES.format(""))
         self.assertEqual(len(self.calls()), 2)
@@ -197,6 +205,10 @@ class Linking(ToolchainTest):
         self.environment["LDFLAGS"] = "-fuse-ld=gold"
         self.assertEqual(self.sio("run", "p.sio", stdin=NUMBERS).stdout, ANSWERS)
 
+    def test_a_node_has_full_relro(self):
+        self.sio("build", "p.sio", "-o", ".")
+        self.assertRegex(self.call("readelf", "-ld", "main").stdout, "(?s)GNU_RELRO.*BIND_NOW")
+
     def test_a_static_node_has_next_to_no_unwind_tables(self):
         for compiler in ("gcc", "clang"):
             self.environment["CC"] = compiler
@@ -232,6 +244,11 @@ class Jit(ToolchainTest):
             self.sio("build", "p.sio", "-o", linking, "--backend", "jit", "--linking", linking)
             self.assertEqual(self.call(f"{linking}/main", stdin=NUMBERS).stdout, ANSWERS)
             self.assertTrue((self.folder / linking / "main.c").exists())
+
+    def test_a_static_node_holds_its_tls_library(self):
+        self.write("p.yaml", TWO_NODES.format("") + "link_defaults: { transport: tls }")
+        self.sio("build", "p.sio", "-o", ".", "--backend", "jit", "--linking", "static")
+        self.assertFalse(b"libmbedtls.so" in (self.folder / "edge").read_bytes())
 
     def test_it_does_not_cross_compile(self):
         for command in (["build", "-o", "out"], ["run"]):
