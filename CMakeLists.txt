@@ -11,11 +11,24 @@ endif()
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g") # Assertions stay on: they guard the compiler's invariants.
 
 option(BUILD_TESTING "Build the tests" ON)
+option(SIO_WERROR "Make warnings errors" OFF)
 option(SIO_SANITIZE "Build with ASan and UBSan" OFF)
 
-# The evaluator must round as generated code does, so no multiply-add is fused.
-add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 SIO_VERSION="${PROJECT_VERSION}")
+if(SIO_WERROR)
+  set(werror -Werror)
+endif()
+add_compile_options(-Wall -Wextra ${werror})
+
+# The evaluator must round as generated code does, so no multiply-add is fused, and the x87's wide registers are unused.
+add_compile_options(-ffp-contract=off)
+include(CheckSymbolExists)
+check_symbol_exists(__i386__ "" SIO_IS_I386)
+if(SIO_IS_I386)
+  add_compile_options(-msse2 -mfpmath=sse)
+endif()
+
+set(system_definitions _GNU_SOURCE _FILE_OFFSET_BITS=64 _TIME_BITS=64)
+add_compile_definitions(${system_definitions} SIO_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 if(SIO_SANITIZE)
   add_compile_definitions(SIO_SANITIZE)
@@ -33,6 +46,7 @@ add_library(sio_runtime STATIC ${runtime_sources})
 target_compile_definitions(sio_runtime PRIVATE SIO_LOADS_LIBRARIES)
 target_link_libraries(sio_runtime PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
 
+include(cmake/Optional.cmake)
 include(cmake/Grammar.cmake)
 include(cmake/Embedded.cmake)
 

@@ -1,13 +1,16 @@
 # A thin front for CMake. Each target first installs the Debian packages that it needs, or lists them elsewhere.
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 NEED = sh cmake/packages.sh
+# A newer compiler's new warning must not stop `make`, so only the targets that test make warnings errors.
+WERROR ?= ON
+CONFIGURE = cmake -S . --log-level=WARNING
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all install deb demo test test-slow test-heavy test-sanitized lint format bench fuzz clean
 
 all:
 	@$(NEED) build
-	@test -f build/CMakeCache.txt || cmake -S . -B build -DBUILD_TESTING=OFF --log-level=WARNING
+	@$(CONFIGURE) -B build $(if $(wildcard build/CMakeCache.txt),,-DBUILD_TESTING=OFF)
 	@cmake --build build --target sio -j $(JOBS)
 
 install: all
@@ -22,14 +25,14 @@ demo: all
 
 test:
 	@$(NEED) build test
-	@cmake -S . -B build -DBUILD_TESTING=ON --log-level=WARNING
+	@$(CONFIGURE) -B build -DSIO_WERROR=$(WERROR) -DBUILD_TESTING=ON
 	@cmake --build build -j $(JOBS)
 	@cd build && ctest --output-on-failure -j $(JOBS) -LE slow
 
-# ARM under qemu, and installing.
+# ARM under qemu, installing, brokers, and other versions of the libraries.
 test-slow:
 	@$(NEED) build test arm package
-	@cmake -S . -B build -DBUILD_TESTING=ON --log-level=WARNING
+	@$(CONFIGURE) -B build -DSIO_WERROR=$(WERROR) -DBUILD_TESTING=ON
 	@cmake --build build --target sio -j $(JOBS)
 	@cd build && ctest --output-on-failure -j $(JOBS) -L slow
 
@@ -40,13 +43,13 @@ test-heavy: all
 # The compiler itself under ASan and UBSan. The nodes that tests build have them in any case.
 test-sanitized:
 	@$(NEED) build test
-	@cmake -S . -B build-sanitized -DSIO_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug --log-level=WARNING
+	@$(CONFIGURE) -B build-sanitized -DSIO_WERROR=$(WERROR) -DSIO_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 	@cmake --build build-sanitized -j $(JOBS)
 	@cd build-sanitized && ctest --output-on-failure -j $(JOBS) -L compiler
 
 lint:
 	@$(NEED) build test lint
-	@cmake -S . -B build -DBUILD_TESTING=ON --log-level=WARNING
+	@$(CONFIGURE) -B build -DSIO_WERROR=$(WERROR) -DBUILD_TESTING=ON
 	@cmake --build build --target sio -j $(JOBS)
 	@sh tests/lint.sh $(JOBS)
 

@@ -8,14 +8,14 @@ if(SIO_JIT)
   find_path(GCCJIT_INCLUDE libgccjit.h HINTS ${gcc_folders})
 endif()
 if(SIO_JIT AND GCCJIT_INCLUDE)
-  file(STRINGS ${GCCJIT_INCLUDE}/libgccjit.h is_recent REGEX "gcc_jit_context_new_bitcast")
+  try_library(sio_has_jit codegen/jit/library.c "libgccjit 12 or later, so without `--backend jit`"
+    -idirafter${GCCJIT_INCLUDE})
 endif()
-if(NOT is_recent)
-  message(STATUS "Building without libgccjit 12 or later, so without `--backend jit`")
+if(NOT sio_has_jit)
+  message(STATUS "Building without `--backend jit`")
   target_sources(sio_compiler PRIVATE codegen/jit/absent.c)
   return()
 endif()
-set(sio_has_jit ON)
 
 # libgccjit reads no C, so what it builds is linked against this copy of the runtime, which sio carries as bytes.
 set(jit_folder ${PROJECT_BINARY_DIR}/generated/jit)
@@ -28,7 +28,6 @@ add_library(sio_jit_runtime STATIC ${runtime_sources} ${jit_folder}/inlines.c)
 target_compile_options(sio_jit_runtime PRIVATE
   -O2 -g0 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -fno-sanitize=all -fno-lto)
 target_compile_definitions(sio_jit_runtime PRIVATE SIO_LOADS_LIBRARIES)
-target_compile_definitions(sio_jit_runtime PRIVATE _TIME_BITS=64)
 set_target_properties(sio_jit_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${jit_folder})
 
 set(archive ${jit_folder}/libsio_jit_runtime.a)

@@ -1,6 +1,7 @@
 #!/bin/sh
 # usage: packages.sh GROUP...
-# Installs what is missing of those groups' Debian packages. Without apt it only says what they are.
+# Installs what is missing of those groups' Debian packages, or says what they are. It never stops the build: many are
+# optional, and CMake names any that it cannot do without.
 set -eu
 
 # That of the system's own GCC, if that is recent enough. sio builds without it, too.
@@ -34,18 +35,48 @@ if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     exit 0
 fi
 
-missing=
-for package in $wanted; do
-    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing="$missing $package"
-done
+not_installed() {
+    for package in $wanted; do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || printf ' %s' "$package"
+    done
+}
+
+missing=$(not_installed)
 [ -n "$missing" ] || exit 0
 
-echo "Installing the missing packages:$missing" >&2
+# Those of the missing packages that apt has. The names differ between releases.
+available() {
+    for package in $missing; do
+        if LC_ALL=C apt-cache policy "$package" 2>/dev/null | grep -q 'Candidate: [^(]'; then
+            printf ' %s' "$package"
+        fi
+    done
+}
+
+give_up() {
+    echo "Going on without these packages:$1" >&2
+    exit 0
+}
+
+# So that a package that this release lacks does not ask for a password at every build.
+[ -n "$(available)" ] || [ -z "$(apt-get indextargets 2>/dev/null)" ] || give_up "$missing"
+
 as_root=
 if [ "$(id -u)" != 0 ]; then
-    command -v sudo >/dev/null || { echo "As root, run: apt-get install$missing" >&2 && exit 1; }
+    command -v sudo >/dev/null || give_up "$missing (root can add them with apt-get install)"
     as_root=sudo
 fi
-$as_root apt-get update -qq
+
+install() {
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+}
+
+echo "Installing the missing packages:$missing" >&2
+$as_root true || give_up "$missing"
+$as_root apt-get update -qq || true
+found=$(available)
+# One that cannot be installed must not keep out the rest.
 # shellcheck disable=SC2086 # One word for each package.
-$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
+[ -z "$found" ] || install $found || for package in $found; do install "$package" || true; done
+missing=$(not_installed)
+[ -z "$missing" ] || give_up "$missing"
