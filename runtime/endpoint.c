@@ -3,6 +3,7 @@
 #include "runtime/calendar.h"
 #include "runtime/connector.h"
 #include "runtime/report.h"
+#include "runtime/secret.h"
 #include "runtime/serial.h"
 #include "runtime/text.h"
 
@@ -67,14 +68,20 @@ static SIO_COLD void sio_parse_query(SioEndpoint *endpoint, const char *query, c
     }
 }
 
+static SioSlice sio_user_of(const char *uri)
+{
+    const char *colon = uri + strcspn(uri, ":/?");
+    return strncmp(colon, "://", 3) == 0 ? sio_find_user(colon + 3) : (SioSlice){0};
+}
+
 /* Moves any USER:PASSWORD@ out of a URI, and gives the rest of it. */
 static SIO_COLD void sio_take_user(SioSlice uri, SioWriter *rest, SioWriter *query)
 {
-    const char *end = uri.start + uri.length, *host = uri.start + strcspn(uri.start, ":/?") + strlen("://");
-    const char *at = host <= end && memcmp(host - 3, "://", 3) == 0 ? memrchr(host, '@', strcspn(host, "/?")) : NULL;
-    sio_write_text(rest, sio_text_between(uri.start, at ? host : end));
-    if (at) {
-        const char *colon = memchr(host, ':', (size_t)(at - host));
+    SioSlice user = sio_user_of(uri.start);
+    const char *end = uri.start + uri.length, *host = user.start;
+    sio_write_text(rest, sio_text_between(uri.start, host ? host : end));
+    if (host) {
+        const char *at = host + user.length, *colon = memchr(host, ':', (size_t)user.length);
         sio_write_text(rest, sio_text_between(at + 1, end));
         sio_write_text(query, sio_text_of("&username="));
         for (; host < at; host++)
@@ -118,11 +125,22 @@ static SIO_COLD SioFormat sio_choose_format(const SioEndpoint *endpoint)
                                                                   : SIO_FORMAT_JSONL;
 }
 
+SIO_API SIO_COLD const char *sio_find_query(const char *uri)
+{
+    SioSlice user = sio_user_of(uri);
+    return strchrnul(user.start ? user.start + user.length : uri, '?');
+}
+
+SIO_API const char *sio_own_options(const SioConnector *connector, bool reads)
+{
+    return connector ? connector->options : reads ? "follow " SIO_SERIAL_OPTIONS : "append " SIO_SERIAL_OPTIONS;
+}
+
 /* A variable in the path may bring a scheme, a user and options of its own. */
 SIO_API SIO_COLD void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *part, const char *known,
                                          const char *standard)
 {
-    const char *uri = part->binding ? part->binding : "-", *query = strchrnul(uri, '?');
+    const char *uri = part->binding ? part->binding : "-", *query = sio_find_query(uri);
     *endpoint = (SioEndpoint){.node = part->node};
     SioWriter expanded = {0}, plain = {0}, user = {0};
     sio_take_user(sio_text_between(uri, query), &endpoint->shown, &user);
@@ -137,10 +155,7 @@ SIO_API SIO_COLD void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *p
     sio_write_byte(&endpoint->strings, '\0');
 
     char options[SIO_OPTIONS_SIZE];
-    snprintf(options, sizeof options, "%s%s", known,
-             connector     ? connector->options
-             : part->input ? "follow " SIO_SERIAL_OPTIONS
-                           : "append " SIO_SERIAL_OPTIONS);
+    snprintf(options, sizeof options, "%s%s", known, sio_own_options(connector, part->input));
     const char *queries[] = {user.start, path_end, query};
     for (size_t index = 0; index < SIO_COUNT(queries); index++)
         sio_parse_query(endpoint, queries[index], options);

@@ -6,11 +6,12 @@
 
 typedef enum { SIO_FORMAT_CSV, SIO_FORMAT_JSONL, SIO_FORMAT_LINES, SIO_FORMAT_RAW, SIO_FORMAT_COUNT } SioFormat;
 
-/* The options of every source, and of every sink. */
+/* The options of every source, of every sink, and of --state. */
 #define SIO_SOURCE_OPTIONS                                                                                             \
     "format header delimiter decimal thousands encoding columns null time_unit time_format zone rejects on_error "     \
     "max_row idle max_ahead "
 #define SIO_SINK_OPTIONS "format header delimiter decimal guard_formulas "
+#define SIO_STATE_OPTIONS "every adopt journal "
 
 typedef struct SioConnector SioConnector;
 
@@ -33,6 +34,12 @@ typedef struct {
  * are added. A user and password before the host become options. `standard` is the label for `-`. */
 SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *part, const char *known, const char *standard);
 SIO_API void sio_endpoint_release(SioEndpoint *endpoint);
+
+/* The options of a connector; or of a file, if that is NULL. */
+SIO_API const char *sio_own_options(const SioConnector *connector, bool reads);
+
+/* The `?` before a URI's options, or else its end. */
+SIO_API const char *sio_find_query(const char *uri);
 
 /* NULL if it is not given. */
 SIO_API const char *sio_option(const SioEndpoint *endpoint, const char *name);

@@ -1,7 +1,9 @@
 #include "runtime/flags.h"
 
 #include "runtime/report.h"
+#include "runtime/secret.h"
 #include "runtime/text.h"
+#include "runtime/writer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,17 +90,41 @@ static SIO_COLD void sio_read_variables(SioNode *node)
             part->binding = value;
 }
 
+/* The writer owns the copy. */
+static SIO_COLD const char *sio_without_secrets(SioWriter *copy, const char *text)
+{
+    sio_write_literal(copy, text, strlen(text) + 1);
+    sio_hide_secrets(copy->start);
+    return copy->start;
+}
+
+static SIO_COLD void sio_print_flag(const SioPart *part)
+{
+    SioWriter shown = {0};
+    dprintf(STDOUT_FILENO, "  --%s %s%s%s\n", part->kind->flag, part->name ? part->name : "", part->name ? "=" : "",
+            part->binding                              ? sio_without_secrets(&shown, part->binding)
+            : sio_takes_flag(part, sio_text_of("set")) ? "VALUE (the program has a default)"
+                                                       : "HOST:PORT (required)");
+    sio_writer_release(&shown);
+}
+
 static SIO_COLD void sio_print_help(const SioNode *node)
 {
     dprintf(STDOUT_FILENO, "Runs the node `%s` of a sio program. Its flags, with their defaults:\n\n", node->name);
     for (const SioPart *part = node->parts; part; part = part->next)
         if (part->kind->flag)
-            dprintf(STDOUT_FILENO, "  --%s %s%s%s\n", part->kind->flag, part->name ? part->name : "",
-                    part->name ? "=" : "",
-                    part->binding                              ? part->binding
-                    : sio_takes_flag(part, sio_text_of("set")) ? "VALUE (the program has a default)"
-                                                               : "HOST:PORT (required)");
+            sio_print_flag(part);
     dprintf(STDOUT_FILENO, "\nThe variables SIO_IN_NAME, SIO_SET_NAME, SIO_LISTEN and so on do the same.\n");
+}
+
+/* It may be a URI whose flag was forgotten. */
+static SIO_COLD void sio_refuse_argument(SioNode *node, const char *argument, SioSlice flag)
+{
+    SioWriter shown = {0};
+    char hint[SIO_QUOTE_SIZE];
+    sio_node_fail(node, SIO_STATUS_USAGE, "unknown flag `%.*s`; %s", (int)strcspn(argument, "="),
+                  sio_without_secrets(&shown, argument), sio_suggest(hint, flag, sio_flag_names));
+    sio_writer_release(&shown);
 }
 
 SIO_API SIO_COLD bool sio_read_flags(SioNode *node, int argc, char **argv)
@@ -112,10 +138,8 @@ SIO_API SIO_COLD bool sio_read_flags(SioNode *node, int argc, char **argv)
         }
         SioSlice flag = sio_text_between(argument + strspn(argument, "-"), equals);
         const char *value = *equals ? equals + 1 : ++index < argc ? argv[index] : NULL;
-        char hint[SIO_QUOTE_SIZE];
         if (flag.start != argument + 2 || sio_text_among(flag, sio_flag_names) < 0)
-            sio_node_fail(node, SIO_STATUS_USAGE, "unknown flag `%.*s`; %s", (int)(equals - argument), argument,
-                          sio_suggest(hint, flag, sio_flag_names));
+            sio_refuse_argument(node, argument, flag);
         else if (!value)
             sio_node_fail(node, SIO_STATUS_USAGE, "%s needs a value", argument);
         else if (!sio_bind(node, flag, value))

@@ -28,12 +28,20 @@ typedef struct {
     const char *hint;    /* Optional: what to do about it. */
 } Diagnostic;
 
+/* A password that was taken out of a URI. See compiler/plan/secrets.h. */
+typedef struct {
+    const char *variable, *value;
+    const char *owner; /* As messages name it. */
+    Span span;
+} Secret;
+
 typedef struct Context {
     Arena *arena;
     const struct Context *parent; /* Optional. */
     Table symbols;
     VECTOR(Diagnostic *) diagnostics;
     size_t error_count;
+    VECTOR(Secret) secrets;
 } Context;
 
 Context *context_create(void);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "compiler/base/utf8.h"
+#include "runtime/secret.h"
+#include "runtime/text.h"
 
 enum {
     SHOWN_LIMIT = 20,      /* Of errors, and again of warnings. */
@@ -24,6 +26,7 @@ enum {
 typedef struct {
     FILE *out;
     bool colour;
+    Arena *arena;
 } Screen;
 
 /* One character as a terminal shows it. */
@@ -82,9 +85,12 @@ static void set_style(const Screen *screen, const char *style)
         fputs(style, screen->out);
 }
 
-/* Messages quote users' text, so they are made harmless too. A further line of one is indented. */
-static void put_text(const Screen *screen, const char *text)
+/* Messages quote users' text, so they are made harmless too, and lose any password. A further line of one is
+ * indented. */
+static void put_text(const Screen *screen, const char *message)
 {
+    char *text = arena_string(screen->arena, message, strlen(message));
+    sio_hide_secrets(text);
     for (Glyph glyph; *text; text += glyph.size) {
         glyph = glyph_at(text, TAB_STOP - 1);
         if (*text == '\n')
@@ -137,12 +143,24 @@ static const char *at_most(const char *place, const char *limit)
     return place < limit ? place : limit;
 }
 
+/* In a URI, or as the value of a key. The line need not be valid YAML. */
+static bool seems_to_hold_secret(Arena *arena, const char *start, const char *end)
+{
+    const char *line = arena_string(arena, start, (size_t)(end - start));
+    for (const char *next = line; (next = strpbrk(next, ":\"' ")); next++)
+        if (sio_names_secret(sio_text_between(line, next)))
+            return true;
+    return sio_next_secret(line, line).length > 0;
+}
+
 /* The span's first line, and under it a mark for each of the span's columns. */
 static void put_excerpt(const Screen *screen, Span span, char mark, const char *style, const char *label)
 {
     const Source *source = span.source;
     uint32_t number = span_position(span).line;
     const char *line = source->text + source->line_starts[number - 1], *end = line_end(source, number);
+    if (source->may_hold_secrets && seems_to_hold_secret(screen->arena, line, end))
+        return;
     size_t from = columns_between(line, at_most(source->text + span.start, end));
     size_t to = columns_between(line, at_most(source->text + span.end, end));
     size_t first = to > EXCERPT_COLUMNS && from > LEADING_COLUMNS ? from - LEADING_COLUMNS : 0;
@@ -247,8 +265,8 @@ static void put_surplus(const Screen *screen, size_t count, const char *kind)
 
 void diagnostics_render(const Context *context, FILE *out, bool colour)
 {
-    Screen screen = {out, colour};
     Arena *arena = arena_create();
+    Screen screen = {out, colour, arena};
     size_t count = context->diagnostics.count, errors = 0, warnings = 0;
     Diagnostic *const **entries = arena_array(arena, Diagnostic *const *, count);
     for (size_t i = 0; i < count; i++)

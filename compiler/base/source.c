@@ -24,7 +24,7 @@ const Source *source_from_text(Arena *arena, const char *path, const char *text,
                        size,
                        starts.items,
                        starts.count,
-                       false};
+                       .shows_mark = false};
     return source;
 }
 

@@ -17,7 +17,8 @@ typedef struct {
     size_t size;
     const uint32_t *line_starts;
     size_t line_count;
-    bool shows_mark; /* An editor has a byte-order mark before the text, and counts it as a character. */
+    bool shows_mark;       /* An editor has a byte-order mark before the text, and counts it as a character. */
+    bool may_hold_secrets; /* Messages do not quote those of its lines that seem to. */
 } Source;
 
 /* The bytes [start, end) of a source. Without a source it is no place at all. */

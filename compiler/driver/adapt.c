@@ -8,6 +8,7 @@
 #include "compiler/driver/replan.h"
 #include "compiler/driver/session.h"
 #include "compiler/plan/explain.h"
+#include "compiler/plan/secrets.h"
 
 /* In intervals: how long a limit must be broken, and how long the load must be watched before a plan that is within
  * its limits is given up. The first doubles each time that no plan can help, and the second with each change. */
@@ -148,6 +149,7 @@ Status adapt_run(Context *context, const Options *options)
         replan_interval(context, options, &adapter.interval) ? replan_start(context, options, &edition) : STATUS_USAGE;
     if (status != STATUS_DONE)
         return status;
+    secrets_export(context);
     if (!(adapter.session = session_start(context, options, edition)))
         return STATUS_ERROR;
     adapter.proposal = arena_format(context->arena, "%s/proposal", adapter.session->scratch);

@@ -6,12 +6,16 @@
 #include "compiler/base/process.h"
 #include "compiler/deploy/keys.h"
 #include "compiler/driver/driver.h"
+#include "compiler/plan/secrets.h"
 
 Status command_check(Context *context, const Options *options)
 {
     Job job = {0};
     Status status = driver_elaborate(context, options, &job);
-    return status == STATUS_DONE && job.graph->sinks.count ? driver_prepare(context, options, &job) : status;
+    if (status == STATUS_DONE && job.graph->sinks.count)
+        status = driver_prepare(context, options, &job);
+    secrets_report(context, SEVERITY_WARNING);
+    return status;
 }
 
 /* To standard output if there is no path. A file is touched only once the whole report is ready. */
@@ -59,12 +63,15 @@ static bool write_plan(Context *context, Planner *planner, const char *folder)
 
 Status driver_plan_to_build(Context *context, const Options *options, Job *job)
 {
-    if (options->output && !driver_interprets(options))
-        return driver_deploy(context, options, job);
-    report_error(context, (Span){0}, "%s",
-                 options->output ? "the interpreter builds nothing; use it with `sio run`"
-                                 : "this command needs a folder: `-o DIR`");
-    return STATUS_USAGE;
+    if (!options->output || driver_interprets(options)) {
+        report_error(context, (Span){0}, "%s",
+                     options->output ? "the interpreter builds nothing; use it with `sio run`"
+                                     : "this command needs a folder: `-o DIR`");
+        return STATUS_USAGE;
+    }
+    Status status = driver_deploy(context, options, job);
+    secrets_report(context, SEVERITY_ERROR);
+    return status == STATUS_DONE && context->error_count ? STATUS_ERROR : status;
 }
 
 Status command_build(Context *context, const Options *options)

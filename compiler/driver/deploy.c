@@ -3,6 +3,7 @@
 #include "compiler/deploy/output.h"
 #include "compiler/deploy/rollout.h"
 #include "compiler/driver/driver.h"
+#include "compiler/plan/uri_check.h"
 
 static const struct {
     const char *name;
@@ -35,10 +36,12 @@ static const char *usage_problem(const Options *options)
 
 Status command_deploy(Context *context, const Options *options)
 {
-    if (usage_problem(options)) {
+    if (usage_problem(options))
         report_error(context, (Span){0}, "%s", usage_problem(options));
+    else if (options->state)
+        uri_check(context, options->state, (UriPlace){URI_STATE, .owner = "`--state`"});
+    if (context->error_count)
         return STATUS_USAGE;
-    }
     Job job = {0};
     Status status = driver_plan_to_build(context, options, &job);
     if (status != STATUS_DONE)

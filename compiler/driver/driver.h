@@ -69,7 +69,7 @@ Status driver_deploy(Context *context, const Options *options, Job *job);  /* Ch
 /* Writes the nodes of the job's deployment, their keys and plan.json in the folder of `-o`. */
 Status driver_build(Context *context, const Options *options, const Job *job);
 
-/* driver_deploy(), once the options have been found fit for building. */
+/* driver_deploy(), for nodes that will outlast this command. It refuses a password that is spelt out. */
 Status driver_plan_to_build(Context *context, const Options *options, Job *job);
 
 /* Whether `--backend` asks for the interpreter. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "compiler/driver/options.h"
+#include "runtime/secret.h"
 #include "runtime/stack.h"
 
 typedef struct {
@@ -10,13 +11,24 @@ typedef struct {
     Status status;
 } Invocation;
 
+/* Gives a copy, and hides the passwords in the original. That is what `ps` shows, also for the jit's nodes. */
+static char **take_arguments(Arena *arena, const Invocation *invocation)
+{
+    char **copies = arena_array(arena, char *, (size_t)invocation->argc + 1);
+    for (int index = 0; index < invocation->argc; index++) {
+        copies[index] = arena_format(arena, "%s", invocation->argv[index]);
+        sio_hide_secrets(invocation->argv[index]);
+    }
+    return copies;
+}
+
 static void run(void *data)
 {
     Invocation *invocation = data;
     Context *context = context_create();
     Options options;
-    const CommandInfo *command =
-        options_parse(context, invocation->argc, invocation->argv, &options, &invocation->status);
+    char **arguments = take_arguments(context->arena, invocation);
+    const CommandInfo *command = options_parse(context, invocation->argc, arguments, &options, &invocation->status);
     if (command)
         invocation->status = command->run(context, &options);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -8,6 +8,7 @@
 #include "compiler/base/process.h"
 #include "compiler/driver/cluster.h"
 #include "compiler/plan/measure.h"
+#include "compiler/plan/secrets.h"
 
 enum { MOST_RUNS = 3, ENOUGH_SECONDS = 2 };
 
@@ -71,6 +72,7 @@ Status command_profile(Context *context, const Options *options)
     const char *path = arena_format(context->arena, "%s/measurements", folder);
     setenv("SIO_MEASUREMENTS", path, true); /* Were it in the node's code, the node could not be cached. */
     unsetenv("SIO_STATE");
+    secrets_export(context);
     job.deployment = measure_counting(job.planner);
     driver_flush(context);
     status = cluster_run(context, options, &job);

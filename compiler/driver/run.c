@@ -7,6 +7,7 @@
 #include "compiler/graph/uri.h"
 #include "compiler/interp/interpret.h"
 #include "compiler/plan/binding.h"
+#include "compiler/plan/secrets.h"
 
 /* On their own machines, devices would each have a standard input and files. Here they would be the same ones. */
 static bool devices_are_apart(Context *context, const Deployment *deployment)
@@ -56,6 +57,7 @@ Status command_run(Context *context, const Options *options)
     Status status = driver_deploy(context, options, &job);
     if (status != STATUS_DONE)
         return status;
+    secrets_export(context);
     /* The interpreter is one process, where replicas would change nothing. */
     bool has_replicas = options->replicas > 0 || plan_has_replicas(job.planner);
     Deployment local = driver_interprets(options) && has_replicas ? *plan_single(job.planner) : *job.deployment;

@@ -1,17 +1,70 @@
 #include "compiler/graph/uri.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <string.h>
-#include <strings.h>
+
+#include "runtime/connector.h"
+#include "runtime/driver.h"
+#include "runtime/kafka.h"
+#include "runtime/mqtt.h"
+#include "runtime/tcp.h"
+#include "runtime/text.h"
+
+static void add_any_driver(SioNode *node)
+{
+    sio_add_driver(node, "", true, NULL, NULL, NULL);
+}
+
+static const struct {
+    const char *name;
+    void (*add)(SioNode *node);
+} connectors[] = {{"tcp", sio_add_tcp}, {"mqtt", sio_add_mqtt}, {"kafka", sio_add_kafka}, {"driver", add_any_driver}};
+
+static const SioConnector *descriptions[COUNT_OF(connectors)];
+
+/* A connector describes itself only by offering itself to a node. This one never runs, and is kept to the end. */
+static void gather_descriptions(void)
+{
+    static SioNode scratch;
+    for (size_t i = 0; i < COUNT_OF(connectors); i++) {
+        connectors[i].add(&scratch);
+        descriptions[i] = scratch.offers->connector;
+    }
+}
+
+const SioConnector *connector_at(size_t index)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, gather_descriptions);
+    return index < COUNT_OF(connectors) ? descriptions[index] : NULL;
+}
+
+size_t uri_scheme_size(const char *uri)
+{
+    size_t size = strcspn(uri, ":/?");
+    return text_starts_with(uri + size, "://") ? size : 0;
+}
+
+/* Past the last, if there is none. */
+static size_t connector_index(const char *uri)
+{
+    SioSlice scheme = uri ? sio_text_between(uri, uri + uri_scheme_size(uri)) : (SioSlice){0};
+    size_t index = 0;
+    while (connector_at(index) && sio_text_among(scheme, connector_at(index)->schemes) < 0)
+        index++;
+    return index;
+}
+
+const SioConnector *connector_for(const char *uri)
+{
+    return connector_at(connector_index(uri));
+}
 
 const char *uri_connector(const char *uri)
 {
-    static const char *const schemes[][2] = {
-        {"tcp://", "tcp"}, {"mqtt://", "mqtt"}, {"mqtts://", "mqtt"}, {"kafka://", "kafka"}, {"driver://", "driver"}};
-    for (size_t i = 0; uri && i < COUNT_OF(schemes); i++)
-        if (strncasecmp(uri, schemes[i][0], strlen(schemes[i][0])) == 0)
-            return schemes[i][1];
-    return NULL;
+    size_t index = connector_index(uri);
+    return index < COUNT_OF(connectors) ? connectors[index].name : NULL;
 }
 
 const char *uri_driver(Arena *arena, const char *uri)
@@ -46,14 +99,14 @@ void uri_append_encoded(Text *text, const char *value)
     }
 }
 
-bool uri_shows_password(const char *uri)
+const char *uri_decoded(Arena *arena, const char *value, size_t size)
 {
-    if (!uri_connector(uri))
-        return false;
-    const char *host = strstr(uri, "://") + strlen("://"), *at = memrchr(host, '@', strcspn(host, "/?"));
-    const char *colon = at ? memchr(host, ':', (size_t)(at - host)) : NULL;
-    bool is_shown = colon && colon[1] != '$';
-    for (const char *option = uri; (option = strstr(option, "password=")); option++)
-        is_shown |= option[strlen("password=")] != '$';
-    return is_shown;
+    Text text = {.arena = arena};
+    for (const char *next = value, *end = value + size; next < end; next++) {
+        bool is_escape = *next == '%' && end - next > 2 && sio_hex_digit(next[1]) >= 0 && sio_hex_digit(next[2]) >= 0;
+        int code = is_escape ? sio_hex_digit(next[1]) * 16 + sio_hex_digit(next[2]) : 0;
+        text_repeat(&text, (char)(code ? code : *next), 1);
+        next += code ? 2 : 0;
+    }
+    return text_string(&text);
 }

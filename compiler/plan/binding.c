@@ -5,6 +5,7 @@
 #include "compiler/base/suggest.h"
 #include "compiler/base/text.h"
 #include "compiler/graph/uri.h"
+#include "compiler/plan/secrets.h"
 
 typedef VECTOR(Global *) GlobalList;
 
@@ -273,6 +274,22 @@ static const Operator *split_argument(const Binder *binder, OperatorKind kind, c
     return NULL;
 }
 
+static UriPlace place_of(const Binder *binder, const Operator *op, Span span)
+{
+    bool reads = op->kind == OPERATOR_SOURCE;
+    const char *flag = span.source ? "" : reads ? "--in " : "--out ";
+    return (UriPlace){reads ? URI_SOURCE : URI_SINK, arena_format(binder->context->arena, "`%s%s`", flag, op->endpoint),
+                      span};
+}
+
+/* Checks it, and gives it without its passwords. */
+static const char *admit_uri(const Binder *binder, const char *uri, UriPlace place)
+{
+    uri = secrets_set_aside(binder->context, uri, place);
+    uri_check(binder->context, uri, place);
+    return uri;
+}
+
 static void bind_arguments(const Binder *binder, OperatorKind kind, const char *option, StringList arguments)
 {
     vector_each (argument, arguments) {
@@ -283,7 +300,8 @@ static void bind_arguments(const Binder *binder, OperatorKind kind, const char *
         else if (op && table_get_pointer(&binder->bindings->arguments, op->origin))
             report_error(binder->context, (Span){0}, "%s binds `%s` twice", option, op->endpoint);
         else if (op)
-            table_put_pointer(binder->context->arena, &binder->bindings->arguments, op->origin, uri);
+            table_put_pointer(binder->context->arena, &binder->bindings->arguments, op->origin,
+                              admit_uri(binder, uri, place_of(binder, op, (Span){0})));
     }
 }
 
@@ -305,22 +323,24 @@ static const char *find_option(const char *uri, const char *key)
     return NULL;
 }
 
-static void append_catalog_uri(Text *text, const Item *uri)
+static void append_catalog_uri(const Binder *binder, const Operator *op, Text *text, const Item *item)
 {
-    const char *rejects = find_option(uri->text, "rejects");
-    text_append(text, folder_for(text->arena, uri, uri->text));
-    text_append_bytes(text, uri->text, rejects ? (size_t)(rejects - uri->text) : strlen(uri->text));
+    if (!*item->text)
+        report_error(binder->context, item->span, "`uri` is empty");
+    const char *uri = admit_uri(binder, item->text, place_of(binder, op, item->span));
+    const char *rejects = find_option(uri, "rejects");
+    text_append(text, folder_for(text->arena, item, uri));
+    text_append_bytes(text, uri, rejects ? (size_t)(rejects - uri) : strlen(uri));
     if (rejects) {
         uri_append_encoded(text,
-                           folder_for(text->arena, uri, arena_string(text->arena, rejects, strcspn(rejects, "&"))));
+                           folder_for(text->arena, item, arena_string(text->arena, rejects, strcspn(rejects, "&"))));
         text_append(text, rejects);
     }
 }
 
-static void append_option(Text *text, const Entry *option)
+static void append_value(Text *text, const Entry *option)
 {
     const Item *value = option->value;
-    text_format(text, "%c%s=", strchr(text_string(text), '?') ? '&' : '?', option->key->text);
     if (strcmp(option->key->text, "rejects") == 0 || strstr(option->key->text, "_file"))
         uri_append_encoded(text, folder_for(text->arena, value, value->text));
     if (value->kind == ITEM_SCALAR)
@@ -331,28 +351,30 @@ static void append_option(Text *text, const Entry *option)
     }
 }
 
+static void append_option(const Binder *binder, const Operator *op, Text *uri, const Entry *option)
+{
+    UriPlace place = place_of(binder, op, option->key->span);
+    uri_check_option(binder->context, text_string(uri), option->key->text, place);
+    Text added = {.arena = uri->arena};
+    text_format(&added, "%c%s=", strchr(text_string(uri), '?') ? '&' : '?', option->key->text);
+    append_value(&added, option);
+    text_append(uri, secrets_set_aside(binder->context, text_string(&added), place));
+}
+
 /* The command line's URI replaces the catalog's, and an option in either wins over the same option as a key. */
 static const char *complete_uri(const Binder *binder, const Operator *op)
 {
     const Estimate *estimate = binding_estimate(binder->bindings, op->origin);
     const char *given = table_get_pointer(&binder->bindings->arguments, op->origin);
     Text text = {.arena = binder->context->arena};
-    if (!given && estimate && estimate->uri) {
-        if (!*estimate->uri->text)
-            report_error(binder->context, estimate->uri->span, "`uri` is empty");
-        append_catalog_uri(&text, estimate->uri);
-    } else {
+    if (!given && estimate && estimate->uri)
+        append_catalog_uri(binder, op, &text, estimate->uri);
+    else
         text_append(&text, given ? given : "-");
-    }
     if (estimate)
         vector_each (option, estimate->options)
             if (!find_option(text_string(&text), option->key->text))
-                append_option(&text, option);
-    if (uri_shows_password(text_string(&text)))
-        report_warning(
-            binder->context, (Span){0},
-            "the password for `%s` will be built into its node; write ${NAME} to take it from a variable there",
-            op->endpoint);
+                append_option(binder, op, &text, option);
     return text_string(&text);
 }
 

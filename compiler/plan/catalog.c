@@ -9,6 +9,8 @@
 #include "compiler/base/suggest.h"
 #include "compiler/graph/uri.h"
 #include "compiler/plan/field.h"
+#include "compiler/plan/secrets.h"
+#include "runtime/connector.h"
 #include "runtime/feature.h"
 
 enum { NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
@@ -103,28 +105,39 @@ static void read_field_sizes(Context *context, const Field *field, const Entry *
     }
 }
 
+static void refuse_transport(Context *context, const Item *item)
+{
+    size_t scheme = uri_scheme_size(item->text);
+    const char *name = scheme ? arena_string(context->arena, item->text, scheme + strlen("://")) : item->text;
+    SymbolList choices = {0};
+    vector_push(context->arena, &choices, "tcp");
+    vector_push(context->arena, &choices, "tls");
+    uri_list_schemes(context->arena, URI_LINK, &choices);
+    Diagnostic *error =
+        report_error(context, item->span, "the transport `%s` is not supported by this version of sio", name);
+    suggest_among(context, error, name, choices);
+}
+
 static void read_transport(Context *context, const Field *field, const Entry *entry, void *into)
 {
     const Item *item = entry->value;
     if (!field_expect(context, item, ITEM_SCALAR, field->key))
         return;
-    const char *connector = uri_connector(item->text);
-    bool is_broker = connector && (strcmp(connector, "mqtt") == 0 || strcmp(connector, "kafka") == 0);
-    if (uri_shows_password(item->text)) /* With no span, which would show it. */
-        report_warning(context, (Span){0},
-                       "the password of a `transport` will be built into its nodes; write ${NAME} to take it from a "
-                       "variable there");
+    const SioConnector *connector = connector_for(item->text);
     LinkSpec *link = into;
-    link->broker = is_broker ? item->text : NULL;
-    link->delivery.transport = is_broker                        ? TRANSPORT_BROKER
-                               : strcmp(item->text, "tcp") == 0 ? TRANSPORT_TCP
-                                                                : TRANSPORT_TLS;
-    if (link->delivery.transport != TRANSPORT_TLS || strcmp(item->text, "tls") == 0)
-        return;
-    int scheme = (int)strcspn(item->text, ":"); /* The rest may hold a password. */
-    Diagnostic *error = report_error(
-        context, item->span, "the transport `%.*s` is not supported by this version of sio", scheme, item->text);
-    report_hint(context, error, "use `transport: tls`, `transport: tcp`, or an mqtt:// or kafka:// URI");
+    link->broker = NULL;
+    if (connector && connector->topic_separator) {
+        UriPlace place = {URI_LINK, "a link's broker", item->span};
+        link->broker = secrets_set_aside(context, item->text, place);
+        uri_check(context, link->broker, place);
+        link->delivery.transport = TRANSPORT_BROKER;
+    } else if (strcmp(item->text, "tcp") == 0) {
+        link->delivery.transport = TRANSPORT_TCP;
+    } else if (strcmp(item->text, "tls") == 0) {
+        link->delivery.transport = TRANSPORT_TLS;
+    } else {
+        refuse_transport(context, item);
+    }
 }
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -206,7 +206,9 @@ static const Item *read_stream(Reader *reader)
 
 const Item *document_parse(Context *context, const Source *source)
 {
-    Reader reader = {.context = context, .source = source};
+    Source *guarded = arena_copy(context->arena, source, sizeof *source);
+    guarded->may_hold_secrets = true;
+    Reader reader = {.context = context, .source = guarded};
     if (!yaml_parser_initialize(&reader.parser)) {
         report_error(context, (Span){0}, "out of memory while reading %s", source->path);
         return NULL;

@@ -49,6 +49,17 @@ MISTAKES = [
     ("nodes: { a: { fleet: 0.5 } }", "1:22", "`fleet` must be a whole number"),
     ("nodes: { a: { fleet: 2, count: 2 } }", "1:10", "both a fleet and a pool"),
     ("link_defaults: { transport: udp }", "1:29", "not supported by this version"),
+    ('link_defaults: { transport: "mqt://h" }', "1:29", "did you mean `mqtt://`?"),
+    ('link_defaults: { transport: "mqtt://h?qoss=1" }', "1:39", "did you mean `qos`?"),
+    ('link_defaults: { transport: "kafka://h?format=csv" }', "1:40", "unknown option `format` for a link"),
+    ('sinks: { main: { uri: "kafak://h/t?acks=1" } }', "1:24", "did you mean `kafka://`?"),
+    ('sources: { in: { uri: "https://h/a.csv" } }', "1:24", "choose from `tcp://`, `mqtt://`"),
+    ('sources: { in: { uri: "a.csv?heder=false" } }', "1:30", "did you mean `header`?"),
+    ('sources: { in: { uri: "${PLACE}?folow" } }', "1:33", "did you mean `follow`?"),
+    ('sources: { in: { uri: "mqtt://${HOST}/t?linger.ms=1" } }', "1:41", "the choices are: format"),
+    ('sources: { in: { uri: "tcp://me@h:1" } }', "1:23", "unknown option `username`"),
+    ('sinks: { main: { uri: "a.csv?follow=true" } }', "1:30", "unknown option `follow` for `main`"),
+    ("sinks: { main: { uri: a.csv, qos: 1 } }", "1:30", "unknown option `qos`"),
     ("nodes: [a, b]", "1:8", "must be a mapping"),
     ("nodes: { é: {}, é: {} }", "1:17", "duplicate key"),
     ("nodes: { a: {}", "2:1", "not YAML"),
@@ -81,6 +92,18 @@ class Catalog(SioTest):
         self.assertIn("twice", self.sio("plan", "p.sio", "--in", "a.csv", "--in", "in=b.csv", status=2).stderr)
         self.write("p.sio", PROGRAM + "other = streamSink rows\n")
         self.assertIn("NAME=URI", self.sio("plan", "p.sio", "--out", "a.csv?header=false", status=2).stderr)
+
+    def test_an_unknown_scheme_or_option_stops_the_build(self):
+        self.write("p.sio", PROGRAM.replace("n < 10", 'n < sum (table "limits")'))
+        for flag, words in [("--in=in=mqt://h/t", "`mqt://` for `--in in`"), ("--out=-?heder", "did you mean `header`"),
+                            ("--in=limits=a.csv?delimeter=;", "did you mean `delimiter`")]:
+            self.assertIn(words, self.sio("build", "p.sio", "-o", "out", flag, status=2).stderr)
+        self.assertFalse((self.folder / "out").exists())
+
+    def test_what_a_node_would_take_is_taken(self):
+        for uri in ("FILE://a.csv?Header=false&&follow", "${PLACE}?qos=1&baud=9600&a.b=1", "${KIND}://h/t?group=a",
+                    "kafka://h/t?fetch.min.bytes=1", "/dev/${PORT}?baud=9600", "a/b://c", "driver://own?every=1s"):
+            self.sio("check", "p.sio", f"--in=in={uri}")
 
     def test_later_files_override_key_by_key(self):
         self.write("a.yaml", "operators:\n  small: &usual { selectivity: 0.5, service: 1ms }\n"
