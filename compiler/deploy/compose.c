@@ -40,6 +40,14 @@ static void write_confinement(Text *text, const Service *service)
         text_format(text, "    mem_limit: %.0fm\n", ceil(service_memory_limit(service) / (1 << 20)));
 }
 
+/* A device under `devices` must be there when the container starts, and is a copy that does not follow an adapter to
+ * another number. So the container sees the machine's /dev, where it may open only the two classes of adapter. */
+static void write_usb_folder(Text *text, const char *folder)
+{
+    text_format(text, "      - { type: bind, source: /dev, target: %s, read_only: true }\n", folder);
+    text_append(text, "    device_cgroup_rules: [\"c 188:* rw\", \"c 166:* rw\"] # ttyUSB and ttyACM\n");
+}
+
 static void write_mounts(Project *project, const Service *service, const char *name)
 {
     Text *text = &project->services, devices = {.arena = project->arena};
@@ -53,8 +61,12 @@ static void write_mounts(Project *project, const Service *service, const char *n
             text_format(text, "      - { type: bind, source: %s, target: %s, read_only: %s }\n", path, path,
                         mount->kind == MOUNT_READ ? "true" : "false");
     }
-    if (devices.size > 0) /* That is `dialout`, which owns serial ports on Debian and its kin. */
-        text_format(text, "    group_add: [\"20\"]\n    devices:\n%s", text_string(&devices));
+    if (service->holdings.uses_usb_folder)
+        write_usb_folder(text, service->holdings.usb_folder);
+    if (devices.size > 0)
+        text_format(text, "    devices:\n%s", text_string(&devices));
+    if (service->holdings.has_devices) /* That is `dialout`, which owns serial ports on Debian and its kin. */
+        text_append(text, "    group_add: [\"20\"]\n");
 }
 
 static void write_ports(Project *project, const Service *service)

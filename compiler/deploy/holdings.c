@@ -11,6 +11,7 @@
 #include "compiler/deploy/output.h"
 #include "compiler/graph/uri.h"
 #include "compiler/plan/binding.h"
+#include "runtime/serial.h"
 #include "runtime/text.h"
 
 /* What a URI has a path for. */
@@ -71,11 +72,17 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* No supervisor can be told of a folder whose name holds a colon or a control character, or is not UTF-8. */
+static bool is_usb_serial(const char *path)
+{
+    return starts_with(path, "/dev/ttyUSB") || starts_with(path, "/dev/ttyACM") || starts_with(path, "/dev/serial/");
+}
+
+/* No supervisor can be told of a path that holds a control character, or is not UTF-8, and a colon would end it. Those
+ * in /dev/serial/by-path have colons, but are never mounted by a syntax that minds. */
 static bool can_be_mounted(const char *path)
 {
     for (const char *next = path; *next; next++)
-        if (iscntrl((unsigned char)*next) || *next == ':')
+        if (iscntrl((unsigned char)*next) || (*next == ':' && !is_usb_serial(path)))
             return false;
     return sio_utf8_is_valid(sio_text_of(path));
 }
@@ -97,6 +104,7 @@ static void add_mount(const Endpoint *endpoint, const char *path, PathUse use)
                "name a folder below /, or a device, with no variable, colon or control character in it");
         return;
     }
+    endpoint->holdings->has_devices |= is_device;
     vector_each (other, endpoint->holdings->mounts)
         if (strcmp(other->path, mount.path) == 0) {
             other->kind = other->kind > mount.kind ? other->kind : mount.kind;
@@ -145,6 +153,10 @@ static const char *place_path(const Endpoint *endpoint, const char *path, PathUs
 {
     if (starts_with(path, "${") && !starts_with(path, INSTANCE_VARIABLE))
         return path;
+    if (endpoint->holdings->usb_folder && is_usb_serial(path)) {
+        endpoint->holdings->has_devices = endpoint->holdings->uses_usb_folder = true;
+        return arena_format(endpoint->arena, "%s%s", endpoint->holdings->usb_folder, path + strlen("/dev"));
+    }
     if (*path == '/')
         add_mount(endpoint, path, use);
     else if (use == PATH_WRITTEN)
@@ -162,24 +174,13 @@ static const char *place_path(const Endpoint *endpoint, const char *path, PathUs
 
 /* Options */
 
-static const char *decoded(Arena *arena, const char *value, size_t size)
-{
-    Text text = {.arena = arena};
-    for (const char *next = value, *end = value + size; next < end; next++) {
-        bool is_escape = *next == '%' && end - next > 2 && sio_hex_digit(next[1]) >= 0 && sio_hex_digit(next[2]) >= 0;
-        text_repeat(&text, (char)(is_escape ? sio_hex_digit(next[1]) * 16 + sio_hex_digit(next[2]) : *next), 1);
-        next += is_escape ? 2 : 0;
-    }
-    return text_string(&text);
-}
-
 /* Decoded; NULL if it is not given. One with no value is "true". */
 static const char *option_of(Arena *arena, const char *uri, const char *name)
 {
     for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&')) {
         const char *rest = option + 1 + strcspn(option + 1, "=&");
         if (sio_text_equal(sio_text_between(option + 1, rest), sio_text_of(name)))
-            return *rest == '=' ? decoded(arena, rest + 1, strcspn(rest + 1, "&")) : "true";
+            return *rest == '=' ? uri_decoded(arena, rest + 1, strcspn(rest + 1, "&")) : "true";
     }
     return NULL;
 }
@@ -202,8 +203,8 @@ static void place_option(const Endpoint *endpoint, Text *uri, const char *option
     Endpoint own = *endpoint;
     own.shelf = own.shelf ? arena_format(own.arena, "%s.%.*s", own.shelf, (int)name_size, option) : NULL;
     text_append_bytes(uri, option, name_size + 1);
-    uri_append_encoded(uri,
-                       place_path(&own, decoded(own.arena, option + name_size + 1, size - name_size - 1), uses[which]));
+    uri_append_encoded(
+        uri, place_path(&own, uri_decoded(own.arena, option + name_size + 1, size - name_size - 1), uses[which]));
 }
 
 static void place_options(const Endpoint *endpoint, Text *placed, const char *uri)
@@ -223,12 +224,22 @@ static const char *path_of(Arena *arena, const char *uri)
     return uri_is_path(uri) ? arena_string(arena, uri, strcspn(uri, "?")) : NULL;
 }
 
+static bool has_serial_option(const char *uri)
+{
+    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&'))
+        if (sio_text_among(sio_text_between(option + 1, option + 1 + strcspn(option + 1, "=&")), SIO_SERIAL_OPTIONS) >=
+            0)
+            return true;
+    return false;
+}
+
 static void note_needs(Holdings *holdings, const char *uri)
 {
     Arena *arena = holdings->context->arena;
     const char *zone = option_of(arena, uri, "zone"), *colon = memrchr(uri, ':', strcspn(uri, "?"));
     unsigned port = colon && has_option(arena, uri, "listen", "true") ? (unsigned)strtoul(colon + 1, NULL, 10) : 0;
     holdings_add_variables(holdings, uri);
+    holdings->has_devices |= has_serial_option(uri);
     if (zone && isalpha((unsigned char)*zone) && !zone[strspn(zone, LETTERS_AND_DIGITS "/_+-")])
         add_once(arena, &holdings->zones, zone);
     if (port > 0)
@@ -261,8 +272,8 @@ void holdings_add_broker(Holdings *holdings, const char *uri)
 bool uri_is_finite(Arena *arena, const char *uri)
 {
     const char *path = path_of(arena, uri);
-    if (!path)
+    if (!path || starts_with(path, "/dev/"))
         return has_option(arena, uri, "follow", "false");
     bool is_unknown = starts_with(path, "${") && !starts_with(path, INSTANCE_VARIABLE);
-    return !is_unknown && !starts_with(path, "/dev/") && !has_option(arena, uri, "follow", "true");
+    return !is_unknown && !has_option(arena, uri, "follow", "true");
 }

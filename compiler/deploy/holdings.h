@@ -21,6 +21,9 @@ typedef struct {
     Context *context;
     const DeployedNode *node;
     const char *data_folder; /* Where shipments are when it runs. */
+    const char *usb_folder;  /* Where it finds the machine's /dev, for USB serial adapters; NULL if at /dev itself. */
+    bool has_devices;        /* Even if only a variable names them. */
+    bool uses_usb_folder;
     VECTOR(Shipment) shipments;
     VECTOR(Mount) mounts;
     StringList outputs;     /* The names of the files that it writes in its own folder. */

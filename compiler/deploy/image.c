@@ -73,13 +73,32 @@ static void add_libraries(Contents *contents, const char *executable)
     add_own_file(contents, AUTHORITIES);
 }
 
-/* Another processor's libraries are not at hand, so they come from Debian when the image is built. */
+/* The value of a line of os-release; empty if there is none. */
+static const char *release_value(Arena *arena, const char *name)
+{
+    const char *release = file_read(arena, "/etc/os-release").bytes, *key = arena_format(arena, "\n%s=", name);
+    const char *value = strstr(arena_format(arena, "\n%s", release ? release : ""), key);
+    value = value ? value + strlen(key) + (value[strlen(key)] == '"') : "";
+    return arena_string(arena, value, strspn(value, LETTERS_AND_DIGITS));
+}
+
+/* The node was linked against the libraries of this machine's release, and may not start with those of another. */
+static const char *base_image(Arena *arena)
+{
+    const char *system = release_value(arena, "ID"), *release = release_value(arena, "VERSION_CODENAME");
+    if (*release && strcmp(system, "ubuntu") == 0)
+        return arena_format(arena, "ubuntu:%s", release);
+    return arena_format(arena, "debian:%s-slim", *release && strcmp(system, "debian") == 0 ? release : "stable");
+}
+
+/* Another processor's libraries are not at hand, so they are installed when the image is built. Of Mbed TLS's packages,
+ * only that for development keeps its name from one release to the next. */
 static void write_debian_base(Text *text, Blob executable)
 {
     static const char *const packages[][2] = {
-        {"libmosquitto.so", "libmosquitto1"}, {"librdkafka.so", "librdkafka1"}, {"libmbedtls.so", "libmbedtls14"}};
-    text_append(text, "FROM debian:bookworm-slim\n"
-                      "RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates");
+        {"libmosquitto.so", "libmosquitto1"}, {"librdkafka.so", "librdkafka1"}, {"libmbedtls.so", "libmbedtls-dev"}};
+    text_format(text, "FROM %s\nRUN apt-get update && apt-get install -y --no-install-recommends ca-certificates",
+                base_image(text->arena));
     for (size_t i = 0; i < COUNT_OF(packages); i++)
         if (memmem(executable.bytes, executable.size, packages[i][0], strlen(packages[i][0])))
             text_format(text, " %s", packages[i][1]);

@@ -199,6 +199,7 @@ static void add_service(Rollout *rollout, DeployedNode *node)
     Arena *arena = rollout->arena;
     Service service = {node, host_name(arena, arena_format(arena, "%s-%s", rollout->name, node->name)),
                        holdings_start(rollout->context, rollout->name, node), .is_finite = true};
+    service.holdings.usb_folder = rollout->options.system == SYSTEM_COMPOSE ? "/dev/host" : NULL;
     node->tools.linking = node->tools.linking ? node->tools.linking : "static";
     if (uses_containers(rollout)) {
         service.metrics_port = FIRST_METRICS_PORT + (unsigned)(node - rollout->deployment->nodes.items);

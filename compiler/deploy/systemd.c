@@ -25,6 +25,14 @@ static const char confinement[] = "DynamicUser=yes\n"
                                   "SystemCallFilter=~@privileged\n"
                                   "SystemCallErrorNumber=EPERM\n";
 
+/* systemd looks a device up when the service starts, and a USB adapter may come later, or come back under another
+ * number. So its whole class is allowed, which systemd knows only once the driver is loaded. */
+#define USB_DRIVERS "modprobe@usbserial.service modprobe@cdc_acm.service"
+static const char with_devices[] = "DeviceAllow=char-ttyUSB rw\n"
+                                   "DeviceAllow=char-ttyACM rw\n"
+                                   "DevicePolicy=closed\n"
+                                   "SupplementaryGroups=dialout\n";
+
 static const char *unit_name(const Rollout *rollout, const Service *service)
 {
     return arena_format(rollout->arena, "%s%s.service", service->name, service->node->fleet ? "@" : "");
@@ -33,17 +41,14 @@ static const char *unit_name(const Rollout *rollout, const Service *service)
 /* Only a `%` is special in a path, and DeviceAllow takes no quotes. */
 static void write_mounts(Text *text, const Service *service)
 {
-    bool has_devices = false;
     vector_each (mount, service->holdings.mounts) {
         const char *path = quoted(text->arena, mount->path, "%");
-        has_devices |= mount->kind == MOUNT_DEVICE;
         if (mount->kind == MOUNT_DEVICE)
             text_format(text, "DeviceAllow=%.*s rw\n", (int)strlen(path) - 2, path + 1);
         else
             text_format(text, "Bind%sPaths=%s\n", mount->kind == MOUNT_READ ? "ReadOnly" : "", path);
     }
-    text_append(text, has_devices ? "DevicePolicy=closed\nSupplementaryGroups=dialout\n"
-                                  : "PrivateDevices=yes\nProtectClock=yes\n");
+    text_append(text, service->holdings.has_devices ? with_devices : "PrivateDevices=yes\nProtectClock=yes\n");
 }
 
 static void write_capabilities(Text *text, const Service *service)
@@ -65,13 +70,15 @@ static void write_unit(const Rollout *rollout, const Service *service)
     Text text = {.arena = arena};
     text_format(&text,
                 "# Written by `sio deploy`. Put SIO_* variables in /etc/sio/%s.env.\n"
-                "[Unit]\nDescription=The node %s%s of %s\nAfter=network.target\nStartLimitIntervalSec=0\n\n"
-                "[Service]\nType=exec\nExecStart=" PROGRAM_FOLDER "/%s/bin/%s",
-                service->name, node->name, node->fleet ? " (%i)" : "", rollout->name, rollout->name, node->name);
+                "[Unit]\nDescription=The node %s%s of %s\nAfter=network.target\nStartLimitIntervalSec=0\n",
+                service->name, node->name, node->fleet ? " (%i)" : "", rollout->name);
+    text_append(&text, service->holdings.has_devices ? "Wants=" USB_DRIVERS "\nAfter=" USB_DRIVERS "\n" : "");
+    text_format(&text, "\n[Service]\nType=exec\nExecStart=" PROGRAM_FOLDER "/%s/bin/%s", rollout->name, node->name);
     StringList flags = service_flags(rollout, service, node->fleet ? "%i" : NULL, "${CREDENTIALS_DIRECTORY}/keys");
     vector_each (flag, flags)
         text_format(&text, " %s", *flag);
-    text_append(&text, "\nRestart=on-failure\nRestartSec=2\nSuccessExitStatus=4\nRestartPreventExitStatus=2\n");
+    text_append(&text, "\nExecReload=/bin/kill -HUP $MAINPID\n");
+    text_append(&text, "Restart=on-failure\nRestartSec=2\nSuccessExitStatus=4\nRestartPreventExitStatus=2\n");
     const char *home = arena_format(arena, "%s%s", service->name, node->fleet ? ".%i" : "");
     text_format(&text, "StateDirectory=sio/%s\nWorkingDirectory=%%S/sio/%s\n", home, home);
     if (service->holdings.variables.count > 0)

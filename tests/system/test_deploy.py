@@ -82,7 +82,7 @@ class OutputTest(DeployTest):
 
     @unittest.skipUnless(shutil.which("systemd-analyze"), "systemd is not installed")
     def test_systemd_accepts_the_units_and_finds_them_safe(self):
-        self.deploy_meters("systemd")
+        self.deploy_meters("systemd", readings="/dev/ttyUSB0")
         self.environment.update(DESTDIR="root", NAME="totals")
         self.call("out/install.sh")
         self.assertEqual({self.mode(f"root/etc/sio/{name}") for name in self.files_in("root/etc/sio")}, {0o600})
@@ -90,7 +90,28 @@ class OutputTest(DeployTest):
             text = self.read(f"root/etc/systemd/system/{name}")
             unit = self.write(name, text.replace("=/opt", f"={self.folder}/root/opt"))
             self.assertEqual(self.call("systemd-analyze", "verify", "--recursive-errors=no", unit).stderr, "")
-            self.call("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+            limit = 25 if "DeviceAllow" in text else 20
+            self.call("systemd-analyze", "security", "--offline=true", f"--threshold={limit}", unit)
+
+    def test_a_unit_admits_a_usb_adapter_that_comes_later_and_can_be_reloaded(self):
+        for readings in ("/dev/serial/by-path/usb-0:1.2:1.0", "${PORT}?baud=9600"):
+            self.deploy_meters("systemd", readings=readings)
+            text = self.read("out/meters-meter@.service")
+            drivers = "modprobe@usbserial.service modprobe@cdc_acm.service"
+            for line in ("DeviceAllow=char-ttyUSB rw", "DeviceAllow=char-ttyACM rw", "SupplementaryGroups=dialout",
+                         f"Wants={drivers}", f"After={drivers}", "ExecReload=/bin/kill -HUP $MAINPID"):
+                self.assertIn(line, text.splitlines())
+            self.assertNotIn("PrivateDevices", text)
+        [hub] = self.folder.glob("out/meters-hub*.service")
+        self.assertRegex(hub.read_text(), "(?s)ExecReload=.*PrivateDevices=yes")
+
+    def test_a_container_looks_for_a_usb_adapter_among_the_machines_devices(self):
+        self.deploy_meters("compose", readings="/dev/serial/by-id/a", results="/dev/ttyS0")
+        text = self.read("out/compose.yaml")
+        self.assertEqual(text.count("source: /dev, target: /dev/host, read_only: true }\n"
+                                    '    device_cgroup_rules: ["c 188:* rw", "c 166:* rw"]'), 2)
+        self.assertEqual(re.findall(r"devices:\n +- (.*)", text), ['"/dev/ttyS0"'])
+        self.assertIn("readings=/dev/host/serial/by-id/a\n", self.call("out/meter", "--help").stdout)
 
     def test_what_cannot_be_deployed_is_refused(self):
         for readings, message in [("-", "a service has none"), ("absent.jsonl", "No such file"),
@@ -102,6 +123,6 @@ class OutputTest(DeployTest):
         self.write("local.yaml", "nodes: { Hub_1: { address: ~ } }")
         self.assertIn("`Hub_1` needs an `address`", self.deploy_meters(
             "compose", "--node=meter", "--catalog=meters.yaml", "--catalog=local.yaml", status=1).stderr)
-        for flag in ("--to=swarm", "--state=/etc", "--registry=a;b", "--backend=interp"):
+        for flag in ("--to=swarm", "--state=/etc", "--state=kept?evry=1s", "--registry=a;b", "--backend=interp"):
             self.deploy_meters("compose", flag, status=2)
         self.assertFalse((self.folder / "out").exists())
