@@ -58,13 +58,13 @@ static SioSlice sio_first_spelt_out(SioSlice password, const char *from)
 /* The password that the `://`, `?` or `&` there brings in. The start is NULL if there is none. */
 static SioSlice sio_password_at(const char *mark)
 {
-    if (strncmp(mark, "://", 3) == 0) {
-        SioSlice user = sio_find_user(mark + 3);
+    if (*mark == ':') {
+        SioSlice user = strncmp(mark, "://", 3) == 0 ? sio_find_user(mark + 3) : (SioSlice){0};
         const char *colon = user.start ? memchr(user.start, ':', (size_t)user.length) : NULL;
         return colon ? sio_text_between(colon + 1, user.start + user.length) : (SioSlice){0};
     }
     const char *equals = mark + 1 + strcspn(mark + 1, "=&");
-    bool is_secret = *mark != ':' && *equals == '=' && sio_names_secret(sio_text_between(mark + 1, equals));
+    bool is_secret = *equals == '=' && sio_names_secret(sio_text_between(mark + 1, equals));
     return is_secret ? sio_text_between(equals + 1, strchrnul(equals, '&')) : (SioSlice){0};
 }
 

@@ -25,9 +25,9 @@ class Building(SioTest):
         for header in HEADERS:
             self.write(f"include/{header}", "/* Too old to declare anything. */\n")
         self.environment = {name: value for name, value in self.environment.items() if not name.startswith("MAKE")}
-        self.environment.update(CMAKE_BUILD_TYPE="None", CFLAGS=f"-isystem {self.folder}/include -Wlarger-than=100000")
+        self.environment.update(CMAKE_BUILD_TYPE="None", CFLAGS=f"-isystem {self.folder}/include -Wfloat-equal")
         said = self.make()
-        self.assertIn("[-Wlarger-than=]", said)
+        self.assertIn("[-Wfloat-equal]", said)
         for library in HEADERS.values():
             self.assertIn(f"Building without {library}", said)
         if not HAS_JIT:
