@@ -63,7 +63,8 @@ class Versions(LiveTest):
     def link(self, near, far, near_keys, far_keys):
         address = f":{free_port()}"
         listening = self.start(self.nodes / far / "far", "--listen", address, "--out=out.jsonl", "--keys", far_keys)
-        return self.start(self.nodes / near / "near", "--peer", address, "--in=in.jsonl", "--keys", near_keys), listening
+        calling = self.start(self.nodes / near / "near", "--peer", address, "--in=in.jsonl", "--keys", near_keys)
+        return calling, listening
 
     def check_every_pair(self, near_keys, far_keys):
         for near, far in itertools.product(VERSIONS, repeat=2):
