@@ -112,10 +112,21 @@ static void sio_clock_emit(SioEventClock *clock, const SioHeldRow *row)
     sio_clock_give(clock, row, true);
 }
 
-static void sio_clock_release(SioEventClock *clock, int64_t limit)
+/* Gives the time of the last row, or INT64_MIN. */
+static int64_t sio_clock_release(SioEventClock *clock, int64_t limit)
 {
-    for (SioHeldRow *row; (row = sio_row_heap_pop(&clock->waiting, limit)); free(row))
+    int64_t last = INT64_MIN;
+    for (SioHeldRow *row; (row = sio_row_heap_pop(&clock->waiting, limit)); free(row)) {
         sio_clock_emit(clock, row);
+        last = row->time;
+    }
+    return last;
+}
+
+static void sio_clock_mark(SioEventClock *clock, int64_t mark)
+{
+    if (mark > clock->mark)
+        clock->timing->on_mark(clock->context, clock->mark = mark);
 }
 
 static int64_t sio_clock_latest(const SioEventClock *clock)
@@ -147,8 +158,7 @@ static void sio_clock_advance(SioEventClock *clock, int64_t reach)
 {
     int64_t mark = sio_saturating_add(reach, -clock->timing->tolerance);
     sio_clock_release(clock, mark);
-    if (mark > clock->mark)
-        clock->timing->on_mark(clock->context, clock->mark = mark);
+    sio_clock_mark(clock, mark);
 }
 
 static void sio_clock_pass_silence(SioEventClock *clock, int64_t reach)
@@ -163,7 +173,7 @@ static void sio_clock_pass_silence(SioEventClock *clock, int64_t reach)
                sio_origin_is_live(timing->origin)) {
         int64_t presumed =
             sio_saturating_add(sio_saturating_add(reach, silence - SIO_SILENCE_GRACE), -timing->tolerance);
-        sio_clock_release(clock, presumed);
+        sio_clock_mark(clock, sio_clock_release(clock, presumed));
         if (timing->traits & SIO_TIMING_HAS_TIMEOUT)
             timing->on_silence(clock->context, presumed);
     }
@@ -341,6 +351,7 @@ SIO_API void sio_event_clock_save(const SioEventClock *clock, SioWriter *writer)
         sio_put_count(writer, clock->partitions[index].number);
         sio_put_int(writer, timeline->latest);
         sio_put_int(writer, timeline->fallback);
+        sio_put_count(writer, timeline->rests_on_one_row);
         sio_put_count(writer, (int64_t)timeline->suspects.count);
         for (const SioHeldRow *row = timeline->suspects.first; row; row = row->next)
             sio_put_held_row(writer, row);
@@ -382,6 +393,7 @@ SIO_API SioEventClock *sio_event_clock_load(SioTiming *timing, SioReader *reader
         SioTimeline *timeline = &sio_clock_partition(clock, (uint32_t)sio_get_varint(reader))->timeline;
         timeline->latest = sio_get_int(reader);
         timeline->fallback = sio_get_int(reader);
+        timeline->rests_on_one_row = sio_get_tag(reader, 2);
         SioRowQueue rows = sio_timing_load_rows(timing, reader, has_same_type);
         while (rows.first)
             sio_row_queue_push(&timeline->suspects, sio_row_queue_pop(&rows));
