@@ -34,6 +34,7 @@ static SIO_COLD void sio_publisher_reject(SioMqttPublisher *publisher, SioPublic
     char problem[2 * SIO_QUOTE_SIZE];
     snprintf(problem, sizeof problem, "the broker refused it (%s)", reason);
     sio_publisher_settle(publisher, publication, problem);
+    publisher->session.strikes = 0; /* It explains the broker's closing, before or after. */
 }
 
 static void sio_publisher_on_publication(void *owner, int id, int code)
@@ -133,7 +134,6 @@ static SIO_COLD void sio_publisher_end(SioMqttSession *session)
         bool has_reason = session->end != SIO_MQTT_CLOSED || session->client->parting_code;
         sio_publisher_reject(publisher, publisher->in_air,
                              has_reason ? session->end_reason : "it closes the connection each time");
-        session->strikes = 0;
     }
     sio_publisher_start_afresh(session);
 }

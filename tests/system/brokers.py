@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from live import ECHO, LiveTest, free_port
-from support import SIO
+from support import ROOT, SIO
 
 MOSQUITTO = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
 RDKAFKA = ctypes.util.find_library("rdkafka")
@@ -96,6 +96,19 @@ class BrokerTest(LiveTest):
     def crash(self, node):
         node.kill()
         node.wait()
+
+    def machine(self, host_name, machine_id):
+        """For `within`: a machine with these names."""
+        self.needs_namespaces()
+        self.write("machine-id", machine_id + "\n")
+        script = f'hostname {host_name} && mount --bind machine-id /etc/machine-id && exec "$@"'
+        return ["unshare", "-rmu", "sh", "-c", script, "sh"]
+
+    def resume_version_1(self, scheme, **options):
+        """In samples/1/brokers, a node has summed the numbers to 3 from the topic t, and has sent none of the sums."""
+        shutil.copytree(ROOT / "tests/system/samples/1/brokers", self.folder, dirs_exist_ok=True)
+        return self.launch(f"--in={scheme}://${{IN}}/t", f"--out={scheme}://${{OUT}}/u", f"--state={scheme}",
+                           program=(self.folder / "p.sio").read_text(), IN=self.host, OUT=self.host, **options)
 
     def needs_namespaces(self):
         if subprocess.run(["unshare", "-rnmu", "true"], capture_output=True, check=False).returncode != 0:

@@ -6,7 +6,7 @@ import time
 from brokers import RUNAWAY, TIMED, MockKafkaTest, Together, text
 from live import row, rows
 
-UNKNOWN_TOPIC, TOO_LARGE, BAD_SESSION_TIMEOUT, TOPIC_DENIED, BAD_RECORD = 3, 10, 26, 29, 87
+UNKNOWN_TOPIC, TOO_LARGE, LOADING, BAD_SESSION_TIMEOUT, TOPIC_DENIED, BAD_RECORD = 3, 10, 14, 26, 29, 87
 QUICK = "session.timeout.ms=4000&heartbeat.interval.ms=300"
 
 
@@ -49,6 +49,13 @@ class SourceTest(MockKafkaTest):
         self.read_to(row(2), state="copy")
         self.assertEqual(self.lines(), rows([1, 2]))
 
+    def test_a_checkpoint_of_version_1_has_its_offsets_and_its_rows(self):
+        self.produce("t", [1, 2, 3, 4])
+        self.mock("topic_create", b"u", 1, 1)
+        self.resume_version_1("kafka")
+        self.eventually(lambda: len(self.consume("u")) >= 4)
+        self.assertEqual(self.consume("u"), ["1", "3", "6", "10"])
+
     def check_retention(self, state):
         """The mock keeps 5 MB of a partition."""
         self.produce("t", rows([0]))
@@ -84,7 +91,7 @@ class SourceTest(MockKafkaTest):
 
     def test_a_broker_that_wants_a_longer_session_gets_one(self):
         self.produce("t", rows([1]))
-        self.inject(self.JOIN, BAD_SESSION_TIMEOUT)
+        self.inject(self.JOIN, BAD_SESSION_TIMEOUT, *[LOADING] * 3)  # Which keep the first client out of the group.
         self.read_to(row(1), query="")
         self.assertEqual(self.log(), "")
 

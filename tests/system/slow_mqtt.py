@@ -327,21 +327,34 @@ class SourceTest(MosquittoTest):
 
     def client_id(self, host_name, machine, state):
         """That of a node on a machine with these names."""
-        self.write("machine-id", machine + "\n")
-        script = f'hostname {host_name} && mount --bind machine-id /etc/machine-id && exec "$@"'
         count = len(self.lines("broker.log")) + 1
-        node = self.source(state=state, within=["unshare", "-rmu", "sh", "-c", script, "sh"])
+        node = self.source(state=state, within=self.machine(host_name, machine))
         self.subscribed(count)
         self.stop(node)
         return self.lines("broker.log")[-1].split()[1]
 
     def test_the_client_id_outlasts_the_host_name_and_tells_devices_apart(self):
-        self.needs_namespaces()
         self.start_broker()
         self.assertEqual(self.client_id("pod-a", "1", None), self.client_id("pod-b", "1", None))
         self.assertNotEqual(self.client_id("pi", "1", None), self.client_id("pi", "2", None))
         self.assertEqual(self.client_id("pod-a", "1", "first"), self.client_id("pod-b", "2", "first"))
         self.assertNotEqual(self.client_id("clone-a", "1", "second"), self.client_id("clone-b", "1", "third"))
+
+    def test_a_checkpoint_of_version_1_finds_its_session(self):
+        self.start_broker()
+        self.publish("t", "1", "-r")
+        self.client("mosquitto_sub", "-t", "t", "-i", "sio-main-61a54ea43e19486e", "-c", "-C", 1)
+        self.publish("t", "4")
+        self.start("sh", "-c", f"exec mosquitto_sub -h 127.0.0.1 -p {self.port} -t u >sums")
+        self.subscribed(2)
+        for host_name, total in [("pi", "15"), ("renamed", "20")]:
+            count = len(self.lines("broker.log")) + 1
+            node = self.resume_version_1("mqtt", within=self.machine(host_name, "1"))
+            self.subscribed(count)
+            self.publish("t", "5")
+            self.eventually(lambda: total in self.lines("sums"))
+            self.stop(node)
+        self.assertEqual(list(dict.fromkeys(self.lines("sums"))), ["1", "3", "6", "10", "15", "20"])
 
     def test_a_broker_that_closes_on_version_5_is_spoken_to_in_3_1_1(self):
         self.start_broker()
@@ -363,7 +376,7 @@ class SinkTest(MosquittoTest):
 
     def test_rows_that_the_broker_denies_are_rejected(self):
         self.write("acl", "topic read #\ntopic write t/a\n")
-        self.start_broker(OPEN + "acl_file acl")
+        self.start_broker(OPEN + "acl_file acl", queue=1000)
         sent = [row(n, "ab"[n % 2]) for n in range(100)]
         for qos in (1, 2):
             self.send(sent, f"mqtt://{self.host}/t/{{id}}?qos={qos}", 4, sent[::2])
