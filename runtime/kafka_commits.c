@@ -19,7 +19,7 @@ SIO_API void sio_commits_send(SioCommits *commits, SioReader *position)
         const SioKafkaPartition *partition = &safe.items[place];
         const SioKafkaPartition *now =
             sio_kafka_partitions_find(commits->partitions, partition->topic, partition->index);
-        if (now->is_assigned)
+        if (now->is_assigned && commits->partitions->has_assignment)
             sio_rdkafka()->rd_kafka_topic_partition_list_add(own, partition->topic, partition->index)->offset =
                 partition->next;
         else if (!now->was_elsewhere)

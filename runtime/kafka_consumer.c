@@ -1,15 +1,13 @@
 #include "runtime/kafka_consumer.h"
 
 #include "runtime/debts.h"
+#include "runtime/kafka_group.h"
 #include "runtime/text.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
 #ifdef SIO_HAS_RDKAFKA
-
-#define SIO_FIRST_SEARCH_INTERVAL (250 * SIO_MILLISECOND)
-#define SIO_LAST_SEARCH_INTERVAL (4 * SIO_SECOND)
 
 static SioConnection *sio_consumer_connection(SioKafkaConsumer *consumer)
 {
@@ -23,133 +21,7 @@ static SioKafkaPartition *sio_consumer_partition(SioKafkaConsumer *consumer, con
 
 static int64_t sio_consumer_publish(SioKafkaConsumer *consumer)
 {
-    return sio_kafka_partitions_publish(&consumer->partitions, sio_consumer_connection(consumer),
-                                        consumer->has_assignment);
-}
-
-/* Topics */
-
-static SIO_COLD void sio_consumer_subscribe(SioKafkaConsumer *consumer, const SioKafkaList *topics)
-{
-    SioKafka *kafka = &consumer->kafka;
-    bool is_link = kafka->broker.connection.link_topic;
-    rd_kafka_resp_err_t error =
-        (is_link ? sio_rdkafka()->rd_kafka_assign : sio_rdkafka()->rd_kafka_subscribe)(kafka->client, topics);
-    consumer->subscribed_count = topics->cnt;
-    if (error)
-        sio_kafka_refused(kafka, sio_rdkafka()->rd_kafka_err2str(error));
-}
-
-static SIO_COLD void sio_consumer_lack_topic(SioKafkaConsumer *consumer, const char *topic)
-{
-    const SioConnection *connection = sio_consumer_connection(consumer);
-    if (!consumer->follows)
-        sio_node_fail(connection->part.node, SIO_STATUS_ERROR, "%s: there is no topic `%s` that this node may see",
-                      connection->endpoint.label, topic);
-    else if (consumer->search_interval == 0)
-        sio_node_warn(connection->part.node, "%s: there is no topic `%s` that this node may see; waiting for it",
-                      connection->endpoint.label, topic);
-}
-
-static SIO_COLD void sio_consumer_learn_topics(SioKafkaConsumer *consumer, const SioKafkaList *answer)
-{
-    SioKafkaList *found = sio_rdkafka()->rd_kafka_topic_partition_list_new(answer->cnt);
-    for (const rd_kafka_topic_partition_t *entry = answer->elems; entry < answer->elems + answer->cnt; entry++)
-        if (entry->err)
-            sio_consumer_lack_topic(consumer, entry->topic);
-        else
-            sio_rdkafka()->rd_kafka_topic_partition_list_add(found, entry->topic, entry->partition);
-    if (found->cnt > consumer->subscribed_count && !sio_consumer_connection(consumer)->part.node->failure)
-        sio_consumer_subscribe(consumer, found);
-    sio_rdkafka()->rd_kafka_topic_partition_list_destroy(found);
-    int64_t doubled = consumer->search_interval ? 2 * consumer->search_interval : SIO_FIRST_SEARCH_INTERVAL;
-    consumer->search_interval = doubled < SIO_LAST_SEARCH_INTERVAL ? doubled : SIO_LAST_SEARCH_INTERVAL;
-    consumer->search_at = sio_consumer_connection(consumer)->part.node->now + consumer->search_interval;
-}
-
-/* Assignments */
-
-static SIO_COLD void sio_consumer_end_if_read(SioKafkaConsumer *consumer)
-{
-    SioConnection *connection = sio_consumer_connection(consumer);
-    size_t count = 0;
-    if (consumer->follows || !consumer->has_assignment || connection->has_stopped)
-        return;
-    for (size_t place = 0; place < consumer->partitions.count; place++) {
-        const SioKafkaPartition *partition = &consumer->partitions.items[place];
-        if (partition->is_assigned && !partition->sure_at)
-            return;
-        count += partition->is_assigned;
-    }
-    if (count == 0)
-        sio_node_warn(connection->part.node, "%s: other members of the group have all the partitions, so this one ends",
-                      connection->endpoint.label);
-    connection->part.input->awaited.size = 0;
-    connection->taker->end(connection->client);
-}
-
-static SIO_COLD bool sio_consumer_is_cooperative(const SioKafkaConsumer *consumer)
-{
-    const char *protocol = sio_rdkafka()->rd_kafka_rebalance_protocol(consumer->kafka.client);
-    return protocol && strcmp(protocol, "COOPERATIVE") == 0;
-}
-
-static bool sio_kafka_partition_needs_group(const SioKafkaPartition *partition)
-{
-    return partition->next < 0 || partition->was_elsewhere;
-}
-
-/* A partition starts where this node has got to, whatever the group says, unless another member has had it since. */
-static SIO_COLD void sio_consumer_accept(SioKafkaConsumer *consumer, const SioKafkaList *commits)
-{
-    SioKafkaList *offered = consumer->offered;
-    for (int index = 0; index < offered->cnt; index++) {
-        rd_kafka_topic_partition_t *entry = &offered->elems[index];
-        SioKafkaPartition *partition = sio_consumer_partition(consumer, entry);
-        const rd_kafka_topic_partition_t *commit =
-            commits ? sio_rdkafka()->rd_kafka_topic_partition_list_find(commits, entry->topic, entry->partition) : NULL;
-        if (commit && sio_kafka_partition_needs_group(partition) && commit->offset > partition->next)
-            partition->next = commit->offset;
-        entry->offset = partition->next < 0 ? RD_KAFKA_OFFSET_INVALID : partition->next;
-        partition->is_assigned = true;
-        partition->was_elsewhere = partition->is_at_end = false;
-        partition->sure_at = 0;
-    }
-    for (size_t place = 0; place < consumer->partitions.count; place++)
-        consumer->partitions.items[place].was_elsewhere = !consumer->partitions.items[place].is_assigned;
-    if (sio_consumer_is_cooperative(consumer))
-        sio_rdkafka()->rd_kafka_error_destroy(
-            sio_rdkafka()->rd_kafka_incremental_assign(consumer->kafka.client, offered));
-    else
-        sio_rdkafka()->rd_kafka_assign(consumer->kafka.client, offered);
-    sio_rdkafka()->rd_kafka_topic_partition_list_destroy(offered);
-    consumer->offered = NULL;
-    consumer->has_assignment = consumer->commits.has_news = sio_consumer_connection(consumer)->part.node->has_changed =
-        true;
-    sio_connection_is_up(sio_consumer_connection(consumer));
-    sio_consumer_publish(consumer);
-    sio_consumer_end_if_read(consumer);
-}
-
-static SIO_COLD void sio_consumer_on_offer(SioKafkaConsumer *consumer, const SioKafkaList *offered)
-{
-    consumer->offered = sio_rdkafka()->rd_kafka_topic_partition_list_copy(offered);
-    for (int index = 0; index < offered->cnt; index++)
-        if (sio_kafka_partition_needs_group(sio_consumer_partition(consumer, &offered->elems[index])))
-            return;
-    sio_consumer_accept(consumer, NULL);
-}
-
-static SIO_COLD void sio_consumer_on_revocation(SioKafkaConsumer *consumer, const SioKafkaList *revoked)
-{
-    for (int index = 0; index < revoked->cnt; index++)
-        sio_consumer_partition(consumer, &revoked->elems[index])->is_assigned = false;
-    consumer->has_assignment = false;
-    if (sio_consumer_is_cooperative(consumer))
-        sio_rdkafka()->rd_kafka_error_destroy(
-            sio_rdkafka()->rd_kafka_incremental_unassign(consumer->kafka.client, revoked));
-    else
-        sio_rdkafka()->rd_kafka_assign(consumer->kafka.client, NULL);
+    return sio_kafka_partitions_publish(&consumer->partitions, sio_consumer_connection(consumer));
 }
 
 /* Events */
@@ -194,7 +66,7 @@ static void sio_consumer_on_end(SioKafkaConsumer *consumer, const rd_kafka_topic
     sio_consumer_reach(consumer, partition, entry->offset);
     partition->is_at_end = true;
     partition->sure_at = sio_consumer_connection(consumer)->part.node->now;
-    sio_consumer_end_if_read(consumer);
+    sio_group_end_if_read(consumer);
 }
 
 static SIO_COLD void sio_consumer_on_error(SioKafkaConsumer *consumer, rd_kafka_event_t *event,
@@ -233,7 +105,7 @@ static bool sio_consumer_on_event(SioKafka *kafka, rd_kafka_event_t *event)
     if (type == RD_KAFKA_EVENT_FETCH) {
         sio_consumer_on_message(consumer, sio_rdkafka()->rd_kafka_event_message_next(event));
     } else if (type == RD_KAFKA_EVENT_REBALANCE) {
-        (error == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS ? sio_consumer_on_offer : sio_consumer_on_revocation)(
+        (error == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS ? sio_group_on_offer : sio_group_on_revocation)(
             consumer, sio_rdkafka()->rd_kafka_event_topic_partition_list(event));
     } else if (type == RD_KAFKA_EVENT_ERROR) {
         rd_kafka_topic_partition_t *entry = sio_rdkafka()->rd_kafka_event_topic_partition(event);
@@ -255,12 +127,13 @@ static void sio_consumer_learn_ends(SioKafkaConsumer *consumer, const SioSurvey 
     for (int index = 0; index < survey->list->cnt; index++) {
         const rd_kafka_topic_partition_t *entry = &survey->list->elems[index];
         SioKafkaPartition *partition = sio_consumer_partition(consumer, entry);
-        if (entry->err || entry->offset < 0 || !partition->sure_at || partition->sure_at > survey->asked_at)
+        if (entry->err || entry->offset < 0 || partition->sure_at > survey->asked_at)
             continue;
         partition->is_at_end = entry->offset <= partition->next;
         partition->sure_at = partition->is_at_end ? survey->asked_at : partition->sure_at;
     }
     sio_kafka_is_up(&consumer->kafka);
+    sio_group_end_if_read(consumer);
 }
 
 static void sio_consumer_end_survey(SioKafkaConsumer *consumer)
@@ -270,11 +143,11 @@ static void sio_consumer_end_survey(SioKafkaConsumer *consumer)
     consumer->survey_at = connection->part.node->now +
                           (survey->question == SIO_SURVEY_ENDS || survey->error ? consumer->proof_interval : 0);
     if (survey->question == SIO_SURVEY_COMMITS)
-        sio_consumer_accept(consumer, survey->error ? NULL : survey->list);
+        sio_group_accept(consumer, survey->error ? NULL : survey->list);
     else if (survey->error)
         connection->is_up = false;
     else if (survey->question == SIO_SURVEY_TOPICS)
-        sio_consumer_learn_topics(consumer, survey->list);
+        sio_group_learn_topics(consumer, survey->list);
     else
         sio_consumer_learn_ends(consumer, survey);
     sio_survey_end(&consumer->survey, SIO_NEVER);
@@ -286,7 +159,7 @@ static void sio_consumer_survey_ends(SioKafkaConsumer *consumer)
     SioKafkaList *quiet = sio_rdkafka()->rd_kafka_topic_partition_list_new(0);
     for (size_t place = 0; place < consumer->partitions.count; place++) {
         const SioKafkaPartition *partition = &consumer->partitions.items[place];
-        if (partition->is_assigned && partition->sure_at && now - partition->sure_at >= consumer->proof_interval / 2)
+        if (partition->is_assigned && partition->next >= 0 && now - partition->sure_at >= consumer->proof_interval / 2)
             sio_rdkafka()->rd_kafka_topic_partition_list_add(quiet, partition->topic, partition->index);
     }
     consumer->survey_at = now + consumer->proof_interval;
@@ -341,13 +214,12 @@ static SIO_COLD rd_kafka_conf_t *sio_consumer_settings(const SioKafkaConsumer *c
 static SIO_COLD void sio_consumer_start(SioKafkaConsumer *consumer)
 {
     sio_commits_release(&consumer->commits);
-    for (size_t place = 0; place < consumer->partitions.count; place++)
-        consumer->partitions.items[place].is_assigned = false;
-    consumer->is_spoilt = consumer->has_assignment = false;
+    sio_kafka_partitions_unassign(&consumer->partitions);
+    consumer->is_spoilt = false;
     consumer->subscribed_count = 0;
     if (sio_kafka_start(&consumer->kafka, sio_consumer_settings(consumer)) &&
         (sio_consumer_connection(consumer)->link_topic || *consumer->kafka.broker.topic == '^'))
-        sio_consumer_subscribe(consumer, consumer->topics);
+        sio_group_subscribe(consumer, consumer->topics);
 }
 
 SIO_API SIO_COLD void sio_consumer_open(SioPart *part)

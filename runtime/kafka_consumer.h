@@ -20,7 +20,6 @@ typedef struct {
     int subscribed_count;               /* Of those. */
     int64_t search_at, search_interval; /* For the others. */
     SioKafkaList *offered;              /* An assignment that waits for the group's offsets; or NULL. */
-    bool has_assignment;
 
     bool is_spoilt; /* The client is to be replaced. */
     bool has_long_session, is_dying;

@@ -11,6 +11,9 @@
 #define SIO_KAFKA_PARTITION_PAUSE (2 * SIO_SECOND)     /* Until which its writer is taken to be still at work. */
 #define SIO_KAFKA_PARTITION_STALENESS (4 * SIO_SECOND) /* After which it is no longer taken to be at its end. */
 
+/* In a position, an entry under this name, which no topic can have, says that the partitions were shared. */
+#define SIO_KAFKA_SHARED "*"
+
 SIO_API SioKafkaPartition *sio_kafka_partitions_find(SioKafkaPartitions *partitions, const char *topic, int32_t index)
 {
     for (size_t step = 0; step < partitions->count; step++) {
@@ -24,6 +27,24 @@ SIO_API SioKafkaPartition *sio_kafka_partitions_find(SioKafkaPartitions *partiti
     partitions->items[partitions->count] = (SioKafkaPartition){
         .topic = sio_broker_format("%s", topic), .index = index, .number = number ? number : UINT32_MAX, .next = -1};
     return &partitions->items[partitions->count++];
+}
+
+SIO_API SIO_COLD void sio_kafka_partitions_unassign(SioKafkaPartitions *partitions)
+{
+    partitions->has_assignment = false;
+    for (size_t place = 0; place < partitions->count; place++)
+        partitions->items[place].is_assigned = false;
+}
+
+SIO_API SIO_COLD void sio_kafka_partitions_note_assignment(SioKafkaPartitions *partitions)
+{
+    partitions->has_assignment = true;
+    partitions->is_shared = false;
+    for (size_t place = 0; place < partitions->count; place++) {
+        SioKafkaPartition *partition = &partitions->items[place];
+        partition->was_elsewhere = !partition->is_assigned;
+        partitions->is_shared |= partition->was_elsewhere && partition->exists;
+    }
 }
 
 /* Compaction and transactions also leave gaps, but not before the oldest message. */
@@ -70,13 +91,12 @@ SIO_API bool sio_kafka_partition_is_quiet(const SioKafkaPartition *partition, in
 }
 
 /* A partition that is busy is at its end only now and then, so it has a backlog only if that was long ago. */
-SIO_API int64_t sio_kafka_partitions_publish(const SioKafkaPartitions *partitions, SioConnection *connection,
-                                             bool has_assignment)
+SIO_API int64_t sio_kafka_partitions_publish(const SioKafkaPartitions *partitions, SioConnection *connection)
 {
     SioWriter *awaited = &connection->part.input->awaited;
     int64_t now = connection->part.node->now, heard_at = now, change_at = SIO_NEVER;
     awaited->size = 0;
-    connection->has_backlog = !has_assignment;
+    connection->has_backlog = !partitions->has_assignment;
     for (const SioKafkaPartition *partition = partitions->items; partition < partitions->items + partitions->count;
          partition++) {
         if (!partition->is_assigned)
@@ -92,15 +112,21 @@ SIO_API int64_t sio_kafka_partitions_publish(const SioKafkaPartitions *partition
     return change_at;
 }
 
+static void sio_kafka_put_offset(SioWriter *position, const char *topic, int32_t index, int64_t offset)
+{
+    sio_put_text(position, sio_text_of(topic));
+    sio_put_count(position, index);
+    sio_put_count(position, offset);
+}
+
 SIO_API void sio_kafka_partitions_save(const SioKafkaPartitions *partitions, SioWriter *position)
 {
+    if (partitions->is_shared)
+        sio_kafka_put_offset(position, SIO_KAFKA_SHARED, 0, 0);
     for (size_t place = 0; place < partitions->count; place++) {
         const SioKafkaPartition *partition = &partitions->items[place];
-        if (partition->next < 0)
-            continue;
-        sio_put_text(position, sio_text_of(partition->topic));
-        sio_put_count(position, partition->index);
-        sio_put_count(position, partition->next);
+        if (partition->next >= 0)
+            sio_kafka_put_offset(position, partition->topic, partition->index, partition->next);
     }
 }
 
@@ -108,10 +134,16 @@ SIO_API void sio_kafka_partitions_save(const SioKafkaPartitions *partitions, Sio
 SIO_API void sio_kafka_partitions_restore(SioKafkaPartitions *partitions, SioReader *position)
 {
     for (SioSlice name; position->next < position->end && (name = sio_get_view(position)).length > 0;) {
+        int32_t index = (int32_t)sio_get_tag(position, INT32_MAX);
+        int64_t offset = sio_get_tag(position, INT64_MAX);
+        if (sio_text_equal(name, sio_text_of(SIO_KAFKA_SHARED))) {
+            partitions->is_shared = true;
+            continue;
+        }
         char *topic = sio_broker_format("%.*s", (int)name.length, name.start);
-        SioKafkaPartition *partition =
-            sio_kafka_partitions_find(partitions, topic, (int32_t)sio_get_tag(position, INT32_MAX));
-        partition->next = sio_get_tag(position, INT64_MAX);
+        SioKafkaPartition *partition = sio_kafka_partitions_find(partitions, topic, index);
+        partition->next = offset;
+        partition->was_elsewhere = partitions->is_shared;
         free(topic);
     }
 }

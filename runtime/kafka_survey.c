@@ -8,12 +8,13 @@
 
 enum { SIO_SURVEY_PATIENCE_MS = 5000, SIO_LISTING_PATIENCE_MS = 30000 };
 
-static SIO_COLD bool sio_survey_lists(const struct rd_kafka_metadata *cluster, const char *topic)
+static SIO_COLD int sio_survey_count_partitions(const struct rd_kafka_metadata *cluster, const char *topic)
 {
     for (int index = 0; index < cluster->topic_cnt; index++)
-        if (strcmp(cluster->topics[index].topic, topic) == 0)
-            return cluster->topics[index].err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
-    return false;
+        if (strcmp(cluster->topics[index].topic, topic) == 0 &&
+            cluster->topics[index].err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+            return cluster->topics[index].partition_cnt;
+    return -1;
 }
 
 /* Some brokers create any topic that they are asked about by name, so it asks for them all. */
@@ -25,8 +26,7 @@ static SIO_COLD rd_kafka_resp_err_t sio_survey_topics(const SioSurvey *survey)
     if (error)
         return error;
     for (int index = 0; index < survey->list->cnt; index++)
-        if (!sio_survey_lists(cluster, survey->list->elems[index].topic))
-            survey->list->elems[index].err = RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+        survey->list->elems[index].offset = sio_survey_count_partitions(cluster, survey->list->elems[index].topic);
     sio_rdkafka()->rd_kafka_metadata_destroy(cluster);
     return error;
 }

@@ -7,7 +7,7 @@
 #ifdef SIO_HAS_RDKAFKA
 
 typedef enum {
-    SIO_SURVEY_TOPICS,  /* Sets the `err` of each entry whose topic does not exist, and creates none. */
+    SIO_SURVEY_TOPICS,  /* Sets each `offset` to its topic's number of partitions, or to -1 if there is no such. */
     SIO_SURVEY_COMMITS, /* Sets each `offset` to the group's, or to a negative one. */
     SIO_SURVEY_ENDS,    /* Sets each `offset` to the end of its partition. */
 } SioQuestion;

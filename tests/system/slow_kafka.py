@@ -23,6 +23,10 @@ class SourceTest(MockKafkaTest):
         return self.launch("--in", f"kafka://{self.host}/{topic}?{query}", "--out", out,
                            *(["--state", state] if state else []), **options)
 
+    def has_checkpoint_of(self, count):
+        """Whether it has offsets for so many partitions of the topic t."""
+        return (self.folder / "state/checkpoint").read_bytes().count(b"\x01t") >= count
+
     def read_to(self, line, status=0, **options):
         node = self.source(**options)
         self.eventually(lambda: line in self.lines(options.get("out", "out.jsonl")))
@@ -48,6 +52,22 @@ class SourceTest(MockKafkaTest):
         self.write("out.jsonl", text(rows([1])))
         self.read_to(row(2), state="copy")
         self.assertEqual(self.lines(), rows([1, 2]))
+
+    def test_a_member_that_comes_back_does_not_repeat_what_another_read_for_it(self):
+        self.mock("topic_create", b"t", 4, 1)
+        self.built()
+        other, node = self.source(state="other", out="other.jsonl"), self.source()
+        self.eventually(lambda: (self.folder / "state/checkpoint").exists() and self.has_checkpoint_of(2))
+        self.stop(node)
+        for partition in range(4):
+            self.produce("t", rows([partition]), partition)
+        self.eventually(lambda: len(self.lines("other.jsonl")) == 4)
+        self.stop(other)
+        self.source()
+        for partition in range(4):
+            self.produce("t", rows([4 + partition]), partition)
+        self.eventually(lambda: set(rows(range(4, 8))) <= set(self.lines()))
+        self.assertEqual(len(self.lines()), 4)
 
     def test_a_checkpoint_of_version_1_has_its_offsets_and_its_rows(self):
         self.produce("t", [1, 2, 3, 4])
@@ -82,6 +102,7 @@ class SourceTest(MockKafkaTest):
         self.produce("t", rows([1]))
         node = self.source("")
         self.expect(rows([1]))
+        self.eventually(lambda: self.has_checkpoint_of(4))
         self.crash(node)
         self.produce("t", rows([2]))
         start = time.monotonic()

@@ -1,0 +1,22 @@
+/* A Kafka consumer's membership of its group: which topics it asks for, which partitions it is given, and where it
+ * starts in each. It works on the consumer's own fields, and borrows the lists that it is given. */
+#pragma once
+
+#include "runtime/kafka_consumer.h"
+
+#ifdef SIO_HAS_RDKAFKA
+
+SIO_API void sio_group_subscribe(SioKafkaConsumer *consumer, const SioKafkaList *topics);
+
+/* With the answer to SIO_SURVEY_TOPICS. */
+SIO_API void sio_group_learn_topics(SioKafkaConsumer *consumer, const SioKafkaList *answer);
+
+/* If it needs the group's offsets, it leaves the list in `offered` until sio_group_accept is given them, or NULL. */
+SIO_API void sio_group_on_offer(SioKafkaConsumer *consumer, const SioKafkaList *offered);
+SIO_API void sio_group_accept(SioKafkaConsumer *consumer, const SioKafkaList *commits);
+SIO_API void sio_group_on_revocation(SioKafkaConsumer *consumer, const SioKafkaList *revoked);
+
+/* With follow=false, ends the source once each of its partitions has been at its end. */
+SIO_API void sio_group_end_if_read(SioKafkaConsumer *consumer);
+
+#endif
