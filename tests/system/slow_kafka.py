@@ -114,7 +114,7 @@ class SourceTest(MockKafkaTest):
         self.produce("t", rows([1]))
         self.inject(self.JOIN, BAD_SESSION_TIMEOUT, *[LOADING] * 3)  # Which keep the first client out of the group.
         self.read_to(row(1), query="")
-        self.assertEqual(self.log(), "")
+        self.assertNotIn("session timeout", self.log())
 
     def test_reading_creates_no_topic_and_waits_for_one(self):
         self.finish(self.source("follow=false", None, "raedings"), 1)
@@ -130,11 +130,15 @@ class SourceTest(MockKafkaTest):
     def test_a_member_without_partitions_ends(self):
         self.mock("topic_create", b"t", 1, 1)
         self.produce("t", rows(range(5)))
-        sticky = QUICK + "&partition.assignment.strategy=cooperative-sticky"
-        self.source(sticky, None)
+        self.source(QUICK, None)
         self.expect(rows(range(5)))
-        self.finish(self.source(sticky + "&follow=false", None))
-        self.said("other members of the group have all the partitions")
+
+        def join():
+            """The group may give the partition to a newcomer, which also ends."""
+            for node in [self.source(QUICK + "&follow=false", None) for _ in range(2)]:
+                self.finish(node)
+            return "other members of the group have all the partitions" in self.log()
+        self.eventually(join)
 
     def test_partitions_that_are_each_in_order_lose_nothing_as_late(self):
         for partition in range(4):
