@@ -11,7 +11,7 @@ enum { SIO_MQTT_READS = 256, SIO_MQTT_SUSPICIOUS_STRIKES = 5, SIO_MQTT_MOST_STRI
 #define SIO_MQTT_STRIKE_REST (25 * SIO_MILLISECOND)   /* It doubles with each strike. */
 #define SIO_MQTT_LASTING_CONNECTION (15 * SIO_SECOND) /* Longer than a rival's longest rest. */
 #define SIO_MQTT_TAKEOVER_INTERVAL (60 * SIO_SECOND)
-#define SIO_MQTT_RETRY_INTERVAL (250 * SIO_MILLISECOND)
+#define SIO_MQTT_PAUSED_INTERVAL (100 * SIO_MILLISECOND)
 
 SIO_API void sio_mqtt_wake_by(SioMqttSession *session, int64_t time)
 {
@@ -126,7 +126,7 @@ static SIO_COLD void sio_mqtt_dial(SioMqttSession *session)
     sio_mqtt_client_dial(session->client);
     session->state = SIO_MQTT_DIALLING;
     part->descriptor = session->client->wake;
-    part->deadline = part->node->now + SIO_MQTT_ADDRESS_TIME;
+    session->step_until = part->node->now + SIO_MQTT_ADDRESS_TIME;
 }
 
 static SIO_COLD void sio_mqtt_await_dial(SioMqttSession *session)
@@ -135,13 +135,13 @@ static SIO_COLD void sio_mqtt_await_dial(SioMqttSession *session)
     if (!sio_errand_is_done(session->client->dial)) {
         sio_errand_interrupt(session->client->dial);
         sio_connection_complain(&session->broker.connection, "no answer");
-        part->deadline = part->node->now + SIO_MQTT_ADDRESS_TIME;
+        session->step_until = part->node->now + SIO_MQTT_ADDRESS_TIME;
     } else if ((part->descriptor = sio_mqtt_client_end_dial(session->client)) < 0) {
         session->version = SIO_MQTT_TRY_NEW;
         sio_mqtt_end(session, SIO_MQTT_SILENT, session->client->problem);
     } else {
         session->state = SIO_MQTT_GREETING;
-        part->deadline = part->node->now + SIO_MQTT_GREETING_TIME;
+        session->step_until = part->node->now + SIO_MQTT_GREETING_TIME;
     }
 }
 
@@ -240,21 +240,38 @@ static bool sio_mqtt_is_listening(const SioMqttSession *session)
     return session->is_reading && !connection->has_stopped && !sio_input_is_paused(connection->part.input);
 }
 
+/* The loop does not watch a paused input. But a broker that has restarted keeps nothing until it has a subscription, so
+ * a connection must still be made, and its end noticed. */
+static SIO_COLD bool sio_mqtt_cannot_wait(const SioMqttSession *session)
+{
+    struct pollfd socket = {.fd = session->broker.connection.part.descriptor,
+                            .events = session->state == SIO_MQTT_UP ? POLLRDHUP : POLLIN};
+    return poll(&socket, 1, 0) > 0;
+}
+
+static void sio_mqtt_connect_further(SioMqttSession *session, bool is_ready)
+{
+    if (!is_ready && session->broker.connection.part.node->now < session->step_until)
+        return;
+    if (session->state == SIO_MQTT_DIALLING)
+        sio_mqtt_await_dial(session);
+    else if (is_ready)
+        sio_mqtt_read(session);
+    else
+        sio_mqtt_end_greeting(session, "no answer");
+}
+
 SIO_API void sio_mqtt_act(SioPart *part, bool is_ready)
 {
     SioMqttSession *session = (SioMqttSession *)part;
     if (session->broker.connection.has_stopped)
         return;
+    session->acted_at = part->node->now;
+    is_ready |= sio_input_is_paused(part->input) && sio_mqtt_cannot_wait(session);
     if (session->state == SIO_MQTT_RESTING)
         sio_mqtt_dial(session);
-    else if (session->state == SIO_MQTT_DIALLING)
-        sio_mqtt_await_dial(session);
-    else if (session->state == SIO_MQTT_GREETING && is_ready)
-        sio_mqtt_read(session);
-    else if (session->state == SIO_MQTT_GREETING && sio_input_is_paused(part->input))
-        sio_mqtt_end(session, SIO_MQTT_RENEWED, NULL);
-    else if (session->state == SIO_MQTT_GREETING)
-        sio_mqtt_end_greeting(session, "no answer");
+    else if (session->state != SIO_MQTT_UP)
+        sio_mqtt_connect_further(session, is_ready);
     else if (is_ready && session->is_reading)
         sio_mqtt_read(session);
     else if (sio_mqtt_is_listening(session) && !sio_input_is_ahead(part->input))
@@ -272,7 +289,7 @@ static void sio_mqtt_seek_proof(SioMqttSession *session)
     int64_t now = connection->part.node->now, due = connection->heard_at + sio_mqtt_ping_interval(session);
     if (!sio_mqtt_is_listening(session)) {
         session->excused_until = now;
-        due = now + (session->client->is_behind ? SIO_MQTT_RETRY_INTERVAL : sio_mqtt_ping_interval(session));
+        due = SIO_NEVER;
     } else if (now >= due) {
         sio_mqtt_ping(session);
         due = sio_mqtt_give_up_at(session);
@@ -293,6 +310,10 @@ SIO_API void sio_mqtt_prepare(SioPart *part)
         sio_mqtt_seek_proof(session);
     if (session->state == SIO_MQTT_ENDING)
         sio_mqtt_rest(session);
+    if (session->state == SIO_MQTT_DIALLING || session->state == SIO_MQTT_GREETING)
+        part->deadline = session->step_until;
+    if (session->state != SIO_MQTT_RESTING && sio_input_is_paused(part->input))
+        sio_mqtt_wake_by(session, session->acted_at + SIO_MQTT_PAUSED_INTERVAL);
     /* A socket is all but always ready for writing, so waiting for that brings the loop back to what is unread. */
     bool is_up = session->state == SIO_MQTT_UP, is_reading = !is_up || session->is_reading;
     bool has_work = is_up && (session->client->is_behind || (is_reading && session->has_more));

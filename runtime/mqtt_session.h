@@ -45,10 +45,11 @@ struct SioMqttSession {
     SioMqttEnd end;
     const char *end_reason;
     bool has_begun;
-    bool remembers;    /* See sio_mqtt_client_hang_up. */
-    bool was_accepted; /* Ever, and so a refusal is an outage rather than a mistake. */
-    int strikes;       /* Connections in a row that were refused, or soon closed. */
-    int64_t begun_at, takeover_warning_at;
+    bool remembers;     /* See sio_mqtt_client_hang_up. */
+    bool was_accepted;  /* Ever, and so a refusal is an outage rather than a mistake. */
+    int strikes;        /* Connections in a row that were refused, or soon closed. */
+    int64_t step_until; /* For the address or the greeting in hand. */
+    int64_t acted_at, begun_at, takeover_warning_at;
 
     bool is_reading; /* The role clears it to leave the socket unread for now. */
     bool has_more;

@@ -42,7 +42,11 @@ class Proxy:
         with contextlib.suppress(OSError):
             while True:
                 self.node = node = self.listener.accept()[0]
-                broker = socket.create_connection(("127.0.0.1", port))
+                try:
+                    broker = socket.create_connection(("127.0.0.1", port))
+                except ConnectionRefusedError:
+                    node.close()
+                    continue
                 self.ends += [node, broker]
                 for end in (node, broker):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

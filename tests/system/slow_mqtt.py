@@ -151,6 +151,21 @@ class SourceTest(MosquittoTest):
         node = self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=5s", "--out", f"tcp://:{port}?listen=true")
         self.check_stays_connected(node, proxy, port)
 
+    def test_it_subscribes_again_while_a_sink_is_full(self):
+        self.start_broker()
+        proxy, port = Proxy(self), free_port()
+        self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=5s", "--out", f"tcp://:{port}?listen=true")
+        self.subscribed()
+        self.publish_each("t", sent := [row(n, "x" * 1000) for n in range(1100)])
+        pings = proxy.seen[PING]
+        self.eventually(lambda: proxy.seen[PING] > pings)
+        self.stop(self.broker)
+        self.start_broker(OPEN)
+        self.subscribed(2)
+        self.publish("t", row(1100))
+        reader = self.dial(port).makefile()
+        self.assertEqual([reader.readline().strip() for _ in range(1101)], [*sent, row(1100)])
+
     def test_it_stays_connected_while_a_pipe_blocks_the_loop(self):
         self.start_broker()
         proxy = Proxy(self)
