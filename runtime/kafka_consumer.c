@@ -288,6 +288,7 @@ SIO_API void sio_consumer_prepare(SioPart *part)
     if (sio_consumer_connection(consumer)->has_stopped)
         return;
     sio_consumer_wake_by(part, sio_consumer_publish(consumer));
+    sio_group_watch_joining(consumer);
     if (!consumer->survey && !consumer->is_spoilt)
         sio_consumer_begin_survey(consumer);
     sio_consumer_wake_by(part, consumer->survey ? part->node->now + SIO_SECOND : consumer->survey_at);

@@ -19,7 +19,8 @@ typedef struct {
     SioKafkaList *topics;               /* Those that it is to read. */
     int subscribed_count;               /* Of those. */
     int64_t search_at, search_interval; /* For the others. */
-    SioKafkaList *offered;              /* An assignment that waits for the group's offsets; or NULL. */
+    int64_t joining_since, join_patience;
+    SioKafkaList *offered; /* An assignment that waits for the group's offsets; or NULL. */
 
     bool is_spoilt; /* The client is to be replaced. */
     bool has_long_session, is_dying;

@@ -6,6 +6,8 @@
 
 #define SIO_FIRST_SEARCH_INTERVAL (250 * SIO_MILLISECOND)
 #define SIO_LAST_SEARCH_INTERVAL (4 * SIO_SECOND)
+#define SIO_FIRST_JOIN_PATIENCE (15 * SIO_SECOND)
+#define SIO_LAST_JOIN_PATIENCE (240 * SIO_SECOND)
 
 static SioKafkaPartition *sio_group_partition(SioKafkaConsumer *consumer, const rd_kafka_topic_partition_t *entry)
 {
@@ -81,6 +83,22 @@ SIO_API SIO_COLD void sio_group_learn_topics(SioKafkaConsumer *consumer, const S
 }
 
 /* Assignments */
+
+/* The library would wait for max.poll.interval.ms, a day, though the connection had died meanwhile. */
+SIO_API void sio_group_watch_joining(SioKafkaConsumer *consumer)
+{
+    const SioPart *part = &consumer->kafka.broker.connection.part;
+    if (consumer->partitions.has_assignment || !consumer->join_patience)
+        consumer->join_patience = SIO_FIRST_JOIN_PATIENCE;
+    if (consumer->partitions.has_assignment || consumer->offered || consumer->subscribed_count == 0 ||
+        consumer->is_spoilt || sio_input_is_paused(part->input) || !consumer->joining_since)
+        consumer->joining_since = part->node->now;
+    if (part->node->now - consumer->joining_since < consumer->join_patience)
+        return;
+    consumer->is_spoilt = true;
+    consumer->joining_since = 0;
+    consumer->join_patience *= consumer->join_patience < SIO_LAST_JOIN_PATIENCE ? 2 : 1;
+}
 
 SIO_API SIO_COLD void sio_group_end_if_read(SioKafkaConsumer *consumer)
 {

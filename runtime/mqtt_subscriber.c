@@ -4,6 +4,7 @@
 
 #include "runtime/journal.h"
 #include "runtime/store.h"
+#include "runtime/text.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -235,11 +236,6 @@ static SIO_COLD void sio_subscriber_end(SioMqttSession *session)
 
 /* Checkpoints. A position starts with a 0, which that of no other connector does. */
 
-static SIO_COLD uint64_t sio_subscriber_hash(const char *first, const char *second)
-{
-    return sio_checksum(sio_checksum(0, first, strlen(first)), second, strlen(second));
-}
-
 SIO_API SIO_COLD void sio_subscriber_save(SioConnection *connection, SioWriter *position)
 {
     SioMqttSubscriber *subscriber = (SioMqttSubscriber *)connection;
@@ -247,9 +243,25 @@ SIO_API SIO_COLD void sio_subscriber_save(SioConnection *connection, SioWriter *
     subscriber->hold.saved = subscriber->hold.count;
     sio_put_count(position, 0);
     sio_retained_save(&subscriber->retained, position);
-    sio_put_fixed(position, sio_subscriber_hash(session->settings.id, session->broker.topic), sizeof(uint64_t));
+    sio_put_text(position, sio_text_of(session->settings.id));
+    sio_put_text(position, sio_text_of(session->broker.topic));
     sio_put_count(position, subscriber->standing);
     sio_receipts_save(&subscriber->receipts, position);
+}
+
+/* Whether the saved session is the one to take up. Its client id follows a checkpoint that is moved to another node. */
+static SIO_COLD bool sio_subscriber_restore_name(SioMqttSession *session, SioReader *position)
+{
+    SioBroker *broker = &session->broker;
+    SioSlice id = sio_get_view(position);
+    if (!sio_text_equal(sio_get_view(position), sio_text_of(broker->topic)))
+        return false;
+    if (broker->client_id && !broker->connection.part.node->instance && id.length > 0) {
+        free(broker->client_id);
+        session->settings.id = broker->client_id = sio_broker_format("%.*s", (int)id.length, id.start);
+        sio_mqtt_client_hang_up(session->client, false);
+    }
+    return sio_text_equal(id, sio_text_of(session->settings.id));
 }
 
 /* Version 1 saved nothing, but its node has subscribed, and has had retained messages. */
@@ -262,8 +274,7 @@ SIO_API SIO_COLD void sio_subscriber_restore(SioConnection *connection, SioReade
         subscriber->retained.is_late = true;
     } else if (position->next < position->end && sio_get_varint(position) == 0) {
         sio_retained_restore(&subscriber->retained, position);
-        if (sio_get_fixed(position, sizeof(uint64_t)) !=
-            sio_subscriber_hash(session->settings.id, session->broker.topic)) {
+        if (!sio_subscriber_restore_name(session, position)) {
             sio_subscriber_forget_session(subscriber);
             return;
         }

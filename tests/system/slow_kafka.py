@@ -1,5 +1,6 @@
 """What a Kafka source or sink does when things go wrong, with no options set."""
 
+import ctypes
 import shutil
 import time
 
@@ -109,6 +110,11 @@ class SourceTest(MockKafkaTest):
         self.source("")
         self.expect(rows([1, 2]))
         self.assertLess(time.monotonic() - start, 10)
+
+    def test_a_group_that_never_answers_is_asked_again(self):
+        self.produce("t", rows([1]))
+        self.mock("broker_push_request_error_rtts", 1, self.JOIN, ctypes.c_size_t(1), LOADING, 3600_000)
+        self.read_to(row(1))
 
     def test_a_broker_that_wants_a_longer_session_gets_one(self):
         self.produce("t", rows([1]))

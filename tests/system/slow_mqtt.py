@@ -353,6 +353,9 @@ class SourceTest(MosquittoTest):
         self.assertEqual(self.client_id("pod-a", "1", None), self.client_id("pod-b", "1", None))
         self.assertNotEqual(self.client_id("pi", "1", None), self.client_id("pi", "2", None))
         self.assertEqual(self.client_id("pod-a", "1", "first"), self.client_id("pod-b", "2", "first"))
+        (self.folder / "moved").mkdir()
+        (self.folder / "first/checkpoint").rename(self.folder / "moved/checkpoint")
+        self.assertEqual(self.lines("broker.log")[-1].split()[1], self.client_id("pod-c", "3", "moved"))
         self.assertNotEqual(self.client_id("clone-a", "1", "second"), self.client_id("clone-b", "1", "third"))
 
     def test_a_checkpoint_of_version_1_finds_its_session(self):
