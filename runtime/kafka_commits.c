@@ -1,12 +1,40 @@
 #include "runtime/kafka_commits.h"
 
 #include "runtime/debts.h"
+#include "runtime/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
 
 #ifdef SIO_HAS_RDKAFKA
 
 enum { SIO_COMMIT_PATIENCE_MS = 3000 };
 
 #define SIO_COMMIT_INTERVAL (200 * SIO_MILLISECOND)
+
+/* A member that has all the partitions signs its commits with its client id and its process id. */
+static void sio_commits_add(const SioCommits *commits, SioKafkaList *list, const SioKafkaPartition *partition)
+{
+    rd_kafka_topic_partition_t *commit =
+        sio_rdkafka()->rd_kafka_topic_partition_list_add(list, partition->topic, partition->index);
+    commit->offset = partition->next;
+    if (commits->partitions->is_shared)
+        return;
+    commit->metadata = sio_broker_format("%s %d", commits->kafka->broker.client_id, (int)getpid());
+    commit->metadata_size = strlen(commit->metadata);
+}
+
+SIO_API SIO_COLD bool sio_commits_is_inherited(const SioCommits *commits, const rd_kafka_topic_partition_t *commit)
+{
+    const char *id = commits->kafka->broker.client_id, *signature = commit->metadata;
+    size_t size = strlen(id);
+    int64_t process;
+    return commit->offset >= 0 && commit->metadata_size > size + 1 && memcmp(signature, id, size) == 0 &&
+           sio_text_to_int(sio_text_between(signature + size + 1, signature + commit->metadata_size), &process) &&
+           process > 0 && process <= INT32_MAX &&
+           (process == getpid() || (kill((pid_t)process, 0) != 0 && errno == ESRCH));
+}
 
 /* A partition that has passed to another member of the group is that member's to commit. */
 SIO_API void sio_commits_send(SioCommits *commits, SioReader *position)
@@ -20,8 +48,7 @@ SIO_API void sio_commits_send(SioCommits *commits, SioReader *position)
         const SioKafkaPartition *now =
             sio_kafka_partitions_find(commits->partitions, partition->topic, partition->index);
         if (now->is_assigned && commits->partitions->has_assignment)
-            sio_rdkafka()->rd_kafka_topic_partition_list_add(own, partition->topic, partition->index)->offset =
-                partition->next;
+            sio_commits_add(commits, own, partition);
         else if (!now->was_elsewhere)
             commits->has_news = true;
     }

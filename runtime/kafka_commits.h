@@ -21,6 +21,9 @@ typedef struct {
 
 SIO_API void sio_commits_send(SioCommits *commits, SioReader *position);
 
+/* Whether that commit is by an earlier run of this node on this machine, which then had all the partitions. */
+SIO_API bool sio_commits_is_inherited(const SioCommits *commits, const rd_kafka_topic_partition_t *commit);
+
 /* Before each wait. Returns when to call it again. */
 SIO_API int64_t sio_commits_tend(SioCommits *commits);
 

@@ -147,7 +147,7 @@ static void sio_consumer_end_survey(SioKafkaConsumer *consumer)
     else if (survey->error)
         connection->is_up = false;
     else if (survey->question == SIO_SURVEY_TOPICS)
-        sio_group_learn_topics(consumer, survey->list);
+        sio_group_learn_topics(consumer, survey);
     else
         sio_consumer_learn_ends(consumer, survey);
     sio_survey_end(&consumer->survey, SIO_NEVER);

@@ -14,6 +14,25 @@ static SioKafkaPartition *sio_group_partition(SioKafkaConsumer *consumer, const 
     return sio_kafka_partitions_find(&consumer->partitions, entry->topic, entry->partition);
 }
 
+static bool sio_group_knows_better(const SioKafkaPartition *partition)
+{
+    return partition->next < 0 || partition->was_elsewhere;
+}
+
+static SIO_COLD void sio_group_take_up(SioKafkaConsumer *consumer, rd_kafka_topic_partition_t *entry,
+                                       const SioKafkaList *commits)
+{
+    SioKafkaPartition *partition = sio_group_partition(consumer, entry);
+    const rd_kafka_topic_partition_t *commit =
+        commits ? sio_rdkafka()->rd_kafka_topic_partition_list_find(commits, entry->topic, entry->partition) : NULL;
+    if (commit && sio_group_knows_better(partition) && commit->offset > partition->next)
+        partition->next = commit->offset;
+    entry->offset = partition->next < 0 ? RD_KAFKA_OFFSET_INVALID : partition->next;
+    partition->is_assigned = partition->exists = true;
+    partition->is_at_end = false;
+    partition->sure_at = 0;
+}
+
 /* Topics */
 
 SIO_API SIO_COLD void sio_group_subscribe(SioKafkaConsumer *consumer, const SioKafkaList *topics)
@@ -38,42 +57,43 @@ static SIO_COLD void sio_group_lack_topic(const SioKafkaConsumer *consumer, cons
                       connection->endpoint.label, topic);
 }
 
-/* A group takes seconds to form, and longer if it must wait out a member that was killed. A node whose checkpoint has
- * every partition to itself reads meanwhile. The library allows that only under its usual protocol. */
-static SIO_COLD void sio_group_read_ahead(SioKafkaConsumer *consumer)
+static SIO_COLD bool sio_group_was_alone(SioKafkaConsumer *consumer, const SioKafkaList *partitions)
 {
-    const SioEndpoint *endpoint = &consumer->kafka.broker.connection.endpoint;
-    SioKafkaPartition *first = consumer->partitions.items, *end = first + consumer->partitions.count;
-    if (!consumer->follows || consumer->partitions.is_shared || sio_option(endpoint, "group.protocol") ||
-        sio_option(endpoint, "partition.assignment.strategy"))
-        return;
-    for (const SioKafkaPartition *partition = first; partition < end; partition++)
-        if (partition->exists && partition->next < 0)
-            return;
-    SioKafkaList *all = sio_rdkafka()->rd_kafka_topic_partition_list_new(0);
-    for (SioKafkaPartition *partition = first; partition < end; partition++)
-        if ((partition->is_assigned = partition->exists))
-            sio_rdkafka()->rd_kafka_topic_partition_list_add(all, partition->topic, partition->index)->offset =
-                partition->next;
-    sio_rdkafka()->rd_kafka_assign(consumer->kafka.client, all);
-    sio_rdkafka()->rd_kafka_topic_partition_list_destroy(all);
+    for (const rd_kafka_topic_partition_t *entry = partitions->elems; entry < partitions->elems + partitions->cnt;
+         entry++)
+        if (sio_group_partition(consumer, entry)->next < 0 && !sio_commits_is_inherited(&consumer->commits, entry))
+            return false;
+    return !consumer->partitions.is_shared;
 }
 
-SIO_API SIO_COLD void sio_group_learn_topics(SioKafkaConsumer *consumer, const SioKafkaList *answer)
+/* A group takes seconds to form, and longer if it must wait out a member that was killed. A node that last had every
+ * partition to itself reads meanwhile. The library allows that only under its usual protocol. */
+static SIO_COLD void sio_group_read_ahead(SioKafkaConsumer *consumer, SioKafkaList *partitions)
+{
+    const SioEndpoint *endpoint = &consumer->kafka.broker.connection.endpoint;
+    if (!consumer->follows || sio_option(endpoint, "group.protocol") ||
+        sio_option(endpoint, "partition.assignment.strategy") || !sio_group_was_alone(consumer, partitions))
+        return;
+    for (rd_kafka_topic_partition_t *entry = partitions->elems; entry < partitions->elems + partitions->cnt; entry++)
+        sio_group_take_up(consumer, entry, partitions);
+    sio_rdkafka()->rd_kafka_assign(consumer->kafka.client, partitions);
+}
+
+SIO_API SIO_COLD void sio_group_learn_topics(SioKafkaConsumer *consumer, const SioSurvey *survey)
 {
     const SioNode *node = consumer->kafka.broker.connection.part.node;
-    SioKafkaList *found = sio_rdkafka()->rd_kafka_topic_partition_list_new(answer->cnt);
-    for (const rd_kafka_topic_partition_t *entry = answer->elems; entry < answer->elems + answer->cnt; entry++) {
-        for (int32_t index = 0; index < entry->offset; index++)
-            sio_kafka_partitions_find(&consumer->partitions, entry->topic, index)->exists = true;
-        if (entry->offset < 0)
+    const SioKafkaList *topics = survey->list;
+    SioKafkaList *found = sio_rdkafka()->rd_kafka_topic_partition_list_new(topics->cnt);
+    for (int index = 0; index < survey->partitions->cnt; index++)
+        sio_group_partition(consumer, &survey->partitions->elems[index])->exists = true;
+    for (const rd_kafka_topic_partition_t *entry = topics->elems; entry < topics->elems + topics->cnt; entry++)
+        if (entry->err)
             sio_group_lack_topic(consumer, entry->topic);
         else
             sio_rdkafka()->rd_kafka_topic_partition_list_add(found, entry->topic, entry->partition);
-    }
     if (found->cnt > consumer->subscribed_count && !node->failure) {
         if (consumer->subscribed_count == 0)
-            sio_group_read_ahead(consumer);
+            sio_group_read_ahead(consumer, survey->partitions);
         sio_group_subscribe(consumer, found);
     }
     sio_rdkafka()->rd_kafka_topic_partition_list_destroy(found);
@@ -123,25 +143,6 @@ static SIO_COLD bool sio_group_is_cooperative(const SioKafkaConsumer *consumer)
 {
     const char *protocol = sio_rdkafka()->rd_kafka_rebalance_protocol(consumer->kafka.client);
     return protocol && strcmp(protocol, "COOPERATIVE") == 0;
-}
-
-static bool sio_group_knows_better(const SioKafkaPartition *partition)
-{
-    return partition->next < 0 || partition->was_elsewhere;
-}
-
-static SIO_COLD void sio_group_take_up(SioKafkaConsumer *consumer, rd_kafka_topic_partition_t *entry,
-                                       const SioKafkaList *commits)
-{
-    SioKafkaPartition *partition = sio_group_partition(consumer, entry);
-    const rd_kafka_topic_partition_t *commit =
-        commits ? sio_rdkafka()->rd_kafka_topic_partition_list_find(commits, entry->topic, entry->partition) : NULL;
-    if (commit && sio_group_knows_better(partition) && commit->offset > partition->next)
-        partition->next = commit->offset;
-    entry->offset = partition->next < 0 ? RD_KAFKA_OFFSET_INVALID : partition->next;
-    partition->is_assigned = partition->exists = true;
-    partition->is_at_end = false;
-    partition->sure_at = 0;
 }
 
 SIO_API SIO_COLD void sio_group_accept(SioKafkaConsumer *consumer, const SioKafkaList *commits)

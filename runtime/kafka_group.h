@@ -8,8 +8,8 @@
 
 SIO_API void sio_group_subscribe(SioKafkaConsumer *consumer, const SioKafkaList *topics);
 
-/* With the answer to SIO_SURVEY_TOPICS. */
-SIO_API void sio_group_learn_topics(SioKafkaConsumer *consumer, const SioKafkaList *answer);
+/* Once SIO_SURVEY_TOPICS is answered. */
+SIO_API void sio_group_learn_topics(SioKafkaConsumer *consumer, const SioSurvey *survey);
 
 /* If it needs the group's offsets, it leaves the list in `offered` until sio_group_accept is given them, or NULL. */
 SIO_API void sio_group_on_offer(SioKafkaConsumer *consumer, const SioKafkaList *offered);

@@ -8,13 +8,19 @@
 
 enum { SIO_SURVEY_PATIENCE_MS = 5000, SIO_LISTING_PATIENCE_MS = 30000 };
 
-static SIO_COLD int sio_survey_count_partitions(const struct rd_kafka_metadata *cluster, const char *topic)
+static SIO_COLD rd_kafka_resp_err_t sio_survey_list_partitions(const SioSurvey *survey,
+                                                               const struct rd_kafka_metadata *cluster,
+                                                               const char *name)
 {
-    for (int index = 0; index < cluster->topic_cnt; index++)
-        if (strcmp(cluster->topics[index].topic, topic) == 0 &&
-            cluster->topics[index].err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
-            return cluster->topics[index].partition_cnt;
-    return -1;
+    for (const struct rd_kafka_metadata_topic *topic = cluster->topics; topic < cluster->topics + cluster->topic_cnt;
+         topic++) {
+        if (strcmp(topic->topic, name) != 0 || topic->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+            continue;
+        for (int index = 0; index < topic->partition_cnt; index++)
+            sio_rdkafka()->rd_kafka_topic_partition_list_add(survey->partitions, name, topic->partitions[index].id);
+        return RD_KAFKA_RESP_ERR_NO_ERROR;
+    }
+    return RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
 }
 
 /* Some brokers create any topic that they are asked about by name, so it asks for them all. */
@@ -26,8 +32,10 @@ static SIO_COLD rd_kafka_resp_err_t sio_survey_topics(const SioSurvey *survey)
     if (error)
         return error;
     for (int index = 0; index < survey->list->cnt; index++)
-        survey->list->elems[index].offset = sio_survey_count_partitions(cluster, survey->list->elems[index].topic);
+        survey->list->elems[index].err = sio_survey_list_partitions(survey, cluster, survey->list->elems[index].topic);
     sio_rdkafka()->rd_kafka_metadata_destroy(cluster);
+    if (survey->wants_commits && survey->partitions->cnt > 0)
+        sio_rdkafka()->rd_kafka_committed(survey->client, survey->partitions, SIO_SURVEY_PATIENCE_MS);
     return error;
 }
 
@@ -47,6 +55,8 @@ SIO_API SioSurvey *sio_survey_begin(const SioKafka *kafka, SioQuestion question,
     const SioPart *part = &kafka->broker.connection.part;
     SioSurvey *survey = sio_allocate_zeroed(sizeof *survey);
     *survey = (SioSurvey){.question = question, .asked_at = part->node->now, .client = kafka->client, .list = list};
+    survey->partitions = sio_rdkafka()->rd_kafka_topic_partition_list_new(0);
+    survey->wants_commits = !kafka->broker.connection.is_held;
     for (int index = 0; index < list->cnt; index++)
         list->elems[index].offset = RD_KAFKA_OFFSET_END; /* As a time, it asks for the end. */
     survey->errand = sio_errand_begin(sio_survey_ask, survey, part->descriptor);
@@ -62,6 +72,7 @@ SIO_API bool sio_survey_end(SioSurvey **survey, int64_t patience)
     if (!sio_errand_end(&ending->errand, patience))
         return false;
     sio_rdkafka()->rd_kafka_topic_partition_list_destroy(ending->list);
+    sio_rdkafka()->rd_kafka_topic_partition_list_destroy(ending->partitions);
     free(ending);
     return true;
 }

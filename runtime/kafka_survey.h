@@ -7,7 +7,9 @@
 #ifdef SIO_HAS_RDKAFKA
 
 typedef enum {
-    SIO_SURVEY_TOPICS,  /* Sets each `offset` to its topic's number of partitions, or to -1 if there is no such. */
+    /* Sets the `err` of each entry whose topic does not exist, and creates none. `partitions` gets those of the rest.
+     */
+    SIO_SURVEY_TOPICS,
     SIO_SURVEY_COMMITS, /* Sets each `offset` to the group's, or to a negative one. */
     SIO_SURVEY_ENDS,    /* Sets each `offset` to the end of its partition. */
 } SioQuestion;
@@ -17,7 +19,8 @@ typedef struct {
     int64_t asked_at;
     SioErrand *errand;
     rd_kafka_t *client;
-    SioKafkaList *list; /* This and the next are the errand's until it is done. */
+    bool wants_commits;              /* In `partitions`, since the node has no checkpoint to go by. */
+    SioKafkaList *list, *partitions; /* These and the next are the errand's until it is done. */
     rd_kafka_resp_err_t error;
 } SioSurvey;
 

@@ -298,7 +298,8 @@ static SIO_COLD bool sio_mqtt_check_handshake(SioMqttClient *client)
     return size > 0 || (size < 0 && errno == EAGAIN) || sio_mqtt_check(client, MOSQ_ERR_CONN_LOST);
 }
 
-/* TLS may hold more than the socket shows. */
+/* TLS may hold more than the socket shows. A broker may keep small messages back until TCP acknowledges the last, which
+ * the kernel would put off for 40 ms while the node has nothing to say. */
 SIO_API bool sio_mqtt_client_read(SioMqttClient *client, bool *has_more)
 {
     pthread_mutex_lock(&client->lock);
@@ -309,6 +310,8 @@ SIO_API bool sio_mqtt_client_read(SioMqttClient *client, bool *has_more)
     const void *ssl = sio_mosquitto.mosquitto_ssl_get(client->library);
     *has_more |= ssl && sio_openssl.pending && sio_openssl.pending(ssl) > 0;
     pthread_mutex_unlock(&client->lock);
+    if (is_open && !*has_more)
+        setsockopt(sio_mosquitto.mosquitto_socket(client->library), IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     return is_open && (!ssl || client->has_heartbeat || sio_mqtt_check_handshake(client));
 }
 

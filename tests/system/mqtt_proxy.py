@@ -48,8 +48,7 @@ class Proxy:
                     node.close()
                     continue
                 self.ends += [node, broker]
-                for end in (node, broker):
-                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                broker.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # To the node it is like Mosquitto.
                 threading.Thread(target=self.carry, args=(node, broker, True), daemon=True).start()
                 threading.Thread(target=self.carry, args=(broker, node, False), daemon=True).start()
 
@@ -60,6 +59,7 @@ class Proxy:
                 if not (is_from_node and self.intercept(first >> 4, body)):
                     target.sendall(whole)
                 self.seen[first >> 4] += is_from_node
+                source.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_WR)
 

@@ -99,17 +99,27 @@ class SourceTest(MockKafkaTest):
         self.read_to(row(5), 4)
         self.said("no longer reaches the offset 5")
 
-    def test_it_reads_again_within_ten_seconds_of_a_kill(self):
+    def check_restart(self, state, is_safe):
         self.produce("t", rows([1]))
-        node = self.source("")
+        node = self.source("", state)
         self.expect(rows([1]))
-        self.eventually(lambda: self.has_checkpoint_of(4))
+        self.eventually(is_safe)
         self.crash(node)
         self.produce("t", rows([2]))
         start = time.monotonic()
-        self.source("")
+        self.source("", state)
         self.expect(rows([1, 2]))
         self.assertLess(time.monotonic() - start, 10)
+
+    def test_it_reads_again_within_ten_seconds_of_a_kill(self):
+        self.check_restart("state", lambda: self.has_checkpoint_of(4))
+
+    def test_so_it_does_without_state(self):
+        def is_committed():
+            return not self.call("kcat", "-Cqe", "-b", self.host, "-t", "t", "-p", 0, "-o", "stored", "-X",
+                                 "group.id=sio.p.rows", "-X", "auto.offset.reset=earliest", "-X",
+                                 "enable.auto.commit=false", "-X", "topic.auto.commit.enable=false").stdout
+        self.check_restart(None, is_committed)
 
     def test_a_group_that_never_answers_is_asked_again(self):
         self.produce("t", rows([1]))

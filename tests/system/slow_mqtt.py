@@ -133,8 +133,8 @@ class SourceTest(MosquittoTest):
         self.start_broker(OPEN + "max_inflight_messages 5")
         self.source(host=old_broker(self).host)
         self.subscribed()
-        self.publish_each("t", rows(range(2000)))
-        self.expect(rows(range(2000)))
+        self.publish_each("t", rows(range(8000)))
+        self.expect(rows(range(8000)))
 
     def check_stays_connected(self, node, proxy, uri):
         self.subscribed()
