@@ -2,7 +2,9 @@
  *
  * The bookmark says what has been read. When the file in hand no longer fits it, that file has been cut short, or the
  * node has been down, and the bookmark is looked for among the rotated files. At the end of a file that is not the one
- * under the path, the files that were rotated after it come next, and then that one. */
+ * under the path, the files that were rotated after it come next, and then that one.
+ *
+ * A rotation may come at any moment, so bytes are always read first and their place is checked afterwards. */
 #include "runtime/follow.h"
 
 #include "runtime/device.h"
@@ -28,7 +30,6 @@ typedef struct {
     SioBookmark bookmark;
     SioWriter queue;      /* The descriptors of the files that come after the one in hand, as ints. */
     SioBookmark seen;     /* The start of what was under the path when it last looked for rotated files. */
-    bool is_sure;         /* No rotated file comes before the one in hand. */
     bool has_lagged;      /* There may be rows that it has not seen. */
 } SioFollow;
 
@@ -42,27 +43,56 @@ static SIO_COLD void sio_follow_report_loss(SioFollow *follow)
     sio_count_loss(part->input, 1);
 }
 
-static SIO_COLD void sio_follow_enqueue(SioFollow *follow, int descriptor)
+static SioSlice sio_follow_peek(const SioFollow *follow, int descriptor, uint64_t offset, char *buffer)
 {
-    sio_put_fixed(&follow->queue, (uint64_t)descriptor, sizeof descriptor);
+    ssize_t size = descriptor < 0 ? 0 : pread(descriptor, buffer, SIO_FOLLOW_SIZE, (off_t)offset);
+    if (size < 0)
+        sio_node_fail(follow->connection.part.node, SIO_STATUS_ERROR, "cannot read %s: %m",
+                      follow->connection.endpoint.label);
+    return sio_slice_literal(buffer, size < 0 ? 0 : size);
 }
 
-/* Goes on to the next file of the queue, or else to the start of the one in hand. */
-static SIO_COLD void sio_follow_next(SioFollow *follow, bool is_whole)
+static void sio_follow_take(SioFollow *follow, SioSlice bytes)
+{
+    sio_bookmark_advance(&follow->bookmark, follow->connection.part.descriptor, bytes);
+    follow->has_lagged = follow->connection.has_backlog = bytes.length == SIO_FOLLOW_SIZE;
+    sio_connection_take(&follow->connection, bytes.start, (size_t)bytes.length);
+}
+
+typedef struct {
+    int descriptor;
+    SioBookmark start;
+    SioSlice bytes;
+} SioOpening;
+
+static SioOpening sio_follow_read_opening(const SioFollow *follow, int descriptor, char *buffer)
+{
+    SioBookmark start = sio_bookmark_start(descriptor);
+    return (SioOpening){descriptor, start, sio_follow_peek(follow, descriptor, 0, buffer)};
+}
+
+static SIO_COLD void sio_follow_begin(SioFollow *follow, SioOpening opening, bool is_last_whole)
 {
     SioPart *part = &follow->connection.part;
     if (follow->bookmark.offset > 0)
-        follow->connection.taker->restart(follow->connection.client, is_whole);
-    if (follow->queue.size > 0) {
+        follow->connection.taker->restart(follow->connection.client, is_last_whole);
+    if (part->descriptor != opening.descriptor)
         sio_part_close_descriptor(part);
-        memcpy(&part->descriptor, follow->queue.start, sizeof part->descriptor);
-        sio_writer_drop_front(&follow->queue, sizeof part->descriptor);
-    }
-    follow->bookmark = sio_bookmark_start(part->descriptor);
-    follow->is_sure = true;
+    part->descriptor = opening.descriptor;
+    follow->bookmark = opening.start;
+    if (opening.bytes.length > 0)
+        sio_follow_take(follow, opening.bytes);
 }
 
-static SIO_COLD void sio_follow_recover(SioFollow *follow)
+static SIO_COLD SioOpening sio_follow_dequeue(SioFollow *follow, char *buffer)
+{
+    int descriptor;
+    memcpy(&descriptor, follow->queue.start, sizeof descriptor);
+    sio_writer_drop_front(&follow->queue, sizeof descriptor);
+    return sio_follow_read_opening(follow, descriptor, buffer);
+}
+
+static SIO_COLD void sio_follow_recover(SioFollow *follow, char *buffer)
 {
     SioPart *part = &follow->connection.part;
     const char *path = follow->connection.endpoint.path;
@@ -72,10 +102,11 @@ static SIO_COLD void sio_follow_recover(SioFollow *follow)
         part->descriptor = found;
         return;
     }
+    SioOpening again = sio_follow_read_opening(follow, part->descriptor, buffer);
     if (!sio_rotation_list_newer(path, &follow->bookmark, &follow->queue) ||
         (follow->has_lagged && follow->bookmark.offset > 0))
         sio_follow_report_loss(follow);
-    sio_follow_next(follow, false);
+    sio_follow_begin(follow, follow->queue.size > 0 ? sio_follow_dequeue(follow, buffer) : again, false);
 }
 
 /* The start of a file fits any other, so only its time shows that rows have been written to it and moved aside. */
@@ -84,68 +115,50 @@ static bool sio_follow_has_lost_place(const SioFollow *follow)
     int descriptor = follow->connection.part.descriptor;
     if (follow->bookmark.offset > 0)
         return !sio_bookmark_fits(&follow->bookmark, descriptor);
-    return !follow->is_sure && sio_bookmark_start(descriptor).modified_at != follow->bookmark.modified_at;
+    return sio_bookmark_start(descriptor).modified_at != follow->bookmark.modified_at;
 }
 
-/* The writer may add to the old file until it opens the new one, so that must hold something before it is taken. */
-static void sio_follow_look_for_successor(SioFollow *follow)
+/* Returns whether there is more to read. The writer may add to the old file until it opens the new one, so that must
+ * hold something before it is taken, and the old one must still be at its end then. */
+static bool sio_follow_look_for_successor(SioFollow *follow, char *buffer)
 {
     const char *path = follow->connection.endpoint.path;
+    int descriptor = follow->connection.part.descriptor;
     struct stat own, named;
-    if (fstat(follow->connection.part.descriptor, &own) != 0 ||
+    if (fstat(descriptor, &own) != 0 ||
         (stat(path, &named) == 0 && named.st_ino == own.st_ino && named.st_dev == own.st_dev))
-        return;
-    int present = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    SioBookmark start = sio_bookmark_start(present);
-    bool has_rows = lseek(present, 0, SEEK_END) > 0, has_all = true;
-    if (has_rows || start.inode != follow->seen.inode || start.modified_at != follow->seen.modified_at)
-        has_all = sio_rotation_list_newer(path, &follow->bookmark, &follow->queue);
-    follow->seen = start;
-    if (has_rows && follow->queue.size == 0)
-        sio_follow_enqueue(follow, present);
-    else if (present >= 0)
-        close(present);
-    if (!has_all && follow->queue.size > 0)
+        return false;
+    SioOpening present = sio_follow_read_opening(follow, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), buffer);
+    bool has_rows = present.bytes.length > 0;
+    if ((has_rows || present.start.inode != follow->seen.inode || present.start.modified_at != follow->seen.modified_at) &&
+        !sio_rotation_list_newer(path, &follow->bookmark, &follow->queue) && (has_rows || follow->queue.size > 0))
         sio_follow_report_loss(follow);
+    follow->seen = present.start;
+    if (has_rows && follow->queue.size == 0 && lseek(descriptor, 0, SEEK_END) <= (off_t)follow->bookmark.offset)
+        sio_follow_begin(follow, present, true);
+    else if (present.descriptor >= 0)
+        close(present.descriptor);
+    return has_rows || follow->queue.size > 0;
 }
 
-/* Returns whether to read again at once. The old file gets one more read after its successor is found. */
-static bool sio_follow_reach_end(SioFollow *follow)
-{
-    if (follow->queue.size > 0) {
-        sio_follow_next(follow, true);
-        return true;
-    }
-    sio_follow_look_for_successor(follow);
-    if (follow->queue.size > 0)
-        return true;
-    follow->is_sure = follow->has_lagged = follow->connection.has_backlog = false;
-    follow->connection.part.events = 0;
-    follow->connection.part.deadline = follow->connection.part.node->now + SIO_FOLLOW_INTERVAL;
-    return false;
-}
-
-/* Returns whether to read again at once. The place is checked after the read, which is then known to be of the right
- * file. */
-static bool sio_follow_read(SioFollow *follow)
+static void sio_follow_read(SioFollow *follow)
 {
     SioPart *part = &follow->connection.part;
-    char bytes[SIO_FOLLOW_SIZE];
-    ssize_t size = pread(part->descriptor, bytes, sizeof bytes, (off_t)follow->bookmark.offset);
-    if (size < 0) {
-        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot read %s: %m", follow->connection.endpoint.label);
-        return false;
-    }
+    char buffer[SIO_FOLLOW_SIZE];
+    SioSlice bytes = sio_follow_peek(follow, part->descriptor, follow->bookmark.offset, buffer);
+    if (part->node->failure)
+        return;
     if (sio_follow_has_lost_place(follow)) {
-        sio_follow_recover(follow);
-        return true;
+        sio_follow_recover(follow, buffer);
+    } else if (bytes.length > 0) {
+        sio_follow_take(follow, bytes);
+    } else if (follow->queue.size > 0) {
+        sio_follow_begin(follow, sio_follow_dequeue(follow, buffer), true);
+    } else if (!sio_follow_look_for_successor(follow, buffer)) {
+        follow->has_lagged = follow->connection.has_backlog = false;
+        part->events = 0;
+        part->deadline = part->node->now + SIO_FOLLOW_INTERVAL;
     }
-    if (size == 0)
-        return sio_follow_reach_end(follow);
-    sio_bookmark_advance(&follow->bookmark, part->descriptor, sio_slice_literal(bytes, size));
-    follow->has_lagged = follow->connection.has_backlog = size == sizeof bytes;
-    sio_connection_take(&follow->connection, bytes, (size_t)size);
-    return false;
 }
 
 /* A named pipe; or what was missing at the start, and turns out to be a device. */
@@ -189,7 +202,6 @@ static SIO_COLD void sio_follow_start(SioPart *part)
     follow->connection.can_seek = true;
     sio_follow_open(follow);
     follow->bookmark = sio_bookmark_start(part->descriptor);
-    follow->is_sure = part->descriptor >= 0;
     if (part->descriptor < 0)
         follow->bookmark.modified_at = sio_read_clock(CLOCK_REALTIME);
     follow->connection.back_off = 0;
@@ -209,8 +221,8 @@ static void sio_follow_act(SioPart *part, bool is_ready)
     part->events = POLLIN;
     part->deadline = SIO_NEVER;
     follow->has_lagged |= sio_input_is_paused(part->input);
-    while (is_ready && !part->node->failure && sio_follow_read(follow))
-        continue;
+    if (is_ready)
+        sio_follow_read(follow);
 }
 
 static void sio_follow_save(SioConnection *connection, SioWriter *position)
@@ -229,15 +241,11 @@ static void sio_follow_restore(SioConnection *connection, SioReader *position)
     SioFollow *follow = (SioFollow *)connection;
     follow->bookmark = (SioBookmark){0};
     memcpy(&follow->bookmark, position->next, size);
-    follow->is_sure = false;
 }
 
 static void sio_follow_close(SioPart *part)
 {
-    SioWriter *queue = &((SioFollow *)part)->queue;
-    for (SioReader reader = sio_reader_of(queue, 0); reader.next < reader.end;)
-        close((int)sio_get_fixed(&reader, sizeof(int)));
-    sio_writer_release(queue);
+    sio_rotation_close_all(&((SioFollow *)part)->queue);
     sio_connection_release((SioConnection *)part);
 }
 

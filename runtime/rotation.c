@@ -2,6 +2,7 @@
  * number counts back from the newest, and a date counts forwards. */
 #include "runtime/rotation.h"
 
+#include "runtime/output.h"
 #include "runtime/part.h"
 #include "runtime/text.h"
 #include "runtime/wire.h"
@@ -16,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SIO_BOOKMARK_HEAD = 1024, SIO_LONGEST_COUNT = 4 };
+enum { SIO_BOOKMARK_HEAD = 1024, SIO_LONGEST_COUNT = 4, SIO_MOST_SEARCHES = 100 };
 
 /* Bookmarks */
 
@@ -226,15 +227,6 @@ SIO_API SIO_COLD bool sio_has_been_rotated(const char *path)
     return siblings.count > 0;
 }
 
-SIO_API SIO_COLD int sio_rotation_find(const char *path, const SioBookmark *bookmark)
-{
-    SioSiblings siblings = sio_siblings_list(path, bookmark->inode);
-    int descriptor;
-    sio_siblings_search(&siblings, bookmark, &descriptor);
-    sio_siblings_release(&siblings);
-    return descriptor;
-}
-
 /* Where the bookmark's own file is gone, or has no place in the series, only the times are left to go by. */
 static SIO_COLD bool sio_sibling_is_newer(const SioSibling *sibling, const SioSibling *own, const SioBookmark *bookmark)
 {
@@ -243,23 +235,93 @@ static SIO_COLD bool sio_sibling_is_newer(const SioSibling *sibling, const SioSi
     return sibling->naming == SIO_NUMBERED && bookmark->modified_at && sibling->modified_at > bookmark->modified_at;
 }
 
+/* Until the log is truncated, its copy holds the same rows. A file that was renamed is older than the log. */
+static SIO_COLD bool sio_is_unfinished_copy(int descriptor, const char *path)
+{
+    char bytes[SIO_BOOKMARK_HEAD], originals[SIO_BOOKMARK_HEAD];
+    int log = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (log < 0)
+        return false;
+    off_t size = lseek(descriptor, 0, SEEK_END), count = size < SIO_BOOKMARK_HEAD ? size : SIO_BOOKMARK_HEAD;
+    bool is_copy = sio_file_birth(descriptor) > sio_file_birth(log);
+    for (int end = 0; is_copy && end < 2; end++)
+        is_copy = pread(descriptor, bytes, (size_t)count, end * (size - count)) == count &&
+                  pread(log, originals, (size_t)count, end * (size - count)) == count &&
+                  memcmp(bytes, originals, (size_t)count) == 0;
+    close(log);
+    return is_copy;
+}
+
+typedef struct {
+    int own;
+    SioWriter newer;
+    bool has_all;
+} SioFindings;
+
+static SIO_COLD void sio_findings_open_newer(SioFindings *findings, const SioSiblings *siblings, const SioSibling *own,
+                                           const SioBookmark *bookmark, const char *path)
+{
+    for (size_t index = siblings->count; index-- > 0;) {
+        const SioSibling *sibling = &siblings->items[index];
+        if (sibling->size == 0 || !sio_sibling_is_newer(sibling, own, bookmark))
+            continue;
+        int descriptor = sio_sibling_open(siblings, sibling);
+        findings->has_all &= descriptor >= 0;
+        if (descriptor >= 0 && !sibling->unpacker && sio_is_unfinished_copy(descriptor, path))
+            close(descriptor);
+        else if (descriptor >= 0)
+            sio_put_fixed(&findings->newer, (uint64_t)descriptor, sizeof descriptor);
+    }
+}
+
+static SIO_COLD bool sio_siblings_are_unchanged(const SioSiblings *siblings, const char *path, uint64_t inode)
+{
+    SioSiblings now = sio_siblings_list(path, inode);
+    bool is_same = now.count == siblings->count;
+    for (size_t index = 0; is_same && index < now.count; index++)
+        is_same = now.items[index].inode == siblings->items[index].inode &&
+                  (now.items[index].size > 0) == (siblings->items[index].size > 0) &&
+                  strcmp(now.items[index].name, siblings->items[index].name) == 0;
+    sio_siblings_release(&now);
+    return is_same;
+}
+
+SIO_API SIO_COLD void sio_rotation_close_all(SioWriter *descriptors)
+{
+    for (SioReader reader = sio_reader_of(descriptors, 0); reader.next < reader.end;)
+        close((int)sio_get_fixed(&reader, sizeof(int)));
+    sio_writer_release(descriptors);
+}
+
+/* While a rotation is under way, a file may be missed, or opened by a name that has passed to another. So a search
+ * counts only if the folder is the same after it. */
+static SIO_COLD SioFindings sio_search_folder(const char *path, const SioBookmark *bookmark, bool wants_newer)
+{
+    for (int attempts = 1;; attempts++) {
+        SioFindings findings = {.has_all = true};
+        SioSiblings siblings = sio_siblings_list(path, bookmark->inode);
+        size_t place = sio_siblings_search(&siblings, bookmark, &findings.own);
+        if (wants_newer)
+            sio_findings_open_newer(&findings, &siblings, findings.own >= 0 ? &siblings.items[place] : NULL, bookmark, path);
+        bool counts = attempts == SIO_MOST_SEARCHES || sio_siblings_are_unchanged(&siblings, path, bookmark->inode);
+        sio_siblings_release(&siblings);
+        if (findings.own >= 0 && (wants_newer || !counts))
+            close(findings.own);
+        if (counts)
+            return findings;
+        sio_rotation_close_all(&findings.newer);
+    }
+}
+
+SIO_API SIO_COLD int sio_rotation_find(const char *path, const SioBookmark *bookmark)
+{
+    return sio_search_folder(path, bookmark, false).own;
+}
+
 SIO_API SIO_COLD bool sio_rotation_list_newer(const char *path, const SioBookmark *bookmark, SioWriter *descriptors)
 {
-    SioSiblings siblings = sio_siblings_list(path, bookmark->inode);
-    int descriptor;
-    size_t place = sio_siblings_search(&siblings, bookmark, &descriptor);
-    const SioSibling *own = descriptor >= 0 ? &siblings.items[place] : NULL;
-    if (descriptor >= 0)
-        close(descriptor);
-    bool has_all = true;
-    for (size_t index = siblings.count; index-- > 0;) {
-        if (siblings.items[index].size == 0 || !sio_sibling_is_newer(&siblings.items[index], own, bookmark))
-            continue;
-        descriptor = sio_sibling_open(&siblings, &siblings.items[index]);
-        has_all &= descriptor >= 0;
-        if (descriptor >= 0)
-            sio_put_fixed(descriptors, (uint64_t)descriptor, sizeof descriptor);
-    }
-    sio_siblings_release(&siblings);
-    return has_all;
+    SioFindings findings = sio_search_folder(path, bookmark, true);
+    sio_rotation_close_all(descriptors);
+    *descriptors = findings.newer;
+    return findings.has_all;
 }

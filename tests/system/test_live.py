@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 import select
 import shutil
 import signal
@@ -199,6 +200,24 @@ class RotatedLogTest(NodeTest):
         self.rename(("", ".1"))
         self.write("in.jsonl", text([many + 1]))
         self.assertEqual([node.stdout.readline() for _ in range(many + 1)], text(range(1, many + 2)).splitlines(True))
+        self.assertEqual(self.stop(node), "")
+
+    def test_at_any_moment(self):
+        """The rotations race with the node's looks at the folder, and the pauses vary where they meet."""
+        chance, log, count = random.Random(1), self.folder / "busy.log", 400
+        self.write("busy.log", text([0]))
+        node = self.start("bin/main", "--in=busy.log?follow=true&format=jsonl", "--out=busy.jsonl")
+        self.expect(rows([0]), "busy.jsonl")
+        for number in range(1, count):
+            for older in range(number - 1, 0, -1):
+                os.rename(f"{log}.{older}", f"{log}.{older + 1}")
+            chance.choice([os.rename, shutil.copy, shutil.copy])(log, f"{log}.1")
+            time.sleep(chance.choice([0, 0.005]))
+            self.write("busy.log", "")
+            time.sleep(chance.choice([0, 0, 0.02]))
+            self.append("busy.log", text([number]))
+            time.sleep(chance.choice([0, 0, 0.01]))
+        self.expect(rows(range(count)), "busy.jsonl")
         self.assertEqual(self.stop(node), "")
 
     def test_csv_keeps_its_columns_when_the_new_file_has_no_header(self):
