@@ -18,8 +18,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SIO_MOST_UNSAVED = 10 }; /* An MQTT broker sends only some twenty messages ahead of their acknowledgements. */
-
 #define SIO_IDLE_MARK_INTERVAL (20 * SIO_MILLISECOND)
 #define SIO_PROGRESS_INTERVAL (250 * SIO_MILLISECOND)
 
@@ -268,8 +266,6 @@ static void sio_source_take(void *client, const SioMessage *message)
     source->payload = is_whole ? message->payload : (SioSlice){0};
     source->input.partition = message->partition;
     source->input.part.bytes += message->payload.length;
-    if (connector && connector->confirm && !connector->restore && ++source->unsaved_count >= SIO_MOST_UNSAVED)
-        sio_hurry(source->input.part.node);
     sio_source_stamp(source);
     sio_source_note(source, SIO_ENTRY_MESSAGE, message);
     const char *problem = is_whole && !message->problem ? sio_source_judge(source, message->payload) : message->problem;
@@ -388,6 +384,8 @@ static SIO_COLD void sio_source_open(SioPart *part)
     part->node->depends_on_timing |= source->input.has_arrival_times = source->is_timed;
     if (sio_node_state(part->node) && part->kind->keep && source->is_timed)
         source->journal = sio_journal_create(part, &sio_source_taker, &source->serial);
+    if (sio_source_connection(source))
+        source->connection->journal = source->journal;
     SioOrigin origin = source->input.origin;
     if (!source->input.has_event_times && (origin.max_ahead || (origin.idle && !source->is_timed)))
         sio_option_refuse(endpoint, origin.max_ahead ? "max_ahead" : "idle", "it needs a streamTimed on the stream");
