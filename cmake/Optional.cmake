@@ -17,13 +17,15 @@ function(try_library result source without)
 endfunction()
 
 # Nodes from `--backend cc` are compiled against the libraries that are there by then, so they do not depend on this.
+# Further arguments are patterns for the other files that need it.
 function(use_library source name)
   try_library(is_suitable ${source} "${name}, so only `--backend cc` can use it")
   if(NOT is_suitable)
-    set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS SIO_LACKS_LIBRARY)
+    file(GLOB others ${ARGN})
+    set_source_files_properties(${source} ${others} PROPERTIES COMPILE_DEFINITIONS SIO_LACKS_LIBRARY)
   endif()
 endfunction()
 
 use_library(runtime/tls.c "Mbed TLS")
-use_library(runtime/mqtt.c libmosquitto)
-use_library(runtime/kafka.c librdkafka)
+use_library(runtime/mqtt_client.c libmosquitto runtime/mqtt*.c)
+use_library(runtime/kafka_client.c librdkafka runtime/kafka*.c)

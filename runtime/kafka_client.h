@@ -7,7 +7,7 @@
 #include "runtime/errand.h"
 #include "runtime/library.h"
 
-#if !defined(SIO_LOADS_LIBRARIES) || __has_include(<librdkafka/rdkafka.h>)
+#ifndef SIO_LACKS_LIBRARY
 #include <librdkafka/rdkafka.h>
 #endif
 #if RD_KAFKA_VERSION >= 0x01080000

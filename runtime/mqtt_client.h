@@ -7,7 +7,7 @@
 
 #include <netdb.h>
 
-#if !defined(SIO_LOADS_LIBRARIES) || __has_include(<mosquitto.h>)
+#ifndef SIO_LACKS_LIBRARY
 #include <mosquitto.h>
 #endif
 #if LIBMOSQUITTO_MAJOR >= 2

@@ -311,7 +311,7 @@ static SIO_COLD void sio_state_configure(SioPart *part)
     SioState *state = (SioState *)part;
     if (!*part->binding)
         return;
-    sio_endpoint_parse(&state->endpoint, part, "every adopt journal ", "-");
+    sio_endpoint_parse(&state->endpoint, part, SIO_STATE_OPTIONS, "-");
     int64_t every = sio_option_duration(&state->endpoint, "every");
     state->every = every < 0 ? SIO_SECOND : every < SIO_NEVER / 2 ? every : SIO_NEVER / 2;
     state->adopts = sio_option_switch(&state->endpoint, "adopt") == 1;

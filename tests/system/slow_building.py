@@ -7,7 +7,7 @@ import conda
 from slow_tls import CATALOG, PROGRAM
 from support import HAS_JIT, ROOT, SIO, SioTest
 
-HEADERS = {"mbedtls/ssl.h": "Mbed TLS"}
+HEADERS = {"mbedtls/ssl.h": "Mbed TLS", "mosquitto.h": "libmosquitto", "librdkafka/rdkafka.h": "librdkafka"}
 
 
 class Building(SioTest):
