@@ -23,11 +23,9 @@ static int64_t sio_system_offset(int64_t *steady)
     }
 }
 
-SIO_API int64_t sio_arrival_time(SioNode *node)
+SIO_API int64_t sio_arrival_now(SioNode *node)
 {
     SioArrivalClock *clock = &node->arrival;
-    if (clock->replayed)
-        return clock->replayed;
     int64_t steady = sio_steady_time();
     int64_t offset = clock->has_offset ? clock->offset : sio_system_offset(&steady);
     return clock->last = steady + offset > clock->last ? steady + offset : clock->last + 1;
@@ -42,7 +40,8 @@ static SIO_COLD void sio_arrival_jump(SioNode *node, int64_t from, int64_t to)
         if (!input || &input->part != part || !input->has_arrival_times || input->has_ended)
             continue;
         is_noticed = true;
-        sio_input_jump(input, from, to);
+        if (input->spooled == 0 || !input->defers_jump(input, from, to))
+            sio_input_jump(input, from, to);
     }
     if (!is_noticed)
         return;
@@ -101,6 +100,7 @@ SIO_API SIO_COLD void sio_arrival_keep(SioNode *node, SioStore *store)
         clock->boot = sio_boot_identity();
     int64_t boot = sio_keep(store, clock->has_offset ? clock->boot : 0);
     SIO_KEEP(store, clock->offset);
+    sio_arrival_recall(node, sio_keep(store, clock->last));
     if (store->is_restoring)
         clock->has_offset = boot && boot == clock->boot;
 }

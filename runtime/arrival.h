@@ -9,7 +9,13 @@
 #define SIO_CLOCK_IS_SET (INT64_C(978307200) * SIO_SECOND)
 
 /* No two readings are the same, and between two jumps they only grow. */
-SIO_API int64_t sio_arrival_time(SioNode *node);
+SIO_API int64_t sio_arrival_now(SioNode *node);
+
+/* Of the input in hand, which may be from a journal. */
+SIO_INLINE int64_t sio_arrival_time(SioNode *node)
+{
+    return node->arrival.replayed ? node->arrival.replayed : sio_arrival_now(node);
+}
 
 /* Compares the two clocks. Call it between events, before any input is read. */
 SIO_API void sio_arrival_follow_system(SioNode *node);

@@ -54,13 +54,14 @@ struct SioSource {
     SioOutput rejects;
     size_t longest_row;
     int64_t line, arrival;
-    int64_t serial; /* See journal.h. */
+    SioSerials serials;
     int64_t final_sample; /* Of a file that has been read to its end; see position.c. */
     SioSlice row;       /* The one in hand, if rows come singly. */
     size_t row_in_hand; /* Its place in its batch, or SIO_ABSENT. */
     size_t clock_row;   /* The place of the one that moved the clock, while its batch lasts. */
     int64_t clock_line;
     bool is_timed, stops_on_error;
+    bool is_ending, ends_whole; /* Once its journal has given it all that waits. */
     bool is_discarding;   /* The rest of a row that is too long. */
     bool rows_span_lines; /* So the end of a line is no place to take up reading again. */
 };

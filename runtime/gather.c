@@ -15,7 +15,7 @@ SIO_API int64_t sio_gather_time(SioInput *gather)
     SioNode *node = gather->part.node;
     if (SIO_UNLIKELY(clock->read_at != node->now)) {
         clock->read_at = node->now;
-        clock->time = sio_arrival_time(node);
+        clock->time = sio_arrival_now(node);
     }
     return clock->time;
 }

@@ -36,7 +36,7 @@ static SIO_COLD void sio_handover_hold(SioHandover *handover, bool holds)
     for (SioPart *part = node->parts; part; part = part->next) {
         if (!part->input || part->input->has_ended || part->kind->flag == NULL || strcmp(part->kind->flag, "in") != 0)
             continue;
-        part->input->full_channels += holds ? 1 : -1;
+        part->input->is_handed_over = holds;
         part->deadline = holds ? SIO_NEVER : 0; /* Its clock stands still too. */
     }
 }
@@ -77,6 +77,9 @@ static SIO_COLD void sio_handover_finish(SioPart *part)
     SioNode *node = part->node;
     if (!((SioHandover *)part)->is_held || !sio_node_state(node))
         return;
+    for (const SioPart *other = node->parts; other; other = other->next)
+        if (other->input && other->input->spooled > 0)
+            return; /* A journal does not move with the checkpoint. */
     SioWriter text = {0};
     sio_metrics_list(node, &text);
     int descriptor = openat(node->folder, "drained", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);

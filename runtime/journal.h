@@ -1,22 +1,26 @@
-/* With --state, input that cannot be asked for again is written to a journal before it is used. After a crash the
- * source is given what came after the checkpoint once more, with the arrival times that it had. The node owns it. */
+/* Holds a source's input that cannot be asked for again. With --state it is written here before it is used, and after
+ * a crash the source is given what came after the checkpoint once more. With or without, it waits here while the
+ * source is held up, if it would otherwise be lost. Either way it keeps its arrival times. The node owns the journal. */
 #pragma once
 
-#include "runtime/connector.h"
+#include "runtime/journal_file.h"
 
-/* A note is only for the connector's `recall`. */
-typedef enum { SIO_ENTRY_MESSAGE, SIO_ENTRY_ENDED, SIO_ENTRY_BROKE_OFF, SIO_ENTRY_NOTE } SioEntryKind;
+/* The serial numbers of the last entry that the source has had, and of the last of all. Checkpoints save them. */
+typedef struct {
+    int64_t given, written;
+} SioSerials;
 
-/* In the source's SIO_STEP_OPEN_INPUT. `serial` is where it keeps the number of its latest entry, which checkpoints
- * save. */
-SIO_API SioJournal *sio_journal_create(SioPart *source, const SioTaker *taker, int64_t *serial);
+/* In the source's SIO_STEP_OPEN_INPUT. `connection` may be NULL. */
+SIO_API SioJournal *sio_journal_create(SioInput *source, const SioTaker *taker, SioConnection *connection,
+                                       SioSerials *serials);
 
-/* A message's key and partition are not kept. `journal` may be NULL. */
-SIO_API void sio_journal_note(SioJournal *journal, SioEntryKind kind, int64_t arrival, const SioMessage *message);
+/* Returns whether the entry waits its turn, and will be given to the source later. `journal` may be NULL. */
+SIO_API bool sio_journal_note(SioJournal *journal, SioEntryKind kind, int64_t arrival, const SioMessage *message);
 
 /* Starts to sync what has been noted, unless that is under way, and returns whether all of it is on disk. It does not
  * block: the loop turns when it is worth asking again. */
 SIO_API bool sio_journal_sync(SioJournal *journal);
 
-/* In the source's SIO_STEP_REPLAY. `connection` may be NULL. */
-SIO_API void sio_journal_replay(SioJournal *journal, SioConnection *connection);
+/* When the source is saved; and in its SIO_STEP_REPLAY, after which what the checkpoint lacks is waiting. */
+SIO_API void sio_journal_save(SioJournal *journal, SioStore *store);
+SIO_API void sio_journal_load(SioJournal *journal);

@@ -67,7 +67,7 @@ static bool sio_weigh_inputs(const SioNode *node)
             continue;
         input->waiting = input->count_waiting ? input->count_waiting(input->context) : 0;
         is_busy |= input->has_more && !sio_input_is_paused(input);
-        input->is_behind = !input->has_ended && (input->has_more || input->has_backlog || sio_input_is_paused(input));
+        input->is_behind = !input->has_ended && (input->has_more || input->has_backlog || input->is_spooling || sio_input_is_paused(input));
         input->has_more = false;
     }
     return is_busy;

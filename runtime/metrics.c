@@ -61,6 +61,8 @@ static SIO_COLD int64_t sio_measure(const SioPart *part, SioMetric metric)
         values[SIO_METRIC_LATE] = input->late;
         values[SIO_METRIC_DROPPED] = input->lost;
         values[SIO_METRIC_QUEUE] = input->waiting;
+        if (input->defers_jump)
+            values[SIO_METRIC_SPOOL] = input->spooled;
         if (input->mark > 0 && !input->has_ended)
             values[SIO_METRIC_LAG] = sio_arrival_time(node) - input->mark;
     }

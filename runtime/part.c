@@ -2,6 +2,10 @@
 
 #include "runtime/memory.h"
 
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -84,6 +88,16 @@ SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock)
     input->has_ended = true;
     if (input->on_end)
         input->on_end(input->context, has_clock, clock);
+}
+
+SIO_API SIO_COLD int sio_open_temporary(void)
+{
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s/sio-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp");
+    int descriptor = mkostemp(name, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(name);
+    return descriptor;
 }
 
 SIO_API int64_t sio_read_clock(int clock)

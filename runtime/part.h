@@ -112,6 +112,7 @@ struct SioInput {
     SioInputRow (*row_in_hand)(const SioInput *input);
     int64_t (*clock_line)(const SioInput *input);
     void (*reject)(SioInput *input, SioInputRow row, const char *problem);
+    bool (*defers_jump)(SioInput *input, int64_t from, int64_t to); /* Until what is `spooled` has gone. May be NULL. */
     const char *path;
     SioOrigin origin;
     int64_t mark, waiting, rejected, late, lost;
@@ -121,6 +122,9 @@ struct SioInput {
     uint32_t partition;
     SioWriter awaited;
     int full_channels; /* Among those that it feeds. */
+    int64_t spooled;   /* The bytes that wait in its journal. */
+    bool is_spooling;  /* It is read into its journal, even if it is held up. */
+    bool is_handed_over; /* See handover.h. */
     bool may_pause, feeds_merge, has_ended;
     bool has_arrival_times, has_event_times;
     bool has_more;  /* Its last read left more to be read. */
@@ -164,6 +168,7 @@ struct SioNode {
     int failure; /* The exit status of the first error, or 0. */
     SioArrivalClock arrival;
     SioJournaling journaling;
+    int64_t checkpoint_interval;
     SioTally rejected, late, gaps, dropped;
     int64_t losses; /* Of input, before it could be read. */
     SioPart *state;  /* What takes its checkpoints, or NULL if there are none; */
@@ -191,12 +196,19 @@ SIO_INLINE bool sio_input_is_ahead(const SioInput *input)
     return input && input->waiting > SIO_MANY_WAITING;
 }
 
+/* What it feeds can take no more for now. */
+SIO_INLINE bool sio_input_is_held_up(const SioInput *input)
+{
+    bool may_pause = input->may_pause && !(input->feeds_merge && input->origin.cannot_wait);
+    return input->full_channels > 0 || (may_pause && sio_input_is_ahead(input));
+}
+
+/* It must not be read. */
 SIO_INLINE bool sio_input_is_paused(const SioInput *input)
 {
     if (!input || input->has_ended)
         return false;
-    bool may_pause = input->may_pause && !(input->feeds_merge && input->origin.cannot_wait);
-    return input->full_channels > 0 || (may_pause && sio_input_is_ahead(input));
+    return input->is_handed_over || (!input->is_spooling && (input->spooled > 0 || sio_input_is_held_up(input)));
 }
 
 SIO_API void sio_input_mark(SioInput *input, int64_t time);
@@ -205,6 +217,9 @@ SIO_API void sio_input_end(SioInput *input, bool has_clock, int64_t clock);
 
 /* For input that was lost before it could be read, which the caller reports. The status becomes 4. */
 SIO_API void sio_count_loss(SioInput *input, int64_t count);
+
+/* A file without a name, in $TMPDIR or /var/tmp; or -1. /tmp is often kept in memory. */
+SIO_API int sio_open_temporary(void);
 
 /* For work that would block the loop. Its stack is small. False if there can be no thread. */
 SIO_API bool sio_start_thread(pthread_t *thread, void *(*function)(void *context), void *context);

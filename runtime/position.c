@@ -52,10 +52,16 @@ static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
     SioNode *node = source->input.part.node;
     SioConnection *connection = source->connection;
     SIO_KEEP(store, source->arrival);
-    if (store->is_restoring)
-        sio_arrival_recall(node, source->serial = source->arrival);
-    if (sio_keeps_version_2(store))
-        SIO_KEEP(store, source->serial);
+    if (sio_keeps_version_2(store)) {
+        SIO_KEEP(store, source->serials.given);
+        SIO_KEEP(store, source->serials.written);
+    } else {
+        source->serials = (SioSerials){source->arrival, source->arrival};
+    }
+    if (store->is_restoring && source->serials.given == source->serials.written)
+        sio_arrival_recall(node, source->arrival);
+    if (!store->is_restoring && source->journal)
+        sio_journal_save(source->journal, store);
     source->position.size = 0;
     if (connection && connection->connector->save && !store->is_restoring)
         connection->connector->save(connection, &source->position);
@@ -158,9 +164,11 @@ SIO_API SIO_COLD void sio_source_resume(SioPart *part)
         return;
     }
     if (source->journal)
-        sio_journal_replay(source->journal, source->connection);
+        sio_journal_load(source->journal);
+    if (!sio_source_broke_off(source) || part->node->failure ||
+        sio_journal_note(source->journal, SIO_ENTRY_BROKE_OFF, part->node->arrival.last, &(SioMessage){0}))
+        return;
     part->node->arrival.replayed = source->arrival;
-    if (sio_source_broke_off(source) && !part->node->failure)
         source->connection->taker->restart(source, false);
     part->node->arrival.replayed = 0;
 }

@@ -173,21 +173,21 @@ static SIO_COLD void sio_siblings_release(SioSiblings *siblings)
 /* The program that packed a log is on the machine, so the node needs no library for it. */
 static SIO_COLD int sio_unpack(const char *unpacker, int packed)
 {
-    FILE *temporary = tmpfile();
-    if (!temporary)
+    int temporary = sio_open_temporary();
+    if (temporary < 0)
         return -1;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, packed, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, fileno(temporary), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, temporary, STDOUT_FILENO);
     pid_t child;
     int status = -1;
     if (posix_spawnp(&child, unpacker, &actions, NULL, (char *[]){(char *)unpacker, "-dcq", NULL}, environ) == 0)
         waitpid(child, &status, 0);
     posix_spawn_file_actions_destroy(&actions);
-    int descriptor = status == 0 ? fcntl(fileno(temporary), F_DUPFD_CLOEXEC, 0) : -1;
-    fclose(temporary);
-    return descriptor;
+    if (status != 0)
+        close(temporary);
+    return status == 0 ? temporary : -1;
 }
 
 static SIO_COLD int sio_sibling_open(const SioSiblings *siblings, const SioSibling *sibling)

@@ -161,8 +161,29 @@ static void sio_source_stamp(SioSource *source)
     source->arrival = source->is_timed ? sio_arrival_time(source->input.part.node) : 0;
 }
 
+/* Returns whether to use the input now. Otherwise the journal gives it later. */
+static bool sio_source_admit(SioSource *source, SioEntryKind kind, const SioMessage *message)
+{
+    int64_t arrival = source->is_timed ? sio_arrival_time(source->input.part.node) : 0;
+    if (!(source->connection && source->connection->can_seek) && sio_journal_note(source->journal, kind, arrival, message))
+        return false;
+    source->arrival = arrival;
+    return true;
+}
+
+static SIO_COLD bool sio_source_defer_jump(SioInput *input, int64_t from, int64_t to)
+{
+    return sio_journal_note(((SioSource *)input)->journal, SIO_ENTRY_JUMP, from, &(SioMessage){.receipt = to});
+}
+
 static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
 {
+    if (sio_source_connection(source) && !source->is_ending)
+        sio_connection_stop(source->connection);
+    source->is_ending = true;
+    source->ends_whole = is_whole;
+    if (source->input.spooled > 0)
+        return;
     sio_progress_clear();
     sio_source_stamp(source);
     if (is_whole)
@@ -170,8 +191,6 @@ static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
     if (sio_node_state(source->input.part.node))
         sio_source_note_end(source);
     sio_part_close_descriptor(&source->input.part);
-    if (sio_source_connection(source))
-        sio_connection_stop(source->connection);
     if (!sio_source_has_failed(source))
         sio_input_end(&source->input, source->is_timed, source->arrival);
 }
@@ -194,8 +213,7 @@ static void sio_source_read(SioSource *source)
         source->offset += size;
         part->bytes += size;
         source->input.has_more = size >= SIO_FULL_PIPE || !source->is_timed;
-        sio_source_stamp(source);
-        sio_journal_note(source->journal, SIO_ENTRY_MESSAGE, source->arrival, &(SioMessage){.payload = sio_slice_literal(fresh, size)});
+        sio_source_admit(source, SIO_ENTRY_MESSAGE, &(SioMessage){.payload = sio_slice_literal(fresh, size)});
         sio_source_deliver(source, (size_t)size, false);
         if (source->file_size > 0 && part->node->now >= source->show_progress_at)
             sio_source_show_progress(source);
@@ -220,7 +238,12 @@ static void sio_source_keep_time(SioSource *source)
 static void sio_source_act(SioPart *part, bool is_ready)
 {
     SioSource *source = (SioSource *)part;
-    if (is_ready)
+    part->deadline = SIO_NEVER;
+    if (source->input.spooled > 0)
+        return; /* Its clock is that of what waits, and the journal wakes it when that has gone. */
+    if (source->is_ending)
+        sio_source_end(source, source->ends_whole);
+    else if (is_ready)
         sio_source_read(source);
     else
         sio_source_stamp(source);
@@ -239,12 +262,6 @@ static SIO_NOINLINE void sio_source_start_afresh(SioSource *source)
         kind->restart(source->formats[source->endpoint.format].reader);
 }
 
-static void sio_source_note(SioSource *source, SioEntryKind kind, const SioMessage *message)
-{
-    if (!source->connection || !source->connection->can_seek)
-        sio_journal_note(source->journal, kind, source->arrival, message);
-}
-
 /* What is wrong with a message as a whole, or NULL. */
 static const char *sio_source_judge(SioSource *source, SioSlice payload)
 {
@@ -261,13 +278,13 @@ static void sio_source_take(void *client, const SioMessage *message)
     const SioConnector *connector = source->connection ? source->connection->connector : NULL;
     bool is_whole = connector && connector->has_messages;
     int64_t line = source->line;
+    if (!sio_source_admit(source, SIO_ENTRY_MESSAGE, message))
+        return;
     source->input.part.node->reading = &source->input;
     source->topic = message->topic;
     source->payload = is_whole ? message->payload : (SioSlice){0};
     source->input.partition = message->partition;
     source->input.part.bytes += message->payload.length;
-    sio_source_stamp(source);
-    sio_source_note(source, SIO_ENTRY_MESSAGE, message);
     const char *problem = is_whole && !message->problem ? sio_source_judge(source, message->payload) : message->problem;
     if (problem) {
         sio_source_reject(source, line, message->payload, problem);
@@ -290,8 +307,8 @@ static SIO_COLD void sio_source_restart(void *client, bool is_whole)
 {
     SioSource *source = client;
     SioSlice rest = sio_slice_literal(source->text.start, (int64_t)source->text.size);
-    sio_source_stamp(source);
-    sio_source_note(source, is_whole ? SIO_ENTRY_ENDED : SIO_ENTRY_BROKE_OFF, &(SioMessage){0});
+    if (!sio_source_admit(source, is_whole ? SIO_ENTRY_ENDED : SIO_ENTRY_BROKE_OFF, &(SioMessage){0}))
+        return;
     if (is_whole)
         sio_source_deliver(source, 0, true);
     else if (rest.length > 0)
@@ -372,6 +389,19 @@ static SIO_COLD void sio_source_open_file(SioSource *source)
     source->file_size = S_ISREG(status.st_mode) && isatty(STDERR_FILENO) ? status.st_size : 0;
 }
 
+/* A followed path may yet turn out to be a device. */
+static SIO_COLD void sio_source_open_journal(SioSource *source)
+{
+    SioConnection *connection = sio_source_connection(source);
+    const SioPart *part = &source->input.part;
+    if (!SIO_HAS(STATE) || !part->kind->keep || !source->is_timed || !(connection || part->node->state))
+        return;
+    source->journal = sio_journal_create(&source->input, &sio_source_taker, connection, &source->serials);
+    source->input.defers_jump = sio_source_defer_jump;
+    if (connection)
+        connection->journal = source->journal;
+}
+
 static SIO_COLD void sio_source_open(SioPart *part)
 {
     SioSource *source = (SioSource *)part;
@@ -382,10 +412,7 @@ static SIO_COLD void sio_source_open(SioPart *part)
     else
         sio_source_open_file(source);
     part->node->depends_on_timing |= source->input.has_arrival_times = source->is_timed;
-    if (sio_node_state(part->node) && part->kind->keep && source->is_timed)
-        source->journal = sio_journal_create(part, &sio_source_taker, &source->serial);
-    if (sio_source_connection(source))
-        source->connection->journal = source->journal;
+    sio_source_open_journal(source);
     SioOrigin origin = source->input.origin;
     if (!source->input.has_event_times && (origin.max_ahead || (origin.idle && !source->is_timed)))
         sio_option_refuse(endpoint, origin.max_ahead ? "max_ahead" : "idle", "it needs a streamTimed on the stream");

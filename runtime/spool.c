@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { SIO_PAGE_SIZE = 4096, SIO_PAGE_LOAD = SIO_PAGE_SIZE - sizeof(uint64_t), SIO_SPOOL_VERSION = 1 };
@@ -137,23 +136,16 @@ static void sio_spool_is_safe(SioPart *part)
     sio_spool_prepare(part);
 }
 
-/* By default not in /tmp, which is often kept in memory. */
 static void sio_spool_open(SioPart *part)
 {
     SioSpool *spool = (SioSpool *)part;
-    const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
     char name[SIO_QUOTE_SIZE * 5];
-    if (part->node->state) {
-        uint64_t hash = sio_checksum(0, part->stream ? part->stream : "", part->stream ? strlen(part->stream) : 0);
-        snprintf(name, sizeof name, "spool-%s-%016llx", part->name, (unsigned long long)hash);
-        spool->file = openat(part->node->folder, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    } else {
-        snprintf(name, sizeof name, "%s/sio-spool-XXXXXX", folder);
-        if ((spool->file = mkostemp(name, O_CLOEXEC)) >= 0)
-            unlink(name);
-    }
+    uint64_t hash = sio_checksum(0, part->stream ? part->stream : "", part->stream ? strlen(part->stream) : 0);
+    snprintf(name, sizeof name, "spool-%s-%016llx", part->name, (unsigned long long)hash);
+    spool->file = part->node->state ? openat(part->node->folder, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : sio_open_temporary();
     if (spool->file < 0)
-        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot make the spool %s: %m", name);
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot make the spool for `%s` in %s: %m", part->name,
+                      part->node->state ? "the folder of --state" : "$TMPDIR or /var/tmp");
 }
 
 static void sio_spool_close(SioPart *part)

@@ -29,7 +29,7 @@ struct SioState {
     SioPart part; /* Its descriptor says that the thread has finished. */
     SioEndpoint endpoint;
     SioStore store;
-    int64_t every, taken_at, cost, count;
+    int64_t taken_at, cost, count;
     bool adopts, is_version_1;
     bool is_moved; /* The node's own section is empty: `sio move` made the checkpoint, and the links are new. */
     const char *forbidden_at;
@@ -237,7 +237,7 @@ static SIO_COLD void sio_state_act(SioPart *part, bool is_ready)
     if (is_ready)
         sio_state_land(state);
     int64_t least = state->is_writing ? 0 : (state->cost + state->writing_cost) * SIO_STATE_PACE;
-    int64_t pause = least > state->every ? least : state->every;
+    int64_t pause = least > part->node->checkpoint_interval ? least : part->node->checkpoint_interval;
     part->deadline = state->taken_at + (part->node->is_hurried ? state->cost * SIO_HURRIED_PACE : pause);
     /* An idle node takes none, since after a restart time passes just as well again. */
     bool is_wanted = part->node->has_changed || part->node->is_hurried;
@@ -313,7 +313,7 @@ static SIO_COLD void sio_state_configure(SioPart *part)
         return;
     sio_endpoint_parse(&state->endpoint, part, SIO_STATE_OPTIONS, "-");
     int64_t every = sio_option_duration(&state->endpoint, "every");
-    state->every = every < 0 ? SIO_SECOND : every < SIO_NEVER / 2 ? every : SIO_NEVER / 2;
+    part->node->checkpoint_interval = every < 0 ? SIO_SECOND : every < SIO_NEVER / 2 ? every : SIO_NEVER / 2;
     state->adopts = sio_option_switch(&state->endpoint, "adopt") == 1;
     int journaling = sio_option_choice(&state->endpoint, "journal", "on sync off ");
     part->node->journaling = journaling < 0 ? SIO_JOURNAL_ON : (SioJournaling)journaling;

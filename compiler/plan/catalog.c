@@ -257,6 +257,7 @@ static const Field sink_fields[] = {
     {OPTION("append")},
     {OPTION("guard_formulas")},
     {OPTION("retain")},
+    {OPTION("retained")},
     {OPTION("key")},
     {OPTION("payload")},
     {OPTION("acks")},

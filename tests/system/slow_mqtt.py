@@ -151,6 +151,24 @@ class SourceTest(MosquittoTest):
         node = self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=5s", "--out", f"tcp://:{port}?listen=true")
         self.check_stays_connected(node, proxy, port)
 
+    def test_a_long_outage_of_a_sink_does_not_overflow_the_broker(self):
+        self.start_broker(queue=100)
+        port, sent = free_port(), [row(n, "x" * 1000) for n in range(4000)]
+        flags = "--in", f"mqtt://{self.host}/t", "--out", f"tcp://:{port}?listen=true", "--state", "state"
+        node = self.launch(*flags)
+        self.subscribed()
+        for start in range(0, len(sent), 100):
+            self.publish_each("t", sent[start:start + 100])
+            self.eventually(lambda: any(sent[start + 99].encode() in path.read_bytes()
+                                        for path in self.folder.glob("state/journal-*")) or
+                            sent[start + 99].encode() in (self.folder / "state/checkpoint").read_bytes())
+            if start % 1500 == 0:
+                self.crash(node)
+                node = self.launch(*flags)
+        reader = self.dial(port).makefile()
+        self.assertEqual([reader.readline() for _ in sent], text(sent).splitlines(True))
+        self.stop(node)
+
     def test_it_stays_connected_while_a_pipe_blocks_the_loop(self):
         self.start_broker()
         proxy = Proxy(self)
