@@ -252,7 +252,8 @@ static SIO_COLD bool sio_output_is_as_it_was(const SioOutput *output)
             output->fingerprint == sio_fingerprint(output->descriptor, output->length));
 }
 
-/* A file that is not as it was has been rotated, unless this node alone writes it, and from a batch. */
+/* A file that is not as it was has been rotated, unless this node alone writes it, and from a batch. What was added
+ * after a clean stop is never cut, though it may be this node's own, if an older checkpoint has been put back. */
 SIO_API SIO_COLD void sio_output_resume(SioOutput *output)
 {
     if (!output->owner || !output->owner->resumes)
@@ -268,7 +269,7 @@ SIO_API SIO_COLD void sio_output_resume(SioOutput *output)
                           "cannot resume %s: it is not what it was at the checkpoint; put it back, or start afresh "
                           "with another --state",
                           output->label);
-    } else if (output->may_have_more && is_batch && is_shared) {
+    } else if (output->may_have_more ? is_batch && is_shared : !is_shared) {
         output->repeats_until = sio_output_size(output);
     } else if (output->may_have_more && output->descriptor >= 0 && ftruncate(output->descriptor, output->length) != 0) {
         sio_output_fail(output);

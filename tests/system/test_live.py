@@ -132,6 +132,14 @@ class SinkTest(NodeTest):
         self.call("bin/main", *flags, stdin=text([3]))
         self.assertEqual(self.lines(), rows([1, 2, 9, 3]))
 
+    def test_an_older_checkpoint_that_is_put_back_doubles_no_row(self):
+        self.write("in.jsonl", text([1]))
+        self.run_until(rows([1]), *FOLLOWED, "--state=copy")
+        shutil.copytree(self.folder / "copy", self.folder / "state")
+        for state, last in ("state", 2), ("copy", 3):
+            self.append("in.jsonl", text([last]))
+            self.run_until(rows(range(1, last + 1)), *FOLLOWED, f"--state={state}")
+
     def test_an_idle_node_writes_no_checkpoints(self):
         self.write("in.jsonl", text([1]))
         port = free_port()
