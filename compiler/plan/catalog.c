@@ -239,6 +239,7 @@ static const Field source_fields[] = {
     {OPTION("max_row")},
     {OPTION("idle")},
     {OPTION("max_ahead")},
+    {OPTION("retained")},
     {OPTION("group")},
     {OPTION("every")},
     CONNECTOR_OPTIONS,

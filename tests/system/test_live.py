@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 import select
 import shutil
 import signal
@@ -131,6 +132,14 @@ class SinkTest(NodeTest):
         self.call("bin/main", *flags, stdin=text([3]))
         self.assertEqual(self.lines(), rows([1, 2, 9, 3]))
 
+    def test_an_older_checkpoint_that_is_put_back_doubles_no_row(self):
+        self.write("in.jsonl", text([1]))
+        self.run_until(rows([1]), *FOLLOWED, "--state=copy")
+        shutil.copytree(self.folder / "copy", self.folder / "state")
+        for state, last in ("state", 2), ("copy", 3):
+            self.append("in.jsonl", text([last]))
+            self.run_until(rows(range(1, last + 1)), *FOLLOWED, f"--state={state}")
+
     def test_an_idle_node_writes_no_checkpoints(self):
         self.write("in.jsonl", text([1]))
         port = free_port()
@@ -199,6 +208,24 @@ class RotatedLogTest(NodeTest):
         self.rename(("", ".1"))
         self.write("in.jsonl", text([many + 1]))
         self.assertEqual([node.stdout.readline() for _ in range(many + 1)], text(range(1, many + 2)).splitlines(True))
+        self.assertEqual(self.stop(node), "")
+
+    def test_at_any_moment(self):
+        """The rotations race with the node's looks at the folder, and the pauses vary where they meet."""
+        chance, log, count = random.Random(1), self.folder / "busy.log", 400
+        self.write("busy.log", text([0]))
+        node = self.start("bin/main", "--in=busy.log?follow=true&format=jsonl", "--out=busy.jsonl")
+        self.expect(rows([0]), "busy.jsonl")
+        for number in range(1, count):
+            for older in range(number - 1, 0, -1):
+                os.rename(f"{log}.{older}", f"{log}.{older + 1}")
+            chance.choice([os.rename, shutil.copy, shutil.copy])(log, f"{log}.1")
+            time.sleep(chance.choice([0, 0.005]))
+            self.write("busy.log", "")
+            time.sleep(chance.choice([0, 0, 0.02]))
+            self.append("busy.log", text([number]))
+            time.sleep(chance.choice([0, 0, 0.01]))
+        self.expect(rows(range(count)), "busy.jsonl")
         self.assertEqual(self.stop(node), "")
 
     def test_csv_keeps_its_columns_when_the_new_file_has_no_header(self):
