@@ -8,7 +8,7 @@
 #include "runtime/text.h"
 
 #define SIO_MQTT_TRAITS                                                                                                \
-    .schemes = "mqtt mqtts ", .has_messages = true, .loses_unread_input = true, .topic_separator = '/',                                            \
+    .schemes = "mqtt mqtts ", .has_messages = true, .loses_unread_input = true, .topic_separator = '/',                \
     .options = "qos retain retained session client_id keepalive username password ca_file cert_file key_file payload "
 
 #ifdef SIO_HAS_MOSQUITTO

@@ -116,7 +116,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sio_add_driver(node, "d", true, (SioAnyFunction *)open_messages, (SioAnyFunction *)read_message,
                    (SioAnyFunction *)close_messages);
     sio_connector_add(node, &broker, sizeof(SioOffer), NULL);
-    sink = sio_sink_create(node, "main", "broker://host/a/{}?key={}&payload={}");
+    /* No String has a field, so the second rejects every row. */
+    sink = sio_sink_create(node, "main", size % 7 ? "broker://host/a/{}?key={}&payload={}" : "broker://host/{id.1}");
     offer(sio_source_create(node, "fuzz", uris[size % SIO_COUNT(uris)], NULL));
     run_quietly(node);
     return 0;
