@@ -73,7 +73,7 @@ class BrokerTest(LiveTest):
         library = BUILT / f"{name}.so"
         with building:
             if not library.exists():
-                self.call("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", Path(__file__).with_name(f"{name}.c"), "-o", library)
+                self.call("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", ROOT / f"tests/system/{name}.c", "-o", library)
         return library
 
     def launch(self, *arguments, program=ECHO, within=(), **variables):

@@ -192,7 +192,8 @@ class SourceTest(MockKafkaTest):
 
 class SinkTest(MockKafkaTest):
     def test_weaker_settings_work(self):
-        for number, query in enumerate(["acks=1", "acks=0", "retries=0", "max.in.flight=9", "enable.idempotence=false"]):
+        queries = ["acks=1", "acks=0", "retries=0", "max.in.flight=9", "enable.idempotence=false"]
+        for number, query in enumerate(queries):
             self.finish(self.launch("--out", f"kafka://{self.host}/t?{query}"), stdin=text(rows([number])))
         self.assertEqual(self.consume("t"), rows(range(5)))
 

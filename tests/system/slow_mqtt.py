@@ -272,7 +272,8 @@ class SourceTest(MosquittoTest):
         self.start_broker()
         self.publish("t", row(0), "-r")
         old = old_broker(self).host
-        for run, (query, host) in enumerate([("", None), ("", None), ("retained=false", None), ("retained=false", old)]):
+        runs = [("", None), ("", None), ("retained=false", None), ("retained=false", old)]
+        for run, (query, host) in enumerate(runs):
             node = self.source(query, None, host)
             self.subscribed(run + 1)
             self.publish("t", row(run + 1))
@@ -321,7 +322,8 @@ class SourceTest(MosquittoTest):
         self.assertEqual(sorted(self.lines()), sorted([*sent, row(8000)]))
 
     def test_a_refusal_stops_a_new_node_and_is_an_outage_for_an_old_one(self):
-        refusals = {CONNECT: lambda body: b"\x20\x03\x00\x86\x00", SUBSCRIBE: lambda body: b"\x90\x04" + body[:2] + b"\0\x87"}
+        refusals = {CONNECT: lambda body: b"\x20\x03\x00\x86\x00",
+                    SUBSCRIBE: lambda body: b"\x90\x04" + body[:2] + b"\0\x87"}
         self.start_broker()
         for refused, refusal in refusals.items():
             def refuse(kind, body):
@@ -405,7 +407,8 @@ class SinkTest(MosquittoTest):
     def send(self, lines, uri, status, delivered, program=ECHO):
         """Checks what a subscriber gets of them."""
         count = len(self.lines("broker.log")) + 1
-        reader = self.start("mosquitto_sub", "-h", "127.0.0.1", "-p", self.port, "-q", 2, "-t", "t/#", "-C", len(delivered))
+        reader = self.start("mosquitto_sub", "-h", "127.0.0.1", "-p", self.port, "-q", 2, "-t", "t/#",
+                            "-C", len(delivered))
         self.subscribed(count)
         self.finish(self.launch("--out", uri, program=program), status, stdin=text(lines))
         self.assertEqual(reader.communicate(timeout=PATIENCE_S)[0], text(delivered))
@@ -421,7 +424,8 @@ class SinkTest(MosquittoTest):
 
     def test_a_row_that_is_too_large_is_rejected(self):
         self.start_broker(OPEN + "max_packet_size 1000")
-        for uri in (f"mqtt://{self.host}/t", f"mqtt://{old_broker(self).host}/t", f"mqtt://{old_broker(self).host}/t?qos=2"):
+        old = old_broker(self).host
+        for uri in (f"mqtt://{self.host}/t", f"mqtt://{old}/t", f"mqtt://{old}/t?qos=2"):
             self.send([row(0, "x" * 2000), *rows(range(30))], uri, 4, rows(range(30)))
         self.assertEqual(self.log().count("1 row was rejected"), 3)
         self.assertNotIn("client id", self.log())
@@ -477,11 +481,11 @@ class SinkTest(MosquittoTest):
             finally:
                 node.kill()
             """)
-        script = 'ip link set lo up && mount --bind resolv.conf /etc/resolv.conf && exec timeout 20 python3 check.py "$@"'
+        script = 'ip link set lo up && mount --bind resolv.conf /etc/resolv.conf && timeout 20 python3 check.py "$@"'
         self.environment["RES_OPTIONS"] = "timeout:30"
         for scheme in ("mqtt", "mqtts"):
-            done = self.call("unshare", "-rnm", "sh", "-c", script, "sh", self.built(ECHO + "stuck = streamSink rows\n"),
-                             f"--out=stuck={scheme}://broker.example/t")
+            node = self.built(ECHO + "stuck = streamSink rows\n")
+            done = self.call("unshare", "-rnm", "sh", "-c", script, "sh", node, f"--out=stuck={scheme}://broker.example/t")
             self.assertEqual(done.stdout, text(rows([1])))
 
     def test_tls_checks_the_name_and_is_kept_alive(self):
