@@ -121,23 +121,24 @@ SIO_API SIO_COLD void sio_receipts_clear(SioReceipts *receipts)
     *receipts = (SioReceipts){.skipped = receipts->skipped};
 }
 
-SIO_API SIO_COLD void sio_receipts_save(const SioReceipts *receipts, SioWriter *writer)
+/* One that is owed is saved as held, since it may come again and be released before the next checkpoint. */
+SIO_API SIO_COLD void sio_receipts_save(const SioReceipts *receipts, SioWriter *writer, bool may_release)
 {
+    const uint64_t *list = sio_receipts_list(receipts);
     sio_put_count(writer, receipts->numbering);
     sio_put_count(writer, receipts->newest_id);
     sio_put_count(writer, (int64_t)sio_receipts_count(receipts));
     for (size_t index = 0; index < sio_receipts_count(receipts); index++)
-        sio_put_fixed(writer, sio_receipts_list(receipts)[index], sizeof(uint64_t));
+        sio_put_fixed(writer, (list[index] & ~(uint64_t)SIO_RECEIPT_OWED) | (may_release ? SIO_RECEIPT_RELEASED : 0),
+                      sizeof *list);
 }
 
-/* What a checkpoint covers may have been acknowledged as soon as that was on disk. */
 SIO_API SIO_COLD void sio_receipts_restore(SioReceipts *receipts, SioReader *reader)
 {
     receipts->numbering = (SioNumbering)sio_get_tag(reader, SIO_IDS_ARE_REUSED + 1);
     receipts->newest_id = (int)sio_get_tag(reader, SIO_MQTT_IDS + 1);
     for (int64_t count = sio_get_count(reader, sizeof(uint64_t)); count > 0; count--) {
-        uint64_t receipt =
-            (sio_get_fixed(reader, sizeof receipt) & ~(uint64_t)SIO_RECEIPT_STATES) | SIO_RECEIPT_RELEASED;
+        uint64_t receipt = sio_get_fixed(reader, sizeof receipt);
         sio_write_literal(&receipts->list, (const char *)&receipt, sizeof receipt);
     }
 }

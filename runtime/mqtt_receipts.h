@@ -41,5 +41,6 @@ SIO_API void sio_receipts_disconnect(SioReceipts *receipts);
 /* The session is over. */
 SIO_API void sio_receipts_clear(SioReceipts *receipts);
 
-SIO_API void sio_receipts_save(const SioReceipts *receipts, SioWriter *writer);
+/* `may_release` says that what is held may be acknowledged as soon as this is on disk, with no note in the journal. */
+SIO_API void sio_receipts_save(const SioReceipts *receipts, SioWriter *writer, bool may_release);
 SIO_API void sio_receipts_restore(SioReceipts *receipts, SioReader *reader);

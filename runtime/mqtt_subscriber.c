@@ -236,17 +236,21 @@ static SIO_COLD void sio_subscriber_end(SioMqttSession *session)
 
 /* Checkpoints. A position starts with a 0, which that of no other connector does. */
 
+/* Unless the broker's ids advance, a repeat is recognised only if its acknowledgement is known not to have left. So
+ * then each release is noted in the journal, and a checkpoint allows none. */
 SIO_API SIO_COLD void sio_subscriber_save(SioConnection *connection, SioWriter *position)
 {
     SioMqttSubscriber *subscriber = (SioMqttSubscriber *)connection;
     const SioMqttSession *session = &subscriber->session;
-    subscriber->hold.saved = subscriber->hold.count;
+    bool may_release = subscriber->receipts.numbering == SIO_IDS_ADVANCE || connection->is_last_save ||
+                       connection->part.node->journaling == SIO_JOURNAL_OFF;
+    subscriber->hold.saved = may_release ? subscriber->hold.count : 0;
     sio_put_count(position, 0);
     sio_retained_save(&subscriber->retained, position);
     sio_put_text(position, sio_text_of(session->settings.id));
     sio_put_text(position, sio_text_of(session->broker.topic));
     sio_put_count(position, subscriber->standing);
-    sio_receipts_save(&subscriber->receipts, position);
+    sio_receipts_save(&subscriber->receipts, position, may_release);
 }
 
 /* Whether the saved session is the one to take up. Its client id follows a checkpoint that is moved to another node. */

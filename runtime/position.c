@@ -63,8 +63,10 @@ static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
     if (!store->is_restoring && source->journal)
         sio_journal_save(source->journal, store);
     source->position.size = 0;
-    if (connection && connection->connector->save && !store->is_restoring)
+    if (connection && connection->connector->save && !store->is_restoring) {
+        connection->is_last_save = store->is_last;
         connection->connector->save(connection, &source->position);
+    }
     sio_keep_bytes(store, &source->position);
     SioReader position = sio_reader_of(&source->position, 0);
     position.is_version_1 = !sio_keeps_version_2(store);

@@ -32,7 +32,7 @@ class Proxy:
 
     def __init__(self, test, intercept=None):
         self.intercept = intercept or (lambda kind, body: False)
-        self.seen, self.node, self.ends = Counter(), None, []
+        self.seen, self.last, self.node, self.ends = Counter(), None, None, []
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.host = f"127.0.0.1:{self.listener.getsockname()[1]}"
         test.addCleanup(self.close)
@@ -58,7 +58,9 @@ class Proxy:
                 first, whole, body = packet
                 if not (is_from_node and self.intercept(first >> 4, body)):
                     target.sendall(whole)
-                self.seen[first >> 4] += is_from_node
+                if is_from_node:
+                    self.last = first >> 4
+                    self.seen[self.last] += 1
                 source.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_WR)

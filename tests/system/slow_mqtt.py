@@ -36,14 +36,20 @@ class SourceTest(MosquittoTest):
         self.addCleanup(thread.join)
         return thread
 
+    def show_numbering(self, proxy, lines):
+        """Publishes each once the last is acknowledged, which shows a node that the broker's ids advance."""
+        self.subscribed()
+        for count, line in enumerate(lines, 1):
+            self.publish("t", line)
+            self.eventually(lambda: proxy.seen[PUBACK] == count and proxy.last == PING)
+
     def check_crashes(self, query, state, mishap):
         self.start_broker()
-        node = self.source(query, state)
-        self.subscribed()
-        self.trickle(rows(range(50)), 100, "-q", 2).join()
-        self.expect(rows(range(50)))
+        proxy = Proxy(self)
+        node = self.source(query, state, proxy.host)
+        self.show_numbering(proxy, rows(range(3)))
         self.stop(node)
-        dice, publisher = random.Random(1), self.trickle(rows(range(50, 4000)), 1000, "-q", 2)
+        dice, publisher = random.Random(1), self.trickle(rows(range(3, 4000)), 1000, "-q", 2)
         while publisher.is_alive():
             node = self.source(query, state, LD_PRELOAD=self.preloadable("mishaps"), MISHAP=mishap,
                                MISHAP_AT=dice.randint(10, 900))
@@ -65,15 +71,25 @@ class SourceTest(MosquittoTest):
     def test_power_cuts_lose_nothing_without_a_journal(self):
         self.assertEqual(*self.check_crashes("", "state?every=50ms&journal=off", "power"))
 
+    def test_a_young_session_doubles_nothing_that_was_saved_but_not_acknowledged(self):
+        self.start_broker()
+        node = self.source(state="state?every=100ms", LD_PRELOAD=self.preloadable("slow_disk"))
+        self.subscribed()
+        stall, checkpoint = self.write("stall", ""), self.folder / "state/checkpoint"
+        self.trickle(rows(range(1500)), 1000)
+        self.eventually(lambda: len(self.lines()) > 300)
+        stall.unlink()
+        self.eventually(lambda: checkpoint.stat().st_size > 500 or row(1499) in self.lines())  # It has receipts.
+        self.crash(node)
+        self.source()
+        self.eventually(lambda: row(1499) in self.lines())
+        self.assertEqual(self.lines(), rows(range(1500)))
+
     def test_equal_messages_whose_acknowledgements_were_lost_are_counted_once(self):
         self.start_broker()
         proxy = Proxy(self)
         node = self.source(host=proxy.host, program=NUMBERS)
-        self.subscribed()
-        for count in (1, 2):  # Which show how the broker numbers messages.
-            pings = proxy.seen[PING]
-            self.publish("t", "7")
-            self.eventually(lambda: proxy.seen[PUBACK] == count and proxy.seen[PING] > pings)
+        self.show_numbering(proxy, ["7"] * 2)
         proxy.intercept = lambda kind, body: kind in (PUBACK, PING)
         self.publish_each("t", ["7"] * 5)
         self.eventually(lambda: proxy.seen[PUBACK] == 7)
@@ -485,7 +501,8 @@ class SinkTest(MosquittoTest):
         self.environment["RES_OPTIONS"] = "timeout:30"
         for scheme in ("mqtt", "mqtts"):
             node = self.built(ECHO + "stuck = streamSink rows\n")
-            done = self.call("unshare", "-rnm", "sh", "-c", script, "sh", node, f"--out=stuck={scheme}://broker.example/t")
+            done = self.call("unshare", "-rnm", "sh", "-c", script, "sh", node,
+                             f"--out=stuck={scheme}://broker.example/t")
             self.assertEqual(done.stdout, text(rows([1])))
 
     def test_tls_checks_the_name_and_is_kept_alive(self):
