@@ -74,6 +74,7 @@ bool step_borrows(const Step *step, size_t operand)
     case PRIMITIVE_DELAY:
         return false;
     case PRIMITIVE_EMIT_VALUE:
+    case PRIMITIVE_ADOPT:
         return operand + 2 != step->operands.count; /* The value is just before the World. */
     default:
         return true;

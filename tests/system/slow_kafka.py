@@ -146,6 +146,13 @@ class SourceTest(MockKafkaTest):
         self.finish(self.source(QUICK + "&follow=false", None, program=TIMED))
         self.assertEqual(self.lines(), ["1"] * 4000)
 
+    def test_so_it_is_across_a_link(self):
+        for partition in range(4):
+            self.produce("t", readings(range(partition, 4000, 4)), partition)
+        self.write("p.sio", TIMED)
+        self.sio("run", "p.sio", "--spread", f"--in=kafka://{self.host}/t?{QUICK}&follow=false", "--out=out.jsonl")
+        self.assertEqual(self.lines(), ["1"] * 4000)
+
     def test_a_quiet_partition_holds_nothing_back_and_silence_waits_out_an_outage(self):
         self.produce("t", readings(range(2)))
         self.source("idle=5s", None, program=TIMED)

@@ -63,6 +63,14 @@ class WatermarkTest(LiveTest):
         self.assertIn("1 row was rejected", self.stop(node, 4))
         self.assertEqual(self.values()[2:], [["08:02:00", 1], ["09:00:00", 1]])
 
+    def test_max_ahead_rejects_by_the_node_s_clock(self):
+        self.clocks.step(MAY - self.clocks.now())
+        node = self.run_live(ROWS + "main = rows |> streamTimed .at |> streamMap .id |> streamSink\n",
+                             options="&max_ahead=1h")
+        self.feed(reading(0, "now"), reading(7200, "ahead"), reading(7201, "ahead"), reading(1, "next"))
+        self.expect(['"now"', '"next"'])
+        self.assertIn("max_ahead", self.stop(node, 4))
+
     def test_a_board_whose_clock_is_years_wrong_takes_good_rows_and_leaps(self):
         for years in (-56, -8, 30):
             with self.subTest(years=years):

@@ -364,3 +364,14 @@ class BadRowTest(NodeTest):
         node = self.start(*far)
         self.expect(["1", "2", "3"])
         self.assertIn("skipped a row from `near`", self.stop(node, 4))
+
+
+class UnusedTimeTest(LiveTest):
+    def test_a_window_by_arrival_warns_only_if_a_time_is_left_unused(self):
+        window = "streamWindow (tumbling 1min) |> streamMap length"
+        for steps, warns in [(window, True), (f"streamMap .n |> {window}", True), (f"streamTimed .at |> {window}", False),
+                             ("streamWindow (tumbling 1min)", False), ("streamWindow (chop 3) |> streamMap length", False)]:
+            with self.subTest(steps):
+                self.write("p.sio", f'main = (streamSource "a" :: Stream {{ at :: Time, n :: Int }}) |> {steps} |> streamSink')
+                said = self.sio("check", "p.sio").stderr
+                self.assertEqual("its field `at`" in said and "`streamTimed`" in said, warns, said)

@@ -2,12 +2,16 @@
 
 In samples/1/state, `near` has summed the numbers to 1,100 during an outage. Most sums are in its spool and the others
 in its checkpoint, and two more numbers are in its journal.
+
+In samples/N/timed, a node was killed with windows open, timeouts running, and rows waiting in a streamTimedWithin and
+a merge. In version 2, one more row is in its journal. In samples/2/fatal, the row -1 has run a node out of stack.
 """
 
 import json
+import os
 import shutil
 
-from live import free_port
+from live import LiveTest, free_port
 from support import ROOT, SioTest
 
 CATALOGS = "--catalog=p.yaml", "--catalog=measured.yaml"
@@ -46,3 +50,36 @@ class SampleTest(SioTest):
         self.write("newer.yaml", "version: 2\n")
         self.assertIn("newer.yaml:1:10: error: this sio reads catalogs of version 1",
                       self.sio("plan", "p.sio", "--catalog=newer.yaml", status=1).stderr)
+
+
+class LiveSampleTest(LiveTest):
+    def open_sample(self, name):
+        shutil.copytree(ROOT / "tests/system/samples" / name, self.folder, dirs_exist_ok=True)
+        self.sio("build", "p.sio", "-o", "bin")
+
+    def check_timed(self, version, *unjournalled):
+        def readings(*values):
+            return "".join(json.dumps({"at": f"2024-01-01T00:00:{second}Z", "id": name, "n": n}) + "\n"
+                           for second, name, n in values)
+        self.open_sample(f"{version}/timed")
+        os.mkfifo(self.folder / "pipe")
+        self.append("in.jsonl", readings((17, "a", 512), (30, "a", 1024), (50, "e", 0)))
+        node = self.start("bin/main", "--state=state")
+        self.append("pipe", readings(*unjournalled, (40, "c", 2048), (41, "d", 4096)))
+        self.expect(['["a",1]', '["b",2]', '["a",540]', '["a",1024]'], "outer.jsonl")
+        self.expect(['["c",32]', '["c",384]', '["d",64]'], "inner.jsonl")
+        self.expect("1 2 32 64 128 4 256 16 512 8 1024 2048 4096".split(), "merged.csv")
+        self.expect(['"b"'], "silent.jsonl")
+        self.assertEqual(self.stop(node), "")
+
+    def test_event_time_and_a_followed_file_of_version_1(self):
+        self.check_timed(1, (14, "c", 256))
+
+    def test_event_time_a_followed_file_and_a_journal_of_version_2(self):
+        self.check_timed(2)
+
+    def test_fatal_rows(self):
+        self.open_sample("2/fatal")
+        node = self.start("bin/main", "--in=in.jsonl?follow=true", "--out=out.jsonl", "--state=state")
+        self.expect(["1", "2"])
+        self.assertIn("`-1`", self.stop(node, 4))
