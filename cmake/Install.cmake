@@ -1,7 +1,7 @@
 # `cmake --install`, and a .deb from `cpack`. The library and the runtime are inside sio, so it needs no other file.
 include(GNUInstallDirs)
 install(TARGETS sio)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS)
 
 # sio writes these itself, from its tables of commands and options.

@@ -35,14 +35,15 @@ struct SioConnector {
     char topic_separator; /* 0 unless it is a broker, which can carry links. */
     bool has_partitions;
     bool loses_unread_input; /* Nothing makes the other end wait. */
-    size_t size; /* Of its connections, which start with a SioConnection. */
+    size_t size;             /* Of its connections, which start with a SioConnection. */
     SioPartKind kind;
     void (*write)(SioConnection *connection, SioSlice rows); /* For a sink. */
 
     /* Any of these four may be NULL. The position is that after all that has been taken. */
     void (*save)(SioConnection *connection, SioWriter *position);
     void (*restore)(SioConnection *connection, SioReader *position); /* Before the loop's first turn. */
-    /* After `restore`: shows it each message and note that came after the checkpoint, before the taker is given that message. */
+    /* After `restore`: shows it each message and note that came after the checkpoint, before the taker is given that
+     * message. */
     void (*recall)(SioConnection *connection, const SioMessage *message);
     /* The checkpoint that holds this position, from the last `save`, is on disk. */
     void (*confirm)(SioConnection *connection, SioReader *position);

@@ -22,7 +22,7 @@ struct SioCsv {
     bool is_last; /* So its last row may have no line end. */
     size_t rows;
     const char *starts[SIO_BATCH_ROWS + 1]; /* While a batch is handed over, its end is last. */
-    const char *first; /* Where the batch starts, and on which line. */
+    const char *first;                      /* Where the batch starts, and on which line. */
     int64_t first_line;
     SioJson json;
     const SioColumn *open_column;
@@ -164,7 +164,8 @@ static SIO_COLD void sio_csv_begin(SioCsv *csv)
 static const char *sio_csv_read_rows(SioCsv *csv, const char *next)
 {
     while (next < csv->end && !sio_source_has_failed(csv->source)) {
-        size_t filled = SIO_HAS(SPEED) && !csv->lacks_column ? sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts) : csv->rows;
+        size_t filled =
+            SIO_HAS(SPEED) && !csv->lacks_column ? sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts) : csv->rows;
         csv->source->line += (int64_t)(filled - csv->rows);
         csv->rows = filled;
         if (filled < SIO_BATCH_ROWS && next < csv->end) {
@@ -249,8 +250,12 @@ static SIO_COLD void sio_csv_keep(void *reader, SioStore *store)
 
 SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch)
 {
-    static const SioFormatKind kind = {.read = sio_csv_read, .configure = sio_csv_configure, .destroy = sio_csv_destroy,
-        .row = sio_csv_row_at, .restart = sio_csv_restart, .keep = SIO_IF(STATE, sio_csv_keep)};
+    static const SioFormatKind kind = {.read = sio_csv_read,
+                                       .configure = sio_csv_configure,
+                                       .destroy = sio_csv_destroy,
+                                       .row = sio_csv_row_at,
+                                       .restart = sio_csv_restart,
+                                       .keep = SIO_IF(STATE, sio_csv_keep)};
     SioCsv *csv = sio_allocate_zeroed(sizeof *csv);
     csv->source = source;
     csv->on_batch = SIO_HAS(CSV) || SIO_HAS(SPEED) ? on_batch : NULL;

@@ -113,7 +113,7 @@ SIO_API const SioConnector *sio_device_connector(void)
 {
     static const SioConnector connector = {.size = sizeof(SioConnection),
                                            .is_one_table = true,
-.loses_unread_input = true,
+                                           .loses_unread_input = true,
                                            .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_device_configure,
                                                               [SIO_STEP_START] = sio_device_open,
                                                               [SIO_STEP_PREPARE] = sio_device_prepare,

@@ -145,7 +145,7 @@ SIO_API void sio_add_driver(SioNode *node, const char *name, bool reads, SioAnyF
     static const SioConnector connector = {.schemes = "driver ",
                                            .options = "every ",
                                            .has_messages = true,
-.loses_unread_input = true,
+                                           .loses_unread_input = true,
                                            .size = sizeof(SioDriven),
                                            .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_driver_configure,
                                                               [SIO_STEP_OPEN_INPUT] = sio_driver_open,

@@ -157,7 +157,8 @@ static SIO_COLD void sio_fleet_take_origin(SioFleet *fleet, const SioDevice *dev
 static SIO_COLD void sio_device_restart(SioDevice *device)
 {
     const SioPart *part = &device->fleet->inlet.input.part;
-    if (!sio_receiver_is_at_rest(device->receiver) && sio_tally(part->node, &device->fleet->restarts, "restarts of devices"))
+    if (!sio_receiver_is_at_rest(device->receiver) &&
+        sio_tally(part->node, &device->fleet->restarts, "restarts of devices"))
         sio_node_warn(part->node,
                       "the device `%s` of `%s` has restarted without its state, so some of its values may be missing "
                       "or repeated",
@@ -179,7 +180,8 @@ static SIO_COLD SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioHello *he
     SioDevice *device = sio_fleet_find(fleet, instance);
     bool goes_on = device && device->run == hello->run;
     if (inlet->input.has_ended && !(goes_on && device->receiver->input.has_ended))
-        return inlet->input.part.node->is_stopping && inlet->input.origin.cannot_end ? SIO_STOPPING : SIO_FLEET_HAS_ENDED;
+        return inlet->input.part.node->is_stopping && inlet->input.origin.cannot_end ? SIO_STOPPING
+                                                                                     : SIO_FLEET_HAS_ENDED;
     if (!device)
         device = sio_fleet_add(fleet, instance);
     else if (!goes_on && device->former_run == hello->run)
@@ -364,7 +366,7 @@ SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int6
     static const SioPartKind kind = {.role = "fleet",
                                      .steps = {[SIO_STEP_OPEN_INPUT] = sio_fleet_open,
                                                [SIO_STEP_PREPARE] = sio_fleet_prepare,
-[SIO_STEP_SAFE] = SIO_IF(STATE, sio_fleet_is_safe),
+                                               [SIO_STEP_SAFE] = SIO_IF(STATE, sio_fleet_is_safe),
                                                [SIO_STEP_INTERRUPT] = sio_fleet_interrupt,
                                                [SIO_STEP_CLOSE] = sio_fleet_close},
                                      .act = sio_fleet_act,

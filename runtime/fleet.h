@@ -1,6 +1,7 @@
 /* The receiving end of a channel that each device of a fleet has a link to. Values come as the devices send them,
  * through a receiver's callback. The end comes once as many devices as the fleet has, and all that have called, have
- * ended their streams; or on a signal, as for a source. A device with live input that is stopped has not ended. The node owns it. */
+ * ended their streams; or on a signal, as for a source. A device with live input that is stopped has not ended. The
+ * node owns it. */
 #pragma once
 
 #include "runtime/receiver.h"

@@ -28,9 +28,9 @@ enum { SIO_FOLLOW_SIZE = 64 * 1024 };
 typedef struct {
     SioConnection connection;
     SioBookmark bookmark;
-    SioWriter queue;      /* The descriptors of the files that come after the one in hand, as ints. */
-    SioBookmark seen;     /* The start of what was under the path when it last looked for rotated files. */
-    bool has_lagged;      /* There may be rows that it has not seen. */
+    SioWriter queue;  /* The descriptors of the files that come after the one in hand, as ints. */
+    SioBookmark seen; /* The start of what was under the path when it last looked for rotated files. */
+    bool has_lagged;  /* There may be rows that it has not seen. */
 } SioFollow;
 
 static SIO_COLD void sio_follow_report_loss(SioFollow *follow)
@@ -130,7 +130,8 @@ static bool sio_follow_look_for_successor(SioFollow *follow, char *buffer)
         return false;
     SioOpening present = sio_follow_read_opening(follow, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), buffer);
     bool has_rows = present.bytes.length > 0;
-    if ((has_rows || present.start.inode != follow->seen.inode || present.start.modified_at != follow->seen.modified_at) &&
+    if ((has_rows || present.start.inode != follow->seen.inode ||
+         present.start.modified_at != follow->seen.modified_at) &&
         !sio_rotation_list_newer(path, &follow->bookmark, &follow->queue) && (has_rows || follow->queue.size > 0))
         sio_follow_report_loss(follow);
     follow->seen = present.start;

@@ -38,8 +38,8 @@ struct SioSource {
     SioJournal *journal;       /* Or NULL. */
     SioPartKind table_kind;
     SioSlice topic, payload; /* Of the message in hand. */
-    SioWriter position;    /* Its connection's, at the last checkpoint. */
-    int64_t unsaved_count; /* Of messages since then. */
+    SioWriter position;      /* Its connection's, at the last checkpoint. */
+    int64_t unsaved_count;   /* Of messages since then. */
     int64_t offset, file_size, show_progress_at;
     struct {
         const SioFormatKind *kind;
@@ -56,14 +56,14 @@ struct SioSource {
     int64_t line, arrival;
     SioSerials serials;
     int64_t final_sample; /* Of a file that has been read to its end; see position.c. */
-    SioSlice row;       /* The one in hand, if rows come singly. */
-    size_t row_in_hand; /* Its place in its batch, or SIO_ABSENT. */
-    size_t clock_row;   /* The place of the one that moved the clock, while its batch lasts. */
+    SioSlice row;         /* The one in hand, if rows come singly. */
+    size_t row_in_hand;   /* Its place in its batch, or SIO_ABSENT. */
+    size_t clock_row;     /* The place of the one that moved the clock, while its batch lasts. */
     int64_t clock_line;
     bool is_timed, stops_on_error;
     bool is_ending, ends_whole; /* Once its journal has given it all that waits. */
-    bool is_discarding;   /* The rest of a row that is too long. */
-    bool rows_span_lines; /* So the end of a line is no place to take up reading again. */
+    bool is_discarding;         /* The rest of a row that is too long. */
+    bool rows_span_lines;       /* So the end of a line is no place to take up reading again. */
 };
 
 SIO_API void sio_source_offer(SioSource *source, SioFormat format, const SioFormatKind *kind, void *reader);

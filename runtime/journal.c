@@ -18,7 +18,12 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { SIO_JOURNAL_HELPING = 64 * 1024, SIO_LONG_JOURNAL = 64 << 20, SIO_MOST_WAITING = 1 << 30, SIO_SPARE_ROOM = 4 << 20 };
+enum {
+    SIO_JOURNAL_HELPING = 64 * 1024,
+    SIO_LONG_JOURNAL = 64 << 20,
+    SIO_MOST_WAITING = 1 << 30,
+    SIO_SPARE_ROOM = 4 << 20
+};
 
 #define SIO_BRIEF_HOLD_UP (100 * SIO_MILLISECOND) /* The kernel's buffers last for that long. */
 #define SIO_SYNC_GRACE (500 * SIO_MILLISECOND)
@@ -215,7 +220,8 @@ static void sio_journal_choose_spooling(SioJournal *journal)
     if (!journal->was_held_up)
         journal->flowing_at = node->now;
     journal->was_held_up = sio_input_is_held_up(source);
-    bool is_needed = source->spooled > 0 || (journal->was_held_up && node->now - journal->flowing_at >= SIO_BRIEF_HOLD_UP);
+    bool is_needed =
+        source->spooled > 0 || (journal->was_held_up && node->now - journal->flowing_at >= SIO_BRIEF_HOLD_UP);
     is_needed &= sio_journal_may_spool(journal);
     source->is_spooling = is_needed && sio_journal_has_room(journal);
     if (source->is_spooling || !is_needed || journal->has_overflowed)
@@ -275,7 +281,8 @@ static SIO_COLD bool sio_journal_load_file(SioJournal *journal, SioJournalFile *
     file->next = 0;
     SioEntry entry;
     for (int64_t offset = 0; sio_journal_file_read(file, &offset, &entry); sound = offset) {
-        if (entry.serial <= file->last_serial || (entry.serial > journal->previous && entry.previous > journal->previous))
+        if (entry.serial <= file->last_serial ||
+            (entry.serial > journal->previous && entry.previous > journal->previous))
             break;
         file->last_serial = entry.serial;
         if (entry.serial <= journal->previous)

@@ -1,6 +1,7 @@
 /* Holds a source's input that cannot be asked for again. With --state it is written here before it is used, and after
  * a crash the source is given what came after the checkpoint once more. With or without, it waits here while the
- * source is held up, if it would otherwise be lost. Either way it keeps its arrival times. The node owns the journal. */
+ * source is held up, if it would otherwise be lost. Either way it keeps its arrival times. The node owns the journal.
+ */
 #pragma once
 
 #include "runtime/journal_file.h"

@@ -105,7 +105,8 @@ static void sio_keys_set_expiry(const SioKeys *keys, SioKey *key, int64_t expiry
 /* A value that is behind does not bring the expiry forward. */
 SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time)
 {
-    int64_t flipped = sio_keys_flipped_expiry(keys, sio_key_of(state)), expiry = sio_saturating_add(time, keys->silence);
+    int64_t flipped = sio_keys_flipped_expiry(keys, sio_key_of(state)),
+            expiry = sio_saturating_add(time, keys->silence);
     if (!flipped || expiry > (flipped ^ INT64_MAX))
         sio_keys_set_expiry(keys, sio_key_of(state), expiry);
 }
@@ -191,7 +192,8 @@ SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
 /* It takes the key out of the heap, so that the review schedules it afresh. */
 static SIO_COLD void sio_keys_jump(SioKeys *keys, SioKey *key, int64_t from, int64_t to)
 {
-    int64_t flipped = sio_keys_flipped_expiry(keys, key), last = sio_saturating_add(flipped ^ INT64_MAX, -keys->silence);
+    int64_t flipped = sio_keys_flipped_expiry(keys, key),
+            last = sio_saturating_add(flipped ^ INT64_MAX, -keys->silence);
     if (flipped)
         sio_keys_set_expiry(keys, key, sio_saturating_add(sio_after_jump(from, to, last), keys->silence));
     sio_key_heap_remove(&keys->heaps[SIO_BY_DEADLINE], SIO_BY_DEADLINE, key);

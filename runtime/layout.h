@@ -18,7 +18,7 @@ typedef struct {
     SioDialect dialect;
     int has_header;      /* -1 if no option says. */
     const char *columns; /* The option, or NULL. */
-    bool may_continue; /* Rows without a header are laid out as those before them were. */
+    bool may_continue;   /* Rows without a header are laid out as those before them were. */
     SioRow row;
     SioWriter scratch;
 } SioLayout;

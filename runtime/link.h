@@ -21,7 +21,7 @@ enum {
 #define SIO_GREETING_TIME (10 * SIO_SECOND)
 #define SIO_HEARTBEAT (4 * SIO_SECOND)
 #define SIO_LAST_CALL (3 * SIO_SECOND) /* For senders that have had the same signal to end their streams. */
-#define SIO_SILENCE (13 * SIO_SECOND) /* After which a peer is taken to have gone. */
+#define SIO_SILENCE (13 * SIO_SECOND)  /* After which a peer is taken to have gone. */
 
 /* In a hello or a reply. */
 enum { SIO_KEEPS_STATE = 1, SIO_MAY_DROP = 2, SIO_NAMES_DEVICE = 4 };
@@ -56,7 +56,7 @@ typedef enum {
     SIO_RECORD_VALUE,
     SIO_RECORD_TICK,
     SIO_RECORD_END,
-    SIO_RECORD_TIMED, /* Added to any of those three. */
+    SIO_RECORD_TIMED,                       /* Added to any of those three. */
     SIO_RECORD_MARK = 2 * SIO_RECORD_TIMED, /* From here on, only a jump counts as an event. */
     SIO_RECORD_SILENCE,
     SIO_RECORD_JUMP,

@@ -67,7 +67,8 @@ static bool sio_weigh_inputs(const SioNode *node)
             continue;
         input->waiting = input->count_waiting ? input->count_waiting(input->context) : 0;
         is_busy |= input->has_more && !sio_input_is_paused(input);
-        input->is_behind = !input->has_ended && (input->has_more || input->has_backlog || input->is_spooling || sio_input_is_paused(input));
+        input->is_behind = !input->has_ended &&
+                           (input->has_more || input->has_backlog || input->is_spooling || sio_input_is_paused(input));
         input->has_more = false;
     }
     return is_busy;
@@ -205,8 +206,8 @@ static SIO_COLD void sio_loop_die(void *context)
         return;
     signal(SIGALRM, sio_on_alarm);
     alarm(SIO_GRACE_SECONDS);
-    SioInputRow row = node->reading && node->reading->row_in_hand ? node->reading->row_in_hand(node->reading)
-                                                                  : (SioInputRow){0};
+    SioInputRow row =
+        node->reading && node->reading->row_in_hand ? node->reading->row_in_hand(node->reading) : (SioInputRow){0};
     char text[SIO_QUOTE_SIZE];
     if (row.line > 0 && row.text.start)
         sio_log("%s:%lld: note: the node was at the row `%s`", node->reading->path, (long long)row.line,
@@ -233,7 +234,8 @@ SIO_API SIO_COLD void sio_run_loop(SioNode *node)
     loop.polled = sio_allocate_zeroed((loop.part_count + 1) * sizeof *loop.polled);
     loop.polled[loop.part_count] = (struct pollfd){.fd = sio_signal_pipe[0], .events = POLLIN};
 
-    struct sigaction action = {.sa_handler = sio_on_signal, .sa_flags = SA_RESTART}, on_interrupt, on_terminate, on_hangup;
+    struct sigaction action = {.sa_handler = sio_on_signal, .sa_flags = SA_RESTART}, on_interrupt, on_terminate,
+                     on_hangup;
     sio_first_signal = 0;
     sigaction(SIGINT, &action, &on_interrupt);
     sigaction(SIGTERM, &action, &on_terminate);

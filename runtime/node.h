@@ -34,7 +34,8 @@ SIO_API void sio_node_set_program(SioNode *node, const char *program);
 SIO_API void sio_node_around(SioNode *node, SioCallback *start, SioCallback *finish, void *context);
 
 /* Reads the flags from argv[1] on and the SIO_* variables, runs until every input has ended and all output is
- * delivered, and frees the node. Returns the exit status: 0, 1 (error), 2 (usage) or 4 (input rejected, late or lost). */
+ * delivered, and frees the node. Returns the exit status: 0, 1 (error), 2 (usage) or 4 (input rejected, late or lost).
+ */
 SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv);
 
 /* A source makes marks if it has arrival times. */
@@ -53,7 +54,8 @@ SIO_API void sio_input_has_event_times(SioInput *input);
 SIO_API void sio_input_on_end(SioInput *input, SioOnEnd *on_end);
 
 /* `count` says how many of this input's events wait in merge or join queues. While they are many, the input is not
- * read if it may pause, unless that could lose rows for a merge; otherwise it is read only when no other input is ready. */
+ * read if it may pause, unless that could lose rows for a merge; otherwise it is read only when no other input is
+ * ready. */
 SIO_API void sio_input_on_waiting(SioInput *input, SioCountWaiting *count, bool may_pause);
 
 /* For a callback: reports an error, and stops the node with status 1 once the callback returns. Sinks are flushed. */

@@ -7,7 +7,13 @@
 /* Whatever measures silence wakes the loop more often than this, so a longer turn means that the node was held up. */
 #define SIO_LONGEST_TURN (3 * SIO_SECOND)
 
-enum { SIO_ORIGIN_IS_UNKNOWN = 1, SIO_ORIGIN_CANNOT_REPLAY = 2, SIO_ORIGIN_CANNOT_END = 4, SIO_ORIGIN_CANNOT_WAIT = 8, SIO_ORIGIN_HAS_PARTITIONS = 16 };
+enum {
+    SIO_ORIGIN_IS_UNKNOWN = 1,
+    SIO_ORIGIN_CANNOT_REPLAY = 2,
+    SIO_ORIGIN_CANNOT_END = 4,
+    SIO_ORIGIN_CANNOT_WAIT = 8,
+    SIO_ORIGIN_HAS_PARTITIONS = 16
+};
 
 SIO_API SIO_COLD void sio_feeders_add(SioFeeders *feeders, SioInput *input)
 {
@@ -32,7 +38,7 @@ SIO_API SIO_COLD SioOrigin sio_origin_join(SioOrigin first, SioOrigin second)
                        .cannot_replay = first.cannot_replay || second.cannot_replay,
                        .cannot_end = first.cannot_end || second.cannot_end,
                        .cannot_wait = first.cannot_wait || second.cannot_wait,
-.has_partitions = first.has_partitions || second.has_partitions,
+                       .has_partitions = first.has_partitions || second.has_partitions,
                        .idle = sio_stricter_limit(first.idle, second.idle),
                        .max_ahead = sio_stricter_limit(first.max_ahead, second.max_ahead),
                        .begun_at = first.begun_at > second.begun_at ? first.begun_at : second.begun_at};
@@ -57,7 +63,8 @@ SIO_API bool sio_feeders_have_ended(const SioFeeders *feeders)
 static uint64_t sio_origin_flags(SioOrigin origin)
 {
     return origin.is_unknown * SIO_ORIGIN_IS_UNKNOWN | origin.cannot_replay * SIO_ORIGIN_CANNOT_REPLAY |
-           origin.cannot_end * SIO_ORIGIN_CANNOT_END | origin.cannot_wait * SIO_ORIGIN_CANNOT_WAIT | origin.has_partitions * SIO_ORIGIN_HAS_PARTITIONS;
+           origin.cannot_end * SIO_ORIGIN_CANNOT_END | origin.cannot_wait * SIO_ORIGIN_CANNOT_WAIT |
+           origin.has_partitions * SIO_ORIGIN_HAS_PARTITIONS;
 }
 
 SIO_API bool sio_origin_is_same(SioOrigin first, SioOrigin second)
@@ -80,7 +87,8 @@ SIO_API SIO_COLD SioOrigin sio_get_origin(SioReader *reader)
     SioOrigin origin = {.is_unknown = flags & SIO_ORIGIN_IS_UNKNOWN,
                         .cannot_replay = flags & SIO_ORIGIN_CANNOT_REPLAY,
                         .cannot_end = flags & SIO_ORIGIN_CANNOT_END,
-                        .cannot_wait = flags & SIO_ORIGIN_CANNOT_WAIT, .has_partitions = flags & SIO_ORIGIN_HAS_PARTITIONS};
+                        .cannot_wait = flags & SIO_ORIGIN_CANNOT_WAIT,
+                        .has_partitions = flags & SIO_ORIGIN_HAS_PARTITIONS};
     origin.idle = (int64_t)(sio_get_fixed(reader, 8) & INT64_MAX);
     origin.max_ahead = (int64_t)(sio_get_fixed(reader, 8) & INT64_MAX);
     return origin;

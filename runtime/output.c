@@ -262,7 +262,8 @@ SIO_API SIO_COLD void sio_output_resume(SioOutput *output)
     if (!output->is_regular || sio_feeders_have_ended(&output->feeders))
         return;
     SioOrigin origin = sio_feeders_origin(&output->feeders);
-    bool is_batch = !origin.is_unknown && !sio_origin_is_live(origin), is_shared = output->appending == SIO_APPEND_ALWAYS;
+    bool is_batch = !origin.is_unknown && !sio_origin_is_live(origin),
+         is_shared = output->appending == SIO_APPEND_ALWAYS;
     if (!sio_output_is_as_it_was(output)) {
         if (is_batch && !is_shared && output->has_begun)
             sio_node_fail(output->owner->node, SIO_STATUS_ERROR,

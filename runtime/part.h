@@ -24,8 +24,8 @@ typedef enum {
     SIO_STEP_REPLAY,    /* Within that, once the checkpoint is restored: gives what came after it. */
     SIO_STEP_PREPARE,   /* Before each wait: passes on what is due, and says what to wait for. */
     SIO_STEP_SAFE,      /* What it last saved is on disk. */
-    SIO_STEP_REOPEN, /* On SIGHUP. */
-    SIO_STEP_DIE, /* The program has run out of stack or memory, and must not be called again. */
+    SIO_STEP_REOPEN,    /* On SIGHUP. */
+    SIO_STEP_DIE,       /* The program has run out of stack or memory, and must not be called again. */
     SIO_STEP_INTERRUPT, /* On SIGINT or SIGTERM, unless the node keeps state. */
     SIO_STEP_FINISH,    /* The loop is over, and the operators still have their states. */
     SIO_STEP_CLOSE,     /* Frees what it holds. The node closes `descriptor`, and frees the part itself. */
@@ -60,7 +60,7 @@ typedef struct {
     const char *role;                             /* What checkpoints and metrics call it; NULL if it is in neither. */
     void (*keep)(SioPart *part, SioStore *store); /* Saves or restores it. May be NULL. */
     void (*measure)(const SioPart *part, int64_t *values); /* Sets the SioMetrics that it has. May be NULL. */
-    bool calls_program; /* Though it is no input. */
+    bool calls_program;                                    /* Though it is no input. */
 } SioPartKind;
 
 struct SioPart {
@@ -84,11 +84,11 @@ struct SioPart {
 
 /* Where a stream comes from; see origin.h. Zeroed, it is a plain file. */
 typedef struct {
-    bool is_unknown;    /* It comes by a link whose sender has not yet called. */
-    bool cannot_replay; /* A new start would not give the same rows again. */
-    bool cannot_end;    /* So if it stops, that is an outage. */
-    bool cannot_wait;   /* Rows may be lost while it is not read. */
-    bool has_partitions; /* Its rows are in order only within each. */
+    bool is_unknown;         /* It comes by a link whose sender has not yet called. */
+    bool cannot_replay;      /* A new start would not give the same rows again. */
+    bool cannot_end;         /* So if it stops, that is an outage. */
+    bool cannot_wait;        /* Rows may be lost while it is not read. */
+    bool has_partitions;     /* Its rows are in order only within each. */
     int64_t idle, max_ahead; /* The source's options; 0 if they are not set. */
     int64_t begun_at;        /* A new start gives no row from before this time of day. */
 } SioOrigin;
@@ -121,15 +121,15 @@ struct SioInput {
      * partitions that may yet give earlier rows than the others have, as uint32_t. */
     uint32_t partition;
     SioWriter awaited;
-    int full_channels; /* Among those that it feeds. */
-    int64_t spooled;   /* The bytes that wait in its journal. */
-    bool is_spooling;  /* It is read into its journal, even if it is held up. */
+    int full_channels;   /* Among those that it feeds. */
+    int64_t spooled;     /* The bytes that wait in its journal. */
+    bool is_spooling;    /* It is read into its journal, even if it is held up. */
     bool is_handed_over; /* See handover.h. */
     bool may_pause, feeds_merge, has_ended;
     bool has_arrival_times, has_event_times;
-    bool has_more;  /* Its last read left more to be read. */
+    bool has_more;    /* Its last read left more to be read. */
     bool has_backlog; /* Its connection is up, and there is more at the other end. */
-    bool is_behind; /* For SIO_STEP_PREPARE: that is so, or it has a backlog, or is paused. */
+    bool is_behind;   /* For SIO_STEP_PREPARE: that is so, or it has a backlog, or is paused. */
 };
 
 /* Counts one kind of message, so that a flood of them is thinned. */
@@ -162,19 +162,19 @@ struct SioNode {
     SioCallback *start, *finish;
     void *context;
     SioInput *reading;
-    int64_t now; /* Nanoseconds on a clock that never steps. */
-    bool is_dry; /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
+    int64_t now;      /* Nanoseconds on a clock that never steps. */
+    bool is_dry;      /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
     bool is_stopping; /* On a signal, so its sources have been ended. */
-    int failure; /* The exit status of the first error, or 0. */
+    int failure;      /* The exit status of the first error, or 0. */
     SioArrivalClock arrival;
     SioJournaling journaling;
     int64_t checkpoint_interval;
     SioTally rejected, late, gaps, dropped;
-    int64_t losses; /* Of input, before it could be read. */
-    SioPart *state;  /* What takes its checkpoints, or NULL if there are none; */
-    int folder;      /* and where, or -1. */
-    bool is_hurried; /* Something waits for the next checkpoint. */
-    bool has_changed; /* Since the last, by more than the passing of time. */
+    int64_t losses;         /* Of input, before it could be read. */
+    SioPart *state;         /* What takes its checkpoints, or NULL if there are none; */
+    int folder;             /* and where, or -1. */
+    bool is_hurried;        /* Something waits for the next checkpoint. */
+    bool has_changed;       /* Since the last, by more than the passing of time. */
     bool depends_on_timing; /* So after a restart it would not make the same events again. */
     SioWriter fatal_rows;   /* See fatal.h. */
     bool has_skipped_fatal_row;

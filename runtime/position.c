@@ -169,7 +169,7 @@ SIO_API SIO_COLD void sio_source_resume(SioPart *part)
         sio_journal_note(source->journal, SIO_ENTRY_BROKE_OFF, part->node->arrival.last, &(SioMessage){0}))
         return;
     part->node->arrival.replayed = source->arrival;
-        source->connection->taker->restart(source, false);
+    source->connection->taker->restart(source, false);
     part->node->arrival.replayed = 0;
 }
 

@@ -22,11 +22,11 @@ struct SioReceiver {
     SioOnTick *on_tick;
     SioWriter received, replies;
     uint64_t event_count, saved_count, safe_count, acknowledged_count;
-    uint64_t position;     /* The number of the event in hand. */
+    uint64_t position; /* The number of the event in hand. */
     uint64_t name_of_event[2];
     size_t unacknowledged; /* Bytes. */
     int64_t run, former_run, dropped;
-    int64_t end_at; /* When it ends the stream itself, since this node is stopping; or 0. */
+    int64_t end_at;                        /* When it ends the stream itself, since this node is stopping; or 0. */
     bool is_pausing, is_paused, has_clock; /* The clock is that of the end that the pause stood for. */
     int64_t clock;
     int64_t acknowledged_at, heard_at, linger;
@@ -121,7 +121,8 @@ static SioInputRow sio_receiver_row_in_hand(const SioInput *input)
     SioReceiver *receiver = (SioReceiver *)input;
     receiver->name_of_event[0] = (uint64_t)receiver->run;
     receiver->name_of_event[1] = receiver->position;
-    return (SioInputRow){.whole = sio_slice_literal((const char *)receiver->name_of_event, sizeof receiver->name_of_event)};
+    return (SioInputRow){.whole =
+                             sio_slice_literal((const char *)receiver->name_of_event, sizeof receiver->name_of_event)};
 }
 
 static SIO_COLD bool sio_receiver_skips_fatal_event(SioReceiver *receiver)
@@ -253,8 +254,8 @@ static int64_t sio_acknowledgement_due(const SioReceiver *receiver)
         return SIO_NEVER;
     if (receiver->acknowledged_count == receiver->safe_count)
         return receiver->acknowledged_at + (receiver->replies.size > 0 ? SIO_ACKNOWLEDGEMENT_DELAY : SIO_HEARTBEAT);
-    bool is_urgent =
-        sio_node_state(input->part.node) || sio_receiver_is_at_rest(&receiver->inlet) || receiver->unacknowledged >= SIO_ACKNOWLEDGE_AFTER;
+    bool is_urgent = sio_node_state(input->part.node) || sio_receiver_is_at_rest(&receiver->inlet) ||
+                     receiver->unacknowledged >= SIO_ACKNOWLEDGE_AFTER;
     return is_urgent && receiver->replies.size == 0 ? 0 : receiver->acknowledged_at + SIO_ACKNOWLEDGEMENT_DELAY;
 }
 
@@ -345,7 +346,8 @@ static SIO_COLD bool sio_receiver_find_place(SioReceiver *receiver, const SioHel
         if (!sio_origin_is_live(origin) || input->has_ended || hello->run == receiver->former_run)
             return false;
         if (!receiver->is_paused)
-            sio_node_warn(node, "`%s` has restarted without its state, so some of its values may be missing or repeated",
+            sio_node_warn(node,
+                          "`%s` has restarted without its state, so some of its values may be missing or repeated",
                           input->part.name);
         receiver->former_run = receiver->run;
         sio_receiver_count_from(receiver, 0);
@@ -353,13 +355,15 @@ static SIO_COLD bool sio_receiver_find_place(SioReceiver *receiver, const SioHel
     bool resumes_part_way = hello->delivered > receiver->event_count;
     if (resumes_part_way && sio_origin_is_live(origin)) {
         if (sio_tally(node, &receiver->gaps, "gaps in a link"))
-            sio_node_warn(node, "`%s` goes on part way through its stream, since an earlier run of this node took the rest",
+            sio_node_warn(node,
+                          "`%s` goes on part way through its stream, since an earlier run of this node took the rest",
                           input->part.name);
         sio_receiver_count_from(receiver, hello->delivered);
     }
     input->origin = origin;
     input->origin.cannot_replay |= resumes_part_way && sio_origin_is_live(origin);
-    input->origin.is_unknown |= resumes_part_way && !sio_origin_is_live(origin); /* Its sinks are to stay as they are. */
+    input->origin.is_unknown |=
+        resumes_part_way && !sio_origin_is_live(origin); /* Its sinks are to stay as they are. */
     return true;
 }
 

@@ -259,7 +259,7 @@ typedef struct {
 } SioFindings;
 
 static SIO_COLD void sio_findings_open_newer(SioFindings *findings, const SioSiblings *siblings, const SioSibling *own,
-                                           const SioBookmark *bookmark, const char *path)
+                                             const SioBookmark *bookmark, const char *path)
 {
     for (size_t index = siblings->count; index-- > 0;) {
         const SioSibling *sibling = &siblings->items[index];
@@ -302,7 +302,8 @@ static SIO_COLD SioFindings sio_search_folder(const char *path, const SioBookmar
         SioSiblings siblings = sio_siblings_list(path, bookmark->inode);
         size_t place = sio_siblings_search(&siblings, bookmark, &findings.own);
         if (wants_newer)
-            sio_findings_open_newer(&findings, &siblings, findings.own >= 0 ? &siblings.items[place] : NULL, bookmark, path);
+            sio_findings_open_newer(&findings, &siblings, findings.own >= 0 ? &siblings.items[place] : NULL, bookmark,
+                                    path);
         bool counts = attempts == SIO_MOST_SEARCHES || sio_siblings_are_unchanged(&siblings, path, bookmark->inode);
         sio_siblings_release(&siblings);
         if (findings.own >= 0 && (wants_newer || !counts))

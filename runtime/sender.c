@@ -24,11 +24,11 @@ struct SioSender {
     SioCaller caller; /* Its part counts events as `written`, and those that are acknowledged as `delivered`. */
     SioBacklog backlog;
     uint64_t sent, sealed;
-    uint64_t saved, safe; /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
+    uint64_t saved, safe;    /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
     uint64_t saved_progress; /* The sum of its two counts at the latest checkpoint. */
-    uint64_t frame_limit; /* The end of the backlog at which the open frame is full; 0 if none is open. */
-    uint64_t window;      /* How much it may hold in memory. */
-    int64_t time;         /* Of the last timed record in the open frame. */
+    uint64_t frame_limit;    /* The end of the backlog at which the open frame is full; 0 if none is open. */
+    uint64_t window;         /* How much it may hold in memory. */
+    int64_t time;            /* Of the last timed record in the open frame. */
     uint64_t sealed_count, probe_count;
     int64_t probed_at; /* When it had been given `probe_count` events, the last of which is unacknowledged. */
     int64_t mark, sent_mark, silence; /* INT64_MIN for none. */
@@ -73,7 +73,8 @@ static int64_t sio_sender_contact_due(const SioSender *sender)
     SioOrigin origin = sender->caller.hello.origin;
     if (!sender->tells_of_contact || !(sio_origin_is_live(origin) || origin.idle))
         return SIO_NEVER;
-    return sender->told_contact_at + (origin.idle ? sio_int_least(origin.idle / 4, SIO_CONTACT_INTERVAL) : SIO_CONTACT_INTERVAL);
+    return sender->told_contact_at +
+           (origin.idle ? sio_int_least(origin.idle / 4, SIO_CONTACT_INTERVAL) : SIO_CONTACT_INTERVAL);
 }
 
 static void sio_put_news_of_source(SioSender *sender, SioWriter *bytes)
@@ -291,9 +292,10 @@ static int64_t sio_sender_due(const SioSender *sender)
         return sender->batch > 0 || node->is_dry ? sio_saturating_add(sender->opened_at, sender->batch) : SIO_NEVER;
     if (sender->has_ended || sender->sent < sender->sealed || sender->news.size > 0)
         return SIO_NEVER;
-    int64_t soonest = sio_saturating_add(sender->sealed_at,
-                                         sender->batch > SIO_LONE_MARK_INTERVAL ? sender->batch : SIO_LONE_MARK_INTERVAL);
-    int64_t wanted = sender->mark != sender->sent_mark || sender->silence != INT64_MIN ? 0 : sio_sender_contact_due(sender);
+    int64_t soonest = sio_saturating_add(
+        sender->sealed_at, sender->batch > SIO_LONE_MARK_INTERVAL ? sender->batch : SIO_LONE_MARK_INTERVAL);
+    int64_t wanted =
+        sender->mark != sender->sent_mark || sender->silence != INT64_MIN ? 0 : sio_sender_contact_due(sender);
     return wanted > soonest ? wanted : soonest;
 }
 
@@ -301,7 +303,7 @@ static int64_t sio_sender_due(const SioSender *sender)
 static uint64_t sio_sender_limit(const SioSender *sender)
 {
     return sender->caller.part.node->depends_on_timing && sio_node_state(sender->caller.part.node) ? sender->safe
-                                                                                         : sender->sealed;
+                                                                                                   : sender->sealed;
 }
 
 static bool sio_sender_is_behind(const SioSender *sender)
@@ -319,7 +321,8 @@ static void sio_sender_send(SioSender *sender)
         uint64_t limit = sio_sender_limit(sender);
         SioWriter *news = &sender->news;
         SioSlice bytes = news->size > 0 ? sio_slice_literal(news->start, (int64_t)news->size)
-                                        : sio_backlog_at(&sender->backlog, sender->sent, limit > sender->sent ? limit : sender->sent);
+                                        : sio_backlog_at(&sender->backlog, sender->sent,
+                                                         limit > sender->sent ? limit : sender->sent);
         if ((size = sio_link_send(part, sender->caller.channel.session, bytes.start, (size_t)bytes.length)) < 0) {
             sio_caller_rest(&sender->caller, sio_link_problem(sender->caller.channel.session));
             return;
@@ -425,7 +428,8 @@ static void sio_sender_prepare(SioPart *part)
         !sender->has_advised)
         sio_sender_advise(sender);
     sio_sender_weigh_backlog(sender);
-    part->node->has_changed |= part->written + part->delivered != sender->saved_progress || sender->sealed != sender->saved;
+    part->node->has_changed |=
+        part->written + part->delivered != sender->saved_progress || sender->sealed != sender->saved;
     if (part->delivered >= sender->probe_count) {
         sender->probe_count = part->written;
         sender->probed_at = part->node->now;

@@ -359,10 +359,10 @@ SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *ur
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sink_configure,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_sink_open,
                                                [SIO_STEP_START] = sio_sink_start,
-[SIO_STEP_REPLAY] = SIO_IF(STATE, sio_sink_resume),
-[SIO_STEP_PREPARE] = sio_sink_prepare,
-[SIO_STEP_REOPEN] = sio_sink_reopen,
-[SIO_STEP_DIE] = sio_sink_die,
+                                               [SIO_STEP_REPLAY] = SIO_IF(STATE, sio_sink_resume),
+                                               [SIO_STEP_PREPARE] = sio_sink_prepare,
+                                               [SIO_STEP_REOPEN] = sio_sink_reopen,
+                                               [SIO_STEP_DIE] = sio_sink_die,
                                                [SIO_STEP_CLOSE] = sio_sink_close}};
     SioSink *sink = sio_node_add_part(node, sizeof *sink, &kind, name, uri);
     sink->output = &sink->own;

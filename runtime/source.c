@@ -165,7 +165,8 @@ static void sio_source_stamp(SioSource *source)
 static bool sio_source_admit(SioSource *source, SioEntryKind kind, const SioMessage *message)
 {
     int64_t arrival = source->is_timed ? sio_arrival_time(source->input.part.node) : 0;
-    if (!(source->connection && source->connection->can_seek) && sio_journal_note(source->journal, kind, arrival, message))
+    if (!(source->connection && source->connection->can_seek) &&
+        sio_journal_note(source->journal, kind, arrival, message))
         return false;
     source->arrival = arrival;
     return true;
@@ -268,7 +269,8 @@ static const char *sio_source_judge(SioSource *source, SioSlice payload)
     SioNode *node = source->input.part.node;
     if ((size_t)payload.length > source->longest_row)
         return SIO_ROW_IS_TOO_LONG;
-    return SIO_HAS(STATE) && node->fatal_rows.size > 0 && sio_fatal_rows_match(node, payload) ? SIO_ROW_WAS_FATAL : NULL;
+    return SIO_HAS(STATE) && node->fatal_rows.size > 0 && sio_fatal_rows_match(node, payload) ? SIO_ROW_WAS_FATAL
+                                                                                              : NULL;
 }
 
 /* Each message counts as a line, in reports. */
@@ -504,8 +506,8 @@ SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char
                                                [SIO_STEP_OPEN_INPUT] = sio_source_open,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_source_open_rejects,
                                                [SIO_STEP_REPLAY] = SIO_IF(STATE, sio_source_resume),
-[SIO_STEP_PREPARE] = sio_source_prepare,
-[SIO_STEP_REOPEN] = sio_source_reopen,
+                                               [SIO_STEP_PREPARE] = sio_source_prepare,
+                                               [SIO_STEP_REOPEN] = sio_source_reopen,
                                                [SIO_STEP_SAFE] = SIO_IF(STATE, sio_source_confirm),
                                                [SIO_STEP_INTERRUPT] = sio_source_interrupt,
                                                [SIO_STEP_CLOSE] = sio_source_close},

@@ -26,7 +26,8 @@ SIO_API SIO_COLD void sio_source_read_options(SioSource *source)
     source->decoder.never_guesses_latin1 = endpoint->format == SIO_FORMAT_JSONL;
     source->first_decoder = source->decoder;
     source->stops_on_error = sio_option_choice(endpoint, "on_error", "skip stop ") == 1;
-    source->given_time_unit = source->spelling.time_unit = units[1 + sio_option_choice(endpoint, "time_unit", "s ms us ns ")];
+    source->given_time_unit = source->spelling.time_unit =
+        units[1 + sio_option_choice(endpoint, "time_unit", "s ms us ns ")];
     const char *value;
     if ((value = sio_option(endpoint, "time_format")) && SIO_REQUIRE(endpoint->node, SPELLINGS))
         source->spelling.time_format = value;

@@ -142,7 +142,8 @@ static void sio_spool_open(SioPart *part)
     char name[SIO_QUOTE_SIZE * 5];
     uint64_t hash = sio_checksum(0, part->stream ? part->stream : "", part->stream ? strlen(part->stream) : 0);
     snprintf(name, sizeof name, "spool-%s-%016llx", part->name, (unsigned long long)hash);
-    spool->file = part->node->state ? openat(part->node->folder, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : sio_open_temporary();
+    spool->file =
+        part->node->state ? openat(part->node->folder, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : sio_open_temporary();
     if (spool->file < 0)
         sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot make the spool for `%s` in %s: %m", part->name,
                       part->node->state ? "the folder of --state" : "$TMPDIR or /var/tmp");

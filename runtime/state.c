@@ -73,7 +73,8 @@ static SIO_COLD bool sio_state_find(SioState *state, const SioPart *part)
         uint64_t shape = sio_get_fixed(&file, 8), size = sio_get_fixed(&file, 8);
         if (size > (uint64_t)(file.end - file.next))
             break;
-        state->store.reader = (SioReader){.next = file.next, .end = file.next + size, .is_version_1 = state->is_version_1};
+        state->store.reader =
+            (SioReader){.next = file.next, .end = file.next + size, .is_version_1 = state->is_version_1};
         file.next += size;
         if (shape == (uint64_t)part->shape && sio_text_equal(name, wanted))
             return true;
@@ -354,7 +355,7 @@ SIO_API SIO_COLD SioState *sio_state_create(SioNode *node, int64_t program)
                                                [SIO_STEP_OPEN_INPUT] = sio_state_open,
                                                [SIO_STEP_RESUME] = sio_state_resume,
                                                [SIO_STEP_DIE] = sio_state_die,
-[SIO_STEP_FINISH] = sio_state_finish,
+                                               [SIO_STEP_FINISH] = sio_state_finish,
                                                [SIO_STEP_CLOSE] = sio_state_close},
                                      .act = sio_state_act,
                                      .keep = sio_state_keep,

@@ -11,7 +11,7 @@
 
 struct SioStore {
     bool is_restoring;
-    bool is_last; /* While saving: the node is stopping, and will write nothing more. */
+    bool is_last;     /* While saving: the node is stopping, and will write nothing more. */
     SioReader reader; /* Over the part's own section. */
     SioWriter writer;
     SioWriter files; /* Descriptors that must be on disk before the checkpoint is. */

@@ -65,7 +65,8 @@ static bool sio_is_vast_leap(int64_t from, int64_t to)
 static bool sio_shows_latest_wrong(const SioTimeline *timeline, const SioJudge *judge, int64_t time)
 {
     bool is_set = time >= SIO_CLOCK_IS_SET;
-    bool goes_on_from_before = timeline->fallback != INT64_MAX && time >= sio_saturating_add(timeline->fallback, -judge->tolerance);
+    bool goes_on_from_before =
+        timeline->fallback != INT64_MAX && time >= sio_saturating_add(timeline->fallback, -judge->tolerance);
     if (goes_on_from_before && (timeline->rests_on_one_row || !sio_is_vast_leap(timeline->fallback, time)))
         return is_set || timeline->fallback != INT64_MIN;
     return is_set && ((sio_is_in_future(judge, timeline->latest) && sio_agrees_with_clock(judge, time)) ||

@@ -7,7 +7,7 @@
 typedef struct {
     const char *next, *end;
     bool has_failed;
-    bool is_repeat; /* The value is one that a link has already delivered. */
+    bool is_repeat;    /* The value is one that a link has already delivered. */
     bool is_version_1; /* It reads a checkpoint of that version. */
 } SioReader;
 

@@ -77,7 +77,8 @@ void flow_declare(Node *node, size_t vertex)
 void flow_describe_links(Node *node)
 {
     vector_each (station, node->stations)
-        for (size_t i = 0; i < station->senders.count && (station->clock.feeds_timed || station->clock.feeds_merge); i++)
+        for (size_t i = 0; i < station->senders.count && (station->clock.feeds_timed || station->clock.feeds_merge);
+             i++)
             ir_perform(node->main, "sio_sender_tell_of_source",
                        IR_LIST(station->senders.items[i].handle,
                                ir_bool(node->lowering->ir, station->clock.is_direct && station->clock.feeds_timed)));

@@ -190,9 +190,9 @@ void keyed_heed(Node *node, IrBlock *block, size_t vertex, News news, IrExprList
                   ask(lowering, IR_INT, "sio_after_jump", IR_LIST(own[0], own[1], keyed->promised)));
     const IrExpr *given = has_clock(node, vertex) ? ir_int(lowering->ir, INT64_MIN) : never(node);
     ir_evaluate(visit->body, ir_call(keyed->review, IR_LIST(given)));
-    ir_perform(block, news == NEWS_JUMP ? "sio_keys_visit_all" : "sio_keys_visit_due",
-               IR_LIST(station->state, times.items[0], news == NEWS_JUMP ? times.items[1] : NULL,
-                       ir_function_address(visit)));
+    ir_perform(
+        block, news == NEWS_JUMP ? "sio_keys_visit_all" : "sio_keys_visit_due",
+        IR_LIST(station->state, times.items[0], news == NEWS_JUMP ? times.items[1] : NULL, ir_function_address(visit)));
 }
 
 static const IrExpr *end_callback(Node *node, size_t vertex)

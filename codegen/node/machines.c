@@ -9,14 +9,21 @@ typedef struct {
 
 static const MachineName operator_machines[] = {
 
-    [OPERATOR_FILTER] = {"ValueMachines", "filter"},   [OPERATOR_FILTER_ACC] = {"ValueMachines", "filterAcc"},
-    [OPERATOR_MAP] = {"ValueMachines", "map"},         [OPERATOR_SCAN] = {"ValueMachines", "scan"},
-    [OPERATOR_EXPAND] = {"ValueMachines", "expand"},   
-    [OPERATOR_TIMEOUT] = {"TimeMachines", "timeout"},  [OPERATOR_TRAILING_FOLD] = {"TimeMachines", "trailingFold"},
-    [OPERATOR_LATEST] = {"JoiningMachines", "latest"}, [OPERATOR_MAP_MAYBE] = {"ValueMachines", "mapMaybe"},
-    [OPERATOR_MAP_ACC] = {"ValueMachines", "mapAcc"},  [OPERATOR_WITH_TIME] = {"ValueMachines", "withTime"},
-    [OPERATOR_EVENTS] = {"ValueMachines", "events"},   [OPERATOR_FROM_EVENTS] = {"ValueMachines", "fromEvents"},
-    [OPERATOR_RELAY] = {"ValueMachines", "relay"},     [OPERATOR_MERGE] = {"JoiningMachines", "merge"},
+    [OPERATOR_FILTER] = {"ValueMachines", "filter"},
+    [OPERATOR_FILTER_ACC] = {"ValueMachines", "filterAcc"},
+    [OPERATOR_MAP] = {"ValueMachines", "map"},
+    [OPERATOR_SCAN] = {"ValueMachines", "scan"},
+    [OPERATOR_EXPAND] = {"ValueMachines", "expand"},
+    [OPERATOR_TIMEOUT] = {"TimeMachines", "timeout"},
+    [OPERATOR_TRAILING_FOLD] = {"TimeMachines", "trailingFold"},
+    [OPERATOR_LATEST] = {"JoiningMachines", "latest"},
+    [OPERATOR_MAP_MAYBE] = {"ValueMachines", "mapMaybe"},
+    [OPERATOR_MAP_ACC] = {"ValueMachines", "mapAcc"},
+    [OPERATOR_WITH_TIME] = {"ValueMachines", "withTime"},
+    [OPERATOR_EVENTS] = {"ValueMachines", "events"},
+    [OPERATOR_FROM_EVENTS] = {"ValueMachines", "fromEvents"},
+    [OPERATOR_RELAY] = {"ValueMachines", "relay"},
+    [OPERATOR_MERGE] = {"JoiningMachines", "merge"},
     [OPERATOR_JOIN] = {"JoiningMachines", "join"},
 };
 
@@ -296,7 +303,8 @@ void machine_choose(Node *node, size_t vertex)
     if (op->kind != OPERATOR_TIMEOUT)
         return;
     Assembly unmarked = {program, station, op, vertex,
-                         .output = call(program, (MachineName){"Machine", "unmarked"}, EXPRS(program, assembly.output))};
+                         .output =
+                             call(program, (MachineName){"Machine", "unmarked"}, EXPRS(program, assembly.output))};
     station->unmarked = in_order(&unmarked, operator_machine(&unmarked));
 }
 

@@ -84,7 +84,8 @@ static void declare_input(Node *node, IrBlock *start, size_t vertex)
     ir_perform(node->main, "sio_input_on_end", IR_LIST(station->input, callback_for(node, vertex, SIGNAL_END)));
     ir_perform(node->main, "sio_input_on_jump", IR_LIST(station->input, news_callback(node, vertex, NEWS_JUMP)));
     if (is_received(node, vertex) && station->clock.feeds_timeout)
-        ir_perform(node->main, "sio_input_on_silence", IR_LIST(station->input, news_callback(node, vertex, NEWS_SILENCE)));
+        ir_perform(node->main, "sio_input_on_silence",
+                   IR_LIST(station->input, news_callback(node, vertex, NEWS_SILENCE)));
     if (station->clock.feeds_timed)
         ir_perform(node->main, "sio_input_has_event_times", IR_LIST(station->input));
     flow_declare(node, vertex);

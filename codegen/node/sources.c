@@ -276,7 +276,8 @@ static const IrFunction *make_settle(const Reader *reader)
 {
     Node *node = reader->node;
     Arena *arena = node->lowering->arena;
-    IrFunction *function = ir_function(arena_format(arena, "settle_%s", reader->op->endpoint), scalar(node->lowering, IR_VOID));
+    IrFunction *function =
+        ir_function(arena_format(arena, "settle_%s", reader->op->endpoint), scalar(node->lowering, IR_VOID));
     vector_each (consumer, vertex_at(node, reader->vertex)->consumers) {
         const Station *timed = station_at(node, *consumer);
         if (timed->vertex.op->kind != OPERATOR_TIMED)

@@ -48,10 +48,10 @@ typedef struct {
     const IrExpr *state;        /* The machine's; or the handle of a source, a sink, a clock, a fleet or keys. */
     const IrFunction **entries; /* For each input and signal, once they are asked for. */
     const IrFunction *news_entries[NEWS_COUNT][2]; /* For the first input, and for the others. */
-    VECTOR(Sender) senders;     /* To the other nodes that need its stream. */
-    const IrExpr *probe;        /* NULL unless the node is profiled. */
-    const IrExpr *count;        /* Of the values that it has emitted. NULL inside a streamByKey. */
-    bool counts;                /* Or else it shares its input's count. */
+    VECTOR(Sender) senders;                        /* To the other nodes that need its stream. */
+    const IrExpr *probe;                           /* NULL unless the node is profiled. */
+    const IrExpr *count;                           /* Of the values that it has emitted. NULL inside a streamByKey. */
+    bool counts;                                   /* Or else it shares its input's count. */
 
     const IrExpr *input; /* Its SioInput in `main`, if its stream enters the node by a source or a link. */
 } Station;

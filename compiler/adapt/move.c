@@ -25,7 +25,7 @@ typedef struct {
     const Edition *old, *new;
     Carry carry;
     uint64_t version; /* Of the old checkpoints. Their sections are copied as they are, so the new ones have it too. */
-    Table *sections; /* For each old node: from each name. */
+    Table *sections;  /* For each old node: from each name. */
     MoveFailure failure;
 } Mover;
 

@@ -61,7 +61,7 @@ static const char man_end[] =
     ".TP\n.B NO_COLOR\nTurns off colour in errors.\n"
     ".SH EXIT STATUS\n"
     ".IP 0\nDone.\n.IP 1\nAn error in the program, in the catalog or at run time.\n.IP 2\nWrong usage.\n"
-    ".IP 3\nNo viable plan.\n.IP 4\nRan to the end, but some input was rejected or late.\n"
+    ".IP 3\nNo viable plan.\n.IP 4\nRan to the end, but some input was rejected, late or lost.\n"
     ".SH SEE ALSO\nThe manual and the examples, in\n.I share/doc/sio\nunder the prefix that sio is installed in.\n";
 
 static void print_man(void)

@@ -7,12 +7,12 @@
 typedef struct {
     Program *program;
     const Graph *graph;
-    Stage *stages;  /* Beside the vertices. */
-    SioInput **inputs; /* Likewise: that of each source, and otherwise NULL. */
+    Stage *stages;            /* Beside the vertices. */
+    SioInput **inputs;        /* Likewise: that of each source, and otherwise NULL. */
     const ClockFacts *clocks; /* Likewise. */
-    Runner runner;  /* It gets its evaluator when the node starts, on the thread that runs the node. */
-    void *library;  /* See foreign.h. */
-    Table outsides; /* From each parameter, table and use of a C function to what stands for it. */
+    Runner runner;            /* It gets its evaluator when the node starts, on the thread that runs the node. */
+    void *library;            /* See foreign.h. */
+    Table outsides;           /* From each parameter, table and use of a C function to what stands for it. */
     bool has_failed;
 } Interpreter;
 

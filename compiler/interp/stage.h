@@ -1,7 +1,8 @@
 /* An operator while it runs. Events, marks and the end are pushed from stage to stage.
  *
  * A mark t promises that every later event is timed, at t or after. The end carries the final clock, which no
- * mark exceeds. On live input an event may be behind the marks all the same. The runner's arena owns the stages. An event's value is consumed by whoever is given the event. */
+ * mark exceeds. On live input an event may be behind the marks all the same. The runner's arena owns the stages. An
+ * event's value is consumed by whoever is given the event. */
 #pragma once
 
 #include "compiler/interp/interpret.h"
@@ -27,7 +28,7 @@ typedef struct {
     bool is_monotone;
     Moment mark, rank;
     bool has_ended;
-    Moment clock; /* The final one. */
+    Moment clock;                   /* The final one. */
     int64_t event_count, last_time; /* For the watch on a merge. */
 } Input;
 

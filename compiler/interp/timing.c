@@ -98,7 +98,8 @@ static size_t count_up_to_edge(const Stage *stage, const Input *input)
     return count;
 }
 
-/* The first window of the oldest value held that has not been emitted. `start` counts those of its windows that have. */
+/* The first window of the oldest value held that has not been emitted. `start` counts those of its windows that have.
+ */
 static bool find_open_window(Stage *stage, Input *input, Window *window)
 {
     while (held_count(input) > 0) {
@@ -112,14 +113,16 @@ static bool find_open_window(Stage *stage, Input *input, Window *window)
         /* The next value's windows up to the same one have been emitted too. */
         int64_t next = held_count(input) > 0 ? held_at(input, 0)->event.time : time;
         int64_t distance;
-        bool is_near = held_count(input) > 0 && !__builtin_sub_overflow(next, time, &distance) && distance < span_of(stage, SPAN);
+        bool is_near =
+            held_count(input) > 0 && !__builtin_sub_overflow(next, time, &distance) && distance < span_of(stage, SPAN);
         int64_t emitted = is_near ? since_first_start(stage, next) - (since_start + distance) : 0;
         stage->start = emitted > 0 ? emitted / hop_of(stage) : 0;
     }
     return false;
 }
 
-/* Emits the windows that end by `now`, or all if that is not known. The edge is left at the first that is still open. */
+/* Emits the windows that end by `now`, or all if that is not known. The edge is left at the first that is still open.
+ */
 static void hopping_close(Stage *stage, Input *input, Moment now)
 {
     for (Window window; find_open_window(stage, input, &window); stage->start++) {
@@ -148,7 +151,8 @@ static void hopping_behind(Stage *stage, Input *input, Event event)
     hold(stage, input, event);
     size_t place = held_count(input) - 1;
     Held added = *held_at(input, place);
-    for (; hop_of(stage) < span_of(stage, SPAN) && place > 0 && held_at(input, place - 1)->event.time > event.time; place--)
+    for (; hop_of(stage) < span_of(stage, SPAN) && place > 0 && held_at(input, place - 1)->event.time > event.time;
+         place--)
         *held_at(input, place) = *held_at(input, place - 1);
     *held_at(input, place) = added;
     stage->start = place == 0 ? emitted : stage->start;

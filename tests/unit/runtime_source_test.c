@@ -63,16 +63,15 @@ START_TEST(reports_name_the_rows_and_the_cure)
     int log = file_of("", 0);
     dup2(log, STDERR_FILENO);
     Client client = {.node = sio_node_create("main")};
-    create_source(&client, file_of("t\n2020-01-01 01:00\n\n2020-01-01 02:00\nbad\n2020-01-01 01:05", 1),
-                  "format=csv");
+    create_source(&client, file_of("t\n2020-01-01 01:00\n\n2020-01-01 02:00\nbad\n2020-01-01 01:05", 1), "format=csv");
     offer_times(&client);
     ck_assert_int_eq(sio_node_run(client.node, 0, NULL), 4);
     ck_assert_int_eq(client.count, 2);
 
     char text[2048] = "";
     ck_assert_int_gt(pread(log, text, sizeof text - 1, 0), 0);
-    static const char *const parts[] = {":5: error: field", ":6: warning: late",
-                                        "`streamTimedWithin 55min`", "line 4 moved the clock"};
+    static const char *const parts[] = {":5: error: field", ":6: warning: late", "`streamTimedWithin 55min`",
+                                        "line 4 moved the clock"};
     for (size_t index = 0; index < SIO_COUNT(parts); index++)
         ck_assert_msg(strstr(text, parts[index]), "%s", text);
 }
