@@ -485,7 +485,8 @@ class SinkTest(MosquittoTest):
         self.environment["RES_OPTIONS"] = "timeout:30"
         for scheme in ("mqtt", "mqtts"):
             node = self.built(ECHO + "stuck = streamSink rows\n")
-            done = self.call("unshare", "-rnm", "sh", "-c", script, "sh", node, f"--out=stuck={scheme}://broker.example/t")
+            done = self.call("unshare", "-rnm", "sh", "-c", script, "sh", node,
+                             f"--out=stuck={scheme}://broker.example/t")
             self.assertEqual(done.stdout, text(rows([1])))
 
     def test_tls_checks_the_name_and_is_kept_alive(self):

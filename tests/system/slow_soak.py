@@ -237,8 +237,8 @@ class SoakTest(LiveTest):
         return wanted
 
     def memory(self):
-        return {name: int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{self.processes[name].pid}/status").read_text())[1])
-                for name in self.metrics}
+        pages = {name: Path(f"/proc/{self.processes[name].pid}/status").read_text() for name in self.metrics}
+        return {name: int(re.search(r"RssAnon:\s*(\d+)", page)[1]) for name, page in pages.items()}
 
     def test_every_good_reading_is_accounted_for_in_flat_memory(self):
         gentle = [self.rotate_log, self.rotate_sink, self.restart_broker, self.unplug, self.step_clock, self.be_quiet,

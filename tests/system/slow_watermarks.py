@@ -1,6 +1,7 @@
 """Time on live input, with default options: misdated rows, silences, quiet inputs, and steps of the system's clock.
 
-The nodes' clocks run fast. Each case runs on the interpreter, on one compiled node, and with a link after each operator.
+The nodes' clocks run fast. Each case runs on the interpreter, on one compiled node, and with a link after each
+operator.
 """
 
 import json
@@ -39,7 +40,8 @@ class WatermarkTest(LiveTest):
     def run_live(self, program, *flags, sources="a", options=""):
         self.write("p.sio", COUNTS + program)
         inputs = [f"--in={name}={name}.jsonl?follow=true{options}" for name in sources]
-        return self.start(*self.clocks.prefix, SIO, "run", "p.sio", *self.flags, *inputs, *(flags or ["--out=out.jsonl"]))
+        return self.start(*self.clocks.prefix, SIO, "run", "p.sio", *self.flags, *inputs,
+                          *(flags or ["--out=out.jsonl"]))
 
     def feed(self, *lines, name="a"):
         self.append(f"{name}.jsonl", "".join(lines))
@@ -144,7 +146,8 @@ seen = timed |> streamMap .id |> streamSink
     def test_a_merge_does_not_wait_for_a_quiet_input_and_its_rows_still_count(self):
         makers = {"tumbling": "tumbling 10s", "hopping": "hopping 20s 10s", "chop": "chopTime 10s",
                   "session": "session 3s"}
-        program = MERGED + "".join(f"{name}s = rows |> counts ({maker}) |> streamSink\n" for name, maker in makers.items())
+        program = MERGED + "".join(f"{name}s = rows |> counts ({maker}) |> streamSink\n"
+                                   for name, maker in makers.items())
         program += "keys = rows |> streamByKey .id (counts (tumbling 10s)) |> streamMap snd |> streamSink\n"
         program += "ids = rows |> streamMap .id |> streamSink\n"
         names = [*(f"{name}s" for name in makers), "keys", "ids"]

@@ -114,7 +114,8 @@ class SinkTest(NodeTest):
         os.remove(self.folder / "out.jsonl")
         self.call("bin/main", "--in=monday.jsonl", *flags)
         self.assertFalse((self.folder / "out.jsonl").exists())
-        self.assertIn("is not the file that was read", self.call("bin/main", "--in=tuesday.jsonl", *flags, status=1).stderr)
+        self.assertIn("is not the file that was read",
+                      self.call("bin/main", "--in=tuesday.jsonl", *flags, status=1).stderr)
         self.append("monday.jsonl", text([5]))
         self.call("bin/main", "--in=monday.jsonl", *flags, status=1)
         self.call("bin/main", "--state=piped", stdin=text([1]))
@@ -369,9 +370,12 @@ class BadRowTest(NodeTest):
 class UnusedTimeTest(LiveTest):
     def test_a_window_by_arrival_warns_only_if_a_time_is_left_unused(self):
         window = "streamWindow (tumbling 1min) |> streamMap length"
-        for steps, warns in [(window, True), (f"streamMap .n |> {window}", True), (f"streamTimed .at |> {window}", False),
-                             ("streamWindow (tumbling 1min)", False), ("streamWindow (chop 3) |> streamMap length", False)]:
+        for steps, warns in [(window, True), (f"streamMap .n |> {window}", True),
+                             (f"streamTimed .at |> {window}", False),
+                             ("streamWindow (tumbling 1min)", False),
+                             ("streamWindow (chop 3) |> streamMap length", False)]:
             with self.subTest(steps):
-                self.write("p.sio", f'main = (streamSource "a" :: Stream {{ at :: Time, n :: Int }}) |> {steps} |> streamSink')
+                self.write("p.sio",
+                           f'main = (streamSource "a" :: Stream {{ at :: Time, n :: Int }}) |> {steps} |> streamSink')
                 said = self.sio("check", "p.sio").stderr
                 self.assertEqual("its field `at`" in said and "`streamTimed`" in said, warns, said)

@@ -34,7 +34,8 @@ class LongOutageTest(LiveTest):
         self.sio("build", "p.sio", "-o", "bin")
 
     def near(self, *flags, prefix=()):
-        return self.start(*prefix, "bin/near", f"--peer=:{self.port}", "--in=ttyUSB0", f"--metrics=:{self.metrics}", *flags)
+        return self.start(*prefix, "bin/near", f"--peer=:{self.port}", "--in=ttyUSB0",
+                          f"--metrics=:{self.metrics}", *flags)
 
     def far(self):
         return self.start("bin/far", f"--listen=:{self.port}", "--out=out.jsonl")
@@ -71,7 +72,8 @@ class LongOutageTest(LiveTest):
 
     def test_a_sink_that_is_down_without_state_and_a_stop_that_waits_for_it(self):
         self.build(catalog="nodes: { main: { connectors: [tcp] } }")
-        node = self.start("bin/main", "--in=ttyUSB0", f"--out=tcp://:{self.port}?listen=true", f"--metrics=:{self.metrics}")
+        node = self.start("bin/main", "--in=ttyUSB0", f"--out=tcp://:{self.port}?listen=true",
+                          f"--metrics=:{self.metrics}")
         self.send(wide(0, 3000))
         self.assertGreater(self.spooled(), 0)
         node.send_signal(signal.SIGTERM)
