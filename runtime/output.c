@@ -98,7 +98,7 @@ static SIO_COLD size_t sio_output_match(const SioOutput *output, int64_t offset,
 /* An empty file gets the header, and one whose last row was cut short a line end. */
 static void sio_output_make_ready(SioOutput *output)
 {
-    if (output->descriptor < 0)
+    if (output->descriptor < 0 && output->path)
         sio_output_open_path(output, true);
     int64_t size = sio_output_size(output);
     char last = '\n';
@@ -119,7 +119,7 @@ static SIO_COLD bool sio_output_is_made_again(const SioOutput *output)
 static SIO_COLD void sio_output_settle(SioOutput *output)
 {
     output->has_begun = true;
-    if (output->descriptor < 0)
+    if (output->descriptor < 0 && output->path)
         sio_output_open_path(output, true);
     bool has_rows = sio_output_size(output) > 0, is_chosen = output->appending != SIO_APPEND_IF_LIVE;
     if (has_rows && (is_chosen ? output->appending == SIO_APPEND_NEVER : sio_output_is_made_again(output))) {

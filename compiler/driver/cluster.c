@@ -75,8 +75,10 @@ static Cluster *cluster_create(Context *context, const Deployment *deployment)
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    if (signal(SIGHUP, on_hangup) == SIG_IGN) /* Under nohup, which the nodes are to inherit. */
-        signal(SIGHUP, SIG_IGN);
+    struct sigaction before;
+    sigaction(SIGHUP, NULL, &before);
+    if (before.sa_handler != SIG_IGN) /* As under nohup, which the nodes are to inherit. */
+        sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_hangup, .sa_flags = SA_RESTART}, NULL);
     return created;
 }
 
