@@ -98,7 +98,7 @@ static SIO_COLD size_t sio_output_match(const SioOutput *output, int64_t offset,
 /* An empty file gets the header, and one whose last row was cut short a line end. */
 static void sio_output_make_ready(SioOutput *output)
 {
-    if (output->descriptor < 0)
+    if (output->descriptor < 0 && output->path)
         sio_output_open_path(output, true);
     int64_t size = sio_output_size(output);
     char last = '\n';
@@ -119,7 +119,7 @@ static SIO_COLD bool sio_output_is_made_again(const SioOutput *output)
 static SIO_COLD void sio_output_settle(SioOutput *output)
 {
     output->has_begun = true;
-    if (output->descriptor < 0)
+    if (output->descriptor < 0 && output->path)
         sio_output_open_path(output, true);
     bool has_rows = sio_output_size(output) > 0, is_chosen = output->appending != SIO_APPEND_IF_LIVE;
     if (has_rows && (is_chosen ? output->appending == SIO_APPEND_NEVER : sio_output_is_made_again(output))) {
@@ -262,7 +262,8 @@ SIO_API SIO_COLD void sio_output_resume(SioOutput *output)
     if (!output->is_regular || sio_feeders_have_ended(&output->feeders))
         return;
     SioOrigin origin = sio_feeders_origin(&output->feeders);
-    bool is_batch = !origin.is_unknown && !sio_origin_is_live(origin), is_shared = output->appending == SIO_APPEND_ALWAYS;
+    bool is_batch = !origin.is_unknown && !sio_origin_is_live(origin),
+         is_shared = output->appending == SIO_APPEND_ALWAYS;
     if (!sio_output_is_as_it_was(output)) {
         if (is_batch && !is_shared && output->has_begun)
             sio_node_fail(output->owner->node, SIO_STATUS_ERROR,
