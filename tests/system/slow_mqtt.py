@@ -73,11 +73,13 @@ class SourceTest(MosquittoTest):
 
     def test_a_young_session_doubles_nothing_that_was_saved_but_not_acknowledged(self):
         self.start_broker()
-        node = self.source(state="state?every=100ms", LD_PRELOAD=self.preloadable("slow_disk"))
+        node = self.source(state="state?every=500ms", LD_PRELOAD=self.preloadable("slow_disk"))
         self.subscribed()
         stall, checkpoint = self.write("stall", ""), self.folder / "state/checkpoint"
+        syncs = len(self.lines("syncs"))
         self.trickle(rows(range(1500)), 1000)
-        self.eventually(lambda: len(self.lines()) > 300)
+        self.eventually(lambda: len(self.lines("syncs")) > syncs)
+        time.sleep(0.05)  # For messages that the checkpoint lacks. Without them the test is only weaker.
         stall.unlink()
         self.eventually(lambda: checkpoint.stat().st_size > 500 or row(1499) in self.lines())  # It has receipts.
         self.crash(node)
