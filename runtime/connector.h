@@ -22,6 +22,7 @@ typedef struct {
     void (*take)(void *client, const SioMessage *message);
     void (*restart)(void *client, bool is_whole); /* What follows is a new file. The old one ended, or broke off. */
     void (*end)(void *client);
+    void (*join)(void *client); /* What follows is the rest of a row whose start was missed. */
 } SioTaker;
 
 typedef struct SioConnection SioConnection;
@@ -72,6 +73,7 @@ struct SioConnection {
     /* What follows a position can be read again, so it needs no journal. Known after SIO_STEP_OPEN_INPUT. */
     bool can_seek;
     bool has_stopped;
+    bool is_mid_row; /* A device's next bytes may be the end of a row. */
     bool is_last_save; /* During `save`: the node is stopping. */
 
     /* Silence counts only while it is up and has no backlog. One that may be cut off without knowing it says when it

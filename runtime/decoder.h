@@ -15,7 +15,7 @@ typedef enum {
 /* Zeroed, it detects everything. */
 typedef struct {
     SioEncoding encoding;
-    bool never_guesses_latin1;
+    bool never_guesses_latin1, never_guesses_utf16;
     bool has_started, knows_line_end, ends_lines_with_cr;
     size_t held; /* The last bytes of the text, which cannot be decoded until more come. */
 } SioDecoder;

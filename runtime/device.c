@@ -66,6 +66,7 @@ static SIO_COLD void sio_device_open(SioPart *part)
         sio_device_lose(connection, strerror(errno));
         return;
     }
+    connection->is_mid_row = connection->taker && sio_serial_is_mid_row(part->descriptor);
     sio_connection_is_up(connection);
     part->events = POLLIN * (connection->taker != NULL);
     part->deadline = SIO_NEVER;
@@ -80,6 +81,9 @@ static void sio_device_act(SioPart *part, bool is_ready)
         return;
     char bytes[SIO_DEVICE_READ_SIZE];
     ssize_t size = read(part->descriptor, bytes, sizeof bytes);
+    if (size > 0 && connection->is_mid_row)
+        connection->taker->join(connection->client);
+    connection->is_mid_row &= size <= 0;
     if (size > 0)
         sio_connection_take(connection, bytes, (size_t)size);
     else if (size == 0 || (errno != EAGAIN && errno != EINTR))

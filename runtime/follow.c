@@ -30,6 +30,8 @@ typedef struct {
     SioBookmark bookmark;
     SioWriter queue;  /* The descriptors of the files that come after the one in hand, as ints. */
     SioBookmark seen; /* The start of what was under the path when it last looked for rotated files. */
+    int former;       /* The file before the one in hand, while it has a name; or -1. */
+    uint64_t former_offset;
     bool has_lagged;  /* There may be rows that it has not seen. */
 } SioFollow;
 
@@ -71,13 +73,42 @@ static SioOpening sio_follow_read_opening(const SioFollow *follow, int descripto
     return (SioOpening){descriptor, start, sio_follow_peek(follow, descriptor, 0, buffer)};
 }
 
+static void sio_follow_forget_former(SioFollow *follow)
+{
+    if (follow->former >= 0)
+        close(follow->former);
+    follow->former = -1;
+}
+
+/* Of several writers, some may be slow to open the new file. Their lines are taken between two of its own. */
+static bool sio_follow_read_former(SioFollow *follow, char *buffer)
+{
+    struct stat status;
+    if (follow->former < 0 || !sio_bookmark_is_after_line(&follow->bookmark))
+        return false;
+    SioSlice bytes = sio_follow_peek(follow, follow->former, follow->former_offset, buffer);
+    const char *newline = memrchr(bytes.start, '\n', (size_t)bytes.length);
+    if (newline) {
+        follow->former_offset += (uint64_t)(newline + 1 - bytes.start);
+        sio_connection_take(&follow->connection, bytes.start, (size_t)(newline + 1 - bytes.start));
+    } else if (fstat(follow->former, &status) != 0 || status.st_nlink == 0) {
+        sio_follow_forget_former(follow);
+    }
+    return newline;
+}
+
 static SIO_COLD void sio_follow_begin(SioFollow *follow, SioOpening opening, bool is_last_whole)
 {
     SioPart *part = &follow->connection.part;
     if (follow->bookmark.offset > 0)
         follow->connection.taker->restart(follow->connection.client, is_last_whole);
-    if (part->descriptor != opening.descriptor)
+    sio_follow_forget_former(follow);
+    if (is_last_whole) {
+        follow->former = part->descriptor;
+        follow->former_offset = follow->bookmark.offset;
+    } else if (part->descriptor != opening.descriptor) {
         sio_part_close_descriptor(part);
+    }
     part->descriptor = opening.descriptor;
     follow->bookmark = opening.start;
     if (opening.bytes.length > 0)
@@ -155,7 +186,7 @@ static void sio_follow_read(SioFollow *follow)
         sio_follow_take(follow, bytes);
     } else if (follow->queue.size > 0) {
         sio_follow_begin(follow, sio_follow_dequeue(follow, buffer), true);
-    } else if (!sio_follow_look_for_successor(follow, buffer)) {
+    } else if (!sio_follow_read_former(follow, buffer) && !sio_follow_look_for_successor(follow, buffer)) {
         follow->has_lagged = follow->connection.has_backlog = false;
         part->events = 0;
         part->deadline = part->node->now + SIO_FOLLOW_INTERVAL;
@@ -193,6 +224,11 @@ static SIO_COLD void sio_follow_open(SioFollow *follow)
     sio_serial_set_up(&connection->endpoint, part->descriptor);
     connection->has_backlog = follow->has_lagged = true;
     part->deadline = 0;
+}
+
+static SIO_COLD void sio_follow_configure(SioPart *part)
+{
+    ((SioFollow *)part)->former = -1;
 }
 
 /* A new start would read the same rows again only if none has been moved aside. */
@@ -246,6 +282,7 @@ static void sio_follow_restore(SioConnection *connection, SioReader *position)
 
 static void sio_follow_close(SioPart *part)
 {
+    sio_follow_forget_former((SioFollow *)part);
     sio_rotation_close_all(&((SioFollow *)part)->queue);
     sio_connection_release((SioConnection *)part);
 }
@@ -255,7 +292,7 @@ SIO_API const SioConnector *sio_follow_connector(void)
     static const SioConnector connector = {
         .size = sizeof(SioFollow),
         .is_one_table = true,
-        .kind = {.steps = {[SIO_STEP_OPEN_INPUT] = sio_follow_start, [SIO_STEP_CLOSE] = sio_follow_close},
+        .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_follow_configure, [SIO_STEP_OPEN_INPUT] = sio_follow_start, [SIO_STEP_CLOSE] = sio_follow_close},
                  .act = sio_follow_act},
         .save = sio_follow_save,
         .restore = sio_follow_restore};

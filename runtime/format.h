@@ -39,7 +39,6 @@ struct SioSource {
     SioPartKind table_kind;
     SioSlice topic, payload; /* Of the message in hand. */
     SioWriter position;      /* Its connection's, at the last checkpoint. */
-    int64_t unsaved_count;   /* Of messages since then. */
     int64_t offset, file_size, show_progress_at;
     struct {
         const SioFormatKind *kind;
@@ -54,6 +53,7 @@ struct SioSource {
     SioOutput rejects;
     size_t longest_row;
     int64_t line, arrival;
+    int64_t open_since; /* The arrival of the first line of a row that is not yet whole; or 0. */
     SioSerials serials;
     int64_t final_sample; /* Of a file that has been read to its end; see position.c. */
     SioSlice row;         /* The one in hand, if rows come singly. */

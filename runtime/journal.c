@@ -42,6 +42,7 @@ struct SioJournal {
     int current;  /* The other is the older. */
     bool is_kept; /* In the folder of --state. Otherwise the files are temporary, and made when they are needed. */
     bool was_held_up, has_overflowed;
+    char last_byte;
     SioWriter scratch;
     SioErrand *sync; /* Or NULL. */
     int sync_error;
@@ -165,6 +166,8 @@ static SIO_COLD void sio_journal_give(SioJournal *journal, const SioEntry *entry
         journal->taker->take(journal->source, &entry->message);
     else if (entry->kind == SIO_ENTRY_JUMP)
         sio_input_jump(journal->source, entry->arrival, entry->message.receipt);
+    else if (entry->kind == SIO_ENTRY_JOINED)
+        journal->taker->join(journal->source);
     else if (entry->kind != SIO_ENTRY_NOTE)
         journal->taker->restart(journal->source, entry->kind == SIO_ENTRY_ENDED);
     node->arrival.replayed = 0;
@@ -274,6 +277,21 @@ static SIO_COLD void sio_journal_recall(SioJournal *journal, const SioEntry *ent
         journal->connection->connector->recall(journal->connection, &entry->message);
 }
 
+static SIO_COLD void sio_journal_pass(SioJournal *journal, const SioEntry *entry)
+{
+    SioSlice payload = entry->message.payload;
+    journal->previous = entry->serial;
+    if (payload.length > 0)
+        journal->last_byte = payload.start[payload.length - 1];
+    else if (entry->kind == SIO_ENTRY_BROKE_OFF)
+        journal->last_byte = '\n';
+}
+
+SIO_API char sio_journal_last_byte(const SioJournal *journal)
+{
+    return journal->last_byte;
+}
+
 /* Returns whether all of it is sound, and follows on from what came before. The rest is cut off. */
 static SIO_COLD bool sio_journal_load_file(SioJournal *journal, SioJournalFile *file)
 {
@@ -288,7 +306,7 @@ static SIO_COLD bool sio_journal_load_file(SioJournal *journal, SioJournalFile *
         if (entry.serial <= journal->previous)
             file->next = offset;
         else
-            journal->previous = entry.serial;
+            sio_journal_pass(journal, &entry);
         if (entry.serial > journal->serials->written)
             sio_journal_recall(journal, &entry);
     }

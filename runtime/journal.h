@@ -25,3 +25,6 @@ SIO_API bool sio_journal_sync(SioJournal *journal);
 /* When the source is saved; and in its SIO_STEP_REPLAY, after which what the checkpoint lacks is waiting. */
 SIO_API void sio_journal_save(SioJournal *journal, SioStore *store);
 SIO_API void sio_journal_load(SioJournal *journal);
+
+/* Of the input that was loaded; a line end if that stopped with a break, and NUL if there was none. */
+SIO_API char sio_journal_last_byte(const SioJournal *journal);

@@ -70,7 +70,7 @@ static SIO_COLD bool sio_get_entry(SioReader *reader, SioEntry *entry)
 {
     *entry = (SioEntry){.serial = sio_get_int(reader)};
     entry->previous = sio_get_int(reader);
-    entry->kind = (SioEntryKind)sio_get_tag(reader, SIO_ENTRY_JUMP + 1);
+    entry->kind = (SioEntryKind)sio_get_tag(reader, SIO_ENTRY_JOINED + 1);
     SioSlice problem = sio_get_view(reader);
     entry->message.problem = problem.length ? problem.start : NULL;
     entry->message.payload = sio_get_view(reader);

@@ -48,6 +48,8 @@ static bool sio_subscriber_is_new(SioMqttSubscriber *subscriber, const SioDelive
 {
     if (!subscriber->takes_retained)
         return !delivery->is_retained;
+    if (delivery->is_retained && subscriber->retained.is_late) /* It may be passed over, and so miss the journal. */
+        sio_hurry(subscriber->session.broker.connection.part.node);
     return sio_retained_add(&subscriber->retained, delivery, subscriber->is_unbroken);
 }
 

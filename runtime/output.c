@@ -112,6 +112,8 @@ static void sio_output_make_ready(SioOutput *output)
 static SIO_COLD bool sio_output_is_made_again(const SioOutput *output)
 {
     SioOrigin origin = sio_feeders_origin(&output->feeders);
+    for (size_t index = 0; index < output->feeders.count; index++)
+        origin.cannot_replay |= output->feeders.inputs[index]->part.resumes && !output->owner->resumes;
     return !origin.is_unknown && !origin.cannot_replay &&
            (!origin.begun_at || origin.begun_at <= sio_file_birth(output->descriptor));
 }
@@ -145,7 +147,7 @@ SIO_API void sio_output_begin(SioOutput *output)
 static bool sio_output_is_renamed(const SioOutput *output)
 {
     struct stat own, named;
-    return output->is_regular && fstat(output->descriptor, &own) == 0 &&
+    return output->is_regular && output->path && fstat(output->descriptor, &own) == 0 &&
            (stat(output->path, &named) != 0 || named.st_ino != own.st_ino || named.st_dev != own.st_dev);
 }
 

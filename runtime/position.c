@@ -155,6 +155,14 @@ static SIO_COLD bool sio_source_broke_off(const SioSource *source)
            !(stat(connection->endpoint.path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
+static SIO_COLD bool sio_source_stopped_mid_row(const SioSource *source)
+{
+    const SioWriter *text = &source->text;
+    char last = source->journal ? sio_journal_last_byte(source->journal) : '\0';
+    last = last || text->size == 0 ? last : text->start[text->size - 1];
+    return last && last != '\n' && last != '\r';
+}
+
 SIO_API SIO_COLD void sio_source_resume(SioPart *part)
 {
     SioSource *source = (SioSource *)part;
@@ -167,8 +175,10 @@ SIO_API SIO_COLD void sio_source_resume(SioPart *part)
     }
     if (source->journal)
         sio_journal_load(source->journal);
-    if (!sio_source_broke_off(source) || part->node->failure ||
-        sio_journal_note(source->journal, SIO_ENTRY_BROKE_OFF, part->node->arrival.last, &(SioMessage){0}))
+    if (!sio_source_broke_off(source) || part->node->failure)
+        return;
+    source->connection->is_mid_row |= sio_source_stopped_mid_row(source);
+    if (sio_journal_note(source->journal, SIO_ENTRY_BROKE_OFF, part->node->arrival.last, &(SioMessage){0}))
         return;
     part->node->arrival.replayed = source->arrival;
     source->connection->taker->restart(source, false);

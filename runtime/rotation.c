@@ -74,6 +74,12 @@ SIO_API bool sio_bookmark_fits(const SioBookmark *bookmark, int descriptor)
                                sio_hash_head(SIO_EMPTY_HEAD, bytes, head) == bookmark->head);
 }
 
+SIO_API bool sio_bookmark_is_after_line(const SioBookmark *bookmark)
+{
+    uint64_t held = bookmark->offset < SIO_BOOKMARK_TAIL ? bookmark->offset : SIO_BOOKMARK_TAIL;
+    return held > 0 && bookmark->tail[held - 1] == '\n';
+}
+
 /* The files beside a log */
 
 typedef struct {

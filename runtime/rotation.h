@@ -20,6 +20,7 @@ SIO_API SioBookmark sio_bookmark_start(int descriptor);
 /* Moves it past the bytes that were read there. */
 SIO_API void sio_bookmark_advance(SioBookmark *bookmark, int descriptor, SioSlice bytes);
 SIO_API bool sio_bookmark_fits(const SioBookmark *bookmark, int descriptor);
+SIO_API bool sio_bookmark_is_after_line(const SioBookmark *bookmark);
 
 SIO_API bool sio_has_been_rotated(const char *path);
 

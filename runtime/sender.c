@@ -425,7 +425,7 @@ static void sio_sender_prepare(SioPart *part)
     if (sender->caller.state != SIO_CONNECTED)
         sender->sent = sender->backlog.head;
     if (sender->has_ended && sender->caller.has_complained && (part->bytes > 0 || part->resumes) &&
-        !sender->has_advised)
+        !sender->has_advised && !sender->caller.hello.origin.cannot_end)
         sio_sender_advise(sender);
     sio_sender_weigh_backlog(sender);
     part->node->has_changed |=

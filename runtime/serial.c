@@ -4,8 +4,23 @@
 #include "runtime/report.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <termios.h>
 #include <unistd.h>
+
+enum { SIO_UART_BITS = 160, SIO_USB_LATENCY_MS = 20 }; /* A UART holds back 16 bytes, and an adapter 16 ms. */
+enum { SIO_PSEUDO_TERMINALS = 136, SIO_USB_MODEMS = 166, SIO_USB_ADAPTERS = 188 };    /* Linux's major numbers. */
+
+/* clang-format off */
+static const struct {
+    speed_t code;
+    int baud;
+} sio_speeds[] = {{B300, 300}, {B1200, 1200}, {B2400, 2400}, {B4800, 4800}, {B9600, 9600}, {B19200, 19200},
+                  {B38400, 38400}, {B57600, 57600}, {B115200, 115200}, {B230400, 230400}, {B460800, 460800},
+                  {B921600, 921600}, {B1000000, 1000000}, {B2000000, 2000000}};
+/* clang-format on */
 
 /* The place of each among its choices, or -1. */
 typedef struct {
@@ -35,15 +50,13 @@ SIO_API void sio_serial_check_options(const SioEndpoint *endpoint)
 /* A byte with the wrong parity is read as NUL, which spoils its row rather than changing a digit of it. */
 static SIO_COLD bool sio_serial_apply(SioSerialOptions options, int descriptor, struct termios *line)
 {
-    static const speed_t speeds[] = {B300,   B1200,   B2400,   B4800,   B9600,   B19200,   B38400,
-                                     B57600, B115200, B230400, B460800, B921600, B1000000, B2000000};
     cfmakeraw(line);
     line->c_iflag &= ~(tcflag_t)(IXOFF | IXANY | IGNPAR | INPCK);
     line->c_iflag |= options.parity > 0 ? INPCK : 0;
     line->c_cflag &= ~(tcflag_t)(CSIZE | PARODD | CSTOPB | CRTSCTS);
     line->c_cflag |= CLOCAL | CREAD | (options.data_bits > 0 ? CS7 : CS8) | (options.stop_bits > 0 ? CSTOPB : 0) |
                      (options.parity > 0 ? PARENB : 0) | (options.parity > 1 ? PARODD : 0);
-    return (options.baud < 0 || cfsetspeed(line, speeds[options.baud]) == 0) &&
+    return (options.baud < 0 || cfsetspeed(line, sio_speeds[options.baud].code) == 0) &&
            tcsetattr(descriptor, TCSANOW, line) == 0;
 }
 
@@ -61,4 +74,19 @@ SIO_API SIO_COLD bool sio_serial_set_up(const SioEndpoint *endpoint, int descrip
     if (errno != EIO)
         sio_node_fail(endpoint->node, SIO_STATUS_ERROR, "cannot set up %s: %m", endpoint->label);
     return false;
+}
+
+SIO_API SIO_COLD bool sio_serial_is_mid_row(int descriptor)
+{
+    struct termios line;
+    struct stat status;
+    struct pollfd port = {.fd = descriptor, .events = POLLIN};
+    if (tcgetattr(descriptor, &line) != 0 || fstat(descriptor, &status) != 0 ||
+ (major(status.st_rdev) == SIO_PSEUDO_TERMINALS && poll(&port, 1, 0) == 1))
+        return false;
+    bool is_usb = major(status.st_rdev) == SIO_USB_MODEMS || major(status.st_rdev) == SIO_USB_ADAPTERS;
+    int wait = is_usb ? SIO_USB_LATENCY_MS : 1;
+    for (size_t index = 0; index < SIO_COUNT(sio_speeds); index++)
+        wait += sio_speeds[index].code == cfgetispeed(&line) ? SIO_UART_BITS * 1000 / sio_speeds[index].baud : 0;
+    return poll(&port, 1, wait) == 1 && port.revents == POLLIN;
 }

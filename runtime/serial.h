@@ -13,3 +13,7 @@ SIO_API void sio_serial_check_options(const SioEndpoint *endpoint);
 /* Makes a terminal device pass bytes as they are, and applies the endpoint's options. Anything else, and the user's
  * own terminal, is left alone; the options are then an error. False, with `errno` set, if the device has gone. */
 SIO_API bool sio_serial_set_up(const SioEndpoint *endpoint, int descriptor);
+
+/* For a port that has just been opened. It waits for as long as the next bytes of a row would take. A pseudo-terminal
+ * keeps what it is sent while it is closed, so what it holds already starts where the last reader stopped. */
+SIO_API bool sio_serial_is_mid_row(int descriptor);

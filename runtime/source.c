@@ -20,6 +20,7 @@
 
 #define SIO_IDLE_MARK_INTERVAL (20 * SIO_MILLISECOND)
 #define SIO_PROGRESS_INTERVAL (250 * SIO_MILLISECOND)
+#define SIO_LONGEST_OPEN_ROW (2 * SIO_SECOND)
 
 SIO_API SioInput *sio_source_input(SioSource *source)
 {
@@ -100,22 +101,62 @@ static SIO_COLD const char *sio_source_refuse_row(SioSource *source, const char 
     return next + line.length;
 }
 
+/* Reads the text as if it ended at `cut`. */
+static SIO_COLD void sio_source_read_to(SioSource *source, const char *next, const char *cut, bool is_last)
+{
+    char rest[SIO_TEXT_PADDING];
+    memcpy(rest, cut, sizeof rest);
+    memset((char *)cut, 0, sizeof rest);
+    if (next < cut)
+        source->formats[source->endpoint.format].kind->read(source, source->formats[source->endpoint.format].reader, next, cut, is_last);
+    memcpy((char *)cut, rest, sizeof rest);
+}
+
+/* A stray quote or brace opens a row that takes in the lines after it. Gives their end, or NULL if there are none. */
+static const char *sio_source_open_lines(const SioSource *source)
+{
+    const SioWriter *text = &source->text;
+    size_t size = text->size - source->decoder.held;
+    bool may_be_open = size > 0 && (source->endpoint.format == SIO_FORMAT_CSV ? memchr(text->start, '"', size) != NULL : source->endpoint.format == SIO_FORMAT_JSONL && !source->rows_span_lines);
+    const char *newline = may_be_open ? memrchr(text->start, '\n', size) : NULL;
+    return newline ? newline + 1 : NULL;
+}
+
+/* As at the end of a file, the stray then costs only its own line. */
+static SIO_COLD void sio_source_close_open_lines(SioSource *source)
+{
+    sio_writer_reserve(&source->text, SIO_TEXT_PADDING);
+    const char *end = sio_source_open_lines(source);
+    source->open_since = 0;
+    if (!end || sio_source_has_failed(source))
+        return;
+    sio_source_read_to(source, source->text.start, end, true);
+    source->row = (SioSlice){0};
+    sio_writer_drop_front(&source->text, (size_t)(end - source->text.start));
+    sio_output_flush(&source->rejects);
+}
+
+/* A writer with a buffer may pause within a row, but then finishes it with the next that it writes. */
+static void sio_source_watch_open_row(SioSource *source)
+{
+    if (!sio_source_open_lines(source))
+        source->open_since = 0;
+    else if (!source->open_since || source->connection->has_backlog)
+        source->open_since = source->arrival;
+    else if (source->arrival - source->open_since > SIO_LONGEST_OPEN_ROW)
+        sio_source_close_open_lines(source);
+}
+
 /* Reads up to the last line that was fatal before the restart, and rejects each such line. */
 static SIO_COLD const char *sio_source_pass_fatal_rows(SioSource *source, const char *next, const char *end,
                                                        bool is_last)
 {
-    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
     SioSlice line;
     for (const char *start = next, *after; start < end && (after = sio_next_line(start, end, is_last, &line));
          start = after) {
         if (!sio_fatal_rows_match(source->input.part.node, line))
             continue;
-        char rest[SIO_TEXT_PADDING], *cut = (char *)start;
-        memcpy(rest, cut, sizeof rest);
-        memset(cut, 0, sizeof rest);
-        if (next < cut)
-            kind->read(source, source->formats[source->endpoint.format].reader, next, cut, false);
-        memcpy(cut, rest, sizeof rest);
+        sio_source_read_to(source, next, start, false);
         sio_source_reject(source, source->line++, line, SIO_ROW_WAS_FATAL);
         next = after;
     }
@@ -152,6 +193,7 @@ static void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
         next = sio_source_refuse_row(source, next, end);
     }
     source->row = (SioSlice){0};
+    source->open_since = next > text->start ? 0 : source->open_since;
     sio_writer_drop_front(text, (size_t)(next - text->start));
     sio_output_flush(&source->rejects);
 }
@@ -189,6 +231,8 @@ static SIO_COLD void sio_source_end(SioSource *source, bool is_whole)
     sio_source_stamp(source);
     if (is_whole)
         sio_source_deliver(source, 0, true);
+    else if (sio_source_connection(source))
+        sio_source_close_open_lines(source);
     if (sio_node_state(source->input.part.node))
         sio_source_note_end(source);
     sio_part_close_descriptor(&source->input.part);
@@ -292,6 +336,7 @@ static void sio_source_take(void *client, const SioMessage *message)
         sio_source_reject(source, line, message->payload, problem);
         sio_output_flush(&source->rejects);
     } else {
+        source->decoder.never_guesses_utf16 = !is_whole && connector && connector->loses_unread_input; /* It is noise. */
         sio_writer_reserve(&source->text, SIO_TEXT_PADDING);
         sio_write_text(&source->text, message->payload);
         sio_source_deliver(source, (size_t)message->payload.length, is_whole);
@@ -301,6 +346,8 @@ static void sio_source_take(void *client, const SioMessage *message)
         source->line = line + 1;
         source->spelling.time_unit = source->given_time_unit; /* One device's unit says nothing of another's. */
         sio_source_start_afresh(source);
+    } else if (connector) {
+        sio_source_watch_open_row(source);
     }
     sio_source_keep_time(source);
 }
@@ -308,16 +355,27 @@ static void sio_source_take(void *client, const SioMessage *message)
 static SIO_COLD void sio_source_restart(void *client, bool is_whole)
 {
     SioSource *source = client;
-    SioSlice rest = sio_slice_literal(source->text.start, (int64_t)source->text.size);
     if (!sio_source_admit(source, is_whole ? SIO_ENTRY_ENDED : SIO_ENTRY_BROKE_OFF, &(SioMessage){0}))
         return;
     if (is_whole)
         sio_source_deliver(source, 0, true);
-    else if (rest.length > 0)
-        sio_source_reject(source, source->line, rest, SIO_ROW_BROKE_OFF);
+    else
+        sio_source_close_open_lines(source);
+    if (!is_whole && source->text.size > 0)
+        sio_source_reject(source, source->line, sio_slice_literal(source->text.start, (int64_t)source->text.size), SIO_ROW_BROKE_OFF);
     sio_output_flush(&source->rejects);
     sio_source_start_afresh(source);
     source->line = 1;
+}
+
+/* The end of a row may well read as a whole one, with other values. */
+static SIO_COLD void sio_source_join(void *client)
+{
+    SioSource *source = client;
+    if (source->endpoint.format == SIO_FORMAT_RAW || !sio_source_admit(source, SIO_ENTRY_JOINED, &(SioMessage){0}))
+        return;
+    source->is_discarding = true;
+    sio_source_reject(source, source->line, sio_text_of("…"), "the device was part way through a row when it was opened");
 }
 
 static void sio_source_take_end(void *client)
@@ -325,7 +383,7 @@ static void sio_source_take_end(void *client)
     sio_source_end(client, !((SioSource *)client)->connection->connector->has_messages);
 }
 
-static const SioTaker sio_source_taker = {sio_source_take, sio_source_restart, sio_source_take_end};
+static const SioTaker sio_source_taker = {sio_source_take, sio_source_restart, sio_source_take_end, sio_source_join};
 
 /* Starting and stopping */
 

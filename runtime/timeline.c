@@ -10,6 +10,10 @@
 /* How far two clocks may differ, beyond the tolerance, and still agree. */
 #define SIO_CLOCK_SLACK SIO_MINUTE
 
+/* A clock that is further ahead than this is fast. Its rows are good, but must not make those of others late. */
+#define SIO_CLOCK_JITTER (2 * SIO_SECOND)
+#define SIO_WARY_TIME (10 * SIO_MINUTE)
+
 /* How long a leap waits for a row that contradicts it. The wait is longer for a leap into the future, and longest if
  * the machine's clock has shown itself to be right. */
 #define SIO_SHORT_DOUBT (2 * SIO_SECOND)
@@ -39,13 +43,41 @@ static bool sio_agrees_with_clock(const SioJudge *judge, int64_t time)
     return !sio_is_in_future(judge, time) && !sio_is_far_after(judge, judge->time_of_day, time);
 }
 
+static int64_t sio_time_since_moved(const SioTimeline *timeline, const SioJudge *judge)
+{
+    return timeline->moved_at ? judge->now - timeline->moved_at : 0;
+}
+
+static bool sio_is_fast(const SioJudge *judge, int64_t time)
+{
+    return time > judge->time_of_day + SIO_CLOCK_JITTER;
+}
+
+static bool sio_is_punctual(const SioJudge *judge, int64_t time)
+{
+    return !sio_is_fast(judge, time) && sio_saturating_add(time, judge->tolerance) >= judge->time_of_day - SIO_CLOCK_JITTER;
+}
+
+/* Whether the latest time was ahead of the machine's clock when it was accepted. */
+static bool sio_timeline_is_fast(const SioTimeline *timeline, const SioJudge *judge)
+{
+    return sio_is_fast(judge, sio_saturating_add(timeline->latest, sio_time_since_moved(timeline, judge)));
+}
+
+/* Whether it is from a clock that is a little fast, in a stream that is not. */
+static bool sio_is_early(const SioTimeline *timeline, const SioJudge *judge, int64_t time)
+{
+    return !judge->believes_all && timeline->latest != INT64_MIN && !sio_timeline_is_fast(timeline, judge) &&
+           sio_is_fast(judge, time) && !sio_is_in_future(judge, time);
+}
+
 static bool sio_is_plausible(const SioTimeline *timeline, const SioJudge *judge, int64_t time)
 {
     if (timeline->latest == INT64_MIN)
         return !sio_is_in_future(judge, time);
-    int64_t elapsed = timeline->moved_at ? judge->now - timeline->moved_at : 0;
-    return !sio_is_far_after(judge, time, sio_saturating_add(timeline->latest, elapsed)) ||
-           sio_agrees_with_clock(judge, time);
+    int64_t expected = sio_saturating_add(timeline->latest, sio_time_since_moved(timeline, judge));
+    return (!sio_is_far_after(judge, time, expected) || sio_agrees_with_clock(judge, time)) &&
+ !sio_is_early(timeline, judge, time);
 }
 
 /* Whether the leap is from the past into the future, or to where a misdated row has been. */
@@ -97,6 +129,8 @@ static void sio_timeline_refute(SioTimeline *timeline, const SioJudge *judge)
     bool is_misdated = sio_is_in_future(judge, row->time);
     if (is_misdated)
         timeline->refuted = sio_int_least(timeline->refuted, row->time);
+    else if (sio_is_fast(judge, row->time))
+        timeline->wary_until = judge->now + SIO_WARY_TIME;
     judge->on_verdict(judge->client, row, is_misdated ? SIO_ROW_MISDATED : SIO_ROW_ACCEPTED, timeline->latest);
     free(row);
 }
@@ -141,8 +175,29 @@ static bool sio_timeline_reach_back(SioTimeline *timeline, const SioJudge *judge
         sio_timeline_accept(timeline, judge, row);
         return true;
     }
+    if (!judge->believes_all && sio_timeline_is_fast(timeline, judge) && sio_is_punctual(judge, row->time)) {
+        timeline->wary_until = judge->now + SIO_WARY_TIME;
+        timeline->latest = row->time - 1;
+        sio_timeline_accept(timeline, judge, row);
+        return true;
+    }
     timeline->late_since = timeline->late_since ? timeline->late_since : judge->now;
     return false;
+}
+
+static bool sio_contradicts(const SioJudge *judge, int64_t time, int64_t suspect)
+{
+    return sio_is_far_after(judge, suspect, time) || (sio_is_fast(judge, suspect) && sio_is_punctual(judge, time));
+}
+
+/* The row waits for its time, and the stream gets only as far as the machine's clock. */
+static void sio_timeline_accept_early(SioTimeline *timeline, const SioJudge *judge, const SioHeldRow *row)
+{
+    if (judge->time_of_day > timeline->latest) {
+        timeline->latest = judge->time_of_day;
+        timeline->moved_at = judge->now;
+    }
+    judge->on_verdict(judge->client, row, SIO_ROW_ACCEPTED, timeline->latest);
 }
 
 SIO_API void sio_timeline_take(SioTimeline *timeline, const SioJudge *judge, const SioHeldRow *row)
@@ -152,8 +207,15 @@ SIO_API void sio_timeline_take(SioTimeline *timeline, const SioJudge *judge, con
             judge->on_verdict(judge->client, row, SIO_ROW_LATE, timeline->latest);
         return;
     }
-    while (timeline->suspects.first && sio_is_far_after(judge, timeline->suspects.first->time, row->time))
+    while (timeline->suspects.first && sio_contradicts(judge, row->time, timeline->suspects.first->time))
         sio_timeline_refute(timeline, judge);
+    if (judge->now < timeline->wary_until) {
+        timeline->wary_until = sio_is_punctual(judge, row->time) ? judge->now + SIO_WARY_TIME : timeline->wary_until;
+        if (sio_is_early(timeline, judge, row->time)) {
+            sio_timeline_accept_early(timeline, judge, row);
+            return;
+        }
+    }
     if (!timeline->suspects.first && (judge->believes_all || sio_is_plausible(timeline, judge, row->time))) {
         sio_timeline_accept(timeline, judge, row);
         return;

@@ -14,6 +14,7 @@ typedef struct {
     int64_t fallback; /* The latest time before a leap that is still in doubt; otherwise INT64_MAX. */
     int64_t refuted;  /* The time of a misdated row that lies ahead; otherwise INT64_MAX. */
     int64_t late_since;
+    int64_t wary_until; /* Some device's clock has been seen to be fast, and another's to be right. */
     bool rests_on_one_row, agrees_with_clock;
     SioRowQueue suspects;
 } SioTimeline;

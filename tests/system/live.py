@@ -38,9 +38,10 @@ class SerialPort:
     def __init__(self, path):
         self.path, self.ends = Path(path), ()
 
-    def plug(self):
+    def plug(self, waiting=b""):
         self.ends = pty.openpty()
         tty.setraw(self.ends[1])
+        os.write(self.ends[0], waiting)
         self.path.symlink_to(os.ttyname(self.ends[1]))
 
     def unplug(self):

@@ -65,6 +65,18 @@ class WatermarkTest(LiveTest):
         self.assertIn("1 row was rejected", self.stop(node, 4))
         self.assertEqual(self.values()[2:], [["08:02:00", 1], ["09:00:00", 1]])
 
+    def test_a_device_whose_clock_is_a_little_fast_makes_no_row_late(self):
+        node = self.run_live(ROWS + "main = rows |> streamTimedWithin 5s .at |> streamMap .id |> streamSink\n")
+        self.feed(reading(-30, "old"), reading(-20, "old"))
+        self.expect(['"old"'])
+        self.clocks.step(MAY - self.clocks.now())
+        for _ in range(20):
+            now = self.clocks.now() - MAY
+            self.feed(reading(now, "right"), reading(now + 50, "fast"))
+            self.let_pass(3)
+        self.eventually(lambda: self.values().count("right") == self.values().count("fast") == 20)
+        self.stop(node)
+
     def test_max_ahead_rejects_by_the_node_s_clock(self):
         self.clocks.step(MAY - self.clocks.now())
         node = self.run_live(ROWS + "main = rows |> streamTimed .at |> streamMap .id |> streamSink\n",

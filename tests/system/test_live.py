@@ -1,6 +1,7 @@
 """With no options set, a node on live input loses nothing: through restarts, rotations, outages and bad rows."""
 
 import gzip
+import itertools
 import os
 import random
 import select
@@ -8,6 +9,7 @@ import shutil
 import signal
 import socket
 import struct
+import termios
 import time
 
 from live import ECHO, PATIENCE_S, LiveTest, SerialPort, free_port, row, rows
@@ -141,6 +143,12 @@ class SinkTest(NodeTest):
             self.append("in.jsonl", text([last]))
             self.run_until(rows(range(1, last + 1)), *FOLLOWED, f"--state={state}")
 
+    def test_a_sink_that_starts_afresh_is_not_emptied_while_its_source_carries_on(self):
+        self.write("in.jsonl", text([1]))
+        self.run_until(rows([1]), *FOLLOWED, "--state=state")
+        self.append("in.jsonl", text([2]))
+        self.run_until(rows([1, 2]), FOLLOWED[0], "--out=./out.jsonl", "--state=state?adopt=true")
+
     def test_an_idle_node_writes_no_checkpoints(self):
         self.write("in.jsonl", text([1]))
         port = free_port()
@@ -211,6 +219,16 @@ class RotatedLogTest(NodeTest):
         self.assertEqual([node.stdout.readline() for _ in range(many + 1)], text(range(1, many + 2)).splitlines(True))
         self.assertEqual(self.stop(node), "")
 
+    def test_a_writer_that_is_slow_to_open_the_new_file(self):
+        node = self.start("bin/main", *FOLLOWED)
+        self.expect(rows([1]))
+        self.rename(("", ".1"))
+        self.append("in.jsonl", text([2]))
+        self.expect(rows([1, 2]))
+        self.append("in.jsonl.1", text([3]))
+        self.expect(rows([1, 2, 3]))
+        self.stop(node)
+
     def test_at_any_moment(self):
         """The rotations race with the node's looks at the folder, and the pauses vary where they meet."""
         chance, log, count = random.Random(1), self.folder / "busy.log", 400
@@ -252,6 +270,37 @@ class OutageTest(NodeTest):
         sensor.send("3,a\n")
         self.expect(rows([1, 3]))
         self.assertIn("the input broke off in this row", self.stop(node, 4))
+
+    def test_noise_on_a_serial_port_costs_only_its_own_line(self):
+        self.build()
+        sensor = self.serial_port("ttyUSB0")
+        node = self.start("bin/main", "--in=ttyUSB0?baud=9600&format=csv&header=false", "--out=out.jsonl")
+        for n, noise in enumerate([b"", b"\0x\n", b"\xff\xfe\n"]):
+            sensor.plug(noise + b"a,%d\n" % n)
+            self.expect(rows(range(n + 1)))
+            sensor.unplug()
+        sensor.plug(b'"x\n')
+        sent = itertools.count(3)
+        self.eventually(lambda: sensor.send(f"a,{next(sent)}\n") or len(self.lines()) > 3)
+        self.expect(rows(range(last := next(sent))))
+        sensor.send(f'"y\na,{last}\n')
+        self.eventually(lambda: not select.select(sensor.ends[1:], [], [], 0)[0])
+        self.assertIn("4 rows were rejected", self.stop(node, 4))
+        self.assertEqual(self.lines(), rows(range(last + 1)))
+
+    def test_the_end_of_a_row_is_not_taken_for_a_whole_one(self):
+        self.build()
+        sensor = self.serial_port("ttyUSB0")
+        flags = "--in=ttyUSB0?baud=300&format=csv&header=false", "--out=out.jsonl", "--state=state"
+        sensor.plug()
+        node = self.start("bin/main", *flags)
+        self.eventually(lambda: termios.tcgetattr(sensor.ends[1])[4] == termios.B300, "the port to be opened")
+        time.sleep(0.1)  # The time that three bytes take.
+        sensor.send("mp,0\na,1\npu")
+        self.expect(rows([1]))
+        self.assertIn("part way through a row", self.stop(node, 4))
+        sensor.send("mp,0\na,2\n")
+        self.run_until(rows([1, 2]), *flags, status=4)
 
     def test_a_serial_sink_waits_for_its_device(self):
         self.build()
