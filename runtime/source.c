@@ -117,7 +117,7 @@ static const char *sio_source_open_lines(const SioSource *source)
 {
     const SioWriter *text = &source->text;
     size_t size = text->size - source->decoder.held;
-    bool may_be_open = size > 0 && (source->endpoint.format == SIO_FORMAT_CSV ? memchr(text->start, '"', size) != NULL : source->endpoint.format == SIO_FORMAT_JSONL && !source->rows_span_lines);
+    bool may_be_open = size > 0 && (source->endpoint.format == SIO_FORMAT_CSV ? memchr(text->start, '"', size) != NULL : source->endpoint.format == SIO_FORMAT_JSONL);
     const char *newline = may_be_open ? memrchr(text->start, '\n', size) : NULL;
     return newline ? newline + 1 : NULL;
 }
@@ -130,6 +130,7 @@ static SIO_COLD void sio_source_close_open_lines(SioSource *source)
     source->open_since = 0;
     if (!end || sio_source_has_failed(source))
         return;
+    source->rows_span_lines = false;
     sio_source_read_to(source, source->text.start, end, true);
     source->row = (SioSlice){0};
     sio_writer_drop_front(&source->text, (size_t)(end - source->text.start));

@@ -386,6 +386,14 @@ class BadRowTest(NodeTest):
         self.expect(['{"at":"2024-05-01T00:00:00.000Z","n":3}'])
         self.assertIn("4 rows were rejected", self.stop(node, 4))
 
+    def test_a_stray_bracket_does_not_hold_up_the_rows_after_it(self):
+        self.build()
+        self.write("in.jsonl", "[\n")
+        node, sent = self.start("bin/main", *FOLLOWED), itertools.count()
+        self.eventually(lambda: self.append("in.jsonl", text([next(sent)])) or self.lines())
+        self.expect(rows(range(next(sent))))
+        self.stop(node)
+
     def test_finished_rows_outlive_the_stack(self):
         self.write("in.jsonl", "1\n2\n-1\n3\n")
         self.build(DEEP)
