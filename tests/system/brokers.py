@@ -104,10 +104,10 @@ class BrokerTest(LiveTest):
         script = f'hostname {host_name} && mount --bind machine-id /etc/machine-id && exec "$@"'
         return ["unshare", "-rmu", "sh", "-c", script, "sh"]
 
-    def resume_version_1(self, scheme, **options):
-        """In samples/1/brokers, a node has summed the numbers to 3 from the topic t, and has sent none of the sums."""
+    def resume_sample(self, version, scheme, **options):
+        """In samples/N/brokers, a node has summed the numbers to 3 from the topic t, and has sent none of the sums."""
         if not (self.folder / scheme).exists():
-            shutil.copytree(ROOT / "tests/system/samples/1/brokers", self.folder, dirs_exist_ok=True)
+            shutil.copytree(ROOT / f"tests/system/samples/{version}/brokers", self.folder, dirs_exist_ok=True)
         return self.launch(f"--in={scheme}://${{IN}}/t", f"--out={scheme}://${{OUT}}/u", f"--state={scheme}",
                            program=(self.folder / "p.sio").read_text(), IN=self.host, OUT=self.host, **options)
 

@@ -70,12 +70,18 @@ class SourceTest(MockKafkaTest):
         self.eventually(lambda: set(rows(range(4, 8))) <= set(self.lines()))
         self.assertEqual(len(self.lines()), 4)
 
-    def test_a_checkpoint_of_version_1_has_its_offsets_and_its_rows(self):
+    def check_sample(self, version):
         self.produce("t", [1, 2, 3, 4])
         self.mock("topic_create", b"u", 1, 1)
-        self.resume_version_1("kafka")
+        self.resume_sample(version, "kafka")
         self.eventually(lambda: len(self.consume("u")) >= 4)
         self.assertEqual(self.consume("u"), ["1", "3", "6", "10"])
+
+    def test_a_checkpoint_of_version_1_has_its_offsets_and_its_rows(self):
+        self.check_sample(1)
+
+    def test_so_has_one_of_version_2(self):
+        self.check_sample(2)
 
     def check_retention(self, state):
         """The mock keeps 5 MB of a partition."""

@@ -396,21 +396,27 @@ class SourceTest(MosquittoTest):
         self.assertEqual(self.lines("broker.log")[-1].split()[1], self.client_id("pod-c", "3", "moved"))
         self.assertNotEqual(self.client_id("clone-a", "1", "second"), self.client_id("clone-b", "1", "third"))
 
-    def test_a_checkpoint_of_version_1_finds_its_session(self):
+    def check_sample(self, version, client_id):
         self.start_broker()
         self.publish("t", "1", "-r")
-        self.client("mosquitto_sub", "-t", "t", "-i", "sio-main-61a54ea43e19486e", "-c", "-C", 1)
+        self.client("mosquitto_sub", "-t", "t", "-i", client_id, "-c", "-C", 1)
         self.publish("t", "4")
         self.start("sh", "-c", f"exec mosquitto_sub -h 127.0.0.1 -p {self.port} -t u >sums")
         self.subscribed(2)
         for host_name, total in [("pi", "15"), ("renamed", "20")]:
             count = len(self.lines("broker.log")) + 1
-            node = self.resume_version_1("mqtt", within=self.machine(host_name, "1"))
+            node = self.resume_sample(version, "mqtt", within=self.machine(host_name, "1"))
             self.subscribed(count)
             self.publish("t", "5")
             self.eventually(lambda: total in self.lines("sums"))
             self.stop(node)
         self.assertEqual(list(dict.fromkeys(self.lines("sums"))), ["1", "3", "6", "10", "15", "20"])
+
+    def test_a_checkpoint_of_version_1_finds_its_session(self):
+        self.check_sample(1, "sio-main-61a54ea43e19486e")
+
+    def test_so_does_one_of_version_2(self):
+        self.check_sample(2, "sio-main-10c197dc73ba8fbd")
 
     def test_a_broker_that_closes_on_version_5_is_spoken_to_in_3_1_1(self):
         self.start_broker()

@@ -1,0 +1,1 @@
+nodes: { main: { connectors: [mqtt, kafka] } }
