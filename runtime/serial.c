@@ -82,7 +82,7 @@ SIO_API SIO_COLD bool sio_serial_is_mid_row(int descriptor)
     struct stat status;
     struct pollfd port = {.fd = descriptor, .events = POLLIN};
     if (tcgetattr(descriptor, &line) != 0 || fstat(descriptor, &status) != 0 ||
- (major(status.st_rdev) == SIO_PSEUDO_TERMINALS && poll(&port, 1, 0) == 1))
+ major(status.st_rdev) == SIO_PSEUDO_TERMINALS)
         return false;
     bool is_usb = major(status.st_rdev) == SIO_USB_MODEMS || major(status.st_rdev) == SIO_USB_ADAPTERS;
     int wait = is_usb ? SIO_USB_LATENCY_MS : 1;

@@ -15,5 +15,5 @@ SIO_API void sio_serial_check_options(const SioEndpoint *endpoint);
 SIO_API bool sio_serial_set_up(const SioEndpoint *endpoint, int descriptor);
 
 /* For a port that has just been opened. It waits for as long as the next bytes of a row would take. A pseudo-terminal
- * keeps what it is sent while it is closed, so what it holds already starts where the last reader stopped. */
+ * keeps what it is sent while it is closed, so it misses nothing. */
 SIO_API bool sio_serial_is_mid_row(int descriptor);

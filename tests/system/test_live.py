@@ -9,10 +9,10 @@ import shutil
 import signal
 import socket
 import struct
-import termios
 import time
 
 from live import ECHO, PATIENCE_S, LiveTest, SerialPort, free_port, row, rows
+from support import ROOT
 
 TWO_NODES = "nodes: { near: {}, far: {} }\nsources: { rows: { node: near } }\nsinks: { main: { node: far } }\n"
 FLEET = TWO_NODES.replace("near: {}", "near: { fleet: 2 }")
@@ -291,12 +291,10 @@ class OutageTest(NodeTest):
     def test_the_end_of_a_row_is_not_taken_for_a_whole_one(self):
         self.build()
         sensor = self.serial_port("ttyUSB0")
-        flags = "--in=ttyUSB0?baud=300&format=csv&header=false", "--out=out.jsonl", "--state=state"
-        sensor.plug()
-        node = self.start("bin/main", *flags)
-        self.eventually(lambda: termios.tcgetattr(sensor.ends[1])[4] == termios.B300, "the port to be opened")
-        time.sleep(0.1)  # The time that three bytes take.
-        sensor.send("mp,0\na,1\npu")
+        flags = "--in=ttyUSB0?baud=9600&format=csv&header=false", "--out=out.jsonl", "--state=state"
+        self.call("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", ROOT / "tests/system/usb_adapter.c", "-o", "adapter.so")
+        sensor.plug(b"mp,0\na,1\npu")
+        node = self.start("env", "LD_PRELOAD=./adapter.so", "bin/main", *flags)
         self.expect(rows([1]))
         self.assertIn("part way through a row", self.stop(node, 4))
         sensor.send("mp,0\na,2\n")
