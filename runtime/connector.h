@@ -73,7 +73,7 @@ struct SioConnection {
     /* What follows a position can be read again, so it needs no journal. Known after SIO_STEP_OPEN_INPUT. */
     bool can_seek;
     bool has_stopped;
-    bool is_mid_row; /* A device's next bytes may be the end of a row. */
+    bool is_mid_row;   /* A device's next bytes may be the end of a row. */
     bool is_last_save; /* During `save`: the node is stopping. */
 
     /* Silence counts only while it is up and has no backlog. One that may be cut off without knowing it says when it

@@ -14,7 +14,7 @@ static SIO_COLD size_t sio_detect_start(SioDecoder *decoder, const char *bytes, 
         return 3;
     }
     if (size < 2 || decoder->encoding == SIO_ENCODING_UTF8 || decoder->encoding == SIO_ENCODING_LATIN1 ||
- (!decoder->encoding && decoder->never_guesses_utf16))
+        (!decoder->encoding && decoder->never_guesses_utf16))
         return 0;
     bool is_big = memcmp(bytes, "\xFE\xFF", 2) == 0, is_marked = is_big || memcmp(bytes, "\xFF\xFE", 2) == 0;
     if (is_marked || decoder->encoding == SIO_ENCODING_UTF16 || (!decoder->encoding && !bytes[0] != !bytes[1]))

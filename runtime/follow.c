@@ -32,7 +32,7 @@ typedef struct {
     SioBookmark seen; /* The start of what was under the path when it last looked for rotated files. */
     int former;       /* The file before the one in hand, while it has a name; or -1. */
     uint64_t former_offset;
-    bool has_lagged;  /* There may be rows that it has not seen. */
+    bool has_lagged; /* There may be rows that it has not seen. */
 } SioFollow;
 
 static SIO_COLD void sio_follow_report_loss(SioFollow *follow)
@@ -289,12 +289,13 @@ static void sio_follow_close(SioPart *part)
 
 SIO_API const SioConnector *sio_follow_connector(void)
 {
-    static const SioConnector connector = {
-        .size = sizeof(SioFollow),
-        .is_one_table = true,
-        .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_follow_configure, [SIO_STEP_OPEN_INPUT] = sio_follow_start, [SIO_STEP_CLOSE] = sio_follow_close},
-                 .act = sio_follow_act},
-        .save = sio_follow_save,
-        .restore = sio_follow_restore};
+    static const SioConnector connector = {.size = sizeof(SioFollow),
+                                           .is_one_table = true,
+                                           .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_follow_configure,
+                                                              [SIO_STEP_OPEN_INPUT] = sio_follow_start,
+                                                              [SIO_STEP_CLOSE] = sio_follow_close},
+                                                    .act = sio_follow_act},
+                                           .save = sio_follow_save,
+                                           .restore = sio_follow_restore};
     return &connector;
 }

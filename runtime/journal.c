@@ -42,7 +42,7 @@ struct SioJournal {
     int current;  /* The other is the older. */
     bool is_kept; /* In the folder of --state. Otherwise the files are temporary, and made when they are needed. */
     bool was_held_up, has_overflowed;
-    char last_byte;
+    unsigned char last_byte;
     SioWriter scratch;
     SioErrand *sync; /* Or NULL. */
     int sync_error;
@@ -282,12 +282,12 @@ static SIO_COLD void sio_journal_pass(SioJournal *journal, const SioEntry *entry
     SioSlice payload = entry->message.payload;
     journal->previous = entry->serial;
     if (payload.length > 0)
-        journal->last_byte = payload.start[payload.length - 1];
+        journal->last_byte = (unsigned char)payload.start[payload.length - 1];
     else if (entry->kind == SIO_ENTRY_BROKE_OFF)
         journal->last_byte = '\n';
 }
 
-SIO_API char sio_journal_last_byte(const SioJournal *journal)
+SIO_API unsigned char sio_journal_last_byte(const SioJournal *journal)
 {
     return journal->last_byte;
 }

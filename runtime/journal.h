@@ -27,4 +27,4 @@ SIO_API void sio_journal_save(SioJournal *journal, SioStore *store);
 SIO_API void sio_journal_load(SioJournal *journal);
 
 /* Of the input that was loaded; a line end if that stopped with a break, and NUL if there was none. */
-SIO_API char sio_journal_last_byte(const SioJournal *journal);
+SIO_API unsigned char sio_journal_last_byte(const SioJournal *journal);

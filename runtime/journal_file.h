@@ -4,7 +4,14 @@
 #include "runtime/connector.h"
 
 /* A note is only for the connector's `recall`. A jump of the clock goes from `arrival` to the message's `receipt`. */
-typedef enum { SIO_ENTRY_MESSAGE, SIO_ENTRY_ENDED, SIO_ENTRY_BROKE_OFF, SIO_ENTRY_NOTE, SIO_ENTRY_JUMP, SIO_ENTRY_JOINED } SioEntryKind;
+typedef enum {
+    SIO_ENTRY_MESSAGE,
+    SIO_ENTRY_ENDED,
+    SIO_ENTRY_BROKE_OFF,
+    SIO_ENTRY_NOTE,
+    SIO_ENTRY_JUMP,
+    SIO_ENTRY_JOINED
+} SioEntryKind;
 
 typedef struct {
     SioEntryKind kind;

@@ -158,8 +158,8 @@ static SIO_COLD bool sio_source_broke_off(const SioSource *source)
 static SIO_COLD bool sio_source_stopped_mid_row(const SioSource *source)
 {
     const SioWriter *text = &source->text;
-    char last = source->journal ? sio_journal_last_byte(source->journal) : '\0';
-    last = last || text->size == 0 ? last : text->start[text->size - 1];
+    int last = source->journal ? sio_journal_last_byte(source->journal) : '\0';
+    last = last || text->size == 0 ? last : (unsigned char)text->start[text->size - 1];
     return last && last != '\n' && last != '\r';
 }
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum { SIO_UART_BITS = 160, SIO_USB_LATENCY_MS = 20 }; /* A UART holds back 16 bytes, and an adapter 16 ms. */
-enum { SIO_PSEUDO_TERMINALS = 136, SIO_USB_MODEMS = 166, SIO_USB_ADAPTERS = 188 };    /* Linux's major numbers. */
+enum { SIO_PSEUDO_TERMINALS = 136, SIO_USB_MODEMS = 166, SIO_USB_ADAPTERS = 188 }; /* Linux's major numbers. */
 
 /* clang-format off */
 static const struct {
@@ -82,7 +82,7 @@ SIO_API SIO_COLD bool sio_serial_is_mid_row(int descriptor)
     struct stat status;
     struct pollfd port = {.fd = descriptor, .events = POLLIN};
     if (tcgetattr(descriptor, &line) != 0 || fstat(descriptor, &status) != 0 ||
- major(status.st_rdev) == SIO_PSEUDO_TERMINALS)
+        major(status.st_rdev) == SIO_PSEUDO_TERMINALS)
         return false;
     bool is_usb = major(status.st_rdev) == SIO_USB_MODEMS || major(status.st_rdev) == SIO_USB_ADAPTERS;
     int wait = is_usb ? SIO_USB_LATENCY_MS : 1;

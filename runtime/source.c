@@ -6,6 +6,7 @@
 #include "runtime/feature.h"
 #include "runtime/follow.h"
 #include "runtime/format.h"
+#include "runtime/framing.h"
 #include "runtime/position.h"
 #include "runtime/report.h"
 #include "runtime/serial.h"
@@ -20,7 +21,6 @@
 
 #define SIO_IDLE_MARK_INTERVAL (20 * SIO_MILLISECOND)
 #define SIO_PROGRESS_INTERVAL (250 * SIO_MILLISECOND)
-#define SIO_LONGEST_OPEN_ROW (2 * SIO_SECOND)
 
 SIO_API SioInput *sio_source_input(SioSource *source)
 {
@@ -78,125 +78,6 @@ SIO_API SIO_NOINLINE int64_t sio_count_lines(const char *next, const char *end)
     for (; (next = memchr(next, '\n', (size_t)(end - next))); next++)
         count++;
     return count;
-}
-
-/* Passes over a line of a row that is too long, as it comes, keeping it only in the file of rejects. */
-static SIO_COLD const char *sio_source_discard(SioSource *source, const char *next, const char *end)
-{
-    const char *newline = memchr(next, '\n', (size_t)(end - next)), *after = newline ? newline + 1 : end;
-    if (source->rejects.owner)
-        sio_write_text(&source->rejects.buffer, sio_text_between(next, after));
-    source->is_discarding = !newline;
-    source->line += newline != NULL;
-    return after;
-}
-
-static SIO_COLD const char *sio_source_refuse_row(SioSource *source, const char *next, const char *end)
-{
-    SioSlice line;
-    sio_next_line(next, end, true, &line);
-    source->is_discarding = true;
-    source->stops_on_error |= source->endpoint.format == SIO_FORMAT_RAW && !sio_source_is_live(source);
-    sio_source_reject(source, source->line, line, SIO_ROW_IS_TOO_LONG);
-    return next + line.length;
-}
-
-/* Reads the text as if it ended at `cut`. */
-static SIO_COLD void sio_source_read_to(SioSource *source, const char *next, const char *cut, bool is_last)
-{
-    char rest[SIO_TEXT_PADDING];
-    memcpy(rest, cut, sizeof rest);
-    memset((char *)cut, 0, sizeof rest);
-    if (next < cut)
-        source->formats[source->endpoint.format].kind->read(source, source->formats[source->endpoint.format].reader, next, cut, is_last);
-    memcpy((char *)cut, rest, sizeof rest);
-}
-
-/* A stray quote or brace opens a row that takes in the lines after it. Gives their end, or NULL if there are none. */
-static const char *sio_source_open_lines(const SioSource *source)
-{
-    const SioWriter *text = &source->text;
-    size_t size = text->size - source->decoder.held;
-    bool may_be_open = size > 0 && (source->endpoint.format == SIO_FORMAT_CSV ? memchr(text->start, '"', size) != NULL : source->endpoint.format == SIO_FORMAT_JSONL);
-    const char *newline = may_be_open ? memrchr(text->start, '\n', size) : NULL;
-    return newline ? newline + 1 : NULL;
-}
-
-/* As at the end of a file, the stray then costs only its own line. */
-static SIO_COLD void sio_source_close_open_lines(SioSource *source)
-{
-    sio_writer_reserve(&source->text, SIO_TEXT_PADDING);
-    const char *end = sio_source_open_lines(source);
-    source->open_since = 0;
-    if (!end || sio_source_has_failed(source))
-        return;
-    source->rows_span_lines = false;
-    sio_source_read_to(source, source->text.start, end, true);
-    source->row = (SioSlice){0};
-    sio_writer_drop_front(&source->text, (size_t)(end - source->text.start));
-    sio_output_flush(&source->rejects);
-}
-
-/* A writer with a buffer may pause within a row, but then finishes it with the next that it writes. */
-static void sio_source_watch_open_row(SioSource *source)
-{
-    if (!sio_source_open_lines(source))
-        source->open_since = 0;
-    else if (!source->open_since || source->connection->has_backlog)
-        source->open_since = source->arrival;
-    else if (source->arrival - source->open_since > SIO_LONGEST_OPEN_ROW)
-        sio_source_close_open_lines(source);
-}
-
-/* Reads up to the last line that was fatal before the restart, and rejects each such line. */
-static SIO_COLD const char *sio_source_pass_fatal_rows(SioSource *source, const char *next, const char *end,
-                                                       bool is_last)
-{
-    SioSlice line;
-    for (const char *start = next, *after; start < end && (after = sio_next_line(start, end, is_last, &line));
-         start = after) {
-        if (!sio_fatal_rows_match(source->input.part.node, line))
-            continue;
-        sio_source_read_to(source, next, start, false);
-        sio_source_reject(source, source->line++, line, SIO_ROW_WAS_FATAL);
-        next = after;
-    }
-    return next;
-}
-
-/* A small node that cannot convert an encoding leaves a live source's text as it is, to be rejected row by row. */
-static bool sio_source_decode(SioSource *source, size_t fresh, bool is_last)
-{
-    if (source->endpoint.format == SIO_FORMAT_RAW)
-        return true;
-    sio_decode(&source->decoder, &source->text, fresh, is_last);
-    return source->decoder.encoding <= SIO_ENCODING_UTF8 || sio_source_is_live(source) ||
-           SIO_REQUIRE(source->input.part.node, SPELLINGS);
-}
-
-static void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
-{
-    SioWriter *text = &source->text;
-    SioFormat format = source->endpoint.format;
-    source->input.part.node->has_changed = true;
-    if (!sio_source_decode(source, fresh, is_last))
-        return;
-    memset(sio_writer_reserve(text, SIO_TEXT_PADDING), 0, SIO_TEXT_PADDING);
-    const char *next = text->start, *end = next + text->size - source->decoder.held;
-    if (SIO_HAS(STATE) && source->input.part.node->fatal_rows.size > 0)
-        next = sio_source_pass_fatal_rows(source, next, end, is_last);
-    while (!sio_source_has_failed(source)) {
-        if (source->is_discarding)
-            next = sio_source_discard(source, next, end);
-        next = source->formats[format].kind->read(source, source->formats[format].reader, next, end, is_last);
-        if ((size_t)(end - next) <= source->longest_row || sio_source_has_failed(source))
-            break;
-        next = sio_source_refuse_row(source, next, end);
-    }
-    source->row = (SioSlice){0};
-    source->open_since = next > text->start ? 0 : source->open_since;
-    sio_writer_drop_front(text, (size_t)(next - text->start));
-    sio_output_flush(&source->rejects);
 }
 
 static void sio_source_stamp(SioSource *source)
@@ -298,16 +179,6 @@ static void sio_source_act(SioPart *part, bool is_ready)
 
 /* What a connection brings */
 
-static SIO_NOINLINE void sio_source_start_afresh(SioSource *source)
-{
-    const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
-    source->text.size = 0;
-    source->decoder = source->first_decoder;
-    source->is_discarding = source->rows_span_lines = false;
-    if (kind->restart)
-        kind->restart(source->formats[source->endpoint.format].reader);
-}
-
 /* What is wrong with a message as a whole, or NULL. */
 static const char *sio_source_judge(SioSource *source, SioSlice payload)
 {
@@ -337,7 +208,8 @@ static void sio_source_take(void *client, const SioMessage *message)
         sio_source_reject(source, line, message->payload, problem);
         sio_output_flush(&source->rejects);
     } else {
-        source->decoder.never_guesses_utf16 = !is_whole && connector && connector->loses_unread_input; /* It is noise. */
+        source->decoder.never_guesses_utf16 =
+            !is_whole && connector && connector->loses_unread_input; /* It is noise. */
         sio_writer_reserve(&source->text, SIO_TEXT_PADDING);
         sio_write_text(&source->text, message->payload);
         sio_source_deliver(source, (size_t)message->payload.length, is_whole);
@@ -363,7 +235,8 @@ static SIO_COLD void sio_source_restart(void *client, bool is_whole)
     else
         sio_source_close_open_lines(source);
     if (!is_whole && source->text.size > 0)
-        sio_source_reject(source, source->line, sio_slice_literal(source->text.start, (int64_t)source->text.size), SIO_ROW_BROKE_OFF);
+        sio_source_reject(source, source->line, sio_slice_literal(source->text.start, (int64_t)source->text.size),
+                          SIO_ROW_BROKE_OFF);
     sio_output_flush(&source->rejects);
     sio_source_start_afresh(source);
     source->line = 1;
@@ -376,7 +249,8 @@ static SIO_COLD void sio_source_join(void *client)
     if (source->endpoint.format == SIO_FORMAT_RAW || !sio_source_admit(source, SIO_ENTRY_JOINED, &(SioMessage){0}))
         return;
     source->is_discarding = true;
-    sio_source_reject(source, source->line, sio_text_of("…"), "the device was part way through a row when it was opened");
+    sio_source_reject(source, source->line, sio_text_of("…"),
+                      "the device was part way through a row when it was opened");
 }
 
 static void sio_source_take_end(void *client)

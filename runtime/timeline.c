@@ -55,7 +55,8 @@ static bool sio_is_fast(const SioJudge *judge, int64_t time)
 
 static bool sio_is_punctual(const SioJudge *judge, int64_t time)
 {
-    return !sio_is_fast(judge, time) && sio_saturating_add(time, judge->tolerance) >= judge->time_of_day - SIO_CLOCK_JITTER;
+    return !sio_is_fast(judge, time) &&
+           sio_saturating_add(time, judge->tolerance) >= judge->time_of_day - SIO_CLOCK_JITTER;
 }
 
 /* Whether the latest time was ahead of the machine's clock when it was accepted. */
@@ -77,7 +78,7 @@ static bool sio_is_plausible(const SioTimeline *timeline, const SioJudge *judge,
         return !sio_is_in_future(judge, time);
     int64_t expected = sio_saturating_add(timeline->latest, sio_time_since_moved(timeline, judge));
     return (!sio_is_far_after(judge, time, expected) || sio_agrees_with_clock(judge, time)) &&
- !sio_is_early(timeline, judge, time);
+           !sio_is_early(timeline, judge, time);
 }
 
 /* Whether the leap is from the past into the future, or to where a misdated row has been. */

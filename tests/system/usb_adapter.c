@@ -1,4 +1,5 @@
 /* Preloaded into a node, this has a pseudo-terminal pass for a USB serial adapter. */
+#define _FILE_OFFSET_BITS 64 /* NOLINT(bugprone-reserved-identifier): as in a node. */
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
