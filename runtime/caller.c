@@ -9,6 +9,7 @@ enum { SIO_REPLIES_AT_ONCE = 256 };
 
 #define SIO_FIRST_BACK_OFF (5 * SIO_MILLISECOND)
 #define SIO_LONGEST_BACK_OFF (4 * SIO_SECOND)
+#define SIO_REST_AFTER_REFUSAL (250 * SIO_MILLISECOND)
 #define SIO_LONGEST_QUEUE (110 * SIO_SECOND)
 #define SIO_FIRST_COMPLAINT (3 * SIO_SECOND)
 #define SIO_COMPLAINT_INTERVAL (60 * SIO_SECOND)
@@ -98,23 +99,6 @@ static SIO_COLD void sio_caller_look_up(SioCaller *caller)
         sio_caller_dial(caller);
 }
 
-static SIO_COLD void sio_put_hello(SioWriter *bytes, const SioHello *hello, const SioNode *node)
-{
-    const char *name = node->name;
-    const int64_t numbers[] = {hello->plan_hash, hello->channel, hello->type_hash, hello->run};
-    sio_put_fixed(bytes, SIO_HELLO_MAGIC, 4);
-    sio_put_fixed(bytes, hello->version, 2);
-    sio_put_fixed(bytes, hello->flags | (sio_device_of(node) ? SIO_NAMES_DEVICE : 0), 2);
-    for (size_t index = 0; index < SIO_COUNT(numbers); index++)
-        sio_put_fixed(bytes, (uint64_t)numbers[index], 8);
-    for (; bytes->size < SIO_SHORT_HELLO_SIZE; name += *name != '\0')
-        sio_write_byte(bytes, *name);
-    sio_put_fixed(bytes, hello->delivered, 8);
-    sio_put_origin(bytes, hello->origin);
-    if (sio_device_of(node))
-        sio_write_literal(bytes, node->device, SIO_DEVICE_SIZE);
-}
-
 /* When a whole fleet dials, the queue may be longer than the usual wait. If all gave up then, none would be served. */
 static int64_t sio_caller_patience(const SioCaller *caller)
 {
@@ -123,22 +107,68 @@ static int64_t sio_caller_patience(const SioCaller *caller)
     return SIO_GREETING_TIME + (outage < SIO_LONGEST_QUEUE ? outage : SIO_LONGEST_QUEUE);
 }
 
-/* A new connection has room for the whole hello. If dialling failed, this is where that shows. */
+/* Returns whether the connection is still there. */
+static SIO_COLD bool sio_caller_send_hello(SioCaller *caller)
+{
+    SioPart *part = &caller->part;
+    SioSession *session = SIO_IF_HELD(tls, caller->channel.session);
+    int64_t size = sio_link_send(part, session, caller->unsent.start, caller->unsent.size);
+    if (size < 0) {
+        sio_caller_rest(caller, sio_link_problem(session));
+        return false;
+    }
+    sio_writer_drop_front(&caller->unsent, (size_t)size);
+    part->events = caller->unsent.size > 0 ? POLLIN | POLLOUT : POLLIN;
+    return true;
+}
+
+/* If dialling failed, this is where that shows. */
 static SIO_COLD void sio_caller_greet(SioCaller *caller)
 {
     SioPart *part = &caller->part;
     SioChannel *channel = &caller->channel;
-    SioWriter hello = {0};
     caller->hello.delivered = part->delivered;
-    sio_put_hello(&hello, &caller->hello, part->node);
+    caller->unsent.size = 0;
+    sio_put_hello(&caller->unsent, &caller->hello, part->node);
     sio_caller_await(caller, SIO_GREETING, POLLIN, part->node->now + sio_caller_patience(caller));
     int error = 0;
     getsockopt(part->descriptor, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
     if (SIO_IF_HELD(tls, channel->security) && !error)
         channel->session = channel->security->begin(channel->security, part->descriptor, part->name);
-    if (error || sio_link_send(part, channel->session, hello.start, hello.size) != (int64_t)hello.size)
-        sio_caller_rest(caller, error ? strerror(error) : sio_link_problem(channel->session));
-    sio_writer_release(&hello);
+    if (error)
+        sio_caller_rest(caller, strerror(error));
+    else
+        sio_caller_send_hello(caller);
+}
+
+/* A live stream, or one whose place is on disk, can wait for the other end to be upgraded or put right. */
+static SIO_COLD bool sio_caller_can_wait(const SioCaller *caller, uint64_t verdict)
+{
+    const SioNode *node = caller->part.node;
+    bool is_lasting = verdict == SIO_OTHER_RUN || verdict == SIO_FLEET_HAS_ENDED || verdict == SIO_OTHER_DEVICE;
+    return sio_origin_is_live(caller->hello.origin) || caller->hello.origin.is_unknown ||
+           (!is_lasting && (sio_node_state(node) || sio_device_of(node)));
+}
+
+static SIO_COLD void sio_caller_is_refused(SioCaller *caller, uint64_t verdict)
+{
+    SioPart *part = &caller->part;
+    int64_t now = part->node->now;
+    if (!sio_caller_can_wait(caller, verdict)) {
+        sio_node_fail(part->node, SIO_STATUS_ERROR, "`%s` at %s refused `%s`: %s", part->name, part->binding,
+                      part->node->name, sio_verdict_text(verdict));
+        return;
+    }
+    if (verdict != caller->refusal || now >= caller->complain_at) {
+        sio_node_warn(part->node, "`%s` at %s refused `%s`: %s; its events are kept, and it is still trying",
+                      part->name, part->binding, part->node->name, sio_verdict_text(verdict));
+        caller->complain_at = now + SIO_COMPLAINT_INTERVAL;
+    }
+    caller->lost_at = caller->lost_at ? caller->lost_at : now;
+    caller->has_complained = true;
+    caller->refusal = verdict;
+    sio_caller_rest(caller, sio_verdict_text(verdict));
+    part->deadline += SIO_REST_AFTER_REFUSAL;
 }
 
 SIO_API SIO_COLD uint64_t sio_caller_take_reply(SioCaller *caller, SioReader *reply)
@@ -147,18 +177,20 @@ SIO_API SIO_COLD uint64_t sio_caller_take_reply(SioCaller *caller, SioReader *re
     uint64_t magic = sio_get_fixed(reply, 4), verdict = sio_get_fixed(reply, 2);
     if (magic != SIO_REPLY_MAGIC) {
         sio_caller_rest(caller, "what answers is not a sio node");
-    } else if (verdict == SIO_STOPPING) {
-        sio_caller_rest(caller, sio_verdict_text(verdict));
+        return SIO_STOPPING;
+    }
+    if (verdict == SIO_STOPPING || verdict == SIO_HAS_ERA) {
+        sio_caller_rest(caller, sio_verdict_text(SIO_STOPPING));
     } else if (verdict != SIO_WELCOME) {
-        sio_node_fail(part->node, SIO_STATUS_ERROR, "`%s` at %s refused `%s`: %s", part->name, part->binding,
-                      part->node->name, sio_verdict_text(verdict));
+        sio_caller_is_refused(caller, verdict);
     } else {
         if (caller->has_complained)
             sio_node_warn(part->node, "`%s` is back", part->name);
         caller->has_complained = false;
+        caller->refusal = SIO_WELCOME;
         caller->state = SIO_CONNECTED;
     }
-    return sio_get_fixed(reply, 2);
+    return verdict;
 }
 
 static bool sio_caller_listen(SioCaller *caller)
@@ -180,7 +212,7 @@ SIO_API bool sio_caller_act(SioCaller *caller, bool is_ready)
     } else if (is_ready && caller->state == SIO_DIALLING) {
         sio_caller_greet(caller);
     } else if (is_ready) {
-        return sio_caller_listen(caller);
+        return (caller->unsent.size == 0 || sio_caller_send_hello(caller)) && sio_caller_listen(caller);
     } else if (caller->state != SIO_CONNECTED || caller->part.node->now - caller->heard_at >= SIO_SILENCE) {
         sio_caller_rest(caller, "no answer");
     }

@@ -15,6 +15,8 @@ typedef struct {
     SioChannel channel;
     SioHello hello;
     SioWriter address, replies;
+    SioWriter unsent; /* Of the hello. */
+    uint64_t refusal; /* The last verdict. */
     int64_t heard_at, lost_at, complain_at;
     bool has_complained;
     SioDial *dial; /* Or NULL. */
@@ -26,7 +28,7 @@ typedef struct {
 /* The part's `act`. Returns whether `replies` has grown; the first bytes there are the reply to the hello. */
 SIO_API bool sio_caller_act(SioCaller *caller, bool is_ready);
 
-/* Reads that reply up to its count of events, and gives its flags. The state is then SIO_CONNECTED if it is welcome. */
+/* Reads that reply up to its flags, and gives its verdict. The state is then SIO_CONNECTED if it is welcome. */
 SIO_API uint64_t sio_caller_take_reply(SioCaller *caller, SioReader *reply);
 
 /* Gives up this connection, and rests before the next. */

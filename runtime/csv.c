@@ -235,17 +235,13 @@ static SIO_COLD void sio_csv_keep(void *reader, SioStore *store)
     SioCsv *csv = reader;
     SioDialect *dialect = &csv->layout.dialect;
     SIO_KEEP(store, csv->knows_layout);
-    if (sio_keeps_version_2(store))
+    if (sio_keeps_version(store, 2))
         SIO_KEEP(store, csv->layout.may_continue);
     SIO_KEEP(store, dialect->delimiter);
     SIO_KEEP(store, dialect->point);
     SIO_KEEP(store, dialect->trims_strings);
     SIO_KEEP(store, dialect->point_votes);
-    for (SioField *field = csv->layout.fields; field < csv->layout.fields + csv->layout.count; field++) {
-        field->place = (size_t)sio_keep(store, (ptrdiff_t)field->place);
-        if (field->place + 1 > csv->source->longest_row)
-            sio_get_fail(&store->reader);
-    }
+    sio_layout_keep(&csv->layout, csv->source, store, csv->knows_layout);
 }
 
 SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch)

@@ -2,6 +2,7 @@
 
 #include "runtime/calendar.h"
 #include "runtime/connector.h"
+#include "runtime/identity.h"
 #include "runtime/report.h"
 #include "runtime/secret.h"
 #include "runtime/serial.h"
@@ -116,7 +117,7 @@ static SIO_COLD const char *sio_find_connector(SioEndpoint *endpoint, const SioP
 /* A topic's name is no guide. */
 static SIO_COLD SioFormat sio_choose_format(const SioEndpoint *endpoint)
 {
-    int format = sio_option_choice(endpoint, "format", "csv jsonl lines raw ");
+    int format = sio_option_choice(endpoint, "format", SIO_FORMAT_NAMES);
     return format >= 0                                            ? (SioFormat)format
            : endpoint->connector                                  ? SIO_FORMAT_JSONL
            : sio_endpoint_has_extension(endpoint, "csv tsv tab ") ? SIO_FORMAT_CSV
@@ -237,4 +238,15 @@ SIO_API SIO_COLD char sio_option_delimiter(const SioEndpoint *endpoint)
 SIO_API char sio_option_decimal(const SioEndpoint *endpoint)
 {
     return "\0.,"[sio_option_choice(endpoint, "decimal", ". , ") + 1];
+}
+
+SIO_API SIO_COLD void sio_endpoint_describe(const SioEndpoint *endpoint, SioPart *part)
+{
+    const char *address = endpoint->label, *formats = SIO_FORMAT_NAMES;
+    while (strncmp(address, "./", 2) == 0)
+        address += 2;
+    for (SioFormat format = 0; format < endpoint->format; format++)
+        sio_set_take(&formats);
+    sio_put_trait(&part->traits, SIO_TRAIT_ADDRESS, sio_text_of(address));
+    sio_put_trait(&part->traits, SIO_TRAIT_FORMAT, sio_set_take(&formats));
 }

@@ -6,12 +6,14 @@
 
 typedef enum { SIO_FORMAT_CSV, SIO_FORMAT_JSONL, SIO_FORMAT_LINES, SIO_FORMAT_RAW, SIO_FORMAT_COUNT } SioFormat;
 
+#define SIO_FORMAT_NAMES "csv jsonl lines raw "
+
 /* The options of every source, of every sink, and of --state. */
 #define SIO_SOURCE_OPTIONS                                                                                             \
     "format header delimiter decimal thousands encoding columns null time_unit time_format zone rejects on_error "     \
     "max_row idle max_ahead "
 #define SIO_SINK_OPTIONS "format header delimiter decimal guard_formulas "
-#define SIO_STATE_OPTIONS "every adopt journal "
+#define SIO_STATE_OPTIONS "every adopt journal undelivered replicas "
 
 typedef struct SioConnector SioConnector;
 
@@ -34,6 +36,9 @@ typedef struct {
  * are added. A user and password before the host become options. `standard` is the label for `-`. */
 SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *part, const char *known, const char *standard);
 SIO_API void sio_endpoint_release(SioEndpoint *endpoint);
+
+/* Adds its address and format to the traits of its part (identity.h). */
+SIO_API void sio_endpoint_describe(const SioEndpoint *endpoint, SioPart *part);
 
 /* The options of a connector; or of a file, if that is NULL. */
 SIO_API const char *sio_own_options(const SioConnector *connector, bool reads);

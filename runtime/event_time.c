@@ -24,7 +24,7 @@ struct SioTiming {
     SioPart part;
     SioFeeders feeders;
     SioOrigin origin;
-    int64_t tolerance, traits, type_hash;
+    int64_t tolerance, traits;
     bool *is_in_charge;
     SioCallback *on_pulse;
     void *context;
@@ -340,12 +340,12 @@ SIO_API int64_t sio_event_clock_end(SioEventClock *clock)
 
 SIO_API void sio_event_clock_save(const SioEventClock *clock, SioWriter *writer)
 {
-    sio_put_count(writer, clock ? (int64_t)clock->partition_count : 0);
+    sio_put_count(writer, clock != NULL);
     if (!clock)
         return;
-    sio_put_int(writer, clock->timing->type_hash);
     sio_put_int(writer, clock->turn);
     sio_put_int(writer, clock->mark);
+    sio_put_count(writer, (int64_t)clock->partition_count);
     for (size_t index = 0; index < clock->partition_count; index++) {
         const SioTimeline *timeline = &clock->partitions[index].timeline;
         sio_put_count(writer, clock->partitions[index].number);
@@ -361,44 +361,37 @@ SIO_API void sio_event_clock_save(const SioEventClock *clock, SioWriter *writer)
         sio_put_held_row(writer, clock->waiting.rows[index]);
 }
 
-/* Rows of a type that the program no longer has cannot be read. */
-static SIO_COLD SioRowQueue sio_timing_load_rows(SioTiming *timing, SioReader *reader, bool has_same_type)
+static SIO_COLD SioRowQueue sio_timing_load_rows(const SioTiming *timing, SioReader *reader)
 {
     SioRowQueue rows = {0};
-    SioNode *node = timing->part.node;
-    for (int64_t count = sio_get_count(reader, 1); count > 0 && !sio_get_failed(reader); count--) {
-        SioHeldRow *row = sio_get_held_row(reader, node->now);
-        if (has_same_type) {
-            sio_row_queue_push(&rows, row);
-            continue;
-        }
-        if (sio_tally(node, &node->rejected, "bad rows"))
-            sio_node_warn(node, "skipped a row that a streamTimed held, since the type of its rows has changed");
-        free(row);
-    }
+    for (int64_t count = sio_get_count(reader, 1); count > 0 && !sio_get_failed(reader); count--)
+        sio_row_queue_push(&rows, sio_get_held_row(reader, timing->part.node->now));
     return rows;
 }
 
+/* Version 2 began with the count of partitions, and a hash of the rows' type. */
 SIO_API SioEventClock *sio_event_clock_load(SioTiming *timing, SioReader *reader)
 {
-    int64_t count = reader->is_version_1 ? 0 : sio_get_count(reader, 1);
+    int64_t count = sio_reads_version(reader, 2) ? sio_get_count(reader, 1) : 0;
     if (count == 0)
         return NULL;
     SioEventClock *clock = sio_event_clock_create(timing, INT64_MIN, timing->context);
     *timing->is_in_charge = true;
-    bool has_same_type = sio_get_int(reader) == timing->type_hash;
+    if (!sio_reads_version(reader, 3))
+        sio_get_int(reader);
     clock->turn = sio_get_int(reader) & INT64_MAX / 2;
     clock->mark = sio_get_int(reader);
+    count = sio_reads_version(reader, 3) ? sio_get_count(reader, 1) : count;
     for (; count > 0 && !sio_get_failed(reader); count--) {
         SioTimeline *timeline = &sio_clock_partition(clock, (uint32_t)sio_get_varint(reader))->timeline;
         timeline->latest = sio_get_int(reader);
         timeline->fallback = sio_get_int(reader);
         timeline->rests_on_one_row = sio_get_tag(reader, 2);
-        SioRowQueue rows = sio_timing_load_rows(timing, reader, has_same_type);
+        SioRowQueue rows = sio_timing_load_rows(timing, reader);
         while (rows.first)
             sio_row_queue_push(&timeline->suspects, sio_row_queue_pop(&rows));
     }
-    for (SioRowQueue rows = sio_timing_load_rows(timing, reader, has_same_type); rows.first;)
+    for (SioRowQueue rows = sio_timing_load_rows(timing, reader); rows.first;)
         sio_row_heap_push(&clock->waiting, sio_row_queue_pop(&rows));
     return clock;
 }
@@ -444,7 +437,7 @@ static void sio_timing_close(SioPart *part)
     sio_writer_release(&((SioTiming *)part)->value);
 }
 
-SIO_API SIO_COLD SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits, int64_t type_hash,
+SIO_API SIO_COLD SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits,
                                               bool *is_in_charge, SioCallback *on_pulse, void *context)
 {
     static const SioPartKind kind = {.steps = {[SIO_STEP_START] = sio_timing_prepare,
@@ -455,7 +448,6 @@ SIO_API SIO_COLD SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, 
     SioTiming *timing = sio_node_add_part(node, sizeof *timing, &kind, NULL, NULL);
     timing->tolerance = tolerance;
     timing->traits = traits;
-    timing->type_hash = type_hash;
     timing->is_in_charge = is_in_charge;
     timing->on_pulse = on_pulse;
     timing->context = context;

@@ -29,7 +29,7 @@ enum {
 };
 
 /* `*is_in_charge` is kept up to date. `on_pulse` must give each clock to sio_event_clock_pulse. */
-SIO_API SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits, int64_t type_hash,
+SIO_API SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits,
                                      bool *is_in_charge, SioCallback *on_pulse, void *context);
 
 /* Where its stream goes. A row that is dropped is given to `on_value` too, as one that is unwanted. */
@@ -55,6 +55,6 @@ SIO_API void sio_event_clock_pulse(SioEventClock *clock);
 /* Emits all that it holds, and gives the final clock. */
 SIO_API int64_t sio_event_clock_end(SioEventClock *clock);
 
-/* For checkpoints. A clock may be NULL, as each is in version 1. */
+/* For checkpoints. A clock may be NULL, as each is in version 1. codegen/lower/schema.c has its layout too. */
 SIO_API void sio_event_clock_save(const SioEventClock *clock, SioWriter *writer);
 SIO_API SioEventClock *sio_event_clock_load(SioTiming *timing, SioReader *reader);

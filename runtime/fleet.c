@@ -19,7 +19,7 @@ enum { SIO_DEVICES_AT_ONCE = 32, SIO_SPARE_FILES = 64 };
 typedef struct {
     SioFleet *fleet;
     SioInlet *receiver;
-    int64_t run, former_run;
+    int64_t run;
     char instance[SIO_LONGEST_INSTANCE + 1];
 } SioDevice;
 
@@ -33,7 +33,6 @@ struct SioFleet {
     const SioInput *speaker; /* The receiver whose value is in hand, or NULL. */
     int64_t round_at, end_at;
     int64_t former[SIO_METRIC_COUNT]; /* The counts of runs that others have replaced. */
-    SioTally restarts;
 };
 
 SIO_API SioInput *sio_fleet_input(SioFleet *fleet)
@@ -153,25 +152,11 @@ static SIO_COLD void sio_fleet_take_origin(SioFleet *fleet, const SioDevice *dev
 
 /* Joining */
 
-/* A device that has lost its state, or has none, starts again. No other should stop for that. */
-static SIO_COLD void sio_device_restart(SioDevice *device)
-{
-    const SioPart *part = &device->fleet->inlet.input.part;
-    if (!sio_receiver_is_at_rest(device->receiver) &&
-        sio_tally(part->node, &device->fleet->restarts, "restarts of devices"))
-        sio_node_warn(part->node,
-                      "the device `%s` of `%s` has restarted without its state, so some of its values may be missing "
-                      "or repeated",
-                      device->instance, part->name);
-    sio_device_end_run(device);
-    sio_device_start_run(device);
-    device->former_run = device->run;
-}
-
-static SIO_COLD SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioHello *hello, SioPart *from,
-                                             SioSession **session)
+/* A device whose stream had ended may start another, while the fleet's goes on. */
+static SIO_COLD SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioCall *call)
 {
     SioFleet *fleet = (SioFleet *)inlet;
+    const SioHello *hello = &call->hello;
     const char *dot = strrchr(hello->device, '.');
     if (!dot || strcmp(dot + 1, inlet->input.part.name) != 0 ||
         !sio_is_instance(hello->device, (size_t)(dot - hello->device)))
@@ -182,17 +167,20 @@ static SIO_COLD SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioHello *he
     if (inlet->input.has_ended && !(goes_on && device->receiver->input.has_ended))
         return inlet->input.part.node->is_stopping && inlet->input.origin.cannot_end ? SIO_STOPPING
                                                                                      : SIO_FLEET_HAS_ENDED;
-    if (!device)
+    if (!device) {
         device = sio_fleet_add(fleet, instance);
-    else if (!goes_on && device->former_run == hello->run)
-        return SIO_OTHER_DEVICE;
-    else if (!goes_on)
-        sio_device_restart(device);
+    } else if (!goes_on && device->receiver->input.has_ended) {
+        sio_device_end_run(device);
+        sio_device_start_run(device);
+    }
+    SioVerdict verdict = device->receiver->welcome(device->receiver, call);
+    if (verdict != SIO_WELCOME)
+        return verdict;
     device->run = hello->run;
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = device};
-    if (epoll_ctl(inlet->input.part.descriptor, EPOLL_CTL_ADD, from->descriptor, &event) != 0)
-        sio_node_fail(from->node, SIO_STATUS_ERROR, "cannot take the link from `%s`: %m", device->instance);
-    SioVerdict verdict = device->receiver->welcome(device->receiver, hello, from, session);
+    int descriptor = sio_device_part(device)->descriptor;
+    if (descriptor >= 0 && epoll_ctl(inlet->input.part.descriptor, EPOLL_CTL_ADD, descriptor, &event) != 0)
+        sio_node_fail(inlet->input.part.node, SIO_STATUS_ERROR, "cannot take the link from `%s`: %m", device->instance);
     sio_fleet_take_origin(fleet, device);
     sio_device_tend(device);
     return verdict;
@@ -360,7 +348,7 @@ static SIO_COLD void sio_fleet_close(SioPart *part)
     free(fleet->devices);
 }
 
-SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int64_t channel, int64_t type_hash,
+SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int64_t type_hash,
                                    SioOnValue *on_value, int64_t size)
 {
     static const SioPartKind kind = {.role = "fleet",
@@ -377,8 +365,6 @@ SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int6
     fleet->inlet.input.part.shape = type_hash;
     fleet->inlet.input.origin.is_unknown = true;
     fleet->inlet.input.row_in_hand = sio_fleet_row_in_hand;
-    fleet->inlet.number = channel;
-    fleet->inlet.type_hash = type_hash;
     fleet->inlet.is_fleet = true;
     fleet->inlet.welcome = sio_fleet_welcome;
     fleet->on_value = on_value;

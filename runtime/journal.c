@@ -300,7 +300,7 @@ static SIO_COLD bool sio_journal_load_file(SioJournal *journal, SioJournalFile *
     SioEntry entry;
     for (int64_t offset = 0; sio_journal_file_read(file, &offset, &entry); sound = offset) {
         if (entry.serial <= file->last_serial ||
-            (entry.serial > journal->previous && entry.previous > journal->previous))
+            (entry.serial > journal->previous && entry.previous > journal->previous && !journal->part.node->is_rolled_back))
             break;
         file->last_serial = entry.serial;
         if (entry.serial <= journal->previous)
@@ -340,8 +340,8 @@ SIO_API SIO_COLD void sio_journal_load(SioJournal *journal)
 static SIO_COLD void sio_journal_open(SioPart *part)
 {
     SioJournal *journal = (SioJournal *)part;
-    const char *source = journal->source->part.name;
-    unsigned long long hash = sio_checksum(0, source, strlen(source));
+    const SioWriter *source = &journal->source->part.kept_as;
+    unsigned long long hash = sio_checksum(0, source->start, source->size);
     for (int index = 0; index < 2 && journal->is_kept; index++) {
         char name[SIO_QUOTE_SIZE];
         snprintf(name, sizeof name, "journal-%016llx-%d", hash, index);

@@ -75,7 +75,7 @@ static SIO_COLD bool sio_get_entry(SioReader *reader, SioEntry *entry)
     entry->message.problem = problem.length ? problem.start : NULL;
     entry->message.payload = sio_get_view(reader);
     entry->arrival = entry->serial;
-    if (!reader->is_version_1) {
+    if (sio_reads_version(reader, 2)) {
         entry->arrival = sio_saturating_add(entry->serial, sio_get_int(reader));
         SioSlice topic = sio_get_view(reader);
         entry->message.topic = topic.length > 0 ? topic : (SioSlice){0};
@@ -95,8 +95,8 @@ SIO_API SIO_COLD bool sio_journal_file_read(SioJournalFile *file, int64_t *offse
         return false;
     size_t size = (size_t)header[0];
     SioReader reader = {.next = bytes, .end = bytes + size};
-    reader.is_version_1 = header[1] != sio_checksum(SIO_JOURNAL_VERSION, bytes, size);
-    if ((reader.is_version_1 && header[1] != sio_checksum(1, bytes, size)) || !sio_get_entry(&reader, entry))
+    reader.version = header[1] == sio_checksum(SIO_JOURNAL_VERSION, bytes, size) ? SIO_JOURNAL_VERSION : 1;
+    if ((reader.version == 1 && header[1] != sio_checksum(1, bytes, size)) || !sio_get_entry(&reader, entry))
         return false;
     *offset += SIO_ENTRY_HEADER_SIZE + (int64_t)size;
     return true;

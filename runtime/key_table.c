@@ -120,20 +120,38 @@ static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *by
     return key;
 }
 
-SIO_API SIO_NOINLINE SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new)
+/* With no bytes, it is any key with that hash that is not clean. */
+SIO_FUSED SioKey *sio_key_table_probe(const SioKeyTable *table, uint32_t hash, bool has_bytes, const char *bytes, size_t size)
 {
-    uint32_t hash = sio_key_hash(bytes, size);
-    *is_new = false;
     for (size_t step = 0; step < table->bucket_count; step++) {
         const SioBucket *bucket = sio_bucket_at(table, hash + step);
-        for (uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)); flags; flags &= flags - 1)
-            if (SIO_LIKELY(sio_key_is(table, bucket->keys[sio_first_flag(flags)], bytes, size)))
-                return bucket->keys[sio_first_flag(flags)];
+        for (uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)); flags; flags &= flags - 1) {
+            SioKey *key = bucket->keys[sio_first_flag(flags)];
+            if (SIO_LIKELY(has_bytes ? sio_key_is(table, key, bytes, size) : key->hash == hash && !key->is_clean))
+                return key;
+        }
         if (!bucket->passed)
             break;
     }
-    *is_new = true;
-    return sio_key_table_add(table, bytes, size, hash);
+    return NULL;
+}
+
+SIO_API SIO_NOINLINE SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new)
+{
+    uint32_t hash = sio_key_hash(bytes, size);
+    SioKey *key = sio_key_table_probe(table, hash, true, bytes, size);
+    *is_new = !key;
+    return key ? key : sio_key_table_add(table, bytes, size, hash);
+}
+
+SIO_API SioKey *sio_key_table_get(const SioKeyTable *table, const char *bytes, size_t size)
+{
+    return sio_key_table_probe(table, sio_key_hash(bytes, size), true, bytes, size);
+}
+
+SIO_API SioKey *sio_key_table_changed(const SioKeyTable *table, uint32_t hash)
+{
+    return sio_key_table_probe(table, hash, false, NULL, 0);
 }
 
 SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size)

@@ -8,7 +8,9 @@ enum { SIO_BY_DEADLINE, SIO_BY_HOLD, SIO_HEAP_KINDS };
 /* Its state follows it, and then its bytes. */
 typedef struct {
     int64_t deadline;
-    uint32_t size, hash;
+    uint32_t size : 30;
+    uint32_t is_saved : 1, is_clean : 1; /* A checkpoint has it; and has it as it is. */
+    uint32_t hash;
     uint32_t places[SIO_HEAP_KINDS]; /* In each heap, from 1; 0 if it is not there. */
 } SioKey;
 
@@ -71,7 +73,11 @@ SIO_API void sio_key_table_start(SioKeyTable *table, size_t state_size);
 /* Finds a key, or adds it with a state of zeros. The table owns it until it is removed. Zeros must follow the bytes,
  * up to a whole number of words and at least SIO_SHORT_KEY. */
 SIO_API SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new);
+SIO_API SioKey *sio_key_table_get(const SioKeyTable *table, const char *bytes, size_t size); /* Or NULL. */
 SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key);
+
+/* The first key with that hash that is not clean, or NULL. */
+SIO_API SioKey *sio_key_table_changed(const SioKeyTable *table, uint32_t hash);
 
 /* Starts to bring a key's bucket into the cache, and gives its hash. The table must not be empty. */
 SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size);

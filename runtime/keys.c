@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+enum { SIO_FEW_CHANGES = 8 };
 enum { SIO_KEYS_AHEAD = 8 }; /* How far ahead a walk over keys fetches them. */
 
 SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
@@ -30,8 +31,17 @@ static SioKey *sio_key_of(const void *state)
     return (SioKey *)state - 1;
 }
 
+static SioSlice sio_keys_bytes(const SioKeys *keys, const SioKey *key)
+{
+    return sio_slice_literal(sio_key_bytes(&keys->table, key), key->size);
+}
+
 static void sio_keys_forget(SioKeys *keys, SioKey *key)
 {
+    if (SIO_HAS(STATE) && SIO_UNLIKELY(key->is_saved) && keys->is_tracked) {
+        sio_put_text(&keys->gone, sio_keys_bytes(keys, key));
+        sio_put_count(&keys->gone, 0);
+    }
     if (keys->has_guesses)
         memset(keys->guesses, 0, sizeof keys->guesses);
     keys->has_guesses = false;
@@ -59,6 +69,9 @@ static SioTimedKey *sio_keys_list(SioKeys *keys)
 SIO_API void sio_keys_destroy(SioKeys *keys)
 {
     const SioTimedKey *all = sio_keys_list(keys);
+    keys->is_tracked = false;
+    sio_writer_release(&keys->changed);
+    sio_writer_release(&keys->gone);
     for (size_t count = keys->table.count; count > 0; count--)
         sio_keys_forget(keys, all[count - 1].key);
     for (int kind = 0; kind < SIO_HEAP_KINDS; kind++)
@@ -247,39 +260,106 @@ SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
     }
 }
 
-/* Times are saved with their bits flipped, so that never takes one byte. */
-static inline void sio_keys_save_key(const SioKeys *keys, SioKey *key, int64_t hold, SioWriter *writer)
+/* Checkpoints */
+
+/* Keys may come and go without end, so past a share of the table it is quicker to look at them all. */
+SIO_API SIO_NOINLINE void sio_keys_list_change(SioKeys *keys, SioKey *key)
+{
+    key->is_clean = false;
+    keys->has_many_changes |= keys->changed.size / sizeof key->hash > keys->table.count / SIO_FEW_CHANGES;
+    if (!keys->has_many_changes)
+        sio_write_literal(&keys->changed, (const char *)&key->hash, sizeof key->hash);
+}
+
+static int64_t sio_keys_hold(const SioKeys *keys, const SioKey *key)
+{
+    uint32_t place = key->places[SIO_BY_HOLD];
+    return place ? keys->heaps[SIO_BY_HOLD].items[place - 1].time : INT64_MAX;
+}
+
+/* Puts the size of what came after `start`, in the byte that was left before it if that is enough. */
+static void sio_put_size_before(SioWriter *writer, size_t start)
+{
+    size_t size = writer->size - start, more = 0;
+    while (SIO_UNLIKELY(size >> 7 * more >= 0x80))
+        more++;
+    if (SIO_UNLIKELY(more > 0)) {
+        sio_writer_reserve(writer, more + SIO_VARINT_SIZE);
+        memmove(writer->start + start + more, writer->start + start, size);
+        writer->size += more;
+    }
+    for (size_t index = 0; index <= more; index++)
+        writer->start[start - 1 + index] = (char)((size >> 7 * index & 0x7F) | (index < more) << 7);
+}
+
+/* Times are saved with their bits flipped, so that never takes one byte. An outermost key's state has its size, so that
+ * a later record can replace it without knowing its type. */
+static void sio_keys_save_key(const SioKeys *keys, SioKey *key, int64_t hold, SioWriter *writer, SioSaveKey *save)
 {
     sio_put_count(writer, key->size);
     char *out = sio_writer_reserve(writer, key->size + sizeof(uint64_t));
     for (size_t at = 0; at < key->size; at += sizeof(uint64_t))
         memcpy(out + at, sio_key_bytes(&keys->table, key) + at, sizeof(uint64_t));
-    sio_writer_commit(writer, out + key->size);
+    sio_writer_commit(writer, out + key->size + keys->is_tracked);
+    size_t start = writer->size;
     sio_put_count(writer, key->deadline ^ INT64_MAX);
     sio_put_count(writer, hold ^ INT64_MAX);
     sio_put_count(writer, sio_keys_expiry(keys, key) ^ INT64_MAX);
+    save(key + 1, writer);
+    if (keys->is_tracked)
+        sio_put_size_before(writer, start);
+    key->is_saved = key->is_clean = keys->is_tracked;
 }
 
-/* The holds are read in a loop of their own, so that their cache misses overlap. */
-SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, void (*save)(void *state, SioWriter *writer))
+/* The holds are read in a loop of their own, so that their cache misses overlap. Returns how many it saved. */
+static size_t sio_keys_save_table(SioKeys *keys, bool saves_clean, SioWriter *writer, SioSaveKey *save)
 {
     SioKey *some[SIO_KEYS_AT_ONCE];
     int64_t holds[SIO_KEYS_AT_ONCE];
-    sio_put_count(writer, (int64_t)keys->table.count);
+    size_t saved = 0;
     for (size_t next = 0, count; (count = sio_key_table_take(&keys->table, &next, some)) > 0;) {
-        for (size_t index = 0; index < count; index++) {
-            uint32_t place = some[index]->places[SIO_BY_HOLD];
-            holds[index] = place ? keys->heaps[SIO_BY_HOLD].items[place - 1].time : INT64_MAX;
-        }
-        for (size_t index = 0; index < count; index++) {
-            sio_keys_save_key(keys, some[index], holds[index], writer);
-            save(some[index] + 1, writer);
-        }
+        for (size_t index = 0; index < count; index++)
+            holds[index] = sio_keys_hold(keys, some[index]);
+        for (size_t index = 0; index < count; index++)
+            if (saves_clean || !some[index]->is_clean) {
+                sio_keys_save_key(keys, some[index], holds[index], writer, save);
+                saved++;
+            }
     }
+    return saved;
 }
 
-SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, void (*load)(void *state, SioReader *reader))
+SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, SioSaveKey *save)
 {
+    sio_put_count(writer, (int64_t)keys->table.count);
+    sio_keys_save_table(keys, true, writer, save);
+}
+
+/* Those that have gone come first, since one may be back. */
+SIO_API SIO_COLD void sio_keys_save_changes(SioKeys *keys, SioStore *store, SioSaveKey *save)
+{
+    store->flags |= SIO_SECTION_HAS_KEYS;
+    keys->is_tracked = true;
+    for (SioReader gone = sio_reader_of(&keys->gone, 0); gone.next < gone.end && !store->is_whole; store->key_count++) {
+        sio_put_text(&store->writer, sio_get_view(&gone));
+        sio_put_count(&store->writer, (int64_t)sio_get_varint(&gone));
+    }
+    if (store->is_whole || keys->has_many_changes)
+        store->key_count += sio_keys_save_table(keys, store->is_whole, &store->writer, save);
+    for (SioReader changed = sio_reader_of(&keys->changed, 0); changed.next < changed.end;) {
+        SioKey *key = sio_key_table_changed(&keys->table, (uint32_t)sio_get_fixed(&changed, sizeof key->hash));
+        if (key)
+            sio_keys_save_key(keys, key, sio_keys_hold(keys, key), &store->writer, save);
+        store->key_count += key != NULL;
+    }
+    sio_writer_release(&keys->gone);
+    keys->changed.size = 0;
+    keys->has_many_changes = false;
+}
+
+static void sio_keys_load_all(SioKeys *keys, SioReader *reader, SioLoadKey *load, bool is_outermost)
+{
+    keys->is_tracked = false;
     for (int64_t count = sio_get_count(reader, 1); count > 0 && !sio_get_failed(reader); count--) {
         sio_write_text(sio_keys_writer(keys), sio_get_view(reader));
         int64_t deadline = (int64_t)sio_get_varint(reader) ^ INT64_MAX;
@@ -290,5 +370,17 @@ SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, void (*load)(void *
             memcpy(sio_keys_expiry_place(keys, sio_key_of(state)), &flipped_expiry, sizeof flipped_expiry);
         load(state, reader);
         sio_keys_review(keys, state, deadline, hold, false);
+        sio_key_of(state)->is_saved = sio_key_of(state)->is_clean = is_outermost;
     }
+    keys->is_tracked = is_outermost;
+}
+
+SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, SioLoadKey *load)
+{
+    sio_keys_load_all(keys, reader, load, false);
+}
+
+SIO_API void sio_keys_restore(SioKeys *keys, SioReader *reader, SioLoadKey *load)
+{
+    sio_keys_load_all(keys, reader, load, true);
 }

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "runtime/key_table.h"
+#include "runtime/store.h"
 
 enum { SIO_MANY_KEYS = 2000 }; /* Fewer stay in the cache. */
 enum { SIO_KEY_LEAD = 8 };     /* In rows, from fetching a bucket to fetching the key, and from that to using it. */
@@ -35,6 +36,10 @@ typedef struct SioKeys {
     /* For rows that are expected, by their numbers. A guess is NULL or some key of the table. */
     uint32_t hashes[SIO_KEY_LEAD];
     SioKey *guesses[2 * SIO_KEY_LEAD], *guess;
+    /* Once a checkpoint has them: the hashes of those that have changed since, unless those are many; and those that
+     * have gone, as a checkpoint says that. */
+    bool is_tracked, has_many_changes;
+    SioWriter changed, gone;
     SioOnKey *start, *release;
     SioOnKeyMark *on_mark;
     SioOnKeyEnd *on_end;
@@ -61,16 +66,27 @@ SIO_INLINE const char *sio_keys_padded(SioKeys *keys)
     return keys->writer.start;
 }
 
+SIO_API void sio_keys_list_change(SioKeys *keys, SioKey *key);
+
+/* The next checkpoint must have this key. Reviewing it does this too. */
+SIO_INLINE void sio_keys_note_change(SioKeys *keys, void *state)
+{
+    if (SIO_HAS(STATE) && SIO_UNLIKELY(((SioKey *)state - 1)->is_clean))
+        sio_keys_list_change(keys, (SioKey *)state - 1);
+}
+
 SIO_FUSED void *sio_keys_find(SioKeys *keys)
 {
     const char *bytes = sio_keys_padded(keys);
     if (keys->guess && sio_key_is(&keys->table, keys->guess, bytes, keys->writer.size))
         return keys->guess + 1;
     bool is_new;
-    void *state = sio_key_table_find(&keys->table, bytes, keys->writer.size, &is_new) + 1;
-    if (is_new)
-        keys->start(state);
-    return state;
+    SioKey *key = sio_key_table_find(&keys->table, bytes, keys->writer.size, &is_new);
+    if (is_new) {
+        key->is_clean = keys->is_tracked; /* So that its first change is noted. */
+        keys->start(key + 1);
+    }
+    return key + 1;
 }
 
 /* So that cache misses overlap, a client that has a batch of values in hand puts to the writer the key of each that
@@ -140,6 +156,7 @@ SIO_API void sio_keys_reschedule(SioKeys *keys, void *state, int64_t deadline, i
 SIO_INLINE void sio_keys_review(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle)
 {
     const SioKey *key = (SioKey *)state - 1;
+    sio_keys_note_change(keys, state);
     bool is_scheduled = key->places[SIO_BY_DEADLINE] || (deadline == INT64_MAX && !keys->silence);
     if (is_idle || deadline != key->deadline || !is_scheduled || hold != INT64_MAX || key->places[SIO_BY_HOLD])
         sio_keys_reschedule(keys, state, deadline, hold, is_idle);
@@ -180,9 +197,14 @@ SIO_INLINE bool sio_keys_is_empty(const SioKeys *keys)
  * may still be holding one of those. */
 SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_mark);
 
-/* For checkpoints. `load` replaces what `start` has put in a state; the table must be empty. */
-SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, void (*save)(void *state, SioWriter *writer));
-SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, void (*load)(void *state, SioReader *reader));
+/* For checkpoints. `load` replaces what `start` has put in a state; the table must have none of the keys yet. The
+ * first two are for a table inside a key, and the others for an outermost one, which saves only what has changed. */
+typedef void SioSaveKey(void *state, SioWriter *writer);
+typedef void SioLoadKey(void *state, SioReader *reader);
+SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, SioSaveKey *save);
+SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, SioLoadKey *load);
+SIO_API void sio_keys_save_changes(SioKeys *keys, SioStore *store, SioSaveKey *save);
+SIO_API void sio_keys_restore(SioKeys *keys, SioReader *reader, SioLoadKey *load);
 
 /* Passes the deadlines that are left, then ends each key in order. */
 SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock);

@@ -4,7 +4,10 @@
 #include "runtime/text.h"
 
 #include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { SIO_FIRST_ROWS = 50, SIO_SAMPLE_SIZE = 32 * 1024 };
 
@@ -271,6 +274,8 @@ static SIO_COLD void sio_use_header(SioLayout *layout, SioSource *source, SioSam
 {
     sample->next = sample->row;
     sio_sample_next(layout, sample);
+    layout->header.size = 0;
+    sio_write_text(&layout->header, layout->row.text);
     sio_place_by_name(layout);
     sio_check_names(layout, source, source->line + sio_count_lines(start, sample->row), "the header");
     for (size_t place = 0; place < layout->row.count; place++)
@@ -336,6 +341,7 @@ static SIO_COLD void sio_reject_noise(SioLayout *layout, SioSource *source, SioS
 static SIO_COLD bool sio_detect_without_names(SioLayout *layout, SioSource *source, SioSample *sample,
                                               const char *delimiters)
 {
+    layout->header.size = 0;
     sio_place_in_order(layout);
     if (sio_source_is_live(source) && layout->has_header < 0 && !layout->columns && !sio_is_positional(layout->fields))
         sio_reject_noise(layout, source, sample, delimiters);
@@ -390,6 +396,78 @@ SIO_API SIO_COLD bool sio_layout_detect(SioLayout *layout, SioSource *source, co
     return is_known && !sio_source_has_failed(source);
 }
 
+/* Checkpoints */
+
+/* Before version 3 the header was not saved, but a file still has it. */
+static SIO_COLD void sio_recover_header(SioLayout *layout, const SioSource *source)
+{
+    struct stat status;
+    const char *path = source->endpoint.path;
+    int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return;
+    SioWriter text = {0};
+    ssize_t size = read(descriptor, sio_writer_reserve(&text, 2 * (size_t)SIO_SAMPLE_SIZE), SIO_SAMPLE_SIZE);
+    close(descriptor);
+    SioSample sample = {.next = text.start, .end = text.start + (size > 0 ? size : 0)};
+    sample.next += size >= 3 && memcmp(text.start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    sio_writer_reserve(&layout->scratch, 3 * (size_t)SIO_SAMPLE_SIZE);
+    SioHeader header = sio_seek_header(layout, sample, (char[]){layout->dialect.delimiter, '\0'});
+    header.sample.next = header.sample.row;
+    if (header.matches > 0 && sio_sample_next(layout, &header.sample))
+        sio_write_text(&layout->header, layout->row.text);
+    sio_writer_release(&text);
+}
+
+static SIO_COLD void sio_place_again(SioLayout *layout, SioSource *source)
+{
+    const SioWriter *header = &layout->header;
+    sio_place_in_order(layout);
+    if (header->size == 0 || layout->columns)
+        return;
+    layout->scratch.size = 0;
+    sio_writer_reserve(&layout->scratch, 3 * header->size);
+    sio_split_row(&layout->row, layout->dialect.delimiter, header->start, header->start + header->size, true,
+                  &layout->scratch);
+    sio_place_by_name(layout);
+    sio_check_names(layout, source, 1, "the header");
+}
+
+static SIO_COLD int64_t sio_hash_fields(const SioLayout *layout)
+{
+    uint64_t hash = layout->columns ? sio_checksum(0, layout->columns, strlen(layout->columns)) : 0;
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        hash = sio_checksum(hash, field->column->name, strlen(field->column->name));
+    return (int64_t)hash;
+}
+
+/* The places are the last of the source's section, so there may be any number of them. */
+SIO_API SIO_COLD void sio_layout_keep(SioLayout *layout, SioSource *source, SioStore *store, bool is_known)
+{
+    bool has_same_fields = true;
+    if (sio_keeps_version(store, 3)) {
+        sio_keep_bytes(store, &layout->header);
+        has_same_fields = sio_keep(store, sio_hash_fields(layout)) == sio_hash_fields(layout);
+    } else if (is_known && layout->has_header && !layout->columns) {
+        sio_recover_header(layout, source);
+        has_same_fields = layout->header.size == 0;
+    }
+    size_t count = 0;
+    for (; store->is_restoring ? store->reader.next < store->reader.end : count < layout->count; count++) {
+        size_t place = (size_t)sio_keep(store, count < layout->count ? (ptrdiff_t)layout->fields[count].place : 0);
+        if (place + 1 > source->longest_row)
+            sio_get_fail(&store->reader);
+        if (count < layout->count)
+            layout->fields[count].place = place;
+    }
+    if (has_same_fields && count == layout->count)
+        return;
+    if (is_known || layout->may_continue)
+        sio_place_again(layout, source);
+    else
+        sio_place_in_order(layout);
+}
+
 SIO_API void sio_layout_release(SioLayout *layout)
 {
     for (size_t index = 0; index < layout->count; index++)
@@ -397,4 +475,5 @@ SIO_API void sio_layout_release(SioLayout *layout)
     free(layout->fields);
     free(layout->row.cells);
     sio_writer_release(&layout->scratch);
+    sio_writer_release(&layout->header);
 }

@@ -19,6 +19,7 @@ typedef struct {
     int has_header;      /* -1 if no option says. */
     const char *columns; /* The option, or NULL. */
     bool may_continue;   /* Rows without a header are laid out as those before them were. */
+    SioWriter header;    /* The row by which the fields were last placed; or nothing. */
     SioRow row;
     SioWriter scratch;
 } SioLayout;
@@ -30,5 +31,8 @@ SIO_API bool sio_layout_detect(SioLayout *layout, SioSource *source, const char 
 
 /* Stores the layout's row as row `index` of the columns. Returns NULL, or what is wrong with `*field`. */
 SIO_API const char *sio_layout_read_row(SioLayout *layout, size_t index, const SioField **field);
+
+/* Saves or restores the places of the fields. Those of another program are found again, by their names. */
+SIO_API void sio_layout_keep(SioLayout *layout, SioSource *source, SioStore *store, bool is_known);
 
 SIO_API void sio_layout_release(SioLayout *layout);

@@ -9,30 +9,6 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-SIO_API const char *sio_verdict_text(uint64_t verdict)
-{
-    switch (verdict) {
-    case SIO_OTHER_VERSION:
-        return "they were built by different versions of sio";
-    case SIO_OTHER_PLAN:
-        return "they were built from different plans";
-    case SIO_OTHER_NODE:
-        return "another node of the plan listens at that address";
-    case SIO_OTHER_RUN:
-        return "the sender has been restarted without its state, part way through; restart both";
-    case SIO_NOT_TRUSTED:
-        return "the link needs TLS with the sender's own key, or `transport: tcp`";
-    case SIO_OTHER_DEVICE:
-        return "another device has taken its --instance";
-    case SIO_FLEET_HAS_ENDED:
-        return "the fleet's stream has ended";
-    case SIO_STOPPING:
-        return "it is stopping";
-    default:
-        return "they disagree about the type of the stream";
-    }
-}
-
 SIO_API SIO_COLD void sio_link_configure(const SioPart *part, SioWriter *expanded, const char *exception)
 {
     sio_expand(part->node, expanded, sio_text_of(part->binding ? part->binding : ""));

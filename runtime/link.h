@@ -3,15 +3,10 @@
 
 #include "runtime/address.h"
 #include "runtime/backlog.h"
-#include "runtime/origin.h"
+#include "runtime/hello.h"
 
 enum {
-    SIO_HELLO_MAGIC = 0x3F6F6973, /* "sio?" */
     SIO_REPLY_MAGIC = 0x216F6973, /* "sio!" */
-    SIO_LINK_VERSION = 2,
-    SIO_NAME_SIZE = 32,
-    SIO_SHORT_HELLO_SIZE = 40 + SIO_NAME_SIZE, /* What every version has, and so is enough to refuse another by name. */
-    SIO_HELLO_SIZE = SIO_SHORT_HELLO_SIZE + 32,
     SIO_REPLY_SIZE = 16,
     SIO_ACKNOWLEDGEMENT_SIZE = 8,
     SIO_LARGEST_FRAME = 1 << 28,
@@ -22,32 +17,6 @@ enum {
 #define SIO_HEARTBEAT (4 * SIO_SECOND)
 #define SIO_LAST_CALL (3 * SIO_SECOND) /* For senders that have had the same signal to end their streams. */
 #define SIO_SILENCE (13 * SIO_SECOND)  /* After which a peer is taken to have gone. */
-
-/* In a hello or a reply. */
-enum { SIO_KEEPS_STATE = 1, SIO_MAY_DROP = 2, SIO_NAMES_DEVICE = 4 };
-
-typedef struct {
-    uint64_t version, flags;
-    int64_t plan_hash, channel, type_hash;
-    int64_t run;        /* Chosen at random by a sender that starts from nothing. */
-    uint64_t delivered; /* How many events it has forgotten, since they were acknowledged. */
-    SioOrigin origin;
-    const char *device; /* For the listener: the name that follows the hello, or "". */
-} SioHello;
-
-/* The reply to a hello. */
-typedef enum {
-    SIO_WELCOME,
-    SIO_OTHER_VERSION,
-    SIO_OTHER_PLAN,
-    SIO_OTHER_NODE,
-    SIO_OTHER_TYPE,
-    SIO_OTHER_RUN,
-    SIO_NOT_TRUSTED,
-    SIO_OTHER_DEVICE,
-    SIO_FLEET_HAS_ENDED,
-    SIO_STOPPING /* The caller is to try again, as in an outage. */
-} SioVerdict;
 
 /* A record's low two bits are the unit of a timed value's step, or else say that the other bits are its kind. */
 enum { SIO_STEP_MS, SIO_STEP_US, SIO_STEP_NS, SIO_OTHER_RECORD };
@@ -89,9 +58,6 @@ typedef struct {
     bool is_exposed;       /* and then whether it may leave this machine. */
     SioSession *session;   /* Of the present connection, or NULL. */
 } SioChannel;
-
-/* Why a peer was refused, as the end of a sentence about the two nodes. */
-SIO_API const char *sio_verdict_text(uint64_t verdict);
 
 /* Expands a part's binding into `expanded`, and checks that it is HOST:PORT, unless it starts with `exception`. */
 SIO_API void sio_link_configure(const SioPart *part, SioWriter *expanded, const char *exception);

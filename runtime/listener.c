@@ -1,5 +1,6 @@
 #include "runtime/listener.h"
 
+#include "runtime/match.h"
 #include "runtime/report.h"
 #include "runtime/text.h"
 
@@ -9,6 +10,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
+enum { SIO_MOST_STREAMS = 1024 }; /* Between two nodes. */
 enum { SIO_GREETERS = 16, SIO_TLS_HANDSHAKE = 22 /* The first byte from a caller that speaks TLS. */ };
 
 #define SIO_LEAST_GREETING_TIME (500 * SIO_MILLISECOND) /* What a silent caller still gets when others are waiting. */
@@ -24,7 +26,6 @@ typedef struct {
 struct SioListener {
     SioPart part;
     SioWriter address;
-    int64_t plan_hash;
     SioGreeter *greeters[SIO_GREETERS];
     SioInlet *inlets;
     SioSecurity *security; /* If any inlet has it. */
@@ -33,8 +34,10 @@ struct SioListener {
 
 SIO_API void sio_listener_add(SioListener *listener, SioInlet *inlet)
 {
-    inlet->next = listener->inlets;
-    listener->inlets = inlet;
+    SioInlet **last = &listener->inlets;
+    while (*last)
+        last = &(*last)->next;
+    *last = inlet;
 }
 
 static SIO_COLD bool sio_is_local(int descriptor)
@@ -50,41 +53,56 @@ static SIO_COLD bool sio_is_trusted(const SioGreeter *greeter, const SioInlet *i
     return !inlet->channel.security && (inlet->channel.is_exposed || sio_is_local(greeter->part.descriptor));
 }
 
-static SIO_COLD SioVerdict sio_judge_hello(SioGreeter *greeter, SioReader *reader)
+/* The first of `sent` is the caller's stream. Nothing more is done with them until the caller is trusted. */
+static SIO_COLD SioVerdict sio_judge_streams(SioGreeter *greeter, SioCall *call, SioIdentities *sent, SioIdentities *wanted)
 {
-    SioHello hello;
-    hello.version = sio_get_fixed(reader, 2);
-    hello.flags = sio_get_fixed(reader, 2);
-    hello.plan_hash = (int64_t)sio_get_fixed(reader, 8);
-    hello.channel = (int64_t)sio_get_fixed(reader, 8);
-    hello.type_hash = (int64_t)sio_get_fixed(reader, 8);
-    hello.run = (int64_t)sio_get_fixed(reader, 8);
-    SioReader rest = sio_reader_of(&greeter->hello, SIO_SHORT_HELLO_SIZE);
-    hello.delivered = sio_get_fixed(&rest, 8) & INT64_MAX / 2;
-    hello.origin = sio_get_origin(&rest);
-    hello.device = rest.next;
-    SioInlet *inlet = greeter->listener->inlets;
-    while (inlet && inlet->number != hello.channel)
-        inlet = inlet->next;
-    return hello.version != SIO_LINK_VERSION                 ? SIO_OTHER_VERSION
-           : hello.plan_hash != greeter->listener->plan_hash ? SIO_OTHER_PLAN
-           : !inlet                                          ? SIO_OTHER_NODE
-           : !sio_is_trusted(greeter, inlet, &hello)         ? SIO_NOT_TRUSTED
-           : hello.type_hash != inlet->type_hash             ? SIO_OTHER_TYPE
-                                                 : inlet->welcome(inlet, &hello, &greeter->part, &greeter->session);
+    const SioIdentity *own = sent->first, *any = wanted->first;
+    while (any && !sio_same_trait(any, own, SIO_TRAIT_ENDS))
+        any = any->next;
+    if (!any)
+        return SIO_OTHER_NODE;
+    if (!sio_is_trusted(greeter, any->subject, &call->hello))
+        return SIO_NOT_TRUSTED;
+    if (sent->count <= SIO_MOST_STREAMS)
+        sio_match(sent, wanted);
+    if (!own->partner)
+        return SIO_OTHER_STREAM;
+    SioInlet *inlet = own->partner->subject;
+    SioVerdict verdict = sio_judge_stream(own, own->partner);
+    call->sent = own->traits[SIO_TRAIT_SCHEMA];
+    call->wanted = own->partner->traits[SIO_TRAIT_SCHEMA];
+    return verdict == SIO_WELCOME ? inlet->welcome(inlet, call) : verdict;
+}
+
+static SIO_COLD SioVerdict sio_judge_call(SioGreeter *greeter, SioCall *call)
+{
+    if (call->hello.version != SIO_LINK_VERSION)
+        return SIO_OTHER_VERSION;
+    SioIdentities sent = {0}, wanted = {0};
+    SioSlice description = call->hello.description;
+    int64_t end = 0;
+    for (int lines = 0; lines <= SIO_MOST_STREAMS && end < description.length; end++)
+        lines += description.start[end] == '\n';
+    sio_identities_add(&sent, sio_slice_literal(description.start, end), NULL, 0);
+    for (SioInlet *inlet = greeter->listener->inlets; inlet; inlet = inlet->next)
+        sio_identities_add(&wanted, sio_text_of(inlet->input.part.description ? inlet->input.part.description : ""), inlet, 0);
+    SioVerdict verdict = sio_judge_streams(greeter, call, &sent, &wanted);
+    sio_identities_release(&sent);
+    sio_identities_release(&wanted);
+    return verdict;
 }
 
 static SIO_COLD void sio_answer_hello(SioGreeter *greeter)
 {
     SioNode *node = greeter->part.node;
-    sio_write_byte(&greeter->hello, '\0'); /* After any device's name. */
-    SioReader reader = sio_reader_of(&greeter->hello, 4);
-    SioVerdict verdict = sio_judge_hello(greeter, &reader);
+    SioCall call = {.from = &greeter->part, .session = &greeter->session};
+    sio_get_hello(&greeter->hello, &call.hello);
+    SioVerdict verdict = sio_judge_call(greeter, &call);
     if (verdict == SIO_WELCOME)
         return;
     char name[SIO_QUOTE_SIZE];
-    sio_quote(name, sio_slice_literal(reader.next, (int64_t)strnlen(reader.next, SIO_NAME_SIZE)));
-    if (verdict != SIO_STOPPING && sio_tally(node, &greeter->listener->refusals, "refused connections"))
+    sio_quote(name, *call.hello.device ? sio_text_of(call.hello.device) : call.hello.sender);
+    if (verdict != SIO_STOPPING && verdict != SIO_HAS_ERA && sio_tally(node, &greeter->listener->refusals, "refused connections"))
         sio_node_warn(node, "`%s` refused `%s`: %s", node->name, name, sio_verdict_text(verdict));
     sio_put_reply(&greeter->hello, verdict, 0, 0);
     sio_link_send(&greeter->part, greeter->session, greeter->hello.start, greeter->hello.size);
@@ -104,15 +122,6 @@ static SIO_COLD void sio_greeter_look_for_tls(SioGreeter *greeter)
     }
     greeter->session = security->begin(security, greeter->part.descriptor, NULL);
     greeter->yields_at += SIO_GREETING_TIME / 4;
-}
-
-/* As far as can be told from what has come of it. */
-static SIO_COLD size_t sio_hello_size(const SioWriter *hello)
-{
-    SioReader reader = sio_reader_of(hello, 0);
-    uint64_t version = sio_get_fixed(&reader, 6) >> 32, flags = sio_get_fixed(&reader, 2);
-    return version != SIO_LINK_VERSION ? SIO_SHORT_HELLO_SIZE
-                                       : SIO_HELLO_SIZE + (flags & SIO_NAMES_DEVICE ? SIO_DEVICE_SIZE : 0);
 }
 
 /* Returns whether the hello may yet come. */
@@ -244,7 +253,7 @@ static void sio_listener_close(SioPart *part)
     sio_writer_release(&((SioListener *)part)->address);
 }
 
-SIO_API SioListener *sio_listener_create(SioNode *node, const char *address, int64_t plan_hash)
+SIO_API SioListener *sio_listener_create(SioNode *node, const char *address)
 {
     static const SioPartKind greeter_kind = {.steps = {[SIO_STEP_CLOSE] = sio_greeter_close}, .act = sio_greeter_act};
     static const SioPartKind kind = {.flag = "listen",
@@ -256,7 +265,6 @@ SIO_API SioListener *sio_listener_create(SioNode *node, const char *address, int
                                                [SIO_STEP_CLOSE] = sio_listener_close},
                                      .act = sio_listener_act};
     SioListener *listener = sio_node_add_part(node, sizeof *listener, &kind, NULL, address);
-    listener->plan_hash = plan_hash;
     for (size_t index = 0; index < SIO_GREETERS; index++) {
         SioGreeter *greeter = listener->greeters[index] =
             sio_node_add_part(node, sizeof *greeter, &greeter_kind, NULL, NULL);

@@ -275,7 +275,7 @@ SIO_API SIO_COLD void sio_subscriber_restore(SioConnection *connection, SioReade
 {
     SioMqttSubscriber *subscriber = (SioMqttSubscriber *)connection;
     SioMqttSession *session = &subscriber->session;
-    if (position->is_version_1) {
+    if (!sio_reads_version(position, 2)) {
         subscriber->standing = SIO_HAS_RETAINED;
         subscriber->retained.is_late = true;
     } else if (position->next < position->end && sio_get_varint(position) == 0) {

@@ -119,6 +119,8 @@ static void sio_node_free(SioNode *node)
     for (SioPart *part; (part = node->parts); free(part)) {
         node->parts = part->next;
         sio_part_close_descriptor(part);
+        sio_writer_release(&part->traits);
+        sio_writer_release(&part->kept_as);
         if ((SioPart *)part->input == part)
             sio_writer_release(&part->input->awaited);
     }

@@ -38,6 +38,9 @@ SIO_API void sio_node_around(SioNode *node, SioCallback *start, SioCallback *fin
  */
 SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv);
 
+/* Gives a source, a sink or the end of a link the traits that the compiler knows of it (identity.h). */
+SIO_API void sio_describe(void *part, const char *description);
+
 /* A source makes marks if it has arrival times. */
 SIO_API void sio_input_on_mark(SioInput *input, SioOnMark *on_mark);
 

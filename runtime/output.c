@@ -112,10 +112,35 @@ static void sio_output_make_ready(SioOutput *output)
 static SIO_COLD bool sio_output_is_made_again(const SioOutput *output)
 {
     SioOrigin origin = sio_feeders_origin(&output->feeders);
-    for (size_t index = 0; index < output->feeders.count; index++)
-        origin.cannot_replay |= output->feeders.inputs[index]->part.resumes && !output->owner->resumes;
     return !origin.is_unknown && !origin.cannot_replay &&
            (!origin.begun_at || origin.begun_at <= sio_file_birth(output->descriptor));
+}
+
+static SIO_COLD bool sio_output_has_other_header(const SioOutput *output)
+{
+    return sio_output_match(output, 0, output->header.start, output->header.size) < output->header.size;
+}
+
+static void sio_output_follow_name(SioOutput *output);
+
+/* out.csv becomes out.1.csv, or takes the first such name that is free, and a new file is begun. */
+static SIO_COLD void sio_output_set_aside(SioOutput *output)
+{
+    const char *path = output->path, *dot = strrchr(path, '.');
+    dot = dot && dot > path && dot[-1] != '/' && !strchr(dot, '/') ? dot : strchr(path, '\0');
+    SioWriter name = {0};
+    for (int number = 1; name.size == 0 || access(name.start, F_OK) == 0; number++) {
+        name.size = 0;
+        sio_write_format(&name, "%.*s.%d%s", (int)(dot - path), path, number, dot);
+    }
+    if (rename(path, name.start) == 0) {
+        sio_node_warn(output->owner->node, "%s had other columns, so it is now %s, and a new one is begun",
+                      output->label, strrchr(name.start, '/') ? strrchr(name.start, '/') + 1 : name.start);
+        sio_output_follow_name(output);
+    } else {
+        sio_output_fail(output);
+    }
+    sio_writer_release(&name);
 }
 
 static SIO_COLD void sio_output_settle(SioOutput *output)
@@ -124,11 +149,13 @@ static SIO_COLD void sio_output_settle(SioOutput *output)
     if (output->descriptor < 0 && output->path)
         sio_output_open_path(output, true);
     bool has_rows = sio_output_size(output) > 0, is_chosen = output->appending != SIO_APPEND_IF_LIVE;
-    if (has_rows && (is_chosen ? output->appending == SIO_APPEND_NEVER : sio_output_is_made_again(output))) {
+    bool is_added_by_upgrade = output->owner->node->has_past && !output->owner->resumes;
+    if (has_rows && !is_added_by_upgrade && (is_chosen ? output->appending == SIO_APPEND_NEVER : sio_output_is_made_again(output))) {
         if (ftruncate(output->descriptor, 0) != 0)
             sio_output_fail(output);
-    } else if (has_rows && !is_chosen &&
-               sio_output_match(output, 0, output->header.start, output->header.size) < output->header.size) {
+    } else if (has_rows && is_added_by_upgrade && sio_output_has_other_header(output)) {
+        sio_output_set_aside(output);
+    } else if (has_rows && !is_chosen && sio_output_has_other_header(output)) {
         sio_node_fail(output->owner->node, SIO_STATUS_ERROR,
                       "cannot add to %s, which has another header; move it away, or add append=false to replace it",
                       output->label);
@@ -237,7 +264,8 @@ SIO_API SIO_COLD void sio_output_keep(SioOutput *output, SioStore *store)
     if (!store->is_restoring)
         sio_output_measure(output, store);
     SIO_KEEP(store, output->length);
-    if (!sio_keeps_version_2(store)) {
+    output->doubts_header = !sio_keeps_version(store, 3) && output->appending != SIO_APPEND_ALWAYS;
+    if (!sio_keeps_version(store, 2)) {
         output->has_begun = output->may_have_more = true;
         return;
     }
@@ -256,17 +284,14 @@ static SIO_COLD bool sio_output_is_as_it_was(const SioOutput *output)
 
 /* A file that is not as it was has been rotated, unless this node alone writes it, and from a batch. What was added
  * after a clean stop is never cut, though it may be this node's own, if an older checkpoint has been put back. */
-SIO_API SIO_COLD void sio_output_resume(SioOutput *output)
+static SIO_COLD void sio_output_go_back(SioOutput *output)
 {
-    if (!output->owner || !output->owner->resumes)
-        return;
-    output->is_followed = !output->is_regular && output->has_begun;
-    if (!output->is_regular || sio_feeders_have_ended(&output->feeders))
-        return;
     SioOrigin origin = sio_feeders_origin(&output->feeders);
     bool is_batch = !origin.is_unknown && !sio_origin_is_live(origin),
          is_shared = output->appending == SIO_APPEND_ALWAYS;
-    if (!sio_output_is_as_it_was(output)) {
+    if (output->owner->node->is_rolled_back) {
+        output->repeats_until = sio_output_is_as_it_was(output) ? sio_output_size(output) : 0;
+    } else if (!sio_output_is_as_it_was(output)) {
         if (is_batch && !is_shared && output->has_begun)
             sio_node_fail(output->owner->node, SIO_STATUS_ERROR,
                           "cannot resume %s: it is not what it was at the checkpoint; put it back, or start afresh "
@@ -277,6 +302,21 @@ SIO_API SIO_COLD void sio_output_resume(SioOutput *output)
     } else if (output->may_have_more && output->descriptor >= 0 && ftruncate(output->descriptor, output->length) != 0) {
         sio_output_fail(output);
     }
+}
+
+SIO_API SIO_COLD void sio_output_resume(SioOutput *output)
+{
+    const SioPart *owner = output->owner;
+    if (!owner || !owner->resumes)
+        return;
+    output->is_followed = !output->is_regular && output->has_begun && !owner->is_reshaped;
+    if (!output->is_regular || sio_feeders_have_ended(&output->feeders))
+        return;
+    sio_output_go_back(output);
+    bool doubts_header = output->doubts_header || owner->node->is_rolled_back;
+    if (output->path && sio_output_size(output) > 0 && !owner->node->failure &&
+        (owner->is_reshaped || (doubts_header && output->has_begun && sio_output_has_other_header(output))))
+        sio_output_set_aside(output);
 }
 
 SIO_API SIO_COLD void sio_output_close(SioOutput *output)

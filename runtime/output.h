@@ -29,6 +29,7 @@ typedef struct {
      * up to `repeats_until` are passed over if they come again. */
     int64_t length, fingerprint, repeats_until;
     bool knows_fingerprint, may_have_more;
+    bool doubts_header; /* The checkpoint cannot tell whether the file has the same columns. */
 } SioOutput;
 
 /* Changes nothing in a file that exists. The strings must outlive it. */

@@ -34,6 +34,11 @@ SIO_API void *sio_node_add_input(SioNode *node, size_t size, const SioPartKind *
     return input;
 }
 
+SIO_API void sio_describe(void *part, const char *description)
+{
+    ((SioPart *)part)->description = description;
+}
+
 SIO_API void sio_part_close_descriptor(SioPart *part)
 {
     if (part->descriptor >= 0)

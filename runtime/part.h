@@ -76,7 +76,12 @@ struct SioPart {
     bool is_needed;      /* The node runs while any part is. */
     bool resumes;        /* From a checkpoint. Known after SIO_STEP_OPEN_INPUT. */
     const char *stream;  /* Which tells apart the channels of one link; or NULL. */
-    int64_t shape;       /* A hash of what must be the same for its saved state to fit. */
+    /* For its identity (identity.h): a hash of its type, what the compiler says of it, and what it adds to that. */
+    int64_t shape;
+    const char *description;
+    SioWriter traits;
+    SioWriter kept_as; /* With --state, what its files are named after. It is known, as the next is, with `resumes`. */
+    bool is_reshaped;  /* For a sink: its rows are not like those that it wrote before. */
     int64_t bytes;       /* Read or written. */
     /* If it keeps output until that is acknowledged: how much it has been given, and how much of that is safe. */
     uint64_t written, delivered;
@@ -169,10 +174,15 @@ struct SioNode {
     SioArrivalClock arrival;
     SioJournaling journaling;
     int64_t checkpoint_interval;
-    SioTally rejected, late, gaps, dropped;
+    SioTally rejected, late, gaps, dropped, restarts;
     int64_t losses;         /* Of input, before it could be read. */
     SioPart *state;         /* What takes its checkpoints, or NULL if there are none; */
     int folder;             /* and where, or -1. */
+    bool has_past;          /* It found a checkpoint, */
+    bool is_rolled_back;    /* which `sio state rollback` had put there. */
+    bool drops_undelivered; /* By undelivered=drop. */
+    bool is_rescaled;       /* It splits a stream among another count of replicas than before. */
+    bool has_taken_keys;    /* From the replicas that were there before such a change. */
     bool is_hurried;        /* Something waits for the next checkpoint. */
     bool has_changed;       /* Since the last, by more than the passing of time. */
     bool depends_on_timing; /* So after a restart it would not make the same events again. */

@@ -52,7 +52,7 @@ static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
     SioNode *node = source->input.part.node;
     SioConnection *connection = source->connection;
     SIO_KEEP(store, source->arrival);
-    if (sio_keeps_version_2(store)) {
+    if (sio_keeps_version(store, 2)) {
         SIO_KEEP(store, source->serials.given);
         SIO_KEEP(store, source->serials.written);
     } else {
@@ -69,7 +69,7 @@ static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
     }
     sio_keep_bytes(store, &source->position);
     SioReader position = sio_reader_of(&source->position, 0);
-    position.is_version_1 = !sio_keeps_version_2(store);
+    position.version = store->reader.version;
     if (connection && connection->connector->restore && store->is_restoring)
         connection->connector->restore(connection, &position);
     if (sio_get_failed(&position))
@@ -103,6 +103,7 @@ SIO_API SIO_COLD void sio_source_keep(SioPart *part, SioStore *store)
 {
     SioSource *source = (SioSource *)part;
     sio_keep_input(store, &source->input);
+    sio_keep_pending(store, source->input.spooled > 0);
     sio_output_keep(&source->rejects, store);
     if (sio_keep(store, source->is_timed) != source->is_timed)
         sio_node_fail(part->node, SIO_STATUS_ERROR, "cannot resume `%s`: it was %sa file", part->name,
@@ -111,7 +112,7 @@ SIO_API SIO_COLD void sio_source_keep(SioPart *part, SioStore *store)
         sio_source_keep_live(source, store);
     else if (!source->input.has_ended)
         sio_source_keep_offset(source, store);
-    else if (sio_keeps_version_2(store))
+    else if (sio_keeps_version(store, 2))
         SIO_KEEP(store, source->final_sample);
     sio_source_keep_reading(source, store);
 }

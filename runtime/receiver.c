@@ -2,19 +2,26 @@
  * events are passed over by their numbers until the first that is new.
  *
  * A batch must arrive whole, so if either end has lost its place, that is an error. A live stream goes on: when its
- * sender stops, that is an outage, and a sender that starts afresh begins a new run of the same stream. */
+ * sender stops, that is an outage, and each start of the sender begins a new run of the same stream (era.h). */
 #include "runtime/receiver.h"
 
 #include "runtime/fatal.h"
 #include "runtime/report.h"
+#include "runtime/schema.h"
 
 #include <poll.h>
+#include <stdlib.h>
 
-enum { SIO_RECEIVE_SIZE = 64 * 1024, SIO_ACKNOWLEDGE_AFTER = 32 * 1024 };
+enum { SIO_RECEIVE_SIZE = 64 * 1024, SIO_ACKNOWLEDGE_AFTER = 32 * 1024, SIO_FORMER_RUNS = 8 };
 
 #define SIO_ACKNOWLEDGEMENT_DELAY (100 * SIO_MILLISECOND)
 #define SIO_LINGER (SIO_SILENCE + 7 * SIO_SECOND) /* Time for a sender to notice a break, and to dial again. */
 #define SIO_SHORT_LINGER (4 * SIO_SECOND)
+
+typedef struct {
+    int64_t run;
+    uint64_t event_count;
+} SioFormerRun;
 
 struct SioReceiver {
     SioInlet inlet;
@@ -25,7 +32,11 @@ struct SioReceiver {
     uint64_t position; /* The number of the event in hand. */
     uint64_t name_of_event[2];
     size_t unacknowledged; /* Bytes. */
-    int64_t run, former_run, dropped;
+    int64_t run, dropped;
+    uint64_t era_end, recounted;           /* The last is how far `event_count` has been set back. */
+    SioFormerRun former[SIO_FORMER_RUNS]; /* The latest first. A sender that is restored from a copy may offer one. */
+    SioSchema *sent, *wanted;             /* NULL unless the sender's program has another type. */
+    SioWriter schemas, converted;
     int64_t end_at;                        /* When it ends the stream itself, since this node is stopping; or 0. */
     bool is_pausing, is_paused, has_clock; /* The clock is that of the end that the pause stood for. */
     int64_t clock;
@@ -51,6 +62,24 @@ static void sio_receiver_hang_up(SioReceiver *receiver)
 
 /* Records */
 
+static SIO_COLD void sio_receive_other_type(SioReceiver *receiver, SioReader *reader, bool is_timed, int64_t time)
+{
+    receiver->converted.size = 0;
+    sio_schema_convert(receiver->sent, receiver->wanted, reader, &receiver->converted);
+    if (sio_get_unwanted(reader))
+        return;
+    SioReader converted = sio_reader_of(&receiver->converted, 0);
+    receiver->on_value(receiver->inlet.input.context, &converted, is_timed, time);
+}
+
+static inline void sio_receive_value(SioReceiver *receiver, SioReader *reader, bool is_timed, int64_t time)
+{
+    if (SIO_UNLIKELY(receiver->sent))
+        sio_receive_other_type(receiver, reader, is_timed, time);
+    else
+        receiver->on_value(receiver->inlet.input.context, reader, is_timed, time);
+}
+
 static SIO_COLD void sio_receive_end(SioReceiver *receiver, bool has_clock, int64_t clock)
 {
     SioInput *input = &receiver->inlet.input;
@@ -66,7 +95,7 @@ static void sio_receive_event(SioReceiver *receiver, SioReader *reader, SioRecor
     SioInput *input = &receiver->inlet.input;
     int64_t to = kind == SIO_RECORD_JUMP ? sio_get_int(reader) : 0;
     if (kind == SIO_RECORD_VALUE)
-        receiver->on_value(input->context, reader, is_timed, time);
+        sio_receive_value(receiver, reader, is_timed, time);
     else if (kind == SIO_RECORD_END && !sio_get_unwanted(reader))
         sio_receive_end(receiver, is_timed, time);
     else if (kind == SIO_RECORD_JUMP && !sio_get_unwanted(reader))
@@ -157,7 +186,7 @@ static bool sio_receive_records(SioReceiver *receiver, SioReader reader, SioFram
             continue;
         }
         time = (int64_t)((uint64_t)time + (uint64_t)sio_unzigzag(head >> 2) * units[head % 4]);
-        receiver->on_value(input->context, &reader, true, time);
+        sio_receive_value(receiver, &reader, true, time);
         receiver->position += !sio_get_failed(&reader);
     }
     if (receiver->position > receiver->event_count)
@@ -240,7 +269,7 @@ static void sio_receiver_read(SioReceiver *receiver)
     receiver->heard_at = input->has_ended ? sio_steady_time() : part->node->now;
     part->is_needed = !receiver->has_heard_goodbye;
     if (receiver->unacknowledged > SIO_STATE_WINDOW / 2 ||
-        (sio_receiver_is_at_rest(&receiver->inlet) && receiver->saved_count < receiver->event_count))
+        ((sio_receiver_is_at_rest(&receiver->inlet) || receiver->event_count >= receiver->era_end) && receiver->saved_count < receiver->event_count))
         sio_hurry(part->node);
 }
 
@@ -331,27 +360,66 @@ static void sio_receiver_act(SioPart *part, bool is_ready)
 
 static SIO_COLD void sio_receiver_count_from(SioReceiver *receiver, uint64_t count)
 {
+    receiver->recounted += receiver->event_count > count ? receiver->event_count - count : 0;
     receiver->event_count = receiver->saved_count = receiver->safe_count = count;
     receiver->is_pausing = receiver->is_paused = false;
     receiver->inlet.input.part.node->has_changed = true;
 }
 
-/* Returns false if the stream cannot go on from where the sender is. */
-static SIO_COLD bool sio_receiver_find_place(SioReceiver *receiver, const SioHello *hello)
+static SIO_COLD const SioFormerRun *sio_receiver_former(const SioReceiver *receiver, int64_t run)
+{
+    for (const SioFormerRun *former = receiver->former; former < receiver->former + SIO_FORMER_RUNS; former++)
+        if (former->run == run && former->event_count > 0)
+            return former;
+    return NULL;
+}
+
+static SIO_COLD void sio_receiver_note_restart(const SioReceiver *receiver, const SioHello *hello)
+{
+    const SioPart *part = &receiver->inlet.input.part;
+    if (sio_receiver_is_at_rest(&receiver->inlet) || !sio_tally(part->node, &part->node->restarts, "restarts of senders"))
+        return;
+    sio_node_warn(part->node, "%s`%s` has restarted %s, so some of its values may be missing or repeated",
+                  receiver->inlet.is_fleet ? "the device " : "", part->name,
+                  hello->first > 0 ? "from an earlier state" : "without its state");
+}
+
+/* Only a run that follows on from the last is any good for a batch, unless it is one device's share of that. */
+static SIO_COLD SioVerdict sio_receiver_change_run(SioReceiver *receiver, const SioHello *hello, bool is_live)
+{
+    const SioInput *input = &receiver->inlet.input;
+    const SioFormerRun *former = sio_receiver_former(receiver, hello->run);
+    uint64_t count = former ? former->event_count : hello->first;
+    if (former && count >= hello->end)
+        return SIO_HAS_ERA;
+    if (former && input->part.descriptor >= 0)
+        return receiver->inlet.is_fleet ? SIO_OTHER_DEVICE : SIO_OTHER_RUN;
+    bool goes_back = former || count < receiver->event_count;
+    if (input->has_ended || (goes_back && !is_live && !receiver->inlet.is_fleet))
+        return SIO_OTHER_RUN;
+    if (goes_back)
+        sio_receiver_note_restart(receiver, hello);
+    memmove(receiver->former + 1, receiver->former, sizeof receiver->former - sizeof *receiver->former);
+    receiver->former[0] = (SioFormerRun){receiver->run, receiver->event_count};
+    sio_receiver_count_from(receiver, goes_back ? count : receiver->event_count);
+    if (former && sio_node_state(input->part.node)) /* What it had of that run may not yet be on disk. */
+        receiver->safe_count = receiver->saved_count = hello->delivered < count ? hello->delivered : count;
+    return SIO_WELCOME;
+}
+
+static SIO_COLD SioVerdict sio_receiver_find_place(SioReceiver *receiver, const SioHello *hello)
 {
     SioInput *input = &receiver->inlet.input;
     SioNode *node = input->part.node;
     SioOrigin origin = hello->origin.is_unknown ? input->origin : hello->origin;
-    if (hello->run != receiver->run && receiver->event_count > 0) {
-        if (!sio_origin_is_live(origin) || input->has_ended || hello->run == receiver->former_run)
-            return false;
-        if (!receiver->is_paused)
-            sio_node_warn(node,
-                          "`%s` has restarted without its state, so some of its values may be missing or repeated",
-                          input->part.name);
-        receiver->former_run = receiver->run;
-        sio_receiver_count_from(receiver, 0);
-    }
+    bool is_new_run = hello->run != receiver->run;
+    if (hello->flags & SIO_EXPECTS_KEYS && (receiver->event_count > 0 ? is_new_run : !node->has_taken_keys))
+        return SIO_LACKS_KEYS;
+    SioVerdict verdict = is_new_run && receiver->event_count > 0
+                             ? sio_receiver_change_run(receiver, hello, sio_origin_is_live(origin) || hello->flags & SIO_GOES_ON)
+                             : SIO_WELCOME;
+    if (verdict != SIO_WELCOME)
+        return verdict;
     bool resumes_part_way = hello->delivered > receiver->event_count;
     if (resumes_part_way && sio_origin_is_live(origin)) {
         if (sio_tally(node, &receiver->gaps, "gaps in a link"))
@@ -364,26 +432,48 @@ static SIO_COLD bool sio_receiver_find_place(SioReceiver *receiver, const SioHel
     input->origin.cannot_replay |= resumes_part_way && sio_origin_is_live(origin);
     input->origin.is_unknown |=
         resumes_part_way && !sio_origin_is_live(origin); /* Its sinks are to stay as they are. */
-    return true;
+    return SIO_WELCOME;
+}
+
+static SIO_COLD void sio_receiver_forget_schemas(SioReceiver *receiver)
+{
+    free(receiver->sent);
+    free(receiver->wanted);
+    receiver->sent = receiver->wanted = NULL;
+    sio_writer_release(&receiver->schemas);
+    sio_writer_release(&receiver->converted);
+}
+
+static SIO_COLD void sio_receiver_take_schemas(SioReceiver *receiver, const SioCall *call)
+{
+    sio_receiver_forget_schemas(receiver);
+    if (strcmp(call->sent, call->wanted) == 0)
+        return;
+    sio_write_format(&receiver->schemas, "%s%c%s", call->sent, '\0', call->wanted);
+    receiver->sent = sio_schema_parse(receiver->schemas.start);
+    receiver->wanted = sio_schema_parse(receiver->schemas.start + strlen(call->sent) + 1);
 }
 
 /* The new connection replaces any old one, whose break may not have been noticed here. What a spool drops depends on
  * timing, as do the marks of a live stream. */
-static SIO_COLD SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioHello *hello, SioPart *from,
-                                                SioSession **session)
+static SIO_COLD SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioCall *call)
 {
     SioReceiver *receiver = (SioReceiver *)inlet;
+    const SioHello *hello = &call->hello;
     SioPart *part = &inlet->input.part;
     if (part->node->is_stopping && part->input->has_ended && part->input->origin.cannot_end && !part->is_needed)
         return SIO_STOPPING;
-    if (!sio_receiver_find_place(receiver, hello))
-        return SIO_OTHER_RUN;
+    SioVerdict verdict = sio_receiver_find_place(receiver, hello);
+    if (verdict != SIO_WELCOME)
+        return verdict;
     sio_receiver_hang_up(receiver);
-    part->descriptor = from->descriptor;
-    inlet->channel.session = *session;
-    from->descriptor = -1;
-    *session = NULL;
+    part->descriptor = call->from->descriptor;
+    inlet->channel.session = *call->session;
+    call->from->descriptor = -1;
+    *call->session = NULL;
+    sio_receiver_take_schemas(receiver, call);
     receiver->run = hello->run;
+    receiver->era_end = hello->end;
     receiver->may_drop = hello->flags & SIO_MAY_DROP;
     part->node->depends_on_timing |= receiver->may_drop || sio_origin_is_live(part->input->origin);
     receiver->received.size = 0;
@@ -404,7 +494,7 @@ static SIO_COLD void sio_receiver_keep(SioPart *part, SioStore *store)
     SIO_KEEP(store, receiver->event_count);
     SIO_KEEP(store, receiver->dropped);
     SIO_KEEP(store, receiver->has_heard_goodbye);
-    if (sio_keeps_version_2(store)) {
+    if (sio_keeps_version(store, 2)) {
         SIO_KEEP(store, receiver->is_paused);
         if (store->is_restoring)
             part->input->origin = sio_get_origin(&store->reader);
@@ -412,6 +502,12 @@ static SIO_COLD void sio_receiver_keep(SioPart *part, SioStore *store)
             sio_put_origin(&store->writer, part->input->origin);
         part->node->depends_on_timing |= sio_origin_is_live(part->input->origin);
     }
+    for (int index = 0; index < SIO_FORMER_RUNS && sio_keeps_version(store, 3); index++) {
+        SIO_KEEP(store, receiver->former[index].run);
+        SIO_KEEP(store, receiver->former[index].event_count);
+    }
+    const SioInput *input = part->input;
+    sio_keep_pending(store, !store->is_restoring && input->count_waiting && input->count_waiting(input->context) > 0);
     receiver->saved_count = receiver->event_count;
     receiver->unacknowledged = 0;
     if (store->is_restoring) {
@@ -428,7 +524,7 @@ static SIO_COLD void sio_receiver_is_safe(SioPart *part)
 static SIO_COLD void sio_receiver_measure(const SioPart *part, int64_t *values)
 {
     const SioReceiver *receiver = (const SioReceiver *)part;
-    values[SIO_METRIC_EVENTS] = (int64_t)receiver->event_count - receiver->dropped;
+    values[SIO_METRIC_EVENTS] = (int64_t)(receiver->event_count + receiver->recounted) - receiver->dropped;
     values[SIO_METRIC_DROPPED] = receiver->dropped;
     values[SIO_METRIC_UP] = part->descriptor >= 0 || part->input->has_ended;
 }
@@ -453,6 +549,7 @@ static SIO_COLD void sio_receiver_close(SioPart *part)
     sio_receiver_hang_up((SioReceiver *)part);
     sio_writer_release(&((SioReceiver *)part)->received);
     sio_writer_release(&((SioReceiver *)part)->replies);
+    sio_receiver_forget_schemas((SioReceiver *)part);
     sio_writer_release(&part->input->awaited);
 }
 
@@ -476,15 +573,13 @@ static void sio_receiver_set_up(SioReceiver *receiver, SioOnValue *on_value)
     receiver->linger = SIO_LINGER;
 }
 
-SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer, int64_t channel, int64_t type_hash,
+SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer, int64_t type_hash,
                                          SioOnValue *on_value, SioOnTick *on_tick, void *context)
 {
     SioReceiver *receiver =
         sio_node_add_input(((SioPart *)listener)->node, sizeof *receiver, &sio_receiver_kind, peer, NULL, context);
     sio_receiver_set_up(receiver, on_value);
     receiver->inlet.input.part.shape = type_hash;
-    receiver->inlet.number = channel;
-    receiver->inlet.type_hash = type_hash;
     receiver->on_tick = on_tick;
     sio_listener_add(listener, &receiver->inlet);
     return receiver;
@@ -495,6 +590,7 @@ SIO_API SioInlet *sio_receiver_create_apart(SioNode *node, const char *peer, Sio
     SioNode elsewhere = {0};
     SioReceiver *receiver = sio_node_add_input(&elsewhere, sizeof *receiver, &sio_receiver_kind, peer, NULL, context);
     receiver->inlet.input.part.node = node;
+    receiver->inlet.is_fleet = true;
     sio_receiver_set_up(receiver, on_value);
     return &receiver->inlet;
 }

@@ -12,8 +12,8 @@ typedef struct SioReceiver SioReceiver;
 
 typedef void SioOnTick(void *context, bool is_timed, int64_t time);
 
-/* `peer` is the sending node. `on_tick` may be NULL. */
-SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer, int64_t channel, int64_t type_hash,
+/* `peer` is the sending node. `on_tick` may be NULL. Its stream is the one that sio_describe() describes. */
+SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer, int64_t type_hash,
                                          SioOnValue *on_value, SioOnTick *on_tick, void *context);
 SIO_API SioInput *sio_receiver_input(SioReceiver *receiver);
 

@@ -9,11 +9,11 @@
 #include "runtime/sender.h"
 
 #include "runtime/arithmetic.h"
+#include "runtime/era.h"
 #include "runtime/report.h"
+#include "runtime/text.h"
 
 #include <poll.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { SIO_FULL_FRAME = 32 * 1024, SIO_HIGH_BACKLOG = 256 * 1024 };
 
@@ -23,7 +23,10 @@ enum { SIO_FULL_FRAME = 32 * 1024, SIO_HIGH_BACKLOG = 256 * 1024 };
 struct SioSender {
     SioCaller caller; /* Its part counts events as `written`, and those that are acknowledged as `delivered`. */
     SioBacklog backlog;
+    SioEra *eras;          /* The first is the one that is being sent. */
+    SioWriter description; /* Of its stream in this program. */
     uint64_t sent, sealed;
+    uint64_t saved_head, safe_head; /* Like the next two, for the head of the backlog. */
     uint64_t saved, safe;    /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
     uint64_t saved_progress; /* The sum of its two counts at the latest checkpoint. */
     uint64_t frame_limit;    /* The end of the backlog at which the open frame is full; 0 if none is open. */
@@ -250,16 +253,19 @@ static void sio_take_acknowledgement(SioSender *sender, uint64_t count, uint64_t
                       part->name);
         return;
     }
-    part->delivered = count;
+    part->delivered = count < sender->eras->end ? count : sender->eras->end;
     sio_forget_frames(sender, limit);
 }
 
 static SIO_COLD void sio_take_reply(SioSender *sender, SioReader *reply)
 {
-    uint64_t flags = sio_caller_take_reply(&sender->caller, reply);
+    uint64_t verdict = sio_caller_take_reply(&sender->caller, reply), flags = sio_get_fixed(reply, 2);
+    if (verdict == SIO_HAS_ERA && sender->eras->next)
+        sio_take_acknowledgement(sender, sender->eras->end, sender->sealed);
     if (sender->caller.state != SIO_CONNECTED)
         return;
     sender->window = flags & SIO_KEEPS_STATE ? SIO_STATE_WINDOW : SIO_HIGH_BACKLOG;
+    sender->caller.hello.flags &= ~(uint64_t)SIO_EXPECTS_KEYS;
     sender->news.size = 0;
     sender->sent_mark = INT64_MIN; /* Marks are not acknowledged, so the last may have been lost. */
     sio_take_acknowledgement(sender, sio_get_fixed(reply, 8), sender->sealed);
@@ -290,7 +296,7 @@ static int64_t sio_sender_due(const SioSender *sender)
         return node->now;
     if (sender->frame_limit > 0)
         return sender->batch > 0 || node->is_dry ? sio_saturating_add(sender->opened_at, sender->batch) : SIO_NEVER;
-    if (sender->has_ended || sender->sent < sender->sealed || sender->news.size > 0)
+    if (sender->has_ended || sender->sent < sender->sealed || sender->news.size > 0 || sender->eras->next)
         return SIO_NEVER;
     int64_t soonest = sio_saturating_add(
         sender->sealed_at, sender->batch > SIO_LONE_MARK_INTERVAL ? sender->batch : SIO_LONE_MARK_INTERVAL);
@@ -302,8 +308,9 @@ static int64_t sio_sender_due(const SioSender *sender)
 /* How far it may send: see state.h. */
 static uint64_t sio_sender_limit(const SioSender *sender)
 {
-    return sender->caller.part.node->depends_on_timing && sio_node_state(sender->caller.part.node) ? sender->safe
-                                                                                                   : sender->sealed;
+    const SioNode *node = sender->caller.part.node;
+    uint64_t limit = node->depends_on_timing && sio_node_state(node) ? sender->safe : sender->sealed;
+    return limit < sender->eras->limit ? limit : sender->eras->limit;
 }
 
 static bool sio_sender_is_behind(const SioSender *sender)
@@ -413,6 +420,26 @@ static void sio_sender_follow_origin(SioSender *sender)
     }
 }
 
+/* It goes on to the next era only once a checkpoint says that this one is over, or a restart could bring back one that
+ * the receiver has forgotten. */
+static void sio_sender_follow_era(SioSender *sender)
+{
+    SioHello *hello = &sender->caller.hello;
+    SioNode *node = sender->caller.part.node;
+    while (SIO_HAS(STATE) && sender->eras->next && sender->safe_head >= sender->eras->limit) {
+        sio_eras_drop_first(&sender->eras);
+        sio_caller_hang_up(&sender->caller);
+        sender->caller.part.deadline = 0;
+    }
+    if (sender->backlog.head >= sender->eras->limit && sender->saved_head < sender->eras->limit)
+        sio_hurry(node);
+    hello->flags |= sio_node_state(node) && node->depends_on_timing ? SIO_GOES_ON : 0;
+    hello->run = sender->eras->run;
+    hello->first = sender->eras->first;
+    hello->end = sender->eras->end;
+    hello->description = sio_writer_text(&sender->eras->description);
+}
+
 /* With state it says goodbye only once that is on disk, or it could restart and wait for a receiver that has gone. */
 static void sio_sender_prepare(SioPart *part)
 {
@@ -420,6 +447,7 @@ static void sio_sender_prepare(SioPart *part)
     if (sender->caller.state == SIO_DELIVERED)
         return;
     sio_sender_follow_origin(sender);
+    sio_sender_follow_era(sender);
     if (sender->caller.state == SIO_CONNECTED)
         sio_sender_send(sender);
     if (sender->caller.state != SIO_CONNECTED)
@@ -471,7 +499,12 @@ static SIO_COLD void sio_sender_keep(SioPart *part, SioStore *store)
     if (sender->caller.state != SIO_CONNECTED && !store->is_restoring)
         sio_backlog_spill(&sender->backlog, sender->sealed);
     sio_backlog_keep(&sender->backlog, store);
-    SIO_KEEP(store, sender->caller.hello.run);
+    if (sio_keeps_version(store, 3)) {
+        sio_eras_keep(sender->eras, store);
+        sender->caller.hello.flags |= (uint64_t)sio_keep(store, sender->caller.hello.flags & SIO_EXPECTS_KEYS) & SIO_EXPECTS_KEYS;
+    } else {
+        SIO_KEEP(store, sender->eras->run);
+    }
     SIO_KEEP(store, sender->sealed);
     SIO_KEEP(store, sender->time);
     SIO_KEEP(store, sender->mark);
@@ -482,17 +515,62 @@ static SIO_COLD void sio_sender_keep(SioPart *part, SioStore *store)
     SIO_KEEP(store, sender->has_ended);
     if (store->is_restoring)
         sio_sender_check(sender, store);
+    sio_keep_pending(store, sender->backlog.head < sio_backlog_end(&sender->backlog));
     sender->saved = sender->sealed;
+    sender->saved_head = sender->backlog.head;
     sender->saved_progress = part->written + part->delivered;
     sender->has_saved_delivery = sio_sender_has_delivered(sender) && part->delivered == part->written;
     if (store->is_restoring && sender->has_saved_delivery)
         sio_sender_finish(sender);
 }
 
+static SIO_COLD void sio_sender_drop_old_eras(SioSender *sender)
+{
+    SioPart *part = &sender->caller.part;
+    uint64_t before = part->delivered;
+    for (const SioEra *era = sender->eras; era->next; era = era->next)
+        if (era->limit > sender->backlog.head &&
+            !sio_text_equal(sio_writer_text(&era->description), sio_writer_text(&sender->description))) {
+            sender->sent = sender->backlog.head = era->limit;
+            part->delivered = era->end;
+        }
+    if (part->delivered <= before)
+        return;
+    sio_node_warn(part->node, "dropped %llu events that the old program had not delivered to `%s`",
+                  (unsigned long long)(part->delivered - before), part->name);
+    sender->dropped += (int64_t)(part->delivered - before);
+    part->node->dropped.count += (int64_t)(part->delivered - before);
+    sender->caller.hello.flags |= SIO_MAY_DROP;
+}
+
+/* Before the node makes any event. A link that is new may be for a stream that has ended. */
+static SIO_COLD void sio_sender_resume(SioPart *part)
+{
+    SioSender *sender = (SioSender *)part;
+    SioSlice description = sio_writer_text(&sender->description);
+    const SioEra *last = sio_eras_last(sender->eras);
+    if (!part->resumes && !sender->has_ended && sio_feeders_have_ended(&sender->feeders))
+        sio_send_end(sender, false, 0);
+    if (!part->resumes && part->node->is_rescaled && part->description && strstr(part->description, "\towners="))
+        sender->caller.hello.flags |= SIO_EXPECTS_KEYS;
+    if (!part->resumes || sender->has_ended ||
+        (!part->node->depends_on_timing && sio_text_equal(description, sio_writer_text(&last->description))))
+        return;
+    if (sender->frame_limit > 0)
+        sio_seal_frame(sender);
+    if (part->node->depends_on_timing)
+        sio_eras_begin(&sender->eras, part->written, sender->sealed, description);
+    else
+        sio_eras_go_on(&sender->eras, part->written, sender->sealed, description, last->run);
+    if (part->node->drops_undelivered)
+        sio_sender_drop_old_eras(sender);
+}
+
 static SIO_COLD void sio_sender_is_safe(SioPart *part)
 {
     SioSender *sender = (SioSender *)part;
     sender->safe = sender->saved;
+    sender->safe_head = sender->saved_head;
     if (sender->has_saved_delivery)
         sio_sender_finish(sender);
 }
@@ -523,8 +601,11 @@ static SIO_COLD void sio_sender_start(SioPart *part)
     SioSender *sender = (SioSender *)part;
     if (sio_backlog_overflow(&sender->backlog) && sender->backlog.overflow->drop_above)
         sender->caller.hello.flags = SIO_MAY_DROP;
-    if (getentropy(&sender->caller.hello.run, sizeof sender->caller.hello.run) != 0)
-        sender->caller.hello.run = sio_read_clock(CLOCK_REALTIME);
+    sio_write_format(&sender->description, "%s", part->description ? part->description : "");
+    for (const SioPart *other = part->node->parts; other; other = other->next)
+        if (other != part && other->kind->act == part->kind->act && strcmp(other->name, part->name) == 0)
+            sio_write_format(&sender->description, "\n%s", other->description ? other->description : "");
+    sio_eras_begin(&sender->eras, 0, 0, sio_writer_text(&sender->description));
     if (SIO_IF_HELD(tls, sender->caller.channel.security))
         sender->caller.channel.security->require(sender->caller.channel.security, part->name);
 }
@@ -536,18 +617,22 @@ static SIO_COLD void sio_sender_close(SioPart *part)
     sio_writer_release(&sender->backlog.bytes);
     sio_writer_release(&sender->caller.address);
     sio_writer_release(&sender->caller.replies);
+    sio_writer_release(&sender->caller.unsent);
     sio_writer_release(&sender->news);
+    sio_writer_release(&sender->description);
+    while (sender->eras)
+        sio_eras_drop_first(&sender->eras);
     sio_feeders_release(&sender->feeders);
 }
 
-SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t channel,
-                                     int64_t plan_hash, int64_t type_hash, double batch)
+SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t type_hash, double batch)
 {
     static const SioPartKind kind = {.flag = "peer",
                                      .role = "sender",
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sender_configure,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_sender_start,
-                                               [SIO_STEP_PREPARE] = sio_sender_prepare,
+                                               [SIO_STEP_REPLAY] = SIO_IF(STATE, sio_sender_resume),
+[SIO_STEP_PREPARE] = sio_sender_prepare,
                                                [SIO_STEP_SAFE] = SIO_IF(STATE, sio_sender_is_safe),
                                                [SIO_STEP_CLOSE] = sio_sender_close},
                                      .act = sio_sender_act,
@@ -558,8 +643,6 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
     sender->caller.part.deadline = 0;
     sender->caller.part.shape = type_hash;
     sender->mark = sender->sent_mark = sender->silence = INT64_MIN;
-    sender->caller.hello =
-        (SioHello){.version = SIO_LINK_VERSION, .plan_hash = plan_hash, .channel = channel, .type_hash = type_hash};
     sender->window = SIO_HIGH_BACKLOG;
     sender->batch = sio_nanoseconds(batch * 1000);
     return sender;

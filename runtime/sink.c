@@ -4,11 +4,15 @@
 #include "runtime/connector.h"
 #include "runtime/device.h"
 #include "runtime/feature.h"
+#include "runtime/identity.h"
 #include "runtime/number.h"
 #include "runtime/output.h"
 #include "runtime/report.h"
 #include "runtime/serial.h"
 #include "runtime/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
 
 enum { SIO_SINK_BUFFER = 32 * 1024 };
 
@@ -225,6 +229,25 @@ SIO_API void sio_sink_bytes(SioSink *sink, SioSlice bytes)
     sio_sink_end_row(sink);
 }
 
+/* The file need not exist yet, so it is its folder whose real path is taken. */
+static SIO_COLD void sio_sink_describe(SioSink *sink)
+{
+    const SioEndpoint *endpoint = &sink->endpoint;
+    sio_endpoint_describe(endpoint, &sink->part);
+    if (endpoint->connector || endpoint->is_standard)
+        return;
+    const char *slash = strrchr(endpoint->path, '/'), *name = slash ? slash + 1 : endpoint->path;
+    SioWriter path = {0};
+    char folder[PATH_MAX];
+    sio_write_format(&path, "%.*s.", (int)(name - endpoint->path), endpoint->path);
+    if (realpath(path.start, folder)) {
+        path.size = 0;
+        sio_write_format(&path, "%s/%s", folder, name);
+        sio_put_trait(&sink->part.traits, SIO_TRAIT_FILE, sio_writer_text(&path));
+    }
+    sio_writer_release(&path);
+}
+
 static SIO_COLD void sio_sink_configure(SioPart *part)
 {
     SioSink *sink = (SioSink *)part;
@@ -249,6 +272,8 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
     sink->has_header = sio_sink_is_csv(sink) && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
     sink->own.appending = (SioAppending)(sio_option_switch(endpoint, "append") + 1);
     sink->own.has_lines = endpoint->format != SIO_FORMAT_RAW;
+    if (SIO_HAS(STATE) && !part->node->failure)
+        sio_sink_describe(sink);
 }
 
 static SIO_COLD void sio_sink_open(SioPart *part)
@@ -327,6 +352,7 @@ static SIO_COLD void sio_sink_keep(SioPart *part, SioStore *store)
         sio_write_literal(&unsafe, outbox->flight.start, outbox->flight.size);
     sio_write_literal(&unsafe, outbox->waiting.start, outbox->waiting.size);
     sio_keep_bytes(store, store->is_restoring ? &outbox->waiting : &unsafe);
+    sio_keep_pending(store, unsafe.size > 0);
     sio_writer_release(&unsafe);
     if (store->is_restoring && outbox->waiting.size > 0) {
         connection->part.written++;

@@ -286,6 +286,8 @@ static SIO_COLD void sio_source_configure(SioPart *part)
     sio_source_read_options(source);
     sio_source_connect(source);
     part->shape = endpoint->format;
+    if (SIO_HAS(STATE))
+        sio_endpoint_describe(endpoint, part);
     const SioFormatKind *kind = source->formats[endpoint->format].kind;
     if ((endpoint->format == SIO_FORMAT_CSV && !SIO_REQUIRE(part->node, CSV)) ||
         (endpoint->format == SIO_FORMAT_JSONL && !SIO_REQUIRE(part->node, JSONL)))

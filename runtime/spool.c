@@ -140,7 +140,7 @@ static void sio_spool_open(SioPart *part)
 {
     SioSpool *spool = (SioSpool *)part;
     char name[SIO_QUOTE_SIZE * 5];
-    uint64_t hash = sio_checksum(0, part->stream ? part->stream : "", part->stream ? strlen(part->stream) : 0);
+    uint64_t hash = sio_checksum(0, part->kept_as.start, part->kept_as.size);
     snprintf(name, sizeof name, "spool-%s-%016llx", part->name, (unsigned long long)hash);
     spool->file =
         part->node->state ? openat(part->node->folder, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : sio_open_temporary();

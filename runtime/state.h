@@ -5,23 +5,20 @@
  * not come the same way twice, so a node that has any sends only what a checkpoint holds. The node owns all this. */
 #pragma once
 
-#include "runtime/node.h"
-#include "runtime/wire.h"
-
-enum { SIO_STATE_MAGIC = 0x236F6973 /* "sio#" */, SIO_STATE_VERSION = 2, SIO_STATE_HEADER_SIZE = 16 };
+#include "runtime/store.h"
 
 typedef struct SioState SioState;
 
-typedef void SioSave(SioWriter *writer);
+typedef void SioSave(SioStore *store);
 typedef void SioLoad(SioReader *reader); /* It replaces the state that is there. */
 
-/* Gives the node the flag. `program` is a hash of what the node computes. */
+/* Gives the node the flag. `program` is a hash of the program's text and plan. */
 SIO_API SioState *sio_state_create(SioNode *node, int64_t program);
 
 /* Makes the flag an error, since the operator at that "file:line:column" has a state that cannot be saved. */
 SIO_API void sio_state_forbid(SioState *state, const char *place);
 
-/* Each `name` is unique. `count` is of the values that it has emitted. `shape` is a hash of the type of its state.
- * One that has no state has no functions. */
-SIO_API void sio_operator_create(SioNode *node, const char *name, int64_t *count, int64_t shape, SioSave *save,
+/* Each `name` is unique. `count` is of the values that it has emitted. `shape` is a hash of the type of its state,
+ * and `description` has its other traits (identity.h). One that has no state has no functions. */
+SIO_API void sio_operator_create(SioNode *node, const char *name, int64_t *count, int64_t shape, const char *description, SioSave *save,
                                  SioLoad *load);

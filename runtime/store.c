@@ -1,5 +1,8 @@
 #include "runtime/store.h"
 
+#include "runtime/identity.h"
+#include "runtime/text.h"
+
 #include <unistd.h>
 
 enum { SIO_FINGERPRINT_SIZE = 256 };
@@ -35,6 +38,17 @@ SIO_API SIO_COLD void sio_keep_input(SioStore *store, SioInput *input)
 SIO_API SIO_COLD void sio_keep_file(SioStore *store, int descriptor)
 {
     sio_put_fixed(&store->files, (uint64_t)descriptor, sizeof descriptor);
+}
+
+SIO_API SIO_COLD void sio_part_put_description(const SioPart *part, SioWriter *description)
+{
+    sio_put_trait(description, SIO_TRAIT_ROLE, sio_text_of(part->kind->role));
+    sio_put_trait(description, SIO_TRAIT_NAME, sio_text_of(part->name ? part->name : part->node->name));
+    if (part->stream)
+        sio_put_trait(description, SIO_TRAIT_STREAM, sio_text_of(part->stream));
+    sio_put_hash_trait(description, SIO_TRAIT_SHAPE, (uint64_t)part->shape);
+    sio_write_text(description, sio_writer_text(&part->traits));
+    sio_write_text(description, sio_text_of(part->description ? part->description : ""));
 }
 
 SIO_API void sio_hurry(SioNode *node)

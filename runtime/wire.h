@@ -8,8 +8,21 @@ typedef struct {
     const char *next, *end;
     bool has_failed;
     bool is_repeat;    /* The value is one that a link has already delivered. */
-    bool is_version_1; /* It reads a checkpoint of that version. */
+    uint8_t version;    /* Of the stored data that it reads; 0 for the present one. */
+    const bool *absent; /* See migration.h. May be NULL. */
 } SioReader;
+
+/* Whether it has what that version of a stored format added. */
+SIO_INLINE bool sio_reads_version(const SioReader *reader, int version)
+{
+    return !reader->version || reader->version >= version;
+}
+
+/* Whether each key's state has that of the operator with that number. */
+SIO_INLINE bool sio_get_has_member(const SioReader *reader, int64_t member)
+{
+    return !reader->absent || !reader->absent[member];
+}
 
 enum { SIO_VARINT_SIZE = 10 };
 

@@ -5,6 +5,9 @@
 #include "runtime/number.h"
 #include "runtime/text.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 enum { SIO_FIRST_CAPACITY = 128 };
 
 SIO_API SioWriter *sio_writer_create(void)
@@ -43,6 +46,18 @@ SIO_API void sio_writer_drop_front(SioWriter *writer, size_t size)
     writer->size -= size;
     if (size > 0)
         memmove(writer->start, writer->start + size, writer->size);
+}
+
+SIO_API SIO_COLD void sio_write_format(SioWriter *writer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    va_start(arguments, format);
+    vsnprintf(sio_writer_reserve(writer, size + 1), size + 1, format, arguments);
+    va_end(arguments);
+    writer->size += size;
 }
 
 SIO_API void sio_write_int(SioWriter *writer, int64_t value)

@@ -60,6 +60,15 @@ SIO_INLINE void sio_write_text(SioWriter *writer, SioSlice text)
     sio_write_literal(writer, text.start, (size_t)text.length);
 }
 
+/* What it holds, borrowed until it changes. */
+SIO_INLINE SioSlice sio_writer_text(const SioWriter *writer)
+{
+    return sio_slice_literal(writer->start, (int64_t)writer->size);
+}
+
+/* As printf does. A NUL follows, which is not counted. */
+SIO_API void sio_write_format(SioWriter *writer, const char *format, ...) SIO_PRINTF(2);
+
 /* JSON values. */
 SIO_API void sio_write_int(SioWriter *writer, int64_t value);
 SIO_API void sio_write_float(SioWriter *writer, double value);

@@ -65,59 +65,88 @@ static uint64_t shape_of(Node *node, size_t vertex, bool *has_function)
     return shape;
 }
 
-static const IrExpr *add_end(Node *node, IrFunction *function, bool loads)
+/* The functions that save a state, or those that load it. */
+typedef struct {
+    Node *node;
+    bool loads;
+    int64_t members; /* How many operators inside keys have had their turn, which is that of their descriptions. */
+} Transfer;
+
+static const IrExpr *add_end(const Transfer *transfer, IrFunction *function, bool is_store)
 {
-    return ir_parameter(function, loads ? "reader" : "writer",
-                        ir_handle(node->lowering->ir, loads ? "SioReader" : "SioWriter"));
+    Ir *ir = transfer->node->lowering->ir;
+    if (transfer->loads)
+        return ir_parameter(function, "reader", ir_handle(ir, "SioReader"));
+    return ir_parameter(function, is_store ? "store" : "writer", ir_handle(ir, is_store ? "SioStore" : "SioWriter"));
 }
 
-static void transfer(Node *node, IrBlock *block, size_t vertex, bool loads, const IrExpr *end);
+static void transfer_state(Transfer *transfer, IrBlock *block, size_t vertex, const IrExpr *end);
 
-static const IrFunction *transfer_key(Node *node, size_t vertex, bool loads)
+static const IrFunction *transfer_key(Transfer *transfer, size_t vertex)
 {
+    Node *node = transfer->node;
     Lowering *lowering = node->lowering;
-    IrFunction *function = keyed_callback(node, vertex, loads ? "load_key" : "save_key");
-    const IrExpr *end = add_end(node, function, loads), *promise = keyed_promise(node, vertex);
+    IrFunction *function = keyed_callback(node, vertex, transfer->loads ? "load_key" : "save_key");
+    const IrExpr *end = add_end(transfer, function, false), *promise = keyed_promise(node, vertex);
     IndexList members = keyed_members(node, vertex);
-    vector_each (member, members)
-        transfer(node, function->body, *member, loads, end);
-    if (promise && loads)
+    vector_each (member, members) {
+        if (!station_at(node, *member)->state)
+            continue;
+        IrExprList which = IR_LIST(end, ir_int(lowering->ir, transfer->members++));
+        IrBlock *block = transfer->loads ? ir_if(function->body, ask(lowering, IR_BOOL, "sio_get_has_member", which))->body
+                                         : function->body;
+        transfer_state(transfer, block, *member, end);
+    }
+    if (promise && transfer->loads)
         ir_assign(function->body, promise, ask(lowering, IR_INT, "sio_get_int", IR_LIST(end)));
     else if (promise)
         ir_perform(function->body, "sio_put_int", IR_LIST(end, promise));
     return function;
 }
 
-static void transfer(Node *node, IrBlock *block, size_t vertex, bool loads, const IrExpr *end)
+static void transfer_keys(Transfer *transfer, IrBlock *block, size_t vertex, const IrExpr *end)
 {
+    static const char *const functions[2][2] = {{"sio_keys_save", "sio_keys_load"},
+                                                {"sio_keys_save_changes", "sio_keys_restore"}};
+    Ir *ir = transfer->node->lowering->ir;
+    const Station *station = station_at(transfer->node, vertex);
+    const Operator *op = station->vertex.op;
+    ir_perform(block, functions[station->owner == NO_OWNER][transfer->loads],
+               IR_LIST(station->state, end, ir_function_address(transfer_key(transfer, vertex))));
+    if (transfer->loads && op->replication)
+        ir_perform(block, "sio_share_keep",
+                   IR_LIST(station->state, ir_int(ir, (int64_t)op->replica), ir_int(ir, (int64_t)op->replication->count)));
+}
+
+static void transfer_state(Transfer *transfer, IrBlock *block, size_t vertex, const IrExpr *end)
+{
+    Node *node = transfer->node;
     Lowering *lowering = node->lowering;
     const Station *station = station_at(node, vertex);
     if (station->keyed) {
-        ir_perform(block, loads ? "sio_keys_load" : "sio_keys_save",
-                   IR_LIST(station->state, end, ir_function_address(transfer_key(node, vertex, loads))));
-        const Operator *op = station->vertex.op;
-        if (loads && op->replication)
-            ir_perform(block, "sio_share_keep",
-                       IR_LIST(station->state, ir_int(lowering->ir, (int64_t)op->replica),
-                               ir_int(lowering->ir, (int64_t)op->replication->count)));
-    } else if (station->state && loads) {
+        transfer_keys(transfer, block, vertex, end);
+    } else if (transfer->loads) {
         state_release(node, block, vertex);
         ir_assign(block, station->state, wire_read(lowering, state_type(node, vertex), end));
-    } else if (station->state) {
+    } else {
         wire_write(lowering, block, state_type(node, vertex), end, station->state);
     }
-    event_time_transfer(node, block, vertex, loads, end);
+    event_time_transfer(node, block, vertex, transfer->loads, end);
 }
 
 static const IrExpr *transfer_callback(Node *node, size_t vertex, bool loads, bool is_wanted)
 {
     Lowering *lowering = node->lowering;
+    Transfer transfer = {node, loads, 0};
     const char *name = arena_format(lowering->arena, "%s_%s", loads ? "load" : "save", station_at(node, vertex)->name);
     IrFunction *function = ir_function(name, scalar(lowering, IR_VOID));
-    const IrExpr *end = add_end(node, function, loads), *address = ir_function_address(function);
+    const IrExpr *end = add_end(&transfer, function, true), *address = ir_function_address(function);
     if (!is_wanted)
         return ir_zero(address->type);
-    transfer(node, function->body, vertex, loads, end);
+    if (!loads && !station_at(node, vertex)->keyed)
+        end = ir_let(function->body, "writer",
+                     ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_store_writer", IR_LIST(end)));
+    transfer_state(&transfer, function->body, vertex, end);
     return address;
 }
 
@@ -126,7 +155,8 @@ VertexOutline checkpoints_outline(Node *node, size_t vertex)
     VertexOutline outline = {station_label(node, vertex),
                              .is_kept = has_state(node, vertex) && station_at(node, vertex)->state};
     outline.shape = outline.is_kept ? shape_of(node, vertex, &outline.holds_functions) : 0;
-    outline.is_kept &= !outline.holds_functions;
+    outline.is_kept &= !outline.holds_functions && operator_has_state(vertex_at(node, vertex)->op);
+    outline.description = outline.is_kept ? describe_operator(node, vertex) : NULL;
     return outline;
 }
 
@@ -143,6 +173,6 @@ void checkpoints_declare(Node *node, size_t vertex)
     }
     ir_perform(node->main, "sio_operator_create",
                IR_LIST(node->handle, ir_string(ir, outline.label), ir_address(station->count),
-                       ir_int(ir, (int64_t)outline.shape), transfer_callback(node, vertex, false, outline.is_kept),
+                       ir_int(ir, (int64_t)outline.shape), ir_string(ir, outline.description), transfer_callback(node, vertex, false, outline.is_kept),
                        transfer_callback(node, vertex, true, outline.is_kept)));
 }

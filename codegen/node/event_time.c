@@ -178,7 +178,6 @@ void event_time_connect(Node *node, size_t vertex)
     const Operator *op = station->vertex.op;
     IrExprList arguments =
         IR_LIST(node->handle, ir_int(ir, sio_nanoseconds(op->arguments.items[0]->real)), ir_int(ir, station->traits),
-                ir_int(ir, (int64_t)type_hash(node->lowering->program, op->type->canonical)),
                 ir_address(own->is_in_charge), pulse_callback(node, vertex), ir_zero(ir_any_pointer(ir)));
     ir_assign(node->main, own->timing, ir_runtime(own->timing->type, "sio_timing_create", arguments));
     ir_perform(node->main, "sio_timing_connect",

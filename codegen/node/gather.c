@@ -14,6 +14,7 @@ void gather_declare(Node *node, size_t vertex)
     IrExprList arguments =
         IR_LIST(node->handle, ir_string(ir, station_label(node, vertex)), ir_zero(ir_any_pointer(ir)));
     ir_assign(node->main, station->state, ir_runtime(station->state->type, "sio_gather_create", arguments));
+    describe_part(node, station->state, describe_operator(node, vertex));
     station->input = station->state;
 }
 

@@ -319,6 +319,16 @@ static const IrExpr *key_in_hand(Node *node, size_t vertex)
     return key_read(lowering, type, ir_runtime(ir_handle(lowering->ir, "SioReader"), "sio_keys_reader", which));
 }
 
+static bool has_event_clock(const Node *node, size_t vertex)
+{
+    vector_each (member, station_at(node, vertex)->keyed->members)
+        if (station_at(node, *member)->event_time || (station_at(node, *member)->keyed && has_event_clock(node, *member)))
+            return true;
+    return false;
+}
+
+/* A pulse of an event clock does not review the key. What it does would be done again after a restart, so a checkpoint
+ * needs the key only if that has given a result. */
 void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const IrExpr *time, const IrExpr *value)
 {
     Lowering *lowering = node->lowering;
@@ -329,6 +339,8 @@ void keyed_result(Node *node, IrBlock *block, size_t inner, Signal signal, const
         ir_assign(block, keyed->promised, signal == SIGNAL_MARK ? time : never(node));
     if (signal != SIGNAL_VALUE)
         return;
+    if (station->owner == NO_OWNER && has_event_clock(node, vertex))
+        ir_perform(block, "sio_keys_note_change", IR_LIST(station->state, keyed->current));
     const Type *pair = station->vertex.op->type;
     const IrExpr *key = ir_let(block, "key", key_in_hand(node, vertex));
     stream_send(node, block, vertex, SIGNAL_VALUE, outer_time(node, vertex, inner, time),

@@ -1,18 +1,17 @@
-/* A stream that crosses to another node is a channel, numbered by its vertex and the node that it goes to. */
+/* A stream that crosses to another node is a channel. */
 #include <math.h>
 
 #include "codegen/lower/codecs.h"
 #include "codegen/node/station.h"
 
-static const IrExpr *channel_number(const Node *node, size_t vertex, size_t to)
+uint64_t link_shape(const Node *node, size_t vertex)
 {
-    return ir_int(node->lowering->ir, (int64_t)(vertex * node->deployment->nodes.count + to));
+    return type_hash(node->lowering->program, vertex_at(node, vertex)->op->type->canonical);
 }
 
 static const IrExpr *hash_of_type(const Node *node, size_t vertex)
 {
-    const Type *type = vertex_at(node, vertex)->op->type->canonical;
-    return ir_int(node->lowering->ir, (int64_t)type_hash(node->lowering->program, type));
+    return ir_int(node->lowering->ir, (int64_t)link_shape(node, vertex));
 }
 
 static void describe(Node *node, const char *runtime, const IrExpr *end, size_t vertex, const DeployedLink *link)
@@ -25,6 +24,7 @@ static void describe(Node *node, const char *runtime, const IrExpr *end, size_t 
     ir_perform(node->main, runtime,
                IR_LIST(end, ir_string(ir, station_label(node, vertex)), is_secure ? node->security : ir_zero(type),
                        ir_bool(ir, link->delivery.transport == TRANSPORT_TCP)));
+    describe_part(node, end, describe_link(node, vertex, link->to));
 }
 
 /* A link's channels share its spool equally. */
@@ -55,8 +55,7 @@ void link_declare_sender(Node *node, size_t vertex, size_t to)
     const char *name = arena_format(ir->arena, "sender_of_%s", station->name);
     const IrExpr *handle = ir_global(name, ir_handle(ir, "SioSender"), NULL);
     IrExprList arguments =
-        IR_LIST(node->handle, ir_string(ir, peer->name), ir_string(ir, peer->address), channel_number(node, vertex, to),
-                ir_int(ir, node->plan_hash), hash_of_type(node, vertex), ir_real(ir, link->batch));
+        IR_LIST(node->handle, ir_string(ir, peer->name), ir_string(ir, peer->address), hash_of_type(node, vertex), ir_real(ir, link->batch));
     ir_assign(node->main, handle, ir_runtime(handle->type, "sio_sender_create", arguments));
     describe(node, "sio_sender_describe", handle, vertex, link);
     if (link->delivery.spool > 0)
@@ -91,7 +90,7 @@ static void declare_fleet(Node *node, size_t vertex)
     const DeployedNode *devices = &node->deployment->nodes.items[station->node];
     station->state = ir_global(arena_format(ir->arena, "fleet_of_%s", station->name), ir_handle(ir, "SioFleet"), NULL);
     IrExprList arguments =
-        IR_LIST(node->listener, ir_string(ir, devices->name), channel_number(node, vertex, node->index),
+        IR_LIST(node->listener, ir_string(ir, devices->name),
                 hash_of_type(node, vertex), value_callback(node, vertex), ir_int(ir, (int64_t)devices->fleet));
     ir_assign(node->main, station->state, ir_runtime(station->state->type, "sio_fleet_create", arguments));
     describe(node, "sio_fleet_describe", station->state, vertex,
@@ -105,7 +104,7 @@ void link_declare_receiver(Node *node, size_t vertex)
     const DeployedNode *nodes = node->deployment->nodes.items;
     if (!node->listener) {
         IrExprList arguments =
-            IR_LIST(node->handle, ir_string(ir, nodes[node->index].address), ir_int(ir, node->plan_hash));
+            IR_LIST(node->handle, ir_string(ir, nodes[node->index].address));
         node->listener =
             ir_let(node->main, "listener", ir_runtime(ir_handle(ir, "SioListener"), "sio_listener_create", arguments));
         tunnels_serve(node);
@@ -116,7 +115,7 @@ void link_declare_receiver(Node *node, size_t vertex)
     }
     IrExprList arguments =
         IR_LIST(node->listener, ir_string(ir, nodes[node->deployment->node_of[vertex]].name),
-                channel_number(node, vertex, node->index), hash_of_type(node, vertex), value_callback(node, vertex),
+                hash_of_type(node, vertex), value_callback(node, vertex),
                 callback_for(node, vertex, SIGNAL_TICK), ir_zero(ir_any_pointer(ir)));
     const IrExpr *receiver =
         ir_let(node->main, "receiver", ir_runtime(ir_handle(ir, "SioReceiver"), "sio_receiver_create", arguments));

@@ -26,7 +26,8 @@ static uint64_t hash_sizes(uint64_t hash, const Operator *op)
     return hash;
 }
 
-/* Of all that the two ends of a link, or a node and its checkpoint, must agree on. */
+/* A checkpoint with this hash is of the very same program. For one of version 1 or 2 nothing else shows that, so it must
+ * always be made in this way. */
 static int64_t hash_plan(const Node *node)
 {
     uint64_t hash = program_text_hash(node->lowering->program);
@@ -105,7 +106,7 @@ static void declare_all(Node *node)
     IrFunction *start = start_hook(lowering->ir, "node_start"), *finish = start_hook(lowering->ir, "node_finish");
     connectors_declare(node);
     parameters_declare(node);
-    IrExprList program = IR_LIST(node->handle, ir_int(lowering->ir, node->plan_hash));
+    IrExprList program = IR_LIST(node->handle, ir_int(lowering->ir, hash_plan(node)));
     const IrExpr *create = ir_runtime(ir_handle(lowering->ir, "SioState"), "sio_state_create", program);
     node->state = ir_global("this_state", create->type, NULL);
     ir_assign(node->main, node->state, create);
@@ -148,7 +149,6 @@ static const Ir *lower_node(Program *program, Node *node)
     vector_each (vertex, deployment->graph->vertices)
         layout_of(node->lowering, vertex->op->type); /* First, so that the user's names for types stick. */
     stations_lay_out(node);
-    node->plan_hash = hash_plan(node);
 
     IrFunction *main = ir_function("main", ir_scalar(ir, IR_TAG));
     const IrExpr *argc = ir_parameter(main, "argc", main->result);
@@ -177,6 +177,31 @@ NodeSurvey node_survey(Program *program, const Deployment *deployment, size_t in
     return node.survey;
 }
 
+static void outline_channels(Node *node, size_t vertex, Outline *outline)
+{
+    size_t first = outline->channels.count;
+    vector_each (consumer, vertex_at(node, vertex)->consumers) {
+        size_t to = station_at(node, *consumer)->node;
+        bool is_known = to == node->index;
+        for (size_t i = first; i < outline->channels.count; i++)
+            is_known |= outline->channels.items[i].to == to;
+        if (!is_known)
+            vector_push(node->lowering->arena, &outline->channels,
+                        {vertex, node->index, to, link_shape(node, vertex), describe_link(node, vertex, to)});
+    }
+}
+
+static void outline_vertex(Node *node, size_t vertex, Outline *outline)
+{
+    OperatorKind kind = vertex_at(node, vertex)->op->kind;
+    if (has_state(node, vertex))
+        state_declare(node, vertex);
+    outline->vertices[vertex] = checkpoints_outline(node, vertex);
+    if (kind == OPERATOR_SINK || kind == OPERATOR_GATHER)
+        outline->vertices[vertex].description = (kind == OPERATOR_SINK ? describe_sink : describe_operator)(node, vertex);
+    outline_channels(node, vertex, outline);
+}
+
 Outline node_outline(Program *program, const Deployment *deployment)
 {
     size_t count = deployment->graph->vertices.count;
@@ -186,12 +211,9 @@ Outline node_outline(Program *program, const Deployment *deployment)
         node.lowering = lowering_create(program, stream_lower_effect, &node);
         stations_lay_out(&node);
         outline.plan_hash = (uint64_t)hash_plan(&node);
-        for (size_t vertex = 0; vertex < count; vertex++) {
-            if (runs_here(&node, vertex) && has_state(&node, vertex))
-                state_declare(&node, vertex);
+        for (size_t vertex = 0; vertex < count; vertex++)
             if (runs_here(&node, vertex))
-                outline.vertices[vertex] = checkpoints_outline(&node, vertex);
-        }
+                outline_vertex(&node, vertex, &outline);
     }
     return outline;
 }

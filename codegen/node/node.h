@@ -24,11 +24,20 @@ typedef struct {
     bool is_kept;   /* It has a state that checkpoints hold, */
     uint64_t shape; /* and this is the hash of its type. */
     bool holds_functions;
+    const char *description; /* Its other traits, if it is kept or is a sink or a streamGather; see runtime/identity.h. */
 } VertexOutline;
+
+/* A stream from one node to another. */
+typedef struct {
+    size_t vertex, from, to;
+    uint64_t shape;
+    const char *description;
+} Channel;
 
 typedef struct {
     uint64_t plan_hash;
     VertexOutline *vertices;
+    VECTOR(Channel) channels;
 } Outline;
 
 /* For all the nodes, and much sooner than lowering them. */

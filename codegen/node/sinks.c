@@ -13,6 +13,7 @@ void sink_declare(Node *node, size_t vertex)
     IrExprList arguments =
         IR_LIST(node->handle, ir_string(ir, op->endpoint), ir_string(ir, node->deployment->uri_of[vertex]));
     ir_assign(node->main, handle, ir_runtime(handle->type, "sio_sink_create", arguments));
+    describe_part(node, handle, describe_sink(node, vertex));
     ColumnList columns = columns_of(node->lowering->program, op->type);
     vector_each (column, columns)
         ir_perform(node->main, "sio_sink_add_column", IR_LIST(handle, ir_string(ir, column->name)));

@@ -4,6 +4,7 @@
 #include "codegen/lower/lowering.h"
 #include "codegen/node/node.h"
 #include "compiler/graph/clocks.h"
+#include "compiler/graph/lineage.h"
 
 #define NO_OWNER SIZE_MAX
 
@@ -63,7 +64,8 @@ typedef struct {
     VECTOR(Station) stations; /* Those of the deployment's graph come first, under the same indexes. */
     IrBlock *main;
     const IrExpr *handle, *listener, *state, *security;
-    int64_t plan_hash;
+    Signer signer;
+    const Lineage *lineages; /* Of the deployment's graph, once they are wanted. */
     Table outsides; /* From each parameter, table, C function and link through a broker to what stands for it. */
     NodeSurvey survey;
 } Node;
@@ -244,6 +246,7 @@ void table_declare(Node *node, const Operator *source, const char *uri, const Ir
 void sink_declare(Node *node, size_t vertex);
 void sink_write(Node *node, IrBlock *block, size_t vertex, const IrExpr *value);
 void link_declare_sender(Node *node, size_t vertex, size_t to);
+uint64_t link_shape(const Node *node, size_t vertex);
 void link_declare_receiver(Node *node, size_t vertex);
 void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, Signal signal, const IrExpr *time,
                const IrExpr *value);
@@ -278,6 +281,15 @@ const char *station_label(const Node *node, size_t vertex);
 void counts_declare(Node *node);
 VertexOutline checkpoints_outline(Node *node, size_t vertex);
 void checkpoints_declare(Node *node, size_t vertex);
+
+/* descriptions.c. An operator's state must have been declared. */
+
+const char *describe_operator(Node *node, size_t vertex);
+const char *describe_sink(Node *node, size_t vertex);
+const char *describe_link(Node *node, size_t vertex, size_t to);
+
+/* Adds to `main` what gives the runtime that description of a part. */
+void describe_part(Node *node, const IrExpr *part, const char *description);
 
 /* probes.c */
 

@@ -5,22 +5,24 @@
 #include "codegen/node/node.h"
 #include "compiler/plan/planner.h"
 
-/* A stream from one node to another. */
-typedef struct {
-    size_t vertex, from, to;
-} Channel;
-
 typedef struct {
     Planner *planner;
     const Plan *plan;
     const Blueprint *blueprint;
     const Deployment *deployment;
     Outline outline;
-    VECTOR(Channel) channels;
 } Edition;
 
 /* For one of a planner's viable plans. */
 const Edition *edition_make(Planner *planner, const Plan *plan);
+
+/* How its node describes a vertex in a checkpoint (runtime/identity.h), as far as can be told before that has its
+ * flags; or NULL if a checkpoint has nothing for it. */
+const char *edition_describe(const Edition *edition, size_t vertex);
+const char *edition_describe_node(const Edition *edition, size_t node);
+
+/* The same for the end of a channel at that node. */
+const char *edition_describe_channel(const Edition *edition, const Channel *channel, size_t node);
 
 static inline const Operator *edition_operator(const Edition *edition, size_t vertex)
 {

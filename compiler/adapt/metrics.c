@@ -129,7 +129,7 @@ bool sample_read(Arena *arena, const Edition *edition, const char *const *pages,
         if (isnan(sample->events[vertex]))
             return false;
     }
-    vector_each (channel, edition->channels)
+    vector_each (channel, edition->outline.channels)
         if (!read_channel(arena, edition, pages, channel, sample, stranger))
             return false;
     return true;

@@ -38,6 +38,8 @@ const CommandInfo known_commands[] = {
      "sio replan steps.sio --metrics watch=10.0.0.7:9100 --metrics phone=:9100 -o next", command_replan, true},
     {"move", "P.sio -o DIR", "carry stopped nodes' state over to the plan that replan built", PLANNING "-o --state ",
      "sio move steps.sio --state kept -o next", command_move, true},
+    {"state", "ACTION DIR...", "show a node's saved state, check a program against it, or roll it back", PLANNING,
+     "sio state show /var/lib/edge\n  sio state check /var/lib/edge steps.sio\n  sio state rollback /var/lib/edge", command_state, false},
     {"rules", "[P.sio]", "list or test the rewrite rules", "--check --discover --seed ",
      "sio rules\n  sio rules --check steps.sio", command_rules, false},
     {"fmt", "[PATH...]", "format files, the .sio files under folders, or standard input", "--check ",

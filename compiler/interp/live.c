@@ -123,7 +123,7 @@ static void add_timings(Interpreter *interpreter, size_t outermost, const Graph 
     *live = (LiveTiming){interpreter, stage, own->op, .next = stage->timings};
     stage->timings = live;
     live->timing = sio_timing_create(interpreter->runner.node, sio_nanoseconds(own->op->arguments.items[0]->real),
-                                     clock_traits(graph, facts, vertex), 0, &live->is_in_charge, on_pulse, live);
+                                     clock_traits(graph, facts, vertex), &live->is_in_charge, on_pulse, live);
     sio_timing_connect(live->timing, on_value, on_mark, on_jump, on_silence);
     FeederList feeders = interpreter_feeders(interpreter, outermost);
     vector_each (input, feeders)

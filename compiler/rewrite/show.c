@@ -244,3 +244,18 @@ const char *show_graph(Program *program, const Graph *graph)
     }
     return text_string(&shower.text);
 }
+
+const char *show_size(Program *program, const Expr *size)
+{
+    Text text = {.arena = program->context->arena};
+    bool is_maker = size->kind == EXPR_PRIMITIVE;
+    ExprList operands = is_maker ? size->primitive.operands : EXPRS(program, size);
+    text_append(&text, is_maker ? primitive_info(size->primitive.operation)->name : "");
+    vector_each (operand, operands) {
+        if ((*operand)->kind == EXPR_FLOAT)
+            write_duration(&text, *operand);
+        else
+            text_format(&text, " %s", print_argument(program, *operand));
+    }
+    return text_string(&text) + !is_maker;
+}

@@ -9,3 +9,6 @@ const char *show_graph(Program *program, const Graph *graph);
 
 /* One stream as an expression on one line. A hole is shown by its `endpoint`. */
 const char *show_stream(Program *program, const Operator *stream);
+
+/* A window maker with literal sizes, or a duration. */
+const char *show_size(Program *program, const Expr *size);

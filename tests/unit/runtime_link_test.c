@@ -14,7 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EVENTS = 300000, PLAN = 7, TYPE = 9, CHANNEL = 3, WRONG = 99, PATIENCE_SECONDS = 60 };
+enum { EVENTS = 300000, WRONG = 99, PATIENCE_SECONDS = 60 };
+
+#define MEANING "meaning=1\t"
+#define OTHER_MEANING "meaning=2\t"
 
 typedef struct {
     SioSender *sender;
@@ -134,7 +137,7 @@ static bool is_child(pid_t *child)
     return freopen("/dev/null", "w", stderr) != NULL;
 }
 
-static pid_t start_sender(const Port *port, int64_t plan, bool is_regular)
+static pid_t start_sender(const Port *port, const char *description, bool is_regular)
 {
     pid_t child;
     if (!is_child(&child))
@@ -146,8 +149,9 @@ static pid_t start_sender(const Port *port, int64_t plan, bool is_regular)
     char uri[64];
     snprintf(uri, sizeof uri, "/proc/self/fd/%d?format=lines", fileno(file));
     SioNode *node = sio_node_create("edge");
-    Stream stream = {.sender = sio_sender_create(node, "cloud", port->text, CHANNEL, plan, TYPE, 0),
+    Stream stream = {.sender = sio_sender_create(node, "cloud", port->text, 0, 0),
                      .is_regular = is_regular};
+    sio_describe(stream.sender, description);
     SioSource *source = sio_source_create(node, "rows", uri, &stream);
     sio_source_on_line(source, send_event);
     sio_input_on_end(sio_source_input(source), send_end);
@@ -165,9 +169,10 @@ static pid_t start_receiver(const Port *port, bool is_regular)
     snprintf(address, sizeof address, "fd:%d", port->descriptor);
     SioNode *node = sio_node_create("cloud");
     Stream stream = {.is_regular = is_regular};
-    SioListener *listener = sio_listener_create(node, address, PLAN);
+    SioListener *listener = sio_listener_create(node, address);
     SioInput *input =
-        sio_receiver_input(sio_receiver_create(listener, "edge", CHANNEL, TYPE, receive_value, receive_tick, &stream));
+        sio_receiver_input(sio_receiver_create(listener, "edge", 0, receive_value, receive_tick, &stream));
+    sio_describe(input, MEANING);
     sio_input_on_mark(input, receive_mark);
     sio_input_on_end(input, receive_end);
     int status = (int)sio_node_run(node, 0, NULL);
@@ -202,9 +207,9 @@ static size_t relay(const Port *front, const Port *back, size_t limit)
 START_TEST(a_link_resumes_with_nothing_lost_or_doubled)
 {
     Port front = reserve_port(), back = reserve_port();
-    pid_t sender = start_sender(&front, PLAN, false), receiver = start_receiver(&back, false);
+    pid_t sender = start_sender(&front, MEANING, false), receiver = start_receiver(&back, false);
     ck_assert_int_eq(listen(front.descriptor, 1), 0);
-    static const size_t limits[] = {10, SIO_HELLO_SIZE, SIO_HELLO_SIZE + 5, 300011, 100, 700001, 33000, 1000003};
+    static const size_t limits[] = {10, SIO_HELLO_SIZE, SIO_HELLO_SIZE + sizeof MEANING + 5, 300011, 100, 700001, 33000, 1000003};
     for (size_t cut = 0; cut < SIO_COUNT(limits); cut++)
         ck_assert_uint_eq(relay(&front, &back, limits[cut]), limits[cut]);
     relay(&front, &back, SIZE_MAX);
@@ -217,14 +222,14 @@ START_TEST(a_timed_small_int_costs_about_four_bytes)
 {
     Port front = reserve_port(), back = reserve_port();
     ck_assert_int_eq(listen(front.descriptor, 1), 0);
-    pid_t receiver = start_receiver(&back, true), sender = start_sender(&front, PLAN, true);
+    pid_t receiver = start_receiver(&back, true), sender = start_sender(&front, MEANING, true);
     ck_assert_double_eq_tol((double)relay(&front, &back, SIZE_MAX) / EVENTS, 4, 0.1);
     ck_assert_int_eq(status_of(sender), 0);
     ck_assert_int_eq(status_of(receiver), 0);
 }
 END_TEST
 
-START_TEST(strangers_and_other_plans_cost_only_a_connection)
+START_TEST(strangers_and_other_streams_cost_only_a_connection)
 {
     Port port = reserve_port();
     pid_t receiver = start_receiver(&port, true);
@@ -234,8 +239,8 @@ START_TEST(strangers_and_other_plans_cost_only_a_connection)
     ck_assert_int_le(read(stranger, &byte, 1), 0);
     for (int silent = 0; silent < 10; silent++)
         dial(&port);
-    ck_assert_int_eq(status_of(start_sender(&port, PLAN + 1, true)), 1);
-    ck_assert_int_eq(status_of(start_sender(&port, PLAN, true)), 0);
+    ck_assert_int_eq(status_of(start_sender(&port, OTHER_MEANING, true)), 1);
+    ck_assert_int_eq(status_of(start_sender(&port, MEANING, true)), 0);
     ck_assert_int_eq(status_of(receiver), 0);
 }
 END_TEST
@@ -244,11 +249,11 @@ START_TEST(a_restarted_sender_is_not_taken_for_the_old_one)
 {
     Port front = reserve_port(), back = reserve_port();
     ck_assert_int_eq(listen(front.descriptor, 1), 0);
-    pid_t receiver = start_receiver(&back, true), sender = start_sender(&front, PLAN, true);
+    pid_t receiver = start_receiver(&back, true), sender = start_sender(&front, MEANING, true);
     relay(&front, &back, 600000);
     kill(sender, SIGKILL);
     status_of(sender);
-    ck_assert_int_eq(status_of(start_sender(&back, PLAN, true)), 1);
+    ck_assert_int_eq(status_of(start_sender(&back, MEANING, true)), 1);
     kill(receiver, SIGKILL);
     ck_assert_int_eq(status_of(receiver), -1); /* It was still waiting: a lost link is not the end. */
 }
@@ -271,7 +276,7 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_link_resumes_with_nothing_lost_or_doubled);
     tcase_add_test(tests, a_timed_small_int_costs_about_four_bytes);
-    tcase_add_test(tests, strangers_and_other_plans_cost_only_a_connection);
+    tcase_add_test(tests, strangers_and_other_streams_cost_only_a_connection);
     tcase_add_test(tests, a_restarted_sender_is_not_taken_for_the_old_one);
     tcase_add_test(tests, gets_stay_within_their_bounds);
 }

@@ -1,0 +1,305 @@
+/* What checkpoints and links say of each state and stream; see runtime/identity.h. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "codegen/lower/schema.h"
+#include "codegen/node/station.h"
+#include "compiler/base/text.h"
+#include "compiler/core/print.h"
+#include "compiler/graph/columns.h"
+#include "compiler/graph/replicas.h"
+#include "compiler/rewrite/show.h"
+#include "runtime/identity.h"
+#include "runtime/text.h"
+
+enum { MOST_READS = 32, LONGEST_ABOUT = 60 };
+
+static void put(SioWriter *line, SioTrait trait, const char *value)
+{
+    sio_put_trait(line, trait, sio_text_of(value));
+}
+
+static void put_set(Arena *arena, SioWriter *line, SioTrait trait, HashSet set)
+{
+    Text words = {.arena = arena};
+    vector_each (hash, set)
+        text_format(&words, "%" PRIx32 " ", *hash);
+    if (set.count > 0)
+        put(line, trait, text_string(&words));
+}
+
+static const char *finish(Arena *arena, SioWriter *line)
+{
+    const char *text = arena_string(arena, line->start, line->size);
+    sio_writer_release(line);
+    return text;
+}
+
+/* As the plan has it, before any window was folded. */
+static const Vertex *planned(const Node *node, size_t vertex)
+{
+    size_t owner = station_at(node, vertex)->owner;
+    if (owner == NO_OWNER)
+        return &node->deployment->graph->vertices.items[vertex];
+    return &planned(node, owner)->op->inner->vertices.items[vertex - station_at(node, owner)->first_inner];
+}
+
+static const Lineage *lineage_at(Node *node, size_t vertex)
+{
+    size_t owner = station_at(node, vertex)->owner;
+    if (!node->lineages) {
+        node->signer.program = node->lowering->program;
+        node->lineages = lineages_of(&node->signer, node->deployment->graph);
+    }
+    return owner == NO_OWNER ? &node->lineages[vertex]
+                             : &lineage_at(node, owner)->inner[vertex - station_at(node, owner)->first_inner];
+}
+
+/* What values are made from */
+
+typedef struct {
+    Signer *signer;
+    Text words;
+    size_t count;
+} Reads;
+
+static void add_reads(Reads *reads, uint64_t path, const Symbolic *value, const Type *type)
+{
+    bool has_parts = type && (type->kind == TYPE_TUPLE || type->kind == TYPE_RECORD);
+    for (size_t i = 0; has_parts && i < type->parts.count && reads->count < MOST_READS; i++) {
+        const char *name = type->field_names ? type->field_names[i] : NULL;
+        add_reads(reads, name ? hash_bytes(path, name, strlen(name)) : hash_number(path, i),
+                  symbolic_field(reads->signer, value, type, i), type->parts.items[i]);
+    }
+    if (!has_parts)
+        text_format(&reads->words, "%" PRIx32 ":%" PRIx64 " ", (uint32_t)path,
+                    symbolic_signature(reads->signer, value).reads);
+    reads->count++;
+}
+
+static const Symbolic *without_blanks(Signer *signer, const Symbolic *value, uint64_t more)
+{
+    Signature signature = symbolic_signature(signer, value);
+    signature.reads = (signature.reads | more) & ~SIO_READS_BLANK;
+    return symbolic_opaque(signer, signature);
+}
+
+static bool holds_values(const Station *station)
+{
+    OperatorKind kind = station->vertex.op->kind;
+    return kind != OPERATOR_SCAN && kind != OPERATOR_MAP_ACC && kind != OPERATOR_FILTER_ACC &&
+           kind != OPERATOR_BY_KEY && kind != OPERATOR_GATHER && !operator_serves_replicas(station->vertex.op);
+}
+
+static const char *reads_of_state(Node *node, size_t vertex)
+{
+    const Station *station = station_at(node, vertex);
+    const Operator *op = planned(node, vertex)->op;
+    Signer *signer = &node->signer;
+    Reads reads = {signer, .words = {.arena = node->lowering->arena}};
+    const Symbolic *value = lineage_at(node, vertex)->value;
+    if (op->inner)
+        add_reads(&reads, 0, without_blanks(signer, symbolic_field(signer, value, op->type, 0), 0), NULL);
+    else if (!holds_values(station) || station->summary)
+        add_reads(&reads, 0, without_blanks(signer, value, 0), NULL);
+    for (size_t i = 0; holds_values(station) && !station->summary && i < op->inputs.count; i++)
+        add_reads(&reads, i + 1, lineage_at(node, station->vertex.inputs.items[i])->value, op->inputs.items[i]->type);
+    return text_string(&reads.words);
+}
+
+/* Replicas */
+
+static bool is_keyed_replica(const Operator *op, const Replication *stage)
+{
+    return op->inner && op->replication == stage;
+}
+
+static void put_replicas(Node *node, SioWriter *line, size_t vertex, bool names_owners)
+{
+    Arena *arena = node->lowering->arena;
+    const Deployment *deployment = node->deployment;
+    const Replication *stage = vertex_at(node, vertex)->op->replication;
+    Text owners = {.arena = arena};
+    for (size_t other = 0; names_owners && other < deployment->graph->vertices.count; other++)
+        if (stage ? is_keyed_replica(vertex_at(node, other)->op, stage) : other == vertex)
+            text_format(&owners, "%s ", deployment->nodes.items[deployment->node_of[other]].name);
+    if (stage)
+        put(line, SIO_TRAIT_REPLICAS, arena_format(arena, "%zu", stage->count));
+    if (owners.size > 0)
+        put(line, SIO_TRAIT_OWNERS, text_string(&owners));
+}
+
+/* Operators */
+
+static const char *about(Node *node, size_t vertex)
+{
+    Program *program = node->lowering->program;
+    Arena *arena = node->lowering->arena;
+    const Operator *op = planned(node, vertex)->op;
+    const char *text = operator_variety(op);
+    if (op->inner)
+        text = arena_format(arena, "%s %s", text, print_argument(program, vector_last(op->arguments)));
+    else if (operator_maker(op) != PRIMITIVE_WINDOW_MAKER)
+        text = show_size(program, op->arguments.items[0]);
+    else if (op->kind == OPERATOR_TRAILING_FOLD)
+        text = arena_format(arena, "%s %s", text, show_size(program, op->arguments.items[0]));
+    else if (op->kind == OPERATOR_MERGE)
+        text = arena_format(arena, "%s of %zu", text, op->inputs.count);
+    else if (op->kind == OPERATOR_SPLIT || op->kind == OPERATOR_COLLECT)
+        text = arena_format(arena, "%s for %zu replicas", text, op->replication->count);
+    return strlen(text) <= LONGEST_ABOUT ? text : operator_variety(op);
+}
+
+static const char *schema_of_state(Node *node, size_t vertex)
+{
+    Program *program = node->lowering->program;
+    const Station *station = station_at(node, vertex);
+    if (station->keyed)
+        return schema_of(program, station->vertex.op->type->parts.items[0]);
+    return station->event_time ? schema_with_clock(program, state_type(node, vertex), station->vertex.op->type)
+                               : schema_of(program, state_type(node, vertex));
+}
+
+static void put_flow(Node *node, SioWriter *line, const Lineage *lineage, uint64_t salt)
+{
+    sio_put_hash_trait(line, SIO_TRAIT_HISTORY, hash_number(lineage->history, salt));
+    put_set(node->lowering->arena, line, SIO_TRAIT_STEPS, lineage->steps);
+    put_set(node->lowering->arena, line, SIO_TRAIT_SINKS, lineage->sinks);
+}
+
+/* A folded window's state means its aggregates; but a change to a number in them is one to a function. */
+static void put_operator(Node *node, SioWriter *line, size_t vertex)
+{
+    Arena *arena = node->lowering->arena;
+    const Station *station = station_at(node, vertex);
+    const Operator *op = station->vertex.op;
+    const Lineage *lineage = lineage_at(node, vertex);
+    const char *kind = operator_kind_name(op->kind == OPERATOR_WINDOW_SPAN ? OPERATOR_WINDOW : op->kind);
+    Signature summary = station->summary ? term_signature(&node->signer, station->summary) : (Signature){0};
+    uint64_t kind_hash = hash_bytes(0, kind, strlen(kind)), place = kind_hash;
+    vector_each (input, station->vertex.inputs)
+        place = op->kind == OPERATOR_COLLECT ? hash_number(kind_hash, lineage->place)
+                                             : hash_number(place, lineage_at(node, *input)->place);
+    put(line, SIO_TRAIT_KIND, kind);
+    put(line, SIO_TRAIT_ABOUT, about(node, vertex));
+    const char *where = operator_place(node->lowering->program, op), *slash = strrchr(where, '/');
+    if (op->origin && op->origin->span.source)
+        put(line, SIO_TRAIT_WHERE, slash ? slash + 1 : where);
+    if (op->origin && op->origin->is_named)
+        put(line, SIO_TRAIT_NAMED, op->origin->bare_name);
+    sio_put_hash_trait(line, SIO_TRAIT_MEANING, hash_number(lineage->meaning, summary.form));
+    sio_put_hash_trait(line, SIO_TRAIT_FUNCTION, hash_number(lineage->function, summary.hash));
+    sio_put_hash_trait(line, SIO_TRAIT_PLACE, place);
+    put_flow(node, line, lineage, hash_number(kind_hash, summary.hash));
+    put(line, SIO_TRAIT_READS, reads_of_state(node, vertex));
+    if (holds_values(station)) {
+        put_set(arena, line, SIO_TRAIT_BEFORE, lineage->before);
+        put_set(arena, line, SIO_TRAIT_AFTER, lineage->after);
+    }
+    if (op->kind != OPERATOR_GATHER)
+        put(line, SIO_TRAIT_SCHEMA, schema_of_state(node, vertex));
+    if (station->keyed && keyed_promise(node, vertex))
+        put(line, SIO_TRAIT_PROMISE, "1");
+    put_replicas(node, line, vertex, station->keyed && station->owner == NO_OWNER);
+}
+
+static void put_members(Node *node, SioWriter *line, size_t vertex, size_t depth)
+{
+    IndexList members = station_at(node, vertex)->keyed ? keyed_members(node, vertex) : (IndexList){0};
+    vector_each (member, members) {
+        if (!station_at(node, *member)->state)
+            continue;
+        sio_write_byte(line, '\n');
+        put(line, SIO_TRAIT_ROLE, "operator");
+        put(line, SIO_TRAIT_NAME, station_label(node, *member));
+        put(line, SIO_TRAIT_DEPTH, arena_format(node->lowering->arena, "%zu", depth));
+        put_operator(node, line, *member);
+        put_members(node, line, *member, depth + 1);
+    }
+}
+
+const char *describe_operator(Node *node, size_t vertex)
+{
+    SioWriter line = {0};
+    put_operator(node, &line, vertex);
+    put_members(node, &line, vertex, 1);
+    return finish(node->lowering->arena, &line);
+}
+
+const char *describe_sink(Node *node, size_t vertex)
+{
+    ColumnList columns = columns_of(node->lowering->program, vertex_at(node, vertex)->op->type);
+    uint64_t hash = 0;
+    vector_each (column, columns)
+        hash = hash_bytes(hash, column->name, strlen(column->name));
+    SioWriter line = {0};
+    sio_put_hash_trait(&line, SIO_TRAIT_SCHEMA, hash);
+    return finish(node->lowering->arena, &line);
+}
+
+/* Links */
+
+static bool wraps_values(const Operator *op)
+{
+    return op->kind == OPERATOR_SPLIT || op->kind == OPERATOR_SHARE || op->kind == OPERATOR_LEAVE;
+}
+
+/* The receiver's code counts on what is known of the stream's times, but for a streamGather's, which drops them. */
+static uint64_t link_meaning(Node *node, size_t vertex)
+{
+    const Operator *op = vertex_at(node, vertex)->op;
+    uint64_t meaning = lineage_at(node, vertex)->stream_meaning;
+    if (wraps_values(op))
+        meaning = hash_number(hash_number(meaning, op->replication->count), op->replica);
+    return is_on_fleet(node, vertex) ? meaning
+                                     : hash_number(hash_number(meaning, op->facts.timing), op->facts.is_monotone);
+}
+
+/* Only what the stream goes on to through this link is after it. */
+static Lineage lineage_of_link(Node *node, size_t vertex, size_t to)
+{
+    Arena *arena = node->lowering->arena;
+    Lineage link = *lineage_at(node, vertex);
+    link.after = link.sinks = (HashSet){0};
+    vector_each (consumer, vertex_at(node, vertex)->consumers) {
+        const Lineage *next = lineage_at(node, *consumer);
+        if (station_at(node, *consumer)->node != to)
+            continue;
+        hash_set_unite(arena, &link.after, next->own_steps);
+        hash_set_unite(arena, &link.after, next->inner ? next->inner->after : next->after);
+        hash_set_unite(arena, &link.sinks, next->sinks);
+    }
+    return link;
+}
+
+const char *describe_link(Node *node, size_t vertex, size_t to)
+{
+    Arena *arena = node->lowering->arena;
+    const DeployedNode *nodes = node->deployment->nodes.items;
+    const Operator *op = planned(node, vertex)->op;
+    Lineage link = lineage_of_link(node, vertex, to);
+    Reads reads = {&node->signer, .words = {.arena = arena}};
+    if (!wraps_values(op))
+        add_reads(&reads, 0, link.value, op->type);
+    SioWriter line = {0};
+    put(&line, SIO_TRAIT_KIND, "link");
+    put(&line, SIO_TRAIT_ENDS,
+        arena_format(arena, "%s %s", nodes[station_at(node, vertex)->node].name, nodes[to].name));
+    sio_put_hash_trait(&line, SIO_TRAIT_MEANING, link_meaning(node, vertex));
+    sio_put_hash_trait(&line, SIO_TRAIT_FUNCTION, link.stream_meaning);
+    sio_put_hash_trait(&line, SIO_TRAIT_PLACE, link.place);
+    put_flow(node, &line, &link, wraps_values(op) ? hash_number(op->kind == OPERATOR_LEAVE, op->replica + 1) : 0);
+    put(&line, SIO_TRAIT_READS, text_string(&reads.words));
+    put_set(arena, &line, SIO_TRAIT_BEFORE, link.before);
+    put_set(arena, &line, SIO_TRAIT_AFTER, link.after);
+    put(&line, SIO_TRAIT_SCHEMA, schema_of(node->lowering->program, op->type));
+    if (wraps_values(op))
+        put_replicas(node, &line, vertex, op->kind != OPERATOR_LEAVE);
+    return finish(arena, &line);
+}
+
+void describe_part(Node *node, const IrExpr *part, const char *description)
+{
+    Ir *ir = node->lowering->ir;
+    ir_perform(node->main, "sio_describe", IR_LIST(ir_cast(ir_any_pointer(ir), part), ir_string(ir, description)));
+}

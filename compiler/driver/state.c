@@ -1,0 +1,164 @@
+/* `sio state`: looks into the folder of --state, tries a program against it, or takes it back. */
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "compiler/adapt/edition.h"
+#include "compiler/adapt/inspect.h"
+#include "compiler/adapt/rollback.h"
+#include "compiler/adapt/stored.h"
+#include "compiler/driver/driver.h"
+#include "runtime/text.h"
+#include "runtime/upgrade.h"
+
+static bool has_file(Arena *arena, const char *folder, const char *name)
+{
+    return access(arena_format(arena, "%s/%s", folder, name), F_OK) == 0;
+}
+
+/* The folder itself; or those of its nodes, if `sio run` made it. */
+static StringList node_folders(Arena *arena, const char *folder)
+{
+    StringList folders = {0};
+    struct dirent **entries = NULL;
+    int count = has_file(arena, folder, SIO_CHECKPOINT) ? 0 : scandir(folder, &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        const char *path = arena_format(arena, "%s/%s", folder, entries[i]->d_name);
+        if (entries[i]->d_name[0] != '.' && has_file(arena, path, SIO_CHECKPOINT))
+            vector_push(arena, &folders, path);
+        free(entries[i]);
+    }
+    free(entries);
+    if (folders.count == 0)
+        vector_push(arena, &folders, folder);
+    return folders;
+}
+
+static bool read_checkpoint(Context *context, const char *folder, SioCheckpoint *checkpoint)
+{
+    const char *problem = stored_read(context->arena, folder, SIO_CHECKPOINT, checkpoint);
+    if (problem)
+        report_error(context, (Span){0}, "%s", problem);
+    return !problem;
+}
+
+static bool show(Context *context, const char *folder)
+{
+    SioCheckpoint checkpoint = {0};
+    SioWriter json = {0};
+    if (read_checkpoint(context, folder, &checkpoint) &&
+        !inspect_checkpoint(&checkpoint, has_file(context->arena, folder, SIO_EARLIER_CHECKPOINT), &json))
+        report_error(context, (Span){0}, "%s/" SIO_CHECKPOINT " is damaged", folder);
+    if (!context->error_count) {
+        fwrite(json.start, 1, json.size, stdout);
+        putchar('\n');
+    }
+    sio_writer_release(&json);
+    sio_checkpoint_release(&checkpoint);
+    return !context->error_count;
+}
+
+static bool roll_back(Context *context, const char *folder)
+{
+    Rollback rollback = rollback_folder(context->arena, folder);
+    if (rollback.problem) {
+        report_error(context, (Span){0}, "%s", rollback.problem);
+        return false;
+    }
+    printf("%s is back at its last checkpoint before an upgrade. Start the program that it had then. It forgets:\n",
+           folder);
+    vector_each (loss, rollback.losses)
+        printf("  %s\n", *loss);
+    return true;
+}
+
+/* Checking */
+
+static void add(SioIdentities *parts, const char *description)
+{
+    if (description)
+        sio_identities_add(parts, sio_text_of(description), NULL, 0);
+}
+
+/* A device's name comes from its flags, so it is taken to stay. */
+static void list_parts(const Edition *edition, size_t node, const SioCheckpoint *checkpoint, SioIdentities *parts)
+{
+    const SioIdentity *instance = sio_identities_find(&checkpoint->identities, "instance");
+    add(parts, edition_describe_node(edition, node));
+    if (instance && edition->deployment->nodes.items[node].fleet)
+        sio_identities_add(parts, sio_writer_text(&((const SioSection *)instance->subject)->description), NULL, 0);
+    for (size_t vertex = 0; vertex < edition_size(edition); vertex++)
+        if (edition->deployment->node_of[vertex] == node)
+            add(parts, edition_describe(edition, vertex));
+    vector_each (channel, edition->outline.channels)
+        if (channel->from == node || channel->to == node)
+            add(parts, edition_describe_channel(edition, channel, node));
+}
+
+static bool judge(const Edition *edition, size_t node, const char *folder, SioCheckpoint *checkpoint)
+{
+    SioIdentities parts = {0};
+    SioWriter table = {0};
+    list_parts(edition, node, checkpoint, &parts);
+    SioUpgrade upgrade = sio_upgrade_judge(&checkpoint->identities, &parts);
+    sio_upgrade_table(&checkpoint->identities, &parts, &table);
+    printf("%s: `%s` %s\n%.*s", folder, edition->deployment->nodes.items[node].name,
+           upgrade.is_blocked      ? "would refuse this state, since it would lose events that are not yet delivered"
+           : upgrade.needs_consent ? "would refuse this state; with adopt=true it would do as this table says"
+                                   : "carries on from this state, with no flag",
+           (int)table.size, table.start ? table.start : "");
+    sio_writer_release(&table);
+    sio_identities_release(&parts);
+    return !upgrade.needs_consent;
+}
+
+static bool check(Context *context, const Edition *edition, const char *folder)
+{
+    SioCheckpoint checkpoint = {0};
+    bool carries_on = false;
+    if (read_checkpoint(context, folder, &checkpoint)) {
+        const char *name = sio_checkpoint_node(&checkpoint)->traits[SIO_TRAIT_NAME];
+        size_t node = 0, count = edition->deployment->nodes.count;
+        while (count > 1 && node < count && strcmp(edition->deployment->nodes.items[node].name, name) != 0)
+            node++;
+        if (node < count)
+            carries_on = judge(edition, node, folder, &checkpoint);
+        else
+            printf("%s: the plan has no node `%s`, so nothing would use this state\n", folder, name);
+    }
+    sio_checkpoint_release(&checkpoint);
+    return carries_on;
+}
+
+static Status plan_program(Context *context, const Options *options, const Edition **edition)
+{
+    Options own = *options;
+    Job job = {0};
+    own.program = options->paths.items[2];
+    Status status = driver_deploy(context, &own, &job);
+    if (status == STATUS_DONE)
+        *edition = edition_make(job.planner, planner_choice(job.planner));
+    return context->error_count && status == STATUS_DONE ? STATUS_ERROR : status;
+}
+
+Status command_state(Context *context, const Options *options)
+{
+    StringList words = options->paths;
+    enum { SHOW, CHECK, ROLL_BACK };
+    int action = words.count ? sio_text_among(sio_text_of(words.items[0]), "show check rollback ") : -1;
+    if (action < 0 || words.count != (action == CHECK ? 3 : 2)) {
+        report_error(context, (Span){0},
+                     "use `sio state show DIR`, `sio state check DIR P.sio` or `sio state rollback DIR`");
+        return STATUS_USAGE;
+    }
+    const Edition *edition = NULL;
+    Status status = action == CHECK ? plan_program(context, options, &edition) : STATUS_DONE;
+    if (status != STATUS_DONE)
+        return status;
+    StringList folders = node_folders(context->arena, words.items[1]);
+    vector_each (folder, folders)
+        if (!(edition ? check(context, edition, *folder) : (action == SHOW ? show : roll_back)(context, *folder)))
+            status = STATUS_ERROR;
+    return status;
+}

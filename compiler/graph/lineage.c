@@ -1,0 +1,255 @@
+#include "compiler/graph/lineage.h"
+
+#include <string.h>
+
+#include "compiler/graph/clocks.h"
+#include "compiler/graph/replicas.h"
+#include "runtime/identity.h"
+
+enum { LARGEST_HASH_SET = 24 };
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return hash_bytes(hash, text, strlen(text));
+}
+
+static void hash_set_add(Arena *arena, HashSet *set, uint64_t hash)
+{
+    vector_each (known, *set)
+        if (*known == (uint32_t)hash)
+            return;
+    if (set->count < LARGEST_HASH_SET)
+        vector_push(arena, set, (uint32_t)hash);
+}
+
+void hash_set_unite(Arena *arena, HashSet *set, HashSet more)
+{
+    vector_each (hash, more)
+        hash_set_add(arena, set, *hash);
+}
+
+static bool kind_is_stateless(OperatorKind kind)
+{
+    return operator_is_stateless(&(Operator){.kind = kind}) || kind == OPERATOR_FROM_EVENTS;
+}
+
+static bool is_transparent(const Operator *op)
+{
+    return op->kind == OPERATOR_RELAY || op->kind == OPERATOR_SINK || op->hides_fields || operator_serves_replicas(op);
+}
+
+bool operator_has_state(const Operator *op)
+{
+    if (op->inner) {
+        vector_each (inner, op->inner->vertices)
+            if (operator_has_state(inner->op))
+                return true;
+        return false;
+    }
+    return !kind_is_stateless(op->kind) && op->kind != OPERATOR_KEY_INPUT && op->kind != OPERATOR_SOURCE &&
+           (!is_transparent(op) || op->kind == OPERATOR_SPLIT || op->kind == OPERATOR_LEAVE ||
+            op->kind == OPERATOR_COLLECT);
+}
+
+/* The operator itself */
+
+typedef struct {
+    Signer *signer;
+    Lineage *lineage;
+    bool has_state;
+} TagSearch;
+
+/* A rule may have fused several of the user's operators, and the tags tell them apart. */
+static void sign_tags(TagSearch *search, const Expr *term)
+{
+    Arena *arena = search->signer->program->context->arena;
+    if (term->kind != EXPR_TAG || !term->tag.origin) {
+        for (size_t i = 0; i < expr_child_count(term); i++)
+            sign_tags(search, expr_child(term, i));
+        return;
+    }
+    Signature signature = term_signature(search->signer, term);
+    if (kind_is_stateless(term->tag.origin->kind)) {
+        hash_set_add(arena, &search->lineage->steps, signature.hash);
+        hash_set_add(arena, &search->lineage->own_steps, signature.form);
+    } else {
+        search->lineage->function = hash_number(search->lineage->function, signature.hash);
+        search->has_state = true;
+    }
+}
+
+static const char *kind_of(const Operator *op)
+{
+    return operator_kind_name(op->kind == OPERATOR_WINDOW_SPAN ? OPERATOR_WINDOW : op->kind);
+}
+
+/* Of the arguments without which its state would mean something else. */
+static uint64_t meaning_of(Signer *signer, const Operator *op)
+{
+    uint64_t hash = hash_number(hash_text(0, kind_of(op)), op->inputs.count);
+    if (op->kind == OPERATOR_BY_KEY)
+        return hash_number(hash, term_signature(signer, vector_last(op->arguments)).hash);
+    if (op->kind == OPERATOR_SOURCE)
+        return hash_text(hash, op->endpoint);
+    if (op->kind == OPERATOR_SPLIT || op->kind == OPERATOR_COLLECT)
+        return hash_number(hash, op->replication->count);
+    if (op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN)
+        hash = hash_text(hash, primitive_info(operator_maker(op))->name);
+    bool has_size = op->kind == OPERATOR_TRAILING_FOLD || operator_maker(op) != PRIMITIVE_WINDOW_MAKER;
+    return has_size ? hash_number(hash, term_signature(signer, op->arguments.items[0]).hash) : hash;
+}
+
+static void sign_operator(Signer *signer, const Operator *op, Lineage *lineage)
+{
+    lineage->function = lineage->meaning = meaning_of(signer, op);
+    vector_each (argument, op->arguments) {
+        TagSearch search = {signer, lineage, false};
+        sign_tags(&search, *argument);
+        if (!search.has_state)
+            lineage->function = hash_number(lineage->function, term_signature(signer, *argument).hash);
+    }
+}
+
+/* Its stream */
+
+static const Symbolic *blend(Signer *signer, const Vertex *vertex, const Lineage *all, uint64_t hash)
+{
+    Signature signature = {hash, hash, 0};
+    vector_each (input, vertex->inputs)
+        signature.reads |= symbolic_signature(signer, all[*input].value).reads;
+    return symbolic_opaque(signer, signature);
+}
+
+static const Symbolic *value_of(Signer *signer, const Vertex *vertex, const Lineage *all, const Lineage *own)
+{
+    const Operator *op = vertex->op;
+    const Symbolic *input = vertex->inputs.count ? all[vertex->inputs.items[0]].value : NULL,
+                   *unknown = symbolic_opaque(signer, (Signature){0});
+    switch (op->kind) {
+    case OPERATOR_SOURCE:
+        return symbolic_input(signer, op->endpoint);
+    case OPERATOR_MAP:
+        input = symbolic_call(signer, op->arguments.items[0], input, NULL);
+        return op->hides_fields ? symbolic_fill(signer, input, SIO_READS_BLANK) : input;
+    case OPERATOR_MAP_MAYBE:
+        return symbolic_call(signer, op->arguments.items[0], input, NULL);
+    case OPERATOR_SCAN:
+        return symbolic_call(signer, op->arguments.items[0], unknown, input);
+    case OPERATOR_TRAILING_FOLD:
+        return symbolic_call(signer, op->arguments.items[1], unknown, input);
+    case OPERATOR_MAP_ACC:
+        return symbolic_field(signer, symbolic_call(signer, op->arguments.items[0], unknown, input),
+                              type_result(op->arguments.items[0]->type, 2), 1);
+    case OPERATOR_BY_KEY:
+        return symbolic_pair(signer, symbolic_call(signer, vector_last(op->arguments), input, NULL),
+                             own->inner[op->inner->vertices.count - 1].value);
+    case OPERATOR_GATHER:
+    case OPERATOR_WITH_TIME:
+        return symbolic_pair(signer, unknown, input);
+    case OPERATOR_JOIN:
+        return symbolic_pair(signer, input, all[vertex->inputs.items[1]].value);
+    default:
+        break;
+    }
+    bool passes_values = op->kind == OPERATOR_FILTER || op->kind == OPERATOR_FILTER_ACC || operator_reads_times(op) ||
+                         op->kind == OPERATOR_TIMEOUT || is_transparent(op);
+    return passes_values ? input : blend(signer, vertex, all, own->place);
+}
+
+/* These keep a state only to choose among the values, or to give them their times. */
+static bool changes_meaning(const Operator *op)
+{
+    return op->kind != OPERATOR_FILTER_ACC && op->kind != OPERATOR_TIMED && op->kind != OPERATOR_MERGE;
+}
+
+static void take_input(Arena *arena, Lineage *lineage, const Lineage *input, bool is_first)
+{
+    lineage->place = is_first ? input->place : hash_number(lineage->place, input->place);
+    lineage->history = is_first ? input->history : hash_number(lineage->history, input->history);
+    lineage->stream_meaning =
+        is_first ? input->stream_meaning : hash_number(lineage->stream_meaning, input->stream_meaning);
+    hash_set_unite(arena, &lineage->steps, input->steps);
+    hash_set_unite(arena, &lineage->before, input->before);
+}
+
+static Lineage *look_upstream(Signer *signer, const Graph *graph, const Lineage *key_input);
+
+static void add_operator(Signer *signer, const Vertex *vertex, Lineage *lineage, const Lineage *all)
+{
+    const Operator *op = vertex->op;
+    Arena *arena = signer->program->context->arena;
+    lineage->history = hash_number(lineage->history, lineage->function);
+    vector_each (step, lineage->steps)
+        lineage->history = hash_number(lineage->history, *step);
+    if (kind_is_stateless(op->kind))
+        return;
+    lineage->place = op->kind == OPERATOR_SOURCE ? lineage->meaning : hash_text(lineage->place, kind_of(op));
+    if (changes_meaning(op))
+        lineage->stream_meaning = hash_number(lineage->stream_meaning, lineage->meaning);
+    if (!op->inner) {
+        hash_set_add(arena, &lineage->steps, lineage->function);
+        return;
+    }
+    lineage->value = all[vertex->inputs.items[0]].value;
+    lineage->inner = look_upstream(signer, op->inner, lineage);
+    take_input(arena, lineage, &lineage->inner[op->inner->vertices.count - 1], true);
+    for (size_t i = 0; i < op->inner->vertices.count; i++)
+        if (operator_has_state(op->inner->vertices.items[i].op))
+            lineage->function = hash_number(lineage->function, lineage->inner[i].function);
+}
+
+static Lineage *look_upstream(Signer *signer, const Graph *graph, const Lineage *key_input)
+{
+    Arena *arena = signer->program->context->arena;
+    Lineage *all = arena_array(arena, Lineage, graph->vertices.count);
+    for (size_t index = 0; index < graph->vertices.count; index++) {
+        const Vertex *vertex = &graph->vertices.items[index];
+        Lineage *lineage = &all[index];
+        if (vertex->op->kind == OPERATOR_KEY_INPUT) {
+            take_input(arena, lineage, key_input, true);
+            lineage->value = key_input->value;
+            continue;
+        }
+        if (is_transparent(vertex->op))
+            lineage->function = lineage->meaning = meaning_of(signer, vertex->op);
+        else
+            sign_operator(signer, vertex->op, lineage);
+        hash_set_unite(arena, &lineage->before, lineage->own_steps);
+        for (size_t i = 0; i < (is_transparent(vertex->op) ? 1 : vertex->inputs.count); i++)
+            take_input(arena, lineage, &all[vertex->inputs.items[i]], i == 0);
+        if (!is_transparent(vertex->op))
+            add_operator(signer, vertex, lineage, all);
+        lineage->value = value_of(signer, vertex, all, lineage);
+    }
+    return all;
+}
+
+/* What is inside a streamByKey has all that is after that after it too. */
+static void look_downstream(Arena *arena, const Graph *graph, Lineage *all, const Lineage *owner)
+{
+    for (size_t index = graph->vertices.count; index-- > 0;) {
+        const Vertex *vertex = &graph->vertices.items[index];
+        Lineage *lineage = &all[index];
+        if (vertex->op->kind == OPERATOR_SINK)
+            hash_set_add(arena, &lineage->sinks, hash_text(0, vertex->op->endpoint));
+        vector_each (consumer, vertex->consumers) {
+            const Lineage *next = &all[*consumer];
+            hash_set_unite(arena, &lineage->after, next->own_steps);
+            hash_set_unite(arena, &lineage->after, next->inner ? next->inner->after : next->after);
+            hash_set_unite(arena, &lineage->sinks, next->sinks);
+        }
+        if (owner && vertex->consumers.count == 0) {
+            hash_set_unite(arena, &lineage->after, owner->after);
+            hash_set_unite(arena, &lineage->sinks, owner->sinks);
+        }
+        if (lineage->inner)
+            look_downstream(arena, vertex->op->inner, lineage->inner, lineage);
+    }
+}
+
+const Lineage *lineages_of(Signer *signer, const Graph *graph)
+{
+    Lineage *all = look_upstream(signer, graph, NULL);
+    look_downstream(signer->program->context->arena, graph, all, NULL);
+    return all;
+}
