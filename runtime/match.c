@@ -11,7 +11,7 @@ enum {
     SIO_IF_SAME_PLAN = 1,
     SIO_IF_NAMED = 2,        /* The new one has a name from streamNamed. */
     SIO_IF_CALLED_SO = 4,    /* That name is what the old one was called. */
-    SIO_IF_SHARES_SINK = 8,  /* They feed a sink of the same name. */
+    SIO_IF_SAME_SINKS = 8,  /* They feed the same sinks, apart from any that only one program has. */
     SIO_IF_STEPS_ADDED = 16, /* The steps upstream of one are all upstream of the other. */
     SIO_IF_NO_RIVAL = 32,
     SIO_IF_BALANCED = 64,   /* As many of their kind are left in the one program as in the other. */
@@ -42,14 +42,15 @@ typedef struct {
 static const SioMatchRule sio_match_rules[] = {
     {SIO_SAME(NAME) | SIO_SAME(STREAM), SIO_FOR_FLOW | SIO_FOR_EARLY_OPERATOR | SIO_FOR_EARLY_LINK, SIO_IF_SAME_PLAN},
     {SIO_SAME(NAMED), SIO_FOR_OPERATOR, SIO_IF_NAMED},
-    {SIO_SAME(HISTORY), SIO_FOR_FLOW, SIO_IF_SHARES_SINK | SIO_TAKES_FIRST},
+    {SIO_SAME(HISTORY) | SIO_SAME(SINKS), SIO_FOR_FLOW, SIO_TAKES_FIRST},
+    {SIO_SAME(HISTORY), SIO_FOR_FLOW, SIO_IF_SAME_SINKS | SIO_TAKES_FIRST},
     {SIO_SAME(HISTORY), SIO_FOR_FLOW, SIO_IF_NO_RIVAL | SIO_TAKES_FIRST},
     {0, SIO_FOR_OPERATOR | SIO_FOR_EARLY_OPERATOR, SIO_IF_NAMED | SIO_IF_CALLED_SO},
-    {SIO_SAME(PLACE) | SIO_SAME(FUNCTION), SIO_FOR_FLOW, SIO_IF_SHARES_SINK | SIO_IF_STEPS_ADDED},
-    {SIO_SAME(PLACE) | SIO_SAME(FUNCTION), SIO_FOR_FLOW, SIO_IF_SHARES_SINK},
+    {SIO_SAME(PLACE) | SIO_SAME(FUNCTION), SIO_FOR_FLOW, SIO_IF_SAME_SINKS | SIO_IF_STEPS_ADDED},
+    {SIO_SAME(PLACE) | SIO_SAME(FUNCTION), SIO_FOR_FLOW, SIO_IF_SAME_SINKS},
     {SIO_SAME(PLACE) | SIO_SAME(FUNCTION), SIO_FOR_FLOW, SIO_IF_STEPS_ADDED},
-    {SIO_SAME(FUNCTION), SIO_FOR_OPERATOR, SIO_IF_SHARES_SINK},
-    {SIO_SAME(KIND) | SIO_SAME(PLACE), SIO_FOR_FLOW, SIO_IF_SHARES_SINK | SIO_IF_BALANCED},
+    {SIO_SAME(FUNCTION), SIO_FOR_OPERATOR, SIO_IF_SAME_SINKS},
+    {SIO_SAME(KIND) | SIO_SAME(PLACE), SIO_FOR_FLOW, SIO_IF_SAME_SINKS | SIO_IF_BALANCED},
     {0, SIO_FOR_LINK | SIO_FOR_NODE, SIO_IF_ALONE},
     {SIO_SAME(SHAPE), SIO_FOR_EARLY_OPERATOR, SIO_IF_SAME_STEM},
     {SIO_SAME(NAME) | SIO_SAME(SHAPE), SIO_FOR_EARLY_LINK, 0},
@@ -113,6 +114,19 @@ static SIO_COLD bool sio_could_be_edit(const SioIdentity *old, const SioIdentity
            sio_count_words(old, new, SIO_TRAIT_SINKS, true) > 0;
 }
 
+/* Whether the one feeds a sink that the other does not, though the other's program has it. */
+static SIO_COLD bool sio_feeds_more(const SioIdentity *one, const SioIdentity *other, const SioIdentities *program)
+{
+    for (const char *sinks = one->traits[SIO_TRAIT_SINKS]; *sinks;) {
+        SioSlice sink = sio_set_take(&sinks);
+        bool is_shared = sio_set_has(other->traits[SIO_TRAIT_SINKS], sink);
+        for (const SioIdentity *any = program->first; any && !is_shared; any = any->next)
+            if (sio_set_has(any->traits[SIO_TRAIT_SINKS], sink))
+                return true;
+    }
+    return false;
+}
+
 static SIO_COLD bool sio_has_twin(const SioIdentity *identity, const SioIdentities *others)
 {
     for (const SioIdentity *other = others->first; other; other = other->next)
@@ -167,8 +181,8 @@ static SIO_COLD bool sio_meets_condition(const SioMatcher *matcher, unsigned con
         return *new->traits[SIO_TRAIT_NAMED];
     case SIO_IF_CALLED_SO:
         return strcmp(old->traits[SIO_TRAIT_NAME], new->traits[SIO_TRAIT_NAMED]) == 0;
-    case SIO_IF_SHARES_SINK:
-        return sio_count_words(old, new, SIO_TRAIT_SINKS, true) > 0;
+    case SIO_IF_SAME_SINKS:
+        return sio_count_words(old, new, SIO_TRAIT_SINKS, true) > 0 && !sio_feeds_more(old, new, matcher->new) && !sio_feeds_more(new, old, matcher->old);
     case SIO_IF_STEPS_ADDED:
         return !sio_count_words(old, new, SIO_TRAIT_STEPS, false) || !sio_count_words(new, old, SIO_TRAIT_STEPS, false);
     case SIO_IF_NO_RIVAL:

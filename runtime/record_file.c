@@ -145,8 +145,24 @@ static SIO_COLD bool sio_write_at(int descriptor, const void *bytes, size_t size
     return true;
 }
 
-static SIO_COLD bool sio_record_file_put(SioRecordFile *file, int descriptor, const SioWriter *bytes)
+static SIO_COLD bool sio_record_file_open(SioRecordFile *file, int folder, const char *name, int flags)
 {
+    file->descriptor = openat(folder, name, O_WRONLY | O_CLOEXEC | flags, 0600);
+    return file->is_open = file->descriptor >= 0;
+}
+
+static SIO_COLD void sio_record_file_close(SioRecordFile *file)
+{
+    if (file->is_open) {
+        fdatasync(file->descriptor);
+        close(file->descriptor);
+    }
+    file->is_open = false;
+}
+
+static SIO_COLD bool sio_record_file_put(SioRecordFile *file, const SioWriter *bytes)
+{
+    int descriptor = file->descriptor;
     SioCheckedNumber header = {bytes->size, sio_record_checksum(file->checksum, bytes->start, bytes->size)};
     uint64_t offset = file->size;
     file->checksum = header.checksum;
@@ -159,28 +175,26 @@ static SIO_COLD bool sio_record_file_put(SioRecordFile *file, int descriptor, co
  * wrote that one may have been killed before it could do so. */
 SIO_API SIO_COLD bool sio_record_file_append(SioRecordFile *file, int folder, SioWriter *record)
 {
-    int descriptor = openat(folder, SIO_CHECKPOINT, O_WRONLY | O_CLOEXEC);
-    if (descriptor < 0)
+    if (!file->is_open && !sio_record_file_open(file, folder, SIO_CHECKPOINT, 0))
         return false;
     bool is_written;
     if (record->size == file->last.size && memcmp(record->start, file->last.start, record->size) == 0) {
-        is_written = fdatasync(descriptor) == 0;
+        is_written = fdatasync(file->descriptor) == 0;
     } else {
         sio_delta_encode(&file->last, record, &file->index, &file->delta);
         file->replayed_size += record->size;
-        is_written = sio_record_file_put(file, descriptor, &file->delta);
+        is_written = sio_record_file_put(file, &file->delta);
         SioCheckedNumber synced = sio_checked_number(file->size);
-        is_written = is_written && sio_write_at(descriptor, &synced, sizeof synced, SIO_FIELD_SIZE);
+        is_written = is_written && sio_write_at(file->descriptor, &synced, sizeof synced, SIO_FIELD_SIZE);
     }
-    close(descriptor);
     sio_writers_swap(&file->last, record);
     return is_written;
 }
 
 SIO_API SIO_COLD bool sio_record_file_replace(SioRecordFile *file, int folder, SioWriter *record)
 {
-    int descriptor = openat(folder, SIO_CHECKPOINT ".new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (descriptor < 0)
+    sio_record_file_close(file);
+    if (!sio_record_file_open(file, folder, SIO_CHECKPOINT ".new", O_CREAT | O_TRUNC))
         return false;
     SioCheckedNumber header[] = {sio_checked_number((uint64_t)SIO_STATE_VERSION << 32 | SIO_STATE_MAGIC),
                                  sio_checked_number(SIO_RECORDS_AT + SIO_FIELD_SIZE + record->size)};
@@ -188,8 +202,7 @@ SIO_API SIO_COLD bool sio_record_file_replace(SioRecordFile *file, int folder, S
     file->first_size = record->size;
     file->replayed_size = file->checksum = 0;
     bool is_written =
-        sio_write_at(descriptor, header, sizeof header, 0) && sio_record_file_put(file, descriptor, record);
-    close(descriptor);
+        sio_write_at(file->descriptor, header, sizeof header, 0) && sio_record_file_put(file, record);
     sio_writers_swap(&file->last, record);
     return is_written && renameat(folder, SIO_CHECKPOINT ".new", folder, SIO_CHECKPOINT) == 0 && fsync(folder) == 0;
 }
@@ -212,6 +225,7 @@ SIO_API SIO_COLD bool sio_record_file_keep_earlier(int folder)
 
 SIO_API SIO_COLD void sio_record_file_release(SioRecordFile *file)
 {
+    sio_record_file_close(file);
     sio_writer_release(&file->last);
     sio_writer_release(&file->index);
     sio_writer_release(&file->delta);

@@ -8,7 +8,7 @@
 enum { SIO_STATE_MAGIC = 0x236F6973 /* "sio#" */, SIO_STATE_VERSION = 3 };
 
 #define SIO_CHECKPOINT "checkpoint"
-#define SIO_EARLIER_CHECKPOINT "checkpoint.before" /* The last before an upgrade. */
+#define SIO_EARLIER_CHECKPOINT "before-upgrade"
 
 typedef enum { SIO_FILE_SOUND, SIO_FILE_MISSING, SIO_FILE_UNREADABLE, SIO_FILE_DAMAGED, SIO_FILE_NEWER } SioFileStatus;
 
@@ -20,6 +20,8 @@ typedef struct {
     uint32_t checksum;         /* Of all the records. */
     SioWriter last;            /* The last record. */
     SioWriter index, delta;
+    bool is_open; /* For writing. */
+    int descriptor;
 } SioRecordFile;
 
 /* Returns whether the record is sound. It is borrowed. */

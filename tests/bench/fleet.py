@@ -72,11 +72,13 @@ class Trial(contextlib.ExitStack):
     def played_devices(self, size):
         with socket.create_server(("127.0.0.1", 0)) as decoy:
             model = self.start("meter", "--instance=x", f"--peer=:{decoy.getsockname()[1]}", stdin=subprocess.PIPE)
-            hello = self.enter_context(decoy.accept()[0]).recv(HELLO_SIZE, socket.MSG_WAITALL)
+            caller = self.enter_context(decoy.accept()[0])
+            hello = caller.recv(HELLO_SIZE + DEVICE_SIZE, socket.MSG_WAITALL)[:HELLO_SIZE]
+            description = caller.recv(int.from_bytes(hello[8:16], "little"), socket.MSG_WAITALL)
             model.kill()
         for number in range(1, size + 1):
             link = self.enter_context(socket.create_connection(self.address, PATIENCE_S))
-            link.sendall(hello + (b"meter%d.meter" % number).ljust(DEVICE_SIZE, b"\0"))
+            link.sendall(hello + (b"meter%d.meter" % number).ljust(DEVICE_SIZE, b"\0") + description)
             yield lambda n, link=link: link.sendall(struct.pack("<IIQBB", 2, 1, n, VALUE_RECORD, 2 * n))
 
 

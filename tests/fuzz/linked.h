@@ -51,7 +51,7 @@ static inline void link_up(SioNode *node, Linked *linked)
     ((SioPart *)sio_node_add_part(node, sizeof(SioPart), &timer, NULL, NULL))->deadline = 0;
     linked->listener = sio_listener_create(node, NULL);
     sio_listener_keep_closed(linked->listener);
-    sio_describe(sio_receiver_create(linked->listener, "before", 0, pass_on, NULL, linked), "schema=(is)\t");
+    sio_describe(sio_receiver_create(linked->listener, "before", 0, pass_on, NULL, linked), "schema={\"a\"i\"b\"s)\t");
     linked->sender = sio_sender_create(node, "after", NULL, 0, 0);
     sio_sender_dial_by(linked->sender, dial_once, linked);
 }

@@ -36,6 +36,7 @@ static struct {
 } unsynced[MOST_UNSYNCED];
 static size_t unsynced_count;
 static int renamed_in = -1; /* A folder with a rename that is not synced. */
+static char renamed_to[64];
 static long calls;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -94,7 +95,7 @@ static void lose_power(void)
             syscall(SYS_pwrite64, unsynced[i].descriptor, __libc_calloc(1, unsynced[i].size), unsynced[i].size,
                     unsynced[i].offset);
     if (renamed_in >= 0)
-        syscall(SYS_renameat2, renamed_in, "checkpoint.before", renamed_in, "checkpoint", 0);
+        syscall(SYS_renameat2, renamed_in, "replaced", renamed_in, renamed_to, 0);
 }
 
 /* Takes the lock. Returns whether the call is to fail, if it returns at all. */
@@ -179,9 +180,10 @@ int renameat(int from_folder, const char *from, int to_folder, const char *to)
 {
     if (begin_call(from_folder, NULL, 0, 0))
         return (int)end_call(-1);
-    unlinkat(to_folder, "checkpoint.before", 0);
-    linkat(to_folder, to, to_folder, "checkpoint.before", 0);
+    unlinkat(to_folder, "replaced", 0);
+    linkat(to_folder, to, to_folder, "replaced", 0);
     renamed_in = to_folder;
+    snprintf(renamed_to, sizeof renamed_to, "%s", to);
     return (int)end_call(syscall(SYS_renameat2, from_folder, from, to_folder, to, 0));
 }
 

@@ -231,7 +231,7 @@ class ChurnTest(DevicesTest):
         self.build(10, "--instance=new")
         self.finish(self.device("new"))
         self.finish(self.device("meter1", "--state=kept"))
-        self.assertIn("does not fit `instance new`", self.finish(self.device("new", "--state=kept"), status=1))
+        self.assertRegex(self.finish(self.device("new", "--state=kept"), status=1), "instance `new` .* was `meter1`")
 
         first = self.device("meter2", "--in=-")
         print(7, file=first.stdin, flush=True)

@@ -101,17 +101,18 @@ class LinkTest(PairTest):
         self.assertEqual((far.stdout.read(), near.wait(), far.wait()), ("", 0, 0))
 
     def test_strangers_cost_only_a_connection(self):
-        self.build("batch: 0ms", COUNTER.replace(">= 0", ">= 1"), "other")
+        self.build("batch: 0ms", COUNTER.replace("0) numbers", "0) (streamScan (+) 0 numbers)"), "other")
         self.build("batch: 0ms")
         with socket.create_server(("127.0.0.1", 0)) as decoy:
             near = self.near(f"--peer=:{decoy.getsockname()[1]}")
             with decoy.accept()[0] as caller:
                 hello = caller.recv(104, socket.MSG_WAITALL)
+                hello += caller.recv(int.from_bytes(hello[8:16], "little"), socket.MSG_WAITALL)
             near.kill()
             near.wait()
         far = self.far()
         other = self.near(folder="other")
-        self.assertRegex(other.communicate()[1], "`far` at .* refused `near`: they were built from different plans")
+        self.assertRegex(other.communicate()[1], "`far` at .* refused `near`: the stream means something else")
         for frame in (b"\xff" * 16, b"\1" + bytes(15) + b"\xff", b"\1\0\0\0\1\0\0\0\7" + bytes(7) + b"\7"):
             with socket.create_connection(("127.0.0.1", self.port)) as stranger:
                 stranger.sendall(hello + frame)

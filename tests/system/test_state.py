@@ -178,7 +178,7 @@ class StateTest(SioTest):
             time.sleep(0.01)
         node.terminate()
         self.assertEqual(node.wait(), 0)
-        self.assertIn("does not fit `sink main`", self.call(*command, "--out=other.jsonl", status=1).stderr)
+        self.assertRegex(self.call(*command, "--out=other.jsonl", status=1).stderr, "starts afresh +sink `main`")
         text = sales.read_text()
         sales.write_text(text.replace('"a"', '"b"'))
         self.assertIn("not what it was", self.call(*command, status=1).stderr)
