@@ -1,21 +1,14 @@
 #include "runtime/checkpoint.h"
 
-#include "runtime/key_table.h"
-#include "runtime/memory.h"
+#include "runtime/key_log.h"
 #include "runtime/store.h"
+#include "runtime/text.h"
 
 enum { SIO_SECTION_HEADER_SIZE = 12 };
 
-/* The keys of one section, while the records are read. */
-typedef struct {
-    SioWriter first;     /* As the first record has them. */
-    SioKeyTable changed; /* Since then. The state of each is an owned slice, which is empty if the key has gone. */
-} SioKeyHistory;
-
 typedef struct {
     SioCheckpoint *checkpoint;
-    SioWriter histories; /* An array. */
-    SioWriter padded;
+    SioWriter logs; /* A SioKeyLog for each section. */
     bool is_later;
 } SioCheckpointReader;
 
@@ -41,63 +34,6 @@ SIO_API SioReader sio_section_reader(const SioSection *section)
     SioReader reader = sio_reader_of(&section->state, 0);
     reader.version = (uint8_t)section->version;
     return reader;
-}
-
-/* Keys */
-
-static const char *sio_pad_key(SioWriter *padded, SioSlice key)
-{
-    padded->size = 0;
-    sio_write_text(padded, key);
-    memset(sio_writer_reserve(padded, SIO_SHORT_KEY), 0, SIO_SHORT_KEY);
-    return padded->start;
-}
-
-static bool sio_note_changed_keys(SioCheckpointReader *reader, SioKeyHistory *history, SioReader keys)
-{
-    for (bool is_new; keys.next < keys.end; reader->checkpoint->later_keys++) {
-        SioSlice key = sio_get_view(&keys), state = sio_get_text(&keys);
-        SioKey *found =
-            sio_key_table_find(&history->changed, sio_pad_key(&reader->padded, key), (size_t)key.length, &is_new);
-        SioSlice *own = (SioSlice *)(found + 1);
-        sio_slice_release(*own);
-        *own = state;
-    }
-    return !sio_get_failed(&keys);
-}
-
-static bool sio_put_kept_key(SioWriter *keys, SioSlice key, SioSlice state)
-{
-    if (state.length > 0) {
-        sio_put_text(keys, key);
-        sio_write_text(keys, state);
-    }
-    return state.length > 0;
-}
-
-/* As sio_keys_save would have written them, but with a count of the greatest width. Frees the history. */
-static bool sio_merge_keys(SioCheckpointReader *reader, SioKeyHistory *history, SioWriter *merged)
-{
-    SioKeyTable *changed = &history->changed;
-    SioReader first = sio_reader_of(&history->first, 0);
-    uint64_t count = 0;
-    sio_writer_commit(merged, sio_writer_reserve(merged, SIO_VARINT_SIZE) + SIO_VARINT_SIZE);
-    for (; first.next < first.end; reader->checkpoint->first_keys++) {
-        SioSlice key = sio_get_view(&first), state = sio_get_view(&first);
-        if (!changed->count || !sio_key_table_get(changed, sio_pad_key(&reader->padded, key), (size_t)key.length))
-            count += sio_put_kept_key(merged, key, state);
-    }
-    size_t place = 0;
-    for (SioKey *key; (key = sio_key_table_next(changed, &place)); sio_key_table_remove(changed, key)) {
-        SioSlice state = *(SioSlice *)(key + 1);
-        count += sio_put_kept_key(merged, sio_slice_literal(sio_key_bytes(changed, key), key->size), state);
-        sio_slice_release(state);
-    }
-    for (int index = 0; index < SIO_VARINT_SIZE; index++, count >>= 7)
-        merged->start[index] = (char)((count & 0x7F) | (index + 1 < SIO_VARINT_SIZE) << 7);
-    sio_key_table_free(changed);
-    sio_writer_release(&history->first);
-    return !sio_get_failed(&first);
 }
 
 /* Versions 1 and 2 */
@@ -141,9 +77,7 @@ static SIO_COLD void sio_describe_early(SioSection *section, SioSlice name, uint
 
 static SIO_COLD void sio_add_section(SioCheckpointReader *reader)
 {
-    SioKeyHistory history = {0};
-    sio_key_table_start(&history.changed, sizeof(SioSlice));
-    sio_write_literal(&reader->histories, (const char *)&history, sizeof history);
+    sio_write_literal(&reader->logs, (const char *)&(SioKeyLog){0}, sizeof(SioKeyLog));
     sio_write_literal(&reader->checkpoint->array, (const char *)&(SioSection){0}, sizeof(SioSection));
     reader->checkpoint->sections = (SioSection *)(void *)reader->checkpoint->array.start;
     reader->checkpoint->count++;
@@ -152,7 +86,6 @@ static SIO_COLD void sio_add_section(SioCheckpointReader *reader)
 static SIO_COLD bool sio_read_section(SioCheckpointReader *reader, size_t index, SioReader *record)
 {
     SioSection *section = &reader->checkpoint->sections[index];
-    SioKeyHistory *history = (SioKeyHistory *)(void *)reader->histories.start + index;
     bool is_early = reader->checkpoint->file.version < 3;
     SioSlice description = sio_get_view(record);
     uint64_t header = sio_get_fixed(record, is_early ? 8 : 4), size = sio_get_fixed(record, 8);
@@ -168,12 +101,13 @@ static SIO_COLD bool sio_read_section(SioCheckpointReader *reader, size_t index,
         if (!reader->is_later)
             sio_write_text(&section->description, description);
     }
-    if (section->flags & SIO_SECTION_HAS_KEYS && reader->is_later)
-        return sio_note_changed_keys(reader, history, state);
     section->state.size = 0;
-    sio_write_literal(section->flags & SIO_SECTION_HAS_KEYS ? &history->first : &section->state, state.next,
-                      (size_t)size);
-    return section->version - 1 < SIO_STATE_VERSION;
+    if (section->flags & SIO_SECTION_HAS_KEYS)
+        *(reader->is_later ? &reader->checkpoint->later_keys : &reader->checkpoint->first_keys) +=
+            sio_key_log_add((SioKeyLog *)(void *)reader->logs.start + index, &state);
+    else
+        sio_write_literal(&section->state, state.next, (size_t)size);
+    return !sio_get_failed(&state) && section->version - 1 < SIO_STATE_VERSION;
 }
 
 static SIO_COLD bool sio_read_record(void *context, SioReader record)
@@ -199,18 +133,15 @@ SIO_API SIO_COLD SioFileStatus sio_checkpoint_read(SioCheckpoint *checkpoint, in
 {
     SioCheckpointReader reader = {.checkpoint = checkpoint};
     SioFileStatus status = sio_record_file_read(&checkpoint->file, folder, name, sio_read_record, &reader);
-    bool is_sound = true;
     for (size_t index = 0; index < checkpoint->count; index++) {
         SioSection *section = &checkpoint->sections[index];
-        SioWriter merged = {0};
-        is_sound &= sio_merge_keys(&reader, (SioKeyHistory *)(void *)reader.histories.start + index, &merged);
-        sio_writer_release(section->flags & SIO_SECTION_HAS_KEYS ? &section->state : &merged);
-        section->state = section->flags & SIO_SECTION_HAS_KEYS ? merged : section->state;
+        SioWriter keys = sio_key_log_finish((SioKeyLog *)(void *)reader.logs.start + index);
+        sio_writer_release(section->flags & SIO_SECTION_HAS_KEYS ? &section->state : &keys);
+        section->state = section->flags & SIO_SECTION_HAS_KEYS ? keys : section->state;
         sio_identities_add(&checkpoint->identities, sio_writer_text(&section->description), section, section->flags);
     }
-    sio_writer_release(&reader.histories);
-    sio_writer_release(&reader.padded);
-    return status == SIO_FILE_SOUND && !(is_sound && sio_checkpoint_node(checkpoint)) ? SIO_FILE_DAMAGED : status;
+    sio_writer_release(&reader.logs);
+    return status == SIO_FILE_SOUND && !sio_checkpoint_node(checkpoint) ? SIO_FILE_DAMAGED : status;
 }
 
 SIO_API SIO_COLD const char *sio_checkpoint_problem(SioFileStatus status)

@@ -94,10 +94,13 @@ SIO_API void sio_key_table_free(SioKeyTable *table)
     free(table->buckets);
 }
 
-static void sio_key_table_grow(SioKeyTable *table)
+SIO_API void sio_key_table_reserve(SioKeyTable *table, size_t count)
 {
+    if (count <= table->bucket_count * SIO_BUCKET_LOAD)
+        return;
     SioKeyTable old = *table;
-    table->bucket_count = old.bucket_count ? 2 * old.bucket_count : 1;
+    while (count > table->bucket_count * SIO_BUCKET_LOAD)
+        table->bucket_count = table->bucket_count ? 2 * table->bucket_count : 1;
     size_t size = (table->bucket_count * sizeof(SioBucket) + SIO_CACHE_LINE - 1) / SIO_CACHE_LINE * SIO_CACHE_LINE;
     if (!(table->buckets = aligned_alloc(SIO_CACHE_LINE, size)))
         sio_out_of_memory();
@@ -111,7 +114,7 @@ static void sio_key_table_grow(SioKeyTable *table)
 static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *bytes, size_t size, uint32_t hash)
 {
     if (table->count++ >= table->bucket_count * SIO_BUCKET_LOAD)
-        sio_key_table_grow(table);
+        sio_key_table_reserve(table, table->count);
     SioKey *key = sio_allocate(table->usual_footprint = sio_key_footprint(table, size));
     *key = (SioKey){.deadline = INT64_MAX, .size = (uint32_t)size, .hash = hash};
     memset(key + 1, 0, table->state_size);
@@ -142,11 +145,6 @@ SIO_API SIO_NOINLINE SioKey *sio_key_table_find(SioKeyTable *table, const char *
     SioKey *key = sio_key_table_probe(table, hash, true, bytes, size);
     *is_new = !key;
     return key ? key : sio_key_table_add(table, bytes, size, hash);
-}
-
-SIO_API SioKey *sio_key_table_get(const SioKeyTable *table, const char *bytes, size_t size)
-{
-    return sio_key_table_probe(table, sio_key_hash(bytes, size), true, bytes, size);
 }
 
 SIO_API SioKey *sio_key_table_changed(const SioKeyTable *table, uint32_t hash)

@@ -70,10 +70,12 @@ SIO_INLINE bool sio_key_is(const SioKeyTable *table, const SioKey *key, const ch
 
 SIO_API void sio_key_table_start(SioKeyTable *table, size_t state_size);
 
+/* Makes room for that many keys in all. */
+SIO_API void sio_key_table_reserve(SioKeyTable *table, size_t count);
+
 /* Finds a key, or adds it with a state of zeros. The table owns it until it is removed. Zeros must follow the bytes,
  * up to a whole number of words and at least SIO_SHORT_KEY. */
 SIO_API SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new);
-SIO_API SioKey *sio_key_table_get(const SioKeyTable *table, const char *bytes, size_t size); /* Or NULL. */
 SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key);
 
 /* The first key with that hash that is not clean, or NULL. */

@@ -359,8 +359,10 @@ SIO_API SIO_COLD void sio_keys_save_changes(SioKeys *keys, SioStore *store, SioS
 
 static void sio_keys_load_all(SioKeys *keys, SioReader *reader, SioLoadKey *load, bool is_outermost)
 {
+    int64_t count = sio_get_count(reader, 1);
     keys->is_tracked = false;
-    for (int64_t count = sio_get_count(reader, 1); count > 0 && !sio_get_failed(reader); count--) {
+    sio_key_table_reserve(&keys->table, keys->table.count + (size_t)count);
+    for (; count > 0 && !sio_get_failed(reader); count--) {
         sio_write_text(sio_keys_writer(keys), sio_get_view(reader));
         int64_t deadline = (int64_t)sio_get_varint(reader) ^ INT64_MAX;
         int64_t hold = (int64_t)sio_get_varint(reader) ^ INT64_MAX;

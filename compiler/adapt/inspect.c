@@ -108,7 +108,7 @@ static void show_constructor(Inspector *inspector, const SioSchema *type)
     }
     put(inspector, "{");
     put_key(inspector, name_of(inspector, constructor));
-    show_value(inspector, constructor->type->count == 1 ? constructor->type->first : constructor);
+    show_value(inspector, constructor);
     put(inspector, "}");
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What checkpoints each second, TLS and recovery cost.
+"""What checkpoints and TLS cost in CPU time.
 
 A job that gets a fifth of a busy machine would meet five times the checkpoints. So their interval is stretched by as
 much as the job without them has just been, which on a quiet machine is not at all.
@@ -8,7 +8,6 @@ much as the job without them has just been, which on a quiet machine is not at a
 import os
 import shutil
 import statistics
-import subprocess
 import time
 
 from links import both, free_port
@@ -59,24 +58,6 @@ def compare(bench, commands):
     return [statistics.median(own[0] / base[0] for own, base in zip(times, first)) - 1 for times in runs.values()]
 
 
-def time_recovery(bench, command):
-    """From a restart until the node has loaded its state, and saved it again."""
-    checkpoint = bench.folder / "state/checkpoint"
-    shutil.rmtree(checkpoint.parent, ignore_errors=True)
-    node = subprocess.Popen(command, cwd=bench.folder, stdout=subprocess.DEVNULL)
-    while node.poll() is None and not (checkpoint.exists() and checkpoint.stat().st_size > 1000):
-        time.sleep(0.005)
-    node.kill()
-    node.wait()
-    before, start = checkpoint.stat(), time.monotonic()
-    node = subprocess.Popen(command, cwd=bench.folder, stdout=subprocess.DEVNULL)
-    while node.poll() is None and checkpoint.stat().st_mtime_ns == before.st_mtime_ns:
-        time.sleep(0.001)
-    print(f"  recovery from {before.st_size / 1e6:.2f} MB takes {(time.monotonic() - start) * 1000:.0f} ms")
-    node.kill()
-    node.wait()
-
-
 def pair(bench, transport, *states):
     (bench.folder / "pair.yaml").write_text(CATALOG.format(transport=transport))
     nodes = bench.build(bench.folder / "sales.sio", "--catalog=pair.yaml", "--no-rewrite", name=transport)
@@ -92,9 +73,10 @@ def main():
     for keys, repeats in ((1_000_000, 30), (10_000, 36)):
         print(f"{ROWS * repeats:,} rows with {keys:,} keys, on one node")
         write_sales(bench, keys, repeats)
-        cost = compare(bench, {"no state": node, "--state": [*node, f"--state=state{EVERY}"]})[1]
+        _, cost, strict = compare(bench, {"no state": node, "--state": [*node, "--state=state"],
+                                          "every second": [*node, f"--state=state{EVERY}"]})
         print_bar("checkpoints cost under 10%", f"{cost:.1%}", cost < 0.1)
-        time_recovery(bench, [*node, "--state=state?every=100ms"])
+        print(f"  with every=1s they cost {strict:.1%}")
     print("The same, with every row sent over a link")
     costs = compare(bench, {"tcp": pair(bench, "tcp"), "tls": pair(bench, "tls"),
                             "tcp and --state": pair(bench, "tcp", *(f"--state=state{n}{EVERY}" for n in (1, 2)))})

@@ -1,5 +1,7 @@
-/* Checkpoints with a right checksum and anything else wrong. The first byte chooses a section of a sound one, which
- * the other bytes replace; past the last section, they are XORed over the whole file. */
+/* Checkpoints with a right checksum and anything else wrong. The first byte chooses a section of a sound one, whose
+ * state the other bytes replace; past the last section, they are XORed over the whole record. The record is given twice,
+ * so that the second is read as changes. The node's program is another, so that states are converted. */
+#include "runtime/checkpoint.h"
 #include "runtime/csv.h"
 #include "runtime/keys.h"
 #include "runtime/sink.h"
@@ -7,10 +9,14 @@
 #include "runtime/state.h"
 #include "tests/fuzz/linked.h"
 
-enum { HEADER_SIZE = 16, SECTION_CHOICES = 10, LARGEST_SOUND = 4096 };
+#include <fcntl.h>
+
+enum { SECTION_CHOICES = 10 };
+
+#define KEYED(state) "kind=byKey\tschema=i\t\nrole=operator\tname=scan\tdepth=1\tschema=" state "\t"
 
 static char folder[] = "/tmp/sio-fuzz-XXXXXX", paths[3][sizeof folder + 32];
-enum { CHECKPOINT, INPUT, OUTPUT };
+enum { STATE, INPUT, OUTPUT };
 static SioKeys *keys;
 
 static void ignore_key(void *state)
@@ -28,14 +34,16 @@ static void load_key(void *state, SioReader *reader)
     *(int64_t *)state = sio_get_int(reader);
 }
 
-static void save_keys(SioWriter *writer)
+static void save_keys(SioStore *store)
 {
-    sio_keys_save(keys, writer, save_key);
+    sio_put_key_int(sio_keys_writer(keys), 7);
+    sio_keys_find(keys);
+    sio_keys_save_changes(keys, store, save_key);
 }
 
 static void load_keys(SioReader *reader)
 {
-    sio_keys_load(keys, reader, load_key);
+    sio_keys_restore(keys, reader, load_key);
 }
 
 static void take_batch(void *context, SioCsv *csv, size_t rows)
@@ -44,7 +52,7 @@ static void take_batch(void *context, SioCsv *csv, size_t rows)
     sio_put_int(sio_send_value(((Linked *)context)->sender, false, 0), (int64_t)rows);
 }
 
-static void run_node(void)
+static void run_node(const char *description)
 {
     static const char welcome[SIO_REPLY_SIZE] = "sio!";
     int64_t count = 0;
@@ -52,14 +60,14 @@ static void run_node(void)
     SioNode *node = sio_node_create("fuzzed");
     Linked linked = {.sender_end = socket_with(welcome, sizeof welcome, &other)};
     keys = sio_keys_create(NULL, sizeof(int64_t), 1, ignore_key, NULL, NULL, ignore_key);
-    ((SioPart *)sio_state_create(node, 0))->binding = folder;
+    ((SioPart *)sio_state_create(node, 0))->binding = paths[STATE];
     link_up(node, &linked);
     sio_spool_create(linked.sender, 1 << 14, true);
     SioCsv *csv = sio_csv_create(sio_source_create(node, "rows", paths[INPUT], &linked), take_batch);
     sio_csv_add_column(csv, "n", SIO_COLUMN_INT, false, true);
     sio_csv_add_column(csv, "t", SIO_COLUMN_TIME, true, true);
     sio_sink_create(node, "main", paths[OUTPUT]);
-    sio_operator_create(node, "keys", &count, 0, save_keys, load_keys);
+    sio_operator_create(node, "keys", &count, 0, description, save_keys, load_keys);
     run_quietly(node);
     sio_keys_destroy(keys);
     close(other);
@@ -73,36 +81,48 @@ static void write_file(const char *path, const char *bytes, size_t size)
         abort();
 }
 
-static size_t make_sound(char *sound)
+/* Leaves the file's last record in `last`. */
+static void make_sound(SioCheckpoint *sound)
 {
-    static const char *const names[] = {"checkpoint", "in.csv", "out.jsonl"};
+    static const char *const names[] = {"?adopt=true", "in.csv", "out.jsonl"};
     static const char rows[] = "n,t\n1,1700000000\n2,\n";
     if (!mkdtemp(folder))
         abort();
     for (size_t i = 0; i < SIO_COUNT(names); i++)
         snprintf(paths[i], sizeof paths[i], "%s/%s", folder, names[i]);
     write_file(paths[INPUT], rows, strlen(rows));
-    run_node();
-    FILE *file = fopen(paths[CHECKPOINT], "r");
-    if (!file)
+    run_node(KEYED("{\"a\"i\"b\"())"));
+    if (sio_checkpoint_read(sound, open(folder, O_RDONLY), SIO_CHECKPOINT) != SIO_FILE_SOUND)
         abort();
-    size_t size = fread(sound, 1, LARGEST_SOUND, file);
-    fclose(file);
-    return size;
 }
 
 /* Returns whether there was such a section. */
-static bool replace_section(SioWriter *file, SioReader sound, int chosen, const uint8_t *data, size_t size)
+static bool replace_section(SioWriter *record, SioReader sound, int chosen, const uint8_t *data, size_t size)
 {
     for (; sound.next < sound.end; chosen--) {
-        sio_put_text(file, sio_get_view(&sound));
-        sio_put_fixed(file, sio_get_fixed(&sound, 8), 8);
+        sio_put_text(record, sio_get_view(&sound));
+        sio_put_fixed(record, sio_get_fixed(&sound, 4), 4);
         size_t own = (size_t)sio_get_fixed(&sound, 8);
-        sio_put_fixed(file, chosen ? own : size, 8);
-        sio_write_literal(file, chosen ? sound.next : (const char *)data, chosen ? own : size);
+        sio_put_fixed(record, chosen ? own : size, 8);
+        sio_write_literal(record, chosen ? sound.next : (const char *)data, chosen ? own : size);
         sound.next += own;
     }
     return chosen < 0;
+}
+
+static void write_twice(SioWriter *record)
+{
+    int descriptor = open(folder, O_RDONLY);
+    SioRecordFile file = {0};
+    SioWriter again = {0};
+    sio_write_text(&again, sio_writer_text(record));
+    sio_record_file_replace(&file, descriptor, record);
+    file.last.size--; /* Or the second would be left out, as no change. */
+    sio_record_file_reserve(&file, &again);
+    sio_record_file_append(&file, descriptor, &again);
+    sio_record_file_release(&file);
+    sio_writer_release(&again);
+    close(descriptor);
 }
 
 /* Waiting for the disk would only slow the search. */
@@ -118,21 +138,17 @@ int fsync(int descriptor) /* NOLINT(readability-inconsistent-declaration-paramet
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static char sound[LARGEST_SOUND];
-    static size_t sound_size;
-    sound_size = sound_size ? sound_size : make_sound(sound);
+    static SioCheckpoint sound;
+    if (!sound.count)
+        make_sound(&sound);
     if (size-- == 0)
         return 0;
-    SioWriter file = {0};
-    sio_write_literal(&file, sound, HEADER_SIZE);
-    SioReader sections = {.next = sound + HEADER_SIZE, .end = sound + sound_size};
-    if (!replace_section(&file, sections, data[0] % SECTION_CHOICES, data + 1, size))
-        for (size_t i = 0; i < size && HEADER_SIZE + i < file.size; i++)
-            file.start[HEADER_SIZE + i] = (char)(file.start[HEADER_SIZE + i] ^ data[1 + i]);
-    uint64_t checksum = sio_checksum(1, file.start + HEADER_SIZE, file.size - HEADER_SIZE);
-    memcpy(file.start + HEADER_SIZE - sizeof checksum, &checksum, sizeof checksum);
-    write_file(paths[CHECKPOINT], file.start, file.size);
-    sio_writer_release(&file);
-    run_node();
+    SioWriter record = {0};
+    if (!replace_section(&record, sio_reader_of(&sound.file.last, 0), data[0] % SECTION_CHOICES, data + 1, size))
+        for (size_t i = 0; i < size && i < record.size; i++)
+            record.start[i] = (char)(record.start[i] ^ data[1 + i]);
+    write_twice(&record);
+    sio_writer_release(&record);
+    run_node(KEYED("{\"a\"i)"));
     return 0;
 }

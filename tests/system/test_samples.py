@@ -5,6 +5,9 @@ in its checkpoint, and two more numbers are in its journal.
 
 In samples/N/timed, a node was killed with windows open, timeouts running, and rows waiting in a streamTimedWithin and
 a merge. In version 2, one more row is in its journal. In samples/2/fatal, the row -1 has run a node out of stack.
+
+In samples/3, `edge` has been restarted during an outage and then killed, so it has events of two eras to deliver, and
+`hub` has a window open. Their checkpoints have several records, and pin how states and streams are described.
 """
 
 import json
@@ -83,3 +86,17 @@ class LiveSampleTest(LiveTest):
         node = self.start("bin/main", "--in=in.jsonl?follow=true", "--out=out.jsonl", "--state=state")
         self.expect(["1", "2"])
         self.assertIn("`-1`", self.stop(node, 4))
+
+    def test_version_3_is_recognised_by_what_it_means(self):
+        shutil.copytree(ROOT / "tests/system/samples/3", self.folder, dirs_exist_ok=True)
+        self.append("p.sio", "-- So that the text of the program does not vouch for it.\n")
+        self.sio("build", "p.sio", "-o", "bin")
+        port = free_port()
+        hub = self.start("bin/hub", f"--listen=:{port}", "--state=hub")
+        edge = self.start("bin/edge", f"--peer=:{port}", "--state=edge")
+        self.append("in.jsonl", "".join(json.dumps({"at": f"2024-01-01T00:{time}Z", "room": "a", "level": 0}) + "\n"
+                                        for time in ("02:40", "03:06")))
+        self.assertCountEqual([json.loads(hub.stdout.readline()) for _ in range(7)],
+                              [["a", "Flat"], ["b", {"Rising": [27]}], ["a", {"Rising": [96]}], ["b", {"Rising": [1]}],
+                               ["a", "Flat"], [[2, 37]], [[2, 37], [3, 131]]])
+        self.assertEqual((self.stop(edge), self.stop(hub)), ("", ""))
