@@ -22,9 +22,15 @@
 #define SIO_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SIO_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define SIO_NOINLINE __attribute__((noinline))
-#define SIO_COLD __attribute__((cold, noinline)) /* Compiled for size. */
 #define SIO_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define SIO_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Compiled for size. On ARMv6 that is Thumb code, which cannot use the FPU, and so is not used throughout. */
+#if __ARM_ARCH == 6 && !defined(__ARM_PCS_VFP) && !defined(__clang__)
+#define SIO_COLD __attribute__((cold, noinline, target("thumb")))
+#else
+#define SIO_COLD __attribute__((cold, noinline))
+#endif
 
 /* Compiled into each caller, whatever its size. */
 #ifdef __OPTIMIZE__

@@ -102,7 +102,7 @@ static SIO_COLD bool sio_read_section(SioCheckpointReader *reader, size_t index,
             sio_write_text(&section->description, description);
     }
     section->state.size = 0;
-    if (section->flags & SIO_SECTION_HAS_KEYS)
+    if (SIO_HOLDS(keys) && section->flags & SIO_SECTION_HAS_KEYS) /* A node without keys has no use for them. */
         *(reader->is_later ? &reader->checkpoint->later_keys : &reader->checkpoint->first_keys) +=
             sio_key_log_add((SioKeyLog *)(void *)reader->logs.start + index, &state);
     else
@@ -135,9 +135,11 @@ SIO_API SIO_COLD SioFileStatus sio_checkpoint_read(SioCheckpoint *checkpoint, in
     SioFileStatus status = sio_record_file_read(&checkpoint->file, folder, name, sio_read_record, &reader);
     for (size_t index = 0; index < checkpoint->count; index++) {
         SioSection *section = &checkpoint->sections[index];
-        SioWriter keys = sio_key_log_finish((SioKeyLog *)(void *)reader.logs.start + index);
-        sio_writer_release(section->flags & SIO_SECTION_HAS_KEYS ? &section->state : &keys);
-        section->state = section->flags & SIO_SECTION_HAS_KEYS ? keys : section->state;
+        SioKeyLog *log = (SioKeyLog *)(void *)reader.logs.start + index;
+        if (SIO_HOLDS(keys) && log->has_begun) {
+            sio_writer_release(&section->state);
+            section->state = sio_key_log_finish(log);
+        }
         sio_identities_add(&checkpoint->identities, sio_writer_text(&section->description), section, section->flags);
     }
     sio_writer_release(&reader.logs);

@@ -370,7 +370,7 @@ static SIO_COLD SioRowQueue sio_timing_load_rows(const SioTiming *timing, SioRea
 }
 
 /* Version 2 began with the count of partitions, and a hash of the rows' type. */
-SIO_API SioEventClock *sio_event_clock_load(SioTiming *timing, SioReader *reader)
+SIO_API SIO_COLD SioEventClock *sio_event_clock_load(SioTiming *timing, SioReader *reader)
 {
     int64_t count = sio_reads_version(reader, 2) ? sio_get_count(reader, 1) : 0;
     if (count == 0)

@@ -170,8 +170,10 @@ static SIO_COLD SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioCall *cal
     if (!device) {
         device = sio_fleet_add(fleet, instance);
     } else if (!goes_on && device->receiver->input.has_ended) {
-        sio_device_end_run(device);
+        SioDevice before = *device;
         sio_device_start_run(device);
+        sio_receiver_succeed(device->receiver, before.receiver);
+        sio_device_end_run(&before);
     }
     SioVerdict verdict = device->receiver->welcome(device->receiver, call);
     if (verdict != SIO_WELCOME)

@@ -70,7 +70,7 @@ SIO_API SioHeldRow *sio_row_heap_pop(SioRowHeap *heap, int64_t limit)
     return first;
 }
 
-SIO_API void sio_put_held_row(SioWriter *writer, const SioHeldRow *row)
+SIO_API SIO_COLD void sio_put_held_row(SioWriter *writer, const SioHeldRow *row)
 {
     sio_put_int(writer, row->time);
     sio_put_int(writer, row->turn);
@@ -80,7 +80,7 @@ SIO_API void sio_put_held_row(SioWriter *writer, const SioHeldRow *row)
     sio_put_text(writer, row->source.text);
 }
 
-SIO_API SioHeldRow *sio_get_held_row(SioReader *reader, int64_t now)
+SIO_API SIO_COLD SioHeldRow *sio_get_held_row(SioReader *reader, int64_t now)
 {
     SioHeldRow row = {.time = sio_get_int(reader), .arrived_at = now};
     row.turn = sio_get_int(reader);

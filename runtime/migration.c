@@ -2,6 +2,7 @@
  * and perhaps a mark. */
 #include "runtime/migration.h"
 
+#include "runtime/feature.h"
 #include "runtime/memory.h"
 #include "runtime/schema.h"
 
@@ -76,7 +77,7 @@ static SIO_COLD void sio_migrate_key(SioMigration *keyed, SioReader *reader, Sio
 /* With no writer, it only passes over the state. */
 static SIO_COLD void sio_migration_run(SioMigration *migration, SioReader *reader, SioWriter *writer)
 {
-    if (migration->from) {
+    if (!SIO_HOLDS(keys) || migration->from) {
         sio_schema_convert(migration->from, writer ? migration->to : NULL, reader, writer);
         return;
     }

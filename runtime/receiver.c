@@ -366,6 +366,14 @@ static SIO_COLD void sio_receiver_count_from(SioReceiver *receiver, uint64_t cou
     receiver->inlet.input.part.node->has_changed = true;
 }
 
+SIO_API SIO_COLD void sio_receiver_succeed(SioInlet *inlet, const SioInlet *predecessor)
+{
+    SioReceiver *receiver = (SioReceiver *)inlet;
+    const SioReceiver *before = (const SioReceiver *)predecessor;
+    memmove(receiver->former + 1, before->former, sizeof receiver->former - sizeof *receiver->former);
+    receiver->former[0] = (SioFormerRun){before->run, before->event_count};
+}
+
 static SIO_COLD const SioFormerRun *sio_receiver_former(const SioReceiver *receiver, int64_t run)
 {
     for (const SioFormerRun *former = receiver->former; former < receiver->former + SIO_FORMER_RUNS; former++)
@@ -377,7 +385,7 @@ static SIO_COLD const SioFormerRun *sio_receiver_former(const SioReceiver *recei
 static SIO_COLD void sio_receiver_note_restart(const SioReceiver *receiver, const SioHello *hello)
 {
     const SioPart *part = &receiver->inlet.input.part;
-    if (sio_receiver_is_at_rest(&receiver->inlet) || !sio_tally(part->node, &part->node->restarts, "restarts of senders"))
+    if (sio_receiver_is_at_rest(&receiver->inlet) || receiver->event_count == 0 || !sio_tally(part->node, &part->node->restarts, "restarts of senders"))
         return;
     sio_node_warn(part->node, "%s`%s` has restarted %s, so some of its values may be missing or repeated",
                   receiver->inlet.is_fleet ? "the device " : "", part->name,
@@ -399,8 +407,7 @@ static SIO_COLD SioVerdict sio_receiver_change_run(SioReceiver *receiver, const 
         return SIO_OTHER_RUN;
     if (goes_back)
         sio_receiver_note_restart(receiver, hello);
-    memmove(receiver->former + 1, receiver->former, sizeof receiver->former - sizeof *receiver->former);
-    receiver->former[0] = (SioFormerRun){receiver->run, receiver->event_count};
+    sio_receiver_succeed(&receiver->inlet, &receiver->inlet);
     sio_receiver_count_from(receiver, goes_back ? count : receiver->event_count);
     if (former && sio_node_state(input->part.node)) /* What it had of that run may not yet be on disk. */
         receiver->safe_count = receiver->saved_count = hello->delivered < count ? hello->delivered : count;
@@ -415,7 +422,7 @@ static SIO_COLD SioVerdict sio_receiver_find_place(SioReceiver *receiver, const 
     bool is_new_run = hello->run != receiver->run;
     if (hello->flags & SIO_EXPECTS_KEYS && (receiver->event_count > 0 ? is_new_run : !node->has_taken_keys))
         return SIO_LACKS_KEYS;
-    SioVerdict verdict = is_new_run && receiver->event_count > 0
+    SioVerdict verdict = is_new_run && (receiver->event_count > 0 || sio_receiver_former(receiver, hello->run))
                              ? sio_receiver_change_run(receiver, hello, sio_origin_is_live(origin) || hello->flags & SIO_GOES_ON)
                              : SIO_WELCOME;
     if (verdict != SIO_WELCOME)

@@ -20,6 +20,9 @@ SIO_API SioInput *sio_receiver_input(SioReceiver *receiver);
 /* For a fleet: one that neither the node nor the listener knows of. The caller takes its steps, and frees it. */
 SIO_API SioInlet *sio_receiver_create_apart(SioNode *node, const char *peer, SioOnValue *on_value, void *context);
 
+/* For one that takes the place of another, whose senders may yet call again. */
+SIO_API void sio_receiver_succeed(SioInlet *inlet, const SioInlet *predecessor);
+
 /* Whether its sender has stopped in good order, for now or for good. */
 SIO_API bool sio_receiver_is_at_rest(const SioInlet *inlet);
 
