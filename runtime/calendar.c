@@ -38,7 +38,8 @@ static SIO_NOINLINE SioDate sio_date_of(int64_t time)
 
 SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time)
 {
-    if (date->month < 1 || date->month > 12 || date->day < 1 || date->hour > (date->half_day ? 12 : 23) ||
+    int last_hour = date->half_day ? 12 : date->minute || date->second || date->nanosecond ? 23 : 24;
+    if (date->month < 1 || date->month > 12 || date->day < 1 || date->hour > last_hour ||
         date->minute > 59 || date->second > 60)
         return false;
     int days = date->day_of_year ? sio_days_from_civil(date->year, 1, date->day_of_year)
@@ -113,9 +114,20 @@ static SIO_COLD int sio_take_name(SioSlice *text, const char *names)
     return 0;
 }
 
+/* As in CEST+0200. With fewer digits, as in CET-1, the sign may be the reverse. */
+static SIO_COLD void sio_pass_zone_name(SioSlice *text)
+{
+    int64_t size = 0;
+    while (size < text->length && sio_is_letter(text->start[size]))
+        size++;
+    if (size >= 3 && text->length - size >= (int64_t)strlen("+0200") && (text->start[size] == '+' || text->start[size] == '-'))
+        sio_advance(text, size);
+}
+
 static SIO_COLD bool sio_take_offset(SioSlice *text, SioDate *date)
 {
     date->has_offset = true;
+    sio_pass_zone_name(text);
     bool is_named = sio_take_name(text, "Z UTC GMT "), is_behind = sio_take_byte(text, '-');
     if (!is_behind && !sio_take_byte(text, '+'))
         return is_named;
@@ -210,6 +222,8 @@ SIO_API SIO_COLD bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *da
             continue;
         }
         char letter = format.start[++index];
+        if (letter == 'Z' && format.length - index > 2 && memcmp(format.start + index + 1, "%z", 2) == 0)
+            continue; /* The offset takes the name before it. */
         if (!sio_take_field(&rest, letter, (char)(index + 1 < format.length ? format.start[index + 1] : 0), &found))
             return false;
     }

@@ -165,6 +165,12 @@ static bool sio_scan_with_point(SioDialect *dialect, SioSlice text, SioDecimal *
     return fits;
 }
 
+static SIO_COLD const char *sio_ask_for_point(const SioDialect *dialect)
+{
+    dialect->spelling->needs_option = true;
+    return "is that a decimal mark, or one of thousands? Say so by decimal=. or decimal=,";
+}
+
 /* `buffer` holds the text that the number then points into. */
 static SIO_COLD const char *sio_scan_local_number(SioDialect *dialect, SioSlice text, bool is_whole, char *buffer,
                                                   SioDecimal *number)
@@ -181,17 +187,19 @@ static SIO_COLD const char *sio_scan_local_number(SioDialect *dialect, SioSlice 
             return problem;
     }
     char evident = sio_evident_point(text), point = dialect->point;
+    if (point && !dialect->given_point && dialect->point_votes == 0 && memchr(text.start, ',', (size_t)text.length))
+        point = (char)(evident == ',' || (evident == '?' && !is_whole) ? '?' : point); /* Only the delimiter chose it. */
     if (!point)
         point = (char)(evident == '?' ? sio_likely_point(dialect, text, is_whole) : evident ? evident : '.');
     char *start = buffer - (buffer[-1] == '-');
-    char *end = sio_ungroup(dialect, (char)(point == '?' ? '.' : point), text.start, text.start + text.length, buffer);
-    if (!end || !sio_scan_decimal(start, end, (char)(point == '?' ? '.' : point), number) || number->end != end)
+    char mark = (char)(point != '?' ? point : evident == ',' ? ',' : '.');
+    char *end = sio_ungroup(dialect, mark, text.start, text.start + text.length, buffer);
+    if (!end || !sio_scan_decimal(start, end, mark, number) || number->end != end)
         return problem;
-    if (point == '?') {
-        dialect->spelling->needs_option = true;
-        return "is that a decimal mark, or one of thousands? Say so by decimal=. or decimal=,";
-    }
-    dialect->point_votes += (evident == '.') - (evident == ',');
+    dialect->point_votes += (evident == '.') - (evident == ',' && point != '?');
+    if (point == '?' || (evident == ',' && dialect->has_presumed_point))
+        return sio_ask_for_point(dialect);
+    dialect->has_presumed_point |= evident == '?' && !dialect->point;
     return NULL;
 }
 
@@ -207,11 +215,14 @@ static const char *sio_read_number(SioDialect *dialect, SioColumn *column, size_
         if (problem)
             return problem;
     }
-    if (sio_is_null_number(dialect->spelling, &number))
+    if (sio_is_null_number(&dialect->spelling->nulls, &number))
         return sio_missing;
     if (column->kind == SIO_COLUMN_FLOAT)
         return sio_decimal_to_float(&number, &column->floats[row]) ? NULL : "the number is too large";
-    return sio_decimal_to_int(&number, &column->ints[row]) ? NULL : "expected a whole number that fits an Int";
+    if (sio_decimal_to_int(&number, &column->ints[row]))
+        return NULL;
+    bool may_be_grouped = SIO_HAS(SPELLINGS) && !dialect->given_point && dialect->point_votes == 0 && sio_evident_point(text) == '?';
+    return may_be_grouped ? sio_ask_for_point(dialect) : "expected a whole number that fits an Int";
 }
 
 static const char *sio_read_time_cell(SioDialect *dialect, int64_t *time, SioSlice text)
@@ -233,7 +244,7 @@ static const char *sio_read_text(SioColumn *column, size_t row, SioSlice text, S
         scratch->size += (size_t)bytes.length;
         text = bytes;
     } else if (!sio_utf8_is_valid(text)) {
-        return "the text is not UTF-8; set encoding=";
+        return SIO_TEXT_IS_NOT_UTF8;
     }
     column->starts[row] = text.start;
     column->lengths[row] = (uint32_t)text.length;
@@ -242,17 +253,15 @@ static const char *sio_read_text(SioColumn *column, size_t row, SioSlice text, S
 
 static const char *sio_read_value(SioDialect *dialect, SioColumn *column, size_t row, SioSlice text, SioWriter *scratch)
 {
-    int place;
     switch (column->kind) {
     case SIO_COLUMN_INT:
     case SIO_COLUMN_FLOAT:
         return sio_read_number(dialect, column, row, text);
     case SIO_COLUMN_TIME:
+        dialect->spelling->place = column->place;
         return sio_read_time_cell(dialect, &column->ints[row], text);
     case SIO_COLUMN_BOOL:
-        place = sio_text_among(text, "false true 0 1 no yes f t n y ");
-        column->ints[row] = place & 1;
-        return place < 0 ? "expected true or false" : NULL;
+        return (column->ints[row] = sio_read_truth(text)) < 0 ? "expected true or false" : NULL;
     default:
         return sio_read_text(column, row, text, scratch);
     }
@@ -265,9 +274,9 @@ SIO_API SIO_NOINLINE const char *sio_read_cell(SioDialect *dialect, SioColumn *c
     if (column->kind != SIO_COLUMN_STRING || dialect->trims_strings)
         text = sio_text_trim(text);
     bool is_missing =
-        (column->is_optional || !is_text) && (text.length == 0 || sio_is_null_text(dialect->spelling, text));
+        (column->is_optional || !is_text) && (text.length == 0 || sio_is_null_text(&dialect->spelling->nulls, text));
     const char *problem = is_missing ? sio_missing : sio_read_value(dialect, column, row, text, scratch);
-    if (problem && !is_text && sio_text_among(text, "null NA N/A #N/A NaN ") >= 0)
+    if (problem && !is_text && sio_is_usual_null(text))
         problem = sio_missing;
     column->is_present[row] = !problem;
     return problem == sio_missing && column->is_optional ? NULL : problem;

@@ -139,6 +139,9 @@ static SIO_NOINLINE void sio_grid_find_rows(SioGrid *grid, const SioScan *scan, 
         rows = (unsigned char)*starts[row] <= ' ' || *starts[row] == delimiter ? row : rows;
     for (size_t row = 0; ending > 1 && row < rows; row++)
         rows = text[grid->places[(row + 1) * width] - 1] == '\r' ? rows : row;
+    size_t last = width - (ending - 1), surplus = last > scan->width ? last - scan->width : 0;
+    for (size_t row = 0; surplus > 0 && row < rows; row++)
+        rows = (size_t)(grid->places[row * width + last] - grid->places[row * width + scan->width]) == surplus ? rows : row;
     /* Two short rows could pass for one, so each line end must be accounted for. */
     for (size_t index = rows * width + 1; index < count; index++)
         line_ends -= text[grid->places[index]] != delimiter;
@@ -175,11 +178,11 @@ SIO_VECTOR_INLINE size_t sio_read_usual_cells(const SioGrid *grid, const SioScan
     SioScanStep *step = &scan->steps[cell];
     SioColumn *column = step->column;
     SioSpelling *spelling = scan->dialect->spelling;
-    if (step->unit || step->is_float)
+    if (step->whole.unit || step->is_float)
         return sio_grid_read_numbers(grid, cell, step, scan->dialect->point, first);
     if (column->kind == SIO_COLUMN_STRING && !column->is_optional && !scan->dialect->trims_strings)
         return sio_read_strings(grid, cell, column->starts + first, column->lengths + first);
-    if (column->kind == SIO_COLUMN_TIME && !spelling->zone.rules && !spelling->time_format && !spelling->null_text)
+    if (column->kind == SIO_COLUMN_TIME && !spelling->time_format && !spelling->nulls.count)
         return sio_read_dates(grid, spelling, cell, column->ints + first);
     return 0;
 }
@@ -191,8 +194,7 @@ static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *s
     SioColumn *column = step->column;
     if (sio_grid_read_number(step, scan->dialect->point, row, start, end))
         return true;
-    const SioSpelling *spelling = scan->dialect->spelling;
-    bool is_plain_date = end - start >= 10 && start[4] == '-' && sio_is_digit(*start) && !spelling->zone.rules;
+    bool is_plain_date = end - start >= 10 && start[4] == '-' && sio_is_digit(*start);
     bool is_number = column->kind == SIO_COLUMN_INT || column->kind == SIO_COLUMN_FLOAT;
     if (end > start && (is_number || (column->kind == SIO_COLUMN_TIME && !is_plain_date)))
         return false;

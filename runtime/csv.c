@@ -2,7 +2,7 @@
 
 #include "runtime/cursor.h"
 #include "runtime/feature.h"
-#include "runtime/layout.h"
+#include "runtime/header.h"
 #include "runtime/memory.h"
 #include "runtime/report.h"
 #include "runtime/scan.h"
@@ -17,7 +17,9 @@ struct SioCsv {
     SioLayout layout;
     SioScan scan; /* It has steps once the layout is known. */
     bool knows_layout;
-    bool lacks_column; /* So every row is rejected, which only the plain reader does. */
+    bool is_plain; /* The fast parser is not to be used. */
+    SioSlice mark; /* A line with this text may read, and yet be no row; or it is empty. */
+    const char *whole_end; /* Of the last whole line. */
     const char *end;
     bool is_last; /* So its last row may have no line end. */
     size_t rows;
@@ -102,73 +104,137 @@ SIO_API void sio_csv_call_back(SioCsv *csv, size_t rows)
 static SIO_NOINLINE void sio_csv_deliver(SioCsv *csv, const char *next)
 {
     csv->starts[csv->rows] = next;
+    csv->layout.has_rows |= csv->rows > 0;
     sio_csv_call_back(csv, csv->rows);
     csv->rows = csv->layout.scratch.size = 0;
     csv->first = next;
     csv->first_line = csv->source->line;
 }
 
-static SIO_COLD void sio_csv_reject(SioCsv *csv, const SioField *field, const char *reason, const char *next)
+/* The longest name in the header, which any order of the names has. */
+static SIO_COLD SioSlice sio_csv_longest_name(const SioLayout *layout)
 {
-    const SioRow *row = &csv->layout.row;
-    char problem[SIO_PROBLEM_SIZE], cell[SIO_QUOTE_SIZE];
+    SioSlice longest = {0};
+    const char *end = layout->header.start + layout->header.size;
+    for (const char *start = layout->header.start, *stop; start < end; start = stop + 1) {
+        for (stop = start; stop < end && *stop != layout->dialect.delimiter && !strchr("\" \t\r\n", *stop);)
+            stop++;
+        longest = stop - start > longest.length ? sio_text_between(start, stop) : longest;
+    }
+    return longest;
+}
+
+/* Makes the fast parser's steps for the layout. */
+static SIO_COLD void sio_csv_begin(SioCsv *csv)
+{
+    SioLayout *layout = &csv->layout;
+    SioScan *scan = &csv->scan;
+    const SioField *end = layout->fields + layout->count;
+    free(scan->steps);
+    *scan = (SioScan){.count = 1, .width = layout->width, .dialect = &layout->dialect, .scratch = &layout->scratch};
+    for (const SioField *field = layout->fields; field < end; field++)
+        scan->count = field->column->place + 1 > scan->count ? field->column->place + 1 : scan->count;
+    scan->steps = sio_allocate_zeroed(scan->count * sizeof *scan->steps);
+    const char *comment = csv->source->comment;
+    bool header_reads = !layout->is_typed && layout->header.size > 0 && layout->width > 1;
+    csv->mark = header_reads ? sio_csv_longest_name(layout) : sio_text_of(comment ? comment : "");
+    csv->is_plain = !SIO_HAS(SPEED) || (header_reads && comment);
+    for (const SioField *field = layout->fields; field < end; field++) {
+        SioColumn *column = field->column;
+        csv->is_plain |= column->place == SIO_ABSENT && !column->is_optional;
+        memset(column->is_present, 0, sizeof column->is_present);
+        if (column->place != SIO_ABSENT)
+            scan->steps[column->place].column = column;
+    }
+    csv->source->delimiter = layout->dialect.delimiter;
+}
+
+static void sio_csv_plan(SioCsv *csv, const char *next)
+{
+    SioDialect *dialect = &csv->layout.dialect;
+    if (!dialect->point && dialect->point_votes)
+        dialect->point = dialect->point_votes > 0 ? '.' : ',';
+    if (SIO_HAS(SPEED))
+        sio_scan_plan(&csv->scan);
+    csv->scan.begin = next;
+    csv->scan.end = NULL;
+}
+
+static SIO_COLD void sio_csv_explain(const SioRow *row, const SioField *field, const char *reason, char *problem)
+{
+    char cell[SIO_QUOTE_SIZE];
     const char *name = field ? field->column->name : "";
-    sio_quote(cell, field && field->place < row->count ? row->cells[field->place] : sio_text_of(""));
-    snprintf(problem, sizeof problem, "%s%s%s%s%s%s%s", *name ? "field `" : "", name, *name ? "`: " : "", reason,
+    SioSlice text = field && field->column->place < row->count ? row->cells[field->column->place] : sio_text_of("");
+    reason = sio_utf8_is_valid(text) ? reason : SIO_TEXT_IS_NOT_UTF8;
+    sio_quote(cell, text);
+    snprintf(problem, SIO_PROBLEM_SIZE, "%s%s%s%s%s%s%s", *name ? "field `" : "", name, *name ? "`: " : "", reason,
              *cell ? " (found `" : "", cell, *cell ? "`)" : "");
-    SioSlice text = row->text;
-    bool needs_option = csv->source->spelling.needs_option;
-    csv->source->spelling.needs_option = false;
+}
+
+/* For the row from `next` to `after`, which is bad unless it is no row at all. Returns where to go on, or NULL to wait. */
+static SIO_COLD const char *sio_csv_pass_over(SioCsv *csv, const SioField *field, const char *reason, const char *next,
+                                              const char *after)
+{
+    SioSource *source = csv->source;
+    char problem[SIO_PROBLEM_SIZE];
+    sio_csv_explain(&csv->layout.row, field, reason, problem);
+    SioSlice text = csv->layout.row.text;
+    bool needs_option = source->spelling.needs_option;
+    source->spelling.needs_option = false;
     sio_csv_deliver(csv, next); /* The rows before it come first, in case the node stops here. */
-    csv->source->spelling.needs_option = needs_option;
-    sio_source_reject(csv->source, csv->source->line, text, problem);
+    SioSample sample = {next, csv->end, .is_last = csv->is_last};
+    SioLineVerdict verdict = sio_header_judge_line(&csv->layout, source, &sample);
+    if (verdict == SIO_LINE_IS_ROW) {
+        source->spelling.needs_option = needs_option;
+        sio_source_reject(source, source->line, text, problem);
+        source->line += sio_count_lines(next, sample.next = after);
+    } else if (verdict == SIO_LINE_STARTS_TABLE) {
+        sio_csv_begin(csv);
+        sio_csv_plan(csv, sample.next);
+    }
+    return verdict == SIO_LINE_NEEDS_MORE ? NULL : sample.next;
 }
 
 /* Returns the end of the row, or NULL if it is not yet whole. */
 static const char *sio_csv_read_plainly(SioCsv *csv, const char *next)
 {
     SioLayout *layout = &csv->layout;
-    const char *after =
-        sio_split_row(&layout->row, layout->dialect.delimiter, next, csv->end, csv->is_last, &layout->scratch);
-    if (!after)
-        return NULL;
-    const SioField *field = NULL;
-    csv->source->spelling.needs_option = false; /* The fast parser may have left it set. */
-    const char *problem = layout->row.is_blank ? NULL : sio_layout_read_row(layout, csv->rows, &field);
-    if (problem)
-        sio_csv_reject(csv, field, problem, next);
-    else if (field)
+    bool is_comment = sio_source_is_comment(csv->source, next);
+    const char *after = is_comment ? sio_next_line(next, csv->end, csv->is_last, &layout->row.text)
+                                   : sio_split_row(&layout->row, layout->dialect.delimiter, next, csv->end, csv->is_last, &layout->scratch);
+    if (after && !is_comment && !layout->row.is_blank) {
+        const SioField *field;
+        csv->source->spelling.needs_option = false; /* The fast parser may have left it set. */
+        const char *problem = sio_layout_read_row(layout, csv->rows, &field);
+        if (problem || (!layout->is_typed && sio_header_is_repeated(layout)))
+            return sio_csv_pass_over(csv, problem ? field : NULL, problem ? problem : "these are the header's names", next, after);
         csv->starts[csv->rows++] = next;
-    csv->source->line += sio_count_lines(next, after);
+    }
+    csv->source->line += after ? sio_count_lines(next, after) : 0;
     return after;
 }
 
-static SIO_COLD void sio_csv_begin(SioCsv *csv)
+/* The fast parser stops before the next line that has the mark. */
+static SIO_NOINLINE void sio_csv_limit_scan(SioCsv *csv, const char *next)
 {
-    SioLayout *layout = &csv->layout;
-    const SioField *end = layout->fields + layout->count;
-    csv->scan = (SioScan){.count = 1, .dialect = &layout->dialect, .scratch = &layout->scratch};
-    for (const SioField *field = layout->fields; field < end; field++)
-        if (field->place != SIO_ABSENT && field->place >= csv->scan.count)
-            csv->scan.count = field->place + 1;
-    csv->scan.steps = sio_allocate_zeroed(csv->scan.count * sizeof *csv->scan.steps);
-    csv->lacks_column = false;
-    for (const SioField *field = layout->fields; field < end; field++) {
-        csv->lacks_column |= field->place == SIO_ABSENT && !field->column->is_optional;
-        field->column->is_present[0] = false; /* Detection has used that row. */
-        if (field->place != SIO_ABSENT)
-            csv->scan.steps[field->place].column = field->column;
-    }
+    const char *mark = csv->mark.length > 0 && next < csv->whole_end
+                           ? memmem(next, (size_t)(csv->whole_end - next), csv->mark.start, (size_t)csv->mark.length)
+                           : NULL;
+    const char *newline = mark ? memrchr(next, '\n', (size_t)(mark - next)) : NULL;
+    csv->scan.end = !mark ? csv->whole_end : newline ? newline + 1 : next;
 }
 
 static const char *sio_csv_read_rows(SioCsv *csv, const char *next)
 {
     while (next < csv->end && !sio_source_has_failed(csv->source)) {
-        size_t filled =
-            SIO_HAS(SPEED) && !csv->lacks_column ? sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts) : csv->rows;
-        csv->source->line += (int64_t)(filled - csv->rows);
-        csv->rows = filled;
-        if (filled < SIO_BATCH_ROWS && next < csv->end) {
+        if (SIO_HAS(SPEED) && !csv->is_plain) {
+            if (!csv->scan.end || next > csv->scan.end)
+                sio_csv_limit_scan(csv, next);
+            size_t filled = sio_scan_rows(&csv->scan, &next, csv->rows, csv->starts);
+            csv->source->line += (int64_t)(filled - csv->rows);
+            csv->rows = filled;
+        }
+        if (csv->rows < SIO_BATCH_ROWS && next < csv->end) {
             const char *after = sio_csv_read_plainly(csv, next);
             if (!after)
                 break;
@@ -184,21 +250,18 @@ static const char *sio_csv_read_rows(SioCsv *csv, const char *next)
 static const char *sio_csv_read(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
 {
     SioCsv *csv = reader;
-    SioDialect *dialect = &csv->layout.dialect;
     sio_writer_reserve(&csv->layout.scratch, 3 * (size_t)(end - next)); /* A cell may be decoded in three passes. */
     if (SIO_UNLIKELY(!csv->scan.steps)) {
-        if (!csv->knows_layout && !sio_layout_detect(&csv->layout, source, &next, end, is_last))
-            return next;
+        SioSample sample = {next, end, .is_last = is_last};
+        if (!csv->knows_layout && !sio_header_detect(&csv->layout, source, &sample))
+            return sample.next;
+        next = sample.next;
         csv->knows_layout = true;
         sio_csv_begin(csv);
     }
-    if (!dialect->point && dialect->point_votes)
-        dialect->point = dialect->point_votes > 0 ? '.' : ',';
-    if (SIO_HAS(SPEED))
-        sio_scan_plan(&csv->scan);
+    sio_csv_plan(csv, next);
     const char *last_newline = memrchr(next, '\n', (size_t)(end - next));
-    csv->scan.begin = next;
-    csv->scan.end = last_newline ? last_newline + 1 : next;
+    csv->whole_end = last_newline ? last_newline + 1 : next;
     csv->end = end;
     csv->is_last = is_last;
     sio_csv_deliver(csv, next);
@@ -214,7 +277,7 @@ static SIO_COLD void sio_csv_destroy(void *reader)
 {
     SioCsv *csv = reader;
     sio_layout_release(&csv->layout);
-    sio_writer_release(&csv->json.scratch);
+    sio_json_release(&csv->json);
     free(csv->scan.steps);
     free(csv);
 }
@@ -228,6 +291,7 @@ static void sio_csv_restart(void *reader)
     csv->scan.steps = NULL;
     csv->layout.may_continue |= csv->knows_layout && csv->source->endpoint.connector->is_one_table;
     csv->knows_layout = false;
+    csv->layout.tried_size = 0;
 }
 
 static SIO_COLD void sio_csv_keep(void *reader, SioStore *store)
@@ -241,6 +305,8 @@ static SIO_COLD void sio_csv_keep(void *reader, SioStore *store)
     SIO_KEEP(store, dialect->point);
     SIO_KEEP(store, dialect->trims_strings);
     SIO_KEEP(store, dialect->point_votes);
+    if (!sio_keeps_version(store, 3) && csv->knows_layout && csv->layout.goes_by_names)
+        sio_header_recover(&csv->layout, csv->source);
     sio_layout_keep(&csv->layout, csv->source, store, csv->knows_layout);
 }
 

@@ -44,6 +44,7 @@ typedef struct {
     bool is_present[SIO_BATCH_ROWS];
     const char *name;
     int64_t kind;
+    size_t place; /* Of its cell in a row. */
     bool is_optional, is_used;
 } SioColumn;
 

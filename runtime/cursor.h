@@ -19,7 +19,16 @@ typedef struct {
 
 struct SioJsonOrder {
     SioUsualKey keys[SIO_USUAL_KEYS];
+    uint64_t seen; /* As below, by any cursor. */
 };
+
+/* A type of record that a source's cursor has read. Its sets have a bit for each of the first fields. */
+typedef struct SioJsonRecord {
+    const char *names;
+    const SioJsonOrder *order; /* Or NULL. */
+    uint64_t seen, reported;
+    struct SioJsonRecord *next;
+} SioJsonRecord;
 
 /* The text must be padded. */
 SIO_INLINE bool sio_is_usual_key(const SioUsualKey *key, const char *next, const char *end)
@@ -48,6 +57,9 @@ struct SioJson {
     bool is_first;  /* Nothing has been taken from the innermost array or object. */
     bool is_bare;   /* The constructor in hand was only a name. */
     bool is_cell;   /* The whole text may be a constructor's name without quotes. */
+    bool has_loose_key; /* Some key of the value is like a field's name, but is not that name. */
+    SioJsonRecord *records;
+    const char *objects[SIO_JSON_PATH]; /* Where the array or object at each depth begins. */
     const char *problem, *detail;
     SioSlice found;
     SioSlice path[SIO_JSON_PATH]; /* At each depth, the key as it was written; or no start, and the count of items. */
@@ -58,3 +70,9 @@ SIO_API void sio_json_reset(SioJson *json, SioSlice text);
 
 /* Why the cursor failed and where, under the field `outer`, which may be "". */
 SIO_API void sio_json_explain(const SioJson *json, const char *outer, char *message, size_t size);
+
+/* Frees what a cursor that is part of something else holds. */
+SIO_API void sio_json_release(SioJson *json);
+
+/* Warns, once, of each Maybe field that no object has had so far. */
+SIO_API void sio_json_warn_of_absence(SioJson *json);

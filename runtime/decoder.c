@@ -3,51 +3,88 @@
 #include "runtime/feature.h"
 #include "runtime/text.h"
 
-enum { SIO_REPLACEMENT = 0xFFFD };
+#include <errno.h>
 
-/* Returns the size of the byte-order mark. Without one, UTF-16 shows by the zero byte of its first character. */
-static SIO_COLD size_t sio_detect_start(SioDecoder *decoder, const char *bytes, size_t size)
+/* A static node does not link these, since there they could load no encoding. */
+#pragma weak iconv_open
+#pragma weak iconv
+#pragma weak iconv_close
+
+enum { SIO_REPLACEMENT = 0xFFFD, SIO_TELLING_SIZE = 4 };
+
+SIO_API SIO_COLD const char *sio_decoder_set_encoding(SioDecoder *decoder, const char *name)
 {
-    decoder->has_started = true;
-    if (size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 && decoder->encoding <= SIO_ENCODING_UTF8) {
-        decoder->encoding = SIO_ENCODING_UTF8;
+    static const unsigned char encodings[] = {SIO_ENCODING_OTHER,   SIO_ENCODING_UTF8,   SIO_ENCODING_UTF8,
+                                              SIO_ENCODING_LATIN1,  SIO_ENCODING_LATIN1, SIO_ENCODING_LATIN1,
+                                              SIO_ENCODING_LATIN1,  SIO_ENCODING_LATIN1, SIO_ENCODING_UTF16,
+                                              SIO_ENCODING_UTF16LE, SIO_ENCODING_UTF16BE};
+    SioEncoding encoding = encodings[1 + sio_text_among(sio_text_of(name), "utf-8 utf8 latin-1 latin1 iso-8859-1 windows-1252 "
+                                                               "cp1252 utf-16 utf-16le utf-16be ")];
+    if (encoding == SIO_ENCODING_OTHER && !(SIO_HAS(SPELLINGS) && iconv_open))
+        return "this node has only utf-8, latin-1, windows-1252 and utf-16; for others, link it dynamically";
+    if (encoding == SIO_ENCODING_OTHER && (!*name || (intptr_t)(decoder->converter = iconv_open("UTF-8", name)) == -1))
+        return "give utf-8, latin-1, windows-1252, utf-16, or another that `iconv -l` lists on this machine";
+    decoder->encoding = encoding;
+    return NULL;
+}
+
+SIO_API void sio_decoder_release(SioDecoder *decoder)
+{
+    if (SIO_HAS(SPELLINGS) && decoder->encoding == SIO_ENCODING_OTHER)
+        iconv_close(decoder->converter);
+}
+
+static SIO_COLD const char *sio_foreign_start(const char *bytes, size_t size)
+{
+    static const char compressed[][SIO_TELLING_SIZE + 1] = {"\x1F\x8B\x08", "\x28\xB5\x2F\xFD", "\xFD\x37zX", "\x04\x22M\x18", "BZh9"};
+    if (size < SIO_TELLING_SIZE)
+        return NULL;
+    for (size_t index = 0; index < SIO_COUNT(compressed); index++)
+        if (memcmp(bytes, compressed[index], strlen(compressed[index])) == 0)
+            return "this is compressed; unpack it into a pipe, as in `zcat FILE | NODE --in '-?format=csv'`";
+    if (memcmp(bytes, "PK\3\4", SIO_TELLING_SIZE) == 0)
+        return "this is a compressed zip archive or a spreadsheet's own file; unpack it, or save it as CSV";
+    if (memcmp(bytes, "\xFF\xFE\0\0", SIO_TELLING_SIZE) == 0 || memcmp(bytes, "\0\0\xFE\xFF", SIO_TELLING_SIZE) == 0)
+        return "this is UTF-32; set encoding=utf-32";
+    bool alternates = !bytes[0] != !bytes[1] && !bytes[0] == !bytes[2] && !bytes[1] == !bytes[3];
+    return alternates ? "this looks like UTF-16 without a byte-order mark; set encoding=utf-16" : NULL;
+}
+
+/* Returns the size of the byte-order mark. If an option says only UTF-16, the first character's zero byte shows more. */
+static SIO_COLD size_t sio_read_mark(SioDecoder *decoder, const char *bytes, size_t size)
+{
+    SioEncoding encoding = decoder->encoding;
+    if (size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 && encoding <= SIO_ENCODING_UTF8)
         return 3;
-    }
-    if (size < 2 || decoder->encoding == SIO_ENCODING_UTF8 || decoder->encoding == SIO_ENCODING_LATIN1 ||
-        (!decoder->encoding && decoder->never_guesses_utf16))
+    if (size < 2 || (encoding ? encoding < SIO_ENCODING_UTF16 || encoding == SIO_ENCODING_OTHER : decoder->starts_mid_way))
         return 0;
     bool is_big = memcmp(bytes, "\xFE\xFF", 2) == 0, is_marked = is_big || memcmp(bytes, "\xFF\xFE", 2) == 0;
-    if (is_marked || decoder->encoding == SIO_ENCODING_UTF16 || (!decoder->encoding && !bytes[0] != !bytes[1]))
+    if (is_marked || encoding == SIO_ENCODING_UTF16)
         decoder->encoding = is_big || !bytes[0] ? SIO_ENCODING_UTF16BE : SIO_ENCODING_UTF16LE;
     return is_marked ? 2 : 0;
 }
 
-static size_t sio_count_ascii(const char *bytes, size_t size)
+/* A byte that it cannot convert becomes one that is not UTF-8, so that its row is rejected. */
+static SIO_COLD void sio_convert(SioDecoder *decoder, SioWriter *text, size_t from, bool is_last)
 {
-    size_t count = 0;
-    for (; size - count >= 256; count += 256) {
-        uint64_t bits __attribute__((vector_size(16))) = {0}, some __attribute__((vector_size(16)));
-#pragma GCC unroll 16
-        for (size_t at = 0; at < 256; at += sizeof some) {
-            memcpy(&some, bytes + count + at, sizeof some);
-            bits |= some;
+    SioWriter bytes = {0};
+    sio_write_literal(&bytes, text->start + from, text->size - from);
+    text->size = from;
+    char *next = bytes.start;
+    size_t left = bytes.size;
+    for (int error = 0; left > 0 && (error != EINVAL || is_last);) {
+        size_t room = 4 * left + SIO_TELLING_SIZE;
+        char *out = sio_writer_reserve(text, room + 1);
+        error = iconv(decoder->converter, &next, &left, &out, &room) == (size_t)-1 ? errno : 0;
+        if (error == EILSEQ || (error == EINVAL && is_last)) {
+            *out++ = '\xFF';
+            next++;
+            left--;
         }
-        if ((bits[0] | bits[1]) & SIO_EACH_BYTE(0x80))
-            break;
+        sio_writer_commit(text, out);
     }
-    while (count < size && !(bytes[count] & 0x80))
-        count++;
-    return count;
-}
-
-/* Latin-1 text all but never holds a well-formed UTF-8 character, so one of those decides. */
-static SIO_COLD SioEncoding sio_guess_encoding(const char *bytes, size_t size, bool is_last)
-{
-    for (size_t index = 0; index < size; index++)
-        if (sio_utf8_length(bytes + index, bytes + size) > 1)
-            return SIO_ENCODING_UTF8;
-    bool may_be_cut = size < 4 && !is_last && bytes[size - 1] & 0x80;
-    return may_be_cut ? SIO_ENCODING_UNKNOWN : SIO_ENCODING_LATIN1;
+    sio_write_literal(text, next, decoder->held = left);
+    sio_writer_release(&bytes);
 }
 
 static uint32_t sio_from_latin1(unsigned char byte)
@@ -109,27 +146,24 @@ static SIO_COLD void sio_mend_line_ends(SioDecoder *decoder, char *text, size_t 
             text[index] = '\n';
 }
 
-SIO_API void sio_decode(SioDecoder *decoder, SioWriter *text, size_t fresh, bool is_last)
+SIO_API const char *sio_decode(SioDecoder *decoder, SioWriter *text, size_t fresh, bool is_last)
 {
     size_t from = text->size - fresh - decoder->held;
+    const char *problem = NULL;
     decoder->held = 0;
     if (!decoder->has_started) {
-        if (text->size < 3 && !is_last && !memchr(text->start, '\n', text->size)) {
+        if (text->size < SIO_TELLING_SIZE && !is_last && !memchr(text->start, '\n', text->size)) {
             decoder->held = text->size;
-            return;
+            return NULL;
         }
-        sio_writer_drop_front(text, sio_detect_start(decoder, text->start, text->size));
-        if (!decoder->encoding && decoder->never_guesses_latin1)
-            decoder->encoding = SIO_ENCODING_UTF8;
-    }
-    if (!decoder->encoding) {
-        from += sio_count_ascii(text->start + from, text->size - from);
-        if (from < text->size &&
-            !(decoder->encoding = sio_guess_encoding(text->start + from, text->size - from, is_last)))
-            decoder->held = text->size - from;
+        decoder->has_started = true;
+        if (decoder->encoding <= SIO_ENCODING_LATIN1 && !decoder->starts_mid_way)
+            problem = sio_foreign_start(text->start, text->size);
+        sio_writer_drop_front(text, problem ? 0 : sio_read_mark(decoder, text->start, text->size));
     }
     if (SIO_HAS(SPELLINGS) && decoder->encoding > SIO_ENCODING_UTF8)
-        sio_transcode(decoder, text, from, is_last);
+        (decoder->encoding == SIO_ENCODING_OTHER ? sio_convert : sio_transcode)(decoder, text, from, is_last);
     if (text->size > decoder->held && (!decoder->knows_line_end || decoder->ends_lines_with_cr))
         sio_mend_line_ends(decoder, text->start, text->size - decoder->held);
+    return problem;
 }

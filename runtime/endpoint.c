@@ -114,6 +114,14 @@ static SIO_COLD const char *sio_find_connector(SioEndpoint *endpoint, const SioP
     return uri + length + strlen("://");
 }
 
+static SIO_COLD void sio_refuse_repeats(const SioEndpoint *endpoint)
+{
+    for (const char *name = NULL; (name = sio_option_after(endpoint, name));)
+        if (strcasecmp(name, "null") != 0 && sio_option(endpoint, name) != name + strlen(name) + 1)
+            sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: the option %s= is given twice; only null= can be repeated",
+                          endpoint->label, name);
+}
+
 /* A topic's name is no guide. */
 static SIO_COLD SioFormat sio_choose_format(const SioEndpoint *endpoint)
 {
@@ -164,6 +172,7 @@ SIO_API SIO_COLD void sio_endpoint_parse(SioEndpoint *endpoint, const SioPart *p
     sio_writer_release(&plain);
     sio_writer_release(&user);
     endpoint->path = endpoint->strings.start;
+    sio_refuse_repeats(endpoint);
     endpoint->format = sio_choose_format(endpoint);
 }
 

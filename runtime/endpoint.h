@@ -11,7 +11,7 @@ typedef enum { SIO_FORMAT_CSV, SIO_FORMAT_JSONL, SIO_FORMAT_LINES, SIO_FORMAT_RA
 /* The options of every source, of every sink, and of --state. */
 #define SIO_SOURCE_OPTIONS                                                                                             \
     "format header delimiter decimal thousands encoding columns null time_unit time_format zone rejects on_error "     \
-    "max_row idle max_ahead "
+    "max_row idle max_ahead skip comment "
 #define SIO_SINK_OPTIONS "format header delimiter decimal guard_formulas "
 #define SIO_STATE_OPTIONS "every adopt journal undelivered replicas "
 

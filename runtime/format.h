@@ -48,7 +48,9 @@ struct SioSource {
     const char *needs_times;
     SioDecoder decoder, first_decoder;
     SioSpelling spelling;
-    int64_t given_time_unit;
+    char delimiter;        /* Of CSV, once it is known. */
+    const char *comment;   /* What starts a line that is to be passed over; or NULL. */
+    int64_t skipped_lines; /* At the start of each file. */
     SioWriter text; /* What has been read, from the start of the first row that is not yet whole. */
     SioOutput rejects;
     size_t longest_row;
@@ -76,6 +78,16 @@ SIO_INLINE SioConnection *sio_source_connection(const SioSource *source)
 SIO_INLINE bool sio_source_is_live(const SioSource *source)
 {
     return sio_origin_is_live(source->input.origin);
+}
+
+SIO_INLINE bool sio_source_has_messages(const SioSource *source)
+{
+    return sio_source_connection(source) && source->connection->connector->has_messages;
+}
+
+SIO_INLINE bool sio_source_is_comment(const SioSource *source, const char *line)
+{
+    return source->comment && *source->comment && strncmp(line, source->comment, strlen(source->comment)) == 0;
 }
 
 SIO_INLINE bool sio_source_has_failed(const SioSource *source)

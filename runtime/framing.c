@@ -2,9 +2,12 @@
 
 #include "runtime/fatal.h"
 #include "runtime/feature.h"
+#include "runtime/report.h"
 #include "runtime/text.h"
 
 #define SIO_LONGEST_OPEN_ROW (2 * SIO_SECOND)
+
+enum { SIO_LEAST_HOLE = 4 }; /* Fewer NULs within a row are part of its text. */
 
 /* Passes over a line of a row that is too long, as it comes, keeping it only in the file of rejects. */
 static SIO_COLD const char *sio_source_discard(SioSource *source, const char *next, const char *end)
@@ -91,14 +94,82 @@ static SIO_COLD const char *sio_source_pass_fatal_rows(SioSource *source, const 
     return next;
 }
 
+/* A power cut leaves a hole of NULs in a log, after a whole row or part of one; and some firmware ends each message with
+ * one. `out` is where the text before them now ends. Returns where what follows them is to go. */
+static SIO_COLD char *sio_source_close_hole(SioSource *source, char *out, size_t size, const char *after, bool may_go_on)
+{
+    const char *start = source->text.start;
+    SioFormat format = source->endpoint.format;
+    bool ends_row = after ? *after == '\n' || *after == '\r' : !may_go_on;
+    if (out == start || out[-1] == '\n' || (ends_row && format != SIO_FORMAT_LINES))
+        return out;
+    if (format == SIO_FORMAT_JSONL) {
+        *out = '\n';
+        return out + 1;
+    }
+    if (format == SIO_FORMAT_LINES || size < SIO_LEAST_HOLE || !after) {
+        size = format == SIO_FORMAT_CSV && size > SIO_LEAST_HOLE ? SIO_LEAST_HOLE : size;
+        return (char *)memset(out, 0, size) + size;
+    }
+    const char *newline = memrchr(start, '\n', (size_t)(out - start)), *row = newline ? newline + 1 : start;
+    sio_source_reject(source, source->line + sio_count_lines(start, row), sio_text_between(row, out),
+                      "NUL bytes cut this row short");
+    return (char *)row;
+}
+
+static SIO_COLD void sio_source_remove_padding(SioSource *source, char *out, bool is_last)
+{
+    SioWriter *text = &source->text;
+    const char *next = out, *end = text->start + text->size - source->decoder.held;
+    while (next < end) {
+        const char *after = next;
+        while (after < end && !*after)
+            after++;
+        out = sio_source_close_hole(source, out, (size_t)(after - next), after < end ? after : NULL, !is_last);
+        next = memchr(after, '\0', (size_t)(end - after));
+        next = next ? next : end;
+        out = (char *)memmove(out, after, (size_t)(next - after)) + (next - after);
+    }
+    sio_writer_commit(text, (char *)memmove(out, end, source->decoder.held) + source->decoder.held);
+}
+
 /* A small node that cannot convert an encoding leaves a live source's text as it is, to be rejected row by row. */
 static bool sio_source_decode(SioSource *source, size_t fresh, bool is_last)
 {
+    SioWriter *text = &source->text;
     if (source->endpoint.format == SIO_FORMAT_RAW)
         return true;
-    sio_decode(&source->decoder, &source->text, fresh, is_last);
+    const char *problem = sio_decode(&source->decoder, text, fresh, is_last);
+    if (SIO_UNLIKELY(problem) && sio_source_is_live(source)) {
+        sio_source_reject(source, source->line, sio_writer_text(text), problem);
+        text->size = source->decoder.held = 0;
+    } else if (SIO_UNLIKELY(problem)) {
+        sio_source_fail(source, source->line, problem);
+    }
+    char *hole = text->size > 0 ? memchr(text->start, '\0', text->size - source->decoder.held) : NULL;
+    if (SIO_UNLIKELY(hole) && !problem)
+        sio_source_remove_padding(source, hole, is_last);
     return source->decoder.encoding <= SIO_ENCODING_UTF8 || sio_source_is_live(source) ||
            SIO_REQUIRE(source->input.part.node, SPELLINGS);
+}
+
+static SIO_COLD const char *sio_source_skip_lines(SioSource *source, const char *next, const char *end)
+{
+    for (const char *newline; source->line <= source->skipped_lines; next = newline + 1, source->line++)
+        if (!(newline = memchr(next, '\n', (size_t)(end - next))))
+            return end;
+    return next;
+}
+
+static SIO_COLD void sio_source_warn_of_hour(SioSource *source)
+{
+    for (SioTimeColumn *column = source->spelling.columns; column < source->spelling.columns + SIO_TIME_COLUMNS; column++) {
+        if (column->history.is_unsure)
+            sio_log("%s: warning: the hour that happens twice is before line %lld, and the rows do not show for sure which "
+                    "of the two each is in; times with an offset would",
+                    source->input.path, (long long)source->line);
+        column->history.is_unsure = false;
+    }
 }
 
 SIO_API void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
@@ -110,6 +181,8 @@ SIO_API void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
         return;
     memset(sio_writer_reserve(text, SIO_TEXT_PADDING), 0, SIO_TEXT_PADDING);
     const char *next = text->start, *end = next + text->size - source->decoder.held;
+    if (SIO_UNLIKELY(source->line <= source->skipped_lines))
+        next = sio_source_skip_lines(source, next, end);
     if (SIO_HAS(STATE) && source->input.part.node->fatal_rows.size > 0)
         next = sio_source_pass_fatal_rows(source, next, end, is_last);
     while (!sio_source_has_failed(source)) {
@@ -120,6 +193,8 @@ SIO_API void sio_source_deliver(SioSource *source, size_t fresh, bool is_last)
             break;
         next = sio_source_refuse_row(source, next, end);
     }
+    if (SIO_IF(SPELLINGS, source->spelling.zone.rules))
+        sio_source_warn_of_hour(source);
     source->row = (SioSlice){0};
     source->open_since = next > text->start ? 0 : source->open_since;
     sio_writer_drop_front(text, (size_t)(next - text->start));

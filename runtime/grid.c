@@ -163,13 +163,16 @@ static SIO_NOINLINE SIO_VECTOR_CODE size_t sio_read_even_column(const SioGrid *g
     return model.length < 8 ? sio_read_like_first(grid, cell, false, out) : sio_read_like_first(grid, cell, true, out);
 }
 
-/* From an epoch's unit to nanoseconds. False if some value is too large. */
-SIO_VECTOR_INLINE bool sio_scale_column(int64_t *values, size_t rows, int64_t unit)
+/* From an epoch's unit to nanoseconds. False if some value is not among them. */
+SIO_VECTOR_INLINE bool sio_scale_column(int64_t *values, size_t rows, const SioEpochs *epochs)
 {
-    SioWords bad = {0}, limit = bad + (uint64_t)(INT64_MAX / unit);
+    int64_t unit = epochs->unit;
+    if (epochs->least == INT64_MIN)
+        return true;
+    SioWords bad = {0}, least = bad + (uint64_t)epochs->least, most = bad + (uint64_t)epochs->most;
     for (size_t row = 0; row < rows; row += SIO_LANES) {
         SioWords some = (SioWords)sio_vector_load((const char *)(values + row));
-        bad |= (limit - some) | (limit + some);
+        bad |= (most - some) | (some - least);
         SioWords scaled = sio_vector_times(some, (uint64_t)unit) + (sio_vector_times(some >> 32, (uint64_t)unit) << 32);
         memcpy(values + row, &scaled, sizeof scaled);
     }
@@ -185,7 +188,7 @@ SIO_VECTOR_INLINE size_t sio_read_whole_numbers(const SioGrid *grid, SioScanStep
         done = sio_read_int_column(grid, cell, true, out);
         step->is_wide = done > 0;
     }
-    return step->unit == 1 || sio_scale_column(out, done, step->unit) ? done : 0;
+    return sio_scale_column(out, done, &step->whole) ? done : 0;
 }
 
 /* Decimals */
@@ -235,13 +238,13 @@ SIO_API SIO_VECTOR_CODE bool sio_grid_read_even_numbers(SioGrid *grid, const Sio
         memcpy(grid->places + grid->rows * grid->width, grid->places, 2 * sizeof *grid->places);
     size_t done = sio_read_even_column(grid, 0, step->column->ints);
     grid->rows = rows;
-    return done && (step->unit == 1 || sio_scale_column(step->column->ints, done, step->unit));
+    return done && sio_scale_column(step->column->ints, done, &step->whole);
 }
 
 SIO_API SIO_NOINLINE SIO_VECTOR_CODE size_t sio_grid_read_numbers(const SioGrid *grid, size_t cell, SioScanStep *step,
                                                                   char point, size_t first)
 {
-    return step->unit ? sio_read_whole_numbers(grid, step, cell, step->column->ints + first)
+    return step->whole.unit ? sio_read_whole_numbers(grid, step, cell, step->column->ints + first)
                       : sio_read_decimals(grid, point, cell, step->column->floats + first);
 }
 

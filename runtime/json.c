@@ -8,6 +8,7 @@
 #include "runtime/text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* A cursor that has no source to learn from. */
 typedef struct {
@@ -21,7 +22,7 @@ SIO_API void sio_json_reset(SioJson *json, SioSlice text)
     json->end = json->next + text.length;
     json->key.length = -1;
     json->depth = 0;
-    json->is_first = json->is_bare = false;
+    json->is_first = json->is_bare = json->has_loose_key = false;
     json->problem = json->detail = NULL;
 }
 
@@ -33,10 +34,17 @@ SIO_API SioJson *sio_json_open(SioSlice text)
     return &lone->json;
 }
 
+SIO_API void sio_json_release(SioJson *json)
+{
+    sio_writer_release(&json->scratch);
+    for (SioJsonRecord *record; (record = json->records); free(record))
+        json->records = record->next;
+}
+
 SIO_API bool sio_json_close(SioJson *json)
 {
     bool is_read = sio_json_finish(json);
-    sio_writer_release(&json->scratch);
+    sio_json_release(json);
     sio_free(json, sizeof(SioLoneJson));
     return is_read;
 }
@@ -215,6 +223,27 @@ static SIO_NOINLINE SioSlice sio_json_text(SioJson *json, const char *problem)
     return sio_text_of("");
 }
 
+/* Takes a string, or a word without quotes. */
+static SIO_COLD SioSlice sio_json_word(SioJson *json)
+{
+    if (sio_json_peek(json) == '"')
+        return sio_text_trim(sio_json_text(json, NULL));
+    const char *start = json->next;
+    while (json->next < json->end && (sio_is_letter(*json->next) || sio_is_digit(*json->next) || *json->next == '-'))
+        json->next++;
+    return sio_text_between(start, json->next);
+}
+
+/* Takes one of those words, if it is next. */
+static SIO_COLD bool sio_json_take_among(SioJson *json, const char *words)
+{
+    const char *start = json->next;
+    if (sio_json_peek(json) != '"' && sio_text_among(sio_json_word(json), words) >= 0)
+        return true;
+    json->next = start;
+    return false;
+}
+
 /* JSON is stricter than sio_scan_decimal: no `+1`, `.5`, `01` or `1.`. */
 static bool sio_json_scan_number(SioJson *json, SioDecimal *number)
 {
@@ -242,7 +271,7 @@ static SIO_NOINLINE const char *sio_json_number(SioJson *json, SioDecimal *numbe
     const char *start = json->next;
     if (!(is_quoted ? sio_json_scan_quoted_number(json, number) : sio_json_scan_number(json, number)))
         sio_json_fail_at(json, start, problem);
-    else if (sio_is_null_number(json->spelling, number))
+    else if (sio_is_null_number(&json->spelling->nulls, number))
         sio_json_fail_at(json, start, "the value is missing, and the field is not a Maybe");
     return json->problem ? NULL : start;
 }
@@ -271,7 +300,11 @@ SIO_API bool sio_json_bool(SioJson *json)
 {
     if (sio_json_take_word(json, "true"))
         return true;
-    return !sio_json_take_word(json, "false") && sio_json_fail(json, "expected true or false");
+    if (sio_json_take_word(json, "false"))
+        return false;
+    const char *start = json->next;
+    int truth = sio_read_truth(sio_json_word(json));
+    return truth < 0 ? sio_json_fail_at(json, start, "expected true or false") : truth;
 }
 
 static SIO_NOINLINE int64_t sio_json_any_time(SioJson *json)
@@ -280,6 +313,11 @@ static SIO_NOINLINE int64_t sio_json_any_time(SioJson *json)
     const char *start = json->next, *problem;
     SioDecimal number;
     int64_t time = 0;
+    int depth = json->depth < SIO_JSON_PATH ? json->depth : SIO_JSON_PATH;
+    while (depth > 0 && !json->path[depth - 1].start)
+        depth--;
+    if (!json->is_cell)
+        json->spelling->key = depth > 0 ? json->path[depth - 1] : (SioSlice){0};
     if (!is_quoted && !sio_json_number(json, &number, "expected a time"))
         return 0;
     if (is_quoted || json->spelling->time_format) {
@@ -294,7 +332,7 @@ static SIO_NOINLINE int64_t sio_json_any_time(SioJson *json)
 /* Whether the quick scanners may look at what is next. They would take `01`, which JSON does not. */
 static inline bool sio_json_may_be_quick(const SioJson *json)
 {
-    if (!SIO_HAS(SPEED) || !json->is_padded || json->next >= json->end || json->spelling->null_text)
+    if (!SIO_HAS(SPEED) || !json->is_padded || json->next >= json->end || json->spelling->nulls.count)
         return false;
     const char *first = json->next + (*json->next == '-');
     return *first != '0' || !sio_is_digit(first[1]);
@@ -327,22 +365,33 @@ SIO_API double sio_json_float(SioJson *json)
 
 SIO_API int64_t sio_json_time(SioJson *json)
 {
-    int64_t count, time, unit = json->spelling->time_format ? 0 : json->spelling->time_unit;
-    const char *stop = unit && sio_json_may_be_quick(json) ? sio_scan_int(json->next, &count) : NULL;
-    if (stop && !__builtin_mul_overflow(count, unit, &time) && sio_json_take_quick(json, stop))
+    const SioEpochs *epochs = &json->spelling->epochs;
+    int64_t count, time;
+    bool is_quick = epochs->unit && !json->spelling->time_format && sio_json_may_be_quick(json);
+    const char *stop = is_quick ? sio_scan_int(json->next, &count) : NULL;
+    if (stop && sio_epochs_scale(epochs, count, &time) && sio_json_take_quick(json, stop))
         return time;
     return sio_json_any_time(json);
 }
 
+/* A number is taken as it is written. */
+static SIO_NOINLINE SioSlice sio_json_string_or_number(SioJson *json)
+{
+    SioDecimal number;
+    if (sio_json_peek(json) != '"' && sio_json_scan_number(json, &number))
+        return sio_text_between(number.start, number.end);
+    return sio_json_text(json, "expected a string");
+}
+
 SIO_API SioSlice sio_json_string(SioJson *json)
 {
-    SioSlice text = sio_json_text(json, "expected a string");
+    SioSlice text = sio_json_string_or_number(json);
     return sio_slice_from_bytes(text.start, (size_t)text.length);
 }
 
 SIO_API void sio_json_skip_string(SioJson *json)
 {
-    sio_json_text(json, "expected a string");
+    sio_json_string_or_number(json);
 }
 
 SIO_API SioSlice sio_json_bytes(SioJson *json)
@@ -362,11 +411,11 @@ static SIO_NOINLINE bool sio_json_take_marker(SioJson *json)
     bool is_null;
     if (sio_json_peek(json) == '"') {
         SioSlice text = sio_json_text(json, NULL);
-        is_null = sio_is_null_text(json->spelling, text) ||
+        is_null = sio_is_null_text(&json->spelling->nulls, text) ||
                   (sio_scan_decimal(text.start, text.start + text.length, '.', &number) &&
-                   number.end == text.start + text.length && sio_is_null_number(json->spelling, &number));
+                   number.end == text.start + text.length && sio_is_null_number(&json->spelling->nulls, &number));
     } else {
-        is_null = sio_json_scan_number(json, &number) && sio_is_null_number(json->spelling, &number);
+        is_null = sio_json_scan_number(json, &number) && sio_is_null_number(&json->spelling->nulls, &number);
     }
     if (!is_null && !json->problem)
         json->next = start;
@@ -375,8 +424,22 @@ static SIO_NOINLINE bool sio_json_take_marker(SioJson *json)
 
 SIO_API bool sio_json_null(SioJson *json)
 {
-    return (sio_json_peek(json) == 'n' && sio_json_take_word(json, "null")) ||
-           (json->spelling->null_text && sio_json_take_marker(json)) || json->problem;
+    char first = sio_json_peek(json);
+    bool may_be_nan = sio_to_lower(first) == 'n' || (first == '-' && json->end - json->next > 1 && json->next[1] > '9');
+    return (may_be_nan && (sio_json_take_word(json, "null") || sio_json_take_among(json, "NaN -NaN "))) ||
+           (json->spelling->nulls.count && sio_json_take_marker(json)) || json->problem;
+}
+
+SIO_API bool sio_json_null_scalar(SioJson *json)
+{
+    if (sio_json_null(json))
+        return true;
+    const char *start = json->next;
+    if (sio_json_peek(json) != '"' || (json->end - start > 1 && sio_is_digit(start[1])))
+        return false;
+    bool is_null = sio_is_usual_null(sio_json_word(json)) || json->problem;
+    json->next = is_null ? json->next : start;
+    return is_null;
 }
 
 static void sio_json_set_step(SioJson *json, SioSlice step)
@@ -392,7 +455,8 @@ static void sio_json_enter(SioJson *json, char bracket, const char *problem)
     } else if (!sio_json_take(json, bracket)) {
         sio_json_fail(json, problem);
     } else {
-        json->depth++;
+        if (json->depth++ < SIO_JSON_PATH)
+            json->objects[json->depth - 1] = json->next - 1;
         json->is_first = true;
         sio_json_set_step(json, (SioSlice){0});
     }
@@ -460,23 +524,102 @@ SIO_API SIO_NOINLINE bool sio_json_next_key(SioJson *json)
     return sio_json_take(json, ':') || sio_json_fail(json, "expected `:`");
 }
 
+/* Fields */
+
+static const char *sio_next_name(const char *names)
+{
+    return names + strlen(names) + 1;
+}
+
+static uint64_t sio_field_bit(int64_t field)
+{
+    return field < 64 ? UINT64_C(1) << field : 0;
+}
+
+/* NULL for a cursor that has no source to tell of. */
+static SioJsonRecord *sio_json_record(SioJson *json, const SioJsonOrder *order, const char *names)
+{
+    SioJsonRecord *record = json->records;
+    while (record && record->names != names)
+        record = record->next;
+    if (record || !json->spelling->path)
+        return record;
+    record = sio_allocate_zeroed(sizeof *record);
+    *record = (SioJsonRecord){names, order, .next = json->records};
+    return json->records = record;
+}
+
+SIO_API SIO_COLD void sio_json_warn_of_absence(SioJson *json)
+{
+    for (SioJsonRecord *record = json->records; record; record = record->next) {
+        uint64_t bit = 1, known = record->seen | (record->order ? record->order->seen : 0);
+        for (const char *name = record->names; *name && bit; name = sio_next_name(name), bit <<= 1)
+            if (*name == '?' && !(known & bit))
+                sio_log("%s: warning: no row has had the key `%s`, so that field has always been Nothing",
+                        json->spelling->path, name + 1);
+        record->seen = UINT64_MAX;
+    }
+}
+
+/* How many keys of the object in hand are like that name; or 0 if one is that very name. */
+static SIO_COLD int sio_json_count_likenesses(const SioJson *json, const char *name)
+{
+    SioJson other = {.spelling = json->spelling};
+    int count = 0;
+    sio_json_reset(&other, sio_text_between(json->objects[json->depth - 1], json->end));
+    for (sio_json_begin_object(&other); count >= 0 && sio_json_next_key(&other); sio_json_skip(&other))
+        count = sio_json_key_is(&other, name, strlen(name)) ? -1 : count + sio_names_alike(other.key, name);
+    sio_json_release(&other);
+    return count < 0 ? 0 : count;
+}
+
+/* For a key that is no field's name. Gives the field that it stands for, or else `unknown`. */
+static int64_t sio_json_match_loosely(SioJson *json, SioJsonRecord *record, const char *names, int64_t unknown)
+{
+    char key[SIO_QUOTE_SIZE];
+    for (int64_t field = 0; *names && json->depth <= SIO_JSON_PATH; names = sio_next_name(names), field++) {
+        if (!sio_names_alike(json->key, names + 1))
+            continue;
+        json->has_loose_key = true;
+        int count = sio_json_count_likenesses(json, names + 1);
+        if (count > 1)
+            sio_json_fail_at(json, json->end, "another key is as like the field's name as this one; spell the field as one of them");
+        if (count != 1)
+            continue;
+        if (record && sio_field_bit(field) & ~record->reported)
+            sio_log("%s: note: the key `%s` is read as the field `%s`", json->spelling->path, sio_quote(key, json->key), names + 1);
+        if (record)
+            record->reported |= sio_field_bit(field);
+        return field;
+    }
+    return unknown;
+}
+
+/* What a loose key stands for depends on the rest of its object, so it is not remembered. */
 static SIO_NOINLINE int64_t sio_json_find_field(SioJson *json, SioJsonOrder *order, size_t place, const char *names)
 {
-    const char *start = json->next;
+    const char *start = json->next, *name = names;
+    SioJsonRecord *record = sio_json_record(json, order, names);
     if (!sio_json_next_key(json))
         return SIO_NO_MORE_FIELDS;
     int64_t field = 0;
-    for (; *names && !sio_json_key_is(json, names + 1, strlen(names + 1)); names += strlen(names) + 1)
+    for (; *name && !sio_json_key_is(json, name + 1, strlen(name + 1)); name = sio_next_name(name))
         field++;
+    field = *name ? field : sio_json_match_loosely(json, record, names, field);
+    if (record)
+        record->seen |= sio_field_bit(field);
+    if (!order || (!*name && json->has_loose_key))
+        return field;
+    order->seen |= sio_field_bit(field);
     sio_json_peek(json);
     size_t size = (size_t)(json->next - start);
     if (place < SIO_USUAL_KEYS && size <= sizeof order->keys->text && json->depth <= SIO_JSON_PATH && !json->problem) {
         SioUsualKey *key = &order->keys[place];
-        SioSlice name = json->path[json->depth - 1];
+        SioSlice written = json->path[json->depth - 1];
         *key = (SioUsualKey){.size = (uint8_t)size,
                              .field = (int32_t)field,
-                             .name_start = (uint8_t)(name.start - start),
-                             .name_size = (uint8_t)name.length};
+                             .name_start = (uint8_t)(written.start - start),
+                             .name_size = (uint8_t)written.length};
         memcpy(key->text, start, size);
         memset(key->mask, 0xFF, size);
     }
@@ -495,13 +638,18 @@ SIO_API int64_t sio_json_next_field(SioJson *json, SioJsonOrder **memory, size_t
         sio_json_set_step(json, sio_slice_literal(next + key->name_start, key->name_size));
         return key->field;
     }
-    if (next < json->end && *next == '}') {
+    if (next < json->end && *next == '}' && place > 0) {
         json->next++;
         json->depth--;
         json->is_first = false;
         return SIO_NO_MORE_FIELDS;
     }
     return sio_json_find_field(json, *memory, place, names);
+}
+
+SIO_API int64_t sio_json_next_field_slowly(SioJson *json, const char *names)
+{
+    return sio_json_find_field(json, NULL, 0, names);
 }
 
 SIO_API SioSlice sio_json_key(SioJson *json)
@@ -572,7 +720,7 @@ SIO_API SIO_NOINLINE void sio_json_skip(SioJson *json)
         sio_json_skip_string(json);
     } else if (!sio_json_scan_number(json, &number) && !sio_json_take_word(json, first == 't'   ? "true"
                                                                                  : first == 'f' ? "false"
-                                                                                                : "null")) {
+                                                                                                : "null") && !sio_json_take_among(json, "NaN -NaN Inf -Inf Infinity -Infinity ")) {
         sio_json_fail(json, "expected a JSON value");
     }
 }

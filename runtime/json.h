@@ -5,10 +5,10 @@
  *   list    sio_json_begin_array(json); while (sio_json_next_item(json)) read an item;
  *   tuple   sio_json_begin_array(json); for each part { sio_json_next_part(json); read it; } sio_json_end_tuple(json);
  *   record  sio_json_begin_object(json);
- *           while (sio_json_next_key(json))
- *               if (sio_json_key_is(json, "ts", 2)) read it (the last of repeats wins); else sio_json_skip(json);
+ *           for each field that sio_json_next_field gives, read it (the last of repeats wins) or sio_json_skip(json);
  *           then sio_json_missing(json, "ts") for each absent field that is not a Maybe
- *   Map     with String keys, as a record but with sio_json_key(json); else as a list of pairs
+ *   Map     with String keys, an object: while (sio_json_next_key(json)) take sio_json_key(json) and read a value;
+ *           else as a list of pairs
  *   data    sio_json_begin_constructor(json);
  *           if (sio_json_key_is(json, "Node", 4)) for each argument { sio_json_next_part(json); read it; }
  *           else sio_json_unknown_constructor(json, "Leaf, Node");
@@ -43,8 +43,10 @@ SIO_API void sio_json_skip_string(SioJson *json);
 /* Checks and passes over any value. */
 SIO_API void sio_json_skip(SioJson *json);
 
-/* Takes a null, or what the source's `null=` names, if one is next. True after failure. */
+/* Takes a null, a bare NaN, or what the source's `null=` names, if one is next. True after failure. The second is for
+ * a number, a Bool or a Time, and also takes the strings that stand for a missing value (words.h). */
 SIO_API bool sio_json_null(SioJson *json);
+SIO_API bool sio_json_null_scalar(SioJson *json);
 
 SIO_API void sio_json_begin_array(SioJson *json);
 SIO_API bool sio_json_next_item(SioJson *json); /* False once it has taken the closing bracket. */
@@ -56,12 +58,16 @@ SIO_API bool sio_json_next_key(SioJson *json); /* False once it has taken the cl
 SIO_API SioSlice sio_json_key(SioJson *json);
 SIO_API void sio_json_missing(SioJson *json, const char *field);
 
-/* A quicker way through a record, which remembers the order and spelling of its keys in `*memory`: a pointer that
- * starts NULL, and is never freed. `names` has a dot, a field's name and a NUL for each field, and `place` counts the
- * calls for this object. Takes a key, and gives its field's number, or the number of fields if it is unknown. */
+/* The way through a record. It remembers the order and spelling of its keys in `*memory`: a pointer that
+ * starts NULL, and is never freed. `names` has a `?` for a Maybe or else a dot, the name and a NUL for each field, and
+ * `place` counts the calls for this object. Takes a key, and gives its field's number, or the number of fields if it is
+ * unknown. A field that has no key of its very name takes one that is like it (words.h). */
 typedef struct SioJsonOrder SioJsonOrder;
 enum { SIO_NO_MORE_FIELDS = -1 };
 SIO_API int64_t sio_json_next_field(SioJson *json, SioJsonOrder **memory, size_t place, const char *names);
+
+/* The same, with no memory. */
+SIO_API int64_t sio_json_next_field_slowly(SioJson *json, const char *names);
 
 /* The constructor's name becomes the key. */
 SIO_API void sio_json_begin_constructor(SioJson *json);

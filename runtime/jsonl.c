@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+enum { SIO_ROWS_BEFORE_WARNING = 1000 }; /* On a live source, which has no end to wait for. */
+
 /* The place in an item of the array that is too long, and is being passed over. */
 typedef struct {
     int64_t depth;
@@ -24,6 +26,7 @@ typedef struct {
     bool may_be_one_array; /* Until the first value is seen. */
     SioCsv *batches;       /* Or NULL. */
     const char *starts[SIO_BATCH_ROWS + 1];
+    bool has_warned;      /* Of the fields that are never there. */
     size_t room;          /* How many rows the next batch tries for. */
     size_t pause, waited; /* How many rows go singly before a stencil is tried again. */
 } SioJsonl;
@@ -123,7 +126,8 @@ static const char *sio_jsonl_line(SioSource *source, SioJsonl *jsonl, const char
         if (close || !is_last)
             return close ? sio_jsonl_block(source, jsonl, next, close) : NULL;
     }
-    sio_jsonl_row(source, jsonl, line);
+    if (!sio_source_is_comment(source, next))
+        sio_jsonl_row(source, jsonl, line);
     source->line++;
     return after;
 }
@@ -180,7 +184,7 @@ static const char *sio_jsonl_objects(SioSource *source, SioJsonl *jsonl, const c
         sio_jsonl_row(source, jsonl, sio_text_between(row, stop - (stop[-1] == '\r')));
         source->line++;
         next = stop + 1;
-        if (SIO_HAS(SPEED) && jsonl->batches && jsonl->waited++ >= jsonl->pause && !sio_json_failed(&jsonl->json) &&
+        if (SIO_HAS(SPEED) && jsonl->batches && jsonl->waited++ >= jsonl->pause && !sio_json_failed(&jsonl->json) && !jsonl->json.has_loose_key &&
             next - source->text.start >= SIO_GRID_MARGIN && end - next >= SIO_GRID_LEAST_TEXT)
             next = sio_jsonl_batches(source, jsonl, row, next, end);
     }
@@ -190,8 +194,11 @@ static const char *sio_jsonl_objects(SioSource *source, SioJsonl *jsonl, const c
 static const char *sio_jsonl_read(SioSource *source, void *reader, const char *next, const char *end, bool is_last)
 {
     SioJsonl *jsonl = reader;
-    if (source->connection && source->connection->connector->has_messages &&
-        sio_jsonl_message(source, jsonl, next, end))
+    if (SIO_UNLIKELY(!jsonl->has_warned && source->line > SIO_ROWS_BEFORE_WARNING) && source->input.origin.cannot_end) {
+        sio_json_warn_of_absence(&jsonl->json);
+        jsonl->has_warned = true;
+    }
+    if (sio_source_has_messages(source) && sio_jsonl_message(source, jsonl, next, end))
         return end;
     if (SIO_UNLIKELY(jsonl->skip.is_on))
         next = sio_jsonl_skip(source, &jsonl->skip, next, end);
@@ -200,7 +207,11 @@ static const char *sio_jsonl_read(SioSource *source, void *reader, const char *n
             source->line += *next == '\n';
         if (next == end && !(is_last && source->rows_span_lines))
             break;
-        if (SIO_UNLIKELY(jsonl->may_be_one_array)) {
+        if (SIO_UNLIKELY(*next == '\xEF') && end - next >= 3 && memcmp(next, "\xEF\xBB\xBF", 3) == 0) {
+            next += 3; /* Files were joined. */
+            continue;
+        }
+        if (SIO_UNLIKELY(jsonl->may_be_one_array) && !sio_source_is_comment(source, next)) {
             jsonl->may_be_one_array = false;
             source->rows_span_lines = sio_is_one_array(next, end);
             next += source->rows_span_lines;
@@ -242,7 +253,10 @@ static void sio_jsonl_keep(void *reader, SioStore *store)
 
 static void sio_jsonl_destroy(void *reader)
 {
-    sio_writer_release(&((SioJsonl *)reader)->json.scratch);
+    SioJsonl *jsonl = reader;
+    if (!sio_source_has_failed(jsonl->source) && !jsonl->source->input.part.resumes)
+        sio_json_warn_of_absence(&jsonl->json);
+    sio_json_release(&jsonl->json);
     free(reader);
 }
 

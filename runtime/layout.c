@@ -4,125 +4,104 @@
 #include "runtime/text.h"
 
 #include <stdio.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-enum { SIO_FIRST_ROWS = 50, SIO_SAMPLE_SIZE = 32 * 1024 };
-
-/* The text that detection looks at, and a place in it. */
-typedef struct {
-    const char *row, *next, *end;
-    bool is_last;
-    int rows;
-} SioSample;
-
-/* A row that may be the header. */
-typedef struct {
-    SioSample sample;
-    char delimiter;
-    size_t matches;
-} SioHeader;
-
-/* Moves on to a row that is not blank. */
-static SIO_COLD bool sio_sample_next(SioLayout *layout, SioSample *sample)
-{
-    do {
-        layout->scratch.size = 0;
-        const char *after = sample->next < sample->end
-                                ? sio_split_row(&layout->row, layout->dialect.delimiter, sample->next, sample->end,
-                                                sample->is_last, &layout->scratch)
-                                : NULL;
-        if (!after)
-            return false;
-        sample->row = sample->next;
-        sample->next = after;
-    } while (layout->row.is_blank);
-    sample->rows++;
-    return true;
-}
 
 static SioSlice sio_cell_of(const SioLayout *layout, const SioField *field)
 {
-    return field->place < layout->row.count ? layout->row.cells[field->place] : sio_text_of("");
+    return field->column->place < layout->row.count ? layout->row.cells[field->column->place] : sio_text_of("");
+}
+
+static SIO_NOINLINE size_t sio_filled_width(const SioRow *row)
+{
+    size_t width = row->count;
+    while (width > 0 && sio_text_trim(row->cells[width - 1]).length == 0)
+        width--;
+    return width;
 }
 
 SIO_API SIO_NOINLINE const char *sio_layout_read_row(SioLayout *layout, size_t index, const SioField **field)
 {
     *field = NULL;
+    if (layout->row.count > layout->width && sio_filled_width(&layout->row) > layout->width)
+        return "the row has more cells than the header has names; if a value holds the delimiter, it needs quotes, and "
+               "if the header is short, name all the columns by columns=a,b,_";
     const char *problem = layout->row.problem;
     for (size_t next = 0; next < layout->count && !problem; next++) {
-        const SioField *own = *field = &layout->fields[next];
-        if (own->place >= layout->row.count && !own->column->is_optional)
-            return own->place == SIO_ABSENT ? "the header has no such column" : "the row has too few cells";
-        problem = sio_read_cell(&layout->dialect, own->column, index, sio_cell_of(layout, own), &layout->scratch);
+        SioColumn *column = (*field = &layout->fields[next])->column;
+        if (column->place >= layout->row.count && !column->is_optional)
+            return column->place == SIO_ABSENT ? "the header has no such column" : "the row has too few cells";
+        problem = sio_read_cell(&layout->dialect, column, index, sio_cell_of(layout, *field), &layout->scratch);
     }
     return problem;
 }
 
-/* Whether a field's cell reads, or would once an option settled it. It learns nothing about the unit of times. */
-static SIO_COLD bool sio_try_field(SioLayout *layout, const SioField *field)
+/* Trials */
+
+/* Whether a field's cell reads, or would once an option settled it. */
+static SIO_COLD bool sio_try_field(SioLayout *layout, const SioField *field, bool learns)
 {
-    SioSpelling *spelling = layout->dialect.spelling, before = *spelling;
-    bool reads = field->place < layout->row.count ? !sio_read_cell(&layout->dialect, field->column, 0,
-                                                                   sio_cell_of(layout, field), &layout->scratch) ||
-                                                        spelling->needs_option
-                                                  : field->column->is_optional;
-    before.day_order = spelling->day_order;
-    *spelling = before;
-    return reads;
+    SioSpelling spelling = *layout->dialect.spelling;
+    SioDialect dialect = layout->dialect;
+    spelling.survey = NULL;
+    spelling.path = NULL;
+    spelling.needs_option = dialect.has_presumed_point = false;
+    dialect.spelling = &spelling;
+    bool reads = !sio_read_cell(&dialect, field->column, 0, sio_cell_of(layout, field), &layout->scratch);
+    if (learns) {
+        layout->dialect.point_votes = dialect.point_votes;
+        layout->dialect.spelling->order = spelling.order;
+    }
+    return reads || spelling.needs_option;
 }
 
-static bool sio_is_typed(const SioField *field)
+SIO_API SIO_COLD void sio_layout_learn(SioLayout *layout)
 {
-    return field->column->kind < SIO_COLUMN_STRING;
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        if (field->column->kind < SIO_COLUMN_STRING)
+            sio_try_field(layout, field, true);
 }
 
-static bool sio_is_positional(const SioField *field)
+/* A name or a unit, such as `m3/h` or `1/s`, rather than a spoilt value, such as `4o` or `$5`. */
+static SIO_COLD bool sio_is_word(SioSlice cell)
 {
-    return field->column->name[strspn(field->column->name, "0123456789.")] == '\0';
+    int64_t balance = 0;
+    for (int64_t index = 0; index < cell.length; index++)
+        balance += sio_is_letter(cell.start[index]) - sio_is_digit(cell.start[index]);
+    return balance >= 0 && (!sio_is_digit(*cell.start) || (cell.length > 1 && cell.start[1] == '/'));
 }
 
-/* Data has cells that are not just any text, and that all read. A header has none that does. */
-typedef enum { SIO_ROW_BAD, SIO_ROW_NAMES, SIO_ROW_TEXT, SIO_ROW_DATA } SioRowLook;
-
-static SIO_COLD SioRowLook sio_look_at_row(SioLayout *layout)
+SIO_API SIO_COLD SioRowLook sio_layout_look(SioLayout *layout)
 {
-    size_t failed = 0, typed = 0, values = 0, numbers = 0;
+    size_t failed = 0, typed = 0, words = 0, values = 0;
     for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++) {
-        if (field->place >= layout->row.count && !field->column->is_optional)
-            return SIO_ROW_BAD;
-        bool reads = sio_try_field(layout, field);
+        const SioColumn *column = field->column;
+        if (layout->row.problem || (column->place + 1 > layout->row.count && !column->is_optional))
+            return SIO_ROW_SHORT;
+        if (column->place >= layout->row.count || column->kind >= SIO_COLUMN_STRING)
+            continue;
+        bool reads = sio_try_field(layout, field, false);
         SioSlice cell = sio_text_trim(sio_cell_of(layout, field));
+        typed++;
         failed += !reads;
-        typed += sio_is_typed(field);
-        values += reads && sio_is_typed(field) && cell.length > 0;
-        numbers += sio_is_typed(field) && cell.length > 0 && (sio_is_digit(*cell.start) || *cell.start == '-');
+        if (!sio_is_usual_null(cell))
+            ++*(!reads && sio_is_word(cell) ? &words : &values);
     }
     if (failed == 0)
         return typed > 0 ? SIO_ROW_DATA : SIO_ROW_TEXT;
-    return values + numbers == 0 ? SIO_ROW_NAMES : SIO_ROW_BAD;
+    return values > 0 ? SIO_ROW_BAD : words > 0 ? SIO_ROW_NAMES : SIO_ROW_EMPTY;
 }
 
-/* Whether they are the same but for letter case, spaces, `_` and `-`. */
-static bool sio_names_alike(SioSlice cell, const char *name)
+/* Names */
+
+SIO_API SIO_COLD bool sio_field_is_positional(const SioField *field)
 {
-    for (int64_t index = 0;; index++, name++) {
-        while (index < cell.length && strchr(" \t_-#", cell.start[index]))
-            index++;
-        name += strspn(name, " \t_-#");
-        if (index == cell.length || !*name)
-            return index == cell.length && !*name;
-        if (sio_to_lower(cell.start[index]) != sio_to_lower(*name))
-            return false;
-    }
+    return field->column->name[strspn(field->column->name, "0123456789.")] == '\0';
 }
 
 static bool sio_is_taken(const SioLayout *layout, size_t place)
 {
     for (size_t index = 0; index < layout->count; index++)
-        if (layout->fields[index].place == place)
+        if (layout->fields[index].found == place)
             return true;
     return false;
 }
@@ -137,28 +116,46 @@ static bool sio_cell_names(SioSlice cell, const char *name, bool is_exact)
            (numbers > 0 && name[numbers - 1] == '.' && sio_names_alike(cell, name + numbers));
 }
 
-/* Places the fields by the names in the row, exact ones first, and returns how many it found. */
-static SIO_COLD size_t sio_place_by_name(SioLayout *layout)
+/* Exact names come first. */
+SIO_API SIO_COLD size_t sio_layout_find_names(SioLayout *layout)
 {
     size_t matches = 0;
     for (size_t index = 0; index < layout->count; index++)
-        layout->fields[index].place = SIO_ABSENT;
+        layout->fields[index].found = SIO_ABSENT;
     for (int pass = 0; pass < 2; pass++) {
         for (SioField *field = layout->fields; field < layout->fields + layout->count; field++) {
-            for (size_t place = 0; place < layout->row.count && field->place == SIO_ABSENT && !sio_is_positional(field);
-                 place++) {
+            size_t cells = sio_field_is_positional(field) ? 0 : layout->row.count;
+            for (size_t place = 0; place < cells && field->found == SIO_ABSENT; place++) {
                 if (sio_cell_names(layout->row.cells[place], field->column->name, pass == 0) &&
                     !sio_is_taken(layout, place)) {
-                    field->place = place;
+                    field->found = place;
                     matches++;
                 }
             }
         }
     }
     for (size_t index = 0; index < layout->count; index++)
-        if (sio_is_positional(&layout->fields[index]) && index < layout->row.count && !sio_is_taken(layout, index))
-            layout->fields[index].place = index;
+        if (sio_field_is_positional(&layout->fields[index]) && index < layout->row.count && !sio_is_taken(layout, index))
+            layout->fields[index].found = index;
     return matches;
+}
+
+SIO_API SIO_COLD void sio_layout_place_as_found(SioLayout *layout)
+{
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        field->column->place = field->found;
+}
+
+SIO_API SIO_COLD void sio_layout_save_places(SioLayout *layout)
+{
+    for (SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        field->former_place = field->column->place;
+}
+
+SIO_API SIO_COLD void sio_layout_restore_places(SioLayout *layout)
+{
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        field->column->place = field->former_place;
 }
 
 /* Checks that the row, by whose names the fields were placed, has each of them once. If not, a live source goes on,
@@ -168,21 +165,21 @@ static SIO_COLD void sio_check_names(SioLayout *layout, SioSource *source, int64
     char problem[SIO_PROBLEM_SIZE], text[SIO_QUOTE_SIZE];
     sio_quote(text, layout->row.text);
     for (SioField *field = layout->fields; field < layout->fields + layout->count; field++) {
-        const char *name = field->column->name;
-        bool is_absent = field->place == SIO_ABSENT, is_repeated = false;
-        for (size_t place = 0; place < layout->row.count && !is_absent && !sio_is_positional(field); place++)
-            is_repeated |=
-                place != field->place && sio_text_equal(layout->row.cells[place], sio_cell_of(layout, field));
-        snprintf(problem, sizeof problem, "%s `%s` has %s column `%s`", what, text, is_absent ? "no" : "more than one",
-                 name);
-        if (is_absent && field->column->is_optional) {
-            sio_log("%s:%lld: warning: %s, so that field is always Nothing", source->input.path, (long long)line,
-                    problem);
+        SioColumn *column = field->column;
+        bool is_absent = column->place == SIO_ABSENT, is_repeated = false;
+        for (size_t place = 0; place < layout->row.count && !is_absent && !sio_field_is_positional(field); place++)
+            is_repeated |= place != column->place && sio_text_equal(layout->row.cells[place], sio_cell_of(layout, field));
+        size_t used = (size_t)snprintf(problem, sizeof problem, "%s `%s` has %s column `%.200s`", what, text,
+                                       is_absent ? "no" : "more than one", column->name);
+        bool is_foreign = is_absent && !sio_utf8_is_valid(layout->row.text);
+        if (is_absent && column->is_optional) {
+            sio_log("%s:%lld: warning: %s, so that field is always Nothing%s", source->input.path, (long long)line,
+                    problem, is_foreign ? "; the text is not UTF-8, so set encoding=" : "");
         } else if (is_absent || is_repeated) {
-            size_t used = strlen(problem);
-            snprintf(problem + used, sizeof problem - used, "; name the columns in order by columns=a,b,_%s",
-                     layout->columns ? "" : ", or set header=false if this row is data");
-            field->place = SIO_ABSENT;
+            snprintf(problem + used, sizeof problem - used, "; %s%s",
+                     is_foreign ? "the text is not UTF-8, so set encoding=" : "name the columns in order by columns=a,b,_",
+                     layout->columns || is_foreign ? "" : ", or set header=false if this row is data");
+            column->place = SIO_ABSENT;
             if (sio_source_is_live(source) && !layout->columns)
                 sio_source_reject(source, line, layout->row.text, problem);
             else
@@ -192,21 +189,70 @@ static SIO_COLD void sio_check_names(SioLayout *layout, SioSource *source, int64
     }
 }
 
-/* Places the fields as if there were no header: by `columns=`, or in their declared order. */
-static SIO_COLD void sio_place_in_order(SioLayout *layout)
+static SIO_COLD void sio_split_text(SioLayout *layout, char delimiter, SioSlice text)
 {
-    for (size_t index = 0; index < layout->count; index++)
-        layout->fields[index].place = index;
-    if (!layout->columns)
-        return;
-    size_t size = strlen(layout->columns);
     layout->scratch.size = 0;
-    sio_writer_reserve(&layout->scratch, size);
-    sio_split_row(&layout->row, ',', layout->columns, layout->columns + size, true, &layout->scratch);
-    sio_place_by_name(layout);
+    sio_writer_reserve(&layout->scratch, (size_t)text.length);
+    sio_split_row(&layout->row, delimiter, text.start, text.start + text.length, true, &layout->scratch);
+}
+
+static SIO_COLD void sio_place_by_option(SioLayout *layout, SioSource *source)
+{
+    sio_split_text(layout, ',', sio_text_of(layout->columns));
+    sio_layout_find_names(layout);
+    sio_layout_place_as_found(layout);
     for (size_t place = 0, index = 0; place < layout->row.count && index < layout->count; place++)
-        if (sio_is_positional(&layout->fields[index]) && sio_text_among(layout->row.cells[place], "_ ") < 0)
-            layout->fields[index++].place = place;
+        if (sio_field_is_positional(&layout->fields[index]) && sio_text_among(layout->row.cells[place], "_ ") < 0)
+            layout->fields[index++].column->place = place;
+    sio_check_names(layout, source, 1, "the option columns=");
+    layout->named_width = layout->row.count;
+}
+
+SIO_API SIO_COLD void sio_layout_place_in_order(SioLayout *layout)
+{
+    for (size_t index = 0; index < layout->count && !layout->columns; index++)
+        layout->fields[index].column->place = index;
+    layout->header.size = 0;
+    layout->width = SIZE_MAX;
+}
+
+SIO_API SIO_COLD uint64_t sio_layout_sum_cells(const SioLayout *layout)
+{
+    uint64_t sum = 0;
+    for (size_t place = 0; place < layout->row.count; place++) {
+        SioSlice cell = sio_text_trim(layout->row.cells[place]);
+        sum += sio_checksum(0, cell.start, (size_t)cell.length);
+    }
+    return sum;
+}
+
+/* Of the header, which is the row in hand. A column need not have a name if a later one has, or a field takes it. */
+static SIO_COLD void sio_measure_header(SioLayout *layout)
+{
+    size_t width = sio_filled_width(&layout->row), least = layout->named_width;
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        least = field->column->place + 1 > least ? field->column->place + 1 : least;
+    layout->width = width > least ? width : least;
+    layout->names = sio_layout_sum_cells(layout);
+}
+
+static SIO_COLD void sio_place_by_header(SioLayout *layout, SioSource *source, int64_t line)
+{
+    if (!layout->goes_by_names)
+        return;
+    sio_layout_find_names(layout);
+    sio_layout_place_as_found(layout);
+    sio_check_names(layout, source, line, "the header");
+}
+
+SIO_API SIO_COLD void sio_layout_take_header(SioLayout *layout, SioSource *source, int64_t line)
+{
+    layout->header.size = 0;
+    sio_write_text(&layout->header, layout->row.text);
+    sio_place_by_header(layout, source, line);
+    sio_measure_header(layout);
+    for (size_t place = 1; place < layout->row.count && layout->goes_by_names; place++)
+        layout->dialect.trims_strings |= sio_text_trim(layout->row.cells[place]).length < layout->row.cells[place].length;
 }
 
 SIO_API SIO_COLD void sio_layout_configure(SioLayout *layout, SioSource *source)
@@ -221,217 +267,21 @@ SIO_API SIO_COLD void sio_layout_configure(SioLayout *layout, SioSource *source)
         sio_option_refuse(endpoint, "thousands", "it is the same as decimal=");
     if (mark >= 0)
         dialect->point = ".,"[mark];
+    dialect->given_point = dialect->point;
     layout->has_header = sio_option_switch(endpoint, "header");
     if (layout->has_header < 0 && SIO_IF_HELD(offer, endpoint->connector) && endpoint->connector->has_messages)
         layout->has_header = 0;
     layout->columns = sio_option(endpoint, "columns");
-    sio_place_in_order(layout);
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++) {
+        layout->is_typed |= field->column->kind < SIO_COLUMN_STRING;
+        layout->goes_by_names |= layout->has_header && !layout->columns && !sio_field_is_positional(field);
+    }
+    sio_layout_place_in_order(layout);
     if (layout->columns)
-        sio_check_names(layout, source, 1, "the option columns=");
-}
-
-/* The row that names the most fields. One that names only some, and reads as data, is data. */
-static SIO_COLD SioHeader sio_find_header(SioLayout *layout, SioSample start, const char *delimiters)
-{
-    SioHeader best = {0};
-    for (; *delimiters; delimiters++) {
-        layout->dialect.delimiter = *delimiters;
-        for (SioSample sample = start; sample.rows < SIO_FIRST_ROWS && sio_sample_next(layout, &sample);) {
-            size_t matches = sio_place_by_name(layout);
-            for (size_t index = 0; index < layout->count; index++)
-                layout->fields[index].place = index;
-            SioRowLook look = matches < layout->count ? sio_look_at_row(layout) : SIO_ROW_NAMES;
-            if (look == SIO_ROW_DATA && (layout->has_header < 0 || sample.rows > 1))
-                break;
-            if (matches > best.matches)
-                best = (SioHeader){sample, *delimiters, matches};
-        }
-    }
-    return best;
-}
-
-/* Chooses the delimiter by which the most rows read, and returns how many those are. */
-static SIO_COLD int sio_choose_delimiter(SioLayout *layout, SioSample start, const char *delimiters)
-{
-    int most = -1;
-    char best = *delimiters;
-    for (; *delimiters; delimiters++) {
-        layout->dialect.delimiter = *delimiters;
-        int count = 0;
-        for (SioSample sample = start; sample.rows < SIO_FIRST_ROWS && sio_sample_next(layout, &sample);)
-            count += sio_look_at_row(layout) >= SIO_ROW_TEXT;
-        if (count > most) {
-            most = count;
-            best = *delimiters;
-        }
-    }
-    layout->dialect.delimiter = best;
-    return most;
-}
-
-/* Takes the header at the sample's row. */
-static SIO_COLD void sio_use_header(SioLayout *layout, SioSource *source, SioSample *sample, const char *start)
-{
-    sample->next = sample->row;
-    sio_sample_next(layout, sample);
-    layout->header.size = 0;
-    sio_write_text(&layout->header, layout->row.text);
-    sio_place_by_name(layout);
-    sio_check_names(layout, source, source->line + sio_count_lines(start, sample->row), "the header");
-    for (size_t place = 0; place < layout->row.count; place++)
-        layout->dialect.trims_strings |=
-            sio_text_trim(layout->row.cells[place]).length < layout->row.cells[place].length && place > 0;
-}
-
-/* With no row that names a field, the first may still be a header with other names. Moves the sample past it. */
-static SIO_COLD void sio_judge_first_row(SioLayout *layout, SioSource *source, SioSample *sample)
-{
-    SioSample first = *sample;
-    if (layout->has_header == 0 || !sio_sample_next(layout, &first))
-        return;
-    bool needs_names = false;
-    for (size_t index = 0; index < layout->count; index++)
-        needs_names |= !layout->columns && !sio_is_positional(&layout->fields[index]);
-    SioRowLook look = sio_look_at_row(layout);
-    bool names_own = layout->columns ? sio_place_by_name(layout) == layout->count : false;
-    sio_place_in_order(layout);
-    if (layout->has_header < 0 && look != SIO_ROW_NAMES && !names_own && !(needs_names && look == SIO_ROW_TEXT))
-        return;
-    if (needs_names)
-        sio_use_header(layout, source, &first, sample->next);
-    *sample = first;
-}
-
-/* Reads ahead, since a later row may show what an earlier 1,234 or 01/02/2024 means. */
-static SIO_COLD void sio_learn_spelling(SioLayout *layout, SioSample sample)
-{
-    SioDialect *dialect = &layout->dialect;
-    dialect->point_votes = dialect->spelling->day_order = 0;
-    while (sio_sample_next(layout, &sample))
-        for (size_t index = 0; index < layout->count; index++)
-            sio_try_field(layout, &layout->fields[index]);
-    if (!dialect->point && dialect->point_votes < 0)
-        dialect->point = ',';
-    else if (!dialect->point && (dialect->point_votes > 0 || dialect->delimiter == ','))
-        dialect->point = '.';
-}
-
-/* A device may greet with a banner, or be met part way through a row. On a live source that is a bad row, and no
- * header. Moves the sample past each such row. */
-static SIO_COLD void sio_reject_noise(SioLayout *layout, SioSource *source, SioSample *sample, const char *delimiters)
-{
-    for (SioSample first = *sample;; *sample = first) {
-        for (const char *delimiter = delimiters; *delimiter; delimiter++) {
-            layout->dialect.delimiter = *delimiter;
-            first = *sample;
-            if (!sio_sample_next(layout, &first))
-                return;
-            SioRowLook look = sio_look_at_row(layout);
-            if (look >= SIO_ROW_TEXT ||
-                (look == SIO_ROW_NAMES && *delimiter != ' ' && layout->count > 1 && layout->row.count == layout->count))
-                return;
-        }
-        source->line += sio_count_lines(sample->next, first.row);
-        sio_source_reject(source, source->line, layout->row.text, "this is neither a header nor a row");
-        source->line += sio_count_lines(first.row, first.next);
-    }
-}
-
-/* Moves the sample past any header. False if it needs more text. */
-static SIO_COLD bool sio_detect_without_names(SioLayout *layout, SioSource *source, SioSample *sample,
-                                              const char *delimiters)
-{
-    layout->header.size = 0;
-    sio_place_in_order(layout);
-    if (sio_source_is_live(source) && layout->has_header < 0 && !layout->columns && !sio_is_positional(layout->fields))
-        sio_reject_noise(layout, source, sample, delimiters);
-    const char *start = sample->next;
-    bool may_wait = !sample->is_last && sio_count_lines(start, sample->end) < SIO_FIRST_ROWS &&
-                    sample->end - start < SIO_SAMPLE_SIZE;
-    if (sio_choose_delimiter(layout, *sample, delimiters) == 0 && may_wait)
-        return false;
-    sio_judge_first_row(layout, source, sample);
-    source->line += sio_count_lines(start, sample->next);
-    return true;
-}
-
-/* Looks for a header, and leaves the layout as it was. */
-static SIO_COLD SioHeader sio_seek_header(SioLayout *layout, SioSample sample, const char *delimiters)
-{
-    char delimiter = layout->dialect.delimiter;
-    for (size_t index = 0; index < layout->count; index++)
-        layout->fields[index].former_place = layout->fields[index].place;
-    SioHeader header = sio_find_header(layout, sample, delimiters);
-    layout->dialect.delimiter = delimiter;
-    for (size_t index = 0; index < layout->count; index++)
-        layout->fields[index].place = layout->fields[index].former_place;
-    return header;
-}
-
-SIO_API SIO_COLD bool sio_layout_detect(SioLayout *layout, SioSource *source, const char **next, const char *end,
-                                        bool is_last)
-{
-    char given[] = {sio_option_delimiter(&source->endpoint), '\0'};
-    const char *delimiters = *given                                                      ? given
-                             : sio_endpoint_has_extension(&source->endpoint, "tsv tab ") ? "\t,;| "
-                                                                                         : ",;\t| ";
-    SioSample sample = {.next = *next, .end = end, .is_last = is_last};
-    bool goes_by_names = layout->has_header && !layout->columns, is_known = true;
-    SioHeader header = goes_by_names ? sio_seek_header(layout, sample, delimiters) : (SioHeader){0};
-    if (header.matches > 0) {
-        layout->dialect.delimiter = header.delimiter;
-        sample = header.sample;
-        sio_use_header(layout, source, &sample, *next);
-        if (layout->row.count == 1 && !*given)
-            layout->dialect.delimiter = '\n'; /* With one column, a comma is part of the value. */
-        source->line += sio_count_lines(*next, sample.next);
-    } else if (layout->may_continue && goes_by_names && !sio_is_positional(layout->fields)) {
-        return sio_sample_next(layout, &sample);
-    } else {
-        is_known = sio_detect_without_names(layout, source, &sample, delimiters);
-    }
-    if (is_known)
-        sio_learn_spelling(layout, sample);
-    *next = sample.next;
-    return is_known && !sio_source_has_failed(source);
+        sio_place_by_option(layout, source);
 }
 
 /* Checkpoints */
-
-/* Before version 3 the header was not saved, but a file still has it. */
-static SIO_COLD void sio_recover_header(SioLayout *layout, const SioSource *source)
-{
-    struct stat status;
-    const char *path = source->endpoint.path;
-    int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (descriptor < 0)
-        return;
-    SioWriter text = {0};
-    ssize_t size = read(descriptor, sio_writer_reserve(&text, 2 * (size_t)SIO_SAMPLE_SIZE), SIO_SAMPLE_SIZE);
-    close(descriptor);
-    SioSample sample = {.next = text.start, .end = text.start + (size > 0 ? size : 0)};
-    sample.next += size >= 3 && memcmp(text.start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    sio_writer_reserve(&layout->scratch, 3 * (size_t)SIO_SAMPLE_SIZE);
-    SioHeader header = sio_seek_header(layout, sample, (char[]){layout->dialect.delimiter, '\0'});
-    header.sample.next = header.sample.row;
-    if (header.matches > 0 && sio_sample_next(layout, &header.sample))
-        sio_write_text(&layout->header, layout->row.text);
-    sio_writer_release(&text);
-}
-
-static SIO_COLD void sio_place_again(SioLayout *layout, SioSource *source)
-{
-    const SioWriter *header = &layout->header;
-    sio_place_in_order(layout);
-    if (header->size == 0 || layout->columns)
-        return;
-    layout->scratch.size = 0;
-    sio_writer_reserve(&layout->scratch, 3 * header->size);
-    sio_split_row(&layout->row, layout->dialect.delimiter, header->start, header->start + header->size, true,
-                  &layout->scratch);
-    sio_place_by_name(layout);
-    sio_check_names(layout, source, 1, "the header");
-}
 
 static SIO_COLD int64_t sio_hash_fields(const SioLayout *layout)
 {
@@ -442,30 +292,38 @@ static SIO_COLD int64_t sio_hash_fields(const SioLayout *layout)
 }
 
 /* The places are the last of the source's section, so there may be any number of them. */
+static SIO_COLD bool sio_keep_places(SioLayout *layout, const SioSource *source, SioStore *store)
+{
+    size_t count = 0;
+    for (; store->is_restoring ? store->reader.next < store->reader.end : count < layout->count; count++) {
+        size_t place = (size_t)sio_keep(store, count < layout->count ? (ptrdiff_t)layout->fields[count].column->place : 0);
+        if (place + 1 > source->longest_row)
+            sio_get_fail(&store->reader);
+        else if (count < layout->count)
+            layout->fields[count].found = place;
+    }
+    return count == layout->count;
+}
+
 SIO_API SIO_COLD void sio_layout_keep(SioLayout *layout, SioSource *source, SioStore *store, bool is_known)
 {
-    bool has_same_fields = true;
+    bool has_same_fields = layout->header.size == 0;
     if (sio_keeps_version(store, 3)) {
         sio_keep_bytes(store, &layout->header);
         has_same_fields = sio_keep(store, sio_hash_fields(layout)) == sio_hash_fields(layout);
-    } else if (is_known && layout->has_header && !layout->columns) {
-        sio_recover_header(layout, source);
-        has_same_fields = layout->header.size == 0;
     }
-    size_t count = 0;
-    for (; store->is_restoring ? store->reader.next < store->reader.end : count < layout->count; count++) {
-        size_t place = (size_t)sio_keep(store, count < layout->count ? (ptrdiff_t)layout->fields[count].place : 0);
-        if (place + 1 > source->longest_row)
-            sio_get_fail(&store->reader);
-        if (count < layout->count)
-            layout->fields[count].place = place;
-    }
-    if (has_same_fields && count == layout->count)
+    has_same_fields &= sio_keep_places(layout, source, store);
+    if (!store->is_restoring || store->reader.has_failed)
         return;
-    if (is_known || layout->may_continue)
-        sio_place_again(layout, source);
-    else
-        sio_place_in_order(layout);
+    if (has_same_fields)
+        sio_layout_place_as_found(layout);
+    layout->has_rows = is_known;
+    if (layout->header.size == 0)
+        return;
+    sio_split_text(layout, layout->dialect.delimiter, sio_writer_text(&layout->header));
+    if (!has_same_fields && (is_known || layout->may_continue))
+        sio_place_by_header(layout, source, 1);
+    sio_measure_header(layout);
 }
 
 SIO_API void sio_layout_release(SioLayout *layout)

@@ -1,14 +1,15 @@
-/* Works out how a CSV source is laid out from its first rows: the delimiter, the header, which cell feeds which
- * column, the decimal mark, and the order of day and month. */
+/* Which cell of a CSV row feeds which column: by the names in a header, by `columns=`, or in declared order. */
 #pragma once
 
 #include "runtime/cell.h"
 #include "runtime/format.h"
 
+enum { SIO_TITLE_LINES = 32 };
+
 typedef struct {
-    SioColumn *column;
-    size_t place; /* Of its cell in a row; SIO_ABSENT if the source lacks it. */
-    size_t former_place;
+    SioColumn *column; /* Its place is SIO_ABSENT if the source lacks it. */
+    size_t found;      /* Its place by the last names that were tried. */
+    size_t former_place; /* Before a header was tried. */
 } SioField;
 
 /* It owns its fields and their columns. */
@@ -18,19 +19,56 @@ typedef struct {
     SioDialect dialect;
     int has_header;      /* -1 if no option says. */
     const char *columns; /* The option, or NULL. */
+    size_t named_width; /* How many columns it names. */
+    bool goes_by_names; /* A header would place the fields. */
+    bool is_typed;       /* Some field does not take just any text. */
     bool may_continue;   /* Rows without a header are laid out as those before them were. */
-    SioWriter header;    /* The row by which the fields were last placed; or nothing. */
-    SioRow row;
+    bool has_rows;       /* Some have been read since the start of the file. */
+    SioWriter header;    /* Its text; or nothing. */
+    uint64_t names;      /* What sio_layout_sum_cells gives for it. */
+    size_t width;        /* No cell from here on may be filled. */
+    SioRow row;          /* The one in hand. */
     SioWriter scratch;
+
+    /* For header.c. */
+    uint32_t title[SIO_TITLE_LINES]; /* Hashes of the last lines above the table. */
+    size_t title_size;
+    size_t tried_size;               /* Of text in which no table was found. */
+    bool has_noted_comment, has_noted_units, has_noted_repeat;
 } SioLayout;
+
+/* How a row looks where the fields now are. Data has cells that are not just any text, and that all read. Names have
+ * words where values belong, and an empty row has nothing there. */
+typedef enum { SIO_ROW_SHORT, SIO_ROW_EMPTY, SIO_ROW_BAD, SIO_ROW_NAMES, SIO_ROW_TEXT, SIO_ROW_DATA } SioRowLook;
 
 SIO_API void sio_layout_configure(SioLayout *layout, SioSource *source);
 
-/* Moves `*next` to the first row of data. False if it needs more text, or has stopped the node. */
-SIO_API bool sio_layout_detect(SioLayout *layout, SioSource *source, const char **next, const char *end, bool is_last);
+/* Whether it has a number in place of a name, as a part of a tuple has. */
+SIO_API bool sio_field_is_positional(const SioField *field);
 
-/* Stores the layout's row as row `index` of the columns. Returns NULL, or what is wrong with `*field`. */
+/* Sets where each field is found among the names in the row, and returns how many are. */
+SIO_API size_t sio_layout_find_names(SioLayout *layout);
+SIO_API void sio_layout_place_as_found(SioLayout *layout);
+
+/* Around a trial of other places. */
+SIO_API void sio_layout_save_places(SioLayout *layout);
+SIO_API void sio_layout_restore_places(SioLayout *layout);
+
+/* Forgets the header. */
+SIO_API void sio_layout_place_in_order(SioLayout *layout);
+
+/* Takes the row, which is on that line, as the header. It reports a column that is missing. */
+SIO_API void sio_layout_take_header(SioLayout *layout, SioSource *source, int64_t line);
+
+/* The same for rows with the same cells in any order. */
+SIO_API uint64_t sio_layout_sum_cells(const SioLayout *layout);
+
+/* Stores the row as row `index` of the columns. Returns NULL, or what is wrong with `*field` or else the row. */
 SIO_API const char *sio_layout_read_row(SioLayout *layout, size_t index, const SioField **field);
+
+/* Both of these overwrite row 0 of the columns. The second lets the dialect learn from the row. */
+SIO_API SioRowLook sio_layout_look(SioLayout *layout);
+SIO_API void sio_layout_learn(SioLayout *layout);
 
 /* Saves or restores the places of the fields. Those of another program are found again, by their names. */
 SIO_API void sio_layout_keep(SioLayout *layout, SioSource *source, SioStore *store, bool is_known);

@@ -10,6 +10,8 @@ static const char *sio_read_lines(SioSource *source, void *reader, const char *n
     for (const char *after;
          next < end && !sio_source_has_failed(source) && (after = sio_next_line(next, end, is_last, &line));
          next = after, source->line++) {
+        if (sio_source_is_comment(source, next))
+            continue;
         if (sio_utf8_is_valid(source->row = line))
             source->on_line(source->input.context, sio_slice_from_bytes(line.start, (size_t)line.length));
         else

@@ -142,6 +142,13 @@ typedef struct {
     int64_t count, next_due;
 } SioTally;
 
+/* Of the late values so far, for advice. */
+typedef struct {
+    int64_t greatest;     /* Delay. */
+    int64_t time, latest; /* Of the last one, and of the clock then. */
+    int64_t falls;        /* How many in a row have each been earlier than the one before. */
+} SioLateness;
+
 typedef struct SioOpenFile {
     uint64_t device, inode;
     const SioPart *user;
@@ -175,6 +182,7 @@ struct SioNode {
     SioJournaling journaling;
     int64_t checkpoint_interval;
     SioTally rejected, late, gaps, dropped, restarts;
+    SioLateness lateness;
     int64_t losses;         /* Of input, before it could be read. */
     SioPart *state;         /* What takes its checkpoints, or NULL if there are none; */
     int folder;             /* and where, or -1. */

@@ -76,6 +76,41 @@ static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
         sio_get_fail(&store->reader);
 }
 
+static SIO_COLD void sio_keep_time_column(SioTimeColumn *column, SioStore *store)
+{
+    SioLocalHistory *history = &column->history;
+    int64_t *numbers[] = {&history->local, &history->time, &history->step, &history->rows, &history->earlier_rows, &history->trend};
+    if (!SIO_KEEP(store, column->is_used))
+        return;
+    SIO_KEEP(store, column->id);
+    SIO_KEEP(store, history->is_repeated);
+    for (size_t index = 0; index < SIO_COUNT(numbers); index++)
+        SIO_KEEP(store, *numbers[index]);
+    if ((uint64_t)(history->rows | history->earlier_rows) > INT64_MAX / 4 || (int8_t)history->trend != history->trend)
+        sio_get_fail(&store->reader);
+}
+
+/* An option outranks what was learnt before it was given. */
+static SIO_COLD void sio_keep_spelling(SioSpelling *spelling, SioStore *store)
+{
+    int64_t unit = sio_keep(store, spelling->epochs.unit);
+    SIO_KEEP(store, spelling->order.day);
+    if (sio_keeps_version(store, 3)) {
+        SIO_KEEP(store, spelling->order.year);
+        SIO_KEEP(store, spelling->order.short_date);
+        SIO_KEEP(store, spelling->has_digit_dates);
+        SIO_KEEP(store, spelling->has_late_epochs);
+        for (size_t index = 0; index < SIO_TIME_COLUMNS; index++)
+            sio_keep_time_column(&spelling->columns[index], store);
+    } else {
+        SIO_KEEP(store, spelling->columns->history.time);
+    }
+    if ((uint64_t)unit > SIO_SECOND)
+        sio_get_fail(&store->reader);
+    else if (!spelling->has_given_unit)
+        sio_spelling_set_unit(spelling, unit);
+}
+
 static SIO_COLD void sio_source_keep_reading(SioSource *source, SioStore *store)
 {
     SioDecoder *decoder = &source->decoder;
@@ -83,16 +118,15 @@ static SIO_COLD void sio_source_keep_reading(SioSource *source, SioStore *store)
     SIO_KEEP(store, source->line);
     SIO_KEEP(store, source->is_discarding);
     SIO_KEEP(store, source->rows_span_lines);
-    SIO_KEEP(store, source->spelling.time_unit);
-    SIO_KEEP(store, source->spelling.day_order);
-    SIO_KEEP(store, source->spelling.zone.last_time);
-    SIO_KEEP(store, decoder->encoding);
+    sio_keep_spelling(&source->spelling, store);
+    int64_t encoding = sio_keep(store, decoder->encoding); /* Only what a byte-order mark has shown is taken up. */
+    if ((encoding == SIO_ENCODING_UTF16LE || encoding == SIO_ENCODING_UTF16BE) && decoder->encoding != SIO_ENCODING_OTHER)
+        decoder->encoding = (SioEncoding)encoding;
     SIO_KEEP(store, decoder->has_started);
     SIO_KEEP(store, decoder->knows_line_end);
     SIO_KEEP(store, decoder->ends_lines_with_cr);
     SIO_KEEP(store, decoder->held);
-    if (decoder->held > source->text.size || (uint64_t)source->line > INT64_MAX / 2 ||
-        (uint64_t)source->spelling.time_unit > SIO_SECOND)
+    if (decoder->held > source->text.size || (uint64_t)source->line > INT64_MAX / 2)
         sio_get_fail(&store->reader);
     const SioFormatKind *kind = source->formats[source->endpoint.format].kind;
     if (kind->keep)

@@ -2,18 +2,18 @@
 
 #include "runtime/columns.h"
 #include "runtime/digits.h"
+#include "runtime/feature.h"
 
 SIO_API void sio_scan_plan(SioScan *scan)
 {
     const SioSpelling *spelling = scan->dialect->spelling;
     char delimiter = scan->dialect->delimiter;
-    bool has_plain_numbers = !spelling->null_text && !sio_is_letter(delimiter) && !strchr("+-.", delimiter);
+    bool has_plain_numbers = !spelling->nulls.count && !sio_is_letter(delimiter) && !strchr("+-.", delimiter);
     for (SioScanStep *step = scan->steps; step < scan->steps + scan->count; step++) {
         int64_t kind = step->column && has_plain_numbers ? step->column->kind : -1;
-        bool is_epoch = kind == SIO_COLUMN_TIME && !spelling->time_format;
-        step->unit = is_epoch ? spelling->time_unit : kind == SIO_COLUMN_INT;
+        step->whole = sio_whole_numbers(spelling, kind);
         step->is_float = kind == SIO_COLUMN_FLOAT && scan->dialect->point && scan->dialect->point != delimiter;
-        scan->needs_number |= step->unit && !step->column->is_optional;
+        scan->needs_number |= step->whole.unit && !step->column->is_optional;
         step->separator = (char)(step + 1 < scan->steps + scan->count ? delimiter : '\n');
     }
 }
@@ -44,8 +44,13 @@ static const char *sio_scan_rest(const SioScan *scan, const char *next, const ch
         return next + (*next == '\r');
     if (*next != scan->dialect->delimiter)
         return NULL;
-    const char *newline = memchr(next, '\n', (size_t)(end - next));
-    return memchr(next, '"', (size_t)(newline - next)) ? NULL : newline;
+    const char *newline = memchr(next, '\n', (size_t)(end - next)), *last = newline - (newline[-1] == '\r');
+    size_t width = scan->count;
+    while (last > next && last[-1] == scan->dialect->delimiter)
+        last--;
+    for (const char *byte = next; byte < last; byte++)
+        width += *byte == scan->dialect->delimiter;
+    return width > scan->width || memchr(next, '"', (size_t)(newline - next)) ? NULL : newline;
 }
 
 /* All but a whole number followed by its usual separator. `stop` is where such a number ended, if there was one. */
@@ -68,9 +73,9 @@ static inline const char *sio_scan_row(const SioScan *scan, const SioScanStep *l
 {
     for (const SioScanStep *step = scan->steps; step <= last; step++, next++) {
         int64_t value;
-        const char *stop = step->unit ? sio_scan_int(next, &value) : NULL;
-        if (SIO_LIKELY(stop) && SIO_UNLIKELY(__builtin_mul_overflow(value, step->unit, &step->column->ints[row])))
-            return NULL;
+        const char *stop = step->whole.unit ? sio_scan_int(next, &value) : NULL;
+        if (SIO_LIKELY(stop) && SIO_UNLIKELY(!sio_epochs_scale(&step->whole, value, &step->column->ints[row])))
+            stop = NULL;
         if (SIO_LIKELY(stop && *stop == step->separator)) {
             step->column->is_present[row] = true;
             next = stop;
@@ -96,11 +101,27 @@ static SIO_NOINLINE size_t sio_scan_singly(const SioScan *scan, const char **sta
     return row;
 }
 
+/* Reading a time in a named zone is remembered, so a row that is left to the plain parser must not count twice. */
+static SIO_COLD size_t sio_scan_with_zone(const SioScan *scan, const char **start, size_t row, const char **starts)
+{
+    SioTimeColumn *columns = scan->dialect->spelling->columns, before[SIO_TIME_COLUMNS];
+    for (; row < SIO_BATCH_ROWS; row++) {
+        memcpy(before, columns, sizeof before);
+        if (sio_scan_singly(scan, start, row, row + 1, starts) == row) {
+            memcpy(columns, before, sizeof before);
+            break;
+        }
+    }
+    return row;
+}
+
 /* The first rows go singly, which leaves text before the others for the vector code to load. If it then manages few
  * rows, it is not tried again for a while. */
 SIO_API size_t sio_scan_rows(SioScan *scan, const char **start, size_t row, const char **starts)
 {
     enum { FEW_ROWS = 16, PAUSE = 16 };
+    if (SIO_HAS(SPELLINGS) && scan->dialect->spelling->zone.rules)
+        return sio_scan_with_zone(scan, start, row, starts);
     for (size_t before = SIZE_MAX; row != before && *start - scan->begin < SIO_GRID_MARGIN && row < SIO_BATCH_ROWS;)
         row = sio_scan_singly(scan, start, before = row, row + 1, starts);
     if (scan->pause > 0) {

@@ -25,7 +25,8 @@ struct SioSink {
     size_t full_size;          /* Of the buffer. 0 makes each row a message. */
     size_t cell_start, cell_count;
     char delimiter, point;
-    bool has_header, guards_formulas;
+    bool has_header;
+    int guards_formulas; /* The option; or -1, to guard only what is plainly one. */
 };
 
 SIO_API void sio_sink_add_column(SioSink *sink, const char *name)
@@ -148,14 +149,32 @@ SIO_API void sio_cell_time(SioSink *sink, int64_t time)
     sio_cell_end(sink);
 }
 
+/* Whether what follows a sign or an @ calls a function, names a cell or a program, or is a sum. A number, a telephone
+ * number, a name or a dash is none of those. */
+static SIO_COLD bool sio_is_formula(const char *next, const char *end)
+{
+    const char *first = next;
+    bool has_letter = false;
+    for (; next < end && *next; next++) {
+        if (strchr("|!=&*^$", *next) || (*next == '(' && (has_letter || next == first)) || (*next == '+' && next > first) ||
+            (first[-1] != '@' && sio_is_digit(*next) && next > first && sio_is_letter(next[-1]) && next - first <= 3))
+            return true;
+        has_letter = sio_is_letter(*next) || (has_letter && (sio_is_digit(*next) || *next == '.' || *next == '_'));
+    }
+    return false;
+}
+
 /* After an apostrophe, a spreadsheet takes the cell for text. */
 static SIO_COLD void sio_cell_guard(SioSink *sink)
 {
     SioWriter *writer = sio_sink_writer(sink);
     char *end = sio_writer_reserve(writer, 1), *cell = writer->start + sink->cell_start, *first = cell;
-    while (first < end && (*first == ' ' || *first == '\n'))
+    bool guards_all = sink->guards_formulas > 0;
+    while (first < end && (*first == ' ' || *first == '\n' || (!guards_all && sio_is_space(*first))))
         first++;
     if (first == end || !*first || !strchr("=+-@\t\r", *first))
+        return;
+    if (!guards_all && (*first == '=' ? first + 1 == end : !sio_is_formula(first + 1, end)))
         return;
     memmove(cell + 1, cell, (size_t)(end - cell));
     *cell = '\'';
@@ -165,7 +184,7 @@ static SIO_COLD void sio_cell_guard(SioSink *sink)
 SIO_API SIO_NOINLINE void sio_cell_string(SioSink *sink, SioSlice text)
 {
     sio_write_text(sio_cell_begin(sink), text);
-    if (sink->guards_formulas)
+    if (sink->guards_formulas && text.length > 0 && (unsigned char)*text.start <= '@' && !sio_is_digit(*text.start))
         sio_cell_guard(sink);
     sio_cell_end(sink);
 }
@@ -268,7 +287,7 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
         sink->connection->feeders = &sink->own.feeders;
     }
     sink->has_header &= !endpoint->connector || !endpoint->connector->has_messages;
-    sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas") == 1;
+    sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas");
     sink->has_header = sio_sink_is_csv(sink) && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
     sink->own.appending = (SioAppending)(sio_option_switch(endpoint, "append") + 1);
     sink->own.has_lines = endpoint->format != SIO_FORMAT_RAW;

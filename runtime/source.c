@@ -208,8 +208,7 @@ static void sio_source_take(void *client, const SioMessage *message)
         sio_source_reject(source, line, message->payload, problem);
         sio_output_flush(&source->rejects);
     } else {
-        source->decoder.never_guesses_utf16 =
-            !is_whole && connector && connector->loses_unread_input; /* It is noise. */
+        source->decoder.starts_mid_way = !is_whole && connector && connector->loses_unread_input;
         sio_writer_reserve(&source->text, SIO_TEXT_PADDING);
         sio_write_text(&source->text, message->payload);
         sio_source_deliver(source, (size_t)message->payload.length, is_whole);
@@ -217,7 +216,8 @@ static void sio_source_take(void *client, const SioMessage *message)
     source->topic = source->payload = (SioSlice){0};
     if (is_whole) {
         source->line = line + 1;
-        source->spelling.time_unit = source->given_time_unit; /* One device's unit says nothing of another's. */
+        if (!source->spelling.has_given_unit) /* One device's unit says nothing of another's. */
+            source->spelling.epochs = (SioEpochs){0};
         sio_source_start_afresh(source);
     } else if (connector) {
         sio_source_watch_open_row(source);
@@ -406,7 +406,8 @@ static SIO_COLD void sio_source_close(SioPart *part)
     sio_output_close(&source->rejects);
     sio_writer_release(&source->text);
     sio_writer_release(&source->position);
-    sio_spelling_release(&source->spelling);
+    sio_zone_release(&source->spelling.zone);
+    sio_decoder_release(&source->first_decoder);
     if (!sio_source_connection(source))
         sio_endpoint_release(&source->endpoint);
 }

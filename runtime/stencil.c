@@ -50,7 +50,7 @@ static bool sio_piece_aim(SioStencil *stencil, SioPiece *piece, SioColumn *colum
     bool is_known = column != &stencil->unknown, is_time = column->kind == SIO_COLUMN_TIME;
     piece->value = is_quoted || column->kind == SIO_COLUMN_STRING ? SIO_QUOTED_VALUE : SIO_BARE_VALUE;
     piece->step.column = column;
-    piece->step.unit = is_time ? stencil->spelling->time_unit : column->kind == SIO_COLUMN_INT;
+    piece->step.whole = sio_whole_numbers(stencil->spelling, column->kind);
     piece->step.is_float = column->kind == SIO_COLUMN_FLOAT;
     return !is_quoted || !is_known || column->kind == SIO_COLUMN_STRING || (is_time && !stencil->spelling->zone.rules);
 }
@@ -69,7 +69,7 @@ static bool sio_clear_flat_columns(const SioCsv *csv)
 
 SIO_API SIO_COLD bool sio_stencil_cut(SioStencil *stencil, const SioCsv *csv, SioSpelling *spelling, const char *sample)
 {
-    if (!SIO_HAS_VECTORS() || spelling->null_text || spelling->time_format || !sio_clear_flat_columns(csv))
+    if (!SIO_HAS_VECTORS() || spelling->nulls.count || spelling->time_format || !sio_clear_flat_columns(csv))
         return false;
     stencil->count = 0;
     stencil->spelling = spelling;
@@ -92,7 +92,7 @@ SIO_API SIO_COLD bool sio_stencil_cut(SioStencil *stencil, const SioCsv *csv, Si
             SioColumn *column = sio_column_named(stencil, csv, depth == 1 ? key : (SioSlice){0});
             if (!piece || !sio_piece_aim(stencil, piece, column, *start == '"'))
                 return false;
-            piece->even_length = piece->step.unit && *start != '"' && next - start < 16 ? (size_t)(next - start) : 0;
+            piece->even_length = piece->step.whole.unit && *start != '"' && next - start < 16 ? (size_t)(next - start) : 0;
             fixed = next;
         }
     }
@@ -280,7 +280,7 @@ static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioStencil *stenci
         sio_pass_piece(stencil, grid, piece, SIO_QUOTED_VALUE);
     } else if (!piece->even_length || !sio_read_even_piece(grid, piece)) {
         sio_pass_piece(stencil, grid, piece, SIO_BARE_VALUE);
-        size_t row = grid->rows && (step->unit || step->is_float) ? sio_grid_read_numbers(grid, 0, step, '.', 0) : 0;
+        size_t row = grid->rows && (step->whole.unit || step->is_float) ? sio_grid_read_numbers(grid, 0, step, '.', 0) : 0;
         while (row < grid->rows && sio_convert_bare(stencil, step, row, sio_grid_cell(grid, row, 0)))
             row++;
         grid->rows = row;

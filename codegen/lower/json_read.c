@@ -5,6 +5,7 @@
 #include "codegen/lower/layout.h"
 #include "codegen/lower/view.h"
 #include "compiler/base/text.h"
+#include "compiler/core/json.h"
 #include "runtime/json.h"
 
 typedef struct {
@@ -74,9 +75,7 @@ static const IrExpr *new_order(Ir *ir, const Type *type)
 static IrStatement *each_field(Cursor cursor, IrBlock *block, const Type *type, const IrExpr *order)
 {
     Ir *ir = cursor.lowering->ir;
-    Text names = {.arena = ir->arena};
-    for (size_t place = 0; place < type->parts.count; place++)
-        text_format(&names, ".%s%c", type->field_names[type->written[place]], '\0');
+    Text names = json_field_names(ir->arena, type);
     const IrExpr *place = ir_let(block, "place", ir_size(ir, 0)), *field = ir_let(block, "field", ir_int(ir, 0));
     step(cursor, block, "sio_json_begin_object");
     IrBlock *body = ir_while(block, ir_binary(field, IR_UNEQUAL, ir_int(ir, SIO_NO_MORE_FIELDS)));
@@ -121,7 +120,7 @@ static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type
 static void read_maybe(Cursor cursor, IrBlock *block, const Type *type)
 {
     Lowering *lowering = cursor.lowering;
-    ir_return(ir_if(block, test(cursor, "sio_json_null"))->body, ir_zero(layout_of(lowering, type)));
+    ir_return(ir_if(block, test(cursor, json_has_null_words(type) ? "sio_json_null_scalar" : "sio_json_null"))->body, ir_zero(layout_of(lowering, type)));
     const IrExpr *value = read_into_local(cursor, block, "value", type->parts.items[0]);
     ir_return(block, layout_make(lowering, block, type, TAG_JUST, &value));
 }

@@ -162,18 +162,44 @@ static Value read_tuple(Evaluator *evaluator, SioJson *json, const Type *type)
     return tuple;
 }
 
+Text json_field_names(Arena *arena, const Type *record)
+{
+    Text names = {.arena = arena};
+    for (size_t place = 0; place < record->parts.count; place++) {
+        size_t i = record->written[place];
+        text_format(&names, "%c%s%c", type_has_role(record->parts.items[i], DATA_MAYBE) ? '?' : '.', record->field_names[i], '\0');
+    }
+    return names;
+}
+
+bool json_has_null_words(const Type *maybe)
+{
+    const Type *type = maybe->parts.items[0];
+    return type->kind == TYPE_INT || type->kind == TYPE_FLOAT || type->kind == TYPE_TIME || type_has_role(type, DATA_BOOL);
+}
+
+static const char *field_names(Program *program, const Type *record)
+{
+    const char *names = table_get_pointer(&program->json_fields, record);
+    if (!names) {
+        Text text = json_field_names(program->context->arena, record);
+        table_put_pointer(program->context->arena, &program->json_fields, record, names = text_string(&text));
+    }
+    return names;
+}
+
 static Value read_record(Evaluator *evaluator, SioJson *json, const Type *type)
 {
     size_t count = type->parts.count;
     Value record = value_blank(&evaluator->heap, 0, count), found = value_blank(&evaluator->heap, 0, count);
-    for (sio_json_begin_object(json); sio_json_next_key(json);) {
-        size_t i = 0;
-        while (i < count && !is_key(json, type->field_names[i]))
-            i++;
-        if (i == count) {
+    const char *names = field_names(evaluator->program, type);
+    sio_json_begin_object(json);
+    for (int64_t place; (place = sio_json_next_field_slowly(json, names)) != SIO_NO_MORE_FIELDS;) {
+        if ((size_t)place == count) {
             sio_json_skip(json);
             continue;
         }
+        size_t i = type->written[place];
         value_release(&evaluator->heap, value_field(record, i));
         record.cell->items[i] = value_read_json(evaluator, json, type->parts.items[i]);
         found.cell->items[i] = value_bool(true);
@@ -240,7 +266,7 @@ static Value read_data(Evaluator *evaluator, SioJson *json, const Type *type)
         return value_bool(sio_json_bool(json));
     if (type->role != DATA_MAYBE)
         return (is_collection(type) ? read_collection : read_constructor)(evaluator, json, type);
-    if (sio_json_null(json))
+    if ((json_has_null_words(type) ? sio_json_null_scalar : sio_json_null)(json))
         return (Value){.tag = TAG_NOTHING};
     return value_just(&evaluator->heap, value_read_json(evaluator, json, type->parts.items[0]));
 }

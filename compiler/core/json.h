@@ -1,6 +1,7 @@
 /* The evaluator's values as JSON, by their type. Ownership is as in value.h. */
 #pragma once
 
+#include "compiler/base/text.h"
 #include "compiler/core/evaluate.h"
 #include "runtime/json.h"
 #include "runtime/writer.h"
@@ -18,3 +19,9 @@ Value value_show(Evaluator *evaluator, const Type *type, Value value);
 
 /* The Maybe that `Json.decode` gives. */
 Value value_decode(Evaluator *evaluator, const Type *type, Value text);
+
+/* A record's fields as sio_json_next_field takes them, in the order written. */
+Text json_field_names(Arena *arena, const Type *record);
+
+/* Whether a string such as "NA" is Nothing in that Maybe. */
+bool json_has_null_words(const Type *maybe);

@@ -26,9 +26,9 @@ SPELLINGS = {
     "crlf.csv": CLEAN.replace("\n", "\r\n"),
     "cr.csv": CLEAN.replace("\n", "\r"),
     "unended.csv": CLEAN.rstrip(),
-    "latin.csv": CLEAN.encode("latin-1"),
+    "latin.csv?encoding=latin-1": CLEAN.encode("latin-1"),
     "wide.csv": CLEAN.encode("utf-16"),
-    "unmarked.csv": CLEAN.encode("utf-16-be"),
+    "unmarked.csv?encoding=utf-16": CLEAN.encode("utf-16-be"),
     "title.csv": "Readings, by name\n\n" + CLEAN,
     "blank.csv": CLEAN.replace("\n", "\n\n,,,\n"),
     "headless.csv": CLEAN.split("\n", 1)[1],
@@ -109,7 +109,7 @@ class FormatsTest(SioTest):
     def test_columns_of_dates_and_names_are_checked(self):
         times = [datetime(2023, 12, 25) + timedelta(seconds=3001 * step, milliseconds=step) for step in range(5000)]
         rows = [f"{time},n\u00e9{time.day},1,\n".encode() for time in times]
-        bad = [b"2023-02-29 00:00:00,a", b"2024-01-01 24:00:00,a", b"2024-01-01 00:60:00,a", b"2024-13-01 00:00:00,a",
+        bad = [b"2023-02-29 00:00:00,a", b"2024-01-01 24:00:01,a", b"2024-01-01 00:60:00,a", b"2024-13-01 00:00:00,a",
                b"2024-01-01 00;00:00,a", b"2o24-01-01 00:00:00,a", b"2024-01-01 00:00:00,\xff"]
         for place, row in enumerate(bad):
             rows.insert(600 * place + 500, row + b",1,\n")

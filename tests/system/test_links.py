@@ -151,7 +151,7 @@ class SpoolTest(PairTest):
             self.assertLessEqual(self.spooled(), 500000)
             far = self.far()
             self.assertEqual((near.wait(60), far.wait(60)), (4, 0))
-            self.assertIn(f"full spools dropped {dropped} of the events", near.stderr.read())
+            self.assertIn(f"{dropped} of the events were dropped before delivery", near.stderr.read())
             self.assertIn(f"{dropped} events from `near` are missing", far.stderr.read())
             self.assertTrue((self.folder / "out.jsonl").read_text() == NUMBERS[NUMBERS.index(f"\n{dropped}\n") + 1:])
 

@@ -55,7 +55,7 @@ class RecordingsTest(SioTest):
         self.check("wearable/banglejs*", [whole] * 4, header=True)
         self.check("sensors/nab*", [time, real], header=True)
         self.check("sensors/ulb*", [("Time", epoch_time), whole, ("Int", lambda cell: int(cell.replace("\xa0", ""))),
-                                    *[("Float", comma_float)] * 6], "?format=csv", delimiter=" ")
+                                    *[("Float", comma_float)] * 6], "?format=csv&encoding=latin-1", delimiter=" ")
         day = ("Time", lambda cell: stamp(datetime.strptime(cell, "%d/%m/%Y")))
         reading = ("Maybe Float", lambda cell: None if comma_float(cell) == -200 else comma_float(cell))
         self.check("sensors/Air*", [day, text, *[reading] * 13], "?null=-200", header=True, delimiter=";")

@@ -194,7 +194,7 @@ START_TEST(the_usual_spellings_of_a_time_are_read)
     for (size_t index = 0; index < SIO_COUNT(texts); index++)
         assert_time(&(SioSpelling){0}, texts[index], "2024-02-29T13:05:00.000Z");
     assert_time(&(SioSpelling){0}, "1709211900.000250", "2024-02-29T13:05:00.000250Z");
-    static const char *const bad[] = {"2023-02-29", "2024-13-01", "2024-01-01 24:00:00",
+    static const char *const bad[] = {"2023-02-29", "2024-13-01", "2024-01-01 24:00:01",
                                       "2300-01-01", "01/02/2024", "12"};
     for (size_t index = 0; index < SIO_COUNT(bad); index++)
         assert_time(&(SioSpelling){0}, bad[index], NULL);
@@ -204,15 +204,15 @@ END_TEST
 START_TEST(a_zone_follows_summer_time)
 {
     SioSpelling spelling = {0};
-    ck_assert(!sio_spelling_set_zone(&spelling, "Nowhere/Town"));
-    ck_assert(sio_spelling_set_zone(&spelling, "-03:30"));
+    ck_assert(!sio_zone_set(&spelling.zone, "Nowhere/Town"));
+    ck_assert(sio_zone_set(&spelling.zone, "-03:30"));
     assert_time(&spelling, "2024-01-01 00:00", "2024-01-01T03:30:00.000Z");
-    ck_assert(sio_spelling_set_zone(&spelling, "Europe/Rome"));
+    ck_assert(sio_zone_set(&spelling.zone, "Europe/Rome"));
     assert_time(&spelling, "2024-10-27 02:10", "2024-10-27T00:10:00.000Z");
     assert_time(&spelling, "2024-10-27 02:50", "2024-10-27T00:50:00.000Z");
     assert_time(&spelling, "2024-10-27 02:10", "2024-10-27T01:10:00.000Z");
     assert_time(&spelling, "2024-10-27 03:00", "2024-10-27T02:00:00.000Z");
-    sio_spelling_release(&spelling);
+    sio_zone_release(&spelling.zone);
 }
 END_TEST
 
