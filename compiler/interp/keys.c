@@ -142,7 +142,7 @@ static void consider(Moment *deadline, Moment given, Moment time)
 {
     if (time.is_known && !is_before(given, time))
         time.time = sio_saturating_add(time.time, 1);
-    if (is_before(given, time) && (!deadline->is_known || is_before(time, *deadline)))
+    if (is_before(given, time) && time.time != NEVER && (!deadline->is_known || is_before(time, *deadline)))
         *deadline = time;
 }
 
@@ -175,7 +175,7 @@ static Moment hold_of(const Stage *stage, const Key *key)
 static void review(Stage *stage, Key *key, Moment mark)
 {
     emit_mark(&key->stages[0], mark);
-    if (key->expiry.is_known && !is_before(mark, key->expiry) && has_time_reached(stage, key->expiry)) {
+    if (key->expiry.is_known && has_come(stage, key->expiry, mark)) {
         end_key(stage, key, key->expiry);
         return;
     }

@@ -82,12 +82,12 @@ int64_t span_of(const Stage *stage, size_t argument)
     return sio_nanoseconds(stage->arguments[argument].real);
 }
 
-bool has_time_reached(const Stage *stage, Moment time)
+bool has_come(const Stage *stage, Moment deadline, Moment now)
 {
     for (; stage; stage = stage->owner)
-        if (stage->phase == PHASE_FROZEN && is_before(stage->inputs[0].clock, time))
+        if (stage->phase == PHASE_FROZEN && is_before(stage->inputs[0].clock, deadline))
             return false;
-    return true;
+    return deadline.time != NEVER && !is_before(now, deadline);
 }
 
 /* Lets the sorted values go as far as the input's mark, or its end, makes certain. */

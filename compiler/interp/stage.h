@@ -9,6 +9,9 @@
 #include "runtime/arithmetic.h"
 #include "runtime/source.h"
 
+/* An event may have this time, but a deadline that reaches it does not come. */
+#define NEVER INT64_MAX
+
 /* A time, or none, which comes before them all. */
 typedef struct {
     bool is_known;
@@ -136,8 +139,9 @@ bool window_heed_jump(Stage *stage, int64_t to);
 /* Calls back for each inner stage of each key. */
 void keys_visit_stages(Stage *stage, void (*visit)(Stage *inner, const void *data), const void *data);
 
-/* False for a time past the final clock, while a streamByKey around this stage is frozen. */
-bool has_time_reached(const Stage *stage, Moment time);
+/* Whether `now` has reached a deadline. It goes no further than the final clock while a streamByKey around this stage
+ * is frozen. */
+bool has_come(const Stage *stage, Moment deadline, Moment now);
 
 void emit(Stage *stage, Event event);
 void emit_value(Stage *stage, Moment time, Value value);

@@ -75,12 +75,12 @@ static int64_t hop_of(const Stage *stage)
     return span_of(stage, operator_maker(stage->op) == PRIMITIVE_HOPPING ? HOP : SPAN);
 }
 
-/* A window, by how far its start lies before a time, which may itself be at either end of the range. */
+/* A window, by how far its start lies before a time, which may itself be at either end of the range. One that never
+ * ends holds every time from its start. */
 static Window window_around(const Stage *stage, int64_t time, int64_t since_start)
 {
-    int64_t left = span_of(stage, SPAN) - since_start;
-    return (Window){moment_at(sio_saturating_add(time, left - 1)), sio_saturating_add(time, -since_start),
-                    .end = sio_saturating_add(time, left)};
+    int64_t end = sio_saturating_add(time, span_of(stage, SPAN) - since_start);
+    return (Window){moment_at(end == NEVER ? NEVER : end - 1), sio_saturating_add(time, -since_start), .end = end};
 }
 
 /* How far before a time the first window that ends after it starts. Negative if the time is between two windows. */
@@ -104,7 +104,7 @@ static bool find_open_window(Stage *stage, Input *input, Window *window)
 {
     while (held_count(input) > 0) {
         int64_t time = held_at(input, 0)->event.time;
-        int64_t since_start = since_first_start(stage, time) - stage->start * hop_of(stage);
+        int64_t since_start = sio_subtract(since_first_start(stage, time), sio_multiply(stage->start, hop_of(stage)));
         if (since_start >= 0) {
             *window = window_around(stage, time, since_start);
             return true;
@@ -131,7 +131,12 @@ static void hopping_close(Stage *stage, Input *input, Moment now)
             return;
         window.count = count_up_to_edge(stage, input);
         emit_window(stage, input, window);
+        if (window.end == NEVER) {
+            drop_held(stage, input, held_count(input));
+            break;
+        }
     }
+    stage->start = 0;
     stage->edge = (Moment){0};
 }
 
@@ -160,6 +165,7 @@ static void hopping_behind(Stage *stage, Input *input, Event event)
 
 static void hopping(Stage *stage, Input *input, Event event)
 {
+    event.time = sio_int_least(event.time, NEVER - 1); /* So that no window starts there. */
     bool is_behind = held_count(input) > 0 && stage->runner->may_break_marks &&
                      (event.time < held_at(input, held_count(input) - 1)->event.time ||
                       event.time <= sio_saturating_add(stage->edge.time, -hop_of(stage)));
@@ -261,7 +267,7 @@ static void trailing_fold(Stage *stage, Input *input, Event event)
 /* It holds the last value, whose deadline is the edge. */
 static void timeout_reach(Stage *stage, Input *input, Moment now)
 {
-    if (held_count(input) > 0 && !is_before(now, stage->edge) && has_time_reached(stage, stage->edge))
+    if (held_count(input) > 0 && has_come(stage, stage->edge, now))
         emit_value(stage, stage->edge, take_held(input).value);
 }
 
