@@ -364,6 +364,23 @@ static void forget_repeated_error(Context *context)
     }
 }
 
+/* Among values out of order, a late time says nothing of which keys have been silent. */
+static void check_silences(Program *program, const Graph *graph)
+{
+    OperatorList operators = graph_operators(program, graph);
+    vector_each (op, operators) {
+        if (!operator_forgets_keys(*op) || (*op)->inputs.items[0]->facts.is_monotone)
+            continue;
+        Diagnostic *error =
+            report_error(program->context, (*op)->origin->span,
+                         "`streamByKeyFor` cannot tell when a key is silent, since its input may be out of time order");
+        report_hint(program->context, error,
+                    "sort it first, with `streamWithTime >>> streamTimedWithin 1min fst >>> streamMap snd` and a "
+                    "tolerance that suits it; or use `streamByKey`, which keeps every key");
+        forget_repeated_error(program->context);
+    }
+}
+
 const Graph *elaborate_program(Program *program)
 {
     ProgramWiring work = {0};
@@ -387,6 +404,9 @@ const Graph *elaborate_program(Program *program)
     if (program->context->error_count > error_count)
         return NULL;
     const Graph *graph = graph_from_sinks(program, work.sinks);
+    check_silences(program, graph);
+    if (program->context->error_count > error_count)
+        return NULL;
     names_assign(program, graph);
     return graph;
 }

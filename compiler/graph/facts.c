@@ -26,7 +26,7 @@ bool operator_needs_order(const Operator *op)
            op->kind == OPERATOR_TRAILING_FOLD;
 }
 
-static bool forgets_keys(const Operator *op)
+bool operator_forgets_keys(const Operator *op)
 {
     return op->kind == OPERATOR_BY_KEY && op->arguments.count > 1;
 }
@@ -34,7 +34,7 @@ static bool forgets_keys(const Operator *op)
 bool operator_needs_times(const Operator *op)
 {
     Primitive maker = operator_maker(op);
-    return operator_needs_order(op) || forgets_keys(op) || maker == PRIMITIVE_CHOP_TIME ||
+    return operator_needs_order(op) || operator_forgets_keys(op) || maker == PRIMITIVE_CHOP_TIME ||
            maker == PRIMITIVE_SLIDING_TIME;
 }
 
@@ -75,7 +75,7 @@ static bool is_punctual(const Operator *op, bool may_end_early)
 {
     if (op->kind == OPERATOR_BY_KEY) {
         for (size_t i = 1; i < op->inner->vertices.count; i++)
-            if (!is_punctual(op->inner->vertices.items[i].op, may_end_early || forgets_keys(op)))
+            if (!is_punctual(op->inner->vertices.items[i].op, may_end_early || operator_forgets_keys(op)))
                 return false;
         return true;
     }

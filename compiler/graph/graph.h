@@ -125,6 +125,9 @@ Primitive operator_maker(const Operator *op);
 /* Whether it takes timed values in time order, so that it must sort them unless its input is monotone. */
 bool operator_needs_order(const Operator *op);
 
+/* Whether it is a streamByKeyFor. */
+bool operator_forgets_keys(const Operator *op);
+
 /* Whether it has nothing to go by unless its input is timed. */
 bool operator_needs_times(const Operator *op);
 

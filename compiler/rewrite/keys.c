@@ -19,7 +19,7 @@ static bool has_within(const Operator *op, bool (*test)(const Operator *op))
 /* The end of input does not set these off, so it matters how far the clock got. */
 static bool waits_for_silence(const Operator *op)
 {
-    return op->kind == OPERATOR_TIMEOUT || (op->kind == OPERATOR_BY_KEY && op->arguments.count > 1);
+    return op->kind == OPERATOR_TIMEOUT || operator_forgets_keys(op);
 }
 
 static bool reports_late_values(const Operator *op)

@@ -29,7 +29,7 @@ static const char *const stages[] = {
     "(\\s -> mix (streamLatest s ((%s) s) |> streamMap (\\(x, y) -> (x, y ?? 0))))",
     "(\\s -> mix (streamJoin s ((%s) s)))",
     "(mix . streamByKey key (%s))",
-    "(mix . streamByKeyFor 8ms key (%s))",
+    "(mix . streamByKeyFor 8ms key (%s) . streamMapMaybe last . streamWindow (trailing 1ms))",
     /* Alone, a timeout is also fired by the windows that the end flushes; by key, time stands still for those. So it
      * is last here, for the second property to put only where no window comes before it. */
     "streamTimeout 5ms",

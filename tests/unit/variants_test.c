@@ -53,7 +53,8 @@ static const struct {
     {INTS, INTS, "(\\s -> streamMap (\\(n, m) -> n - (m ?? 0)) (streamLatest s @))"},
     {INTS, INTS, "streamByKey even (streamFilter small >>> streamTimeout 1ms) |> streamMap snd"},
     {INTS, INTS,
-     "streamByKeyFor 4ms (`mod` 3) (\\s -> let t = streamScan (+) 0 s in streamMerge [t, t])"
+     "streamTrailingFold 1ms (\\_ n -> n) const 0" /* Which sorts it. */
+     " |> streamByKeyFor 4ms (`mod` 3) (\\s -> let t = streamScan (+) 0 s in streamMerge [t, t])"
      " |> streamFilter (\\(k, n) -> k > 0 && n /= 2) |> streamMap snd"},
     {INTS, INTS,
      "(\\s -> streamWindowSpan (tumbling 3ms) (streamMerge [s, @]))"
