@@ -35,6 +35,7 @@
     TRAIT(ENDS, "ends")         /* The two nodes of a link. */                                                         \
     TRAIT(ADDRESS, "address")   /* Of a source or sink, as messages give it; */                                        \
     TRAIT(FILE, "file")         /* and the real path of a sink's file. */                                              \
+    TRAIT(TWIN, "twin")         /* How many earlier streams of its link have all its other traits. */                  \
     TRAIT(FORMAT, "format")
 
 typedef enum {

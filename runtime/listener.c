@@ -74,18 +74,33 @@ static SIO_COLD SioVerdict sio_judge_streams(SioGreeter *greeter, SioCall *call,
     return verdict == SIO_WELCOME ? inlet->welcome(inlet, call) : verdict;
 }
 
+/* The inlet that is described just as the caller's own stream is, on the first line; or NULL. */
+static SIO_COLD const SioInlet *sio_exact_inlet(const SioListener *listener, SioSlice description)
+{
+    int64_t end = sio_text_find(0, sio_text_of("\n"), description);
+    SioSlice own = end < 0 ? description : sio_slice_literal(description.start, end);
+    const SioInlet *inlet = listener->inlets;
+    while (inlet && !(inlet->input.part.description && sio_text_equal(own, sio_text_of(inlet->input.part.description))))
+        inlet = inlet->next;
+    return inlet;
+}
+
+/* Matching all the streams of two nodes is slow, and is needed only after an upgrade. */
 static SIO_COLD SioVerdict sio_judge_call(SioGreeter *greeter, SioCall *call)
 {
     if (call->hello.version != SIO_LINK_VERSION)
         return SIO_OTHER_VERSION;
     SioIdentities sent = {0}, wanted = {0};
     SioSlice description = call->hello.description;
+    const SioInlet *exact = sio_exact_inlet(greeter->listener, description);
     int64_t end = 0;
-    for (int lines = 0; lines <= SIO_MOST_STREAMS && end < description.length; end++)
+    for (int lines = 0; lines <= (exact ? 0 : SIO_MOST_STREAMS) && end < description.length; end++)
         lines += description.start[end] == '\n';
     sio_identities_add(&sent, sio_slice_literal(description.start, end), NULL, 0);
     for (SioInlet *inlet = greeter->listener->inlets; inlet; inlet = inlet->next)
-        sio_identities_add(&wanted, sio_text_of(inlet->input.part.description ? inlet->input.part.description : ""), inlet, 0);
+        if (!exact || inlet == exact)
+            sio_identities_add(&wanted, sio_text_of(inlet->input.part.description ? inlet->input.part.description : ""),
+                               inlet, 0);
     SioVerdict verdict = sio_judge_streams(greeter, call, &sent, &wanted);
     sio_identities_release(&sent);
     sio_identities_release(&wanted);

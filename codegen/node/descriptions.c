@@ -272,7 +272,7 @@ static Lineage lineage_of_link(Node *node, size_t vertex, size_t to)
     return link;
 }
 
-const char *describe_link(Node *node, size_t vertex, size_t to)
+static const char *describe_stream(Node *node, size_t vertex, size_t to)
 {
     Arena *arena = node->lowering->arena;
     const DeployedNode *nodes = node->deployment->nodes.items;
@@ -296,6 +296,30 @@ const char *describe_link(Node *node, size_t vertex, size_t to)
     if (wraps_values(op))
         put_replicas(node, &line, vertex, op->kind != OPERATOR_LEAVE);
     return finish(arena, &line);
+}
+
+static bool goes_to(const Node *node, size_t vertex, size_t to)
+{
+    vector_each (consumer, vertex_at(node, vertex)->consumers)
+        if (station_at(node, *consumer)->node == to)
+            return true;
+    return false;
+}
+
+/* A program may compute the same stream twice, and each must still find its own receiver. */
+const char *describe_link(Node *node, size_t vertex, size_t to)
+{
+    const char *description = describe_stream(node, vertex, to);
+    uint64_t twins = 0;
+    for (size_t other = 0; other < vertex; other++)
+        twins += lineage_at(node, other)->history == lineage_at(node, vertex)->history && goes_to(node, other, to) &&
+                 strcmp(describe_stream(node, other, to), description) == 0;
+    if (twins == 0)
+        return description;
+    SioWriter line = {0};
+    sio_write_text(&line, sio_text_of(description));
+    sio_put_hash_trait(&line, SIO_TRAIT_TWIN, twins);
+    return finish(node->lowering->arena, &line);
 }
 
 void describe_part(Node *node, const IrExpr *part, const char *description)
