@@ -1,13 +1,15 @@
 /* Parameters and tables, which the runtime stores in globals before the node starts; and the user's C functions. */
 #include "compiler/graph/outside.h"
 
+#include <string.h>
+
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
 #include "codegen/lower/layout.h"
 #include "codegen/node/station.h"
 
 /* A Maybe, which stays Nothing unless the parameter is set. */
-static void declare_parameter(Node *node, const Outside *parameter)
+static void declare_parameter(Node *node, const Outside *parameter, const char *text)
 {
     Lowering *lowering = node->lowering;
     Ir *ir = lowering->ir;
@@ -19,19 +21,36 @@ static void declare_parameter(Node *node, const Outside *parameter)
     const IrExpr *value = ir_let(on_value->body, "value", json_read(lowering, parameter->type, json));
     ir_assign(on_value->body, place, layout_maybe(lowering, maybe, ir_bool(ir, true), value));
     ir_perform(node->main, "sio_parameter_create",
-               IR_LIST(node->handle, ir_string(ir, parameter->name), ir_string(ir, parameter->text),
+               IR_LIST(node->handle, ir_string(ir, parameter->name), ir_string(ir, text),
                        ir_int(ir, outside_text_kind(lowering->program, parameter)), ir_bool(ir, parameter->is_fixed),
                        ir_function_address(on_value), ir_zero(ir_any_pointer(ir))));
     vector_push(ir->arena, &lowering->kept, (Kept){maybe, place});
     table_put_pointer(ir->arena, &node->outsides, parameter, place);
 }
 
-/* Every node takes every parameter, so that all of them can be given the same flags. */
+static bool is_read_here(const Node *node, const Outside *parameter)
+{
+    for (size_t vertex = 0; vertex < node->deployment->graph->vertices.count; vertex++) {
+        if (!runs_here(node, vertex))
+            continue;
+        OutsideList outsides = outsides_read_by(node->lowering->program, vertex_at(node, vertex)->op);
+        vector_each (outside, outsides)
+            if (*outside == parameter)
+                return true;
+    }
+    return false;
+}
+
+/* Every node takes every parameter, so that all of them can be given the same flags. But a variable in a setting need
+ * exist only where the parameter is read. */
 void parameters_declare(Node *node)
 {
-    vector_each (outside, node->lowering->program->outsides)
+    vector_each (outside, node->lowering->program->outsides) {
+        const char *text = (*outside)->text;
         if (!(*outside)->source)
-            declare_parameter(node, *outside);
+            declare_parameter(node, *outside,
+                              text && strstr(text, "${") && !is_read_here(node, *outside) ? NULL : text);
+    }
 }
 
 /* Only a node that uses a table reads it. */

@@ -27,7 +27,13 @@ struct Global {
     struct Instance *instance; /* How to make the body. */
 };
 
-typedef enum { RULE_EXACT, RULE_REORDER, RULE_RESHAPE } RuleClass;
+/* Only built-in rules regroup, which is to add Floats in another order. */
+typedef enum { RULE_EXACT, RULE_REORDER, RULE_RESHAPE, RULE_REGROUP, RULE_CLASS_COUNT } RuleClass;
+
+#define RULE_CLASS_NAMES "reorder", "reshape", "regroup" /* From RULE_REORDER on. */
+
+/* A set of classes, with the bit `1 << class` for each. */
+typedef unsigned RuleClasses;
 
 /* A rewrite rule, whose sides are closed lambdas over its parameters (see rule_side). */
 typedef struct {

@@ -9,8 +9,7 @@
 
 enum { SCRATCH_SIZE = 24 << 20 };
 
-static const char *const class_names[] = {
-    [RULE_EXACT] = "exact", [RULE_REORDER] = "reorder", [RULE_RESHAPE] = "reshape"};
+static const char *const class_names[] = {"exact", RULE_CLASS_NAMES};
 
 static void print_comment(const char *text)
 {

@@ -3,29 +3,39 @@
 #include "compiler/driver/cluster.h"
 #include "compiler/driver/replan.h"
 #include "compiler/driver/session.h"
+#include "compiler/graph/outside.h"
 #include "compiler/graph/replicas.h"
 #include "compiler/graph/uri.h"
 #include "compiler/interp/interpret.h"
 #include "compiler/plan/binding.h"
 #include "compiler/plan/secrets.h"
 
-/* On their own machines, devices would each have a standard input and files. Here they would be the same ones. */
-static bool devices_are_apart(Context *context, const Deployment *deployment)
+static void check_unshared(Context *context, const DeployedNode *node, const Operator *endpoint, const char *uri)
 {
+    bool reads = endpoint->kind == OPERATOR_SOURCE;
+    if (!uri || strstr(uri, "${") || !(reads ? strcspn(uri, "?") == 1 && *uri == '-' : uri_is_path(uri)))
+        return;
+    report_hint(context,
+                report_error(context, (Span){0}, "the devices of `%s` cannot share %s for `%s`", node->name,
+                             reads ? "standard input" : "one file", endpoint->endpoint),
+                "give each its own, as in `--%s '%s=" INSTANCE_VARIABLE ".csv'`, or run one with `--instance ID`",
+                reads ? "in" : "out", endpoint->endpoint);
+}
+
+/* On their own machines, devices would each have a standard input and files. Here they would be the same ones. */
+static bool devices_are_apart(Program *program, const Deployment *deployment)
+{
+    Context *context = program->context;
     for (size_t vertex = 0; vertex < deployment->graph->vertices.count; vertex++) {
         const DeployedNode *node = &deployment->nodes.items[deployment->node_of[vertex]];
         const Operator *op = deployment->graph->vertices.items[vertex].op;
-        const char *uri = deployment->uri_of[vertex];
-        if (!uri || deployed_copies(node) == 1 || strstr(uri, "${"))
+        if (deployed_copies(node) == 1)
             continue;
-        bool reads = op->kind == OPERATOR_SOURCE;
-        if (reads ? strcspn(uri, "?") == 1 && *uri == '-' : uri_is_path(uri))
-            report_hint(context,
-                        report_error(context, (Span){0}, "the devices of `%s` cannot share %s for `%s`", node->name,
-                                     reads ? "standard input" : "one file", op->endpoint),
-                        "give each its own, as in `--%s '%s=" INSTANCE_VARIABLE
-                        ".csv'`, or run one with `--instance ID`",
-                        reads ? "in" : "out", op->endpoint);
+        check_unshared(context, node, op, deployment->uri_of[vertex]);
+        OutsideList outsides = outsides_read_by(program, op);
+        vector_each (outside, outsides)
+            if ((*outside)->source && !context->error_count)
+                check_unshared(context, node, (*outside)->source, (*outside)->text);
     }
     return !context->error_count;
 }
@@ -59,13 +69,16 @@ Status command_run(Context *context, const Options *options)
         return status;
     secrets_export(context);
     /* The interpreter is one process, where replicas would change nothing. */
-    bool has_replicas = options->replicas > 0 || plan_has_replicas(job.planner);
-    Deployment local = driver_interprets(options) && has_replicas ? *plan_single(job.planner) : *job.deployment;
+    if (driver_interprets(options) && options->replicas > 0)
+        job.deployment = plan_single(job.planner);
+    else if (driver_interprets(options) && plan_has_replicas(job.planner))
+        job.deployment = plan_unreplicated(job.planner);
+    Deployment local = *job.deployment;
     local.is_local = true;
     vector_each (node, local.nodes)
         node->fleet = node->instances.count; /* No others will call. */
     job.deployment = &local;
-    if (!devices_are_apart(context, &local))
+    if (!devices_are_apart(job.program, &local))
         return STATUS_USAGE;
     if (!driver_interprets(options))
         return cluster_run(context, options, &job);

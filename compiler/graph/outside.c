@@ -26,6 +26,54 @@ Outside *outside_find(const Program *program, Primitive kind, const char *name, 
     return NULL;
 }
 
+Outside *outside_of_term(const Program *program, const Expr *term)
+{
+    if (term->kind != EXPR_PRIMITIVE ||
+        (term->primitive.operation != PRIMITIVE_PARAMETER && term->primitive.operation != PRIMITIVE_TABLE))
+        return NULL;
+    const Expr *name = term->primitive.operands.items[0];
+    return name->kind == EXPR_TEXT ? outside_find(program, term->primitive.operation, name->text.bytes, name->text.size)
+                                   : NULL;
+}
+
+static void add_arguments(Arena *arena, const Operator *op, ExprList *terms)
+{
+    vector_each (argument, op->arguments)
+        vector_push(arena, terms, *argument);
+    for (size_t inner = 0; op->inner && inner < op->inner->vertices.count; inner++)
+        add_arguments(arena, op->inner->vertices.items[inner].op, terms);
+}
+
+static bool is_first_sight(Arena *arena, Table *seen, const void *thing)
+{
+    if (table_get_pointer(seen, thing))
+        return false;
+    table_put_pointer(arena, seen, thing, thing);
+    return true;
+}
+
+OutsideList outsides_read_by(Program *program, const Operator *op)
+{
+    Arena *arena = program->context->arena;
+    OutsideList found = {0};
+    ExprList pending = {0};
+    Table seen = {0};
+    if (program->outsides.count > 0)
+        add_arguments(arena, op, &pending);
+    while (pending.count > 0) {
+        const Expr *term = pending.items[--pending.count];
+        Outside *outside = outside_of_term(program, term);
+        if (outside && is_first_sight(arena, &seen, outside))
+            vector_push(arena, &found, outside);
+        if (term->kind == EXPR_GLOBAL && !term->global->is_library && is_first_sight(arena, &seen, term->global))
+            vector_push(arena, &pending, global_body(program, term->global));
+        if (expr_child_count(term) > 0 && is_first_sight(arena, &seen, term))
+            for (size_t child = 0; child < expr_child_count(term); child++)
+                vector_push(arena, &pending, expr_child(term, child));
+    }
+    return found;
+}
+
 static const Setting *setting_of(const Program *program, Symbol name)
 {
     const Setting *found = NULL;
@@ -45,7 +93,8 @@ static Outside *declare(Program *program, Primitive kind, Outside outside)
                                                            .endpoint = outside.name,
                                                            .origin = arena_copy(arena, &origin, sizeof origin)});
     } else if (setting_of(program, outside.name)) {
-        outside.text = setting_of(program, outside.name)->text;
+        const Setting *setting = setting_of(program, outside.name);
+        outside.text = setting->spell ? setting->spell(arena, setting->written, outside.type) : setting->text;
     }
     vector_push(arena, &program->outsides, arena_copy(arena, &outside, sizeof outside));
     return vector_last(program->outsides);

@@ -19,10 +19,20 @@ typedef struct Setting {
     Symbol name;
     const char *text;
     Span span; /* None for the command line. */
+    /* Optional, for a setting whose text depends on the parameter's type. */
+    const char *(*spell)(Arena *arena, const void *written, const Type *type);
+    const void *written;
 } Setting;
 
 /* The one with that name, of PRIMITIVE_PARAMETER or PRIMITIVE_TABLE; or NULL. */
 Outside *outside_find(const Program *program, Primitive kind, const char *name, size_t size);
+
+/* Those that an operator's functions, or those of its inner graph, may read. */
+typedef VECTOR(Outside *) OutsideList;
+OutsideList outsides_read_by(Program *program, const Operator *op);
+
+/* The one that this term reads, if it is a `parameter` or a `table` of a wired program; or NULL. */
+Outside *outside_of_term(const Program *program, const Expr *term);
 
 /* While wiring, inside evaluator_try(). The first notes a use of one of those primitives that is left to the node, and
  * gives it back with its name as a literal. The second is the evaluator's `reach`. */

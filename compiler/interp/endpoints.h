@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/graph/clocks.h"
+#include "compiler/graph/outside.h"
 #include "compiler/interp/stage.h"
 
 typedef struct {
@@ -12,7 +13,8 @@ typedef struct {
     const ClockFacts *clocks; /* Likewise. */
     Runner runner;            /* It gets its evaluator when the node starts, on the thread that runs the node. */
     void *library;            /* See foreign.h. */
-    Table outsides;           /* From each parameter, table and use of a C function to what stands for it. */
+    Table outsides;           /* From each use of a C function to what stands for it. */
+    Table parameters, tables; /* Likewise, by the name that terms have for each. */
     bool has_failed;
 } Interpreter;
 
@@ -35,6 +37,15 @@ void interpreter_jump(Interpreter *interpreter, Stage *stage, int64_t from, int6
 /* Its rows are added to `*rows` before the node starts. */
 void interpreter_add_table(Interpreter *interpreter, const Operator *source, const char *uri, Value *rows);
 
+/* A parameter or table with its setting or URI. A device may have one of its own, which its terms know by another
+ * name. */
+typedef struct {
+    const Outside *outside;
+    const char *name, *text;
+} Bound;
+
+typedef VECTOR(Bound) BoundList;
+
 /* The connectors, parameters and tables; and the evaluator's way to reach them. */
-void interpreter_add_outside(Interpreter *interpreter);
+void interpreter_add_outside(Interpreter *interpreter, BoundList outsides);
 Value interpreter_reach(Evaluator *evaluator, const Expr *primitive, const Value *operands);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "compiler/core/sequence.h"
-#include "compiler/graph/uri.h"
 #include "runtime/gather.h"
 
 /* A stage's `data`. The rule checker's stages have none, and their clock stands still. */
@@ -69,59 +68,4 @@ void interpreter_add_gather(Interpreter *interpreter, size_t vertex, const char 
         gathering->tags[i] = instance_of[inputs.items[i]] ? instance_of[inputs.items[i]] : LONE_TAG;
     sio_input_on_mark(gathering->clock, on_mark);
     sio_input_on_jump(gathering->clock, on_jump);
-}
-
-/* Unrolling */
-
-typedef struct {
-    const char *uri, *instance;
-} Copy;
-
-typedef struct {
-    Program *program;
-    const Deployment *deployment;
-    OperatorList *copies; /* For each vertex: one, or one for each device. */
-    Table notes;          /* From each of those to its Copy. */
-} Unroller;
-
-static void add_copy(Unroller *unroller, size_t index, size_t device, const char *instance)
-{
-    Arena *arena = unroller->program->context->arena;
-    const Vertex *vertex = &unroller->deployment->graph->vertices.items[index];
-    Operator op = *vertex->op;
-    op.inputs = (OperatorList){0};
-    vector_each (input, vertex->inputs)
-        vector_each (copy, unroller->copies[*input])
-            if (!instance || copy == &unroller->copies[*input].items[device])
-                vector_push(arena, &op.inputs, *copy);
-    const char *uri = unroller->deployment->uri_of[index];
-    Copy note = {uri && instance ? uri_for_instance(arena, uri, instance) : uri, instance};
-    vector_push(arena, &unroller->copies[index], arena_copy(arena, &op, sizeof op));
-    table_put_pointer(arena, &unroller->notes, vector_last(unroller->copies[index]),
-                      arena_copy(arena, &note, sizeof note));
-}
-
-Unrolled fleets_unroll(Program *program, const Deployment *deployment)
-{
-    Arena *arena = program->context->arena;
-    const Graph *graph = deployment->graph;
-    Unroller unroller = {program, deployment, .copies = arena_array(arena, OperatorList, graph->vertices.count)};
-    OperatorList sinks = {0};
-    for (size_t index = 0; index < graph->vertices.count; index++) {
-        const DeployedNode *node = &deployment->nodes.items[deployment->node_of[index]];
-        for (size_t device = 0; device < deployed_copies(node); device++) {
-            add_copy(&unroller, index, device, deployed_instance(node, device));
-            if (graph->vertices.items[index].op->kind == OPERATOR_SINK)
-                vector_push(arena, &sinks, vector_last(unroller.copies[index]));
-        }
-    }
-    graph = graph_from_sinks(program, sinks);
-    Unrolled unrolled = {graph, arena_array(arena, const char *, graph->vertices.count),
-                         arena_array(arena, const char *, graph->vertices.count)};
-    for (size_t index = 0; index < graph->vertices.count; index++) {
-        const Copy *note = table_get_pointer(&unroller.notes, graph->vertices.items[index].op);
-        unrolled.uri_of[index] = note->uri;
-        unrolled.instance_of[index] = note->instance;
-    }
-    return unrolled;
 }

@@ -9,6 +9,7 @@ typedef struct {
     const Graph *graph;
     const char **uri_of;      /* For each vertex, as in a deployment. */
     const char **instance_of; /* The device that it is a copy for, or NULL. */
+    BoundList outsides;
 } Unrolled;
 
 Unrolled fleets_unroll(Program *program, const Deployment *deployment);

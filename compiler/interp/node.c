@@ -79,7 +79,7 @@ int interpret_node(Program *program, const Deployment *deployment, void *library
                 &interpreter, vertex, uri_of[vertex] ? uri_of[vertex] : "-");
         interpreter_add_live(&interpreter, vertex);
     }
-    interpreter_add_outside(&interpreter);
+    interpreter_add_outside(&interpreter, unrolled.outsides);
     sio_node_around(interpreter.runner.node, start, NULL, &interpreter);
     return (int)sio_node_run(interpreter.runner.node, 1, (char *[]){"sio", NULL});
 }

@@ -1,5 +1,5 @@
 /* The parameters, tables and connectors of an interpreted node. */
-#include "compiler/graph/outside.h"
+#include <string.h>
 
 #include "compiler/core/json.h"
 #include "compiler/core/sequence.h"
@@ -31,22 +31,23 @@ static void on_setting(void *data, SioJson *json)
     interpreter_try(kept->interpreter, read_setting, kept);
 }
 
-void interpreter_add_outside(Interpreter *interpreter)
+void interpreter_add_outside(Interpreter *interpreter, BoundList outsides)
 {
     SioNode *node = interpreter->runner.node;
     sio_node_set_program(node, interpreter->program->name);
     sio_add_tcp(node);
     sio_add_mqtt(node);
     sio_add_kafka(node);
-    vector_each (each, interpreter->program->outsides) {
-        const Outside *outside = *each;
+    vector_each (bound, outsides) {
+        const Outside *outside = bound->outside;
         Kept *kept = arena_new(interpreter->runner.arena, Kept);
         *kept = (Kept){interpreter, outside, .is_set = outside->source};
-        table_put_pointer(interpreter->runner.arena, &interpreter->outsides, outside, kept);
+        table_put(interpreter->runner.arena, outside->source ? &interpreter->tables : &interpreter->parameters,
+                  bound->name, strlen(bound->name), kept);
         if (outside->source)
-            interpreter_add_table(interpreter, outside->source, outside->text, &kept->value);
+            interpreter_add_table(interpreter, outside->source, bound->text, &kept->value);
         else
-            sio_parameter_create(node, outside->name, outside->text, outside_text_kind(interpreter->program, outside),
+            sio_parameter_create(node, outside->name, bound->text, outside_text_kind(interpreter->program, outside),
                                  outside->is_fixed, on_setting, kept);
     }
 }
@@ -57,8 +58,8 @@ Value interpreter_reach(Evaluator *evaluator, const Expr *primitive, const Value
     Primitive kind = primitive->primitive.operation;
     if (kind == PRIMITIVE_FOREIGN)
         return foreign_call(interpreter, primitive, operands[1]);
-    const Outside *outside = outside_find(interpreter->program, kind, sequence_bytes(operands[0]), operands[0].length);
-    const Kept *kept = outside ? table_get_pointer(&interpreter->outsides, outside) : NULL;
+    const Kept *kept = table_get(kind == PRIMITIVE_TABLE ? &interpreter->tables : &interpreter->parameters,
+                                 sequence_bytes(operands[0]), operands[0].length);
     if (!kept)
         heap_fail(&evaluator->heap, FAILURE_UNKNOWN);
     return value_retain(kept->is_set ? kept->value : operands[1]);

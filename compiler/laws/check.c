@@ -97,7 +97,7 @@ static bool draw_wiring(Check *check)
 
 static uint64_t digest(const Check *check, EventList events)
 {
-    bool is_rough = check->rule->builtin && check->rule->builtin->regroups_floats;
+    bool is_rough = check->rule->builtin && check->rule->builtin->is_checked_roughly;
     return trial_digest(check->trial, check->left->type, events, check->rule->rule->rule_class, is_rough);
 }
 

@@ -63,8 +63,7 @@ static void read_allow(Context *context, const Field *field, const Entry *entry,
     field_read_names(context, field, entry, &names);
     vector_each (name, names) {
         int index = field_choose(context, field, *name);
-        require->allow_reorder |= index == 0;
-        require->allow_reshape |= index == 1;
+        require->allowed |= index < 0 ? 0 : 1U << (RULE_REORDER + index);
     }
 }
 
@@ -92,6 +91,12 @@ static void read_option(Context *context, const Field *field, const Entry *entry
     else
         field_read_text(context, field, entry, &checked);
     vector_push(context->arena, &((Estimate *)into)->options, *entry);
+}
+
+/* A node is given the one spelling that a URI has. */
+static void read_flag_option(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    read_option(context, field, &(Entry){entry->key, field_plain_boolean(context, entry->value)}, into);
 }
 
 static void read_field_sizes(Context *context, const Field *field, const Entry *entry, void *into)
@@ -144,13 +149,14 @@ static void read_transport(Context *context, const Field *field, const Entry *en
 #define FIELD(name, reader, Struct, member) .key = (name), .read = (reader), .offset = offsetof(Struct, member)
 #define NUMBER(name, Struct, member, unit) FIELD(name, field_read_quantity, Struct, member), .quantity = QUANTITY_##unit
 #define OPTION(name) .key = (name), .read = read_option
+#define FLAG_OPTION(name) .key = (name), .read = read_flag_option
 
 static const Field require_fields[] = {
     {FIELD("max_utilisation", field_read_positive, Requirements, utilisation), .quantity = QUANTITY_SHARE},
     {FIELD("max_bandwidth", field_read_positive, Requirements, bandwidth), .quantity = QUANTITY_BANDWIDTH},
     {FIELD("max_latency", field_read_positive, Requirements, latency), .quantity = QUANTITY_TIME},
     {FIELD("minimise", read_objective, Requirements, objective), .choices = objective_names},
-    {.key = "allow", .read = read_allow, .choices = CHOICES("reorder", "reshape")},
+    {.key = "allow", .read = read_allow, .choices = CHOICES(RULE_CLASS_NAMES)},
     {0},
 };
 
@@ -200,10 +206,10 @@ static const Field foreign_fields[] = {
 
 /* A key with a dot, which "." stands for, is one of librdkafka's. */
 #define CONNECTOR_OPTIONS                                                                                              \
-    {OPTION("follow")}, {OPTION("listen")}, {OPTION("baud")}, {OPTION("parity")}, {OPTION("data_bits")},               \
-        {OPTION("stop_bits")}, {OPTION("qos")}, {OPTION("session")}, {OPTION("client_id")}, {OPTION("keepalive")},     \
-        {OPTION("username")}, {OPTION("password")}, {OPTION("ca_file")}, {OPTION("cert_file")}, {OPTION("key_file")},  \
-        {OPTION("debug")},                                                                                             \
+    {FLAG_OPTION("follow")}, {FLAG_OPTION("listen")}, {OPTION("baud")}, {OPTION("parity")}, {OPTION("data_bits")},     \
+        {OPTION("stop_bits")}, {OPTION("qos")}, {FLAG_OPTION("session")}, {OPTION("client_id")},                       \
+        {OPTION("keepalive")}, {OPTION("username")}, {OPTION("password")}, {OPTION("ca_file")}, {OPTION("cert_file")}, \
+        {OPTION("key_file")}, {OPTION("debug")},                                                                       \
     {                                                                                                                  \
         OPTION(".")                                                                                                    \
     }
@@ -224,7 +230,7 @@ static const Field source_fields[] = {
     OUTPUT_FIELDS,
     {FIELD("needs", field_read_names, Estimate, needs)},
     {OPTION("format")},
-    {OPTION("header")},
+    {FLAG_OPTION("header")},
     {OPTION("columns")},
     {OPTION("delimiter")},
     {OPTION("decimal")},
@@ -239,7 +245,7 @@ static const Field source_fields[] = {
     {OPTION("max_row")},
     {OPTION("idle")},
     {OPTION("max_ahead")},
-    {OPTION("retained")},
+    {FLAG_OPTION("retained")},
     {OPTION("group")},
     {OPTION("every")},
     CONNECTOR_OPTIONS,
@@ -252,12 +258,12 @@ static const Field sink_fields[] = {
     {NUMBER("service", Estimate, service, TIME)},
     {FIELD("needs", field_read_names, Estimate, needs)},
     {OPTION("format")},
-    {OPTION("header")},
+    {FLAG_OPTION("header")},
     {OPTION("delimiter")},
     {OPTION("decimal")},
-    {OPTION("append")},
-    {OPTION("guard_formulas")},
-    {OPTION("retain")},
+    {FLAG_OPTION("append")},
+    {FLAG_OPTION("guard_formulas")},
+    {FLAG_OPTION("retain")},
     {OPTION("key")},
     {OPTION("payload")},
     {OPTION("acks")},
@@ -391,10 +397,8 @@ static const Catalog *read_catalog(Context *context, const Item *root)
     catalog->sinks = read_estimates(context, sections.sinks, sink_fields);
     catalog->operators = read_estimates(context, sections.operators, operator_fields);
     vector_each (entry, sections.parameters->entries) {
-        const Item *value = entry->value;
-        Setting setting = {entry->key->text,
-                           value->kind == ITEM_SCALAR ? value->text : document_json(context->arena, value),
-                           entry->key->span};
+        Setting setting = {entry->key->text, document_setting(context->arena, entry->value, NULL), entry->key->span,
+                           document_setting, entry->value};
         vector_push(context->arena, &catalog->parameters, arena_copy(context->arena, &setting, sizeof setting));
     }
     fields_read(context, sections.foreign, "foreign", foreign_fields, &catalog->foreign);

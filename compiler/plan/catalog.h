@@ -20,7 +20,7 @@ extern const char *const objective_names[OBJECTIVE_COUNT + 1];
 typedef struct {
     double utilisation, bandwidth, latency;
     Objective objective;
-    bool allow_reorder, allow_reshape;
+    RuleClasses allowed;
 } Requirements;
 
 typedef struct {

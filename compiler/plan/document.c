@@ -1,6 +1,7 @@
 #include "compiler/plan/document.h"
 
 #include <string.h>
+#include <strings.h>
 #include <yaml.h>
 
 #include "runtime/text.h"
@@ -14,6 +15,7 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event;
     Table anchors; /* An anchor is entered once its item is whole, so no item holds itself. */
+    bool has_warned;
 } Reader;
 
 static bool is_continuation(char byte)
@@ -39,6 +41,34 @@ static Span event_span(const Reader *reader)
     return (Span){source, offset_of(source, reader->event.start_mark), offset_of(source, reader->event.end_mark)};
 }
 
+/* The name of a character in this text that looks like a space but is not one to YAML; or NULL. */
+static const char *name_odd_space(const char *text)
+{
+    static const char *const names[][2] = {
+        {"\u00a0", "a no-break space"}, {"\u202f", "a narrow no-break space"}, {"\u2007", "a figure space"},
+        {"\u2009", "a thin space"},     {"\u200b", "a zero-width space"},      {"\u3000", "an ideographic space"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strstr(text, names[i][0]))
+            return names[i][1];
+    return NULL;
+}
+
+/* libyaml's own messages seldom name these. */
+static void hint_at_blanks(const Reader *reader, Diagnostic *error)
+{
+    const yaml_parser_t *parser = &reader->parser;
+    const Source *source = reader->source;
+    size_t last = parser->problem_mark.line;
+    uint32_t start = offset_of(source, (yaml_mark_t){.line = last}),
+             end = offset_of(source, (yaml_mark_t){.line = last + 1});
+    const char *line = arena_string(reader->context->arena, source->text + start, end - start);
+    if (source->text[error->span.start] == '\t' || line[strspn(line, " ")] == '\t')
+        report_hint(reader->context, error, "this line has a tab, and YAML is indented only with spaces");
+    else if (name_odd_space(line))
+        report_hint(reader->context, error, "this line has %s: type an ordinary one", name_odd_space(line));
+}
+
 static bool advance(Reader *reader)
 {
     yaml_parser_t *parser = &reader->parser;
@@ -53,6 +83,8 @@ static bool advance(Reader *reader)
         uint32_t start = offset_of(reader->source, parser->context_mark);
         report_note(reader->context, error, (Span){reader->source, start, start}, "%s", parser->context);
     }
+    if (parser->error != YAML_READER_ERROR)
+        hint_at_blanks(reader, error);
     return false;
 }
 
@@ -66,6 +98,18 @@ const Entry *document_find(const Item *mapping, const char *key)
 
 static const Item *read_item(Reader *reader, size_t depth);
 
+/* It is part of the text, so whatever goes wrong later would not seem to have a cause. One warning is enough. */
+static void warn_of_odd_space(Reader *reader, const Item *item)
+{
+    const char *name = item->is_quoted || reader->has_warned ? NULL : name_odd_space(item->text);
+    if (!name)
+        return;
+    reader->has_warned = true;
+    report_hint(reader->context,
+                report_warning(reader->context, item->span, "this has %s, which YAML takes as text", name),
+                "type an ordinary space, or put the text in quotes if it is meant");
+}
+
 static bool read_scalar(Reader *reader, Item *item)
 {
     const char *text = (const char *)reader->event.data.scalar.value;
@@ -76,6 +120,7 @@ static bool read_scalar(Reader *reader, Item *item)
     item->text = symbol(reader->context, text);
     item->is_quoted = reader->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
     item->is_null = !item->is_quoted && (!*text || strcmp(text, "~") == 0 || strcmp(text, "null") == 0);
+    warn_of_odd_space(reader, item);
     return true;
 }
 
@@ -240,15 +285,61 @@ const Item *document_override(Context *context, const Item *earlier, const Item 
     return merged;
 }
 
-static void write_json(SioWriter *out, const Item *item)
+const char *document_boolean(const Item *item)
+{
+    static const char *const spellings[][2] = {{"false", "true"}, {"no", "yes"}, {"off", "on"}, {"n", "y"}};
+    for (size_t i = 0; item->kind == ITEM_SCALAR && i < COUNT_OF(spellings); i++)
+        for (size_t truth = 0; truth < 2; truth++)
+            if (strcasecmp(item->text, spellings[i][truth]) == 0)
+                return spellings[0][truth];
+    return NULL;
+}
+
+static const Type *without_maybe(const Type *type)
+{
+    return type && type_has_role(type, DATA_MAYBE) ? without_maybe(type->parts.items[0]) : type;
+}
+
+/* Only the type can say whether `no` is a Bool or a String. */
+static const char *boolean_if_wanted(const Item *item, const Type *type)
+{
+    type = without_maybe(type);
+    return type && type_has_role(type, DATA_BOOL) ? document_boolean(item) : NULL;
+}
+
+/* That of an entry of a value of this type, or NULL if it is not known. */
+static const Type *type_of_entry(const Type *type, const Item *item, const Entry *entry)
+{
+    type = without_maybe(type);
+    if (!type || type->parts.count == 0)
+        return NULL;
+    size_t index = (size_t)(entry - item->entries.items);
+    if (type->kind == TYPE_RECORD)
+        index = entry->key ? type_field_index(type, entry->key->text) : SIZE_MAX;
+    else if (type->kind == TYPE_LIST || type_has_role(type, DATA_SET))
+        index = 0;
+    else if (type_has_role(type, DATA_MAP) && entry->key)
+        index = 1;
+    else if (type->kind != TYPE_TUPLE)
+        return NULL;
+    return index < type->parts.count ? type->parts.items[index] : NULL;
+}
+
+static void write_scalar(SioWriter *out, const Item *item, const Type *type)
 {
     double number;
+    const char *boolean = boolean_if_wanted(item, type);
+    SioSlice text = sio_text_of(item->is_null ? "null" : boolean ? boolean : item->text);
+    bool is_bare = item->is_null || boolean ||
+                   (!item->is_quoted &&
+                    (sio_text_to_float(text, &number) || !strcmp(item->text, "true") || !strcmp(item->text, "false")));
+    (is_bare ? sio_write_text : sio_write_string)(out, text);
+}
+
+static void write_json(SioWriter *out, const Item *item, const Type *type)
+{
     if (item->kind == ITEM_SCALAR) {
-        SioSlice text = sio_text_of(item->is_null ? "null" : item->text);
-        bool is_bare =
-            item->is_null || (!item->is_quoted && (sio_text_to_float(text, &number) || !strcmp(item->text, "true") ||
-                                                   !strcmp(item->text, "false")));
-        (is_bare ? sio_write_text : sio_write_string)(out, text);
+        write_scalar(out, item, type);
         return;
     }
     sio_write_byte(out, item->kind == ITEM_MAPPING ? '{' : '[');
@@ -258,15 +349,18 @@ static void write_json(SioWriter *out, const Item *item)
             sio_write_string(out, sio_text_of(entry->key->text));
             sio_write_byte(out, ':');
         }
-        write_json(out, entry->value);
+        write_json(out, entry->value, type_of_entry(type, item, entry));
     }
     sio_write_byte(out, item->kind == ITEM_MAPPING ? '}' : ']');
 }
 
-const char *document_json(Arena *arena, const Item *item)
+const char *document_setting(Arena *arena, const void *written, const Type *type)
 {
+    const Item *item = written;
+    if (item->kind == ITEM_SCALAR)
+        return boolean_if_wanted(item, type) ? document_boolean(item) : item->text;
     SioWriter out = {0};
-    write_json(&out, item);
+    write_json(&out, item, type);
     const char *text = arena_string(arena, out.start, out.size);
     sio_writer_release(&out);
     return text;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/base/context.h"
+#include "compiler/core/type.h"
 
 typedef enum { ITEM_SCALAR, ITEM_SEQUENCE, ITEM_MAPPING } ItemKind;
 
@@ -33,5 +34,9 @@ const Item *document_override(Context *context, const Item *earlier, const Item 
 /* NULL if the key is absent. */
 const Entry *document_find(const Item *mapping, const char *key);
 
-/* As JSON. A scalar is a string, unless it is a number, `true`, `false` or null, and has no quotes. */
-const char *document_json(Arena *arena, const Item *item);
+/* "true" or "false", for any of YAML's spellings of a boolean; or NULL. */
+const char *document_boolean(const Item *item);
+
+/* An Item as the setting of a parameter of this type, which may be NULL: a scalar's text, or else JSON. In that a
+ * scalar is a string, unless the type wants a Bool, or it is a number, `true`, `false` or null, and has no quotes. */
+const char *document_setting(Arena *arena, const void *written, const Type *type);

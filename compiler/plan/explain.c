@@ -159,24 +159,48 @@ static bool is_viable_with(Planner *planner, RewriteOptions rules)
     return outcome_is_viable(&outcome);
 }
 
+static bool is_viable_allowing(Planner *planner, RuleClasses more)
+{
+    return is_viable_with(
+        planner, (RewriteOptions){planner->options.depth, .allowed = planner->catalog->require.allowed | more});
+}
+
+static const char *advice_to_allow(Arena *arena, RuleClasses classes)
+{
+    static const char *const names[] = {NULL, RULE_CLASS_NAMES};
+    const char *advice = NULL;
+    for (RuleClass each = RULE_REORDER; each < RULE_CLASS_COUNT; each++)
+        if (classes & 1U << each)
+            advice = arena_format(arena, advice ? "%s and %s" : "%s %s", advice ? advice : "allow", names[each]);
+    return advice;
+}
+
+/* Each class that is enough alone; or else some that are enough together, none of them spare. */
+static void suggest_classes(Planner *planner, StringList *remedies)
+{
+    RuleClasses missing = ((1U << RULE_CLASS_COUNT) - (1U << RULE_REORDER)) & ~planner->catalog->require.allowed;
+    if (!missing || !is_viable_allowing(planner, missing))
+        return;
+    size_t before = remedies->count;
+    for (RuleClasses one = 1; one <= missing; one <<= 1)
+        if ((missing & one) && is_viable_allowing(planner, one))
+            vector_push(planner->arena, remedies, advice_to_allow(planner->arena, one));
+    if (remedies->count > before)
+        return;
+    for (RuleClasses one = 1; one <= missing; one <<= 1)
+        if ((missing & one) && missing != one && is_viable_allowing(planner, missing & ~one))
+            missing &= ~one;
+    vector_push(planner->arena, remedies, advice_to_allow(planner->arena, missing));
+}
+
 static void suggest_rules(Planner *planner, StringList *remedies)
 {
-    const Requirements *require = &planner->catalog->require;
-    bool reorder = require->allow_reorder, reshape = require->allow_reshape;
-    size_t depth = planner->options.depth, before = remedies->count;
+    size_t depth = planner->options.depth;
     if (depth < PLAN_DEFAULT_DEPTH &&
-        is_viable_with(planner,
-                       (RewriteOptions){PLAN_DEFAULT_DEPTH, .allow_reorder = reorder, .allow_reshape = reshape}))
+        is_viable_with(planner, (RewriteOptions){PLAN_DEFAULT_DEPTH, .allowed = planner->catalog->require.allowed}))
         vector_push(planner->arena, remedies, depth == 0 ? "let the program be rewritten" : "leave out --depth");
-    if (depth == 0)
-        return;
-    if (!reshape && is_viable_with(planner, (RewriteOptions){depth, .allow_reorder = reorder, .allow_reshape = true}))
-        vector_push(planner->arena, remedies, "allow reshape");
-    if (!reorder && is_viable_with(planner, (RewriteOptions){depth, .allow_reorder = true, .allow_reshape = reshape}))
-        vector_push(planner->arena, remedies, "allow reorder");
-    if (!reorder && !reshape && remedies->count == before &&
-        is_viable_with(planner, (RewriteOptions){depth, .allow_reorder = true, .allow_reshape = true}))
-        vector_push(planner->arena, remedies, "allow reorder and reshape");
+    if (depth > 0)
+        suggest_classes(planner, remedies);
 }
 
 static StringList find_remedies(Planner *planner)

@@ -62,9 +62,20 @@ void field_read_text(Context *context, const Field *field, const Entry *entry, v
         *(const Item **)into = entry->value;
 }
 
+const Item *field_plain_boolean(Context *context, const Item *item)
+{
+    if (!document_boolean(item))
+        return item;
+    Item *plain = arena_copy(context->arena, item, sizeof *item);
+    plain->text = symbol(context, document_boolean(item));
+    return plain;
+}
+
 void field_read_flag(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    *(bool *)into = field_choose(context, field, entry->value) == 1;
+    bool is_boolean = strcmp(field->choices[1], "true") == 0;
+    *(bool *)into =
+        field_choose(context, field, is_boolean ? field_plain_boolean(context, entry->value) : entry->value) == 1;
 }
 
 void field_read_names(Context *context, const Field *field, const Entry *entry, void *into)

@@ -23,6 +23,9 @@ FieldReader field_read_positive;
 /* Its place among the field's choices, or -1 after an error. */
 int field_choose(Context *context, const Field *field, const Item *item);
 
+/* The item, but spelt `true` or `false` if it is a boolean. */
+const Item *field_plain_boolean(Context *context, const Item *item);
+
 FieldReader field_read_text;
 FieldReader field_read_flag;
 

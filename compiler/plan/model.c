@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/graph/outside.h"
 #include "compiler/graph/replicas.h"
 
 /* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
@@ -77,6 +78,15 @@ static void apply_sizes(Job *job)
         shape_as_estimated(job->model->pool, job->load.out.shape, &sizes, flow_envelope(job->load.out));
 }
 
+/* A table is read on the node that uses it, so what the catalog asks of the table it asks of the operator. */
+static void demand_tables(Estimator *estimator, const Operator *op)
+{
+    OutsideList outsides = outsides_read_by(estimator->program, op);
+    vector_each (outside, outsides)
+        if ((*outside)->source)
+            estimator_demand(estimator, binding_estimate(estimator->bindings, (*outside)->source->origin));
+}
+
 static void finish(Job *job)
 {
     Load *load = &job->load;
@@ -91,6 +101,7 @@ static void finish(Job *job)
         load->work = (Work){.mean = job->estimate->service, .longest = job->estimate->service};
     load->guesses |= load->work.guessed > 0.5 * load->work.mean ? GUESS_SERVICE : 0;
     estimator_demand(estimator, job->estimate);
+    demand_tables(estimator, job->op);
     load->demands = estimator->tally.demands;
     load->event_bytes = bytes + flow_envelope(load->out);
     load->frame_bytes = FRAME_HEADER_BYTES;

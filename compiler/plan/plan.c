@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/graph/outside.h"
 #include "compiler/graph/uri.h"
 #include "compiler/plan/fleet.h"
 #include "compiler/plan/scaling.h"
@@ -102,7 +103,7 @@ void planner_search_form(Planner *planner, const char *form)
 static void search_to_depth(Planner *planner, size_t depth)
 {
     const Requirements *require = &planner->catalog->require;
-    RewriteOptions rules = {depth, .allow_reorder = require->allow_reorder, .allow_reshape = require->allow_reshape};
+    RewriteOptions rules = {depth, .allowed = require->allowed};
     planner->problems = planner_problems(planner, rules, &planner->variants);
     if (planner->catalog->plan.form)
         planner_search_form(planner, planner->catalog->plan.form->text);
@@ -258,17 +259,48 @@ const Blueprint *planner_recost(Planner *planner, const Plan *plan)
     return blueprint_make(planner->program, planner->model, recosted);
 }
 
-/* Where the machines are left out, a fleet's first device stands for it. */
+/* NULL for an operator that runs only once. */
+static const NodeSpec *fleet_of(const Planner *planner, const Operator *op)
+{
+    return table_get_pointer(&planner->bindings.fleets, op->origin);
+}
+
+static const char *for_first_device(const Planner *planner, const NodeSpec *fleet, const char *text)
+{
+    if (!fleet || !text)
+        return text;
+    return uri_for_instance(planner->arena, text,
+                            fleet_instances(planner->arena, fleet, planner->options.instances).items[0]);
+}
+
+/* Where the machines are left out, a fleet's first device stands for it, also in the program's tables and
+ * parameters. */
 static Deployment *deployment_without_fleets(const Planner *planner, const Graph *graph, const size_t *node_of)
 {
     Deployment *deployment = deployment_of(planner, graph, node_of);
     for (size_t index = 0; index < graph->vertices.count; index++) {
-        const char **uri = &deployment->uri_of[index];
-        const NodeSpec *fleet =
-            *uri ? table_get_pointer(&planner->bindings.fleets, graph->vertices.items[index].op->origin) : NULL;
-        if (fleet)
-            *uri = uri_for_instance(planner->arena, *uri,
-                                    fleet_instances(planner->arena, fleet, planner->options.instances).items[0]);
+        const Operator *op = graph->vertices.items[index].op;
+        deployment->uri_of[index] = for_first_device(planner, fleet_of(planner, op), deployment->uri_of[index]);
+        OutsideList outsides = outsides_read_by(planner->program, op);
+        vector_each (outside, outsides)
+            (*outside)->text = for_first_device(planner, fleet_of(planner, op), (*outside)->text);
+    }
+    return deployment;
+}
+
+const Deployment *plan_unreplicated(Planner *planner)
+{
+    const Graph *graph = planner->written;
+    size_t *node_of = arena_array(planner->arena, size_t, graph->vertices.count);
+    Deployment *deployment = deployment_of(planner, graph, node_of);
+    vector_push(planner->arena, &deployment->nodes, (DeployedNode){.name = symbol(planner->program->context, "main")});
+    vector_each (node, planner->catalog->nodes) {
+        for (size_t index = 0; index < graph->vertices.count; index++)
+            if (fleet_of(planner, graph->vertices.items[index].op) == node)
+                node_of[index] = deployment->nodes.count;
+        vector_push(planner->arena, &deployment->nodes,
+                    (DeployedNode){node->name, .fleet = (size_t)node->fleet,
+                                   .instances = fleet_instances(planner->arena, node, planner->options.instances)});
     }
     return deployment;
 }

@@ -45,6 +45,9 @@ bool plan_has_replicas(const Planner *planner);
 const Deployment *plan_single(Planner *planner);
 const Deployment *plan_spread(Planner *planner, size_t replicas); /* Of every stage that can have them; or 0. */
 
+/* For the interpreter: the graph as written, with each fleet on its devices and the rest on one node. */
+const Deployment *plan_unreplicated(Planner *planner);
+
 /* From its name after `--format`. */
 bool plan_format_find(const char *name, PlanFormat *format);
 

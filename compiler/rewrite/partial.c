@@ -324,17 +324,23 @@ static const Operator *find_merge(Site site)
                                                                                                           : NULL;
 }
 
-static void aggregate_upstream(Site site, OperatorList *replacements, bool exactly)
+static RuleClass class_needed(const Halver *halver, const Operator *merge)
+{
+    if (halver->adds_floats)
+        return RULE_REGROUP;
+    return halver->picks_floats && !merge->facts.is_ordered ? RULE_REORDER : RULE_EXACT;
+}
+
+static void aggregate_upstream(Site site, OperatorList *replacements, RuleClass rule_class)
 {
     const Operator *merge = find_merge(site), *map = site_operator(site);
     if (!merge)
         return;
     Halver halver = {.rewriter = site.rewriter, .program = site.rewriter->program};
     Halves halves = halve(&halver, map->arguments.items[0], NULL);
-    bool is_exact = !halver.adds_floats && (!halver.picks_floats || merge->facts.is_ordered);
-    if (!halves.part || is_exact != exactly)
+    if (!halves.part || class_needed(&halver, merge) != rule_class)
         return;
-    if (is_exact && halver.picks_floats) {
+    if (rule_class == RULE_EXACT && halver.picks_floats) {
         halver = (Halver){.rewriter = halver.rewriter, .program = halver.program, .with_times = true};
         halves = halve(&halver, map->arguments.items[0], NULL);
     }
@@ -343,12 +349,17 @@ static void aggregate_upstream(Site site, OperatorList *replacements, bool exact
 
 static void aggregate_exactly(Site site, OperatorList *replacements)
 {
-    aggregate_upstream(site, replacements, true);
+    aggregate_upstream(site, replacements, RULE_EXACT);
+}
+
+static void aggregate_reordered(Site site, OperatorList *replacements)
+{
+    aggregate_upstream(site, replacements, RULE_REORDER);
 }
 
 static void aggregate_regrouped(Site site, OperatorList *replacements)
 {
-    aggregate_upstream(site, replacements, false);
+    aggregate_upstream(site, replacements, RULE_REGROUP);
 }
 
 #define PARTIAL_SKETCH                                                                                                 \
@@ -365,13 +376,23 @@ const BuiltinRule partial_aggregates_rule = {
     .apply = aggregate_exactly,
 };
 
-const BuiltinRule partial_aggregates_regrouped_rule = {
-    .name = "partialFloatAggregates",
+const BuiltinRule partial_extremes_rule = {
+    .name = "partialFloatExtremes",
     .rule_class = RULE_REORDER,
-    .doc = "The same for `sum` and `mean` of Floats, and their extremes on any inputs. Floats are added in another\n"
-           "order, so the last digits may differ, and a tie of 0.0 and -0.0 may go the other way.",
+    .doc = "The same for the least or greatest Float of any inputs. A tie of 0.0 and -0.0 may go the other way.",
     .sketch = PARTIAL_SKETCH,
     .samples = "floatAggregates",
-    .regroups_floats = true,
+    .is_checked_roughly = true,
+    .apply = aggregate_reordered,
+};
+
+const BuiltinRule partial_aggregates_regrouped_rule = {
+    .name = "partialFloatAggregates",
+    .rule_class = RULE_REGROUP,
+    .doc = "The same for `sum` and `mean` of Floats too. They are added in another order, and so rounded differently.\n"
+           "Where large values cancel or overflow, that can change the whole result.",
+    .sketch = PARTIAL_SKETCH,
+    .samples = "floatAggregates",
+    .is_checked_roughly = true,
     .apply = aggregate_regrouped,
 };

@@ -1,18 +1,14 @@
 #include "compiler/rewrite/rewriter.h"
 
+#include "compiler/graph/outside.h"
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/pattern.h"
 #include "compiler/rewrite/terms.h"
 
 static const BuiltinRule *const builtin_rules[] = {
-    &split_filter_rule,
-    &swap_filters_rule,
-    &split_map_rule,
-    &partial_aggregates_rule,
-    &partial_aggregates_regrouped_rule,
-    &drop_fields_rule,
-    &key_filter_rule,
-    &filter_out_of_key_rule,
+    &split_filter_rule,       &swap_filters_rule,     &split_map_rule,
+    &partial_aggregates_rule, &partial_extremes_rule, &partial_aggregates_regrouped_rule,
+    &drop_fields_rule,        &key_filter_rule,       &filter_out_of_key_rule,
 };
 
 static void add_written_rules(Rewriter *rewriter, bool of_library)
@@ -61,6 +57,51 @@ static bool is_known_alike(Site site, const Operator *replacement)
     return true;
 }
 
+/* Each machine has its own copy of a table, unless the catalog says whose is meant, and its own value of a parameter,
+ * unless that was fixed. */
+static bool depends_on_machine(Program *program, const Operator *op)
+{
+    OutsideList outsides = outsides_read_by(program, op);
+    vector_each (outside, outsides)
+        if ((*outside)->source ? !(*outside)->source->origin->is_pinned : !(*outside)->is_fixed)
+            return true;
+    return false;
+}
+
+/* Adds the operators that the first graph has and the second lacks. */
+static void add_difference(Arena *arena, const Graph *first, const Graph *second, OperatorList *operators)
+{
+    Table shared = {0};
+    vector_each (vertex, second->vertices)
+        table_put_pointer(arena, &shared, vertex->op, vertex);
+    vector_each (vertex, first->vertices)
+        if (!table_get_pointer(&shared, vertex->op))
+            vector_push(arena, operators, vertex->op);
+}
+
+/* Only a rule that remakes a streamGather can take a function off a fleet's devices, or put one on them. */
+static bool may_change_outsides(Site site, const Operator *replacement)
+{
+    Program *program = site.rewriter->program;
+    Arena *arena = program->context->arena;
+    bool has_gather = false;
+    for (size_t v = 0; program->outsides.count > 0 && v <= site.vertex; v++)
+        has_gather |= site.graph->vertices.items[v].op->kind == OPERATOR_GATHER;
+    if (!has_gather)
+        return false;
+    const Graph *before = graph_from_stream(arena, NULL, site_operator(site));
+    const Graph *after = graph_from_stream(arena, NULL, replacement);
+    OperatorList changed = {0};
+    add_difference(arena, before, after, &changed);
+    add_difference(arena, after, before, &changed);
+    bool crosses = false, depends = false;
+    vector_each (op, changed) {
+        crosses |= (*op)->kind == OPERATOR_GATHER;
+        depends = depends || depends_on_machine(program, *op);
+    }
+    return crosses && depends;
+}
+
 void rewriter_apply(Site site, RewriteRule *rule, OperatorList *replacements)
 {
     Program *program = site.rewriter->program;
@@ -74,7 +115,7 @@ void rewriter_apply(Site site, RewriteRule *rule, OperatorList *replacements)
     else
         pattern_apply(site, rule->pattern, &offered);
     vector_each (replacement, offered)
-        if (is_known_alike(site, *replacement))
+        if (is_known_alike(site, *replacement) && !may_change_outsides(site, *replacement))
             vector_push(program->context->arena, replacements, *replacement);
 }
 

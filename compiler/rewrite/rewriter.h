@@ -18,9 +18,9 @@ typedef struct {
     const char *name;
     RuleClass rule_class;
     const char *doc;
-    const char *sketch;  /* What it does, as near to a rule's text as that can be put. */
-    const char *samples; /* The definition in Samples.sio that gives the streams on which it is checked. */
-    bool regroups_floats;
+    const char *sketch;      /* What it does, as near to a rule's text as that can be put. */
+    const char *samples;     /* The definition in Samples.sio that gives the streams on which it is checked. */
+    bool is_checked_roughly; /* Its Floats need only be close. */
     void (*apply)(Site site, OperatorList *replacements);
 } BuiltinRule;
 

@@ -49,7 +49,7 @@ static void add_variant(Search *search, Variant parent, const Rule *rule, Operat
 
 static bool is_allowed(RewriteOptions options, RuleClass rule_class)
 {
-    return rule_class == RULE_EXACT || (rule_class == RULE_REORDER ? options.allow_reorder : options.allow_reshape);
+    return rule_class == RULE_EXACT || (options.allowed & 1U << rule_class);
 }
 
 /* Vertices are twins if they are the same kinds of operator all the way upstream, so none is upstream of another. */

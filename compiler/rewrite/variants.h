@@ -4,9 +4,9 @@
 #include "compiler/graph/graph.h"
 
 typedef struct {
-    size_t depth;  /* Rules applied in a row. */
-    size_t budget; /* The most variants to make; 0 for the default. */
-    bool allow_reorder, allow_reshape;
+    size_t depth;        /* Rules applied in a row. */
+    size_t budget;       /* The most variants to make; 0 for the default. */
+    RuleClasses allowed; /* Beside the exact rules. */
 
     /* Optional; lower is better. Asked only when the budget cannot follow every variant, to choose among them. */
     double (*score)(void *data, const Graph *graph);

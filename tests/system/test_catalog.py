@@ -17,6 +17,10 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
 
 # A catalog, where its error is, and words that the message must have.
 MISTAKES = [
+    ("nodes:\n\tedge: {}", "2:1", "this line has a tab"),
+    ("links:\n  -\t{ from: a }", "2:4", "this line has a tab"),
+    ("nodes:\n  a: {}\n\u00a0 b: {}: c", "3:8", "this line has a no-break space"),
+    ("nodes: { a: { fpu: maybe } }", "1:20", "cannot be `maybe`"),
     ("requires: {}", "1:1", "did you mean `require`?"),
     ("require:\n  max_utilization: 90%", "2:3", "did you mean `max_utilisation`?"),
     ("require: { max_utilisation: 90 }", "1:29", "did you mean `90%`?"),
@@ -86,6 +90,59 @@ class Catalog(SioTest):
                 errors = self.sio("plan", "p.sio", status=1).stderr
                 self.assertTrue(errors.startswith(f"p.yaml:{place}: error:"), errors)
                 self.assertIn(words, errors)
+
+    def test_a_no_break_space_is_named_whatever_it_leads_to(self):
+        for catalog in ("require:\n  max_utilisation:~80%", "nodes:\n~~edge: {}", "nodes: { a: { memory: 8~MB } }",
+                        "sources: { in~: {} }", "nodes: { a: {} }\nsources: { in: { node: ~a } }"):
+            with self.subTest(catalog):
+                self.write("p.yaml", catalog.replace("~", "\u00a0") + "\n")
+                self.assertIn("no-break space", self.sio("plan", "p.sio", status=1).stderr)
+        self.write("p.yaml", 'sources: { in: { thousands: "\u00a0" } }\n')
+        self.assertNotIn("no-break space", self.sio("plan", "p.sio").stderr)
+
+    def test_booleans_are_spelt_as_in_yaml_where_one_is_wanted(self):
+        self.write("p.sio", """
+site :: { country :: String, open :: [Bool], pair :: (String, Maybe Bool), doors :: Map String Bool }
+site = parameter "site" { country = "", open = [], pair = ("", Nothing), doors = Map.fromList [] }
+main = (streamSource "in" :: Stream { n :: Int })
+  |> streamMap (\\row -> (row.n, parameter "loud" False, parameter "word" "", site)) |> streamSink
+""")
+        self.write("in.csv", "7\n")
+        for yes, no in ("TRUE", "False"), ("yes", "NO"), ("On", "off"), ("Y", "n"):
+            self.write("out.jsonl", "0\n")
+            self.write("p.yaml", f"""
+nodes: {{ one: {{ fpu: {yes} }} }}
+sources: {{ in: {{ uri: in.csv, header: {no}, follow: {no} }} }}
+sinks: {{ main: {{ uri: out.jsonl, append: {yes} }} }}
+parameters:
+  loud: {yes}
+  word: {yes}
+  site: {{ country: {no}, open: [{yes}, {no}], pair: [{yes}, {yes}], doors: {{ back: {no} }} }}
+""")
+            self.sio("run", "p.sio", "--backend=interp")
+            site = {"country": no, "open": [True, False], "pair": [yes, True], "doors": {"back": False}}
+            self.assertEqual([json.loads(line) for line in (self.folder / "out.jsonl").read_text().splitlines()],
+                             [0, [7, True, yes, site]])
+
+    def test_only_regroup_lets_floats_be_added_in_another_order(self):
+        self.write("p.sio", """
+timed name = (streamSource name :: Stream (Int, Float)) |> streamTimed (fst >>> Time.fromMillis) |> streamMap snd
+main = streamMerge [timed "east", timed "west"] |> streamWindowAggregate (tumbling 1s) sum |> streamSink
+""")
+        self.write("east.jsonl", "[1,1e16]\n[3,1]\n")
+        self.write("west.jsonl", "[2,-1e16]\n")
+        catalog = """
+require: { allow: [%s], minimise: bandwidth, max_bandwidth: %s }
+nodes: { left: {}, right: {}, cloud: {} }
+links: [ { from: left, to: cloud }, { from: right, to: cloud } ]
+sources: { east: { node: left, rate: 1000/s, uri: east.jsonl }, west: { node: right, rate: 1000/s, uri: west.jsonl } }
+sinks: { main: { node: cloud } }
+"""
+        for allowed, total in ("reorder, reshape", "1.0\n"), ("regroup", "0.0\n"):
+            self.write("p.yaml", catalog % (allowed, "1 GB/s"))
+            self.assertEqual(self.sio("run", "p.sio", "--backend=interp").stdout, total)
+        self.write("p.yaml", catalog % ("", "200 B/s"))
+        self.assertRegex(self.sio("plan", "p.sio", status=3).stdout, r"allow regroup(?! and)")
 
     def test_wrong_bindings_are_wrong_usage(self):
         self.assertIn("did you mean `in`?", self.sio("plan", "p.sio", "--in", "inn=a.csv", status=2).stderr)

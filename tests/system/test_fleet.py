@@ -121,6 +121,90 @@ class RunTest(FleetTest):
         self.check_run(["meter1", "meter2", "meter3"], "--backend=jit")
 
 
+OWN = """
+offset = sum (table "offsets" :: [Int])
+gain = parameter "gain" 1
+readings = streamSource "readings" :: Stream Int
+calibrate n = n + offset
+isLoud n = n * gain > 20
+half n = if even (n + offset) then Just (div n 2) else Nothing
+main = readings |> %s |> streamSink
+"""
+WEAK = """
+nodes: { meter: { speed: 0.01, power: 1 W } }
+require: { minimise: energy }
+sources: { readings: { uri: readings.jsonl }, offsets: { uri: "offsets${SIO_INSTANCE}.jsonl" } }
+parameters: { gain: "${SIO_INSTANCE}" }
+"""
+
+
+class OwnOutsidesTest(FleetTest):
+    """Each device has a table and a parameter of its own, and the planner would rather do its work elsewhere."""
+
+    def setUp(self):
+        super().setUp()
+        for name, values in ("readings", [2, 7]), ("offsets3", [100]), ("offsets14", [200, 1]):
+            self.append(name, values)
+
+    def run_on_devices(self, program, *flags, more=WEAK):
+        output = self.sio("run", *self.describe(2, more, program), "--instance=3", "--instance=14", *flags).stdout
+        return by_device(output.splitlines())
+
+    def test_every_back_end_reads_each_devices_own(self):
+        program = OWN % "streamFilter isLoud |> streamMap calibrate |> streamGather"
+        for flags in ["--backend=interp"], ["--backend=cc"]:
+            self.assertEqual(self.run_on_devices(program, *flags), {"3": [107], "14": [203, 208]})
+        self.assertEqual(self.run_on_devices(program, "--backend=interp", "--spread"), {"main": [107]})
+
+    def test_no_rule_takes_a_reader_off_the_devices(self):
+        for stage, expected in [("streamFilter isLoud |> streamMapMaybe half", {"14": [3]}),
+                                ("streamMap calibrate |> streamFilter isLoud", {"3": [102, 107], "14": [203, 208]}),
+                                ("streamByKey isLoud (streamMap calibrate) |> streamMap snd",
+                                 {"3": [102, 107], "14": [203, 208]})]:
+            with self.subTest(stage):
+                self.assertEqual(self.run_on_devices(OWN % f"{stage} |> streamGather", "--backend=interp"), expected)
+
+    def test_what_reads_neither_still_moves(self):
+        program = OWN % "streamFilter isLoud |> streamMap calibrate |> streamMap negate |> streamGather"
+        plan = json.loads(self.sio("plan", *self.describe(2, WEAK, program), "--format=json").stdout)["plans"][0]
+        self.assertEqual([[op["kind"] for op in node["operators"]] for node in plan["nodes"]],
+                         [["source", "filter", "map"], ["gather", "map", "sink"]])
+
+    def test_no_rule_of_the_program_puts_a_reader_on_the_devices(self):
+        program = """
+tested p (_, n) = p n
+rule early p s:
+  streamFilter (tested p) (streamGather s) ==> streamGather (streamFilter p s)
+main = (streamSource "readings" :: Stream Int) |> streamGather |> streamFilter (tested (> %s)) |> streamSink
+"""
+        for limit, rules in ("5", ["early"]), ('parameter "limit" 5', []):
+            arguments = self.describe(2, "require: { minimise: bandwidth }", program % limit)
+            plan = json.loads(self.sio("plan", *arguments, "--format=json").stdout)["plans"][0]
+            self.assertEqual(plan["rules"], rules)
+
+    def test_a_table_with_a_node_is_read_there(self):
+        self.write("p.sio", OWN % "streamMap calibrate")
+        for home in "edge", "cloud":
+            self.write("p.yaml", f"""
+nodes: {{ edge: {{}}, cloud: {{}} }}
+sources: {{ readings: {{ node: edge }}, offsets: {{ node: {home} }} }}
+sinks: {{ main: {{ node: cloud }} }}
+""")
+            plan = json.loads(self.sio("plan", "p.sio", "--format=json").stdout)["plans"][0]
+            places = {op["kind"]: node["name"] for node in plan["nodes"] for op in node["operators"]}
+            self.assertEqual(places["map"], home)
+
+    def test_devices_cannot_share_a_table_on_standard_input(self):
+        arguments = self.describe(2, "", OWN % "streamMap calibrate |> streamGather")
+        self.assertIn("cannot share standard input for `offsets`", self.sio("run", *arguments, status=2).stderr)
+
+    def test_the_interpreter_keeps_the_devices_of_a_plan_with_replicas(self):
+        program = OWN % "streamFilter isLoud |> streamMap calibrate |> streamGather |> streamMap hard" + "hard x = x\n"
+        pool = WEAK.replace("1 W }", "1 W }, pool: { count: 4 }") + "links: ~\noperators: { hard: { service: 150ms } }"
+        self.assertIn("replica", self.sio("plan", *self.describe(2, pool, program)).stdout)
+        self.assertEqual(self.run_on_devices(program, "--backend=interp", more=pool), {"3": [107], "14": [203, 208]})
+
+
 class DevicesTest(FleetTest):
     """The nodes as `sio build` leaves them."""
 

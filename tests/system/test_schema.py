@@ -46,7 +46,8 @@ UNITS = re.findall(r'\{"([^"]+)", [^,]+, QUANTITY_', READER)
 VALUES = [None, True, False, 0, 1, 2, 0.5, -1, 10**4, 10**4 + 1, 10**9,
           "0ms", "0 B", "1.5e3ms", "-1ms", "0%", "101%", "2 kb", "1/5min", "1/0s",
           "cost", "bandwidth", "latency", "energy", "tls", "mqtt://h/t", "kafka://h/t", "udp://h", "h:7100", "${A}", [],
-          ["reshape", "reorder"], ["mqtt"], [["a"]], {}, {"a": "2 B"}, {"a": "2"},
+          "TRUE", "False", "yes", "NO", "On", "off", "y", "N", "ye", "truth",
+          ["reshape", "reorder", "regroup"], ["mqtt"], [["a"]], {}, {"a": "2 B"}, {"a": "2"},
           *sorted(CHOICES), *(f"2 {unit}" for unit in UNITS)]
 # The reader passes these on, to be judged where they are used, or looks for them on disk.
 OPTIONS = set(re.findall(r'OPTION\("(\w+)"\)', READER))

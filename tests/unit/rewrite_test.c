@@ -171,6 +171,7 @@ static const char *const firings[][2] = {
     {"swapFilters", RAW "streamFilter endless |> streamFilter big"},
     {"splitMap", RAW "streamMap (show . double)"},
     {"partialAggregates", "streamMerge " RAWS " |> " SECONDS "streamMap sum"},
+    {"partialFloatExtremes", "streamMerge " RAWS " |> " SECONDS "streamMap (maximum . map toFloat)"},
     {"partialFloatAggregates", FLOATS SECONDS "streamMap mean"},
     {"mapGather", RAW "streamMap double |> streamGather"},
     {"filterGather", RAW "streamFilter big |> streamGather"},
@@ -186,7 +187,7 @@ START_TEST(each_rule_of_the_library_fires)
                                  firings[i][0], firings[i][1]);
     Loaded loaded = load(declarations);
     ck_assert_uint_eq(rewriter_create(loaded.program)->rules.count, COUNT_OF(firings));
-    RewriteOptions options = {.depth = 1, .allow_reorder = true, .allow_reshape = true};
+    RewriteOptions options = {.depth = 1, .allowed = ~0U};
     vector_each (sink, loaded.graph->sinks) {
         const Graph *graph = graph_from_sinks(loaded.program, (OperatorList){sink, 1, 1});
         ck_assert_msg(reached_by(loaded, rewrite_variants(loaded.program, graph, options), (*sink)->endpoint),
@@ -206,7 +207,8 @@ START_TEST(the_papers_window_moves_only_if_reshaping_is_allowed)
 {
     Loaded loaded = load(WEARABLE("chopTime"));
     ck_assert_ptr_null(rewritten(loaded, exact, "filterAccChopTime"));
-    Variants variants = rewrite_variants(loaded.program, loaded.graph, (RewriteOptions){5, .allow_reshape = true});
+    Variants variants =
+        rewrite_variants(loaded.program, loaded.graph, (RewriteOptions){5, .allowed = 1U << RULE_RESHAPE});
     ck_assert_uint_ge(variants.variants.count, 57);
     ck_assert_ptr_eq(variants.variants.items[0].graph, loaded.graph);
     for (size_t i = 1; i < variants.variants.count; i++)
