@@ -1,11 +1,15 @@
 #!/usr/bin/env python3
 """Runs random well-typed programs in the interpreter and as generated C under sanitizers, and compares the results.
 
+Of every five batches, two have times at the ends of their range, and the last runs on a fleet. `spread` and `replicas`
+take no notice of fleets, so they skip that one. `planned` runs only that one: each program alone, as it is rewritten.
+
 Each program at fault is saved alone, with the interpreter's answers, as a test for tests/run_programs.py.
 """
 
 import argparse
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,10 +18,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from streams import Batch, inputs_of
+from streams import Batch
 
 MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"],
-         "replicas": ["--replicas", "3"]}
+         "replicas": ["--replicas", "3"], "planned": ["--backend", "interp"]}
+SKIPPED_ON_FLEET = {"spread", "replicas"}
 SANITIZED = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
 QUICKEST_COMPILER = "clang" if shutil.which("clang") else "cc"  # With sanitizers, by five times.
 TIME_LIMIT_S = 600
@@ -39,15 +44,19 @@ def output_name(program):
     return f"{program.sink}.{program.format}"
 
 
+def by_device(output):
+    """Devices' values are interleaved as they arrive, but each one's stay in order."""
+    return b"".join(sorted(output.splitlines(keepends=True), key=lambda line: line.partition(b",")[0]))
+
+
 def run(sio, batch, programs, mode):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "program.sio").write_text(batch.text(programs))
         command = [sio, "run", "program.sio", *MODES[mode]]
-        for name in inputs_of(programs):
-            uri, text = batch.files[name]
-            (folder / uri.partition("?")[0]).write_text(text)
-            command += ["--in", f"{name}={uri}"]
+        command += batch.options(programs) + ["--no-rewrite"] * (mode != "planned")
+        for name, text in batch.files(programs).items():
+            (folder / name).write_text(text)
         for program in programs:
             command += ["--out", f"{program.sink}={output_name(program)}"]
         environment = {"CFLAGS": "-O1" if mode == "jit" else SANITIZED, "SIO_CACHE": str(sio.parent / "test-cache"),
@@ -59,6 +68,7 @@ def run(sio, batch, programs, mode):
             return Outcome(-1, "timed out", {})
         paths = {program.sink: folder / output_name(program) for program in programs}
         outputs = {sink: path.read_bytes() for sink, path in paths.items() if path.exists()}
+        outputs = {sink: by_device(text) for sink, text in outputs.items()} if batch.is_on_fleet else outputs
         return Outcome(done.returncode, done.stderr.decode(errors="replace"), outputs)
 
 
@@ -96,16 +106,26 @@ def isolate(sio, batch, programs, modes):
 
 def as_test(batch, programs, expected):
     parts = [batch.text(programs), f"{{- status {expected.status if expected.is_sound else 0} -}}\n"]
-    parts += ["{{- input {}\n{}-}}\n".format(*batch.files[name]) for name in inputs_of(programs)]
+    parts += [f"{{- options {shlex.join(batch.options(programs))} -}}\n"]
+    parts += [f"{{- file {name}\n{text}-}}\n" for name, text in batch.files(programs).items()]
     parts += [f"{{- output {output_name(each)}\n{expected.outputs.get(each.sink, b'').decode(errors='replace')}-}}\n"
               for each in programs]
     return "".join(parts)
 
 
+def find_faults(sio, batch, modes):
+    together = [mode for mode in modes if mode != "planned" and not (batch.is_on_fleet and mode in SKIPPED_ON_FLEET)]
+    yield from isolate(sio, batch, batch.programs, together)
+    if batch.is_on_fleet and "planned" in modes:  # In a whole batch, the search would reach few of the programs.
+        for program in batch.programs:
+            yield from isolate(sio, batch, [program], ["planned"])
+
+
 def check_batch(options, index):
     name = f"{options.seed}-{index}"
-    batch = Batch(name, min(options.batch, options.programs - index * options.batch))
-    faults = isolate(options.sio.resolve(), batch, batch.programs, [mode for mode in options.modes.split(",") if mode])
+    batch = Batch(name, min(options.batch, options.programs - index * options.batch), is_extreme=index % 5 in (1, 3),
+                  is_on_fleet=index % 5 == 4)
+    faults = find_faults(options.sio.resolve(), batch, [mode for mode in options.modes.split(",") if mode])
     count = 0
     for count, (programs, expected, problem) in zip(range(1, FAULTS_SAVED_PER_BATCH + 1), faults):
         path = options.save / f"fault-{name}-{programs[0].sink}.sio"
@@ -120,7 +140,7 @@ def main():
     parser.add_argument("sio", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--programs", type=int, default=100)
-    parser.add_argument("--modes", default="cc,spread,jit", help="what to compare with the interpreter")
+    parser.add_argument("--modes", default="cc,spread,jit,planned", help="what to compare with the interpreter")
     parser.add_argument("--batch", type=int, default=100, help="programs in one file")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--save", type=Path, default=Path(tempfile.gettempdir()) / "sio-faults")

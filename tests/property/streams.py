@@ -11,6 +11,8 @@ from terms import Terms, call, event_of
 
 DEPTH = 2
 EVENT_COUNT = 12
+LAST_MILLISECOND = 2**63 // 10**6
+DEVICES = ("3", "14")  # Numbers, so that an Int parameter can be set to its device's name.
 
 # The inputs that a program may name, and what each needs.
 INPUTS = {
@@ -25,11 +27,22 @@ INPUTS = {
     "timed": 'timed :: Stream ROW\ntimed = streamSource "timed" |> streamTimed (\\r -> Time.fromMillis r.t)',
 }
 
+# Any term may read these. One more sink reads them all, so that they can be bound whichever programs are run.
+OUTSIDES = {"offsets": of("List", INT), "gain": INT, "label": STRING, "width": INT}
+OUTSIDE_DEFINITIONS = """offsets :: [Int]
+offsets = table "offsets"
+gain = parameter "gain" 1
+label = parameter "label" "none"
+width = parameter "width" 1
+outsides = rows |> streamWindow (chop width) |> streamMap (const (offsets, gain, label)) |> streamGather
+  |> streamSink"""
+
 
 class Stream(NamedTuple):
     text: str
     type: Type
     may_be_windowed: bool = True  # By time: none of its events take their times from a file.
+    is_in_order: bool = False  # And the compiler is sure to know that.
 
 
 class Program(NamedTuple):
@@ -40,8 +53,9 @@ class Program(NamedTuple):
 
 
 class Streams(Terms):
-    def __init__(self, rng, types, row, name):
-        super().__init__(rng, types, name)
+    def __init__(self, rng, types, row, name, is_extreme):
+        super().__init__(rng, types, name, list(OUTSIDES.items()))
+        self.is_extreme = is_extreme
         self.row = row
         self.inputs = set()
         self.named = []
@@ -54,7 +68,7 @@ class Streams(Terms):
             return self.rng.choice(self.named)
         name = self.rng.choice(["a", "b", "rows", "timed", "timed", "sorted"])
         self.inputs.add(name)
-        return Stream(name, INT if name in ("a", "b") else self.row, name != "rows")
+        return Stream(name, INT if name in ("a", "b") else self.row, name != "rows", name in ("timed", "sorted"))
 
     def stream(self, length):
         if length <= 0:
@@ -69,20 +83,37 @@ class Streams(Terms):
         ways += [self.by_key] * (1 if self.key_input else 3) + [self.by_time] * 2 * before.may_be_windowed
         return self.rng.choice(ways)(before)
 
-    def duration(self):
+    def duration(self, may_be_tiny=True, may_be_huge=True):
+        """The last time is a multiple of both tiny ones, and the longest is more than a time can count."""
+        extremes = ["0.000001", "0.000007"] * may_be_tiny + ["3.0e12", "9.0e12", "1.0e300"] * may_be_huge
+        if self.is_extreme and extremes and self.chance(0.25):
+            return self.rng.choice(extremes)
         return f"{self.rng.choice([1, 4, 5, 7.5, 10, 25])}ms"
+
+    def time_from(self, number):
+        """A function to a time among 40 ms, which may run past either end of the range."""
+        if not self.is_extreme or self.chance(0.2):
+            return f"(\\x -> Time.fromMillis (mod ({number} x) 40))"
+        end, before = self.rng.choice([(LAST_MILLISECOND + 1, 30), (-LAST_MILLISECOND - 1, 10)])
+        return f"(\\x -> Time.add (toFloat (mod ({number} x) 40 - {before})) (Time.fromMillis ({end})))"
+
+    def in_order(self, before):
+        words = "(streamWithTime >>> streamTimedWithin 10ms fst >>> streamMap snd)"
+        return before if before.is_in_order else self.then(before, before.type, words)._replace(is_in_order=True)
 
     def by_key(self, before):
         outer, name = self.key_input, self.fresh("each")
+        forgets = before.may_be_windowed and self.chance(0.3)
+        before = self.in_order(before) if forgets else before
         self.key_input = before._replace(text=name)
         inner = self.stream(self.rng.choice([0, 1, 1, 1, 2, 2]))
         self.key_input = outer
         key = INT if self.chance(0.7) else self.data_type()
         chooser = self.function(before.type, key)
-        head = f"streamByKeyFor {self.duration()}" if before.may_be_windowed and self.chance(0.3) else "streamByKey"
+        head = f"streamByKeyFor {self.duration()}" if forgets else "streamByKey"
         keyed = self.then(before, of("Tuple", key, inner.type), head,
                           f"({chooser} >>> (`mod` 3))" if key == INT else chooser, f"(\\{name} -> {inner.text})")
-        return keyed._replace(may_be_windowed=inner.may_be_windowed)
+        return keyed._replace(may_be_windowed=inner.may_be_windowed, is_in_order=False)
 
     def by_time(self, before):
         way, kept = self.rng.randrange(3), self.some_type()
@@ -99,7 +130,10 @@ class Streams(Terms):
 
     def time_maker(self):
         name = self.rng.choice(["chopTime", "slidingTime", "tumbling", "hopping", "session", "trailing"])
-        return call(name, *(self.duration() for _ in range(2 if name == "hopping" else 1)))
+        if name != "hopping":
+            return call(name, self.duration(may_be_tiny=name != "chopTime"))
+        step = self.duration(may_be_tiny=False)  # Either of these could make a great many windows.
+        return call(name, self.duration(may_be_huge=not step.endswith("ms")), step)
 
     def function(self, *types):
         return self.term(function(*types), [], DEPTH)
@@ -133,7 +167,8 @@ class Streams(Terms):
         return self.then(before, result, "streamMapAcc", both, start)
 
     def maker(self, before):
-        makers = [f"({name} {self.rng.randint(1, 4)})" for name in ("chop", "sliding", "trailingCount")] + ["complete"]
+        makers = [f"({name} {self.rng.choice([1, 2, 3, 4, 'width'])})" for name in ("chop", "sliding", "trailingCount")]
+        makers += ["complete"]
         makers += [self.time_maker() for _ in range(6 * before.may_be_windowed)]
         if self.chance(0.85):
             return self.rng.choice(makers)
@@ -143,6 +178,7 @@ class Streams(Terms):
 
     def window(self, before):
         windows = self.then(before, of("List", before.type), "streamWindow", self.maker(before))
+        windows = windows._replace(is_in_order=False)
         if self.chance(0.6):
             return windows
         number, test = self.function(before.type, INT), self.function(before.type, BOOL)
@@ -164,7 +200,7 @@ class Streams(Terms):
                       all(each.may_be_windowed for each in inputs))
 
     def join(self, left):
-        right, result = self.stream(self.rng.randint(0, 1)), self.some_type()
+        left, right, result = left._replace(is_in_order=False), self.stream(self.rng.randint(0, 1)), self.some_type()
         sides = [f"({left.text})", f"({right.text})"]
         if self.chance(0.4):
             pair = of("Tuple", left.type, of("Maybe", right.type))
@@ -189,29 +225,41 @@ class Streams(Terms):
             return events
         if way == 2:
             head = self.rng.choice(["streamTimed", "streamTimedWithin 10ms", "streamLate 4ms"])
-            retimed = self.then(before, before.type, head, f"(\\x -> Time.fromMillis (mod ({number} x) 40))")
+            retimed = self.then(before, before.type, head, self.time_from(number))
             if "Late" in head:
                 return retimed
         else:
             delay = f"toFloat (mod (maybe 0 {number} e.value) 9)"
             shift = f"(\\e -> {{ e | time = Maybe.map (Time.add ({delay})) e.time }})"
             retimed = self.then(self.then(events, events.type, "streamMap", shift), before.type, "streamFromEvents")
-        return retimed._replace(may_be_windowed=True)
+        return retimed._replace(may_be_windowed=True, is_in_order=way == 2)
 
-    def program(self):
+    def gather(self, before):
+        """It follows what rules might move off the devices. Arrival times differ by run, so nothing reads them."""
+        for _ in range(self.rng.randint(0, 2)):
+            before = self.map(before, self.data_type()) if self.chance(0.6) else self.then(
+                before, before.type, "streamFilter", self.function(before.type, BOOL))
+        return self.then(before, of("Tuple", STRING, before.type), "streamGather")
+
+    def program(self, is_on_fleet):
         stream = self.stream(self.rng.randint(1, 3))
         if stream.type.has_function:
             stream = self.map(stream, self.data_type())
         if self.chance(0.7):
             stream = self.then(stream, event_of(stream.type), "streamEvents")
+        stream = self.gather(stream) if is_on_fleet else stream
+        is_csv = not is_on_fleet and self.chance(0.2)
         text = "\n".join([*self.definitions, f"{self.prefix} = {stream.text}\n  |> streamSink"])
-        return Program(self.prefix, "csv" if self.chance(0.2) else "jsonl", text, frozenset(self.inputs))
+        return Program(self.prefix, "csv" if is_csv else "jsonl", text, frozenset(self.inputs))
 
 
-def times(rng, disorder):
-    """Rising, with ties and gaps, and a step back now and then."""
-    now = rng.randint(-20, 20)
-    for _ in range(EVENT_COUNT):
+def times(rng, disorder, is_extreme):
+    """Rising, with ties and gaps, and a step back now and then. Extreme ones run past one end of the range, or both."""
+    first, last = -LAST_MILLISECOND - 20, LAST_MILLISECOND - 30
+    start, leap = rng.choice([(first, 0), (last - 20, 0), (first, last)]) if is_extreme else (0, 0)
+    now = start + rng.randint(-20, 20)
+    for index in range(EVENT_COUNT):
+        now = leap if leap and index == EVENT_COUNT // 2 else now
         now += rng.choice([0, 0, 1, 2, 3, 5, 10, 31])
         yield now - rng.randint(1, 15) if rng.random() < disorder else now
 
@@ -239,34 +287,71 @@ def csv_text(row, values):
 
 
 class Batch:
-    """`files` maps each input to its URI and its text."""
+    """`uris` maps each input to its URI, and `texts` to its text on each device; without a fleet there is one, None."""
 
-    def __init__(self, seed, count):
-        rng = random.Random(seed)
+    def __init__(self, seed, count, is_extreme=False, is_on_fleet=False):
+        rng = self.rng = random.Random(seed)
+        self.is_extreme, self.is_on_fleet = is_extreme, is_on_fleet
+        self.devices = DEVICES if is_on_fleet else (None,)
         types = [INT, INT, INT, FLOAT, STRING, BOOL, of("List", INT)] + [random_type(rng) for _ in range(8)]
         self.row = Type("Record", (INT, INT, *(random_type(rng, functions=False) for _ in "pq")), ("t", "n", "p", "q"))
-        self.files = {name: (f"{name}.jsonl", json_lines(self.loose_events(rng))) for name in "ab"}
+        self.uris, self.texts = {}, {}
+        for name in "ab":
+            self.add_input(name, "jsonl", lambda: json_lines(self.loose_events()))
         for name, disorder in (("rows", 0.3), ("timed", 0.05), ("sorted", 0.3)):
-            self.files[name] = self.row_file(rng, name, disorder)
-        self.programs = [Streams(rng, types, self.row, f"p{index}").program() for index in range(count)]
+            self.add_rows(name, disorder)
+        self.add_input("offsets", "jsonl", lambda: json_lines(rng.randint(-3, 12) for _ in range(rng.randint(0, 4))))
+        own = "${SIO_INSTANCE}" if is_on_fleet else rng.randint(-3, 12)
+        self.settings = {"gain": own, "label": f"at {own}", "width": rng.randint(1, 4)}
+        self.programs = [Streams(rng, types, self.row, f"p{index}", is_extreme).program(is_on_fleet)
+                         for index in range(count)]
 
-    @staticmethod
-    def loose_events(rng):
+    def add_input(self, name, ending, make_text):
+        self.uris[name] = f"{name}{'${SIO_INSTANCE}' * self.is_on_fleet}.{ending}"
+        self.texts[name] = {device: make_text() for device in self.devices}
+
+    def loose_events(self):
+        rng = self.rng
         return [{"t": time if rng.random() < 0.85 else None, "v": rng.randint(-3, 12) if rng.random() < 0.85 else None}
-                for time in times(rng, 0.15)]
+                for time in times(rng, 0.15, self.is_extreme)]
 
-    def row_file(self, rng, name, disorder):
-        rows = [{**random_json(rng, self.row), "t": time, "n": rng.randint(-3, 12)} for time in times(rng, disorder)]
-        if rng.random() < 0.5:
-            return f"{name}.jsonl", json_lines(rows)
-        return f"{name}.csv?header=true&delimiter=,&decimal=.", csv_text(self.row, rows)
+    def add_rows(self, name, disorder):
+        def rows():
+            return [{**random_json(self.rng, self.row), "t": time, "n": self.rng.randint(-3, 12)}
+                    for time in times(self.rng, disorder, self.is_extreme)]
+
+        if self.rng.random() < 0.5:
+            self.add_input(name, "jsonl", lambda: json_lines(rows()))
+        else:
+            self.add_input(name, "csv?header=true&delimiter=,&decimal=.", lambda: csv_text(self.row, rows()))
 
     def text(self, programs):
-        used = inputs_of(programs)
+        used = sources_of(programs)
         needed = used + ["raw"] if {"a", "b"} & set(used) else used
-        shared = [INPUTS[name].replace("ROW", str(self.row)) for name in needed]
+        shared = [INPUTS[name].replace("ROW", str(self.row)) for name in needed] + [OUTSIDE_DEFINITIONS]
         return "\n\n".join(["\n".join([*declarations(), *shared]), *(program.text for program in programs)]) + "\n"
 
+    def files(self, programs):
+        """The text of each that these programs need, by its name."""
+        files = {self.uris[name].partition("?")[0].replace("${SIO_INSTANCE}", device or ""): text
+                 for name in [*sources_of(programs), "offsets"] for device, text in self.texts[name].items()}
+        return {**files, "fleet.yaml": fleet_catalog(programs)} if self.is_on_fleet else files
 
-def inputs_of(programs):
-    return sorted({name for program in programs for name in program.inputs})
+    def options(self, programs):
+        options = [f"--in={name}={self.uris[name]}" for name in [*sources_of(programs), "offsets"]]
+        options += [f"--set={name}={value}" for name, value in self.settings.items()]
+        options += ["--out=outsides=outsides.jsonl"]
+        if self.is_on_fleet:
+            options += ["--catalog=fleet.yaml", *(f"--instance={device}" for device in self.devices)]
+        return options
+
+
+def fleet_catalog(programs):
+    """The devices are slow, and their links free, so the planner takes what work it can off them."""
+    return json.dumps({"require": {"minimise": "energy"},
+                       "nodes": {"meter": {"fleet": len(DEVICES), "speed": 0.01, "power": "1 W"}, "hub": {}},
+                       "sources": {name: {"node": "meter", "rate": "1/s"} for name in sources_of(programs)}}) + "\n"
+
+
+def sources_of(programs):
+    return sorted({"rows", *(name for program in programs for name in program.inputs)})

@@ -26,8 +26,9 @@ def compound(wanted, parts):
 class Terms:
     """A scope is a list of pairs of an expression, such as `v1` or `v1.x`, and its type."""
 
-    def __init__(self, rng, types, prefix):
+    def __init__(self, rng, types, prefix, outsides=()):
         self.rng = rng
+        self.outsides = outsides  # The scope of the tables and parameters.
         self.types = types  # Few, so that the programs of a file share the library's instances.
         self.prefix = prefix
         self.count = 0
@@ -102,6 +103,7 @@ class Terms:
         """Made of something in scope if it can be, so that little is known while compiling."""
         measures = {"Int": "{}", "List": "(length {})", "String": "(String.length {})", "Float": "(round {})",
                     "Map": "(Map.size {})", "Set": "(Set.size {})", "Time": "(Time.hour {})"}
+        scope = self.outsides if self.outsides and self.chance(0.15) else scope
         numbers = [measures.get(each.name, "(String.length (show {}))").format(text) for text, each in scope
                    if each.name in measures or not each.has_function]
         if wanted in (INT, FLOAT, STRING) and (not numbers or self.chance(0.4)):
