@@ -115,11 +115,21 @@ static void sio_keys_set_expiry(const SioKeys *keys, SioKey *key, int64_t expiry
     memcpy(sio_keys_expiry_place(keys, key), &(int64_t){expiry ^ INT64_MAX}, sizeof expiry);
 }
 
+static SIO_COLD void sio_keys_renew(SioKeys *keys, void *state, int64_t expiry)
+{
+    keys->on_end(state, true, expiry);
+    keys->release(state);
+    memset(state, 0, keys->table.state_size);
+    keys->start(state);
+}
+
 /* A value that is behind does not bring the expiry forward. */
 SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time)
 {
     int64_t flipped = sio_keys_flipped_expiry(keys, sio_key_of(state)),
             expiry = sio_saturating_add(time, keys->silence);
+    if (SIO_UNLIKELY(flipped && (flipped ^ INT64_MAX) <= time))
+        sio_keys_renew(keys, state, flipped ^ INT64_MAX);
     if (!flipped || expiry > (flipped ^ INT64_MAX))
         sio_keys_set_expiry(keys, sio_key_of(state), expiry);
 }

@@ -6,8 +6,8 @@
  *     sio_keys_advance(keys, t);
  *     put the value's key to sio_keys_writer(keys);
  *     state = sio_keys_find(keys);
- *     give that state the value;
  *     sio_keys_touch(keys, state, t);
+ *     give that state the value;
  *     on_mark(state, t);
  *
  * INT64_MAX stands for "never". The table owns the states, and the client what they hold. */
@@ -146,7 +146,8 @@ SIO_INLINE SioSlice sio_keys_lend_text(SioKeys *keys, const void *state)
     return sio_is_own_key(sio_short_text(text)) ? text : sio_get_key_text(sio_keys_reader(keys, state));
 }
 
-/* Notes the time of a key's latest value. Only keys that can fall silent need it. */
+/* Notes the time of a key's next value. Only keys that can fall silent need it. While an outer table is ending, no mark
+ * ends them, so a key that has been silent too long is ended here and started afresh. */
 SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time);
 
 /* After each change to a state: the next mark that it needs, the earliest time of what it is holding back,

@@ -269,10 +269,10 @@ static void take_value(Node *node, IrFunction *entry, size_t vertex, const Type 
                  *mark = parts.items[1];
     ir_perform(ir_when(entry->body, is_mark), "sio_keys_advance", IR_LIST(station->state, mark));
     find_key(node, entry->body, vertex, value);
+    if (operator_forgets_keys(station->vertex.op))
+        ir_perform(ir_when(entry->body, is_mark), "sio_keys_touch", IR_LIST(station->state, keyed->current, mark));
     stream_send(node, entry->body, station->first_inner, SIGNAL_VALUE, time, value);
     IrBlock *timed = ir_when(entry->body, is_mark);
-    if (station->vertex.op->arguments.count > 1)
-        ir_perform(timed, "sio_keys_touch", IR_LIST(station->state, keyed->current, mark));
     ir_evaluate(timed, ir_call(keyed->on_mark, IR_LIST(ir_cast(ir_any_pointer(lowering->ir), keyed->current), mark)));
     ir_evaluate(ir_when(entry->body, ir_not(is_mark)), ir_call(keyed->review, IR_LIST(never(node))));
 }

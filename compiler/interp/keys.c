@@ -175,7 +175,7 @@ static Moment hold_of(const Stage *stage, const Key *key)
 static void review(Stage *stage, Key *key, Moment mark)
 {
     emit_mark(&key->stages[0], mark);
-    if (key->expiry.is_known && has_come(stage, key->expiry, mark)) {
+    if (key->expiry.is_known && has_come(stage, key->expiry, mark) && !is_being_ended(stage)) {
         end_key(stage, key, key->expiry);
         return;
     }
@@ -210,6 +210,10 @@ static void by_key_value(Stage *stage, Input *input, Event event)
     size_t last = stage->op->arguments.count - 1;
     Value value = evaluate_call(stage->evaluator, stage->arguments[last], (Value[]){value_retain(event.value)}, 1);
     Key *key = find_key(stage, value);
+    if (key->expiry.is_known && key->expiry.time != NEVER && !is_before(now, key->expiry)) {
+        end_key(stage, key, key->expiry); /* No mark could, while a streamByKey around this one was ending. */
+        key = find_key(stage, value);
+    }
     value_release(stage->heap, value);
     emit(&key->stages[0], event);
     Moment expiry = last > 0 && now.is_known ? moment_at(sio_saturating_add(now.time, span_of(stage, 0))) : (Moment){0};

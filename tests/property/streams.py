@@ -347,10 +347,10 @@ class Batch:
 
 
 def fleet_catalog(programs):
-    """The devices are slow, and their links free, so the planner takes what work it can off them."""
+    """Only the devices use energy, so the planner takes what work it can off them."""
     return json.dumps({"require": {"minimise": "energy"},
-                       "nodes": {"meter": {"fleet": len(DEVICES), "speed": 0.01, "power": "1 W"}, "hub": {}},
-                       "sources": {name: {"node": "meter", "rate": "1/s"} for name in sources_of(programs)}}) + "\n"
+                       "nodes": {"meter": {"fleet": len(DEVICES), "power": "1 W"}, "hub": {}},
+                       "sources": {name: {"node": "meter", "rate": "1/h"} for name in sources_of(programs)}}) + "\n"
 
 
 def sources_of(programs):
