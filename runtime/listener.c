@@ -54,7 +54,8 @@ static SIO_COLD bool sio_is_trusted(const SioGreeter *greeter, const SioInlet *i
 }
 
 /* The first of `sent` is the caller's stream. Nothing more is done with them until the caller is trusted. */
-static SIO_COLD SioVerdict sio_judge_streams(SioGreeter *greeter, SioCall *call, SioIdentities *sent, SioIdentities *wanted)
+static SIO_COLD SioVerdict sio_judge_streams(SioGreeter *greeter, SioCall *call, SioIdentities *sent,
+                                             SioIdentities *wanted)
 {
     const SioIdentity *own = sent->first, *any = wanted->first;
     while (any && !sio_same_trait(any, own, SIO_TRAIT_ENDS))
@@ -117,7 +118,8 @@ static SIO_COLD void sio_answer_hello(SioGreeter *greeter)
         return;
     char name[SIO_QUOTE_SIZE];
     sio_quote(name, *call.hello.device ? sio_text_of(call.hello.device) : call.hello.sender);
-    if (verdict != SIO_STOPPING && verdict != SIO_HAS_ERA && sio_tally(node, &greeter->listener->refusals, "refused connections"))
+    if (verdict != SIO_STOPPING && verdict != SIO_HAS_ERA &&
+        sio_tally(node, &greeter->listener->refusals, "refused connections"))
         sio_node_warn(node, "`%s` refused `%s`: %s", node->name, name, sio_verdict_text(verdict));
     sio_put_reply(&greeter->hello, verdict, 0, 0);
     sio_link_send(&greeter->part, greeter->session, greeter->hello.start, greeter->hello.size);

@@ -322,7 +322,8 @@ static const IrExpr *key_in_hand(Node *node, size_t vertex)
 static bool has_event_clock(const Node *node, size_t vertex)
 {
     vector_each (member, station_at(node, vertex)->keyed->members)
-        if (station_at(node, *member)->event_time || (station_at(node, *member)->keyed && has_event_clock(node, *member)))
+        if (station_at(node, *member)->event_time ||
+            (station_at(node, *member)->keyed && has_event_clock(node, *member)))
             return true;
     return false;
 }

@@ -25,7 +25,7 @@ typedef struct {
 
 static bool names_instance(const Outside *outside)
 {
-    return outside && outside->text && strstr(outside->text, INSTANCE_VARIABLE);
+    return outside->text && strstr(outside->text, INSTANCE_VARIABLE);
 }
 
 /* No name in a program has an `=`. */
@@ -69,7 +69,7 @@ static const Expr *own_term(void *data, const Expr *term)
     }
     term = expr_map(program, term, own_term, device);
     const Outside *outside = outside_of_term(program, term);
-    if (!names_instance(outside))
+    if (!outside || !names_instance(outside))
         return term;
     ExprList operands = expr_list_of(program, term->primitive.operands.items, term->primitive.operands.count);
     const char *name = own_name(device, outside);
