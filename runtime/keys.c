@@ -90,9 +90,18 @@ SIO_API SioReader *sio_keys_reader(SioKeys *keys, const void *state)
 
 SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_mark)
 {
+    int64_t limit = keys && keys->is_ending && is_for_mark ? INT64_MIN : INT64_MAX;
+    for (; keys; keys = keys->outer)
+        limit = sio_int_least(limit, keys->final_clock);
+    return limit;
+}
+
+/* The latest expiry that a mark can bring about. */
+static int64_t sio_keys_expiry_limit(const SioKeys *keys)
+{
     int64_t limit = INT64_MAX;
     for (; keys; keys = keys->outer)
-        limit = sio_int_least(limit, keys->is_ending && is_for_mark ? INT64_MIN : keys->final_clock);
+        limit = sio_int_least(limit, keys->is_ending ? INT64_MIN : keys->final_clock);
     return limit;
 }
 
@@ -137,7 +146,7 @@ SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time)
 static int64_t sio_keys_expiry(const SioKeys *keys, SioKey *key)
 {
     int64_t flipped = sio_keys_flipped_expiry(keys, key), expiry = flipped ^ INT64_MAX;
-    return flipped && expiry <= sio_keys_clock_limit(keys, true) ? expiry : INT64_MAX;
+    return flipped && expiry <= sio_keys_expiry_limit(keys) ? expiry : INT64_MAX;
 }
 
 static int64_t sio_keys_due(const SioKeys *keys, SioKey *key)

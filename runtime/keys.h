@@ -198,6 +198,12 @@ SIO_INLINE bool sio_keys_is_empty(const SioKeys *keys)
  * may still be holding one of those. */
 SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_mark);
 
+/* For the same reason, a table takes no marks while the key that it is inside is being ended. */
+SIO_INLINE bool sio_keys_takes_marks(const SioKeys *keys)
+{
+    return !keys->outer || !keys->outer->is_ending;
+}
+
 /* For checkpoints. `load` replaces what `start` has put in a state; the table must have none of the keys yet. The
  * first two are for a table inside a key, and the others for an outermost one, which saves only what has changed. */
 typedef void SioSaveKey(void *state, SioWriter *writer);

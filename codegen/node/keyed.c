@@ -277,6 +277,19 @@ static void take_value(Node *node, IrFunction *entry, size_t vertex, const Type 
     ir_evaluate(ir_when(entry->body, ir_not(is_mark)), ir_call(keyed->review, IR_LIST(never(node))));
 }
 
+static void take_mark(Node *node, IrBlock *block, size_t vertex, const IrExpr *time)
+{
+    Lowering *lowering = node->lowering;
+    const Station *station = station_at(node, vertex);
+    const IrExpr *keys = station->state;
+    if (station->owner != NO_OWNER)
+        block = ir_if(block, ask(lowering, IR_BOOL, "sio_keys_takes_marks", IR_LIST(keys)))->body;
+    ir_perform(block, "sio_keys_advance", IR_LIST(keys, time));
+    const IrExpr *mark = ir_let(block, "mark", ask(lowering, IR_INT, "sio_keys_mark", IR_LIST(keys, time)));
+    IrBlock *promising = ir_if(block, ir_binary(mark, IR_UNEQUAL, ir_int(lowering->ir, INT64_MIN)))->body;
+    stream_send(node, promising, vertex, SIGNAL_MARK, mark, NULL);
+}
+
 void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal)
 {
     Lowering *lowering = node->lowering;
@@ -287,10 +300,7 @@ void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal)
     if (signal == SIGNAL_VALUE) {
         take_value(node, entry, vertex, time_type, time);
     } else if (signal == SIGNAL_MARK && has_clock(node, vertex)) {
-        ir_perform(entry->body, "sio_keys_advance", IR_LIST(keys, time));
-        const IrExpr *mark = ir_let(entry->body, "mark", ask(lowering, IR_INT, "sio_keys_mark", IR_LIST(keys, time)));
-        IrBlock *promising = ir_if(entry->body, ir_binary(mark, IR_UNEQUAL, ir_int(lowering->ir, INT64_MIN)))->body;
-        stream_send(node, promising, vertex, SIGNAL_MARK, mark, NULL);
+        take_mark(node, entry->body, vertex, time);
     } else if (signal == SIGNAL_END) {
         IrExprList clock = time_to_parts(node, time_type, time);
         ir_perform(entry->body, "sio_keys_end", IR_LIST(keys, clock.items[0], clock.items[1]));

@@ -171,6 +171,12 @@ static Moment hold_of(const Stage *stage, const Key *key)
     return (Moment){0};
 }
 
+/* While a streamByKey around this one is ending its keys, only a key's own next value shows that it was silent. */
+static bool is_being_ended(const Stage *stage)
+{
+    return stage->owner && (stage->owner->phase == PHASE_ENDING || is_being_ended(stage->owner));
+}
+
 /* Gives a key a mark, if there is one, and sees what it needs next. */
 static void review(Stage *stage, Key *key, Moment mark)
 {

@@ -90,11 +90,6 @@ bool has_come(const Stage *stage, Moment deadline, Moment now)
     return deadline.time != NEVER && !is_before(now, deadline);
 }
 
-bool is_being_ended(const Stage *stage)
-{
-    return stage->owner && (stage->owner->phase == PHASE_ENDING || is_being_ended(stage->owner));
-}
-
 /* Lets the sorted values go as far as the input's mark, or its end, makes certain. */
 static void release_sorted(Stage *stage, Input *input)
 {

@@ -143,9 +143,6 @@ void keys_visit_stages(Stage *stage, void (*visit)(Stage *inner, const void *dat
  * is frozen. */
 bool has_come(const Stage *stage, Moment deadline, Moment now);
 
-/* Whether a streamByKey around this stage is ending its keys, so that marks do not show time passing. */
-bool is_being_ended(const Stage *stage);
-
 void emit(Stage *stage, Event event);
 void emit_value(Stage *stage, Moment time, Value value);
 void emit_mark(Stage *stage, Moment mark); /* Nothing happens unless it is an advance. */

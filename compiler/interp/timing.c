@@ -291,8 +291,7 @@ void timeout_heed_silence(Stage *stage, int64_t time)
 
 static void timeout_mark(Stage *stage, Input *input)
 {
-    if (!is_being_ended(stage))
-        timeout_reach(stage, input, input->mark);
+    timeout_reach(stage, input, input->mark);
     emit_mark(stage, input->mark);
 }
 
