@@ -90,9 +90,18 @@ SIO_API SioReader *sio_keys_reader(SioKeys *keys, const void *state)
 
 SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_mark)
 {
+    int64_t limit = keys && keys->is_ending && is_for_mark ? INT64_MIN : INT64_MAX;
+    for (; keys; keys = keys->outer)
+        limit = sio_int_least(limit, keys->final_clock);
+    return limit;
+}
+
+/* The latest expiry that a mark can bring about. */
+static int64_t sio_keys_expiry_limit(const SioKeys *keys)
+{
     int64_t limit = INT64_MAX;
     for (; keys; keys = keys->outer)
-        limit = sio_int_least(limit, keys->is_ending && is_for_mark ? INT64_MIN : keys->final_clock);
+        limit = sio_int_least(limit, keys->is_ending ? INT64_MIN : keys->final_clock);
     return limit;
 }
 
@@ -115,11 +124,21 @@ static void sio_keys_set_expiry(const SioKeys *keys, SioKey *key, int64_t expiry
     memcpy(sio_keys_expiry_place(keys, key), &(int64_t){expiry ^ INT64_MAX}, sizeof expiry);
 }
 
+static SIO_COLD void sio_keys_renew(SioKeys *keys, void *state, int64_t expiry)
+{
+    keys->on_end(state, true, expiry);
+    keys->release(state);
+    memset(state, 0, keys->table.state_size);
+    keys->start(state);
+}
+
 /* A value that is behind does not bring the expiry forward. */
 SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time)
 {
     int64_t flipped = sio_keys_flipped_expiry(keys, sio_key_of(state)),
             expiry = sio_saturating_add(time, keys->silence);
+    if (SIO_UNLIKELY(flipped && (flipped ^ INT64_MAX) <= time))
+        sio_keys_renew(keys, state, flipped ^ INT64_MAX);
     if (!flipped || expiry > (flipped ^ INT64_MAX))
         sio_keys_set_expiry(keys, sio_key_of(state), expiry);
 }
@@ -127,7 +146,7 @@ SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time)
 static int64_t sio_keys_expiry(const SioKeys *keys, SioKey *key)
 {
     int64_t flipped = sio_keys_flipped_expiry(keys, key), expiry = flipped ^ INT64_MAX;
-    return flipped && expiry <= sio_keys_clock_limit(keys, true) ? expiry : INT64_MAX;
+    return flipped && expiry <= sio_keys_expiry_limit(keys) ? expiry : INT64_MAX;
 }
 
 static int64_t sio_keys_due(const SioKeys *keys, SioKey *key)

@@ -6,8 +6,8 @@
  *     sio_keys_advance(keys, t);
  *     put the value's key to sio_keys_writer(keys);
  *     state = sio_keys_find(keys);
- *     give that state the value;
  *     sio_keys_touch(keys, state, t);
+ *     give that state the value;
  *     on_mark(state, t);
  *
  * INT64_MAX stands for "never". The table owns the states, and the client what they hold. */
@@ -146,7 +146,8 @@ SIO_INLINE SioSlice sio_keys_lend_text(SioKeys *keys, const void *state)
     return sio_is_own_key(sio_short_text(text)) ? text : sio_get_key_text(sio_keys_reader(keys, state));
 }
 
-/* Notes the time of a key's latest value. Only keys that can fall silent need it. */
+/* Notes the time of a key's next value. Only keys that can fall silent need it. While an outer table is ending, no mark
+ * ends them, so a key that has been silent too long is ended here and started afresh. */
 SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time);
 
 /* After each change to a state: the next mark that it needs, the earliest time of what it is holding back,
@@ -196,6 +197,12 @@ SIO_INLINE bool sio_keys_is_empty(const SioKeys *keys)
  * passed, so timeouts go by no later a time than this; and by no mark at all once keys are being ended, when a merge
  * may still be holding one of those. */
 SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_mark);
+
+/* For the same reason, a table takes no marks while the key that it is inside is being ended. */
+SIO_INLINE bool sio_keys_takes_marks(const SioKeys *keys)
+{
+    return !keys->outer || !keys->outer->is_ending;
+}
 
 /* For checkpoints. `load` replaces what `start` has put in a state; the table must have none of the keys yet. The
  * first two are for a table inside a key, and the others for an outermost one, which saves only what has changed. */

@@ -269,12 +269,25 @@ static void take_value(Node *node, IrFunction *entry, size_t vertex, const Type 
                  *mark = parts.items[1];
     ir_perform(ir_when(entry->body, is_mark), "sio_keys_advance", IR_LIST(station->state, mark));
     find_key(node, entry->body, vertex, value);
+    if (operator_forgets_keys(station->vertex.op))
+        ir_perform(ir_when(entry->body, is_mark), "sio_keys_touch", IR_LIST(station->state, keyed->current, mark));
     stream_send(node, entry->body, station->first_inner, SIGNAL_VALUE, time, value);
     IrBlock *timed = ir_when(entry->body, is_mark);
-    if (station->vertex.op->arguments.count > 1)
-        ir_perform(timed, "sio_keys_touch", IR_LIST(station->state, keyed->current, mark));
     ir_evaluate(timed, ir_call(keyed->on_mark, IR_LIST(ir_cast(ir_any_pointer(lowering->ir), keyed->current), mark)));
     ir_evaluate(ir_when(entry->body, ir_not(is_mark)), ir_call(keyed->review, IR_LIST(never(node))));
+}
+
+static void take_mark(Node *node, IrBlock *block, size_t vertex, const IrExpr *time)
+{
+    Lowering *lowering = node->lowering;
+    const Station *station = station_at(node, vertex);
+    const IrExpr *keys = station->state;
+    if (station->owner != NO_OWNER)
+        block = ir_if(block, ask(lowering, IR_BOOL, "sio_keys_takes_marks", IR_LIST(keys)))->body;
+    ir_perform(block, "sio_keys_advance", IR_LIST(keys, time));
+    const IrExpr *mark = ir_let(block, "mark", ask(lowering, IR_INT, "sio_keys_mark", IR_LIST(keys, time)));
+    IrBlock *promising = ir_if(block, ir_binary(mark, IR_UNEQUAL, ir_int(lowering->ir, INT64_MIN)))->body;
+    stream_send(node, promising, vertex, SIGNAL_MARK, mark, NULL);
 }
 
 void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal)
@@ -287,10 +300,7 @@ void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal)
     if (signal == SIGNAL_VALUE) {
         take_value(node, entry, vertex, time_type, time);
     } else if (signal == SIGNAL_MARK && has_clock(node, vertex)) {
-        ir_perform(entry->body, "sio_keys_advance", IR_LIST(keys, time));
-        const IrExpr *mark = ir_let(entry->body, "mark", ask(lowering, IR_INT, "sio_keys_mark", IR_LIST(keys, time)));
-        IrBlock *promising = ir_if(entry->body, ir_binary(mark, IR_UNEQUAL, ir_int(lowering->ir, INT64_MIN)))->body;
-        stream_send(node, promising, vertex, SIGNAL_MARK, mark, NULL);
+        take_mark(node, entry->body, vertex, time);
     } else if (signal == SIGNAL_END) {
         IrExprList clock = time_to_parts(node, time_type, time);
         ir_perform(entry->body, "sio_keys_end", IR_LIST(keys, clock.items[0], clock.items[1]));
@@ -322,7 +332,8 @@ static const IrExpr *key_in_hand(Node *node, size_t vertex)
 static bool has_event_clock(const Node *node, size_t vertex)
 {
     vector_each (member, station_at(node, vertex)->keyed->members)
-        if (station_at(node, *member)->event_time || (station_at(node, *member)->keyed && has_event_clock(node, *member)))
+        if (station_at(node, *member)->event_time ||
+            (station_at(node, *member)->keyed && has_event_clock(node, *member)))
             return true;
     return false;
 }

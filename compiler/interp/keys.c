@@ -142,7 +142,7 @@ static void consider(Moment *deadline, Moment given, Moment time)
 {
     if (time.is_known && !is_before(given, time))
         time.time = sio_saturating_add(time.time, 1);
-    if (is_before(given, time) && (!deadline->is_known || is_before(time, *deadline)))
+    if (is_before(given, time) && time.time != NEVER && (!deadline->is_known || is_before(time, *deadline)))
         *deadline = time;
 }
 
@@ -171,11 +171,17 @@ static Moment hold_of(const Stage *stage, const Key *key)
     return (Moment){0};
 }
 
+/* While a streamByKey around this one is ending its keys, only a key's own next value shows that it was silent. */
+static bool is_being_ended(const Stage *stage)
+{
+    return stage->owner && (stage->owner->phase == PHASE_ENDING || is_being_ended(stage->owner));
+}
+
 /* Gives a key a mark, if there is one, and sees what it needs next. */
 static void review(Stage *stage, Key *key, Moment mark)
 {
     emit_mark(&key->stages[0], mark);
-    if (key->expiry.is_known && !is_before(mark, key->expiry) && has_time_reached(stage, key->expiry)) {
+    if (key->expiry.is_known && has_come(stage, key->expiry, mark) && !is_being_ended(stage)) {
         end_key(stage, key, key->expiry);
         return;
     }
@@ -210,6 +216,10 @@ static void by_key_value(Stage *stage, Input *input, Event event)
     size_t last = stage->op->arguments.count - 1;
     Value value = evaluate_call(stage->evaluator, stage->arguments[last], (Value[]){value_retain(event.value)}, 1);
     Key *key = find_key(stage, value);
+    if (key->expiry.is_known && key->expiry.time != NEVER && !is_before(now, key->expiry)) {
+        end_key(stage, key, key->expiry); /* No mark could, while a streamByKey around this one was ending. */
+        key = find_key(stage, value);
+    }
     value_release(stage->heap, value);
     emit(&key->stages[0], event);
     Moment expiry = last > 0 && now.is_known ? moment_at(sio_saturating_add(now.time, span_of(stage, 0))) : (Moment){0};
