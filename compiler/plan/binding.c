@@ -371,9 +371,10 @@ static const char *complete_uri(const Binder *binder, const Operator *op)
         append_catalog_uri(binder, op, &text, estimate->uri);
     else
         text_append(&text, given ? given : "-");
+    const char *own = arena_format(text.arena, "%s", text_string(&text));
     if (estimate)
         vector_each (option, estimate->options)
-            if (!find_option(text_string(&text), option->key->text))
+            if (!find_option(own, option->key->text))
                 append_option(binder, op, &text, option);
     return text_string(&text);
 }

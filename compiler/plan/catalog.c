@@ -93,6 +93,15 @@ static void read_option(Context *context, const Field *field, const Entry *entry
     vector_push(context->arena, &((Estimate *)into)->options, *entry);
 }
 
+static void read_repeated_option(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    if (entry->value->kind != ITEM_SEQUENCE)
+        read_option(context, field, entry, into);
+    else
+        vector_each (item, entry->value->entries)
+            read_option(context, field, &(Entry){entry->key, item->value}, into);
+}
+
 /* A node is given the one spelling that a URI has. */
 static void read_flag_option(Context *context, const Field *field, const Entry *entry, void *into)
 {
@@ -236,7 +245,9 @@ static const Field source_fields[] = {
     {OPTION("decimal")},
     {OPTION("thousands")},
     {OPTION("encoding")},
-    {OPTION("null")},
+    {OPTION("skip")},
+    {OPTION("comment")},
+    {.key = "null", .read = read_repeated_option},
     {OPTION("time_unit")},
     {OPTION("time_format")},
     {OPTION("zone")},

@@ -103,7 +103,15 @@ void uri_check(Context *context, const char *uri, UriPlace place)
         refuse_scheme(context, uri, place);
     if (scheme > 0 && sio_find_user(uri + scheme + strlen("://")).start)
         uri_check_option(context, uri, "username", place);
-    for (const char *mark = sio_find_query(uri); *mark; mark = strchrnul(mark + 1, '&'))
-        if (mark[1] && mark[1] != '&')
-            uri_check_option(context, uri, arena_string(context->arena, mark + 1, strcspn(mark + 1, "=&")), place);
+    Text seen = {.arena = context->arena};
+    for (const char *mark = sio_find_query(uri); *mark; mark = strchrnul(mark + 1, '&')) {
+        const char *name = arena_string(context->arena, mark + 1, strcspn(mark + 1, "=&"));
+        if (!mark[1] || mark[1] == '&')
+            continue;
+        uri_check_option(context, uri, name, place);
+        if (sio_text_among(sio_text_of(name), text_string(&seen)) >= 0)
+            report_error(context, narrowed(place.span, name), "the option `%s` is given twice for %s; only `null` can be repeated", name, place.owner);
+        else if (sio_text_among(sio_text_of(name), "null ") < 0)
+            text_format(&seen, "%s ", name);
+    }
 }

@@ -159,7 +159,11 @@ class LoggerFilesTest(SioTest):
     def test_only_null_may_be_repeated(self):
         self.check("tagged", "id,level\na,-7999\nb,unknown\nc,1\n", [["a", None], ["b", None], ["c", 1]],
                    "null=-7999&null=unknown")
-        self.check("air", "", [], "delimiter=,&delimiter=;", status=2, says="delimiter")
+        self.check("air", "", [], "delimiter=,&delimiter=;", status=2, says="delimiter.* twice")
+        self.write("p.sio", 'main = streamSink (streamSource "in" :: Stream (Maybe Int))')
+        self.write("p.yaml", "sources:\n  in: { uri: in.csv, skip: 1, comment: '%', 'null': [-1, none] }\n")
+        self.write("in.csv", "7\n-1\n%2\nnone\n3\n")
+        self.assertEqual(self.sio("run", "p.sio", "--backend", "interp").stdout.split(), ["null", "null", "3"])
 
     def test_a_sink_guards_only_formulas(self):
         cells = ["=SUM(A1)", "-", "+44 20 7946", "@kitchen", "@SUM(A1)", "-2+3*cmd|x!A0"]
