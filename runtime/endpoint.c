@@ -249,6 +249,12 @@ SIO_API char sio_option_decimal(const SioEndpoint *endpoint)
     return "\0.,"[sio_option_choice(endpoint, "decimal", ". , ") + 1];
 }
 
+SIO_API SIO_COLD char sio_written_delimiter(const SioEndpoint *endpoint)
+{
+    char given = sio_option_delimiter(endpoint);
+    return (char)(given ? given : sio_endpoint_has_extension(endpoint, "tsv tab ") ? '\t' : sio_option_decimal(endpoint) == ',' ? ';' : ',');
+}
+
 SIO_API SIO_COLD void sio_endpoint_describe(const SioEndpoint *endpoint, SioPart *part)
 {
     const char *address = endpoint->label, *formats = SIO_FORMAT_NAMES;
@@ -258,4 +264,6 @@ SIO_API SIO_COLD void sio_endpoint_describe(const SioEndpoint *endpoint, SioPart
         sio_set_take(&formats);
     sio_put_trait(&part->traits, SIO_TRAIT_ADDRESS, sio_text_of(address));
     sio_put_trait(&part->traits, SIO_TRAIT_FORMAT, sio_set_take(&formats));
+    if (endpoint->format == SIO_FORMAT_CSV && !part->input)
+        sio_put_hash_trait(&part->traits, SIO_TRAIT_DIALECT, (unsigned char)sio_written_delimiter(endpoint) * 2U + (sio_option_decimal(endpoint) == ','));
 }

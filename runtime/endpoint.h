@@ -65,6 +65,9 @@ SIO_API int64_t sio_option_duration(const SioEndpoint *endpoint, const char *nam
 SIO_API char sio_option_delimiter(const SioEndpoint *endpoint);
 SIO_API char sio_option_decimal(const SioEndpoint *endpoint);
 
+/* That of a CSV sink, with the option or without. */
+SIO_API char sio_written_delimiter(const SioEndpoint *endpoint);
+
 SIO_API void sio_option_refuse(const SioEndpoint *endpoint, const char *name, const char *reason);
 
 /* Whether a path ends so, in any letter case. */

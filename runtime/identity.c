@@ -121,12 +121,33 @@ SIO_API SIO_COLD bool sio_set_has(const char *set, SioSlice word)
     return false;
 }
 
+static bool sio_is_computation(SioSlice word)
+{
+    return word.length > 0 && sio_hex_digit(word.start[word.length - 1]) & SIO_IS_COMPUTATION;
+}
+
+/* A step may be edited as it moves. Then all that shows is that a computation has changed sides, and that there is
+ * some new step after. */
 static SIO_COLD bool sio_step_has_moved_on(const SioIdentity *from, const SioIdentity *to)
 {
-    for (const char *steps = from->traits[SIO_TRAIT_BEFORE]; *steps;) {
+    bool has_new_step = false, has_moved_computation = false;
+    for (const char *steps = to->traits[SIO_TRAIT_AFTER]; *steps;) {
         SioSlice step = sio_set_take(&steps);
-        if (sio_set_has(to->traits[SIO_TRAIT_AFTER], step) && !sio_set_has(to->traits[SIO_TRAIT_BEFORE], step) &&
-            !sio_set_has(from->traits[SIO_TRAIT_AFTER], step))
+        bool is_new = !sio_is_computation(step) && !sio_set_has(from->traits[SIO_TRAIT_AFTER], step);
+        bool was_before = sio_set_has(from->traits[SIO_TRAIT_BEFORE], step) && !sio_set_has(to->traits[SIO_TRAIT_BEFORE], step);
+        if (is_new && was_before)
+            return true;
+        has_new_step |= is_new;
+        has_moved_computation |= was_before && sio_is_computation(step);
+    }
+    return has_new_step && has_moved_computation;
+}
+
+SIO_API SIO_COLD bool sio_inputs_have_moved(const SioIdentity *old, const SioIdentity *new)
+{
+    for (const char *before = old->traits[SIO_TRAIT_INPUTS], *after = new->traits[SIO_TRAIT_INPUTS]; *before && *after;) {
+        SioSlice own = sio_set_take(&before);
+        if (!sio_text_equal(own, sio_set_take(&after)) && sio_set_has(new->traits[SIO_TRAIT_INPUTS], own))
             return true;
     }
     return false;
@@ -181,4 +202,16 @@ SIO_API SIO_COLD bool sio_reads_differ(const SioIdentity *old, const SioIdentity
 SIO_API SIO_COLD bool sio_reads_blank(const SioIdentity *old, const SioIdentity *new)
 {
     return sio_any_read(old, new, sio_bits_were_blank);
+}
+
+SIO_API SIO_COLD bool sio_reads_have_moved(const SioIdentity *old, const SioIdentity *new)
+{
+    for (const char *before = old->traits[SIO_TRAIT_READS], *after = new->traits[SIO_TRAIT_READS]; *before && *after;) {
+        uint64_t path, own = sio_take_read(&before, &path);
+        bool is_replaced = sio_bits_differ(own, sio_take_read(&after, &path));
+        for (const char *others = new->traits[SIO_TRAIT_READS]; is_replaced && *others;)
+            if (sio_take_read(&others, &path) == own)
+                return true;
+    }
+    return false;
 }

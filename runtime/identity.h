@@ -24,7 +24,7 @@
     TRAIT(HISTORY, "history")   /* A hash of all that computes it. */                                                  \
     TRAIT(READS, "reads")       /* A set of PATH:BITS, for each part of its values and what that is made from. */      \
     TRAIT(STEPS, "steps")       /* A set of the hashes of the nearest operators upstream. */                           \
-    TRAIT(BEFORE, "before")     /* The same for the stateless ones, whatever their numbers; */                         \
+    TRAIT(BEFORE, "before")     /* The same for the stateless ones, and for what they compute; */                         \
     TRAIT(AFTER, "after")       /* and for those downstream. */                                                        \
     TRAIT(SINKS, "sinks")       /* A set of the hashes of the names of the sinks that it feeds. */                     \
     TRAIT(SCHEMA, "schema")   /* Of its state, its keys or its values (schema.h); of a sink, a hash of its columns. */ \
@@ -36,6 +36,9 @@
     TRAIT(ADDRESS, "address")   /* Of a source or sink, as messages give it; */                                        \
     TRAIT(FILE, "file")         /* and the real path of a sink's file. */                                              \
     TRAIT(TWIN, "twin")         /* How many earlier streams of its link have all its other traits. */                  \
+    TRAIT(INPUTS, "inputs") /* The hash of the history of each input, in order, if it has several. */ \
+    TRAIT(SPAN, "span") /* The nanoseconds of silence that a timeout or a key waits for, in decimal. */ \
+    TRAIT(DIALECT, "dialect") /* A sink's delimiter and decimal mark. */ \
     TRAIT(FORMAT, "format")
 
 typedef enum {
@@ -44,6 +47,10 @@ typedef enum {
 #undef SIO_TRAIT
         SIO_TRAIT_COUNT
 } SioTrait;
+
+/* Set in a word of BEFORE or AFTER that stands for a computation from some fields, whatever it is. In the others, which
+ * stand for steps whatever their numbers, it is clear. */
+enum { SIO_IS_COMPUTATION = 1 };
 
 /* Among the bits of a read: the value is a blank, in place of a field that nothing used. */
 #define SIO_READS_BLANK (UINT64_C(1) << 63)
@@ -91,9 +98,15 @@ SIO_API bool sio_set_has(const char *set, SioSlice word);
 /* Whether some stateless step that came before the one comes after the other. */
 SIO_API bool sio_step_has_moved(const SioIdentity *old, const SioIdentity *new);
 
+/* Whether an input of the one is at another place among those of the other. */
+SIO_API bool sio_inputs_have_moved(const SioIdentity *old, const SioIdentity *new);
+
 /* Whether some part of their values is made from other fields; and whether one that was a blank is now used. */
 SIO_API bool sio_reads_differ(const SioIdentity *old, const SioIdentity *new);
 SIO_API bool sio_reads_blank(const SioIdentity *old, const SioIdentity *new);
+
+/* Whether what one part of their values was made from now makes another, in its stead. */
+SIO_API bool sio_reads_have_moved(const SioIdentity *old, const SioIdentity *new);
 
 /* These add to a line. Control characters become spaces. */
 SIO_API void sio_put_trait(SioWriter *description, SioTrait trait, SioSlice value);

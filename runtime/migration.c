@@ -2,19 +2,21 @@
  * and perhaps a mark. */
 #include "runtime/migration.h"
 
+#include "runtime/arithmetic.h"
 #include "runtime/feature.h"
 #include "runtime/memory.h"
 #include "runtime/schema.h"
+#include "runtime/text.h"
 
 #include <stdlib.h>
-
-enum { SIO_TIMES_OF_KEY = 3 };
 
 /* For an old operator. */
 typedef struct SioMigration {
     const SioIdentity *old, *new; /* `new` is NULL if the state is only passed over. */
     SioSchema *from, *to;         /* NULL for a streamByKey. */
     struct SioMigration *members, *next;
+    int64_t shift;    /* Of the end of its wait for a value. */
+    int64_t earliest; /* The least of 0, that and those of its members. */
     SioReader place; /* Of its state in the key in hand. */
 } SioMigration;
 
@@ -23,18 +25,36 @@ static bool sio_keeps_state(const SioIdentity *new)
     return new &&new->fate == SIO_FATE_KEPT;
 }
 
+static SIO_COLD int64_t sio_span_change(const SioIdentity *old, const SioIdentity *new)
+{
+    int64_t before, after;
+    bool have_spans = new && sio_text_to_int(sio_text_of(old->traits[SIO_TRAIT_SPAN]), &before) &&
+                      sio_text_to_int(sio_text_of(new->traits[SIO_TRAIT_SPAN]), &after) && (before | after) >= 0;
+    return have_spans ? after - before : 0;
+}
+
+/* The end of time stays where it is. */
+static int64_t sio_shift_time(int64_t time, int64_t shift)
+{
+    return time == INT64_MAX ? time : sio_saturating_add(time, shift);
+}
+
 static SIO_COLD SioMigration *sio_migration_create(const SioIdentity *old, bool *is_sound)
 {
     SioMigration *migration = sio_allocate_zeroed(sizeof *migration), **last = &migration->members;
     migration->old = old;
     migration->new = sio_keeps_state(old->partner) ? old->partner : NULL;
+    migration->shift = sio_span_change(old, migration->new);
+    migration->earliest = sio_int_least(migration->shift, 0);
     if (strcmp(old->traits[SIO_TRAIT_KIND], "byKey") != 0) {
         *is_sound &= (migration->from = sio_schema_parse(old->traits[SIO_TRAIT_SCHEMA])) != NULL;
         if (migration->new)
             *is_sound &= (migration->to = sio_schema_parse(migration->new->traits[SIO_TRAIT_SCHEMA])) != NULL;
     }
-    for (const SioIdentity *member = NULL; (member = sio_next_member(old, member)); last = &(*last)->next)
+    for (const SioIdentity *member = NULL; (member = sio_next_member(old, member)); last = &(*last)->next) {
         *last = sio_migration_create(member, is_sound);
+        migration->earliest = sio_int_least(migration->earliest, (*last)->earliest);
+    }
     return migration;
 }
 
@@ -53,11 +73,9 @@ static void sio_migration_run(SioMigration *migration, SioReader *reader, SioWri
 
 static SIO_COLD void sio_migrate_key(SioMigration *keyed, SioReader *reader, SioWriter *writer)
 {
-    const char *start = reader->next;
-    sio_get_view(reader);
-    for (int index = 0; index < SIO_TIMES_OF_KEY; index++)
-        sio_get_varint(reader);
-    size_t size = (size_t)(reader->next - start);
+    SioSlice key = sio_get_view(reader);
+    int64_t deadline = (int64_t)sio_get_varint(reader) ^ INT64_MAX, hold = (int64_t)sio_get_varint(reader) ^ INT64_MAX,
+            expiry = (int64_t)sio_get_varint(reader) ^ INT64_MAX;
     for (SioMigration *member = keyed->members; member; member = member->next) {
         member->place = *reader;
         sio_migration_run(member, reader, NULL);
@@ -65,7 +83,10 @@ static SIO_COLD void sio_migrate_key(SioMigration *keyed, SioReader *reader, Sio
     int64_t promise = *keyed->old->traits[SIO_TRAIT_PROMISE] ? sio_get_int(reader) : INT64_MIN;
     if (!writer)
         return;
-    sio_write_literal(writer, start, size);
+    sio_put_text(writer, key);
+    sio_put_count(writer, sio_shift_time(deadline, keyed->earliest) ^ INT64_MAX); /* One that is early does no harm. */
+    sio_put_count(writer, hold ^ INT64_MAX);
+    sio_put_count(writer, sio_shift_time(expiry, keyed->shift) ^ INT64_MAX);
     for (const SioIdentity *new = NULL; (new = sio_next_member(keyed->new, new));)
         for (SioMigration *member = keyed->members; member; member = member->next)
             if (member->new == new)
@@ -74,11 +95,31 @@ static SIO_COLD void sio_migrate_key(SioMigration *keyed, SioReader *reader, Sio
         sio_put_int(writer, promise);
 }
 
+/* The state of a timeout is a Maybe of its deadline and a value, perhaps after the values that wait their turn. */
+static SIO_COLD void sio_shift_timeout(const SioMigration *timeout, SioWriter *writer, size_t start)
+{
+    SioWriter state = {0};
+    sio_write_literal(&state, writer->start + start, writer->size - start);
+    SioReader reader = sio_reader_of(&state, 0);
+    const SioSchema *type = timeout->to->type;
+    if (type->kind == SIO_SCHEMA_TUPLE && type->first)
+        sio_schema_convert(type->first, NULL, &reader, NULL);
+    if (sio_get_tag(&reader, 2) == 1) {
+        writer->size = start + (size_t)(reader.next - state.start);
+        sio_put_int(writer, sio_shift_time(sio_get_int(&reader), timeout->shift));
+        sio_write_text(writer, sio_text_between(reader.next, reader.end));
+    }
+    sio_writer_release(&state);
+}
+
 /* With no writer, it only passes over the state. */
 static SIO_COLD void sio_migration_run(SioMigration *migration, SioReader *reader, SioWriter *writer)
 {
     if (!SIO_HOLDS(keys) || migration->from) {
+        size_t start = writer ? writer->size : 0;
         sio_schema_convert(migration->from, writer ? migration->to : NULL, reader, writer);
+        if (writer && migration->shift && !sio_get_failed(reader))
+            sio_shift_timeout(migration, writer, start);
         return;
     }
     int64_t count = sio_get_count(reader, 1);
@@ -100,7 +141,7 @@ SIO_API SIO_COLD bool sio_needs_migration(const SioIdentity *operation)
         return false;
     do {
         if (!old || new->partner != old || !sio_keeps_state(new) || !sio_same_trait(old, new, SIO_TRAIT_SCHEMA) ||
-            !sio_same_trait(old, new, SIO_TRAIT_PROMISE))
+            !sio_same_trait(old, new, SIO_TRAIT_PROMISE) || sio_span_change(old, new))
             return true;
         old = old->next;
         new = new->next;

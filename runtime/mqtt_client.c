@@ -34,7 +34,7 @@ SIO_NEEDS_SHARED("-lmosquitto -ldl", "libmosquitto-dev")
     X(mosquitto_lib_init) X(mosquitto_new) X(mosquitto_destroy) X(mosquitto_threaded_set) X(mosquitto_int_option) \
     X(mosquitto_username_pw_set) X(mosquitto_tls_set) X(mosquitto_ssl_get) X(mosquitto_connect_bind_v5) \
     X(mosquitto_socket) X(mosquitto_want_write) X(mosquitto_loop_read) X(mosquitto_loop_write) \
-    X(mosquitto_subscribe_v5) X(mosquitto_publish) X(mosquitto_sub_topic_check) X(mosquitto_pub_topic_check) \
+    X(mosquitto_subscribe_v5) X(mosquitto_unsubscribe) X(mosquitto_publish) X(mosquitto_sub_topic_check) X(mosquitto_pub_topic_check) \
     X(mosquitto_topic_matches_sub) X(mosquitto_strerror) X(mosquitto_reason_string) \
     X(mosquitto_property_add_int32) X(mosquitto_property_read_int16) X(mosquitto_property_read_byte) \
     X(mosquitto_property_free_all) X(mosquitto_log_callback_set) X(mosquitto_connect_v5_callback_set) \
@@ -346,6 +346,11 @@ SIO_API SIO_COLD const char *sio_mqtt_client_subscribe(SioMqttClient *client, co
 {
     int result = sio_mosquitto.mosquitto_subscribe_v5(client->library, NULL, filter, qos, (int)handling, NULL);
     return result == MOSQ_ERR_SUCCESS ? NULL : sio_mosquitto.mosquitto_strerror(result);
+}
+
+SIO_API SIO_COLD void sio_mqtt_client_unsubscribe(SioMqttClient *client, const char *filter)
+{
+    sio_mosquitto.mosquitto_unsubscribe(client->library, NULL, filter);
 }
 
 SIO_API const char *sio_mqtt_client_publish(SioMqttClient *client, const char *topic, SioSlice payload, int qos,

@@ -118,6 +118,7 @@ typedef enum { SIO_RETAINED_ALWAYS = 0, SIO_RETAINED_IF_NEW = 0x10, SIO_RETAINED
 /* These two only queue their packets. They return NULL, or why that one cannot be sent. */
 SIO_API const char *sio_mqtt_client_subscribe(SioMqttClient *client, const char *filter, int qos,
                                               SioRetainHandling handling);
+SIO_API void sio_mqtt_client_unsubscribe(SioMqttClient *client, const char *filter);
 SIO_API const char *sio_mqtt_client_publish(SioMqttClient *client, const char *topic, SioSlice payload, int qos,
                                             bool retains, int *id);
 

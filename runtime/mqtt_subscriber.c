@@ -101,6 +101,8 @@ static void sio_subscriber_end_round(SioMqttSubscriber *subscriber)
         subscriber->busiest_round = subscriber->round_messages;
     } else if (connection->has_backlog) {
         connection->has_backlog = false;
+        free(subscriber->former_topic);
+        subscriber->former_topic = NULL;
         sio_subscriber_set_standing(subscriber, SIO_HAS_RETAINED);
     }
 }
@@ -216,6 +218,8 @@ static SIO_COLD void sio_subscriber_begin(SioMqttSession *session, bool has_sess
     if (problem)
         sio_node_fail(connection->part.node, SIO_STATUS_ERROR, "%s: cannot subscribe: %s", connection->endpoint.label,
                       problem);
+    else if (subscriber->former_topic)
+        sio_mqtt_client_unsubscribe(session->client, subscriber->former_topic);
 }
 
 static SIO_COLD void sio_subscriber_on_subscription(void *owner, int code)
@@ -238,6 +242,11 @@ static SIO_COLD void sio_subscriber_end(SioMqttSession *session)
 
 /* Checkpoints. A position starts with a 0, which that of no other connector does. */
 
+static SioSlice sio_instance_of(const SioConnection *connection)
+{
+    return sio_text_of(connection->part.node->instance ? connection->part.node->instance : "");
+}
+
 /* Unless the broker's ids advance, a repeat is recognised only if its acknowledgement is known not to have left. So
  * then each release is noted in the journal, and a checkpoint allows none. */
 SIO_API SIO_COLD void sio_subscriber_save(SioConnection *connection, SioWriter *position)
@@ -250,19 +259,26 @@ SIO_API SIO_COLD void sio_subscriber_save(SioConnection *connection, SioWriter *
     sio_put_count(position, 0);
     sio_retained_save(&subscriber->retained, position);
     sio_put_text(position, sio_text_of(session->settings.id));
-    sio_put_text(position, sio_text_of(session->broker.topic));
+    sio_put_text(position, sio_text_of(subscriber->former_topic ? subscriber->former_topic : session->broker.topic));
+    sio_put_text(position, sio_instance_of(connection));
     sio_put_count(position, subscriber->standing);
     sio_receipts_save(&subscriber->receipts, position, may_release);
 }
 
-/* Whether the saved session is the one to take up. Its client id follows a checkpoint that is moved to another node. */
-static SIO_COLD bool sio_subscriber_restore_name(SioMqttSession *session, SioReader *position)
+/* Whether the saved session is the one to take up. Its client id follows a checkpoint that is moved to another node, and
+ * outlasts a change of topic, since messages may wait under it. */
+static SIO_COLD bool sio_subscriber_restore_name(SioMqttSubscriber *subscriber, SioReader *position)
 {
+    SioMqttSession *session = &subscriber->session;
     SioBroker *broker = &session->broker;
-    SioSlice id = sio_get_view(position);
-    if (!sio_text_equal(sio_get_view(position), sio_text_of(broker->topic)))
+    SioSlice id = sio_get_view(position), topic = sio_get_view(position);
+    SioSlice instance = sio_reads_version(position, 3) ? sio_get_view(position) : sio_text_of("");
+    bool has_same_topic = sio_text_equal(topic, sio_text_of(broker->topic));
+    if (!has_same_topic && broker->connection.link_topic)
         return false;
-    if (broker->client_id && !broker->connection.part.node->instance && id.length > 0) {
+    if (!has_same_topic)
+        subscriber->former_topic = sio_broker_format("%.*s", (int)topic.length, topic.start);
+    if (broker->client_id && sio_text_equal(instance, sio_instance_of(&broker->connection)) && id.length > 0) {
         free(broker->client_id);
         session->settings.id = broker->client_id = sio_broker_format("%.*s", (int)id.length, id.start);
         sio_mqtt_client_hang_up(session->client, false);
@@ -280,11 +296,13 @@ SIO_API SIO_COLD void sio_subscriber_restore(SioConnection *connection, SioReade
         subscriber->retained.is_late = true;
     } else if (position->next < position->end && sio_get_varint(position) == 0) {
         sio_retained_restore(&subscriber->retained, position);
-        if (!sio_subscriber_restore_name(session, position)) {
+        if (!sio_subscriber_restore_name(subscriber, position)) {
             sio_subscriber_forget_session(subscriber);
             return;
         }
         subscriber->standing = (SioStanding)sio_get_tag(position, SIO_HAS_RETAINED + 1);
+        if (subscriber->former_topic && subscriber->standing == SIO_HAS_RETAINED)
+            subscriber->standing = SIO_SUBSCRIBED;
         sio_receipts_restore(&subscriber->receipts, position);
     }
     session->was_accepted = subscriber->standing != SIO_NOT_SUBSCRIBED;
@@ -379,6 +397,7 @@ static SIO_COLD void sio_subscriber_close(SioMqttSession *session)
     sio_hold_clear(&subscriber->hold);
     sio_receipts_clear(&subscriber->receipts);
     free(subscriber->retained.slots);
+    free(subscriber->former_topic);
 }
 
 SIO_API const SioMqttRole *sio_mqtt_subscriber_role(void)

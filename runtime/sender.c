@@ -437,6 +437,7 @@ static void sio_sender_follow_era(SioSender *sender)
     hello->run = sender->eras->run;
     hello->first = sender->eras->first;
     hello->end = sender->eras->end;
+    sender->caller.has_later_era = sender->eras->next && !sio_text_equal(sio_writer_text(&sender->eras->description), sio_writer_text(&sender->description));
     hello->description = sio_writer_text(&sender->eras->description);
 }
 

@@ -274,11 +274,7 @@ static SIO_COLD void sio_sink_configure(SioPart *part)
     sio_endpoint_parse(endpoint, part, SIO_SINK_OPTIONS, "standard output");
     part->shape = (int64_t)sio_checksum(endpoint->format, endpoint->label, strlen(endpoint->label));
     sink->point = sio_option_decimal(endpoint) == ',' ? ',' : '.';
-    sink->delimiter = sio_option_delimiter(endpoint);
-    if (!sink->delimiter)
-        sink->delimiter = (char)(sio_endpoint_has_extension(endpoint, "tsv tab ") ? '\t'
-                                 : sink->point == ','                             ? ';'
-                                                                                  : ',');
+    sink->delimiter = sio_written_delimiter(endpoint);
     int header = sio_option_switch(endpoint, "header");
     if (SIO_HAS(DEVICES) && sio_is_device(endpoint))
         endpoint->connector = sio_device_connector();

@@ -18,9 +18,9 @@ typedef struct {
     char cell[SIO_LONGEST_SURVEYED_CELL];
     size_t size, place;
     bool is_quoted, is_escaped, has_key, wants_more;
-} SioSurvey;
+} SioCellSurvey;
 
-static SIO_COLD void sio_survey_end_cell(SioSurvey *survey, char mark)
+static SIO_COLD void sio_survey_end_cell(SioCellSurvey *survey, char mark)
 {
     SioSlice cell = sio_text_trim(sio_slice_literal(survey->cell, (int64_t)survey->size));
     if (mark == ':' && !survey->delimiter)
@@ -32,7 +32,7 @@ static SIO_COLD void sio_survey_end_cell(SioSurvey *survey, char mark)
     survey->is_quoted = false;
 }
 
-static void sio_survey_take(SioSurvey *survey, char byte)
+static void sio_survey_take(SioCellSurvey *survey, char byte)
 {
     bool is_mark = survey->delimiter ? byte == survey->delimiter : byte && strchr(",:[]{}", byte);
     bool is_escaped = survey->is_escaped;
@@ -52,7 +52,7 @@ SIO_API SIO_COLD void sio_survey_file(SioSpelling *spelling, void *source)
     bool is_followed = own->connection && own->connection->can_seek;
     int descriptor =
         is_followed ? open(own->endpoint.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : own->input.part.descriptor;
-    SioSurvey survey = {spelling, own->delimiter, .has_key = spelling->key.length == 0,
+    SioCellSurvey survey = {spelling, own->delimiter, .has_key = spelling->key.length == 0,
                         .wants_more = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)};
     char bytes[BUFSIZ];
     spelling->order.short_date = 0;

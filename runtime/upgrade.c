@@ -9,7 +9,7 @@
 
 enum { SIO_WIDEST_SUBJECT = 40 };
 
-static const char sio_other_meaning[] = "it means something else";
+static const char sio_other_meaning[] = "it means something else, such as another aggregate";
 static const char sio_unsure[] = "it is unsure which old state is its own, if any; to say, give it that one's name "
                                  "with streamNamed";
 
@@ -56,6 +56,8 @@ static SIO_COLD const char *sio_why_afresh(const SioIdentity *new)
         return "its key has changed";
     if (!sio_schema_fits(old->traits[SIO_TRAIT_SCHEMA], new->traits[SIO_TRAIT_SCHEMA]))
         return "the type of its state has changed, by more than a Maybe field gained or a field lost";
+    if (sio_inputs_have_moved(old, new))
+        return "its inputs have changed places";
     if (sio_reads_blank(old, new))
         return "the values that it holds lack a field that is now used";
     return sio_step_has_moved(old, new) ? "a step has moved from one side of it to the other" : NULL;
@@ -68,6 +70,7 @@ static SIO_COLD const char *sio_why_consent(const SioIdentity *new)
                ? "by its name and type alone, since an older sio did not record its key or window size"
            : sio_upgrade_rescales(new)                                      ? "its keys are shared out again"
            : sio_has_changed(new, SIO_TRAIT_SCHEMA)                         ? "its state is converted to the new type"
+           : sio_has_changed(new, SIO_TRAIT_SPAN) ? "it waits for another duration, which counts from its last value"
            : sio_has_changed(new, SIO_TRAIT_FUNCTION) && !sio_is_keyed(new) ? "its function has changed"
            : !new->owner &&sio_has_changed(new, SIO_TRAIT_PLACE)            ? "what is upstream of it has changed"
            : sio_reads_differ(new->partner, new)                            ? "it is given other values"
@@ -106,8 +109,10 @@ static SIO_COLD void sio_judge_operator(const SioIdentities *old, SioIdentity *n
 
 SIO_API SIO_COLD bool sio_upgrade_reshapes(const SioIdentity *sink)
 {
+    bool has_other_columns = sio_has_changed(sink, SIO_TRAIT_SCHEMA) || sio_has_changed(sink, SIO_TRAIT_DIALECT) ||
+                             sio_reads_have_moved(sink->partner, sink);
     return sio_has_changed(sink, SIO_TRAIT_FORMAT) ||
-           (strcmp(sink->partner->traits[SIO_TRAIT_FORMAT], "csv") == 0 && sio_has_changed(sink, SIO_TRAIT_SCHEMA));
+           (strcmp(sink->partner->traits[SIO_TRAIT_FORMAT], "csv") == 0 && has_other_columns);
 }
 
 static SIO_COLD void sio_judge_sink(SioIdentity *new)

@@ -9,6 +9,7 @@
 #include "compiler/graph/columns.h"
 #include "compiler/graph/replicas.h"
 #include "compiler/rewrite/show.h"
+#include "runtime/arithmetic.h"
 #include "runtime/identity.h"
 #include "runtime/text.h"
 
@@ -167,6 +168,21 @@ static void put_flow(Node *node, SioWriter *line, const Lineage *lineage, uint64
     put_set(node->lowering->arena, line, SIO_TRAIT_SINKS, lineage->sinks);
 }
 
+static void put_inputs(Node *node, SioWriter *line, const Station *station)
+{
+    Text words = {.arena = node->lowering->arena};
+    vector_each (input, station->vertex.inputs)
+        text_format(&words, "%" PRIx32 " ", (uint32_t)lineage_at(node, *input)->history);
+    if (station->vertex.inputs.count > 1 && !operator_serves_replicas(station->vertex.op))
+        put(line, SIO_TRAIT_INPUTS, text_string(&words));
+}
+
+static void put_span(Arena *arena, SioWriter *line, const Operator *op)
+{
+    if (op->kind == OPERATOR_TIMEOUT || (op->kind == OPERATOR_BY_KEY && op->arguments.count > 1))
+        put(line, SIO_TRAIT_SPAN, arena_format(arena, "%" PRId64, sio_nanoseconds(op->arguments.items[0]->real)));
+}
+
 /* A folded window's state means its aggregates; but a change to a number in them is one to a function. */
 static void put_operator(Node *node, SioWriter *line, size_t vertex)
 {
@@ -192,6 +208,8 @@ static void put_operator(Node *node, SioWriter *line, size_t vertex)
     sio_put_hash_trait(line, SIO_TRAIT_PLACE, place);
     put_flow(node, line, lineage, hash_number(kind_hash, summary.hash));
     put(line, SIO_TRAIT_READS, reads_of_state(node, vertex));
+    put_inputs(node, line, station);
+    put_span(arena, line, op);
     if (holds_values(station)) {
         put_set(arena, line, SIO_TRAIT_BEFORE, lineage->before);
         put_set(arena, line, SIO_TRAIT_AFTER, lineage->after);
@@ -234,6 +252,13 @@ const char *describe_sink(Node *node, size_t vertex)
         hash = hash_bytes(hash, column->name, strlen(column->name));
     SioWriter line = {0};
     sio_put_hash_trait(&line, SIO_TRAIT_SCHEMA, hash);
+    const Type *type = vertex_at(node, vertex)->op->type;
+    const Symbolic *value = lineage_at(node, vertex)->value;
+    Reads reads = {&node->signer, .words = {.arena = node->lowering->arena}};
+    if (type->kind == TYPE_TUPLE) { /* Its columns have no names to tell them apart. */
+        add_reads(&reads, 0, value, type);
+        put(&line, SIO_TRAIT_READS, text_string(&reads.words));
+    }
     return finish(node->lowering->arena, &line);
 }
 

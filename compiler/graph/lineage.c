@@ -6,19 +6,24 @@
 #include "compiler/graph/replicas.h"
 #include "runtime/identity.h"
 
-enum { LARGEST_HASH_SET = 24 };
+enum { LARGEST_HASH_SET = 24, MOST_PARTS = 64 };
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
     return hash_bytes(hash, text, strlen(text));
 }
 
+static bool hash_set_has(HashSet set, uint64_t hash)
+{
+    vector_each (known, set)
+        if (*known == (uint32_t)hash)
+            return true;
+    return false;
+}
+
 static void hash_set_add(Arena *arena, HashSet *set, uint64_t hash)
 {
-    vector_each (known, *set)
-        if (*known == (uint32_t)hash)
-            return;
-    if (set->count < LARGEST_HASH_SET)
+    if (set->count < LARGEST_HASH_SET && !hash_set_has(*set, hash))
         vector_push(arena, set, (uint32_t)hash);
 }
 
@@ -71,7 +76,7 @@ static void sign_tags(TagSearch *search, const Expr *term)
     Signature signature = term_signature(search->signer, term);
     if (kind_is_stateless(term->tag.origin->kind)) {
         hash_set_add(arena, &search->lineage->steps, signature.hash);
-        hash_set_add(arena, &search->lineage->own_steps, signature.form);
+        hash_set_add(arena, &search->lineage->own_steps, signature.form & ~(uint64_t)SIO_IS_COMPUTATION);
     } else {
         search->lineage->function = hash_number(search->lineage->function, signature.hash);
         search->has_state = true;
@@ -156,6 +161,40 @@ static const Symbolic *value_of(Signer *signer, const Vertex *vertex, const Line
     return passes_values ? input : blend(signer, vertex, all, own->place);
 }
 
+typedef VECTOR(Signature) SignatureList;
+
+static void list_parts(Signer *signer, const Symbolic *value, const Type *type, SignatureList *parts)
+{
+    bool has_parts = type->kind == TYPE_TUPLE || type->kind == TYPE_RECORD;
+    for (size_t i = 0; has_parts && i < type->parts.count && parts->count < MOST_PARTS; i++)
+        list_parts(signer, symbolic_field(signer, value, type, i), type->parts.items[i], parts);
+    if (!has_parts)
+        vector_push(signer->program->context->arena, parts, symbolic_signature(signer, value));
+}
+
+/* Each part that a map does not just pass on is the next computation from the fields that it reads. */
+static void add_computations(Signer *signer, const Operator *op, Lineage *lineage, const Lineage *input)
+{
+    Arena *arena = signer->program->context->arena;
+    SignatureList given = {0}, made = {0};
+    list_parts(signer, input->value, op->inputs.items[0]->type, &given);
+    list_parts(signer, lineage->value, op->type, &made);
+    vector_each (part, made) {
+        bool is_computed = part->reads && !(part->reads & SIO_READS_BLANK);
+        vector_each (old, given)
+            is_computed &= old->hash != part->hash;
+        uint64_t word = hash_number(0, part->reads) | SIO_IS_COMPUTATION;
+        for (size_t turn = 0; turn < input->before.count && hash_set_has(input->before, word); turn++)
+            word = hash_number(word, 1) | SIO_IS_COMPUTATION;
+        if (is_computed)
+            hash_set_add(arena, &lineage->own_steps, word);
+    }
+    HashSet before = {0};
+    hash_set_unite(arena, &before, lineage->own_steps);
+    hash_set_unite(arena, &before, lineage->before);
+    lineage->before = before;
+}
+
 /* These keep a state only to choose among the values, or to give them their times. */
 static bool changes_meaning(const Operator *op)
 {
@@ -220,6 +259,8 @@ static Lineage *look_upstream(Signer *signer, const Graph *graph, const Lineage 
         if (!is_transparent(vertex->op))
             add_operator(signer, vertex, lineage, all);
         lineage->value = value_of(signer, vertex, all, lineage);
+        if ((vertex->op->kind == OPERATOR_MAP || vertex->op->kind == OPERATOR_MAP_MAYBE) && !is_transparent(vertex->op))
+            add_computations(signer, vertex->op, lineage, &all[vertex->inputs.items[0]]);
     }
     return all;
 }

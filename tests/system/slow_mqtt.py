@@ -36,6 +36,22 @@ class SourceTest(MosquittoTest):
         self.addCleanup(thread.join)
         return thread
 
+    def test_a_change_of_topic_keeps_the_messages_that_wait(self):
+        for flags in [], ["--instance", "one"]:
+            def start(topic):
+                return self.launch("--in", f"mqtt://{self.host}/{topic}", "--out", f"out{len(flags)}.jsonl",
+                                   "--state", f"state{len(flags)}", *flags)
+            node = start(f"a{len(flags)}/1")
+            self.subscribed(len(flags) + 1)
+            self.stop(node)
+            self.publish(f"a{len(flags)}/1", row(0))
+            node = start(f"a{len(flags)}/+")
+            self.subscribed(len(flags) + 2)
+            self.publish(f"a{len(flags)}/2", row(1))
+            self.publish(f"a{len(flags)}/1", row(2))
+            self.expect([row(n) for n in range(3)], f"out{len(flags)}.jsonl")
+            self.stop(node)
+
     def show_numbering(self, proxy, lines):
         """Publishes each once the last is acknowledged, which shows a node that the broker's ids advance."""
         self.subscribed()

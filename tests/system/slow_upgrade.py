@@ -145,6 +145,16 @@ class PairTest(UpgradeTest):
         self.hub("old")
         self.expect(["0", "1", "2"])
 
+    def test_a_step_that_is_edited_as_it_changes_sides_is_noticed(self):
+        self.build_pair(COPY.replace(".a ", "(\\r -> { a = r.a * 10, b = r.b }) "), "old")
+        self.build_pair(COPY.replace(".a ", "(\\r -> { a = r.a * 10 + 1, b = r.b, big = r.a > 5 }) "), "new", "hub")
+        edge = self.edge("old")
+        self.send(range(3))
+        hub = self.hub("new")
+        self.eventually(lambda: "different sides" in edge.stderr.readline())
+        self.stop(hub)
+        self.assertEqual(self.lines(), [])
+
     def test_events_that_wait_go_to_the_old_hub_and_the_rest_to_the_new(self):
         self.build_pair(COPY.replace(".a ", "(\\r -> show r.a) "), "text")
         edge = self.edge("old")

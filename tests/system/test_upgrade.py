@@ -133,6 +133,39 @@ class AdoptionTest(UpgradeTest):
         self.assertIn("it is now out.1.csv", self.stop(node))
         self.assertEqual(self.lines("out.1.csv"), ["id,temp", "1,20"])
 
+    def test_a_csv_file_never_gets_rows_of_another_layout(self):
+        program = 'main = (streamSource "r" :: Stream { a :: Int, b :: Int }) |> streamMap (\\r -> (r.a, r.b)) |> streamSink'
+        self.build(program)
+        self.follow('{"a":1,"b":2}\n', 1, out="out.csv")
+        for text, out, status in [(program, "out.csv", 0), (program, "out.csv?delimiter=;", 1),
+                                  (program.replace("r.a, r.b", "r.b, r.a"), "out.csv", 1)]:
+            done = self.check(text, f"--out={out}", status=status)
+            self.assertEqual("its file gets a number" in done.stdout, bool(status), done.stdout)
+
+    def test_a_join_whose_inputs_change_places_starts_afresh(self):
+        program = ('side n = (streamSource "r" :: Stream Int) |> streamFilter (\\x -> mod x 2 == n)\n'
+                   "main = streamJoin (side 0) (side 1) |> streamSink\n")
+        self.build(program)
+        self.follow("0\n1\n2\n", 1)
+        done = self.check(program.replace("(side 0) (side 1)", "(side 1) (side 0)"), status=1)
+        self.assertEqual(table(done.stdout)["`join`"], ("starts afresh", "its inputs have changed places"))
+
+    def test_another_duration_counts_from_the_last_value(self):
+        def rows(*pairs):
+            return "".join(json.dumps({"at": 1714554000 + second, "id": key}) + "\n" for second, key in pairs)
+        program = """\
+r = (streamSource "r" :: Stream { at :: Time, id :: String }) |> streamTimed .at
+main = r |> streamByKey .id (streamTimeout 1h) |> streamMap fst |> streamSink
+counts = r |> streamByKeyFor 1h .id (streamScan (\\n _ -> n + 1) 0) |> streamSink
+"""
+        outs = "--out=main=out.jsonl", "--out=counts=counts.jsonl"
+        self.build(program)
+        self.follow(rows((0, "a"), (0, "b"), (1, "b")), 3, *outs, out="counts.jsonl")
+        self.build(program.replace("1h", "1min"))
+        self.follow(rows((30, "b"), (70, "b"), (80, "a")), 6, *outs, out="counts.jsonl", state="state?adopt=true")
+        self.assertEqual(self.lines(), ['"a"'])
+        self.assertEqual(self.lines("counts.jsonl")[3:], ['["b",3]', '["b",4]', '["a",1]'])
+
     def test_no_upgrade_empties_a_file(self):
         self.build(SUM)
         self.follow("1\n2\n", 2)
