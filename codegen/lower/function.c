@@ -120,20 +120,34 @@ static IrBlock *block_for(IrStatement *choice, const Step *step, const Branch *b
     return branch == &vector_last(step->branches) ? choice->otherwise : ir_case(choice, (int64_t)branch->tag);
 }
 
+/* A name given in one branch is out of scope in the next, which may still have to release the value. */
+static void forget_names(Lowering *lowering, size_t kept)
+{
+    while (lowering->renamed.count > kept) {
+        Renamed renamed = lowering->renamed.items[--lowering->renamed.count];
+        set_value(lowering, renamed.variable, renamed.before);
+    }
+}
+
 static void lower_case(Lowering *lowering, IrBlock *block, const Step *step, Destination destination)
 {
     const Variable *subject = step->operands.items[0];
     /* Its fields are read in many places, and one use of the subject may have been left as an expression. */
-    if (!subject->parent && subject->uses == 1 && !type_has_role(subject->type, DATA_BOOL))
+    if (!subject->parent && subject->uses == 1 && !type_has_role(subject->type, DATA_BOOL)) {
+        vector_push(lowering->arena, &lowering->renamed, (Renamed){subject, value_of(lowering, subject)});
         set_value(lowering, subject, ir_once(block, subject->name, value_of(lowering, subject)));
+    }
     if (step->branches.count == 1) {
         lower_branch(lowering, block, step->branches.items, subject, destination);
         return;
     }
     const IrExpr *tag = layout_tag(lowering, subject->type, value_of(lowering, subject));
     IrStatement *choice = tag->type->kind == IR_BOOL ? ir_if(block, tag) : ir_switch(block, tag);
-    vector_each (branch, step->branches)
+    size_t outside = lowering->renamed.count;
+    vector_each (branch, step->branches) {
         lower_branch(lowering, block_for(choice, step, branch), branch, subject, destination);
+        forget_names(lowering, outside);
+    }
 }
 
 /* Other steps */

@@ -17,12 +17,19 @@ typedef struct {
     const IrExpr *place;
 } Kept;
 
+/* A variable whose expression has been given a name. */
+typedef struct {
+    const Variable *variable;
+    const IrExpr *before;
+} Renamed;
+
 struct Lowering {
     Program *program;
     Arena *arena;
     Ir *ir;
     Specialiser *specialiser;
     Table layouts, counted, helpers, functions, values;
+    VECTOR(Renamed) renamed; /* In the branches that are being lowered. */
     const IrType *slice, *items, *closure;
     VECTOR(Kept) kept;
     LowerEffect *lower_effect;
