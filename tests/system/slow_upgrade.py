@@ -16,7 +16,7 @@ from test_links import fetch
 from upgrades import BACKEND, UpgradeTest, table
 
 sys.path.append(str(ROOT / "tests/property"))
-from streams import Batch, inputs_of  # noqa: E402
+from streams import Batch, sources_of  # noqa: E402
 
 FLEET_SIZE = 50
 METERS = """\
@@ -256,12 +256,13 @@ class EditTest(UpgradeTest):
 
     def test_the_state_of_any_program_is_as_its_schema_says(self):
         batch, shown = Batch("schemas", 60), 0
-        for uri, text in batch.files.values():
-            self.write(uri.partition("?")[0], text)
+        for name, text in batch.files(batch.programs).items():
+            self.write(name, text)
         for program in batch.programs:
             self.build(batch.text([program]))
-            inputs = [(name, batch.files[name][0]) for name in inputs_of([program])]
-            node = self.start("bin/main", "--state=state?every=5ms", "--out=out.jsonl",
+            inputs = [(name, batch.uris[name]) for name in sources_of([program])]
+            node = self.start("bin/main", "--state=state?every=5ms", f"--out={program.sink}=out.jsonl",
+                              "--out=outsides=outsides.jsonl", "--in=offsets=offsets.jsonl",
                               *(f"--in={name}={uri}{'&' if '?' in uri else '?'}follow=true" for name, uri in inputs))
             self.eventually(lambda: node.poll() is not None or self.has_read_input())
             node.terminate()
@@ -269,7 +270,7 @@ class EditTest(UpgradeTest):
                 shown += len(self.shown())
                 self.check("-- A comment.\n" + batch.text([program]), status=0)
                 shutil.rmtree(self.folder / "state")
-        self.assertGreater(shown, 60)
+        self.assertGreater(shown, 60 + len(batch.programs))  # The sink of tables and parameters has one each time.
 
     def has_read_input(self):
         """The first checkpoint is followed by another once rows have come."""
