@@ -39,8 +39,8 @@ static SIO_NOINLINE SioDate sio_date_of(int64_t time)
 SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time)
 {
     int last_hour = date->half_day ? 12 : date->minute || date->second || date->nanosecond ? 23 : 24;
-    if (date->month < 1 || date->month > 12 || date->day < 1 || date->hour > last_hour ||
-        date->minute > 59 || date->second > 60)
+    if (date->month < 1 || date->month > 12 || date->day < 1 || date->hour > last_hour || date->minute > 59 ||
+        date->second > 60)
         return false;
     int days = date->day_of_year ? sio_days_from_civil(date->year, 1, date->day_of_year)
                                  : sio_days_from_civil(date->year, date->month, date->day);
@@ -120,7 +120,8 @@ static SIO_COLD void sio_pass_zone_name(SioSlice *text)
     int64_t size = 0;
     while (size < text->length && sio_is_letter(text->start[size]))
         size++;
-    if (size >= 3 && text->length - size >= (int64_t)strlen("+0200") && (text->start[size] == '+' || text->start[size] == '-'))
+    if (size >= 3 && text->length - size >= (int64_t)strlen("+0200") &&
+        (text->start[size] == '+' || text->start[size] == '-'))
         sio_advance(text, size);
 }
 

@@ -162,7 +162,9 @@ static SIO_COLD void sio_caller_is_refused(SioCaller *caller, uint64_t verdict)
     if (verdict != caller->refusal || now >= caller->complain_at) {
         sio_node_warn(part->node, "`%s` at %s refused `%s`: %s; its events are kept, and it is still trying%s",
                       part->name, part->binding, part->node->name, sio_verdict_text(verdict),
-                      caller->has_later_era ? ". The first of them are from before an upgrade; run the old receiver until they have gone, or add undelivered=drop to --state" : "");
+                      caller->has_later_era ? ". The first of them are from before an upgrade; run the old receiver "
+                                              "until they have gone, or add undelivered=drop to --state"
+                                            : "");
         caller->complain_at = now + SIO_COMPLAINT_INTERVAL;
     }
     caller->lost_at = caller->lost_at ? caller->lost_at : now;

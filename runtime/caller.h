@@ -21,7 +21,7 @@ typedef struct {
     bool has_complained;
     SioDial *dial; /* Or NULL. */
     void *carrier;
-    SioLookup *lookup; /* In SIO_LOOKING_UP, when the part's descriptor is the lookup's. */
+    SioLookup *lookup;  /* In SIO_LOOKING_UP, when the part's descriptor is the lookup's. */
     bool has_later_era; /* Than the one that the hello describes. */
     size_t attempts;
 } SioCaller;

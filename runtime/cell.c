@@ -188,7 +188,8 @@ static SIO_COLD const char *sio_scan_local_number(SioDialect *dialect, SioSlice 
     }
     char evident = sio_evident_point(text), point = dialect->point;
     if (point && !dialect->given_point && dialect->point_votes == 0 && memchr(text.start, ',', (size_t)text.length))
-        point = (char)(evident == ',' || (evident == '?' && !is_whole) ? '?' : point); /* Only the delimiter chose it. */
+        point =
+            (char)(evident == ',' || (evident == '?' && !is_whole) ? '?' : point); /* Only the delimiter chose it. */
     if (!point)
         point = (char)(evident == '?' ? sio_likely_point(dialect, text, is_whole) : evident ? evident : '.');
     char *start = buffer - (buffer[-1] == '-');
@@ -221,7 +222,8 @@ static const char *sio_read_number(SioDialect *dialect, SioColumn *column, size_
         return sio_decimal_to_float(&number, &column->floats[row]) ? NULL : "the number is too large";
     if (sio_decimal_to_int(&number, &column->ints[row]))
         return NULL;
-    bool may_be_grouped = SIO_HAS(SPELLINGS) && !dialect->given_point && dialect->point_votes == 0 && sio_evident_point(text) == '?';
+    bool may_be_grouped =
+        SIO_HAS(SPELLINGS) && !dialect->given_point && dialect->point_votes == 0 && sio_evident_point(text) == '?';
     return may_be_grouped ? sio_ask_for_point(dialect) : "expected a whole number that fits an Int";
 }
 

@@ -9,11 +9,11 @@ typedef struct {
     SioSpelling *spelling;
     char delimiter;        /* A run of spaces counts as one. */
     char point;            /* The decimal mark; 0 until it is known. */
-    char given_point; /* By an option; or 0. */
+    char given_point;      /* By an option; or 0. */
     const char *thousands; /* NULL for any of the usual marks. */
     bool trims_strings;
     bool has_presumed_point; /* It has read a number such as 1.234, which could have had a mark of thousands. */
-    int point_votes; /* How many more numbers have shown a decimal point than a decimal comma. */
+    int point_votes;         /* How many more numbers have shown a decimal point than a decimal comma. */
 } SioDialect;
 
 /* It owns its cells, which are views of the text, or of `scratch` where quotes had to be undoubled. */

@@ -83,7 +83,8 @@ SIO_API SIO_COLD char *sio_client_id(const SioBroker *broker, bool has_session)
     SioWriter words = {0};
     sio_put_word(&words, node->program ? node->program : "");
     const SioInput *source = broker->connection.part.input;
-    sio_put_word(&words, source && source->part.kept_as.size ? source->part.kept_as.start : broker->connection.part.name);
+    sio_put_word(&words,
+                 source && source->part.kept_as.size ? source->part.kept_as.start : broker->connection.part.name);
     sio_put_word(&words, broker->topic);
     sio_put_word(&words, broker->connection.taker ? "in" : "out");
     if (node->instance)

@@ -141,7 +141,8 @@ static SIO_NOINLINE void sio_grid_find_rows(SioGrid *grid, const SioScan *scan, 
         rows = text[grid->places[(row + 1) * width] - 1] == '\r' ? rows : row;
     size_t last = width - (ending - 1), surplus = last > scan->width ? last - scan->width : 0;
     for (size_t row = 0; surplus > 0 && row < rows; row++)
-        rows = (size_t)(grid->places[row * width + last] - grid->places[row * width + scan->width]) == surplus ? rows : row;
+        rows = (size_t)(grid->places[row * width + last] - grid->places[row * width + scan->width]) == surplus ? rows
+                                                                                                               : row;
     /* Two short rows could pass for one, so each line end must be accounted for. */
     for (size_t index = rows * width + 1; index < count; index++)
         line_ends -= text[grid->places[index]] != delimiter;

@@ -17,8 +17,8 @@ struct SioCsv {
     SioLayout layout;
     SioScan scan; /* It has steps once the layout is known. */
     bool knows_layout;
-    bool is_plain; /* The fast parser is not to be used. */
-    SioSlice mark; /* A line with this text may read, and yet be no row; or it is empty. */
+    bool is_plain;         /* The fast parser is not to be used. */
+    SioSlice mark;         /* A line with this text may read, and yet be no row; or it is empty. */
     const char *whole_end; /* Of the last whole line. */
     const char *end;
     bool is_last; /* So its last row may have no line end. */
@@ -171,7 +171,8 @@ static SIO_COLD void sio_csv_explain(const SioRow *row, const SioField *field, c
              *cell ? " (found `" : "", cell, *cell ? "`)" : "");
 }
 
-/* For the row from `next` to `after`, which is bad unless it is no row at all. Returns where to go on, or NULL to wait. */
+/* For the row from `next` to `after`, which is bad unless it is no row at all. Returns where to go on, or NULL to wait.
+ */
 static SIO_COLD const char *sio_csv_pass_over(SioCsv *csv, const SioField *field, const char *reason, const char *next,
                                               const char *after)
 {
@@ -201,13 +202,15 @@ static const char *sio_csv_read_plainly(SioCsv *csv, const char *next)
     SioLayout *layout = &csv->layout;
     bool is_comment = sio_source_is_comment(csv->source, next);
     const char *after = is_comment ? sio_next_line(next, csv->end, csv->is_last, &layout->row.text)
-                                   : sio_split_row(&layout->row, layout->dialect.delimiter, next, csv->end, csv->is_last, &layout->scratch);
+                                   : sio_split_row(&layout->row, layout->dialect.delimiter, next, csv->end,
+                                                   csv->is_last, &layout->scratch);
     if (after && !is_comment && !layout->row.is_blank) {
         const SioField *field;
         csv->source->spelling.needs_option = false; /* The fast parser may have left it set. */
         const char *problem = sio_layout_read_row(layout, csv->rows, &field);
         if (problem || (!layout->is_typed && sio_header_is_repeated(layout)))
-            return sio_csv_pass_over(csv, problem ? field : NULL, problem ? problem : "these are the header's names", next, after);
+            return sio_csv_pass_over(csv, problem ? field : NULL, problem ? problem : "these are the header's names",
+                                     next, after);
         csv->starts[csv->rows++] = next;
     }
     csv->source->line += after ? sio_count_lines(next, after) : 0;

@@ -53,10 +53,10 @@ struct SioJson {
     SioSpelling *spelling;
     SioWriter scratch; /* The last string that had escapes. */
     int depth;
-    bool is_padded; /* Whole words may be loaded from past the end, which no number or string runs on into. */
-    bool is_first;  /* Nothing has been taken from the innermost array or object. */
-    bool is_bare;   /* The constructor in hand was only a name. */
-    bool is_cell;   /* The whole text may be a constructor's name without quotes. */
+    bool is_padded;     /* Whole words may be loaded from past the end, which no number or string runs on into. */
+    bool is_first;      /* Nothing has been taken from the innermost array or object. */
+    bool is_bare;       /* The constructor in hand was only a name. */
+    bool is_cell;       /* The whole text may be a constructor's name without quotes. */
     bool has_loose_key; /* Some key of the value is like a field's name, but is not that name. */
     SioJsonRecord *records;
     const char *objects[SIO_JSON_PATH]; /* Where the array or object at each depth begins. */

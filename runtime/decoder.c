@@ -18,8 +18,9 @@ SIO_API SIO_COLD const char *sio_decoder_set_encoding(SioDecoder *decoder, const
                                               SIO_ENCODING_LATIN1,  SIO_ENCODING_LATIN1, SIO_ENCODING_LATIN1,
                                               SIO_ENCODING_LATIN1,  SIO_ENCODING_LATIN1, SIO_ENCODING_UTF16,
                                               SIO_ENCODING_UTF16LE, SIO_ENCODING_UTF16BE};
-    SioEncoding encoding = encodings[1 + sio_text_among(sio_text_of(name), "utf-8 utf8 latin-1 latin1 iso-8859-1 windows-1252 "
-                                                               "cp1252 utf-16 utf-16le utf-16be ")];
+    SioEncoding encoding =
+        encodings[1 + sio_text_among(sio_text_of(name), "utf-8 utf8 latin-1 latin1 iso-8859-1 windows-1252 "
+                                                        "cp1252 utf-16 utf-16le utf-16be ")];
     if (encoding == SIO_ENCODING_OTHER && !(SIO_HAS(SPELLINGS) && iconv_open))
         return "this node has only utf-8, latin-1, windows-1252 and utf-16; for others, link it dynamically";
     if (encoding == SIO_ENCODING_OTHER && (!*name || (intptr_t)(decoder->converter = iconv_open("UTF-8", name)) == -1))
@@ -36,7 +37,8 @@ SIO_API void sio_decoder_release(SioDecoder *decoder)
 
 static SIO_COLD const char *sio_foreign_start(const char *bytes, size_t size)
 {
-    static const char compressed[][SIO_TELLING_SIZE + 1] = {"\x1F\x8B\x08", "\x28\xB5\x2F\xFD", "\xFD\x37zX", "\x04\x22M\x18", "BZh9"};
+    static const char compressed[][SIO_TELLING_SIZE + 1] = {"\x1F\x8B\x08", "\x28\xB5\x2F\xFD", "\xFD\x37zX",
+                                                            "\x04\x22M\x18", "BZh9"};
     if (size < SIO_TELLING_SIZE)
         return NULL;
     for (size_t index = 0; index < SIO_COUNT(compressed); index++)
@@ -50,13 +52,15 @@ static SIO_COLD const char *sio_foreign_start(const char *bytes, size_t size)
     return alternates ? "this looks like UTF-16 without a byte-order mark; set encoding=utf-16" : NULL;
 }
 
-/* Returns the size of the byte-order mark. If an option says only UTF-16, the first character's zero byte shows more. */
+/* Returns the size of the byte-order mark. If an option says only UTF-16, the first character's zero byte shows more.
+ */
 static SIO_COLD size_t sio_read_mark(SioDecoder *decoder, const char *bytes, size_t size)
 {
     SioEncoding encoding = decoder->encoding;
     if (size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 && encoding <= SIO_ENCODING_UTF8)
         return 3;
-    if (size < 2 || (encoding ? encoding < SIO_ENCODING_UTF16 || encoding == SIO_ENCODING_OTHER : decoder->starts_mid_way))
+    if (size < 2 ||
+        (encoding ? encoding < SIO_ENCODING_UTF16 || encoding == SIO_ENCODING_OTHER : decoder->starts_mid_way))
         return 0;
     bool is_big = memcmp(bytes, "\xFE\xFF", 2) == 0, is_marked = is_big || memcmp(bytes, "\xFF\xFE", 2) == 0;
     if (is_marked || encoding == SIO_ENCODING_UTF16)

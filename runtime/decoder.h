@@ -1,5 +1,5 @@
-/* Turns a source's bytes into UTF-8 whose lines end with LF or CRLF. They are UTF-8 already, unless a byte-order mark or
- * an option says otherwise. */
+/* Turns a source's bytes into UTF-8 whose lines end with LF or CRLF. They are UTF-8 already, unless a byte-order mark
+ * or an option says otherwise. */
 #pragma once
 
 #include "runtime/writer.h"
@@ -22,7 +22,7 @@ typedef enum {
 /* Zeroed, it has no option. Copies of it share its converter. */
 typedef struct {
     SioEncoding encoding;
-    iconv_t converter;  /* For SIO_ENCODING_OTHER. */
+    iconv_t converter;   /* For SIO_ENCODING_OTHER. */
     bool starts_mid_way; /* As a device does, whose first bytes may be noise. */
     bool has_started, knows_line_end, ends_lines_with_cr;
     size_t held; /* The last bytes of the text, which cannot be decoded until more come. */

@@ -118,8 +118,8 @@ static SIO_COLD void sio_refuse_repeats(const SioEndpoint *endpoint)
 {
     for (const char *name = NULL; (name = sio_option_after(endpoint, name));)
         if (strcasecmp(name, "null") != 0 && sio_option(endpoint, name) != name + strlen(name) + 1)
-            sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: the option %s= is given twice; only null= can be repeated",
-                          endpoint->label, name);
+            sio_node_fail(endpoint->node, SIO_STATUS_USAGE,
+                          "%s: the option %s= is given twice; only null= can be repeated", endpoint->label, name);
 }
 
 /* A topic's name is no guide. */
@@ -252,7 +252,10 @@ SIO_API char sio_option_decimal(const SioEndpoint *endpoint)
 SIO_API SIO_COLD char sio_written_delimiter(const SioEndpoint *endpoint)
 {
     char given = sio_option_delimiter(endpoint);
-    return (char)(given ? given : sio_endpoint_has_extension(endpoint, "tsv tab ") ? '\t' : sio_option_decimal(endpoint) == ',' ? ';' : ',');
+    return (char)(given                                              ? given
+                  : sio_endpoint_has_extension(endpoint, "tsv tab ") ? '\t'
+                  : sio_option_decimal(endpoint) == ','              ? ';'
+                                                                     : ',');
 }
 
 SIO_API SIO_COLD void sio_endpoint_describe(const SioEndpoint *endpoint, SioPart *part)
@@ -265,5 +268,6 @@ SIO_API SIO_COLD void sio_endpoint_describe(const SioEndpoint *endpoint, SioPart
     sio_put_trait(&part->traits, SIO_TRAIT_ADDRESS, sio_text_of(address));
     sio_put_trait(&part->traits, SIO_TRAIT_FORMAT, sio_set_take(&formats));
     if (endpoint->format == SIO_FORMAT_CSV && !part->input)
-        sio_put_hash_trait(&part->traits, SIO_TRAIT_DIALECT, (unsigned char)sio_written_delimiter(endpoint) * 2U + (sio_option_decimal(endpoint) == ','));
+        sio_put_hash_trait(&part->traits, SIO_TRAIT_DIALECT,
+                           (unsigned char)sio_written_delimiter(endpoint) * 2U + (sio_option_decimal(endpoint) == ','));
 }

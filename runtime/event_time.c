@@ -437,8 +437,8 @@ static void sio_timing_close(SioPart *part)
     sio_writer_release(&((SioTiming *)part)->value);
 }
 
-SIO_API SIO_COLD SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits,
-                                              bool *is_in_charge, SioCallback *on_pulse, void *context)
+SIO_API SIO_COLD SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits, bool *is_in_charge,
+                                              SioCallback *on_pulse, void *context)
 {
     static const SioPartKind kind = {.steps = {[SIO_STEP_START] = sio_timing_prepare,
                                                [SIO_STEP_PREPARE] = sio_timing_prepare,

@@ -29,8 +29,8 @@ enum {
 };
 
 /* `*is_in_charge` is kept up to date. `on_pulse` must give each clock to sio_event_clock_pulse. */
-SIO_API SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits,
-                                     bool *is_in_charge, SioCallback *on_pulse, void *context);
+SIO_API SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits, bool *is_in_charge,
+                                     SioCallback *on_pulse, void *context);
 
 /* Where its stream goes. A row that is dropped is given to `on_value` too, as one that is unwanted. */
 SIO_API void sio_timing_connect(SioTiming *timing, SioOnValue *on_value, SioOnMark *on_mark, SioOnJump *on_jump,

@@ -350,8 +350,8 @@ static SIO_COLD void sio_fleet_close(SioPart *part)
     free(fleet->devices);
 }
 
-SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int64_t type_hash,
-                                   SioOnValue *on_value, int64_t size)
+SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int64_t type_hash, SioOnValue *on_value,
+                                   int64_t size)
 {
     static const SioPartKind kind = {.role = "fleet",
                                      .steps = {[SIO_STEP_OPEN_INPUT] = sio_fleet_open,

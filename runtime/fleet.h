@@ -9,8 +9,8 @@
 typedef struct SioFleet SioFleet;
 
 /* As sio_receiver_create. `size` is the number of devices. */
-SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int64_t type_hash,
-                                   SioOnValue *on_value, int64_t size);
+SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int64_t type_hash, SioOnValue *on_value,
+                                   int64_t size);
 SIO_API SioInput *sio_fleet_input(SioFleet *fleet);
 
 /* As sio_sender_describe. */

@@ -51,7 +51,7 @@ struct SioSource {
     char delimiter;        /* Of CSV, once it is known. */
     const char *comment;   /* What starts a line that is to be passed over; or NULL. */
     int64_t skipped_lines; /* At the start of each file. */
-    SioWriter text; /* What has been read, from the start of the first row that is not yet whole. */
+    SioWriter text;        /* What has been read, from the start of the first row that is not yet whole. */
     SioOutput rejects;
     size_t longest_row;
     int64_t line, arrival;

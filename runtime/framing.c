@@ -94,9 +94,10 @@ static SIO_COLD const char *sio_source_pass_fatal_rows(SioSource *source, const 
     return next;
 }
 
-/* A power cut leaves a hole of NULs in a log, after a whole row or part of one; and some firmware ends each message with
- * one. `out` is where the text before them now ends. Returns where what follows them is to go. */
-static SIO_COLD char *sio_source_close_hole(SioSource *source, char *out, size_t size, const char *after, bool may_go_on)
+/* A power cut leaves a hole of NULs in a log, after a whole row or part of one; and some firmware ends each message
+ * with one. `out` is where the text before them now ends. Returns where what follows them is to go. */
+static SIO_COLD char *sio_source_close_hole(SioSource *source, char *out, size_t size, const char *after,
+                                            bool may_go_on)
 {
     const char *start = source->text.start;
     SioFormat format = source->endpoint.format;
@@ -163,11 +164,13 @@ static SIO_COLD const char *sio_source_skip_lines(SioSource *source, const char 
 
 static SIO_COLD void sio_source_warn_of_hour(SioSource *source)
 {
-    for (SioTimeColumn *column = source->spelling.columns; column < source->spelling.columns + SIO_TIME_COLUMNS; column++) {
+    for (SioTimeColumn *column = source->spelling.columns; column < source->spelling.columns + SIO_TIME_COLUMNS;
+         column++) {
         if (column->history.is_unsure)
-            sio_log("%s: warning: the hour that happens twice is before line %lld, and the rows do not show for sure which "
-                    "of the two each is in; times with an offset would",
-                    source->input.path, (long long)source->line);
+            sio_log(
+                "%s: warning: the hour that happens twice is before line %lld, and the rows do not show for sure which "
+                "of the two each is in; times with an offset would",
+                source->input.path, (long long)source->line);
         column->history.is_unsure = false;
     }
 }

@@ -245,7 +245,7 @@ SIO_API SIO_NOINLINE SIO_VECTOR_CODE size_t sio_grid_read_numbers(const SioGrid 
                                                                   char point, size_t first)
 {
     return step->whole.unit ? sio_read_whole_numbers(grid, step, cell, step->column->ints + first)
-                      : sio_read_decimals(grid, point, cell, step->column->floats + first);
+                            : sio_read_decimals(grid, point, cell, step->column->floats + first);
 }
 
 #endif

@@ -34,7 +34,8 @@ SIO_INLINE bool sio_grid_read_number(const SioScanStep *step, char point, size_t
     int64_t value = 0;
     if (step->is_float)
         return sio_scan_float(start, end, point, &step->column->floats[row]) == end;
-    return step->whole.unit && sio_scan_int(start, &value) == end && sio_epochs_scale(&step->whole, value, &step->column->ints[row]);
+    return step->whole.unit && sio_scan_int(start, &value) == end &&
+           sio_epochs_scale(&step->whole, value, &step->column->ints[row]);
 }
 
 #ifdef SIO_LANES

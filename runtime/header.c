@@ -582,7 +582,8 @@ SIO_API SIO_COLD SioLineVerdict sio_header_judge_line(SioLayout *layout, SioSour
     bool is_comment = sio_is_comment(&search, line.start, look) || sio_source_is_comment(source, line.start);
     if (!is_comment && !sio_source_has_failed(source) && (look >= SIO_ROW_TEXT || !sio_is_title(layout, line)))
         return SIO_LINE_IS_ROW;
-    if (is_comment && look != SIO_ROW_SHORT && layout->row.count > 1 && layout->row.count <= layout->width && !layout->has_noted_comment) {
+    if (is_comment && look != SIO_ROW_SHORT && layout->row.count > 1 && layout->row.count <= layout->width &&
+        !layout->has_noted_comment) {
         sio_note(&search, source->line, "a comment, as are others like it; if they are rows, set comment= to nothing");
         layout->has_noted_comment = true;
     }

@@ -134,7 +134,8 @@ static SIO_COLD bool sio_step_has_moved_on(const SioIdentity *from, const SioIde
     for (const char *steps = to->traits[SIO_TRAIT_AFTER]; *steps;) {
         SioSlice step = sio_set_take(&steps);
         bool is_new = !sio_is_computation(step) && !sio_set_has(from->traits[SIO_TRAIT_AFTER], step);
-        bool was_before = sio_set_has(from->traits[SIO_TRAIT_BEFORE], step) && !sio_set_has(to->traits[SIO_TRAIT_BEFORE], step);
+        bool was_before =
+            sio_set_has(from->traits[SIO_TRAIT_BEFORE], step) && !sio_set_has(to->traits[SIO_TRAIT_BEFORE], step);
         if (is_new && was_before)
             return true;
         has_new_step |= is_new;
@@ -145,7 +146,8 @@ static SIO_COLD bool sio_step_has_moved_on(const SioIdentity *from, const SioIde
 
 SIO_API SIO_COLD bool sio_inputs_have_moved(const SioIdentity *old, const SioIdentity *new)
 {
-    for (const char *before = old->traits[SIO_TRAIT_INPUTS], *after = new->traits[SIO_TRAIT_INPUTS]; *before && *after;) {
+    for (const char *before = old->traits[SIO_TRAIT_INPUTS], *after = new->traits[SIO_TRAIT_INPUTS];
+         *before &&*after;) {
         SioSlice own = sio_set_take(&before);
         if (!sio_text_equal(own, sio_set_take(&after)) && sio_set_has(new->traits[SIO_TRAIT_INPUTS], own))
             return true;
@@ -206,10 +208,10 @@ SIO_API SIO_COLD bool sio_reads_blank(const SioIdentity *old, const SioIdentity 
 
 SIO_API SIO_COLD bool sio_reads_have_moved(const SioIdentity *old, const SioIdentity *new)
 {
-    for (const char *before = old->traits[SIO_TRAIT_READS], *after = new->traits[SIO_TRAIT_READS]; *before && *after;) {
+    for (const char *before = old->traits[SIO_TRAIT_READS], *after = new->traits[SIO_TRAIT_READS]; *before &&*after;) {
         uint64_t path, own = sio_take_read(&before, &path);
         bool is_replaced = sio_bits_differ(own, sio_take_read(&after, &path));
-        for (const char *others = new->traits[SIO_TRAIT_READS]; is_replaced && *others;)
+        for (const char *others = new->traits[SIO_TRAIT_READS]; is_replaced &&*others;)
             if (sio_take_read(&others, &path) == own)
                 return true;
     }

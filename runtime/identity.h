@@ -24,7 +24,7 @@
     TRAIT(HISTORY, "history")   /* A hash of all that computes it. */                                                  \
     TRAIT(READS, "reads")       /* A set of PATH:BITS, for each part of its values and what that is made from. */      \
     TRAIT(STEPS, "steps")       /* A set of the hashes of the nearest operators upstream. */                           \
-    TRAIT(BEFORE, "before")     /* The same for the stateless ones, and for what they compute; */                         \
+    TRAIT(BEFORE, "before")     /* The same for the stateless ones, and for what they compute; */                      \
     TRAIT(AFTER, "after")       /* and for those downstream. */                                                        \
     TRAIT(SINKS, "sinks")       /* A set of the hashes of the names of the sinks that it feeds. */                     \
     TRAIT(SCHEMA, "schema")   /* Of its state, its keys or its values (schema.h); of a sink, a hash of its columns. */ \
@@ -36,9 +36,9 @@
     TRAIT(ADDRESS, "address")   /* Of a source or sink, as messages give it; */                                        \
     TRAIT(FILE, "file")         /* and the real path of a sink's file. */                                              \
     TRAIT(TWIN, "twin")         /* How many earlier streams of its link have all its other traits. */                  \
-    TRAIT(INPUTS, "inputs") /* The hash of the history of each input, in order, if it has several. */ \
-    TRAIT(SPAN, "span") /* The nanoseconds of silence that a timeout or a key waits for, in decimal. */ \
-    TRAIT(DIALECT, "dialect") /* A sink's delimiter and decimal mark. */ \
+    TRAIT(INPUTS, "inputs")     /* The hash of the history of each input, in order, if it has several. */              \
+    TRAIT(SPAN, "span")         /* The nanoseconds of silence that a timeout or a key waits for, in decimal. */        \
+    TRAIT(DIALECT, "dialect")   /* A sink's delimiter and decimal mark. */                                             \
     TRAIT(FORMAT, "format")
 
 typedef enum {

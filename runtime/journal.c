@@ -300,7 +300,8 @@ static SIO_COLD bool sio_journal_load_file(SioJournal *journal, SioJournalFile *
     SioEntry entry;
     for (int64_t offset = 0; sio_journal_file_read(file, &offset, &entry); sound = offset) {
         if (entry.serial <= file->last_serial ||
-            (entry.serial > journal->previous && entry.previous > journal->previous && !journal->part.node->is_rolled_back))
+            (entry.serial > journal->previous && entry.previous > journal->previous &&
+             !journal->part.node->is_rolled_back))
             break;
         file->last_serial = entry.serial;
         if (entry.serial <= journal->previous)

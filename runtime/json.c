@@ -583,11 +583,13 @@ static int64_t sio_json_match_loosely(SioJson *json, SioJsonRecord *record, cons
         json->has_loose_key = true;
         int count = sio_json_count_likenesses(json, names + 1);
         if (count > 1)
-            sio_json_fail_at(json, json->end, "another key is as like the field's name as this one; spell the field as one of them");
+            sio_json_fail_at(json, json->end,
+                             "another key is as like the field's name as this one; spell the field as one of them");
         if (count != 1)
             continue;
         if (record && sio_field_bit(field) & ~record->reported)
-            sio_log("%s: note: the key `%s` is read as the field `%s`", json->spelling->path, sio_quote(key, json->key), names + 1);
+            sio_log("%s: note: the key `%s` is read as the field `%s`", json->spelling->path, sio_quote(key, json->key),
+                    names + 1);
         if (record)
             record->reported |= sio_field_bit(field);
         return field;
@@ -718,9 +720,11 @@ SIO_API SIO_NOINLINE void sio_json_skip(SioJson *json)
             sio_json_skip(json);
     } else if (first == '"') {
         sio_json_skip_string(json);
-    } else if (!sio_json_scan_number(json, &number) && !sio_json_take_word(json, first == 't'   ? "true"
-                                                                                 : first == 'f' ? "false"
-                                                                                                : "null") && !sio_json_take_among(json, "NaN -NaN Inf -Inf Infinity -Infinity ")) {
+    } else if (!sio_json_scan_number(json, &number) &&
+               !sio_json_take_word(json, first == 't'   ? "true"
+                                         : first == 'f' ? "false"
+                                                        : "null") &&
+               !sio_json_take_among(json, "NaN -NaN Inf -Inf Infinity -Infinity ")) {
         sio_json_fail(json, "expected a JSON value");
     }
 }

@@ -184,8 +184,9 @@ static const char *sio_jsonl_objects(SioSource *source, SioJsonl *jsonl, const c
         sio_jsonl_row(source, jsonl, sio_text_between(row, stop - (stop[-1] == '\r')));
         source->line++;
         next = stop + 1;
-        if (SIO_HAS(SPEED) && jsonl->batches && jsonl->waited++ >= jsonl->pause && !sio_json_failed(&jsonl->json) && !jsonl->json.has_loose_key &&
-            next - source->text.start >= SIO_GRID_MARGIN && end - next >= SIO_GRID_LEAST_TEXT)
+        if (SIO_HAS(SPEED) && jsonl->batches && jsonl->waited++ >= jsonl->pause && !sio_json_failed(&jsonl->json) &&
+            !jsonl->json.has_loose_key && next - source->text.start >= SIO_GRID_MARGIN &&
+            end - next >= SIO_GRID_LEAST_TEXT)
             next = sio_jsonl_batches(source, jsonl, row, next, end);
     }
     return next;

@@ -124,7 +124,8 @@ static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *by
 }
 
 /* With no bytes, it is any key with that hash that is not clean. */
-SIO_FUSED SioKey *sio_key_table_probe(const SioKeyTable *table, uint32_t hash, bool has_bytes, const char *bytes, size_t size)
+SIO_FUSED SioKey *sio_key_table_probe(const SioKeyTable *table, uint32_t hash, bool has_bytes, const char *bytes,
+                                      size_t size)
 {
     for (size_t step = 0; step < table->bucket_count; step++) {
         const SioBucket *bucket = sio_bucket_at(table, hash + step);

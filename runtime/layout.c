@@ -135,7 +135,8 @@ SIO_API SIO_COLD size_t sio_layout_find_names(SioLayout *layout)
         }
     }
     for (size_t index = 0; index < layout->count; index++)
-        if (sio_field_is_positional(&layout->fields[index]) && index < layout->row.count && !sio_is_taken(layout, index))
+        if (sio_field_is_positional(&layout->fields[index]) && index < layout->row.count &&
+            !sio_is_taken(layout, index))
             layout->fields[index].found = index;
     return matches;
 }
@@ -168,7 +169,8 @@ static SIO_COLD void sio_check_names(SioLayout *layout, SioSource *source, int64
         SioColumn *column = field->column;
         bool is_absent = column->place == SIO_ABSENT, is_repeated = false;
         for (size_t place = 0; place < layout->row.count && !is_absent && !sio_field_is_positional(field); place++)
-            is_repeated |= place != column->place && sio_text_equal(layout->row.cells[place], sio_cell_of(layout, field));
+            is_repeated |=
+                place != column->place && sio_text_equal(layout->row.cells[place], sio_cell_of(layout, field));
         size_t used = (size_t)snprintf(problem, sizeof problem, "%s `%s` has %s column `%.200s`", what, text,
                                        is_absent ? "no" : "more than one", column->name);
         bool is_foreign = is_absent && !sio_utf8_is_valid(layout->row.text);
@@ -177,7 +179,8 @@ static SIO_COLD void sio_check_names(SioLayout *layout, SioSource *source, int64
                     problem, is_foreign ? "; the text is not UTF-8, so set encoding=" : "");
         } else if (is_absent || is_repeated) {
             snprintf(problem + used, sizeof problem - used, "; %s%s",
-                     is_foreign ? "the text is not UTF-8, so set encoding=" : "name the columns in order by columns=a,b,_",
+                     is_foreign ? "the text is not UTF-8, so set encoding="
+                                : "name the columns in order by columns=a,b,_",
                      layout->columns || is_foreign ? "" : ", or set header=false if this row is data");
             column->place = SIO_ABSENT;
             if (sio_source_is_live(source) && !layout->columns)
@@ -252,7 +255,8 @@ SIO_API SIO_COLD void sio_layout_take_header(SioLayout *layout, SioSource *sourc
     sio_place_by_header(layout, source, line);
     sio_measure_header(layout);
     for (size_t place = 1; place < layout->row.count && layout->goes_by_names; place++)
-        layout->dialect.trims_strings |= sio_text_trim(layout->row.cells[place]).length < layout->row.cells[place].length;
+        layout->dialect.trims_strings |=
+            sio_text_trim(layout->row.cells[place]).length < layout->row.cells[place].length;
 }
 
 SIO_API SIO_COLD void sio_layout_configure(SioLayout *layout, SioSource *source)
@@ -296,7 +300,8 @@ static SIO_COLD bool sio_keep_places(SioLayout *layout, const SioSource *source,
 {
     size_t count = 0;
     for (; store->is_restoring ? store->reader.next < store->reader.end : count < layout->count; count++) {
-        size_t place = (size_t)sio_keep(store, count < layout->count ? (ptrdiff_t)layout->fields[count].column->place : 0);
+        size_t place =
+            (size_t)sio_keep(store, count < layout->count ? (ptrdiff_t)layout->fields[count].column->place : 0);
         if (place + 1 > source->longest_row)
             sio_get_fail(&store->reader);
         else if (count < layout->count)

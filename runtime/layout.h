@@ -7,8 +7,8 @@
 enum { SIO_TITLE_LINES = 32 };
 
 typedef struct {
-    SioColumn *column; /* Its place is SIO_ABSENT if the source lacks it. */
-    size_t found;      /* Its place by the last names that were tried. */
+    SioColumn *column;   /* Its place is SIO_ABSENT if the source lacks it. */
+    size_t found;        /* Its place by the last names that were tried. */
     size_t former_place; /* Before a header was tried. */
 } SioField;
 
@@ -19,8 +19,8 @@ typedef struct {
     SioDialect dialect;
     int has_header;      /* -1 if no option says. */
     const char *columns; /* The option, or NULL. */
-    size_t named_width; /* How many columns it names. */
-    bool goes_by_names; /* A header would place the fields. */
+    size_t named_width;  /* How many columns it names. */
+    bool goes_by_names;  /* A header would place the fields. */
     bool is_typed;       /* Some field does not take just any text. */
     bool may_continue;   /* Rows without a header are laid out as those before them were. */
     bool has_rows;       /* Some have been read since the start of the file. */
@@ -33,7 +33,7 @@ typedef struct {
     /* For header.c. */
     uint32_t title[SIO_TITLE_LINES]; /* Hashes of the last lines above the table. */
     size_t title_size;
-    size_t tried_size;               /* Of text in which no table was found. */
+    size_t tried_size; /* Of text in which no table was found. */
     bool has_noted_comment, has_noted_units, has_noted_repeat;
 } SioLayout;
 

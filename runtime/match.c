@@ -11,7 +11,7 @@ enum {
     SIO_IF_SAME_PLAN = 1,
     SIO_IF_NAMED = 2,        /* The new one has a name from streamNamed. */
     SIO_IF_CALLED_SO = 4,    /* That name is what the old one was called. */
-    SIO_IF_SAME_SINKS = 8,  /* They feed the same sinks, apart from any that only one program has. */
+    SIO_IF_SAME_SINKS = 8,   /* They feed the same sinks, apart from any that only one program has. */
     SIO_IF_STEPS_ADDED = 16, /* The steps upstream of one are all upstream of the other. */
     SIO_IF_NO_RIVAL = 32,
     SIO_IF_BALANCED = 64,   /* As many of their kind are left in the one program as in the other. */
@@ -182,7 +182,8 @@ static SIO_COLD bool sio_meets_condition(const SioMatcher *matcher, unsigned con
     case SIO_IF_CALLED_SO:
         return strcmp(old->traits[SIO_TRAIT_NAME], new->traits[SIO_TRAIT_NAMED]) == 0;
     case SIO_IF_SAME_SINKS:
-        return sio_count_words(old, new, SIO_TRAIT_SINKS, true) > 0 && !sio_feeds_more(old, new, matcher->new) && !sio_feeds_more(new, old, matcher->old);
+        return sio_count_words(old, new, SIO_TRAIT_SINKS, true) > 0 && !sio_feeds_more(old, new, matcher->new) &&
+               !sio_feeds_more(new, old, matcher->old);
     case SIO_IF_STEPS_ADDED:
         return !sio_count_words(old, new, SIO_TRAIT_STEPS, false) || !sio_count_words(new, old, SIO_TRAIT_STEPS, false);
     case SIO_IF_NO_RIVAL:

@@ -17,7 +17,7 @@ typedef struct SioMigration {
     struct SioMigration *members, *next;
     int64_t shift;    /* Of the end of its wait for a value. */
     int64_t earliest; /* The least of 0, that and those of its members. */
-    SioReader place; /* Of its state in the key in hand. */
+    SioReader place;  /* Of its state in the key in hand. */
 } SioMigration;
 
 static bool sio_keeps_state(const SioIdentity *new)
@@ -28,7 +28,7 @@ static bool sio_keeps_state(const SioIdentity *new)
 static SIO_COLD int64_t sio_span_change(const SioIdentity *old, const SioIdentity *new)
 {
     int64_t before, after;
-    bool have_spans = new && sio_text_to_int(sio_text_of(old->traits[SIO_TRAIT_SPAN]), &before) &&
+    bool have_spans = new &&sio_text_to_int(sio_text_of(old->traits[SIO_TRAIT_SPAN]), &before) &&
                       sio_text_to_int(sio_text_of(new->traits[SIO_TRAIT_SPAN]), &after) && (before | after) >= 0;
     return have_spans ? after - before : 0;
 }

@@ -265,8 +265,8 @@ SIO_API SIO_COLD void sio_subscriber_save(SioConnection *connection, SioWriter *
     sio_receipts_save(&subscriber->receipts, position, may_release);
 }
 
-/* Whether the saved session is the one to take up. Its client id follows a checkpoint that is moved to another node, and
- * outlasts a change of topic, since messages may wait under it. */
+/* Whether the saved session is the one to take up. Its client id follows a checkpoint that is moved to another node,
+ * and outlasts a change of topic, since messages may wait under it. */
 static SIO_COLD bool sio_subscriber_restore_name(SioMqttSubscriber *subscriber, SioReader *position)
 {
     SioMqttSession *session = &subscriber->session;

@@ -12,7 +12,8 @@ typedef enum { SIO_NOT_SUBSCRIBED, SIO_SUBSCRIBED, SIO_HAS_RETAINED } SioStandin
 typedef struct {
     SioMqttSession session;
     const char *filter; /* The topic, without any $share/GROUP/. */
-    char *former_topic; /* Owned. What the session was subscribed to before an upgrade, until it has left that; or NULL. */
+    char *former_topic; /* Owned. What the session was subscribed to before an upgrade, until it has left that; or NULL.
+                         */
     bool takes_retained;
     SioStanding standing;
     bool is_unbroken; /* The session had SIO_HAS_RETAINED when this connection began. */

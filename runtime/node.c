@@ -133,7 +133,9 @@ static SIO_COLD void sio_sum_up_lateness(SioNode *node)
     *sio_print_duration(delay, lateness->greatest) = '\0';
     if (count > 1 && lateness->greatest > 0)
         snprintf(advice, sizeof advice, "; %s`streamTimedWithin %s` would keep all those of this run",
-                 sio_runs_backwards(lateness) ? "the newest row seems to come first, so reverse the input, or else " : "", delay);
+                 sio_runs_backwards(lateness) ? "the newest row seems to come first, so reverse the input, or else "
+                                              : "",
+                 delay);
     sio_node_warn(node, "%lld %s late%s", count, count == 1 ? "value was" : "values were", advice);
 }
 

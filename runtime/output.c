@@ -150,7 +150,8 @@ static SIO_COLD void sio_output_settle(SioOutput *output)
         sio_output_open_path(output, true);
     bool has_rows = sio_output_size(output) > 0, is_chosen = output->appending != SIO_APPEND_IF_LIVE;
     bool is_added_by_upgrade = output->owner->node->has_past && !output->owner->resumes;
-    if (has_rows && !is_added_by_upgrade && (is_chosen ? output->appending == SIO_APPEND_NEVER : sio_output_is_made_again(output))) {
+    if (has_rows && !is_added_by_upgrade &&
+        (is_chosen ? output->appending == SIO_APPEND_NEVER : sio_output_is_made_again(output))) {
         if (ftruncate(output->descriptor, 0) != 0)
             sio_output_fail(output);
     } else if (has_rows && is_added_by_upgrade && sio_output_has_other_header(output)) {

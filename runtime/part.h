@@ -82,7 +82,7 @@ struct SioPart {
     SioWriter traits;
     SioWriter kept_as; /* With --state, what its files are named after. It is known, as the next is, with `resumes`. */
     bool is_reshaped;  /* For a sink: its rows are not like those that it wrote before. */
-    int64_t bytes;       /* Read or written. */
+    int64_t bytes;     /* Read or written. */
     /* If it keeps output until that is acknowledged: how much it has been given, and how much of that is safe. */
     uint64_t written, delivered;
 };

@@ -79,7 +79,8 @@ static SIO_COLD void sio_source_keep_live(SioSource *source, SioStore *store)
 static SIO_COLD void sio_keep_time_column(SioTimeColumn *column, SioStore *store)
 {
     SioLocalHistory *history = &column->history;
-    int64_t *numbers[] = {&history->local, &history->time, &history->step, &history->rows, &history->earlier_rows, &history->trend};
+    int64_t *numbers[] = {&history->local, &history->time,         &history->step,
+                          &history->rows,  &history->earlier_rows, &history->trend};
     if (!SIO_KEEP(store, column->is_used))
         return;
     SIO_KEEP(store, column->id);
@@ -120,7 +121,8 @@ static SIO_COLD void sio_source_keep_reading(SioSource *source, SioStore *store)
     SIO_KEEP(store, source->rows_span_lines);
     sio_keep_spelling(&source->spelling, store);
     int64_t encoding = sio_keep(store, decoder->encoding); /* Only what a byte-order mark has shown is taken up. */
-    if ((encoding == SIO_ENCODING_UTF16LE || encoding == SIO_ENCODING_UTF16BE) && decoder->encoding != SIO_ENCODING_OTHER)
+    if ((encoding == SIO_ENCODING_UTF16LE || encoding == SIO_ENCODING_UTF16BE) &&
+        decoder->encoding != SIO_ENCODING_OTHER)
         decoder->encoding = (SioEncoding)encoding;
     SIO_KEEP(store, decoder->has_started);
     SIO_KEEP(store, decoder->knows_line_end);

@@ -33,7 +33,7 @@ struct SioReceiver {
     uint64_t name_of_event[2];
     size_t unacknowledged; /* Bytes. */
     int64_t run, dropped;
-    uint64_t era_end, recounted;           /* The last is how far `event_count` has been set back. */
+    uint64_t era_end, recounted;          /* The last is how far `event_count` has been set back. */
     SioFormerRun former[SIO_FORMER_RUNS]; /* The latest first. A sender that is restored from a copy may offer one. */
     SioSchema *sent, *wanted;             /* NULL unless the sender's program has another type. */
     SioWriter schemas, converted;
@@ -269,7 +269,8 @@ static void sio_receiver_read(SioReceiver *receiver)
     receiver->heard_at = input->has_ended ? sio_steady_time() : part->node->now;
     part->is_needed = !receiver->has_heard_goodbye;
     if (receiver->unacknowledged > SIO_STATE_WINDOW / 2 ||
-        ((sio_receiver_is_at_rest(&receiver->inlet) || receiver->event_count >= receiver->era_end) && receiver->saved_count < receiver->event_count))
+        ((sio_receiver_is_at_rest(&receiver->inlet) || receiver->event_count >= receiver->era_end) &&
+         receiver->saved_count < receiver->event_count))
         sio_hurry(part->node);
 }
 
@@ -385,7 +386,8 @@ static SIO_COLD const SioFormerRun *sio_receiver_former(const SioReceiver *recei
 static SIO_COLD void sio_receiver_note_restart(const SioReceiver *receiver, const SioHello *hello)
 {
     const SioPart *part = &receiver->inlet.input.part;
-    if (sio_receiver_is_at_rest(&receiver->inlet) || receiver->event_count == 0 || !sio_tally(part->node, &part->node->restarts, "restarts of senders"))
+    if (sio_receiver_is_at_rest(&receiver->inlet) || receiver->event_count == 0 ||
+        !sio_tally(part->node, &part->node->restarts, "restarts of senders"))
         return;
     sio_node_warn(part->node, "%s`%s` has restarted %s, so some of its values may be missing or repeated",
                   receiver->inlet.is_fleet ? "the device " : "", part->name,
@@ -422,9 +424,10 @@ static SIO_COLD SioVerdict sio_receiver_find_place(SioReceiver *receiver, const 
     bool is_new_run = hello->run != receiver->run;
     if (hello->flags & SIO_EXPECTS_KEYS && (receiver->event_count > 0 ? is_new_run : !node->has_taken_keys))
         return SIO_LACKS_KEYS;
-    SioVerdict verdict = is_new_run && (receiver->event_count > 0 || sio_receiver_former(receiver, hello->run))
-                             ? sio_receiver_change_run(receiver, hello, sio_origin_is_live(origin) || hello->flags & SIO_GOES_ON)
-                             : SIO_WELCOME;
+    SioVerdict verdict =
+        is_new_run && (receiver->event_count > 0 || sio_receiver_former(receiver, hello->run))
+            ? sio_receiver_change_run(receiver, hello, sio_origin_is_live(origin) || hello->flags & SIO_GOES_ON)
+            : SIO_WELCOME;
     if (verdict != SIO_WELCOME)
         return verdict;
     bool resumes_part_way = hello->delivered > receiver->event_count;

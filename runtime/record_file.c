@@ -201,8 +201,7 @@ SIO_API SIO_COLD bool sio_record_file_replace(SioRecordFile *file, int folder, S
     file->size = SIO_RECORDS_AT;
     file->first_size = record->size;
     file->replayed_size = file->checksum = 0;
-    bool is_written =
-        sio_write_at(file->descriptor, header, sizeof header, 0) && sio_record_file_put(file, record);
+    bool is_written = sio_write_at(file->descriptor, header, sizeof header, 0) && sio_record_file_put(file, record);
     sio_writers_swap(&file->last, record);
     return is_written && renameat(folder, SIO_CHECKPOINT ".new", folder, SIO_CHECKPOINT) == 0 && fsync(folder) == 0;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     SioColumn *column; /* NULL for a cell to pass over. */
-    SioEpochs whole; /* The whole numbers that it takes: none unless the cell is an Int or an epoch Time. */
+    SioEpochs whole;   /* The whole numbers that it takes: none unless the cell is an Int or an epoch Time. */
     bool is_float;
     bool is_wide;   /* Some whole number here has had more than seven characters. */
     char separator; /* What usually follows the cell. */

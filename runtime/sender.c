@@ -27,11 +27,11 @@ struct SioSender {
     SioWriter description; /* Of its stream in this program. */
     uint64_t sent, sealed;
     uint64_t saved_head, safe_head; /* Like the next two, for the head of the backlog. */
-    uint64_t saved, safe;    /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
-    uint64_t saved_progress; /* The sum of its two counts at the latest checkpoint. */
-    uint64_t frame_limit;    /* The end of the backlog at which the open frame is full; 0 if none is open. */
-    uint64_t window;         /* How much it may hold in memory. */
-    int64_t time;            /* Of the last timed record in the open frame. */
+    uint64_t saved, safe;           /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
+    uint64_t saved_progress;        /* The sum of its two counts at the latest checkpoint. */
+    uint64_t frame_limit;           /* The end of the backlog at which the open frame is full; 0 if none is open. */
+    uint64_t window;                /* How much it may hold in memory. */
+    int64_t time;                   /* Of the last timed record in the open frame. */
     uint64_t sealed_count, probe_count;
     int64_t probed_at; /* When it had been given `probe_count` events, the last of which is unacknowledged. */
     int64_t mark, sent_mark, silence; /* INT64_MIN for none. */
@@ -437,7 +437,8 @@ static void sio_sender_follow_era(SioSender *sender)
     hello->run = sender->eras->run;
     hello->first = sender->eras->first;
     hello->end = sender->eras->end;
-    sender->caller.has_later_era = sender->eras->next && !sio_text_equal(sio_writer_text(&sender->eras->description), sio_writer_text(&sender->description));
+    sender->caller.has_later_era = sender->eras->next && !sio_text_equal(sio_writer_text(&sender->eras->description),
+                                                                         sio_writer_text(&sender->description));
     hello->description = sio_writer_text(&sender->eras->description);
 }
 
@@ -502,7 +503,8 @@ static SIO_COLD void sio_sender_keep(SioPart *part, SioStore *store)
     sio_backlog_keep(&sender->backlog, store);
     if (sio_keeps_version(store, 3)) {
         sio_eras_keep(sender->eras, store);
-        sender->caller.hello.flags |= (uint64_t)sio_keep(store, sender->caller.hello.flags & SIO_EXPECTS_KEYS) & SIO_EXPECTS_KEYS;
+        sender->caller.hello.flags |=
+            (uint64_t)sio_keep(store, sender->caller.hello.flags & SIO_EXPECTS_KEYS) & SIO_EXPECTS_KEYS;
     } else {
         SIO_KEEP(store, sender->eras->run);
     }
@@ -626,14 +628,15 @@ static SIO_COLD void sio_sender_close(SioPart *part)
     sio_feeders_release(&sender->feeders);
 }
 
-SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t type_hash, double batch)
+SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t type_hash,
+                                     double batch)
 {
     static const SioPartKind kind = {.flag = "peer",
                                      .role = "sender",
                                      .steps = {[SIO_STEP_CONFIGURE] = sio_sender_configure,
                                                [SIO_STEP_OPEN_OUTPUT] = sio_sender_start,
                                                [SIO_STEP_REPLAY] = SIO_IF(STATE, sio_sender_resume),
-[SIO_STEP_PREPARE] = sio_sender_prepare,
+                                               [SIO_STEP_PREPARE] = sio_sender_prepare,
                                                [SIO_STEP_SAFE] = SIO_IF(STATE, sio_sender_is_safe),
                                                [SIO_STEP_CLOSE] = sio_sender_close},
                                      .act = sio_sender_act,

@@ -9,7 +9,8 @@ typedef struct SioSender SioSender;
 
 /* `address` is the default HOST:PORT of the node `peer`, or NULL; --peer overrides it. `batch` is in seconds. The
  * receiver knows the stream by its description, which sio_describe() gives. */
-SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t type_hash, double batch);
+SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char *address, int64_t type_hash,
+                                     double batch);
 
 /* `stream` names it in metrics and checkpoints. With no `security` it is plain, and then stays on loopback unless it
  * `is_exposed`. */

@@ -156,7 +156,8 @@ static SIO_COLD bool sio_is_formula(const char *next, const char *end)
     const char *first = next;
     bool has_letter = false;
     for (; next < end && *next; next++) {
-        if (strchr("|!=&*^$", *next) || (*next == '(' && (has_letter || next == first)) || (*next == '+' && next > first) ||
+        if (strchr("|!=&*^$", *next) || (*next == '(' && (has_letter || next == first)) ||
+            (*next == '+' && next > first) ||
             (first[-1] != '@' && sio_is_digit(*next) && next > first && sio_is_letter(next[-1]) && next - first <= 3))
             return true;
         has_letter = sio_is_letter(*next) || (has_letter && (sio_is_digit(*next) || *next == '.' || *next == '_'));

@@ -199,7 +199,8 @@ static SIO_COLD bool sio_scan_day(SioSlice *text, SioDate *date, SioDoubts *doub
     return form > 0;
 }
 
-/* After an offset, the zone's name says no more: `+0200 CEST`, `+0200 (Central European Time)`, `+02:00[Europe/Oslo]`. */
+/* After an offset, the zone's name says no more: `+0200 CEST`, `+0200 (Central European Time)`, `+02:00[Europe/Oslo]`.
+ */
 static SIO_COLD bool sio_is_zone_name(SioSlice text)
 {
     text = sio_text_trim(text);
@@ -264,10 +265,13 @@ static SIO_COLD const char *sio_order_date(SioSpelling *spelling, SioDate *date,
     if (doubts.has_short_year && (order->year ? order->year < 0 : !sio_is_year_likely_last(date, doubts)))
         return sio_ask(spelling, "is the year first, or last? Say so by time_format=, as in %y/%m/%d or %d/%m/%y");
     if (doubts.has_open_day && !order->day && date->day != date->month)
-        return sio_ask(spelling, doubts.has_short_year ? "is the day first, or the month? Say so by time_format=, as in %d/%m/%y or %m/%d/%y"
-                                                       : "is the day first, or the month? Say so by time_format=, as in %d/%m/%Y or %m/%d/%Y");
+        return sio_ask(spelling,
+                       doubts.has_short_year
+                           ? "is the day first, or the month? Say so by time_format=, as in %d/%m/%y or %m/%d/%y"
+                           : "is the day first, or the month? Say so by time_format=, as in %d/%m/%Y or %m/%d/%Y");
     if (doubts.has_short_year && !order->year && spelling->path && !spelling->has_noted_year) {
-        sio_log("%s: note: its dates are taken to end with the year; if they start with it, set time_format=", spelling->path);
+        sio_log("%s: note: its dates are taken to end with the year; if they start with it, set time_format=",
+                spelling->path);
         spelling->has_noted_year = true;
     }
     if (doubts.has_open_day && order->day < 0) {

@@ -40,8 +40,8 @@ typedef struct SioSpelling {
     const char *time_format; /* Or NULL. */
     SioEpochs epochs;        /* Unless the unit is given, it is that of the last number. */
     bool has_given_unit, counts_spreadsheet_days;
-    bool has_digit_dates;  /* So a small number is a bad date, and not a time in 1970. */
-    bool has_late_epochs;  /* Numbers that could be hours, as in 2022081406, are known to be seconds. */
+    bool has_digit_dates; /* So a small number is a bad date, and not a time in 1970. */
+    bool has_late_epochs; /* Numbers that could be hours, as in 2022081406, are known to be seconds. */
     bool has_noted_year;
     SioDateOrder order;
     SioZone zone;

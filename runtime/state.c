@@ -70,7 +70,7 @@ static SIO_COLD bool sio_state_put(SioState *state)
     if (state->takeover.is_upgrade && !sio_record_file_keep_earlier(folder))
         return false;
     return (state->store.is_whole ? sio_record_file_replace : sio_record_file_append)(file, folder,
-                                                                                     &state->store.writer);
+                                                                                      &state->store.writer);
 }
 
 /* It allocates nothing. */
@@ -321,8 +321,8 @@ static SIO_COLD void sio_operator_measure(const SioPart *part, int64_t *values)
     values[SIO_METRIC_EVENTS] = *((const SioOperator *)part)->count;
 }
 
-SIO_API SIO_COLD void sio_operator_create(SioNode *node, const char *name, int64_t *count, int64_t shape, const char *description, SioSave *save,
-                                          SioLoad *load)
+SIO_API SIO_COLD void sio_operator_create(SioNode *node, const char *name, int64_t *count, int64_t shape,
+                                          const char *description, SioSave *save, SioLoad *load)
 {
     static const SioPartKind stateless = {.role = "operator", .measure = sio_operator_measure};
     static const SioPartKind kind = {.role = "operator", .keep = sio_operator_keep, .measure = sio_operator_measure};

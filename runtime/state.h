@@ -20,5 +20,5 @@ SIO_API void sio_state_forbid(SioState *state, const char *place);
 
 /* Each `name` is unique. `count` is of the values that it has emitted. `shape` is a hash of the type of its state,
  * and `description` has its other traits (identity.h). One that has no state has no functions. */
-SIO_API void sio_operator_create(SioNode *node, const char *name, int64_t *count, int64_t shape, const char *description, SioSave *save,
-                                 SioLoad *load);
+SIO_API void sio_operator_create(SioNode *node, const char *name, int64_t *count, int64_t shape,
+                                 const char *description, SioSave *save, SioLoad *load);

@@ -92,7 +92,8 @@ SIO_API SIO_COLD bool sio_stencil_cut(SioStencil *stencil, const SioCsv *csv, Si
             SioColumn *column = sio_column_named(stencil, csv, depth == 1 ? key : (SioSlice){0});
             if (!piece || !sio_piece_aim(stencil, piece, column, *start == '"'))
                 return false;
-            piece->even_length = piece->step.whole.unit && *start != '"' && next - start < 16 ? (size_t)(next - start) : 0;
+            piece->even_length =
+                piece->step.whole.unit && *start != '"' && next - start < 16 ? (size_t)(next - start) : 0;
             fixed = next;
         }
     }
@@ -280,7 +281,8 @@ static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioStencil *stenci
         sio_pass_piece(stencil, grid, piece, SIO_QUOTED_VALUE);
     } else if (!piece->even_length || !sio_read_even_piece(grid, piece)) {
         sio_pass_piece(stencil, grid, piece, SIO_BARE_VALUE);
-        size_t row = grid->rows && (step->whole.unit || step->is_float) ? sio_grid_read_numbers(grid, 0, step, '.', 0) : 0;
+        size_t row =
+            grid->rows && (step->whole.unit || step->is_float) ? sio_grid_read_numbers(grid, 0, step, '.', 0) : 0;
         while (row < grid->rows && sio_convert_bare(stencil, step, row, sio_grid_cell(grid, row, 0)))
             row++;
         grid->rows = row;

@@ -24,8 +24,8 @@ struct SioStore {
     bool is_whole;      /* While saving: all keys are wanted, and not only those that have changed. */
     uint64_t flags;     /* Of the section in hand. */
     uint64_t key_count; /* How many have been saved. */
-    bool is_last;     /* While saving: the node is stopping, and will write nothing more. */
-    SioReader reader; /* Over the part's own section. */
+    bool is_last;       /* While saving: the node is stopping, and will write nothing more. */
+    SioReader reader;   /* Over the part's own section. */
     SioWriter writer;
     SioWriter files; /* Descriptors that must be on disk before the checkpoint is. */
 };

@@ -53,7 +53,7 @@ SIO_API SIO_COLD void sio_survey_file(SioSpelling *spelling, void *source)
     int descriptor =
         is_followed ? open(own->endpoint.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : own->input.part.descriptor;
     SioCellSurvey survey = {spelling, own->delimiter, .has_key = spelling->key.length == 0,
-                        .wants_more = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)};
+                            .wants_more = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)};
     char bytes[BUFSIZ];
     spelling->order.short_date = 0;
     off_t offset = 0;

@@ -193,7 +193,8 @@ SIO_API SIO_COLD bool sio_takeover_restore(SioTakeover *takeover, SioNode *node,
     store->is_restoring = true;
     for (const SioIdentity *new = takeover->parts.first; new &&is_sound && !node->failure; new = new->next)
         is_sound = new->owner || sio_restore_part(takeover, new, store);
-    for (const SioShare *share = takeover->shares; SIO_HOLDS(keys) && share && is_sound && !node->failure; share = share->next) {
+    for (const SioShare *share = takeover->shares; SIO_HOLDS(keys) && share && is_sound && !node->failure;
+         share = share->next) {
         SioReader keys = sio_reader_of(&share->keys, 0);
         keys.version = share->version;
         keys.absent = share->absent;

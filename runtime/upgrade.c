@@ -68,9 +68,9 @@ static SIO_COLD const char *sio_why_consent(const SioIdentity *new)
 {
     return *new->partner->traits[SIO_TRAIT_EARLY]
                ? "by its name and type alone, since an older sio did not record its key or window size"
-           : sio_upgrade_rescales(new)                                      ? "its keys are shared out again"
-           : sio_has_changed(new, SIO_TRAIT_SCHEMA)                         ? "its state is converted to the new type"
-           : sio_has_changed(new, SIO_TRAIT_SPAN) ? "it waits for another duration, which counts from its last value"
+           : sio_upgrade_rescales(new)              ? "its keys are shared out again"
+           : sio_has_changed(new, SIO_TRAIT_SCHEMA) ? "its state is converted to the new type"
+           : sio_has_changed(new, SIO_TRAIT_SPAN)   ? "it waits for another duration, which counts from its last value"
            : sio_has_changed(new, SIO_TRAIT_FUNCTION) && !sio_is_keyed(new) ? "its function has changed"
            : !new->owner &&sio_has_changed(new, SIO_TRAIT_PLACE)            ? "what is upstream of it has changed"
            : sio_reads_differ(new->partner, new)                            ? "it is given other values"

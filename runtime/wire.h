@@ -7,7 +7,7 @@
 typedef struct {
     const char *next, *end;
     bool has_failed;
-    bool is_repeat;    /* The value is one that a link has already delivered. */
+    bool is_repeat;     /* The value is one that a link has already delivered. */
     uint8_t version;    /* Of the stored data that it reads; 0 for the present one. */
     const bool *absent; /* See migration.h. May be NULL. */
 } SioReader;

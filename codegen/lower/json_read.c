@@ -120,7 +120,8 @@ static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type
 static void read_maybe(Cursor cursor, IrBlock *block, const Type *type)
 {
     Lowering *lowering = cursor.lowering;
-    ir_return(ir_if(block, test(cursor, json_has_null_words(type) ? "sio_json_null_scalar" : "sio_json_null"))->body, ir_zero(layout_of(lowering, type)));
+    ir_return(ir_if(block, test(cursor, json_has_null_words(type) ? "sio_json_null_scalar" : "sio_json_null"))->body,
+              ir_zero(layout_of(lowering, type)));
     const IrExpr *value = read_into_local(cursor, block, "value", type->parts.items[0]);
     ir_return(block, layout_make(lowering, block, type, TAG_JUST, &value));
 }

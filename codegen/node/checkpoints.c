@@ -93,8 +93,9 @@ static const IrFunction *transfer_key(Transfer *transfer, size_t vertex)
         if (!station_at(node, *member)->state)
             continue;
         IrExprList which = IR_LIST(end, ir_int(lowering->ir, transfer->members++));
-        IrBlock *block = transfer->loads ? ir_if(function->body, ask(lowering, IR_BOOL, "sio_get_has_member", which))->body
-                                         : function->body;
+        IrBlock *block = transfer->loads
+                             ? ir_if(function->body, ask(lowering, IR_BOOL, "sio_get_has_member", which))->body
+                             : function->body;
         transfer_state(transfer, block, *member, end);
     }
     if (promise && transfer->loads)
@@ -114,8 +115,9 @@ static void transfer_keys(Transfer *transfer, IrBlock *block, size_t vertex, con
     ir_perform(block, functions[station->owner == NO_OWNER][transfer->loads],
                IR_LIST(station->state, end, ir_function_address(transfer_key(transfer, vertex))));
     if (transfer->loads && op->replication)
-        ir_perform(block, "sio_share_keep",
-                   IR_LIST(station->state, ir_int(ir, (int64_t)op->replica), ir_int(ir, (int64_t)op->replication->count)));
+        ir_perform(
+            block, "sio_share_keep",
+            IR_LIST(station->state, ir_int(ir, (int64_t)op->replica), ir_int(ir, (int64_t)op->replication->count)));
 }
 
 static void transfer_state(Transfer *transfer, IrBlock *block, size_t vertex, const IrExpr *end)
@@ -173,6 +175,7 @@ void checkpoints_declare(Node *node, size_t vertex)
     }
     ir_perform(node->main, "sio_operator_create",
                IR_LIST(node->handle, ir_string(ir, outline.label), ir_address(station->count),
-                       ir_int(ir, (int64_t)outline.shape), ir_string(ir, outline.description), transfer_callback(node, vertex, false, outline.is_kept),
+                       ir_int(ir, (int64_t)outline.shape), ir_string(ir, outline.description),
+                       transfer_callback(node, vertex, false, outline.is_kept),
                        transfer_callback(node, vertex, true, outline.is_kept)));
 }

@@ -54,8 +54,8 @@ void link_declare_sender(Node *node, size_t vertex, size_t to)
     const DeployedNode *peer = &node->deployment->nodes.items[to];
     const char *name = arena_format(ir->arena, "sender_of_%s", station->name);
     const IrExpr *handle = ir_global(name, ir_handle(ir, "SioSender"), NULL);
-    IrExprList arguments =
-        IR_LIST(node->handle, ir_string(ir, peer->name), ir_string(ir, peer->address), hash_of_type(node, vertex), ir_real(ir, link->batch));
+    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, peer->name), ir_string(ir, peer->address),
+                                   hash_of_type(node, vertex), ir_real(ir, link->batch));
     ir_assign(node->main, handle, ir_runtime(handle->type, "sio_sender_create", arguments));
     describe(node, "sio_sender_describe", handle, vertex, link);
     if (link->delivery.spool > 0)
@@ -89,9 +89,8 @@ static void declare_fleet(Node *node, size_t vertex)
     Station *station = station_at(node, vertex);
     const DeployedNode *devices = &node->deployment->nodes.items[station->node];
     station->state = ir_global(arena_format(ir->arena, "fleet_of_%s", station->name), ir_handle(ir, "SioFleet"), NULL);
-    IrExprList arguments =
-        IR_LIST(node->listener, ir_string(ir, devices->name),
-                hash_of_type(node, vertex), value_callback(node, vertex), ir_int(ir, (int64_t)devices->fleet));
+    IrExprList arguments = IR_LIST(node->listener, ir_string(ir, devices->name), hash_of_type(node, vertex),
+                                   value_callback(node, vertex), ir_int(ir, (int64_t)devices->fleet));
     ir_assign(node->main, station->state, ir_runtime(station->state->type, "sio_fleet_create", arguments));
     describe(node, "sio_fleet_describe", station->state, vertex,
              deployment_link(node->deployment, station->node, node->index));
@@ -103,8 +102,7 @@ void link_declare_receiver(Node *node, size_t vertex)
     Ir *ir = node->lowering->ir;
     const DeployedNode *nodes = node->deployment->nodes.items;
     if (!node->listener) {
-        IrExprList arguments =
-            IR_LIST(node->handle, ir_string(ir, nodes[node->index].address));
+        IrExprList arguments = IR_LIST(node->handle, ir_string(ir, nodes[node->index].address));
         node->listener =
             ir_let(node->main, "listener", ir_runtime(ir_handle(ir, "SioListener"), "sio_listener_create", arguments));
         tunnels_serve(node);
@@ -113,10 +111,9 @@ void link_declare_receiver(Node *node, size_t vertex)
         declare_fleet(node, vertex);
         return;
     }
-    IrExprList arguments =
-        IR_LIST(node->listener, ir_string(ir, nodes[node->deployment->node_of[vertex]].name),
-                hash_of_type(node, vertex), value_callback(node, vertex),
-                callback_for(node, vertex, SIGNAL_TICK), ir_zero(ir_any_pointer(ir)));
+    IrExprList arguments = IR_LIST(node->listener, ir_string(ir, nodes[node->deployment->node_of[vertex]].name),
+                                   hash_of_type(node, vertex), value_callback(node, vertex),
+                                   callback_for(node, vertex, SIGNAL_TICK), ir_zero(ir_any_pointer(ir)));
     const IrExpr *receiver =
         ir_let(node->main, "receiver", ir_runtime(ir_handle(ir, "SioReceiver"), "sio_receiver_create", arguments));
     describe(node, "sio_receiver_describe", receiver, vertex,

@@ -26,8 +26,8 @@ static uint64_t hash_sizes(uint64_t hash, const Operator *op)
     return hash;
 }
 
-/* A checkpoint with this hash is of the very same program. For one of version 1 or 2 nothing else shows that, so it must
- * always be made in this way. */
+/* A checkpoint with this hash is of the very same program. For one of version 1 or 2 nothing else shows that, so it
+ * must always be made in this way. */
 static int64_t hash_plan(const Node *node)
 {
     uint64_t hash = program_text_hash(node->lowering->program);
@@ -198,7 +198,8 @@ static void outline_vertex(Node *node, size_t vertex, Outline *outline)
         state_declare(node, vertex);
     outline->vertices[vertex] = checkpoints_outline(node, vertex);
     if (kind == OPERATOR_SINK || kind == OPERATOR_GATHER)
-        outline->vertices[vertex].description = (kind == OPERATOR_SINK ? describe_sink : describe_operator)(node, vertex);
+        outline->vertices[vertex].description =
+            (kind == OPERATOR_SINK ? describe_sink : describe_operator)(node, vertex);
     outline_channels(node, vertex, outline);
 }
 

@@ -24,7 +24,8 @@ typedef struct {
     bool is_kept;   /* It has a state that checkpoints hold, */
     uint64_t shape; /* and this is the hash of its type. */
     bool holds_functions;
-    const char *description; /* Its other traits, if it is kept or is a sink or a streamGather; see runtime/identity.h. */
+    const char
+        *description; /* Its other traits, if it is kept or is a sink or a streamGather; see runtime/identity.h. */
 } VertexOutline;
 
 /* A stream from one node to another. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/endpoint.h"
 #include "runtime/identity.h"
 #include "runtime/text.h"
 
@@ -29,6 +30,21 @@ static const char *end_description(const Edition *edition, SioWriter *line, cons
     return text;
 }
 
+/* As the node would, unless that takes its variables. */
+static void put_sink_file(SioWriter *line, const char *uri)
+{
+    SioNode node = {0};
+    SioPart part = {.node = &node, .binding = uri};
+    SioEndpoint endpoint;
+    if (strstr(uri, "${") || strstr(uri, "://") || *uri == '-')
+        return;
+    sio_endpoint_parse(&endpoint, &part, SIO_SINK_OPTIONS, "");
+    sio_endpoint_describe(&endpoint, &part);
+    sio_endpoint_release(&endpoint);
+    sio_write_text(line, sio_writer_text(&part.traits));
+    sio_writer_release(&part.traits);
+}
+
 static void put_address(SioWriter *line, const char *uri)
 {
     while (strncmp(uri, "./", 2) == 0)
@@ -50,6 +66,8 @@ const char *edition_describe(const Edition *edition, size_t vertex)
         put_address(&line, edition->deployment->uri_of[vertex]);
     else
         sio_put_hash_trait(&line, SIO_TRAIT_SHAPE, outline->shape);
+    if (op->kind == OPERATOR_SINK)
+        put_sink_file(&line, edition->deployment->uri_of[vertex]);
     return end_description(edition, &line, outline->description);
 }
 
@@ -63,7 +81,10 @@ const char *edition_describe_node(const Edition *edition, size_t node)
 const char *edition_describe_channel(const Edition *edition, const Channel *channel, size_t node)
 {
     const DeployedNode *peer = &edition->deployment->nodes.items[node == channel->from ? channel->to : channel->from];
-    SioWriter line = begin_description(node == channel->from ? "sender" : peer->fleet ? "fleet" : "receiver", peer->name);
+    SioWriter line = begin_description(node == channel->from ? "sender"
+                                       : peer->fleet         ? "fleet"
+                                                             : "receiver",
+                                       peer->name);
     sio_put_trait(&line, SIO_TRAIT_STREAM, sio_text_of(edition->outline.vertices[channel->vertex].label));
     sio_put_hash_trait(&line, SIO_TRAIT_SHAPE, channel->shape);
     return end_description(edition, &line, channel->description);

@@ -41,9 +41,10 @@ static bool read_checkpoint(Mover *mover, size_t node, const char *folder)
     sio_identities_add(&own, sio_text_of(edition_describe_node(mover->old, node)), NULL, 0);
     bool is_same = sio_is_same_plan(&mover->checkpoints[node].identities, &own);
     sio_identities_release(&own);
-    return is_same ||
-           fail(mover, "%s/" SIO_CHECKPOINT " is of another program, plan or node; give the options that the old nodes were built with",
-                folder);
+    return is_same || fail(mover,
+                           "%s/" SIO_CHECKPOINT
+                           " is of another program, plan or node; give the options that the old nodes were built with",
+                           folder);
 }
 
 static bool check_drained(Mover *mover, const char *from)
@@ -128,7 +129,8 @@ static void put_vertex(Mover *mover, SioWriter *record, size_t vertex)
             break;
         SioReader bytes = sio_section_reader(section);
         moved.version = section->version;
-        description = edition_operator(mover->new, vertex)->endpoint ? sio_writer_text(&section->description) : description;
+        description =
+            edition_operator(mover->new, vertex)->endpoint ? sio_writer_text(&section->description) : description;
         keys += origins.count > 1 ? sio_get_varint(&bytes) : 0;
         sio_write_text(&rest, sio_text_between(bytes.next, bytes.end));
     }

@@ -167,7 +167,8 @@ Text json_field_names(Arena *arena, const Type *record)
     Text names = {.arena = arena};
     for (size_t place = 0; place < record->parts.count; place++) {
         size_t i = record->written[place];
-        text_format(&names, "%c%s%c", type_has_role(record->parts.items[i], DATA_MAYBE) ? '?' : '.', record->field_names[i], '\0');
+        text_format(&names, "%c%s%c", type_has_role(record->parts.items[i], DATA_MAYBE) ? '?' : '.',
+                    record->field_names[i], '\0');
     }
     return names;
 }
@@ -175,7 +176,8 @@ Text json_field_names(Arena *arena, const Type *record)
 bool json_has_null_words(const Type *maybe)
 {
     const Type *type = maybe->parts.items[0];
-    return type->kind == TYPE_INT || type->kind == TYPE_FLOAT || type->kind == TYPE_TIME || type_has_role(type, DATA_BOOL);
+    return type->kind == TYPE_INT || type->kind == TYPE_FLOAT || type->kind == TYPE_TIME ||
+           type_has_role(type, DATA_BOOL);
 }
 
 static const char *field_names(Program *program, const Type *record)

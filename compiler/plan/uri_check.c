@@ -110,7 +110,8 @@ void uri_check(Context *context, const char *uri, UriPlace place)
             continue;
         uri_check_option(context, uri, name, place);
         if (sio_text_among(sio_text_of(name), text_string(&seen)) >= 0)
-            report_error(context, narrowed(place.span, name), "the option `%s` is given twice for %s; only `null` can be repeated", name, place.owner);
+            report_error(context, narrowed(place.span, name),
+                         "the option `%s` is given twice for %s; only `null` can be repeated", name, place.owner);
         else if (sio_text_among(sio_text_of(name), "null ") < 0)
             text_format(&seen, "%s ", name);
     }

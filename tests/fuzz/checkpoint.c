@@ -1,6 +1,6 @@
 /* Checkpoints with a right checksum and anything else wrong. The first byte chooses a section of a sound one, whose
- * state the other bytes replace; past the last section, they are XORed over the whole record. The record is given twice,
- * so that the second is read as changes. The node's program is another, so that states are converted. */
+ * state the other bytes replace; past the last section, they are XORed over the whole record. The record is given
+ * twice, so that the second is read as changes. The node's program is another, so that states are converted. */
 #include "runtime/checkpoint.h"
 #include "runtime/csv.h"
 #include "runtime/keys.h"

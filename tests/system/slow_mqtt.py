@@ -37,6 +37,7 @@ class SourceTest(MosquittoTest):
         return thread
 
     def test_a_change_of_topic_keeps_the_messages_that_wait(self):
+        self.start_broker()
         for flags in [], ["--instance", "one"]:
             def start(topic):
                 return self.launch("--in", f"mqtt://{self.host}/{topic}", "--out", f"out{len(flags)}.jsonl",

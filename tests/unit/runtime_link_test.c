@@ -149,8 +149,7 @@ static pid_t start_sender(const Port *port, const char *description, bool is_reg
     char uri[64];
     snprintf(uri, sizeof uri, "/proc/self/fd/%d?format=lines", fileno(file));
     SioNode *node = sio_node_create("edge");
-    Stream stream = {.sender = sio_sender_create(node, "cloud", port->text, 0, 0),
-                     .is_regular = is_regular};
+    Stream stream = {.sender = sio_sender_create(node, "cloud", port->text, 0, 0), .is_regular = is_regular};
     sio_describe(stream.sender, description);
     SioSource *source = sio_source_create(node, "rows", uri, &stream);
     sio_source_on_line(source, send_event);
@@ -209,7 +208,8 @@ START_TEST(a_link_resumes_with_nothing_lost_or_doubled)
     Port front = reserve_port(), back = reserve_port();
     pid_t sender = start_sender(&front, MEANING, false), receiver = start_receiver(&back, false);
     ck_assert_int_eq(listen(front.descriptor, 1), 0);
-    static const size_t limits[] = {10, SIO_HELLO_SIZE, SIO_HELLO_SIZE + sizeof MEANING + 5, 300011, 100, 700001, 33000, 1000003};
+    static const size_t limits[] = {10,    SIO_HELLO_SIZE, SIO_HELLO_SIZE + sizeof MEANING + 5, 300011, 100, 700001,
+                                    33000, 1000003};
     for (size_t cut = 0; cut < SIO_COUNT(limits); cut++)
         ck_assert_uint_eq(relay(&front, &back, limits[cut]), limits[cut]);
     relay(&front, &back, SIZE_MAX);
