@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """What a node writes for each message, with few keys and with many; and how soon it has many keys back after a crash.
 
-A thousand messages come between two checkpoints, as at a thousand a second, but the clock is run faster, so that the run
-is long enough for the larger state to be rewritten whole more than once.
+A thousand messages come between two checkpoints, as at a thousand a second, but the clock is run faster, so that the
+run is long enough for the larger state to be rewritten whole more than once.
 """
 
 import os

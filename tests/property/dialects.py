@@ -178,7 +178,7 @@ def run(node: Path, source: str, query: str, data: bytes, size: int, chance: ran
     bindings = [f"--in={name}={'/dev/null' if name != source else ('-' if size else str(path)) + query}"
                 for name in TYPES]
     reading, writing = os.pipe2(os.O_DIRECT)
-    with open(node.with_name("output"), "w+") as output, open(node.with_name("errors"), "w+", errors="replace") as errors:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+", errors="replace") as errors:
         process = subprocess.Popen([node, *bindings], stdin=reading, stdout=output, stderr=errors)
         os.close(reading)
         try:

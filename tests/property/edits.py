@@ -205,7 +205,8 @@ class Trial:
                     for inner, part in entry["state"].items():
                         walk(inner, part, (*keys, entry["key"]))
             else:
-                found[identities[name]][keys] = {**value, "mark": None} if isinstance(value, dict) else value  # Time passes.
+                # Time passes.
+                found[identities[name]][keys] = {**value, "mark": None} if isinstance(value, dict) else value
         for part in json.loads(self.sio("state", "show", state).stdout)["parts"]:
             if part["role"] == "operator":
                 walk(part["name"], part["state"], ())

@@ -102,7 +102,8 @@ class FleetTest(UpgradeTest):
         for device, (seen, reading) in map(json.loads, self.lines()):
             rows[device].append((seen, reading["n"], reading["count"]))
         self.assertEqual(rows, {device: [(n, n, n) for n in range(1, self.count + 1)] for device in devices})
-        self.assertEqual({json.loads(line)[1][1].get("build", "old hub") for line in self.lines()}, {"old hub", None, 2})
+        builds = {json.loads(line)[1][1].get("build", "old hub") for line in self.lines()}
+        self.assertEqual(builds, {"old hub", None, 2})
 
 
 class PairTest(UpgradeTest):

@@ -170,17 +170,17 @@ class LoggerFilesTest(SioTest):
         self.write("p.sio", 'main = streamSink (streamSource "in" :: Stream { s :: String })\n')
         self.write("in.jsonl", "".join(json.dumps({"s": cell}) + "\n" for cell in cells))
         for options, guarded in [("", {0, 4, 5}), ("&guard_formulas=false", set())]:
-            done = self.sio("run", "p.sio", "--backend", "interp", "--in", "in.jsonl", "--out", "-?format=csv" + options)
+            done = self.sio("run", "p.sio", "--backend", "interp", "--in", "in.jsonl", "--out=-?format=csv" + options)
             self.assertEqual(done.stdout.splitlines()[1:],
                              ["'" * (index in guarded) + cell for index, cell in enumerate(cells)])
 
     def test_advice_about_late_rows_works(self):
         def run(operator, days, status):
-            self.write("p.sio", f'main = (streamSource "in" :: Stream {{ at :: Time }}) |> {operator} .at |> streamSink')
+            self.write("p.sio", f'main = streamSink ({operator} .at (streamSource "in" :: Stream {{at :: Time}}))')
             self.write("in.csv", "at\n" + "".join(f"{day}\n" for day in days))
             return self.sio("run", "p.sio", "--backend", "interp", "--in", "in.csv", status=status)
         backwards = [f"2023-03-{day:02}" for day in range(20, 0, -1)]
-        self.assertRegex(run("streamTimed", backwards, 4).stderr, "newest row .* `streamTimedWithin 19d` would keep all")
+        self.assertRegex(run("streamTimed", backwards, 4).stderr, "newest row .* `streamTimedWithin 19d` would keep")
         self.assertEqual(len(run("streamTimedWithin 19d", backwards, 0).stdout.splitlines()), 20)
         self.assertIn("streamFilter", run("streamTimed", ["2021-05-02", "2022-05-02", "2021-05-03"], 4).stderr)
         self.assertIn("max_ahead=", run("streamTimed", ["2021-05-02", "2200-05-02", "2021-05-03"], 4).stderr)

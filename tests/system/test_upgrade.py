@@ -42,7 +42,8 @@ OTHERS = {
     "a key": ([(".room (", ".device (")],
               {"`byKey`": ("starts", "byKey .device"), "`max`": ("starts", "keys"), "`window#2`": ("starts", "keys")}),
     "a key by way of a map": ([("streamByKey", "streamMap (\\r -> { r | room = r.device }) |> streamByKey")],
-                              {"`byKey`": ("starts", "key has"), "`max`": ("starts", ""), "`window#2`": ("starts", "")}),
+                              {"`byKey`": ("starts", "key has"), "`max`": ("starts", ""),
+                               "`window#2`": ("starts", "")}),
     "a type": ([("sum + x) 0", "sum + toFloat x) 0.0")], {"`scan#1`": ("starts", "type of its state")}),
     "a branch removed": ([(HOTTER, "")], {"`scan#3`": ("dropped", "")}),
     "a branch in place of another": ([("hotter = readings |> streamFilter (\\r -> r.kwh > 40)",
@@ -134,7 +135,8 @@ class AdoptionTest(UpgradeTest):
         self.assertEqual(self.lines("out.1.csv"), ["id,temp", "1,20"])
 
     def test_a_csv_file_never_gets_rows_of_another_layout(self):
-        program = 'main = (streamSource "r" :: Stream { a :: Int, b :: Int }) |> streamMap (\\r -> (r.a, r.b)) |> streamSink'
+        program = ('main = (streamSource "r" :: Stream { a :: Int, b :: Int })\n'
+                   "  |> streamMap (\\r -> (r.a, r.b)) |> streamSink")
         self.build(program)
         self.follow('{"a":1,"b":2}\n', 1, out="out.csv")
         for text, out, status in [(program, "out.csv", 0), (program, "out.csv?delimiter=;", 1),
