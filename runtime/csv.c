@@ -208,7 +208,9 @@ static const char *sio_csv_read_plainly(SioCsv *csv, const char *next)
         const SioField *field;
         csv->source->spelling.needs_option = false; /* The fast parser may have left it set. */
         const char *problem = sio_layout_read_row(layout, csv->rows, &field);
-        if (problem || (!layout->is_typed && sio_header_is_repeated(layout)))
+        if (!problem && after[-1] != '\n' && sio_layout_is_cut_short(layout))
+            return sio_csv_pass_over(csv, NULL, SIO_ROW_BROKE_OFF, next, after);
+        if (problem || (sio_header_may_be_no_row(layout) && !(csv->source->comment && *next == '#')))
             return sio_csv_pass_over(csv, problem ? field : NULL, problem ? problem : "these are the header's names",
                                      next, after);
         csv->starts[csv->rows++] = next;

@@ -21,7 +21,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SIO_FOLLOW_SIZE = 64 * 1024 };
+enum { SIO_FOLLOW_SIZE = 64 * 1024, SIO_LEAST_PADDING = 4 };
 
 #define SIO_FOLLOW_INTERVAL (20 * SIO_MILLISECOND)
 
@@ -45,12 +45,38 @@ static SIO_COLD void sio_follow_report_loss(SioFollow *follow)
     sio_count_loss(part->input, 1);
 }
 
+/* How many come before the NULs at the end. */
+static size_t sio_size_before_nuls(const char *bytes, size_t size)
+{
+    while (size > 0 && !bytes[size - 1])
+        size--;
+    return size;
+}
+
+/* Some loggers fill a file with NULs ahead of time, and then write over them. Such padding is not yet text. It goes on
+ * to the end of the file, which a hole after a power cut does not. Gives the size of the bytes without it. */
+static SIO_COLD size_t sio_size_before_padding(int descriptor, uint64_t offset, const char *bytes, size_t size)
+{
+    char more[SIO_FOLLOW_SIZE];
+    off_t places[] = {(off_t)(offset + size), lseek(descriptor, 0, SEEK_END) - SIO_LEAST_PADDING};
+    for (size_t index = 0; index < SIO_COUNT(places); index++) {
+        ssize_t found = pread(descriptor, more, sizeof more, places[index]);
+        if (found < 0 || sio_size_before_nuls(more, (size_t)found) > 0)
+            return size;
+    }
+    size = sio_size_before_nuls(bytes, size);
+    return size + (size > 1 && !bytes[size - 2] && (offset + size) % 2); /* UTF-16 may end in a zero byte of its own. */
+}
+
 static SioSlice sio_follow_peek(const SioFollow *follow, int descriptor, uint64_t offset, char *buffer)
 {
     ssize_t size = descriptor < 0 ? 0 : pread(descriptor, buffer, SIO_FOLLOW_SIZE, (off_t)offset);
     if (size < 0)
         sio_node_fail(follow->connection.part.node, SIO_STATUS_ERROR, "cannot read %s: %m",
                       follow->connection.endpoint.label);
+    if (size >= SIO_LEAST_PADDING && follow->connection.endpoint.format != SIO_FORMAT_RAW &&
+        sio_size_before_nuls(buffer + size - SIO_LEAST_PADDING, SIO_LEAST_PADDING) == 0)
+        size = (ssize_t)sio_size_before_padding(descriptor, offset, buffer, (size_t)size);
     return sio_slice_literal(buffer, size < 0 ? 0 : size);
 }
 
@@ -166,7 +192,8 @@ static bool sio_follow_look_for_successor(SioFollow *follow, char *buffer)
         !sio_rotation_list_newer(path, &follow->bookmark, &follow->queue) && (has_rows || follow->queue.size > 0))
         sio_follow_report_loss(follow);
     follow->seen = present.start;
-    if (has_rows && follow->queue.size == 0 && lseek(descriptor, 0, SEEK_END) <= (off_t)follow->bookmark.offset)
+    char rest[SIO_FOLLOW_SIZE];
+    if (has_rows && follow->queue.size == 0 && sio_follow_peek(follow, descriptor, follow->bookmark.offset, rest).length == 0)
         sio_follow_begin(follow, present, true);
     else if (present.descriptor >= 0)
         close(present.descriptor);

@@ -63,9 +63,17 @@ static SIO_COLD bool sio_sample_line(const SioSearch *search, SioSample *sample,
     return true;
 }
 
+/* Such as `#DIV/0!`, `#N/A` or `#####,`, which a spreadsheet writes in place of a value. */
+static SIO_COLD bool sio_is_spreadsheet_error(const char *line)
+{
+    size_t hashes = strspn(line, "#"), size = hashes + strspn(line + hashes, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    bool is_filled = hashes > 2 && line[hashes] && strchr(",;\t", line[hashes]);
+    return is_filled || strncmp(line, "#N/A", strlen("#N/A")) == 0 || (size > hashes && (line[size] == '!' || line[size] == '?'));
+}
+
 static bool sio_may_be_comment(const SioSearch *search, const char *line)
 {
-    return !search->source->comment && (line[0] == '#' || (line[0] == '/' && line[1] == '/'));
+    return !search->source->comment && (line[0] == '#' ? !sio_is_spreadsheet_error(line) : line[0] == '/' && line[1] == '/');
 }
 
 /* The mark may start a row's first value, as in `#12`, so a line that is much like a row is taken for one. */
@@ -75,7 +83,8 @@ static SIO_COLD bool sio_is_comment(const SioSearch *search, const char *line, S
     bool starts_with_text = true;
     for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
         starts_with_text &= field->column->place != 0 || field->column->kind >= SIO_COLUMN_STRING;
-    bool is_like_row = look >= SIO_ROW_TEXT || (look == SIO_ROW_BAD && starts_with_text);
+    bool is_remark = look == SIO_ROW_TEXT && layout->is_typed && line[1] == ' ';
+    bool is_like_row = (look >= SIO_ROW_TEXT && !is_remark) || (look == SIO_ROW_BAD && starts_with_text);
     return sio_may_be_comment(search, line) && !is_like_row;
 }
 
@@ -151,16 +160,28 @@ static SIO_COLD bool sio_is_title(const SioLayout *layout, SioSlice line)
 
 /* Headers that name the fields */
 
-/* Puts the line in hand. Above columns that spaces separate, `# a b` has two names, unless a row has three cells. */
-static SIO_COLD const char *sio_split_names(SioLayout *layout, char delimiter, const char *start,
-                                            const SioSample *sample)
+/* How many cells the next row has that is not a comment; 0 if there is none. */
+static SIO_COLD size_t sio_count_next_cells(SioLayout *layout, char delimiter, const char *next, const SioSample *sample)
 {
+    SioSlice line;
+    for (int lines = 0; next && next < sample->end && *next == '#' && lines < SIO_FIRST_ROWS; lines++)
+        next = sio_next_line(next, sample->end, sample->is_last, &line);
+    return next && next < sample->end && sio_split_at(layout, delimiter, next, sample) ? layout->row.count : 0;
+}
+
+/* Puts the line in hand, without a label such as `#Fields:`. A lone `#` or `#fields` is one too, unless the rows have a cell for it. */
+static SIO_COLD const char *sio_split_names(SioLayout *layout, char delimiter, const char *start, const SioSample *sample)
+{
+    size_t label = *start == '#' ? strcspn(start + 1 + (start[1] == ' '), ":,;|\"\t\n ") + 1 + (start[1] == ' ') : 0;
+    if (label > 0 && start[label] == ':' && (start[label + 1] == ' ' || start[label + 1] == '\t'))
+        return sio_split_at(layout, delimiter, start + label + 2, sample);
     const char *after = sio_split_at(layout, delimiter, start, sample);
-    if (!after || delimiter != ' ' || start[0] != '#' || start[1] != ' ')
+    if (!after || label == 0 || (delimiter != ' ' && delimiter != '\t') || layout->row.count < 2)
         return after;
-    size_t count = layout->row.count;
-    bool is_name = sio_split_at(layout, ' ', after, sample) && layout->row.count == count && *after != '#';
-    return sio_split_at(layout, ' ', start + !is_name, sample);
+    size_t count = layout->row.count, own = (size_t)layout->row.cells[0].length + 1;
+    bool is_mark = own == 2 && delimiter == ' ';
+    size_t below = sio_count_next_cells(layout, delimiter, after, sample);
+    return sio_split_at(layout, delimiter, start + ((is_mark ? below != count : below + 1 == count) ? own : 0), sample);
 }
 
 /* By the delimiter that shows the most names. The fields are left found by it. */
@@ -273,6 +294,26 @@ static SIO_COLD bool sio_check_guess(const SioSearch *search, int64_t line)
     return !sio_source_has_failed(search->source);
 }
 
+/* Whether every cell of the rows before `values` is a word, and none is the same as the one below it there. */
+static SIO_COLD bool sio_may_be_units(SioLayout *layout, SioSample units, const char *values)
+{
+    char delimiter = layout->dialect.delimiter;
+    SioWriter hashes = {0};
+    sio_split_at(layout, delimiter, values, &units);
+    for (const SioSlice *cell = layout->row.cells; cell < layout->row.cells + layout->row.count; cell++)
+        sio_put_fixed(&hashes, sio_checksum(0, cell->start, (size_t)cell->length), sizeof(uint64_t));
+    bool may_be = true;
+    while (may_be && units.next < values && (units.next = sio_split_at(layout, delimiter, units.row = units.next, &units))) {
+        SioReader others = sio_reader_of(&hashes, 0);
+        for (const SioSlice *cell = layout->row.cells; *units.row != '#' && cell < layout->row.cells + layout->row.count; cell++) {
+            bool is_same = sio_get_fixed(&others, sizeof(uint64_t)) == sio_checksum(0, cell->start, (size_t)cell->length);
+            may_be &= sio_text_trim(*cell).length == 0 || (sio_is_word(sio_text_trim(*cell)) && !is_same);
+        }
+    }
+    sio_writer_release(&hashes);
+    return may_be;
+}
+
 /* Rows of units stand between a header and its first row of values. Returns where that is, `start` if there are no
  * units, or NULL if only more text can tell. */
 static SIO_COLD const char *sio_find_end_of_units(const SioSearch *search, SioSample sample, const char *start)
@@ -281,7 +322,7 @@ static SIO_COLD const char *sio_find_end_of_units(const SioSearch *search, SioSa
     sample.next = start;
     for (int rows = 0; sio_sample_row(search, &sample, &look); rows++) {
         if (look == SIO_ROW_DATA || look == SIO_ROW_BAD)
-            return rows > 0 ? sample.row : start;
+            return rows > 0 && sio_may_be_units(search->layout, (SioSample){start, sample.end, .is_last = sample.is_last}, sample.row) ? sample.row : start;
         if (look != SIO_ROW_NAMES || rows == SIO_MOST_UNIT_ROWS ||
             (search->layout->goes_by_names && sio_layout_find_names(search->layout) == search->layout->count))
             return start;
@@ -342,7 +383,13 @@ static SIO_COLD bool sio_use_header(const SioSearch *search, SioSample *sample, 
         return false;
     }
     sio_split_names(layout, header.delimiter, header.start, sample);
+    uint64_t units = sio_checksum(0, after, (size_t)(rows - after));
+    if (layout->has_rows && layout->units && sio_text_equal(layout->row.text, sio_writer_text(&layout->header)))
+        rows = units == layout->units ? rows : after; /* The same header has the same units. */
+    else
+        layout->units = units;
     sio_layout_take_header(layout, search->source, sio_line_number(search, sample, header.start));
+    layout->has_commented_header = *header.start == '#';
     sio_remember_title(search, *sample, layout->goes_by_names ? header.start : rows);
     sio_pass_to(search, sample, after);
     sio_pass_units(search, sample, rows);
@@ -453,6 +500,16 @@ static SIO_COLD bool sio_detect_without_names(const SioSearch *search, SioSample
     return !header.start || sio_use_header(search, sample, header);
 }
 
+/* `Serial,1234` reads as a name and a number. A line with a time where the fields have one is surely a row. */
+static SIO_COLD bool sio_may_be_title(const SioSearch *search, const SioSample *sample, const char *header)
+{
+    const SioLayout *layout = search->layout;
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        if (field->column->kind == SIO_COLUMN_TIME && !field->column->is_optional)
+            return false;
+    return !sio_source_is_live(search->source) && sio_count_lines(sample->next, header) < SIO_FIRST_ROWS;
+}
+
 static SIO_COLD bool sio_detect_table(const SioSearch *search, SioSample *sample)
 {
     SioLayout *layout = search->layout;
@@ -462,6 +519,11 @@ static SIO_COLD bool sio_detect_table(const SioSearch *search, SioSample *sample
         sio_layout_place_in_order(layout);
     SioHeader header = layout->goes_by_names ? sio_seek_header(search, *sample) : (SioHeader){0};
     if (header.follows_rows && !continues && layout->has_header < 0) {
+        if (sio_may_be_title(search, sample, header.start)) {
+            sio_source_fail(source, sio_line_number(search, sample, header.start),
+                            "the lines above this header read as rows; if they are a title, set header=true, and if not, set header=false");
+            return false;
+        }
         sio_split_names(layout, header.delimiter, header.start, sample);
         if (!sio_check_guess(search, sio_line_number(search, sample, header.start)))
             return false;
@@ -492,10 +554,15 @@ SIO_API SIO_COLD bool sio_header_detect(SioLayout *layout, SioSource *source, Si
 
 /* Lines among the rows */
 
-SIO_API bool sio_header_is_repeated(const SioLayout *layout)
+SIO_API bool sio_header_may_be_no_row(const SioLayout *layout)
 {
-    return !layout->is_typed && layout->header.size > 0 && layout->row.count > 1 &&
-           sio_layout_sum_cells(layout) == layout->names;
+    const SioRow *row = &layout->row;
+    if (!layout->is_typed)
+        return layout->header.size > 0 && row->count > 1 && sio_layout_sum_cells(layout) == layout->names;
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        if (field->column->kind < SIO_COLUMN_STRING && field->column->place < row->count)
+            return false;
+    return strncmp(row->text.start, "# ", 2) == 0 || sio_is_title(layout, row->text);
 }
 
 /* How many cells of the row in hand stand in the header's text. */
@@ -522,7 +589,7 @@ static SIO_COLD SioHeader sio_match_later_line(SioSearch search, const SioSample
                     memcmp(line.start + line.length - old.length, old.start, (size_t)old.length) == 0 &&
                     line.start[line.length - old.length - 1] != layout->dialect.delimiter;
     if (is_glued ||
-        (sio_may_be_comment(&search, line.start) && old.length > 0 && *old.start != '#' && *old.start != ' '))
+        (sio_may_be_comment(&search, line.start) && old.length > 0 && !layout->has_commented_header))
         return (SioHeader){0};
     SioHeader header = sio_match_line(layout, search.delimiters, line.start, sample);
     bool is_sure =
@@ -580,7 +647,7 @@ SIO_API SIO_COLD SioLineVerdict sio_header_judge_line(SioLayout *layout, SioSour
         return sio_start_next_table(&search, sample, header);
     SioRowLook look = sio_look_at_line(layout, (char[]){layout->dialect.delimiter, '\0'}, line.start, sample);
     bool is_comment = sio_is_comment(&search, line.start, look) || sio_source_is_comment(source, line.start);
-    if (!is_comment && !sio_source_has_failed(source) && (look >= SIO_ROW_TEXT || !sio_is_title(layout, line)))
+    if (!is_comment && !sio_source_has_failed(source) && (look == SIO_ROW_DATA || !sio_is_title(layout, line)))
         return SIO_LINE_IS_ROW;
     if (is_comment && look != SIO_ROW_SHORT && layout->row.count > 1 && layout->row.count <= layout->width &&
         !layout->has_noted_comment) {

@@ -25,6 +25,8 @@ SIO_API SIO_NOINLINE const char *sio_layout_read_row(SioLayout *layout, size_t i
     if (layout->row.count > layout->width && sio_filled_width(&layout->row) > layout->width)
         return "the row has more cells than the header has names; if a value holds the delimiter, it needs quotes, and "
                "if the header is short, name all the columns by columns=a,b,_";
+    if (layout->dialect.delimiter == ' ' && layout->row.count < layout->fullest)
+        return "the row has fewer cells than others, and spaces do not show which is missing";
     const char *problem = layout->row.problem;
     for (size_t next = 0; next < layout->count && !problem; next++) {
         SioColumn *column = (*field = &layout->fields[next])->column;
@@ -33,6 +35,14 @@ SIO_API SIO_NOINLINE const char *sio_layout_read_row(SioLayout *layout, size_t i
         problem = sio_read_cell(&layout->dialect, column, index, sio_cell_of(layout, *field), &layout->scratch);
     }
     return problem;
+}
+
+SIO_API SIO_COLD bool sio_layout_is_cut_short(const SioLayout *layout)
+{
+    bool ends_in_field = false;
+    for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
+        ends_in_field |= field->column->place + 1 == layout->row.count;
+    return ends_in_field && layout->row.count < layout->fullest;
 }
 
 /* Trials */
@@ -56,13 +66,15 @@ static SIO_COLD bool sio_try_field(SioLayout *layout, const SioField *field, boo
 
 SIO_API SIO_COLD void sio_layout_learn(SioLayout *layout)
 {
+    if (layout->header.size > 0 && layout->row.count > layout->fullest && layout->row.count <= layout->width &&
+        sio_layout_look(layout) == SIO_ROW_DATA)
+        layout->fullest = layout->row.count;
     for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
         if (field->column->kind < SIO_COLUMN_STRING)
             sio_try_field(layout, field, true);
 }
 
-/* A name or a unit, such as `m3/h` or `1/s`, rather than a spoilt value, such as `4o` or `$5`. */
-static SIO_COLD bool sio_is_word(SioSlice cell)
+SIO_API SIO_COLD bool sio_is_word(SioSlice cell)
 {
     int64_t balance = 0;
     for (int64_t index = 0; index < cell.length; index++)
@@ -217,6 +229,7 @@ SIO_API SIO_COLD void sio_layout_place_in_order(SioLayout *layout)
         layout->fields[index].column->place = index;
     layout->header.size = 0;
     layout->width = SIZE_MAX;
+    layout->fullest = 0;
 }
 
 SIO_API SIO_COLD uint64_t sio_layout_sum_cells(const SioLayout *layout)
@@ -236,6 +249,7 @@ static SIO_COLD void sio_measure_header(SioLayout *layout)
     for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++)
         least = field->column->place + 1 > least ? field->column->place + 1 : least;
     layout->width = width > least ? width : least;
+    layout->fullest = layout->fullest < layout->width ? layout->fullest : layout->width;
     layout->names = sio_layout_sum_cells(layout);
 }
 

@@ -27,13 +27,16 @@ typedef struct {
     SioWriter header;    /* Its text; or nothing. */
     uint64_t names;      /* What sio_layout_sum_cells gives for it. */
     size_t width;        /* No cell from here on may be filled. */
+    size_t fullest; /* The most cells that a row has had, up to that. */
     SioRow row;          /* The one in hand. */
     SioWriter scratch;
 
     /* For header.c. */
     uint32_t title[SIO_TITLE_LINES]; /* Hashes of the last lines above the table. */
+    uint64_t units; /* A hash of those under the first header. */
     size_t title_size;
     size_t tried_size; /* Of text in which no table was found. */
+    bool has_commented_header;
     bool has_noted_comment, has_noted_units, has_noted_repeat;
 } SioLayout;
 
@@ -65,6 +68,12 @@ SIO_API uint64_t sio_layout_sum_cells(const SioLayout *layout);
 
 /* Stores the row as row `index` of the columns. Returns NULL, or what is wrong with `*field` or else the row. */
 SIO_API const char *sio_layout_read_row(SioLayout *layout, size_t index, const SioField **field);
+
+/* For a last row without a line end: whether its last value may be only the start of one. */
+SIO_API bool sio_layout_is_cut_short(const SioLayout *layout);
+
+/* For a cell that is not empty: whether it is a name or a unit, such as `m3/h` or `1/s`, rather than a value, even a spoilt one such as `4o` or `$5`. */
+SIO_API bool sio_is_word(SioSlice cell);
 
 /* Both of these overwrite row 0 of the columns. The second lets the dialect learn from the row. */
 SIO_API SioRowLook sio_layout_look(SioLayout *layout);

@@ -263,12 +263,9 @@ static SIO_COLD const char *sio_order_date(SioSpelling *spelling, SioDate *date,
     if (sio_is_order_open(*order, date, doubts))
         sio_surveyed_column(spelling);
     if (doubts.has_short_year && (order->year ? order->year < 0 : !sio_is_year_likely_last(date, doubts)))
-        return sio_ask(spelling, "is the year first, or last? Say so by time_format=, as in %y/%m/%d or %d/%m/%y");
+        return sio_ask(spelling, "is the year first, or last? Spell out the whole time by time_format=, such as %y-%m-%d%20%H:%M or %d/%m/%y");
     if (doubts.has_open_day && !order->day && date->day != date->month)
-        return sio_ask(spelling,
-                       doubts.has_short_year
-                           ? "is the day first, or the month? Say so by time_format=, as in %d/%m/%y or %m/%d/%y"
-                           : "is the day first, or the month? Say so by time_format=, as in %d/%m/%Y or %m/%d/%Y");
+        return sio_ask(spelling, "is the day first, or the month? Spell out the whole time by time_format=, such as %d/%m/%Y%20%H:%M or %m/%d/%y");
     if (doubts.has_short_year && !order->year && spelling->path && !spelling->has_noted_year) {
         sio_log("%s: note: its dates are taken to end with the year; if they start with it, set time_format=",
                 spelling->path);
@@ -279,7 +276,7 @@ static SIO_COLD const char *sio_order_date(SioSpelling *spelling, SioDate *date,
         date->month = date->day;
         date->day = day;
     }
-    return NULL;
+    return doubts.has_open_day && date->month > 12 ? "its day and month are not in the order that other rows have shown" : NULL;
 }
 
 SIO_API SIO_COLD bool sio_spelling_learn(SioSpelling *spelling, SioSlice cell)

@@ -79,6 +79,18 @@ class SinkTest(NodeTest):
         self.write("in.jsonl", text([4]))
         self.run_until(rows([1, 2, 3, 4]), *FOLLOWED)
 
+    def test_a_followed_file_may_be_padded_ahead_of_its_rows(self):
+        self.write("in.jsonl", text([1]) + "\0" * 200000)
+        node = self.start("bin/main", *FOLLOWED)
+        self.expect(rows([1]))
+        with open(self.folder / "in.jsonl", "r+") as log:
+            log.write(text([1, 2]))
+        self.expect(rows([1, 2]))
+        os.rename(self.folder / "in.jsonl", self.folder / "in.jsonl.1")
+        self.write("in.jsonl", text([3]) + "\0" * 100 + text([4]))
+        self.expect(rows([1, 2, 3, 4]))
+        self.stop(node)
+
     def test_appending_never_joins_two_rows(self):
         self.write("out.jsonl", '{"id":"cut')
         self.call("bin/main", "--out=out.jsonl?append=true", stdin=text([1]))

@@ -66,6 +66,7 @@ class LoggerFilesTest(SioTest):
     def test_a_title_that_reads_as_rows_stops_the_node(self):
         text = "1.5,2\nhum,temp\n62,18.5\n"
         self.check("air", text, [], status=1, says="2: .*header=true")
+        self.check("tagged", "Serial,1234\nid,level\na,1\n", [], status=1, says="2: .*header=true")
         self.check("air", text, AIR[:1], "header=true")
         self.check("air", text, AIR[:1], "skip=1")
 
@@ -101,6 +102,24 @@ class LoggerFilesTest(SioTest):
                    [["front", "open"]] * 1000 + [["back", "shut"]], says="502: note: .*header again")
         table = "#group,false,false,true\n#default,_result,,\n,result,_temp,_hum\n,,{},{}\n\n"
         self.check("air", "".join(table.format(*row) for row in AIR), AIR, says="comment")
+
+    def test_a_label_before_the_names_is_no_column(self):
+        for header in ["#Fields: n temp hum", "# Columns: n temp hum", "# n temp hum", "#fields n temp hum\n#types i f f"]:
+            for gap in " \t"[:1 + (header[1] != " ")]:
+                self.check("air", f"{header}\n7 18.5 62\n".replace(" ", gap), AIR[:1])
+
+    def test_a_bad_row_is_not_taken_for_a_comment_or_units(self):
+        self.check("air", "temp,hum\n18.5,62\n#DIV/0!,1\n#####,2\n#N/A,3\n", AIR[:1], status=4, says="3 rows were")
+        for text in ["at,id,level\n2024-01-31,x,ERR\n2024-02-01,a,1\n", "id,level\na,ERR\na,1\n"]:
+            self.check("tagged", text, [["a", 1]], status=4, says="2: error")
+        self.check("air", "temp,hum\n18.5,62\ntemp,hum\nERR,ERR\n19.25,61\n", AIR, status=4, says="4: error")
+
+    def test_a_title_or_a_remark_is_not_a_row_with_missing_values(self):
+        self.check("tagged", "Logger export\nid,level\na,1\n# replaced\n" * 2, [["a", 1]] * 2)
+
+    def test_a_short_row_is_rejected_where_its_values_are_in_doubt(self):
+        self.check("air", "temp,hum,x\n18.5,62,1\n19.25,6", AIR[:1], status=4, says="3: .*broke off")
+        self.check("air", "temp  hum  x\n18.5  62   1\n19.25      1\n", AIR[:1], status=4, says="3: .*fewer cells")
 
     def test_nul_padding_is_passed_over(self):
         self.check("doors", "door,state\n" + "\0" * 5000 + "front,open\n", [["front", "open"]])
