@@ -305,10 +305,19 @@ static int64_t sio_sender_due(const SioSender *sender)
     return wanted > soonest ? wanted : soonest;
 }
 
+/* A join may end empty before its other input has called. The receiver's sinks still need to learn the origin. */
+static bool sio_sender_awaits_origin(const SioSender *sender)
+{
+    return sender->has_ended && sender->caller.part.written == 1 && sender->caller.hello.origin.is_unknown &&
+           !sio_feeders_have_ended(&sender->feeders);
+}
+
 /* How far it may send: see state.h. */
 static uint64_t sio_sender_limit(const SioSender *sender)
 {
     const SioNode *node = sender->caller.part.node;
+    if (sio_sender_awaits_origin(sender))
+        return 0;
     uint64_t limit = node->depends_on_timing && sio_node_state(node) ? sender->safe : sender->sealed;
     return limit < sender->eras->limit ? limit : sender->eras->limit;
 }

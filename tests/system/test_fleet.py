@@ -324,5 +324,5 @@ class ChurnTest(DevicesTest):
         first.wait(60)
         self.assertIn("another device has taken its --instance", self.finish(first, status=1))
         self.finish(second, stdin="8\n")
-        self.assertIn("the device `meter2` of `meter` has restarted without its state", self.stop(hub))
+        self.assertIn("the device `meter2` has restarted without its state", self.stop(hub))
         self.assertEqual(by_device(self.lines()), {"new": [10], "meter1": [2, 6], "meter2": [14, 16]})

@@ -11,6 +11,7 @@ import faults
 import trio
 from live import LiveTest, free_port
 from support import SIO, needs_jit
+from upgrades import BACKEND
 
 COUNTER = """
 numbers :: Stream Int
@@ -214,3 +215,25 @@ class SecurityTest(PairTest):
     def test_the_jit_loads_the_library(self):
         self.build("transport: tls")
         self.assertEqual(self.sio("run", "p.sio", "--backend", "jit", stdin="1\n2\n").stdout, "1\n2\n")
+
+
+class EmptyStreamTest(LiveTest):
+    def test_a_stream_that_ends_before_its_origin_is_known_still_resets_its_sink(self):
+        self.write("p.sio", 'side name = streamSource name :: Stream Int\n'
+                            'main = streamJoin (side "a") (side "b") |> streamMap (\\(a, b) -> { a, b }) |> streamSink')
+        self.write("p.yaml", "nodes: { far: {}, middle: {}, hub: {} }\n"
+                             "links: [ { from: far, to: middle }, { from: middle, to: hub } ]\n"
+                             "sources: { a: { node: middle, uri: a.jsonl }, b: { node: far, uri: b.jsonl } }\n"
+                             "sinks: { main: { node: hub, uri: out.csv } }\noperators: { join: { node: middle } }\n")
+        for name, content in ("a.jsonl", ""), ("b.jsonl", "1\n"), ("out.csv", "old\n"):
+            self.write(name, content)
+        self.sio("build", "p.sio", BACKEND, "-o", "bin")
+        ports = free_port(), free_port()
+        hub = self.start("bin/hub", f"--listen=:{ports[0]}")
+        self.dial(ports[0]).close()
+        middle = self.start("bin/middle", f"--listen=:{ports[1]}", f"--peer=:{ports[0]}")
+        self.dial(ports[1]).close()
+        self.call("bin/far", f"--peer=:{ports[1]}")
+        self.finish(middle)
+        self.finish(hub)
+        self.assertEqual(self.lines("out.csv"), ["a,b"])

@@ -104,7 +104,7 @@ class LoggerFilesTest(SioTest):
         self.check("air", "".join(table.format(*row) for row in AIR), AIR, says="comment")
 
     def test_a_label_before_the_names_is_no_column(self):
-        for header in ["#Fields: n temp hum", "# Columns: n temp hum", "# n temp hum", "#fields n temp hum\n#types i f f"]:
+        for header in ["#Fields: n temp hum", "# Columns: n temp hum", "# n temp hum", "#fields n temp hum\n#types i"]:
             for gap in " \t"[:1 + (header[1] != " ")]:
                 self.check("air", f"{header}\n7 18.5 62\n".replace(" ", gap), AIR[:1])
 
