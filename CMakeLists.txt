@@ -41,7 +41,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 add_library(sio_runtime STATIC ${runtime_sources})
 target_compile_definitions(sio_runtime PRIVATE SIO_LOADS_LIBRARIES)
 target_link_libraries(sio_runtime PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})

@@ -19,11 +19,11 @@ endif()
 
 # libgccjit reads no C, so what it builds is linked against this copy of the runtime, which sio carries as bytes.
 set(jit_folder ${PROJECT_BINARY_DIR}/generated/jit)
-file(GLOB runtime_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/*.h)
+file(GLOB_RECURSE runtime_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/*.h)
 list(TRANSFORM runtime_headers REPLACE ".+" "#include \"\\0\"\n")
 string(JOIN "" includes ${runtime_headers})
 file(GENERATE OUTPUT ${jit_folder}/inlines.c
-  CONTENT "#include \"runtime/api.h\"\n#undef SIO_INLINE\n#define SIO_INLINE\n#undef SIO_FUSED\n#define SIO_FUSED\n${includes}")
+  CONTENT "#include \"runtime/core/api.h\"\n#undef SIO_INLINE\n#define SIO_INLINE\n#undef SIO_FUSED\n#define SIO_FUSED\n${includes}")
 add_library(sio_jit_runtime STATIC ${runtime_sources} ${jit_folder}/inlines.c)
 target_compile_options(sio_jit_runtime PRIVATE
   -O2 -g0 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -fno-sanitize=all -fno-lto)

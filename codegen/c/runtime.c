@@ -107,6 +107,14 @@ static bool holds(RuntimeParts parts, const EmbeddedFile *header)
     return false;
 }
 
+static const EmbeddedFile *header_named(const char *ending)
+{
+    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+        if (text_starts_with(file->path, "runtime/") && strcmp(strrchr(file->path, '/'), ending) == 0)
+            return file;
+    return NULL;
+}
+
 static void answer_file(Text *out, RuntimeParts parts, Table *answered, const EmbeddedFile *file)
 {
     static const char *const questions[] = {"SIO_HOLDS(", "SIO_IF_HELD("};
@@ -114,7 +122,7 @@ static void answer_file(Text *out, RuntimeParts parts, Table *answered, const Em
         for (const char *name = file->text; (name = strstr(name, questions[i]));) {
             name += strlen(questions[i]);
             int size = (int)strcspn(name, ",)");
-            const EmbeddedFile *header = embedded_find(arena_format(out->arena, "runtime/%.*s.h", size, name));
+            const EmbeddedFile *header = header_named(arena_format(out->arena, "/%.*s.h", size, name));
             if (!header || table_get_pointer(answered, header))
                 continue;
             table_put_pointer(out->arena, answered, header, header);
@@ -135,7 +143,7 @@ RuntimeParts runtime_parts(Arena *arena, SymbolList names)
 {
     Bundle bundle = {.arena = arena};
     Table headers = index_headers(arena);
-    add_header(&bundle, embedded_find("runtime/arithmetic.h")); /* Which brings libm's names. */
+    add_header(&bundle, embedded_find("runtime/core/arithmetic.h")); /* Which brings libm's names. */
     vector_each (name, names)
         add_header(&bundle, table_get(&headers, *name, strlen(*name)));
     for (size_t i = 0; i < bundle.parts.sources.count; i++)

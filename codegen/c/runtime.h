@@ -32,5 +32,5 @@ Command runtime_libraries(Arena *arena, RuntimeParts parts);
 /* Less the lines that only separate files need. */
 void runtime_paste(Text *out, FileList files);
 
-/* Answers each SIO_HOLDS in those parts: see runtime/feature.h. */
+/* Answers each SIO_HOLDS in those parts: see runtime/core/feature.h. */
 void runtime_say_what_is_held(Text *out, RuntimeParts parts);

@@ -6,7 +6,7 @@
 #include "codegen/lower/view.h"
 #include "compiler/base/text.h"
 #include "compiler/core/json.h"
-#include "runtime/json.h"
+#include "runtime/format/json/json.h"
 
 typedef struct {
     Lowering *lowering;

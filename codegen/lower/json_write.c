@@ -4,7 +4,8 @@
 #include "codegen/lower/counts.h"
 #include "codegen/lower/layout.h"
 #include "codegen/lower/view.h"
-#include "runtime/writer.h"
+#include "runtime/core/json_text.h"
+#include "runtime/core/writer.h"
 
 typedef struct {
     Lowering *lowering;

@@ -2,7 +2,7 @@
 
 #include "compiler/base/text.h"
 #include "compiler/core/compare.h"
-#include "runtime/schema.h"
+#include "runtime/upgrade/schema.h"
 
 typedef struct {
     Program *program;

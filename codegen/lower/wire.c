@@ -1,5 +1,5 @@
-/* Values as bytes: on links, as docs/nodes.md gives them, and as keys, as runtime/key_code.h does. The two differ only
- * in their scalars and in how a list is ended. A record's fields go in sorted order, however they were written. */
+/* Values as bytes: on links, as docs/nodes.md gives them, and as keys, as runtime/keyed/key_code.h does. The two differ
+ * only in their scalars and in how a list is ended. A record's fields go in sorted order, however they were written. */
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
 #include "codegen/lower/layout.h"

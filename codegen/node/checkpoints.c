@@ -3,7 +3,7 @@
 
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 #include "compiler/graph/replicas.h"
 
 enum { LONGEST_LABEL = 120 };
@@ -13,12 +13,12 @@ static bool is_visible(const Node *node, size_t vertex)
     return runs_here(node, vertex) && vertex_at(node, vertex)->op->kind != OPERATOR_SINK;
 }
 
-const char *station_label(const Node *node, size_t vertex)
+const char *placed_label(const Node *node, size_t vertex)
 {
     size_t repeats = 0;
-    const char *name = station_at(node, vertex)->name;
+    const char *name = placed_at(node, vertex)->name;
     for (size_t other = 0; other < vertex; other++)
-        repeats += strncmp(station_at(node, other)->name, name, LONGEST_LABEL) == 0 &&
+        repeats += strncmp(placed_at(node, other)->name, name, LONGEST_LABEL) == 0 &&
                    vertex_at(node, other)->op->kind != OPERATOR_SINK;
     size_t length = strnlen(name, LONGEST_LABEL);
     while ((name[length] & 0xC0) == 0x80) /* Not within a character. */
@@ -36,28 +36,28 @@ void counts_declare(Node *node)
 {
     Ir *ir = node->lowering->ir;
     for (size_t vertex = 0; vertex < node->deployment->graph->vertices.count; vertex++) {
-        Station *station = station_at(node, vertex);
-        OperatorKind kind = station->vertex.op->kind;
+        PlacedOperator *placed = placed_at(node, vertex);
+        OperatorKind kind = placed->vertex.op->kind;
         if (!is_visible(node, vertex))
             continue;
         if (kind == OPERATOR_MAP || kind == OPERATOR_SCAN || kind == OPERATOR_WITH_TIME || kind == OPERATOR_RELAY)
-            station->count = station_at(node, station->vertex.inputs.items[0])->count;
-        station->counts = !station->count;
-        if (station->counts)
-            station->count =
-                ir_global(arena_format(ir->arena, "count_of_%s", station->name), ir_scalar(ir, IR_INT), NULL);
+            placed->count = placed_at(node, placed->vertex.inputs.items[0])->count;
+        placed->counts = !placed->count;
+        if (placed->counts)
+            placed->count =
+                ir_global(arena_format(ir->arena, "count_of_%s", placed->name), ir_scalar(ir, IR_INT), NULL);
     }
 }
 
 /* A hash of the type of a state; and, in `*has_function`, whether it may hold one. */
 static uint64_t shape_of(Node *node, size_t vertex, bool *has_function)
 {
-    const Station *station = station_at(node, vertex);
-    if (!station->keyed) {
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (!placed->keyed) {
         *has_function |= state_type(node, vertex)->has_function;
         return type_hash(node->lowering->program, state_type(node, vertex)->canonical);
     }
-    const Type *key = station->vertex.op->type->parts.items[0];
+    const Type *key = placed->vertex.op->type->parts.items[0];
     uint64_t shape = hash_number(type_hash(node->lowering->program, key->canonical), !!keyed_promise(node, vertex));
     IndexList members = keyed_members(node, vertex);
     vector_each (member, members)
@@ -77,7 +77,7 @@ static const IrExpr *add_end(const Transfer *transfer, IrFunction *function, boo
     Ir *ir = transfer->node->lowering->ir;
     if (transfer->loads)
         return ir_parameter(function, "reader", ir_handle(ir, "SioReader"));
-    return ir_parameter(function, is_store ? "store" : "writer", ir_handle(ir, is_store ? "SioStore" : "SioWriter"));
+    return ir_parameter(function, is_store ? "store" : "writer", ir_handle(ir, is_store ? "SioSnapshot" : "SioWriter"));
 }
 
 static void transfer_state(Transfer *transfer, IrBlock *block, size_t vertex, const IrExpr *end);
@@ -90,7 +90,7 @@ static const IrFunction *transfer_key(Transfer *transfer, size_t vertex)
     const IrExpr *end = add_end(transfer, function, false), *promise = keyed_promise(node, vertex);
     IndexList members = keyed_members(node, vertex);
     vector_each (member, members) {
-        if (!station_at(node, *member)->state)
+        if (!placed_at(node, *member)->state)
             continue;
         IrExprList which = IR_LIST(end, ir_int(lowering->ir, transfer->members++));
         IrBlock *block = transfer->loads
@@ -110,28 +110,28 @@ static void transfer_keys(Transfer *transfer, IrBlock *block, size_t vertex, con
     static const char *const functions[2][2] = {{"sio_keys_save", "sio_keys_load"},
                                                 {"sio_keys_save_changes", "sio_keys_restore"}};
     Ir *ir = transfer->node->lowering->ir;
-    const Station *station = station_at(transfer->node, vertex);
-    const Operator *op = station->vertex.op;
-    ir_perform(block, functions[station->owner == NO_OWNER][transfer->loads],
-               IR_LIST(station->state, end, ir_function_address(transfer_key(transfer, vertex))));
+    const PlacedOperator *placed = placed_at(transfer->node, vertex);
+    const Operator *op = placed->vertex.op;
+    ir_perform(block, functions[placed->owner == NO_OWNER][transfer->loads],
+               IR_LIST(placed->state, end, ir_function_address(transfer_key(transfer, vertex))));
     if (transfer->loads && op->replication)
         ir_perform(
-            block, "sio_share_keep",
-            IR_LIST(station->state, ir_int(ir, (int64_t)op->replica), ir_int(ir, (int64_t)op->replication->count)));
+            block, "sio_key_partition_keep",
+            IR_LIST(placed->state, ir_int(ir, (int64_t)op->replica), ir_int(ir, (int64_t)op->replication->count)));
 }
 
 static void transfer_state(Transfer *transfer, IrBlock *block, size_t vertex, const IrExpr *end)
 {
     Node *node = transfer->node;
     Lowering *lowering = node->lowering;
-    const Station *station = station_at(node, vertex);
-    if (station->keyed) {
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (placed->keyed) {
         transfer_keys(transfer, block, vertex, end);
     } else if (transfer->loads) {
         state_release(node, block, vertex);
-        ir_assign(block, station->state, wire_read(lowering, state_type(node, vertex), end));
+        ir_assign(block, placed->state, wire_read(lowering, state_type(node, vertex), end));
     } else {
-        wire_write(lowering, block, state_type(node, vertex), end, station->state);
+        wire_write(lowering, block, state_type(node, vertex), end, placed->state);
     }
     event_time_transfer(node, block, vertex, transfer->loads, end);
 }
@@ -140,22 +140,22 @@ static const IrExpr *transfer_callback(Node *node, size_t vertex, bool loads, bo
 {
     Lowering *lowering = node->lowering;
     Transfer transfer = {node, loads, 0};
-    const char *name = arena_format(lowering->arena, "%s_%s", loads ? "load" : "save", station_at(node, vertex)->name);
+    const char *name = arena_format(lowering->arena, "%s_%s", loads ? "load" : "save", placed_at(node, vertex)->name);
     IrFunction *function = ir_function(name, scalar(lowering, IR_VOID));
     const IrExpr *end = add_end(&transfer, function, true), *address = ir_function_address(function);
     if (!is_wanted)
         return ir_zero(address->type);
-    if (!loads && !station_at(node, vertex)->keyed)
+    if (!loads && !placed_at(node, vertex)->keyed)
         end = ir_let(function->body, "writer",
-                     ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_store_writer", IR_LIST(end)));
+                     ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_snapshot_writer", IR_LIST(end)));
     transfer_state(&transfer, function->body, vertex, end);
     return address;
 }
 
 VertexOutline checkpoints_outline(Node *node, size_t vertex)
 {
-    VertexOutline outline = {station_label(node, vertex),
-                             .is_kept = has_state(node, vertex) && station_at(node, vertex)->state};
+    VertexOutline outline = {placed_label(node, vertex),
+                             .is_kept = has_state(node, vertex) && placed_at(node, vertex)->state};
     outline.shape = outline.is_kept ? shape_of(node, vertex, &outline.holds_functions) : 0;
     outline.is_kept &= !outline.holds_functions && operator_has_state(vertex_at(node, vertex)->op);
     outline.description = outline.is_kept ? describe_operator(node, vertex) : NULL;
@@ -167,14 +167,14 @@ void checkpoints_declare(Node *node, size_t vertex)
     Ir *ir = node->lowering->ir;
     if (!is_visible(node, vertex))
         return;
-    const Station *station = station_at(node, vertex);
+    const PlacedOperator *placed = placed_at(node, vertex);
     VertexOutline outline = checkpoints_outline(node, vertex);
     if (outline.holds_functions) {
-        node->survey.unsaved = operator_place(node->lowering->program, station->vertex.op);
+        node->survey.unsaved = operator_place(node->lowering->program, placed->vertex.op);
         ir_perform(node->main, "sio_state_forbid", IR_LIST(node->state, ir_string(ir, node->survey.unsaved)));
     }
     ir_perform(node->main, "sio_operator_create",
-               IR_LIST(node->handle, ir_string(ir, outline.label), ir_address(station->count),
+               IR_LIST(node->handle, ir_string(ir, outline.label), ir_address(placed->count),
                        ir_int(ir, (int64_t)outline.shape), ir_string(ir, outline.description),
                        transfer_callback(node, vertex, false, outline.is_kept),
                        transfer_callback(node, vertex, true, outline.is_kept)));

@@ -1,17 +1,17 @@
-/* What checkpoints and links say of each state and stream; see runtime/identity.h. */
+/* What checkpoints and links say of each state and stream; see runtime/upgrade/identity.h. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "codegen/lower/schema.h"
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 #include "compiler/base/text.h"
 #include "compiler/core/print.h"
 #include "compiler/graph/columns.h"
 #include "compiler/graph/replicas.h"
 #include "compiler/rewrite/show.h"
-#include "runtime/arithmetic.h"
-#include "runtime/identity.h"
-#include "runtime/text.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/core/text.h"
+#include "runtime/upgrade/identity.h"
 
 enum { MOST_READS = 32, LONGEST_ABOUT = 60 };
 
@@ -39,21 +39,21 @@ static const char *finish(Arena *arena, SioWriter *line)
 /* As the plan has it, before any window was folded. */
 static const Vertex *planned(const Node *node, size_t vertex)
 {
-    size_t owner = station_at(node, vertex)->owner;
+    size_t owner = placed_at(node, vertex)->owner;
     if (owner == NO_OWNER)
         return &node->deployment->graph->vertices.items[vertex];
-    return &planned(node, owner)->op->inner->vertices.items[vertex - station_at(node, owner)->first_inner];
+    return &planned(node, owner)->op->inner->vertices.items[vertex - placed_at(node, owner)->first_inner];
 }
 
 static const Lineage *lineage_at(Node *node, size_t vertex)
 {
-    size_t owner = station_at(node, vertex)->owner;
+    size_t owner = placed_at(node, vertex)->owner;
     if (!node->lineages) {
         node->signer.program = node->lowering->program;
         node->lineages = lineages_of(&node->signer, node->deployment->graph);
     }
     return owner == NO_OWNER ? &node->lineages[vertex]
-                             : &lineage_at(node, owner)->inner[vertex - station_at(node, owner)->first_inner];
+                             : &lineage_at(node, owner)->inner[vertex - placed_at(node, owner)->first_inner];
 }
 
 /* What values are made from */
@@ -85,26 +85,26 @@ static const Symbolic *without_blanks(Signer *signer, const Symbolic *value, uin
     return symbolic_opaque(signer, signature);
 }
 
-static bool holds_values(const Station *station)
+static bool holds_values(const PlacedOperator *placed)
 {
-    OperatorKind kind = station->vertex.op->kind;
+    OperatorKind kind = placed->vertex.op->kind;
     return kind != OPERATOR_SCAN && kind != OPERATOR_MAP_ACC && kind != OPERATOR_FILTER_ACC &&
-           kind != OPERATOR_BY_KEY && kind != OPERATOR_GATHER && !operator_serves_replicas(station->vertex.op);
+           kind != OPERATOR_BY_KEY && kind != OPERATOR_GATHER && !operator_serves_replicas(placed->vertex.op);
 }
 
 static const char *reads_of_state(Node *node, size_t vertex)
 {
-    const Station *station = station_at(node, vertex);
+    const PlacedOperator *placed = placed_at(node, vertex);
     const Operator *op = planned(node, vertex)->op;
     Signer *signer = &node->signer;
     Reads reads = {signer, .words = {.arena = node->lowering->arena}};
     const Symbolic *value = lineage_at(node, vertex)->value;
     if (op->inner)
         add_reads(&reads, 0, without_blanks(signer, symbolic_field(signer, value, op->type, 0), 0), NULL);
-    else if (!holds_values(station) || station->summary)
+    else if (!holds_values(placed) || placed->summary)
         add_reads(&reads, 0, without_blanks(signer, value, 0), NULL);
-    for (size_t i = 0; holds_values(station) && !station->summary && i < op->inputs.count; i++)
-        add_reads(&reads, i + 1, lineage_at(node, station->vertex.inputs.items[i])->value, op->inputs.items[i]->type);
+    for (size_t i = 0; holds_values(placed) && !placed->summary && i < op->inputs.count; i++)
+        add_reads(&reads, i + 1, lineage_at(node, placed->vertex.inputs.items[i])->value, op->inputs.items[i]->type);
     return text_string(&reads.words);
 }
 
@@ -154,11 +154,11 @@ static const char *about(Node *node, size_t vertex)
 static const char *schema_of_state(Node *node, size_t vertex)
 {
     Program *program = node->lowering->program;
-    const Station *station = station_at(node, vertex);
-    if (station->keyed)
-        return schema_of(program, station->vertex.op->type->parts.items[0]);
-    return station->event_time ? schema_with_clock(program, state_type(node, vertex), station->vertex.op->type)
-                               : schema_of(program, state_type(node, vertex));
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (placed->keyed)
+        return schema_of(program, placed->vertex.op->type->parts.items[0]);
+    return placed->event_time ? schema_with_clock(program, state_type(node, vertex), placed->vertex.op->type)
+                              : schema_of(program, state_type(node, vertex));
 }
 
 static void put_flow(Node *node, SioWriter *line, const Lineage *lineage, uint64_t salt)
@@ -168,12 +168,12 @@ static void put_flow(Node *node, SioWriter *line, const Lineage *lineage, uint64
     put_set(node->lowering->arena, line, SIO_TRAIT_SINKS, lineage->sinks);
 }
 
-static void put_inputs(Node *node, SioWriter *line, const Station *station)
+static void put_inputs(Node *node, SioWriter *line, const PlacedOperator *placed)
 {
     Text words = {.arena = node->lowering->arena};
-    vector_each (input, station->vertex.inputs)
+    vector_each (input, placed->vertex.inputs)
         text_format(&words, "%" PRIx32 " ", (uint32_t)lineage_at(node, *input)->history);
-    if (station->vertex.inputs.count > 1 && !operator_serves_replicas(station->vertex.op))
+    if (placed->vertex.inputs.count > 1 && !operator_serves_replicas(placed->vertex.op))
         put(line, SIO_TRAIT_INPUTS, text_string(&words));
 }
 
@@ -187,13 +187,13 @@ static void put_span(Arena *arena, SioWriter *line, const Operator *op)
 static void put_operator(Node *node, SioWriter *line, size_t vertex)
 {
     Arena *arena = node->lowering->arena;
-    const Station *station = station_at(node, vertex);
-    const Operator *op = station->vertex.op;
+    const PlacedOperator *placed = placed_at(node, vertex);
+    const Operator *op = placed->vertex.op;
     const Lineage *lineage = lineage_at(node, vertex);
     const char *kind = operator_kind_name(op->kind == OPERATOR_WINDOW_SPAN ? OPERATOR_WINDOW : op->kind);
-    Signature summary = station->summary ? term_signature(&node->signer, station->summary) : (Signature){0};
+    Signature summary = placed->summary ? term_signature(&node->signer, placed->summary) : (Signature){0};
     uint64_t kind_hash = hash_bytes(0, kind, strlen(kind)), place = kind_hash;
-    vector_each (input, station->vertex.inputs)
+    vector_each (input, placed->vertex.inputs)
         place = op->kind == OPERATOR_COLLECT ? hash_number(kind_hash, lineage->place)
                                              : hash_number(place, lineage_at(node, *input)->place);
     put(line, SIO_TRAIT_KIND, kind);
@@ -208,28 +208,28 @@ static void put_operator(Node *node, SioWriter *line, size_t vertex)
     sio_put_hash_trait(line, SIO_TRAIT_PLACE, place);
     put_flow(node, line, lineage, hash_number(kind_hash, summary.hash));
     put(line, SIO_TRAIT_READS, reads_of_state(node, vertex));
-    put_inputs(node, line, station);
+    put_inputs(node, line, placed);
     put_span(arena, line, op);
-    if (holds_values(station)) {
+    if (holds_values(placed)) {
         put_set(arena, line, SIO_TRAIT_BEFORE, lineage->before);
         put_set(arena, line, SIO_TRAIT_AFTER, lineage->after);
     }
     if (op->kind != OPERATOR_GATHER)
         put(line, SIO_TRAIT_SCHEMA, schema_of_state(node, vertex));
-    if (station->keyed && keyed_promise(node, vertex))
+    if (placed->keyed && keyed_promise(node, vertex))
         put(line, SIO_TRAIT_PROMISE, "1");
-    put_replicas(node, line, vertex, station->keyed && station->owner == NO_OWNER);
+    put_replicas(node, line, vertex, placed->keyed && placed->owner == NO_OWNER);
 }
 
 static void put_members(Node *node, SioWriter *line, size_t vertex, size_t depth)
 {
-    IndexList members = station_at(node, vertex)->keyed ? keyed_members(node, vertex) : (IndexList){0};
+    IndexList members = placed_at(node, vertex)->keyed ? keyed_members(node, vertex) : (IndexList){0};
     vector_each (member, members) {
-        if (!station_at(node, *member)->state)
+        if (!placed_at(node, *member)->state)
             continue;
         sio_write_byte(line, '\n');
         put(line, SIO_TRAIT_ROLE, "operator");
-        put(line, SIO_TRAIT_NAME, station_label(node, *member));
+        put(line, SIO_TRAIT_NAME, placed_label(node, *member));
         put(line, SIO_TRAIT_DEPTH, arena_format(node->lowering->arena, "%zu", depth));
         put_operator(node, line, *member);
         put_members(node, line, *member, depth + 1);
@@ -288,7 +288,7 @@ static Lineage lineage_of_link(Node *node, size_t vertex, size_t to)
     link.after = link.sinks = (HashSet){0};
     vector_each (consumer, vertex_at(node, vertex)->consumers) {
         const Lineage *next = lineage_at(node, *consumer);
-        if (station_at(node, *consumer)->node != to)
+        if (placed_at(node, *consumer)->node != to)
             continue;
         hash_set_unite(arena, &link.after, next->own_steps);
         hash_set_unite(arena, &link.after, next->inner ? next->inner->after : next->after);
@@ -308,8 +308,7 @@ static const char *describe_stream(Node *node, size_t vertex, size_t to)
         add_reads(&reads, 0, link.value, op->type);
     SioWriter line = {0};
     put(&line, SIO_TRAIT_KIND, "link");
-    put(&line, SIO_TRAIT_ENDS,
-        arena_format(arena, "%s %s", nodes[station_at(node, vertex)->node].name, nodes[to].name));
+    put(&line, SIO_TRAIT_ENDS, arena_format(arena, "%s %s", nodes[placed_at(node, vertex)->node].name, nodes[to].name));
     sio_put_hash_trait(&line, SIO_TRAIT_MEANING, link_meaning(node, vertex));
     sio_put_hash_trait(&line, SIO_TRAIT_FUNCTION, link.stream_meaning);
     sio_put_hash_trait(&line, SIO_TRAIT_PLACE, link.place);
@@ -326,7 +325,7 @@ static const char *describe_stream(Node *node, size_t vertex, size_t to)
 static bool goes_to(const Node *node, size_t vertex, size_t to)
 {
     vector_each (consumer, vertex_at(node, vertex)->consumers)
-        if (station_at(node, *consumer)->node == to)
+        if (placed_at(node, *consumer)->node == to)
             return true;
     return false;
 }
@@ -347,7 +346,7 @@ const char *describe_link(Node *node, size_t vertex, size_t to)
     return finish(node->lowering->arena, &line);
 }
 
-void describe_part(Node *node, const IrExpr *part, const char *description)
+void describe_component(Node *node, const IrExpr *part, const char *description)
 {
     Ir *ir = node->lowering->ir;
     ir_perform(node->main, "sio_describe", IR_LIST(ir_cast(ir_any_pointer(ir), part), ir_string(ir, description)));

@@ -1,5 +1,5 @@
 /* What becomes of a source's rows on their own node, which lets its reader spare work. */
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 
 static bool may_hold_text(Arena *arena, Table *seen, const Type *type)
 {
@@ -21,13 +21,13 @@ static bool may_hold_text(Arena *arena, Table *seen, const Type *type)
 static bool keeps_text(Node *node, Table *seen, size_t vertex)
 {
     Arena *arena = node->lowering->arena;
-    const Station *station = station_at(node, vertex);
-    if (!runs_here(node, vertex) || table_get_pointer(seen, station))
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (!runs_here(node, vertex) || table_get_pointer(seen, placed))
         return false;
-    table_put_pointer(arena, seen, station, station);
-    bool keeps = station->keyed ? keeps_text(node, seen, station->first_inner)
-                                : has_state(node, vertex) && may_hold_text(arena, seen, state_type(node, vertex));
-    vector_each (consumer, station->vertex.consumers)
+    table_put_pointer(arena, seen, placed, placed);
+    bool keeps = placed->keyed ? keeps_text(node, seen, placed->first_inner)
+                               : has_state(node, vertex) && may_hold_text(arena, seen, state_type(node, vertex));
+    vector_each (consumer, placed->vertex.consumers)
         keeps = keeps || keeps_text(node, seen, *consumer);
     return keeps;
 }
@@ -52,7 +52,7 @@ KeyedPath downstream_keyed(const Node *node, size_t vertex)
         const Operator *op = vertex_at(node, *consumer)->op;
         if (!runs_here(node, *consumer))
             continue;
-        if (station_at(node, *consumer)->keyed)
+        if (placed_at(node, *consumer)->keyed)
             return (KeyedPath){*consumer, only_picks(vector_last(op->arguments))};
         KeyedPath path = downstream_keyed(node, *consumer);
         path.picks_key &= op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FILTER;

@@ -1,7 +1,7 @@
 #include "codegen/lower/function.h"
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 #include "compiler/graph/replicas.h"
-#include "runtime/arithmetic.h"
+#include "runtime/core/arithmetic.h"
 
 typedef struct {
     const char *module, *name;
@@ -55,7 +55,7 @@ const char *signal_name(Signal signal)
 const Type *signal_time_type(Program *program, Facts facts, Signal signal)
 {
     const Type *time = type_simple(program, TYPE_TIME);
-    Timing timing = signal == SIGNAL_MARK ? TIMING_ALWAYS : signal == SIGNAL_END ? TIMING_SOMETIMES : facts.timing;
+    Timing timing = signal == SIGNAL_WATERMARK ? TIMING_ALWAYS : signal == SIGNAL_END ? TIMING_SOMETIMES : facts.timing;
     if (timing == TIMING_NEVER)
         return type_tuple(program, (TypeList){0});
     return timing == TIMING_ALWAYS ? time : type_maybe(program, time);
@@ -106,7 +106,7 @@ static const Expr *effect(Program *program, Primitive primitive, size_t vertex, 
 
 static const Expr *emitter(Program *program, const Operator *op, size_t vertex, Signal signal)
 {
-    static const Primitive emits[] = {PRIMITIVE_EMIT_VALUE, PRIMITIVE_EMIT_TICK, PRIMITIVE_EMIT_MARK,
+    static const Primitive emits[] = {PRIMITIVE_EMIT_VALUE, PRIMITIVE_EMIT_TICK, PRIMITIVE_EMIT_WATERMARK,
                                       PRIMITIVE_EMIT_END};
     LocalList parameters = {0};
     const Type *general = signal_time_type(program, (Facts){.timing = TIMING_SOMETIMES}, signal);
@@ -128,7 +128,7 @@ static const Expr *output_of(Program *program, const Operator *op, size_t vertex
 /* A machine, as its arguments are gathered. */
 typedef struct {
     Program *program;
-    const Station *station;
+    const PlacedOperator *placed;
     const Operator *op;
     size_t vertex;
     const Expr *output;
@@ -153,7 +153,7 @@ static void add_all(Assembly *assembly, ExprList terms, size_t sizes)
         else
             add(assembly,
                 expr_global(program, term->span,
-                            program_constant(program, symbol(program->context, assembly->station->name), term)));
+                            program_constant(program, symbol(program->context, assembly->placed->name), term)));
     }
 }
 
@@ -188,7 +188,7 @@ Gathering machine_gathering(const Operator *window)
 static const Expr *gatherer(const Assembly *assembly, Gathering gathering)
 {
     Program *program = assembly->program;
-    const Expr *summary = assembly->station->summary;
+    const Expr *summary = assembly->placed->summary;
     if (summary)
         return gathering == GATHERS_QUEUE ? call(program, (MachineName){"Summaries", "stacks"}, EXPRS(program, summary))
                                           : summary;
@@ -276,7 +276,7 @@ static const Expr *replica_machine(Assembly *assembly)
     if (op->kind == OPERATOR_LEAVE) {
         const Type *turns = type_wrap(program, TYPE_LIST, op->inputs.items[1]->type);
         add(assembly, expr_make(program, (Expr){.kind = EXPR_LIST, .type = turns}));
-        add(assembly, expr_bool(program, nowhere, stage->holds_marks));
+        add(assembly, expr_bool(program, nowhere, stage->holds_watermarks));
         add(assembly, question(assembly, PRIMITIVE_RESULT_CAUSE, unit, type_simple(program, TYPE_TIME)));
         add(assembly, question(assembly, PRIMITIVE_RESULT_KEY, unit, type_simple(program, TYPE_BYTES)));
     }
@@ -286,26 +286,26 @@ static const Expr *replica_machine(Assembly *assembly)
 void machine_choose(Node *node, size_t vertex)
 {
     Program *program = node->lowering->program;
-    Station *station = station_at(node, vertex);
-    const Operator *op = station->vertex.op;
-    Assembly assembly = {program, station, op, vertex, .output = output_of(program, op, vertex)};
+    PlacedOperator *placed = placed_at(node, vertex);
+    const Operator *op = placed->vertex.op;
+    Assembly assembly = {program, placed, op, vertex, .output = output_of(program, op, vertex)};
     if (operator_reads_times(op)) {
-        station->timing = timing_of(&assembly);
-        station->machine = machine_part(program, station->timing, "machine");
+        placed->timing = timing_of(&assembly);
+        placed->machine = machine_part(program, placed->timing, "machine");
     } else if (operator_serves_replicas(op)) {
-        station->machine = replica_machine(&assembly);
+        placed->machine = replica_machine(&assembly);
     } else {
         bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
-        station->machine = is_window ? window_machine(&assembly) : operator_machine(&assembly);
+        placed->machine = is_window ? window_machine(&assembly) : operator_machine(&assembly);
     }
     if (operator_needs_order(op))
-        station->machine = in_order(&assembly, station->machine);
+        placed->machine = in_order(&assembly, placed->machine);
     if (op->kind != OPERATOR_TIMEOUT)
         return;
-    Assembly unmarked = {program, station, op, vertex,
+    Assembly unmarked = {program, placed, op, vertex,
                          .output =
                              call(program, (MachineName){"Machine", "unmarked"}, EXPRS(program, assembly.output))};
-    station->unmarked = in_order(&unmarked, operator_machine(&unmarked));
+    placed->unmarked = in_order(&unmarked, operator_machine(&unmarked));
 }
 
 static const Expr *entries_of(Program *program, const Operator *op, const Expr *machine, size_t input)
@@ -334,26 +334,26 @@ static FlatFunction *specialise_action(Node *node, const Expr *record, const cha
 
 FlatFunction *machine_timing(Node *node, size_t vertex, const char *action)
 {
-    return specialise_action(node, station_at(node, vertex)->timing, action);
+    return specialise_action(node, placed_at(node, vertex)->timing, action);
 }
 
-FlatFunction *machine_news(Node *node, size_t vertex, News news)
+FlatFunction *machine_clock_event(Node *node, size_t vertex, ClockEvent event)
 {
-    const Station *station = station_at(node, vertex);
-    if (news == NEWS_JUMP)
-        return specialise_action(node, station->machine, "jump");
-    return specialise_action(node, machine_part(node->lowering->program, station->unmarked, "on"), "mark");
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (event == CLOCK_EVENT_JUMP)
+        return specialise_action(node, placed->machine, "jump");
+    return specialise_action(node, machine_part(node->lowering->program, placed->unmarked, "on"), "mark");
 }
 
 const IrExpr *machine_apply_last(Node *node, IrBlock *block, size_t vertex, const char *name, const IrExpr *value)
 {
     Lowering *lowering = node->lowering;
     Program *program = lowering->program;
-    const Station *station = station_at(node, vertex);
-    const Expr *function = vector_last(station->vertex.op->arguments);
+    const PlacedOperator *placed = placed_at(node, vertex);
+    const Expr *function = vector_last(placed->vertex.op->arguments);
     const Local *parameter = local_new(program, NULL, function->type->parts.items[0]);
     const Expr *once = expr_global(program, function->span,
-                                   program_constant(program, symbol(program->context, station->name), function));
+                                   program_constant(program, symbol(program->context, placed->name), function));
     const Expr *body =
         expr_apply(program, function->span, once, EXPRS(program, expr_local(program, function->span, parameter)));
     FlatFunction *flat = specialise_query(lowering->specialiser, name, (LocalList){&parameter, 1, 1}, body);
@@ -366,7 +366,7 @@ FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal sign
     Arena *arena = program->context->arena;
     const Operator *op = vertex_at(node, vertex)->op, *from = op->inputs.items[input];
     const Type *value = vertex_at(node, vertex_at(node, vertex)->inputs.items[input])->op->type;
-    const Expr *entries = entries_of(program, op, station_at(node, vertex)->machine, input);
+    const Expr *entries = entries_of(program, op, placed_at(node, vertex)->machine, input);
     const Expr *entry = machine_part(program, entries, signal_name(signal));
 
     LocalList parameters = {0};

@@ -1,32 +1,32 @@
-/* What runtime/merge_watch.h needs of a merge, to stop it waiting for a live input that has gone quiet. One inside a
- * streamByKey has no watch, since all of its inputs come from one stream. */
-#include "codegen/node/station.h"
+/* What runtime/event_time/merge_watch.h needs of a merge, to stop it waiting for a live input that has gone quiet. One
+ * inside a streamByKey has no watch, since all of its inputs come from one stream. */
+#include "codegen/node/placed.h"
 
 void merge_declare(Node *node, size_t vertex)
 {
     Ir *ir = node->lowering->ir;
-    Station *station = station_at(node, vertex);
-    size_t count = station->vertex.inputs.count;
-    if (!operator_merges(station->vertex.op) || station->owner != NO_OWNER)
+    PlacedOperator *placed = placed_at(node, vertex);
+    size_t count = placed->vertex.inputs.count;
+    if (!operator_merges(placed->vertex.op) || placed->owner != NO_OWNER)
         return;
-    station->watch =
-        ir_global(arena_format(ir->arena, "watch_of_%s", station->name), ir_handle(ir, "SioMergeWatch"), NULL);
-    station->activities = arena_array(ir->arena, Activity, count);
+    placed->watch =
+        ir_global(arena_format(ir->arena, "watch_of_%s", placed->name), ir_handle(ir, "SioMergeWatch"), NULL);
+    placed->activities = arena_array(ir->arena, Activity, count);
     for (size_t input = 0; input < count; input++)
-        station->activities[input] =
-            (Activity){ir_global(arena_format(ir->arena, "events_into_%s", station->name), ir_scalar(ir, IR_INT), NULL),
-                       ir_global(arena_format(ir->arena, "time_into_%s", station->name), ir_scalar(ir, IR_INT), NULL)};
+        placed->activities[input] =
+            (Activity){ir_global(arena_format(ir->arena, "events_into_%s", placed->name), ir_scalar(ir, IR_INT), NULL),
+                       ir_global(arena_format(ir->arena, "time_into_%s", placed->name), ir_scalar(ir, IR_INT), NULL)};
 }
 
 void merge_note(const Node *node, IrBlock *block, Taker taker, Signal signal, const IrExpr *time)
 {
-    const Station *station = station_at(node, taker.vertex);
-    if (!station->watch || signal == SIGNAL_END)
+    const PlacedOperator *placed = placed_at(node, taker.vertex);
+    if (!placed->watch || signal == SIGNAL_END)
         return;
-    if (signal != SIGNAL_MARK)
-        ir_increase(block, station->activities[taker.input].events, 1);
+    if (signal != SIGNAL_WATERMARK)
+        ir_increase(block, placed->activities[taker.input].events, 1);
     if (time && time->type->kind == IR_INT)
-        ir_assign(block, station->activities[taker.input].time, time);
+        ir_assign(block, placed->activities[taker.input].time, time);
 }
 
 static const IrExpr *question(Node *node, size_t vertex, const char *name, size_t input)
@@ -36,32 +36,32 @@ static const IrExpr *question(Node *node, size_t vertex, const char *name, size_
     return ir_function_address(callback);
 }
 
-static const IrExpr *mark_callback(Node *node, size_t vertex, size_t input)
+static const IrExpr *watermark_callback(Node *node, size_t vertex, size_t input)
 {
     IrFunction *callback = callback_start(node, "stop_waiting", vertex, IR_VOID);
     const IrExpr *time = ir_parameter(callback, "time", scalar(node->lowering, IR_INT));
-    ir_evaluate(callback->body, ir_call(stream_entry(node, vertex, input, SIGNAL_MARK), IR_LIST(time)));
+    ir_evaluate(callback->body, ir_call(stream_entry(node, vertex, input, SIGNAL_WATERMARK), IR_LIST(time)));
     return ir_function_address(callback);
 }
 
 void merge_connect(Node *node, size_t vertex)
 {
     Ir *ir = node->lowering->ir;
-    const Station *station = station_at(node, vertex);
-    if (!station->watch)
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (!placed->watch)
         return;
-    IndexList inputs = station->vertex.inputs;
-    ir_assign(node->main, station->watch,
-              ir_runtime(station->watch->type, "sio_merge_watch_create",
+    IndexList inputs = placed->vertex.inputs;
+    ir_assign(node->main, placed->watch,
+              ir_runtime(placed->watch->type, "sio_merge_watch_create",
                          IR_LIST(node->handle, ir_int(ir, (int64_t)inputs.count))));
     for (size_t input = 0; input < inputs.count; input++)
         ir_perform(node->main, "sio_merge_watch_input",
-                   IR_LIST(station->watch, ir_int(ir, (int64_t)input), ir_address(station->activities[input].events),
-                           ir_address(station->activities[input].time),
-                           ir_int(ir, station_at(node, inputs.items[input])->clock.tolerance),
-                           question(node, vertex, "newest", input), mark_callback(node, vertex, input),
+                   IR_LIST(placed->watch, ir_int(ir, (int64_t)input), ir_address(placed->activities[input].events),
+                           ir_address(placed->activities[input].time),
+                           ir_int(ir, placed_at(node, inputs.items[input])->clock.tolerance),
+                           question(node, vertex, "newest", input), watermark_callback(node, vertex, input),
                            ir_zero(ir_any_pointer(ir))));
-    if (station->vertex.op->kind == OPERATOR_LATEST)
+    if (placed->vertex.op->kind == OPERATOR_LATEST)
         ir_perform(node->main, "sio_merge_watch_favour",
-                   IR_LIST(station->watch, ir_int(ir, 0), question(node, vertex, "waiting", 1)));
+                   IR_LIST(placed->watch, ir_int(ir, 0), question(node, vertex, "waiting", 1)));
 }

@@ -5,7 +5,7 @@
 #include "codegen/lower/counts.h"
 
 #include "codegen/lower/layout.h"
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 
 static uint64_t hash_name(uint64_t hash, const char *name)
 {
@@ -33,7 +33,7 @@ static int64_t hash_plan(const Node *node)
     uint64_t hash = program_text_hash(node->lowering->program);
     for (size_t index = 0; index < node->deployment->graph->vertices.count; index++) {
         const Vertex *vertex = &node->deployment->graph->vertices.items[index];
-        hash = hash_name(hash_name(hash, station_at(node, index)->name), operator_kind_name(vertex->op->kind));
+        hash = hash_name(hash_name(hash, placed_at(node, index)->name), operator_kind_name(vertex->op->kind));
         hash = hash_name(hash, node->deployment->nodes.items[node->deployment->node_of[index]].name);
         hash = hash_number(hash, type_hash(node->lowering->program, vertex->op->type->canonical));
         hash = hash_sizes(hash, vertex->op);
@@ -68,7 +68,7 @@ static bool is_received(const Node *node, size_t vertex)
 
 static void declare_input(Node *node, IrBlock *start, size_t vertex)
 {
-    Station *station = station_at(node, vertex);
+    PlacedOperator *placed = placed_at(node, vertex);
     const Operator *op = vertex_at(node, vertex)->op;
     if (is_received(node, vertex))
         link_declare_receiver(node, vertex);
@@ -78,17 +78,19 @@ static void declare_input(Node *node, IrBlock *start, size_t vertex)
         stream_send(
             node, start, vertex, SIGNAL_END,
             ir_zero(layout_of(node->lowering, signal_time_type(node->lowering->program, op->facts, SIGNAL_END))), NULL);
-    if (!station->input)
+    if (!placed->input)
         return;
-    station->input = ir_let(node->main, "input", station->input);
-    ir_perform(node->main, "sio_input_on_mark", IR_LIST(station->input, callback_for(node, vertex, SIGNAL_MARK)));
-    ir_perform(node->main, "sio_input_on_end", IR_LIST(station->input, callback_for(node, vertex, SIGNAL_END)));
-    ir_perform(node->main, "sio_input_on_jump", IR_LIST(station->input, news_callback(node, vertex, NEWS_JUMP)));
-    if (is_received(node, vertex) && station->clock.feeds_timeout)
+    placed->input = ir_let(node->main, "input", placed->input);
+    ir_perform(node->main, "sio_input_on_watermark",
+               IR_LIST(placed->input, callback_for(node, vertex, SIGNAL_WATERMARK)));
+    ir_perform(node->main, "sio_input_on_end", IR_LIST(placed->input, callback_for(node, vertex, SIGNAL_END)));
+    ir_perform(node->main, "sio_input_on_jump",
+               IR_LIST(placed->input, clock_event_callback(node, vertex, CLOCK_EVENT_JUMP)));
+    if (is_received(node, vertex) && placed->clock.feeds_timeout)
         ir_perform(node->main, "sio_input_on_silence",
-                   IR_LIST(station->input, news_callback(node, vertex, NEWS_SILENCE)));
-    if (station->clock.feeds_timed)
-        ir_perform(node->main, "sio_input_has_event_times", IR_LIST(station->input));
+                   IR_LIST(placed->input, clock_event_callback(node, vertex, CLOCK_EVENT_SILENCE)));
+    if (placed->clock.feeds_timed)
+        ir_perform(node->main, "sio_input_has_event_times", IR_LIST(placed->input));
     flow_declare(node, vertex);
 }
 
@@ -124,7 +126,7 @@ static void declare_all(Node *node)
             state_start(node, start->body, vertex);
             state_release(node, finish->body, vertex);
         }
-    for (size_t vertex = 0; vertex < node->stations.count; vertex++) {
+    for (size_t vertex = 0; vertex < node->operators.count; vertex++) {
         event_time_connect(node, vertex);
         merge_connect(node, vertex);
     }
@@ -148,7 +150,7 @@ static const Ir *lower_node(Program *program, Node *node)
     Ir *ir = node->lowering->ir;
     vector_each (vertex, deployment->graph->vertices)
         layout_of(node->lowering, vertex->op->type); /* First, so that the user's names for types stick. */
-    stations_lay_out(node);
+    place_operators(node);
 
     IrFunction *main = ir_function("main", ir_scalar(ir, IR_TAG));
     const IrExpr *argc = ir_parameter(main, "argc", main->result);
@@ -181,7 +183,7 @@ static void outline_channels(Node *node, size_t vertex, Outline *outline)
 {
     size_t first = outline->channels.count;
     vector_each (consumer, vertex_at(node, vertex)->consumers) {
-        size_t to = station_at(node, *consumer)->node;
+        size_t to = placed_at(node, *consumer)->node;
         bool is_known = to == node->index;
         for (size_t i = first; i < outline->channels.count; i++)
             is_known |= outline->channels.items[i].to == to;
@@ -210,7 +212,7 @@ Outline node_outline(Program *program, const Deployment *deployment)
     for (size_t index = 0; index < deployment->nodes.count; index++) {
         Node node = {.deployment = deployment, .index = index};
         node.lowering = lowering_create(program, stream_lower_effect, &node);
-        stations_lay_out(&node);
+        place_operators(&node);
         outline.plan_hash = (uint64_t)hash_plan(&node);
         for (size_t vertex = 0; vertex < count; vertex++)
             if (runs_here(&node, vertex))

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "codegen/ir/ir.h"
-#include "compiler/plan/deployment.h"
+#include "compiler/graph/deployment.h"
 
 /* Look at the context's error count afterwards: specialising the program may pass a limit. */
 const Ir *node_lower(Program *program, const Deployment *deployment, size_t index);
@@ -24,8 +24,8 @@ typedef struct {
     bool is_kept;   /* It has a state that checkpoints hold, */
     uint64_t shape; /* and this is the hash of its type. */
     bool holds_functions;
-    const char
-        *description; /* Its other traits, if it is kept or is a sink or a streamGather; see runtime/identity.h. */
+    const char *description; /* Its other traits, if it is kept or is a sink or a streamGather; see
+                                runtime/upgrade/identity.h. */
 } VertexOutline;
 
 /* A stream from one node to another. */

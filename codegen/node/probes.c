@@ -1,7 +1,7 @@
 /* For `sio profile`: a probe for each operator. None of these adds anything to a node that is not profiled. */
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/layout.h"
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 
 void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
 {
@@ -15,11 +15,11 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish)
         IR_LIST(ir_int(ir, count ? (int64_t)profiling->probe_count : 0), ir_bool(ir, profiling->is_live));
     ir_assign(node->main, profile, ir_runtime(profile->type, "sio_profile_create", arguments));
     for (size_t vertex = 0; vertex < count; vertex++) {
-        Station *station = station_at(node, vertex);
-        station->probe =
-            ir_global(arena_format(ir->arena, "probe_of_%s", station->name), ir_handle(ir, "SioProbe"), NULL);
-        ir_assign(node->main, station->probe,
-                  ir_runtime(station->probe->type, "sio_profile_probe", IR_LIST(profile, ir_int(ir, (int64_t)vertex))));
+        PlacedOperator *placed = placed_at(node, vertex);
+        placed->probe =
+            ir_global(arena_format(ir->arena, "probe_of_%s", placed->name), ir_handle(ir, "SioProbe"), NULL);
+        ir_assign(node->main, placed->probe,
+                  ir_runtime(placed->probe->type, "sio_profile_probe", IR_LIST(profile, ir_int(ir, (int64_t)vertex))));
     }
     ir_perform(start, "sio_profile_start", IR_LIST(profile));
     ir_perform(finish, "sio_profile_finish", IR_LIST(profile));
@@ -34,14 +34,14 @@ static void size_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *
     for (size_t index = 0; type->kind == TYPE_RECORD && index < type->parts.count; index++) {
         int64_t field = (int64_t)(node->deployment->profiling->first_field[vertex] + index);
         wire_write(lowering, block, type->parts.items[index], writer, layout_field(lowering, type, value, 0, index));
-        ir_perform(block, "sio_probe_field", IR_LIST(station_at(node, vertex)->probe, ir_int(lowering->ir, field)));
+        ir_perform(block, "sio_probe_field", IR_LIST(placed_at(node, vertex)->probe, ir_int(lowering->ir, field)));
     }
 }
 
 void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value)
 {
     Lowering *lowering = node->lowering;
-    const IrExpr *probe = station_at(node, vertex)->probe;
+    const IrExpr *probe = placed_at(node, vertex)->probe;
     const Operator *op = vertex_at(node, vertex)->op;
     if (!probe)
         return;
@@ -64,7 +64,7 @@ void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, 
 
 void probe_enter(Node *node, IrBlock *block, size_t vertex)
 {
-    const IrExpr *probe = station_at(node, vertex)->probe;
+    const IrExpr *probe = placed_at(node, vertex)->probe;
     bool is_source = vertex_at(node, vertex)->op->kind == OPERATOR_SOURCE;
     if (probe)
         ir_perform(block, is_source ? "sio_probe_leave" : "sio_probe_enter", IR_LIST(probe));

@@ -1,7 +1,7 @@
 /* What the machines around a replicated streamByKey ask of the runtime. */
 #include "compiler/graph/replicas.h"
 #include "codegen/lower/codecs.h"
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 
 /* The first station of the stage whose results a `leave` takes. */
 static size_t stage_before(const Node *node, size_t vertex)
@@ -14,10 +14,10 @@ static size_t stage_before(const Node *node, size_t vertex)
 static const IrExpr *hash_of_key(Node *node, IrBlock *block, size_t split, const IrExpr *key)
 {
     Lowering *lowering = node->lowering;
-    const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_share_writer", IR_NO_OPERANDS);
+    const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_key_partition_writer", IR_NO_OPERANDS);
     const Type *type = vertex_at(node, split)->op->replication->first->type->parts.items[0];
     key_write(lowering, block, type, ir_let(block, "writer", writer), key);
-    return ir_let(block, "hash", ask(lowering, IR_INT, "sio_share_hash", IR_NO_OPERANDS));
+    return ir_let(block, "hash", ask(lowering, IR_INT, "sio_key_partition_hash", IR_NO_OPERANDS));
 }
 
 const IrExpr *replica_lower(Node *node, IrBlock *block, const Step *step, const IrExpr *const *operands)
@@ -26,11 +26,11 @@ const IrExpr *replica_lower(Node *node, IrBlock *block, const Step *step, const 
     if (step->operation == PRIMITIVE_KEY_HASH)
         return hash_of_key(node, block, step->index, operands[0]);
     size_t stage = stage_before(node, step->index);
-    const Station *station = station_at(node, stage);
+    const PlacedOperator *placed = placed_at(node, stage);
     if (step->operation == PRIMITIVE_RESULT_CAUSE)
-        return station->keyed ? ask(lowering, IR_INT, "sio_share_cause", IR_LIST(station->state))
-                              : ir_int(lowering->ir, INT64_MIN);
-    return station->keyed
-               ? ir_runtime(lowering->slice, "sio_share_key", IR_LIST(station->state, keyed_current(node, stage)))
-               : ir_zero(lowering->slice);
+        return placed->keyed ? ask(lowering, IR_INT, "sio_key_partition_cause", IR_LIST(placed->state))
+                             : ir_int(lowering->ir, INT64_MIN);
+    return placed->keyed ? ir_runtime(lowering->slice, "sio_key_partition_key",
+                                      IR_LIST(placed->state, keyed_current(node, stage)))
+                         : ir_zero(lowering->slice);
 }

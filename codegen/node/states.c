@@ -2,7 +2,7 @@
 #include "codegen/lower/counts.h"
 #include "codegen/lower/function.h"
 #include "codegen/lower/layout.h"
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 
 bool has_state(const Node *node, size_t vertex)
 {
@@ -12,7 +12,7 @@ bool has_state(const Node *node, size_t vertex)
 
 static const Expr *first_state(Node *node, size_t vertex)
 {
-    return machine_part(node->lowering->program, station_at(node, vertex)->machine, "start");
+    return machine_part(node->lowering->program, placed_at(node, vertex)->machine, "start");
 }
 
 const Type *state_type(Node *node, size_t vertex)
@@ -23,17 +23,17 @@ const Type *state_type(Node *node, size_t vertex)
 void state_declare(Node *node, size_t vertex)
 {
     Lowering *lowering = node->lowering;
-    Station *station = station_at(node, vertex);
-    const Operator *op = station->vertex.op;
-    station->entries = arena_array(lowering->arena, const IrFunction *, op->inputs.count *SIGNAL_COUNT);
+    PlacedOperator *placed = placed_at(node, vertex);
+    const Operator *op = placed->vertex.op;
+    placed->entries = arena_array(lowering->arena, const IrFunction *, op->inputs.count *SIGNAL_COUNT);
     if (!op->inner)
         machine_choose(node, vertex);
     const IrType *type =
         op->inner ? ir_handle(lowering->ir, "SioKeys") : layout_of(lowering, first_state(node, vertex)->type);
-    if (station->owner == NO_OWNER)
-        station->state = ir_global(arena_format(lowering->arena, "state_of_%s", station->name), type, NULL);
+    if (placed->owner == NO_OWNER)
+        placed->state = ir_global(arena_format(lowering->arena, "state_of_%s", placed->name), type, NULL);
     else
-        station->state = keyed_add_member(node, station->owner, station->name, type);
+        placed->state = keyed_add_member(node, placed->owner, placed->name, type);
     if (op->inner)
         keyed_declare(node, vertex);
     event_time_declare(node, vertex);
@@ -43,36 +43,36 @@ void state_declare(Node *node, size_t vertex)
 void state_start(Node *node, IrBlock *block, size_t vertex)
 {
     Lowering *lowering = node->lowering;
-    const Station *station = station_at(node, vertex);
-    if (station->keyed) {
-        ir_assign(block, station->state, keyed_create(node, vertex));
-    } else if (station->state) {
-        const char *name = arena_format(lowering->arena, "start_%s", station->name);
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (placed->keyed) {
+        ir_assign(block, placed->state, keyed_create(node, vertex));
+    } else if (placed->state) {
+        const char *name = arena_format(lowering->arena, "start_%s", placed->name);
         FlatFunction *flat = specialise(lowering->specialiser, name, (LocalList){0}, first_state(node, vertex));
-        ir_assign(block, station->state, ir_call(lower_function(lowering, flat), IR_NO_OPERANDS));
+        ir_assign(block, placed->state, ir_call(lower_function(lowering, flat), IR_NO_OPERANDS));
     }
 }
 
 void state_release(Node *node, IrBlock *block, size_t vertex)
 {
-    const Station *station = station_at(node, vertex);
-    if (station->keyed)
-        ir_perform(block, "sio_keys_destroy", IR_LIST(station->state));
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (placed->keyed)
+        ir_perform(block, "sio_keys_destroy", IR_LIST(placed->state));
     else
-        count_release(node->lowering, block, first_state(node, vertex)->type, station->state);
+        count_release(node->lowering, block, first_state(node, vertex)->type, placed->state);
     event_time_release(node, block, vertex);
 }
 
 const IrExpr *state_ask(Node *node, size_t vertex, const char *question, const IrExpr *argument)
 {
-    return state_ask_of(node, vertex, station_at(node, vertex)->machine, question, argument);
+    return state_ask_of(node, vertex, placed_at(node, vertex)->machine, question, argument);
 }
 
 const IrExpr *state_ask_of(Node *node, size_t vertex, const Expr *record, const char *question, const IrExpr *argument)
 {
     Lowering *lowering = node->lowering;
     Program *program = lowering->program;
-    const Station *station = station_at(node, vertex);
+    const PlacedOperator *placed = placed_at(node, vertex);
     const Expr *function = machine_part(program, record, question);
     const Local *locals[] = {local_new(program, symbol(program->context, "state"), first_state(node, vertex)->type),
                              local_new(program, NULL, function->type->parts.items[0])};
@@ -80,7 +80,7 @@ const IrExpr *state_ask_of(Node *node, size_t vertex, const Expr *record, const 
     ExprList arguments =
         argument ? EXPRS(program, expr_local(program, function->span, locals[1]), state) : EXPRS(program, state);
     FlatFunction *flat = specialise_query(
-        lowering->specialiser, arena_format(lowering->arena, "%s_%s", question, station->name),
+        lowering->specialiser, arena_format(lowering->arena, "%s_%s", question, placed->name),
         (LocalList){locals, arguments.count, 0}, expr_apply(program, function->span, function, arguments));
-    return ir_call(lower_function(lowering, flat), IR_LIST(station->state, argument));
+    return ir_call(lower_function(lowering, flat), IR_LIST(placed->state, argument));
 }

@@ -2,7 +2,7 @@
 #include "codegen/lower/counts.h"
 #include "codegen/lower/function.h"
 #include "codegen/lower/layout.h"
-#include "codegen/node/station.h"
+#include "codegen/node/placed.h"
 
 /* In statements. A source has a loop for each format, and C compilers will not fuse the operators into more than one
  * unless they are told to. */
@@ -11,22 +11,21 @@ enum { LARGEST_INLINE_ENTRY = 80 };
 const IrFunction *stream_entry(Node *node, size_t vertex, size_t input, Signal signal)
 {
     Lowering *lowering = node->lowering;
-    Station *station = station_at(node, vertex);
-    const IrFunction **known = &station->entries[input * SIGNAL_COUNT + signal];
+    PlacedOperator *placed = placed_at(node, vertex);
+    const IrFunction **known = &placed->entries[input * SIGNAL_COUNT + signal];
     if (!*known) {
-        const char *name = arena_format(lowering->arena, "on_%s_%s", signal_name(signal), station->name);
+        const char *name = arena_format(lowering->arena, "on_%s_%s", signal_name(signal), placed->name);
         IrFunction *entry = ir_function(name, scalar(lowering, IR_VOID));
-        if (signal == SIGNAL_VALUE && station->vertex.op->origin)
-            entry->comment =
-                arena_format(lowering->arena, "The %s at %s.", operator_kind_name(station->vertex.op->kind),
-                             operator_place(lowering->program, station->vertex.op));
-        if (station->keyed)
+        if (signal == SIGNAL_VALUE && placed->vertex.op->origin)
+            entry->comment = arena_format(lowering->arena, "The %s at %s.", operator_kind_name(placed->vertex.op->kind),
+                                          operator_place(lowering->program, placed->vertex.op));
+        if (placed->keyed)
             keyed_entry(node, entry, vertex, signal);
-        else if (station->vertex.op->kind == OPERATOR_GATHER)
+        else if (placed->vertex.op->kind == OPERATOR_GATHER)
             gather_entry(node, entry, vertex, signal);
         else
-            lower_update(lowering, machine_entry(node, vertex, input, signal), entry, station->state);
-        bool is_frequent = signal == SIGNAL_VALUE || (signal == SIGNAL_MARK && station->owner != NO_OWNER);
+            lower_update(lowering, machine_entry(node, vertex, input, signal), entry, placed->state);
+        bool is_frequent = signal == SIGNAL_VALUE || (signal == SIGNAL_WATERMARK && placed->owner != NO_OWNER);
         entry->is_inline = is_frequent && ir_function_size(entry) <= LARGEST_INLINE_ENTRY;
         *known = event_time_entry(node, vertex, signal, entry);
     }
@@ -59,22 +58,22 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
 {
     Lowering *lowering = node->lowering;
     const Operator *op = vertex_at(node, vertex)->op;
-    if ((signal == SIGNAL_TICK && !op->facts.may_tick) || (signal == SIGNAL_MARK && !op->facts.may_mark))
+    if ((signal == SIGNAL_TICK && !op->facts.may_tick) || (signal == SIGNAL_WATERMARK && !op->facts.may_watermark))
         return;
     if (is_key_result(node, vertex)) {
         keyed_result(node, block, vertex, signal, time, value);
         return;
     }
     TakerList takers = takers_of(node, vertex);
-    const Station *station = station_at(node, vertex);
-    if (station->probe || station->senders.count || takers.count != 1 || is_sink(node, takers.items[0].vertex))
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (placed->probe || placed->senders.count || takers.count != 1 || is_sink(node, takers.items[0].vertex))
         value = ir_once(block, "value", value);
     if (signal == SIGNAL_VALUE)
         probe_value(node, block, vertex, time, value);
-    if (signal == SIGNAL_VALUE && station->counts)
-        ir_increase(block, station->count, 1);
+    if (signal == SIGNAL_VALUE && placed->counts)
+        ir_increase(block, placed->count, 1);
     size_t owners = 0;
-    vector_each (sender, station->senders)
+    vector_each (sender, placed->senders)
         link_send(node, block, vertex, sender, signal, time, value);
     vector_each (taker, takers)
         if (!is_sink(node, taker->vertex))
@@ -102,17 +101,16 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
 static const IrExpr *source_under(const Node *node, size_t timed)
 {
     size_t input = vertex_at(node, timed)->inputs.items[0];
-    return vertex_at(node, input)->op->kind == OPERATOR_SOURCE && runs_here(node, input)
-               ? station_at(node, input)->state
-               : NULL;
+    return vertex_at(node, input)->op->kind == OPERATOR_SOURCE && runs_here(node, input) ? placed_at(node, input)->state
+                                                                                         : NULL;
 }
 
 static const IrExpr *clock_limit(const Node *node, size_t timeout, const IrExpr *is_mark)
 {
-    size_t owner = station_at(node, timeout)->owner;
+    size_t owner = placed_at(node, timeout)->owner;
     if (owner == NO_OWNER)
         return ir_int(node->lowering->ir, INT64_MAX);
-    return ask(node->lowering, IR_INT, "sio_keys_clock_limit", IR_LIST(station_at(node, owner)->state, is_mark));
+    return ask(node->lowering, IR_INT, "sio_keys_clock_limit", IR_LIST(placed_at(node, owner)->state, is_mark));
 }
 
 const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
@@ -134,8 +132,8 @@ const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step
     case PRIMITIVE_EMIT_TICK:
         stream_send(node, block, step->index, SIGNAL_TICK, operands[0], NULL);
         break;
-    case PRIMITIVE_EMIT_MARK:
-        stream_send(node, block, step->index, SIGNAL_MARK, operands[0], NULL);
+    case PRIMITIVE_EMIT_WATERMARK:
+        stream_send(node, block, step->index, SIGNAL_WATERMARK, operands[0], NULL);
         break;
     case PRIMITIVE_EMIT_END:
         stream_send(node, block, step->index, SIGNAL_END, operands[0], NULL);
@@ -189,14 +187,14 @@ IrFunction *callback_named(Node *node, const char *verb, const char *subject, Ir
 
 IrFunction *callback_start(Node *node, const char *verb, size_t vertex, IrTypeKind result)
 {
-    return callback_named(node, verb, station_at(node, vertex)->name, result);
+    return callback_named(node, verb, placed_at(node, vertex)->name, result);
 }
 
 void callback_pass_on(Node *node, IrFunction *callback, size_t vertex, Signal signal)
 {
     Lowering *lowering = node->lowering;
     const IrExpr *is_timed =
-        signal == SIGNAL_MARK ? NULL : ir_parameter(callback, "isTimed", scalar(lowering, IR_BOOL));
+        signal == SIGNAL_WATERMARK ? NULL : ir_parameter(callback, "isTimed", scalar(lowering, IR_BOOL));
     const IrExpr *time = ir_parameter(callback, "time", scalar(lowering, IR_INT));
     const Type *type = signal_time_type(lowering->program, vertex_at(node, vertex)->op->facts, signal);
     stream_send(node, callback->body, vertex, signal, time_from_parts(node, type, is_timed, time), NULL);

@@ -1,7 +1,7 @@
 /* The user's own C, for the interpreter. The program's arena owns the text. */
 #pragma once
 
-#include "compiler/plan/deployment.h"
+#include "compiler/graph/deployment.h"
 
 /* Whether the program calls a C function, or has a driver for a source or sink. */
 bool foreign_is_used(Program *program, const Deployment *deployment);

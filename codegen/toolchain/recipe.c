@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler/base/text.h"
-#include "runtime/feature.h"
+#include "runtime/core/feature.h"
 
 /* The x87's wide registers round differently from every other processor. */
 #ifdef __i386__

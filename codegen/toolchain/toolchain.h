@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codegen/jit/jit.h"
-#include "compiler/plan/deployment.h"
+#include "compiler/graph/deployment.h"
 
 typedef struct {
     const char *target, *linking; /* These override the catalog, and may be NULL. */

@@ -1,14 +1,14 @@
 #include "compiler/adapt/advice.h"
 
 #include "compiler/adapt/carry.h"
-#include "compiler/plan/report.h"
+#include "compiler/report/report.h"
 
 enum { PLANS_TRIED = 100 }; /* Of one variant, for one that can take the state. */
 
 static const double WORTH_MOVING = 0.9;
 
 typedef struct {
-    const Edition *running;
+    const RunningPlan *running;
     const Figures *figures;
     Fingerprints prints;
 } Adviser;
@@ -36,7 +36,7 @@ static bool improves_on(const Adviser *adviser, const Plan *plan, const Plan *ot
 }
 
 /* The best of a variant's plans that can take the state, as the catalog's `plan` would list them; or NULL. */
-static const Edition *best_of_form(Adviser *adviser, const Graph *variant)
+static const RunningPlan *best_of_form(Adviser *adviser, const Graph *variant)
 {
     Planner *planner = arena_copy(adviser->figures->planner->arena, adviser->figures->planner, sizeof *planner);
     planner_search_form(planner, fingerprint_form(&adviser->prints, variant));
@@ -44,9 +44,9 @@ static const Edition *best_of_form(Adviser *adviser, const Graph *variant)
     for (size_t index = 0; index < plans->count && index < PLANS_TRIED; index++) {
         if (!improves_on(adviser, &plans->items[index], adviser->figures->in_use->plan))
             continue;
-        const Edition *edition = edition_make(planner, &plans->items[index]);
-        if (!carry_between(&adviser->prints, adviser->running, edition).obstacle)
-            return edition;
+        const RunningPlan *running_plan = running_plan_make(planner, &plans->items[index]);
+        if (!carry_between(&adviser->prints, adviser->running, running_plan).obstacle)
+            return running_plan;
     }
     return NULL;
 }
@@ -70,17 +70,17 @@ static const char *forgone(Adviser *adviser, const Plan *taken)
     const Plan *best = planner->outcome.plans.items;
     if (!improves_on(adviser, best, taken))
         return NULL;
-    const char *obstacle = carry_between(&adviser->prints, adviser->running, edition_make(planner, best)).obstacle;
+    const char *obstacle = carry_between(&adviser->prints, adviser->running, running_plan_make(planner, best)).obstacle;
     const char *rules = strings_join(planner->arena, plan_rules(planner->arena, best), ", ");
     return obstacle ? arena_format(planner->arena, "a fresh start could have %s (%s), but %s",
                                    plan_summary(planner, best), *rules ? rules : "as written", obstacle)
                     : NULL;
 }
 
-static const char *reason_for(const Adviser *adviser, const Edition *better)
+static const char *reason_for(const Adviser *adviser, const RunningPlan *better)
 {
     Planner *planner = adviser->figures->planner;
-    const Blueprint *in_use = adviser->figures->in_use;
+    const ResolvedPlan *in_use = adviser->figures->in_use;
     if (in_use->breaches.count > 0)
         return breaches_describe(planner->arena, in_use);
     if (!better)
@@ -91,13 +91,13 @@ static const char *reason_for(const Adviser *adviser, const Edition *better)
                         objective_names[gain]);
 }
 
-Advice advice_give(const Edition *running, const Figures *figures)
+Advice advice_give(const RunningPlan *running, const Figures *figures)
 {
     Planner *planner = figures->planner;
     Adviser adviser = {running, figures, {.program = planner->program}};
     if (plan_search(planner) != PLAN_OK)
         return (Advice){.reason = reason_for(&adviser, NULL)};
-    const Edition *better = best_of_form(&adviser, best_variant(&adviser));
+    const RunningPlan *better = best_of_form(&adviser, best_variant(&adviser));
     better = better ? better : best_of_form(&adviser, running->plan->problem->variant->graph);
     Advice advice = {better, .reason = reason_for(&adviser, better),
                      .forgone = forgone(&adviser, better ? better->plan : figures->in_use->plan)};
@@ -113,12 +113,12 @@ Advice advice_give(const Edition *running, const Figures *figures)
     return advice;
 }
 
-const Edition *advice_follow(const Edition *running, const Source *catalog)
+const RunningPlan *advice_follow(const RunningPlan *running, const Source *catalog)
 {
     Planner *planner = planner_amend(running->planner, catalog);
     PlanStatus status = planner ? plan_search(planner) : PLAN_ERROR;
     if (status == PLAN_NOT_VIABLE)
         report_error(running->planner->program->context, (Span){0}, "%s gives no viable plan with these catalogs",
                      catalog->path);
-    return status == PLAN_OK ? edition_make(planner, planner_choice(planner)) : NULL;
+    return status == PLAN_OK ? running_plan_make(planner, planner_choice(planner)) : NULL;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compiler/graph/replicas.h"
-#include "compiler/plan/report.h"
+#include "compiler/report/report.h"
 
 static const char *name_of(const Fingerprints *prints, const Operator *op)
 {
@@ -63,14 +63,14 @@ static size_t replica_count(const Operator *op)
 }
 
 /* A program may do the same thing twice, and then either's state will do. */
-static IndexList find_origins(Fingerprints *prints, const Edition *old, const Operator *op)
+static IndexList find_origins(Fingerprints *prints, const RunningPlan *old, const Operator *op)
 {
     IndexList origins = {0};
-    for (size_t vertex = 0; vertex < edition_size(old); vertex++) {
-        const Operator *candidate = edition_operator(old, vertex);
+    for (size_t vertex = 0; vertex < running_plan_size(old); vertex++) {
+        const Operator *candidate = running_plan_operator(old, vertex);
         bool keeps_shares = replica_count(candidate) == replica_count(op);
         if (!correspond(prints, candidate, op) || (keeps_shares && candidate->replica != op->replica) ||
-            (origins.count > 0 && candidate->replication != edition_operator(old, origins.items[0])->replication))
+            (origins.count > 0 && candidate->replication != running_plan_operator(old, origins.items[0])->replication))
             continue;
         vector_push(prints->program->context->arena, &origins, vertex);
         if (keeps_shares || !candidate->replication)
@@ -81,10 +81,10 @@ static IndexList find_origins(Fingerprints *prints, const Edition *old, const Op
 
 /* With the links empty, the operators around a stage hold only the number of the turn, which may start again. But where
  * there are deadlines, results may be waiting for a replica's clock. */
-static const char *check_old(Fingerprints *prints, const Edition *old, size_t vertex, const Edition *new)
+static const char *check_old(Fingerprints *prints, const RunningPlan *old, size_t vertex, const RunningPlan *new)
 {
     Arena *arena = prints->program->context->arena;
-    const Operator *op = edition_operator(old, vertex);
+    const Operator *op = running_plan_operator(old, vertex);
     if (old->outline.vertices[vertex].holds_functions)
         return arena_format(arena, "the state of `%s` may hold a function, which cannot be saved", name_of(prints, op));
     if (op->kind == OPERATOR_COLLECT && op->replication->has_deadlines && find_origins(prints, new, op).count == 0)
@@ -93,13 +93,13 @@ static const char *check_old(Fingerprints *prints, const Edition *old, size_t ve
     return NULL;
 }
 
-static const char *check_new(Fingerprints *prints, const Edition *old, IndexList origins, const Edition *new,
+static const char *check_new(Fingerprints *prints, const RunningPlan *old, IndexList origins, const RunningPlan *new,
                              size_t vertex)
 {
     Arena *arena = prints->program->context->arena;
-    const Operator *op = edition_operator(new, vertex);
+    const Operator *op = running_plan_operator(new, vertex);
     vector_each (origin, origins) {
-        if (is_endpoint(op) && edition_node_of(old, *origin) != edition_node_of(new, vertex))
+        if (is_endpoint(op) && running_plan_node_of(old, *origin) != running_plan_node_of(new, vertex))
             return arena_format(arena, "it moves the %s `%s` to another machine", operator_kind_name(op->kind),
                                 name_of(prints, op));
         if (old->outline.vertices[*origin].shape != new->outline.vertices[vertex].shape)
@@ -111,14 +111,14 @@ static const char *check_new(Fingerprints *prints, const Edition *old, IndexList
     return NULL;
 }
 
-Carry carry_between(Fingerprints *prints, const Edition *old, const Edition *new)
+Carry carry_between(Fingerprints *prints, const RunningPlan *old, const RunningPlan *new)
 {
     Carry carry = {carry_obstacle(prints, old->plan->problem->variant->graph, new->plan->problem->variant->graph),
-                   arena_array(prints->program->context->arena, IndexList, edition_size(new))};
-    for (size_t vertex = 0; vertex < edition_size(old) && !carry.obstacle; vertex++)
+                   arena_array(prints->program->context->arena, IndexList, running_plan_size(new))};
+    for (size_t vertex = 0; vertex < running_plan_size(old) && !carry.obstacle; vertex++)
         carry.obstacle = check_old(prints, old, vertex, new);
-    for (size_t vertex = 0; vertex < edition_size(new) && !carry.obstacle; vertex++) {
-        const Operator *op = edition_operator(new, vertex);
+    for (size_t vertex = 0; vertex < running_plan_size(new) && !carry.obstacle; vertex++) {
+        const Operator *op = running_plan_operator(new, vertex);
         if (new->outline.vertices[vertex].is_kept || is_endpoint(op))
             carry.origins[vertex] = find_origins(prints, old, op);
         carry.obstacle = check_new(prints, old, carry.origins[vertex], new, vertex);
@@ -127,22 +127,22 @@ Carry carry_between(Fingerprints *prints, const Edition *old, const Edition *new
 }
 
 /* The nodes that run it, or "". */
-static const char *places_of(Fingerprints *prints, const Edition *edition, const Operator *op)
+static const char *places_of(Fingerprints *prints, const RunningPlan *running_plan, const Operator *op)
 {
     Arena *arena = prints->program->context->arena;
     StringList places = {0};
-    for (size_t vertex = 0; vertex < edition_size(edition); vertex++)
-        if (correspond(prints, edition_operator(edition, vertex), op))
-            vector_push(arena, &places, edition_node_of(edition, vertex));
+    for (size_t vertex = 0; vertex < running_plan_size(running_plan); vertex++)
+        if (correspond(prints, running_plan_operator(running_plan, vertex), op))
+            vector_push(arena, &places, running_plan_node_of(running_plan, vertex));
     return strings_join(arena, places, ", ");
 }
 
-StringList carry_describe(Fingerprints *prints, const Edition *old, const Edition *new)
+StringList carry_describe(Fingerprints *prints, const RunningPlan *old, const RunningPlan *new)
 {
     Arena *arena = prints->program->context->arena;
     StringList lines = {0};
-    for (size_t vertex = 0; vertex < edition_size(new); vertex++) {
-        const Operator *op = edition_operator(new, vertex);
+    for (size_t vertex = 0; vertex < running_plan_size(new); vertex++) {
+        const Operator *op = running_plan_operator(new, vertex);
         if (op->kind == OPERATOR_RELAY || op->hides_fields || operator_serves_replicas(op) || op->replica > 0)
             continue;
         const char *before = places_of(prints, old, op), *after = places_of(prints, new, op);

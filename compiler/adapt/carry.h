@@ -3,7 +3,7 @@
  * the results. */
 #pragma once
 
-#include "compiler/adapt/edition.h"
+#include "compiler/adapt/running_plan.h"
 #include "compiler/rewrite/fingerprint.h"
 
 /* NULL if the one variant's states are the other's; else why not. This is quicker than carry_between(). */
@@ -16,7 +16,7 @@ typedef struct {
     IndexList *origins;
 } Carry;
 
-Carry carry_between(Fingerprints *prints, const Edition *old, const Edition *new);
+Carry carry_between(Fingerprints *prints, const RunningPlan *old, const RunningPlan *new);
 
 /* "`window` moves from edge to cloud, with its state", and so on. */
-StringList carry_describe(Fingerprints *prints, const Edition *old, const Edition *new);
+StringList carry_describe(Fingerprints *prints, const RunningPlan *old, const RunningPlan *new);

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "compiler/catalog/quantity.h"
 #include "compiler/plan/explain.h"
-#include "compiler/plan/measure.h"
-#include "compiler/plan/quantity.h"
-#include "compiler/plan/report.h"
+#include "compiler/report/measure.h"
+#include "compiler/report/report.h"
 
 /* A share is measured only from so many events. */
 enum { ENOUGH_IN = 200, ENOUGH_WINDOWS = 20 };
@@ -25,7 +25,7 @@ typedef struct {
 } Figure;
 
 typedef struct {
-    const Edition *edition;
+    const RunningPlan *running_plan;
     const Sample *change;
     Arena *arena;
     Figures *figures;
@@ -56,19 +56,19 @@ static void compare(Surveyor *surveyor, const char *what, const char *name, Quan
 
 static void add_endpoints(Surveyor *surveyor, OperatorKind kind)
 {
-    const Edition *edition = surveyor->edition;
-    for (size_t vertex = 0; vertex < edition_size(edition); vertex++) {
-        const Operator *op = edition_operator(edition, vertex);
+    const RunningPlan *running_plan = surveyor->running_plan;
+    for (size_t vertex = 0; vertex < running_plan_size(running_plan); vertex++) {
+        const Operator *op = running_plan_operator(running_plan, vertex);
         if (op->kind != kind)
             continue;
-        double rate = sample_rate(edition, surveyor->change, vertex);
+        double rate = sample_rate(running_plan, surveyor->change, vertex);
         bool is_source = kind == OPERATOR_SOURCE;
         vector_push(surveyor->arena, &surveyor->found,
                     {is_source ? "sources" : "sinks", op->endpoint, is_source ? "rate" : NULL, rate,
-                     edition_node_of(edition, vertex)});
+                     running_plan_node_of(running_plan, vertex)});
         if (is_source)
             compare(surveyor, "rate", op->endpoint, QUANTITY_RATE, rate,
-                    model_load(edition->planner->model, op)->out.rate);
+                    model_load(running_plan->planner->model, op)->out.rate);
     }
 }
 
@@ -83,13 +83,13 @@ static bool is_copy_of(const Operator *op, const Operator *written)
 
 static void add_selectivity(Surveyor *surveyor, const Operator *written)
 {
-    const Edition *edition = surveyor->edition;
+    const RunningPlan *running_plan = surveyor->running_plan;
     double in = 0, out = 0, estimate = 0;
-    for (size_t vertex = 0; vertex < edition_size(edition); vertex++) {
-        const Vertex *own = &edition->deployment->graph->vertices.items[vertex];
+    for (size_t vertex = 0; vertex < running_plan_size(running_plan); vertex++) {
+        const Vertex *own = &running_plan->deployment->graph->vertices.items[vertex];
         if (!is_copy_of(own->op, written))
             continue;
-        const Load *load = model_load(edition->planner->model, own->op);
+        const Load *load = model_load(running_plan->planner->model, own->op);
         in += surveyor->change->events[own->inputs.items[0]];
         out += surveyor->change->events[vertex];
         estimate = load->out.rate / load->rate_in;
@@ -103,9 +103,9 @@ static void add_selectivity(Surveyor *surveyor, const Operator *written)
 
 /* Metrics do not say which operator took the time, so a node that is busier than predicted is taken to be slower. One
  * that is idler keeps its speed, which may be all that it is meant to give. */
-static void add_speeds(Surveyor *surveyor, const Blueprint *in_use)
+static void add_speeds(Surveyor *surveyor, const ResolvedPlan *in_use)
 {
-    const Catalog *catalog = surveyor->edition->planner->catalog;
+    const Catalog *catalog = surveyor->running_plan->planner->catalog;
     vector_each (kind, catalog->nodes) {
         double slowdown = 0;
         vector_each (node, in_use->nodes) {
@@ -148,27 +148,27 @@ static const char *write_catalog(const Surveyor *surveyor, double headroom, bool
 static Planner *planner_with(const Surveyor *surveyor, const char *catalog)
 {
     const char *text = arena_format(surveyor->arena, "%splan: ~\n", catalog);
-    return planner_amend(surveyor->edition->planner,
+    return planner_amend(surveyor->running_plan->planner,
                          source_from_text(surveyor->arena, "measurements", text, strlen(text)));
 }
 
 /* NULL if there was an error. */
-static const Blueprint *cost_running_plan(const Surveyor *surveyor, double headroom)
+static const ResolvedPlan *cost_running_plan(const Surveyor *surveyor, double headroom)
 {
     Planner *planner = planner_with(surveyor, write_catalog(surveyor, headroom, false));
-    return planner ? planner_recost(planner, surveyor->edition->plan) : NULL;
+    return planner ? planner_recost(planner, surveyor->running_plan->plan) : NULL;
 }
 
-bool figures_take(const Edition *edition, const Sample *change, double headroom, Figures *figures)
+bool figures_take(const RunningPlan *running_plan, const Sample *change, double headroom, Figures *figures)
 {
-    Surveyor surveyor = {edition, change, edition->planner->arena, .figures = figures};
+    Surveyor surveyor = {running_plan, change, running_plan->planner->arena, .figures = figures};
     *figures = (Figures){0};
     add_endpoints(&surveyor, OPERATOR_SOURCE);
     add_endpoints(&surveyor, OPERATOR_SINK);
-    vector_each (vertex, edition->planner->written->vertices)
+    vector_each (vertex, running_plan->planner->written->vertices)
         if (operator_may_drop(vertex->op) && vertex->op->kind != OPERATOR_TIMED)
             add_selectivity(&surveyor, vertex->op);
-    const Blueprint *predicted = cost_running_plan(&surveyor, 1);
+    const ResolvedPlan *predicted = cost_running_plan(&surveyor, 1);
     if (!predicted)
         return false;
     add_speeds(&surveyor, predicted);

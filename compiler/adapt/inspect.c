@@ -3,16 +3,17 @@
 #include <stdlib.h>
 
 #include "compiler/base/table.h"
-#include "runtime/key_code.h"
-#include "runtime/schema.h"
-#include "runtime/store.h"
+#include "runtime/core/json_text.h"
+#include "runtime/keyed/key_code.h"
+#include "runtime/node/checkpointing.h"
+#include "runtime/upgrade/schema.h"
 
 typedef struct {
     Arena *arena;
     Table schemas; /* From each identity, once it is parsed. */
     SioWriter *json;
     SioReader *reader;
-    bool is_key; /* The value is coded as runtime/key_code.h has it. */
+    bool is_key; /* The value is coded as runtime/keyed/key_code.h has it. */
 } Inspector;
 
 static void show_value(Inspector *inspector, const SioSchema *schema);
@@ -201,7 +202,7 @@ static void show_state(Inspector *inspector, const SioIdentity *operation)
 
 /* Parts */
 
-/* The first numbers of its section, as runtime/store.c, output.c and receiver.c keep them. */
+/* The first numbers of its section, as runtime/node/checkpointing.c, output.c and receiver.c keep them. */
 static void show_progress(Inspector *inspector, const SioIdentity *part)
 {
     SioReader *reader = inspector->reader;

@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include "compiler/base/text.h"
-#include "runtime/link.h"
-#include "runtime/text.h"
+#include "runtime/core/json_text.h"
+#include "runtime/core/text.h"
+#include "runtime/link/link.h"
+#include "runtime/posix/system.h"
 
 /* A node answers between batches, which take long on one that is overloaded. */
 enum { PATIENCE_SECONDS = 60, LONGEST_PAGE = 16 << 20 };
@@ -90,11 +92,11 @@ static double find(Arena *arena, const char *page, const char *metric, Labels la
 }
 
 /* False if `*stranger` is an end that does not know of it. */
-static bool read_channel(Arena *arena, const Edition *edition, const char *const *pages, const Channel *channel,
-                         Sample *sample, size_t *stranger)
+static bool read_channel(Arena *arena, const RunningPlan *running_plan, const char *const *pages,
+                         const Channel *channel, Sample *sample, size_t *stranger)
 {
-    const DeployedNode *nodes = edition->deployment->nodes.items;
-    const char *stream = edition->outline.vertices[channel->vertex].label;
+    const DeployedNode *nodes = running_plan->deployment->nodes.items;
+    const char *stream = running_plan->outline.vertices[channel->vertex].label;
     Labels sender = {"sender", nodes[channel->to].name, stream};
     Labels receiver = {"receiver", nodes[channel->from].name, stream};
     double sent = find(arena, pages[channel->from], "events_total", sender);
@@ -109,10 +111,11 @@ static bool read_channel(Arena *arena, const Edition *edition, const char *const
     return !isnan(sent + received);
 }
 
-bool sample_read(Arena *arena, const Edition *edition, const char *const *pages, Sample *sample, size_t *stranger)
+bool sample_read(Arena *arena, const RunningPlan *running_plan, const char *const *pages, Sample *sample,
+                 size_t *stranger)
 {
-    const Deployment *deployment = edition->deployment;
-    *sample = (Sample){NULL, arena_array(arena, double, edition_size(edition)),
+    const Deployment *deployment = running_plan->deployment;
+    *sample = (Sample){NULL, arena_array(arena, double, running_plan_size(running_plan)),
                        arena_array(arena, double, deployment->nodes.count), .is_linked = true};
     for (size_t node = 0; node < deployment->nodes.count; node++) {
         *stranger = node;
@@ -121,16 +124,16 @@ bool sample_read(Arena *arena, const Edition *edition, const char *const *pages,
         if (isnan(sample->cpu[node]))
             return false;
     }
-    for (size_t vertex = 0; vertex < edition_size(edition); vertex++) {
+    for (size_t vertex = 0; vertex < running_plan_size(running_plan); vertex++) {
         *stranger = deployment->node_of[vertex];
-        if (edition_operator(edition, vertex)->kind != OPERATOR_SINK)
+        if (running_plan_operator(running_plan, vertex)->kind != OPERATOR_SINK)
             sample->events[vertex] = find(arena, pages[*stranger], "events_total",
-                                          (Labels){"operator", .name = edition->outline.vertices[vertex].label});
+                                          (Labels){"operator", .name = running_plan->outline.vertices[vertex].label});
         if (isnan(sample->events[vertex]))
             return false;
     }
-    vector_each (channel, edition->outline.channels)
-        if (!read_channel(arena, edition, pages, channel, sample, stranger))
+    vector_each (channel, running_plan->outline.channels)
+        if (!read_channel(arena, running_plan, pages, channel, sample, stranger))
             return false;
     return true;
 }
@@ -145,10 +148,11 @@ static double *differences(Arena *arena, const double *earlier, const double *la
     return changes;
 }
 
-bool sample_between(Arena *arena, const Edition *edition, const Sample *earlier, const Sample *later, Sample *change)
+bool sample_between(Arena *arena, const RunningPlan *running_plan, const Sample *earlier, const Sample *later,
+                    Sample *change)
 {
-    *change = (Sample){differences(arena, earlier->seconds, later->seconds, edition->deployment->nodes.count),
-                       differences(arena, earlier->events, later->events, edition_size(edition)),
-                       .cpu = differences(arena, earlier->cpu, later->cpu, edition->deployment->nodes.count)};
+    *change = (Sample){differences(arena, earlier->seconds, later->seconds, running_plan->deployment->nodes.count),
+                       differences(arena, earlier->events, later->events, running_plan_size(running_plan)),
+                       .cpu = differences(arena, earlier->cpu, later->cpu, running_plan->deployment->nodes.count)};
     return change->events && change->cpu;
 }

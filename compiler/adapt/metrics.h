@@ -1,7 +1,7 @@
 /* Reads what running nodes serve at --metrics. The given arena owns the results. */
 #pragma once
 
-#include "compiler/adapt/edition.h"
+#include "compiler/adapt/running_plan.h"
 
 /* The page of a node at HOST:PORT. If there is none, NULL, and `*problem` says why. */
 const char *metrics_fetch(Arena *arena, const char *address, const char **problem);
@@ -19,13 +19,15 @@ typedef struct {
 double steady_seconds(void);
 
 /* From a page for each node. False if `*stranger` is a node whose page is not that of this edition's node. */
-bool sample_read(Arena *arena, const Edition *edition, const char *const *pages, Sample *sample, size_t *stranger);
+bool sample_read(Arena *arena, const RunningPlan *running_plan, const char *const *pages, Sample *sample,
+                 size_t *stranger);
 
 /* False if a count has fallen, as when a node has been restarted. */
-bool sample_between(Arena *arena, const Edition *edition, const Sample *earlier, const Sample *later, Sample *change);
+bool sample_between(Arena *arena, const RunningPlan *running_plan, const Sample *earlier, const Sample *later,
+                    Sample *change);
 
 /* Of the values that a vertex emitted between two samples. A silent one is taken to be on the point of speaking. */
-static inline double sample_rate(const Edition *edition, const Sample *change, size_t vertex)
+static inline double sample_rate(const RunningPlan *running_plan, const Sample *change, size_t vertex)
 {
-    return fmax(change->events[vertex], 1) / change->seconds[edition->deployment->node_of[vertex]];
+    return fmax(change->events[vertex], 1) / change->seconds[running_plan->deployment->node_of[vertex]];
 }

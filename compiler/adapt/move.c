@@ -9,13 +9,13 @@
 #include "compiler/adapt/carry.h"
 #include "compiler/adapt/metrics.h"
 #include "compiler/adapt/stored.h"
-#include "runtime/match.h"
-#include "runtime/store.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
+#include "runtime/node/checkpointing.h"
+#include "runtime/upgrade/match.h"
 
 typedef struct {
     Arena *arena;
-    const Edition *old, *new;
+    const RunningPlan *old, *new;
     Carry carry;
     SioCheckpoint *checkpoints; /* Of each old node. */
     MoveFailure failure;
@@ -38,7 +38,7 @@ static bool read_checkpoint(Mover *mover, size_t node, const char *folder)
     if (problem)
         return fail(mover, "%s", problem);
     SioIdentities own = {0};
-    sio_identities_add(&own, sio_text_of(edition_describe_node(mover->old, node)), NULL, 0);
+    sio_identities_add(&own, sio_text_of(running_plan_describe_node(mover->old, node)), NULL, 0);
     bool is_same = sio_is_same_plan(&mover->checkpoints[node].identities, &own);
     sio_identities_release(&own);
     return is_same || fail(mover,
@@ -68,7 +68,7 @@ static bool check_drained(Mover *mover, const char *from)
 /* NULL after a failure. */
 static const SioSection *old_state(Mover *mover, size_t vertex)
 {
-    const Operator *op = edition_operator(mover->old, vertex);
+    const Operator *op = running_plan_operator(mover->old, vertex);
     const char *role = op->endpoint ? operator_kind_name(op->kind) : "operator",
                *name = op->endpoint ? op->endpoint : mover->old->outline.vertices[vertex].label;
     const SioCheckpoint *checkpoint = &mover->checkpoints[mover->old->deployment->node_of[vertex]];
@@ -76,7 +76,7 @@ static const SioSection *old_state(Mover *mover, size_t vertex)
         if (!part->owner && strcmp(part->traits[SIO_TRAIT_ROLE], role) == 0 &&
             strcmp(part->traits[SIO_TRAIT_NAME], name) == 0)
             return part->subject;
-    fail(mover, "the checkpoint of `%s` has nothing for `%s %s`", edition_node_of(mover->old, vertex), role, name);
+    fail(mover, "the checkpoint of `%s` has nothing for `%s %s`", running_plan_node_of(mover->old, vertex), role, name);
     return NULL;
 }
 
@@ -86,7 +86,7 @@ static const Operator *ended_by(Mover *mover, const Operator **known, size_t ver
     const Vertex *own = &mover->new->deployment->graph->vertices.items[vertex];
     if (own->op->kind == OPERATOR_SOURCE) {
         const SioSection *section = old_state(mover, mover->carry.origins[vertex].items[0]);
-        SioStore store = {.is_restoring = true, .reader = section ? sio_section_reader(section) : (SioReader){0}};
+        SioSnapshot store = {.is_restoring = true, .reader = section ? sio_section_reader(section) : (SioReader){0}};
         sio_keep(&store, 0); /* As sio_keep_input() has it, the mark is first. */
         return sio_keep(&store, 0) ? own->op : NULL;
     }
@@ -102,8 +102,8 @@ static const Operator *ended_by(Mover *mover, const Operator **known, size_t ver
 /* A new link would wait for ever for an end that has already passed. */
 static bool check_unended(Mover *mover)
 {
-    const Operator **ends = arena_array(mover->arena, const Operator *, edition_size(mover->new));
-    for (size_t vertex = 0; vertex < edition_size(mover->new); vertex++)
+    const Operator **ends = arena_array(mover->arena, const Operator *, running_plan_size(mover->new));
+    for (size_t vertex = 0; vertex < running_plan_size(mover->new); vertex++)
         ends[vertex] = ended_by(mover, ends, vertex);
     vector_each (channel, mover->new->outline.channels)
         if (ends[channel->vertex]) {
@@ -120,7 +120,7 @@ static void put_vertex(Mover *mover, SioWriter *record, size_t vertex)
 {
     IndexList origins = mover->carry.origins[vertex];
     SioSection moved = {.version = SIO_STATE_VERSION};
-    SioSlice description = sio_text_of(edition_describe(mover->new, vertex));
+    SioSlice description = sio_text_of(running_plan_describe(mover->new, vertex));
     SioWriter rest = {0};
     uint64_t keys = 0;
     vector_each (origin, origins) {
@@ -130,7 +130,7 @@ static void put_vertex(Mover *mover, SioWriter *record, size_t vertex)
         SioReader bytes = sio_section_reader(section);
         moved.version = section->version;
         description =
-            edition_operator(mover->new, vertex)->endpoint ? sio_writer_text(&section->description) : description;
+            running_plan_operator(mover->new, vertex)->endpoint ? sio_writer_text(&section->description) : description;
         keys += origins.count > 1 ? sio_get_varint(&bytes) : 0;
         sio_write_text(&rest, sio_text_between(bytes.next, bytes.end));
     }
@@ -145,11 +145,11 @@ static void put_vertex(Mover *mover, SioWriter *record, size_t vertex)
 /* The old nodes have reported what they rejected. */
 static void write_checkpoint(Mover *mover, size_t node, const char *folder)
 {
-    const Edition *new = mover->new;
+    const RunningPlan *new = mover->new;
     SioWriter record = {0};
-    stored_put(&record, sio_text_of(edition_describe_node(new, node)), &(SioSection){.version = SIO_STATE_VERSION},
+    stored_put(&record, sio_text_of(running_plan_describe_node(new, node)), &(SioSection){.version = SIO_STATE_VERSION},
                SIO_SECTION_IS_EDITED);
-    for (size_t vertex = 0; vertex < edition_size(new); vertex++)
+    for (size_t vertex = 0; vertex < running_plan_size(new); vertex++)
         if (new->deployment->node_of[vertex] == node &&
             (mover->carry.origins[vertex].count > 0 || new->outline.vertices[vertex].is_kept))
             put_vertex(mover, &record, vertex);
@@ -173,7 +173,7 @@ static void move_all(Mover *mover, const char *from, const char *to)
         write_checkpoint(mover, node, arena_format(mover->arena, "%s/%s", to, new->nodes.items[node].name));
 }
 
-MoveFailure move_state(const Edition *old, const char *from, const Edition *new, const char *to)
+MoveFailure move_state(const RunningPlan *old, const char *from, const RunningPlan *new, const char *to)
 {
     Arena *arena = old->planner->arena;
     Mover mover = {arena, old, new, carry_between(&(Fingerprints){.program = old->planner->program}, old, new),

@@ -1,8 +1,8 @@
 /* Makes the checkpoints of one edition's nodes from those of another's, which were stopped with their links empty; see
- * runtime/handover.h. No processor is involved, since checkpoints are the same on all of them. */
+ * runtime/observe/drain.h. No processor is involved, since checkpoints are the same on all of them. */
 #pragma once
 
-#include "compiler/adapt/edition.h"
+#include "compiler/adapt/running_plan.h"
 
 typedef struct {
     const char *problem; /* Or NULL. The program's arena owns it. */
@@ -10,4 +10,4 @@ typedef struct {
 } MoveFailure;
 
 /* Reads FROM/NODE for each old node, and leaves it as it is. Writes TO/NODE for each new one. */
-MoveFailure move_state(const Edition *old, const char *from, const Edition *new, const char *to);
+MoveFailure move_state(const RunningPlan *old, const char *from, const RunningPlan *new, const char *to);

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "compiler/adapt/stored.h"
-#include "runtime/match.h"
-#include "runtime/store.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
+#include "runtime/node/checkpointing.h"
+#include "runtime/upgrade/match.h"
 
 typedef struct {
     Arena *arena;

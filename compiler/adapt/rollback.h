@@ -1,7 +1,7 @@
 /* Takes a stopped node's folder back to the last checkpoint before an upgrade. The arena owns the result. */
 #pragma once
 
-#include "compiler/plan/deployment.h"
+#include "compiler/graph/deployment.h"
 
 typedef struct {
     const char *problem; /* Or NULL; and then nothing was changed. */

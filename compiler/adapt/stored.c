@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/store.h"
+#include "runtime/node/checkpointing.h"
 
 const char *stored_read(Arena *arena, const char *folder, const char *name, SioCheckpoint *checkpoint)
 {

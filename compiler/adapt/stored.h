@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/base/arena.h"
-#include "runtime/checkpoint.h"
+#include "runtime/durable/checkpoint.h"
 
 /* NULL, or what went wrong. Either way the caller releases the checkpoint. */
 const char *stored_read(Arena *arena, const char *folder, const char *name, SioCheckpoint *checkpoint);

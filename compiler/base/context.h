@@ -28,7 +28,7 @@ typedef struct {
     const char *hint;    /* Optional: what to do about it. */
 } Diagnostic;
 
-/* A password that was taken out of a URI. See compiler/plan/secrets.h. */
+/* A password that was taken out of a URI. See compiler/catalog/secrets.h. */
 typedef struct {
     const char *variable, *value;
     const char *owner; /* As messages name it. */

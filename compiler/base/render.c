@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "compiler/base/utf8.h"
-#include "runtime/secret.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
+#include "runtime/node/secret.h"
 
 enum {
     SHOWN_LIMIT = 20,      /* Of errors, and again of warnings. */

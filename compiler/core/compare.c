@@ -1,8 +1,8 @@
 #include "compiler/core/compare.h"
 
 #include "compiler/core/sequence.h"
-#include "runtime/arithmetic.h"
-#include "runtime/text.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/core/text.h"
 
 const Type *collection_list_type(Program *program, const Type *collection)
 {

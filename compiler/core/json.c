@@ -3,7 +3,8 @@
 #include "compiler/base/text.h"
 #include "compiler/core/compare.h"
 #include "compiler/core/sequence.h"
-#include "runtime/text.h"
+#include "runtime/core/json_text.h"
+#include "runtime/core/text.h"
 
 static bool is_object_map(const Type *type)
 {

@@ -3,8 +3,8 @@
 
 #include "compiler/base/text.h"
 #include "compiler/core/evaluate.h"
-#include "runtime/json.h"
-#include "runtime/writer.h"
+#include "runtime/core/writer.h"
+#include "runtime/format/json/json.h"
 
 void value_write_json(Evaluator *evaluator, SioWriter *writer, const Type *type, Value value);
 

@@ -3,9 +3,9 @@
 #include "compiler/core/compare.h"
 #include "compiler/core/json.h"
 #include "compiler/core/sequence.h"
-#include "runtime/arithmetic.h"
-#include "runtime/calendar.h"
-#include "runtime/text.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/core/calendar.h"
+#include "runtime/core/text.h"
 
 #include <assert.h>
 

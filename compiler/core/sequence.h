@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/core/value.h"
-#include "runtime/slice.h"
+#include "runtime/core/slice.h"
 
 typedef enum {
     ITEMS_BYTES,

@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 
 #include "compiler/base/text.h"
+#include "compiler/catalog/binding.h"
 #include "compiler/deploy/output.h"
 #include "compiler/graph/uri.h"
-#include "compiler/plan/binding.h"
-#include "runtime/serial.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
+#include "runtime/file/serial.h"
 
 /* What a URI has a path for. */
 typedef enum { PATH_READ, PATH_FOLLOWED, PATH_SECRET, PATH_WRITTEN } PathUse;

@@ -2,7 +2,7 @@
  * one that it writes is in its own folder, and an absolute path is the machine's. The context's arena owns it. */
 #pragma once
 
-#include "compiler/plan/deployment.h"
+#include "compiler/graph/deployment.h"
 
 typedef struct {
     const char *from; /* On this machine. */

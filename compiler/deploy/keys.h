@@ -2,7 +2,7 @@
  * Each device of a fleet counts as a node, and has the file NODE.devices/INSTANCE.keys. */
 #pragma once
 
-#include "compiler/plan/deployment.h"
+#include "compiler/graph/deployment.h"
 
 bool keys_are_needed(const Deployment *deployment, size_t node);
 

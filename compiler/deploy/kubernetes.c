@@ -7,7 +7,8 @@
 #include "compiler/deploy/image.h"
 #include "compiler/deploy/keys.h"
 #include "compiler/deploy/output.h"
-#include "runtime/writer.h"
+#include "runtime/core/json_text.h"
+#include "runtime/core/writer.h"
 
 enum { LEAST_MILLICORES = 10, CHECKPOINT_ROOM = 4 /* Times its memory. */, OUTPUT_ROOM = 1 << 29 };
 

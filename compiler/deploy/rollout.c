@@ -6,9 +6,9 @@
 
 #include "codegen/node/node.h"
 #include "compiler/base/suggest.h"
+#include "compiler/catalog/catalog.h"
 #include "compiler/deploy/output.h"
 #include "compiler/graph/outside.h"
-#include "compiler/plan/catalog.h"
 
 /* Each node takes the next, so that any of them can share a machine. */
 enum { FIRST_PORT = 7100, FIRST_METRICS_PORT = 9100 };

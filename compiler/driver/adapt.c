@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "compiler/adapt/advice.h"
+#include "compiler/catalog/secrets.h"
 #include "compiler/driver/replan.h"
 #include "compiler/driver/session.h"
 #include "compiler/plan/explain.h"
-#include "compiler/plan/secrets.h"
 
 /* In intervals: how long a limit must be broken, and how long the load must be watched before a plan that is within
  * its limits is given up. The first doubles each time that no plan can help, and the second with each change. */
@@ -46,7 +46,8 @@ static bool ask_child(const Adapter *adapter, const Spell *spell, bool (*questio
 static bool breaks_a_limit(const Adapter *adapter, const Spell *spell)
 {
     Figures figures;
-    return figures_take(adapter->session->edition, &spell->change, 1, &figures) && figures.in_use->breaches.count > 0;
+    return figures_take(adapter->session->running_plan, &spell->change, 1, &figures) &&
+           figures.in_use->breaches.count > 0;
 }
 
 static void tell(const char *verdict, const Figures *measured, const Advice *advice)
@@ -65,7 +66,7 @@ static void tell(const char *verdict, const Figures *measured, const Advice *adv
 /* The busiest moment of a calm spell is no reason to leave a plan, but only to keep off another. */
 static bool propose(const Adapter *adapter, const Spell *spell)
 {
-    const Edition *running = adapter->session->edition;
+    const RunningPlan *running = adapter->session->running_plan;
     Figures measured, roomy;
     if (!figures_take(running, &spell->change, HEADROOM, &roomy) ||
         (!spell->is_urgent && roomy.in_use->breaches.count > 0))
@@ -81,11 +82,13 @@ static bool propose(const Adapter *adapter, const Spell *spell)
     return advice.better && file_write(adapter->proposal, advice.catalog);
 }
 
-static double source_rate(const Edition *edition, const Sample *change)
+static double source_rate(const RunningPlan *running_plan, const Sample *change)
 {
     double rate = 0;
-    for (size_t vertex = 0; vertex < edition_size(edition); vertex++)
-        rate += edition_operator(edition, vertex)->kind == OPERATOR_SOURCE ? sample_rate(edition, change, vertex) : 0;
+    for (size_t vertex = 0; vertex < running_plan_size(running_plan); vertex++)
+        rate += running_plan_operator(running_plan, vertex)->kind == OPERATOR_SOURCE
+                    ? sample_rate(running_plan, change, vertex)
+                    : 0;
     return rate;
 }
 
@@ -93,7 +96,7 @@ static double source_rate(const Edition *edition, const Sample *change)
  * first interval is left out, since nodes that have just started have a backlog. */
 static bool watch(const Adapter *adapter, Arena *arena, Spell *spell)
 {
-    const Edition *edition = adapter->session->edition;
+    const RunningPlan *running_plan = adapter->session->running_plan;
     VECTOR(Sample) samples = {0};
     *spell = (Spell){0};
     for (size_t strikes = 0; samples.count <= adapter->calm || strikes > 0;) {
@@ -104,14 +107,15 @@ static bool watch(const Adapter *adapter, Arena *arena, Spell *spell)
         if (!session_sample(adapter->session, arena, &sample))
             continue;
         vector_push(arena, &samples, sample);
-        if (samples.count < 2 || !sample_between(arena, edition, &vector_last(samples) - 1, &sample, &last.change))
+        if (samples.count < 2 || !sample_between(arena, running_plan, &vector_last(samples) - 1, &sample, &last.change))
             continue;
         strikes = ask_child(adapter, &last, breaks_a_limit) ? strikes + 1 : 0;
         if (strikes >= adapter->strikes) {
             spell->is_urgent = true;
-            return sample_between(arena, edition, &vector_last(samples) - 2, &sample, &spell->change);
+            return sample_between(arena, running_plan, &vector_last(samples) - 2, &sample, &spell->change);
         }
-        if (!spell->change.events || source_rate(edition, &last.change) > source_rate(edition, &spell->change))
+        if (!spell->change.events ||
+            source_rate(running_plan, &last.change) > source_rate(running_plan, &spell->change))
             *spell = last;
     }
     return spell->change.events;
@@ -144,13 +148,13 @@ Status adapt_run(Context *context, const Options *options)
                      options->spread ? "--spread" : "--backend interp");
         return STATUS_USAGE;
     }
-    const Edition *edition;
-    Status status =
-        replan_interval(context, options, &adapter.interval) ? replan_start(context, options, &edition) : STATUS_USAGE;
+    const RunningPlan *running_plan;
+    Status status = replan_interval(context, options, &adapter.interval) ? replan_start(context, options, &running_plan)
+                                                                         : STATUS_USAGE;
     if (status != STATUS_DONE)
         return status;
     secrets_export(context);
-    if (!(adapter.session = session_start(context, options, edition)))
+    if (!(adapter.session = session_start(context, options, running_plan)))
         return STATUS_ERROR;
     adapter.proposal = arena_format(context->arena, "%s/proposal", adapter.session->scratch);
     while (take_turn(&adapter))

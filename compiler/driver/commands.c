@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "compiler/base/process.h"
+#include "compiler/catalog/secrets.h"
 #include "compiler/deploy/keys.h"
 #include "compiler/driver/driver.h"
-#include "compiler/plan/secrets.h"
 
 Status command_check(Context *context, const Options *options)
 {

@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "compiler/catalog/uri_check.h"
 #include "compiler/deploy/output.h"
 #include "compiler/deploy/rollout.h"
 #include "compiler/driver/driver.h"
-#include "compiler/plan/uri_check.h"
 
 static const struct {
     const char *name;

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "compiler/base/render.h"
+#include "compiler/catalog/catalog.h"
 #include "compiler/graph/elaborate.h"
-#include "compiler/plan/catalog.h"
 #include "compiler/rewrite/unused_times.h"
 
 /* For a name without its extension, or a folder that `sio new` made. */

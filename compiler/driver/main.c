@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "compiler/driver/options.h"
-#include "runtime/secret.h"
-#include "runtime/stack.h"
+#include "runtime/node/secret.h"
+#include "runtime/posix/stack.h"
 
 typedef struct {
     int argc;

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "compiler/base/process.h"
+#include "compiler/catalog/secrets.h"
 #include "compiler/driver/cluster.h"
-#include "compiler/plan/measure.h"
-#include "compiler/plan/secrets.h"
+#include "compiler/report/measure.h"
 
 enum { MOST_RUNS = 3, ENOUGH_SECONDS = 2 };
 

@@ -11,13 +11,13 @@
 #include "compiler/adapt/advice.h"
 #include "compiler/adapt/move.h"
 #include "compiler/base/suggest.h"
-#include "compiler/plan/quantity.h"
-#include "compiler/plan/report.h"
-#include "runtime/link.h"
+#include "compiler/catalog/quantity.h"
+#include "compiler/report/report.h"
+#include "runtime/link/link.h"
 
 enum { REPLAN_SECONDS = 5, LONGEST_SECONDS = 86400 };
 
-Status replan_start(Context *context, const Options *options, const Edition **edition)
+Status replan_start(Context *context, const Options *options, const RunningPlan **running_plan)
 {
     Job job = {0};
     Status status = driver_deploy(context, options, &job);
@@ -33,7 +33,7 @@ Status replan_start(Context *context, const Options *options, const Edition **ed
         report_error(context, (Span){0}, "with no catalog there is only one plan; give `--catalog FILE`");
         return STATUS_USAGE;
     }
-    *edition = edition_make(job.planner, planner_choice(job.planner));
+    *running_plan = running_plan_make(job.planner, planner_choice(job.planner));
     return STATUS_DONE;
 }
 
@@ -74,19 +74,19 @@ static const char **find_addresses(Context *context, const Deployment *deploymen
     return context->error_count ? NULL : addresses;
 }
 
-const char *replan_sample(Arena *arena, const Edition *edition, const char *const *addresses, Sample *sample)
+const char *replan_sample(Arena *arena, const RunningPlan *running_plan, const char *const *addresses, Sample *sample)
 {
-    const DeployedNode *nodes = edition->deployment->nodes.items;
-    const char **pages = arena_array(arena, const char *, edition->deployment->nodes.count), *problem;
-    double *seconds = arena_array(arena, double, edition->deployment->nodes.count);
-    for (size_t node = 0; node < edition->deployment->nodes.count; node++) {
+    const DeployedNode *nodes = running_plan->deployment->nodes.items;
+    const char **pages = arena_array(arena, const char *, running_plan->deployment->nodes.count), *problem;
+    double *seconds = arena_array(arena, double, running_plan->deployment->nodes.count);
+    for (size_t node = 0; node < running_plan->deployment->nodes.count; node++) {
         if (!(pages[node] = metrics_fetch(arena, addresses[node], &problem)))
             return arena_format(arena, "cannot read the metrics of `%s` at %s: %s", nodes[node].name, addresses[node],
                                 problem);
         seconds[node] = steady_seconds();
     }
     size_t node;
-    bool is_known = sample_read(arena, edition, pages, sample, &node);
+    bool is_known = sample_read(arena, running_plan, pages, sample, &node);
     sample->seconds = seconds;
     if (is_known)
         return NULL;
@@ -94,16 +94,16 @@ const char *replan_sample(Arena *arena, const Edition *edition, const char *cons
                         addresses[node], nodes[node].name);
 }
 
-static bool measure(Context *context, const Edition *edition, const char *const *addresses, double seconds,
+static bool measure(Context *context, const RunningPlan *running_plan, const char *const *addresses, double seconds,
                     Sample *change)
 {
     Sample earlier, later;
-    const char *problem = replan_sample(context->arena, edition, addresses, &earlier);
+    const char *problem = replan_sample(context->arena, running_plan, addresses, &earlier);
     if (!problem) {
         nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
-        problem = replan_sample(context->arena, edition, addresses, &later);
+        problem = replan_sample(context->arena, running_plan, addresses, &later);
     }
-    if (!problem && !sample_between(context->arena, edition, &earlier, &later, change))
+    if (!problem && !sample_between(context->arena, running_plan, &earlier, &later, change))
         problem = "a node was restarted while it was being measured; try again";
     if (problem)
         report_error(context, (Span){0}, "%s", problem);
@@ -147,7 +147,7 @@ static const char *catalog_path(Arena *arena, const char *folder)
     return arena_format(arena, "%s/" REPLAN_CATALOG, folder);
 }
 
-static const Edition *follow(Context *context, const Edition *running, const char *folder)
+static const RunningPlan *follow(Context *context, const RunningPlan *running, const char *folder)
 {
     const char *path = catalog_path(context->arena, folder);
     const Source *catalog = source_read(context->arena, path);
@@ -157,14 +157,14 @@ static const Edition *follow(Context *context, const Edition *running, const cha
 }
 
 /* It is built from the file, as any later command would build it. */
-static Status write_plan(Context *context, const Options *options, const Edition *running, const char *catalog)
+static Status write_plan(Context *context, const Options *options, const RunningPlan *running, const char *catalog)
 {
     const char *path = catalog_path(context->arena, options->output);
     if (!folder_create(context->arena, options->output) || !file_write(path, catalog)) {
         report_error(context, (Span){0}, "cannot write %s: %s", path, strerror(errno));
         return STATUS_ERROR;
     }
-    const Edition *better = follow(context, running, options->output);
+    const RunningPlan *better = follow(context, running, options->output);
     if (!better)
         return STATUS_ERROR;
     fprintf(stderr, "wrote %s\n", path);
@@ -189,7 +189,7 @@ Status command_replan(Context *context, const Options *options)
     double seconds = REPLAN_SECONDS;
     if (!replan_interval(context, options, &seconds) || overwrites_catalog(context, options))
         return STATUS_USAGE;
-    const Edition *running;
+    const RunningPlan *running;
     Status status = replan_start(context, options, &running);
     if (status != STATUS_DONE)
         return status;
@@ -216,7 +216,7 @@ Status command_move(Context *context, const Options *options)
                      "`sio move` needs the old nodes' folders, `--state DIR`, and what `sio replan` wrote, `-o DIR`");
         return STATUS_USAGE;
     }
-    const Edition *old, *new;
+    const RunningPlan *old, *new;
     Status status = replan_start(context, options, &old);
     if (status != STATUS_DONE || !(new = follow(context, old, options->output)))
         return status == STATUS_DONE ? STATUS_ERROR : status;

@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include "compiler/catalog/binding.h"
+#include "compiler/catalog/secrets.h"
 #include "compiler/driver/cluster.h"
 #include "compiler/driver/replan.h"
 #include "compiler/driver/session.h"
@@ -7,8 +9,6 @@
 #include "compiler/graph/replicas.h"
 #include "compiler/graph/uri.h"
 #include "compiler/interp/interpret.h"
-#include "compiler/plan/binding.h"
-#include "compiler/plan/secrets.h"
 
 static void check_unshared(Context *context, const DeployedNode *node, const Operator *endpoint, const char *uri)
 {

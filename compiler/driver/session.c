@@ -12,8 +12,8 @@
 
 #include "compiler/adapt/advice.h"
 #include "compiler/adapt/move.h"
+#include "compiler/catalog/quantity.h"
 #include "compiler/driver/replan.h"
-#include "compiler/plan/quantity.h"
 
 static const double GLANCE_SECONDS = 0.001, DOZE_SECONDS = 0.02, PATIENCE_SECONDS = 30;
 
@@ -58,9 +58,9 @@ static const char *reserve_address(Context *context)
 
 static void hold_fifos(Session *session)
 {
-    for (size_t vertex = 0; vertex < edition_size(session->edition); vertex++) {
-        const char *uri = session->edition->deployment->uri_of[vertex];
-        if (edition_operator(session->edition, vertex)->kind != OPERATOR_SOURCE || !uri_is_path(uri))
+    for (size_t vertex = 0; vertex < running_plan_size(session->running_plan); vertex++) {
+        const char *uri = session->running_plan->deployment->uri_of[vertex];
+        if (running_plan_operator(session->running_plan, vertex)->kind != OPERATOR_SOURCE || !uri_is_path(uri))
             continue;
         const char *path = arena_string(session->context->arena, uri, strcspn(uri, "?"));
         struct stat status;
@@ -82,19 +82,20 @@ static void repeat_ends(const Session *session)
 }
 
 /* NULL after an error. */
-static Cluster *prepare(Session *session, const Edition *edition)
+static Cluster *prepare(Session *session, const RunningPlan *running_plan)
 {
-    Deployment *local = arena_copy(session->context->arena, edition->deployment, sizeof *local);
+    Deployment *local = arena_copy(session->context->arena, running_plan->deployment, sizeof *local);
     local->is_local = local->may_change = true;
     local->saves_only_to_change = !session->query;
     while (session->addresses.count < local->nodes.count)
         vector_push(session->context->arena, &session->addresses, reserve_address(session->context));
-    return cluster_prepare(session->context, session->options, &(Job){edition->planner->program, .deployment = local});
+    return cluster_prepare(session->context, session->options,
+                           &(Job){running_plan->planner->program, .deployment = local});
 }
 
 bool session_sample(const Session *session, Arena *arena, Sample *sample)
 {
-    return !replan_sample(arena, session->edition, session->addresses.items, sample);
+    return !replan_sample(arena, session->running_plan, session->addresses.items, sample);
 }
 
 /* Until a sample is as wanted, given the one before. False if a node ends first, or the links stand still for long. */
@@ -150,18 +151,18 @@ static bool has_failed(const Session *session)
     return session->status != STATUS_DONE && session->status != STATUS_REJECTED;
 }
 
-static bool check_saveable(const Edition *edition)
+static bool check_saveable(const RunningPlan *running_plan)
 {
-    Context *context = edition->planner->program->context;
-    for (size_t vertex = 0; vertex < edition_size(edition); vertex++)
-        if (edition->outline.vertices[vertex].holds_functions)
+    Context *context = running_plan->planner->program->context;
+    for (size_t vertex = 0; vertex < running_plan_size(running_plan); vertex++)
+        if (running_plan->outline.vertices[vertex].holds_functions)
             report_error(context, (Span){0},
                          "`--adapt` cannot move the operator at %s, whose state may hold a function; keep data there",
-                         operator_place(edition->planner->program, edition_operator(edition, vertex)));
+                         operator_place(running_plan->planner->program, running_plan_operator(running_plan, vertex)));
     return !context->error_count;
 }
 
-Session *session_start(Context *context, const Options *options, const Edition *first)
+Session *session_start(Context *context, const Options *options, const RunningPlan *first)
 {
     Session *session = arena_new(context->arena, Session);
     *session = (Session){context, options, first, .scratch = scratch_create(context->arena)};
@@ -174,11 +175,11 @@ Session *session_start(Context *context, const Options *options, const Edition *
     session->folder = state ? arena_string(context->arena, state, (size_t)(session->query - state))
                             : arena_format(context->arena, "%s/state", session->scratch);
     for (const Source *catalog;
-         session->edition && (catalog = source_read(context->arena, catalog_of(session, session->changes + 1)));
+         session->running_plan && (catalog = source_read(context->arena, catalog_of(session, session->changes + 1)));
          session->changes++)
-        session->edition = advice_follow(session->edition, catalog);
-    if (!session->edition || !check_saveable(session->edition) ||
-        !(session->cluster = prepare(session, session->edition)) || !cluster_may_start(session->cluster)) {
+        session->running_plan = advice_follow(session->running_plan, catalog);
+    if (!session->running_plan || !check_saveable(session->running_plan) ||
+        !(session->cluster = prepare(session, session->running_plan)) || !cluster_may_start(session->cluster)) {
         scratch_remove(session->scratch);
         return NULL;
     }
@@ -198,21 +199,21 @@ bool session_pass_time(Session *session, double seconds)
 }
 
 /* With the old nodes stopped. Afterwards the session's state is the new edition's, unless there is a problem. */
-static MoveFailure commit(Session *session, const Edition *new, const Source *catalog)
+static MoveFailure commit(Session *session, const RunningPlan *new, const Source *catalog)
 {
     Arena *arena = session->context->arena;
     const char *from = folder_of(session, session->changes), *to = folder_of(session, session->changes + 1);
-    MoveFailure failure = move_state(session->edition, from, new, to);
+    MoveFailure failure = move_state(session->running_plan, from, new, to);
     if (failure.problem)
         return failure;
     const char *path = catalog_of(session, session->changes + 1);
     if (!file_replace(arena, path, (Blob){catalog->text, catalog->size}, 0600))
         return (MoveFailure){arena_format(arena, "cannot write %s: %s", path, strerror(errno)), true};
     if (file_sync(path) && file_sync(to) && file_sync(session->folder) && session->changes > 0)
-        vector_each (node, session->edition->deployment->nodes)
+        vector_each (node, session->running_plan->deployment->nodes)
             scratch_remove(arena_format(arena, "%s/%s", from, node->name));
     session->changes++;
-    session->edition = new;
+    session->running_plan = new;
     return failure;
 }
 
@@ -223,7 +224,7 @@ static void say_not_changed(const char *problem)
 
 /* A node that is held takes any request to stop as one to save. So without --state, a user's request is made again of
  * the nodes that start next, which flush their windows. */
-static bool hand_over(Session *session, const Edition *new, Cluster *next, const Source *catalog)
+static bool hand_over(Session *session, const RunningPlan *new, Cluster *next, const Source *catalog)
 {
     double held_at = steady_seconds();
     cluster_signal(session->cluster, SIGUSR1);
@@ -253,7 +254,7 @@ static bool hand_over(Session *session, const Edition *new, Cluster *next, const
 bool session_change(Session *session, const char *catalog)
 {
     const Source *source = source_read(session->context->arena, catalog);
-    const Edition *new = source ? advice_follow(session->edition, source) : NULL;
+    const RunningPlan *new = source ? advice_follow(session->running_plan, source) : NULL;
     Cluster *old = session->cluster, *next = new ? prepare(session, new) : NULL;
     if (!next) {
         driver_flush(session->context);

@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "compiler/adapt/edition.h"
 #include "compiler/adapt/inspect.h"
 #include "compiler/adapt/rollback.h"
+#include "compiler/adapt/running_plan.h"
 #include "compiler/adapt/stored.h"
 #include "compiler/driver/driver.h"
-#include "runtime/text.h"
-#include "runtime/upgrade.h"
+#include "runtime/core/text.h"
+#include "runtime/upgrade/upgrade.h"
 
 static bool has_file(Arena *arena, const char *folder, const char *name)
 {
@@ -82,28 +82,29 @@ static void add(SioIdentities *parts, const char *description)
 }
 
 /* A device's name comes from its flags, so it is taken to stay. */
-static void list_parts(const Edition *edition, size_t node, const SioCheckpoint *checkpoint, SioIdentities *parts)
+static void list_parts(const RunningPlan *running_plan, size_t node, const SioCheckpoint *checkpoint,
+                       SioIdentities *parts)
 {
     const SioIdentity *instance = sio_identities_find(&checkpoint->identities, "instance");
-    add(parts, edition_describe_node(edition, node));
-    if (instance && edition->deployment->nodes.items[node].fleet)
+    add(parts, running_plan_describe_node(running_plan, node));
+    if (instance && running_plan->deployment->nodes.items[node].fleet)
         sio_identities_add(parts, sio_writer_text(&((const SioSection *)instance->subject)->description), NULL, 0);
-    for (size_t vertex = 0; vertex < edition_size(edition); vertex++)
-        if (edition->deployment->node_of[vertex] == node)
-            add(parts, edition_describe(edition, vertex));
-    vector_each (channel, edition->outline.channels)
+    for (size_t vertex = 0; vertex < running_plan_size(running_plan); vertex++)
+        if (running_plan->deployment->node_of[vertex] == node)
+            add(parts, running_plan_describe(running_plan, vertex));
+    vector_each (channel, running_plan->outline.channels)
         if (channel->from == node || channel->to == node)
-            add(parts, edition_describe_channel(edition, channel, node));
+            add(parts, running_plan_describe_channel(running_plan, channel, node));
 }
 
-static bool judge(const Edition *edition, size_t node, const char *folder, SioCheckpoint *checkpoint)
+static bool judge(const RunningPlan *running_plan, size_t node, const char *folder, SioCheckpoint *checkpoint)
 {
     SioIdentities parts = {0};
     SioWriter table = {0};
-    list_parts(edition, node, checkpoint, &parts);
+    list_parts(running_plan, node, checkpoint, &parts);
     SioUpgrade upgrade = sio_upgrade_judge(&checkpoint->identities, &parts);
     sio_upgrade_table(&checkpoint->identities, &parts, &table);
-    printf("%s: `%s` %s\n%.*s", folder, edition->deployment->nodes.items[node].name,
+    printf("%s: `%s` %s\n%.*s", folder, running_plan->deployment->nodes.items[node].name,
            upgrade.is_blocked      ? "would refuse this state, since it would lose events that are not yet delivered"
            : upgrade.needs_consent ? "would refuse this state; with adopt=true it would do as this table says"
                                    : "carries on from this state, with no flag",
@@ -113,17 +114,17 @@ static bool judge(const Edition *edition, size_t node, const char *folder, SioCh
     return !upgrade.needs_consent;
 }
 
-static bool check(Context *context, const Edition *edition, const char *folder)
+static bool check(Context *context, const RunningPlan *running_plan, const char *folder)
 {
     SioCheckpoint checkpoint = {0};
     bool carries_on = false;
     if (read_checkpoint(context, folder, &checkpoint)) {
         const char *name = sio_checkpoint_node(&checkpoint)->traits[SIO_TRAIT_NAME];
-        size_t node = 0, count = edition->deployment->nodes.count;
-        while (count > 1 && node < count && strcmp(edition->deployment->nodes.items[node].name, name) != 0)
+        size_t node = 0, count = running_plan->deployment->nodes.count;
+        while (count > 1 && node < count && strcmp(running_plan->deployment->nodes.items[node].name, name) != 0)
             node++;
         if (node < count)
-            carries_on = judge(edition, node, folder, &checkpoint);
+            carries_on = judge(running_plan, node, folder, &checkpoint);
         else
             printf("%s: the plan has no node `%s`, so nothing would use this state\n", folder, name);
     }
@@ -131,14 +132,14 @@ static bool check(Context *context, const Edition *edition, const char *folder)
     return carries_on;
 }
 
-static Status plan_program(Context *context, const Options *options, const Edition **edition)
+static Status plan_program(Context *context, const Options *options, const RunningPlan **running_plan)
 {
     Options own = *options;
     Job job = {0};
     own.program = options->paths.items[2];
     Status status = driver_deploy(context, &own, &job);
     if (status == STATUS_DONE)
-        *edition = edition_make(job.planner, planner_choice(job.planner));
+        *running_plan = running_plan_make(job.planner, planner_choice(job.planner));
     return context->error_count && status == STATUS_DONE ? STATUS_ERROR : status;
 }
 
@@ -152,13 +153,14 @@ Status command_state(Context *context, const Options *options)
                      "use `sio state show DIR`, `sio state check DIR P.sio` or `sio state rollback DIR`");
         return STATUS_USAGE;
     }
-    const Edition *edition = NULL;
-    Status status = action == CHECK ? plan_program(context, options, &edition) : STATUS_DONE;
+    const RunningPlan *running_plan = NULL;
+    Status status = action == CHECK ? plan_program(context, options, &running_plan) : STATUS_DONE;
     if (status != STATUS_DONE)
         return status;
     StringList folders = node_folders(context->arena, words.items[1]);
     vector_each (folder, folders)
-        if (!(edition ? check(context, edition, *folder) : (action == SHOW ? show : roll_back)(context, *folder)))
+        if (!(running_plan ? check(context, running_plan, *folder)
+                           : (action == SHOW ? show : roll_back)(context, *folder)))
             status = STATUS_ERROR;
     return status;
 }

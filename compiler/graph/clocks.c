@@ -1,7 +1,7 @@
 #include "compiler/graph/clocks.h"
 
-#include "runtime/arithmetic.h"
-#include "runtime/event_time.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/event_time/event_time.h"
 
 bool operator_reads_times(const Operator *op)
 {

@@ -24,5 +24,5 @@ bool operator_replaces_times(const Operator *op);
 /* Whether it takes several inputs in time order: a streamMerge or a streamLatest. */
 bool operator_merges(const Operator *op);
 
-/* The traits that runtime/event_time.h wants of an operator that reads times. */
+/* The traits that runtime/event_time/event_time.h wants of an operator that reads times. */
 int64_t clock_traits(const Graph *graph, const ClockFacts *facts, size_t vertex);

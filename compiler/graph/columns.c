@@ -1,7 +1,7 @@
 #include "compiler/graph/columns.h"
 
 #include "compiler/core/program.h"
-#include "runtime/csv.h"
+#include "runtime/format/csv/csv.h"
 
 bool columns_spread(const Type *type)
 {

@@ -6,7 +6,7 @@
 #include "compiler/graph/names.h"
 #include "compiler/graph/outside.h"
 #include "compiler/graph/read_back.h"
-#include "runtime/arithmetic.h"
+#include "runtime/core/arithmetic.h"
 
 #include <string.h>
 

@@ -44,11 +44,11 @@ static Facts window_facts(Primitive maker, Facts input)
     case PRIMITIVE_CHOP:
     case PRIMITIVE_SLIDING:
     case PRIMITIVE_TRAILING_COUNT:
-        return (Facts){.timing = input.timing, .may_mark = input.may_mark, .is_monotone = input.is_monotone};
+        return (Facts){.timing = input.timing, .may_watermark = input.may_watermark, .is_monotone = input.is_monotone};
     case PRIMITIVE_SLIDING_TIME:
-        return (Facts){.timing = TIMING_ALWAYS, .may_mark = input.may_mark, .is_monotone = input.is_monotone};
+        return (Facts){.timing = TIMING_ALWAYS, .may_watermark = input.may_watermark, .is_monotone = input.is_monotone};
     case PRIMITIVE_CHOP_TIME: /* Each window's first event is past the end of the one before. */
-        return (Facts){.timing = TIMING_ALWAYS, .may_mark = input.may_mark, .is_monotone = true};
+        return (Facts){.timing = TIMING_ALWAYS, .may_watermark = input.may_watermark, .is_monotone = true};
     default: /* An empty window has no time. */
         return (Facts){.timing = TIMING_SOMETIMES};
     }
@@ -63,7 +63,7 @@ static Facts merge_facts(OperatorList inputs)
         Facts other = (*input)->facts;
         facts.timing = facts.timing == other.timing ? facts.timing : TIMING_SOMETIMES;
         facts.may_tick |= other.may_tick;
-        facts.may_mark |= other.may_mark;
+        facts.may_watermark |= other.may_watermark;
         facts.is_monotone &= other.is_monotone;
     }
     return facts;
@@ -92,7 +92,7 @@ static bool follows_outer_clock(const Graph *inner)
 {
     for (size_t i = 0; i < inner->vertices.count; i++) {
         const Operator *op = inner->vertices.items[i].op;
-        if (!op->facts.may_mark || op->kind == OPERATOR_TIMED || op->kind == OPERATOR_JOIN)
+        if (!op->facts.may_watermark || op->kind == OPERATOR_TIMED || op->kind == OPERATOR_JOIN)
             return false;
     }
     return true;
@@ -102,7 +102,7 @@ static Facts by_key_facts(const Operator *op, Facts input)
 {
     assert(op->inner && op->inner->vertices.items);
     return (Facts){.timing = vector_last(op->inner->vertices).op->facts.timing,
-                   .may_mark = follows_outer_clock(op->inner),
+                   .may_watermark = follows_outer_clock(op->inner),
                    .is_monotone = input.is_monotone && is_punctual(op, false)};
 }
 
@@ -112,13 +112,13 @@ static Facts facts_of(const Operator *op)
         return op->facts;
     Facts facts = op->inputs.count > 0 ? op->inputs.items[0]->facts : op->facts;
     if (operator_needs_order(op))
-        return (Facts){.timing = TIMING_ALWAYS, .may_mark = facts.may_mark, .is_monotone = true};
+        return (Facts){.timing = TIMING_ALWAYS, .may_watermark = facts.may_watermark, .is_monotone = true};
     switch (op->kind) {
     case OPERATOR_SOURCE:
-        return (Facts){.timing = TIMING_SOMETIMES, .may_mark = true, .is_monotone = true};
+        return (Facts){.timing = TIMING_SOMETIMES, .may_watermark = true, .is_monotone = true};
     case OPERATOR_TIMED:
     case OPERATOR_GATHER:
-        return (Facts){.timing = TIMING_ALWAYS, .may_mark = true, .is_monotone = true};
+        return (Facts){.timing = TIMING_ALWAYS, .may_watermark = true, .is_monotone = true};
     case OPERATOR_FROM_EVENTS:
         return (Facts){.timing = TIMING_SOMETIMES, .may_tick = true};
     case OPERATOR_WINDOW:
@@ -127,9 +127,10 @@ static Facts facts_of(const Operator *op)
     case OPERATOR_MERGE:
         return merge_facts(op->inputs);
     case OPERATOR_JOIN: /* Its marks are the times of its own pairs. */
-        return (Facts){.timing = facts.timing, .may_mark = facts.is_monotone, .is_monotone = facts.is_monotone};
+        return (Facts){.timing = facts.timing, .may_watermark = facts.is_monotone, .is_monotone = facts.is_monotone};
     case OPERATOR_LATEST:
-        return (Facts){facts.timing, .may_mark = merge_facts(op->inputs).may_mark, .is_monotone = facts.is_monotone};
+        return (Facts){facts.timing, .may_watermark = merge_facts(op->inputs).may_watermark,
+                       .is_monotone = facts.is_monotone};
     case OPERATOR_BY_KEY:
         return by_key_facts(op, facts);
     default:
@@ -144,7 +145,7 @@ static Facts facts_of(const Operator *op)
 static const Graph *fit_inner(Program *program, const Graph *inner, Facts outer)
 {
     Operator head = *inner->vertices.items[0].op;
-    Facts facts = {.timing = outer.timing, .may_mark = outer.is_monotone, .is_monotone = outer.is_monotone};
+    Facts facts = {.timing = outer.timing, .may_watermark = outer.is_monotone, .is_monotone = outer.is_monotone};
     if (head.facts.timing == facts.timing && head.facts.is_monotone == facts.is_monotone)
         return inner;
     Arena *arena = program->context->arena;

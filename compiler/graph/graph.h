@@ -64,7 +64,7 @@ typedef enum { TIMING_NEVER, TIMING_SOMETIMES, TIMING_ALWAYS } Timing;
 typedef struct {
     Timing timing; /* A source's is SOMETIMES: whether it is a file is known only when the node starts. */
     bool may_tick;
-    bool may_mark;
+    bool may_watermark;
     bool is_monotone; /* Each timed event's time would do as a mark. */
     bool is_ordered;  /* Monotone, always timed and free of ticks. */
 } Facts;

@@ -4,7 +4,7 @@
 
 #include "compiler/graph/clocks.h"
 #include "compiler/graph/replicas.h"
-#include "runtime/identity.h"
+#include "runtime/upgrade/identity.h"
 
 enum { LARGEST_HASH_SET = 24, MOST_PARTS = 64 };
 

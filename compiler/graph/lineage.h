@@ -1,6 +1,6 @@
 /* What each operator of a graph is, apart from its name: what it does, what comes before it and what comes after.
- * runtime/identity.h says what these are for. Relays and replicas make no difference to them. The program's arena owns
- * the result. */
+ * runtime/upgrade/identity.h says what these are for. Relays and replicas make no difference to them. The program's
+ * arena owns the result. */
 #pragma once
 
 #include "compiler/graph/graph.h"

@@ -6,8 +6,8 @@
 #include "compiler/core/json.h"
 #include "compiler/core/sequence.h"
 #include "compiler/graph/columns.h"
-#include "runtime/csv.h"
-#include "runtime/parameter.h"
+#include "runtime/endpoint/parameter.h"
+#include "runtime/format/csv/csv.h"
 
 enum { PROBLEM_SIZE = 640 };
 

@@ -32,7 +32,7 @@ size_t graph_stage_end(const Graph *graph, size_t first, const bool *may_join)
 }
 
 /* Whether it does nothing with a mark but pass it on. */
-static bool ignores_marks(const Operator *op)
+static bool ignores_watermarks(const Operator *op)
 {
     Primitive maker = operator_maker(op);
     return operator_is_stateless(op) || op->kind == OPERATOR_SCAN || op->kind == OPERATOR_FILTER_ACC ||
@@ -45,7 +45,7 @@ static bool has_deadlines(const Operator *op)
     if (op->kind != OPERATOR_BY_KEY || !op->inputs.items[0]->facts.is_monotone)
         return false;
     vector_each (inner, op->inner->vertices)
-        if (!ignores_marks(inner->op))
+        if (!ignores_watermarks(inner->op))
             return true;
     return operator_needs_times(op);
 }
@@ -57,7 +57,7 @@ static bool are_marks_used_after(Arena *arena, const Graph *graph, size_t vertex
     for (; vertex < graph->vertices.count; vertex++)
         vector_each (consumer, graph->vertices.items[vertex].consumers) {
             is_reached[*consumer] |= is_reached[vertex];
-            if (is_reached[vertex] && !ignores_marks(graph->vertices.items[*consumer].op))
+            if (is_reached[vertex] && !ignores_watermarks(graph->vertices.items[*consumer].op))
                 return true;
         }
     return false;
@@ -66,7 +66,7 @@ static bool are_marks_used_after(Arena *arena, const Graph *graph, size_t vertex
 /* Whether its marks lag behind those that it is given. */
 static bool lags(const Operator *op)
 {
-    return op->kind == OPERATOR_BY_KEY && op->facts.may_mark && !op->facts.is_monotone;
+    return op->kind == OPERATOR_BY_KEY && op->facts.may_watermark && !op->facts.is_monotone;
 }
 
 static const Operator *fed_by(Program *program, Operator op, const Operator *first, const Operator *second)
@@ -117,8 +117,8 @@ static const Operator *make_replica(Program *program, const Operator *split, siz
     Operator enter = {OPERATOR_ENTER, .type = input->type, .facts = input->facts, .replication = stage,
                       .replica = index};
     Operator leave = {OPERATOR_LEAVE, .type = step_type(program, stage->last->type),
-                      .facts = {TIMING_SOMETIMES, .may_mark = true}, .replication = stage, .replica = index};
-    enter.facts.may_mark |= stage->has_deadlines;
+                      .facts = {TIMING_SOMETIMES, .may_watermark = true}, .replication = stage, .replica = index};
+    enter.facts.may_watermark |= stage->has_deadlines;
     const Operator *turns = fed_by(program, share, split, NULL);
     return fed_by(program, leave, copy_stage(program, stage->last, fed_by(program, enter, turns, NULL)), turns);
 }
@@ -127,7 +127,7 @@ static const Operator *make_stage(Program *program, const Replication *stage, co
 {
     const Operator *split = make_split(program, stage, input);
     Operator collect = {OPERATOR_COLLECT, .type = stage->last->type, .facts = stage->last->facts, .replication = stage};
-    collect.facts.may_mark &= stage->holds_marks || !lags(stage->first);
+    collect.facts.may_watermark &= stage->holds_watermarks || !lags(stage->first);
     for (size_t index = 0; index < stage->count; index++)
         vector_push(program->context->arena, &collect.inputs, make_replica(program, split, index));
     return operator_make(program, collect);
@@ -149,7 +149,7 @@ const Graph *graph_replicate(Program *program, const Graph *graph, ReplicationLi
                 continue;
             Replication *stage = arena_copy(arena, wanted, sizeof *wanted);
             stage->has_deadlines = has_deadlines(stage->first);
-            stage->holds_marks = lags(stage->first) && are_marks_used_after(arena, graph, vertex);
+            stage->holds_watermarks = lags(stage->first) && are_marks_used_after(arena, graph, vertex);
             table_put_pointer(arena, &copies, op,
                               make_stage(program, stage, table_get_pointer(&copies, stage->first->inputs.items[0])));
         }

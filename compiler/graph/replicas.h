@@ -20,7 +20,8 @@ struct Replication {
 
     /* graph_replicate() works these out. */
     bool has_deadlines; /* The passing of time may give results, so each replica's clock matters to the order. */
-    bool holds_marks;   /* Its results may be older than its input's marks, and something downstream goes by marks. */
+    bool
+        holds_watermarks; /* Its results may be older than its input's marks, and something downstream goes by marks. */
 };
 
 typedef VECTOR(Replication) ReplicationList;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/text.h"
+#include "runtime/core/text.h"
 
 /* Past these, a function is hashed as it stands instead of being unfolded; and a chain of definitions is cut off. */
 enum { SIGNER_FUEL = 1000, DEEPEST_DEFINITION = 500 };

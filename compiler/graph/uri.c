@@ -4,12 +4,12 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "runtime/connector.h"
-#include "runtime/driver.h"
-#include "runtime/kafka.h"
-#include "runtime/mqtt.h"
-#include "runtime/tcp.h"
-#include "runtime/text.h"
+#include "runtime/connectors/driver.h"
+#include "runtime/connectors/kafka/kafka.h"
+#include "runtime/connectors/mqtt/mqtt.h"
+#include "runtime/connectors/tcp.h"
+#include "runtime/core/text.h"
+#include "runtime/io/connector.h"
 
 static void add_any_driver(SioNode *node)
 {
@@ -29,7 +29,7 @@ static void gather_descriptions(void)
     static SioNode scratch;
     for (size_t i = 0; i < COUNT_OF(connectors); i++) {
         connectors[i].add(&scratch);
-        descriptions[i] = scratch.offers->connector;
+        descriptions[i] = scratch.registrations->connector;
     }
 }
 

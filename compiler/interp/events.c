@@ -19,8 +19,8 @@ static void feed(Stage *stage, EventList events)
 {
     vector_each (event, events) {
         value_retain(event->value);
-        if (event->is_mark)
-            emit_mark(stage, moment_at(event->time));
+        if (event->is_watermark)
+            emit_watermark(stage, moment_at(event->time));
         else
             emit(stage, *event);
     }
@@ -42,7 +42,7 @@ static void run_events(void *data)
             if (run->feeds[i].stream == stage->op)
                 feed(stage, run->feeds[i].events);
         if (stage->op->inputs.count == 0)
-            emit_end(stage, stage->mark);
+            emit_end(stage, stage->watermark);
     }
     stages_stop(stages, count);
 }

@@ -5,8 +5,8 @@
 
 #include "compiler/core/sequence.h"
 #include "compiler/graph/uri.h"
-#include "runtime/driver.h"
-#include "runtime/memory.h"
+#include "runtime/connectors/driver.h"
+#include "runtime/core/heap.h"
 
 typedef void Caller(Slot *slots);
 

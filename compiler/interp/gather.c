@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compiler/core/sequence.h"
-#include "runtime/gather.h"
+#include "runtime/event_time/gather_clock.h"
 
 /* A stage's `data`. The rule checker's stages have none, and their clock stands still. */
 typedef struct {
@@ -35,19 +35,20 @@ static void gather_end(Stage *stage, Input *input)
     }
 }
 
-const Behaviour gather_behaviour = {.value = gather_value, .tick = drop_event, .mark = drop_mark, .end = gather_end};
+const Behaviour gather_behaviour = {
+    .value = gather_value, .tick = drop_event, .watermark = drop_mark, .end = gather_end};
 
-static void deliver_mark(void *data)
+static void deliver_watermark(void *data)
 {
     const Gathering *gathering = data;
-    emit_mark(gathering->stage, gathering->moment);
+    emit_watermark(gathering->stage, gathering->moment);
 }
 
-static void on_mark(void *data, int64_t time)
+static void on_watermark(void *data, int64_t time)
 {
     Gathering *gathering = data;
     gathering->moment = moment_at(time);
-    interpreter_try(gathering->interpreter, deliver_mark, gathering);
+    interpreter_try(gathering->interpreter, deliver_watermark, gathering);
 }
 
 static void on_jump(void *data, int64_t from, int64_t to)
@@ -66,6 +67,6 @@ void interpreter_add_gather(Interpreter *interpreter, size_t vertex, const char 
                              arena_array(arena, const char *, inputs.count), .open_count = inputs.count};
     for (size_t i = 0; i < inputs.count; i++)
         gathering->tags[i] = instance_of[inputs.items[i]] ? instance_of[inputs.items[i]] : LONE_TAG;
-    sio_input_on_mark(gathering->clock, on_mark);
+    sio_input_on_watermark(gathering->clock, on_watermark);
     sio_input_on_jump(gathering->clock, on_jump);
 }

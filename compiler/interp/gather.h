@@ -2,8 +2,8 @@
  * feeding the same streamGather. The program's arena owns it. */
 #pragma once
 
+#include "compiler/graph/deployment.h"
 #include "compiler/interp/endpoints.h"
-#include "compiler/plan/deployment.h"
 
 typedef struct {
     const Graph *graph;

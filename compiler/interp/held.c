@@ -13,7 +13,8 @@ void hold(Stage *stage, Input *input, Event event)
     }
     if (event.is_timed)
         input->rank = moment_of(event);
-    Held held = {.event = event, .floor = input->is_monotone ? moment_of(event) : input->mark, .rank = input->rank};
+    Held held = {
+        .event = event, .floor = input->is_monotone ? moment_of(event) : input->watermark, .rank = input->rank};
     vector_push(stage->runner->arena, &input->queue, held);
 }
 

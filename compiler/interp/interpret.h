@@ -14,8 +14,8 @@ int interpret_node(Program *program, const struct Deployment *deployment, void *
 typedef struct {
     bool is_timed, has_value;
     int64_t time;
-    Value value;  /* Zeroed in a tick. */
-    bool is_mark; /* Only in a feed: it is no event, but a mark at `time`. */
+    Value value;       /* Zeroed in a tick. */
+    bool is_watermark; /* Only in a feed: it is no event, but a mark at `time`. */
 } Event;
 
 typedef VECTOR(Event) EventList;

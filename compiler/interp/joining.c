@@ -13,7 +13,7 @@ static Moment next_rank(const Input *input)
 {
     if (held_count(input) > 0)
         return held_at(input, 0)->rank;
-    return input->is_monotone && is_before(input->mark, input->rank) ? input->rank : input->mark;
+    return input->is_monotone && is_before(input->watermark, input->rank) ? input->rank : input->watermark;
 }
 
 /* Of the inputs that are not spent, the one for which `measure` is earliest, or NULL. Ties go to the first, but to the
@@ -58,7 +58,7 @@ static void merge_advance(Stage *stage, Input *input)
         else
             emit(stage, take_held(input));
     if (input)
-        emit_mark(stage, input_floor(earliest_input(stage, input_floor)));
+        emit_watermark(stage, input_floor(earliest_input(stage, input_floor)));
     else
         emit_end(stage, latest_clock(stage));
 }
@@ -77,7 +77,7 @@ static void join_advance(Stage *stage, Input *input)
     while (held_count(left) > 0 && held_count(right) > 0) {
         Event event = take_held(left);
         emit_value(stage, moment_of(event), value_pair(stage->heap, event.value, take_held(right).value));
-        emit_mark(stage, moment_of(event));
+        emit_watermark(stage, moment_of(event));
     }
     if (is_spent(left) || is_spent(right))
         emit_end(stage, left->is_monotone ? stage->last : (Moment){0});

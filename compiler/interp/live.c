@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "compiler/interp/endpoints.h"
-#include "runtime/event_time.h"
-#include "runtime/merge_watch.h"
+#include "runtime/event_time/event_time.h"
+#include "runtime/event_time/merge_watch.h"
 
 /* For one operator that reads times, at or inside one vertex. */
 struct LiveTiming {
@@ -38,7 +38,7 @@ static const LiveTiming *take_charge(Stage *stage)
 {
     const LiveTiming *live = timing_in_charge(stage);
     if (live && !stage->clock) {
-        stage->runner->may_break_marks = true;
+        stage->runner->may_break_watermarks = true;
         stage->clock = sio_event_clock_create(live->timing, INT64_MIN, stage);
     }
     return live;
@@ -73,19 +73,19 @@ static void on_value(void *context, SioReader *reader, bool is_timed, int64_t ti
         emit_value(stage, (Moment){is_timed, time}, value);
 }
 
-static void on_mark(void *stage, int64_t time)
+static void on_watermark(void *stage, int64_t time)
 {
-    emit_mark(stage, moment_at(time));
+    emit_watermark(stage, moment_at(time));
 }
 
 static void on_jump(void *stage, int64_t from, int64_t to)
 {
-    emit_news(stage, (News){.is_jump = true, .from = from, .to = to});
+    emit_clock_event(stage, (ClockEvent){.is_jump = true, .from = from, .to = to});
 }
 
 static void on_silence(void *stage, int64_t time)
 {
-    emit_news(stage, (News){.to = time});
+    emit_clock_event(stage, (ClockEvent){.to = time});
 }
 
 static void pulse_stage(Stage *stage, const void *op)
@@ -124,7 +124,7 @@ static void add_timings(Interpreter *interpreter, size_t outermost, const Graph 
     stage->timings = live;
     live->timing = sio_timing_create(interpreter->runner.node, sio_nanoseconds(own->op->arguments.items[0]->real),
                                      clock_traits(graph, facts, vertex), &live->is_in_charge, on_pulse, live);
-    sio_timing_connect(live->timing, on_value, on_mark, on_jump, on_silence);
+    sio_timing_connect(live->timing, on_value, on_watermark, on_jump, on_silence);
     FeederList feeders = interpreter_feeders(interpreter, outermost);
     vector_each (input, feeders)
         sio_timing_fed_by(live->timing, *input);
@@ -136,7 +136,7 @@ typedef struct {
     Interpreter *interpreter;
     Stage *stage;
     Input *input;
-    int64_t mark;
+    int64_t watermark;
 } Watched;
 
 static int64_t ask_newest(void *data)
@@ -154,14 +154,14 @@ static int64_t ask_right_waiting(void *data)
 static void stop_waiting(void *data)
 {
     const Watched *watched = data;
-    watched->stage->runner->may_break_marks = true;
-    watched->input->mark = moment_at(watched->mark);
-    watched->stage->behaviour->mark(watched->stage, watched->input);
+    watched->stage->runner->may_break_watermarks = true;
+    watched->input->watermark = moment_at(watched->watermark);
+    watched->stage->behaviour->watermark(watched->stage, watched->input);
 }
 
 static void on_stop_waiting(void *data, int64_t time)
 {
-    ((Watched *)data)->mark = time;
+    ((Watched *)data)->watermark = time;
     interpreter_try(((Watched *)data)->interpreter, stop_waiting, data);
 }
 

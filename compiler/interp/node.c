@@ -1,6 +1,7 @@
 /* Runs a graph as a node of the runtime. */
 #include "compiler/interp/foreign.h"
 #include "compiler/interp/gather.h"
+#include "runtime/main/run.h"
 
 void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data)
 {
@@ -33,12 +34,12 @@ FeederList interpreter_feeders(const Interpreter *interpreter, size_t vertex)
 
 typedef struct {
     Stage *stage;
-    News news;
+    ClockEvent clock_event;
 } Jump;
 
 static void deliver_jump(void *data)
 {
-    emit_news(((Jump *)data)->stage, ((Jump *)data)->news);
+    emit_clock_event(((Jump *)data)->stage, ((Jump *)data)->clock_event);
 }
 
 void interpreter_jump(Interpreter *interpreter, Stage *stage, int64_t from, int64_t to)

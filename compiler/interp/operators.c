@@ -116,7 +116,7 @@ const Behaviour *behaviour_of_eventwise(const Operator *op)
         [OPERATOR_MAP_ACC] = {.value = map_acc},
         [OPERATOR_WITH_TIME] = {.value = with_time, .tick = with_time},
         [OPERATOR_EVENTS] = {.value = events, .tick = events},
-        [OPERATOR_FROM_EVENTS] = {.value = from_events, .mark = drop_mark, .end = end_without_clock},
+        [OPERATOR_FROM_EVENTS] = {.value = from_events, .watermark = drop_mark, .end = end_without_clock},
         [OPERATOR_RELAY] = {.value = relay},
     };
     return behaviours[op->kind].value ? &behaviours[op->kind] : NULL;

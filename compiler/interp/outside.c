@@ -4,10 +4,10 @@
 #include "compiler/core/json.h"
 #include "compiler/core/sequence.h"
 #include "compiler/interp/foreign.h"
-#include "runtime/kafka.h"
-#include "runtime/mqtt.h"
-#include "runtime/parameter.h"
-#include "runtime/tcp.h"
+#include "runtime/connectors/kafka/kafka.h"
+#include "runtime/connectors/mqtt/mqtt.h"
+#include "runtime/connectors/tcp.h"
+#include "runtime/endpoint/parameter.h"
 
 typedef struct {
     Interpreter *interpreter;

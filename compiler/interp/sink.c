@@ -1,9 +1,9 @@
-#include "runtime/sink.h"
+#include "runtime/endpoint/sink.h"
 #include "compiler/core/json.h"
 #include "compiler/core/sequence.h"
 #include "compiler/graph/columns.h"
 #include "compiler/interp/endpoints.h"
-#include "runtime/csv.h"
+#include "runtime/format/csv/csv.h"
 
 typedef struct {
     SioSink *sink;

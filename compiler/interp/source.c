@@ -2,9 +2,9 @@
 #include "compiler/core/sequence.h"
 #include "compiler/graph/columns.h"
 #include "compiler/interp/endpoints.h"
-#include "runtime/csv.h"
-#include "runtime/jsonl.h"
-#include "runtime/lines.h"
+#include "runtime/format/csv/csv.h"
+#include "runtime/format/jsonl/jsonl.h"
+#include "runtime/format/lines.h"
 
 typedef struct {
     Interpreter *interpreter;
@@ -121,10 +121,10 @@ static void deliver_text(void *data)
     emit_arrival(delivery->reading, sequence_from_bytes(heap, delivery->text.start, (size_t)delivery->text.length));
 }
 
-static void deliver_mark(void *data)
+static void deliver_watermark(void *data)
 {
     const Delivery *delivery = data;
-    emit_mark(delivery->reading->stage, delivery->moment);
+    emit_watermark(delivery->reading->stage, delivery->moment);
 }
 
 static void deliver_end(void *data)
@@ -155,9 +155,9 @@ static void on_text(void *reading, SioSlice text)
     sio_slice_release(text);
 }
 
-static void on_mark(void *reading, int64_t time)
+static void on_watermark(void *reading, int64_t time)
 {
-    deliver(deliver_mark, (Delivery){.reading = reading, .moment = moment_at(time)});
+    deliver(deliver_watermark, (Delivery){.reading = reading, .moment = moment_at(time)});
 }
 
 static void on_end(void *reading, bool has_clock, int64_t clock)
@@ -237,7 +237,7 @@ void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char 
             outlet->stage->data = reading->source;
 
     SioInput *input = interpreter->inputs[vertex] = sio_source_input(reading->source);
-    sio_input_on_mark(input, on_mark);
+    sio_input_on_watermark(input, on_watermark);
     sio_input_on_jump(input, on_jump);
     sio_input_on_end(input, on_end);
     if (interpreter->clocks[vertex].feeds_timed)

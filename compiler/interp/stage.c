@@ -68,10 +68,10 @@ void stages_stop(Stage *stages, size_t count)
             value_release(stage->heap, stage->arguments[i]);
         for (Input *input = stage->inputs; input < stage->inputs + stage->op->inputs.count; input++) {
             drop_held(stage, input, held_count(input));
-            input->mark = input->rank = input->clock = (Moment){0};
+            input->watermark = input->rank = input->clock = (Moment){0};
             input->has_ended = false;
         }
-        stage->mark = stage->last = stage->edge = (Moment){0};
+        stage->watermark = stage->last = stage->edge = (Moment){0};
         stage->has_ended = false;
         stage->start = 0;
     }
@@ -94,7 +94,8 @@ bool has_come(const Stage *stage, Moment deadline, Moment now)
 static void release_sorted(Stage *stage, Input *input)
 {
     if (operator_needs_order(stage->op))
-        sorter_release(stage, input, input->has_ended ? moment_at(INT64_MAX) : input->mark, stage->behaviour->value);
+        sorter_release(stage, input, input->has_ended ? moment_at(INT64_MAX) : input->watermark,
+                       stage->behaviour->value);
 }
 
 static void receive(Stage *stage, Input *input, Event event)
@@ -102,8 +103,8 @@ static void receive(Stage *stage, Input *input, Event event)
     bool needs_order = operator_needs_order(stage->op);
     input->event_count++;
     input->last_time = event.is_timed ? event.time : input->last_time;
-    if (event.is_timed && input->is_monotone && is_before(moment_of(event), input->mark))
-        input->mark = moment_of(event);
+    if (event.is_timed && input->is_monotone && is_before(moment_of(event), input->watermark))
+        input->watermark = moment_of(event);
     if (stage->has_ended || (needs_order && !(event.is_timed && event.has_value))) {
         drop_event(stage, input, event);
     } else if (needs_order && !input->is_monotone) {
@@ -124,9 +125,9 @@ static void check_promises(Stage *stage, Event event)
     Facts facts = stage->op->facts;
     assert(facts.timing != (event.is_timed ? TIMING_NEVER : TIMING_ALWAYS));
     assert(facts.may_tick || event.has_value);
-    assert(stage->runner->may_break_marks || !is_before(moment_of(event), stage->mark));
-    assert(stage->runner->may_break_marks || !facts.is_monotone || !is_before(moment_of(event), stage->last));
-    stage->mark = is_before(moment_of(event), stage->mark) ? moment_of(event) : stage->mark;
+    assert(stage->runner->may_break_watermarks || !is_before(moment_of(event), stage->watermark));
+    assert(stage->runner->may_break_watermarks || !facts.is_monotone || !is_before(moment_of(event), stage->last));
+    stage->watermark = is_before(moment_of(event), stage->watermark) ? moment_of(event) : stage->watermark;
     stage->last = moment_of(event);
 }
 
@@ -146,21 +147,21 @@ void emit_value(Stage *stage, Moment time, Value value)
     emit(stage, (Event){.is_timed = time.is_known, .has_value = true, .time = time.time, .value = value});
 }
 
-void emit_mark(Stage *stage, Moment mark)
+void emit_watermark(Stage *stage, Moment watermark)
 {
-    if (!is_before(stage->mark, mark) || stage->has_ended || !stage->op->facts.may_mark)
+    if (!is_before(stage->watermark, watermark) || stage->has_ended || !stage->op->facts.may_watermark)
         return;
     if (stage->owner && stage->owner->phase == PHASE_ENDING)
         return;
-    stage->mark = mark;
+    stage->watermark = watermark;
     vector_each (outlet, stage->outlets) {
-        outlet->input->mark = mark;
-        outlet->input->last_time = mark.time;
+        outlet->input->watermark = watermark;
+        outlet->input->last_time = watermark.time;
         release_sorted(outlet->stage, outlet->input);
-        if (outlet->stage->behaviour->mark)
-            outlet->stage->behaviour->mark(outlet->stage, outlet->input);
+        if (outlet->stage->behaviour->watermark)
+            outlet->stage->behaviour->watermark(outlet->stage, outlet->input);
         else
-            emit_mark(outlet->stage, mark);
+            emit_watermark(outlet->stage, watermark);
     }
 }
 
@@ -168,7 +169,7 @@ void emit_end(Stage *stage, Moment clock)
 {
     if (stage->has_ended)
         return;
-    assert(stage->owner || stage->runner->may_break_marks || !is_before(clock, stage->mark));
+    assert(stage->owner || stage->runner->may_break_watermarks || !is_before(clock, stage->watermark));
     stage->has_ended = true;
     vector_each (outlet, stage->outlets) {
         outlet->input->has_ended = true;

@@ -6,8 +6,10 @@
 #pragma once
 
 #include "compiler/interp/interpret.h"
-#include "runtime/arithmetic.h"
-#include "runtime/source.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/endpoint/source.h"
+#include "runtime/event_time/event_time.h"
+#include "runtime/event_time/merge_watch.h"
 
 /* An event may have this time, but a deadline that reaches it does not come. */
 #define NEVER INT64_MAX
@@ -29,7 +31,7 @@ typedef struct {
     VECTOR(Held) queue; /* Those before `first` have left. */
     size_t first;
     bool is_monotone;
-    Moment mark, rank;
+    Moment watermark, rank;
     bool has_ended;
     Moment clock;                   /* The final one. */
     int64_t event_count, last_time; /* For the watch on a merge. */
@@ -49,7 +51,7 @@ typedef struct {
     Table arguments; /* From each operator to the values of its arguments, which are worked out once. */
     Table indexes;   /* From each type of key to its IndexFunctions. */
     VECTOR(Value) owned;
-    bool may_break_marks; /* Something has happened that only live input does. */
+    bool may_break_watermarks; /* Something has happened that only live input does. */
 } Runner;
 
 typedef enum {
@@ -67,7 +69,7 @@ typedef struct LiveTiming LiveTiming;
 typedef struct {
     void (*value)(Stage *stage, Input *input, Event event);
     void (*tick)(Stage *stage, Input *input, Event event);
-    void (*mark)(Stage *stage, Input *input);
+    void (*watermark)(Stage *stage, Input *input);
     void (*end)(Stage *stage, Input *input);
     bool (*is_holding)(const Stage *stage); /* Whether it would hold back a late enough mark. NULL for never. */
 } Behaviour;
@@ -90,7 +92,7 @@ struct Stage {
     VECTOR(Outlet) outlets;
     Value arguments[ARGUMENT_LIMIT]; /* The operator's, or its window maker's. An accumulator is kept in its place. */
     Sorter sorter;
-    Moment mark, last; /* The latest mark, and the latest time of an event, that it has emitted. */
+    Moment watermark, last; /* The latest mark, and the latest time of an event, that it has emitted. */
     bool has_ended;
     Phase phase;   /* Of a streamByKey. */
     int64_t start; /* Of the time window in hand. */
@@ -126,10 +128,10 @@ void live_end(Stage *stage);
 typedef struct {
     bool is_jump;
     int64_t from, to;
-} News;
+} ClockEvent;
 
-void emit_news(Stage *stage, News news);
-void keys_heed(Stage *stage, News news);
+void emit_clock_event(Stage *stage, ClockEvent clock_event);
+void keys_heed(Stage *stage, ClockEvent clock_event);
 void timeout_heed_silence(Stage *stage, int64_t time);
 
 /* Each closes the windows that a jump has left, and says whether the stage is one of its own that go by time. */
@@ -145,7 +147,7 @@ bool has_come(const Stage *stage, Moment deadline, Moment now);
 
 void emit(Stage *stage, Event event);
 void emit_value(Stage *stage, Moment time, Value value);
-void emit_mark(Stage *stage, Moment mark); /* Nothing happens unless it is an advance. */
+void emit_watermark(Stage *stage, Moment watermark); /* Nothing happens unless it is an advance. */
 void emit_end(Stage *stage, Moment clock);
 
 /* For a Behaviour. */
@@ -206,8 +208,8 @@ static inline bool is_before(Moment left, Moment right)
 /* The input's mark, held back so that it covers the events held too. */
 static inline Moment input_floor(const Input *input)
 {
-    bool is_held_back = held_count(input) > 0 && is_before(held_at(input, 0)->floor, input->mark);
-    return is_held_back ? held_at(input, 0)->floor : input->mark;
+    bool is_held_back = held_count(input) > 0 && is_before(held_at(input, 0)->floor, input->watermark);
+    return is_held_back ? held_at(input, 0)->floor : input->watermark;
 }
 
 /* Between an event and a value of the type Event. Both consume what they are given. */

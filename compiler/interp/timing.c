@@ -1,5 +1,6 @@
 /* The operators that take times from values, and those that take values in time order. */
 #include "compiler/interp/stage.h"
+#include "runtime/node/lateness.h"
 
 /* The places of the arguments: of streamTimedWithin and streamLate, of hopping, and of streamTrailingFold. */
 enum { SPAN, TIME_OF, HOP = 1, ADD = 1, REMOVE, SUMMARY };
@@ -27,7 +28,7 @@ static void move_clock(Stage *stage, Moment time)
     if (is_before(stage->edge, time))
         stage->edge = time;
     sorter_release(stage, stage->inputs, horizon(stage), pass_on);
-    emit_mark(stage, horizon(stage));
+    emit_watermark(stage, horizon(stage));
 }
 
 static void timed(Stage *stage, Input *input, Event event)
@@ -166,17 +167,17 @@ static void hopping_behind(Stage *stage, Input *input, Event event)
 static void hopping(Stage *stage, Input *input, Event event)
 {
     event.time = sio_int_least(event.time, NEVER - 1); /* So that no window starts there. */
-    bool is_behind = held_count(input) > 0 && stage->runner->may_break_marks &&
+    bool is_behind = held_count(input) > 0 && stage->runner->may_break_watermarks &&
                      (event.time < held_at(input, held_count(input) - 1)->event.time ||
                       event.time <= sio_saturating_add(stage->edge.time, -hop_of(stage)));
     (is_behind ? hopping_behind : hold)(stage, input, event);
     hopping_close(stage, input, moment_of(event));
 }
 
-static void hopping_mark(Stage *stage, Input *input)
+static void hopping_watermark(Stage *stage, Input *input)
 {
-    hopping_close(stage, input, input->mark);
-    emit_mark(stage, input->mark);
+    hopping_close(stage, input, input->watermark);
+    emit_watermark(stage, input->watermark);
 }
 
 static void hopping_end(Stage *stage, Input *input)
@@ -209,10 +210,10 @@ static void session(Stage *stage, Input *input, Event event)
     stage->edge = is_open && is_before(own.time, stage->edge) ? stage->edge : own.time;
 }
 
-static void session_mark(Stage *stage, Input *input)
+static void session_watermark(Stage *stage, Input *input)
 {
-    session_close(stage, input, is_before(stage->edge, input->mark));
-    emit_mark(stage, input->mark);
+    session_close(stage, input, is_before(stage->edge, input->watermark));
+    emit_watermark(stage, input->watermark);
 }
 
 static void session_end(Stage *stage, Input *input)
@@ -289,10 +290,10 @@ void timeout_heed_silence(Stage *stage, int64_t time)
     timeout_reach(stage, stage->inputs, moment_at(time));
 }
 
-static void timeout_mark(Stage *stage, Input *input)
+static void timeout_watermark(Stage *stage, Input *input)
 {
-    timeout_reach(stage, input, input->mark);
-    emit_mark(stage, input->mark);
+    timeout_reach(stage, input, input->watermark);
+    emit_watermark(stage, input->watermark);
 }
 
 static void timeout_end(Stage *stage, Input *input)
@@ -304,15 +305,15 @@ static void timeout_end(Stage *stage, Input *input)
 const Behaviour *behaviour_of_timing(const Operator *op)
 {
     static const Behaviour operators[OPERATOR_HOLE + 1] = {
-        [OPERATOR_TIMED] = {.value = timed, .tick = drop_event, .mark = drop_mark, .end = timed_end},
+        [OPERATOR_TIMED] = {.value = timed, .tick = drop_event, .watermark = drop_mark, .end = timed_end},
         [OPERATOR_LATE] = {.value = late, .end = late_end},
-        [OPERATOR_TIMEOUT] = {.value = timeout, .mark = timeout_mark, .end = timeout_end},
+        [OPERATOR_TIMEOUT] = {.value = timeout, .watermark = timeout_watermark, .end = timeout_end},
         [OPERATOR_TRAILING_FOLD] = {.value = trailing_fold},
     };
     static const Behaviour makers[PRIMITIVE_COUNT] = {
-        [PRIMITIVE_TUMBLING] = {.value = hopping, .mark = hopping_mark, .end = hopping_end},
-        [PRIMITIVE_HOPPING] = {.value = hopping, .mark = hopping_mark, .end = hopping_end},
-        [PRIMITIVE_SESSION] = {.value = session, .mark = session_mark, .end = session_end},
+        [PRIMITIVE_TUMBLING] = {.value = hopping, .watermark = hopping_watermark, .end = hopping_end},
+        [PRIMITIVE_HOPPING] = {.value = hopping, .watermark = hopping_watermark, .end = hopping_end},
+        [PRIMITIVE_SESSION] = {.value = session, .watermark = session_watermark, .end = session_end},
         [PRIMITIVE_TRAILING] = {.value = trailing},
     };
     const Behaviour *behaviour = operators[op->kind].value ? &operators[op->kind] : &makers[operator_maker(op)];

@@ -1,6 +1,7 @@
 /* The window makers that take events as they come. Each holds the events of its open windows. */
 #include "compiler/core/sequence.h"
 #include "compiler/interp/stage.h"
+#include "runtime/node/lateness.h"
 
 enum { EMPTY_WINDOW_LIMIT = 1000000 };
 
@@ -27,15 +28,15 @@ static void emit_all_held(Stage *stage, Input *input)
 }
 
 /* For windows that do not overlap: those after the open one start at events yet to come. */
-static void mark_up_to_first(Stage *stage, Input *input)
+static void watermark_up_to_first(Stage *stage, Input *input)
 {
-    bool is_held_back = held_count(input) > 0 && is_before(first_time(input), input->mark);
-    emit_mark(stage, is_held_back ? first_time(input) : input->mark);
+    bool is_held_back = held_count(input) > 0 && is_before(first_time(input), input->watermark);
+    emit_watermark(stage, is_held_back ? first_time(input) : input->watermark);
 }
 
-static void mark_up_to_floor(Stage *stage, Input *input)
+static void watermark_up_to_floor(Stage *stage, Input *input)
 {
-    emit_mark(stage, input_floor(input));
+    emit_watermark(stage, input_floor(input));
 }
 
 static void end_with_held(Stage *stage, Input *input)
@@ -54,7 +55,7 @@ static void chop(Stage *stage, Input *input, Event event)
     hold(stage, input, event);
     if (is_full(stage, input))
         emit_all_held(stage, input);
-    mark_up_to_first(stage, input);
+    watermark_up_to_first(stage, input);
 }
 
 static void sliding(Stage *stage, Input *input, Event event)
@@ -62,7 +63,7 @@ static void sliding(Stage *stage, Input *input, Event event)
     hold(stage, input, event);
     if (is_full(stage, input))
         emit_from_first(stage, input, held_count(input), 1);
-    mark_up_to_floor(stage, input);
+    watermark_up_to_floor(stage, input);
 }
 
 static void sliding_end(Stage *stage, Input *input)
@@ -106,14 +107,14 @@ static void skip_to(Stage *stage, const Input *input, int64_t time)
 }
 
 /* Empty windows wait for a later event, so once the open one has closed, they are what may still come. */
-static void chop_time_mark(Stage *stage, Input *input)
+static void chop_time_watermark(Stage *stage, Input *input)
 {
-    if (!stage->edge.is_known || !is_before(stage->edge, input->mark)) {
-        mark_up_to_first(stage, input);
+    if (!stage->edge.is_known || !is_before(stage->edge, input->watermark)) {
+        watermark_up_to_first(stage, input);
         return;
     }
     emit_all_held(stage, input);
-    emit_mark(stage, moment_at(stage->edge.time + 1));
+    emit_watermark(stage, moment_at(stage->edge.time + 1));
 }
 
 /* A value that is behind gives a result by itself. */
@@ -141,7 +142,7 @@ static void chop_time(Stage *stage, Input *input, Event event)
         skip_to(stage, input, event.time);
     }
     hold(stage, input, event);
-    mark_up_to_first(stage, input);
+    watermark_up_to_first(stage, input);
 }
 
 static bool has_begun(const Stage *stage)
@@ -157,17 +158,17 @@ static void sliding_time_close(Stage *stage, Input *input)
         size_t count = 1;
         while (count < held_count(input) && held_at(input, count)->event.time <= stage->edge.time)
             count++;
-        if (count == held_count(input) && !input->has_ended && !is_before(stage->edge, input->mark))
+        if (count == held_count(input) && !input->has_ended && !is_before(stage->edge, input->watermark))
             return;
         emit_from_first(stage, input, count, 1);
     }
 }
 
-static void sliding_time_mark(Stage *stage, Input *input)
+static void sliding_time_watermark(Stage *stage, Input *input)
 {
-    if (is_before(stage->edge, input->mark))
+    if (is_before(stage->edge, input->watermark))
         sliding_time_close(stage, input);
-    mark_up_to_floor(stage, input);
+    watermark_up_to_floor(stage, input);
 }
 
 static void sliding_time(Stage *stage, Input *input, Event event)
@@ -175,7 +176,7 @@ static void sliding_time(Stage *stage, Input *input, Event event)
     (event.is_timed ? hold : drop_event)(stage, input, event);
     if (held_count(input) == 1 || is_before(stage->edge, moment_of(event)))
         sliding_time_close(stage, input);
-    mark_up_to_floor(stage, input);
+    watermark_up_to_floor(stage, input);
 }
 
 static void sliding_time_end(Stage *stage, Input *input)
@@ -230,10 +231,10 @@ static void made_end(Stage *stage, Input *input)
 const Behaviour *behaviour_of_window(const Operator *op)
 {
     static const Behaviour behaviours[PRIMITIVE_COUNT] = {
-        [PRIMITIVE_CHOP] = {chop, drop_event, mark_up_to_first, end_with_held, holds_any},
-        [PRIMITIVE_SLIDING] = {sliding, drop_event, mark_up_to_floor, sliding_end, holds_any},
-        [PRIMITIVE_CHOP_TIME] = {chop_time, chop_time, chop_time_mark, end_with_held, has_begun},
-        [PRIMITIVE_SLIDING_TIME] = {sliding_time, sliding_time, sliding_time_mark, sliding_time_end, holds_any},
+        [PRIMITIVE_CHOP] = {chop, drop_event, watermark_up_to_first, end_with_held, holds_any},
+        [PRIMITIVE_SLIDING] = {sliding, drop_event, watermark_up_to_floor, sliding_end, holds_any},
+        [PRIMITIVE_CHOP_TIME] = {chop_time, chop_time, chop_time_watermark, end_with_held, has_begun},
+        [PRIMITIVE_SLIDING_TIME] = {sliding_time, sliding_time, sliding_time_watermark, sliding_time_end, holds_any},
         [PRIMITIVE_TRAILING_COUNT] = {.value = trailing_count, .tick = drop_event},
         [PRIMITIVE_COMPLETE] = {hold, hold, drop_mark, complete_end, NULL},
         [PRIMITIVE_WINDOW_MAKER] = {made, made, drop_mark, made_end, NULL},

@@ -142,7 +142,7 @@ static Verdict describe_failure(const Check *check)
         text_format(&text, "  %s = %s\n", feed->stream->endpoint,
                     trial_show_events(trial, feed->stream->type, feed->events));
         vector_each (event, feed->events)
-            verdict.event_count += !event->is_mark;
+            verdict.event_count += !event->is_watermark;
     }
     text_format(&text, "  the left side gives:  %s\n", trial_show_events(trial, check->left->type, check->left_events));
     if (check->right_failure)

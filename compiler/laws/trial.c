@@ -10,7 +10,7 @@
 #include "compiler/core/sequence.h"
 #include "compiler/rewrite/identity.h"
 #include "compiler/rewrite/pattern.h"
-#include "runtime/arithmetic.h"
+#include "runtime/core/arithmetic.h"
 
 enum { MILLISECOND = 1000000, MOST_STREAMS = 3, VALUES_DRAWN = 150, ROOM = 64 << 20, LONGEST_UNIT_MS = 1000000000 };
 
@@ -162,7 +162,8 @@ static void draw_feed(Trial *trial, Feed *feed, size_t length, int64_t unit)
         vector_push(choices->arena, &feed->events, event);
     }
     if (is_ordered && feed->events.count)
-        vector_push(choices->arena, &feed->events, (Event){.is_timed = true, .time = time + silence, .is_mark = true});
+        vector_push(choices->arena, &feed->events,
+                    (Event){.is_timed = true, .time = time + silence, .is_watermark = true});
 }
 
 void trial_draw_events(Trial *trial, size_t length)
@@ -284,13 +285,13 @@ static void show_events(void *data)
 {
     Reading *reading = data;
     vector_each (event, reading->events) {
-        if (event->is_mark && event->time == event[-1].time)
+        if (event->is_watermark && event->time == event[-1].time)
             continue;
         text_append(&reading->text, event == reading->events.items ? "" : ", ");
         if (event->has_value)
             show_value(reading, event->value);
         else
-            text_append(&reading->text, event->is_mark ? "the end" : "tick");
+            text_append(&reading->text, event->is_watermark ? "the end" : "tick");
         if (event->is_timed)
             text_format(&reading->text, " at %.15gms", (double)event->time / MILLISECOND);
     }

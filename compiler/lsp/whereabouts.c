@@ -1,7 +1,7 @@
 #include "compiler/lsp/whereabouts.h"
 
+#include "compiler/catalog/quantity.h"
 #include "compiler/plan/explain.h"
-#include "compiler/plan/quantity.h"
 
 /* One place may make many operators: a function that wires streams can be used many times. */
 enum { LABELLED_LIMIT = 3, DETAILED_LIMIT = 20 };
@@ -87,10 +87,10 @@ WhereaboutsList whereabouts_find(Planner *planner)
     PlanStatus status = plan_search(planner);
     if (status != PLAN_OK && status != PLAN_NOT_VIABLE)
         return list;
-    const Blueprint *blueprint = blueprint_make(program, planner->model, planner_choice(planner));
+    const ResolvedPlan *resolved = resolved_plan_make(program, planner->model, planner_choice(planner));
     if (status == PLAN_NOT_VIABLE)
         report_warning(program->context, (Span){0}, "there is no viable plan: at best, %s",
-                       breaches_describe(arena, blueprint))
+                       breaches_describe(arena, resolved))
             ->hint = "`sio plan` says which changes would do";
 
     Survey survey = {program, arena, .sites = {0}};
@@ -103,9 +103,9 @@ WhereaboutsList whereabouts_find(Planner *planner)
         vector_push(arena, &sites, arena_copy(arena, &(Site){.span = span}, sizeof(Site)));
         table_put(arena, &survey.sites, &span, sizeof span, vector_last(sites));
     }
-    for (size_t i = 0; i < blueprint->graph->vertices.count; i++) {
-        const Operator *op = blueprint->graph->vertices.items[i].op;
-        const char *node = blueprint->nodes.items[blueprint->node_of[i]].name;
+    for (size_t i = 0; i < resolved->graph->vertices.count; i++) {
+        const Operator *op = resolved->graph->vertices.items[i].op;
+        const char *node = resolved->nodes.items[resolved->node_of[i]].name;
         survey_operator(&survey, (Placed){op, node, model_load(planner->model, op), 1});
     }
     vector_each (site, sites)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compiler/base/text.h"
-#include "compiler/plan/quantity.h"
+#include "compiler/catalog/quantity.h"
 #include "compiler/plan/scaling.h"
 
 typedef struct {
@@ -35,63 +35,62 @@ static const char *show_limit(Arena *arena, Limit limit, double value)
     return quantity_show(arena, quantities[limit], value);
 }
 
-static const char *link_name(Arena *arena, const Blueprint *blueprint, size_t index)
+static const char *link_name(Arena *arena, const ResolvedPlan *resolved, size_t index)
 {
-    const PlannedLink *link = &blueprint->links.items[index];
-    return arena_format(arena, "the link %s -> %s", blueprint->nodes.items[link->from].name,
-                        blueprint->nodes.items[link->to].name);
+    const PlannedLink *link = &resolved->links.items[index];
+    return arena_format(arena, "the link %s -> %s", resolved->nodes.items[link->from].name,
+                        resolved->nodes.items[link->to].name);
 }
 
-const char *breach_describe(Arena *arena, const Blueprint *blueprint, const Breach *breach)
+const char *breach_describe(Arena *arena, const ResolvedPlan *resolved, const Breach *breach)
 {
     const char *value = show_limit(arena, breach->limit, quantity_round_up(breach->value));
     const char *most = show_limit(arena, breach->limit, breach->most);
     if (breach->limit == LIMIT_LATENCY)
         return arena_format(arena, "the latency is %s, over the limit of %s", value, most);
-    const char *subject = breach->limit == LIMIT_BANDWIDTH ? link_name(arena, blueprint, breach->index)
-                                                           : blueprint->nodes.items[breach->index].name;
+    const char *subject = breach->limit == LIMIT_BANDWIDTH ? link_name(arena, resolved, breach->index)
+                                                           : resolved->nodes.items[breach->index].name;
     return arena_format(arena, "the %s of %s is %s, over the limit of %s", limit_names[breach->limit], subject, value,
                         most);
 }
 
-const char *breaches_describe(Arena *arena, const Blueprint *blueprint)
+const char *breaches_describe(Arena *arena, const ResolvedPlan *resolved)
 {
     StringList parts = {0};
-    vector_each (breach, blueprint->breaches)
-        vector_push(arena, &parts, breach_describe(arena, blueprint, breach));
+    vector_each (breach, resolved->breaches)
+        vector_push(arena, &parts, breach_describe(arena, resolved, breach));
     return strings_join(arena, parts, "; ");
 }
 
 /* One number may be the limit of several nodes or links, and must then be raised for the worst of them. */
-static const void *setting_of(const Blueprint *blueprint, const Breach *breach)
+static const void *setting_of(const ResolvedPlan *resolved, const Breach *breach)
 {
     if (breach->limit == LIMIT_BANDWIDTH) {
-        const LinkSpec *link = blueprint->links.items[breach->index].spec;
+        const LinkSpec *link = resolved->links.items[breach->index].spec;
         return is_set(link->bandwidth) ? link : NULL;
     }
     bool is_own = breach->limit == LIMIT_MEMORY || (breach->limit == LIMIT_UTILISATION && breach->value > 1);
-    return is_own ? blueprint->nodes.items[breach->index].spec : NULL;
+    return is_own ? resolved->nodes.items[breach->index].spec : NULL;
 }
 
-static bool is_worst(const Blueprint *blueprint, const Breach *breach)
+static bool is_worst(const ResolvedPlan *resolved, const Breach *breach)
 {
-    vector_each (other, blueprint->breaches)
-        if (other->limit == breach->limit && setting_of(blueprint, other) == setting_of(blueprint, breach) &&
+    vector_each (other, resolved->breaches)
+        if (other->limit == breach->limit && setting_of(resolved, other) == setting_of(resolved, breach) &&
             other->value > breach->value)
             return false;
     return true;
 }
 
-static const char *mend(const Planner *planner, const Blueprint *blueprint, const Breach *breach)
+static const char *mend(const Planner *planner, const ResolvedPlan *resolved, const Breach *breach)
 {
     Arena *arena = planner->arena;
     const char *value = show_limit(arena, breach->limit, quantity_round_up(breach->value));
-    if (!setting_of(blueprint, breach))
+    if (!setting_of(resolved, breach))
         return arena_format(arena, "raise max_%s to %s", limit_names[breach->limit], value);
     if (breach->limit == LIMIT_BANDWIDTH)
-        return arena_format(arena, "raise the bandwidth of %s to %s", link_name(arena, blueprint, breach->index),
-                            value);
-    const NodeSpec *node = blueprint->nodes.items[breach->index].spec;
+        return arena_format(arena, "raise the bandwidth of %s to %s", link_name(arena, resolved, breach->index), value);
+    const NodeSpec *node = resolved->nodes.items[breach->index].spec;
     if (breach->limit == LIMIT_MEMORY)
         return arena_format(arena, "raise the memory of %s to %s", node->name, value);
     const char *speed =
@@ -100,13 +99,13 @@ static const char *mend(const Planner *planner, const Blueprint *blueprint, cons
                                              : arena_format(arena, "use nodes of speed %s", speed);
 }
 
-static Remedy remedy_for(const Planner *planner, const Blueprint *blueprint)
+static Remedy remedy_for(const Planner *planner, const ResolvedPlan *resolved)
 {
     StringList parts = {0};
     double size = 1;
-    vector_each (breach, blueprint->breaches) {
-        if (is_worst(blueprint, breach))
-            strings_add_once(planner->arena, &parts, mend(planner, blueprint, breach));
+    vector_each (breach, resolved->breaches) {
+        if (is_worst(resolved, breach))
+            strings_add_once(planner->arena, &parts, mend(planner, resolved, breach));
         size *= breach->value / breach->most;
     }
     return (Remedy){strings_join(planner->arena, parts, " and "), size};
@@ -125,12 +124,12 @@ static bool has_limit(const Planner *planner, Limit limit)
     return is_limited[limit];
 }
 
-typedef VECTOR(const Blueprint *) BlueprintList;
+typedef VECTOR(const ResolvedPlan *) ResolvedPlanList;
 
 /* For each kind of limit, the nearest plan that breaks no other kind; if there is none, the nearest of all. */
-static BlueprintList near_misses(Planner *planner, ProblemList problems, const Plan *nearest)
+static ResolvedPlanList near_misses(Planner *planner, ProblemList problems, const Plan *nearest)
 {
-    BlueprintList misses = {0};
+    ResolvedPlanList misses = {0};
     for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
         if (!has_limit(planner, limit))
             continue;
@@ -138,15 +137,15 @@ static BlueprintList near_misses(Planner *planner, ProblemList problems, const P
             search_plans(planner->arena, problems, (SearchOptions){1, false, EXPLAINING_EFFORT, limit, false});
         if (outcome.plans.count == 0)
             continue;
-        const Blueprint *blueprint = blueprint_make(planner->program, planner->model, outcome.plans.items);
-        bool is_alone = blueprint->breaches.count > 0;
-        vector_each (breach, blueprint->breaches)
+        const ResolvedPlan *resolved = resolved_plan_make(planner->program, planner->model, outcome.plans.items);
+        bool is_alone = resolved->breaches.count > 0;
+        vector_each (breach, resolved->breaches)
             is_alone &= breach->limit == limit;
         if (is_alone)
-            vector_push(planner->arena, &misses, blueprint);
+            vector_push(planner->arena, &misses, resolved);
     }
     if (misses.count == 0)
-        vector_push(planner->arena, &misses, blueprint_make(planner->program, planner->model, nearest));
+        vector_push(planner->arena, &misses, resolved_plan_make(planner->program, planner->model, nearest));
     return misses;
 }
 
@@ -205,10 +204,10 @@ static void suggest_rules(Planner *planner, StringList *remedies)
 
 static StringList find_remedies(Planner *planner)
 {
-    BlueprintList misses = near_misses(planner, planner->problems, planner->outcome.plans.items);
+    ResolvedPlanList misses = near_misses(planner, planner->problems, planner->outcome.plans.items);
     RemedyList sorted = {0};
-    vector_each (blueprint, misses) {
-        Remedy remedy = remedy_for(planner, *blueprint);
+    vector_each (resolved, misses) {
+        Remedy remedy = remedy_for(planner, *resolved);
         vector_push(planner->arena, &sorted, remedy);
         size_t index = sorted.count - 1;
         for (; index > 0 && sorted.items[index - 1].size > remedy.size; index--)
@@ -240,9 +239,9 @@ static StringList find_obstacles(Planner *planner)
         search_plans(planner->arena, written, (SearchOptions){1, false, EXPLAINING_EFFORT, LIMIT_COUNT, false});
     if (outcome_is_viable(&outcome) || outcome.plans.count == 0)
         return obstacles;
-    BlueprintList misses = near_misses(planner, written, outcome.plans.items);
-    vector_each (blueprint, misses)
-        strings_add_once(planner->arena, &obstacles, breaches_describe(planner->arena, *blueprint));
+    ResolvedPlanList misses = near_misses(planner, written, outcome.plans.items);
+    vector_each (resolved, misses)
+        strings_add_once(planner->arena, &obstacles, breaches_describe(planner->arena, *resolved));
     return obstacles;
 }
 
@@ -310,7 +309,7 @@ const Explanation *planner_explain(Planner *planner)
         return planner->explanation;
     Arena *arena = planner->arena;
     Explanation *explanation = arena_new(arena, Explanation);
-    const Blueprint *written = blueprint_unplaced(planner->program, planner->model, planner->written);
+    const ResolvedPlan *written = resolved_plan_unplaced(planner->program, planner->model, planner->written);
     vector_each (stage, written->stages) {
         if (stage->output->growth != GROWTH_NONE)
             vector_push(arena, &explanation->warnings, warning_for(arena, stage));

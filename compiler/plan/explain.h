@@ -21,10 +21,10 @@ const Explanation *planner_explain(Planner *planner);
 PlanList planner_alternatives(Planner *planner, size_t count);
 
 /* "the latency is 3s, over the limit of 2s" */
-const char *breach_describe(Arena *arena, const Blueprint *blueprint, const Breach *breach);
+const char *breach_describe(Arena *arena, const ResolvedPlan *resolved, const Breach *breach);
 
 /* All of a plan's breaches, or "". */
-const char *breaches_describe(Arena *arena, const Blueprint *blueprint);
+const char *breaches_describe(Arena *arena, const ResolvedPlan *resolved);
 
 /* The names of these Guess flags. */
 StringList guess_names(Arena *arena, unsigned guesses);

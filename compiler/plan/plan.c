@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/catalog/fleet.h"
 #include "compiler/graph/outside.h"
 #include "compiler/graph/uri.h"
-#include "compiler/plan/fleet.h"
 #include "compiler/plan/scaling.h"
 #include "compiler/rewrite/fingerprint.h"
 
@@ -207,19 +207,19 @@ static NodeNeeds needs_of(Arena *arena, const PlannedNode *node)
     return needs;
 }
 
-static SharedTopics shared_topics(const Planner *planner, const Blueprint *blueprint, const PlannedLink *link)
+static SharedTopics shared_topics(const Planner *planner, const ResolvedPlan *resolved, const PlannedLink *link)
 {
-    const PlannedNode *from = &blueprint->nodes.items[link->from], *to = &blueprint->nodes.items[link->to];
+    const PlannedNode *from = &resolved->nodes.items[link->from], *to = &resolved->nodes.items[link->to];
     if (!plan_has_replicas(planner) || from->member + to->member == 0)
         return (SharedTopics){0};
     return to->member > 0 ? (SharedTopics){from->name, to->spec->name, to->member - 1}
                           : (SharedTopics){from->spec->name, to->name, from->member - 1};
 }
 
-const Deployment *planner_deploy(Planner *planner, const Blueprint *blueprint)
+const Deployment *planner_deploy(Planner *planner, const ResolvedPlan *resolved)
 {
-    Deployment *deployment = deployment_of(planner, blueprint->graph, blueprint->node_of);
-    vector_each (node, blueprint->nodes)
+    Deployment *deployment = deployment_of(planner, resolved->graph, resolved->node_of);
+    vector_each (node, resolved->nodes)
         vector_push(planner->arena, &deployment->nodes,
                     (DeployedNode){node->name, node->spec->target ? node->spec->target->text : NULL,
                                    address_of(planner->arena, node), node->spec->has_fpu, node->spec->tools,
@@ -228,19 +228,19 @@ const Deployment *planner_deploy(Planner *planner, const Blueprint *blueprint)
                                    needs_of(planner->arena, node), node->member > 0 ? node->spec->name : NULL});
     vector_each (node, deployment->nodes)
         fleet_check_count(planner->program->context, node, planner->options.instances);
-    vector_each (link, blueprint->links)
+    vector_each (link, resolved->links)
         vector_push(planner->arena, &deployment->links,
                     (DeployedLink){link->from, link->to, link->spec->batch, link->spec->broker, link->spec->delivery,
-                                   shared_topics(planner, blueprint, link)});
+                                   shared_topics(planner, resolved, link)});
     return deployment;
 }
 
 const Deployment *plan_deployment(Planner *planner)
 {
-    return planner_deploy(planner, blueprint_make(planner->program, planner->model, planner_choice(planner)));
+    return planner_deploy(planner, resolved_plan_make(planner->program, planner->model, planner_choice(planner)));
 }
 
-const Blueprint *planner_recost(Planner *planner, const Plan *plan)
+const ResolvedPlan *planner_recost(Planner *planner, const Plan *plan)
 {
     Arena *arena = planner->arena;
     planner->model = model_create(planner->program, &planner->bindings, planner->written);
@@ -256,7 +256,7 @@ const Blueprint *planner_recost(Planner *planner, const Plan *plan)
     Board board;
     const Placement *placement = plan_replay(arena, recosted, &board);
     recosted->score = placement_score(&board, placement);
-    return blueprint_make(planner->program, planner->model, recosted);
+    return resolved_plan_make(planner->program, planner->model, recosted);
 }
 
 /* NULL for an operator that runs only once. */

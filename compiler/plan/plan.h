@@ -4,26 +4,9 @@
 
 #include <stdio.h>
 
-#include "compiler/plan/deployment.h"
-
-enum { PLAN_DEFAULT_DEPTH = 5 };
-
-/* Each is the exit status that it calls for. */
-typedef enum { PLAN_OK, PLAN_ERROR, PLAN_WRONG_USAGE, PLAN_NOT_VIABLE } PlanStatus;
+#include "compiler/catalog/request.h"
 
 typedef enum { PLAN_TEXT, PLAN_JSON, PLAN_DOT, PLAN_SVG, PLAN_HTML } PlanFormat;
-
-typedef struct {
-    StringList catalogs;           /* Paths; later files override earlier ones key by key. */
-    const struct Catalog *catalog; /* What catalog_load() gave for those. */
-    StringList inputs;             /* Each `--in`, as [NAME=]URI. */
-    StringList outputs;            /* Each `--out`. */
-    StringList instances;          /* Each `--instance`, as [NODE=]ID. */
-    size_t depth;                  /* Rules applied in a row; 0 for `--no-rewrite`. */
-    size_t choice;                 /* The N of `--plan N`, from 1; 0 for the best. */
-    bool exhaustive;
-    bool all;
-} PlanOptions;
 
 typedef struct Planner Planner;
 

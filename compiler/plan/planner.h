@@ -1,7 +1,8 @@
 /* What the parts of the planner share behind plan.h. The program's arena owns it. */
 #pragma once
 
-#include "compiler/plan/blueprint.h"
+#include "compiler/plan/plan.h"
+#include "compiler/plan/resolved_plan.h"
 
 struct Planner {
     Program *program;
@@ -35,9 +36,9 @@ void planner_search_among(Planner *planner, ProblemList problems);
 void planner_search_form(Planner *planner, const char *form);
 
 /* The plan of another planner for the same program and machines, as this one's estimates would have it. */
-const Blueprint *planner_recost(Planner *planner, const Plan *plan);
+const ResolvedPlan *planner_recost(Planner *planner, const Plan *plan);
 
-const Deployment *planner_deploy(Planner *planner, const Blueprint *blueprint);
+const Deployment *planner_deploy(Planner *planner, const ResolvedPlan *resolved);
 
 /* The most plans that its search keeps. */
 size_t planner_keep(const Planner *planner);

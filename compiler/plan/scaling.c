@@ -169,11 +169,11 @@ const char *scaling_remedy(Planner *planner)
     Outcome outcome = search_replicas(planner, arena_copy(arena, &roomy, sizeof roomy), options, &problems);
     if (!outcome_is_viable(&outcome))
         return NULL;
-    const Blueprint *blueprint = blueprint_make(planner->program, planner->model, outcome.plans.items);
+    const ResolvedPlan *resolved = resolved_plan_make(planner->program, planner->model, outcome.plans.items);
     StringList changes = {0};
     vector_each (pool, planner->catalog->nodes) {
         size_t used = 0;
-        vector_each (node, blueprint->nodes)
+        vector_each (node, resolved->nodes)
             used += node->spec->name == pool->name && node->member > 0;
         if ((double)used > pool->count)
             vector_push(arena, &changes, arena_format(arena, "raise the count of %s to %zu", pool->name, used));

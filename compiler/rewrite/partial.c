@@ -7,7 +7,7 @@
 
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/terms.h"
-#include "runtime/arithmetic.h"
+#include "runtime/core/arithmetic.h"
 
 typedef struct {
     const char *module, *name;

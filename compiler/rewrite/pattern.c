@@ -24,7 +24,7 @@ const Operator *hole_make(Program *program, Symbol name, const Type *value, bool
 {
     Facts facts = {.timing = is_ordered ? TIMING_ALWAYS : TIMING_SOMETIMES,
                    .may_tick = !is_ordered,
-                   .may_mark = is_ordered,
+                   .may_watermark = is_ordered,
                    .is_monotone = is_ordered};
     return operator_make(program, (Operator){.kind = OPERATOR_HOLE, .type = value, .endpoint = name, .facts = facts});
 }

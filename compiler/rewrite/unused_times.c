@@ -3,7 +3,7 @@
 #include "compiler/graph/clocks.h"
 #include "compiler/graph/columns.h"
 #include "compiler/rewrite/reads.h"
-#include "runtime/csv.h"
+#include "runtime/format/csv/csv.h"
 
 /* The name of a Time among the fields of a type that `use` leaves unread; or NULL. */
 static const char *find_unused_time(Program *program, const Type *type, const Use *use)

@@ -1,12 +1,12 @@
 /* Checkpoints with a right checksum and anything else wrong. The first byte chooses a section of a sound one, whose
  * state the other bytes replace; past the last section, they are XORed over the whole record. The record is given
  * twice, so that the second is read as changes. The node's program is another, so that states are converted. */
-#include "runtime/checkpoint.h"
-#include "runtime/csv.h"
-#include "runtime/keys.h"
-#include "runtime/sink.h"
-#include "runtime/spool.h"
-#include "runtime/state.h"
+#include "runtime/durable/checkpoint.h"
+#include "runtime/durable/state.h"
+#include "runtime/endpoint/sink.h"
+#include "runtime/format/csv/csv.h"
+#include "runtime/keyed/keyed_state.h"
+#include "runtime/link/spool.h"
 #include "tests/fuzz/linked.h"
 
 #include <fcntl.h>
@@ -34,11 +34,11 @@ static void load_key(void *state, SioReader *reader)
     *(int64_t *)state = sio_get_int(reader);
 }
 
-static void save_keys(SioStore *store)
+static void save_keys(SioSnapshot *snapshot)
 {
     sio_put_key_int(sio_keys_writer(keys), 7);
     sio_keys_find(keys);
-    sio_keys_save_changes(keys, store, save_key);
+    sio_keys_save_changes(keys, snapshot, save_key);
 }
 
 static void load_keys(SioReader *reader)
@@ -60,7 +60,7 @@ static void run_node(const char *description)
     SioNode *node = sio_node_create("fuzzed");
     Linked linked = {.sender_end = socket_with(welcome, sizeof welcome, &other)};
     keys = sio_keys_create(NULL, sizeof(int64_t), 1, ignore_key, NULL, NULL, ignore_key);
-    ((SioPart *)sio_state_create(node, 0))->binding = paths[STATE];
+    ((SioComponent *)sio_state_create(node, 0))->binding = paths[STATE];
     link_up(node, &linked);
     sio_spool_create(linked.sender, 1 << 14, true);
     SioCsv *csv = sio_csv_create(sio_source_create(node, "rows", paths[INPUT], &linked), take_batch);

@@ -1,5 +1,5 @@
 /* Fuzzes the CSV reader: its detection of the layout, and both of its parsers. */
-#include "runtime/csv.h"
+#include "runtime/format/csv/csv.h"
 #include "tests/fuzz/reader.h"
 
 static const SioColumn *strings, *bytes, *values;

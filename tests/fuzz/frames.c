@@ -1,5 +1,6 @@
 /* Hellos and frames for a receiver, and then replies and acknowledgements for a sender. The first byte says how many of
  * the bytes are the latter. */
+#include "runtime/posix/system.h"
 #include "tests/fuzz/linked.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

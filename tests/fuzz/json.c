@@ -1,5 +1,5 @@
 /* Fuzzes the JSON cursor, alone and under the reader of JSON Lines. */
-#include "runtime/jsonl.h"
+#include "runtime/format/jsonl/jsonl.h"
 #include "tests/fuzz/reader.h"
 
 static void on_row(void *context, SioJson *json)

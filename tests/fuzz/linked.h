@@ -1,9 +1,9 @@
 /* What the fuzz targets of links and checkpoints share: a node with both ends of a channel, which stops by itself. */
 #pragma once
 
-#include "runtime/receiver.h"
-#include "runtime/sender.h"
-#include "runtime/stack.h"
+#include "runtime/link/receiver.h"
+#include "runtime/link/sender.h"
+#include "runtime/posix/stack.h"
 #include "tests/fuzz/reader.h"
 
 enum { FUZZ_TURNS = 8 };
@@ -38,7 +38,7 @@ static inline int dial_once(void *context, const char **label)
     return descriptor;
 }
 
-static inline void count_turn(SioPart *part, bool is_ready)
+static inline void count_turn(SioComponent *part, bool is_ready)
 {
     (void)is_ready;
     if (++part->bytes == FUZZ_TURNS)
@@ -47,8 +47,8 @@ static inline void count_turn(SioPart *part, bool is_ready)
 
 static inline void link_up(SioNode *node, Linked *linked)
 {
-    static const SioPartKind timer = {.act = count_turn};
-    ((SioPart *)sio_node_add_part(node, sizeof(SioPart), &timer, NULL, NULL))->deadline = 0;
+    static const SioComponentKind timer = {.act = count_turn};
+    ((SioComponent *)sio_node_add_component(node, sizeof(SioComponent), &timer, NULL, NULL))->deadline = 0;
     linked->listener = sio_listener_create(node, NULL);
     sio_listener_keep_closed(linked->listener);
     sio_describe(sio_receiver_create(linked->listener, "before", 0, pass_on, NULL, linked), "schema={\"a\"i\"b\"s)\t");

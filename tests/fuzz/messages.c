@@ -1,12 +1,12 @@
 /* Fuzzes a source that takes messages, in every format, and a broker sink that fills in fields from each of them. */
-#include "runtime/broker.h"
-#include "runtime/csv.h"
-#include "runtime/driver.h"
-#include "runtime/jsonl.h"
-#include "runtime/lines.h"
-#include "runtime/offer.h"
-#include "runtime/outbox.h"
-#include "runtime/sink.h"
+#include "runtime/connectors/broker.h"
+#include "runtime/connectors/driver.h"
+#include "runtime/endpoint/sink.h"
+#include "runtime/format/csv/csv.h"
+#include "runtime/format/jsonl/jsonl.h"
+#include "runtime/format/lines.h"
+#include "runtime/io/connector_registry.h"
+#include "runtime/io/outbox.h"
 #include "tests/fuzz/reader.h"
 
 /* Each message ends at a byte that UTF-8 never uses. */
@@ -39,13 +39,13 @@ static void close_messages(void *state)
     (void)state;
 }
 
-static void configure_broker(SioPart *part)
+static void configure_broker(SioComponent *part)
 {
     sio_broker_configure((SioBroker *)part, "FUZZ");
     part->deadline = SIO_NEVER;
 }
 
-static void deliver(SioPart *part)
+static void deliver(SioComponent *part)
 {
     for (SioMessage message; sio_outbox_next((SioConnection *)part, &message);) {
         if (strpbrk(message.topic.start, "+#") || (int64_t)strlen(message.topic.start) != message.topic.length)
@@ -55,7 +55,7 @@ static void deliver(SioPart *part)
     }
 }
 
-static void close_broker(SioPart *part)
+static void close_broker(SioComponent *part)
 {
     sio_broker_release((SioBroker *)part);
 }
@@ -115,7 +115,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SioNode *node = sio_node_create("main");
     sio_add_driver(node, "d", true, (SioAnyFunction *)open_messages, (SioAnyFunction *)read_message,
                    (SioAnyFunction *)close_messages);
-    sio_connector_add(node, &broker, sizeof(SioOffer), NULL);
+    sio_connector_add(node, &broker, sizeof(SioRegistration), NULL);
     /* No String has a field, so the second rejects every row. */
     sink = sio_sink_create(node, "main", size % 7 ? "broker://host/a/{}?key={}&payload={}" : "broker://host/{id.1}");
     offer(sio_source_create(node, "fuzz", uris[size % SIO_COUNT(uris)], NULL));

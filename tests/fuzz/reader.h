@@ -1,9 +1,10 @@
 /* What the readers' fuzz targets share: a node whose standard input brings the fuzzer's bytes in several reads. */
 #pragma once
 
-#include "runtime/json.h"
-#include "runtime/source.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
+#include "runtime/endpoint/source.h"
+#include "runtime/format/json/json.h"
+#include "runtime/main/run.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Reads a catalog from standard input, and prints "line: message" for every error, where `sio` would show only some. */
-#include "compiler/plan/catalog.h"
+#include "compiler/catalog/catalog.h"
 
 int main(void)
 {

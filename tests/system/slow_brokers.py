@@ -24,7 +24,7 @@ class OldLibraryTest(BrokerTest):
     def test_a_header_that_is_too_old_counts_as_missing(self):
         self.write("old/mosquitto.h", "#define LIBMOSQUITTO_MAJOR 1\n")
         self.write("old/librdkafka/rdkafka.h", "#define RD_KAFKA_VERSION 0x010600ff\n")
-        sources = [*ROOT.glob("runtime/mqtt*.c"), *ROOT.glob("runtime/kafka*.c")]
+        sources = [*ROOT.glob("runtime/connectors/mqtt/*.c"), *ROOT.glob("runtime/connectors/kafka/*.c")]
         self.call("cc", "-std=c11", "-D_GNU_SOURCE", "-DSIO_LOADS_LIBRARIES", "-Wall", "-Wextra", "-Werror", "-Iold",
                   f"-I{ROOT}", "-c", *sources)
         for name in ("mqtt.o", "kafka.o"):

@@ -40,7 +40,7 @@ def find_sections():
 
 
 SECTIONS = dict(find_sections())
-LISTS = re.findall(r'(?:CHOICES\(|_NAMES |"enum": \[)(".*)', READER + (ROOT / "runtime/feature.h").read_text() + TEXT)
+LISTS = re.findall(r'(?:CHOICES\(|_NAMES |"enum": \[)(".*)', READER + (ROOT / "runtime/core/feature.h").read_text() + TEXT)
 CHOICES = {word for words in LISTS for word in re.findall(r'"(\w+)"(?!:)', words)}
 UNITS = re.findall(r'\{"([^"]+)", [^,]+, QUANTITY_', READER)
 VALUES = [None, True, False, 0, 1, 2, 0.5, -1, 10**4, 10**4 + 1, 10**9,

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "runtime/keys.h"
+#include "runtime/keyed/keyed_state.h"
 #include "tests/unit/unit.h"
 
 enum { KEYS = 5000, DEADLINES = 7 };
@@ -29,7 +29,7 @@ static void note(const void *state, int64_t time)
 }
 
 /* Even keys are done at their deadline, and odd ones stay to the end. */
-static void on_mark(void *state, int64_t time)
+static void on_watermark(void *state, int64_t time)
 {
     note(state, time);
     sio_keys_review(keys, state, INT64_MAX, INT64_MAX, *(int64_t *)state % 2 == 0);
@@ -51,7 +51,7 @@ static void schedule(int64_t key, int64_t deadline)
 
 START_TEST(deadlines_pass_in_order_of_time_then_key)
 {
-    keys = sio_keys_create(NULL, sizeof(int64_t), 0, start, on_mark, on_end, release);
+    keys = sio_keys_create(NULL, sizeof(int64_t), 0, start, on_watermark, on_end, release);
     for (int64_t round = 0; round < 2; round++) /* The second moves deadlines both ways. */
         for (int64_t i = 0; i < KEYS; i++)
             schedule(i * 7919 % KEYS - KEYS / 2, 1 + (i + round * i / 3) % DEADLINES);

@@ -99,7 +99,7 @@ static EventList with_marks(Trial *trial, EventList events)
     vector_each (event, events) {
         for (size_t count = choose(trial, 4); count > 0; count--) {
             int64_t behind = (int64_t)(choose(trial, 3) * choose(trial, 5) * MILLISECOND + choose(trial, 2));
-            vector_push(trial->context->arena, &marked, (Event){.time = event->time - behind, .is_mark = true});
+            vector_push(trial->context->arena, &marked, (Event){.time = event->time - behind, .is_watermark = true});
         }
         vector_push(trial->context->arena, &marked, *event);
     }

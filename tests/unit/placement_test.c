@@ -162,7 +162,7 @@ static Planner *searched(Program *program, const Graph *graph, const Catalog *ca
 /* Each edge between nodes has a link and can be cut, and the nodes' loads add up. */
 static void check_blueprint(Planner *planner)
 {
-    const Blueprint *blueprint = blueprint_make(planner->program, planner->model, planner_choice(planner));
+    const ResolvedPlan *blueprint = resolved_plan_make(planner->program, planner->model, planner_choice(planner));
     ck_assert_int_eq(blueprint->breaches.count == 0, outcome_is_viable(&planner->outcome));
     for (size_t vertex = 0; vertex < blueprint->graph->vertices.count; vertex++)
         vector_each (input, blueprint->graph->vertices.items[vertex].inputs) {

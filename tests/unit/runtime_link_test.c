@@ -1,10 +1,11 @@
 /* Each node is a child process. The test itself relays between them over loopback, and cuts the connection. */
-#include "runtime/lines.h"
-#include "runtime/link.h"
-#include "runtime/receiver.h"
-#include "runtime/sender.h"
-#include "runtime/source.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
+#include "runtime/endpoint/source.h"
+#include "runtime/format/lines.h"
+#include "runtime/link/link.h"
+#include "runtime/link/receiver.h"
+#include "runtime/link/sender.h"
+#include "runtime/main/run.h"
 #include "tests/unit/unit.h"
 
 #include <netinet/in.h>
@@ -21,7 +22,7 @@ enum { EVENTS = 300000, WRONG = 99, PATIENCE_SECONDS = 60 };
 
 typedef struct {
     SioSender *sender;
-    int64_t count, mark;
+    int64_t count, watermark;
     bool is_regular; /* Every event is a small value, 40 ms after the last. */
     bool is_wrong;
 } Stream;
@@ -79,7 +80,7 @@ static void send_event(void *context, SioSlice line)
             sio_put_text(writer, line);
         }
     }
-    sio_send_mark(stream->sender, ++stream->count);
+    sio_send_watermark(stream->sender, ++stream->count);
     sio_slice_release(line);
 }
 
@@ -116,17 +117,17 @@ static void receive_value(void *context, SioReader *reader, bool has_time, int64
     receive_tick(context, has_time, time);
 }
 
-static void receive_mark(void *context, int64_t time)
+static void receive_watermark(void *context, int64_t time)
 {
     Stream *stream = context;
-    stream->is_wrong |= time <= stream->mark || time > stream->count;
-    stream->mark = time;
+    stream->is_wrong |= time <= stream->watermark || time > stream->count;
+    stream->watermark = time;
 }
 
 static void receive_end(void *context, bool has_clock, int64_t clock)
 {
     Stream *stream = context;
-    stream->is_wrong |= !has_clock || clock != -1 || stream->mark == 0;
+    stream->is_wrong |= !has_clock || clock != -1 || stream->watermark == 0;
 }
 
 static bool is_child(pid_t *child)
@@ -172,7 +173,7 @@ static pid_t start_receiver(const Port *port, bool is_regular)
     SioInput *input =
         sio_receiver_input(sio_receiver_create(listener, "edge", 0, receive_value, receive_tick, &stream));
     sio_describe(input, MEANING);
-    sio_input_on_mark(input, receive_mark);
+    sio_input_on_watermark(input, receive_watermark);
     sio_input_on_end(input, receive_end);
     int status = (int)sio_node_run(node, 0, NULL);
     _exit(stream.is_wrong || stream.count != EVENTS ? WRONG : status);

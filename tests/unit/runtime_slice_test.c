@@ -1,5 +1,5 @@
-#include "runtime/memory.h"
-#include "runtime/slice.h"
+#include "runtime/core/heap.h"
+#include "runtime/core/slice.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

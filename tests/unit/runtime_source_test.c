@@ -1,8 +1,11 @@
 /* What a source offers to streamTimed, and how the loop chooses among inputs. */
-#include "runtime/csv.h"
-#include "runtime/lines.h"
-#include "runtime/stack.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
+#include "runtime/endpoint/source.h"
+#include "runtime/format/csv/csv.h"
+#include "runtime/format/lines.h"
+#include "runtime/main/run.h"
+#include "runtime/node/lateness.h"
+#include "runtime/posix/stack.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

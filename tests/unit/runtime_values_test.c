@@ -1,9 +1,10 @@
-#include "runtime/arithmetic.h"
-#include "runtime/calendar.h"
-#include "runtime/number.h"
-#include "runtime/spelling.h"
-#include "runtime/text.h"
-#include "runtime/writer.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/core/calendar.h"
+#include "runtime/core/json_text.h"
+#include "runtime/core/number.h"
+#include "runtime/core/text.h"
+#include "runtime/core/writer.h"
+#include "runtime/format/time_syntax.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "runtime/zone.h"
+#include "runtime/posix/zone.h"
 #include "tests/unit/unit.h"
 
 #include <ftw.h>

@@ -1,9 +1,9 @@
 /* The layers under a checkpoint: its checksum, its deltas, its file of records, and the schemas of its values. */
-#include "runtime/crc32c.h"
-#include "runtime/delta.h"
-#include "runtime/record_file.h"
-#include "runtime/schema.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
+#include "runtime/durable/crc32c.h"
+#include "runtime/durable/delta.h"
+#include "runtime/durable/record_file.h"
+#include "runtime/upgrade/schema.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

@@ -1,5 +1,6 @@
 /* Which times of a live stream are believed. A case is a script of rows and waits, with the verdicts that it gives. */
-#include "runtime/timeline.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/event_time/timeline.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

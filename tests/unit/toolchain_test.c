@@ -18,12 +18,12 @@ START_TEST(words_split_as_a_shell_would)
 START_TEST(a_module_names_its_libraries)
 {
     Arena *arena = arena_create();
-    const char *text = "#include \"runtime/slice.h\"\nSIO_NEEDS(\"-la -lb\", \"liba-dev\")\n"
+    const char *text = "#include \"runtime/core/slice.h\"\nSIO_NEEDS(\"-la -lb\", \"liba-dev\")\n"
                        "SIO_NEEDS_SHARED(\"-lc\", \"libc-dev\")\n";
     RuntimeParts parts = runtime_parts_of(arena, &(EmbeddedFile){"runtime/module.c", text, strlen(text)});
     ck_assert(parts.needs_shared && parts.libraries.count == 2);
     ck_assert_str_eq(parts.libraries.items[1].package, "libc-dev");
-    ck_assert_str_eq(vector_last(parts.headers)->path, "runtime/slice.h");
+    ck_assert_str_eq(vector_last(parts.headers)->path, "runtime/core/slice.h");
     Command flags = runtime_libraries(arena, parts);
     Text joined = {.arena = arena};
     vector_each (flag, flags)

@@ -4,7 +4,7 @@
 
 #include "compiler/core/print/printer.h"
 #include "grammar/ast.h"
-#include "runtime/number.h"
+#include "runtime/core/number.h"
 
 enum { NANOSECONDS_PER_MILLISECOND = 1000000 };
 

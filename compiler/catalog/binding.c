@@ -1,0 +1,409 @@
+#include "compiler/catalog/binding.h"
+
+#include <string.h>
+
+#include "compiler/base/suggest.h"
+#include "compiler/base/text.h"
+#include "compiler/catalog/secrets.h"
+#include "compiler/graph/uri.h"
+
+typedef VECTOR(Global *) GlobalList;
+
+typedef struct {
+    Program *program;
+    Context *context;
+    OperatorList operators; /* Those inside streamByKey too. */
+    Bindings *bindings;
+} Binder;
+
+const Estimate *binding_estimate(const Bindings *bindings, const Origin *origin)
+{
+    return origin ? table_get_pointer(&bindings->origins, origin) : NULL;
+}
+
+const char *binding_uri(const Bindings *bindings, const Operator *endpoint)
+{
+    return table_get_pointer(&bindings->uris, endpoint->origin);
+}
+
+bool uri_is_path(const char *uri)
+{
+    size_t size = strcspn(uri, "?");
+    const char *scheme = strstr(uri, "://");
+    return size > 0 && !(size == 1 && *uri == '-') && !(scheme && scheme < uri + size);
+}
+
+/* The top-level functions that the operators use, directly or not. */
+static GlobalList functions_used(Program *program, OperatorList operators)
+{
+    Arena *arena = program->context->arena;
+    GlobalList found = {0};
+    ExprList pending = {0};
+    Table seen = {0};
+    vector_each (op, operators)
+        vector_each (argument, (*op)->arguments)
+            vector_push(arena, &pending, *argument);
+    while (pending.count > 0) {
+        const Expr *expr = pending.items[--pending.count];
+        const void *identity = expr->kind == EXPR_GLOBAL ? (const void *)expr->global : expr;
+        if (table_get_pointer(&seen, identity))
+            continue;
+        table_put_pointer(arena, &seen, identity, identity);
+        for (size_t index = 0; index < expr_child_count(expr); index++)
+            vector_push(arena, &pending, expr_child(expr, index));
+        if (expr->kind != EXPR_GLOBAL)
+            continue;
+        if (expr->global->is_top_level && expr->type->kind == TYPE_FUNCTION)
+            vector_push(arena, &found, expr->global);
+        if (!expr->global->is_library)
+            vector_push(arena, &pending, global_body(program, expr->global));
+    }
+    return found;
+}
+
+static SymbolList endpoint_names(const Binder *binder, OperatorKind kind)
+{
+    SymbolList names = {0};
+    vector_each (op, binder->operators)
+        if ((*op)->kind == kind)
+            vector_push(binder->context->arena, &names, (*op)->endpoint);
+    return names;
+}
+
+static const Operator *find_endpoint(const Binder *binder, OperatorKind kind, Symbol name, Span span)
+{
+    vector_each (op, binder->operators)
+        if ((*op)->kind == kind && (*op)->endpoint == name)
+            return *op;
+    Diagnostic *error =
+        report_error(binder->context, span, "the program has no %s named `%s`", operator_kind_name(kind), name);
+    suggest_among(binder->context, error, name, endpoint_names(binder, kind));
+    return NULL;
+}
+
+/* Those of an entry's `fields` that the record has; any other is an error. */
+static FieldSizeList find_fields(const Binder *binder, const Type *type, const Estimate *estimate)
+{
+    FieldSizeList found = {0};
+    SymbolList names = {0};
+    for (size_t index = 0; type->kind == TYPE_RECORD && index < type->parts.count; index++)
+        vector_push(binder->context->arena, &names, type->field_names[index]);
+    vector_each (field, estimate->fields) {
+        size_t index = type->kind == TYPE_RECORD ? type_field_index(type, field->name->text) : SIZE_MAX;
+        if (index != SIZE_MAX)
+            vector_push(binder->context->arena, &found, (FieldSize){field->name, field->bytes, index});
+        else
+            suggest_among(binder->context,
+                          report_error(binder->context, field->name->span, "the events of `%s` have no field `%s`",
+                                       estimate->name->text, field->name->text),
+                          field->name->text, names);
+    }
+    return found;
+}
+
+/* A source or sink may have an entry under `operators` too, which adds to its own. */
+static void attach(const Binder *binder, const Operator *op, const Estimate *estimate)
+{
+    const Origin *origin = op->origin;
+    Estimate *joined = arena_copy(binder->context->arena, estimate, sizeof *estimate);
+    const Estimate *old = binding_estimate(binder->bindings, origin);
+    if (old) {
+        *joined = *old;
+        joined->service = set_or(estimate->service, old->service);
+        joined->size = set_or(estimate->size, old->size);
+        joined->items = set_or(estimate->items, old->items);
+        joined->keys = set_or(estimate->keys, old->keys);
+        joined->resolution = set_or(estimate->resolution, old->resolution);
+        joined->node = estimate->node ? estimate->node : old->node;
+        joined->needs = estimate->needs.count > 0 ? estimate->needs : old->needs;
+    }
+    if (estimate->fields.count > 0)
+        joined->fields = find_fields(binder, op->type, estimate);
+    table_put_pointer(binder->context->arena, &binder->bindings->origins, origin, joined);
+
+    double numbers[] = {joined->selectivity, joined->service, joined->size, joined->items, joined->keys};
+    uint64_t hash = hash_bytes(1, numbers, sizeof numbers);
+    vector_each (need, joined->needs)
+        hash = hash_bytes(hash, (*need)->text, strlen((*need)->text));
+    ((Origin *)origin)->estimates = hash;
+    ((Origin *)origin)->is_pinned = joined->node != NULL;
+}
+
+static void bind_endpoints(const Binder *binder, OperatorKind kind, EstimateList estimates)
+{
+    vector_each (estimate, estimates) {
+        const Operator *op = find_endpoint(binder, kind, estimate->name->text, estimate->name->span);
+        if (op)
+            attach(binder, op, estimate);
+    }
+}
+
+static bool is_verdict(const Type *type)
+{
+    while (type->kind == TYPE_FUNCTION)
+        type = type->parts.items[1];
+    return type_has_role(type, DATA_BOOL) || type_has_role(type, DATA_MAYBE);
+}
+
+bool operator_may_drop(const Operator *op)
+{
+    Primitive maker = operator_maker(op);
+    switch (op->kind) {
+    case OPERATOR_WINDOW:
+    case OPERATOR_WINDOW_SPAN:
+        return maker == PRIMITIVE_TUMBLING || maker == PRIMITIVE_HOPPING || maker == PRIMITIVE_SESSION ||
+               maker == PRIMITIVE_WINDOW_MAKER;
+    case OPERATOR_FILTER:
+    case OPERATOR_FILTER_ACC:
+    case OPERATOR_MAP_MAYBE:
+    case OPERATOR_FROM_EVENTS:
+    case OPERATOR_TIMED:
+    case OPERATOR_LATE:
+    case OPERATOR_TIMEOUT:
+    case OPERATOR_BY_KEY:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void refuse_selectivity(const Binder *binder, const Estimate *estimate)
+{
+    Diagnostic *error =
+        report_error(binder->context, estimate->name->span,
+                     "what `%s` emits follows from its input, so it has no `selectivity`", estimate->name->text);
+    report_hint(binder->context, error, "give that to a filter, or to a function that returns a Bool or a Maybe");
+}
+
+/* False if no operator goes by that name. */
+static bool bind_operator(const Binder *binder, const Estimate *estimate)
+{
+    Symbol name = estimate->name->text;
+    OperatorList fits = {0};
+    vector_each (op, binder->operators)
+        if ((*op)->origin->name == name || (*op)->origin->bare_name == name)
+            vector_push(binder->context->arena, &fits, *op);
+    if (fits.count > 1) {
+        Diagnostic *error =
+            report_error(binder->context, estimate->name->span, "`%s` fits %zu operators", name, fits.count);
+        vector_each (op, fits)
+            report_note(binder->context, error, (*op)->origin->span, "`%s` is this one", (*op)->origin->name);
+        report_hint(binder->context, error, "use one of those names, or name the operator with streamNamed");
+    } else if (fits.count == 1) {
+        if (is_set(estimate->selectivity) && !operator_may_drop(fits.items[0]) &&
+            !(fits.items[0]->kind == OPERATOR_MAP && is_verdict(fits.items[0]->type)))
+            refuse_selectivity(binder, estimate);
+        attach(binder, fits.items[0], estimate);
+    }
+    return fits.count > 0;
+}
+
+static bool has_name(const Binder *binder, const Global *function, const char *name)
+{
+    return function->name == name ||
+           (function->module &&
+            strcmp(arena_format(binder->context->arena, "%s.%s", function->module, function->name), name) == 0);
+}
+
+/* A program's own name hides the library's. False if there is no such function. */
+static bool bind_function(const Binder *binder, GlobalList functions, const Estimate *estimate)
+{
+    const Global *found = NULL;
+    for (int is_library = 0; is_library <= 1 && !found; is_library++)
+        vector_each (function, functions) {
+            if ((*function)->is_library != is_library || !has_name(binder, *function, estimate->name->text))
+                continue;
+            found = *function;
+            table_put_pointer(binder->context->arena, &binder->bindings->functions, found, estimate);
+        }
+    if (found && is_set(estimate->selectivity) && !is_verdict(found->type))
+        refuse_selectivity(binder, estimate);
+    if (found && estimate->fields.count > 0)
+        report_error(binder->context, estimate->name->span, "`%s` is no operator, so it has no `fields`",
+                     estimate->name->text);
+    return found != NULL;
+}
+
+static void report_unknown_operator(const Binder *binder, GlobalList functions, const Item *name)
+{
+    Arena *arena = binder->context->arena;
+    SymbolList names = {0};
+    Table seen = {0};
+    vector_each (op, binder->operators) {
+        vector_push(arena, &names, (*op)->origin->name);
+        table_put_pointer(arena, &seen, (*op)->origin->bare_name, *op);
+    }
+    vector_each (function, functions)
+        if (!(*function)->is_library && !table_get_pointer(&seen, (*function)->name)) {
+            vector_push(arena, &names, (*function)->name);
+            table_put_pointer(arena, &seen, (*function)->name, function);
+        }
+    Diagnostic *error = report_error(binder->context, name->span,
+                                     "the program has no operator named `%s`, and calls no such function", name->text);
+    suggest_among(binder->context, error, name->text, names);
+}
+
+static void bind_operators(const Binder *binder, EstimateList estimates)
+{
+    if (estimates.count == 0)
+        return;
+    GlobalList functions = functions_used(binder->program, binder->operators);
+    vector_each (estimate, estimates)
+        if (!bind_operator(binder, estimate) && !bind_function(binder, functions, estimate))
+            report_unknown_operator(binder, functions, estimate->name);
+}
+
+/* `trips.csv?header=false` has an `=` too, but what comes before it is no name. */
+static const Operator *split_argument(const Binder *binder, OperatorKind kind, const char *option, const char **uri)
+{
+    const char *argument = *uri;
+    SymbolList names = endpoint_names(binder, kind);
+    size_t size = strcspn(argument, "=?/");
+    vector_each (name, names)
+        if (strncmp(argument, *name, strlen(*name)) == 0 && argument[strlen(*name)] == '=')
+            size = strlen(*name);
+    if (argument[size] == '=') {
+        *uri = argument + size + 1;
+        return find_endpoint(binder, kind, symbol_from_bytes(binder->context, argument, size), (Span){0});
+    }
+    if (names.count == 1)
+        return find_endpoint(binder, kind, names.items[0], (Span){0});
+    Diagnostic *error = report_error(binder->context, (Span){0}, "the program has %zu %ss, so %s takes NAME=URI",
+                                     names.count, operator_kind_name(kind), option);
+    suggest_among(binder->context, error, "", names);
+    return NULL;
+}
+
+static UriPlace place_of(const Binder *binder, const Operator *op, Span span)
+{
+    bool reads = op->kind == OPERATOR_SOURCE;
+    const char *flag = span.source ? "" : reads ? "--in " : "--out ";
+    return (UriPlace){reads ? URI_SOURCE : URI_SINK, arena_format(binder->context->arena, "`%s%s`", flag, op->endpoint),
+                      span};
+}
+
+/* Checks it, and gives it without its passwords. */
+static const char *admit_uri(const Binder *binder, const char *uri, UriPlace place)
+{
+    uri = secrets_set_aside(binder->context, uri, place);
+    uri_check(binder->context, uri, place);
+    return uri;
+}
+
+static void bind_arguments(const Binder *binder, OperatorKind kind, const char *option, StringList arguments)
+{
+    vector_each (argument, arguments) {
+        const char *uri = *argument;
+        const Operator *op = split_argument(binder, kind, option, &uri);
+        if (op && !*uri)
+            report_error(binder->context, (Span){0}, "%s needs a URI for `%s`", option, op->endpoint);
+        else if (op && table_get_pointer(&binder->bindings->arguments, op->origin))
+            report_error(binder->context, (Span){0}, "%s binds `%s` twice", option, op->endpoint);
+        else if (op)
+            table_put_pointer(binder->context->arena, &binder->bindings->arguments, op->origin,
+                              admit_uri(binder, uri, place_of(binder, op, (Span){0})));
+    }
+}
+
+/* What to put before a path that this item gives, to make it relative to its catalog. */
+static const char *folder_for(Arena *arena, const Item *item, const char *path)
+{
+    const char *catalog = item->span.source->path, *slash = strrchr(catalog, '/');
+    bool is_relative = uri_is_path(path) && path[0] != '/' && strncmp(path, "${", 2) != 0;
+    return slash && is_relative ? arena_string(arena, catalog, (size_t)(slash - catalog) + 1) : "";
+}
+
+/* Where the value of that option starts, or NULL. */
+static const char *find_option(const char *uri, const char *key)
+{
+    size_t size = strlen(key);
+    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&'))
+        if (strncmp(option + 1, key, size) == 0 && option[1 + size] == '=')
+            return option + size + 2;
+    return NULL;
+}
+
+static void append_catalog_uri(const Binder *binder, const Operator *op, Text *text, const Item *item)
+{
+    if (!*item->text)
+        report_error(binder->context, item->span, "`uri` is empty");
+    const char *uri = admit_uri(binder, item->text, place_of(binder, op, item->span));
+    const char *rejects = find_option(uri, "rejects");
+    text_append(text, folder_for(text->arena, item, uri));
+    text_append_bytes(text, uri, rejects ? (size_t)(rejects - uri) : strlen(uri));
+    if (rejects) {
+        uri_append_encoded(text,
+                           folder_for(text->arena, item, arena_string(text->arena, rejects, strcspn(rejects, "&"))));
+        text_append(text, rejects);
+    }
+}
+
+static void append_value(Text *text, const Entry *option)
+{
+    const Item *value = option->value;
+    if (strcmp(option->key->text, "rejects") == 0 || strstr(option->key->text, "_file"))
+        uri_append_encoded(text, folder_for(text->arena, value, value->text));
+    if (value->kind == ITEM_SCALAR)
+        uri_append_encoded(text, value->text);
+    vector_each (column, value->entries) {
+        text_append(text, column == value->entries.items ? "" : ",");
+        uri_append_encoded(text, column->value->text);
+    }
+}
+
+static void append_option(const Binder *binder, const Operator *op, Text *uri, const Entry *option)
+{
+    UriPlace place = place_of(binder, op, option->key->span);
+    uri_check_option(binder->context, text_string(uri), option->key->text, place);
+    Text added = {.arena = uri->arena};
+    text_format(&added, "%c%s=", strchr(text_string(uri), '?') ? '&' : '?', option->key->text);
+    append_value(&added, option);
+    text_append(uri, secrets_set_aside(binder->context, text_string(&added), place));
+}
+
+/* The command line's URI replaces the catalog's, and an option in either wins over the same option as a key. */
+static const char *complete_uri(const Binder *binder, const Operator *op)
+{
+    const Estimate *estimate = binding_estimate(binder->bindings, op->origin);
+    const char *given = table_get_pointer(&binder->bindings->arguments, op->origin);
+    Text text = {.arena = binder->context->arena};
+    if (!given && estimate && estimate->uri)
+        append_catalog_uri(binder, op, &text, estimate->uri);
+    else
+        text_append(&text, given ? given : "-");
+    const char *own = arena_format(text.arena, "%s", text_string(&text));
+    if (estimate)
+        vector_each (option, estimate->options)
+            if (!find_option(own, option->key->text))
+                append_option(binder, op, &text, option);
+    return text_string(&text);
+}
+
+PlanStatus bindings_make(Program *program, const Graph *graph, const Catalog *catalog, PlanOptions options,
+                         Bindings *bindings)
+{
+    Binder binder = {program, program->context, graph_operators(program, graph), bindings};
+    size_t errors = binder.context->error_count;
+    *bindings = (Bindings){0};
+    vector_each (outside, program->outsides)
+        if ((*outside)->source)
+            vector_push(program->context->arena, &binder.operators, (*outside)->source);
+    bind_arguments(&binder, OPERATOR_SOURCE, "--in", options.inputs);
+    bind_arguments(&binder, OPERATOR_SINK, "--out", options.outputs);
+    if (binder.context->error_count > errors)
+        return PLAN_WRONG_USAGE;
+    vector_each (op, binder.operators) {
+        ((Origin *)(*op)->origin)->estimates = 0;
+        ((Origin *)(*op)->origin)->is_pinned = false;
+    }
+    bind_endpoints(&binder, OPERATOR_SOURCE, catalog->sources);
+    bind_endpoints(&binder, OPERATOR_SINK, catalog->sinks);
+    bind_operators(&binder, catalog->operators);
+    vector_each (op, binder.operators)
+        if ((*op)->kind == OPERATOR_SOURCE || (*op)->kind == OPERATOR_SINK)
+            table_put_pointer(binder.context->arena, &bindings->uris, (*op)->origin, complete_uri(&binder, *op));
+    vector_each (outside, program->outsides)
+        if ((*outside)->source)
+            (*outside)->text = binding_uri(bindings, (*outside)->source);
+    return binder.context->error_count > errors ? PLAN_ERROR : PLAN_OK;
+}

@@ -1,0 +1,62 @@
+/* Inside the model: one operator being costed. operators.c knows each kind, but for the windows and keys of windows.c.
+ */
+#pragma once
+
+#include "compiler/cost/model.h"
+
+/* Where something has no bound, the model takes what builds up in an hour, or this many items. */
+enum { HORIZON_SECONDS = 3600, GUESSED_BACKLOG = 1000 };
+
+#define MILLISECOND 1e-3
+#define NANOSECOND 1e-9
+
+/* To keep an event in a window, or in the queue of a merge or join. */
+#define HOLD_SECONDS 8e-9
+
+/* An operator in the graph as written. Estimates of its output hold for as long as its input is the same. */
+typedef struct {
+    const Operator *op;
+    double rate_in;
+    double plain_length; /* Of a window's or an expand's lists, before `items`. */
+} Written;
+
+struct Model {
+    Estimator estimator;
+    ShapePool *pool;
+    Table by_operator, by_content; /* To Loads. */
+    Table written;                 /* From each Origin. */
+};
+
+typedef struct {
+    Model *model;
+    const Operator *op;
+    const Estimate *estimate; /* Never NULL. */
+    Written *written;         /* NULL if it has no origin. */
+    bool is_written;
+    Flow in;   /* Its first input. */
+    Load load; /* What it emits starts as that. */
+} Job;
+
+/* What an event takes on a link beside its value. */
+double flow_envelope(Flow flow);
+
+void job_spend(Job *job, double seconds);
+void job_set_rate(Job *job, double rate);
+
+/* Calls one of its arguments. `second` may be NULL. */
+const Shape *job_call(Job *job, size_t argument, const Shape *first, const Shape *second);
+
+/* `items` is of the operator as written. Where a rule has changed its lists, it is scaled to match. */
+double job_length(Job *job, double plain);
+
+/* An argument, or an operand of a window maker, that is a count or a duration; the latter in seconds. */
+static inline double literal_size(const Expr *size)
+{
+    return size->kind == EXPR_INT ? (double)size->integer : size->real * MILLISECOND;
+}
+
+void job_cost(Job *job);
+void job_cost_window(Job *job);
+void job_cost_trailing_fold(Job *job);
+void job_cost_keyed(Job *job);
+void job_cost_replicas(Job *job);

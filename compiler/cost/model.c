@@ -1,0 +1,195 @@
+#include "compiler/cost/job.h"
+
+#include <string.h>
+
+#include "compiler/graph/outside.h"
+#include "compiler/graph/replicas.h"
+
+/* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
+static const double READ_EVENT = 15e-9, READ_BYTE = 3e-9, WRITE_EVENT = 20e-9, WRITE_BYTE = 8e-9;
+static const double ENCODE_EVENT = 5e-9, DECODE_EVENT = 7e-9, DECODE_CELL = 18e-9;
+static const double CODE_BYTE = 0.6e-9, COPY_BYTE = 0.2e-9; /* At each end. Text is copied, and the rest is coded. */
+static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
+static const double MOST_ACKNOWLEDGEMENTS = 10, FEWEST_ACKNOWLEDGEMENTS = 0.25; /* A second, on one link. */
+
+enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, MARK_BYTES = 2 };
+
+enum { STAMP_FLAG_BITS = 3, LONGEST_STAMP_BYTES = 9 }; /* A step in time has a sign, and two bits for its unit. */
+
+static const double FASTEST_RATE = 1e18;    /* So that nothing worked out from a rate overflows. */
+static const double RECENT_SECONDS = 1.7e9; /* Since the epoch. */
+
+/* What an event takes on a link beside its value. Events are on a regular beat, of which filters skip some. */
+double flow_envelope(Flow flow)
+{
+    if (flow.resolution == 0 || flow.instants == 0 || flow.rate == 0)
+        return 1;
+    double skipped = fmax(1 - flow.instants / flow.beats, 0), more = 0;
+    for (int bytes = 1; bytes < LONGEST_STAMP_BYTES; bytes++) {
+        double too_long = ldexp(flow.resolution, 7 * bytes - STAMP_FLAG_BITS);
+        more += pow(skipped, ceil(too_long * flow.beats) - 1);
+    }
+    return 1 + more * fmin(flow.instants / flow.rate, 1);
+}
+
+void job_spend(Job *job, double seconds)
+{
+    work_add(&job->model->estimator.tally.work, work_guess(seconds), 1);
+}
+
+void job_set_rate(Job *job, double rate)
+{
+    job->load.out.rate = fmin(rate, FASTEST_RATE);
+    job->load.out.instants = fmin(job->load.out.instants, rate);
+}
+
+const Shape *job_call(Job *job, size_t argument, const Shape *first, const Shape *second)
+{
+    Estimator *estimator = &job->model->estimator;
+    const Expr *term = job->op->arguments.items[argument];
+    Work before = estimator->tally.work;
+    const Shape *function = estimate_term(estimator, term);
+    estimator->tally.work = before;
+    size_t count = second ? 2 : 1;
+    return estimate_call(estimator, function, (const Shape *[]){first, second}, count, type_result(term->type, count));
+}
+
+double job_length(Job *job, double plain)
+{
+    if (job->is_written)
+        job->written->plain_length = plain;
+    if (!job->written || !is_set(job->estimate->items))
+        return plain;
+    return job->estimate->items * (job->written->plain_length > 0 ? plain / job->written->plain_length : 1);
+}
+
+static void apply_sizes(Job *job)
+{
+    OperatorKind kind = job->op->kind;
+    bool makes_values =
+        travels_by_tag(kind) && kind != OPERATOR_FILTER && kind != OPERATOR_FILTER_ACC && kind != OPERATOR_TIMED;
+    if (makes_values || !job->written || !type_same(job->op->type, job->written->op->type) ||
+        fabs(job->load.rate_in - job->written->rate_in) > 1e-9 * job->load.rate_in)
+        return;
+    Estimate sizes = *job->estimate;
+    if (kind != OPERATOR_SOURCE && kind != OPERATOR_TRAILING_FOLD) /* These were of its state or its input. */
+        sizes.items = sizes.keys = NAN;
+    job->load.out.shape =
+        shape_as_estimated(job->model->pool, job->load.out.shape, &sizes, flow_envelope(job->load.out));
+}
+
+/* A table is read on the node that uses it, so what the catalog asks of the table it asks of the operator. */
+static void demand_tables(Estimator *estimator, const Operator *op)
+{
+    OutsideList outsides = outsides_read_by(estimator->program, op);
+    vector_each (outside, outsides)
+        if ((*outside)->source)
+            estimator_demand(estimator, binding_estimate(estimator->bindings, (*outside)->source->origin));
+}
+
+static void finish(Job *job)
+{
+    Load *load = &job->load;
+    Estimator *estimator = &job->model->estimator;
+    double bytes = load->out.shape->bytes, resolution = load->out.resolution;
+    if (job->op->kind == OPERATOR_SOURCE)
+        job_spend(job, READ_EVENT + READ_BYTE * bytes);
+    if (job->op->kind == OPERATOR_SINK)
+        job_spend(job, WRITE_EVENT + WRITE_BYTE * bytes);
+    load->work = estimator->tally.work;
+    if (!travels_by_tag(job->op->kind) && is_set(job->estimate->service))
+        load->work = (Work){.mean = job->estimate->service, .longest = job->estimate->service};
+    load->guesses |= load->work.guessed > 0.5 * load->work.mean ? GUESS_SERVICE : 0;
+    estimator_demand(estimator, job->estimate);
+    demand_tables(estimator, job->op);
+    load->demands = estimator->tally.demands;
+    load->event_bytes = bytes + flow_envelope(load->out);
+    load->frame_bytes = FRAME_HEADER_BYTES;
+    if (resolution > 0) /* A frame's first time is given in full, and a mark follows its last event. */
+        load->frame_bytes +=
+            varint_bytes(ldexp(RECENT_SECONDS / resolution, STAMP_FLAG_BITS)) - flow_envelope(load->out) + MARK_BYTES;
+}
+
+static const Load *cost_operator(Model *model, const Operator *op)
+{
+    const Estimate none = estimate_empty(), *estimate = binding_estimate(model->estimator.bindings, op->origin);
+    Job job = {model, op, estimate ? estimate : &none, .in = {.shape = shape_of_type(model->pool, op->type)}};
+    job.written = op->origin ? table_get_pointer(&model->written, op->origin) : NULL;
+    for (size_t index = op->inputs.count; index-- > 0;) {
+        job.in = model_load(model, op->inputs.items[index])->out;
+        job.load.rate_in += job.in.rate;
+    }
+    if (op->replication && operator_serves_replicas(op)) /* Now, since costing it takes the estimator. */
+        model_load(model, op->replication->last);
+    job.load.out = job.in;
+    estimator_reset(&model->estimator);
+    model->estimator.envelope = flow_envelope(job.in);
+    job.is_written = job.written && !job.written->op;
+    if (job.is_written)
+        *job.written = (Written){op, op->kind == OPERATOR_SOURCE ? set_or(job.estimate->rate, 1) : job.load.rate_in, 0};
+    job_cost(&job);
+    apply_sizes(&job);
+    finish(&job);
+    return arena_copy(model->pool->arena, &job.load, sizeof job.load);
+}
+
+/* A rule makes new operators of all those downstream, but what flows into most of them is as it was. */
+const Load *model_load(Model *model, const Operator *op)
+{
+    const Load *load = table_get_pointer(&model->by_operator, op);
+    if (load)
+        return load;
+    const void *identity[] = {op->origin, op->type, op->inner, op->replication, operator_kind_name(op->kind)};
+    size_t arguments = op->arguments.count * sizeof *op->arguments.items, size = sizeof identity + arguments;
+    char key[size + op->inputs.count * sizeof(Flow)];
+    memcpy(key, identity, sizeof identity);
+    if (arguments > 0)
+        memcpy(key + sizeof identity, op->arguments.items, arguments);
+    vector_each (input, op->inputs) {
+        memcpy(key + size, &model_load(model, *input)->out, sizeof(Flow));
+        size += sizeof(Flow);
+    }
+    load = table_get(&model->by_content, key, size);
+    if (!load) {
+        load = cost_operator(model, op);
+        table_put(model->pool->arena, &model->by_content, key, size, load);
+    }
+    table_put_pointer(model->pool->arena, &model->by_operator, op, load);
+    return load;
+}
+
+Model *model_create(Program *program, const Bindings *bindings, const Graph *written)
+{
+    Arena *arena = program->context->arena;
+    Model *model = arena_new(arena, Model);
+    model->estimator = (Estimator){.program = program, .bindings = bindings, .pool = {.arena = arena}};
+    model->pool = &model->estimator.pool;
+    OperatorList operators = graph_operators(program, written);
+    vector_each (op, operators)
+        table_put_pointer(arena, &model->written, (*op)->origin, arena_new(arena, Written));
+    vector_each (vertex, written->vertices)
+        model_load(model, vertex->op);
+    return model;
+}
+
+Carriage model_carriage(const Load *stream, const LinkSpec *link)
+{
+    double rate = stream->out.rate, bytes = rate * stream->event_bytes;
+    double frames = link->batch > 0 ? fmin(rate, fmax(1 / link->batch, bytes / FRAME_LIMIT_BYTES)) : rate;
+    double frame = set_or(link->overhead, stream->frame_bytes);
+    double each = frames > 0 ? bytes / frames + frame : 0;
+    double text = rate * stream->out.shape->text, coding = (bytes - text) * CODE_BYTE + text * COPY_BYTE;
+    double effort = set_or(link->effort, 1);
+    double receiving = rate * (DECODE_EVENT + stream->out.shape->cells * DECODE_CELL) + coding + frames * RECEIVE_FRAME;
+    if (stream->out.fleet) /* Few frames share an acknowledgement, and a silent device needs its heartbeat. */
+        receiving = stream->out.fleet->fleet *
+                    (receiving + fmax(fmin(frames, MOST_ACKNOWLEDGEMENTS), FEWEST_ACKNOWLEDGEMENTS) * SEND_FRAME);
+    return (Carriage){
+        .frames = frames,
+        .bytes = bytes + frames * frame,
+        .sending = effort * (rate * ENCODE_EVENT + coding + frames * SEND_FRAME),
+        .receiving = effort * receiving,
+        .delay = link->latency + link->batch + effort * (SEND_FRAME + RECEIVE_FRAME),
+        .transmission = each / set_or(link->bandwidth, INFINITY),
+    };
+}

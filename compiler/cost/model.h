@@ -1,0 +1,62 @@
+/* The cost model's view of operators: the rate and size of what each emits, and the time and memory that it takes.
+ * None of this depends on where an operator runs. The program's arena owns everything. */
+#pragma once
+
+#include "compiler/cost/abstract_eval.h"
+
+typedef struct {
+    double rate; /* Events a second. */
+    const Shape *shape;
+    double resolution;     /* Of its times, in seconds; 0 if it has none. */
+    double instants;       /* Different times a second, */
+    double beats;          /* and as many as there were before any filter. */
+    const NodeSpec *fleet; /* If each of its devices has such a stream; else NULL. */
+} Flow;
+
+typedef enum { GUESS_RATE = 1, GUESS_SELECTIVITY = 2, GUESS_SERVICE = 4, GUESS_KEYS = 8 } Guess;
+
+typedef enum { GROWTH_NONE, GROWTH_STATE, GROWTH_KEYS, GROWTH_WINDOW, GROWTH_JOIN } Growth;
+
+typedef struct Load {
+    double rate_in;
+    Flow out;
+    Work work;     /* For each event in. */
+    double memory; /* Bytes of state. */
+    double event_bytes;
+    double frame_bytes; /* What the wire format adds for each frame. */
+    unsigned guesses;   /* Of Guess. */
+    Growth growth;      /* Why its memory has no bound. */
+    double backlog;     /* Of a join: events a second that find no partner. */
+    DemandList demands;
+    double keys;               /* Of a streamByKey: how many it has, */
+    const struct Load **inner; /* and for one of them, the load of each vertex of its inner graph. */
+} Load;
+
+/* A stream on one link. Times are seconds a second, on a node of speed 1. */
+typedef struct {
+    double frames, bytes;      /* A second. */
+    double sending, receiving; /* Where there is a fleet, only the last is for all of its devices. */
+    double delay;              /* Seconds from leaving one node to reaching the other, */
+    double transmission;       /* besides those that a frame takes at the link's bandwidth. */
+} Carriage;
+
+typedef struct Model Model;
+
+/* It costs the graph as written at once, since estimates speak of that. */
+Model *model_create(Program *program, const Bindings *bindings, const Graph *written);
+
+const Load *model_load(Model *model, const Operator *op);
+
+enum { SOFT_FLOAT_SLOWDOWN = 20 };
+
+/* Seconds on this node for an amount of work, of which `work` gives the make-up. */
+static inline double model_seconds(const NodeSpec *node, Work work, double amount)
+{
+    double floating = node->has_fpu || work.mean == 0 ? 0 : work.floating / work.mean;
+    return amount * (1 + floating * (SOFT_FLOAT_SLOWDOWN - 1)) / node->speed;
+}
+
+Carriage model_carriage(const Load *stream, const LinkSpec *link);
+
+/* What the runtime takes on any node, and at each end of a channel. */
+enum { NODE_MEMORY = 256 * 1000, CHANNEL_MEMORY = 64 * 1000 };

@@ -1,0 +1,152 @@
+/* The rates, lengths and memory of windows, and of operators that are kept for each key. */
+#include "compiler/cost/job.h"
+
+enum { KEY_MEMORY = 64 }; /* Beside the key and the states. */
+
+static const double KEY_SECONDS = 30e-9;
+
+/* A selectivity says how many periods have events, wherever the window is moved. */
+static double busy_periods(const Job *job, double most)
+{
+    return is_set(job->estimate->selectivity) ? fmin(most, job->estimate->selectivity * job->written->rate_in) : most;
+}
+
+/* For a maker whose windows end when the data says so. */
+static double guess_windows(Job *job, double items)
+{
+    const Estimate *estimate = job->estimate;
+    job->load.guesses |= is_set(estimate->selectivity) || is_set(estimate->items) ? 0 : GUESS_SELECTIVITY;
+    return job->in.rate * set_or(estimate->selectivity, 1 / fmax(set_or(estimate->items, items), 1));
+}
+
+/* Sets the rate of windows, and returns their length. */
+static double make_windows(Job *job, const Expr *maker)
+{
+    Primitive kind = maker->primitive.operation;
+    ExprList sizes = kind == PRIMITIVE_WINDOW_MAKER ? (ExprList){0} : maker->primitive.operands;
+    double size = sizes.count > 0 ? literal_size(sizes.items[0]) : 1;
+    double step = sizes.count > 1 ? literal_size(sizes.items[1]) : size;
+    double items = job->in.rate * size / step, windows = 0; /* Both a second. */
+    switch (kind) {
+    case PRIMITIVE_SLIDING:
+    case PRIMITIVE_TRAILING_COUNT:
+        return size;
+    case PRIMITIVE_SLIDING_TIME:
+    case PRIMITIVE_TRAILING:
+        return fmax(1, items * size);
+    case PRIMITIVE_CHOP:
+        windows = items / size;
+        break;
+    case PRIMITIVE_CHOP_TIME:
+        windows = items > 0 ? 1 / size : 0;
+        break;
+    case PRIMITIVE_TUMBLING:
+    case PRIMITIVE_HOPPING:
+        windows = busy_periods(job, fmin(items, 1 / step));
+        break;
+    case PRIMITIVE_COMPLETE:
+        job->load.growth = is_set(job->estimate->items) ? GROWTH_NONE : GROWTH_WINDOW;
+        windows = fmin(items, is_set(job->estimate->items) ? items / job->estimate->items : 1.0 / HORIZON_SECONDS);
+        break;
+    default:
+        windows = guess_windows(job, kind == PRIMITIVE_SESSION && items * size <= 1 ? 1 : GUESSED_ITEMS);
+    }
+    job->load.out.rate = job->load.out.instants = job->load.out.beats = windows;
+    return windows > 0 ? items / windows : 0;
+}
+
+void job_cost_window(Job *job)
+{
+    ShapePool *pool = job->model->pool;
+    const Type *type = job->op->type;
+    double length = job_length(job, make_windows(job, job->op->arguments.items[0]));
+    const Shape *item = job->in.shape->kind == SHAPE_COUNT ? shape_atom(pool, job->in.shape->bytes) : job->in.shape;
+    const Shape *list = shape_sequence(pool, SHAPE_LIST, length, item);
+    job->load.out.shape = job->op->kind == OPERATOR_WINDOW ? list
+                                                           : shape_with_part(pool, shape_of_type(pool, type),
+                                                                             type_field_index(type, "values"), list);
+    job->load.memory = list->memory;
+    job_spend(job, HOLD_SECONDS);
+}
+
+/* Its summary is taken to hold no more than the values that it is of. */
+void job_cost_trailing_fold(Job *job)
+{
+    ShapePool *pool = job->model->pool;
+    double length = fmax(1, job->in.rate * literal_size(job->op->arguments.items[0]));
+    const Shape *state = shape_with_length(pool, shape_of_type(pool, job->op->type), SHAPE_LIST, length);
+    state = shape_with_length(pool, state, SHAPE_TABLE, set_or(job->estimate->keys, fmin(length, GUESSED_KEYS)));
+    job_call(job, 1, state, job->in.shape);
+    job_call(job, 2, state, job->in.shape);
+    job_spend(job, HOLD_SECONDS);
+    job->load.out.shape = state;
+    job->load.memory = state->memory + length * job->in.shape->memory;
+}
+
+/* The guess is that each key sends a value a second. A filter that a rule has moved in front drops whole keys, so each
+ * key's rate stays as it was written. */
+static double key_count(Job *job, const Shape *key)
+{
+    double rate = job->written ? job->written->rate_in : job->in.rate;
+    double guess = fmin(ceil(rate), key->kind == SHAPE_CHOICE && key->bytes <= 1 ? key->count : GUESSED_KEYS);
+    job->load.guesses |= is_set(job->estimate->keys) ? 0 : GUESS_KEYS;
+    return fmax(set_or(job->estimate->keys, guess), 1) * (rate > 0 ? job->in.rate / rate : 1);
+}
+
+static bool keeps_state_for_ever(const Operator *op)
+{
+    return op->kind == OPERATOR_SCAN || op->kind == OPERATOR_FILTER_ACC || op->kind == OPERATOR_MAP_ACC ||
+           op->kind == OPERATOR_LATEST || op->kind == OPERATOR_TIMED ||
+           (op->kind == OPERATOR_WINDOW && !operator_needs_order(op));
+}
+
+/* Adds an inner operator's load to that of the whole. */
+static void add_inner(Job *job, Tally *tally, const Operator *op, const Load *inner, double keys)
+{
+    Load *load = &job->load;
+    if (job->in.rate > 0)
+        work_add(&tally->work, inner->work, keys * inner->rate_in / job->in.rate);
+    vector_each (demand, inner->demands)
+        vector_push(job->model->pool->arena, &tally->demands, *demand);
+    load->memory += keys * inner->memory;
+    load->guesses |= is_set(job->estimate->selectivity) ? 0 : inner->guesses & GUESS_SELECTIVITY;
+    bool forgets = job->op->arguments.count > 1;
+    if (inner->growth != GROWTH_NONE) {
+        load->growth = inner->growth;
+        load->backlog = keys * inner->backlog;
+    } else if (load->growth == GROWTH_NONE && keeps_state_for_ever(op) && !forgets && !is_set(job->estimate->keys)) {
+        load->growth = GROWTH_KEYS;
+    }
+}
+
+/* The inner pipeline is costed for one key, and multiplied. */
+void job_cost_keyed(Job *job)
+{
+    Model *model = job->model;
+    const Graph *graph = job->op->inner;
+    const Shape *key = shape_forget(model->pool, job_call(job, job->op->arguments.count - 1, job->in.shape, NULL));
+    job_spend(job, KEY_SECONDS);
+    double keys = key_count(job, key), share = keys > 0 ? 1 / keys : 0;
+    Load input = {.out = job->in};
+    input.out.rate *= share;
+    input.out.instants = fmin(input.out.instants, input.out.rate);
+    Tally tally = model->estimator.tally;
+    Table outer = model->by_operator; /* An inner graph may be shared by operators with different inputs. */
+    model->by_operator = (Table){0};
+    table_put_pointer(model->pool->arena, &model->by_operator, graph->vertices.items[0].op, &input);
+    job->load.memory = keys * (KEY_MEMORY + key->memory);
+    job->load.keys = keys;
+    job->load.inner = arena_array(model->pool->arena, const Load *, graph->vertices.count);
+    for (size_t i = 0; i < graph->vertices.count; i++) {
+        job->load.inner[i] = model_load(model, graph->vertices.items[i].op);
+        add_inner(job, &tally, graph->vertices.items[i].op, job->load.inner[i], keys);
+    }
+    Flow result = model_load(model, vector_last(graph->vertices).op)->out;
+    model->by_operator = outer;
+    model->estimator.tally = tally;
+    double rate = is_set(job->estimate->selectivity) ? job->in.rate * job->estimate->selectivity : keys * result.rate;
+    job->load.out = result; /* All keys' windows close together, but their own events come each at its time. */
+    job->load.out.instants = result.beats == job->in.beats ? job->in.instants : result.instants;
+    job->load.out.shape = shape_product(model->pool, (const Shape *[]){key, result.shape}, 2);
+    job_set_rate(job, rate);
+}

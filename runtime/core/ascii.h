@@ -1,0 +1,70 @@
+/* Tests of ASCII characters, whatever the locale: singly, or eight at a time within a 64-bit word (SWAR). */
+#pragma once
+
+#include "runtime/core/api.h"
+
+#include <string.h>
+
+SIO_INLINE bool sio_is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+SIO_INLINE bool sio_is_space(char byte)
+{
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+SIO_INLINE char sio_to_lower(char byte)
+{
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+}
+
+SIO_INLINE bool sio_is_letter(char byte)
+{
+    return sio_to_lower(byte) >= 'a' && sio_to_lower(byte) <= 'z';
+}
+
+/* The value of a hexadecimal digit, or -1. */
+SIO_INLINE int sio_hex_digit(char byte)
+{
+    char lower = sio_to_lower(byte);
+    return sio_is_digit(byte) ? byte - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+#define SIO_EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* Eight bytes, the first of them lowest. */
+SIO_INLINE uint64_t sio_load_word(const char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    return word;
+}
+
+SIO_INLINE void sio_store_word(char *bytes, uint64_t word)
+{
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    memcpy(bytes, &word, sizeof word);
+}
+
+/* These flag the bytes of a word by their top bits. Only the first flag is sure; later ones may be false. */
+SIO_INLINE uint64_t sio_flag_below(uint64_t word, unsigned char limit)
+{
+    return (word - SIO_EACH_BYTE(limit)) & ~word & SIO_EACH_BYTE(0x80);
+}
+
+SIO_INLINE uint64_t sio_flag_equal(uint64_t word, char byte)
+{
+    return sio_flag_below(word ^ SIO_EACH_BYTE((unsigned char)byte), 1);
+}
+
+SIO_INLINE unsigned sio_first_flag(uint64_t flags)
+{
+    return (unsigned)__builtin_ctzll(flags) / 8;
+}

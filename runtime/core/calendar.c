@@ -1,0 +1,353 @@
+#include "runtime/core/calendar.h"
+
+#include "runtime/core/arithmetic.h"
+#include "runtime/core/number.h"
+#include "runtime/core/text.h"
+#include "runtime/core/writer.h"
+
+enum { SIO_BILLION = 1000000000, SIO_DAYS_BEFORE_EPOCH = 719468 };
+
+static const char sio_month_names[] =
+    "January February March April May June July August September October November December ";
+static const char sio_day_names[] = "Thursday Friday Saturday Sunday Monday Tuesday Wednesday "; /* From 1970. */
+
+/* Years are counted from March, so that the leap day comes last. */
+SIO_API SIO_NOINLINE int sio_days_from_civil(int year, int month, int day)
+{
+    year -= month <= 2;
+    int day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
+    return year * 365 + year / 4 - year / 100 + year / 400 + day_of_year - SIO_DAYS_BEFORE_EPOCH;
+}
+
+static SIO_NOINLINE SioDate sio_date_of(int64_t time)
+{
+    int64_t seconds = sio_div(time, SIO_BILLION);
+    int days = (int)sio_div(seconds, SIO_DAY_SECONDS), in_day = (int)sio_mod(seconds, SIO_DAY_SECONDS);
+    int year = 1971 + days / 365;
+    while (sio_days_from_civil(year, 3, 1) > days)
+        year--;
+    int from_march = days - sio_days_from_civil(year, 3, 1), month = (5 * from_march + 2) / 153;
+    return (SioDate){.year = year + (month >= 10),
+                     .month = (month + 2) % 12 + 1,
+                     .day = from_march - (153 * month + 2) / 5 + 1,
+                     .hour = in_day / 3600,
+                     .minute = in_day / 60 % 60,
+                     .second = in_day % 60,
+                     .nanosecond = (int)sio_mod(time, SIO_BILLION)};
+}
+
+SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time)
+{
+    int last_hour = date->half_day ? 12 : date->minute || date->second || date->nanosecond ? 23 : 24;
+    if (date->month < 1 || date->month > 12 || date->day < 1 || date->hour > last_hour || date->minute > 59 ||
+        date->second > 60)
+        return false;
+    int days = date->day_of_year ? sio_days_from_civil(date->year, 1, date->day_of_year)
+                                 : sio_days_from_civil(date->year, date->month, date->day);
+    if ((date->day > 28 || date->day_of_year) &&
+        days >= sio_days_from_civil(date->year, date->day_of_year ? 13 : date->month + 1, 1))
+        return false;
+    int hour = date->half_day ? date->hour % 12 + 12 * (date->half_day - 1) : date->hour;
+    int64_t seconds = (int64_t)days * SIO_DAY_SECONDS + (hour * 3600 + date->minute * 60 + date->second - date->offset);
+    bool borrows = seconds < 0; /* Or the earliest times would overflow on the way. */
+    return !__builtin_mul_overflow(seconds + borrows, (int64_t)SIO_BILLION, time) &&
+           !__builtin_add_overflow(*time, (int64_t)date->nanosecond - (borrows ? SIO_BILLION : 0), time);
+}
+
+static void sio_advance(SioSlice *text, int64_t count)
+{
+    text->start += count;
+    text->length -= count;
+}
+
+static SIO_NOINLINE bool sio_take_byte(SioSlice *text, char byte)
+{
+    if (text->length == 0 || sio_to_lower(*text->start) != sio_to_lower(byte))
+        return false;
+    sio_advance(text, 1);
+    return true;
+}
+
+static SIO_NOINLINE bool sio_take_number(SioSlice *text, int fewest, int most, int *value)
+{
+    int count = 0;
+    for (*value = 0; count < most && count < text->length && sio_is_digit(text->start[count]); count++)
+        *value = *value * 10 + (text->start[count] - '0');
+    if (count == 0 || count < fewest)
+        return false;
+    sio_advance(text, count);
+    return true;
+}
+
+static bool sio_take_fraction(SioSlice *text, int *nanosecond)
+{
+    int64_t before = text->length;
+    if (!sio_take_number(text, 1, 9, nanosecond))
+        return false;
+    for (int64_t count = before - text->length; count < 9; count++)
+        *nanosecond *= 10;
+    for (int beyond; sio_take_number(text, 1, 9, &beyond);)
+        continue;
+    return true;
+}
+
+static SioSlice sio_name_at(const char *names, int place, bool is_short)
+{
+    for (; place > 0; place--)
+        names = strchr(names, ' ') + 1;
+    return sio_slice_literal(names, is_short ? 3 : strchr(names, ' ') - names);
+}
+
+/* Takes a name, or its first three letters or more, and gives its place from 1; or 0. */
+static SIO_COLD int sio_take_name(SioSlice *text, const char *names)
+{
+    for (int place = 1; *names; place++, names = strchr(names, ' ') + 1) {
+        SioSlice rest = *text;
+        int same = 0;
+        while (names[same] != ' ' && sio_take_byte(&rest, names[same]))
+            same++;
+        if (same >= 3 || names[same] == ' ') {
+            *text = rest;
+            return place;
+        }
+    }
+    return 0;
+}
+
+/* As in CEST+0200. With fewer digits, as in CET-1, the sign may be the reverse. */
+static SIO_COLD void sio_pass_zone_name(SioSlice *text)
+{
+    int64_t size = 0;
+    while (size < text->length && sio_is_letter(text->start[size]))
+        size++;
+    if (size >= 3 && text->length - size >= (int64_t)strlen("+0200") &&
+        (text->start[size] == '+' || text->start[size] == '-'))
+        sio_advance(text, size);
+}
+
+static SIO_COLD bool sio_take_offset(SioSlice *text, SioDate *date)
+{
+    date->has_offset = true;
+    sio_pass_zone_name(text);
+    bool is_named = sio_take_name(text, "Z UTC GMT "), is_behind = sio_take_byte(text, '-');
+    if (!is_behind && !sio_take_byte(text, '+'))
+        return is_named;
+    int hours, minutes = 0;
+    if (!sio_take_number(text, 1, 2, &hours))
+        return false;
+    bool has_colon = sio_take_byte(text, ':'), has_minutes = sio_take_number(text, 2, 2, &minutes);
+    date->offset = (hours * 3600 + minutes * 60) * (is_behind ? -1 : 1);
+    return hours < 24 && minutes < 60 && (has_minutes || !has_colon);
+}
+
+static bool sio_take_epoch(SioSlice *text, SioDate *date)
+{
+    SioDecimal seconds;
+    int64_t time;
+    if (text->length == 0 || !sio_scan_decimal(text->start, text->start + text->length, '.', &seconds) ||
+        !sio_decimal_to_scaled(&seconds, 9, &time))
+        return false;
+    sio_advance(text, seconds.end - text->start);
+    *date = sio_date_of(time);
+    date->has_offset = true;
+    return true;
+}
+
+/* Seconds take their decimals with them, unless the format goes on to spell those out. */
+static bool sio_take_seconds(SioSlice *text, char following, SioDate *date)
+{
+    if (!sio_take_number(text, 1, 2, &date->second))
+        return false;
+    SioSlice rest = *text;
+    if (rest.length > 0 && *rest.start != following && (sio_take_byte(&rest, '.') || sio_take_byte(&rest, ',')) &&
+        sio_take_fraction(&rest, &date->nanosecond))
+        *text = rest;
+    return true;
+}
+
+static SIO_COLD bool sio_take_field(SioSlice *text, char letter, char following, SioDate *date)
+{
+    switch (letter) {
+    case 'Y':
+        return sio_take_number(text, 4, 4, &date->year);
+    case 'y':
+        return sio_take_number(text, 2, 2, &date->year) && (date->year += date->year < 69 ? 2000 : 1900);
+    case 'm':
+        return sio_take_number(text, 1, 2, &date->month);
+    case 'e':
+        sio_take_byte(text, ' ');
+        return sio_take_number(text, 1, 2, &date->day);
+    case 'd':
+        return sio_take_number(text, 1, 2, &date->day);
+    case 'j':
+        return sio_take_number(text, 1, 3, &date->day_of_year) && date->day_of_year > 0;
+    case 'H':
+    case 'I':
+        return sio_take_number(text, 1, 2, &date->hour);
+    case 'M':
+        return sio_take_number(text, 1, 2, &date->minute);
+    case 'S':
+        return sio_take_seconds(text, following, date);
+    case 'f':
+        return sio_take_fraction(text, &date->nanosecond);
+    case 'p':
+        return (date->half_day = sio_take_name(text, "AM PM ")) > 0;
+    case 'b':
+    case 'B':
+        return (date->month = sio_take_name(text, sio_month_names)) > 0;
+    case 'a':
+    case 'A':
+        return sio_take_name(text, sio_day_names) > 0;
+    case 's':
+        return sio_take_epoch(text, date);
+    case 'z':
+    case 'Z':
+        return sio_take_offset(text, date);
+    case 'F':
+        return sio_scan_date(sio_text_of("%Y-%m-%d"), text, date);
+    case 'T':
+        return sio_scan_date(sio_text_of("%H:%M:"), text, date) && sio_take_seconds(text, following, date);
+    default:
+        return sio_take_byte(text, '%') && (letter == '%' || sio_take_byte(text, letter));
+    }
+}
+
+SIO_API SIO_COLD bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *date)
+{
+    SioSlice rest = *text;
+    SioDate found = *date;
+    for (int64_t index = 0; index < format.length; index++) {
+        if (format.start[index] != '%' || index + 1 == format.length) {
+            if (!sio_take_byte(&rest, format.start[index]))
+                return false;
+            continue;
+        }
+        char letter = format.start[++index];
+        if (letter == 'Z' && format.length - index > 2 && memcmp(format.start + index + 1, "%z", 2) == 0)
+            continue; /* The offset takes the name before it. */
+        if (!sio_take_field(&rest, letter, (char)(index + 1 < format.length ? format.start[index + 1] : 0), &found))
+            return false;
+    }
+    *text = rest;
+    *date = found;
+    return true;
+}
+
+SIO_API bool sio_time_parse(SioSlice format, SioSlice text, int64_t *result)
+{
+    SioDate date = SIO_EPOCH_DATE;
+    return sio_scan_date(format, &text, &date) && text.length == 0 && sio_date_to_time(&date, result);
+}
+
+static char *sio_print_fraction(char *out, int nanosecond)
+{
+    int width = nanosecond % 1000000 == 0 ? 3 : nanosecond % 1000 == 0 ? 6 : 9;
+    return sio_print_digits(out, (uint64_t)(nanosecond / (width == 3 ? 1000000 : width == 6 ? 1000 : 1)), width);
+}
+
+static char *sio_print_three(char *out, int first, int second, int third, char separator)
+{
+    out = sio_print_digits(out, (uint64_t)first, 2);
+    *out++ = separator;
+    out = sio_print_digits(out, (uint64_t)second, 2);
+    *out++ = separator;
+    return sio_print_digits(out, (uint64_t)third, 2);
+}
+
+SIO_API char *sio_print_time(char *out, int64_t time)
+{
+    SioDate date = sio_date_of(time);
+    out = sio_print_three(out, date.year, date.month, date.day, '-');
+    *out++ = 'T';
+    out = sio_print_three(out, date.hour, date.minute, date.second, ':');
+    *out++ = '.';
+    out = sio_print_fraction(out, date.nanosecond);
+    *out++ = 'Z';
+    return out;
+}
+
+static const char sio_duration_units[] = "d h min s ms us ns ";
+static const int64_t sio_unit_lengths[] = {86400000000000, 3600000000000, 60000000000, SIO_BILLION, 1000000, 1000, 1};
+
+static char *sio_print_name(char *out, SioSlice name)
+{
+    return mempcpy(out, name.start, (size_t)name.length);
+}
+
+/* A letter that means nothing stays as it was written. */
+static char *sio_print_field(char *out, char letter, int64_t time, const SioDate *date)
+{
+    int days = sio_days_from_civil(date->year, date->month, date->day);
+    static const char numeric[] = "YymdHIMSj";
+    int numbers[] = {date->year,   date->year % 100, date->month,
+                     date->day,    date->hour,       (date->hour + 11) % 12 + 1,
+                     date->minute, date->second,     days - sio_days_from_civil(date->year, 1, 0)};
+    const char *found = memchr(numeric, letter, sizeof numeric - 1);
+    if (found)
+        return sio_print_digits(out, (uint64_t)numbers[found - numeric], letter == 'j' ? 3 : 2);
+    switch (letter) {
+    case 'e':
+        *out = ' ';
+        return sio_print_int(out + (date->day < 10), date->day);
+    case 'f':
+        return sio_print_digits(out, (uint64_t)date->nanosecond / 1000, 6);
+    case 'p':
+        return stpcpy(out, date->hour < 12 ? "AM" : "PM");
+    case 'b':
+    case 'B':
+        return sio_print_name(out, sio_name_at(sio_month_names, date->month - 1, letter == 'b'));
+    case 'a':
+    case 'A':
+        return sio_print_name(out, sio_name_at(sio_day_names, (int)sio_mod(days, 7), letter == 'a'));
+    case 's':
+        return sio_print_int(out, sio_div(time, SIO_BILLION));
+    case 'z':
+    case 'Z':
+        return stpcpy(out, letter == 'z' ? "+0000" : "UTC");
+    case 'F':
+        return sio_print_three(out, date->year, date->month, date->day, '-');
+    case 'T':
+        return sio_print_three(out, date->hour, date->minute, date->second, ':');
+    default:
+        out[0] = '%';
+        out[1] = letter;
+        return out + 1 + (letter != '%');
+    }
+}
+
+SIO_API SioSlice sio_time_format(SioSlice format, int64_t time)
+{
+    SioDate date = sio_date_of(time);
+    SioWriter *writer = sio_writer_create();
+    for (int64_t index = 0; index < format.length; index++) {
+        if (format.start[index] != '%' || index + 1 == format.length) {
+            sio_write_byte(writer, format.start[index]);
+            continue;
+        }
+        char *out = sio_writer_reserve(writer, SIO_TIME_SIZE);
+        sio_writer_commit(writer, sio_print_field(out, format.start[++index], time, &date));
+    }
+    return sio_writer_finish(writer);
+}
+
+SIO_API char *sio_print_duration(char *out, int64_t nanoseconds)
+{
+    int unit = 0;
+    while (nanoseconds % sio_unit_lengths[unit] != 0)
+        unit++;
+    return sio_print_name(sio_print_int(out, nanoseconds / sio_unit_lengths[unit]),
+                          sio_name_at(sio_duration_units, unit, false));
+}
+
+SIO_API SIO_COLD bool sio_parse_duration(SioSlice text, int64_t *nanoseconds)
+{
+    SioDecimal number;
+    double count;
+    const char *end = text.start + text.length;
+    if (!sio_scan_decimal(text.start, end, '.', &number) || number.is_negative ||
+        !sio_decimal_to_float(&number, &count))
+        return false;
+    int unit = sio_text_among(sio_text_trim(sio_text_between(number.end, end)), sio_duration_units);
+    *nanoseconds = unit < 0 ? 0 : sio_truncate(count * (double)sio_unit_lengths[unit] + 0.5);
+    return unit >= 0;
+}

@@ -1,0 +1,135 @@
+/* Lists, Strings and Bytes: slices of counted buffers with room at both ends.
+ *
+ * A buffer owns the items in its live range, which may be wider than any slice of it. A slice owns one count of its
+ * buffer. Each function here consumes the slices that it is given and returns an owned one, unless it says not. */
+#pragma once
+
+#include "runtime/core/api.h"
+
+/* How to handle the items of one type. It outlives every buffer of them. */
+typedef struct {
+    size_t size;
+    void (*retain)(void *item); /* Both NULL if items hold no counted cell. */
+    void (*release)(void *item);
+    bool may_nest; /* An item could hold its own buffer, so a shared buffer must not be written to. */
+} SioItems;
+
+typedef struct {
+    size_t count;
+    const SioItems *items;
+    char *low, *high; /* The live range. */
+    char *limit;      /* The end of the room, which starts just after this header. */
+    size_t credit;    /* Bytes that may still be copied to spare small slices from keeping this alive. */
+} SioBuffer;
+
+/* Zeroed, it is empty. With no buffer, it is of memory that outlives it, such as a literal. */
+typedef struct {
+    SioBuffer *buffer;
+    char *start;
+    int64_t length; /* In items. */
+} SioSlice;
+
+SIO_API const SioItems *sio_byte_items(void);
+
+/* Frees a buffer whose count has reached 0. */
+SIO_API void sio_buffer_dispose(SioBuffer *buffer);
+
+SIO_INLINE SioSlice sio_slice_retain(SioSlice slice)
+{
+    if (slice.buffer)
+        slice.buffer->count++;
+    return slice;
+}
+
+SIO_INLINE void sio_slice_release(SioSlice slice)
+{
+    if (slice.buffer && --slice.buffer->count == 0)
+        sio_buffer_dispose(slice.buffer);
+}
+
+/* These two neither consume nor count. A literal's bytes outlive every use of it. */
+SIO_INLINE SioSlice sio_slice_literal(const char *bytes, int64_t length)
+{
+    return (SioSlice){NULL, (char *)bytes, length};
+}
+
+SIO_INLINE void *sio_slice_item(SioSlice slice, int64_t index, size_t item_size)
+{
+    return slice.start + (size_t)index * item_size;
+}
+
+/* An empty slice with room for `count` items at its back. */
+SIO_API SioSlice sio_slice_reserve(int64_t count, const SioItems *items);
+
+/* The same items, ending (or starting) the live range of a buffer that has room there for `count` more. */
+SIO_API SioSlice sio_slice_make_room(SioSlice slice, int64_t count, bool at_front, const SioItems *items);
+
+SIO_INLINE bool sio_buffer_may_grow(const SioBuffer *buffer, const SioItems *items)
+{
+    return !items->may_nest || buffer->count == 1;
+}
+
+SIO_INLINE bool sio_slice_has_room_at_back(SioSlice slice, size_t bytes, const SioItems *items)
+{
+    return slice.buffer && sio_buffer_may_grow(slice.buffer, items) &&
+           sio_slice_item(slice, slice.length, items->size) == slice.buffer->high &&
+           (size_t)(slice.buffer->limit - slice.buffer->high) >= bytes;
+}
+
+SIO_INLINE bool sio_slice_has_room_at_front(SioSlice slice, size_t bytes, const SioItems *items)
+{
+    return slice.buffer && sio_buffer_may_grow(slice.buffer, items) && slice.start == slice.buffer->low &&
+           (size_t)(slice.start - (char *)(slice.buffer + 1)) >= bytes;
+}
+
+/* These add one item for the caller to fill in, in amortised constant time if the buffer is not shared, or if the
+ * slice reaches that end of its live range and items cannot nest. */
+SIO_INLINE SioSlice sio_slice_extend_back(SioSlice slice, const SioItems *items)
+{
+    if (SIO_UNLIKELY(!sio_slice_has_room_at_back(slice, items->size, items)))
+        slice = sio_slice_make_room(slice, 1, false, items);
+    slice.buffer->high += items->size;
+    slice.length++;
+    return slice;
+}
+
+SIO_INLINE SioSlice sio_slice_extend_front(SioSlice slice, const SioItems *items)
+{
+    if (SIO_UNLIKELY(!sio_slice_has_room_at_front(slice, items->size, items)))
+        slice = sio_slice_make_room(slice, 1, true, items);
+    slice.start = slice.buffer->low -= items->size;
+    slice.length++;
+    return slice;
+}
+
+/* Copies only the shorter side where it can. */
+SIO_API SioSlice sio_slice_append(SioSlice left, SioSlice right, const SioItems *items);
+
+/* A slice is small in a buffer of more than SIO_SMALL_BUFFER bytes if it fills under one part in SIO_SMALL_SHARE. */
+enum { SIO_SMALL_BUFFER = 512, SIO_SMALL_SHARE = 8 };
+
+SIO_INLINE bool sio_slice_is_small(SioSlice slice, const SioItems *items)
+{
+    size_t room = (size_t)(slice.buffer->limit - (char *)(slice.buffer + 1));
+    return room > SIO_SMALL_BUFFER && (size_t)slice.length * items->size < room / SIO_SMALL_SHARE;
+}
+
+/* The same items, keeping no more memory alive than is cheap to give up. */
+SIO_API SioSlice sio_slice_shrink(SioSlice slice, const SioItems *items);
+
+/* `count` items from `start`, in amortised constant time. A small part of a large buffer is copied out of it. */
+SIO_INLINE SioSlice sio_slice_part(SioSlice slice, int64_t start, int64_t count, const SioItems *items)
+{
+    if (start > 0)
+        slice.start += (size_t)start * items->size;
+    slice.length = count;
+    if (slice.buffer && ((items->release && slice.buffer->count == 1) || sio_slice_is_small(slice, items)))
+        return sio_slice_shrink(slice, items);
+    return slice;
+}
+
+/* The same items, in a buffer that the caller may write to. */
+SIO_API SioSlice sio_slice_unshare(SioSlice slice, const SioItems *items);
+
+/* A new String or Bytes. */
+SIO_API SioSlice sio_slice_from_bytes(const char *bytes, size_t size);

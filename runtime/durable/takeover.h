@@ -1,0 +1,26 @@
+/* How a node takes over the checkpoint in its folder: it reads it, finds which section is for which of its components,
+ * and refuses if that would do what the user has not asked for. The node's state (state.h) owns this. */
+#pragma once
+
+#include "runtime/durable/checkpoint.h"
+#include "runtime/durable/rescale.h"
+#include "runtime/node/checkpointing.h"
+
+typedef struct {
+    SioCheckpoint checkpoint;
+    SioIdentities components;
+    SioShare *shares;
+    bool is_upgrade;    /* The checkpoint is of another program, plan or version. */
+    bool needs_rewrite; /* No record can be added to its file. */
+} SioTakeover;
+
+/* Sets what each part knows after SIO_STEP_OPEN_INPUT, or stops the node. `options` are those of --state. */
+SIO_API void sio_takeover_begin(SioTakeover *takeover, SioNode *node, const SioEndpoint *options);
+
+/* Gives each part its state, and frees all but the checkpoint's file. False if one is damaged. */
+SIO_API bool sio_takeover_restore(SioTakeover *takeover, SioNode *node, SioSnapshot *snapshot);
+
+SIO_API void sio_takeover_release(SioTakeover *takeover);
+
+/* Stops the node, whose checkpoint could not be read. */
+SIO_API void sio_takeover_refuse(SioNode *node, const SioEndpoint *options, SioFileStatus status);

@@ -1,0 +1,157 @@
+/* A cursor that reads one JSON value of a type that its client knows. Failure is sticky: after it every read gives
+ * zero, an empty slice or false, so loops end, and the client asks once, at the end. Slices returned are owned.
+ *
+ *   Maybe   if (sio_json_null(json)) Nothing, else Just what follows
+ *   list    sio_json_begin_array(json); while (sio_json_next_item(json)) read an item;
+ *   tuple   sio_json_begin_array(json); for each part { sio_json_next_part(json); read it; } sio_json_end_tuple(json);
+ *   record  sio_json_begin_object(json);
+ *           for each field that sio_json_next_field gives, read it (the last of repeats wins) or sio_json_skip(json);
+ *           then sio_json_missing(json, "ts") for each absent field that is not a Maybe
+ *   Map     with String keys, an object: while (sio_json_next_key(json)) take sio_json_key(json) and read a value;
+ *           else as a list of pairs
+ *   data    sio_json_begin_constructor(json);
+ *           if (sio_json_key_is(json, "Node", 4)) for each argument { sio_json_next_part(json); read it; }
+ *           else sio_json_unknown_constructor(json, "Leaf, Node");
+ *           sio_json_end_constructor(json);
+ */
+#pragma once
+
+#include "runtime/core/text.h"
+#include "runtime/core/writer.h"
+#include "runtime/format/time_syntax.h"
+
+#include <string.h>
+
+typedef struct SioJson SioJson;
+
+/* For Json.decode: a cursor on borrowed text. Closing frees it, and returns what sio_json_finish does. */
+SIO_API SioJson *sio_json_open(SioSlice text);
+SIO_API bool sio_json_close(SioJson *json);
+
+/* Whether the value was read without failure, and nothing follows it. If not, release what was read. */
+SIO_API bool sio_json_finish(SioJson *json);
+SIO_API bool sio_json_failed(const SioJson *json);
+
+SIO_API int64_t sio_json_int(SioJson *json);
+SIO_API double sio_json_float(SioJson *json);
+SIO_API bool sio_json_bool(SioJson *json);
+SIO_API int64_t sio_json_time(SioJson *json);
+SIO_API SioSlice sio_json_string(SioJson *json);
+SIO_API SioSlice sio_json_bytes(SioJson *json);
+
+/* Checks a String that is not used, without copying it. */
+SIO_API void sio_json_skip_string(SioJson *json);
+
+/* Checks and passes over any value. */
+SIO_API void sio_json_skip(SioJson *json);
+
+/* Takes a null, a bare NaN, or what the source's `null=` names, if one is next. True after failure. The second is for
+ * a number, a Bool or a Time, and also takes the strings that stand for a missing value (words.h). */
+SIO_API bool sio_json_null(SioJson *json);
+SIO_API bool sio_json_null_scalar(SioJson *json);
+
+SIO_API void sio_json_begin_array(SioJson *json);
+SIO_API bool sio_json_next_item(SioJson *json); /* False once it has taken the closing bracket. */
+SIO_API void sio_json_next_part(SioJson *json);
+SIO_API void sio_json_end_tuple(SioJson *json);
+
+SIO_API void sio_json_begin_object(SioJson *json);
+SIO_API bool sio_json_next_key(SioJson *json); /* False once it has taken the closing brace. */
+SIO_API SioSlice sio_json_key(SioJson *json);
+SIO_API void sio_json_missing(SioJson *json, const char *field);
+
+/* The way through a record. It remembers the order and spelling of its keys in `*memory`: a pointer that
+ * starts NULL, and is never freed. `names` has a `?` for a Maybe or else a dot, the name and a NUL for each field, and
+ * `place` counts the calls for this object. Takes a key, and gives its field's number, or the number of fields if it is
+ * unknown. A field that has no key of its very name takes one that is like it (words.h). */
+typedef struct SioJsonOrder SioJsonOrder;
+enum { SIO_NO_MORE_FIELDS = -1 };
+SIO_API int64_t sio_json_next_field(SioJson *json, SioJsonOrder **memory, size_t place, const char *names);
+
+/* The same, with no memory. */
+SIO_API int64_t sio_json_next_field_slowly(SioJson *json, const char *names);
+
+/* The constructor's name becomes the key. */
+SIO_API void sio_json_begin_constructor(SioJson *json);
+SIO_API void sio_json_unknown_constructor(SioJson *json, const char *known);
+SIO_API void sio_json_end_constructor(SioJson *json);
+
+/* Whether the key just taken is this one. False after failure. */
+SIO_INLINE bool sio_json_key_is(const SioJson *json, const char *name, size_t size)
+{
+    const SioSlice *key = (const SioSlice *)json; /* A cursor starts with its key. */
+    return key->length == (int64_t)size && memcmp(key->start, name, size) == 0;
+}
+
+/* The rest is for readers that keep a cursor and report its failures. */
+
+enum { SIO_JSON_DEPTH = 1000, SIO_JSON_PATH = 8 };
+
+enum { SIO_USUAL_KEYS = 32 };
+
+/* All that lay between one value of an object and the next, the last time: `, "temp" : `. */
+typedef struct {
+    char text[24], mask[24];
+    int32_t field;
+    uint8_t size, name_start, name_size;
+} SioUsualKey;
+
+struct SioJsonOrder {
+    SioUsualKey keys[SIO_USUAL_KEYS];
+    uint64_t seen; /* As below, by any cursor. */
+};
+
+/* A type of record that a source's cursor has read. Its sets have a bit for each of the first fields. */
+typedef struct SioJsonRecord {
+    const char *names;
+    const SioJsonOrder *order; /* Or NULL. */
+    uint64_t seen, reported;
+    struct SioJsonRecord *next;
+} SioJsonRecord;
+
+/* The text must be padded. */
+SIO_INLINE bool sio_is_usual_key(const SioUsualKey *key, const char *next, const char *end)
+{
+    uint64_t difference = !key->size || end - next <= key->size;
+#pragma GCC unroll 3
+    for (size_t at = 0; at < sizeof key->text; at += sizeof difference)
+        difference |= (sio_load_word(next + at) ^ sio_load_word(key->text + at)) & sio_load_word(key->mask + at);
+    return !difference;
+}
+
+/* The bytes that end a string, or that only the slow way through one can take. */
+SIO_INLINE uint64_t sio_json_flag_text_ends(uint64_t word)
+{
+    return sio_flag_equal(word, '"') | sio_flag_equal(word, '\\') | sio_flag_below(word, ' ') |
+           (word & SIO_EACH_BYTE(0x80));
+}
+
+struct SioJson {
+    SioSlice key; /* First, for sio_json_key_is. Its length is -1 after failure. */
+    const char *next, *end;
+    SioSpelling *spelling;
+    SioWriter scratch; /* The last string that had escapes. */
+    int depth;
+    bool is_padded;     /* Whole words may be loaded from past the end, which no number or string runs on into. */
+    bool is_first;      /* Nothing has been taken from the innermost array or object. */
+    bool is_bare;       /* The constructor in hand was only a name. */
+    bool is_cell;       /* The whole text may be a constructor's name without quotes. */
+    bool has_loose_key; /* Some key of the value is like a field's name, but is not that name. */
+    SioJsonRecord *records;
+    const char *objects[SIO_JSON_PATH]; /* Where the array or object at each depth begins. */
+    const char *problem, *detail;
+    SioSlice found;
+    SioSlice path[SIO_JSON_PATH]; /* At each depth, the key as it was written; or no start, and the count of items. */
+};
+
+/* Points a cursor, which is zeroed but for its spelling or has been used before, at borrowed text. */
+SIO_API void sio_json_reset(SioJson *json, SioSlice text);
+
+/* Why the cursor failed and where, under the field `outer`, which may be "". */
+SIO_API void sio_json_explain(const SioJson *json, const char *outer, char *message, size_t size);
+
+/* Frees what a cursor that is part of something else holds. */
+SIO_API void sio_json_release(SioJson *json);
+
+/* Warns, once, of each Maybe field that no object has had so far. */
+SIO_API void sio_json_warn_of_absence(SioJson *json);

@@ -1,0 +1,34 @@
+/* The fastest JSON parser, for lines that differ from a sample only in their values. Vector compares check the text
+ * between values and find where each ends, one field of many rows at a time, and the values go into the columns that
+ * the CSV reader fills. It stops at any row that it is not sure of. A stencil owns nothing. */
+#pragma once
+
+#include "runtime/format/csv/csv.h"
+#include "runtime/format/csv/numbers_simd.h"
+
+enum { SIO_PATTERN_PIECES = 64, SIO_PIECE_SIZE = 32 };
+
+/* Some text that every row has, and maybe a value after it. */
+typedef struct {
+    char text[SIO_PIECE_SIZE];
+    size_t size;
+    size_t even_length; /* Of a whole number, until one has had another; or 0. */
+    enum { SIO_NO_VALUE, SIO_BARE_VALUE, SIO_QUOTED_VALUE } value;
+    SioScanStep step;
+} SioPiece;
+
+typedef struct {
+    SioPiece pieces[SIO_PATTERN_PIECES];
+    size_t count;
+    SioSpelling *spelling;
+    SioColumn unknown; /* For values that are only checked. */
+} SioLinePattern;
+
+/* `sample` is a whole line that has been read without fault, as the type that has `csv`'s columns. False if that type
+ * is not flat, the line is not plain, or the processor lacks the vector instructions. */
+SIO_API bool sio_pattern_cut(SioLinePattern *pattern, const SioCsv *csv, SioSpelling *spelling, const char *sample);
+
+/* Looks for `*lines` whole lines, at most a batch, and says how many there are. Gives how many of the first it has
+ * read, and notes the start of each and of the next. The text is padded, and has a grid's margin. */
+SIO_API size_t sio_pattern_read(SioLinePattern *pattern, const char *text, const char *end, size_t *lines,
+                                const char **starts);

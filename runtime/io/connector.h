@@ -1,0 +1,122 @@
+/* A connector is a kind of endpoint beyond a plain file: a broker, a socket, a followed file or a user's driver. A node
+ * holds only those that were added to it. A connection is one use of a connector, to read or to write, and is a part
+ * of its own, so it has its own descriptor and deadline. The node owns it. */
+#pragma once
+
+#include "runtime/io/endpoint.h"
+#include "runtime/node/origin.h"
+
+#define SIO_ROW_IS_TOO_LONG "the row is too long; max_row= gives the limit in bytes"
+#define SIO_ROW_BROKE_OFF "the input broke off in this row"
+
+/* Its slices are borrowed. From a connector without messages, the payload is just the next bytes. */
+typedef struct {
+    SioSlice topic, key, payload;
+    uint32_t partition;  /* See SioInput. */
+    int64_t receipt;     /* The connector's own, which a journal keeps for its `recall`. */
+    const char *problem; /* If there is one, this is the start of a row that must be rejected. */
+} SioMessage;
+
+/* Whom a connection reads for. Only a connector without messages restarts. */
+typedef struct {
+    void (*take)(void *client, const SioMessage *message);
+    void (*restart)(void *client, bool is_whole); /* What follows is a new file. The old one ended, or broke off. */
+    void (*end)(void *client);
+    void (*join)(void *client); /* What follows is the rest of a row whose start was missed. */
+} SioMessageHandler;
+
+typedef struct SioConnection SioConnection;
+typedef struct SioWal SioWal;
+
+struct SioConnector {
+    const char *schemes, *options; /* Words, each followed by a space. */
+    bool has_messages;             /* Each stands alone, and a sink sends one for each row. */
+    bool is_one_table;             /* After a restart, CSV without a header has the columns that it had before. */
+    bool takes_dotted_options;
+    char topic_separator; /* 0 unless it is a broker, which can carry links. */
+    bool has_partitions;
+    bool loses_unread_input; /* Nothing makes the other end wait. */
+    size_t size;             /* Of its connections, which start with a SioConnection. */
+    SioComponentKind kind;
+    void (*write)(SioConnection *connection, SioSlice rows); /* For a sink. */
+
+    /* Any of these four may be NULL. The position is that after all that has been taken. */
+    void (*save)(SioConnection *connection, SioWriter *position);
+    void (*restore)(SioConnection *connection, SioReader *position); /* Before the loop's first turn. */
+    /* After `restore`: shows it each message and note that came after the checkpoint, before the taker is given that
+     * message. */
+    void (*recall)(SioConnection *connection, const SioMessage *message);
+    /* The checkpoint that holds this position, from the last `save`, is on disk. */
+    void (*confirm)(SioConnection *connection, SioReader *position);
+};
+
+/* Messages leave in flights, and the next flight waits until all of the last has landed. */
+typedef struct {
+    SioWriter waiting, flight;
+    size_t sent;            /* How much of the flight. */
+    size_t written_of_next; /* For sio_outbox_drain. */
+    uint64_t in_air;        /* Sent, and not yet acknowledged. */
+    uint64_t flight_count;  /* The part's `written` when the flight was made up. */
+    bool is_full;
+} SioOutbox;
+
+struct SioConnection {
+    SioComponent component;
+    const SioConnector *connector;
+    SioEndpoint endpoint;
+
+    const SioMessageHandler *handler; /* NULL if it writes. */
+    void *client;
+    size_t longest_row; /* For a link: the longest message. */
+    bool is_held;       /* The node has --state, so it acknowledges only what is on disk. */
+    SioWal *wal;        /* Its source's; or NULL. */
+    /* What follows a position can be read again, so it needs no journal. Known after SIO_STEP_OPEN_INPUT. */
+    bool can_seek;
+    bool has_stopped;
+    bool is_mid_row;   /* A device's next bytes may be the end of a row. */
+    bool is_last_save; /* During `save`: the node is stopping. */
+
+    /* Silence counts only while it is up and has no backlog. One that may be cut off without knowing it says when it
+     * last heard from the other end; the others leave that 0. */
+    bool is_up, has_backlog;
+    int64_t heard_at;
+
+    const SioFeeders *feeders; /* A sink's. */
+    SioOutbox outbox;
+    SioWriter header; /* The CSV header, for the start of each connection or message. */
+
+    const char *link_topic; /* For a link: added to the URI's topic. A link needs no session, and no old messages. */
+    int32_t link_partition;
+    int64_t back_off, complain_at;
+    bool has_complained;
+};
+
+/* See connector_registry.h. */
+struct SioRegistration {
+    SioComponent component;
+    const SioConnector *connector;
+    const SioRegistration *earlier;
+};
+
+/* An offer for that scheme, and with that name if one is given; or NULL. */
+SIO_API const SioRegistration *sio_connector_find(const SioNode *node, SioSlice scheme, const char *name);
+
+/* In the owner's SIO_STEP_CONFIGURE. The connection takes over the endpoint's strings, which last as long as it does.
+ * It is paused whenever its owner is. A source's origin becomes one that cannot be replayed, end or wait, and the
+ * connector corrects that by SIO_STEP_OPEN_INPUT. */
+SIO_API SioConnection *sio_connect(SioComponent *owner, const SioEndpoint *endpoint, const SioMessageHandler *handler);
+
+/* It takes no more. */
+SIO_API void sio_connection_stop(SioConnection *connection);
+
+/* The rest is for connectors. */
+
+SIO_API void sio_connection_take(SioConnection *connection, const char *bytes, size_t size);
+
+/* Sets the deadline for the next attempt, each a little later, and warns if the outage lasts. */
+SIO_API void sio_connection_rest(SioConnection *connection, const char *reason);
+SIO_API void sio_connection_complain(SioConnection *connection, const char *reason);
+SIO_API void sio_connection_is_up(SioConnection *connection);
+
+/* Last in its SIO_STEP_CLOSE. */
+SIO_API void sio_connection_release(SioConnection *connection);

@@ -1,0 +1,32 @@
+/* What a connection has yet to deliver. The node runs until it is empty, and reads no input while it is full. */
+#pragma once
+
+#include "runtime/io/connector.h"
+
+SIO_API void sio_outbox_add(SioConnection *connection, const SioMessage *message);
+
+/* The next message to send, if one may go now. Each of its slices is followed by a NUL, and lasts until it lands. */
+SIO_API bool sio_outbox_next(SioConnection *connection, SioMessage *message);
+SIO_API void sio_outbox_sent(SioConnection *connection, const SioMessage *message);
+
+/* One message that was sent has been acknowledged, or given up. */
+SIO_API void sio_outbox_landed(SioConnection *connection);
+
+/* The same for a message that the caller can name, by the slice that sio_outbox_next gave for its payload. It is then
+ * never sent again, whatever becomes of the rest of its flight. */
+SIO_API void sio_outbox_settle(SioConnection *connection, SioSlice payload);
+
+/* The flight is to be sent again from its start, on a new connection. */
+SIO_API void sio_outbox_rewind(SioConnection *connection);
+
+/* For a stream of bytes: a connector's `write`; and passing the rows on to a descriptor that does not block, which
+ * gives false, with `errno` set, if some are left. If it `awaits_receipt`, a flight lands only once the kernel holds
+ * none of it, and `errno` is EINPROGRESS until then. */
+SIO_API void sio_outbox_write(SioConnection *connection, SioSlice rows);
+SIO_API bool sio_outbox_drain(SioConnection *connection, int descriptor, bool awaits_receipt);
+
+/* Counts and reports a message that can never be sent. The status becomes 4, unless it is a link's. */
+SIO_API void sio_outbox_reject(SioConnection *connection, const SioMessage *message, const char *problem);
+
+/* Warns if the node is stopping with something undelivered. */
+SIO_API void sio_outbox_close(const SioConnection *connection);

@@ -1,7 +1,0 @@
-/* Puts keys in the order of their bytes, in a time that does not depend on the order that they come in. */
-#pragma once
-
-#include "runtime/key_table.h"
-
-/* It overwrites the times. */
-SIO_API void sio_key_sort(const SioKeyTable *table, SioTimedKey *items, size_t count);

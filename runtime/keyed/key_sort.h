@@ -1,0 +1,7 @@
+/* Puts keys in the order of their bytes, in a time that does not depend on the order that they come in. */
+#pragma once
+
+#include "runtime/keyed/key_table.h"
+
+/* It overwrites the times. */
+SIO_API void sio_key_sort(const SioKeyTable *table, SioTimedKey *items, size_t count);

@@ -1,0 +1,227 @@
+#include "runtime/keyed/key_table.h"
+
+#include "runtime/core/heap.h"
+#include "runtime/core/text.h"
+
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+/* NH, the universal hash of UMAC, under a secret key, so that no sender can choose keys that collide. */
+static uint64_t sio_hash_secrets[9];
+
+SIO_API void sio_key_table_start(SioKeyTable *table, size_t state_size)
+{
+    *table = (SioKeyTable){.state_size = state_size};
+    if (sio_hash_secrets[0])
+        return;
+    if (getentropy(sio_hash_secrets, sizeof sio_hash_secrets) != 0)
+        for (size_t i = 0; i < SIO_COUNT(sio_hash_secrets); i++)
+            sio_hash_secrets[i] = ((uint64_t)time(NULL) + (uintptr_t)&i + i) * UINT64_C(0x9e3779b97f4a7c15);
+    sio_hash_secrets[0] |= 1;
+}
+
+static inline uint64_t sio_hash_word(const char *bytes, size_t at)
+{
+    uint64_t word = sio_load_word(bytes + at), secret = sio_hash_secrets[1 + at / sizeof word % 8];
+    return (uint64_t)(uint32_t)(word + secret) * (uint32_t)((word >> 32) + (secret >> 32));
+}
+
+static inline uint64_t sio_hash_stir(uint64_t sum)
+{
+    return (sum ^ sum >> 32) * sio_hash_secrets[0];
+}
+
+static inline uint32_t sio_key_hash(const char *bytes, size_t size)
+{
+    uint64_t sum = sio_hash_stir(sio_hash_word(bytes, 0) + sio_hash_word(bytes, 8));
+    for (size_t at = SIO_SHORT_KEY; SIO_UNLIKELY(at < size); at += sizeof sum)
+        sum = sio_hash_stir(sum + sio_hash_word(bytes, at));
+    return (uint32_t)(sum >> 32);
+}
+
+/* The table. As in F14, each bucket counts the keys that overflowed it, so taking one out moves no other. */
+
+enum { SIO_BUCKET_LOAD = 5, SIO_CACHE_LINE = 64, SIO_BUCKETS_AHEAD = 4 };
+
+static size_t sio_key_footprint(const SioKeyTable *table, size_t size)
+{
+    return sizeof(SioKey) + table->state_size + (size + 7) / 8 * 8;
+}
+
+static void sio_key_table_place(SioKeyTable *table, SioKey *key)
+{
+    size_t index = key->hash;
+    SioBucket *bucket;
+    uint64_t empty;
+    while (!(empty = sio_bucket_match(bucket = sio_bucket_at(table, index++), 0)))
+        bucket->passed += bucket->passed < UINT8_MAX;
+    bucket->tags[sio_first_flag(empty)] = (uint8_t)sio_key_tag(key->hash);
+    bucket->keys[sio_first_flag(empty)] = key;
+}
+
+SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place)
+{
+    for (; *place < table->bucket_count * SIO_BUCKET_KEYS; ++*place) {
+        size_t index = *place / SIO_BUCKET_KEYS, slot = *place % SIO_BUCKET_KEYS;
+        sio_key_prefetch(table, sio_bucket_at(table, index + SIO_BUCKETS_AHEAD)->keys[slot]);
+        if (table->buckets[index].tags[slot]) {
+            ++*place;
+            return table->buckets[index].keys[slot];
+        }
+    }
+    return NULL;
+}
+
+SIO_API size_t sio_key_table_take(const SioKeyTable *table, size_t *place, SioKey **keys)
+{
+    size_t count = 0, last = sio_key_footprint(table, 1) - 1;
+    for (; *place < table->bucket_count && count + SIO_BUCKET_KEYS <= SIO_KEYS_AT_ONCE; ++*place)
+        for (size_t slot = 0; slot < SIO_BUCKET_KEYS; slot++) {
+            keys[count] = table->buckets[*place].keys[slot];
+            count += table->buckets[*place].tags[slot] != 0;
+        }
+    for (size_t index = 0; index < count; index++) {
+        __builtin_prefetch(keys[index]);
+        __builtin_prefetch((char *)keys[index] + last / 2);
+        __builtin_prefetch((char *)keys[index] + last);
+    }
+    return count;
+}
+
+SIO_API void sio_key_table_free(SioKeyTable *table)
+{
+    free(table->buckets);
+}
+
+SIO_API void sio_key_table_reserve(SioKeyTable *table, size_t count)
+{
+    if (count <= table->bucket_count * SIO_BUCKET_LOAD)
+        return;
+    SioKeyTable old = *table;
+    while (count > table->bucket_count * SIO_BUCKET_LOAD)
+        table->bucket_count = table->bucket_count ? 2 * table->bucket_count : 1;
+    size_t size = (table->bucket_count * sizeof(SioBucket) + SIO_CACHE_LINE - 1) / SIO_CACHE_LINE * SIO_CACHE_LINE;
+    if (!(table->buckets = aligned_alloc(SIO_CACHE_LINE, size)))
+        sio_out_of_memory();
+    memset(table->buckets, 0, size);
+    size_t place = 0;
+    for (SioKey *key; (key = sio_key_table_next(&old, &place));)
+        sio_key_table_place(table, key);
+    sio_key_table_free(&old);
+}
+
+static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *bytes, size_t size, uint32_t hash)
+{
+    if (table->count++ >= table->bucket_count * SIO_BUCKET_LOAD)
+        sio_key_table_reserve(table, table->count);
+    SioKey *key = sio_allocate(table->usual_footprint = sio_key_footprint(table, size));
+    *key = (SioKey){.deadline = INT64_MAX, .size = (uint32_t)size, .hash = hash};
+    memset(key + 1, 0, table->state_size);
+    memcpy((char *)(key + 1) + table->state_size, bytes, (size + 7) / 8 * 8);
+    sio_key_table_place(table, key);
+    return key;
+}
+
+/* With no bytes, it is any key with that hash that is not clean. */
+SIO_FUSED SioKey *sio_key_table_probe(const SioKeyTable *table, uint32_t hash, bool has_bytes, const char *bytes,
+                                      size_t size)
+{
+    for (size_t step = 0; step < table->bucket_count; step++) {
+        const SioBucket *bucket = sio_bucket_at(table, hash + step);
+        for (uint64_t flags = sio_bucket_match(bucket, sio_key_tag(hash)); flags; flags &= flags - 1) {
+            SioKey *key = bucket->keys[sio_first_flag(flags)];
+            if (SIO_LIKELY(has_bytes ? sio_key_is(table, key, bytes, size) : key->hash == hash && !key->is_clean))
+                return key;
+        }
+        if (!bucket->passed)
+            break;
+    }
+    return NULL;
+}
+
+SIO_API SIO_NOINLINE SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new)
+{
+    uint32_t hash = sio_key_hash(bytes, size);
+    SioKey *key = sio_key_table_probe(table, hash, true, bytes, size);
+    *is_new = !key;
+    return key ? key : sio_key_table_add(table, bytes, size, hash);
+}
+
+SIO_API SioKey *sio_key_table_changed(const SioKeyTable *table, uint32_t hash)
+{
+    return sio_key_table_probe(table, hash, false, NULL, 0);
+}
+
+SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size)
+{
+    uint32_t hash = sio_key_hash(bytes, size);
+    __builtin_prefetch(sio_bucket_at(table, hash));
+    return hash;
+}
+
+SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key)
+{
+    for (size_t index = key->hash;; index++) {
+        SioBucket *bucket = sio_bucket_at(table, index);
+        uint64_t flags = sio_bucket_match(bucket, sio_key_tag(key->hash));
+        while (flags && bucket->keys[sio_first_flag(flags)] != key)
+            flags &= flags - 1;
+        if (flags) {
+            bucket->tags[sio_first_flag(flags)] = 0;
+            break;
+        }
+        bucket->passed -= bucket->passed < UINT8_MAX;
+    }
+    table->count--;
+    sio_free(key, sio_key_footprint(table, key->size));
+}
+
+/* A binary heap, by time alone: ties, which are the rule with windows, move nothing. */
+
+static void sio_key_heap_put(SioKeyHeap *heap, int kind, size_t place, SioTimedKey item)
+{
+    heap->items[place] = item;
+    item.key->places[kind] = (uint32_t)place + 1;
+}
+
+static void sio_key_heap_settle(SioKeyHeap *heap, int kind, size_t place, SioTimedKey item)
+{
+    for (; place > 0 && item.time < heap->items[(place - 1) / 2].time; place = (place - 1) / 2)
+        sio_key_heap_put(heap, kind, place, heap->items[(place - 1) / 2]);
+    for (size_t child; (child = 2 * place + 1) < heap->count; place = child) {
+        child += child + 1 < heap->count && heap->items[child + 1].time < heap->items[child].time;
+        if (heap->items[child].time >= item.time)
+            break;
+        sio_key_heap_put(heap, kind, place, heap->items[child]);
+    }
+    sio_key_heap_put(heap, kind, place, item);
+}
+
+SIO_API void sio_key_heap_reserve(SioKeyHeap *heap, size_t capacity)
+{
+    if (capacity <= heap->capacity)
+        return;
+    heap->capacity = capacity > 2 * heap->capacity ? capacity : 2 * heap->capacity;
+    SioTimedKey *items = realloc(heap->items, heap->capacity * sizeof *items);
+    if (!items)
+        sio_out_of_memory();
+    heap->items = items;
+}
+
+SIO_API void sio_key_heap_set(SioKeyHeap *heap, int kind, SioKey *key, int64_t time)
+{
+    if (!key->places[kind]) {
+        sio_key_heap_reserve(heap, heap->count + 1);
+        key->places[kind] = (uint32_t)++heap->count;
+    }
+    sio_key_heap_settle(heap, kind, key->places[kind] - 1, (SioTimedKey){time, key});
+}
+
+SIO_API void sio_key_heap_remove(SioKeyHeap *heap, int kind, SioKey *key)
+{
+    size_t place = key->places[kind];
+    key->places[kind] = 0;
+    if (place && place <= --heap->count)
+        sio_key_heap_settle(heap, kind, place - 1, heap->items[heap->count]);
+}

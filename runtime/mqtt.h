@@ -1,6 +1,0 @@
-/* The connector for mqtt://HOST/TOPIC and mqtts://HOST/TOPIC, through libmosquitto. */
-#pragma once
-
-#include "runtime/node.h"
-
-SIO_API void sio_add_mqtt(SioNode *node);

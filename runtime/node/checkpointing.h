@@ -1,0 +1,24 @@
+/* What all the components of a node have to do with checkpoints, beyond saving their own state (snapshot.h). */
+#pragma once
+
+#include "runtime/core/feature.h"
+#include "runtime/core/snapshot.h"
+#include "runtime/node/node.h"
+
+/* Appends the part's description (identity.h). */
+SIO_API void sio_component_put_description(const SioComponent *component, SioWriter *description);
+
+/* What all inputs have. One that had ended is no longer needed. */
+SIO_API void sio_keep_input(SioSnapshot *snapshot, SioInput *input);
+
+/* What takes the node's checkpoints; or NULL. */
+SIO_INLINE SioComponent *sio_node_state(const SioNode *node)
+{
+    return SIO_IF(STATE, node->state);
+}
+
+/* Asks for a checkpoint ahead of time, if the node keeps any. */
+SIO_API void sio_hurry(SioNode *node);
+
+/* Of the bytes just before an offset, which show whether a file is still the same. */
+SIO_API int64_t sio_fingerprint(int descriptor, int64_t offset);

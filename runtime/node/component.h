@@ -1,0 +1,223 @@
+/* What the loop knows of sources, sinks, links and whatever else takes part in a node, so that a node holds only
+ * the kinds that it uses. Each such thing starts with a SioComponent. The node owns its parts. */
+#pragma once
+
+#include "runtime/core/snapshot.h"
+
+typedef struct SioNode SioNode;
+
+/* A source, or the receiving end of a channel. */
+typedef struct SioInput SioInput;
+
+typedef void SioCallback(void *context);
+typedef void SioOnValue(void *context, SioReader *reader, bool is_timed, int64_t time);
+typedef void SioOnWatermark(void *context, int64_t time);
+typedef void SioOnJump(void *context, int64_t from, int64_t to);
+typedef void SioOnEnd(void *context, bool has_clock, int64_t clock);
+typedef int64_t SioCountWaiting(void *context);
+
+enum { SIO_STATUS_ERROR = 1, SIO_STATUS_USAGE = 2, SIO_STATUS_REJECTED = 4 };
+enum { SIO_MANY_WAITING = 4096, SIO_DEVICE_SIZE = 128 };
+
+/* Every part takes a step before any takes the next. After an error, only the last is taken. */
+typedef enum {
+    SIO_STEP_CONFIGURE,   /* Checks its binding. */
+    SIO_STEP_OPEN_INPUT,  /* Opens what it reads. */
+    SIO_STEP_OPEN_OUTPUT, /* Opens what it writes, and changes nothing there yet. */
+    SIO_STEP_START,
+    SIO_STEP_RESUME,    /* The operators have their first states, which a checkpoint may now replace. */
+    SIO_STEP_REPLAY,    /* Within that, once the checkpoint is restored: gives what came after it. */
+    SIO_STEP_PREPARE,   /* Before each wait: passes on what is due, and says what to wait for. */
+    SIO_STEP_SAFE,      /* What it last saved is on disk. */
+    SIO_STEP_REOPEN,    /* On SIGHUP. */
+    SIO_STEP_DIE,       /* The program has run out of stack or memory, and must not be called again. */
+    SIO_STEP_INTERRUPT, /* On SIGINT or SIGTERM, unless the node keeps state. */
+    SIO_STEP_FINISH,    /* The loop is over, and the operators still have their states. */
+    SIO_STEP_CLOSE,     /* Frees what it holds. The node closes `descriptor`, and frees the part itself. */
+    SIO_STEP_COUNT
+} SioStep;
+
+/* metrics.c names and describes them. */
+typedef enum {
+    SIO_METRIC_EVENTS,
+    SIO_METRIC_BYTES,
+    SIO_METRIC_REJECTED,
+    SIO_METRIC_LATE,
+    SIO_METRIC_DROPPED,
+    SIO_METRIC_QUEUE,
+    SIO_METRIC_SPOOL,
+    SIO_METRIC_LAG,
+    SIO_METRIC_UP,
+    SIO_METRIC_CHECKPOINTS,
+    SIO_METRIC_CHECKPOINT_BYTES,
+    SIO_METRIC_CPU,
+    SIO_METRIC_COUNT
+} SioMetric;
+
+typedef struct SioComponent SioComponent;
+typedef struct SioRegistration SioRegistration;
+
+typedef struct {
+    const char *flag;                                       /* What binds it, such as "in"; or NULL. */
+    void (*steps[SIO_STEP_COUNT])(SioComponent *component); /* Any may be NULL. */
+    void (*act)(SioComponent *component, bool is_ready); /* Its descriptor is ready, or else its deadline has come. */
+    const char *role; /* What checkpoints and metrics call it; NULL if it is in neither. */
+    void (*keep)(SioComponent *component, SioSnapshot *snapshot);    /* Saves or restores it. May be NULL. */
+    void (*measure)(const SioComponent *component, int64_t *values); /* Sets the SioMetrics that it has. May be NULL. */
+    bool calls_program;                                              /* Though it is no input. */
+} SioComponentKind;
+
+struct SioComponent {
+    const SioComponentKind *kind;
+    SioNode *node;
+    SioComponent *next;
+    SioInput *input;     /* Itself, if it is one; for a connection, the source that it reads for. */
+    const char *name;    /* As flags name it; or NULL. */
+    const char *binding; /* The default, and then what a flag or variable says. */
+    int descriptor;      /* Or -1. */
+    short events;        /* For poll. */
+    int64_t deadline;    /* By the node's `now`. */
+    bool is_needed;      /* The node runs while any part is. */
+    bool resumes;        /* From a checkpoint. Known after SIO_STEP_OPEN_INPUT. */
+    const char *stream;  /* Which tells apart the channels of one link; or NULL. */
+    /* For its identity (identity.h): a hash of its type, what the compiler says of it, and what it adds to that. */
+    int64_t shape;
+    const char *description;
+    SioWriter traits;
+    SioWriter kept_as; /* With --state, what its files are named after. It is known, as the next is, with `resumes`. */
+    bool is_reshaped;  /* For a sink: its rows are not like those that it wrote before. */
+    int64_t bytes;     /* Read or written. */
+    /* If it keeps output until that is acknowledged: how much it has been given, and how much of that is safe. */
+    uint64_t written, delivered;
+};
+
+/* Where a stream comes from; see origin.h. Zeroed, it is a plain file. */
+typedef struct {
+    bool is_unknown;         /* It comes by a link whose sender has not yet called. */
+    bool cannot_replay;      /* A new start would not give the same rows again. */
+    bool cannot_end;         /* So if it stops, that is an outage. */
+    bool cannot_wait;        /* Rows may be lost while it is not read. */
+    bool has_partitions;     /* Its rows are in order only within each. */
+    int64_t idle, max_ahead; /* The source's options; 0 if they are not set. */
+    int64_t begun_at;        /* A new start gives no row from before this time of day. */
+} SioOrigin;
+
+/* A row of input, for reports. Its slices are borrowed. */
+typedef struct {
+    int64_t line; /* 0 if it is not known. */
+    SioSlice topic, text;
+    SioSlice whole; /* The least that can be skipped to be rid of it: its line, or else its message. */
+} SioInputRow;
+
+struct SioInput {
+    SioComponent component;
+    void *context;
+    SioOnWatermark *on_watermark, *on_silence;
+    SioOnJump *on_jump;
+    SioOnEnd *on_end;
+    SioCountWaiting *count_waiting;
+    /* These three may be NULL: the row in hand; the line of the row that last moved the clock, or 0; and counting and
+     * reporting a bad row, which may be an earlier one. */
+    SioInputRow (*row_in_hand)(const SioInput *input);
+    int64_t (*clock_line)(const SioInput *input);
+    void (*reject)(SioInput *input, SioInputRow row, const char *problem);
+    bool (*defers_jump)(SioInput *input, int64_t from, int64_t to); /* Until what is `spooled` has gone. May be NULL. */
+    const char *path;
+    SioOrigin origin;
+    int64_t watermark, waiting, rejected, late, lost;
+    int64_t caught_up_from, caught_up_until, contact_noted_at; /* See origin.h. */
+    /* If its rows are in order only within each partition: a number for that of the row in hand; and those of the
+     * partitions that may yet give earlier rows than the others have, as uint32_t. */
+    uint32_t partition;
+    SioWriter awaited;
+    int full_channels;   /* Among those that it feeds. */
+    int64_t spooled;     /* The bytes that wait in its journal. */
+    bool is_spooling;    /* It is read into its journal, even if it is held up. */
+    bool is_handed_over; /* See drain.h. */
+    bool may_pause, feeds_merge, has_ended;
+    bool has_arrival_times, has_event_times;
+    bool has_more;    /* Its last read left more to be read. */
+    bool has_backlog; /* Its connection is up, and there is more at the other end. */
+    bool is_behind;   /* For SIO_STEP_PREPARE: that is so, or it has a backlog, or is paused. */
+};
+
+/* Counts one kind of message, so that a flood of them is thinned. */
+typedef struct {
+    int64_t count, next_due;
+} SioTally;
+
+/* Of the late values so far, for advice. */
+typedef struct {
+    int64_t greatest;     /* Delay. */
+    int64_t time, latest; /* Of the last one, and of the clock then. */
+    int64_t falls;        /* How many in a row have each been earlier than the one before. */
+} SioLateness;
+
+typedef struct SioOpenFile {
+    uint64_t device, inode;
+    const SioComponent *user;
+    struct SioOpenFile *next;
+} SioOpenFile;
+
+typedef enum { SIO_WAL_ON, SIO_WAL_SYNC, SIO_WAL_OFF } SioWalMode;
+
+/* See arrival_clock.h. */
+typedef struct {
+    int64_t offset, last, compared_at, boot;
+    int64_t replayed; /* The time of the journal's entry in hand, or 0. */
+    bool has_offset;
+} SioArrivalClock;
+
+struct SioNode {
+    const char *name;
+    const char *program, *instance; /* The names of the program and of this device; either may be NULL. */
+    const char *device;             /* INSTANCE.NODE, padded to SIO_DEVICE_SIZE; NULL unless the node is a fleet. */
+    SioComponent *components;
+    SioRegistration *registrations; /* Those of its parts that offer connectors. */
+    SioOpenFile *files;
+    SioCallback *start, *finish;
+    void *context;
+    SioInput *reading;
+    int64_t now;      /* Nanoseconds on a clock that never steps. */
+    bool is_dry;      /* For SIO_STEP_PREPARE: no input is known to be waiting, or it has not run dry for long. */
+    bool is_stopping; /* On a signal, so its sources have been ended. */
+    int failure;      /* The exit status of the first error, or 0. */
+    SioArrivalClock arrival;
+    SioWalMode wal_mode;
+    int64_t checkpoint_interval;
+    SioTally rejected, late, gaps, dropped, restarts;
+    SioLateness lateness;
+    int64_t losses;         /* Of input, before it could be read. */
+    SioComponent *state;    /* What takes its checkpoints, or NULL if there are none; */
+    int folder;             /* and where, or -1. */
+    bool has_past;          /* It found a checkpoint, */
+    bool is_rolled_back;    /* which `sio state rollback` had put there. */
+    bool drops_undelivered; /* By undelivered=drop. */
+    bool is_rescaled;       /* It splits a stream among another count of replicas than before. */
+    bool has_taken_keys;    /* From the replicas that were there before such a change. */
+    bool is_hurried;        /* Something waits for the next checkpoint. */
+    bool has_changed;       /* Since the last, by more than the passing of time. */
+    bool depends_on_timing; /* So after a restart it would not make the same events again. */
+    SioWriter fatal_rows;   /* See fatal_rows.h. */
+    bool has_skipped_fatal_row;
+};
+
+SIO_INLINE bool sio_input_is_ahead(const SioInput *input)
+{
+    return input && input->waiting > SIO_MANY_WAITING;
+}
+
+/* What it feeds can take no more for now. */
+SIO_INLINE bool sio_input_has_backpressure(const SioInput *input)
+{
+    bool may_pause = input->may_pause && !(input->feeds_merge && input->origin.cannot_wait);
+    return input->full_channels > 0 || (may_pause && sio_input_is_ahead(input));
+}
+
+/* It must not be read. */
+SIO_INLINE bool sio_input_is_paused(const SioInput *input)
+{
+    if (!input || input->has_ended)
+        return false;
+    return input->is_handed_over || (!input->is_spooling && (input->spooled > 0 || sio_input_has_backpressure(input)));
+}

@@ -1,0 +1,14 @@
+/* --instance, which tells apart the machines that run one node. A URI has it as ${SIO_INSTANCE}. The node owns it. */
+#pragma once
+
+#include "runtime/node/node.h"
+
+enum { SIO_LONGEST_INSTANCE = 63 };
+
+/* Before any part that has a URI. A device of a fleet must be given the flag. */
+SIO_API void sio_instance_create(SioNode *node, bool is_device);
+
+/* Whether it is fit to name a file, a key and a service. */
+SIO_API bool sio_is_instance(const char *name, size_t length);
+
+#define SIO_INSTANCE_RULE "up to 63 letters, digits and `_-.:`, the first a letter or digit"

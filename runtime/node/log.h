@@ -1,0 +1,26 @@
+/* A node's messages: one line each, on standard error. */
+#pragma once
+
+#include "runtime/core/slice.h"
+#include "runtime/node/component.h"
+
+enum { SIO_QUOTE_SIZE = 200 };
+
+SIO_API void sio_log(const char *format, ...) SIO_PRINTF(1);
+SIO_API void sio_node_warn(const SioNode *node, const char *format, ...) SIO_PRINTF(2);
+
+/* Reports an error, unless there has been one, and stops the node with that exit status. */
+SIO_API void sio_node_fail(SioNode *node, int status, const char *format, ...) SIO_PRINTF(3);
+
+/* A line on the terminal that says how much of a file has been read. Clear it before writing anything else there. */
+SIO_API void sio_progress_show(const char *name, int64_t done, int64_t size);
+SIO_API void sio_progress_clear(void);
+
+/* Counts one more, and says whether to report it: the first few are, and then one now and again. */
+SIO_API bool sio_tally(const SioNode *node, SioTally *tally, const char *plural);
+
+/* Input made fit for a message: cut short, and with control characters as escapes. Returns `buffer`. */
+SIO_API const char *sio_quote(char buffer[SIO_QUOTE_SIZE], SioSlice text);
+
+/* Asks "did you mean" the nearest of some words, each followed by a space, or else lists them. Returns `buffer`. */
+SIO_API const char *sio_suggest(char buffer[SIO_QUOTE_SIZE], SioSlice word, const char *words);

@@ -1,0 +1,85 @@
+#include "runtime/node/secret.h"
+
+#include "runtime/core/text.h"
+
+/* Whether the text before the first `/` or `?` can be a host, or a list of them. */
+static bool sio_may_be_host(const char *start, const char *end)
+{
+    const char *colon = memrchr(start, ':', (size_t)(end - start));
+    if (!colon || *start == '[' || strncmp(colon, ":${", 3) == 0)
+        return true;
+    const char *after_port = colon + 1 + strspn(colon + 1, "0123456789");
+    return after_port == end || *after_port == ',';
+}
+
+/* Generated passwords often hold a `/`. One that was not encoded is still found, unless it looks like a port. */
+SIO_API SioSlice sio_find_user(const char *authority)
+{
+    const char *end = authority + strcspn(authority, "/?"), *at = strchr(authority, '@');
+    if (!at || (at > end && sio_may_be_host(authority, end)))
+        return (SioSlice){0};
+    return sio_text_between(authority, memrchr(at, '@', strcspn(at, "/?")));
+}
+
+/* Encoding a name is a mistake, but no reason to give its value away. */
+SIO_API bool sio_names_secret(SioSlice name)
+{
+    char ending[sizeof "oauthbearer.config"], *end = ending + sizeof ending, *start = end;
+    for (const char *next = name.start + name.length; next > name.start && start > ending;) {
+        bool is_escape =
+            next - name.start >= 3 && next[-3] == '%' && sio_hex_digit(next[-2]) >= 0 && sio_hex_digit(next[-1]) >= 0;
+        *--start = (char)(is_escape ? sio_hex_digit(next[-2]) * 16 + sio_hex_digit(next[-1]) : next[-1]);
+        next -= is_escape ? 3 : 1;
+        if (sio_text_among(sio_text_between(start, end),
+                           "password passphrase secret key.pem jaas.config oauthbearer.config ") >= 0)
+            return true;
+    }
+    return false;
+}
+
+/* The end of the ${VAR} that starts there, or NULL. */
+static const char *sio_skip_variable(const char *start, const char *end)
+{
+    const char *close = strncmp(start, "${", 2) == 0 ? memchr(start, '}', (size_t)(end - start)) : NULL;
+    return close ? close + 1 : NULL;
+}
+
+static SioSlice sio_first_spelt_out(SioSlice password, const char *from)
+{
+    const char *start = password.start > from ? password.start : from, *end = password.start + password.length;
+    while (start < end && sio_skip_variable(start, end))
+        start = sio_skip_variable(start, end);
+    const char *stop = start;
+    while (stop < end && !sio_skip_variable(stop, end))
+        stop++;
+    return sio_text_between(start, stop);
+}
+
+/* The password that the `://`, `?` or `&` there brings in. The start is NULL if there is none. */
+static SioSlice sio_password_at(const char *mark)
+{
+    if (*mark == ':') {
+        SioSlice user = strncmp(mark, "://", 3) == 0 ? sio_find_user(mark + 3) : (SioSlice){0};
+        const char *colon = user.start ? memchr(user.start, ':', (size_t)user.length) : NULL;
+        return colon ? sio_text_between(colon + 1, user.start + user.length) : (SioSlice){0};
+    }
+    const char *equals = mark + 1 + strcspn(mark + 1, "=&");
+    bool is_secret = *equals == '=' && sio_names_secret(sio_text_between(mark + 1, equals));
+    return is_secret ? sio_text_between(equals + 1, strchrnul(equals, '&')) : (SioSlice){0};
+}
+
+SIO_API SioSlice sio_next_secret(const char *text, const char *from)
+{
+    for (const char *mark = text; (mark = strpbrk(mark, ":?&")); mark++) {
+        SioSlice password = sio_password_at(mark);
+        if (password.start && (password = sio_first_spelt_out(password, from)).length > 0)
+            return password;
+    }
+    return (SioSlice){0};
+}
+
+SIO_API void sio_hide_secrets(char *text)
+{
+    for (SioSlice secret = {.start = text}; (secret = sio_next_secret(text, secret.start + secret.length)).length > 0;)
+        memset(text + (secret.start - text), '*', (size_t)secret.length);
+}

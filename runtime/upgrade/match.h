@@ -1,0 +1,10 @@
+/* Finds which identity of one program is which of another. Where that is unsure, it leaves them without a partner. */
+#pragma once
+
+#include "runtime/upgrade/identity.h"
+
+/* Sets the `partner` of each in both lists. Partners need not mean the same: see upgrade.h. */
+SIO_API void sio_match(SioIdentities *old, SioIdentities *new);
+
+/* Whether the two are of one program's text and one plan. */
+SIO_API bool sio_is_same_plan(const SioIdentities *old, const SioIdentities *new);
