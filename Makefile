@@ -38,7 +38,7 @@ test-slow:
 
 # What needs containers, editors or much time. Each says what it lacks.
 test-heavy: all
-	@cd tests/system && SIO="$(CURDIR)/build/sio" python3 -B -m unittest discover -p 'heavy_$(or $(ONLY),*).py'
+	@tests/run_system.py $(basename $(notdir $(wildcard tests/system/*/heavy_$(or $(ONLY),*).py)))
 
 # The compiler itself under ASan and UBSan. The nodes that tests build have them in any case.
 test-sanitized:

@@ -2,10 +2,9 @@
 # `slow` tests are left out of `make test`.
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
-# Each tests/unit/NAME_test.c is one Check program; the other files there are shared by all of them.
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+# Each tests/unit/*/NAME_test.c is one Check program; the files above them are shared by all of them.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*/*_test.c)
 file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
-list(REMOVE_ITEM unit_support ${unit_tests})
 add_library(unit_support STATIC ${unit_support})
 target_link_libraries(unit_support PUBLIC sio_compiler PkgConfig::CHECK)
 foreach(source IN LISTS unit_tests)
@@ -16,7 +15,7 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(unit/${name} PROPERTIES LABELS compiler)
 endforeach()
 
-add_executable(read_catalog system/read_catalog.c)
+add_executable(read_catalog system/plan/read_catalog.c)
 target_link_libraries(read_catalog PRIVATE sio_compiler)
 
 if(TARGET sio)
@@ -33,11 +32,11 @@ if(TARGET sio)
   set_tests_properties(programs/interp PROPERTIES LABELS compiler)
   set_tests_properties(programs/aarch64 programs/armv7 programs/armv6 PROPERTIES LABELS slow)
 
-  file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py system/slow_*.py)
+  file(GLOB system_tests CONFIGURE_DEPENDS system/*/test_*.py system/*/slow_*.py)
   foreach(script IN LISTS system_tests)
     get_filename_component(name ${script} NAME_WE)
-    add_test(NAME system/${name} COMMAND ${CMAKE_COMMAND} -E env SIO=${sio} ${Python3_EXECUTABLE} -B -m unittest ${name}
-             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
+    add_test(NAME system/${name} COMMAND ${CMAKE_COMMAND} -E env SIO=${sio} ${Python3_EXECUTABLE}
+             ${CMAKE_CURRENT_SOURCE_DIR}/run_system.py ${name})
     if(name MATCHES "^slow_")
       set_tests_properties(system/${name} PROPERTIES LABELS slow)
     endif()

@@ -13,7 +13,7 @@ from typing import Callable
 
 from measure import ROOT, Bench, print_bar
 
-sys.path.append(str(ROOT / "tests/system"))
+sys.path.append(str(ROOT / "tests/lib"))
 from editor import Editor, position  # noqa: E402
 
 EDITS = 180
