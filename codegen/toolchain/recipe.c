@@ -106,7 +106,10 @@ static void add_environment(Arena *arena, Command *flags, const char *variable, 
 
 static void add_features(Arena *arena, Command *flags, Command features)
 {
-    static const char *const names[] = {SIO_FEATURE_NAMES};
+    static const char *const names[] = {
+#define FEATURE(id, name) name,
+#include "runtime/core/features.def"
+};
     unsigned bits = 0;
     vector_each (feature, features)
         for (size_t bit = 0; bit < COUNT_OF(names); bit++)

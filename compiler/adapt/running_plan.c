@@ -40,7 +40,7 @@ static void put_sink_file(SioWriter *line, const char *uri)
     SioEndpoint endpoint;
     if (strstr(uri, "${") || strstr(uri, "://") || *uri == '-')
         return;
-    sio_endpoint_parse(&endpoint, &part, SIO_SINK_OPTIONS, "");
+    sio_endpoint_parse(&endpoint, &part, SIO_USE_SINK);
     sio_endpoint_describe(&endpoint, &part);
     sio_endpoint_release(&endpoint);
     sio_write_text(line, sio_writer_text(&part.traits));

@@ -5,7 +5,7 @@
 
 #include "compiler/base/utf8.h"
 #include "runtime/core/text.h"
-#include "runtime/node/secret.h"
+#include "runtime/io/secret.h"
 
 enum {
     SHOWN_LIMIT = 20,      /* Of errors, and again of warnings. */

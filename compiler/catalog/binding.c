@@ -28,9 +28,8 @@ const char *binding_uri(const Bindings *bindings, const Operator *endpoint)
 
 bool uri_is_path(const char *uri)
 {
-    size_t size = strcspn(uri, "?");
-    const char *scheme = strstr(uri, "://");
-    return size > 0 && !(size == 1 && *uri == '-') && !(scheme && scheme < uri + size);
+    SioUri parts = sio_uri_split(uri);
+    return parts.scheme.length == 0 && parts.path.length > 0 && !sio_uri_is_standard(parts);
 }
 
 /* The top-level functions that the operators use, directly or not. */
@@ -278,7 +277,7 @@ static UriPlace place_of(const Binder *binder, const Operator *op, Span span)
 {
     bool reads = op->kind == OPERATOR_SOURCE;
     const char *flag = span.source ? "" : reads ? "--in " : "--out ";
-    return (UriPlace){reads ? URI_SOURCE : URI_SINK, arena_format(binder->context->arena, "`%s%s`", flag, op->endpoint),
+    return (UriPlace){reads ? SIO_USE_SOURCE : SIO_USE_SINK, arena_format(binder->context->arena, "`%s%s`", flag, op->endpoint),
                       span};
 }
 
@@ -313,35 +312,26 @@ static const char *folder_for(Arena *arena, const Item *item, const char *path)
     return slash && is_relative ? arena_string(arena, catalog, (size_t)(slash - catalog) + 1) : "";
 }
 
-/* Where the value of that option starts, or NULL. */
-static const char *find_option(const char *uri, const char *key)
-{
-    size_t size = strlen(key);
-    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&'))
-        if (strncmp(option + 1, key, size) == 0 && option[1 + size] == '=')
-            return option + size + 2;
-    return NULL;
-}
-
 static void append_catalog_uri(const Binder *binder, const Operator *op, Text *text, const Item *item)
 {
     if (!*item->text)
         report_error(binder->context, item->span, "`uri` is empty");
     const char *uri = admit_uri(binder, item->text, place_of(binder, op, item->span));
-    const char *rejects = find_option(uri, "rejects");
+    SioSlice given = sio_uri_option(uri, "rejects").value;
+    const char *rejects = given.start;
     text_append(text, folder_for(text->arena, item, uri));
     text_append_bytes(text, uri, rejects ? (size_t)(rejects - uri) : strlen(uri));
     if (rejects) {
         uri_append_encoded(text,
-                           folder_for(text->arena, item, arena_string(text->arena, rejects, strcspn(rejects, "&"))));
+                           folder_for(text->arena, item, arena_string(text->arena, rejects, (size_t)given.length)));
         text_append(text, rejects);
     }
 }
 
-static void append_value(Text *text, const Entry *option)
+static void append_value(Text *text, const Entry *option, const SioOption *declared)
 {
     const Item *value = option->value;
-    if (strcmp(option->key->text, "rejects") == 0 || strstr(option->key->text, "_file"))
+    if (declared && declared->type >= SIO_OPTION_READ_FILE)
         uri_append_encoded(text, folder_for(text->arena, value, value->text));
     if (value->kind == ITEM_SCALAR)
         uri_append_encoded(text, value->text);
@@ -354,10 +344,10 @@ static void append_value(Text *text, const Entry *option)
 static void append_option(const Binder *binder, const Operator *op, Text *uri, const Entry *option)
 {
     UriPlace place = place_of(binder, op, option->key->span);
-    uri_check_option(binder->context, text_string(uri), option->key->text, place);
+    const SioOption *declared = uri_check_option(binder->context, text_string(uri), option->key->text, place);
     Text added = {.arena = uri->arena};
-    text_format(&added, "%c%s=", strchr(text_string(uri), '?') ? '&' : '?', option->key->text);
-    append_value(&added, option);
+    text_format(&added, "%c%s=", *sio_uri_split(text_string(uri)).query ? '&' : '?', option->key->text);
+    append_value(&added, option, declared);
     text_append(uri, secrets_set_aside(binder->context, text_string(&added), place));
 }
 
@@ -374,7 +364,7 @@ static const char *complete_uri(const Binder *binder, const Operator *op)
     const char *own = arena_format(text.arena, "%s", text_string(&text));
     if (estimate)
         vector_each (option, estimate->options)
-            if (!find_option(own, option->key->text))
+            if (!sio_uri_option(own, option->key->text).name.start)
                 append_option(binder, op, &text, option);
     return text_string(&text);
 }

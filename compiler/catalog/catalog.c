@@ -11,7 +11,6 @@
 #include "compiler/catalog/secrets.h"
 #include "compiler/graph/uri.h"
 #include "runtime/core/feature.h"
-#include "runtime/io/connector.h"
 
 enum { NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
 
@@ -21,9 +20,8 @@ static void read_count(Context *context, const Field *field, const Entry *entry,
 {
     field_read_quantity(context, field, entry, into);
     double count = *(double *)into;
-    int most = field->offset == offsetof(NodeSpec, fleet) ? FLEET_LIMIT : POOL_LIMIT;
-    if (is_set(count) && (count < 1 || count > most || count != floor(count)))
-        report_error(context, entry->value->span, "`%s` must be a whole number from 1 to %d", field->key, most);
+    if (is_set(count) && (count < 1 || count > field->most || count != floor(count)))
+        report_error(context, entry->value->span, "`%s` must be a whole number from 1 to %d", field->key, field->most);
 }
 
 static void read_objective(Context *context, const Field *field, const Entry *entry, void *into)
@@ -83,13 +81,13 @@ static void read_address(Context *context, const Field *field, const Entry *entr
 
 static void read_option(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    bool is_list = entry->value->kind == ITEM_SEQUENCE && strcmp(field->key, "columns") == 0;
-    const Item *checked = NULL;
-    ItemList names = {0};
-    if (is_list)
-        field_read_names(context, field, entry, &names);
-    else
-        field_read_text(context, field, entry, &checked);
+    if (field_expect(context, entry->value, ITEM_SCALAR, field->key))
+        vector_push(context->arena, &((Estimate *)into)->options, *entry);
+}
+
+static void read_list_option(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    field_read_names(context, field, entry, &(ItemList){0});
     vector_push(context->arena, &((Estimate *)into)->options, *entry);
 }
 
@@ -121,12 +119,12 @@ static void read_field_sizes(Context *context, const Field *field, const Entry *
 
 static void refuse_transport(Context *context, const Item *item)
 {
-    size_t scheme = uri_scheme_size(item->text);
+    size_t scheme = (size_t)sio_uri_split(item->text).scheme.length;
     const char *name = scheme ? arena_string(context->arena, item->text, scheme + strlen("://")) : item->text;
     SymbolList choices = {0};
     vector_push(context->arena, &choices, "tcp");
     vector_push(context->arena, &choices, "tls");
-    uri_list_schemes(context->arena, URI_LINK, &choices);
+    uri_list_schemes(context->arena, SIO_USE_LINK, &choices);
     Diagnostic *error =
         report_error(context, item->span, "the transport `%s` is not supported by this version of sio", name);
     suggest_among(context, error, name, choices);
@@ -137,11 +135,10 @@ static void read_transport(Context *context, const Field *field, const Entry *en
     const Item *item = entry->value;
     if (!field_expect(context, item, ITEM_SCALAR, field->key))
         return;
-    const SioConnector *connector = connector_for(item->text);
     LinkSpec *link = into;
     link->broker = NULL;
-    if (connector && connector->topic_separator) {
-        UriPlace place = {URI_LINK, "a link's broker", item->span};
+    if (uri_is_broker(item->text)) {
+        UriPlace place = {SIO_USE_LINK, "a link's broker", item->span};
         link->broker = secrets_set_aside(context, item->text, place);
         uri_check(context, link->broker, place);
         link->delivery.transport = TRANSPORT_BROKER;
@@ -155,148 +152,172 @@ static void read_transport(Context *context, const Field *field, const Entry *en
 }
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define FIELD(name, reader, Struct, member) .key = (name), .read = (reader), .offset = offsetof(Struct, member)
-#define NUMBER(name, Struct, member, unit) FIELD(name, field_read_quantity, Struct, member), .quantity = QUANTITY_##unit
-#define OPTION(name) .key = (name), .read = read_option
-#define FLAG_OPTION(name) .key = (name), .read = read_flag_option
+#define AT(Struct, member) .offset = offsetof(Struct, member)
+
+static const char *const feature_names[] = {
+    "none",
+#define FEATURE(id, name) name,
+#include "runtime/core/features.def"
+    NULL,
+};
+
+static const char *const connector_names[] = {
+#define MODULE(header) SIO_UNWRAP
+#define NO_MODULE(...)
+#define CONNECTOR(name, schemes, module, ...) module(#name, )
+#include "runtime/io/connectors.def"
+    NULL,
+};
 
 static const Field require_fields[] = {
-    {FIELD("max_utilisation", field_read_positive, Requirements, utilisation), .quantity = QUANTITY_SHARE},
-    {FIELD("max_bandwidth", field_read_positive, Requirements, bandwidth), .quantity = QUANTITY_BANDWIDTH},
-    {FIELD("max_latency", field_read_positive, Requirements, latency), .quantity = QUANTITY_TIME},
-    {FIELD("minimise", read_objective, Requirements, objective), .choices = objective_names},
-    {.key = "allow", .read = read_allow, .choices = CHOICES(RULE_CLASS_NAMES)},
+    {"max_utilisation", field_read_positive, FORM_POSITIVE, "Of each node; 100% by default.", AT(Requirements, utilisation), .quantity = QUANTITY_SHARE},
+    {"max_bandwidth", field_read_positive, FORM_POSITIVE, "Of each link without a bandwidth of its own.", AT(Requirements, bandwidth), .quantity = QUANTITY_BANDWIDTH},
+    {"max_latency", field_read_positive, FORM_POSITIVE, "From source to sink, not counting the time that a window stays open.", AT(Requirements, latency), .quantity = QUANTITY_TIME},
+    {"minimise", read_objective, FORM_TEXT, "What the best plan has least of; cost by default.", AT(Requirements, objective), .choices = objective_names},
+    {"allow", read_allow, FORM_NAMES, "The classes of rule that may change the answer.", .choices = CHOICES(RULE_CLASS_NAMES)},
     {0},
 };
 
 static const Field node_fields[] = {
-    {FIELD("target", field_read_text, NodeSpec, target), .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6")},
-    {FIELD("speed", field_read_positive, NodeSpec, speed)},
-    {FIELD("memory", field_read_positive, NodeSpec, memory), .quantity = QUANTITY_SIZE},
-    {FIELD("fpu", field_read_flag, NodeSpec, has_fpu), .choices = CHOICES("false", "true")},
-    {FIELD("compiler", read_compiler, NodeSpec, tools.compiler)},
-    {FIELD("flags", field_read_words, NodeSpec, tools.flags)},
-    {FIELD("sysroot", field_read_path, NodeSpec, tools.sysroot)},
-    {FIELD("linking", field_read_string, NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
-    {FIELD("features", field_read_choices, NodeSpec, tools.features), .choices = CHOICES("none", SIO_FEATURE_NAMES)},
-    {FIELD("connectors", field_read_choices, NodeSpec, tools.connectors), .choices = CHOICES("tcp", "mqtt", "kafka")},
-    {NUMBER("cost", NodeSpec, cost, NUMBER)},
-    {FIELD("count", read_count, NodeSpec, count)},
-    {FIELD("address", read_address, NodeSpec, address)},
-    {FIELD("has", field_read_names, NodeSpec, has)},
-    {NUMBER("power", NodeSpec, power, POWER)},
-    {NUMBER("energy_per_byte", NodeSpec, energy_per_byte, ENERGY)},
-    {FIELD("fleet", read_count, NodeSpec, fleet)},
+    {"target", field_read_text, FORM_TEXT, "Its processor; this machine's by default.", AT(NodeSpec, target), .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6")},
+    {"speed", field_read_positive, FORM_POSITIVE, "Divides every service time; 1 by default.", AT(NodeSpec, speed), .quantity = QUANTITY_NUMBER},
+    {"memory", field_read_positive, FORM_POSITIVE, "The most that the node may use.", AT(NodeSpec, memory), .quantity = QUANTITY_SIZE},
+    {"fpu", field_read_flag, FORM_FLAG, "false builds for soft floats, and makes Float work dearer in the model.", AT(NodeSpec, has_fpu), .choices = CHOICES("false", "true")},
+    {"compiler", read_compiler, FORM_NAMES, "The command that compiles its C.", AT(NodeSpec, tools.compiler)},
+    {"flags", field_read_words, FORM_NAMES, "More flags for the compiler.", AT(NodeSpec, tools.flags)},
+    {"sysroot", field_read_path, FORM_TEXT, "A folder with the target's headers and libraries.", AT(NodeSpec, tools.sysroot)},
+    {"linking", field_read_string, FORM_TEXT, "static by default for a node with a target.", AT(NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
+    {"features", field_read_choices, FORM_NAMES, "The optional parts of the runtime to build in; all by default.", AT(NodeSpec, tools.features), .choices = feature_names},
+    {"connectors", field_read_choices, FORM_NAMES, "Those to build in though no URI names them.", AT(NodeSpec, tools.connectors), .choices = connector_names},
+    {"cost", field_read_quantity, FORM_QUANTITY, "Paid if the plan uses the node; 1 by default.", AT(NodeSpec, cost), .quantity = QUANTITY_NUMBER},
+    {"count", read_count, FORM_COUNT, "Makes it a pool of up to that many.", AT(NodeSpec, count), .most = POOL_LIMIT},
+    {"address", read_address, FORM_ADDRESS, "HOST:PORT at which its peers reach it.", AT(NodeSpec, address)},
+    {"has", field_read_names, FORM_NAMES, "Tags of your choosing, for needs.", AT(NodeSpec, has)},
+    {"power", field_read_quantity, FORM_QUANTITY, "Energy for each second of CPU time, such as 2 W.", AT(NodeSpec, power), .quantity = QUANTITY_POWER},
+    {"energy_per_byte", field_read_quantity, FORM_QUANTITY, "For each byte that it sends, such as 5 uJ.", AT(NodeSpec, energy_per_byte), .quantity = QUANTITY_ENERGY},
+    {"fleet", read_count, FORM_COUNT, "Makes it that many devices that all run the same node.", AT(NodeSpec, fleet), .most = FLEET_LIMIT},
     {0},
 };
 
 /* Without the first two, these are the fields of `link_defaults`. */
 static const Field link_fields[] = {
-    {FIELD("from", field_read_text, LinkSpec, from)},
-    {FIELD("to", field_read_text, LinkSpec, to)},
-    {FIELD("bandwidth", field_read_positive, LinkSpec, bandwidth), .quantity = QUANTITY_BANDWIDTH},
-    {NUMBER("latency", LinkSpec, latency, TIME)},
-    {NUMBER("overhead", LinkSpec, overhead, SIZE)},
-    {NUMBER("batch", LinkSpec, batch, TIME)},
-    {FIELD("effort", field_read_positive, LinkSpec, effort)},
-    {.key = "transport", .read = read_transport},
-    {NUMBER("spool", LinkSpec, delivery.spool, SIZE)},
-    {FIELD("when_full", field_read_flag, LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
+    {"from", field_read_text, FORM_TEXT, "The node that sends.", AT(LinkSpec, from), .is_required = true},
+    {"to", field_read_text, FORM_TEXT, "The node that receives.", AT(LinkSpec, to), .is_required = true},
+    {"bandwidth", field_read_positive, FORM_POSITIVE, "Its limit, and the speed at which it carries a frame.", AT(LinkSpec, bandwidth), .quantity = QUANTITY_BANDWIDTH},
+    {"latency", field_read_quantity, FORM_QUANTITY, "The time that a frame takes to cross it.", AT(LinkSpec, latency), .quantity = QUANTITY_TIME},
+    {"overhead", field_read_quantity, FORM_QUANTITY, "All the bytes that a frame costs beside its events.", AT(LinkSpec, overhead), .quantity = QUANTITY_SIZE},
+    {"batch", field_read_quantity, FORM_QUANTITY, "How long it may hold events to fill a frame.", AT(LinkSpec, batch), .quantity = QUANTITY_TIME},
+    {"effort", field_read_positive, FORM_POSITIVE, "Multiplies the CPU time that the model charges at its two ends; 1 by default.", AT(LinkSpec, effort), .quantity = QUANTITY_NUMBER},
+    {"transport", read_transport, FORM_TRANSPORT, .description = "tcp on loopback and tls beyond, by default; or the URI of a broker."},
+    {"spool", field_read_quantity, FORM_QUANTITY, "How much may wait on disk.", AT(LinkSpec, delivery.spool), .quantity = QUANTITY_SIZE},
+    {"when_full", field_read_flag, FORM_TEXT, "What a full spool does; block by default.", AT(LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
     {0},
 };
 
 static const Field foreign_fields[] = {
-    {FIELD("files", read_paths, ForeignCode, files)},
-    {FIELD("include", read_paths, ForeignCode, flags)},
-    {FIELD("flags", field_read_words, ForeignCode, flags)},
-    {FIELD("libraries", read_paths, ForeignCode, libraries)},
+    {"files", read_paths, FORM_NAMES, "C files, relative to the catalog.", AT(ForeignCode, files)},
+    {"include", read_paths, FORM_NAMES, "Folders of headers.", AT(ForeignCode, flags)},
+    {"flags", field_read_words, FORM_NAMES, "More flags for the compiler.", AT(ForeignCode, flags)},
+    {"libraries", read_paths, FORM_NAMES, "Names or paths of libraries.", AT(ForeignCode, libraries)},
     {0},
 };
 
-/* A key with a dot, which "." stands for, is one of librdkafka's. */
-#define CONNECTOR_OPTIONS                                                                                              \
-    {FLAG_OPTION("follow")}, {FLAG_OPTION("listen")}, {OPTION("baud")}, {OPTION("parity")}, {OPTION("data_bits")},     \
-        {OPTION("stop_bits")}, {OPTION("qos")}, {FLAG_OPTION("session")}, {OPTION("client_id")},                       \
-        {OPTION("keepalive")}, {OPTION("username")}, {OPTION("password")}, {OPTION("ca_file")}, {OPTION("cert_file")}, \
-        {OPTION("key_file")}, {OPTION("debug")},                                                                       \
-    {                                                                                                                  \
-        OPTION(".")                                                                                                    \
-    }
-
-/* What can be said of the events that a source or an operator emits. */
-#define OUTPUT_FIELDS                                                                                                  \
-    {NUMBER("size", Estimate, size, SIZE)}, {NUMBER("items", Estimate, items, NUMBER)},                                \
-        {NUMBER("keys", Estimate, keys, NUMBER)}, {FIELD("fields", read_field_sizes, Estimate, fields)},               \
-    {                                                                                                                  \
-        FIELD("resolution", field_read_positive, Estimate, resolution), .quantity = QUANTITY_TIME                      \
-    }
-
-static const Field source_fields[] = {
-    {FIELD("node", field_read_text, Estimate, node)},
-    {FIELD("uri", field_read_text, Estimate, uri)},
-    {NUMBER("rate", Estimate, rate, RATE)},
-    {NUMBER("service", Estimate, service, TIME)},
-    OUTPUT_FIELDS,
-    {FIELD("needs", field_read_names, Estimate, needs)},
-    {OPTION("format")},
-    {FLAG_OPTION("header")},
-    {OPTION("columns")},
-    {OPTION("delimiter")},
-    {OPTION("decimal")},
-    {OPTION("thousands")},
-    {OPTION("encoding")},
-    {OPTION("skip")},
-    {OPTION("comment")},
-    {.key = "null", .read = read_repeated_option},
-    {OPTION("time_unit")},
-    {OPTION("time_format")},
-    {OPTION("zone")},
-    {OPTION("rejects")},
-    {OPTION("on_error")},
-    {OPTION("max_row")},
-    {OPTION("idle")},
-    {OPTION("max_ahead")},
-    {FLAG_OPTION("retained")},
-    {OPTION("group")},
-    {OPTION("every")},
-    CONNECTOR_OPTIONS,
+/* What can be said of any operator; and of the events that it emits, unless it is a sink. */
+static const Field placing_fields[] = {
+    {"node", field_read_text, FORM_TEXT, "Pins it to a node, a pool, or one member of a pool.", AT(Estimate, node)},
+    {"needs", field_read_names, FORM_NAMES, "Tags that its node must have.", AT(Estimate, needs)},
+    {"service", field_read_quantity, FORM_QUANTITY, "The time for each event in, or each call, on a node of speed 1.", AT(Estimate, service), .quantity = QUANTITY_TIME},
     {0},
 };
 
-static const Field sink_fields[] = {
-    {FIELD("node", field_read_text, Estimate, node)},
-    {FIELD("uri", field_read_text, Estimate, uri)},
-    {NUMBER("service", Estimate, service, TIME)},
-    {FIELD("needs", field_read_names, Estimate, needs)},
-    {OPTION("format")},
-    {FLAG_OPTION("header")},
-    {OPTION("delimiter")},
-    {OPTION("decimal")},
-    {FLAG_OPTION("append")},
-    {FLAG_OPTION("guard_formulas")},
-    {FLAG_OPTION("retain")},
-    {OPTION("key")},
-    {OPTION("payload")},
-    {OPTION("acks")},
-    {OPTION("retries")},
-    CONNECTOR_OPTIONS,
+static const Field output_fields[] = {
+    {"size", field_read_quantity, FORM_QUANTITY, "Of each event out, on a link.", AT(Estimate, size), .quantity = QUANTITY_SIZE},
+    {"items", field_read_quantity, FORM_QUANTITY, "The length of the lists that it emits or keeps.", AT(Estimate, items), .quantity = QUANTITY_NUMBER},
+    {"keys", field_read_quantity, FORM_QUANTITY, "The entries in the Map or Set that it keeps, or the live keys of a streamByKey.", AT(Estimate, keys), .quantity = QUANTITY_NUMBER},
+    {"fields", read_field_sizes, FORM_SIZES, "The size of each field of a record.", AT(Estimate, fields)},
+    {"resolution", field_read_positive, FORM_POSITIVE, "Of the times that a streamTimed gives; 1ms by default.", AT(Estimate, resolution), .quantity = QUANTITY_TIME},
     {0},
 };
 
-static const Field operator_fields[] = {
-    {NUMBER("selectivity", Estimate, selectivity, SHARE)},
-    {NUMBER("service", Estimate, service, TIME)},
-    OUTPUT_FIELDS,
-    {FIELD("node", field_read_text, Estimate, node)},
-    {FIELD("needs", field_read_names, Estimate, needs)},
+static const Field uri_fields[] = {
+    {"uri", field_read_text, FORM_TEXT, "A path relative to the catalog, - for standard input or output, or a connector's URI.", AT(Estimate, uri)},
+    {0},
+};
+
+static const Field rate_fields[] = {
+    {"rate", field_read_quantity, FORM_QUANTITY, "How often events come; guessed at 1 a second.", AT(Estimate, rate), .quantity = QUANTITY_RATE},
+    {0},
+};
+
+static const Field selectivity_fields[] = {
+    {"selectivity", field_read_quantity, FORM_QUANTITY, "Events out for each event in, or how often a function gives True or Just.", AT(Estimate, selectivity), .quantity = QUANTITY_SHARE},
     {0},
 };
 
 static const Field plan_fields[] = {
-    {FIELD("form", field_read_text, PlanChoice, form)},
-    {FIELD("rank", read_count, PlanChoice, rank)},
+    {"form", field_read_text, FORM_TEXT, "Identifies one rewritten form of the program.", AT(PlanChoice, form)},
+    {"rank", read_count, FORM_COUNT, "A place among the plans of that form, from 1.", AT(PlanChoice, rank), .most = POOL_LIMIT},
     {0},
 };
+
+typedef VECTOR(Field) FieldList;
+
+static void add_field(Arena *arena, FieldList *list, Field field)
+{
+    vector_each (known, *list)
+        if (strcmp(known->key, field.key) == 0)
+            return;
+    vector_push(arena, list, field);
+}
+
+static Field option_field(const SioOption *option)
+{
+    if (option->type == SIO_OPTION_FLAG)
+        return (Field){option->name, read_flag_option, FORM_FLAG, .description = option->description};
+    if (option->type == SIO_OPTION_LIST || option->type == SIO_OPTION_REPEATED)
+        return (Field){option->name, option->type == SIO_OPTION_LIST ? read_list_option : read_repeated_option, FORM_NAMES, .description = option->description};
+    return (Field){option->name, read_option, FORM_TEXT, option->description, .suggestions = option->choices};
+}
+
+/* Any connector's option may be a key, since only the URI says which connector it is. "." stands for any key with a dot. */
+static void add_options(Arena *arena, FieldList *list, SioUse use)
+{
+    for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++) {
+        const SioOption *option;
+        for (size_t index = 0; (option = sio_next_option(connector, use, &index));)
+            add_field(arena, list, option_field(option));
+        if (sio_connector_traits(connector)->takes_dotted_options)
+            add_field(arena, list, (Field){".", read_option, FORM_TEXT, .description = "Passed to the connector's library."});
+    }
+}
+
+/* Joins tables, which end with NULL, and the options of a use unless that is 0. */
+static const Field *join_fields(Arena *arena, const Field *const *tables, SioUse use)
+{
+    FieldList list = {0};
+    for (; *tables; tables++)
+        for (const Field *field = *tables; field->key; field++)
+            add_field(arena, &list, *field);
+    if (use)
+        add_options(arena, &list, use);
+    vector_push(arena, &list, {0});
+    return list.items;
+}
+
+static const Field *source_fields(Arena *arena)
+{
+    return join_fields(arena, (const Field *[]){uri_fields, rate_fields, placing_fields, output_fields, NULL}, SIO_USE_SOURCE);
+}
+
+static const Field *sink_fields(Arena *arena)
+{
+    return join_fields(arena, (const Field *[]){uri_fields, placing_fields, NULL}, SIO_USE_SINK);
+}
+
+static const Field *operator_fields(Arena *arena)
+{
+    return join_fields(arena, (const Field *[]){selectivity_fields, placing_fields, output_fields, NULL}, 0);
+}
 
 /* The sections, which are read in this order wherever they stand. */
 typedef struct {
@@ -305,7 +326,7 @@ typedef struct {
 
 static void read_section(Context *context, const Field *field, const Entry *entry, void *into)
 {
-    if (field_expect(context, entry->value, field->offset == offsetof(Sections, links) ? ITEM_SEQUENCE : ITEM_MAPPING,
+    if (field_expect(context, entry->value, field->form == FORM_LIST_OF_SECTIONS ? ITEM_SEQUENCE : ITEM_MAPPING,
                      field->key))
         *(const Item **)into = entry->value;
 }
@@ -318,20 +339,24 @@ static void read_version(Context *context, const Field *field, const Entry *entr
         report_error(context, entry->value->span, "this sio reads catalogs of version " CATALOG_VERSION " only");
 }
 
-static const Field section_fields[] = {
-    {.key = "version", .read = read_version},
-    {FIELD("require", read_section, Sections, require)},
-    {FIELD("nodes", read_section, Sections, nodes)},
-    {FIELD("link_defaults", read_section, Sections, link_defaults)},
-    {FIELD("links", read_section, Sections, links)},
-    {FIELD("sources", read_section, Sections, sources)},
-    {FIELD("sinks", read_section, Sections, sinks)},
-    {FIELD("operators", read_section, Sections, operators)},
-    {FIELD("parameters", read_section, Sections, parameters)},
-    {FIELD("foreign", read_section, Sections, foreign)},
-    {FIELD("plan", read_section, Sections, plan)},
+const Field *catalog_fields(Arena *arena)
+{
+    const Field fields[] = {
+{"version", read_version, FORM_VERSION, .description = "Of the catalog's format."},
+    {"require", read_section, FORM_SECTION, "What a plan must meet, and what makes one better than another.", AT(Sections, require), .fields = require_fields},
+    {"nodes", read_section, FORM_NAMED_SECTIONS, "The machines, by name.", AT(Sections, nodes), .fields = node_fields},
+    {"link_defaults", read_section, FORM_SECTION, "For every link that does not say otherwise.", AT(Sections, link_defaults), .fields = link_fields + 2},
+    {"links", read_section, FORM_LIST_OF_SECTIONS, "If any are listed, only these exist. Each goes one way.", AT(Sections, links), .fields = link_fields},
+    {"sources", read_section, FORM_NAMED_SECTIONS, "By the name given to streamSource, streamMessages or table.", AT(Sections, sources), .fields = source_fields(arena)},
+    {"sinks", read_section, FORM_NAMED_SECTIONS, "By the name of the sink's definition.", AT(Sections, sinks), .fields = sink_fields(arena)},
+    {"operators", read_section, FORM_NAMED_SECTIONS, "Estimates and pins, by the names that `sio plan --no-rewrite` shows.", AT(Sections, operators), .fields = operator_fields(arena)},
+    {"parameters", read_section, FORM_SECTION, "The value of each parameter, by name.", AT(Sections, parameters)},
+    {"foreign", read_section, FORM_SECTION, "Your own C, for foreign functions and drivers.", AT(Sections, foreign), .fields = foreign_fields},
+    {"plan", read_section, FORM_SECTION, "Which plan to take, as `sio replan` writes it.", AT(Sections, plan), .fields = plan_fields},
     {0},
-};
+    };
+    return arena_copy(arena, fields, sizeof fields);
+}
 
 Estimate estimate_empty(void)
 {
@@ -392,7 +417,7 @@ static const Item absent = {.kind = ITEM_MAPPING};
 static const Catalog *read_catalog(Context *context, const Item *root)
 {
     Sections sections = {&absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent, &absent};
-    fields_read(context, root, "the catalog", section_fields, &sections);
+    fields_read(context, root, "the catalog", catalog_fields(context->arena), &sections);
     Catalog *catalog = arena_new(context->arena, Catalog);
     catalog->root = root;
     catalog->has_requirements = document_find(root, "require") != NULL;
@@ -404,9 +429,9 @@ static const Catalog *read_catalog(Context *context, const Item *root)
     fields_read(context, sections.link_defaults, "link_defaults", link_fields + 2, &catalog->link_defaults);
     vector_each (entry, sections.links->entries)
         read_link(context, entry->value, catalog);
-    catalog->sources = read_estimates(context, sections.sources, source_fields);
-    catalog->sinks = read_estimates(context, sections.sinks, sink_fields);
-    catalog->operators = read_estimates(context, sections.operators, operator_fields);
+    catalog->sources = read_estimates(context, sections.sources, source_fields(context->arena));
+    catalog->sinks = read_estimates(context, sections.sinks, sink_fields(context->arena));
+    catalog->operators = read_estimates(context, sections.operators, operator_fields(context->arena));
     vector_each (entry, sections.parameters->entries) {
         Setting setting = {entry->key->text, document_setting(context->arena, entry->value, NULL), entry->key->span,
                            document_setting, entry->value};

@@ -8,12 +8,35 @@
 typedef struct Field Field;
 typedef void FieldReader(Context *context, const Field *field, const Entry *entry, void *into);
 
+/* What a field's value looks like, for the JSON Schema. */
+typedef enum {
+    FORM_TEXT,
+    FORM_NAMES, /* One, or a list. */
+    FORM_FLAG,
+    FORM_QUANTITY,
+    FORM_POSITIVE,
+    FORM_COUNT,
+    FORM_SIZES,
+    FORM_ADDRESS,
+    FORM_TRANSPORT,
+    FORM_VERSION,
+    FORM_SECTION,
+    FORM_NAMED_SECTIONS,
+    FORM_LIST_OF_SECTIONS,
+} FieldForm;
+
 struct Field {
     const char *key;
     FieldReader *read;
+    FieldForm form;
+    const char *description;
     size_t offset;
     Quantity quantity;
     const char *const *choices; /* Ended by NULL. */
+    const char *suggestions;    /* The choices of an option, which only a node checks. Each is followed by a space. */
+    int most;                   /* Of a count. */
+    bool is_required;
+    const Field *fields; /* Of a section; NULL if its keys are the user's. */
 };
 
 bool field_expect(Context *context, const Item *item, ItemKind kind, const char *what);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler/graph/uri.h"
-#include "runtime/node/secret.h"
+#include "runtime/io/secret.h"
 
 /* A run that changes plan reads its URIs again, and must come to the variables that it has set already. */
 static const char *variable_for(Context *context, const char *value)

@@ -5,8 +5,6 @@
 #include "compiler/base/suggest.h"
 #include "compiler/graph/uri.h"
 #include "runtime/core/text.h"
-#include "runtime/io/connector.h"
-#include "runtime/node/secret.h"
 
 /* Of a list in the runtime's form, where each is followed by a space. */
 static void add_words(Arena *arena, SymbolList *list, const char *words, const char *ending)
@@ -29,24 +27,16 @@ static bool may_be_any(const char *uri)
     return memmem(uri, strcspn(uri, ":/?"), "${", 2);
 }
 
-void uri_list_schemes(Arena *arena, UriUse use, SymbolList *schemes)
+void uri_list_schemes(Arena *arena, SioUse use, SymbolList *schemes)
 {
-    for (size_t index = 0; connector_at(index); index++)
-        if (use != URI_LINK || connector_at(index)->topic_separator)
-            add_words(arena, schemes, connector_at(index)->schemes, "://");
-    add_words(arena, schemes, use == URI_LINK ? "" : "file ", "://");
+    for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++)
+        if (use != SIO_USE_LINK || sio_connector_traits(connector)->topic_separator)
+            add_words(arena, schemes, sio_connector_traits(connector)->schemes, "://");
 }
 
-static bool has_known_scheme(const char *uri)
+static void refuse_scheme(Context *context, SioSlice given, UriPlace place)
 {
-    size_t size = uri_scheme_size(uri);
-    return size == 0 || may_be_any(uri) || connector_for(uri) ||
-           sio_text_among(sio_text_between(uri, uri + size), "file ") == 0;
-}
-
-static void refuse_scheme(Context *context, const char *uri, UriPlace place)
-{
-    const char *scheme = arena_string(context->arena, uri, uri_scheme_size(uri) + strlen("://"));
+    const char *scheme = arena_string(context->arena, given.start, (size_t)given.length + strlen("://"));
     Diagnostic *error =
         report_error(context, narrowed(place.span, scheme), "unknown scheme `%s` for %s", scheme, place.owner);
     SymbolList schemes = {0};
@@ -54,65 +44,56 @@ static void refuse_scheme(Context *context, const char *uri, UriPlace place)
     suggest_among(context, error, scheme, schemes);
 }
 
-typedef struct {
-    Text names; /* Each followed by a space. */
-    bool takes_dotted;
-} KnownOptions;
-
-static void add_options(KnownOptions *known, const SioConnector *connector, UriUse use)
+static bool may_use(const char *uri, SioConnectorId connector)
 {
-    text_append(&known->names, sio_own_options(connector, use == URI_SOURCE));
-    known->takes_dotted |= connector && connector->takes_dotted_options;
+    return may_be_any(uri) || uri_connector(uri) == connector;
 }
 
-static KnownOptions options_of(Arena *arena, const char *uri, UriUse use)
+static void refuse_option(Context *context, const char *uri, const char *name, UriPlace place)
 {
-    static const char *const common[] = {[URI_SOURCE] = SIO_SOURCE_OPTIONS,
-                                         [URI_SINK] = SIO_SINK_OPTIONS,
-                                         [URI_LINK] = "",
-                                         [URI_STATE] = SIO_STATE_OPTIONS};
-    KnownOptions known = {{.arena = arena}, false};
-    text_append(&known.names, common[use]);
-    if (use == URI_STATE)
-        return known;
-    add_options(&known, connector_for(uri), use);
-    for (size_t index = 0; may_be_any(uri) && connector_at(index); index++)
-        add_options(&known, connector_at(index), use);
-    return known;
-}
-
-void uri_check_option(Context *context, const char *uri, const char *name, UriPlace place)
-{
-    KnownOptions known = options_of(context->arena, uri, place.use);
-    if (!has_known_scheme(uri) || (known.takes_dotted && strchr(name, '.')) ||
-        sio_text_among(sio_text_of(name), text_string(&known.names)) >= 0)
-        return;
     Diagnostic *error =
         report_error(context, narrowed(place.span, name), "unknown option `%s` for %s", name, place.owner);
     SymbolList names = {0};
-    add_words(context->arena, &names, text_string(&known.names), "");
+    Text choices = {.arena = context->arena};
+    for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++) {
+        const SioOption *option;
+        for (size_t index = 0; may_use(uri, connector) && (option = sio_next_option(connector, place.use, &index));) {
+            if (sio_text_among(sio_text_of(option->name), text_string(&choices)) >= 0)
+                continue;
+            vector_push(context->arena, &names, option->name);
+            text_format(&choices, "%s ", option->name);
+        }
+    }
     suggest_among(context, error, name, names);
-    if (!error->hint)
-        report_hint(context, error, "the choices are: %.*s", (int)known.names.size - 1, known.names.bytes);
+    if (!error->hint && choices.size > 0)
+        report_hint(context, error, "the choices are: %.*s", (int)choices.size - 1, choices.bytes);
 }
 
-void uri_check(Context *context, const char *uri, UriPlace place)
+const SioOption *uri_check_option(Context *context, const char *uri, const char *name, UriPlace place)
 {
-    size_t scheme = uri_scheme_size(uri);
-    if (!has_known_scheme(uri))
-        refuse_scheme(context, uri, place);
-    if (scheme > 0 && sio_find_user(uri + scheme + strlen("://")).start)
-        uri_check_option(context, uri, "username", place);
-    Text seen = {.arena = context->arena};
-    for (const char *mark = sio_find_query(uri); *mark; mark = strchrnul(mark + 1, '&')) {
-        const char *name = arena_string(context->arena, mark + 1, strcspn(mark + 1, "=&"));
-        if (!mark[1] || mark[1] == '&')
-            continue;
-        uri_check_option(context, uri, name, place);
-        if (sio_text_among(sio_text_of(name), text_string(&seen)) >= 0)
-            report_error(context, narrowed(place.span, name),
-                         "the option `%s` is given twice for %s; only `null` can be repeated", name, place.owner);
-        else if (sio_text_among(sio_text_of(name), "null ") < 0)
-            text_format(&seen, "%s ", name);
+    bool is_passed_on = !may_be_any(uri) && uri_connector(uri) == SIO_CONNECTOR_COUNT; /* The scheme is the fault. */
+    for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++) {
+        const SioOption *option = may_use(uri, connector) ? sio_find_option(connector, place.use, sio_text_of(name)) : NULL;
+        if (option)
+            return option;
+        is_passed_on |= may_use(uri, connector) && place.use != SIO_USE_STATE && sio_connector_traits(connector)->takes_dotted_options && strchr(name, '.');
+    }
+    if (!is_passed_on)
+        refuse_option(context, uri, name, place);
+    return NULL;
+}
+
+void uri_check(Context *context, const char *text, UriPlace place)
+{
+    SioUri uri = sio_uri_split(text);
+    if (!may_be_any(text) && uri_connector(text) == SIO_CONNECTOR_COUNT)
+        refuse_scheme(context, uri.scheme, place);
+    if (uri.user.start)
+        uri_check_option(context, text, "username", place);
+    for (SioUriOption given; sio_uri_next_option(&uri.query, &given);) {
+        const char *name = arena_string(context->arena, given.name.start, (size_t)given.name.length);
+        const SioOption *option = uri_check_option(context, text, name, place);
+        if (sio_uri_option(text, name).name.start != given.name.start && !(option && option->type == SIO_OPTION_REPEATED))
+            report_error(context, narrowed(place.span, name), "the option `%s` is given twice for %s; only `null` can be repeated", name, place.owner);
     }
 }

@@ -3,20 +3,19 @@
 #pragma once
 
 #include "compiler/base/context.h"
-
-typedef enum { URI_SOURCE, URI_SINK, URI_LINK, URI_STATE } UriUse;
+#include "runtime/io/extensions.h"
 
 /* Where a URI, or one of its options, was given. */
 typedef struct {
-    UriUse use;
+    SioUse use;
     const char *owner; /* As messages name it. */
     Span span;         /* None for the command line. */
 } UriPlace;
 
 void uri_check(Context *context, const char *uri, UriPlace place);
 
-/* For an option that is to be added to that URI. */
-void uri_check_option(Context *context, const char *uri, const char *name, UriPlace place);
+/* For an option that is to be added to that URI. Gives its declaration, if it has one. */
+const SioOption * uri_check_option(Context *context, const char *uri, const char *name, UriPlace place);
 
 /* Adds to a list the schemes that serve that use, each with its `://`. */
-void uri_list_schemes(Arena *arena, UriUse use, SymbolList *schemes);
+void uri_list_schemes(Arena *arena, SioUse use, SymbolList *schemes);

@@ -39,7 +39,7 @@ Status command_deploy(Context *context, const Options *options)
     if (usage_problem(options))
         report_error(context, (Span){0}, "%s", usage_problem(options));
     else if (options->state)
-        uri_check(context, options->state, (UriPlace){URI_STATE, .owner = "`--state`"});
+        uri_check(context, options->state, (UriPlace){SIO_USE_STATE, .owner = "`--state`"});
     if (context->error_count)
         return STATUS_USAGE;
     Job job = {0};

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "compiler/driver/options.h"
-#include "runtime/node/secret.h"
+#include "runtime/io/secret.h"
 #include "runtime/posix/stack.h"
 
 typedef struct {

@@ -1,22 +1,19 @@
-/* What the compiler needs to know of an endpoint's URI, which only the node reads in full. */
+/* What the compiler needs to know of an endpoint's URI. It splits one as a node does (runtime/io/uri.h). */
 #pragma once
 
 #include "compiler/base/context.h"
 #include "compiler/base/text.h"
+#include "runtime/io/extensions.h"
+#include "runtime/io/uri.h"
 
-typedef struct SioConnector SioConnector;
+/* That of files for NULL, and SIO_CONNECTOR_COUNT if the scheme is unknown. */
+SioConnectorId uri_connector(const char *uri);
 
-/* The runtime's own description of each connector in turn, and then NULL. They are static. */
-const SioConnector *connector_at(size_t index);
+/* Whether it names a broker, which can carry links. */
+bool uri_is_broker(const char *uri);
 
-/* That of the connector that a URI needs, or NULL. */
-const SioConnector *connector_for(const char *uri);
-
-/* Of what stands before its `://`; 0 if it has none. */
-size_t uri_scheme_size(const char *uri);
-
-/* The name of the connector that it needs: `tcp`, `mqtt`, `kafka` or `driver`. NULL for any other URI. */
-const char *uri_connector(const char *uri);
+/* The header that declares its sio_add_NAME; or NULL if a node is not given it in that way. */
+const char *connector_header(SioConnectorId connector);
 
 /* The NAME of driver://NAME/..., which starts the names of its C functions; NULL if it is none. The arena owns it. */
 const char *uri_driver(Arena *arena, const char *uri);

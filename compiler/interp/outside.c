@@ -4,9 +4,6 @@
 #include "compiler/core/json.h"
 #include "compiler/core/sequence.h"
 #include "compiler/interp/foreign.h"
-#include "runtime/connectors/kafka/kafka.h"
-#include "runtime/connectors/mqtt/mqtt.h"
-#include "runtime/connectors/tcp.h"
 #include "runtime/endpoint/parameter.h"
 
 typedef struct {
@@ -31,13 +28,22 @@ static void on_setting(void *data, SioJson *json)
     interpreter_try(kept->interpreter, read_setting, kept);
 }
 
+#define CONNECTOR(name, schemes, module, ...) module(void sio_add_##name(SioNode *node);)
+#define MODULE(header) SIO_UNWRAP
+#define NO_MODULE(...)
+#include "runtime/io/connectors.def"
+
+static void add_every_connector(SioNode *node)
+{
+#define CONNECTOR(name, schemes, module, ...) module(sio_add_##name(node);)
+#include "runtime/io/connectors.def"
+}
+
 void interpreter_add_outside(Interpreter *interpreter, BoundList outsides)
 {
     SioNode *node = interpreter->runner.node;
     sio_node_set_program(node, interpreter->program->name);
-    sio_add_tcp(node);
-    sio_add_mqtt(node);
-    sio_add_kafka(node);
+    add_every_connector(node);
     vector_each (bound, outsides) {
         const Outside *outside = bound->outside;
         Kept *kept = arena_new(interpreter->runner.arena, Kept);

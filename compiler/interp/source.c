@@ -4,7 +4,10 @@
 #include "compiler/interp/endpoints.h"
 #include "runtime/format/csv/csv.h"
 #include "runtime/format/jsonl/jsonl.h"
-#include "runtime/format/lines.h"
+
+#define TYPED_FORMAT(...)
+#define TEXT_FORMAT(id, name, extensions, header, add, rows, traits) void add(SioSource *source, SioOnText *on_text);
+#include "runtime/io/formats.def"
 
 typedef struct {
     Interpreter *interpreter;
@@ -204,10 +207,9 @@ static void offer_formats(Program *program, Reading *reading, const Type *type)
         vector_push(program->context->arena, &reading->cells,
                     sio_csv_add_column(csv, column->name, column->kind, column->is_optional, true));
     sio_jsonl_create(reading->source, on_json, json_is_array(type), NULL);
-    if (type->kind == TYPE_STRING)
-        sio_source_on_line(reading->source, on_text);
-    if (type->kind == TYPE_BYTES)
-        sio_source_on_raw(reading->source, on_text);
+#define TYPED_FORMAT(...)
+#define TEXT_FORMAT(id, name, extensions, header, add, rows, traits) if (type->kind == TYPE_##rows) add(reading->source, on_text);
+#include "runtime/io/formats.def"
 }
 
 static Reading *start_reading(Interpreter *interpreter, const Operator *op, const char *uri)

@@ -197,7 +197,7 @@ static void check_fleet_links(const Network *network, size_t kind)
     for (size_t to = 0; node->fleet > 0 && to < network->kinds.count; to++) {
         const LinkSpec *link = network->links[kind * network->kinds.count + to];
         if (!link || !link->broker ||
-            (strcmp(uri_connector(link->broker), "mqtt") == 0 && node->fleet <= BROKERED_FLEET_LIMIT))
+            (!sio_connector_traits(uri_connector(link->broker))->has_partitions && node->fleet <= BROKERED_FLEET_LIMIT))
             continue;
         Diagnostic *error =
             report_error(network->context, link->from ? link->from->span : node->span,

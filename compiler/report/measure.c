@@ -9,6 +9,7 @@
 #include "compiler/graph/outside.h"
 #include "compiler/graph/uri.h"
 #include "compiler/report/report.h"
+#include "runtime/core/text.h"
 
 /* With fewer timer samples than this, an operator's time is only known to be small. */
 enum { ENOUGH_SAMPLES = 4, ENOUGH_SAMPLES_IN_ALL = 100 };
@@ -35,7 +36,7 @@ typedef struct {
 /* Whether the node may have to wait for it. A path with a variable in it is not found, and so may be anything. */
 static bool is_live(Arena *arena, const char *uri)
 {
-    const char *path = arena_string(arena, uri, strcspn(uri, "?"));
+    const char *path = arena_string(arena, uri, (size_t)(sio_uri_split(uri).query - uri));
     struct stat status;
     return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0 ||
            !S_ISREG(status.st_mode) || strstr(uri, "follow=true");
@@ -43,7 +44,7 @@ static bool is_live(Arena *arena, const char *uri)
 
 static bool can_be_read_again(Arena *arena, const char *uri)
 {
-    return !is_live(arena, uri) && !(uri[0] == '-' && strcspn(uri, "?") == 1);
+    return !is_live(arena, uri) && !sio_uri_is_standard(sio_uri_split(uri));
 }
 
 static bool is_bound_sink(const Planner *planner, const Operator *op)
@@ -54,15 +55,10 @@ static bool is_bound_sink(const Planner *planner, const Operator *op)
 /* In the same format, which is most of what a sink costs. */
 static const char *discarding_uri(Arena *arena, const char *uri)
 {
-    const char *query = strchrnul(uri, '?'), *dot = memrchr(uri, '.', (size_t)(query - uri));
-    const char *extension = dot && !uri_connector(uri) ? arena_string(arena, dot + 1, (size_t)(query - dot - 1)) : "";
-    const char *format = strcmp(extension, "csv") == 0 || strcmp(extension, "tsv") == 0     ? "csv"
-                         : strcmp(extension, "lines") == 0 || strcmp(extension, "raw") == 0 ? extension
-                                                                                            : "jsonl";
-    const char *given = strstr(query, "format="); /* Its other options may be those of a connector or a device. */
-    return arena_format(arena, "/dev/null?format=%.*s",
-                        (int)(given ? strcspn(given, "&") - strlen("format=") : strlen(format)),
-                        given ? given + strlen("format=") : format);
+    SioFormat format = uri_connector(uri) == SIO_CONNECTOR_file ? sio_format_of_path(sio_uri_split(uri).path) : SIO_FORMAT_JSONL;
+    SioSlice given = sio_uri_option(uri, "format").value; /* Its other options may be those of a connector or a device. */
+    given = given.start ? given : sio_text_of(sio_format_traits(format)->name);
+    return arena_format(arena, "/dev/null?format=%.*s", (int)given.length, given.start);
 }
 
 const Deployment *measure_counting(Planner *planner)

@@ -37,7 +37,7 @@ SIO_API void sio_broker_configure(SioBroker *broker, const char *name)
     const char *slash = strchrnul(endpoint->path, '/'), *topic = slash + (*slash == '/');
     broker->hosts = sio_broker_format("%.*s", (int)(slash - endpoint->path), endpoint->path);
     broker->topic = connection->link_topic
-                        ? sio_broker_format("%s%c%s", *topic ? topic : "sio", connection->connector->topic_separator,
+                        ? sio_broker_format("%s%c%s", *topic ? topic : "sio", sio_connection_traits(connection)->topic_separator,
                                             connection->link_topic)
                         : sio_broker_format("%s", topic);
     broker->username = sio_broker_credential(endpoint, "username", name, "USERNAME");
@@ -45,9 +45,8 @@ SIO_API void sio_broker_configure(SioBroker *broker, const char *name)
     const char *key = sio_option(endpoint, "key");
     bool takes_fields = strchr(topic, '{') || (key && strchr(key, '{')) || sio_option(endpoint, "payload");
     if (!*broker->hosts || !*broker->topic)
-        sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: give a host and a topic, as in %.*s://HOST/TOPIC",
-                      endpoint->label, (int)strcspn(connection->connector->schemes, " "),
-                      connection->connector->schemes);
+        sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: give a host and a topic, as in %s://HOST/TOPIC",
+                      endpoint->label, sio_connection_traits(connection)->name);
     else if (takes_fields && !connection->handler && endpoint->format != SIO_FORMAT_JSONL)
         sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: fields can be taken from rows only with format=jsonl",
                       endpoint->label);

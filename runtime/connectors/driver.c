@@ -55,7 +55,7 @@ static void sio_driver_configure(SioComponent *component)
     const SioEndpoint *endpoint = &driven->connection.endpoint;
     char name[SIO_QUOTE_SIZE];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(endpoint->path, "/"), endpoint->path);
-    const SioDriver *driver = (const SioDriver *)sio_connector_find(component->node, sio_text_of("driver"), name);
+    const SioDriver *driver = (const SioDriver *)sio_connector_find(component->node, SIO_CONNECTOR_driver, name);
     if (!driver || !(driven->connection.handler ? driver->read != NULL : driver->write != NULL))
         sio_node_fail(component->node, SIO_STATUS_USAGE,
                       "`%s`: this node was built without the driver `%s`; build it again with that URI",
@@ -142,17 +142,14 @@ static void sio_driver_close(SioComponent *component)
 SIO_API void sio_add_driver(SioNode *node, const char *name, bool reads, SioAnyFunction *open, SioAnyFunction *move,
                             SioAnyFunction *close)
 {
-    static const SioConnector connector = {.schemes = "driver ",
-                                           .options = "every ",
-                                           .has_messages = true,
-                                           .loses_unread_input = true,
+    static const SioConnector connector = {.id = SIO_CONNECTOR_driver,
                                            .size = sizeof(SioDriven),
                                            .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_driver_configure,
                                                               [SIO_STEP_OPEN_INPUT] = sio_driver_open,
                                                               [SIO_STEP_CLOSE] = sio_driver_close},
                                                     .act = sio_driver_act},
                                            .write = sio_driver_write};
-    SioDriver *driver = (SioDriver *)sio_connector_find(node, sio_text_of("driver"), name);
+    SioDriver *driver = (SioDriver *)sio_connector_find(node, SIO_CONNECTOR_driver, name);
     driver = driver ? driver : sio_connector_add(node, &connector, sizeof *driver, name);
     driver->open = (SioDriverOpen *)open;
     driver->read = reads ? (SioDriverRead *)move : driver->read;

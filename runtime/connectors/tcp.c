@@ -256,8 +256,8 @@ static void sio_tcp_configure(SioComponent *component)
     tcp->follows = sio_option_switch(endpoint, "follow") != 0;
     if (component->input)
         component->input->origin.cannot_end = tcp->follows;
-    bool is_whole_file = endpoint->format == SIO_FORMAT_RAW ||
-                         (endpoint->format == SIO_FORMAT_CSV && sio_option_switch(endpoint, "header") != 0);
+    bool is_whole_file = !sio_endpoint_format(endpoint)->has_lines ||
+                         (sio_endpoint_format(endpoint)->has_header && sio_option_switch(endpoint, "header") != 0);
     tcp->peer_limit = tcp->listens && tcp->connection.handler && !is_whole_file ? SIO_TCP_PEERS : 1;
     if (!sio_has_port(endpoint->path))
         sio_node_fail(component->node, SIO_STATUS_USAGE, "%s: give tcp://HOST:PORT", endpoint->label);
@@ -307,8 +307,7 @@ static void sio_tcp_close(SioComponent *component)
 
 SIO_API void sio_add_tcp(SioNode *node)
 {
-    static const SioConnector connector = {.schemes = "tcp ",
-                                           .options = "listen follow ",
+    static const SioConnector connector = {.id = SIO_CONNECTOR_tcp,
                                            .size = sizeof(SioTcp),
                                            .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_tcp_configure,
                                                               [SIO_STEP_OPEN_INPUT] = sio_tcp_open,

@@ -5,19 +5,19 @@
 
 #include "runtime/core/api.h"
 
-/* In the order of their bits. */
-#define SIO_FEATURE_NAMES "csv", "jsonl", "state", "metrics", "devices", "spellings", "speed"
+enum {
+#define FEATURE(id, name) SIO_FEATURE_BIT_##id,
+#include "runtime/core/features.def"
+    SIO_FEATURE_COUNT
+};
 
-#define SIO_FEATURE_CSV 1        /* Reading it; any node can write it. */
-#define SIO_FEATURE_JSONL 2      /* Likewise. */
-#define SIO_FEATURE_STATE 4      /* --state */
-#define SIO_FEATURE_METRICS 8    /* --metrics */
-#define SIO_FEATURE_DEVICES 16   /* Serial ports, and follow=. */
-#define SIO_FEATURE_SPELLINGS 32 /* Encodings but UTF-8, numbers as a locale writes them, time_format= and zone=. */
-#define SIO_FEATURE_SPEED 64     /* The readers' fast paths. */
+enum {
+#define FEATURE(id, name) SIO_FEATURE_##id = 1 << SIO_FEATURE_BIT_##id,
+#include "runtime/core/features.def"
+};
 
 #ifndef SIO_FEATURES
-#define SIO_FEATURES 127
+#define SIO_FEATURES ((1U << SIO_FEATURE_COUNT) - 1)
 #endif
 
 #define SIO_HAS(feature) ((SIO_FEATURES & SIO_FEATURE_##feature) != 0)
@@ -26,7 +26,7 @@
 /* For a part's `measure`. A node with state lists its metrics when it hands over. */
 #define SIO_IF_MEASURED(function) (SIO_HAS(METRICS) || SIO_HAS(STATE) ? (function) : NULL)
 
-/* Whether the node holds runtime/MODULE.h. sio reads these, and answers at the top of NODE.c. */
+/* Whether the node holds that module of runtime/core/modules.def. sio answers at the top of NODE.c. */
 #ifdef SIO_STANDALONE
 #define SIO_HOLDS(module) SIO_HOLDS_##module
 #else

@@ -9,6 +9,7 @@
 #include "runtime/node/log.h"
 #include "runtime/node/missing_feature.h"
 #include "runtime/posix/system.h"
+#include "runtime/io/connector.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -236,13 +237,13 @@ static void sio_state_configure(SioComponent *component)
     SioState *state = (SioState *)component;
     if (!*component->binding)
         return;
-    sio_endpoint_parse(&state->endpoint, component, SIO_STATE_OPTIONS, "-");
+    sio_connector_resolve(&state->endpoint, component, SIO_USE_STATE);
     int64_t every = sio_option_duration(&state->endpoint, "every");
     component->node->checkpoint_interval = every < 0 ? SIO_SECOND : every < SIO_NEVER / 2 ? every : SIO_NEVER / 2;
     state->has_interval = every >= 0;
     sio_option_switch(&state->endpoint, "adopt");
-    component->node->drops_undelivered = sio_option_choice(&state->endpoint, "undelivered", "keep drop ") == 1;
-    int wal_mode = sio_option_choice(&state->endpoint, "journal", "on sync off ");
+    component->node->drops_undelivered = sio_option_choice(&state->endpoint, "undelivered") == 1;
+    int wal_mode = sio_option_choice(&state->endpoint, "journal");
     component->node->wal_mode = wal_mode < 0 ? SIO_WAL_ON : (SioWalMode)wal_mode;
     if (state->forbidden_at)
         sio_node_fail(

@@ -208,7 +208,7 @@ static bool sio_wal_has_room(SioWal *wal)
 
 static bool sio_wal_may_spool(const SioWal *wal)
 {
-    return wal->connection && wal->connection->connector->loses_unread_input && !wal->connection->has_stopped &&
+    return wal->connection && sio_connection_traits(wal->connection)->loses_unread_input && !wal->connection->has_stopped &&
            wal->component.node->wal_mode != SIO_WAL_OFF;
 }
 

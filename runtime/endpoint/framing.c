@@ -27,7 +27,7 @@ static const char *sio_source_refuse_row(SioSource *source, const char *next, co
     SioSlice line;
     sio_next_line(next, end, true, &line);
     source->is_discarding = true;
-    source->stops_on_error |= source->endpoint.format == SIO_FORMAT_RAW && !sio_source_is_live(source);
+    source->stops_on_error |= !sio_endpoint_format(&source->endpoint)->has_lines && !sio_source_is_live(source);
     sio_source_reject(source, source->line, line, SIO_ROW_IS_TOO_LONG);
     return next + line.length;
 }
@@ -49,9 +49,8 @@ static const char *sio_source_open_lines(const SioSource *source)
 {
     const SioWriter *text = &source->text;
     size_t size = text->size - source->decoder.held;
-    bool may_be_open =
-        size > 0 && (source->endpoint.format == SIO_FORMAT_CSV ? memchr(text->start, '"', size) != NULL
-                                                               : source->endpoint.format == SIO_FORMAT_JSONL);
+    char opener = sio_endpoint_format(&source->endpoint)->opens_long_row;
+    bool may_be_open = size > 0 && opener && memchr(text->start, opener, size);
     const char *newline = may_be_open ? memrchr(text->start, '\n', size) : NULL;
     return newline ? newline + 1 : NULL;
 }
@@ -100,16 +99,16 @@ static const char *sio_source_pass_fatal_rows(SioSource *source, const char *nex
 static char *sio_source_close_hole(SioSource *source, char *out, size_t size, const char *after, bool may_go_on)
 {
     const char *start = source->text.start;
-    SioFormat format = source->endpoint.format;
+    SioNuls nuls = sio_endpoint_format(&source->endpoint)->nuls;
     bool ends_row = after ? *after == '\n' || *after == '\r' : !may_go_on;
-    if (out == start || out[-1] == '\n' || (ends_row && format != SIO_FORMAT_LINES))
+    if (out == start || out[-1] == '\n' || (ends_row && nuls != SIO_NULS_ARE_TEXT))
         return out;
-    if (format == SIO_FORMAT_JSONL) {
+    if (nuls == SIO_NULS_END_ROW) {
         *out = '\n';
         return out + 1;
     }
-    if (format == SIO_FORMAT_LINES || size < SIO_LEAST_HOLE || !after) {
-        size = format == SIO_FORMAT_CSV && size > SIO_LEAST_HOLE ? SIO_LEAST_HOLE : size;
+    if (nuls == SIO_NULS_ARE_TEXT || size < SIO_LEAST_HOLE || !after) {
+        size = nuls == SIO_NULS_SPOIL_ROW && size > SIO_LEAST_HOLE ? SIO_LEAST_HOLE : size;
         return (char *)memset(out, 0, size) + size;
     }
     const char *newline = memrchr(start, '\n', (size_t)(out - start)), *row = newline ? newline + 1 : start;
@@ -138,7 +137,8 @@ static void sio_source_remove_padding(SioSource *source, char *out, bool is_last
 static bool sio_source_decode(SioSource *source, size_t fresh, bool is_last)
 {
     SioWriter *text = &source->text;
-    if (source->endpoint.format == SIO_FORMAT_RAW)
+    const SioFormatTraits *format = sio_endpoint_format(&source->endpoint);
+    if (format->rows == SIO_ROWS_BYTES)
         return true;
     const char *problem = sio_decode(&source->decoder, text, fresh, is_last);
     if (SIO_UNLIKELY(problem) && sio_source_is_live(source)) {
@@ -147,7 +147,7 @@ static bool sio_source_decode(SioSource *source, size_t fresh, bool is_last)
     } else if (SIO_UNLIKELY(problem)) {
         sio_source_fail(source, source->line, problem);
     }
-    char *hole = text->size > 0 ? memchr(text->start, '\0', text->size - source->decoder.held) : NULL;
+    char *hole = text->size > 0 && format->has_lines ? memchr(text->start, '\0', text->size - source->decoder.held) : NULL;
     if (SIO_UNLIKELY(hole) && !problem)
         sio_source_remove_padding(source, hole, is_last);
     return source->decoder.encoding <= SIO_ENCODING_UTF8 || sio_source_is_live(source) ||

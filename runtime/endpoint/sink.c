@@ -21,6 +21,7 @@ enum { SIO_SINK_BUFFER = 32 * 1024 };
 struct SioSink {
     SioComponent component;
     SioEndpoint endpoint;
+    const SioFormatTraits *format;
     SioOutput own, *output;    /* All sinks on standard output share one, which keeps their rows in order. */
     SioWriter names;           /* Each ends with a NUL. */
     SioConnection *connection; /* If there is one, it takes the buffer's rows, and no file is open. */
@@ -62,7 +63,7 @@ static SIO_NOINLINE void sio_sink_flush(SioSink *sink)
         sio_output_flush(sink->output);
         return;
     }
-    size_t size = buffer->size - (sink->full_size == 0 && sink->endpoint.format != SIO_FORMAT_RAW);
+    size_t size = buffer->size - (sink->full_size == 0 && sink->format->has_lines);
     sink->component.bytes += (int64_t)size;
     sink->component.node->has_changed = true;
     connection->connector->write(connection, sio_slice_literal(buffer->start, (int64_t)size));
@@ -220,10 +221,10 @@ SIO_API void sio_cell_end_json(SioSink *sink)
 /* Returns false, having done nothing, unless the format takes text as it is. */
 static bool sio_sink_verbatim(SioSink *sink, SioSlice text)
 {
-    if (sink->endpoint.format < SIO_FORMAT_LINES)
+    if (sink->format->rows == SIO_ROWS_ANY)
         return false;
     sio_write_text(sio_sink_writer(sink), text);
-    if (sink->endpoint.format == SIO_FORMAT_LINES)
+    if (sink->format->has_lines)
         sio_write_byte(sio_sink_writer(sink), '\n');
     sio_sink_flush_if_full(sink);
     return true;
@@ -274,7 +275,8 @@ static void sio_sink_configure(SioComponent *component)
 {
     SioSink *sink = (SioSink *)component;
     SioEndpoint *endpoint = &sink->endpoint;
-    sio_endpoint_parse(endpoint, component, SIO_SINK_OPTIONS, "standard output");
+    sio_connector_resolve(endpoint, component, SIO_USE_SINK);
+    sink->format = sio_endpoint_format(endpoint);
     component->shape = (int64_t)sio_checksum(endpoint->format, endpoint->label, strlen(endpoint->label));
     sink->point = sio_option_decimal(endpoint) == ',' ? ',' : '.';
     sink->delimiter = sio_written_delimiter(endpoint);
@@ -285,11 +287,11 @@ static void sio_sink_configure(SioComponent *component)
         sink->connection = sio_connect(component, endpoint, NULL);
         sink->connection->feeders = &sink->own.feeders;
     }
-    sink->has_header &= !endpoint->connector || !endpoint->connector->has_messages;
+    sink->has_header &= !sio_endpoint_has_messages(endpoint);
     sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas");
     sink->has_header = sio_sink_is_csv(sink) && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
     sink->own.appending = (SioAppending)(sio_option_switch(endpoint, "append") + 1);
-    sink->own.has_lines = endpoint->format != SIO_FORMAT_RAW;
+    sink->own.has_lines = sink->format->has_lines;
     if (SIO_HAS(STATE) && !component->node->failure)
         sio_sink_describe(sink);
 }
@@ -321,7 +323,7 @@ static void sio_sink_start(SioComponent *component)
     if (sink->has_header)
         sio_sink_end_row(sink);
     sink->output = output;
-    sink->full_size = sink->connection && sink->connection->connector->has_messages ? 0 : SIO_SINK_BUFFER;
+    sink->full_size = sink->connection && sio_connection_traits(sink->connection)->has_messages ? 0 : SIO_SINK_BUFFER;
     sio_write_literal(sink->connection ? &sink->connection->header : &output->header, buffer->start, buffer->size);
     buffer->size = sink->full_size == 0 ? buffer->size : 0;
 }

@@ -168,7 +168,7 @@ static const char *sio_source_judge(SioSource *source, SioSlice payload)
 static void sio_source_take(void *client, const SioMessage *message)
 {
     SioSource *source = client;
-    const SioConnector *connector = source->connection ? source->connection->connector : NULL;
+    const SioConnectorTraits *connector = source->connection ? sio_connection_traits(source->connection) : NULL;
     bool is_whole = connector && connector->has_messages;
     int64_t line = source->line;
     if (!sio_source_admit(source, SIO_ENTRY_MESSAGE, message))
@@ -221,7 +221,7 @@ static void sio_source_restart(void *client, bool is_whole)
 static void sio_source_join(void *client)
 {
     SioSource *source = client;
-    if (source->endpoint.format == SIO_FORMAT_RAW || !sio_source_admit(source, SIO_ENTRY_JOINED, &(SioMessage){0}))
+    if (!sio_endpoint_format(&source->endpoint)->has_lines || !sio_source_admit(source, SIO_ENTRY_JOINED, &(SioMessage){0}))
         return;
     source->is_discarding = true;
     sio_source_reject(source, source->line, sio_text_of("…"),
@@ -230,7 +230,7 @@ static void sio_source_join(void *client)
 
 static void sio_source_take_end(void *client)
 {
-    sio_source_end(client, !((SioSource *)client)->connection->connector->has_messages);
+    sio_source_end(client, !sio_connection_traits(((SioSource *)client)->connection)->has_messages);
 }
 
 static const SioMessageHandler sio_source_handler = {sio_source_take, sio_source_restart, sio_source_take_end,
@@ -250,14 +250,14 @@ static void sio_source_connect(SioSource *source)
         return;
     source->connection = sio_connect(&source->input.component, endpoint, &sio_source_handler);
     source->connection->longest_row = source->longest_row;
-    source->input.origin.has_partitions = endpoint->connector->has_partitions;
+    source->input.origin.has_partitions = sio_connection_traits(source->connection)->has_partitions;
 }
 
 static void sio_source_configure(SioComponent *component)
 {
     SioSource *source = (SioSource *)component;
     SioEndpoint *endpoint = &source->endpoint;
-    sio_endpoint_parse(endpoint, component, SIO_SOURCE_OPTIONS, "standard input");
+    sio_connector_resolve(endpoint, component, SIO_USE_SOURCE);
     source->input.path = endpoint->is_standard ? "<stdin>" : endpoint->label;
     sio_source_read_options(source);
     sio_source_connect(source);
@@ -265,14 +265,12 @@ static void sio_source_configure(SioComponent *component)
     if (SIO_HAS(STATE))
         sio_endpoint_describe(endpoint, component);
     const SioFormatKind *kind = source->formats[endpoint->format].kind;
-    if ((endpoint->format == SIO_FORMAT_CSV && !SIO_REQUIRE(component->node, CSV)) ||
-        (endpoint->format == SIO_FORMAT_JSONL && !SIO_REQUIRE(component->node, JSONL)))
-        return;
-    if (!kind)
-        sio_node_fail(component->node, SIO_STATUS_ERROR,
-                      "the source `%s` cannot be read in the format of %s: `lines` needs a "
-                      "Stream String, and `raw` a Stream Bytes",
-                      component->name, endpoint->label);
+    const SioFormatTraits *format = sio_endpoint_format(endpoint);
+    if (format->feature & ~SIO_FEATURES)
+        sio_refuse_feature(component->node, format->feature);
+    else if (!kind)
+        sio_node_fail(component->node, SIO_STATUS_ERROR, "the source `%s` cannot be read in the format of %s: `%s` needs a Stream %s",
+                      component->name, endpoint->label, format->name, format->rows == SIO_ROWS_BYTES ? "Bytes" : "String");
     else if (kind->configure)
         kind->configure(source, source->formats[endpoint->format].reader);
     for (const SioComponent *other = component->node->components; other != component; other = other->next)

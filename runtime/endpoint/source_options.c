@@ -21,7 +21,7 @@ static void sio_read_spelling_options(SioSource *source)
     static const int64_t units[] = {0, SIO_SECOND, SIO_MILLISECOND, 1000, 1, 0};
     const SioEndpoint *endpoint = &source->endpoint;
     SioSpelling *spelling = &source->spelling;
-    int unit = 1 + sio_option_choice(endpoint, "time_unit", "s ms us ns spreadsheet ");
+    int unit = 1 + sio_option_choice(endpoint, "time_unit");
     spelling->has_given_unit = unit > 0;
     spelling->counts_spreadsheet_days = unit > 0 && !units[unit] && SIO_REQUIRE(endpoint->node, SPELLINGS);
     sio_spelling_set_unit(spelling, units[unit]);
@@ -47,13 +47,14 @@ static void sio_read_text_options(SioSource *source)
     const char *problem = value ? sio_decoder_set_encoding(&source->decoder, value) : NULL;
     if (problem)
         sio_option_refuse(endpoint, "encoding", problem);
+    source->decoder.knows_line_end = !sio_endpoint_format(endpoint)->has_lines; /* It has none to mend. */
     source->first_decoder = source->decoder;
     source->comment = sio_option(endpoint, "comment");
     if ((value = sio_option(endpoint, "skip")) &&
         (!sio_text_to_int(sio_text_of(value), &source->skipped_lines) || source->skipped_lines < 0))
         sio_option_refuse(endpoint, "skip", "give a number of lines");
     if (source->skipped_lines &&
-        (endpoint->format == SIO_FORMAT_RAW || (endpoint->connector && endpoint->connector->has_messages)))
+        (!sio_endpoint_format(endpoint)->has_lines || sio_endpoint_has_messages(endpoint)))
         sio_option_refuse(endpoint, "skip", "only a file, a pipe, a socket or a device has first lines to skip");
     int64_t longest = SIO_LONGEST_ROW;
     if ((value = sio_option(endpoint, "max_row")) && (!sio_text_to_int(sio_text_of(value), &longest) ||
@@ -67,7 +68,7 @@ SIO_API void sio_source_read_options(SioSource *source)
     const SioEndpoint *endpoint = &source->endpoint;
     sio_read_text_options(source);
     sio_read_spelling_options(source);
-    source->stops_on_error = sio_option_choice(endpoint, "on_error", "skip stop ") == 1;
+    source->stops_on_error = sio_option_choice(endpoint, "on_error") == 1;
     source->input.origin.idle = sio_source_limit(endpoint, "idle");
     source->input.origin.max_ahead = sio_source_limit(endpoint, "max_ahead");
 }

@@ -190,7 +190,7 @@ static bool sio_source_broke_off(const SioSource *source)
 {
     const SioConnection *connection = source->connection;
     struct stat status;
-    return connection && !connection->connector->has_messages && !connection->can_seek &&
+    return connection && !sio_connection_traits(connection)->has_messages && !connection->can_seek &&
            !(stat(connection->endpoint.path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 

@@ -116,8 +116,7 @@ static void sio_device_close(SioComponent *component)
 SIO_API const SioConnector *sio_device_connector(void)
 {
     static const SioConnector connector = {.size = sizeof(SioConnection),
-                                           .is_one_table = true,
-                                           .loses_unread_input = true,
+                                           .id = SIO_CONNECTOR_device,
                                            .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_device_configure,
                                                               [SIO_STEP_START] = sio_device_open,
                                                               [SIO_STEP_PREPARE] = sio_device_prepare,

@@ -75,7 +75,7 @@ static SioSlice sio_follow_peek(const SioFollow *follow, int descriptor, uint64_
     if (size < 0)
         sio_node_fail(follow->connection.component.node, SIO_STATUS_ERROR, "cannot read %s: %m",
                       follow->connection.endpoint.label);
-    if (size >= SIO_LEAST_PADDING && follow->connection.endpoint.format != SIO_FORMAT_RAW &&
+    if (size >= SIO_LEAST_PADDING && sio_endpoint_format(&follow->connection.endpoint)->has_lines &&
         sio_size_before_nuls(buffer + size - SIO_LEAST_PADDING, SIO_LEAST_PADDING) == 0)
         size = (ssize_t)sio_size_before_padding(descriptor, offset, buffer, (size_t)size);
     return sio_slice_literal(buffer, size < 0 ? 0 : size);
@@ -319,7 +319,7 @@ static void sio_follow_close(SioComponent *component)
 SIO_API const SioConnector *sio_follow_connector(void)
 {
     static const SioConnector connector = {.size = sizeof(SioFollow),
-                                           .is_one_table = true,
+                                           .id = SIO_CONNECTOR_file,
                                            .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_follow_configure,
                                                               [SIO_STEP_OPEN_INPUT] = sio_follow_start,
                                                               [SIO_STEP_CLOSE] = sio_follow_close},

@@ -3,7 +3,7 @@
 
 #include "runtime/io/endpoint.h"
 
-#define SIO_SERIAL_OPTIONS "baud parity data_bits stop_bits "
+
 
 SIO_API bool sio_has_serial_options(const SioEndpoint *endpoint);
 

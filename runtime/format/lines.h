@@ -1,7 +1,6 @@
-/* The formats that are not parsed: `lines`, for a source of Strings, and `raw`, for one of Bytes. */
+/* The format `lines`, which gives each line as a String. */
 #pragma once
 
 #include "runtime/format/source_reader.h"
 
 SIO_API void sio_source_on_line(SioSource *source, SioOnText *on_line);
-SIO_API void sio_source_on_raw(SioSource *source, SioOnText *on_message);

@@ -47,7 +47,7 @@ struct SioSource {
         const SioFormatKind *kind;
         void *reader;
     } formats[SIO_FORMAT_COUNT];
-    SioOnText *on_line, *on_raw;
+    SioOnText *on_text; /* For every format whose rows are Strings or Bytes. */
     const char *needs_times;
     SioDecoder decoder, first_decoder;
     SioSpelling spelling;
@@ -85,7 +85,7 @@ SIO_INLINE bool sio_source_is_live(const SioSource *source)
 
 SIO_INLINE bool sio_source_has_messages(const SioSource *source)
 {
-    return sio_source_connection(source) && source->connection->connector->has_messages;
+    return sio_source_connection(source) && sio_connection_traits(source->connection)->has_messages;
 }
 
 SIO_INLINE bool sio_source_is_comment(const SioSource *source, const char *line)

@@ -7,14 +7,26 @@
 #define SIO_LONGEST_REST SIO_SECOND
 #define SIO_OUTAGE_INTERVAL (60 * SIO_SECOND)
 
-SIO_API const SioRegistration *sio_connector_find(const SioNode *node, SioSlice scheme, const char *name)
+SIO_API const SioRegistration *sio_connector_find(const SioNode *node, SioConnectorId id, const char *name)
 {
     for (const SioRegistration *registration = SIO_IF_HELD(connector_registry, node->registrations); registration;
          registration = registration->earlier)
-        if (sio_text_among(scheme, registration->connector->schemes) >= 0 &&
+        if (registration->connector->id == id &&
             (!name || strcmp(name, registration->component.name) == 0))
             return registration;
     return NULL;
+}
+
+SIO_API void sio_connector_resolve(SioEndpoint *endpoint, const SioComponent *component, SioUse use)
+{
+    sio_endpoint_parse(endpoint, component, use);
+    const SioRegistration *registration = sio_connector_find(component->node, endpoint->scheme, NULL);
+    if (registration)
+        endpoint->connector = registration->connector;
+    else if (endpoint->scheme != SIO_CONNECTOR_file)
+        sio_node_fail(component->node, SIO_STATUS_USAGE,
+                      "`%s`: there is no connector for %s:// in this node; give `sio build` such a URI, or list it in the node's `connectors`",
+                      component->name, sio_connector_traits(endpoint->scheme)->name);
 }
 
 SIO_API SioConnection *sio_connect(SioComponent *owner, const SioEndpoint *endpoint, const SioMessageHandler *handler)

@@ -29,13 +29,7 @@ typedef struct SioConnection SioConnection;
 typedef struct SioWal SioWal;
 
 struct SioConnector {
-    const char *schemes, *options; /* Words, each followed by a space. */
-    bool has_messages;             /* Each stands alone, and a sink sends one for each row. */
-    bool is_one_table;             /* After a restart, CSV without a header has the columns that it had before. */
-    bool takes_dotted_options;
-    char topic_separator; /* 0 unless it is a broker, which can carry links. */
-    bool has_partitions;
-    bool loses_unread_input; /* Nothing makes the other end wait. */
+    SioConnectorId id; /* Its row of connectors.def. */
     size_t size;             /* Of its connections, which start with a SioConnection. */
     SioComponentKind kind;
     void (*write)(SioConnection *connection, SioSlice rows); /* For a sink. */
@@ -98,8 +92,16 @@ struct SioRegistration {
     const SioRegistration *earlier;
 };
 
-/* An offer for that scheme, and with that name if one is given; or NULL. */
-SIO_API const SioRegistration *sio_connector_find(const SioNode *node, SioSlice scheme, const char *name);
+/* The registration of that connector, and with that name if one is given; or NULL. */
+SIO_API const SioRegistration *sio_connector_find(const SioNode *node, SioConnectorId id, const char *name);
+
+/* Parses a component's binding, and sets the endpoint's connector if its scheme needs one. */
+SIO_API void sio_connector_resolve(SioEndpoint *endpoint, const SioComponent *component, SioUse use);
+
+SIO_INLINE const SioConnectorTraits *sio_connection_traits(const SioConnection *connection)
+{
+    return sio_connector_traits(connection->connector->id);
+}
 
 /* In the owner's SIO_STEP_CONFIGURE. The connection takes over the endpoint's strings, which last as long as it does.
  * It is paused whenever its owner is. A source's origin becomes one that cannot be replayed, end or wait, and the

@@ -2,24 +2,19 @@
 
 #include "runtime/core/calendar.h"
 #include "runtime/core/text.h"
-#include "runtime/file/serial.h"
-#include "runtime/io/connector.h"
 #include "runtime/node/log.h"
-#include "runtime/node/secret.h"
+#include "runtime/io/uri.h"
 #include "runtime/upgrade/identity.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { SIO_OPTIONS_SIZE = 512 };
 
 typedef enum { SIO_ESCAPES_NONE, SIO_ESCAPES_ALL, SIO_ESCAPES_BESIDE_TIME_FORMAT } SioEscapes;
 
 /* In a time format `%d0` is a field and a digit. No field's letter is a digit, or starts a UTF-8 character. */
 static bool sio_is_escape(const char *next, const char *end, SioEscapes escapes, const SioWriter *before)
 {
-    if (escapes == SIO_ESCAPES_NONE || end - next < 3 || *next != '%' || sio_hex_digit(next[1]) < 0 ||
-        sio_hex_digit(next[2]) < 0)
+    if (escapes == SIO_ESCAPES_NONE || !sio_uri_escape(next, end))
         return false;
     return escapes == SIO_ESCAPES_ALL || strchr("0123456789CDE", next[1]) || before->start[before->size - 1] & 0x80;
 }
@@ -36,7 +31,7 @@ static void sio_decode_piece(SioNode *node, SioWriter *writer, SioSlice text, Si
             next = close + 1;
             continue;
         }
-        int code = sio_is_escape(next, end, escapes, writer) ? sio_hex_digit(next[1]) * 16 + sio_hex_digit(next[2]) : 0;
+        int code = sio_is_escape(next, end, escapes, writer) ? sio_uri_escape(next, end) : 0;
         sio_write_byte(writer, (char)(code ? code : *next));
         next += code ? 3 : 1;
     }
@@ -48,37 +43,34 @@ SIO_API void sio_expand(SioNode *node, SioWriter *writer, SioSlice text)
     sio_decode_piece(node, writer, text, SIO_ESCAPES_NONE);
 }
 
-static void sio_parse_query(SioEndpoint *endpoint, const char *query, const char *known)
+static void sio_refuse_option(const SioEndpoint *endpoint, SioSlice name)
 {
-    for (const char *end = query; *end; query = end) {
-        end = strchrnul(++query, '&');
-        SioSlice name = sio_slice_literal(query, (int64_t)strcspn(query, "=&"));
-        const char *equals = query + name.length;
-        char hint[SIO_QUOTE_SIZE];
-        if (query == end)
-            continue;
-        bool is_passed_on = SIO_IF_HELD(connector_registry, endpoint->connector) &&
-                            endpoint->connector->takes_dotted_options && memchr(name.start, '.', (size_t)name.length);
-        if (!is_passed_on && sio_text_among(name, known) < 0)
-            sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: unknown option `%.*s`; %s", endpoint->label,
-                          (int)name.length, query, sio_suggest(hint, name, known));
-        sio_expand(endpoint->node, &endpoint->strings, name);
-        sio_decode_piece(endpoint->node, &endpoint->strings,
-                         equals < end ? sio_text_between(equals + 1, end) : sio_text_of("true"),
-                         sio_text_among(name, "time_format ") == 0 ? SIO_ESCAPES_BESIDE_TIME_FORMAT : SIO_ESCAPES_ALL);
-    }
+    SioWriter known = {0};
+    char hint[SIO_QUOTE_SIZE];
+    const SioOption *option;
+    for (size_t index = 0; (option = sio_next_option(endpoint->scheme, endpoint->use, &index));)
+        sio_write_format(&known, "%s ", option->name);
+    sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: unknown option `%.*s`; %s", endpoint->label, (int)name.length,
+                  name.start, known.size > 0 ? sio_suggest(hint, name, known.start) : "it takes none");
+    sio_writer_release(&known);
 }
 
-static SioSlice sio_user_of(const char *uri)
+static void sio_parse_query(SioEndpoint *endpoint, const char *query)
 {
-    const char *colon = uri + strcspn(uri, ":/?");
-    return strncmp(colon, "://", 3) == 0 ? sio_find_user(colon + 3) : (SioSlice){0};
+    for (SioUriOption given; sio_uri_next_option(&query, &given);) {
+        const SioOption *option = sio_find_option(endpoint->scheme, endpoint->use, given.name);
+        if (!option && !(sio_connector_traits(endpoint->scheme)->takes_dotted_options && memchr(given.name.start, '.', (size_t)given.name.length)))
+            sio_refuse_option(endpoint, given.name);
+        sio_expand(endpoint->node, &endpoint->strings, given.name);
+        sio_decode_piece(endpoint->node, &endpoint->strings, given.value.start ? given.value : sio_text_of("true"),
+                         option && option->type == SIO_OPTION_TIME_FORMAT ? SIO_ESCAPES_BESIDE_TIME_FORMAT : SIO_ESCAPES_ALL);
+    }
 }
 
 /* Moves any USER:PASSWORD@ out of a URI, and gives the rest of it. */
 static void sio_take_user(SioSlice uri, SioWriter *rest, SioWriter *query)
 {
-    SioSlice user = sio_user_of(uri.start);
+    SioSlice user = sio_uri_split(uri.start).user;
     const char *end = uri.start + uri.length, *host = user.start;
     sio_write_text(rest, sio_text_between(uri.start, host ? host : end));
     if (host) {
@@ -93,81 +85,67 @@ static void sio_take_user(SioSlice uri, SioWriter *rest, SioWriter *query)
     sio_write_byte(rest, '\0');
 }
 
-/* Gives what follows the scheme. */
-static const char *sio_find_connector(SioEndpoint *endpoint, const SioComponent *component, const char *uri)
+static void sio_refuse_scheme(const SioComponent *component, SioSlice scheme)
 {
-    SioSlice scheme = sio_slice_literal(uri, (int64_t)strcspn(uri, ":/?"));
-    if (strncmp(uri + scheme.length, "://", 3) != 0)
-        return uri;
-    const SioRegistration *registration = sio_connector_find(component->node, scheme, NULL);
-    int known = sio_text_among(scheme, "file tcp kafka mqtt mqtts "), length = (int)scheme.length;
-    if (registration) {
-        endpoint->connector = registration->connector;
-        endpoint->is_secure = sio_text_among(scheme, registration->connector->schemes) > 0;
-    } else if (known != 0) {
-        sio_node_fail(component->node, SIO_STATUS_USAGE, "`%s`: there is no connector for %.*s:// %s", component->name,
-                      length, uri,
-                      known > 0 || sio_text_among(scheme, "driver ") == 0
-                          ? "in this node; give `sio build` such a URI, or list it in the node's `connectors`"
-                          : "URIs; give a path, -, tcp://, mqtt://, mqtts://, kafka:// or driver://");
+    SioWriter known = {0};
+    for (SioConnectorId connector = SIO_CONNECTOR_file + 1; connector < SIO_CONNECTOR_COUNT; connector++)
+        for (const char *schemes = sio_connector_traits(connector)->schemes; *schemes;) {
+            SioSlice own = sio_set_take(&schemes);
+            sio_write_format(&known, ", %.*s://", (int)own.length, own.start);
+        }
+    sio_node_fail(component->node, SIO_STATUS_USAGE, "`%s`: there is no connector for %.*s:// URIs; give a path, -%s",
+                  component->name, (int)scheme.length, scheme.start, known.start);
+    sio_writer_release(&known);
+}
+
+static void sio_take_address(SioEndpoint *endpoint, const SioComponent *component, SioUri uri)
+{
+    endpoint->scheme = sio_connector_of_scheme(uri.scheme);
+    if (endpoint->scheme == SIO_CONNECTOR_COUNT) {
+        sio_refuse_scheme(component, uri.scheme);
+        endpoint->scheme = SIO_CONNECTOR_file;
     }
-    return uri + length + strlen("://");
+    endpoint->is_secure = sio_text_among(uri.scheme, sio_connector_traits(endpoint->scheme)->schemes) > 0;
+    endpoint->is_standard = endpoint->scheme == SIO_CONNECTOR_file && sio_text_equal(uri.path, sio_text_of("-"));
+    endpoint->label = !endpoint->is_standard             ? endpoint->shown.start
+                      : endpoint->use == SIO_USE_SOURCE ? "standard input"
+                      : endpoint->use == SIO_USE_SINK   ? "standard output"
+                                                        : "-";
+    sio_write_text(&endpoint->strings, uri.path);
+    sio_write_byte(&endpoint->strings, '\0');
 }
 
 static void sio_refuse_repeats(const SioEndpoint *endpoint)
 {
-    for (const char *name = NULL; (name = sio_option_after(endpoint, name));)
-        if (strcasecmp(name, "null") != 0 && sio_option(endpoint, name) != name + strlen(name) + 1)
-            sio_node_fail(endpoint->node, SIO_STATUS_USAGE,
-                          "%s: the option %s= is given twice; only null= can be repeated", endpoint->label, name);
+    for (const char *name = NULL; (name = sio_option_after(endpoint, name));) {
+        const SioOption *option = sio_find_option(endpoint->scheme, endpoint->use, sio_text_of(name));
+        if (!(option && option->type == SIO_OPTION_REPEATED) && sio_option(endpoint, name) != name + strlen(name) + 1)
+            sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: the option %s= is given twice; only null= can be repeated", endpoint->label, name);
+    }
 }
 
 /* A topic's name is no guide. */
 static SioFormat sio_choose_format(const SioEndpoint *endpoint)
 {
-    int format = sio_option_choice(endpoint, "format", SIO_FORMAT_NAMES);
-    return format >= 0                                            ? (SioFormat)format
-           : endpoint->connector                                  ? SIO_FORMAT_JSONL
-           : sio_endpoint_has_extension(endpoint, "csv tsv tab ") ? SIO_FORMAT_CSV
-           : sio_endpoint_has_extension(endpoint, "lines ")       ? SIO_FORMAT_LINES
-           : sio_endpoint_has_extension(endpoint, "raw ")         ? SIO_FORMAT_RAW
-                                                                  : SIO_FORMAT_JSONL;
-}
-
-SIO_API const char *sio_find_query(const char *uri)
-{
-    SioSlice user = sio_user_of(uri);
-    return strchrnul(user.start ? user.start + user.length : uri, '?');
-}
-
-SIO_API const char *sio_own_options(const SioConnector *connector, bool reads)
-{
-    return connector ? connector->options : reads ? "follow " SIO_SERIAL_OPTIONS : "append " SIO_SERIAL_OPTIONS;
+    int format = sio_option_choice(endpoint, "format");
+    return format >= 0 ? (SioFormat)format : endpoint->scheme == SIO_CONNECTOR_file ? sio_format_of_path(sio_text_of(endpoint->path)) : SIO_FORMAT_JSONL;
 }
 
 /* A variable in the path may bring a scheme, a user and options of its own. */
-SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioComponent *component, const char *known,
-                                const char *standard)
+SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioComponent *component, SioUse use)
 {
-    const char *uri = component->binding ? component->binding : "-", *query = sio_find_query(uri);
-    *endpoint = (SioEndpoint){.node = component->node};
+    const char *given = component->binding ? component->binding : "-", *query = sio_uri_split(given).query;
+    *endpoint = (SioEndpoint){.node = component->node, .use = use};
     SioWriter expanded = {0}, plain = {0}, user = {0};
-    sio_take_user(sio_text_between(uri, query), &endpoint->shown, &user);
+    sio_take_user(sio_text_between(given, query), &endpoint->shown, &user);
     sio_expand(component->node, &expanded, sio_text_of(endpoint->shown.start));
     sio_take_user(sio_text_of(expanded.start), &plain, &user);
     sio_write_byte(&user, '\0');
-    const char *path = sio_find_connector(endpoint, component, plain.start), *path_end = strchrnul(path, '?');
-    const SioConnector *connector = SIO_IF_HELD(connector_registry, endpoint->connector);
-    endpoint->is_standard = !connector && *path == '-' && path_end == path + 1;
-    endpoint->label = endpoint->is_standard ? standard : endpoint->shown.start;
-    sio_write_text(&endpoint->strings, sio_text_between(path, path_end));
-    sio_write_byte(&endpoint->strings, '\0');
-
-    char options[SIO_OPTIONS_SIZE];
-    snprintf(options, sizeof options, "%s%s", known, sio_own_options(connector, component->input));
-    const char *queries[] = {user.start, path_end, query};
+    SioUri uri = sio_uri_split(plain.start);
+    sio_take_address(endpoint, component, uri);
+    const char *queries[] = {user.start, uri.query, query};
     for (size_t index = 0; index < SIO_COUNT(queries); index++)
-        sio_parse_query(endpoint, queries[index], options);
+        sio_parse_query(endpoint, queries[index]);
     sio_writer_release(&expanded);
     sio_writer_release(&plain);
     sio_writer_release(&user);
@@ -208,7 +186,7 @@ SIO_API void sio_option_refuse(const SioEndpoint *endpoint, const char *name, co
     sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: bad value for %s=; %s", endpoint->label, name, reason);
 }
 
-SIO_API int sio_option_choice(const SioEndpoint *endpoint, const char *name, const char *choices)
+SIO_API int sio_option_among(const SioEndpoint *endpoint, const char *name, const char *choices)
 {
     const char *value = sio_option(endpoint, name);
     int place = value ? sio_text_among(sio_text_of(value), choices) : -1;
@@ -218,9 +196,15 @@ SIO_API int sio_option_choice(const SioEndpoint *endpoint, const char *name, con
     return place;
 }
 
+SIO_API int sio_option_choice(const SioEndpoint *endpoint, const char *name)
+{
+    const SioOption *option = sio_find_option(endpoint->scheme, endpoint->use, sio_text_of(name));
+    return option ? sio_option_among(endpoint, name, option->choices) : -1;
+}
+
 SIO_API int sio_option_switch(const SioEndpoint *endpoint, const char *name)
 {
-    return sio_option_choice(endpoint, name, "false true ");
+    return sio_option_among(endpoint, name, "false true ");
 }
 
 SIO_API int64_t sio_option_duration(const SioEndpoint *endpoint, const char *name)
@@ -246,7 +230,7 @@ SIO_API char sio_option_delimiter(const SioEndpoint *endpoint)
 
 SIO_API char sio_option_decimal(const SioEndpoint *endpoint)
 {
-    return "\0.,"[sio_option_choice(endpoint, "decimal", ". , ") + 1];
+    return "\0.,"[sio_option_choice(endpoint, "decimal") + 1];
 }
 
 SIO_API char sio_written_delimiter(const SioEndpoint *endpoint)
@@ -260,14 +244,12 @@ SIO_API char sio_written_delimiter(const SioEndpoint *endpoint)
 
 SIO_API void sio_endpoint_describe(const SioEndpoint *endpoint, SioComponent *component)
 {
-    const char *address = endpoint->label, *formats = SIO_FORMAT_NAMES;
+    const char *address = endpoint->label;
     while (strncmp(address, "./", 2) == 0)
         address += 2;
-    for (SioFormat format = 0; format < endpoint->format; format++)
-        sio_set_take(&formats);
     sio_put_trait(&component->traits, SIO_TRAIT_ADDRESS, sio_text_of(address));
-    sio_put_trait(&component->traits, SIO_TRAIT_FORMAT, sio_set_take(&formats));
-    if (endpoint->format == SIO_FORMAT_CSV && !component->input)
+    sio_put_trait(&component->traits, SIO_TRAIT_FORMAT, sio_text_of(sio_endpoint_format(endpoint)->name));
+    if (sio_endpoint_format(endpoint)->has_header && endpoint->use == SIO_USE_SINK)
         sio_put_hash_trait(&component->traits, SIO_TRAIT_DIALECT,
                            (unsigned char)sio_written_delimiter(endpoint) * 2U + (sio_option_decimal(endpoint) == ','));
 }

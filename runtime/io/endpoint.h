@@ -3,18 +3,9 @@
 
 #include "runtime/core/feature.h"
 #include "runtime/core/writer.h"
+#include "runtime/io/extensions.h"
+#include "runtime/node/node.h"
 #include "runtime/node/component.h"
-
-typedef enum { SIO_FORMAT_CSV, SIO_FORMAT_JSONL, SIO_FORMAT_LINES, SIO_FORMAT_RAW, SIO_FORMAT_COUNT } SioFormat;
-
-#define SIO_FORMAT_NAMES "csv jsonl lines raw "
-
-/* The options of every source, of every sink, and of --state. */
-#define SIO_SOURCE_OPTIONS                                                                                             \
-    "format header delimiter decimal thousands encoding columns null time_unit time_format zone rejects on_error "     \
-    "max_row idle max_ahead skip comment "
-#define SIO_SINK_OPTIONS "format header delimiter decimal guard_formulas "
-#define SIO_STATE_OPTIONS "every adopt journal undelivered replicas "
 
 typedef struct SioConnector SioConnector;
 
@@ -24,7 +15,9 @@ typedef struct {
     SioWriter shown;   /* The path before ${VAR} is expanded, so that messages give away no secret. */
     SioWriter strings; /* The path, then each option's name and value; each ends with a NUL. */
     const char *path, *label;
-    const SioConnector *connector; /* NULL for a plain file. With one, the path is what follows the scheme. */
+    SioUse use;
+    SioConnectorId scheme;         /* The path is what follows that. */
+    const SioConnector *connector; /* NULL for a plain file, and until sio_connector_resolve (connector.h). */
     SioFormat format;
     bool is_secure;   /* Its scheme is the connector's second, such as mqtts. */
     bool is_standard; /* `-` */
@@ -33,20 +26,22 @@ typedef struct {
 /* NULL in a node that can have no connector, not even that of follow=. */
 #define SIO_IF_CONNECTS(pointer) (SIO_HOLDS(connector_registry) || SIO_HAS(DEVICES) ? (pointer) : NULL)
 
-/* Reads a part's binding. `known` names the options, each followed by a space; its connector's, or those of a file,
- * are added. A user and password before the host become options. `standard` is the label for `-`. */
-SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioComponent *component, const char *known,
-                                const char *standard);
+/* Reads a component's binding. A user and password before the host become options. */
+SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioComponent *component, SioUse use);
 SIO_API void sio_endpoint_release(SioEndpoint *endpoint);
 
 /* Adds its address and format to the traits of its part (identity.h). */
 SIO_API void sio_endpoint_describe(const SioEndpoint *endpoint, SioComponent *component);
 
-/* The options of a connector; or of a file, if that is NULL. */
-SIO_API const char *sio_own_options(const SioConnector *connector, bool reads);
+SIO_INLINE const SioFormatTraits *sio_endpoint_format(const SioEndpoint *endpoint)
+{
+    return sio_format_traits(endpoint->format);
+}
 
-/* The `?` before a URI's options, or else its end. */
-SIO_API const char *sio_find_query(const char *uri);
+SIO_INLINE bool sio_endpoint_has_messages(const SioEndpoint *endpoint)
+{
+    return sio_connector_traits(endpoint->scheme)->has_messages;
+}
 
 /* NULL if it is not given. */
 SIO_API const char *sio_option(const SioEndpoint *endpoint, const char *name);
@@ -55,7 +50,10 @@ SIO_API const char *sio_option(const SioEndpoint *endpoint, const char *name);
 SIO_API const char *sio_option_after(const SioEndpoint *endpoint, const char *name);
 
 /* The place of its value among `choices`, each followed by a space; -1 if it is not given. */
-SIO_API int sio_option_choice(const SioEndpoint *endpoint, const char *name, const char *choices);
+SIO_API int sio_option_among(const SioEndpoint *endpoint, const char *name, const char *choices);
+
+/* The same, among the choices that the option is declared with. */
+SIO_API int sio_option_choice(const SioEndpoint *endpoint, const char *name);
 
 /* 0 or 1; -1 if it is not given. */
 SIO_API int sio_option_switch(const SioEndpoint *endpoint, const char *name);

@@ -219,8 +219,9 @@ static SioConnection *sio_tunnel_connect(SioTunnel *tunnel, const SioMessageHand
 {
     SioComponent *component = &tunnel->component;
     SioEndpoint endpoint;
-    sio_endpoint_parse(&endpoint, component, "", "-");
-    if (!endpoint.connector || !endpoint.connector->topic_separator) {
+    sio_connector_resolve(&endpoint, component, SIO_USE_LINK);
+    const SioConnectorTraits *broker = sio_connector_traits(endpoint.scheme);
+    if (!endpoint.connector || !broker->topic_separator) {
         sio_node_fail(component->node, SIO_STATUS_USAGE, "--via %s= takes an mqtt:// or kafka:// URI", component->name);
         sio_endpoint_release(&endpoint);
         return NULL;
@@ -229,20 +230,20 @@ static SioConnection *sio_tunnel_connect(SioTunnel *tunnel, const SioMessageHand
     const char *device = component->node->device            ? component->node->instance
                          : tunnel->is_from_fleet && handler ? "+"
                                                             : NULL;
-    if ((device || tunnel->is_from_fleet) && endpoint.connector->has_partitions)
+    if ((device || tunnel->is_from_fleet) && broker->has_partitions)
         sio_node_fail(component->node, SIO_STATUS_USAGE, "--via %s= takes an mqtt:// URI, since the link is a fleet's",
                       component->name);
     const char *levels[] = {tunnel->listener ? component->name : component->node->name,
                             tunnel->listener ? component->node->name : component->name, device,
                             !handler == !tunnel->listener ? "events" : "replies"};
-    bool shares = tunnel->shared_names[0] && endpoint.connector->has_partitions;
+    bool shares = tunnel->shared_names[0] && broker->has_partitions;
     if (shares)
         memcpy(levels, tunnel->shared_names, sizeof tunnel->shared_names);
     for (size_t index = 0; index < SIO_COUNT(levels); index++) {
         if (!levels[index])
             continue;
         sio_write_text(topic, sio_text_of(levels[index]));
-        sio_write_byte(topic, (char)(index + 1 < SIO_COUNT(levels) ? endpoint.connector->topic_separator : '\0'));
+        sio_write_byte(topic, (char)(index + 1 < SIO_COUNT(levels) ? broker->topic_separator : '\0'));
     }
     SioConnection *connection = sio_connect(component, &endpoint, handler);
     connection->link_topic = topic->start;

@@ -3,7 +3,7 @@
 #include "runtime/core/text.h"
 #include "runtime/core/writer.h"
 #include "runtime/node/log.h"
-#include "runtime/node/secret.h"
+#include "runtime/io/secret.h"
 
 #include <stdio.h>
 #include <stdlib.h>

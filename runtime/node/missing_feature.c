@@ -2,7 +2,10 @@
 
 #include "runtime/node/log.h"
 
-static const char sio_feature_names[][10] = {SIO_FEATURE_NAMES};
+static const char *const sio_feature_names[] = {
+#define FEATURE(id, name) name,
+#include "runtime/core/features.def"
+};
 
 SIO_API void sio_refuse_feature(SioNode *node, unsigned feature)
 {

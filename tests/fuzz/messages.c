@@ -8,6 +8,7 @@
 #include "runtime/io/connector_registry.h"
 #include "runtime/io/outbox.h"
 #include "tests/fuzz/reader.h"
+#include "runtime/format/raw.h"
 
 /* Each message ends at a byte that UTF-8 never uses. */
 static const char separator = (char)0xFF;
@@ -101,9 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char *const uris[] = {"driver://d?every=0s", "driver://d?every=0s&format=csv",
                                        "driver://d?every=0s&format=csv&header=true", "driver://d?every=0s&format=lines",
                                        "driver://d?every=0s&format=raw"};
-    static const SioConnector broker = {.schemes = "broker ",
-                                        .options = "key payload ",
-                                        .has_messages = true,
+    static const SioConnector broker = {.id = SIO_CONNECTOR_kafka,
                                         .size = sizeof(SioBroker),
                                         .kind = {.steps = {[SIO_STEP_CONFIGURE] = configure_broker,
                                                            [SIO_STEP_PREPARE] = deliver,
@@ -117,7 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                    (SioAnyFunction *)close_messages);
     sio_connector_add(node, &broker, sizeof(SioRegistration), NULL);
     /* No String has a field, so the second rejects every row. */
-    sink = sio_sink_create(node, "main", size % 7 ? "broker://host/a/{}?key={}&payload={}" : "broker://host/{id.1}");
+    sink = sio_sink_create(node, "main", size % 7 ? "kafka://host/a/{}?key={}&payload={}" : "kafka://host/{id.1}");
     offer(sio_source_create(node, "fuzz", uris[size % SIO_COUNT(uris)], NULL));
     run_quietly(node);
     return 0;

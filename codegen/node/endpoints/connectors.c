@@ -4,23 +4,24 @@
 
 #include "codegen/node/placed.h"
 #include "compiler/graph/uri.h"
+#include "runtime/core/text.h"
 
-static bool is_new(Node *node, Table *added, const char *name)
-{
-    bool is_absent = !table_get(added, name, strlen(name));
-    table_put(node->lowering->arena, added, name, strlen(name), name);
-    return is_absent;
-}
+typedef struct {
+    bool is_added[SIO_CONNECTOR_COUNT];
+    bool has_broker;
+} Connectors;
 
-static void add_connector(Node *node, Table *added, const char *connector)
+static void add_connector(Node *node, Connectors *added, SioConnectorId connector)
 {
     Ir *ir = node->lowering->ir;
-    if (!connector || strcmp(connector, "driver") == 0 || !is_new(node, added, connector))
+    if (!connector_header(connector) || added->is_added[connector])
         return;
-    if (strcmp(connector, "tcp") != 0 && is_new(node, added, "a broker"))
-        ir_perform(node->main, "sio_node_set_program",
-                   IR_LIST(node->handle, ir_string(ir, node->lowering->program->name)));
-    ir_perform(node->main, arena_format(ir->arena, "sio_add_%s", connector), IR_LIST(node->handle));
+    const SioConnectorTraits *traits = sio_connector_traits(connector);
+    if (traits->topic_separator && !added->has_broker)
+        ir_perform(node->main, "sio_node_set_program", IR_LIST(node->handle, ir_string(ir, node->lowering->program->name)));
+    added->is_added[connector] = true;
+    added->has_broker |= traits->topic_separator != 0;
+    ir_perform(node->main, arena_format(ir->arena, "sio_add_%s", traits->name), IR_LIST(node->handle));
 }
 
 /* The runtime knows their real types. */
@@ -41,7 +42,7 @@ static void add_driver(Node *node, const char *driver, bool reads)
 void connectors_declare(Node *node)
 {
     const Deployment *deployment = node->deployment;
-    Table added = {0};
+    Connectors added = {0};
     for (size_t vertex = 0; vertex < deployment->graph->vertices.count; vertex++) {
         const char *uri = runs_here(node, vertex) ? deployment->uri_of[vertex] : NULL;
         const char *driver = uri_driver(node->lowering->arena, uri);
@@ -53,9 +54,9 @@ void connectors_declare(Node *node)
         if (link->from == node->index || link->to == node->index)
             add_connector(node, &added, uri_connector(link->broker));
     vector_each (connector, deployment->nodes.items[node->index].tools.connectors)
-        add_connector(node, &added, *connector);
+        add_connector(node, &added, sio_connector_of_scheme(sio_text_of(*connector)));
     bool is_device = deployment->nodes.items[node->index].fleet > 0;
-    if (is_device || !is_new(node, &added, "a broker"))
+    if (is_device || added.has_broker)
         ir_perform(node->main, "sio_instance_create", IR_LIST(node->handle, ir_bool(node->lowering->ir, is_device)));
 }
 

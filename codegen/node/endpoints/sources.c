@@ -78,7 +78,7 @@ static const IrExpr *read_json_row(const Reader *reader, const IrExpr *json)
     return json_read_fields(reader->node->lowering, type, json, is_unused);
 }
 
-static void offer_json(const Reader *reader, const IrExpr *batches)
+static void add_json_reader(const Reader *reader, const IrExpr *batches)
 {
     Lowering *lowering = reader->node->lowering;
     const Type *type = reader->type;
@@ -93,13 +93,32 @@ static void offer_json(const Reader *reader, const IrExpr *batches)
         IR_LIST(reader->handle, ir_function_address(on_row), ir_bool(lowering->ir, json_is_array(type)), batches));
 }
 
-static void offer_text(const Reader *reader, const char *runtime)
+static const IrExpr *text_callback(const Reader *reader)
 {
     IrFunction *on_text = callback_named(reader->node, "text_from", reader->op->endpoint, IR_VOID);
     const IrExpr *text = ir_parameter(on_text, "text", reader->node->lowering->slice);
     send_if(reader, on_text->body, NULL, arrival_time(reader, on_text->body), text);
     settle(reader, on_text->body);
-    ir_perform(reader->node->main, runtime, IR_LIST(reader->handle, ir_function_address(on_text)));
+    return ir_function_address(on_text);
+}
+
+static void add_text_readers(const Reader *reader)
+{
+    static const struct {
+        TypeKind rows;
+        const char *add;
+    } formats[] = {
+#define TYPED_FORMAT(...)
+#define TEXT_FORMAT(id, name, extensions, header, add, rows, traits) {TYPE_##rows, #add},
+#include "runtime/io/formats.def"
+    };
+    const IrExpr *on_text = NULL;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (formats[i].rows != reader->type->kind)
+            continue;
+        on_text = on_text ? on_text : text_callback(reader);
+        ir_perform(reader->node->main, formats[i].add, IR_LIST(reader->handle, on_text));
+    }
 }
 
 /* CSV */
@@ -240,7 +259,7 @@ static void each_row(const Reader *reader, Batch *batch, IrBlock *block, const I
     ir_increase(ahead.body, ahead.row, 1);
 }
 
-static const IrExpr *offer_csv(const Reader *reader)
+static const IrExpr *add_csv_reader(const Reader *reader)
 {
     Lowering *lowering = reader->node->lowering;
     const IrType *csv_type = ir_handle(lowering->ir, "SioCsv");
@@ -311,18 +330,17 @@ static void start_reader(Reader *reader, const char *uri)
     ir_assign(node->main, reader->handle, ir_runtime(reader->handle->type, "sio_source_create", arguments));
 }
 
-static void offer_formats(const Reader *reader)
+static void add_readers(const Reader *reader)
 {
-    offer_json(reader, offer_csv(reader));
-    if (reader->type->kind == TYPE_STRING || reader->type->kind == TYPE_BYTES)
-        offer_text(reader, reader->type->kind == TYPE_STRING ? "sio_source_on_line" : "sio_source_on_raw");
+    add_json_reader(reader, add_csv_reader(reader));
+    add_text_readers(reader);
 }
 
 void table_declare(Node *node, const Operator *source, const char *uri, const IrExpr *rows)
 {
     Reader reader = {node, source, .use = &whole_use, .rows = rows};
     start_reader(&reader, uri);
-    offer_formats(&reader);
+    add_readers(&reader);
     ir_perform(node->main, "sio_source_make_table", IR_LIST(reader.handle));
 }
 
@@ -334,7 +352,7 @@ void source_declare(Node *node, size_t vertex)
     start_reader(&reader, node->deployment->uri_of[vertex]);
     const IrExpr *handle = placed_at(node, vertex)->state = reader.handle;
     reader.settle = make_settle(&reader);
-    offer_formats(&reader);
+    add_readers(&reader);
     require_times(&reader);
     placed_at(node, vertex)->input = ir_runtime(ir_handle(ir, "SioInput"), "sio_source_input", IR_LIST(handle));
 }

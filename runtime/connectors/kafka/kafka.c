@@ -6,10 +6,6 @@
 #include "runtime/connectors/kafka/kafka_producer.h"
 #include "runtime/io/connector_registry.h"
 
-#define SIO_KAFKA_TRAITS                                                                                               \
-    .schemes = "kafka ", .has_messages = true, .has_partitions = true, .takes_dotted_options = true,                   \
-    .topic_separator = '.', .options = "group follow key payload username password acks retries debug "
-
 #ifdef SIO_HAS_RDKAFKA
 
 typedef union {
@@ -69,7 +65,7 @@ static void sio_kafka_close(SioComponent *component)
     sio_kafka_release((SioKafka *)component);
 }
 
-static const SioConnector sio_kafka_connector = {SIO_KAFKA_TRAITS,
+static const SioConnector sio_kafka_connector = {.id = SIO_CONNECTOR_kafka,
                                                  .size = sizeof(SioKafkaSide),
                                                  .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_kafka_configure,
                                                                     [SIO_STEP_OPEN_INPUT] = sio_kafka_open,
@@ -82,7 +78,7 @@ static const SioConnector sio_kafka_connector = {SIO_KAFKA_TRAITS,
                                                  .restore = sio_consumer_restore,
                                                  .confirm = sio_consumer_confirm};
 #else
-static const SioConnector sio_kafka_connector = {SIO_KAFKA_TRAITS, SIO_BROKER_IS_MISSING};
+static const SioConnector sio_kafka_connector = {.id = SIO_CONNECTOR_kafka, SIO_BROKER_IS_MISSING};
 #endif
 
 SIO_API void sio_add_kafka(SioNode *node)

@@ -7,10 +7,6 @@
 #include "runtime/core/text.h"
 #include "runtime/io/connector_registry.h"
 
-#define SIO_MQTT_TRAITS                                                                                                \
-    .schemes = "mqtt mqtts ", .has_messages = true, .loses_unread_input = true, .topic_separator = '/',                \
-    .options = "qos retain retained session client_id keepalive username password ca_file cert_file key_file payload "
-
 #ifdef SIO_HAS_MOSQUITTO
 
 enum { SIO_MQTT_PORT = 1883, SIO_MQTT_TLS_PORT = 8883, SIO_MQTT_KEEPALIVE = 30 };
@@ -52,7 +48,7 @@ static void sio_mqtt_read_options(SioMqttSession *session)
 {
     const SioConnection *connection = &session->broker.connection;
     const SioEndpoint *endpoint = &connection->endpoint;
-    int qos = sio_option_choice(endpoint, "qos", "0 1 2 ");
+    int qos = sio_option_choice(endpoint, "qos");
     int64_t keepalive = sio_option_duration(endpoint, "keepalive");
     session->qos = qos < 0 ? 1 : qos;
     session->wants_session = sio_option_switch(endpoint, "session") != 0 && !connection->link_topic;
@@ -106,7 +102,7 @@ static void sio_mqtt_close(SioComponent *component)
     sio_broker_release(&session->broker);
 }
 
-static const SioConnector sio_mqtt_connector = {SIO_MQTT_TRAITS,
+static const SioConnector sio_mqtt_connector = {.id = SIO_CONNECTOR_mqtt,
                                                 .size = sizeof(SioMqtt),
                                                 .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_mqtt_configure,
                                                                    [SIO_STEP_OPEN_INPUT] = sio_mqtt_open,
@@ -120,7 +116,7 @@ static const SioConnector sio_mqtt_connector = {SIO_MQTT_TRAITS,
                                                 .recall = sio_subscriber_recall,
                                                 .confirm = sio_subscriber_confirm};
 #else
-static const SioConnector sio_mqtt_connector = {SIO_MQTT_TRAITS, SIO_BROKER_IS_MISSING};
+static const SioConnector sio_mqtt_connector = {.id = SIO_CONNECTOR_mqtt, SIO_BROKER_IS_MISSING};
 #endif
 
 SIO_API void sio_add_mqtt(SioNode *node)

@@ -295,7 +295,7 @@ static void sio_csv_restart(void *reader)
         return;
     free(csv->scan.steps);
     csv->scan.steps = NULL;
-    csv->layout.may_continue |= csv->knows_layout && csv->source->endpoint.connector->is_one_table;
+    csv->layout.may_continue |= csv->knows_layout && sio_connection_traits(csv->source->connection)->is_one_table;
     csv->knows_layout = false;
     csv->layout.tried_size = 0;
 }

@@ -289,8 +289,7 @@ SIO_API void sio_layout_configure(SioLayout *layout, SioSource *source)
         dialect->point = ".,"[mark];
     dialect->given_point = dialect->point;
     layout->has_header = sio_option_switch(endpoint, "header");
-    if (layout->has_header < 0 && SIO_IF_HELD(connector_registry, endpoint->connector) &&
-        endpoint->connector->has_messages)
+    if (layout->has_header < 0 && sio_endpoint_has_messages(endpoint))
         layout->has_header = 0;
     layout->columns = sio_option(endpoint, "columns");
     for (const SioField *field = layout->fields; field < layout->fields + layout->count; field++) {

@@ -4,9 +4,6 @@
 
 #include "runtime/core/slice.h"
 
-/* Given what follows `://`: the USER or USER:PASSWORD before its `@`. The start is NULL if there is none. */
-SIO_API SioSlice sio_find_user(const char *authority);
-
 /* Whether an option of that name holds a password or a private key. Only the name's end counts, whatever its case. */
 SIO_API bool sio_names_secret(SioSlice name);
 

@@ -1,25 +1,7 @@
-#include "runtime/node/secret.h"
+#include "runtime/io/secret.h"
 
 #include "runtime/core/text.h"
-
-/* Whether the text before the first `/` or `?` can be a host, or a list of them. */
-static bool sio_may_be_host(const char *start, const char *end)
-{
-    const char *colon = memrchr(start, ':', (size_t)(end - start));
-    if (!colon || *start == '[' || strncmp(colon, ":${", 3) == 0)
-        return true;
-    const char *after_port = colon + 1 + strspn(colon + 1, "0123456789");
-    return after_port == end || *after_port == ',';
-}
-
-/* Generated passwords often hold a `/`. One that was not encoded is still found, unless it looks like a port. */
-SIO_API SioSlice sio_find_user(const char *authority)
-{
-    const char *end = authority + strcspn(authority, "/?"), *at = strchr(authority, '@');
-    if (!at || (at > end && sio_may_be_host(authority, end)))
-        return (SioSlice){0};
-    return sio_text_between(authority, memrchr(at, '@', strcspn(at, "/?")));
-}
+#include "runtime/io/uri.h"
 
 /* Encoding a name is a mistake, but no reason to give its value away. */
 SIO_API bool sio_names_secret(SioSlice name)

@@ -1,0 +1,98 @@
+#include "runtime/io/extensions.h"
+
+#include "runtime/core/feature.h"
+#include "runtime/core/text.h"
+
+#include <strings.h>
+
+static const SioFormatTraits sio_formats[] = {
+#define TYPED_FORMAT(id, own_name, own_extensions, traits) {own_name, own_extensions, SIO_ROWS_ANY, SIO_UNWRAP traits},
+#define TEXT_FORMAT(id, own_name, own_extensions, header, function, type, traits) {own_name, own_extensions, SIO_ROWS_##type, SIO_UNWRAP traits},
+#include "runtime/io/formats.def"
+};
+
+static const char sio_format_names[] =
+#define TYPED_FORMAT(id, name, ...) name " "
+#define TEXT_FORMAT(id, name, ...) name " "
+#include "runtime/io/formats.def"
+    ;
+
+#ifdef SIO_STANDALONE
+#define SIO_DESCRIBED(text) NULL
+#else
+#define SIO_DESCRIBED(text) text
+#endif
+
+/* The short names that the tables use. */
+#define SOURCE SIO_USE_SOURCE
+#define SINK SIO_USE_SINK
+#define LINK SIO_USE_LINK
+#define STATE SIO_USE_STATE
+#define SERIAL SIO_USE_SERIAL
+#define SIO_FORMAT_NAMES sio_format_names
+#define OPTION(name, type, uses, choices, text) {name, SIO_OPTION_##type, uses, choices, SIO_DESCRIBED(text)},
+
+static const SioConnectorTraits sio_connectors[] = {
+#define CONNECTOR(own_name, own_schemes, header, library, traits, ...) {#own_name, own_schemes, (const SioOption[]){__VA_ARGS__{0}}, SIO_UNWRAP traits},
+#include "runtime/io/connectors.def"
+};
+
+static const SioOption sio_common_options[] = {
+#include "runtime/io/options.def"
+};
+
+#undef SOURCE
+#undef SINK
+#undef LINK
+#undef STATE
+#undef SERIAL
+
+SIO_API const SioFormatTraits *sio_format_traits(SioFormat format)
+{
+    return &sio_formats[format];
+}
+
+SIO_API SioFormat sio_format_of_path(SioSlice path)
+{
+    const char *dot = memrchr(path.start, '.', (size_t)path.length);
+    for (SioFormat format = 0; dot && format < SIO_FORMAT_COUNT; format++)
+        if (sio_text_among(sio_text_between(dot + 1, path.start + path.length), sio_formats[format].extensions) >= 0)
+            return format;
+    return SIO_FORMAT_JSONL;
+}
+
+SIO_API const SioConnectorTraits *sio_connector_traits(SioConnectorId connector)
+{
+    return &sio_connectors[connector];
+}
+
+SIO_API SioConnectorId sio_connector_of_scheme(SioSlice scheme)
+{
+    SioConnectorId connector = SIO_CONNECTOR_file;
+    while (scheme.length > 0 && connector < SIO_CONNECTOR_COUNT && sio_text_among(scheme, sio_connectors[connector].schemes) < 0)
+        connector++;
+    return connector;
+}
+
+SIO_API const SioOption *sio_next_option(SioConnectorId connector, SioUse use, size_t *index)
+{
+    size_t common = SIO_COUNT(sio_common_options);
+    for (;; ++*index) {
+        const SioOption *option = *index < common ? &sio_common_options[*index] : &sio_connectors[connector].options[*index - common];
+        if (!option->name)
+            return NULL;
+        if (option->uses & use) {
+            ++*index;
+            return option;
+        }
+    }
+}
+
+SIO_API const SioOption *sio_find_option(SioConnectorId connector, SioUse use, SioSlice name)
+{
+    const SioOption *option;
+    for (size_t index = 0; (option = sio_next_option(connector, use, &index));)
+        if (strlen(option->name) == (size_t)name.length && strncasecmp(option->name, name.start, (size_t)name.length) == 0)
+            break;
+    return option;
+}
