@@ -1,7 +1,7 @@
 # Builds the library, the runtime's sources and what `sio new` and `sio deploy` write into sio, so it needs no file.
 # Included, it adds the build step; that step runs this file again as a script.
 if(NOT CMAKE_SCRIPT_MODE_FILE)
-  file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} stdlib/*.sio runtime/*.c runtime/*.h
+  file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} stdlib/*.sio runtime/*.c runtime/*.h runtime/*.def
        compiler/driver/starter/* compiler/deploy/*.sh)
   set(embedded_output ${PROJECT_BINARY_DIR}/generated/embedded_files.c)
   add_custom_command(

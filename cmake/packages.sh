@@ -16,7 +16,7 @@ packages_of() {
     build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev libmbedtls-dev \
         libmosquitto-dev librdkafka-dev "$(jit_package)" ;;
     test) echo check mosquitto mosquitto-clients kcat openssl python3 python3-jsonschema python3-yaml \
-        clang libclang-rt-dev graphviz tzdata ;;
+        clang libclang-rt-dev libnewlib-dev graphviz tzdata ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
         gcc-arm-linux-gnueabi libc6-dev-armel-cross ;;
     package) echo dpkg-dev file git zsh fish ;;

@@ -1,11 +1,29 @@
 #include "codegen/c/runtime.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "codegen/ir/exports.h"
 #include "compiler/base/text.h"
 
 #define INCLUDE "#include \""
+
+typedef struct {
+    const char *name, *header;
+    RuntimeLibrary library;
+    bool is_connector; /* Their libraries cannot be linked statically. */
+} Module;
+
+#define LIBRARY(...) {__VA_ARGS__}
+#define NO_LIBRARY {0}
+
+static const Module modules[] = {
+#define MODULE(name, header, library) {#name, header, library, false},
+#include "runtime/core/modules.def"
+#define MODULE(header) header
+#define NO_MODULE ""
+#define CONNECTOR(name, schemes, module, library, ...) {#name, module, library, true},
+#include "runtime/io/connectors.def"
+};
 
 typedef struct {
     Arena *arena;
@@ -19,60 +37,46 @@ static const char *next_line(const char *line)
     return end ? end + 1 : line + strlen(line);
 }
 
-static bool is_word(char character)
-{
-    return isalnum((unsigned char)character) || character == '_';
-}
-
-/* The name that a line declares: a function's before its bracket, or a type's before the semicolon. */
-static size_t declared_name(const char *line, const char **name)
-{
-    bool is_function = text_starts_with(line, "SIO_API ") || text_starts_with(line, "SIO_INLINE ") ||
-                       text_starts_with(line, "SIO_FUSED ");
-    if (!is_function && !text_starts_with(line, "typedef struct ") && !text_starts_with(line, "} "))
-        return 0;
-    const char *end = line + strcspn(line, is_function ? "(\n" : ";\n");
-    for (*name = end; *name > line && is_word((*name)[-1]);)
-        --*name;
-    return (size_t)(end - *name);
-}
-
-static Table index_headers(Arena *arena)
-{
-    Table headers = {0};
-    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
-        if (!text_starts_with(file->path, "runtime/") || file->path[strlen(file->path) - 1] != 'h')
-            continue;
-        for (const char *line = file->text, *name; *line; line = next_line(line)) {
-            size_t size = declared_name(line, &name);
-            if (size)
-                table_put(arena, &headers, name, size, file);
-        }
-    }
-    return headers;
-}
-
 static void add_header(Bundle *bundle, const EmbeddedFile *header);
 
-/* The next text in quotes, which `*next` is moved past. */
-static const char *take_quoted(Arena *arena, const char **next)
+/* NULL if the line includes no file of the runtime. */
+static const EmbeddedFile *included_by(Arena *arena, const char *line)
 {
-    const char *start = strchr(*next, '"') + 1, *end = strchr(start, '"');
-    *next = end + 1;
-    return arena_string(arena, start, (size_t)(end - start));
+    if (!text_starts_with(line, INCLUDE))
+        return NULL;
+    return embedded_find(arena_string(arena, line + strlen(INCLUDE), strcspn(line + strlen(INCLUDE), "\"")));
+}
+
+/* A table is pasted wherever it is included, each time for other macros. */
+static bool is_table(const EmbeddedFile *file)
+{
+    return strcmp(strrchr(file->path, '.'), ".def") == 0;
 }
 
 static void add_needs(Bundle *bundle, const EmbeddedFile *file)
 {
     for (const char *line = file->text; *line; line = next_line(line)) {
-        if (text_starts_with(line, INCLUDE))
-            add_header(bundle, embedded_find(take_quoted(bundle->arena, &line)));
-        if (!text_starts_with(line, "SIO_NEEDS"))
-            continue;
-        bundle->parts.needs_shared |= text_starts_with(line, "SIO_NEEDS_SHARED");
-        const char *flags = take_quoted(bundle->arena, &line);
-        vector_push(bundle->arena, &bundle->parts.libraries, {flags, take_quoted(bundle->arena, &line)});
+        const EmbeddedFile *included = included_by(bundle->arena, line);
+        if (included && !is_table(included))
+            add_header(bundle, included);
     }
+}
+
+static void add_library(Bundle *bundle, const EmbeddedFile *header)
+{
+    for (const Module *module = modules; module < modules + COUNT_OF(modules); module++)
+        if (module->library.flags && strcmp(module->header, header->path) == 0) {
+            vector_push(bundle->arena, &bundle->parts.libraries, module->library);
+            bundle->parts.needs_shared |= module->is_connector;
+        }
+}
+
+const RuntimeLibrary *runtime_library_at(size_t index)
+{
+    for (const Module *module = modules; module < modules + COUNT_OF(modules); module++)
+        if (module->library.flags && index-- == 0)
+            return &module->library;
+    return NULL;
 }
 
 static void add_header(Bundle *bundle, const EmbeddedFile *header)
@@ -81,6 +85,7 @@ static void add_header(Bundle *bundle, const EmbeddedFile *header)
         return;
     table_put_pointer(bundle->arena, &bundle->seen, header, header);
     add_needs(bundle, header);
+    add_library(bundle, header);
     vector_push(bundle->arena, &bundle->parts.headers, header);
     const EmbeddedFile *source =
         embedded_find(arena_format(bundle->arena, "%.*sc", (int)strlen(header->path) - 1, header->path));
@@ -92,9 +97,13 @@ void runtime_paste(Text *out, FileList files)
 {
     vector_each (file, files) {
         text_format(out, "/* ---- %s ---- */\n", (*file)->path);
-        for (const char *line = (*file)->text; *line; line = next_line(line))
-            if (!text_starts_with(line, INCLUDE) && !text_starts_with(line, "#pragma once"))
+        for (const char *line = (*file)->text; *line; line = next_line(line)) {
+            const EmbeddedFile *included = included_by(out->arena, line);
+            if (included && is_table(included))
+                text_append(out, included->text);
+            else if (!included && !text_starts_with(line, "#pragma once"))
                 text_append_bytes(out, line, (size_t)(next_line(line) - line));
+        }
         text_append(out, "\n");
     }
 }
@@ -107,45 +116,22 @@ static bool holds(RuntimeParts parts, const EmbeddedFile *header)
     return false;
 }
 
-static const EmbeddedFile *header_named(const char *ending)
-{
-    for (const EmbeddedFile *file = embedded_files; file->path; file++)
-        if (text_starts_with(file->path, "runtime/") && strcmp(strrchr(file->path, '/'), ending) == 0)
-            return file;
-    return NULL;
-}
-
-static void answer_file(Text *out, RuntimeParts parts, Table *answered, const EmbeddedFile *file)
-{
-    static const char *const questions[] = {"SIO_HOLDS(", "SIO_IF_HELD("};
-    for (size_t i = 0; i < COUNT_OF(questions); i++)
-        for (const char *name = file->text; (name = strstr(name, questions[i]));) {
-            name += strlen(questions[i]);
-            int size = (int)strcspn(name, ",)");
-            const EmbeddedFile *header = header_named(arena_format(out->arena, "/%.*s.h", size, name));
-            if (!header || table_get_pointer(answered, header))
-                continue;
-            table_put_pointer(out->arena, answered, header, header);
-            text_format(out, "#define SIO_HOLDS_%.*s %d\n", size, name, holds(parts, header));
-        }
-}
-
 void runtime_say_what_is_held(Text *out, RuntimeParts parts)
 {
-    Table answered = {0};
-    vector_each (file, parts.headers)
-        answer_file(out, parts, &answered, *file);
-    vector_each (file, parts.sources)
-        answer_file(out, parts, &answered, *file);
+    for (const Module *module = modules; module < modules + COUNT_OF(modules); module++)
+        if (!module->is_connector)
+            text_format(out, "#define SIO_HOLDS_%s %d\n", module->name, holds(parts, embedded_find(module->header)));
 }
 
 RuntimeParts runtime_parts(Arena *arena, SymbolList names)
 {
     Bundle bundle = {.arena = arena};
-    Table headers = index_headers(arena);
-    add_header(&bundle, embedded_find("runtime/core/arithmetic.h")); /* Which brings libm's names. */
-    vector_each (name, names)
-        add_header(&bundle, table_get(&headers, *name, strlen(*name)));
+    add_header(&bundle, embedded_find("runtime/core/arithmetic.h")); /* The C printer uses it for operators. */
+    vector_each (name, names) {
+        const Export *export = export_find(*name);
+        if (export)
+            add_header(&bundle, embedded_find(export->header));
+    }
     for (size_t i = 0; i < bundle.parts.sources.count; i++)
         add_needs(&bundle, bundle.parts.sources.items[i]);
     return bundle.parts;

@@ -1,5 +1,5 @@
-/* Which files of the runtime a node needs. A module is a header and the .c file of the same name; its #include lines
- * say which others it needs, and its SIO_NEEDS lines which libraries. The arena owns the lists. */
+/* Which files of the runtime a node needs. A module is a header and the .c file of the same name. exports.def says which module has each function
+ * that the node calls, a module's includes say which others it needs, and modules.def and connectors.def say which libraries. The arena owns the lists. */
 #pragma once
 
 #include "compiler/base/context.h"
@@ -10,8 +10,13 @@
 typedef VECTOR(const EmbeddedFile *) FileList;
 
 typedef struct {
-    const char *flags, *package;
+    const char *flags;
+    const char *file; /* The start of its name. */
+    const char *package, *package_to_run;
 } RuntimeLibrary;
+
+/* Each library that a node may need in turn, and then NULL. */
+const RuntimeLibrary *runtime_library_at(size_t index);
 
 typedef struct {
     FileList headers; /* Each after those that it includes. */
@@ -32,5 +37,5 @@ Command runtime_libraries(Arena *arena, RuntimeParts parts);
 /* Less the lines that only separate files need. */
 void runtime_paste(Text *out, FileList files);
 
-/* Answers each SIO_HOLDS in those parts: see runtime/core/feature.h. */
+/* Answers SIO_HOLDS for each row of modules.def: see runtime/core/feature.h. */
 void runtime_say_what_is_held(Text *out, RuntimeParts parts);

@@ -68,8 +68,6 @@ static void spell(Printer *printer, Text *out, const IrType *type, const char *n
         spell(printer, out, type->target, arena_format(printer->arena, "*%s", name), false);
         return;
     }
-    if (type->is_runtime)
-        vector_push(printer->arena, &printer->runtime, type->name);
     const char *base = type->kind <= IR_FLOAT  ? scalar_names[type->kind]
                        : type->kind == IR_CODE ? define_code(printer, type)
                        : type->is_runtime      ? type->name

@@ -93,6 +93,12 @@ const IrExpr *ir_parameter(IrFunction *function, const char *name, const IrType 
     return parameter;
 }
 
+void ir_make_callback(IrFunction *function)
+{
+    function->is_callback = true;
+    ir_parameter(function, "context", ir_any_pointer(function->result->ir));
+}
+
 const IrExpr *ir_declare(IrBlock *block, const char *name, const IrType *type)
 {
     IrStatement statement = {IR_DECLARE, block->ir->span,

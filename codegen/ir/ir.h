@@ -139,6 +139,7 @@ struct IrFunction {
     Span span;
     const IrType *result;
     IrExprList parameters;
+    bool is_callback; /* Its first parameter is the context. */
     IrBlock *body;
 };
 
@@ -148,6 +149,7 @@ struct Ir {
     Table types;
     Span span; /* Given to each statement as it is added. */
     const IrFunction *main;
+    const IrExpr *context; /* What to give the runtime for callbacks. It becomes the state of the instance (instance.h). */
     bool has_foreign; /* Some function has a `symbol`. */
 };
 
@@ -198,6 +200,9 @@ size_t ir_function_size(const IrFunction *function);
 
 IrFunction *ir_function(const char *name, const IrType *result);
 const IrExpr *ir_parameter(IrFunction *function, const char *name, const IrType *type);
+
+/* Gives a function that is called through a pointer its first parameter, which is the context. */
+void ir_make_callback(IrFunction *function);
 
 /* Statements. A value of type void, being a call, is evaluated for its effects. */
 const IrExpr *ir_declare(IrBlock *block, const char *name, const IrType *type);

@@ -16,6 +16,7 @@ Ir *ir_create(Arena *arena)
     ir->arena = arena;
     for (IrTypeKind kind = IR_VOID; kind <= IR_FLOAT; kind++)
         ir->scalars[kind] = new_type(ir, kind);
+    ir->context = ir_global("context", ir_any_pointer(ir), NULL);
     return ir;
 }
 

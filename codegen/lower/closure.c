@@ -13,6 +13,7 @@ typedef struct {
 static const IrFunction *make_destroy(Lowering *lowering, const Shape *shape, const char *name)
 {
     IrFunction *destroy = ir_function(arena_format(lowering->arena, "destroy_%s", name), scalar(lowering, IR_VOID));
+    ir_make_callback(destroy);
     const IrExpr *memory = ir_parameter(destroy, "memory", ir_any_pointer(lowering->ir));
     const IrExpr *cell = ir_let(destroy->body, "cell", ir_cast(ir_pointer(shape->cell), memory));
     for (size_t i = 0; i < shape->captures.count; i++)
@@ -27,6 +28,7 @@ static const IrFunction *make_code(Lowering *lowering, const Shape *shape, const
 {
     const Type *parameter = vector_last(flat->parameters)->type;
     IrFunction *code = ir_function(arena_format(lowering->arena, "enter_%s", target->name), target->result);
+    ir_make_callback(code);
     const IrExpr *closure = ir_parameter(code, "closure", ir_pointer(lowering->closure));
     const IrExpr *argument = ir_parameter(code, "argument", layout_of(lowering, parameter));
     IrExprList arguments = {0};
@@ -86,9 +88,9 @@ const IrExpr *closure_make(Lowering *lowering, IrBlock *block, const FlatFunctio
 
 const IrExpr *closure_invoke(Lowering *lowering, const Type *type, const IrExpr *closure, const IrExpr *argument)
 {
-    const IrType *parameters[] = {closure->type, layout_of(lowering, type->parts.items[0])};
-    const IrType *code = ir_code(layout_of(lowering, type->parts.items[1]), (IrTypeList){parameters, 2, 2});
-    return ir_call_code(ir_cast(code, ir_member(closure, CLOSURE_CODE)), IR_LIST(closure, argument));
+    const IrType *parameters[] = {lowering->ir->context->type, closure->type, layout_of(lowering, type->parts.items[0])};
+    const IrType *code = ir_code(layout_of(lowering, type->parts.items[1]), (IrTypeList){parameters, 3, 3});
+    return ir_call_code(ir_cast(code, ir_member(closure, CLOSURE_CODE)), IR_LIST(lowering->ir->context, closure, argument));
 }
 
 const IrExpr *lazy_make(Lowering *lowering, IrBlock *block, const Type *lazy, const IrExpr *closure)

@@ -44,6 +44,7 @@ static const IrExpr *destroyer(Lowering *lowering, const Type *type, const IrExp
         return ir_member(value, CLOSURE_DESTROY);
     IrFunction *destroy;
     if (helper_start(lowering, "destroy", type->canonical, scalar(lowering, IR_VOID), &destroy)) {
+        ir_make_callback(destroy);
         const IrExpr *memory = ir_parameter(destroy, "memory", ir_any_pointer(lowering->ir));
         const IrExpr *cell = ir_let(destroy->body, "cell", ir_cast(value->type, memory));
         if (type->kind == TYPE_LAZY)
@@ -116,6 +117,7 @@ static const IrExpr *item_visitor(Lowering *lowering, const char *verb, const Ty
     if (!is_counted(lowering, item))
         return NULL;
     if (helper_start(lowering, verb, item->canonical, scalar(lowering, IR_VOID), &visitor)) {
+        ir_make_callback(visitor);
         const IrExpr *place = ir_parameter(visitor, "item", ir_any_pointer(lowering->ir));
         change(lowering, visitor->body, item, ir_dereference(ir_cast(ir_pointer(layout_of(lowering, item)), place)));
     }

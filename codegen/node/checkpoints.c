@@ -142,6 +142,7 @@ static const IrExpr *transfer_callback(Node *node, size_t vertex, bool loads, bo
     Transfer transfer = {node, loads, 0};
     const char *name = arena_format(lowering->arena, "%s_%s", loads ? "load" : "save", placed_at(node, vertex)->name);
     IrFunction *function = ir_function(name, scalar(lowering, IR_VOID));
+    ir_make_callback(function);
     const IrExpr *end = add_end(&transfer, function, true), *address = ir_function_address(function);
     if (!is_wanted)
         return ir_zero(address->type);

@@ -44,7 +44,7 @@ static void take_charge(Node *node, IrBlock *block, size_t vertex)
         IrFunction *function =
             ir_function(arena_format(lowering->arena, "take_charge_%s", placed->name), scalar(lowering, IR_VOID));
         const IrExpr *latest = state_ask_of(node, vertex, placed->timing, "latest", NULL);
-        IrExprList arguments = IR_LIST(own->timing, latest, ir_zero(ir_any_pointer(lowering->ir)));
+        IrExprList arguments = IR_LIST(own->timing, latest, lowering->ir->context);
         ir_assign(function->body, own->clock, ir_runtime(own->clock->type, "sio_event_clock_create", arguments));
         lower_update(lowering, machine_timing(node, vertex, "handOver"), function, placed->state);
         own->take_charge = function;
@@ -178,7 +178,7 @@ void event_time_connect(Node *node, size_t vertex)
     const Operator *op = placed->vertex.op;
     IrExprList arguments =
         IR_LIST(node->handle, ir_int(ir, sio_nanoseconds(op->arguments.items[0]->real)), ir_int(ir, placed->traits),
-                ir_address(own->is_in_charge), pulse_callback(node, vertex), ir_zero(ir_any_pointer(ir)));
+                ir_address(own->is_in_charge), pulse_callback(node, vertex), ir->context);
     ir_assign(node->main, own->timing, ir_runtime(own->timing->type, "sio_timing_create", arguments));
     ir_perform(node->main, "sio_timing_connect",
                IR_LIST(own->timing, value_callback(node, vertex), callback_for(node, vertex, SIGNAL_WATERMARK),

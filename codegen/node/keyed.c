@@ -81,7 +81,7 @@ IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb)
 {
     IrFunction *function = callback_start(node, verb, vertex, IR_VOID);
     const IrExpr *current = placed_at(node, vertex)->keyed->current;
-    ir_assign(function->body, current, ir_cast(current->type, function->parameters.items[0]));
+    ir_assign(function->body, current, ir_cast(current->type, ir_parameter(function, "key", ir_any_pointer(node->lowering->ir))));
     return function;
 }
 
@@ -181,7 +181,7 @@ void keyed_heed(Node *node, IrBlock *block, size_t vertex, ClockEvent event, IrE
     const PlacedOperator *placed = placed_at(node, vertex);
     const Keyed *keyed = with_functions(node, vertex);
     IrFunction *visit = keyed_visitor(node, vertex, event == CLOCK_EVENT_JUMP ? "jump_key" : "silence_key");
-    const IrExpr **own = visit->parameters.items + 1;
+    const IrExpr **own = visit->parameters.items + 2;
     size_t before = visit->body->statements.count;
     clock_event_send(node, visit->body, placed->first_inner, event, (IrExprList){own, times.count, 0});
     if (visit->body->statements.count == before &&

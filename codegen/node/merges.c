@@ -60,7 +60,7 @@ void merge_connect(Node *node, size_t vertex)
                            ir_address(placed->activities[input].time),
                            ir_int(ir, placed_at(node, inputs.items[input])->clock.tolerance),
                            question(node, vertex, "newest", input), watermark_callback(node, vertex, input),
-                           ir_zero(ir_any_pointer(ir))));
+                           ir->context));
     if (placed->vertex.op->kind == OPERATOR_LATEST)
         ir_perform(node->main, "sio_merge_watch_favour",
                    IR_LIST(placed->watch, ir_int(ir, 0), question(node, vertex, "waiting", 1)));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "codegen/lower/counts.h"
+#include "codegen/ir/instance.h"
 
 #include "codegen/lower/layout.h"
 #include "codegen/node/placed.h"
@@ -97,7 +98,7 @@ static void declare_input(Node *node, IrBlock *start, size_t vertex)
 static IrFunction *start_hook(Ir *ir, const char *name)
 {
     IrFunction *hook = ir_function(name, ir_scalar(ir, IR_VOID));
-    ir_parameter(hook, "context", ir_any_pointer(ir));
+    ir_make_callback(hook);
     return hook;
 }
 
@@ -140,7 +141,22 @@ static void declare_all(Node *node)
         count_release(lowering, finish->body, kept->type, kept->place);
     ir_perform(node->main, "sio_node_around",
                IR_LIST(node->handle, ir_function_address(start), ir_function_address(finish),
-                       ir_zero(ir_any_pointer(lowering->ir))));
+                       lowering->ir->context));
+}
+
+/* A process has one instance, which the system hosts. */
+static IrFunction *make_main(Lowering *lowering, const IrFunction *declare)
+{
+    Ir *ir = lowering->ir;
+    IrFunction *main = ir_function("main", ir_scalar(ir, IR_TAG));
+    const IrExpr *argc = ir_parameter(main, "argc", main->result);
+    const IrExpr *argv = ir_parameter(main, "argv", ir_pointer(ir_pointer(ir_scalar(ir, IR_CHAR))));
+    const IrExpr *instance = ir_let(main->body, "instance", ir_runtime(ir_handle(ir, "SioInstance"), "sio_system_instance_create", IR_NO_OPERANDS));
+    IrExprList arguments = IR_LIST(ir_call(declare, IR_LIST(instance)), ir_cast(ir_scalar(ir, IR_INT), argc), argv);
+    const IrExpr *status = ir_let(main->body, "status", ask(lowering, IR_INT, "sio_node_run", arguments));
+    ir_perform(main->body, "sio_instance_destroy", IR_LIST(instance));
+    ir_return(main->body, ir_cast(main->result, status));
+    return main;
 }
 
 static const Ir *lower_node(Program *program, Node *node)
@@ -152,18 +168,18 @@ static const Ir *lower_node(Program *program, Node *node)
         layout_of(node->lowering, vertex->op->type); /* First, so that the user's names for types stick. */
     place_operators(node);
 
-    IrFunction *main = ir_function("main", ir_scalar(ir, IR_TAG));
-    const IrExpr *argc = ir_parameter(main, "argc", main->result);
-    const IrExpr *argv = ir_parameter(main, "argv", ir_pointer(ir_pointer(ir_scalar(ir, IR_CHAR))));
-    node->main = main->body;
+    IrFunction *declare = ir_function("declare_node", ir_handle(ir, "SioNode"));
+    declare->comment = "Gives an instance the program's state, and makes a node of it. A host of your own may start here.";
+    ir_parameter(declare, "instance", ir_handle(ir, "SioInstance"));
+    node->main = declare->body;
     node->handle = ir_global("this_node", ir_handle(ir, "SioNode"), NULL);
     ir_assign(node->main, node->handle,
               ir_runtime(node->handle->type, "sio_node_create",
                          IR_LIST(ir_string(ir, deployment->nodes.items[node->index].name))));
     declare_all(node);
-    IrExprList arguments = IR_LIST(node->handle, ir_cast(ir_scalar(ir, IR_INT), argc), argv);
-    ir_return(node->main, ir_cast(main->result, ask(node->lowering, IR_INT, "sio_node_run", arguments)));
-    ir->main = main;
+    ir_return(node->main, node->handle);
+    ir->main = make_main(node->lowering, declare);
+    ir_move_into_instance(ir, declare);
     return ir;
 }
 

@@ -181,7 +181,7 @@ IrFunction *callback_named(Node *node, const char *verb, const char *subject, Ir
 {
     Lowering *lowering = node->lowering;
     IrFunction *callback = ir_function(arena_format(lowering->arena, "%s_%s", verb, subject), scalar(lowering, result));
-    ir_parameter(callback, "context", ir_any_pointer(lowering->ir));
+    ir_make_callback(callback);
     return callback;
 }
 

@@ -52,25 +52,6 @@ Command recipe_link_flags(Arena *arena, const Recipe *recipe, bool needs_shared)
     return flags;
 }
 
-/* One that sio chose, or this machine's gcc or clang. */
-static bool has_usual_compiler(const Recipe *recipe)
-{
-    const char *name = recipe->compiler.items[0];
-    return recipe->packages || (recipe->compiler.count == 1 && !mentions(recipe, "-target") &&
-                                (text_starts_with(name, "gcc") || text_starts_with(name, "clang")));
-}
-
-/* A node has no unwind tables, so those of the C library, a fifteenth of it, are of no use. Not every linker knows
- * INSERT, so this is only for the usual tools. */
-const char *recipe_linker_script(Arena *arena, const Recipe *recipe, bool needs_shared)
-{
-    bool is_usual = has_usual_compiler(recipe) && !mentions(recipe, "-fuse-ld") && !mentions(recipe, "-T") &&
-                    !mentions(recipe, "--script") && program_find(arena, "ld.bfd");
-    return is_usual && recipe->is_static && !needs_shared && !recipe_is_for_debugging(recipe)
-               ? "SECTIONS { /DISCARD/ : { *libc.a:*(.eh_frame) } } INSERT BEFORE .eh_frame;\n"
-               : NULL;
-}
-
 /* Choosing */
 
 static const CrossTools *cross_tools(const Target *target, const DeployedNode *node)
@@ -123,7 +104,6 @@ static void add_features(Arena *arena, Command *flags, Command features)
 /* A call past the PLT is one instruction on x86, but three on ARM. */
 static void add_size_flags(Arena *arena, Command *flags, const Target *target)
 {
-    command_add(arena, flags, "-fno-asynchronous-unwind-tables -fno-unwind-tables");
     command_add(arena, flags, target == target_find("x86_64") ? "-fno-plt" : NULL);
 }
 

@@ -30,8 +30,5 @@ bool recipe_is_for_debugging(const Recipe *recipe);
 /* The flags that link it, given whether it needs a library that cannot be linked statically. */
 Command recipe_link_flags(Arena *arena, const Recipe *recipe, bool needs_shared);
 
-/* Text for GNU ld that makes it smaller; or NULL. It is not for the user's own C, which may cancel threads. */
-const char *recipe_linker_script(Arena *arena, const Recipe *recipe, bool needs_shared);
-
 /* Of the compiler and all that steers it. False if its results must not be kept. */
 bool recipe_key(Arena *arena, const Recipe *recipe, CacheKey *key);

@@ -23,7 +23,6 @@ typedef struct {
     Recipe *recipes;
     TaskList objects, nodes;
     Table object_paths;  /* By key. */
-    const char *scratch; /* A folder for what only the linker reads; or NULL. */
 } Build;
 
 typedef Recipe ChooseRecipe(Context *context, const DeployedNode *node, const BuildOptions *options);
@@ -159,21 +158,6 @@ static void add_needs(Arena *arena, Task *task, const CUnit *unit)
     task->is_kept &= !unit->has_foreign;
 }
 
-/* Where the script cannot be written, the node is only larger. */
-static void add_linker_script(Build *build, Task *task, const CUnit *unit, Command *flags)
-{
-    Arena *arena = build->arena;
-    const char *script = recipe_linker_script(arena, task->recipe, unit->runtime.needs_shared);
-    if (!script || unit->has_foreign || !(build->scratch || (build->scratch = scratch_create(arena))))
-        return;
-    const char *path = arena_format(arena, "%s/%zu.ld", build->scratch, build->nodes.count);
-    if (!file_write(path, script))
-        return;
-    command_add(arena, flags, "-fuse-ld=bfd -T");
-    vector_push(arena, flags, path);
-    cache_key_add_text(&task->key, script);
-}
-
 static void add_place(CacheKey *key, const char *path)
 {
     char *here = getcwd(NULL, 0);
@@ -196,7 +180,6 @@ static void add_c_node(Build *build, size_t node, const Ir *ir, bool is_to_keep)
     command_join(arena, &linking, foreign_words(build, unit.has_foreign));
     command_join(arena, &linking, runtime_libraries(arena, unit.runtime));
     command_join(arena, &rest, linking);
-    add_linker_script(build, &task, &unit, &rest);
 
     task.output = executable_of(build, node);
     task.is_executable = true;
@@ -234,7 +217,6 @@ static void add_jit_node(Build *build, size_t node, const Ir *ir)
     task.output = executable_of(build, node);
     task.is_executable = true;
     Command linking = recipe_link_flags(build->arena, task.recipe, unit.runtime.needs_shared);
-    add_linker_script(build, &task, &unit, &linking);
     task.unit = jit_unit(build, node, ir, linking);
     add_needs(build->arena, &task, &unit);
     write_source(build, task.output, text_of(build, node, &unit, C_WHOLE));
@@ -245,8 +227,6 @@ static bool build_finish(const Build *build)
 {
     bool is_built = tasks_run(build->context, &build->cache, build->objects) &&
                     tasks_run(build->context, &build->cache, build->nodes);
-    if (build->scratch)
-        scratch_remove(build->scratch);
     return is_built;
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/keyed/key_code.h"
 #include "runtime/node/checkpointing.h"
 #include "runtime/upgrade/schema.h"
+#include "runtime/posix/host.h"
 
 typedef struct {
     Arena *arena;
@@ -115,9 +116,9 @@ static void show_constructor(Inspector *inspector, const SioSchema *type)
 
 static void show_text(Inspector *inspector, char kind)
 {
-    SioSlice text = (inspector->is_key ? sio_get_key_text : sio_get_text)(inspector->reader);
+    SioSlice text = (inspector->is_key ? sio_get_key_text : sio_get_text)(sio_process_instance(), inspector->reader);
     (kind == SIO_SCHEMA_STRING ? sio_write_string : sio_write_bytes)(inspector->json, text);
-    sio_slice_release(text);
+    sio_slice_release(sio_process_instance(), text);
 }
 
 /* The machines use the least and the greatest time for "none". */

@@ -103,8 +103,8 @@ void fleets_check_instances(Context *context, const Catalog *catalog, StringList
             has_fleet |= is_for(node, *argument);
         if (!has_fleet)
             report_error(context, (Span){0}, "`--instance %s` is for no fleet of the catalog", *argument);
-        else if (!sio_is_instance(id, strlen(id)))
-            report_error(context, (Span){0}, "--instance cannot be `%s`; use " SIO_INSTANCE_RULE, id);
+        else if (!sio_is_device_id(id, strlen(id)))
+            report_error(context, (Span){0}, "--instance cannot be `%s`; use " SIO_DEVICE_ID_RULE, id);
     }
 }
 
@@ -120,10 +120,10 @@ StringList fleet_instances(Arena *arena, const NodeSpec *node, StringList instan
         }
     }
     /* A node's name may be too long for a number to fit, or start with `_`. */
-    const char *stem = sio_is_instance(node->name, strlen(node->name)) ? node->name : "device";
+    const char *stem = sio_is_device_id(node->name, strlen(node->name)) ? node->name : "device";
     size_t count = names.count > 0 ? 0 : (size_t)fmin(node->fleet, UNNAMED_DEVICE_LIMIT);
     for (size_t number = 1; number <= count; number++)
-        vector_push(arena, &names, arena_format(arena, "%.*s%zu", SIO_LONGEST_INSTANCE - 4, stem, number));
+        vector_push(arena, &names, arena_format(arena, "%.*s%zu", SIO_LONGEST_DEVICE_ID - 4, stem, number));
     return names;
 }
 

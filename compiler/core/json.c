@@ -5,6 +5,7 @@
 #include "compiler/core/sequence.h"
 #include "runtime/core/json_text.h"
 #include "runtime/core/text.h"
+#include "runtime/posix/host.h"
 
 static bool is_object_map(const Type *type)
 {
@@ -221,7 +222,7 @@ static Value read_object(Evaluator *evaluator, SioJson *json, const Type *member
     Heap *heap = &evaluator->heap;
     Value pairs = {0};
     for (sio_json_begin_object(json); sio_json_next_key(json);) {
-        Value key = sequence_from_runtime(heap, sio_json_key(json));
+        Value key = sequence_from_runtime(heap, sio_json_key(sio_process_instance(), json));
         Value pair = value_pair(heap, key, value_read_json(evaluator, json, member));
         pairs = sequence_push_back(heap, ITEMS_PLAIN, pairs, pair);
     }
@@ -285,9 +286,9 @@ Value value_read_json(Evaluator *evaluator, SioJson *json, const Type *type)
     case TYPE_TIME:
         return value_int(sio_json_time(json));
     case TYPE_STRING:
-        return sequence_from_runtime(&evaluator->heap, sio_json_string(json));
+        return sequence_from_runtime(&evaluator->heap, sio_json_string(sio_process_instance(), json));
     case TYPE_BYTES:
-        return sequence_from_runtime(&evaluator->heap, sio_json_bytes(json));
+        return sequence_from_runtime(&evaluator->heap, sio_json_bytes(sio_process_instance(), json));
     case TYPE_LIST:
         return read_list(evaluator, json, type->parts.items[0]);
     case TYPE_RECORD:
@@ -336,9 +337,9 @@ static void decode(void *data)
 
 Value value_decode(Evaluator *evaluator, const Type *type, Value text)
 {
-    Conversion conversion = {.evaluator = evaluator, .type = type, .json = sio_json_open(sequence_for_runtime(text))};
+    Conversion conversion = {.evaluator = evaluator, .type = type, .json = sio_json_open(sio_process_instance(), sequence_for_runtime(text))};
     Failure failure = evaluator_try(evaluator, decode, &conversion);
-    bool is_read = sio_json_close(conversion.json);
+    bool is_read = sio_json_close(sio_process_instance(), conversion.json);
     if (failure)
         heap_fail(&evaluator->heap, failure);
     if (is_read)

@@ -6,6 +6,7 @@
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
 #include "runtime/core/text.h"
+#include "runtime/posix/host.h"
 
 #include <assert.h>
 
@@ -103,7 +104,7 @@ static Value parse(Heap *heap, Primitive operation, const Value *operands)
         is_found = sio_text_to_float(text, &value.real);
     else if (operation == PRIMITIVE_TIME_PARSE)
         is_found = sio_time_parse(text, sequence_for_runtime(operands[1]), &value.integer);
-    else if ((is_found = sio_bytes_from_base64(text, &bytes)))
+    else if ((is_found = sio_bytes_from_base64(sio_process_instance(), text, &bytes)))
         value = sequence_from_runtime(heap, bytes);
     return is_found ? value_just(heap, value) : (Value){.tag = TAG_NOTHING};
 }
@@ -123,7 +124,7 @@ static bool on_values(Evaluator *evaluator, const Expr *term, const Value *opera
         GIVES(SIZE, value_int(a.length));
         GIVES(ITEM, value_retain(sequence_item(b, (size_t)a.integer)));
         GIVES(TEXT_FIND, value_int(sio_text_find(a.integer, sequence_for_runtime(b), sequence_for_runtime(c))));
-        GIVES(TIME_FORMAT, sequence_from_runtime(heap, sio_time_format(sequence_for_runtime(a), b.integer)));
+        GIVES(TIME_FORMAT, sequence_from_runtime(heap, sio_time_format(sio_process_instance(), sequence_for_runtime(a), b.integer)));
     default:
         return false;
     }

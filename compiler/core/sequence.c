@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/posix/host.h"
+
 static bool may_nest(const Type *type)
 {
     if (type->has_function || type->is_recursive || type->kind == TYPE_LAZY)
@@ -54,7 +56,7 @@ Value sequence_from_bytes(Heap *heap, const char *bytes, size_t size)
 Value sequence_from_runtime(Heap *heap, SioSlice text)
 {
     Value copy = sequence_from_bytes(heap, text.start, (size_t)text.length);
-    sio_slice_release(text);
+    sio_slice_release(sio_process_instance(), text);
     return copy;
 }
 

@@ -6,7 +6,7 @@
 #include "compiler/core/sequence.h"
 #include "compiler/graph/uri.h"
 #include "runtime/connectors/driver.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 
 typedef void Caller(Slot *slots);
 
@@ -56,13 +56,13 @@ Value foreign_call(Interpreter *interpreter, const Expr *primitive, Value argume
     for (size_t i = 0; i < types.count; i++)
         real_count += types.items[i]->kind == TYPE_LIST ? value_field(arguments, i).length : 0;
     size_t size = slot_count * sizeof(Slot) + real_count * sizeof(double);
-    Slot *slots = sio_allocate(size), *next = slots + 1;
+    Slot *slots = sio_allocate(sio_process_instance(), size), *next = slots + 1;
     double *reals = (double *)(slots + slot_count);
     for (size_t i = 0; i < types.count; i++)
         next = pass(next, types.items[i], value_field(arguments, i), &reals);
     call(slots);
     Slot result = *slots;
-    sio_free(slots, size);
+    sio_free(sio_process_instance(), slots, size);
     TypeKind kind = primitive->type->kind;
     return kind == TYPE_INT     ? value_int(result.integer)
            : kind == TYPE_FLOAT ? value_float(result.real)

@@ -1,7 +1,7 @@
 #include "compiler/interp/index.h"
 
 #include "compiler/core/sequence.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 
 /* The Map's values are Ints, which nothing looks into, so each can be a pointer. */
 typedef struct IndexFunctions {

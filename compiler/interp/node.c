@@ -2,6 +2,7 @@
 #include "compiler/interp/foreign.h"
 #include "compiler/interp/gather.h"
 #include "runtime/main/run.h"
+#include "runtime/posix/host.h"
 
 void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data)
 {
@@ -66,7 +67,7 @@ int interpret_node(Program *program, const Deployment *deployment, void *library
     Interpreter interpreter = {.program = program,
                                .graph = graph,
                                .library = library,
-                               .runner = {.arena = program->context->arena, .node = sio_node_create("main")}};
+                               .runner = {.arena = program->context->arena, .node = sio_node_create(sio_process_instance(), "main")}};
     interpreter.inputs = arena_array(interpreter.runner.arena, SioInput *, graph->vertices.count);
     interpreter.clocks = clock_facts(interpreter.runner.arena, graph, false);
     interpreter.stages = stages_create(&interpreter.runner, graph, NULL);

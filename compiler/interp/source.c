@@ -4,6 +4,7 @@
 #include "compiler/interp/endpoints.h"
 #include "runtime/format/csv/csv.h"
 #include "runtime/format/jsonl/jsonl.h"
+#include "runtime/posix/host.h"
 
 #define TYPED_FORMAT(...)
 #define TEXT_FORMAT(id, name, extensions, header, add, rows, traits) void add(SioSource *source, SioOnText *on_text);
@@ -45,7 +46,7 @@ static void emit_arrival(Reading *reading, Value value)
         return;
     }
     if (reading->op->keeps_topic)
-        value = value_pair(heap, sequence_from_runtime(heap, sio_source_topic(reading->source)), value);
+        value = value_pair(heap, sequence_from_runtime(heap, sio_source_topic(sio_process_instance(), reading->source)), value);
     Moment time = sio_source_is_timed(reading->source) ? moment_at(sio_source_time(reading->source)) : (Moment){0};
     emit_value(reading->stage, time, value);
 }
@@ -155,7 +156,7 @@ static void on_json(void *reading, SioJson *json)
 static void on_text(void *reading, SioSlice text)
 {
     deliver(deliver_text, (Delivery){.reading = reading, .text = text});
-    sio_slice_release(text);
+    sio_slice_release(sio_process_instance(), text);
 }
 
 static void on_watermark(void *reading, int64_t time)

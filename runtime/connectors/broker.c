@@ -1,6 +1,6 @@
 #include "runtime/connectors/broker.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/json/json.h"
 #include "runtime/io/outbox.h"
@@ -75,9 +75,9 @@ static bool sio_broker_enter(SioJson *json, SioSlice step)
 }
 
 /* Appends what a path such as `pos.lat` leads to, as `show` gives it. */
-static bool sio_broker_put_field(SioWriter *writer, SioSlice row, SioSlice path)
+static bool sio_broker_put_field(SioInstance *instance, SioWriter *writer, SioSlice row, SioSlice path)
 {
-    SioJson *json = sio_json_open(row);
+    SioJson *json = sio_json_open(instance, row);
     bool is_found = true;
     for (const char *step = path.start, *end = step + path.length; step < end && is_found;) {
         const char *dot = memchr(step, '.', (size_t)(end - step));
@@ -86,14 +86,14 @@ static bool sio_broker_put_field(SioWriter *writer, SioSlice row, SioSlice path)
     }
     const char *start = json->next;
     if (is_found && *start == '"') {
-        SioSlice text = sio_json_string(json);
+        SioSlice text = sio_json_string(instance, json);
         sio_write_text(writer, text);
-        sio_slice_release(text);
+        sio_slice_release(instance, text);
     } else if (is_found) {
         sio_json_skip(json);
         sio_write_text(writer, sio_text_between(start, json->next));
     }
-    sio_json_close(json);
+    sio_json_close(instance, json);
     return is_found;
 }
 
@@ -128,7 +128,7 @@ static bool sio_broker_fill(SioBroker *broker, SioWriter *writer, const char *pa
         sio_write_text(writer, sio_text_between(pattern, open));
         bool is_topic = writer == broker->parts;
         field->size = is_topic ? 0 : field->size;
-        if (!sio_broker_put_field(is_topic ? field : writer, row, sio_text_between(open + 1, close))) {
+        if (!sio_broker_put_field(broker->connection.component.node->instance, is_topic ? field : writer, row, sio_text_between(open + 1, close))) {
             sio_broker_lack_field(broker, row, sio_text_between(open, close + 1));
             return false;
         }

@@ -87,8 +87,8 @@ SIO_API char *sio_client_id(const SioBroker *broker, bool has_session)
                                                                   : broker->connection.component.name);
     sio_put_word(&words, broker->topic);
     sio_put_word(&words, broker->connection.handler ? "in" : "out");
-    if (node->instance)
-        sio_put_word(&words, node->instance);
+    if (node->device_id)
+        sio_put_word(&words, node->device_id);
     else if (!sio_node_state(node))
         sio_describe_device(&words, !has_session, true);
     else if (!sio_recall_device(&words, node->folder))

@@ -13,11 +13,6 @@
 #define SIO_API
 #endif
 
-/* At the start of a line, in a module that needs a library: the linker's flags, and Debian's package. sio reads these.
- * A node that needs a library of the second kind is linked dynamically. */
-#define SIO_NEEDS(flags, package)
-#define SIO_NEEDS_SHARED(flags, package)
-
 #define SIO_INLINE static inline __attribute__((unused))
 #define SIO_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SIO_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

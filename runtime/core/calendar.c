@@ -315,10 +315,10 @@ static char *sio_print_field(char *out, char letter, int64_t time, const SioDate
     }
 }
 
-SIO_API SioSlice sio_time_format(SioSlice format, int64_t time)
+SIO_API SioSlice sio_time_format(SioInstance *instance, SioSlice format, int64_t time)
 {
     SioDate date = sio_date_of(time);
-    SioWriter *writer = sio_writer_create();
+    SioWriter *writer = sio_writer_create(instance);
     for (int64_t index = 0; index < format.length; index++) {
         if (format.start[index] != '%' || index + 1 == format.length) {
             sio_write_byte(writer, format.start[index]);

@@ -9,7 +9,7 @@ enum { SIO_TIME_SIZE = 32, SIO_DAY_SECONDS = 86400 };
 
 /* The primitives. A time without %z is UTC. */
 SIO_API bool sio_time_parse(SioSlice format, SioSlice text, int64_t *result);
-SIO_API SioSlice sio_time_format(SioSlice format, int64_t time);
+SIO_API SioSlice sio_time_format(SioInstance *instance, SioSlice format, int64_t time);
 
 /* Writes RFC 3339 with 3, 6 or 9 decimals, in under SIO_TIME_SIZE bytes, and returns the end. */
 SIO_API char *sio_print_time(char *out, int64_t time);

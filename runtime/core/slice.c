@@ -1,6 +1,6 @@
 #include "runtime/core/slice.h"
 
-#include "runtime/core/heap.h"
+
 
 #include <string.h>
 
@@ -13,12 +13,12 @@ SIO_API const SioItems *sio_byte_items(void)
     return &bytes;
 }
 
-static size_t sio_bytes_for(int64_t count, const SioItems *items)
+static size_t sio_bytes_for(SioInstance *instance, int64_t count, const SioItems *items)
 {
     uint64_t bytes = (uint64_t)count * items->size;
     bool is_modest = ((uint64_t)count | items->size) >> 15 == 0; /* Spares the division. */
     if (!is_modest && items->size > 0 && (uint64_t)count > SIZE_MAX / 4 / items->size)
-        sio_out_of_memory();
+        sio_instance_is_full(instance);
     return (size_t)bytes;
 }
 
@@ -27,77 +27,77 @@ static char *sio_slice_end(SioSlice slice, const SioItems *items)
     return sio_slice_item(slice, slice.length, items->size);
 }
 
-static void sio_each_item(void (*action)(void *item), char *first, const char *end, const SioItems *items)
+static void sio_each_item(SioInstance *instance, SioDestroy *action, char *first, const char *end, const SioItems *items)
 {
     if (action)
         for (char *item = first; item < end; item += items->size)
-            action(item);
+            action(instance->state, item);
 }
 
 /* An empty slice with that many bytes of room on each side. */
-static SioSlice sio_slice_allocate(size_t front, size_t back, const SioItems *items)
+static SioSlice sio_slice_allocate(SioInstance *instance, size_t front, size_t back, const SioItems *items)
 {
-    SioBuffer *buffer = sio_allocate(sizeof *buffer + front + back);
+    SioBuffer *buffer = sio_allocate(instance, sizeof *buffer + front + back);
     char *start = (char *)(buffer + 1) + front;
     *buffer = (SioBuffer){1, items, start, start, start + back, front + back};
     return (SioSlice){buffer, start, 0};
 }
 
-static void sio_buffer_destroy(void *cell)
+static void sio_buffer_destroy(void *instance, void *cell)
 {
     SioBuffer *buffer = cell;
-    sio_each_item(buffer->items->release, buffer->low, buffer->high, buffer->items);
-    sio_free(buffer, (size_t)(buffer->limit - (char *)buffer));
+    sio_each_item(instance, buffer->items->release, buffer->low, buffer->high, buffer->items);
+    sio_free(instance, buffer, (size_t)(buffer->limit - (char *)buffer));
 }
 
-SIO_API SIO_NOINLINE void sio_buffer_dispose(SioBuffer *buffer)
+SIO_API SIO_NOINLINE void sio_buffer_dispose(SioInstance *instance, SioBuffer *buffer)
 {
     if (buffer->items->release)
-        sio_dispose(buffer, sio_buffer_destroy);
+        sio_dispose_own(instance, buffer, sio_buffer_destroy);
     else
-        sio_buffer_destroy(buffer);
+        sio_buffer_destroy(instance, buffer);
 }
 
 /* If the slice is its buffer's only owner, releases the items outside it and returns true. */
-static bool sio_slice_claim(SioSlice slice, const SioItems *items)
+static bool sio_slice_claim(SioInstance *instance, SioSlice slice, const SioItems *items)
 {
     SioBuffer *buffer = slice.buffer;
     if (!buffer || buffer->count > 1)
         return false;
     char *end = sio_slice_end(slice, items);
-    sio_each_item(items->release, buffer->low, slice.start, items);
-    sio_each_item(items->release, end, buffer->high, items);
+    sio_each_item(instance, items->release, buffer->low, slice.start, items);
+    sio_each_item(instance, items->release, end, buffer->high, items);
     buffer->low = slice.start;
     buffer->high = end;
     return true;
 }
 
 /* Consumes a slice, leaving its items, owned, at `target`. */
-static void sio_slice_move(char *target, SioSlice slice, const SioItems *items)
+static void sio_slice_move(SioInstance *instance, char *target, SioSlice slice, const SioItems *items)
 {
     size_t bytes = (size_t)slice.length * items->size;
     if (bytes > 0)
         memcpy(target, slice.start, bytes);
-    if (sio_slice_claim(slice, items))
+    if (sio_slice_claim(instance, slice, items))
         slice.buffer->high = slice.buffer->low;
     else
-        sio_each_item(items->retain, target, target + bytes, items);
-    sio_slice_release(slice);
+        sio_each_item(instance, items->retain, target, target + bytes, items);
+    sio_slice_release(instance, slice);
 }
 
-static SioSlice sio_slice_relocate(SioSlice slice, size_t front, size_t back, const SioItems *items)
+static SioSlice sio_slice_relocate(SioInstance *instance, SioSlice slice, size_t front, size_t back, const SioItems *items)
 {
     size_t bytes = (size_t)slice.length * items->size;
-    SioSlice copy = sio_slice_allocate(front, bytes + back, items);
+    SioSlice copy = sio_slice_allocate(instance, front, bytes + back, items);
     copy.length = slice.length;
     copy.buffer->high += bytes;
-    sio_slice_move(copy.start, slice, items);
+    sio_slice_move(instance, copy.start, slice, items);
     return copy;
 }
 
-SIO_API SioSlice sio_slice_reserve(int64_t count, const SioItems *items)
+SIO_API SioSlice sio_slice_reserve(SioInstance *instance, int64_t count, const SioItems *items)
 {
-    return count > 0 ? sio_slice_allocate(0, sio_bytes_for(count, items), items) : (SioSlice){0};
+    return count > 0 ? sio_slice_allocate(instance, 0, sio_bytes_for(instance, count, items), items) : (SioSlice){0};
 }
 
 static bool sio_slice_has_room(SioSlice slice, size_t bytes, bool at_front, const SioItems *items)
@@ -120,55 +120,55 @@ static bool sio_slice_slide(SioSlice *slice, size_t other, size_t wanted, bool a
     return true;
 }
 
-SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioSlice slice, int64_t count, bool at_front, const SioItems *items)
+SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front, const SioItems *items)
 {
-    size_t needed = sio_bytes_for(count, items);
-    bool is_sole_owner = sio_slice_claim(slice, items);
+    size_t needed = sio_bytes_for(instance, count, items);
+    bool is_sole_owner = sio_slice_claim(instance, slice, items);
     if (sio_slice_has_room(slice, needed, at_front, items))
         return slice;
 
     /* The other end keeps some of its room, or adding to each end in turn would copy every time. */
-    size_t other = 0, half = sio_bytes_for(slice.length / 2, items);
+    size_t other = 0, half = sio_bytes_for(instance, slice.length / 2, items);
     if (slice.buffer)
         other = (size_t)(at_front ? slice.buffer->limit - slice.buffer->high
                                   : slice.buffer->low - (char *)(slice.buffer + 1));
     other = other < half ? other : half;
-    size_t room = sio_bytes_for(slice.length > SIO_LEAST_ROOM ? slice.length : SIO_LEAST_ROOM, items);
+    size_t room = sio_bytes_for(instance, slice.length > SIO_LEAST_ROOM ? slice.length : SIO_LEAST_ROOM, items);
     room = room > needed ? room : needed;
     if (is_sole_owner && sio_slice_slide(&slice, other, needed + half, at_front))
         return slice;
-    return sio_slice_relocate(slice, at_front ? room : other, at_front ? other : room, items);
+    return sio_slice_relocate(instance, slice, at_front ? room : other, at_front ? other : room, items);
 }
 
-SIO_API SioSlice sio_slice_append(SioSlice left, SioSlice right, const SioItems *items)
+SIO_API SioSlice sio_slice_append(SioInstance *instance, SioSlice left, SioSlice right, const SioItems *items)
 {
     if (left.length == 0 || right.length == 0) {
         bool keeps_left = right.length == 0;
         /* An empty slice with room is what reserve gives, and is worth filling. */
-        if (keeps_left || !sio_slice_has_room_at_back(left, sio_bytes_for(right.length, items), items)) {
-            sio_slice_release(keeps_left ? right : left);
+        if (keeps_left || !sio_slice_has_room_at_back(left, sio_bytes_for(instance, right.length, items), items)) {
+            sio_slice_release(instance, keeps_left ? right : left);
             return keeps_left ? left : right;
         }
     }
-    size_t left_bytes = sio_bytes_for(left.length, items), right_bytes = sio_bytes_for(right.length, items);
+    size_t left_bytes = sio_bytes_for(instance, left.length, items), right_bytes = sio_bytes_for(instance, right.length, items);
     int64_t length = left.length + right.length;
-    sio_bytes_for(length, items);
+    sio_bytes_for(instance, length, items);
     bool fits_left = sio_slice_has_room_at_back(left, right_bytes, items);
     if (left.length >= right.length || (fits_left && !sio_slice_has_room_at_front(right, left_bytes, items))) {
-        left = sio_slice_make_room(left, right.length, false, items);
-        sio_slice_move(left.buffer->high, right, items);
+        left = sio_slice_make_room(instance, left, right.length, false, items);
+        sio_slice_move(instance, left.buffer->high, right, items);
         left.buffer->high += right_bytes;
         return (SioSlice){left.buffer, left.start, length};
     }
-    right = sio_slice_make_room(right, left.length, true, items);
-    sio_slice_move(right.start - left_bytes, left, items);
+    right = sio_slice_make_room(instance, right, left.length, true, items);
+    sio_slice_move(instance, right.start - left_bytes, left, items);
     right.buffer->low -= left_bytes;
     return (SioSlice){right.buffer, right.buffer->low, length};
 }
 
-SIO_API SIO_NOINLINE SioSlice sio_slice_shrink(SioSlice slice, const SioItems *items)
+SIO_API SIO_NOINLINE SioSlice sio_slice_shrink(SioInstance *instance, SioSlice slice, const SioItems *items)
 {
-    bool is_sole_owner = sio_slice_claim(slice, items);
+    bool is_sole_owner = sio_slice_claim(instance, slice, items);
     if (!sio_slice_is_small(slice, items))
         return slice;
     size_t bytes = (size_t)slice.length * items->size;
@@ -178,21 +178,21 @@ SIO_API SIO_NOINLINE SioSlice sio_slice_shrink(SioSlice slice, const SioItems *i
         slice.buffer->credit -= bytes;
     }
     if (slice.length > 0)
-        return sio_slice_relocate(slice, 0, 0, items);
-    sio_slice_release(slice);
+        return sio_slice_relocate(instance, slice, 0, 0, items);
+    sio_slice_release(instance, slice);
     return (SioSlice){0};
 }
 
-SIO_API SioSlice sio_slice_unshare(SioSlice slice, const SioItems *items)
+SIO_API SioSlice sio_slice_unshare(SioInstance *instance, SioSlice slice, const SioItems *items)
 {
-    return slice.buffer && slice.buffer->count == 1 ? slice : sio_slice_relocate(slice, 0, 0, items);
+    return slice.buffer && slice.buffer->count == 1 ? slice : sio_slice_relocate(instance, slice, 0, 0, items);
 }
 
-SIO_API SioSlice sio_slice_from_bytes(const char *bytes, size_t size)
+SIO_API SioSlice sio_slice_from_bytes(SioInstance *instance, const char *bytes, size_t size)
 {
     if (size == 0)
         return (SioSlice){0};
-    SioSlice slice = sio_slice_allocate(0, size, sio_byte_items());
+    SioSlice slice = sio_slice_allocate(instance, 0, size, sio_byte_items());
     memcpy(slice.start, bytes, size);
     slice.buffer->high += size;
     slice.length = (int64_t)size;

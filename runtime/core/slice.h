@@ -4,13 +4,14 @@
  * buffer. Each function here consumes the slices that it is given and returns an owned one, unless it says not. */
 #pragma once
 
-#include "runtime/core/api.h"
+#include "runtime/core/instance.h"
 
 /* How to handle the items of one type. It outlives every buffer of them. */
 typedef struct {
     size_t size;
-    void (*retain)(void *item); /* Both NULL if items hold no counted cell. */
-    void (*release)(void *item);
+    /* Both are NULL if items hold no counted cell. They get the state of the instance. */
+    void (*retain)(void *state, void *item);
+    void (*release)(void *state, void *item);
     bool may_nest; /* An item could hold its own buffer, so a shared buffer must not be written to. */
 } SioItems;
 
@@ -32,7 +33,7 @@ typedef struct {
 SIO_API const SioItems *sio_byte_items(void);
 
 /* Frees a buffer whose count has reached 0. */
-SIO_API void sio_buffer_dispose(SioBuffer *buffer);
+SIO_API void sio_buffer_dispose(SioInstance *instance, SioBuffer *buffer);
 
 SIO_INLINE SioSlice sio_slice_retain(SioSlice slice)
 {
@@ -41,10 +42,10 @@ SIO_INLINE SioSlice sio_slice_retain(SioSlice slice)
     return slice;
 }
 
-SIO_INLINE void sio_slice_release(SioSlice slice)
+SIO_INLINE void sio_slice_release(SioInstance *instance, SioSlice slice)
 {
     if (slice.buffer && --slice.buffer->count == 0)
-        sio_buffer_dispose(slice.buffer);
+        sio_buffer_dispose(instance, slice.buffer);
 }
 
 /* These two neither consume nor count. A literal's bytes outlive every use of it. */
@@ -59,10 +60,10 @@ SIO_INLINE void *sio_slice_item(SioSlice slice, int64_t index, size_t item_size)
 }
 
 /* An empty slice with room for `count` items at its back. */
-SIO_API SioSlice sio_slice_reserve(int64_t count, const SioItems *items);
+SIO_API SioSlice sio_slice_reserve(SioInstance *instance, int64_t count, const SioItems *items);
 
 /* The same items, ending (or starting) the live range of a buffer that has room there for `count` more. */
-SIO_API SioSlice sio_slice_make_room(SioSlice slice, int64_t count, bool at_front, const SioItems *items);
+SIO_API SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front, const SioItems *items);
 
 SIO_INLINE bool sio_buffer_may_grow(const SioBuffer *buffer, const SioItems *items)
 {
@@ -84,26 +85,26 @@ SIO_INLINE bool sio_slice_has_room_at_front(SioSlice slice, size_t bytes, const 
 
 /* These add one item for the caller to fill in, in amortised constant time if the buffer is not shared, or if the
  * slice reaches that end of its live range and items cannot nest. */
-SIO_INLINE SioSlice sio_slice_extend_back(SioSlice slice, const SioItems *items)
+SIO_INLINE SioSlice sio_slice_extend_back(SioInstance *instance, SioSlice slice, const SioItems *items)
 {
     if (SIO_UNLIKELY(!sio_slice_has_room_at_back(slice, items->size, items)))
-        slice = sio_slice_make_room(slice, 1, false, items);
+        slice = sio_slice_make_room(instance, slice, 1, false, items);
     slice.buffer->high += items->size;
     slice.length++;
     return slice;
 }
 
-SIO_INLINE SioSlice sio_slice_extend_front(SioSlice slice, const SioItems *items)
+SIO_INLINE SioSlice sio_slice_extend_front(SioInstance *instance, SioSlice slice, const SioItems *items)
 {
     if (SIO_UNLIKELY(!sio_slice_has_room_at_front(slice, items->size, items)))
-        slice = sio_slice_make_room(slice, 1, true, items);
+        slice = sio_slice_make_room(instance, slice, 1, true, items);
     slice.start = slice.buffer->low -= items->size;
     slice.length++;
     return slice;
 }
 
 /* Copies only the shorter side where it can. */
-SIO_API SioSlice sio_slice_append(SioSlice left, SioSlice right, const SioItems *items);
+SIO_API SioSlice sio_slice_append(SioInstance *instance, SioSlice left, SioSlice right, const SioItems *items);
 
 /* A slice is small in a buffer of more than SIO_SMALL_BUFFER bytes if it fills under one part in SIO_SMALL_SHARE. */
 enum { SIO_SMALL_BUFFER = 512, SIO_SMALL_SHARE = 8 };
@@ -115,21 +116,21 @@ SIO_INLINE bool sio_slice_is_small(SioSlice slice, const SioItems *items)
 }
 
 /* The same items, keeping no more memory alive than is cheap to give up. */
-SIO_API SioSlice sio_slice_shrink(SioSlice slice, const SioItems *items);
+SIO_API SioSlice sio_slice_shrink(SioInstance *instance, SioSlice slice, const SioItems *items);
 
 /* `count` items from `start`, in amortised constant time. A small part of a large buffer is copied out of it. */
-SIO_INLINE SioSlice sio_slice_part(SioSlice slice, int64_t start, int64_t count, const SioItems *items)
+SIO_INLINE SioSlice sio_slice_part(SioInstance *instance, SioSlice slice, int64_t start, int64_t count, const SioItems *items)
 {
     if (start > 0)
         slice.start += (size_t)start * items->size;
     slice.length = count;
     if (slice.buffer && ((items->release && slice.buffer->count == 1) || sio_slice_is_small(slice, items)))
-        return sio_slice_shrink(slice, items);
+        return sio_slice_shrink(instance, slice, items);
     return slice;
 }
 
 /* The same items, in a buffer that the caller may write to. */
-SIO_API SioSlice sio_slice_unshare(SioSlice slice, const SioItems *items);
+SIO_API SioSlice sio_slice_unshare(SioInstance *instance, SioSlice slice, const SioItems *items);
 
 /* A new String or Bytes. */
-SIO_API SioSlice sio_slice_from_bytes(const char *bytes, size_t size);
+SIO_API SioSlice sio_slice_from_bytes(SioInstance *instance, const char *bytes, size_t size);

@@ -71,12 +71,12 @@ SIO_API bool sio_base64_decode(SioSlice text, char *bytes, int64_t *length)
     return count % 4 != 1;
 }
 
-SIO_API bool sio_bytes_from_base64(SioSlice text, SioSlice *result)
+SIO_API bool sio_bytes_from_base64(SioInstance *instance, SioSlice text, SioSlice *result)
 {
     int64_t length;
     if (!sio_base64_decode(text, NULL, &length))
         return false;
-    *result = sio_slice_reserve(length, sio_byte_items());
+    *result = sio_slice_reserve(instance, length, sio_byte_items());
     if (result->buffer) {
         sio_base64_decode(text, result->start, &result->length);
         result->buffer->high += length;

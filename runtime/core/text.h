@@ -25,7 +25,7 @@ SIO_API bool sio_text_to_int(SioSlice text, int64_t *result);
 SIO_API bool sio_text_to_float(SioSlice text, double *result);
 
 /* Takes either alphabet, with or without padding. */
-SIO_API bool sio_bytes_from_base64(SioSlice text, SioSlice *result);
+SIO_API bool sio_bytes_from_base64(SioInstance *instance, SioSlice text, SioSlice *result);
 
 /* For the readers. `bytes` may be the text itself; with NULL, this only checks. */
 SIO_API bool sio_base64_decode(SioSlice text, char *bytes, int64_t *length);

@@ -64,8 +64,8 @@ SIO_API SioSlice sio_get_view(SioReader *reader)
     return sio_slice_literal(reader->next - size, size);
 }
 
-SIO_API SioSlice sio_get_text(SioReader *reader)
+SIO_API SioSlice sio_get_text(SioInstance *instance, SioReader *reader)
 {
     SioSlice view = sio_get_view(reader);
-    return sio_slice_from_bytes(view.start, (size_t)view.length);
+    return sio_slice_from_bytes(instance, view.start, (size_t)view.length);
 }

@@ -105,7 +105,7 @@ SIO_INLINE int64_t sio_get_tag(SioReader *reader, int64_t limit)
 /* Fails unless that many items, of at least `item_size` bytes each on the wire (0 or 1 will do), could follow. */
 SIO_API int64_t sio_get_count(SioReader *reader, size_t item_size);
 SIO_API double sio_get_float(SioReader *reader);
-SIO_API SioSlice sio_get_text(SioReader *reader); /* Owned. */
+SIO_API SioSlice sio_get_text(SioInstance *instance, SioReader *reader); /* Owned. */
 SIO_API SioSlice sio_get_view(SioReader *reader); /* The same, but borrowed from the reader's bytes. */
 
 /* Whole numbers of a fixed width, lowest byte first. */

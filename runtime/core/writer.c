@@ -1,40 +1,50 @@
 #include "runtime/core/writer.h"
 
-#include "runtime/core/heap.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 
 enum { SIO_FIRST_CAPACITY = 128 };
 
-SIO_API SioWriter *sio_writer_create(void)
+SIO_API SioWriter *sio_writer_create(SioInstance *instance)
 {
-    SioWriter *writer = sio_allocate(sizeof *writer);
-    *writer = (SioWriter){0};
+    SioWriter *writer = sio_allocate(instance, sizeof *writer);
+    *writer = (SioWriter){.instance = instance};
     return writer;
 }
 
 SIO_API SioSlice sio_writer_finish(SioWriter *writer)
 {
-    SioSlice text = sio_slice_from_bytes(writer->start, writer->size);
+    SioSlice text = sio_slice_from_bytes(writer->instance, writer->start, writer->size);
     sio_writer_release(writer);
-    sio_free(writer, sizeof *writer);
+    sio_free(writer->instance, writer, sizeof *writer);
     return text;
+}
+
+static char *sio_writer_resize(const SioWriter *writer, size_t capacity)
+{
+#if __STDC_HOSTED__
+    if (!writer->instance)
+        return sio_platform_resize(writer->start, writer->capacity, capacity);
+#endif
+    if (capacity > 0)
+        return sio_enlarge(writer->instance, writer->start, writer->capacity, capacity);
+    sio_free(writer->instance, writer->start, writer->capacity);
+    return NULL;
 }
 
 SIO_API SIO_NOINLINE void sio_writer_release(SioWriter *writer)
 {
     if (writer->start)
-        sio_free(writer->start, writer->capacity);
-    *writer = (SioWriter){0};
+        sio_writer_resize(writer, 0);
+    *writer = (SioWriter){.instance = writer->instance};
 }
 
+/* No host can give every address, so asking for that is how an overflow is reported. */
 SIO_API SIO_NOINLINE void sio_writer_grow(SioWriter *writer, size_t room)
 {
-    if (room > SIZE_MAX / 4 || writer->size > SIZE_MAX / 4)
-        sio_out_of_memory();
-    size_t capacity = 2 * writer->size + room + SIO_FIRST_CAPACITY;
-    writer->start = sio_enlarge(writer->start, writer->capacity, capacity);
+    bool is_too_large = room > SIZE_MAX / 4 || writer->size > SIZE_MAX / 4;
+    size_t capacity = is_too_large ? SIZE_MAX : 2 * writer->size + room + SIO_FIRST_CAPACITY;
+    writer->start = sio_writer_resize(writer, capacity);
     writer->capacity = capacity;
 }
 

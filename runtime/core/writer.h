@@ -9,9 +9,15 @@
 typedef struct {
     char *start;
     size_t size, capacity;
+    SioInstance *instance; /* Whose heap holds the bytes. The core always gives one. */
 } SioWriter;
 
-SIO_API SioWriter *sio_writer_create(void);
+#if __STDC_HOSTED__
+/* The memory of a writer that has no instance, as a host's `resize` but never NULL. The shell defines it. */
+SIO_API void *sio_platform_resize(void *memory, size_t size, size_t wanted);
+#endif
+
+SIO_API SioWriter *sio_writer_create(SioInstance *instance);
 
 /* Frees a created writer, and returns what it held as an owned String. */
 SIO_API SioSlice sio_writer_finish(SioWriter *writer);

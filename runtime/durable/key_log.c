@@ -1,7 +1,8 @@
 #include "runtime/durable/key_log.h"
 
 #include "runtime/core/checksum.h"
-#include "runtime/core/heap.h"
+
+#include <stdlib.h>
 #include "runtime/core/text.h"
 #include "runtime/posix/system.h"
 
@@ -57,7 +58,7 @@ static void sio_key_index_fill(SioKeyIndex *index)
 
 static void *sio_allocate_clear(size_t size)
 {
-    return memset(sio_allocate(size), 0, size);
+    return memset(sio_platform_resize(NULL, 0, size + 1), 0, size);
 }
 
 /* Leaves one entry for each key that is still there. */
@@ -82,8 +83,8 @@ static void sio_key_log_compact(SioKeyLog *log)
         log->count++;
     }
     log->compact_size = entries->size = size;
-    sio_free(index.slots, slot_count * sizeof(uint64_t));
-    sio_free(index.is_replaced, map_size);
+    free(index.slots);
+    free(index.is_replaced);
 }
 
 /* The first entries are of keys that all differ, and are all there. */

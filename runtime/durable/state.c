@@ -315,9 +315,9 @@ typedef struct {
 static void sio_operator_keep(SioComponent *component, SioSnapshot *snapshot)
 {
     if (snapshot->is_restoring)
-        ((SioOperator *)component)->load(&snapshot->reader);
+        ((SioOperator *)component)->load(component->node->instance->state, &snapshot->reader);
     else
-        ((SioOperator *)component)->save(snapshot);
+        ((SioOperator *)component)->save(component->node->instance->state, snapshot);
 }
 
 static void sio_operator_measure(const SioComponent *component, int64_t *values)

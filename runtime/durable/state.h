@@ -9,8 +9,8 @@
 
 typedef struct SioState SioState;
 
-typedef void SioSave(SioSnapshot *snapshot);
-typedef void SioLoad(SioReader *reader); /* It replaces the state that is there. */
+typedef void SioSave(void *context, SioSnapshot *snapshot);
+typedef void SioLoad(void *context, SioReader *reader); /* It replaces the state that is there. */
 
 /* Gives the node the flag. `program` is a hash of the program's text and plan. */
 SIO_API SioState *sio_state_create(SioNode *node, int64_t program);

@@ -167,7 +167,7 @@ static void sio_source_warn_of_hour(SioSource *source)
     for (SioTimeColumn *column = source->spelling.columns; column < source->spelling.columns + SIO_TIME_COLUMNS;
          column++) {
         if (column->history.is_unsure)
-            sio_log(
+            sio_log(source->endpoint.node, 
                 "%s: warning: the hour that happens twice is before line %lld, and the rows do not show for sure which "
                 "of the two each is in; times with an offset would",
                 source->input.path, (long long)source->line);

@@ -14,6 +14,7 @@
 #include "runtime/node/fatal_rows.h"
 #include "runtime/node/log.h"
 #include "runtime/node/missing_feature.h"
+#include "runtime/posix/host.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,10 +45,10 @@ SIO_API int64_t sio_source_time(const SioSource *source)
     return source->arrival;
 }
 
-SIO_API SioSlice sio_source_topic(const SioSource *source)
+SIO_API SioSlice sio_source_topic(SioInstance *instance, const SioSource *source)
 {
     SioSlice topic = source->topic.start ? source->topic : sio_text_of(source->endpoint.path);
-    return sio_slice_from_bytes(topic.start, sio_utf8_is_valid(topic) ? (size_t)topic.length : 0);
+    return sio_slice_from_bytes(instance, topic.start, sio_utf8_is_valid(topic) ? (size_t)topic.length : 0);
 }
 
 SIO_API void sio_source_moved_clock(SioSource *source)
@@ -332,7 +333,7 @@ static void sio_source_open(SioComponent *component)
     if (source->is_timed) {
         component->deadline = 0;
     } else if (source->needs_times) {
-        sio_log("%s: error: this window needs times, but the events of `%s` have none, since %s is a file; take them "
+        sio_log(component->node, "%s: error: this window needs times, but the events of `%s` have none, since %s is a file; take them "
                 "from the values with `streamTimed`",
                 source->needs_times, component->name, endpoint->label);
         component->node->failure = SIO_STATUS_ERROR;

@@ -13,7 +13,7 @@ SIO_API SioInput *sio_source_input(SioSource *source);
 SIO_API void sio_source_make_table(SioSource *source);
 
 /* For callbacks: the topic of the message in hand, or else the path, as an owned String. */
-SIO_API SioSlice sio_source_topic(const SioSource *source);
+SIO_API SioSlice sio_source_topic(SioInstance *instance, const SioSource *source);
 
 /* Makes a regular file an error that suggests streamTimed. `place` is the time window's "file:line:column". */
 SIO_API void sio_source_needs_times(SioSource *source, const char *place);

@@ -26,6 +26,7 @@ static void sio_read_spelling_options(SioSource *source)
     spelling->counts_spreadsheet_days = unit > 0 && !units[unit] && SIO_REQUIRE(endpoint->node, SPELLINGS);
     sio_spelling_set_unit(spelling, units[unit]);
     spelling->path = source->input.path;
+    spelling->node = endpoint->node;
     spelling->survey = SIO_IF(SPELLINGS, sio_survey_file);
     spelling->source = source;
     const char *value;

@@ -2,7 +2,7 @@
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/event_time/timeline.h"
 #include "runtime/node/arrival_clock.h"
 #include "runtime/node/lateness.h"

@@ -1,6 +1,6 @@
 #include "runtime/event_time/held_rows.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 
 #include <stdlib.h>
 

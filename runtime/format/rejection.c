@@ -8,7 +8,7 @@
 SIO_API void sio_source_fail(SioSource *source, int64_t line, const char *problem)
 {
     if (!sio_source_has_failed(source))
-        sio_log("%s:%lld: error: %s", source->input.path, (long long)line, problem);
+        sio_log(source->endpoint.node, "%s:%lld: error: %s", source->input.path, (long long)line, problem);
     source->input.component.node->failure = SIO_STATUS_ERROR;
 }
 
@@ -16,12 +16,12 @@ static void sio_source_report(const SioSource *source, SioInputRow row, const ch
 {
     char text[SIO_QUOTE_SIZE], topic[SIO_QUOTE_SIZE];
     bool has_topic = *sio_quote(topic, row.topic);
-    sio_log("%s:%lld: error: %s; %s `%s`%s%s%s", source->input.path, (long long)row.line, problem,
+    sio_log(source->endpoint.node, "%s:%lld: error: %s; %s `%s`%s%s%s", source->input.path, (long long)row.line, problem,
             stops ? "stopped at the row" : "skipped the row", sio_quote(text, row.text),
             has_topic ? " of the topic `" : "", topic, has_topic ? "`" : "");
     if (SIO_HAS(JSONL) && source->endpoint.format == SIO_FORMAT_JSONL && row.line == 1 && row.text.length > 0 &&
         !strchr("{[\"", *row.text.start))
-        sio_log("  hint: this is read as JSON lines; for columns, add ?format=csv");
+        sio_log(source->endpoint.node, "  hint: this is read as JSON lines; for columns, add ?format=csv");
 }
 
 SIO_API void sio_source_reject_row(SioInput *input, SioInputRow row, const char *problem)

@@ -4,6 +4,7 @@
 
 #include "runtime/format/local_time.h"
 #include "runtime/format/words.h"
+#include "runtime/node/component.h"
 
 enum { SIO_TIME_COLUMNS = 4 };
 
@@ -36,6 +37,7 @@ typedef struct {
 
 typedef struct SioSpelling {
     const char *path; /* For notes; NULL if there are to be none. */
+    const struct SioNode *node;
     SioNulls nulls;
     const char *time_format; /* Or NULL. */
     SioEpochs epochs;        /* Unless the unit is given, it is that of the last number. */

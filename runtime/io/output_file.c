@@ -1,6 +1,7 @@
 #include "runtime/io/output_file.h"
 
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -65,7 +65,7 @@ SIO_API double sio_get_key_float(SioReader *reader)
     return value;
 }
 
-SIO_API SioSlice sio_get_key_text(SioReader *reader)
+SIO_API SioSlice sio_get_key_text(SioInstance *instance, SioReader *reader)
 {
     size_t size = 0;
     uint64_t flags = 0;
@@ -75,7 +75,7 @@ SIO_API SioSlice sio_get_key_text(SioReader *reader)
         size++;
     bool has_escape = reader->next[size];
     size += has_escape ? strlen(reader->next + size) : 0;
-    SioSlice text = sio_slice_from_bytes(reader->next, size);
+    SioSlice text = sio_slice_from_bytes(instance, reader->next, size);
     reader->next += size + 1;
     if (SIO_LIKELY(!has_escape))
         return text;

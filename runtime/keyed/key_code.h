@@ -48,4 +48,4 @@ SIO_INLINE void sio_put_key_text(SioWriter *writer, SioSlice text)
 SIO_API int64_t sio_get_key_int(SioReader *reader);
 SIO_API int64_t sio_get_key_tag(SioReader *reader, int64_t limit);
 SIO_API double sio_get_key_float(SioReader *reader);
-SIO_API SioSlice sio_get_key_text(SioReader *reader); /* Owned. */
+SIO_API SioSlice sio_get_key_text(SioInstance *instance, SioReader *reader); /* Owned. */

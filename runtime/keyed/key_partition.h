@@ -3,10 +3,10 @@
 
 #include "runtime/keyed/keyed_state.h"
 
-/* Put a key to the writer, and then ask for its hash, which is not negative. It is the same on every machine and in
+/* Takes a created writer that holds a key, frees it, and gives a hash that is not negative. It is the same on every machine and in
  * every run, since checkpoints hold each replica's keys. */
-SIO_API SioWriter *sio_key_partition_writer(void);
-SIO_API int64_t sio_key_partition_hash(void);
+
+SIO_API int64_t sio_key_partition_hash(SioWriter *key);
 
 /* The deadline that is passing; INT64_MAX while keys are being ended; and otherwise, for a value, INT64_MIN. */
 SIO_INLINE int64_t sio_key_partition_cause(const SioKeys *keys)

@@ -2,7 +2,7 @@
  * another's, so keys that tie on a word all have another. */
 #include "runtime/keyed/key_sort.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/core/instance.h"
 
 enum { SIO_FEW_KEYS = 24 };
 
@@ -31,9 +31,9 @@ static SIO_NOINLINE void sio_sort_by_byte(const SioTimedKey *from, SioTimedKey *
 }
 
 /* `varying` has the bits in which some times differ. */
-static void sio_sort_by_bytes(SioTimedKey *items, size_t count, uint64_t varying)
+static void sio_sort_by_bytes(SioInstance *instance, SioTimedKey *items, size_t count, uint64_t varying)
 {
-    SioTimedKey *spare = sio_allocate(count * sizeof *items), *from = items;
+    SioTimedKey *spare = sio_allocate(instance, count * sizeof *items), *from = items;
     for (int shift = 0; shift < 64; shift += 8)
         if (varying >> shift & 0xFF) {
             SioTimedKey *to = from == items ? spare : items;
@@ -42,7 +42,7 @@ static void sio_sort_by_bytes(SioTimedKey *items, size_t count, uint64_t varying
         }
     if (from != items)
         memcpy(items, from, count * sizeof *items);
-    sio_free(spare, count * sizeof *items);
+    sio_free(instance, spare, count * sizeof *items);
 }
 
 /* Gives the bits in which the words differ. */
@@ -79,7 +79,7 @@ static void sio_sort_keys_from(const SioKeyTable *table, SioTimedKey *items, siz
     if (count <= SIO_FEW_KEYS)
         sio_sort_by_insertion(items, count);
     else
-        sio_sort_by_bytes(items, count, varying);
+        sio_sort_by_bytes(table->instance, items, count, varying);
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && items[end].time == items[first].time)
             end++;

@@ -1,42 +1,31 @@
 #include "runtime/keyed/key_table.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/core/instance.h"
 #include "runtime/core/text.h"
 
-#include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
-
-/* NH, the universal hash of UMAC, under a secret key, so that no sender can choose keys that collide. */
-static uint64_t sio_hash_secrets[9];
-
-SIO_API void sio_key_table_start(SioKeyTable *table, size_t state_size)
+SIO_API void sio_key_table_start(SioKeyTable *table, SioInstance *instance, size_t state_size)
 {
-    *table = (SioKeyTable){.state_size = state_size};
-    if (sio_hash_secrets[0])
-        return;
-    if (getentropy(sio_hash_secrets, sizeof sio_hash_secrets) != 0)
-        for (size_t i = 0; i < SIO_COUNT(sio_hash_secrets); i++)
-            sio_hash_secrets[i] = ((uint64_t)time(NULL) + (uintptr_t)&i + i) * UINT64_C(0x9e3779b97f4a7c15);
-    sio_hash_secrets[0] |= 1;
+    *table = (SioKeyTable){instance, .state_size = state_size};
 }
 
-static inline uint64_t sio_hash_word(const char *bytes, size_t at)
+/* NH, the universal hash of UMAC, under the instance's secrets. */
+static inline uint64_t sio_hash_word(const uint64_t *secrets, const char *bytes, size_t at)
 {
-    uint64_t word = sio_load_word(bytes + at), secret = sio_hash_secrets[1 + at / sizeof word % 8];
+    uint64_t word = sio_load_word(bytes + at), secret = secrets[1 + at / sizeof word % 8];
     return (uint64_t)(uint32_t)(word + secret) * (uint32_t)((word >> 32) + (secret >> 32));
 }
 
-static inline uint64_t sio_hash_stir(uint64_t sum)
+static inline uint64_t sio_hash_stir(const uint64_t *secrets, uint64_t sum)
 {
-    return (sum ^ sum >> 32) * sio_hash_secrets[0];
+    return (sum ^ sum >> 32) * secrets[0];
 }
 
-static inline uint32_t sio_key_hash(const char *bytes, size_t size)
+static inline uint32_t sio_key_hash(const SioKeyTable *table, const char *bytes, size_t size)
 {
-    uint64_t sum = sio_hash_stir(sio_hash_word(bytes, 0) + sio_hash_word(bytes, 8));
+    const uint64_t *secrets = table->instance->hash_secrets;
+    uint64_t sum = sio_hash_stir(secrets, sio_hash_word(secrets, bytes, 0) + sio_hash_word(secrets, bytes, 8));
     for (size_t at = SIO_SHORT_KEY; SIO_UNLIKELY(at < size); at += sizeof sum)
-        sum = sio_hash_stir(sum + sio_hash_word(bytes, at));
+        sum = sio_hash_stir(secrets, sum + sio_hash_word(secrets, bytes, at));
     return (uint32_t)(sum >> 32);
 }
 
@@ -89,9 +78,15 @@ SIO_API size_t sio_key_table_take(const SioKeyTable *table, size_t *place, SioKe
     return count;
 }
 
+static size_t sio_key_table_bytes(const SioKeyTable *table)
+{
+    return table->bucket_count * sizeof(SioBucket) + SIO_CACHE_LINE;
+}
+
 SIO_API void sio_key_table_free(SioKeyTable *table)
 {
-    free(table->buckets);
+    if (table->memory)
+        sio_free(table->instance, table->memory, sio_key_table_bytes(table));
 }
 
 SIO_API void sio_key_table_reserve(SioKeyTable *table, size_t count)
@@ -101,10 +96,8 @@ SIO_API void sio_key_table_reserve(SioKeyTable *table, size_t count)
     SioKeyTable old = *table;
     while (count > table->bucket_count * SIO_BUCKET_LOAD)
         table->bucket_count = table->bucket_count ? 2 * table->bucket_count : 1;
-    size_t size = (table->bucket_count * sizeof(SioBucket) + SIO_CACHE_LINE - 1) / SIO_CACHE_LINE * SIO_CACHE_LINE;
-    if (!(table->buckets = aligned_alloc(SIO_CACHE_LINE, size)))
-        sio_out_of_memory();
-    memset(table->buckets, 0, size);
+    table->memory = memset(sio_allocate(table->instance, sio_key_table_bytes(table)), 0, sio_key_table_bytes(table));
+    table->buckets = (SioBucket *)(table->memory + -(uintptr_t)table->memory % SIO_CACHE_LINE);
     size_t place = 0;
     for (SioKey *key; (key = sio_key_table_next(&old, &place));)
         sio_key_table_place(table, key);
@@ -115,7 +108,7 @@ static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *by
 {
     if (table->count++ >= table->bucket_count * SIO_BUCKET_LOAD)
         sio_key_table_reserve(table, table->count);
-    SioKey *key = sio_allocate(table->usual_footprint = sio_key_footprint(table, size));
+    SioKey *key = sio_allocate(table->instance, table->usual_footprint = sio_key_footprint(table, size));
     *key = (SioKey){.deadline = INT64_MAX, .size = (uint32_t)size, .hash = hash};
     memset(key + 1, 0, table->state_size);
     memcpy((char *)(key + 1) + table->state_size, bytes, (size + 7) / 8 * 8);
@@ -142,7 +135,7 @@ SIO_FUSED SioKey *sio_key_table_probe(const SioKeyTable *table, uint32_t hash, b
 
 SIO_API SIO_NOINLINE SioKey *sio_key_table_find(SioKeyTable *table, const char *bytes, size_t size, bool *is_new)
 {
-    uint32_t hash = sio_key_hash(bytes, size);
+    uint32_t hash = sio_key_hash(table, bytes, size);
     SioKey *key = sio_key_table_probe(table, hash, true, bytes, size);
     *is_new = !key;
     return key ? key : sio_key_table_add(table, bytes, size, hash);
@@ -155,7 +148,7 @@ SIO_API SioKey *sio_key_table_changed(const SioKeyTable *table, uint32_t hash)
 
 SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size)
 {
-    uint32_t hash = sio_key_hash(bytes, size);
+    uint32_t hash = sio_key_hash(table, bytes, size);
     __builtin_prefetch(sio_bucket_at(table, hash));
     return hash;
 }
@@ -174,7 +167,7 @@ SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key)
         bucket->passed -= bucket->passed < UINT8_MAX;
     }
     table->count--;
-    sio_free(key, sio_key_footprint(table, key->size));
+    sio_free(table->instance, key, sio_key_footprint(table, key->size));
 }
 
 /* A binary heap, by time alone: ties, which are the rule with windows, move nothing. */
@@ -202,11 +195,15 @@ SIO_API void sio_key_heap_reserve(SioKeyHeap *heap, size_t capacity)
 {
     if (capacity <= heap->capacity)
         return;
-    heap->capacity = capacity > 2 * heap->capacity ? capacity : 2 * heap->capacity;
-    SioTimedKey *items = realloc(heap->items, heap->capacity * sizeof *items);
-    if (!items)
-        sio_out_of_memory();
-    heap->items = items;
+    capacity = capacity > 2 * heap->capacity ? capacity : 2 * heap->capacity;
+    heap->items = sio_enlarge(heap->instance, heap->items, heap->capacity * sizeof *heap->items, capacity * sizeof *heap->items);
+    heap->capacity = capacity;
+}
+
+SIO_API void sio_key_heap_free(SioKeyHeap *heap)
+{
+    if (heap->items)
+        sio_free(heap->instance, heap->items, heap->capacity * sizeof *heap->items);
 }
 
 SIO_API void sio_key_heap_set(SioKeyHeap *heap, int kind, SioKey *key, int64_t time)

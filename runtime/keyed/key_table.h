@@ -1,4 +1,4 @@
-/* Inside streamByKey: its keys, found by their bytes or by a time. Zeroed, a heap is empty. */
+/* Inside streamByKey: its keys, found by their bytes or by a time. A heap that has only an instance is empty. */
 #pragma once
 
 #include "runtime/keyed/key_code.h"
@@ -24,7 +24,9 @@ typedef struct {
 } SioBucket;
 
 typedef struct {
-    SioBucket *buckets;
+    SioInstance *instance;
+    SioBucket *buckets; /* The first cache line of `memory`. */
+    char *memory;
     size_t count, bucket_count;
     size_t state_size;
     size_t usual_footprint; /* That of the last key added. */
@@ -36,6 +38,7 @@ typedef struct {
 } SioTimedKey;
 
 typedef struct {
+    SioInstance *instance;
     SioTimedKey *items;
     size_t count, capacity;
 } SioKeyHeap;
@@ -68,7 +71,7 @@ SIO_INLINE bool sio_key_is(const SioKeyTable *table, const SioKey *key, const ch
     return at >= size;
 }
 
-SIO_API void sio_key_table_start(SioKeyTable *table, size_t state_size);
+SIO_API void sio_key_table_start(SioKeyTable *table, SioInstance *instance, size_t state_size);
 
 /* Makes room for that many keys in all. */
 SIO_API void sio_key_table_reserve(SioKeyTable *table, size_t count);
@@ -125,3 +128,5 @@ SIO_INLINE int64_t sio_key_heap_first(const SioKeyHeap *heap)
 {
     return heap->count ? heap->items[0].time : INT64_MAX;
 }
+
+SIO_API void sio_key_heap_free(SioKeyHeap *heap);

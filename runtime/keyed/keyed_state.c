@@ -1,19 +1,18 @@
 #include "runtime/keyed/keyed_state.h"
 
 #include "runtime/core/arithmetic.h"
-#include "runtime/core/heap.h"
+#include "runtime/core/instance.h"
 #include "runtime/keyed/key_sort.h"
 
-#include <stdlib.h>
 
 enum { SIO_FEW_CHANGES = 8 };
 enum { SIO_KEYS_AHEAD = 8 }; /* How far ahead a walk over keys fetches them. */
 
-SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
+SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
                                  SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end, SioOnKey *release)
 {
-    SioKeys *keys = sio_allocate(sizeof *keys);
-    *keys = (SioKeys){.outer = outer,
+    SioKeys *keys = sio_allocate(instance, sizeof *keys);
+    *keys = (SioKeys){.heaps = {{.instance = instance}, {.instance = instance}}, .writer.instance = instance, .changed.instance = instance, .gone.instance = instance, .outer = outer,
                       .silence = silence,
                       .final_clock = INT64_MAX,
                       .passing = INT64_MIN,
@@ -21,7 +20,7 @@ SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_
                       .release = release,
                       .on_watermark = on_watermark,
                       .on_end = on_end};
-    sio_key_table_start(&keys->table, state_size + (silence ? sizeof(int64_t) : 0));
+    sio_key_table_start(&keys->table, instance, state_size + (silence ? sizeof(int64_t) : 0));
     sio_writer_reserve(&keys->writer, SIO_SHORT_KEY);
     return keys;
 }
@@ -46,7 +45,7 @@ static void sio_keys_forget(SioKeys *keys, SioKey *key)
         memset(keys->guesses, 0, sizeof keys->guesses);
     keys->has_guesses = false;
     keys->guess = NULL;
-    keys->release(key + 1);
+    keys->release(sio_keys_context(keys), key + 1);
     for (int kind = 0; kind < SIO_HEAP_KINDS; kind++)
         sio_key_heap_remove(&keys->heaps[kind], kind, key);
     sio_key_table_remove(&keys->table, key);
@@ -75,10 +74,10 @@ SIO_API void sio_keys_destroy(SioKeys *keys)
     for (size_t count = keys->table.count; count > 0; count--)
         sio_keys_forget(keys, all[count - 1].key);
     for (int kind = 0; kind < SIO_HEAP_KINDS; kind++)
-        free(keys->heaps[kind].items);
+        sio_key_heap_free(&keys->heaps[kind]);
     sio_key_table_free(&keys->table);
     sio_writer_release(&keys->writer);
-    sio_free(keys, sizeof *keys);
+    sio_free(keys->table.instance, keys, sizeof *keys);
 }
 
 SIO_API SioReader *sio_keys_reader(SioKeys *keys, const void *state)
@@ -126,10 +125,10 @@ static void sio_keys_set_expiry(const SioKeys *keys, SioKey *key, int64_t expiry
 
 static SIO_COLD void sio_keys_renew(SioKeys *keys, void *state, int64_t expiry)
 {
-    keys->on_end(state, true, expiry);
-    keys->release(state);
+    keys->on_end(sio_keys_context(keys), state, true, expiry);
+    keys->release(sio_keys_context(keys), state);
     memset(state, 0, keys->table.state_size);
-    keys->start(state);
+    keys->start(sio_keys_context(keys), state);
 }
 
 /* A value that is behind does not bring the expiry forward. */
@@ -211,10 +210,10 @@ SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
             }
             SioKey *key = (due++)->key;
             if (sio_keys_expiry(keys, key) != first) {
-                keys->on_watermark(key + 1, first);
+                keys->on_watermark(sio_keys_context(keys), key + 1, first);
                 continue;
             }
-            keys->on_end(key + 1, true, first);
+            keys->on_end(sio_keys_context(keys), key + 1, true, first);
             sio_keys_forget(keys, key);
         }
     }
@@ -234,7 +233,7 @@ static SIO_COLD void sio_keys_jump(SioKeys *keys, SioKey *key, int64_t from, int
 /* A replica gives these results as those of a deadline at time 0, which its collector passes on at once. */
 static void sio_keys_visit(SioKeys *keys, int64_t limit, int64_t from, int64_t to, SioOnKeyVisit *visit)
 {
-    SioKeyHeap list = {0};
+    SioKeyHeap list = {.instance = keys->table.instance};
     sio_key_heap_reserve(&list, keys->table.count);
     size_t place = 0;
     for (SioKey *key; (key = sio_key_table_next(&keys->table, &place));)
@@ -246,10 +245,10 @@ static void sio_keys_visit(SioKeys *keys, int64_t limit, int64_t from, int64_t t
         SioKey *key = list.items[index].key;
         if (from != to)
             sio_keys_jump(keys, key, from, to);
-        visit(key + 1, from, to);
+        visit(sio_keys_context(keys), key + 1, from, to);
     }
     keys->passing = INT64_MIN;
-    free(list.items);
+    sio_key_heap_free(&list);
 }
 
 SIO_API void sio_keys_visit_due(SioKeys *keys, int64_t time, SioOnKeyVisit *visit)
@@ -274,7 +273,7 @@ SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
     size_t count = keys->table.count;
     sio_key_sort(&keys->table, all, count);
     for (size_t i = 0; i < count; i++) {
-        keys->on_end(all[i].key + 1, has_clock, clock);
+        keys->on_end(sio_keys_context(keys), all[i].key + 1, has_clock, clock);
         sio_keys_forget(keys, all[i].key);
     }
 }
@@ -324,7 +323,7 @@ static void sio_keys_save_key(const SioKeys *keys, SioKey *key, int64_t hold, Si
     sio_put_count(writer, key->deadline ^ INT64_MAX);
     sio_put_count(writer, hold ^ INT64_MAX);
     sio_put_count(writer, sio_keys_expiry(keys, key) ^ INT64_MAX);
-    save(key + 1, writer);
+    save(sio_keys_context(keys), key + 1, writer);
     if (keys->is_tracked)
         sio_put_size_before(writer, start);
     key->is_saved = key->is_clean = keys->is_tracked;
@@ -390,7 +389,7 @@ static void sio_keys_load_all(SioKeys *keys, SioReader *reader, SioLoadKey *load
         void *state = sio_keys_find(keys);
         if (keys->silence)
             memcpy(sio_keys_expiry_place(keys, sio_key_of(state)), &flipped_expiry, sizeof flipped_expiry);
-        load(state, reader);
+        load(sio_keys_context(keys), state, reader);
         sio_keys_review(keys, state, deadline, hold, false);
         sio_key_of(state)->is_saved = sio_key_of(state)->is_clean = is_outermost;
     }

@@ -20,10 +20,11 @@
 enum { SIO_MANY_KEYS = 2000 }; /* Fewer stay in the cache. */
 enum { SIO_KEY_LEAD = 8 };     /* In rows, from fetching a bucket to fetching the key, and from that to using it. */
 
-typedef void SioOnKey(void *state);
-typedef void SioOnKeyWatermark(void *state, int64_t time); /* It ends by calling sio_keys_review(). */
-typedef void SioOnKeyEnd(void *state, bool has_clock, int64_t clock);
-typedef void SioOnKeyVisit(void *state, int64_t from, int64_t to); /* It too ends by calling sio_keys_review(). */
+/* The context is the state of the instance, and `state` that of the key. */
+typedef void SioOnKey(void *context, void *state);
+typedef void SioOnKeyWatermark(void *context, void *state, int64_t time); /* It ends by calling sio_keys_review(). */
+typedef void SioOnKeyEnd(void *context, void *state, bool has_clock, int64_t clock);
+typedef void SioOnKeyVisit(void *context, void *state, int64_t from, int64_t to); /* It too ends by calling sio_keys_review(). */
 
 typedef struct SioKeys {
     SioKeyTable table;
@@ -48,9 +49,14 @@ typedef struct SioKeys {
 
 /* `outer` is that of the streamByKey that this one is inside, or NULL. A key that has been silent for `silence`
  * nanoseconds is ended, unless that is 0. */
-SIO_API SioKeys *sio_keys_create(const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
+SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
                                  SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end, SioOnKey *release);
 SIO_API void sio_keys_destroy(SioKeys *keys);
+
+SIO_INLINE void *sio_keys_context(const SioKeys *keys)
+{
+    return keys->table.instance->state;
+}
 
 /* It starts with a short key's worth of zeros. */
 SIO_INLINE SioWriter *sio_keys_writer(SioKeys *keys)
@@ -85,7 +91,7 @@ SIO_FUSED void *sio_keys_find(SioKeys *keys)
     SioKey *key = sio_key_table_find(&keys->table, bytes, keys->writer.size, &is_new);
     if (is_new) {
         key->is_clean = keys->is_tracked; /* So that its first change is noted. */
-        keys->start(key + 1);
+        keys->start(sio_keys_context(keys), key + 1);
     }
     return key + 1;
 }
@@ -144,7 +150,7 @@ SIO_INLINE SioSlice sio_keys_lend_text(SioKeys *keys, const void *state)
 {
     const SioKey *key = (const SioKey *)state - 1;
     SioSlice text = sio_slice_literal(sio_key_bytes(&keys->table, key), key->size - 1);
-    return sio_is_own_key(sio_short_text(text)) ? text : sio_get_key_text(sio_keys_reader(keys, state));
+    return sio_is_own_key(sio_short_text(text)) ? text : sio_get_key_text(keys->table.instance, sio_keys_reader(keys, state));
 }
 
 /* Notes the time of a key's next value. Only keys that can fall silent need it. While an outer table is ending, no mark
@@ -207,8 +213,8 @@ SIO_INLINE bool sio_keys_takes_watermarks(const SioKeys *keys)
 
 /* For checkpoints. `load` replaces what `start` has put in a state; the table must have none of the keys yet. The
  * first two are for a table inside a key, and the others for an outermost one, which saves only what has changed. */
-typedef void SioSaveKey(void *state, SioWriter *writer);
-typedef void SioLoadKey(void *state, SioReader *reader);
+typedef void SioSaveKey(void *context, void *state, SioWriter *writer);
+typedef void SioLoadKey(void *context, void *state, SioReader *reader);
 SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, SioSaveKey *save);
 SIO_API void sio_keys_load(SioKeys *keys, SioReader *reader, SioLoadKey *load);
 SIO_API void sio_keys_save_changes(SioKeys *keys, SioSnapshot *snapshot, SioSaveKey *save);

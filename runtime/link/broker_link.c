@@ -4,7 +4,7 @@
  * Each device of a fleet has its own two topics, with its instance as the last level but one. */
 #include "runtime/link/broker_link.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/io/outbox.h"
 #include "runtime/node/arrival_clock.h"
@@ -227,7 +227,7 @@ static SioConnection *sio_tunnel_connect(SioTunnel *tunnel, const SioMessageHand
         return NULL;
     }
     SioWriter *topic = &tunnel->topics[!handler];
-    const char *device = component->node->device            ? component->node->instance
+    const char *device = component->node->device            ? component->node->device_id
                          : tunnel->is_from_fleet && handler ? "+"
                                                             : NULL;
     if ((device || tunnel->is_from_fleet) && broker->has_partitions)

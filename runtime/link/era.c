@@ -1,6 +1,6 @@
 #include "runtime/link/era.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/posix/system.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * the fleet is one epoll set, so a turn costs what the devices that have spoken cost, however many are silent. */
 #include "runtime/link/fleet.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/node/device_id.h"
 #include "runtime/node/log.h"
@@ -20,7 +20,7 @@ typedef struct {
     SioFleet *fleet;
     SioInlet *receiver;
     int64_t run;
-    char instance[SIO_LONGEST_INSTANCE + 1];
+    char id[SIO_LONGEST_DEVICE_ID + 1];
 } SioDevice;
 
 struct SioFleet {
@@ -67,7 +67,7 @@ static void sio_device_start_run(SioDevice *device)
 {
     SioFleet *fleet = device->fleet;
     device->receiver =
-        sio_receiver_create_apart(fleet->inlet.input.component.node, device->instance, fleet->on_value, device);
+        sio_receiver_create_apart(fleet->inlet.input.component.node, device->id, fleet->on_value, device);
     device->receiver->input.on_end = sio_device_on_end;
     fleet->open_count++;
 }
@@ -106,12 +106,12 @@ static void sio_device_tend(const SioDevice *device)
 /* Finding them */
 
 /* Where the device of that name is, or would go. */
-static size_t sio_fleet_place(const SioFleet *fleet, SioSlice instance)
+static size_t sio_fleet_place(const SioFleet *fleet, SioSlice id)
 {
     size_t low = 0;
     for (size_t high = fleet->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (sio_text_compare(sio_text_of(fleet->devices[middle]->instance), instance) < 0)
+        if (sio_text_compare(sio_text_of(fleet->devices[middle]->id), id) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -119,24 +119,24 @@ static size_t sio_fleet_place(const SioFleet *fleet, SioSlice instance)
     return low;
 }
 
-static SioDevice *sio_fleet_find(const SioFleet *fleet, SioSlice instance)
+static SioDevice *sio_fleet_find(const SioFleet *fleet, SioSlice id)
 {
-    size_t place = sio_fleet_place(fleet, instance);
-    bool is_there = place < fleet->count && sio_text_equal(sio_text_of(fleet->devices[place]->instance), instance);
+    size_t place = sio_fleet_place(fleet, id);
+    bool is_there = place < fleet->count && sio_text_equal(sio_text_of(fleet->devices[place]->id), id);
     return is_there ? fleet->devices[place] : NULL;
 }
 
-static SioDevice *sio_fleet_add(SioFleet *fleet, SioSlice instance)
+static SioDevice *sio_fleet_add(SioFleet *fleet, SioSlice id)
 {
     if (fleet->count == fleet->capacity) {
         fleet->capacity = 2 * fleet->capacity + SIO_DEVICES_AT_ONCE;
         if (!(fleet->devices = reallocarray(fleet->devices, fleet->capacity, sizeof(void *))))
             sio_out_of_memory();
     }
-    size_t place = sio_fleet_place(fleet, instance);
+    size_t place = sio_fleet_place(fleet, id);
     memmove(fleet->devices + place + 1, fleet->devices + place, (fleet->count++ - place) * sizeof(void *));
     SioDevice *device = fleet->devices[place] = sio_allocate_zeroed(sizeof *device);
-    memcpy(device->instance, instance.start, (size_t)instance.length);
+    memcpy(device->id, id.start, (size_t)id.length);
     device->fleet = fleet;
     sio_device_start_run(device);
     return device;
@@ -159,16 +159,16 @@ static SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioCall *call)
     const SioHello *hello = &call->hello;
     const char *dot = strrchr(hello->device, '.');
     if (!dot || strcmp(dot + 1, inlet->input.component.name) != 0 ||
-        !sio_is_instance(hello->device, (size_t)(dot - hello->device)))
+        !sio_is_device_id(hello->device, (size_t)(dot - hello->device)))
         return SIO_NOT_TRUSTED;
-    SioSlice instance = sio_text_between(hello->device, dot);
-    SioDevice *device = sio_fleet_find(fleet, instance);
+    SioSlice id = sio_text_between(hello->device, dot);
+    SioDevice *device = sio_fleet_find(fleet, id);
     bool goes_on = device && device->run == hello->run;
     if (inlet->input.has_ended && !(goes_on && device->receiver->input.has_ended))
         return inlet->input.component.node->is_stopping && inlet->input.origin.cannot_end ? SIO_STOPPING
                                                                                           : SIO_FLEET_HAS_ENDED;
     if (!device) {
-        device = sio_fleet_add(fleet, instance);
+        device = sio_fleet_add(fleet, id);
     } else if (!goes_on && device->receiver->input.has_ended) {
         SioDevice before = *device;
         sio_device_start_run(device);
@@ -183,7 +183,7 @@ static SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioCall *call)
     int descriptor = sio_device_part(device)->descriptor;
     if (descriptor >= 0 && epoll_ctl(inlet->input.component.descriptor, EPOLL_CTL_ADD, descriptor, &event) != 0)
         sio_node_fail(inlet->input.component.node, SIO_STATUS_ERROR, "cannot take the link from `%s`: %m",
-                      device->instance);
+                      device->id);
     sio_fleet_take_origin(fleet, device);
     sio_device_tend(device);
     return verdict;
@@ -200,7 +200,7 @@ static void sio_fleet_read(SioFleet *fleet)
     for (int index = 0; index < count && !input->component.node->failure; index++) {
         const SioDevice *device = events[index].data.ptr;
         SioComponent *component = sio_device_part(device);
-        fleet->tag = sio_text_of(device->instance);
+        fleet->tag = sio_text_of(device->id);
         input->component.node->reading = input;
         fleet->speaker = component->input;
         component->kind->act(component, true);
@@ -288,12 +288,12 @@ static void sio_fleet_interrupt(SioComponent *component)
 static SioDevice *sio_fleet_keep_name(SioFleet *fleet, SioSnapshot *snapshot, size_t index)
 {
     if (!snapshot->is_restoring) {
-        sio_put_text(&snapshot->writer, sio_text_of(fleet->devices[index]->instance));
+        sio_put_text(&snapshot->writer, sio_text_of(fleet->devices[index]->id));
         return fleet->devices[index];
     }
-    SioSlice instance = sio_get_view(&snapshot->reader);
-    if (sio_is_instance(instance.start, (size_t)instance.length))
-        return sio_fleet_add(fleet, instance);
+    SioSlice id = sio_get_view(&snapshot->reader);
+    if (sio_is_device_id(id.start, (size_t)id.length))
+        return sio_fleet_add(fleet, id);
     sio_get_fail(&snapshot->reader);
     return NULL;
 }

@@ -4,12 +4,10 @@
 #include "runtime/link/tls.h"
 
 #include "runtime/core/calendar.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/node/log.h"
 #include "runtime/posix/system.h"
-
-SIO_NEEDS("-lmbedtls -lmbedx509 -lmbedcrypto", "libmbedtls-dev")
 
 #ifndef SIO_LACKS_LIBRARY
 #include <errno.h>
@@ -404,7 +402,7 @@ static void sio_tls_open(SioComponent *component)
     if (size <= 0)
         snprintf(tls->path, sizeof tls->path, "%s", component->binding);
     else if (node->device)
-        snprintf(tls->path + size, SIO_DEVICE_SIZE, ".devices/%s.keys", node->instance);
+        snprintf(tls->path + size, SIO_DEVICE_SIZE, ".devices/%s.keys", node->device_id);
     else
         snprintf(tls->path + size, SIO_DEVICE_SIZE, ".keys");
     if (!sio_tls_start_library(component->node))

@@ -1,6 +1,6 @@
 #include "runtime/main/loop.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/node/arrival_clock.h"
 #include "runtime/node/log.h"
 #include "runtime/posix/system.h"
@@ -214,7 +214,7 @@ static void sio_loop_die(void *context)
         node->reading && node->reading->row_in_hand ? node->reading->row_in_hand(node->reading) : (SioInputRow){0};
     char text[SIO_QUOTE_SIZE];
     if (row.line > 0 && row.text.start)
-        sio_log("%s:%lld: note: the node was at the row `%s`", node->reading->path, (long long)row.line,
+        sio_log(node, "%s:%lld: note: the node was at the row `%s`", node->reading->path, (long long)row.line,
                 sio_quote(text, row.text));
     sio_take_step(node, SIO_STEP_DIE);
     node->is_dry = true;
@@ -222,43 +222,57 @@ static void sio_loop_die(void *context)
         continue;
 }
 
-SIO_API void sio_run_loop(SioNode *node)
+static void sio_loop_run(SioLoop *loop, int signals)
+{
+    SioNode *node = loop->node;
+    for (const SioComponent *component = node->components; component; component = component->next)
+        loop->component_count++;
+    loop->polled = sio_allocate_zeroed((loop->component_count + 1) * sizeof *loop->polled);
+    loop->polled[loop->component_count] = (struct pollfd){.fd = signals, .events = POLLIN};
+    if (signals >= 0)
+        sio_before_dying(sio_loop_die, loop);
+    if (node->start)
+        node->start(node->context);
+    sio_take_step(node, SIO_STEP_RESUME);
+    while (sio_turn(loop))
+        continue;
+    if (signals >= 0)
+        sio_before_dying(NULL, NULL);
+    sio_take_step(node, SIO_STEP_FINISH);
+    if (node->finish)
+        node->finish(node->context);
+    free(loop->polled);
+}
+
+static void sio_loop_run_with_signals(SioLoop *loop)
 {
     for (int end = 0; end < 2 && sio_signal_pipe[end] >= 0; end++) {
         close(sio_signal_pipe[end]);
         sio_signal_pipe[end] = -1;
     }
     if (pipe2(sio_signal_pipe, O_CLOEXEC | O_NONBLOCK) != 0) {
-        sio_node_fail(node, SIO_STATUS_ERROR, "cannot make a pipe: %m");
+        sio_node_fail(loop->node, SIO_STATUS_ERROR, "cannot make a pipe: %m");
         return;
     }
-    SioLoop loop = {.node = node, .last_dry = node->now, .give_up = SIO_NEVER, .thread = pthread_self()};
-    for (const SioComponent *component = node->components; component; component = component->next)
-        loop.component_count++;
-    loop.polled = sio_allocate_zeroed((loop.component_count + 1) * sizeof *loop.polled);
-    loop.polled[loop.component_count] = (struct pollfd){.fd = sio_signal_pipe[0], .events = POLLIN};
-
-    struct sigaction action = {.sa_handler = sio_on_signal, .sa_flags = SA_RESTART}, on_interrupt, on_terminate,
-                     on_hangup;
+    struct sigaction action = {.sa_handler = sio_on_signal, .sa_flags = SA_RESTART}, on_interrupt, on_terminate, on_hangup;
     sio_first_signal = 0;
     sigaction(SIGINT, &action, &on_interrupt);
     sigaction(SIGTERM, &action, &on_terminate);
     action.sa_handler = sio_on_hangup;
     sigaction(SIGHUP, &action, &on_hangup);
-    loop.stops_with_terminal = on_hangup.sa_handler != SIG_IGN && isatty(STDERR_FILENO);
-    sio_before_dying(sio_loop_die, &loop);
-    if (node->start)
-        node->start(node->context);
-    sio_take_step(node, SIO_STEP_RESUME);
-    while (sio_turn(&loop))
-        continue;
-    sio_before_dying(NULL, NULL);
-    sio_take_step(node, SIO_STEP_FINISH);
-    if (node->finish)
-        node->finish(node->context);
+    loop->stops_with_terminal = on_hangup.sa_handler != SIG_IGN && isatty(STDERR_FILENO);
+    sio_loop_run(loop, sio_signal_pipe[0]);
     if (!sio_first_signal) { /* Otherwise its echo may yet come, and must not kill a node that is ending cleanly. */
         sigaction(SIGINT, &on_interrupt, NULL);
         sigaction(SIGTERM, &on_terminate, NULL);
     }
-    free(loop.polled);
+}
+
+SIO_API void sio_run_loop(SioNode *node, bool takes_signals)
+{
+    SioLoop loop = {.node = node, .last_dry = node->now, .give_up = SIO_NEVER, .thread = pthread_self()};
+    if (takes_signals)
+        sio_loop_run_with_signals(&loop);
+    else
+        sio_loop_run(&loop, -1);
 }

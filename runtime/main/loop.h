@@ -8,4 +8,4 @@ SIO_API void sio_take_step(SioNode *node, SioStep step);
 
 /* Runs until no part is needed, or one has failed. It handles SIGINT, SIGTERM and SIGHUP meanwhile, and delivers
  * the finished rows if the program runs out of stack or memory. */
-SIO_API void sio_run_loop(SioNode *node);
+SIO_API void sio_run_loop(SioNode *node, bool takes_signals);

@@ -9,22 +9,23 @@
 
 #include <signal.h>
 
-static void sio_node_serve(void *context)
+static void sio_node_open_and_loop(SioNode *node, bool takes_signals)
 {
-    SioNode *node = context;
     for (SioStep step = SIO_STEP_CONFIGURE; step <= SIO_STEP_START; step++)
         sio_take_step(node, step);
     node->now = sio_steady_time();
     if (!node->failure)
-        sio_run_loop(node);
+        sio_run_loop(node, takes_signals);
 }
 
-SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv)
+static void sio_node_be_process(void *node)
 {
-    signal(SIGPIPE, SIG_IGN); /* A failed write is reported where it happens. */
-    signal(SIGXFSZ, SIG_IGN);
-    if (sio_read_flags(node, (int)argc, argv))
-        sio_call_on_large_stack(sio_node_serve, node);
+    sio_node_open_and_loop(node, true);
+}
+
+/* Gives the exit status. */
+static int sio_node_close(SioNode *node)
+{
     sio_take_step(node, SIO_STEP_CLOSE);
     long long rejected = node->rejected.count, late = node->late.count, dropped = node->dropped.count;
     if (rejected > 0)
@@ -38,4 +39,20 @@ SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv)
     int status = node->failure ? node->failure : rejected || late || dropped || node->losses ? SIO_STATUS_REJECTED : 0;
     sio_node_destroy(node);
     return status;
+}
+
+SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN); /* A failed write is reported where it happens. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (sio_read_flags(node, (int)argc, argv))
+        sio_call_on_large_stack(sio_node_be_process, node);
+    return sio_node_close(node);
+}
+
+SIO_API int sio_node_serve(SioNode *node, int argc, char **argv)
+{
+    if (sio_read_flags(node, argc, argv))
+        sio_node_open_and_loop(node, false);
+    return sio_node_close(node);
 }

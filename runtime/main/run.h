@@ -1,4 +1,4 @@
-/* Runs a node as a whole process, which takes its command line, its signals and a large stack. */
+/* Runs a node to its end, as a whole process or within another program. */
 #pragma once
 
 #include "runtime/node/node.h"
@@ -7,3 +7,7 @@
  * delivered, and frees the node. Returns the exit status: 0, 1 (error), 2 (usage) or 4 (input rejected, late or lost).
  */
 SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv);
+
+/* The same on the caller's thread and stack, and leaving signals alone. So several nodes can run in one process, each on its own
+ * thread and with its own instance. */
+SIO_API int sio_node_serve(SioNode *node, int argc, char **argv);

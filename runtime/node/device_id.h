@@ -3,12 +3,12 @@
 
 #include "runtime/node/node.h"
 
-enum { SIO_LONGEST_INSTANCE = 63 };
+enum { SIO_LONGEST_DEVICE_ID = 63 };
 
 /* Before any part that has a URI. A device of a fleet must be given the flag. */
-SIO_API void sio_instance_create(SioNode *node, bool is_device);
+SIO_API void sio_device_id_create(SioNode *node, bool is_device);
 
 /* Whether it is fit to name a file, a key and a service. */
-SIO_API bool sio_is_instance(const char *name, size_t length);
+SIO_API bool sio_is_device_id(const char *name, size_t length);
 
-#define SIO_INSTANCE_RULE "up to 63 letters, digits and `_-.:`, the first a letter or digit"
+#define SIO_DEVICE_ID_RULE "up to 63 letters, digits and `_-.:`, the first a letter or digit"

@@ -57,7 +57,7 @@ SIO_API void sio_report_late(SioNode *node, int64_t time, int64_t latest)
              "`streamTimedWithin %s` would keep it",
              own, delay, other, delay);
     if (row.line > 0)
-        sio_log("%s:%lld: warning: %s%s", input->path, (long long)row.line, message, cause);
+        sio_log(node, "%s:%lld: warning: %s%s", input->path, (long long)row.line, message, cause);
     else
         sio_node_warn(node, "%s", message);
 }

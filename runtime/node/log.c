@@ -6,41 +6,24 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { SIO_MESSAGE_SIZE = 1024, SIO_FIRST_REPORTS = 10, SIO_LONGEST_WORD = 32 };
+enum { SIO_MESSAGE_SIZE = 1280, SIO_FIRST_REPORTS = 10, SIO_LONGEST_WORD = 32 };
 
 #define SIO_REPORT_INTERVAL (10 * SIO_SECOND)
 
-static bool sio_progress_is_shown;
-
-SIO_API void sio_progress_show(const char *name, int64_t done, int64_t size)
+static void sio_log_as(const SioNode *node, const char *level, const char *format, va_list arguments)
 {
-    fprintf(stderr, "\033[K%.40s: %d%% of %lld MB\r", name, done < size ? (int)(done * 100 / size) : 100,
-            (long long)((size + 999999) / 1000000));
-    sio_progress_is_shown = true;
+    char line[SIO_MESSAGE_SIZE];
+    bool is_named = *level && strcmp(node->name, "main") != 0;
+    int size = snprintf(line, sizeof line, "%.*s%s%s", is_named ? SIO_QUOTE_SIZE : 0, node->name, is_named ? ": " : "", level);
+    vsnprintf(line + size, sizeof line - (size_t)size, format, arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is. */
+    node->instance->host.log(node->instance->host.context, line);
 }
 
-SIO_API void sio_progress_clear(void)
-{
-    if (sio_progress_is_shown)
-        fprintf(stderr, "\033[K");
-    sio_progress_is_shown = false;
-}
-
-/* One write for the line, so that those of several nodes do not mix. */
-static void sio_log_as(const char *node, const char *level, const char *format, va_list arguments)
-{
-    char message[SIO_MESSAGE_SIZE];
-    vsnprintf(message, sizeof message, format, arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is. */
-    sio_progress_clear();
-    bool is_named = strcmp(node, "main") != 0;
-    fprintf(stderr, "%s%s%s%s\n", is_named ? node : "", is_named ? ": " : "", level, message);
-}
-
-SIO_API void sio_log(const char *format, ...)
+SIO_API void sio_log(const SioNode *node, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    sio_log_as("main", "", format, arguments);
+    sio_log_as(node, "", format, arguments);
     va_end(arguments);
 }
 
@@ -48,7 +31,7 @@ SIO_API void sio_node_warn(const SioNode *node, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    sio_log_as(node->name, "warning: ", format, arguments);
+    sio_log_as(node, "warning: ", format, arguments);
     va_end(arguments);
 }
 
@@ -59,7 +42,7 @@ SIO_API void sio_node_fail(SioNode *node, int status, const char *format, ...)
     node->failure = status;
     va_list arguments;
     va_start(arguments, format);
-    sio_log_as(node->name, "error: ", format, arguments);
+    sio_log_as(node, "error: ", format, arguments);
     va_end(arguments);
 }
 

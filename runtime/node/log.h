@@ -1,4 +1,4 @@
-/* A node's messages: one line each, on standard error. */
+/* A node's messages: one line each, to its host's log. */
 #pragma once
 
 #include "runtime/core/slice.h"
@@ -6,15 +6,11 @@
 
 enum { SIO_QUOTE_SIZE = 200 };
 
-SIO_API void sio_log(const char *format, ...) SIO_PRINTF(1);
+SIO_API void sio_log(const SioNode *node, const char *format, ...) SIO_PRINTF(2);
 SIO_API void sio_node_warn(const SioNode *node, const char *format, ...) SIO_PRINTF(2);
 
 /* Reports an error, unless there has been one, and stops the node with that exit status. */
 SIO_API void sio_node_fail(SioNode *node, int status, const char *format, ...) SIO_PRINTF(3);
-
-/* A line on the terminal that says how much of a file has been read. Clear it before writing anything else there. */
-SIO_API void sio_progress_show(const char *name, int64_t done, int64_t size);
-SIO_API void sio_progress_clear(void);
 
 /* Counts one more, and says whether to report it: the first few are, and then one now and again. */
 SIO_API bool sio_tally(const SioNode *node, SioTally *tally, const char *plural);

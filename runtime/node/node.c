@@ -1,16 +1,17 @@
 #include "runtime/node/node.h"
 
 #include "runtime/core/arithmetic.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/node/log.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-SIO_API SioNode *sio_node_create(const char *name)
+SIO_API SioNode *sio_node_create(SioInstance *instance, const char *name)
 {
     SioNode *node = sio_allocate_zeroed(sizeof *node);
+    node->instance = instance;
     node->name = name;
     node->folder = -1;
     return node;

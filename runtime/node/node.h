@@ -12,7 +12,8 @@
 
 #include "runtime/node/component.h"
 
-SIO_API SioNode *sio_node_create(const char *name);
+/* The instance must outlive it. */
+SIO_API SioNode *sio_node_create(SioInstance *instance, const char *name);
 
 /* Once its components have closed. */
 SIO_API void sio_node_destroy(SioNode *node);

@@ -23,18 +23,22 @@ enum { SIO_LINE_SIZE = 1024, SIO_LONGEST_REQUEST = 8192 };
 #define SIO_UNMEASURED INT64_MIN
 
 /* The name and help of each SioMetric. Those in seconds are measured in nanoseconds. */
-static const char sio_metric_texts[] = "events_total\0Values emitted, or events carried.\0"
-                                       "bytes_total\0Bytes read or written.\0"
-                                       "rejected_total\0Rows or connections refused.\0"
-                                       "late_total\0Late values left out.\0"
-                                       "dropped_total\0Events dropped by a full spool, or lost before they were read.\0"
-                                       "queue_events\0Events waiting or unacknowledged.\0"
-                                       "spool_bytes\0Bytes waiting on disk.\0"
-                                       "lag_seconds\0Age of the clock, or of what is unacknowledged.\0"
-                                       "link_up\0Whether it is connected or done.\0"
-                                       "checkpoints_total\0Checkpoints taken.\0"
-                                       "checkpoint_bytes\0Size of the last.\0"
-                                       "cpu_seconds_total\0Processor time used.\0";
+static const struct {
+    const char *name, *help;
+} sio_metrics[SIO_METRIC_COUNT] = {
+    [SIO_METRIC_EVENTS] = {"events_total", "Values emitted, or events carried."},
+    [SIO_METRIC_BYTES] = {"bytes_total", "Bytes read or written."},
+    [SIO_METRIC_REJECTED] = {"rejected_total", "Rows or connections refused."},
+    [SIO_METRIC_LATE] = {"late_total", "Late values left out."},
+    [SIO_METRIC_DROPPED] = {"dropped_total", "Events dropped by a full spool, or lost before they were read."},
+    [SIO_METRIC_QUEUE] = {"queue_events", "Events waiting or unacknowledged."},
+    [SIO_METRIC_SPOOL] = {"spool_bytes", "Bytes waiting on disk."},
+    [SIO_METRIC_LAG] = {"lag_seconds", "Age of the clock, or of what is unacknowledged."},
+    [SIO_METRIC_UP] = {"link_up", "Whether it is connected or done."},
+    [SIO_METRIC_CHECKPOINTS] = {"checkpoints_total", "Checkpoints taken."},
+    [SIO_METRIC_CHECKPOINT_BYTES] = {"checkpoint_bytes", "Size of the last."},
+    [SIO_METRIC_CPU] = {"cpu_seconds_total", "Processor time used."},
+};
 
 typedef struct {
     SioComponent component; /* Its descriptor is the caller's while there is one, and else the listening socket. */
@@ -86,9 +90,8 @@ static void sio_metrics_label(SioWriter *text, const char *label, const char *va
 
 SIO_API void sio_metrics_list(const SioNode *node, SioWriter *text)
 {
-    const char *name = sio_metric_texts;
     for (SioMetric metric = 0; metric < SIO_METRIC_COUNT; metric++) {
-        const char *help = name + strlen(name) + 1;
+        const char *name = sio_metrics[metric].name, *help = sio_metrics[metric].help;
         sio_metrics_print(text, "# HELP sio_%s %s\n# TYPE sio_%s %s\n", name, help, name,
                           strstr(name, "_total") ? "counter" : "gauge");
         for (const SioComponent *component = node->components; component; component = component->next) {
@@ -100,8 +103,7 @@ SIO_API void sio_metrics_list(const SioNode *node, SioWriter *text)
             sio_metrics_label(text, "stream", component->stream);
             sio_metrics_print(text, "} %lld%s\n", value, strstr(name, "_seconds") ? "e-9" : "");
         }
-        name = help + strlen(help) + 1;
-    }
+        }
 }
 
 static void sio_metrics_answer(SioMetrics *metrics)

@@ -1,6 +1,6 @@
 #include "runtime/observe/profile.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/wire.h"
 
 #include <inttypes.h>
@@ -79,7 +79,7 @@ SIO_API void sio_profile_start(SioProfile *profile)
 }
 
 /* The seconds that it takes to code and decode an event of a time, a number and a short text. */
-static double sio_time_coding(SioWriter *frame)
+static double sio_time_coding(SioInstance *instance, SioWriter *frame)
 {
     static const char text[] = "a text of up to 24 bytes";
     double start = sio_thread_seconds();
@@ -93,7 +93,7 @@ static double sio_time_coding(SioWriter *frame)
         for (SioReader reader = sio_reader_of(frame, 0); reader.next < reader.end;) {
             sio_get_varint(&reader);
             sio_get_int(&reader);
-            sio_slice_release(sio_get_text(&reader));
+            sio_slice_release(instance, sio_get_text(instance, &reader));
         }
     }
     return (sio_thread_seconds() - start) / (SIO_TRIAL_FRAMES * SIO_TRIAL_EVENTS);
@@ -111,7 +111,7 @@ SIO_API void sio_profile_finish(SioProfile *profile)
     const char *path = getenv("SIO_MEASUREMENTS");
     FILE *file = path ? fopen(path, "w") : NULL;
     if (file)
-        fprintf(file, "%.9f %g\n", seconds, sio_time_coding(&profile->scratch));
+        fprintf(file, "%.9f %g\n", seconds, sio_time_coding(sio_process_instance(), &profile->scratch));
     for (const SioProbe *probe = profile->probes; file && probe < profile->probes + profile->count; probe++)
         fprintf(file,
                 "%.9f %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 " %" PRId64

@@ -1,6 +1,6 @@
 #include "runtime/posix/address.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/posix/system.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/posix/background_task.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/posix/system.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "runtime/posix/stack.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -22,7 +22,7 @@ static void sio_on_fault(int signal_number, siginfo_t *fault, void *machine)
 {
     (void)machine;
     if ((uintptr_t)fault->si_addr - (uintptr_t)sio_stack.memory < SIO_GUARD_END)
-        sio_die("error: out of stack: the program recurses too deeply, or for ever\n");
+        sio_die("out of stack: the program recurses too deeply, or for ever");
     sigaction(signal_number, &sio_stack.previous, NULL); /* Any other fault happens again, and is handled as before. */
 }
 

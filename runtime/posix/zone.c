@@ -2,7 +2,7 @@
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 
 #include <fcntl.h>

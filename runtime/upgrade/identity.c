@@ -1,12 +1,12 @@
 #include "runtime/upgrade/identity.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char sio_trait_names[SIO_TRAIT_COUNT][9] = {
+static const char *const sio_trait_names[SIO_TRAIT_COUNT] = {
 #define SIO_TRAIT(id, name) name,
     SIO_TRAITS(SIO_TRAIT)
 #undef SIO_TRAIT

@@ -4,7 +4,7 @@
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/feature.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/upgrade/schema.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/upgrade/schema.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 
 #include <stdlib.h>

@@ -221,7 +221,7 @@ static void sio_put_subject(SioWriter *table, const SioIdentity *identity)
 
 static void sio_put_row(SioWriter *table, const SioIdentity *identity)
 {
-    static const char fates[][14] = {"kept", "starts afresh", "dropped", "blocks this"};
+    static const char *const fates[] = {"kept", "starts afresh", "dropped", "blocks this"};
     if (!identity->needs_consent && !sio_identity_has_role(identity, "operator source sink "))
         return;
     sio_write_format(table, "  %-15s", fates[identity->fate]);

@@ -19,30 +19,35 @@ static char folder[] = "/tmp/sio-fuzz-XXXXXX", paths[3][sizeof folder + 32];
 enum { STATE, INPUT, OUTPUT };
 static SioKeys *keys;
 
-static void ignore_key(void *state)
+static void ignore_key(void *context, void *state)
 {
+    (void)context;
     (void)state;
 }
 
-static void save_key(void *state, SioWriter *writer)
+static void save_key(void *context, void *state, SioWriter *writer)
 {
+    (void)context;
     sio_put_int(writer, *(int64_t *)state);
 }
 
-static void load_key(void *state, SioReader *reader)
+static void load_key(void *context, void *state, SioReader *reader)
 {
+    (void)context;
     *(int64_t *)state = sio_get_int(reader);
 }
 
-static void save_keys(SioSnapshot *snapshot)
+static void save_keys(void *context, SioSnapshot *snapshot)
 {
+    (void)context;
     sio_put_key_int(sio_keys_writer(keys), 7);
     sio_keys_find(keys);
     sio_keys_save_changes(keys, snapshot, save_key);
 }
 
-static void load_keys(SioReader *reader)
+static void load_keys(void *context, SioReader *reader)
 {
+    (void)context;
     sio_keys_restore(keys, reader, load_key);
 }
 
@@ -57,9 +62,9 @@ static void run_node(const char *description)
     static const char welcome[SIO_REPLY_SIZE] = "sio!";
     int64_t count = 0;
     int other;
-    SioNode *node = sio_node_create("fuzzed");
+    SioNode *node = sio_node_create(sio_process_instance(), "fuzzed");
     Linked linked = {.sender_end = socket_with(welcome, sizeof welcome, &other)};
-    keys = sio_keys_create(NULL, sizeof(int64_t), 1, ignore_key, NULL, NULL, ignore_key);
+    keys = sio_keys_create(sio_process_instance(), NULL, sizeof(int64_t), 1, ignore_key, NULL, NULL, ignore_key);
     ((SioComponent *)sio_state_create(node, 0))->binding = paths[STATE];
     link_up(node, &linked);
     sio_spool_create(linked.sender, 1 << 14, true);

@@ -9,9 +9,9 @@ static void on_batch(void *context, SioCsv *csv, size_t rows)
     (void)context;
     for (size_t row = 0; row < rows; row++) {
         if (sio_column_is_present(strings, row))
-            check_text(sio_column_text(strings, row));
+            check_text(sio_column_text(sio_process_instance(), strings, row));
         if (sio_column_is_present(bytes, row))
-            sio_slice_release(sio_column_text(bytes, row));
+            sio_slice_release(sio_process_instance(), sio_column_text(sio_process_instance(), bytes, row));
         if (sio_column_is_present(values, row)) {
             read_value(sio_csv_open_cell(csv, values, row));
             sio_csv_close_cell(csv);

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size == 0 || data[0] >= size || size > FUZZ_LARGEST)
         return 0;
     int others[2];
-    SioNode *node = sio_node_create("fuzzed");
+    SioNode *node = sio_node_create(sio_process_instance(), "fuzzed");
     Linked linked = {.sender_end = socket_with(data + size - data[0], data[0], &others[0])};
     link_up(node, &linked);
     node->now = sio_steady_time();

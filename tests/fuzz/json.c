@@ -18,9 +18,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const uris[] = {"-", "-?null=-1&time_unit=ms", "-?encoding=latin-1&zone=+01:00",
                                        "-?time_format=%d %b %y %I%p %s"};
-    SioJson *json = sio_json_open(sio_slice_literal((const char *)data, (int64_t)size));
+    SioJson *json = sio_json_open(sio_process_instance(), sio_slice_literal((const char *)data, (int64_t)size));
     read_fields(json);
-    sio_json_close(json);
+    sio_json_close(sio_process_instance(), json);
     run_reader(data, size, uris, offer);
     return 0;
 }

@@ -23,10 +23,10 @@ void sio_call_on_large_stack(void (*function)(void *context), void *context)
 static inline void pass_on(void *context, SioReader *reader, bool is_timed, int64_t time)
 {
     int64_t number = sio_get_int(reader);
-    SioSlice text = sio_get_text(reader);
+    SioSlice text = sio_get_text(sio_process_instance(), reader);
     if (!sio_get_unwanted(reader))
         sio_put_int(sio_send_value(((Linked *)context)->sender, is_timed, time), number);
-    sio_slice_release(text);
+    sio_slice_release(sio_process_instance(), text);
 }
 
 static inline int dial_once(void *context, const char **label)

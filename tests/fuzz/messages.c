@@ -84,7 +84,7 @@ static void on_raw(void *context, SioSlice bytes)
 {
     (void)context;
     sio_sink_bytes(sink, bytes);
-    sio_slice_release(bytes);
+    sio_slice_release(sio_process_instance(), bytes);
 }
 
 static void offer(SioSource *source)
@@ -111,7 +111,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size > FUZZ_LARGEST)
         return 0;
     unread = sio_slice_literal((const char *)data, (int64_t)size);
-    SioNode *node = sio_node_create("main");
+    SioNode *node = sio_node_create(sio_process_instance(), "main");
     sio_add_driver(node, "d", true, (SioAnyFunction *)open_messages, (SioAnyFunction *)read_message,
                    (SioAnyFunction *)close_messages);
     sio_connector_add(node, &broker, sizeof(SioRegistration), NULL);

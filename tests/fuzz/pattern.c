@@ -19,7 +19,7 @@ static uint64_t text_digest(SioSlice text)
     uint64_t hash = 0;
     for (int64_t i = 0; i < text.length; i++)
         hash = mix(hash, (uint64_t)text.start[i]);
-    sio_slice_release(text);
+    sio_slice_release(sio_process_instance(), text);
     return hash;
 }
 
@@ -32,7 +32,7 @@ static uint64_t read_field(SioJson *json, int field)
     return field == SIO_COLUMN_INT      ? (uint64_t)sio_json_int(json)
            : field == SIO_COLUMN_BOOL   ? sio_json_bool(json)
            : field == SIO_COLUMN_TIME   ? (uint64_t)sio_json_time(json)
-           : field == SIO_COLUMN_STRING ? text_digest(sio_json_string(json))
+           : field == SIO_COLUMN_STRING ? text_digest(sio_json_string(sio_process_instance(), json))
                                         : number.bits;
 }
 

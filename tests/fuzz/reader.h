@@ -5,6 +5,7 @@
 #include "runtime/endpoint/source.h"
 #include "runtime/format/json/json.h"
 #include "runtime/main/run.h"
+#include "runtime/posix/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +18,7 @@ static inline void check_text(SioSlice text)
 {
     if (!sio_utf8_is_valid(text))
         abort();
-    sio_slice_release(text);
+    sio_slice_release(sio_process_instance(), text);
 }
 
 /* data Value = Empty | Pair Value Value | Items [Value] | Fields { n :: Int, x :: Maybe Float, t :: Time, ... } */
@@ -27,7 +28,7 @@ static inline void read_fields(SioJson *json)
 {
     bool has_n = false;
     for (sio_json_begin_object(json); sio_json_next_key(json);) {
-        check_text(sio_json_key(json));
+        check_text(sio_json_key(sio_process_instance(), json));
         has_n |= sio_json_key_is(json, "n", 1);
         if (sio_json_key_is(json, "n", 1))
             sio_json_int(json);
@@ -38,9 +39,9 @@ static inline void read_fields(SioJson *json)
         else if (sio_json_key_is(json, "b", 1))
             sio_json_bool(json);
         else if (sio_json_key_is(json, "s", 1))
-            check_text(sio_json_string(json));
+            check_text(sio_json_string(sio_process_instance(), json));
         else if (sio_json_key_is(json, "y", 1))
-            sio_slice_release(sio_json_bytes(json));
+            sio_slice_release(sio_process_instance(), sio_json_bytes(sio_process_instance(), json));
         else if (sio_json_key_is(json, "v", 1))
             read_value(json);
         else
@@ -94,7 +95,7 @@ static inline void run_reader(const uint8_t *data, size_t size, const char *cons
     close(ends[0]);
     close(ends[1]);
 
-    SioNode *node = sio_node_create("main");
+    SioNode *node = sio_node_create(sio_process_instance(), "main");
     offer(sio_source_create(node, "fuzz", uris[size % 4], NULL));
     run_quietly(node);
 }

@@ -57,7 +57,7 @@ void connectors_declare(Node *node)
         add_connector(node, &added, sio_connector_of_scheme(sio_text_of(*connector)));
     bool is_device = deployment->nodes.items[node->index].fleet > 0;
     if (is_device || added.has_broker)
-        ir_perform(node->main, "sio_instance_create", IR_LIST(node->handle, ir_bool(node->lowering->ir, is_device)));
+        ir_perform(node->main, "sio_device_id_create", IR_LIST(node->handle, ir_bool(node->lowering->ir, is_device)));
 }
 
 static const IrExpr *declare_tunnel(Node *node, const DeployedLink *link, const char *runtime, IrExprList arguments)

@@ -71,7 +71,8 @@ void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, 
     const Operator *op = vertex_at(node, vertex)->op;
     if (is_on_fleet(node, vertex) && (signal == SIGNAL_TICK || signal == SIGNAL_WATERMARK))
         return; /* A streamGather would drop them. */
-    const char *runtime = arena_format(lowering->arena, "sio_send_%s", signal_name(signal));
+    static const char *const senders[SIGNAL_COUNT] = {"sio_send_value", "sio_send_tick", "sio_send_watermark", "sio_send_end"};
+    const char *runtime = senders[signal];
     IrExprList parts = time_to_parts(node, signal_time_type(lowering->program, op->facts, signal), time);
     IrExprList arguments = IR_LIST(sender->handle, signal == SIGNAL_WATERMARK ? NULL : parts.items[0], parts.items[1]);
     if (signal != SIGNAL_VALUE) {
@@ -113,7 +114,7 @@ void link_declare_receiver(Node *node, size_t vertex)
     }
     IrExprList arguments = IR_LIST(node->listener, ir_string(ir, nodes[node->deployment->node_of[vertex]].name),
                                    hash_of_type(node, vertex), value_callback(node, vertex),
-                                   callback_for(node, vertex, SIGNAL_TICK), ir_zero(ir_any_pointer(ir)));
+                                   callback_for(node, vertex, SIGNAL_TICK), ir->context);
     const IrExpr *receiver =
         ir_let(node->main, "receiver", ir_runtime(ir_handle(ir, "SioReceiver"), "sio_receiver_create", arguments));
     describe(node, "sio_receiver_describe", receiver, vertex,

@@ -23,7 +23,7 @@ static void declare_parameter(Node *node, const Outside *parameter, const char *
     ir_perform(node->main, "sio_parameter_create",
                IR_LIST(node->handle, ir_string(ir, parameter->name), ir_string(ir, text),
                        ir_int(ir, outside_text_kind(lowering->program, parameter)), ir_bool(ir, parameter->is_fixed),
-                       ir_function_address(on_value), ir_zero(ir_any_pointer(ir))));
+                       ir_function_address(on_value), ir->context));
     vector_push(ir->arena, &lowering->kept, (Kept){maybe, place});
     table_put_pointer(ir->arena, &node->outsides, parameter, place);
 }

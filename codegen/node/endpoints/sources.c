@@ -326,7 +326,7 @@ static void start_reader(Reader *reader, const char *uri)
     Symbol name = reader->op->endpoint;
     reader->type = operator_row_type(reader->op);
     reader->handle = ir_global(arena_format(ir->arena, "source_of_%s", name), ir_handle(ir, "SioSource"), NULL);
-    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, name), ir_string(ir, uri), ir_zero(ir_any_pointer(ir)));
+    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, name), ir_string(ir, uri), ir->context);
     ir_assign(node->main, reader->handle, ir_runtime(reader->handle->type, "sio_source_create", arguments));
 }
 

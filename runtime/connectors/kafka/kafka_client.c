@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-SIO_NEEDS_SHARED("-lrdkafka", "librdkafka-dev")
-
 #ifdef SIO_HAS_RDKAFKA
 
 static SioRdkafka sio_rdkafka_functions = {SIO_RDKAFKA(SIO_LIBRARY_ADDRESS)};
@@ -59,7 +57,7 @@ static void sio_kafka_on_log(const rd_kafka_t *client, int level, const char *fa
 {
     (void)client;
     if (level == SIO_KAFKA_DEBUG_LEVEL)
-        sio_log("kafka: %s: %s", facility, text);
+        fprintf(stderr, "kafka: %s: %s\n", facility, text);
 }
 
 SIO_API rd_kafka_conf_t *sio_kafka_settings(const SioKafka *kafka, const SioKafkaSetting *defaults, size_t count)

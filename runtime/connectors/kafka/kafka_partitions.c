@@ -2,7 +2,7 @@
 
 #include "runtime/connectors/broker.h"
 #include "runtime/core/checksum.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/node/checkpointing.h"
 #include "runtime/node/log.h"

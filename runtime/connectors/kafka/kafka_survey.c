@@ -1,6 +1,6 @@
 #include "runtime/connectors/kafka/kafka_survey.h"
 
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 
 #include <stdlib.h>
 

@@ -9,7 +9,7 @@
 #include "runtime/connectors/mqtt/mqtt_client.h"
 
 #include "runtime/core/arithmetic.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/node/dynamic_library.h"
 #include "runtime/posix/system.h"
@@ -24,8 +24,6 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-SIO_NEEDS_SHARED("-lmosquitto -ldl", "libmosquitto-dev")
 
 #ifdef SIO_HAS_MOSQUITTO
 

@@ -1,7 +1,7 @@
 #include "runtime/connectors/mqtt/mqtt_retained.h"
 
 #include "runtime/core/checksum.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/node/checkpointing.h"
 
 #include <stdlib.h>

@@ -242,9 +242,9 @@ static void sio_subscriber_end(SioMqttSession *session)
 
 /* Checkpoints. A position starts with a 0, which that of no other connector does. */
 
-static SioSlice sio_instance_of(const SioConnection *connection)
+static SioSlice sio_device_id_of(const SioConnection *connection)
 {
-    return sio_text_of(connection->component.node->instance ? connection->component.node->instance : "");
+    return sio_text_of(connection->component.node->device_id ? connection->component.node->device_id : "");
 }
 
 /* Unless the broker's ids advance, a repeat is recognised only if its acknowledgement is known not to have left. So
@@ -260,7 +260,7 @@ SIO_API void sio_subscriber_save(SioConnection *connection, SioWriter *position)
     sio_retained_save(&subscriber->retained, position);
     sio_put_text(position, sio_text_of(session->settings.id));
     sio_put_text(position, sio_text_of(subscriber->former_topic ? subscriber->former_topic : session->broker.topic));
-    sio_put_text(position, sio_instance_of(connection));
+    sio_put_text(position, sio_device_id_of(connection));
     sio_put_count(position, subscriber->standing);
     sio_receipts_save(&subscriber->receipts, position, may_release);
 }
@@ -278,7 +278,7 @@ static bool sio_subscriber_restore_name(SioMqttSubscriber *subscriber, SioReader
         return false;
     if (!has_same_topic)
         subscriber->former_topic = sio_broker_format("%.*s", (int)topic.length, topic.start);
-    if (broker->client_id && sio_text_equal(instance, sio_instance_of(&broker->connection)) && id.length > 0) {
+    if (broker->client_id && sio_text_equal(instance, sio_device_id_of(&broker->connection)) && id.length > 0) {
         free(broker->client_id);
         session->settings.id = broker->client_id = sio_broker_format("%.*s", (int)id.length, id.start);
         sio_mqtt_client_hang_up(session->client, false);

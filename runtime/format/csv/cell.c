@@ -1,7 +1,7 @@
 #include "runtime/format/csv/cell.h"
 
 #include "runtime/core/feature.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/source_reader.h"
 
@@ -117,7 +117,7 @@ static char sio_evident_point(SioSlice text)
 /* The size of the mark between groups of thousands that starts at `next`, or 0. */
 static size_t sio_group_mark(const SioDialect *dialect, char point, const char *next, const char *end)
 {
-    static const char usual[][4] = {".", ",", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
+    static const char *const usual[] = {".", ",", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
     for (size_t index = 0; index < SIO_COUNT(usual); index++) {
         const char *mark = dialect->thousands ? dialect->thousands : usual[index];
         size_t size = strlen(mark);

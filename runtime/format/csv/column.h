@@ -58,7 +58,7 @@ SIO_INLINE SioSlice sio_column_view(const SioColumn *column, size_t row)
 }
 
 /* An owned String or Bytes. */
-SIO_INLINE SioSlice sio_column_text(const SioColumn *column, size_t row)
+SIO_INLINE SioSlice sio_column_text(SioInstance *instance, const SioColumn *column, size_t row)
 {
-    return sio_slice_from_bytes(column->starts[row], column->lengths[row]);
+    return sio_slice_from_bytes(instance, column->starts[row], column->lengths[row]);
 }

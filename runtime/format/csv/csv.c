@@ -1,7 +1,7 @@
 #include "runtime/format/csv/csv.h"
 
 #include "runtime/core/feature.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/csv/header.h"
 #include "runtime/format/csv/scan_swar.h"

@@ -1,7 +1,7 @@
 #include "runtime/format/json/json.h"
 
 #include "runtime/core/feature.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/digits.h"
 #include "runtime/format/json/json.h"
@@ -26,10 +26,10 @@ SIO_API void sio_json_reset(SioJson *json, SioSlice text)
     json->problem = json->detail = NULL;
 }
 
-SIO_API SioJson *sio_json_open(SioSlice text)
+SIO_API SioJson *sio_json_open(SioInstance *instance, SioSlice text)
 {
-    SioLoneJson *lone = sio_allocate(sizeof *lone);
-    *lone = (SioLoneJson){.json.spelling = &lone->spelling};
+    SioLoneJson *lone = sio_allocate(instance, sizeof *lone);
+    *lone = (SioLoneJson){.json.spelling = &lone->spelling, .json.scratch.instance = instance};
     sio_json_reset(&lone->json, text);
     return &lone->json;
 }
@@ -41,11 +41,11 @@ SIO_API void sio_json_release(SioJson *json)
         json->records = record->next;
 }
 
-SIO_API bool sio_json_close(SioJson *json)
+SIO_API bool sio_json_close(SioInstance *instance, SioJson *json)
 {
     bool is_read = sio_json_finish(json);
     sio_json_release(json);
-    sio_free(json, sizeof(SioLoneJson));
+    sio_free(instance, json, sizeof(SioLoneJson));
     return is_read;
 }
 
@@ -383,10 +383,10 @@ static SIO_NOINLINE SioSlice sio_json_string_or_number(SioJson *json)
     return sio_json_text(json, "expected a string");
 }
 
-SIO_API SioSlice sio_json_string(SioJson *json)
+SIO_API SioSlice sio_json_string(SioInstance *instance, SioJson *json)
 {
     SioSlice text = sio_json_string_or_number(json);
-    return sio_slice_from_bytes(text.start, (size_t)text.length);
+    return sio_slice_from_bytes(instance, text.start, (size_t)text.length);
 }
 
 SIO_API void sio_json_skip_string(SioJson *json)
@@ -394,12 +394,12 @@ SIO_API void sio_json_skip_string(SioJson *json)
     sio_json_string_or_number(json);
 }
 
-SIO_API SioSlice sio_json_bytes(SioJson *json)
+SIO_API SioSlice sio_json_bytes(SioInstance *instance, SioJson *json)
 {
     SioSlice bytes = {0};
     sio_json_peek(json);
     const char *start = json->next;
-    if (!sio_bytes_from_base64(sio_json_text(json, "expected a string of base64"), &bytes))
+    if (!sio_bytes_from_base64(instance, sio_json_text(json, "expected a string of base64"), &bytes))
         sio_json_fail_at(json, start, "expected base64");
     return bytes;
 }
@@ -555,7 +555,7 @@ SIO_API SIO_COLD void sio_json_warn_of_absence(SioJson *json)
         uint64_t bit = 1, known = record->seen | (record->order ? record->order->seen : 0);
         for (const char *name = record->names; *name && bit; name = sio_next_name(name), bit <<= 1)
             if (*name == '?' && !(known & bit))
-                sio_log("%s: warning: no row has had the key `%s`, so that field has always been Nothing",
+                sio_log(json->spelling->node, "%s: warning: no row has had the key `%s`, so that field has always been Nothing",
                         json->spelling->path, name + 1);
         record->seen = UINT64_MAX;
     }
@@ -588,7 +588,7 @@ static int64_t sio_json_match_loosely(SioJson *json, SioJsonRecord *record, cons
         if (count != 1)
             continue;
         if (record && sio_field_bit(field) & ~record->reported)
-            sio_log("%s: note: the key `%s` is read as the field `%s`", json->spelling->path, sio_quote(key, json->key),
+            sio_log(json->spelling->node, "%s: note: the key `%s` is read as the field `%s`", json->spelling->path, sio_quote(key, json->key),
                     names + 1);
         if (record)
             record->reported |= sio_field_bit(field);
@@ -654,9 +654,9 @@ SIO_API int64_t sio_json_next_field_slowly(SioJson *json, const char *names)
     return sio_json_find_field(json, NULL, 0, names);
 }
 
-SIO_API SioSlice sio_json_key(SioJson *json)
+SIO_API SioSlice sio_json_key(SioInstance *instance, SioJson *json)
 {
-    return sio_slice_from_bytes(json->key.start, json->problem ? 0 : (size_t)json->key.length);
+    return sio_slice_from_bytes(instance, json->key.start, json->problem ? 0 : (size_t)json->key.length);
 }
 
 SIO_API SIO_COLD void sio_json_missing(SioJson *json, const char *field)

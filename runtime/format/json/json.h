@@ -25,8 +25,8 @@
 typedef struct SioJson SioJson;
 
 /* For Json.decode: a cursor on borrowed text. Closing frees it, and returns what sio_json_finish does. */
-SIO_API SioJson *sio_json_open(SioSlice text);
-SIO_API bool sio_json_close(SioJson *json);
+SIO_API SioJson *sio_json_open(SioInstance *instance, SioSlice text);
+SIO_API bool sio_json_close(SioInstance *instance, SioJson *json);
 
 /* Whether the value was read without failure, and nothing follows it. If not, release what was read. */
 SIO_API bool sio_json_finish(SioJson *json);
@@ -36,8 +36,8 @@ SIO_API int64_t sio_json_int(SioJson *json);
 SIO_API double sio_json_float(SioJson *json);
 SIO_API bool sio_json_bool(SioJson *json);
 SIO_API int64_t sio_json_time(SioJson *json);
-SIO_API SioSlice sio_json_string(SioJson *json);
-SIO_API SioSlice sio_json_bytes(SioJson *json);
+SIO_API SioSlice sio_json_string(SioInstance *instance, SioJson *json);
+SIO_API SioSlice sio_json_bytes(SioInstance *instance, SioJson *json);
 
 /* Checks a String that is not used, without copying it. */
 SIO_API void sio_json_skip_string(SioJson *json);
@@ -57,7 +57,7 @@ SIO_API void sio_json_end_tuple(SioJson *json);
 
 SIO_API void sio_json_begin_object(SioJson *json);
 SIO_API bool sio_json_next_key(SioJson *json); /* False once it has taken the closing brace. */
-SIO_API SioSlice sio_json_key(SioJson *json);
+SIO_API SioSlice sio_json_key(SioInstance *instance, SioJson *json);
 SIO_API void sio_json_missing(SioJson *json, const char *field);
 
 /* The way through a record. It remembers the order and spelling of its keys in `*memory`: a pointer that

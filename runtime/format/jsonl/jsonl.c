@@ -1,7 +1,7 @@
 #include "runtime/format/jsonl/jsonl.h"
 
 #include "runtime/core/feature.h"
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/json/json.h"
 #include "runtime/format/jsonl/pattern_simd.h"

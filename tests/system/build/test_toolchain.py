@@ -209,15 +209,7 @@ class Linking(ToolchainTest):
         self.sio("build", "p.sio", "-o", ".")
         self.assertRegex(self.call("readelf", "-ld", "main").stdout, "(?s)GNU_RELRO.*BIND_NOW")
 
-    def test_a_static_node_has_next_to_no_unwind_tables(self):
-        for compiler in ("gcc", "clang"):
-            self.environment["CC"] = compiler
-            self.sio("build", "p.sio", "-o", ".", "--linking", "static")
-            size = re.search(r"^\.eh_frame +(\d+)", self.call("size", "-A", "main").stdout, re.M)[1]
-            self.assertLess(int(size), 9000)
-            self.assertEqual(self.call("./main", stdin=NUMBERS).stdout, ANSWERS)
-
-    def test_the_program_s_own_c_can_still_unwind_a_thread(self):
+    def test_the_program_s_own_c_can_unwind_a_thread(self):
         self.write("own.c", LEAVES_A_THREAD)
         self.write("p.yaml", "foreign: { files: [own.c] }")
         program = PROGRAM.replace("streamMap collatz", "streamMap (echo . collatz)")

@@ -18,17 +18,14 @@ START_TEST(words_split_as_a_shell_would)
 START_TEST(a_module_names_its_libraries)
 {
     Arena *arena = arena_create();
-    const char *text = "#include \"runtime/core/slice.h\"\nSIO_NEEDS(\"-la -lb\", \"liba-dev\")\n"
-                       "SIO_NEEDS_SHARED(\"-lc\", \"libc-dev\")\n";
-    RuntimeParts parts = runtime_parts_of(arena, &(EmbeddedFile){"runtime/module.c", text, strlen(text)});
-    ck_assert(parts.needs_shared && parts.libraries.count == 2);
-    ck_assert_str_eq(parts.libraries.items[1].package, "libc-dev");
-    ck_assert_str_eq(vector_last(parts.headers)->path, "runtime/core/slice.h");
+    RuntimeParts parts = runtime_parts(arena, (SymbolList){(Symbol[]){"sio_add_mqtt"}, 1, 1});
+    ck_assert(parts.needs_shared && parts.libraries.count == 1);
+    ck_assert_str_eq(parts.libraries.items[0].package, "libmosquitto-dev");
     Command flags = runtime_libraries(arena, parts);
     Text joined = {.arena = arena};
     vector_each (flag, flags)
         text_append(&joined, *flag);
-    ck_assert_str_eq(text_string(&joined), "-la-lb-lc-lm-lpthread");
+    ck_assert_str_eq(text_string(&joined), "-lmosquitto-ldl-lm-lpthread");
     arena_destroy(arena);
 }
 

@@ -2,19 +2,22 @@
 
 #include "runtime/keyed/keyed_state.h"
 #include "tests/unit/unit.h"
+#include "runtime/posix/host.h"
 
 enum { KEYS = 5000, DEADLINES = 7 };
 
 static SioKeys *keys;
 static int64_t last_time, last_key, fired, released;
 
-static void start(void *state)
+static void start(void *context, void *state)
 {
+    (void)context;
     *(int64_t *)state = sio_get_key_int(sio_keys_reader(keys, state));
 }
 
-static void release(void *state)
+static void release(void *context, void *state)
 {
+    (void)context;
     (void)state;
     released++;
 }
@@ -29,14 +32,16 @@ static void note(const void *state, int64_t time)
 }
 
 /* Even keys are done at their deadline, and odd ones stay to the end. */
-static void on_watermark(void *state, int64_t time)
+static void on_watermark(void *context, void *state, int64_t time)
 {
+    (void)context;
     note(state, time);
     sio_keys_review(keys, state, INT64_MAX, INT64_MAX, *(int64_t *)state % 2 == 0);
 }
 
-static void on_end(void *state, bool has_clock, int64_t clock)
+static void on_end(void *context, void *state, bool has_clock, int64_t clock)
 {
+    (void)context;
     ck_assert(has_clock && clock == 3);
     note(state, INT64_MAX);
 }
@@ -51,7 +56,7 @@ static void schedule(int64_t key, int64_t deadline)
 
 START_TEST(deadlines_pass_in_order_of_time_then_key)
 {
-    keys = sio_keys_create(NULL, sizeof(int64_t), 0, start, on_watermark, on_end, release);
+    keys = sio_keys_create(sio_process_instance(), NULL, sizeof(int64_t), 0, start, on_watermark, on_end, release);
     for (int64_t round = 0; round < 2; round++) /* The second moves deadlines both ways. */
         for (int64_t i = 0; i < KEYS; i++)
             schedule(i * 7919 % KEYS - KEYS / 2, 1 + (i + round * i / 3) % DEADLINES);
@@ -86,9 +91,9 @@ START_TEST(the_bytes_of_keys_are_in_the_order_of_their_values)
     for (size_t i = 1; i < SIO_COUNT(texts); i++) {
         sio_put_key_text(&a, texts[i - 1]);
         sio_put_key_text(&b, texts[i]);
-        SioSlice back = sio_get_key_text(&(SioReader){.next = b.start});
+        SioSlice back = sio_get_key_text(sio_process_instance(), &(SioReader){.next = b.start});
         ck_assert(back.length == texts[i].length && memcmp(back.start, texts[i].start, (size_t)back.length) == 0);
-        sio_slice_release(back);
+        sio_slice_release(sio_process_instance(), back);
         ck_assert_int_lt(order_of(&a, &b), 0);
     }
     sio_put_key_float(&a, 0.0);

@@ -7,6 +7,7 @@
 #include "runtime/link/sender.h"
 #include "runtime/main/run.h"
 #include "tests/unit/unit.h"
+#include "runtime/posix/host.h"
 
 #include <netinet/in.h>
 #include <poll.h>
@@ -81,7 +82,7 @@ static void send_event(void *context, SioSlice line)
         }
     }
     sio_send_watermark(stream->sender, ++stream->count);
-    sio_slice_release(line);
+    sio_slice_release(sio_process_instance(), line);
 }
 
 static void send_end(void *context, bool has_clock, int64_t clock)
@@ -110,9 +111,9 @@ static void receive_value(void *context, SioReader *reader, bool has_time, int64
     stream->is_wrong |= is_tick(stream) || sio_get_int(reader) != stream->count % 4000;
     if (!stream->is_regular) {
         stream->is_wrong |= sio_get_float(reader) != (double)stream->count / 3;
-        SioSlice text = sio_get_text(reader);
+        SioSlice text = sio_get_text(sio_process_instance(), reader);
         stream->is_wrong |= !sio_text_equal(text, sio_text_of("row"));
-        sio_slice_release(text);
+        sio_slice_release(sio_process_instance(), text);
     }
     receive_tick(context, has_time, time);
 }
@@ -149,7 +150,7 @@ static pid_t start_sender(const Port *port, const char *description, bool is_reg
     fflush(file);
     char uri[64];
     snprintf(uri, sizeof uri, "/proc/self/fd/%d?format=lines", fileno(file));
-    SioNode *node = sio_node_create("edge");
+    SioNode *node = sio_node_create(sio_process_instance(), "edge");
     Stream stream = {.sender = sio_sender_create(node, "cloud", port->text, 0, 0), .is_regular = is_regular};
     sio_describe(stream.sender, description);
     SioSource *source = sio_source_create(node, "rows", uri, &stream);
@@ -167,7 +168,7 @@ static pid_t start_receiver(const Port *port, bool is_regular)
         return child;
     char address[32];
     snprintf(address, sizeof address, "fd:%d", port->descriptor);
-    SioNode *node = sio_node_create("cloud");
+    SioNode *node = sio_node_create(sio_process_instance(), "cloud");
     Stream stream = {.is_regular = is_regular};
     SioListener *listener = sio_listener_create(node, address);
     SioInput *input =
@@ -264,7 +265,7 @@ START_TEST(gets_stay_within_their_bounds)
 {
     const char bytes[] = {5, 'a', 'b', (char)0x80};
     SioReader reader = {.next = bytes, .end = bytes + sizeof bytes};
-    ck_assert_int_eq(sio_get_text(&reader).length, 0);
+    ck_assert_int_eq(sio_get_text(sio_process_instance(), &reader).length, 0);
     ck_assert(sio_get_failed(&reader) && sio_get_int(&reader) == 0 && sio_get_float(&reader) == 0);
     reader = (SioReader){.next = bytes, .end = bytes + sizeof bytes};
     ck_assert(sio_get_tag(&reader, 5) == 0 && sio_get_failed(&reader));

@@ -1,4 +1,4 @@
-#include "runtime/core/heap.h"
+#include "runtime/posix/host.h"
 #include "runtime/core/slice.h"
 #include "tests/unit/unit.h"
 
@@ -9,15 +9,17 @@
 /* An item is a number, and counts how many copies of it are owned. */
 static int64_t owned, retains;
 
-static void retain_item(void *item)
+static void retain_item(void *context, void *item)
 {
+    (void)context;
     (void)item;
     owned++;
     retains++;
 }
 
-static void release_item(void *item)
+static void release_item(void *context, void *item)
 {
+    (void)context;
     ck_assert_int_ge(*(int64_t *)item, 0);
     owned--;
 }
@@ -32,7 +34,7 @@ static int64_t *item_at(SioSlice slice, int64_t index)
 
 static SioSlice push(SioSlice slice, int64_t value, bool at_front, const SioItems *items)
 {
-    slice = at_front ? sio_slice_extend_front(slice, items) : sio_slice_extend_back(slice, items);
+    slice = at_front ? sio_slice_extend_front(sio_process_instance(), slice, items) : sio_slice_extend_back(sio_process_instance(), slice, items);
     *item_at(slice, at_front ? 0 : slice.length - 1) = value;
     owned++;
     return slice;
@@ -64,22 +66,22 @@ static void change_at_random(Model *model, const Model *other, const SioItems *i
     switch (length >= LONGEST ? 0 : random() % 8) {
     case 0:
         length = random() % ((length - start) / 2 + 1);
-        model->slice = sio_slice_part(model->slice, start, length, items);
+        model->slice = sio_slice_part(sio_process_instance(), model->slice, start, length, items);
         memmove(model->values, model->values + start, (size_t)length * sizeof value);
         break;
     case 1:
         if (other->slice.length > LONGEST)
             break;
         memmove(model->values + length, other->values, (size_t)other->slice.length * sizeof value);
-        model->slice = sio_slice_append(model->slice, sio_slice_retain(other->slice), items);
+        model->slice = sio_slice_append(sio_process_instance(), model->slice, sio_slice_retain(other->slice), items);
         break;
     case 2:
         sio_slice_retain(other->slice);
-        sio_slice_release(model->slice);
+        sio_slice_release(sio_process_instance(), model->slice);
         memmove(model, other, sizeof *model);
         break;
     case 3:
-        model->slice = sio_slice_unshare(model->slice, items);
+        model->slice = sio_slice_unshare(sio_process_instance(), model->slice, items);
         if (start < length)
             model->values[start] = *item_at(model->slice, start) = value;
         break;
@@ -105,7 +107,7 @@ START_TEST(sharing_never_shows)
                 ck_abort_msg("a slice changed at step %d", step);
     }
     for (size_t index = 0; index < MODELS; index++)
-        sio_slice_release(models[index].slice);
+        sio_slice_release(sio_process_instance(), models[index].slice);
     ck_assert_int_eq(owned, 0);
 }
 END_TEST
@@ -121,7 +123,7 @@ START_TEST(growing_at_both_ends_moves_rarely)
     }
     ck_assert_int_lt(moves, 50);
     ck_assert_int_eq(retains, 0);
-    sio_slice_release(slice);
+    sio_slice_release(sio_process_instance(), slice);
 }
 END_TEST
 
@@ -130,24 +132,24 @@ START_TEST(a_queue_stays_flat)
     SioSlice queue = count_up(100);
     const SioBuffer *settled = NULL;
     for (int64_t value = 100; value < 50000; value++) {
-        queue = sio_slice_part(push(queue, value, false, &counted), 1, 100, &counted);
+        queue = sio_slice_part(sio_process_instance(), push(queue, value, false, &counted), 1, 100, &counted);
         settled = value > 1000 ? settled : queue.buffer;
         ck_assert_ptr_eq(queue.buffer, settled);
     }
     ck_assert_int_eq(*item_at(queue, 0), 49900);
     ck_assert_int_eq(owned, 100);
     ck_assert_int_le(room_of(queue), 300);
-    sio_slice_release(queue);
+    sio_slice_release(sio_process_instance(), queue);
 }
 END_TEST
 
 START_TEST(a_small_part_lets_go_of_its_buffer)
 {
-    SioSlice part = sio_slice_part(count_up(10000), 5000, 20, &counted);
+    SioSlice part = sio_slice_part(sio_process_instance(), count_up(10000), 5000, 20, &counted);
     ck_assert_int_eq(room_of(part), 20);
     ck_assert_int_eq(*item_at(part, 19), 5019);
     ck_assert_int_eq(owned, 20);
-    sio_slice_release(part);
+    sio_slice_release(sio_process_instance(), part);
 }
 END_TEST
 
@@ -155,10 +157,10 @@ START_TEST(parts_of_a_shared_buffer_copy_only_while_credit_lasts)
 {
     SioSlice whole = count_up(10000);
     for (int64_t start = 0; start < 5000; start++)
-        sio_slice_release(sio_slice_part(sio_slice_retain(whole), start, 500, &counted));
+        sio_slice_release(sio_process_instance(), sio_slice_part(sio_process_instance(), sio_slice_retain(whole), start, 500, &counted));
     ck_assert_int_gt(retains, 0);
     ck_assert_int_le(retains, room_of(whole));
-    sio_slice_release(whole);
+    sio_slice_release(sio_process_instance(), whole);
 }
 END_TEST
 
@@ -167,44 +169,45 @@ START_TEST(appending_copies_the_shorter_side)
     SioSlice slice = count_up(1);
     for (int round = 0; round < 5000; round++) {
         SioSlice kept = count_up(2);
-        slice = round % 2 ? sio_slice_append(slice, sio_slice_retain(kept), &counted)
-                          : sio_slice_append(sio_slice_retain(kept), slice, &counted);
-        sio_slice_release(kept);
+        slice = round % 2 ? sio_slice_append(sio_process_instance(), slice, sio_slice_retain(kept), &counted)
+                          : sio_slice_append(sio_process_instance(), sio_slice_retain(kept), slice, &counted);
+        sio_slice_release(sio_process_instance(), kept);
     }
     ck_assert_int_eq(slice.length, 10001);
     ck_assert_int_le(retains, 10010);
-    sio_slice_release(slice);
+    sio_slice_release(sio_process_instance(), slice);
 }
 END_TEST
 
 START_TEST(items_may_have_no_size)
 {
     static const SioItems units = {0};
-    SioSlice slice = sio_slice_extend_front(sio_slice_extend_back((SioSlice){0}, &units), &units);
-    slice = sio_slice_part(sio_slice_append(slice, sio_slice_retain(slice), &units), 1, 3, &units);
+    SioSlice slice = sio_slice_extend_front(sio_process_instance(), sio_slice_extend_back(sio_process_instance(), (SioSlice){0}, &units), &units);
+    slice = sio_slice_part(sio_process_instance(), sio_slice_append(sio_process_instance(), slice, sio_slice_retain(slice), &units), 1, 3, &units);
     ck_assert_int_eq(slice.length, 3);
-    sio_slice_release(slice);
+    sio_slice_release(sio_process_instance(), slice);
 }
 END_TEST
 
-static void destroy_link(void *cell)
+static void destroy_link(void *context, void *cell)
 {
+    (void)context;
     void *next = *(void **)cell;
-    sio_free(cell, sizeof(void *));
+    sio_free(sio_process_instance(), cell, sizeof(void *));
     owned--;
     if (next)
-        sio_dispose(next, destroy_link);
+        sio_dispose(sio_process_instance(), next, destroy_link);
 }
 
 START_TEST(a_deep_value_is_freed_without_a_deep_stack)
 {
     void *chain = NULL;
     for (; owned < 1000000; owned++) {
-        void **cell = sio_allocate(sizeof(void *));
+        void **cell = sio_allocate(sio_process_instance(), sizeof(void *));
         *cell = chain;
         chain = cell;
     }
-    sio_dispose(chain, destroy_link);
+    sio_dispose(sio_process_instance(), chain, destroy_link);
     ck_assert_int_eq(owned, 0);
 }
 END_TEST
@@ -212,7 +215,7 @@ END_TEST
 START_TEST(an_impossible_size_ends_with_status_1)
 {
     ck_assert_ptr_nonnull(freopen("/dev/null", "w", stderr));
-    sio_slice_reserve(INT64_MAX, &counted);
+    sio_slice_reserve(sio_process_instance(), INT64_MAX, &counted);
 }
 END_TEST
 

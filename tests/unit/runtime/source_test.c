@@ -7,6 +7,7 @@
 #include "runtime/node/lateness.h"
 #include "runtime/posix/stack.h"
 #include "tests/unit/unit.h"
+#include "runtime/posix/host.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -65,7 +66,7 @@ START_TEST(reports_name_the_rows_and_the_cure)
 {
     int log = file_of("", 0);
     dup2(log, STDERR_FILENO);
-    Client client = {.node = sio_node_create("main")};
+    Client client = {.node = sio_node_create(sio_process_instance(), "main")};
     create_source(&client, file_of("t\n2020-01-01 01:00\n\n2020-01-01 02:00\nbad\n2020-01-01 01:05", 1), "format=csv");
     offer_times(&client);
     ck_assert_int_eq(sio_node_run(client.node, 0, NULL), 4);
@@ -83,7 +84,7 @@ END_TEST
 START_TEST(idle_needs_times_to_advance)
 {
     dup2(file_of("", 0), STDERR_FILENO);
-    Client client = {.node = sio_node_create("main")};
+    Client client = {.node = sio_node_create(sio_process_instance(), "main")};
     create_source(&client, file_of("", 0), "format=csv&idle=1s");
     offer_times(&client);
     ck_assert_int_eq(sio_node_run(client.node, 0, NULL), 2);
@@ -102,13 +103,13 @@ static void count_line(void *context, SioSlice line)
     client->count++;
     if (count_lead(client) > client->greatest_lead)
         client->greatest_lead = count_lead(client);
-    sio_slice_release(line);
+    sio_slice_release(sio_process_instance(), line);
 }
 
 /* As in a join of a file of short lines with one of long lines. */
 START_TEST(an_input_that_is_ahead_waits_for_the_other)
 {
-    SioNode *node = sio_node_create("main");
+    SioNode *node = sio_node_create(sio_process_instance(), "main");
     Client clients[2] = {{.node = node, .other = &clients[1]}, {.node = node, .other = &clients[0]}};
     for (int side = 0; side < 2; side++) {
         create_source(&clients[side], file_of(side ? "a line that is a good deal longer\n" : "short\n", MANY_LINES),

@@ -6,6 +6,7 @@
 #include "runtime/core/writer.h"
 #include "runtime/format/time_syntax.h"
 #include "tests/unit/unit.h"
+#include "runtime/posix/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ static void assert_text(SioSlice text, const char *expected)
 {
     ck_assert_msg(sio_text_equal(text, sio_text_of(expected)), "%.*s is not %s", (int)text.length, text.start,
                   expected);
-    sio_slice_release(text);
+    sio_slice_release(sio_process_instance(), text);
 }
 
 START_TEST(ints_answer_for_every_argument)
@@ -169,7 +170,7 @@ START_TEST(times_agree_with_the_c_library)
         struct tm parts;
         strftime(text, sizeof text, format, gmtime_r(&seconds, &parts));
         if (seconds == sio_div(time, 1000000000))
-            assert_text(sio_time_format(sio_text_of(format), time), text);
+            assert_text(sio_time_format(sio_process_instance(), sio_text_of(format), time), text);
         SioSlice printed = sio_text_between(text, sio_print_time(text, time));
         ck_assert(!sio_read_time(&(SioSpelling){0}, printed, &again) && again == time);
     }
@@ -230,14 +231,14 @@ END_TEST
 
 START_TEST(strings_and_bytes_are_written_as_json)
 {
-    SioWriter *writer = sio_writer_create();
+    SioWriter *writer = sio_writer_create(sio_process_instance());
     SioSlice bytes;
     sio_write_string(writer, sio_text_of("a\"\\\n\x01é"));
-    ck_assert(sio_bytes_from_base64(sio_text_of("_-8Aeg"), &bytes));
+    ck_assert(sio_bytes_from_base64(sio_process_instance(), sio_text_of("_-8Aeg"), &bytes));
     sio_write_bytes(writer, bytes);
-    sio_slice_release(bytes);
+    sio_slice_release(sio_process_instance(), bytes);
     assert_text(sio_writer_finish(writer), "\"a\\\"\\\\\\n\\u0001é\"\"/+8Aeg==\"");
-    ck_assert(!sio_bytes_from_base64(sio_text_of("AAAAA"), &bytes));
+    ck_assert(!sio_bytes_from_base64(sio_process_instance(), sio_text_of("AAAAA"), &bytes));
     ck_assert(!sio_utf8_is_valid(sio_text_of("\xED\xA0\x80")));
     ck_assert_int_eq(sio_text_find(2, sio_text_of("ab"), sio_text_of("abcab")), 3);
     ck_assert_int_eq(sio_text_compare(sio_text_of("z"), sio_text_of("é")), -1);
