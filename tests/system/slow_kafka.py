@@ -122,9 +122,10 @@ class SourceTest(MockKafkaTest):
 
     def test_so_it_does_without_state(self):
         def is_committed():
-            return not self.call("kcat", "-Cqe", "-b", self.host, "-t", "t", "-p", 0, "-o", "stored", "-X",
-                                 "group.id=sio.p.rows", "-X", "auto.offset.reset=earliest", "-X",
-                                 "enable.auto.commit=false", "-X", "topic.auto.commit.enable=false").stdout
+            done = self.call("kcat", "-Cqe", "-b", self.host, "-t", "t", "-p", 0, "-o", "stored", "-X",
+                             "group.id=sio.p.rows", "-X", "auto.offset.reset=earliest", "-X",
+                             "enable.auto.commit=false", "-X", "topic.auto.commit.enable=false", status=None)
+            return done.returncode == 0 and not done.stdout
         self.check_restart(None, is_committed)
 
     def test_a_group_that_never_answers_is_asked_again(self):

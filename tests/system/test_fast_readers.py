@@ -63,7 +63,7 @@ class FastReaders(SioTest):
     def test_each_way_of_reading_gives_the_same(self):
         self.write("program.sio", PROGRAM)
         rows = list(draw_rows(1))
-        table = ["ts,a,b,x,name"] + [as_csv(index, row) for index, (_, row) in enumerate(rows)]
+        table = ["ts,a,b,x,name,more"] + [as_csv(index, row) for index, (_, row) in enumerate(rows)]
         reports = []
         for name, flags in ("vectors", ""), ("narrow", "-DSIO_NO_AVX512"), ("portable", "-DSIO_NO_VECTORS"):
             self.environment["CFLAGS"] = f"-O0 -fsanitize=address,undefined -fno-sanitize-recover=all {flags}"
@@ -82,7 +82,7 @@ class FastReaders(SioTest):
         good = {"ts": "1700000000000", "a": "1", "b": "2", "x": "0.5", "name": '"n"', "other": "7"}
         numbers = ["01", "-01", "1.", ".5", "-.5", "+1", "", "1.e3", "1 2", "1:2", "tru", "1.2.3", "-"]
         faults = [(key, value) for key in ("a", "x", "other") for value in numbers]
-        faults += [("a", "null"), ("a", "true"), ("name", "null"), ("name", '"\t"'), ("name", '"a"b"'), ("name", "1")]
+        faults += [("a", "null"), ("a", "true"), ("name", "null"), ("name", '"\t"'), ("name", '"a"b"'), ("name", "01")]
         faults += [("ts", "0700000000000"), ("ts", "17000000:0000"), ("ts", "-070000000000"), ("a", "x")]
         lines, rows = [], []
         for fault in faults:

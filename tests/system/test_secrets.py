@@ -17,7 +17,7 @@ SPELT_OUT = [
     "mqtt://me:hunter2@127.0.0.1:1/t", "MQTTS://me:a@hunter2@127.0.0.1:1/t", "mqtt://me:a/hunter2?b@127.0.0.1:1/t",
     "mqtt://127.0.0.1:1/t?username=me&PassWord=hunter2", "mqtt://127.0.0.1:1/t?password=$hunter2",
     "mqtt://me:${HALF}hunter2@127.0.0.1:1/t", "mqtt://127.0.0.1:1/t?password=%24%7Bhunter2%7D",
-    "mqtt://127.0.0.1:1/t?password=${A}&password=hunter2", "${BROKER}/t?password=hunter2",
+    "mqtt://127.0.0.1:1/t?username=${A}&password=hunter2", "${BROKER}/t?password=hunter2",
     "${SCHEME}://me:hunter2@127.0.0.1:1/t",
     *(f"kafka://127.0.0.1:1/t?{name}=hunter2" for name in (
         "sasl.password", "SSL.Key.Password", "sasl.oauthbearer.client.secret", "ssl.key.pem", "sasl.pass%77ord",
