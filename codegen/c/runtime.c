@@ -13,8 +13,14 @@ typedef struct {
     bool is_connector; /* Their libraries cannot be linked statically. */
 } Module;
 
-#define LIBRARY(...) {__VA_ARGS__}
-#define NO_LIBRARY {0}
+#define LIBRARY(...)                                                                                                   \
+    {                                                                                                                  \
+        __VA_ARGS__                                                                                                    \
+    }
+#define NO_LIBRARY                                                                                                     \
+    {                                                                                                                  \
+        0                                                                                                              \
+    }
 
 static const Module modules[] = {
 #define MODULE(name, header, library) {#name, header, library, false},

@@ -1,5 +1,6 @@
-/* Which files of the runtime a node needs. A module is a header and the .c file of the same name. exports.def says which module has each function
- * that the node calls, a module's includes say which others it needs, and modules.def and connectors.def say which libraries. The arena owns the lists. */
+/* Which files of the runtime a node needs. A module is a header and the .c file of the same name. exports.def says
+ * which module has each function that the node calls, a module's includes say which others it needs, and modules.def
+ * and connectors.def say which libraries. The arena owns the lists. */
 #pragma once
 
 #include "compiler/base/context.h"

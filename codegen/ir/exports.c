@@ -46,7 +46,9 @@
 #include "runtime/observe/profile.h"
 #include "runtime/posix/host.h"
 
-#define EXPORT(result, name, ...) _Static_assert(__builtin_types_compatible_p(__typeof__(name), result(__VA_ARGS__)), "exports.def is wrong about " #name);
+#define EXPORT(result, name, ...)                                                                                      \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(name), result(__VA_ARGS__)),                                \
+                   "exports.def is wrong about " #name);
 #include "codegen/ir/exports.def"
 
 static const Export exports[] = {
@@ -65,7 +67,7 @@ static const Export exports[] = {
 
 const Export *export_find(const char *name)
 {
-    for (const Export *export = exports; export < exports + COUNT_OF(exports); export++)
+    for (const Export *export = exports; export < exports + COUNT_OF(exports); export ++)
         if (export->header && strcmp(export->name, name) == 0)
             return export;
     return NULL;
@@ -75,7 +77,8 @@ bool export_wants_instance(const IrExpr *call)
 {
     const Export *export = export_find(call->runtime);
     const IrType *first = call->operands.count ? call->operands.items[0]->type : NULL;
-    bool has_it = first && first->kind == IR_POINTER && first->target->is_runtime && strcmp(first->target->name, "SioInstance") == 0;
+    bool has_it = first && first->kind == IR_POINTER && first->target->is_runtime &&
+                  strcmp(first->target->name, "SioInstance") == 0;
     return export && text_starts_with(export->parameters, "SioInstance *") && !has_it;
 }
 
@@ -87,7 +90,9 @@ static bool is_word(SioSlice written, const char *word)
 /* A parameter of 64 bits takes any integer, as it would in C. Nothing else is converted. */
 static bool fits(SioSlice written, const IrType *type, bool is_parameter)
 {
-    static const char *const scalars[] = {[IR_VOID] = "void", [IR_BOOL] = "bool", [IR_CHAR] = "char", [IR_BYTE] = "uint8_t", [IR_TAG] = "int", [IR_INT] = "int64_t", [IR_SIZE] = "size_t", [IR_FLOAT] = "double"};
+    static const char *const scalars[] = {
+        [IR_VOID] = "void", [IR_BOOL] = "bool",   [IR_CHAR] = "char",   [IR_BYTE] = "uint8_t",
+        [IR_TAG] = "int",   [IR_INT] = "int64_t", [IR_SIZE] = "size_t", [IR_FLOAT] = "double"};
     written = sio_text_trim(written);
     if (written.length > 0 && text_starts_with(written.start, "const "))
         written = sio_text_between(written.start + strlen("const "), written.start + written.length);
@@ -95,11 +100,13 @@ static bool fits(SioSlice written, const IrType *type, bool is_parameter)
         SioSlice target = sio_text_trim(sio_slice_literal(written.start, written.length - 1));
         if (type->kind == IR_CODE)
             return text_starts_with(target.start, "Sio");
-        return type->kind == IR_POINTER && (is_word(target, "void") || type->target->kind == IR_VOID || fits(target, type->target, false));
+        return type->kind == IR_POINTER &&
+               (is_word(target, "void") || type->target->kind == IR_VOID || fits(target, type->target, false));
     }
     if (type->kind > IR_FLOAT)
         return type->is_runtime && is_word(written, type->name);
-    bool is_widened = is_parameter && type->kind > IR_VOID && type->kind < IR_FLOAT && (is_word(written, "int64_t") || is_word(written, "size_t"));
+    bool is_widened = is_parameter && type->kind > IR_VOID && type->kind < IR_FLOAT &&
+                      (is_word(written, "int64_t") || is_word(written, "size_t"));
     return is_widened || is_word(written, scalars[type->kind]);
 }
 
@@ -115,7 +122,8 @@ const char *export_misfit(const IrExpr *call)
     for (const char *next = strcmp(export->parameters, "void") == 0 ? "" : export->parameters; *next; count++) {
         SioSlice written = sio_slice_literal(next, (int64_t)strcspn(next, ","));
         if (count < call->operands.count && !fits(written, call->operands.items[count]->type, true))
-            return arena_format(arena, "its parameter %zu is%s%.*s", count + 1, count ? "" : " ", (int)written.length, next);
+            return arena_format(arena, "its parameter %zu is%s%.*s", count + 1, count ? "" : " ", (int)written.length,
+                                next);
         next += written.length + (next[written.length] == ',');
     }
     return count == call->operands.count ? NULL : arena_format(arena, "it has %zu parameters", count);
@@ -127,5 +135,6 @@ void export_check_call(const IrExpr *call)
     if (!problem)
         return;
     fprintf(stderr, "sio: internal error: a call of %s does not fit: %s\n", call->runtime, problem);
-    if (!getenv("SIO_GO_ON")) abort();
+    if (!getenv("SIO_GO_ON"))
+        abort();
 }

@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;
-    const char *header;             /* Of its module. */
+    const char *header;              /* Of its module. */
     const char *result, *parameters; /* As C writes them. */
 } Export;
 

@@ -1,7 +1,7 @@
 /* The globals without an initial value become the members of one struct, `Program`, whose first member is the instance.
- * A function needs a pointer to it if it uses one of them, calls a function of the runtime that takes the instance, or calls
- * another function that needs it. An ordinary function then gains it as a first parameter. A callback has it already, as its
- * context. */
+ * A function needs a pointer to it if it uses one of them, calls a function of the runtime that takes the instance, or
+ * calls another function that needs it. An ordinary function then gains it as a first parameter. A callback has it
+ * already, as its context. */
 #include "codegen/ir/instance.h"
 
 #include <assert.h>
@@ -46,7 +46,8 @@ static bool is_state(const IrExpr *expr)
 
 static const IrFunction *callee_of(const IrExpr *expr)
 {
-    return expr->kind == IR_CALL && expr->operands.items[0]->kind == IR_FUNCTION ? expr->operands.items[0]->function : NULL;
+    return expr->kind == IR_CALL && expr->operands.items[0]->kind == IR_FUNCTION ? expr->operands.items[0]->function
+                                                                                 : NULL;
 }
 
 /* Finding who needs it */
@@ -129,7 +130,8 @@ static const IrExpr *member_for(Mover *mover, const IrExpr *global)
         return ir_cast(global->type, mover->current->program);
     const size_t *member = table_get_pointer(&mover->members, global->variable);
     if (!member) {
-        member = arena_copy(arena, &(size_t){ir_add_member(mover->type, global->variable->name, global->type)}, sizeof *member);
+        member = arena_copy(arena, &(size_t){ir_add_member(mover->type, global->variable->name, global->type)},
+                            sizeof *member);
         table_put_pointer(arena, &mover->members, global->variable, member);
     }
     return ir_member(mover->current->program, *member);

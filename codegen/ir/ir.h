@@ -149,7 +149,8 @@ struct Ir {
     Table types;
     Span span; /* Given to each statement as it is added. */
     const IrFunction *main;
-    const IrExpr *context; /* What to give the runtime for callbacks. It becomes the state of the instance (instance.h). */
+    const IrExpr
+        *context;     /* What to give the runtime for callbacks. It becomes the state of the instance (instance.h). */
     bool has_foreign; /* Some function has a `symbol`. */
 };
 

@@ -88,9 +88,11 @@ const IrExpr *closure_make(Lowering *lowering, IrBlock *block, const FlatFunctio
 
 const IrExpr *closure_invoke(Lowering *lowering, const Type *type, const IrExpr *closure, const IrExpr *argument)
 {
-    const IrType *parameters[] = {lowering->ir->context->type, closure->type, layout_of(lowering, type->parts.items[0])};
+    const IrType *parameters[] = {lowering->ir->context->type, closure->type,
+                                  layout_of(lowering, type->parts.items[0])};
     const IrType *code = ir_code(layout_of(lowering, type->parts.items[1]), (IrTypeList){parameters, 3, 3});
-    return ir_call_code(ir_cast(code, ir_member(closure, CLOSURE_CODE)), IR_LIST(lowering->ir->context, closure, argument));
+    return ir_call_code(ir_cast(code, ir_member(closure, CLOSURE_CODE)),
+                        IR_LIST(lowering->ir->context, closure, argument));
 }
 
 const IrExpr *lazy_make(Lowering *lowering, IrBlock *block, const Type *lazy, const IrExpr *closure)

@@ -18,7 +18,8 @@ static const IrType *slice_type(Ir *ir)
 
 static const IrType *visitor_type(Ir *ir)
 {
-    return ir_code(ir_scalar(ir, IR_VOID), (IrTypeList){(const IrType *[]){ir_any_pointer(ir), ir_any_pointer(ir)}, 2, 2});
+    return ir_code(ir_scalar(ir, IR_VOID),
+                   (IrTypeList){(const IrType *[]){ir_any_pointer(ir), ir_any_pointer(ir)}, 2, 2});
 }
 
 static const IrType *items_type(Ir *ir)

@@ -77,7 +77,8 @@ static const IrExpr *add_end(const Transfer *transfer, IrFunction *function, boo
     Ir *ir = transfer->node->lowering->ir;
     if (transfer->loads)
         return ir_parameter(function, "reader", ir_handle(ir, "SioReader"));
-    return ir_parameter(function, is_store ? "store" : "writer", ir_handle(ir, is_store ? "SioSnapshot" : "SioWriter"));
+    return ir_parameter(function, is_store ? "snapshot" : "writer",
+                        ir_handle(ir, is_store ? "SioSnapshot" : "SioWriter"));
 }
 
 static void transfer_state(Transfer *transfer, IrBlock *block, size_t vertex, const IrExpr *end);

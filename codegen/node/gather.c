@@ -11,8 +11,7 @@ void gather_declare(Node *node, size_t vertex)
     PlacedOperator *placed = placed_at(node, vertex);
     placed->entries = arena_array(ir->arena, const IrFunction *, SIGNAL_COUNT);
     placed->state = ir_global(arena_format(ir->arena, "clock_of_%s", placed->name), ir_handle(ir, "SioInput"), NULL);
-    IrExprList arguments =
-        IR_LIST(node->handle, ir_string(ir, placed_label(node, vertex)), ir->context);
+    IrExprList arguments = IR_LIST(node->handle, ir_string(ir, placed_label(node, vertex)), ir->context);
     ir_assign(node->main, placed->state, ir_runtime(placed->state->type, "sio_gather_create", arguments));
     describe_component(node, placed->state, describe_operator(node, vertex));
     placed->input = placed->state;

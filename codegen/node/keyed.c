@@ -81,7 +81,8 @@ IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb)
 {
     IrFunction *function = callback_start(node, verb, vertex, IR_VOID);
     const IrExpr *current = placed_at(node, vertex)->keyed->current;
-    ir_assign(function->body, current, ir_cast(current->type, ir_parameter(function, "key", ir_any_pointer(node->lowering->ir))));
+    ir_assign(function->body, current,
+              ir_cast(current->type, ir_parameter(function, "key", ir_any_pointer(node->lowering->ir))));
     return function;
 }
 
@@ -165,7 +166,7 @@ static const Keyed *with_functions(Node *node, size_t vertex)
     if (keyed->review)
         return keyed;
     keyed->review = make_review(node, vertex);
-    IrFunction *on_watermark = keyed_callback(node, vertex, "mark_key");
+    IrFunction *on_watermark = keyed_callback(node, vertex, "watermark_key");
     const IrExpr *time = ir_parameter(on_watermark, "time", scalar(node->lowering, IR_INT));
     stream_send(node, on_watermark->body, placed->first_inner, SIGNAL_WATERMARK, time, NULL);
     ir_evaluate(on_watermark->body, ir_call(keyed->review, IR_LIST(time)));
@@ -277,7 +278,8 @@ static void take_value(Node *node, IrFunction *entry, size_t vertex, const Type 
     stream_send(node, entry->body, placed->first_inner, SIGNAL_VALUE, time, value);
     IrBlock *timed = ir_when(entry->body, is_watermark);
     ir_evaluate(
-        timed, ir_call(keyed->on_watermark, IR_LIST(ir_cast(ir_any_pointer(lowering->ir), keyed->current), watermark)));
+        timed, ir_call(keyed->on_watermark, IR_LIST(node->lowering->ir->context,
+                                                    ir_cast(ir_any_pointer(lowering->ir), keyed->current), watermark)));
     ir_evaluate(ir_when(entry->body, ir_not(is_watermark)), ir_call(keyed->review, IR_LIST(never(node))));
 }
 

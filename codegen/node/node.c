@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "codegen/lower/counts.h"
 #include "codegen/ir/instance.h"
+#include "codegen/lower/counts.h"
 
 #include "codegen/lower/layout.h"
 #include "codegen/node/placed.h"
@@ -140,8 +140,7 @@ static void declare_all(Node *node)
     vector_each (kept, lowering->kept)
         count_release(lowering, finish->body, kept->type, kept->place);
     ir_perform(node->main, "sio_node_around",
-               IR_LIST(node->handle, ir_function_address(start), ir_function_address(finish),
-                       lowering->ir->context));
+               IR_LIST(node->handle, ir_function_address(start), ir_function_address(finish), lowering->ir->context));
 }
 
 /* A process has one instance, which the system hosts. */
@@ -151,7 +150,8 @@ static IrFunction *make_main(Lowering *lowering, const IrFunction *declare)
     IrFunction *main = ir_function("main", ir_scalar(ir, IR_TAG));
     const IrExpr *argc = ir_parameter(main, "argc", main->result);
     const IrExpr *argv = ir_parameter(main, "argv", ir_pointer(ir_pointer(ir_scalar(ir, IR_CHAR))));
-    const IrExpr *instance = ir_let(main->body, "instance", ir_runtime(ir_handle(ir, "SioInstance"), "sio_system_instance_create", IR_NO_OPERANDS));
+    const IrExpr *instance = ir_let(
+        main->body, "instance", ir_runtime(ir_handle(ir, "SioInstance"), "sio_system_instance_create", IR_NO_OPERANDS));
     IrExprList arguments = IR_LIST(ir_call(declare, IR_LIST(instance)), ir_cast(ir_scalar(ir, IR_INT), argc), argv);
     const IrExpr *status = ir_let(main->body, "status", ask(lowering, IR_INT, "sio_node_run", arguments));
     ir_perform(main->body, "sio_instance_destroy", IR_LIST(instance));
@@ -169,7 +169,8 @@ static const Ir *lower_node(Program *program, Node *node)
     place_operators(node);
 
     IrFunction *declare = ir_function("declare_node", ir_handle(ir, "SioNode"));
-    declare->comment = "Gives an instance the program's state, and makes a node of it. A host of your own may start here.";
+    declare->comment =
+        "Gives an instance the program's state, and makes a node of it. A host of your own may start here.";
     ir_parameter(declare, "instance", ir_handle(ir, "SioInstance"));
     node->main = declare->body;
     node->handle = ir_global("this_node", ir_handle(ir, "SioNode"), NULL);

@@ -14,7 +14,8 @@ static size_t stage_before(const Node *node, size_t vertex)
 static const IrExpr *hash_of_key(Node *node, IrBlock *block, size_t split, const IrExpr *key)
 {
     Lowering *lowering = node->lowering;
-    const IrExpr *writer = ir_let(block, "writer", ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_writer_create", IR_NO_OPERANDS));
+    const IrExpr *writer =
+        ir_let(block, "writer", ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_writer_create", IR_NO_OPERANDS));
     const Type *type = vertex_at(node, split)->op->replication->first->type->parts.items[0];
     key_write(lowering, block, type, writer, key);
     return ir_let(block, "hash", ask(lowering, IR_INT, "sio_key_partition_hash", IR_LIST(writer)));

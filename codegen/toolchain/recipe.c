@@ -21,16 +21,6 @@ static const char *last_flag(const Recipe *recipe, const char *start)
     return found;
 }
 
-static bool mentions(const Recipe *recipe, const char *word)
-{
-    const Command parts[] = {recipe->flags, recipe->link_flags};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        vector_each (flag, parts[i])
-            if (strstr(*flag, word))
-                return true;
-    return false;
-}
-
 int recipe_level(const Recipe *recipe)
 {
     char level = last_flag(recipe, "-O")[2];
@@ -90,7 +80,7 @@ static void add_features(Arena *arena, Command *flags, Command features)
     static const char *const names[] = {
 #define FEATURE(id, name) name,
 #include "runtime/core/features.def"
-};
+    };
     unsigned bits = 0;
     vector_each (feature, features)
         for (size_t bit = 0; bit < COUNT_OF(names); bit++)

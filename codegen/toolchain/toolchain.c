@@ -22,7 +22,7 @@ typedef struct {
     Cache cache;
     Recipe *recipes;
     TaskList objects, nodes;
-    Table object_paths;  /* By key. */
+    Table object_paths; /* By key. */
 } Build;
 
 typedef Recipe ChooseRecipe(Context *context, const DeployedNode *node, const BuildOptions *options);

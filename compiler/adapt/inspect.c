@@ -6,8 +6,8 @@
 #include "runtime/core/json_text.h"
 #include "runtime/keyed/key_code.h"
 #include "runtime/node/checkpointing.h"
-#include "runtime/upgrade/schema.h"
 #include "runtime/posix/host.h"
+#include "runtime/upgrade/schema.h"
 
 typedef struct {
     Arena *arena;

@@ -277,8 +277,8 @@ static UriPlace place_of(const Binder *binder, const Operator *op, Span span)
 {
     bool reads = op->kind == OPERATOR_SOURCE;
     const char *flag = span.source ? "" : reads ? "--in " : "--out ";
-    return (UriPlace){reads ? SIO_USE_SOURCE : SIO_USE_SINK, arena_format(binder->context->arena, "`%s%s`", flag, op->endpoint),
-                      span};
+    return (UriPlace){reads ? SIO_USE_SOURCE : SIO_USE_SINK,
+                      arena_format(binder->context->arena, "`%s%s`", flag, op->endpoint), span};
 }
 
 /* Checks it, and gives it without its passwords. */

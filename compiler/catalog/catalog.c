@@ -170,32 +170,50 @@ static const char *const connector_names[] = {
 };
 
 static const Field require_fields[] = {
-    {"max_utilisation", field_read_positive, FORM_POSITIVE, "Of each node; 100% by default.", AT(Requirements, utilisation), .quantity = QUANTITY_SHARE},
-    {"max_bandwidth", field_read_positive, FORM_POSITIVE, "Of each link without a bandwidth of its own.", AT(Requirements, bandwidth), .quantity = QUANTITY_BANDWIDTH},
-    {"max_latency", field_read_positive, FORM_POSITIVE, "From source to sink, not counting the time that a window stays open.", AT(Requirements, latency), .quantity = QUANTITY_TIME},
-    {"minimise", read_objective, FORM_TEXT, "What the best plan has least of; cost by default.", AT(Requirements, objective), .choices = objective_names},
-    {"allow", read_allow, FORM_NAMES, "The classes of rule that may change the answer.", .choices = CHOICES(RULE_CLASS_NAMES)},
+    {"max_utilisation", field_read_positive, FORM_POSITIVE, "Of each node; 100% by default.",
+     AT(Requirements, utilisation), .quantity = QUANTITY_SHARE},
+    {"max_bandwidth", field_read_positive, FORM_POSITIVE, "Of each link without a bandwidth of its own.",
+     AT(Requirements, bandwidth), .quantity = QUANTITY_BANDWIDTH},
+    {"max_latency", field_read_positive, FORM_POSITIVE,
+     "From source to sink, not counting the time that a window stays open.", AT(Requirements, latency),
+     .quantity = QUANTITY_TIME},
+    {"minimise", read_objective, FORM_TEXT, "What the best plan has least of; cost by default.",
+     AT(Requirements, objective), .choices = objective_names},
+    {"allow", read_allow, FORM_NAMES, "The classes of rule that may change the answer.",
+     .choices = CHOICES(RULE_CLASS_NAMES)},
     {0},
 };
 
 static const Field node_fields[] = {
-    {"target", field_read_text, FORM_TEXT, "Its processor; this machine's by default.", AT(NodeSpec, target), .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6")},
-    {"speed", field_read_positive, FORM_POSITIVE, "Divides every service time; 1 by default.", AT(NodeSpec, speed), .quantity = QUANTITY_NUMBER},
-    {"memory", field_read_positive, FORM_POSITIVE, "The most that the node may use.", AT(NodeSpec, memory), .quantity = QUANTITY_SIZE},
-    {"fpu", field_read_flag, FORM_FLAG, "false builds for soft floats, and makes Float work dearer in the model.", AT(NodeSpec, has_fpu), .choices = CHOICES("false", "true")},
+    {"target", field_read_text, FORM_TEXT, "Its processor; this machine's by default.", AT(NodeSpec, target),
+     .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6")},
+    {"speed", field_read_positive, FORM_POSITIVE, "Divides every service time; 1 by default.", AT(NodeSpec, speed),
+     .quantity = QUANTITY_NUMBER},
+    {"memory", field_read_positive, FORM_POSITIVE, "The most that the node may use.", AT(NodeSpec, memory),
+     .quantity = QUANTITY_SIZE},
+    {"fpu", field_read_flag, FORM_FLAG, "false builds for soft floats, and makes Float work dearer in the model.",
+     AT(NodeSpec, has_fpu), .choices = CHOICES("false", "true")},
     {"compiler", read_compiler, FORM_NAMES, "The command that compiles its C.", AT(NodeSpec, tools.compiler)},
     {"flags", field_read_words, FORM_NAMES, "More flags for the compiler.", AT(NodeSpec, tools.flags)},
-    {"sysroot", field_read_path, FORM_TEXT, "A folder with the target's headers and libraries.", AT(NodeSpec, tools.sysroot)},
-    {"linking", field_read_string, FORM_TEXT, "static by default for a node with a target.", AT(NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
-    {"features", field_read_choices, FORM_NAMES, "The optional parts of the runtime to build in; all by default.", AT(NodeSpec, tools.features), .choices = feature_names},
-    {"connectors", field_read_choices, FORM_NAMES, "Those to build in though no URI names them.", AT(NodeSpec, tools.connectors), .choices = connector_names},
-    {"cost", field_read_quantity, FORM_QUANTITY, "Paid if the plan uses the node; 1 by default.", AT(NodeSpec, cost), .quantity = QUANTITY_NUMBER},
+    {"sysroot", field_read_path, FORM_TEXT, "A folder with the target's headers and libraries.",
+     AT(NodeSpec, tools.sysroot)},
+    {"linking", field_read_string, FORM_TEXT, "static by default for a node with a target.",
+     AT(NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
+    {"features", field_read_choices, FORM_NAMES, "The optional parts of the runtime to build in; all by default.",
+     AT(NodeSpec, tools.features), .choices = feature_names},
+    {"connectors", field_read_choices, FORM_NAMES, "Those to build in though no URI names them.",
+     AT(NodeSpec, tools.connectors), .choices = connector_names},
+    {"cost", field_read_quantity, FORM_QUANTITY, "Paid if the plan uses the node; 1 by default.", AT(NodeSpec, cost),
+     .quantity = QUANTITY_NUMBER},
     {"count", read_count, FORM_COUNT, "Makes it a pool of up to that many.", AT(NodeSpec, count), .most = POOL_LIMIT},
     {"address", read_address, FORM_ADDRESS, "HOST:PORT at which its peers reach it.", AT(NodeSpec, address)},
     {"has", field_read_names, FORM_NAMES, "Tags of your choosing, for needs.", AT(NodeSpec, has)},
-    {"power", field_read_quantity, FORM_QUANTITY, "Energy for each second of CPU time, such as 2 W.", AT(NodeSpec, power), .quantity = QUANTITY_POWER},
-    {"energy_per_byte", field_read_quantity, FORM_QUANTITY, "For each byte that it sends, such as 5 uJ.", AT(NodeSpec, energy_per_byte), .quantity = QUANTITY_ENERGY},
-    {"fleet", read_count, FORM_COUNT, "Makes it that many devices that all run the same node.", AT(NodeSpec, fleet), .most = FLEET_LIMIT},
+    {"power", field_read_quantity, FORM_QUANTITY, "Energy for each second of CPU time, such as 2 W.",
+     AT(NodeSpec, power), .quantity = QUANTITY_POWER},
+    {"energy_per_byte", field_read_quantity, FORM_QUANTITY, "For each byte that it sends, such as 5 uJ.",
+     AT(NodeSpec, energy_per_byte), .quantity = QUANTITY_ENERGY},
+    {"fleet", read_count, FORM_COUNT, "Makes it that many devices that all run the same node.", AT(NodeSpec, fleet),
+     .most = FLEET_LIMIT},
     {0},
 };
 
@@ -203,14 +221,23 @@ static const Field node_fields[] = {
 static const Field link_fields[] = {
     {"from", field_read_text, FORM_TEXT, "The node that sends.", AT(LinkSpec, from), .is_required = true},
     {"to", field_read_text, FORM_TEXT, "The node that receives.", AT(LinkSpec, to), .is_required = true},
-    {"bandwidth", field_read_positive, FORM_POSITIVE, "Its limit, and the speed at which it carries a frame.", AT(LinkSpec, bandwidth), .quantity = QUANTITY_BANDWIDTH},
-    {"latency", field_read_quantity, FORM_QUANTITY, "The time that a frame takes to cross it.", AT(LinkSpec, latency), .quantity = QUANTITY_TIME},
-    {"overhead", field_read_quantity, FORM_QUANTITY, "All the bytes that a frame costs beside its events.", AT(LinkSpec, overhead), .quantity = QUANTITY_SIZE},
-    {"batch", field_read_quantity, FORM_QUANTITY, "How long it may hold events to fill a frame.", AT(LinkSpec, batch), .quantity = QUANTITY_TIME},
-    {"effort", field_read_positive, FORM_POSITIVE, "Multiplies the CPU time that the model charges at its two ends; 1 by default.", AT(LinkSpec, effort), .quantity = QUANTITY_NUMBER},
-    {"transport", read_transport, FORM_TRANSPORT, .description = "tcp on loopback and tls beyond, by default; or the URI of a broker."},
-    {"spool", field_read_quantity, FORM_QUANTITY, "How much may wait on disk.", AT(LinkSpec, delivery.spool), .quantity = QUANTITY_SIZE},
-    {"when_full", field_read_flag, FORM_TEXT, "What a full spool does; block by default.", AT(LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
+    {"bandwidth", field_read_positive, FORM_POSITIVE, "Its limit, and the speed at which it carries a frame.",
+     AT(LinkSpec, bandwidth), .quantity = QUANTITY_BANDWIDTH},
+    {"latency", field_read_quantity, FORM_QUANTITY, "The time that a frame takes to cross it.", AT(LinkSpec, latency),
+     .quantity = QUANTITY_TIME},
+    {"overhead", field_read_quantity, FORM_QUANTITY, "All the bytes that a frame costs beside its events.",
+     AT(LinkSpec, overhead), .quantity = QUANTITY_SIZE},
+    {"batch", field_read_quantity, FORM_QUANTITY, "How long it may hold events to fill a frame.", AT(LinkSpec, batch),
+     .quantity = QUANTITY_TIME},
+    {"effort", field_read_positive, FORM_POSITIVE,
+     "Multiplies the CPU time that the model charges at its two ends; 1 by default.", AT(LinkSpec, effort),
+     .quantity = QUANTITY_NUMBER},
+    {"transport", read_transport, FORM_TRANSPORT,
+     .description = "tcp on loopback and tls beyond, by default; or the URI of a broker."},
+    {"spool", field_read_quantity, FORM_QUANTITY, "How much may wait on disk.", AT(LinkSpec, delivery.spool),
+     .quantity = QUANTITY_SIZE},
+    {"when_full", field_read_flag, FORM_TEXT, "What a full spool does; block by default.",
+     AT(LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
     {0},
 };
 
@@ -226,37 +253,48 @@ static const Field foreign_fields[] = {
 static const Field placing_fields[] = {
     {"node", field_read_text, FORM_TEXT, "Pins it to a node, a pool, or one member of a pool.", AT(Estimate, node)},
     {"needs", field_read_names, FORM_NAMES, "Tags that its node must have.", AT(Estimate, needs)},
-    {"service", field_read_quantity, FORM_QUANTITY, "The time for each event in, or each call, on a node of speed 1.", AT(Estimate, service), .quantity = QUANTITY_TIME},
+    {"service", field_read_quantity, FORM_QUANTITY, "The time for each event in, or each call, on a node of speed 1.",
+     AT(Estimate, service), .quantity = QUANTITY_TIME},
     {0},
 };
 
 static const Field output_fields[] = {
-    {"size", field_read_quantity, FORM_QUANTITY, "Of each event out, on a link.", AT(Estimate, size), .quantity = QUANTITY_SIZE},
-    {"items", field_read_quantity, FORM_QUANTITY, "The length of the lists that it emits or keeps.", AT(Estimate, items), .quantity = QUANTITY_NUMBER},
-    {"keys", field_read_quantity, FORM_QUANTITY, "The entries in the Map or Set that it keeps, or the live keys of a streamByKey.", AT(Estimate, keys), .quantity = QUANTITY_NUMBER},
+    {"size", field_read_quantity, FORM_QUANTITY, "Of each event out, on a link.", AT(Estimate, size),
+     .quantity = QUANTITY_SIZE},
+    {"items", field_read_quantity, FORM_QUANTITY, "The length of the lists that it emits or keeps.",
+     AT(Estimate, items), .quantity = QUANTITY_NUMBER},
+    {"keys", field_read_quantity, FORM_QUANTITY,
+     "The entries in the Map or Set that it keeps, or the live keys of a streamByKey.", AT(Estimate, keys),
+     .quantity = QUANTITY_NUMBER},
     {"fields", read_field_sizes, FORM_SIZES, "The size of each field of a record.", AT(Estimate, fields)},
-    {"resolution", field_read_positive, FORM_POSITIVE, "Of the times that a streamTimed gives; 1ms by default.", AT(Estimate, resolution), .quantity = QUANTITY_TIME},
+    {"resolution", field_read_positive, FORM_POSITIVE, "Of the times that a streamTimed gives; 1ms by default.",
+     AT(Estimate, resolution), .quantity = QUANTITY_TIME},
     {0},
 };
 
 static const Field uri_fields[] = {
-    {"uri", field_read_text, FORM_TEXT, "A path relative to the catalog, - for standard input or output, or a connector's URI.", AT(Estimate, uri)},
+    {"uri", field_read_text, FORM_TEXT,
+     "A path relative to the catalog, - for standard input or output, or a connector's URI.", AT(Estimate, uri)},
     {0},
 };
 
 static const Field rate_fields[] = {
-    {"rate", field_read_quantity, FORM_QUANTITY, "How often events come; guessed at 1 a second.", AT(Estimate, rate), .quantity = QUANTITY_RATE},
+    {"rate", field_read_quantity, FORM_QUANTITY, "How often events come; guessed at 1 a second.", AT(Estimate, rate),
+     .quantity = QUANTITY_RATE},
     {0},
 };
 
 static const Field selectivity_fields[] = {
-    {"selectivity", field_read_quantity, FORM_QUANTITY, "Events out for each event in, or how often a function gives True or Just.", AT(Estimate, selectivity), .quantity = QUANTITY_SHARE},
+    {"selectivity", field_read_quantity, FORM_QUANTITY,
+     "Events out for each event in, or how often a function gives True or Just.", AT(Estimate, selectivity),
+     .quantity = QUANTITY_SHARE},
     {0},
 };
 
 static const Field plan_fields[] = {
     {"form", field_read_text, FORM_TEXT, "Identifies one rewritten form of the program.", AT(PlanChoice, form)},
-    {"rank", read_count, FORM_COUNT, "A place among the plans of that form, from 1.", AT(PlanChoice, rank), .most = POOL_LIMIT},
+    {"rank", read_count, FORM_COUNT, "A place among the plans of that form, from 1.", AT(PlanChoice, rank),
+     .most = POOL_LIMIT},
     {0},
 };
 
@@ -275,11 +313,13 @@ static Field option_field(const SioOption *option)
     if (option->type == SIO_OPTION_FLAG)
         return (Field){option->name, read_flag_option, FORM_FLAG, .description = option->description};
     if (option->type == SIO_OPTION_LIST || option->type == SIO_OPTION_REPEATED)
-        return (Field){option->name, option->type == SIO_OPTION_LIST ? read_list_option : read_repeated_option, FORM_NAMES, .description = option->description};
+        return (Field){option->name, option->type == SIO_OPTION_LIST ? read_list_option : read_repeated_option,
+                       FORM_NAMES, .description = option->description};
     return (Field){option->name, read_option, FORM_TEXT, option->description, .suggestions = option->choices};
 }
 
-/* Any connector's option may be a key, since only the URI says which connector it is. "." stands for any key with a dot. */
+/* Any connector's option may be a key, since only the URI says which connector it is. "." stands for any key with a
+ * dot. */
 static void add_options(Arena *arena, FieldList *list, SioUse use)
 {
     for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++) {
@@ -287,7 +327,8 @@ static void add_options(Arena *arena, FieldList *list, SioUse use)
         for (size_t index = 0; (option = sio_next_option(connector, use, &index));)
             add_field(arena, list, option_field(option));
         if (sio_connector_traits(connector)->takes_dotted_options)
-            add_field(arena, list, (Field){".", read_option, FORM_TEXT, .description = "Passed to the connector's library."});
+            add_field(arena, list,
+                      (Field){".", read_option, FORM_TEXT, .description = "Passed to the connector's library."});
     }
 }
 
@@ -306,7 +347,8 @@ static const Field *join_fields(Arena *arena, const Field *const *tables, SioUse
 
 static const Field *source_fields(Arena *arena)
 {
-    return join_fields(arena, (const Field *[]){uri_fields, rate_fields, placing_fields, output_fields, NULL}, SIO_USE_SOURCE);
+    return join_fields(arena, (const Field *[]){uri_fields, rate_fields, placing_fields, output_fields, NULL},
+                       SIO_USE_SOURCE);
 }
 
 static const Field *sink_fields(Arena *arena)
@@ -342,18 +384,28 @@ static void read_version(Context *context, const Field *field, const Entry *entr
 const Field *catalog_fields(Arena *arena)
 {
     const Field fields[] = {
-{"version", read_version, FORM_VERSION, .description = "Of the catalog's format."},
-    {"require", read_section, FORM_SECTION, "What a plan must meet, and what makes one better than another.", AT(Sections, require), .fields = require_fields},
-    {"nodes", read_section, FORM_NAMED_SECTIONS, "The machines, by name.", AT(Sections, nodes), .fields = node_fields},
-    {"link_defaults", read_section, FORM_SECTION, "For every link that does not say otherwise.", AT(Sections, link_defaults), .fields = link_fields + 2},
-    {"links", read_section, FORM_LIST_OF_SECTIONS, "If any are listed, only these exist. Each goes one way.", AT(Sections, links), .fields = link_fields},
-    {"sources", read_section, FORM_NAMED_SECTIONS, "By the name given to streamSource, streamMessages or table.", AT(Sections, sources), .fields = source_fields(arena)},
-    {"sinks", read_section, FORM_NAMED_SECTIONS, "By the name of the sink's definition.", AT(Sections, sinks), .fields = sink_fields(arena)},
-    {"operators", read_section, FORM_NAMED_SECTIONS, "Estimates and pins, by the names that `sio plan --no-rewrite` shows.", AT(Sections, operators), .fields = operator_fields(arena)},
-    {"parameters", read_section, FORM_SECTION, "The value of each parameter, by name.", AT(Sections, parameters)},
-    {"foreign", read_section, FORM_SECTION, "Your own C, for foreign functions and drivers.", AT(Sections, foreign), .fields = foreign_fields},
-    {"plan", read_section, FORM_SECTION, "Which plan to take, as `sio replan` writes it.", AT(Sections, plan), .fields = plan_fields},
-    {0},
+        {"version", read_version, FORM_VERSION, .description = "Of the catalog's format."},
+        {"require", read_section, FORM_SECTION, "What a plan must meet, and what makes one better than another.",
+         AT(Sections, require), .fields = require_fields},
+        {"nodes", read_section, FORM_NAMED_SECTIONS, "The machines, by name.", AT(Sections, nodes),
+         .fields = node_fields},
+        {"link_defaults", read_section, FORM_SECTION, "For every link that does not say otherwise.",
+         AT(Sections, link_defaults), .fields = link_fields + 2},
+        {"links", read_section, FORM_LIST_OF_SECTIONS, "If any are listed, only these exist. Each goes one way.",
+         AT(Sections, links), .fields = link_fields},
+        {"sources", read_section, FORM_NAMED_SECTIONS, "By the name given to streamSource, streamMessages or table.",
+         AT(Sections, sources), .fields = source_fields(arena)},
+        {"sinks", read_section, FORM_NAMED_SECTIONS, "By the name of the sink's definition.", AT(Sections, sinks),
+         .fields = sink_fields(arena)},
+        {"operators", read_section, FORM_NAMED_SECTIONS,
+         "Estimates and pins, by the names that `sio plan --no-rewrite` shows.", AT(Sections, operators),
+         .fields = operator_fields(arena)},
+        {"parameters", read_section, FORM_SECTION, "The value of each parameter, by name.", AT(Sections, parameters)},
+        {"foreign", read_section, FORM_SECTION, "Your own C, for foreign functions and drivers.", AT(Sections, foreign),
+         .fields = foreign_fields},
+        {"plan", read_section, FORM_SECTION, "Which plan to take, as `sio replan` writes it.", AT(Sections, plan),
+         .fields = plan_fields},
+        {0},
     };
     return arena_copy(arena, fields, sizeof fields);
 }

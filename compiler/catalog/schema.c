@@ -51,8 +51,9 @@ static json_t *quantity_schema(Arena *arena, Quantity quantity)
     if (quantity == QUANTITY_NUMBER)
         return json_pack("{s:[s,s],s:i}", "type", "number", "null", "minimum", 0);
     bool is_share = quantity == QUANTITY_SHARE;
-    return json_pack("{s:[s,s,s],s:i,s:i,s:s}", "type", "string", "number", "null", "minimum", 0, "maximum", is_share, "pattern",
-                     is_share ? PERCENT_PATTERN : arena_format(arena, NUMBER_PATTERN "(%s)$", units_pattern(arena, quantity)));
+    return json_pack(
+        "{s:[s,s,s],s:i,s:i,s:s}", "type", "string", "number", "null", "minimum", 0, "maximum", is_share, "pattern",
+        is_share ? PERCENT_PATTERN : arena_format(arena, NUMBER_PATTERN "(%s)$", units_pattern(arena, quantity)));
 }
 
 static json_t *transport_schema(Arena *arena)
@@ -62,7 +63,8 @@ static json_t *transport_schema(Arena *arena)
     uri_list_schemes(arena, SIO_USE_LINK, &schemes);
     vector_each (scheme, schemes)
         text_format(&pattern, "%s^%s", pattern.size ? "|" : "", *scheme);
-    return json_pack("{s:[{s:[s,s,n]},{s:s,s:s}]}", "anyOf", "enum", "tcp", "tls", "type", "string", "pattern", text_string(&pattern));
+    return json_pack("{s:[{s:[s,s,n]},{s:s,s:s}]}", "anyOf", "enum", "tcp", "tls", "type", "string", "pattern",
+                     text_string(&pattern));
 }
 
 static json_t *field_schema(Arena *arena, const Field *field);
@@ -75,7 +77,8 @@ static json_t *section_schema(Arena *arena, const Field *fields)
     for (const Field *field = fields; field->key; field++) {
         json_t *schema = field_schema(arena, field);
         json_object_set_new(schema, "description", json_string(field->description));
-        json_object_set_new(*field->key == '.' ? patterns : properties, *field->key == '.' ? "\\." : field->key, schema);
+        json_object_set_new(*field->key == '.' ? patterns : properties, *field->key == '.' ? "\\." : field->key,
+                            schema);
         if (field->is_required)
             json_array_append_new(required, json_string(field->key));
     }
@@ -94,13 +97,15 @@ static json_t *field_schema(Arena *arena, const Field *field)
     case FORM_TEXT:
         return text_schema(field);
     case FORM_NAMES:
-        return json_pack("{s:[o,{s:s,s:o}]}", "anyOf", text_schema(field), "type", "array", "items", text_schema(field));
+        return json_pack("{s:[o,{s:s,s:o}]}", "anyOf", text_schema(field), "type", "array", "items",
+                         text_schema(field));
     case FORM_FLAG:
         return json_pack("{s:[s,s,s],s:s}", "type", "boolean", "string", "null", "pattern", FLAG_PATTERN);
     case FORM_QUANTITY:
         return quantity_schema(arena, field->quantity);
     case FORM_POSITIVE:
-        return json_pack("{s:[o,{s:i,s:s}]}", "allOf", quantity_schema(arena, field->quantity), "exclusiveMinimum", 0, "pattern", "^[0.]*[1-9]");
+        return json_pack("{s:[o,{s:i,s:s}]}", "allOf", quantity_schema(arena, field->quantity), "exclusiveMinimum", 0,
+                         "pattern", "^[0.]*[1-9]");
     case FORM_COUNT:
         return json_pack("{s:[s,s],s:i,s:i}", "type", "integer", "null", "minimum", 1, "maximum", field->most);
     case FORM_SIZES:
@@ -123,8 +128,10 @@ static json_t *field_schema(Arena *arena, const Field *field)
 
 const char *catalog_schema(Arena *arena)
 {
-    json_t *schema = json_pack("{s:s,s:s,s:s}", "$schema", "http://json-schema.org/draft-07/schema#", "title", "sio catalog", "description",
-                               "The machines, requirements, bindings and estimates of a sio program. Every key is optional, and null puts one back to its default.");
+    json_t *schema = json_pack("{s:s,s:s,s:s}", "$schema", "http://json-schema.org/draft-07/schema#", "title",
+                               "sio catalog", "description",
+                               "The machines, requirements, bindings and estimates of a sio program. Every key is "
+                               "optional, and null puts one back to its default.");
     json_object_update_new(schema, section_schema(arena, catalog_fields(arena)));
     char *text = json_dumps(schema, JSON_INDENT(2));
     const char *copy = arena_format(arena, "%s\n", text);

@@ -73,10 +73,12 @@ const SioOption *uri_check_option(Context *context, const char *uri, const char 
 {
     bool is_passed_on = !may_be_any(uri) && uri_connector(uri) == SIO_CONNECTOR_COUNT; /* The scheme is the fault. */
     for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++) {
-        const SioOption *option = may_use(uri, connector) ? sio_find_option(connector, place.use, sio_text_of(name)) : NULL;
+        const SioOption *option =
+            may_use(uri, connector) ? sio_find_option(connector, place.use, sio_text_of(name)) : NULL;
         if (option)
             return option;
-        is_passed_on |= may_use(uri, connector) && place.use != SIO_USE_STATE && sio_connector_traits(connector)->takes_dotted_options && strchr(name, '.');
+        is_passed_on |= may_use(uri, connector) && place.use != SIO_USE_STATE &&
+                        sio_connector_traits(connector)->takes_dotted_options && strchr(name, '.');
     }
     if (!is_passed_on)
         refuse_option(context, uri, name, place);
@@ -93,7 +95,9 @@ void uri_check(Context *context, const char *text, UriPlace place)
     for (SioUriOption given; sio_uri_next_option(&uri.query, &given);) {
         const char *name = arena_string(context->arena, given.name.start, (size_t)given.name.length);
         const SioOption *option = uri_check_option(context, text, name, place);
-        if (sio_uri_option(text, name).name.start != given.name.start && !(option && option->type == SIO_OPTION_REPEATED))
-            report_error(context, narrowed(place.span, name), "the option `%s` is given twice for %s; only `null` can be repeated", name, place.owner);
+        if (sio_uri_option(text, name).name.start != given.name.start &&
+            !(option && option->type == SIO_OPTION_REPEATED))
+            report_error(context, narrowed(place.span, name),
+                         "the option `%s` is given twice for %s; only `null` can be repeated", name, place.owner);
     }
 }

@@ -15,7 +15,7 @@ typedef struct {
 void uri_check(Context *context, const char *uri, UriPlace place);
 
 /* For an option that is to be added to that URI. Gives its declaration, if it has one. */
-const SioOption * uri_check_option(Context *context, const char *uri, const char *name, UriPlace place);
+const SioOption *uri_check_option(Context *context, const char *uri, const char *name, UriPlace place);
 
 /* Adds to a list the schemes that serve that use, each with its `://`. */
 void uri_list_schemes(Arena *arena, SioUse use, SymbolList *schemes);

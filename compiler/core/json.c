@@ -337,7 +337,9 @@ static void decode(void *data)
 
 Value value_decode(Evaluator *evaluator, const Type *type, Value text)
 {
-    Conversion conversion = {.evaluator = evaluator, .type = type, .json = sio_json_open(sio_process_instance(), sequence_for_runtime(text))};
+    Conversion conversion = {.evaluator = evaluator,
+                             .type = type,
+                             .json = sio_json_open(sio_process_instance(), sequence_for_runtime(text))};
     Failure failure = evaluator_try(evaluator, decode, &conversion);
     bool is_read = sio_json_close(sio_process_instance(), conversion.json);
     if (failure)

@@ -124,7 +124,8 @@ static bool on_values(Evaluator *evaluator, const Expr *term, const Value *opera
         GIVES(SIZE, value_int(a.length));
         GIVES(ITEM, value_retain(sequence_item(b, (size_t)a.integer)));
         GIVES(TEXT_FIND, value_int(sio_text_find(a.integer, sequence_for_runtime(b), sequence_for_runtime(c))));
-        GIVES(TIME_FORMAT, sequence_from_runtime(heap, sio_time_format(sio_process_instance(), sequence_for_runtime(a), b.integer)));
+        GIVES(TIME_FORMAT,
+              sequence_from_runtime(heap, sio_time_format(sio_process_instance(), sequence_for_runtime(a), b.integer)));
     default:
         return false;
     }

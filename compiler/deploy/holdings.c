@@ -227,8 +227,8 @@ static const char *path_of(Arena *arena, const char *uri)
 static bool has_serial_option(const char *uri)
 {
     for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&'))
-        if (sio_text_among(sio_text_between(option + 1, option + 1 + strcspn(option + 1, "=&")), "baud parity data_bits stop_bits ") >=
-            0)
+        if (sio_text_among(sio_text_between(option + 1, option + 1 + strcspn(option + 1, "=&")),
+                           "baud parity data_bits stop_bits ") >= 0)
             return true;
     return false;
 }

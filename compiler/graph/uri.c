@@ -35,7 +35,8 @@ const char *uri_driver(Arena *arena, const char *uri)
     size_t size = 0;
     while (isalnum((unsigned char)name[size]) || name[size] == '_')
         size++;
-    return size > 0 && !isdigit((unsigned char)*name) && strchr("/?", name[size]) ? arena_string(arena, name, size) : NULL;
+    return size > 0 && !isdigit((unsigned char)*name) && strchr("/?", name[size]) ? arena_string(arena, name, size)
+                                                                                  : NULL;
 }
 
 const char *uri_for_instance(Arena *arena, const char *uri, const char *instance)

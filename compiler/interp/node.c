@@ -64,10 +64,11 @@ int interpret_node(Program *program, const Deployment *deployment, void *library
     Unrolled unrolled = fleets_unroll(program, deployment);
     const Graph *graph = unrolled.graph;
     const char **uri_of = unrolled.uri_of;
-    Interpreter interpreter = {.program = program,
-                               .graph = graph,
-                               .library = library,
-                               .runner = {.arena = program->context->arena, .node = sio_node_create(sio_process_instance(), "main")}};
+    Interpreter interpreter = {
+        .program = program,
+        .graph = graph,
+        .library = library,
+        .runner = {.arena = program->context->arena, .node = sio_node_create(sio_process_instance(), "main")}};
     interpreter.inputs = arena_array(interpreter.runner.arena, SioInput *, graph->vertices.count);
     interpreter.clocks = clock_facts(interpreter.runner.arena, graph, false);
     interpreter.stages = stages_create(&interpreter.runner, graph, NULL);

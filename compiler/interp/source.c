@@ -46,7 +46,8 @@ static void emit_arrival(Reading *reading, Value value)
         return;
     }
     if (reading->op->keeps_topic)
-        value = value_pair(heap, sequence_from_runtime(heap, sio_source_topic(sio_process_instance(), reading->source)), value);
+        value = value_pair(heap, sequence_from_runtime(heap, sio_source_topic(sio_process_instance(), reading->source)),
+                           value);
     Moment time = sio_source_is_timed(reading->source) ? moment_at(sio_source_time(reading->source)) : (Moment){0};
     emit_value(reading->stage, time, value);
 }
@@ -209,7 +210,9 @@ static void offer_formats(Program *program, Reading *reading, const Type *type)
                     sio_csv_add_column(csv, column->name, column->kind, column->is_optional, true));
     sio_jsonl_create(reading->source, on_json, json_is_array(type), NULL);
 #define TYPED_FORMAT(...)
-#define TEXT_FORMAT(id, name, extensions, header, add, rows, traits) if (type->kind == TYPE_##rows) add(reading->source, on_text);
+#define TEXT_FORMAT(id, name, extensions, header, add, rows, traits)                                                   \
+    if (type->kind == TYPE_##rows)                                                                                     \
+        add(reading->source, on_text);
 #include "runtime/io/formats.def"
 }
 

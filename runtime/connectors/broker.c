@@ -1,10 +1,10 @@
 #include "runtime/connectors/broker.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/json/json.h"
 #include "runtime/io/outbox.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -37,8 +37,8 @@ SIO_API void sio_broker_configure(SioBroker *broker, const char *name)
     const char *slash = strchrnul(endpoint->path, '/'), *topic = slash + (*slash == '/');
     broker->hosts = sio_broker_format("%.*s", (int)(slash - endpoint->path), endpoint->path);
     broker->topic = connection->link_topic
-                        ? sio_broker_format("%s%c%s", *topic ? topic : "sio", sio_connection_traits(connection)->topic_separator,
-                                            connection->link_topic)
+                        ? sio_broker_format("%s%c%s", *topic ? topic : "sio",
+                                            sio_connection_traits(connection)->topic_separator, connection->link_topic)
                         : sio_broker_format("%s", topic);
     broker->username = sio_broker_credential(endpoint, "username", name, "USERNAME");
     broker->password = sio_broker_credential(endpoint, "password", name, "PASSWORD");
@@ -128,7 +128,8 @@ static bool sio_broker_fill(SioBroker *broker, SioWriter *writer, const char *pa
         sio_write_text(writer, sio_text_between(pattern, open));
         bool is_topic = writer == broker->parts;
         field->size = is_topic ? 0 : field->size;
-        if (!sio_broker_put_field(broker->connection.component.node->instance, is_topic ? field : writer, row, sio_text_between(open + 1, close))) {
+        if (!sio_broker_put_field(broker->connection.component.node->instance, is_topic ? field : writer, row,
+                                  sio_text_between(open + 1, close))) {
             sio_broker_lack_field(broker, row, sio_text_between(open, close + 1));
             return false;
         }

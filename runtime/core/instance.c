@@ -98,7 +98,8 @@ static SIO_NOINLINE void sio_postpone(SioInstance *instance, SioDeadCell dead)
 {
     if (instance->postponed_count == instance->postponed_capacity) {
         size_t capacity = 2 * instance->postponed_capacity + 16;
-        instance->postponed = sio_ask_host(instance, instance->postponed, instance->postponed_capacity * sizeof dead, capacity * sizeof dead);
+        instance->postponed = sio_ask_host(instance, instance->postponed, instance->postponed_capacity * sizeof dead,
+                                           capacity * sizeof dead);
         instance->postponed_capacity = capacity;
     }
     instance->postponed[instance->postponed_count++] = dead;

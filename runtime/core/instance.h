@@ -1,15 +1,16 @@
-/* One running copy of a program: its heap and its generated state. The host creates it, and supplies the allocator, the log
- * and the handler of fatal errors. The core keeps nothing outside an instance, so any number can run side by side. One
- * thread at a time may use each.
+/* One running copy of a program: its heap and its generated state. The host creates it, and supplies the allocator, the
+ * log and the handler of fatal errors. The core keeps nothing outside an instance, so any number can run side by side.
+ * One thread at a time may use each.
  *
- * A counted cell starts with its reference count, a size_t, which is 1 when it is made. Generated code does the counting. */
+ * A counted cell starts with its reference count, a size_t, which is 1 when it is made. Generated code does the
+ * counting. */
 #pragma once
 
 #include "runtime/core/api.h"
 
 typedef struct {
-    /* Makes a block of `size` bytes one of `wanted` bytes, aligned as by malloc. A size of 0 allocates, and a wanted size of 0
-     * frees. It returns NULL if there is no room. */
+    /* Makes a block of `size` bytes one of `wanted` bytes, aligned as by malloc. A size of 0 allocates, and a wanted
+     * size of 0 frees. It returns NULL if there is no room. */
     void *(*resize)(void *context, void *memory, size_t size, size_t wanted);
     void (*log)(void *context, const char *line);
     /* It must not return. The instance may be half way through a change, so it can then only be thrown away. */
@@ -30,7 +31,7 @@ typedef struct {
 
 typedef struct SioInstance {
     void *pools[SIO_LARGEST_POOLED / SIO_GRAIN + 1]; /* For each size of small cell, a list of free ones. */
-    char *chunk;                                     /* New cells are carved from this. It starts with a pointer to the one before. */
+    char *chunk; /* New cells are carved from this. It starts with a pointer to the one before. */
     size_t chunk_left, chunk_count;
     SioDeadCell *postponed;
     size_t postponed_count, postponed_capacity, depth;
@@ -59,8 +60,8 @@ SIO_API void sio_free(SioInstance *instance, void *memory, size_t size);
 /* Makes it larger, or allocates it if its size is 0. */
 SIO_API void *sio_enlarge(SioInstance *instance, void *memory, size_t size, size_t larger);
 
-/* Calls `destroy`. Calls that are nested past a small depth are put off until the outermost one, so that freeing a deep value
- * needs little stack. */
+/* Calls `destroy`. Calls that are nested past a small depth are put off until the outermost one, so that freeing a deep
+ * value needs little stack. */
 SIO_API void sio_dispose(SioInstance *instance, void *cell, SioDestroy *destroy);
 
 /* The same for a cell of the runtime's own, whose `destroy` gets the instance in place of its state. */

@@ -1,7 +1,5 @@
 #include "runtime/core/slice.h"
 
-
-
 #include <string.h>
 
 /* A part of up to SIO_TINY_PART bytes is copied free of charge, since that takes constant time. */
@@ -27,7 +25,8 @@ static char *sio_slice_end(SioSlice slice, const SioItems *items)
     return sio_slice_item(slice, slice.length, items->size);
 }
 
-static void sio_each_item(SioInstance *instance, SioDestroy *action, char *first, const char *end, const SioItems *items)
+static void sio_each_item(SioInstance *instance, SioDestroy *action, char *first, const char *end,
+                          const SioItems *items)
 {
     if (action)
         for (char *item = first; item < end; item += items->size)
@@ -85,7 +84,8 @@ static void sio_slice_move(SioInstance *instance, char *target, SioSlice slice, 
     sio_slice_release(instance, slice);
 }
 
-static SioSlice sio_slice_relocate(SioInstance *instance, SioSlice slice, size_t front, size_t back, const SioItems *items)
+static SioSlice sio_slice_relocate(SioInstance *instance, SioSlice slice, size_t front, size_t back,
+                                   const SioItems *items)
 {
     size_t bytes = (size_t)slice.length * items->size;
     SioSlice copy = sio_slice_allocate(instance, front, bytes + back, items);
@@ -120,7 +120,8 @@ static bool sio_slice_slide(SioSlice *slice, size_t other, size_t wanted, bool a
     return true;
 }
 
-SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front, const SioItems *items)
+SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front,
+                                                  const SioItems *items)
 {
     size_t needed = sio_bytes_for(instance, count, items);
     bool is_sole_owner = sio_slice_claim(instance, slice, items);
@@ -150,7 +151,8 @@ SIO_API SioSlice sio_slice_append(SioInstance *instance, SioSlice left, SioSlice
             return keeps_left ? left : right;
         }
     }
-    size_t left_bytes = sio_bytes_for(instance, left.length, items), right_bytes = sio_bytes_for(instance, right.length, items);
+    size_t left_bytes = sio_bytes_for(instance, left.length, items),
+           right_bytes = sio_bytes_for(instance, right.length, items);
     int64_t length = left.length + right.length;
     sio_bytes_for(instance, length, items);
     bool fits_left = sio_slice_has_room_at_back(left, right_bytes, items);

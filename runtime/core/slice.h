@@ -63,7 +63,8 @@ SIO_INLINE void *sio_slice_item(SioSlice slice, int64_t index, size_t item_size)
 SIO_API SioSlice sio_slice_reserve(SioInstance *instance, int64_t count, const SioItems *items);
 
 /* The same items, ending (or starting) the live range of a buffer that has room there for `count` more. */
-SIO_API SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front, const SioItems *items);
+SIO_API SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front,
+                                     const SioItems *items);
 
 SIO_INLINE bool sio_buffer_may_grow(const SioBuffer *buffer, const SioItems *items)
 {
@@ -119,7 +120,8 @@ SIO_INLINE bool sio_slice_is_small(SioSlice slice, const SioItems *items)
 SIO_API SioSlice sio_slice_shrink(SioInstance *instance, SioSlice slice, const SioItems *items);
 
 /* `count` items from `start`, in amortised constant time. A small part of a large buffer is copied out of it. */
-SIO_INLINE SioSlice sio_slice_part(SioInstance *instance, SioSlice slice, int64_t start, int64_t count, const SioItems *items)
+SIO_INLINE SioSlice sio_slice_part(SioInstance *instance, SioSlice slice, int64_t start, int64_t count,
+                                   const SioItems *items)
 {
     if (start > 0)
         slice.start += (size_t)start * items->size;

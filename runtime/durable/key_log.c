@@ -2,9 +2,9 @@
 
 #include "runtime/core/checksum.h"
 
-#include <stdlib.h>
 #include "runtime/core/text.h"
 #include "runtime/posix/system.h"
+#include <stdlib.h>
 
 enum { SIO_ENTRIES_AT_ONCE = 32, SIO_OFFSET_BITS = 40, SIO_KEY_LOG_SLACK = 16 << 20 };
 

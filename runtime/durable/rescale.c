@@ -1,11 +1,11 @@
 /* The replicas start in any order. One that has started has put its old checkpoint aside, so both files are tried. */
 #include "runtime/durable/rescale.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/durable/checkpoint.h"
 #include "runtime/node/checkpointing.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 #include "runtime/upgrade/migration.h"
 #include "runtime/upgrade/upgrade.h"
 

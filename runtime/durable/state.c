@@ -2,6 +2,7 @@
 
 #include "runtime/core/feature.h"
 #include "runtime/durable/takeover.h"
+#include "runtime/io/connector.h"
 #include "runtime/io/endpoint.h"
 #include "runtime/main/loop.h"
 #include "runtime/node/arrival_clock.h"
@@ -9,7 +10,6 @@
 #include "runtime/node/log.h"
 #include "runtime/node/missing_feature.h"
 #include "runtime/posix/system.h"
-#include "runtime/io/connector.h"
 
 #include <errno.h>
 #include <fcntl.h>

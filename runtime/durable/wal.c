@@ -208,8 +208,8 @@ static bool sio_wal_has_room(SioWal *wal)
 
 static bool sio_wal_may_spool(const SioWal *wal)
 {
-    return wal->connection && sio_connection_traits(wal->connection)->loses_unread_input && !wal->connection->has_stopped &&
-           wal->component.node->wal_mode != SIO_WAL_OFF;
+    return wal->connection && sio_connection_traits(wal->connection)->loses_unread_input &&
+           !wal->connection->has_stopped && wal->component.node->wal_mode != SIO_WAL_OFF;
 }
 
 static void sio_wal_choose_spooling(SioWal *wal)

@@ -147,7 +147,8 @@ static bool sio_source_decode(SioSource *source, size_t fresh, bool is_last)
     } else if (SIO_UNLIKELY(problem)) {
         sio_source_fail(source, source->line, problem);
     }
-    char *hole = text->size > 0 && format->has_lines ? memchr(text->start, '\0', text->size - source->decoder.held) : NULL;
+    char *hole =
+        text->size > 0 && format->has_lines ? memchr(text->start, '\0', text->size - source->decoder.held) : NULL;
     if (SIO_UNLIKELY(hole) && !problem)
         sio_source_remove_padding(source, hole, is_last);
     return source->decoder.encoding <= SIO_ENCODING_UTF8 || sio_source_is_live(source) ||
@@ -167,7 +168,8 @@ static void sio_source_warn_of_hour(SioSource *source)
     for (SioTimeColumn *column = source->spelling.columns; column < source->spelling.columns + SIO_TIME_COLUMNS;
          column++) {
         if (column->history.is_unsure)
-            sio_log(source->endpoint.node, 
+            sio_log(
+                source->endpoint.node,
                 "%s: warning: the hour that happens twice is before line %lld, and the rows do not show for sure which "
                 "of the two each is in; times with an offset would",
                 source->input.path, (long long)source->line);

@@ -222,7 +222,8 @@ static void sio_source_restart(void *client, bool is_whole)
 static void sio_source_join(void *client)
 {
     SioSource *source = client;
-    if (!sio_endpoint_format(&source->endpoint)->has_lines || !sio_source_admit(source, SIO_ENTRY_JOINED, &(SioMessage){0}))
+    if (!sio_endpoint_format(&source->endpoint)->has_lines ||
+        !sio_source_admit(source, SIO_ENTRY_JOINED, &(SioMessage){0}))
         return;
     source->is_discarding = true;
     sio_source_reject(source, source->line, sio_text_of("…"),
@@ -270,8 +271,9 @@ static void sio_source_configure(SioComponent *component)
     if (format->feature & ~SIO_FEATURES)
         sio_refuse_feature(component->node, format->feature);
     else if (!kind)
-        sio_node_fail(component->node, SIO_STATUS_ERROR, "the source `%s` cannot be read in the format of %s: `%s` needs a Stream %s",
-                      component->name, endpoint->label, format->name, format->rows == SIO_ROWS_BYTES ? "Bytes" : "String");
+        sio_node_fail(component->node, SIO_STATUS_ERROR,
+                      "the source `%s` cannot be read in the format of %s: `%s` needs a Stream %s", component->name,
+                      endpoint->label, format->name, format->rows == SIO_ROWS_BYTES ? "Bytes" : "String");
     else if (kind->configure)
         kind->configure(source, source->formats[endpoint->format].reader);
     for (const SioComponent *other = component->node->components; other != component; other = other->next)
@@ -333,7 +335,8 @@ static void sio_source_open(SioComponent *component)
     if (source->is_timed) {
         component->deadline = 0;
     } else if (source->needs_times) {
-        sio_log(component->node, "%s: error: this window needs times, but the events of `%s` have none, since %s is a file; take them "
+        sio_log(component->node,
+                "%s: error: this window needs times, but the events of `%s` have none, since %s is a file; take them "
                 "from the values with `streamTimed`",
                 source->needs_times, component->name, endpoint->label);
         component->node->failure = SIO_STATUS_ERROR;

@@ -2,12 +2,12 @@
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
-#include "runtime/posix/host.h"
 #include "runtime/event_time/timeline.h"
 #include "runtime/node/arrival_clock.h"
 #include "runtime/node/lateness.h"
 #include "runtime/node/log.h"
 #include "runtime/node/origin.h"
+#include "runtime/posix/host.h"
 #include "runtime/posix/system.h"
 
 #include <stdio.h>

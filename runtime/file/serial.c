@@ -32,7 +32,7 @@ static SioSerialOptions sio_serial_options(const SioEndpoint *endpoint)
 {
     return (SioSerialOptions){
         sio_option_among(endpoint, "baud",
-                          "300 1200 2400 4800 9600 19200 38400 57600 115200 230400 460800 921600 1000000 2000000 "),
+                         "300 1200 2400 4800 9600 19200 38400 57600 115200 230400 460800 921600 1000000 2000000 "),
         sio_option_choice(endpoint, "parity"), sio_option_choice(endpoint, "data_bits"),
         sio_option_choice(endpoint, "stop_bits")};
 }

@@ -3,8 +3,6 @@
 
 #include "runtime/io/endpoint.h"
 
-
-
 SIO_API bool sio_has_serial_options(const SioEndpoint *endpoint);
 
 /* A bad one stops the node. */

@@ -14,7 +14,8 @@ static const char *sio_read_lines(SioSource *source, void *reader, const char *n
         if (sio_source_is_comment(source, next))
             continue;
         if (sio_utf8_is_valid(source->row = line))
-            source->on_text(source->input.context, sio_slice_from_bytes(source->input.component.node->instance, line.start, (size_t)line.length));
+            source->on_text(source->input.context, sio_slice_from_bytes(source->input.component.node->instance,
+                                                                        line.start, (size_t)line.length));
         else
             sio_source_reject(source, source->line, line, "the line is not UTF-8; set encoding=");
     }

@@ -11,7 +11,8 @@ static const char *sio_read_raw(SioSource *source, void *reader, const char *nex
     if ((next == end && !source->topic.start) || !(is_last || source->is_timed))
         return next;
     source->row = sio_text_between(next, end);
-    source->on_text(source->input.context, sio_slice_from_bytes(source->input.component.node->instance, next, (size_t)(end - next)));
+    source->on_text(source->input.context,
+                    sio_slice_from_bytes(source->input.component.node->instance, next, (size_t)(end - next)));
     return end;
 }
 

@@ -16,8 +16,8 @@ static void sio_source_report(const SioSource *source, SioInputRow row, const ch
 {
     char text[SIO_QUOTE_SIZE], topic[SIO_QUOTE_SIZE];
     bool has_topic = *sio_quote(topic, row.topic);
-    sio_log(source->endpoint.node, "%s:%lld: error: %s; %s `%s`%s%s%s", source->input.path, (long long)row.line, problem,
-            stops ? "stopped at the row" : "skipped the row", sio_quote(text, row.text),
+    sio_log(source->endpoint.node, "%s:%lld: error: %s; %s `%s`%s%s%s", source->input.path, (long long)row.line,
+            problem, stops ? "stopped at the row" : "skipped the row", sio_quote(text, row.text),
             has_topic ? " of the topic `" : "", topic, has_topic ? "`" : "");
     if (SIO_HAS(JSONL) && source->endpoint.format == SIO_FORMAT_JSONL && row.line == 1 && row.text.length > 0 &&
         !strchr("{[\"", *row.text.start))

@@ -270,7 +270,8 @@ static const char *sio_order_date(SioSpelling *spelling, SioDate *date, SioDoubt
         return sio_ask(spelling, "is the day first, or the month? Spell out the whole time by time_format=, such as "
                                  "%d/%m/%Y%20%H:%M or %m/%d/%y");
     if (doubts.has_short_year && !order->year && spelling->path && !spelling->has_noted_year) {
-        sio_log(spelling->node, "%s: note: its dates are taken to end with the year; if they start with it, set time_format=",
+        sio_log(spelling->node,
+                "%s: note: its dates are taken to end with the year; if they start with it, set time_format=",
                 spelling->path);
         spelling->has_noted_year = true;
     }

@@ -11,8 +11,7 @@ SIO_API const SioRegistration *sio_connector_find(const SioNode *node, SioConnec
 {
     for (const SioRegistration *registration = SIO_IF_HELD(connector_registry, node->registrations); registration;
          registration = registration->earlier)
-        if (registration->connector->id == id &&
-            (!name || strcmp(name, registration->component.name) == 0))
+        if (registration->connector->id == id && (!name || strcmp(name, registration->component.name) == 0))
             return registration;
     return NULL;
 }
@@ -25,7 +24,8 @@ SIO_API void sio_connector_resolve(SioEndpoint *endpoint, const SioComponent *co
         endpoint->connector = registration->connector;
     else if (endpoint->scheme != SIO_CONNECTOR_file)
         sio_node_fail(component->node, SIO_STATUS_USAGE,
-                      "`%s`: there is no connector for %s:// in this node; give `sio build` such a URI, or list it in the node's `connectors`",
+                      "`%s`: there is no connector for %s:// in this node; give `sio build` such a URI, or list it in "
+                      "the node's `connectors`",
                       component->name, sio_connector_traits(endpoint->scheme)->name);
 }
 

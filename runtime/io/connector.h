@@ -30,7 +30,7 @@ typedef struct SioWal SioWal;
 
 struct SioConnector {
     SioConnectorId id; /* Its row of connectors.def. */
-    size_t size;             /* Of its connections, which start with a SioConnection. */
+    size_t size;       /* Of its connections, which start with a SioConnection. */
     SioComponentKind kind;
     void (*write)(SioConnection *connection, SioSlice rows); /* For a sink. */
 

@@ -2,8 +2,8 @@
 
 #include "runtime/core/calendar.h"
 #include "runtime/core/text.h"
-#include "runtime/node/log.h"
 #include "runtime/io/uri.h"
+#include "runtime/node/log.h"
 #include "runtime/upgrade/identity.h"
 
 #include <stdio.h>
@@ -59,11 +59,13 @@ static void sio_parse_query(SioEndpoint *endpoint, const char *query)
 {
     for (SioUriOption given; sio_uri_next_option(&query, &given);) {
         const SioOption *option = sio_find_option(endpoint->scheme, endpoint->use, given.name);
-        if (!option && !(sio_connector_traits(endpoint->scheme)->takes_dotted_options && memchr(given.name.start, '.', (size_t)given.name.length)))
+        if (!option && !(sio_connector_traits(endpoint->scheme)->takes_dotted_options &&
+                         memchr(given.name.start, '.', (size_t)given.name.length)))
             sio_refuse_option(endpoint, given.name);
         sio_expand(endpoint->node, &endpoint->strings, given.name);
         sio_decode_piece(endpoint->node, &endpoint->strings, given.value.start ? given.value : sio_text_of("true"),
-                         option && option->type == SIO_OPTION_TIME_FORMAT ? SIO_ESCAPES_BESIDE_TIME_FORMAT : SIO_ESCAPES_ALL);
+                         option && option->type == SIO_OPTION_TIME_FORMAT ? SIO_ESCAPES_BESIDE_TIME_FORMAT
+                                                                          : SIO_ESCAPES_ALL);
     }
 }
 
@@ -107,7 +109,7 @@ static void sio_take_address(SioEndpoint *endpoint, const SioComponent *componen
     }
     endpoint->is_secure = sio_text_among(uri.scheme, sio_connector_traits(endpoint->scheme)->schemes) > 0;
     endpoint->is_standard = endpoint->scheme == SIO_CONNECTOR_file && sio_text_equal(uri.path, sio_text_of("-"));
-    endpoint->label = !endpoint->is_standard             ? endpoint->shown.start
+    endpoint->label = !endpoint->is_standard            ? endpoint->shown.start
                       : endpoint->use == SIO_USE_SOURCE ? "standard input"
                       : endpoint->use == SIO_USE_SINK   ? "standard output"
                                                         : "-";
@@ -120,7 +122,8 @@ static void sio_refuse_repeats(const SioEndpoint *endpoint)
     for (const char *name = NULL; (name = sio_option_after(endpoint, name));) {
         const SioOption *option = sio_find_option(endpoint->scheme, endpoint->use, sio_text_of(name));
         if (!(option && option->type == SIO_OPTION_REPEATED) && sio_option(endpoint, name) != name + strlen(name) + 1)
-            sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: the option %s= is given twice; only null= can be repeated", endpoint->label, name);
+            sio_node_fail(endpoint->node, SIO_STATUS_USAGE,
+                          "%s: the option %s= is given twice; only null= can be repeated", endpoint->label, name);
     }
 }
 
@@ -128,7 +131,9 @@ static void sio_refuse_repeats(const SioEndpoint *endpoint)
 static SioFormat sio_choose_format(const SioEndpoint *endpoint)
 {
     int format = sio_option_choice(endpoint, "format");
-    return format >= 0 ? (SioFormat)format : endpoint->scheme == SIO_CONNECTOR_file ? sio_format_of_path(sio_text_of(endpoint->path)) : SIO_FORMAT_JSONL;
+    return format >= 0                              ? (SioFormat)format
+           : endpoint->scheme == SIO_CONNECTOR_file ? sio_format_of_path(sio_text_of(endpoint->path))
+                                                    : SIO_FORMAT_JSONL;
 }
 
 /* A variable in the path may bring a scheme, a user and options of its own. */

@@ -4,8 +4,8 @@
 #include "runtime/core/feature.h"
 #include "runtime/core/writer.h"
 #include "runtime/io/extensions.h"
-#include "runtime/node/node.h"
 #include "runtime/node/component.h"
+#include "runtime/node/node.h"
 
 typedef struct SioConnector SioConnector;
 

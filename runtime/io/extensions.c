@@ -7,7 +7,8 @@
 
 static const SioFormatTraits sio_formats[] = {
 #define TYPED_FORMAT(id, own_name, own_extensions, traits) {own_name, own_extensions, SIO_ROWS_ANY, SIO_UNWRAP traits},
-#define TEXT_FORMAT(id, own_name, own_extensions, header, function, type, traits) {own_name, own_extensions, SIO_ROWS_##type, SIO_UNWRAP traits},
+#define TEXT_FORMAT(id, own_name, own_extensions, header, function, type, traits)                                      \
+    {own_name, own_extensions, SIO_ROWS_##type, SIO_UNWRAP traits},
 #include "runtime/io/formats.def"
 };
 
@@ -33,7 +34,8 @@ static const char sio_format_names[] =
 #define OPTION(name, type, uses, choices, text) {name, SIO_OPTION_##type, uses, choices, SIO_DESCRIBED(text)},
 
 static const SioConnectorTraits sio_connectors[] = {
-#define CONNECTOR(own_name, own_schemes, header, library, traits, ...) {#own_name, own_schemes, (const SioOption[]){__VA_ARGS__{0}}, SIO_UNWRAP traits},
+#define CONNECTOR(own_name, own_schemes, header, library, traits, ...)                                                 \
+    {#own_name, own_schemes, (const SioOption[]){__VA_ARGS__{0}}, SIO_UNWRAP traits},
 #include "runtime/io/connectors.def"
 };
 
@@ -69,7 +71,8 @@ SIO_API const SioConnectorTraits *sio_connector_traits(SioConnectorId connector)
 SIO_API SioConnectorId sio_connector_of_scheme(SioSlice scheme)
 {
     SioConnectorId connector = SIO_CONNECTOR_file;
-    while (scheme.length > 0 && connector < SIO_CONNECTOR_COUNT && sio_text_among(scheme, sio_connectors[connector].schemes) < 0)
+    while (scheme.length > 0 && connector < SIO_CONNECTOR_COUNT &&
+           sio_text_among(scheme, sio_connectors[connector].schemes) < 0)
         connector++;
     return connector;
 }
@@ -78,7 +81,8 @@ SIO_API const SioOption *sio_next_option(SioConnectorId connector, SioUse use, s
 {
     size_t common = SIO_COUNT(sio_common_options);
     for (;; ++*index) {
-        const SioOption *option = *index < common ? &sio_common_options[*index] : &sio_connectors[connector].options[*index - common];
+        const SioOption *option =
+            *index < common ? &sio_common_options[*index] : &sio_connectors[connector].options[*index - common];
         if (!option->name)
             return NULL;
         if (option->uses & use) {
@@ -92,7 +96,8 @@ SIO_API const SioOption *sio_find_option(SioConnectorId connector, SioUse use, S
 {
     const SioOption *option;
     for (size_t index = 0; (option = sio_next_option(connector, use, &index));)
-        if (strlen(option->name) == (size_t)name.length && strncasecmp(option->name, name.start, (size_t)name.length) == 0)
+        if (strlen(option->name) == (size_t)name.length &&
+            strncasecmp(option->name, name.start, (size_t)name.length) == 0)
             break;
     return option;
 }

@@ -1,5 +1,5 @@
-/* The formats, the connectors and the options of a URI, as formats.def, connectors.def and options.def declare them. The
- * runtime and the compiler both ask here. Everything is static. */
+/* The formats, the connectors and the options of a URI, as formats.def, connectors.def and options.def declare them.
+ * The runtime and the compiler both ask here. Everything is static. */
 #pragma once
 
 #include "runtime/core/slice.h"

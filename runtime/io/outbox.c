@@ -173,8 +173,9 @@ SIO_API void sio_outbox_reject(SioConnection *connection, const SioMessage *mess
     if (connection->link_topic)
         sio_outbox_reject_piece(connection, (size_t)message->payload.length, problem);
     else if (sio_tally(node, &node->rejected, "bad rows"))
-        sio_log(connection->component.node, "%s: error: %s; skipped the row `%s`%s%s%s", connection->endpoint.label, problem,
-                sio_quote(text, message->payload), has_topic ? " for the topic `" : "", topic, has_topic ? "`" : "");
+        sio_log(connection->component.node, "%s: error: %s; skipped the row `%s`%s%s%s", connection->endpoint.label,
+                problem, sio_quote(text, message->payload), has_topic ? " for the topic `" : "", topic,
+                has_topic ? "`" : "");
 }
 
 SIO_API void sio_outbox_close(const SioConnection *connection)

@@ -48,7 +48,8 @@ SIO_API bool sio_uri_next_option(const char **query, SioUriOption *option)
     while (**query) {
         const char *start = *query + 1, *equals = start + strcspn(start, "=&");
         *query = strchrnul(start, '&');
-        *option = (SioUriOption){sio_text_between(start, equals), *equals == '=' ? sio_text_between(equals + 1, *query) : (SioSlice){0}};
+        *option = (SioUriOption){sio_text_between(start, equals),
+                                 *equals == '=' ? sio_text_between(equals + 1, *query) : (SioSlice){0}};
         if (*query > start)
             return true;
     }

@@ -1,5 +1,5 @@
-/* Splits a URI, SCHEME://USER@PATH?NAME=VALUE&..., for the runtime and the compiler alike. All but the path may be absent.
- * Nothing is decoded or expanded here, and every slice points into the caller's text. */
+/* Splits a URI, SCHEME://USER@PATH?NAME=VALUE&..., for the runtime and the compiler alike. All but the path may be
+ * absent. Nothing is decoded or expanded here, and every slice points into the caller's text. */
 #pragma once
 
 #include "runtime/core/slice.h"

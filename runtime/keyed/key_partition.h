@@ -3,8 +3,8 @@
 
 #include "runtime/keyed/keyed_state.h"
 
-/* Takes a created writer that holds a key, frees it, and gives a hash that is not negative. It is the same on every machine and in
- * every run, since checkpoints hold each replica's keys. */
+/* Takes a created writer that holds a key, frees it, and gives a hash that is not negative. It is the same on every
+ * machine and in every run, since checkpoints hold each replica's keys. */
 
 SIO_API int64_t sio_key_partition_hash(SioWriter *key);
 

@@ -196,7 +196,8 @@ SIO_API void sio_key_heap_reserve(SioKeyHeap *heap, size_t capacity)
     if (capacity <= heap->capacity)
         return;
     capacity = capacity > 2 * heap->capacity ? capacity : 2 * heap->capacity;
-    heap->items = sio_enlarge(heap->instance, heap->items, heap->capacity * sizeof *heap->items, capacity * sizeof *heap->items);
+    heap->items =
+        sio_enlarge(heap->instance, heap->items, heap->capacity * sizeof *heap->items, capacity * sizeof *heap->items);
     heap->capacity = capacity;
 }
 

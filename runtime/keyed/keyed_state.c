@@ -4,15 +4,19 @@
 #include "runtime/core/instance.h"
 #include "runtime/keyed/key_sort.h"
 
-
 enum { SIO_FEW_CHANGES = 8 };
 enum { SIO_KEYS_AHEAD = 8 }; /* How far ahead a walk over keys fetches them. */
 
-SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
-                                 SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end, SioOnKey *release)
+SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, int64_t silence,
+                                 SioOnKey *start, SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end,
+                                 SioOnKey *release)
 {
     SioKeys *keys = sio_allocate(instance, sizeof *keys);
-    *keys = (SioKeys){.heaps = {{.instance = instance}, {.instance = instance}}, .writer.instance = instance, .changed.instance = instance, .gone.instance = instance, .outer = outer,
+    *keys = (SioKeys){.heaps = {{.instance = instance}, {.instance = instance}},
+                      .writer.instance = instance,
+                      .changed.instance = instance,
+                      .gone.instance = instance,
+                      .outer = outer,
                       .silence = silence,
                       .final_clock = INT64_MAX,
                       .passing = INT64_MIN,

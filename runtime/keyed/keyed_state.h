@@ -24,7 +24,8 @@ enum { SIO_KEY_LEAD = 8 };     /* In rows, from fetching a bucket to fetching th
 typedef void SioOnKey(void *context, void *state);
 typedef void SioOnKeyWatermark(void *context, void *state, int64_t time); /* It ends by calling sio_keys_review(). */
 typedef void SioOnKeyEnd(void *context, void *state, bool has_clock, int64_t clock);
-typedef void SioOnKeyVisit(void *context, void *state, int64_t from, int64_t to); /* It too ends by calling sio_keys_review(). */
+typedef void SioOnKeyVisit(void *context, void *state, int64_t from,
+                           int64_t to); /* It too ends by calling sio_keys_review(). */
 
 typedef struct SioKeys {
     SioKeyTable table;
@@ -49,8 +50,9 @@ typedef struct SioKeys {
 
 /* `outer` is that of the streamByKey that this one is inside, or NULL. A key that has been silent for `silence`
  * nanoseconds is ended, unless that is 0. */
-SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, int64_t silence, SioOnKey *start,
-                                 SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end, SioOnKey *release);
+SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, int64_t silence,
+                                 SioOnKey *start, SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end,
+                                 SioOnKey *release);
 SIO_API void sio_keys_destroy(SioKeys *keys);
 
 SIO_INLINE void *sio_keys_context(const SioKeys *keys)
@@ -150,7 +152,8 @@ SIO_INLINE SioSlice sio_keys_lend_text(SioKeys *keys, const void *state)
 {
     const SioKey *key = (const SioKey *)state - 1;
     SioSlice text = sio_slice_literal(sio_key_bytes(&keys->table, key), key->size - 1);
-    return sio_is_own_key(sio_short_text(text)) ? text : sio_get_key_text(keys->table.instance, sio_keys_reader(keys, state));
+    return sio_is_own_key(sio_short_text(text)) ? text
+                                                : sio_get_key_text(keys->table.instance, sio_keys_reader(keys, state));
 }
 
 /* Notes the time of a key's next value. Only keys that can fall silent need it. While an outer table is ending, no mark

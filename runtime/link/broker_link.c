@@ -4,11 +4,11 @@
  * Each device of a fleet has its own two topics, with its instance as the last level but one. */
 #include "runtime/link/broker_link.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/io/outbox.h"
 #include "runtime/node/arrival_clock.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 
 #include <errno.h>
 #include <poll.h>

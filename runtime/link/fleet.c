@@ -2,10 +2,10 @@
  * the fleet is one epoll set, so a turn costs what the devices that have spoken cost, however many are silent. */
 #include "runtime/link/fleet.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/node/device_id.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -182,8 +182,7 @@ static SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioCall *call)
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = device};
     int descriptor = sio_device_part(device)->descriptor;
     if (descriptor >= 0 && epoll_ctl(inlet->input.component.descriptor, EPOLL_CTL_ADD, descriptor, &event) != 0)
-        sio_node_fail(inlet->input.component.node, SIO_STATUS_ERROR, "cannot take the link from `%s`: %m",
-                      device->id);
+        sio_node_fail(inlet->input.component.node, SIO_STATUS_ERROR, "cannot take the link from `%s`: %m", device->id);
     sio_fleet_take_origin(fleet, device);
     sio_device_tend(device);
     return verdict;

@@ -4,9 +4,9 @@
 #include "runtime/link/tls.h"
 
 #include "runtime/core/calendar.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 #include "runtime/posix/system.h"
 
 #ifndef SIO_LACKS_LIBRARY

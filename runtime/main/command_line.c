@@ -2,8 +2,8 @@
 
 #include "runtime/core/text.h"
 #include "runtime/core/writer.h"
-#include "runtime/node/log.h"
 #include "runtime/io/secret.h"
+#include "runtime/node/log.h"
 
 #include <stdio.h>
 #include <stdlib.h>

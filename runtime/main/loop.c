@@ -1,8 +1,8 @@
 #include "runtime/main/loop.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/node/arrival_clock.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 #include "runtime/posix/system.h"
 
 #include <errno.h>
@@ -254,7 +254,8 @@ static void sio_loop_run_with_signals(SioLoop *loop)
         sio_node_fail(loop->node, SIO_STATUS_ERROR, "cannot make a pipe: %m");
         return;
     }
-    struct sigaction action = {.sa_handler = sio_on_signal, .sa_flags = SA_RESTART}, on_interrupt, on_terminate, on_hangup;
+    struct sigaction action = {.sa_handler = sio_on_signal, .sa_flags = SA_RESTART}, on_interrupt, on_terminate,
+                     on_hangup;
     sio_first_signal = 0;
     sigaction(SIGINT, &action, &on_interrupt);
     sigaction(SIGTERM, &action, &on_terminate);

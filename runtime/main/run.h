@@ -8,6 +8,6 @@
  */
 SIO_API int64_t sio_node_run(SioNode *node, int64_t argc, char **argv);
 
-/* The same on the caller's thread and stack, and leaving signals alone. So several nodes can run in one process, each on its own
- * thread and with its own instance. */
+/* The same on the caller's thread and stack, and leaving signals alone. So several nodes can run in one process, each
+ * on its own thread and with its own instance. */
 SIO_API int sio_node_serve(SioNode *node, int argc, char **argv);

@@ -172,7 +172,7 @@ struct SioNode {
     const char *name;
     SioInstance *instance;
     const char *program, *device_id; /* The names of the program and of this device; either may be NULL. */
-    const char *device;             /* INSTANCE.NODE, padded to SIO_DEVICE_SIZE; NULL unless the node is a fleet. */
+    const char *device;              /* INSTANCE.NODE, padded to SIO_DEVICE_SIZE; NULL unless the node is a fleet. */
     SioComponent *components;
     SioRegistration *registrations; /* Those of its parts that offer connectors. */
     SioOpenFile *files;

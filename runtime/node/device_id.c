@@ -50,7 +50,8 @@ static void sio_device_id_keep(SioComponent *component, SioSnapshot *snapshot)
 
 SIO_API void sio_device_id_create(SioNode *node, bool is_device)
 {
-    static const SioComponentKind kind = {.flag = "instance", .steps = {[SIO_STEP_CONFIGURE] = sio_device_id_configure}};
+    static const SioComponentKind kind = {.flag = "instance",
+                                          .steps = {[SIO_STEP_CONFIGURE] = sio_device_id_configure}};
     static const SioComponentKind of_device = {.flag = "instance",
                                                .role = "instance",
                                                .steps = {[SIO_STEP_CONFIGURE] = sio_device_id_configure},

@@ -14,8 +14,10 @@ static void sio_log_as(const SioNode *node, const char *level, const char *forma
 {
     char line[SIO_MESSAGE_SIZE];
     bool is_named = *level && strcmp(node->name, "main") != 0;
-    int size = snprintf(line, sizeof line, "%.*s%s%s", is_named ? SIO_QUOTE_SIZE : 0, node->name, is_named ? ": " : "", level);
-    vsnprintf(line + size, sizeof line - (size_t)size, format, arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is. */
+    int size =
+        snprintf(line, sizeof line, "%.*s%s%s", is_named ? SIO_QUOTE_SIZE : 0, node->name, is_named ? ": " : "", level);
+    vsnprintf(line + size, sizeof line - (size_t)size, format,
+              arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is. */
     node->instance->host.log(node->instance->host.context, line);
 }
 

@@ -1,8 +1,8 @@
 #include "runtime/node/node.h"
 
 #include "runtime/core/arithmetic.h"
-#include "runtime/posix/host.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -103,7 +103,7 @@ SIO_API void sio_metrics_list(const SioNode *node, SioWriter *text)
             sio_metrics_label(text, "stream", component->stream);
             sio_metrics_print(text, "} %lld%s\n", value, strstr(name, "_seconds") ? "e-9" : "");
         }
-        }
+    }
 }
 
 static void sio_metrics_answer(SioMetrics *metrics)

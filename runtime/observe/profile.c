@@ -1,7 +1,7 @@
 #include "runtime/observe/profile.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/core/wire.h"
+#include "runtime/posix/host.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "runtime/posix/address.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
+#include "runtime/posix/host.h"
 #include "runtime/posix/system.h"
 
 #include <netdb.h>

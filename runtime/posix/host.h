@@ -1,5 +1,5 @@
-/* The host of an instance that is a whole process: the C library's memory, standard error, and an exit on a fatal error.
- * The shell takes its own memory from here too. */
+/* The host of an instance that is a whole process: the C library's memory, standard error, and an exit on a fatal
+ * error. The shell takes its own memory from here too. */
 #pragma once
 
 #include "runtime/core/instance.h"

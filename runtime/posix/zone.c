@@ -2,8 +2,8 @@
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
+#include "runtime/posix/host.h"
 
 #include <fcntl.h>
 #include <stdio.h>

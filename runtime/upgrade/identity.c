@@ -1,7 +1,7 @@
 #include "runtime/upgrade/identity.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
+#include "runtime/posix/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/feature.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
+#include "runtime/posix/host.h"
 #include "runtime/upgrade/schema.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "runtime/upgrade/schema.h"
 
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
+#include "runtime/posix/host.h"
 
 #include <stdlib.h>
 

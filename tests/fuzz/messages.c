@@ -5,10 +5,10 @@
 #include "runtime/format/csv/csv.h"
 #include "runtime/format/jsonl/jsonl.h"
 #include "runtime/format/lines.h"
+#include "runtime/format/raw.h"
 #include "runtime/io/connector_registry.h"
 #include "runtime/io/outbox.h"
 #include "tests/fuzz/reader.h"
-#include "runtime/format/raw.h"
 
 /* Each message ends at a byte that UTF-8 never uses. */
 static const char separator = (char)0xFF;

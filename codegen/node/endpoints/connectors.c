@@ -18,7 +18,8 @@ static void add_connector(Node *node, Connectors *added, SioConnectorId connecto
         return;
     const SioConnectorTraits *traits = sio_connector_traits(connector);
     if (traits->topic_separator && !added->has_broker)
-        ir_perform(node->main, "sio_node_set_program", IR_LIST(node->handle, ir_string(ir, node->lowering->program->name)));
+        ir_perform(node->main, "sio_node_set_program",
+                   IR_LIST(node->handle, ir_string(ir, node->lowering->program->name)));
     added->is_added[connector] = true;
     added->has_broker |= traits->topic_separator != 0;
     ir_perform(node->main, arena_format(ir->arena, "sio_add_%s", traits->name), IR_LIST(node->handle));

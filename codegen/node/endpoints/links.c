@@ -71,7 +71,8 @@ void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, 
     const Operator *op = vertex_at(node, vertex)->op;
     if (is_on_fleet(node, vertex) && (signal == SIGNAL_TICK || signal == SIGNAL_WATERMARK))
         return; /* A streamGather would drop them. */
-    static const char *const senders[SIGNAL_COUNT] = {"sio_send_value", "sio_send_tick", "sio_send_watermark", "sio_send_end"};
+    static const char *const senders[SIGNAL_COUNT] = {"sio_send_value", "sio_send_tick", "sio_send_watermark",
+                                                      "sio_send_end"};
     const char *runtime = senders[signal];
     IrExprList parts = time_to_parts(node, signal_time_type(lowering->program, op->facts, signal), time);
     IrExprList arguments = IR_LIST(sender->handle, signal == SIGNAL_WATERMARK ? NULL : parts.items[0], parts.items[1]);

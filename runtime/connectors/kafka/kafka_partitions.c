@@ -2,10 +2,10 @@
 
 #include "runtime/connectors/broker.h"
 #include "runtime/core/checksum.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/node/checkpointing.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 
 #include <stdlib.h>
 

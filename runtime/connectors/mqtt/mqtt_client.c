@@ -9,9 +9,9 @@
 #include "runtime/connectors/mqtt/mqtt_client.h"
 
 #include "runtime/core/arithmetic.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/node/dynamic_library.h"
+#include "runtime/posix/host.h"
 #include "runtime/posix/system.h"
 
 #include <dlfcn.h>

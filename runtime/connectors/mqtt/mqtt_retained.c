@@ -1,8 +1,8 @@
 #include "runtime/connectors/mqtt/mqtt_retained.h"
 
 #include "runtime/core/checksum.h"
-#include "runtime/posix/host.h"
 #include "runtime/node/checkpointing.h"
+#include "runtime/posix/host.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "runtime/format/csv/cell.h"
 
 #include "runtime/core/feature.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/source_reader.h"
+#include "runtime/posix/host.h"
 
 #include <stdlib.h>
 

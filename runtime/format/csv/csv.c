@@ -1,13 +1,13 @@
 #include "runtime/format/csv/csv.h"
 
 #include "runtime/core/feature.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/csv/header.h"
 #include "runtime/format/csv/scan_swar.h"
 #include "runtime/format/json/json.h"
 #include "runtime/format/rejection.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -121,8 +121,8 @@ static void sio_pass_to(const SioSearch *search, SioSample *sample, const char *
 static void sio_note(const SioSearch *search, int64_t line, const char *what)
 {
     char text[SIO_QUOTE_SIZE];
-    sio_log(search->source->endpoint.node, "%s:%lld: note: `%s` is taken for %s", search->source->input.path, (long long)line,
-            sio_quote(text, search->layout->row.text), what);
+    sio_log(search->source->endpoint.node, "%s:%lld: note: `%s` is taken for %s", search->source->input.path,
+            (long long)line, sio_quote(text, search->layout->row.text), what);
 }
 
 static const char *sio_pass_byte_order_mark(const char *start)

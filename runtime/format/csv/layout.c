@@ -189,8 +189,9 @@ static void sio_check_names(SioLayout *layout, SioSource *source, int64_t line, 
                                        is_absent ? "no" : "more than one", column->name);
         bool is_foreign = is_absent && !sio_utf8_is_valid(layout->row.text);
         if (is_absent && column->is_optional) {
-            sio_log(source->endpoint.node, "%s:%lld: warning: %s, so that field is always Nothing%s", source->input.path, (long long)line,
-                    problem, is_foreign ? "; the text is not UTF-8, so set encoding=" : "");
+            sio_log(source->endpoint.node, "%s:%lld: warning: %s, so that field is always Nothing%s",
+                    source->input.path, (long long)line, problem,
+                    is_foreign ? "; the text is not UTF-8, so set encoding=" : "");
         } else if (is_absent || is_repeated) {
             snprintf(problem + used, sizeof problem - used, "; %s%s",
                      is_foreign ? "the text is not UTF-8, so set encoding="

@@ -1,11 +1,11 @@
 #include "runtime/format/json/json.h"
 
 #include "runtime/core/feature.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/digits.h"
 #include "runtime/format/json/json.h"
 #include "runtime/node/log.h"
+#include "runtime/posix/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -555,7 +555,8 @@ SIO_API SIO_COLD void sio_json_warn_of_absence(SioJson *json)
         uint64_t bit = 1, known = record->seen | (record->order ? record->order->seen : 0);
         for (const char *name = record->names; *name && bit; name = sio_next_name(name), bit <<= 1)
             if (*name == '?' && !(known & bit))
-                sio_log(json->spelling->node, "%s: warning: no row has had the key `%s`, so that field has always been Nothing",
+                sio_log(json->spelling->node,
+                        "%s: warning: no row has had the key `%s`, so that field has always been Nothing",
                         json->spelling->path, name + 1);
         record->seen = UINT64_MAX;
     }
@@ -588,8 +589,8 @@ static int64_t sio_json_match_loosely(SioJson *json, SioJsonRecord *record, cons
         if (count != 1)
             continue;
         if (record && sio_field_bit(field) & ~record->reported)
-            sio_log(json->spelling->node, "%s: note: the key `%s` is read as the field `%s`", json->spelling->path, sio_quote(key, json->key),
-                    names + 1);
+            sio_log(json->spelling->node, "%s: note: the key `%s` is read as the field `%s`", json->spelling->path,
+                    sio_quote(key, json->key), names + 1);
         if (record)
             record->reported |= sio_field_bit(field);
         return field;

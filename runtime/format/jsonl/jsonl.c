@@ -1,12 +1,12 @@
 #include "runtime/format/jsonl/jsonl.h"
 
 #include "runtime/core/feature.h"
-#include "runtime/posix/host.h"
 #include "runtime/core/text.h"
 #include "runtime/format/json/json.h"
 #include "runtime/format/jsonl/pattern_simd.h"
 #include "runtime/format/rejection.h"
 #include "runtime/format/source_reader.h"
+#include "runtime/posix/host.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "runtime/keyed/keyed_state.h"
-#include "tests/unit/unit.h"
 #include "runtime/posix/host.h"
+#include "tests/unit/unit.h"
 
 enum { KEYS = 5000, DEADLINES = 7 };
 

@@ -6,8 +6,8 @@
 #include "runtime/link/receiver.h"
 #include "runtime/link/sender.h"
 #include "runtime/main/run.h"
-#include "tests/unit/unit.h"
 #include "runtime/posix/host.h"
+#include "tests/unit/unit.h"
 
 #include <netinet/in.h>
 #include <poll.h>

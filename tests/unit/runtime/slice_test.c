@@ -1,5 +1,5 @@
-#include "runtime/posix/host.h"
 #include "runtime/core/slice.h"
+#include "runtime/posix/host.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>
@@ -34,7 +34,8 @@ static int64_t *item_at(SioSlice slice, int64_t index)
 
 static SioSlice push(SioSlice slice, int64_t value, bool at_front, const SioItems *items)
 {
-    slice = at_front ? sio_slice_extend_front(sio_process_instance(), slice, items) : sio_slice_extend_back(sio_process_instance(), slice, items);
+    slice = at_front ? sio_slice_extend_front(sio_process_instance(), slice, items)
+                     : sio_slice_extend_back(sio_process_instance(), slice, items);
     *item_at(slice, at_front ? 0 : slice.length - 1) = value;
     owned++;
     return slice;
@@ -157,7 +158,8 @@ START_TEST(parts_of_a_shared_buffer_copy_only_while_credit_lasts)
 {
     SioSlice whole = count_up(10000);
     for (int64_t start = 0; start < 5000; start++)
-        sio_slice_release(sio_process_instance(), sio_slice_part(sio_process_instance(), sio_slice_retain(whole), start, 500, &counted));
+        sio_slice_release(sio_process_instance(),
+                          sio_slice_part(sio_process_instance(), sio_slice_retain(whole), start, 500, &counted));
     ck_assert_int_gt(retains, 0);
     ck_assert_int_le(retains, room_of(whole));
     sio_slice_release(sio_process_instance(), whole);
@@ -182,8 +184,11 @@ END_TEST
 START_TEST(items_may_have_no_size)
 {
     static const SioItems units = {0};
-    SioSlice slice = sio_slice_extend_front(sio_process_instance(), sio_slice_extend_back(sio_process_instance(), (SioSlice){0}, &units), &units);
-    slice = sio_slice_part(sio_process_instance(), sio_slice_append(sio_process_instance(), slice, sio_slice_retain(slice), &units), 1, 3, &units);
+    SioSlice slice = sio_slice_extend_front(
+        sio_process_instance(), sio_slice_extend_back(sio_process_instance(), (SioSlice){0}, &units), &units);
+    slice =
+        sio_slice_part(sio_process_instance(),
+                       sio_slice_append(sio_process_instance(), slice, sio_slice_retain(slice), &units), 1, 3, &units);
     ck_assert_int_eq(slice.length, 3);
     sio_slice_release(sio_process_instance(), slice);
 }

@@ -5,9 +5,9 @@
 #include "runtime/format/lines.h"
 #include "runtime/main/run.h"
 #include "runtime/node/lateness.h"
+#include "runtime/posix/host.h"
 #include "runtime/posix/stack.h"
 #include "tests/unit/unit.h"
-#include "runtime/posix/host.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -5,8 +5,8 @@
 #include "runtime/core/text.h"
 #include "runtime/core/writer.h"
 #include "runtime/format/time_syntax.h"
-#include "tests/unit/unit.h"
 #include "runtime/posix/host.h"
+#include "tests/unit/unit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
