@@ -53,6 +53,17 @@ class SourceTest(MosquittoTest):
             self.expect([row(n) for n in range(3)], f"out{len(flags)}.jsonl")
             self.stop(node)
 
+    def test_a_whole_message_is_one_text_even_if_it_is_empty(self):
+        self.start_broker()
+        node = self.launch("--in", f"mqtt://{self.host}/t?format=text", "--out", "out.jsonl",
+                           program='main = streamSink (streamSource "s" :: Stream String)')
+        self.subscribed()
+        self.publish("t", "ON\rand\nON")
+        self.client("mosquitto_pub", "-t", "t", "-n")
+        self.publish("t", "OFF")
+        self.expect(['"ON\\rand\\nON"', '""', '"OFF"'])
+        self.stop(node)
+
     def show_numbering(self, proxy, lines):
         """Publishes each once the last is acknowledged, which shows a node that the broker's ids advance."""
         self.subscribed()
