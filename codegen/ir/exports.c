@@ -135,6 +135,5 @@ void export_check_call(const IrExpr *call)
     if (!problem)
         return;
     fprintf(stderr, "sio: internal error: a call of %s does not fit: %s\n", call->runtime, problem);
-    if (!getenv("SIO_GO_ON"))
-        abort();
+    abort();
 }

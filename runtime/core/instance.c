@@ -18,6 +18,12 @@ enum { SIO_SMALL_CHUNK = 64 * 1024, SIO_SMALL_CHUNKS = 256, SIO_LARGE_CHUNK = 2 
 
 enum { SIO_DISPOSE_DEPTH = 64 };
 
+typedef struct SioLasting {
+    struct SioLasting *next;
+    size_t size;
+    max_align_t bytes[];
+} SioLasting;
+
 SIO_API SIO_COLD _Noreturn void sio_instance_is_full(const SioInstance *instance)
 {
     instance->host.fail(instance->host.context, "out of memory");
@@ -151,10 +157,18 @@ SIO_API SioInstance *sio_instance_create(const SioHost *host)
     return instance;
 }
 
+SIO_API void *sio_allocate_lasting(SioInstance *instance, size_t size)
+{
+    SioLasting *lasting = sio_ask_host(instance, NULL, 0, sizeof *lasting + size);
+    lasting->next = instance->lasting;
+    lasting->size = sizeof *lasting + size;
+    instance->lasting = lasting;
+    return memset(lasting->bytes, 0, size);
+}
+
 SIO_API void *sio_instance_add_state(SioInstance *instance, size_t size)
 {
-    instance->state_size = size;
-    return instance->state = memset(sio_ask_host(instance, NULL, 0, size), 0, size);
+    return instance->state = sio_allocate_lasting(instance, size);
 }
 
 SIO_API void sio_instance_destroy(SioInstance *instance)
@@ -165,6 +179,7 @@ SIO_API void sio_instance_destroy(SioInstance *instance)
         sio_ask_host(instance, chunk, sio_chunk_size(--instance->chunk_count), 0);
     }
     sio_ask_host(instance, instance->postponed, instance->postponed_capacity * sizeof(SioDeadCell), 0);
-    sio_ask_host(instance, instance->state, instance->state_size, 0);
+    for (SioLasting *lasting; (lasting = instance->lasting); sio_ask_host(instance, lasting, lasting->size, 0))
+        instance->lasting = lasting->next;
     instance->host.resize(instance->host.context, instance, sizeof *instance, 0);
 }

@@ -36,8 +36,8 @@ typedef struct SioInstance {
     SioDeadCell *postponed;
     size_t postponed_count, postponed_capacity, depth;
     uint64_t hash_secrets[SIO_HASH_SECRETS];
+    struct SioLasting *lasting;
     void *state; /* The program's, which its callbacks get as their context. */
-    size_t state_size;
     SioHost host;
 } SioInstance;
 
@@ -47,7 +47,10 @@ SIO_API SioInstance *sio_instance_create(const SioHost *host);
 /* The program must have released its values. */
 SIO_API void sio_instance_destroy(SioInstance *instance);
 
-/* Gives the instance that many zeroed bytes of state, once. */
+/* Zeroed memory that is freed with the instance. */
+SIO_API void *sio_allocate_lasting(SioInstance *instance, size_t size);
+
+/* The same, for its state. */
 SIO_API void *sio_instance_add_state(SioInstance *instance, size_t size);
 
 /* Hands over to the host's `fail`. */

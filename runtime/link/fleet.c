@@ -63,11 +63,17 @@ static void sio_device_on_end(void *context, bool has_clock, int64_t clock)
     ((SioDevice *)context)->fleet->open_count--;
 }
 
+static void sio_device_on_value(void *context, SioReader *reader, bool is_timed, int64_t time)
+{
+    const SioFleet *fleet = ((SioDevice *)context)->fleet;
+    fleet->on_value(fleet->inlet.input.context, reader, is_timed, time);
+}
+
 static void sio_device_start_run(SioDevice *device)
 {
     SioFleet *fleet = device->fleet;
     device->receiver =
-        sio_receiver_create_apart(fleet->inlet.input.component.node, device->id, fleet->on_value, device);
+        sio_receiver_create_apart(fleet->inlet.input.component.node, device->id, sio_device_on_value, device);
     device->receiver->input.on_end = sio_device_on_end;
     fleet->open_count++;
 }
@@ -372,6 +378,7 @@ SIO_API SioFleet *sio_fleet_create(SioListener *listener, const char *peer, int6
     fleet->inlet.is_fleet = true;
     fleet->inlet.welcome = sio_fleet_welcome;
     fleet->on_value = on_value;
+    fleet->inlet.input.context = fleet->inlet.input.component.node->instance->state;
     fleet->size = (size_t)size;
     fleet->end_at = SIO_NEVER;
     sio_listener_add(listener, &fleet->inlet);

@@ -61,9 +61,9 @@ def readings(rows, meters=200):
 
 def build(sio, folder, first="batch: 5ms", second="batch: 5ms", environment=None):
     """Leaves the nodes in folder/bin, with those keys on the two links."""
-    Path(folder, "three_nodes.sio").write_text(PROGRAM)
-    Path(folder, "three_nodes.yaml").write_text(CATALOG % (first, second))
-    subprocess.run([sio, "build", "trio.sio", "-o", "bin", "--no-rewrite"], cwd=folder, env=environment, check=True,
+    Path(folder, "p.sio").write_text(PROGRAM)
+    Path(folder, "p.yaml").write_text(CATALOG % (first, second))
+    subprocess.run([sio, "build", "p.sio", "-o", "bin", "--no-rewrite"], cwd=folder, env=environment, check=True,
                    stderr=subprocess.PIPE)
 
 

@@ -629,10 +629,11 @@ static SIO_NOINLINE int64_t sio_json_find_field(SioJson *json, SioJsonOrder *ord
     return field;
 }
 
-SIO_API int64_t sio_json_next_field(SioJson *json, SioJsonOrder **memory, size_t place, const char *names)
+SIO_API int64_t sio_json_next_field(SioInstance *instance, SioJson *json, SioJsonOrder **memory, size_t place,
+                                    const char *names)
 {
     if (SIO_UNLIKELY(!*memory))
-        *memory = sio_allocate_zeroed(sizeof **memory);
+        *memory = sio_allocate_lasting(instance, sizeof **memory);
     const char *next = json->next;
     const SioUsualKey *key = &(*memory)->keys[place % SIO_USUAL_KEYS];
     if (SIO_LIKELY(json->is_padded && place < SIO_USUAL_KEYS && sio_is_usual_key(key, next, json->end))) {

@@ -61,12 +61,13 @@ SIO_API SioSlice sio_json_key(SioInstance *instance, SioJson *json);
 SIO_API void sio_json_missing(SioJson *json, const char *field);
 
 /* The way through a record. It remembers the order and spelling of its keys in `*memory`: a pointer that
- * starts NULL, and is never freed. `names` has a `?` for a Maybe or else a dot, the name and a NUL for each field, and
- * `place` counts the calls for this object. Takes a key, and gives its field's number, or the number of fields if it is
- * unknown. A field that has no key of its very name takes one that is like it (words.h). */
+ * starts NULL, and is freed with the instance. `names` has a `?` for a Maybe or else a dot, the name and a NUL for each
+ * field, and `place` counts the calls for this object. Takes a key, and gives its field's number, or the number of
+ * fields if it is unknown. A field that has no key of its very name takes one that is like it (words.h). */
 typedef struct SioJsonOrder SioJsonOrder;
 enum { SIO_NO_MORE_FIELDS = -1 };
-SIO_API int64_t sio_json_next_field(SioJson *json, SioJsonOrder **memory, size_t place, const char *names);
+SIO_API int64_t sio_json_next_field(SioInstance *instance, SioJson *json, SioJsonOrder **memory, size_t place,
+                                    const char *names);
 
 /* The same, with no memory. */
 SIO_API int64_t sio_json_next_field_slowly(SioJson *json, const char *names);

@@ -14,7 +14,7 @@ CORE = [path for folder in ("core", "keyed") for path in sorted((ROOT / "runtime
 STANDARD_HEADERS = {"float.h", "math.h", "stdarg.h", "stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h",
                     "string.h"}
 # Neither an allocator nor a way out is among these.
-MAY_CALL = re.compile(r"sio_\w+|__aeabi_\w+|__(clz|ctz|mulo)[sd]i[24]|mem\w+|st[rp]\w+|v?snprintf|floor|ceil|ldexp")
+MAY_CALL = re.compile(r"sio_\w+|__aeabi_\w+|__(clz|ctz|mulo)[sd]i[24]|mem\w+|st[rp]\w+|v?snprintf|f?abs|__fpclassifyd")
 NEWLIB = Path("/usr/include/newlib")
 
 PROGRAM = """\

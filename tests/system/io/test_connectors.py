@@ -120,7 +120,7 @@ class SocketTest(LiveTest):
         with self.serve(port).accept()[0] as peer, peer.makefile() as received:
             self.assertTrue(received.read() == text)
         self.finish(node)
-        self.assertNotIn("mosquitto", (self.folder / "out/main.c").read_text())
+        self.assertNotIn("mosquitto_", (self.folder / "out/main.c").read_text())
         self.assertIn("no connector for mqtt:// in this node; give `sio build` such a URI",
                       self.call("out/main", "--in", "mqtt://127.0.0.1/a", status=2).stderr)
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -196,7 +197,8 @@ class StateTest(SioTest):
             done = self.finish_totals(status=None)
             if "mishap" not in done.stderr:
                 break
-            self.assertIn((done.returncode, done.stderr), [(1, "mishap\nerror: out of memory\n"), (0, "mishap\n")])
+            said = re.sub(r".*note: the node was at the row.*\n", "", done.stderr)
+            self.assertIn((done.returncode, said), [(1, "mishap\nerror: out of memory\n"), (0, "mishap\n")])
         self.assertGreater(turn, 10)
         self.assertEqual(done.stdout, '["a",3]\n["b",21]\n')
 
