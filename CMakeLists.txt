@@ -18,6 +18,7 @@ if(SIO_WERROR)
   set(werror -Werror)
 endif()
 add_compile_options(-Wall -Wextra ${werror})
+add_compile_options(-Werror=switch) # A new row of a .def table must not build until every switch handles it.
 
 # The evaluator must round as generated code does, so no multiply-add is fused, and the x87's wide registers are unused.
 add_compile_options(-ffp-contract=off)

@@ -64,27 +64,15 @@ bool step_borrows(const Step *step, size_t operand)
         return step->function->parameters.items[operand]->is_borrowed;
     if (step->kind != STEP_PRIMITIVE)
         return false;
-    switch (step->operation) {
-    case PRIMITIVE_SLICE:
-    case PRIMITIVE_APPEND:
-    case PRIMITIVE_PUSH_FRONT:
-    case PRIMITIVE_PUSH_BACK:
-    case PRIMITIVE_SET_ITEM:
-    case PRIMITIVE_COERCE:
-    case PRIMITIVE_DELAY:
-        return false;
-    case PRIMITIVE_EMIT_VALUE:
-    case PRIMITIVE_ADOPT:
-        return operand + 2 != step->operands.count; /* The value is just before the World. */
-    default:
-        return true;
-    }
+    if (primitive_has(step->operation, IS_EMITTING))
+        return operand + 2 != step->operands.count;
+    return !primitive_has(step->operation, IS_CONSUMING);
 }
 
 bool step_lends(const Step *step)
 {
     return step->kind == STEP_CONSTANT ||
-           (step->kind == STEP_PRIMITIVE && (step->operation == PRIMITIVE_ITEM || step->operation == PRIMITIVE_FORCE));
+           (step->kind == STEP_PRIMITIVE && primitive_has(step->operation, IS_BORROWING));
 }
 
 Step *block_tail(const Block *block)

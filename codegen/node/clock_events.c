@@ -26,7 +26,7 @@ static void heed(Node *node, IrBlock *block, size_t vertex, ClockEvent event, Ir
         keyed_heed(node, block, vertex, event, times);
         return;
     }
-    if (event == CLOCK_EVENT_SILENCE && placed->vertex.op->kind != OPERATOR_TIMEOUT)
+    if (event == CLOCK_EVENT_SILENCE && !operator_has(placed->vertex.op, TRAIT_FIRES_ON_SILENCE))
         return;
     IrFunction *update = ir_function(arena_format(lowering->arena, "heed_%s_%s", clock_event_name(event), placed->name),
                                      scalar(lowering, IR_VOID));
@@ -35,17 +35,14 @@ static void heed(Node *node, IrBlock *block, size_t vertex, ClockEvent event, Ir
         ir_evaluate(block, ir_call(update, times));
 }
 
-/* The block in which the news goes on; NULL if it stops here. An operator that pairs has the times of its left input.
- */
+/* The block in which to pass the clock event on, or NULL if it stops at this operator. */
 static IrBlock *onward(Node *node, IrBlock *block, size_t vertex, size_t input, ClockEvent event)
 {
     const PlacedOperator *placed = placed_at(node, vertex);
     const Operator *op = placed->vertex.op;
-    bool pairs = op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST || op->kind == OPERATOR_LEAVE;
-    if (operator_replaces_times(op) || (pairs && input > 0) ||
-        (event == CLOCK_EVENT_SILENCE && op->kind == OPERATOR_JOIN))
+    if (!operator_passes_clock_event(op, input, event == CLOCK_EVENT_SILENCE))
         return NULL;
-    if (event == CLOCK_EVENT_SILENCE && placed->watch && op->kind == OPERATOR_MERGE)
+    if (event == CLOCK_EVENT_SILENCE && placed->watch && operator_info(op)->times == TIMES_MERGED)
         return ir_if(block, ask(node->lowering, IR_BOOL, "sio_merge_watch_is_quiet", IR_LIST(placed->watch)))->body;
     return block;
 }

@@ -85,11 +85,10 @@ static const Symbolic *without_blanks(Signer *signer, const Symbolic *value, uin
     return symbolic_opaque(signer, signature);
 }
 
-static bool holds_values(const PlacedOperator *placed)
+static bool is_described_by_inputs(const PlacedOperator *placed)
 {
-    OperatorKind kind = placed->vertex.op->kind;
-    return kind != OPERATOR_SCAN && kind != OPERATOR_MAP_ACC && kind != OPERATOR_FILTER_ACC &&
-           kind != OPERATOR_BY_KEY && kind != OPERATOR_GATHER && !operator_serves_replicas(placed->vertex.op);
+    StateKind state = operator_info(placed->vertex.op)->state;
+    return (state == STATE_VALUES || state == STATE_NONE) && !operator_serves_replicas(placed->vertex.op);
 }
 
 static const char *reads_of_state(Node *node, size_t vertex)
@@ -101,9 +100,9 @@ static const char *reads_of_state(Node *node, size_t vertex)
     const Symbolic *value = lineage_at(node, vertex)->value;
     if (op->inner)
         add_reads(&reads, 0, without_blanks(signer, symbolic_field(signer, value, op->type, 0), 0), NULL);
-    else if (!holds_values(placed) || placed->summary)
+    else if (!is_described_by_inputs(placed) || placed->summary)
         add_reads(&reads, 0, without_blanks(signer, value, 0), NULL);
-    for (size_t i = 0; holds_values(placed) && !placed->summary && i < op->inputs.count; i++)
+    for (size_t i = 0; is_described_by_inputs(placed) && !placed->summary && i < op->inputs.count; i++)
         add_reads(&reads, i + 1, lineage_at(node, placed->vertex.inputs.items[i])->value, op->inputs.items[i]->type);
     return text_string(&reads.words);
 }
@@ -142,11 +141,11 @@ static const char *about(Node *node, size_t vertex)
         text = arena_format(arena, "%s %s", text, print_argument(program, vector_last(op->arguments)));
     else if (operator_maker(op) != PRIMITIVE_WINDOW_MAKER)
         text = show_size(program, op->arguments.items[0]);
-    else if (op->kind == OPERATOR_TRAILING_FOLD)
+    else if (operator_has(op, TRAIT_SIZED_BY_DURATION))
         text = arena_format(arena, "%s %s", text, show_size(program, op->arguments.items[0]));
-    else if (op->kind == OPERATOR_MERGE)
+    else if (operator_takes_list(op))
         text = arena_format(arena, "%s of %zu", text, op->inputs.count);
-    else if (op->kind == OPERATOR_SPLIT || op->kind == OPERATOR_COLLECT)
+    else if (operator_has(op, TRAIT_SEES_ALL_REPLICAS))
         text = arena_format(arena, "%s for %zu replicas", text, op->replication->count);
     return strlen(text) <= LONGEST_ABOUT ? text : operator_variety(op);
 }
@@ -179,7 +178,7 @@ static void put_inputs(Node *node, SioWriter *line, const PlacedOperator *placed
 
 static void put_span(Arena *arena, SioWriter *line, const Operator *op)
 {
-    if (op->kind == OPERATOR_TIMEOUT || (op->kind == OPERATOR_BY_KEY && op->arguments.count > 1))
+    if (operator_has(op, TRAIT_FIRES_ON_SILENCE) || operator_forgets_keys(op))
         put(line, SIO_TRAIT_SPAN, arena_format(arena, "%" PRId64, sio_nanoseconds(op->arguments.items[0]->real)));
 }
 
@@ -190,7 +189,7 @@ static void put_operator(Node *node, SioWriter *line, size_t vertex)
     const PlacedOperator *placed = placed_at(node, vertex);
     const Operator *op = placed->vertex.op;
     const Lineage *lineage = lineage_at(node, vertex);
-    const char *kind = operator_kind_name(op->kind == OPERATOR_WINDOW_SPAN ? OPERATOR_WINDOW : op->kind);
+    const char *kind = operator_state_name(op);
     Signature summary = placed->summary ? term_signature(&node->signer, placed->summary) : (Signature){0};
     uint64_t kind_hash = hash_bytes(0, kind, strlen(kind)), place = kind_hash;
     vector_each (input, placed->vertex.inputs)
@@ -210,7 +209,7 @@ static void put_operator(Node *node, SioWriter *line, size_t vertex)
     put(line, SIO_TRAIT_READS, reads_of_state(node, vertex));
     put_inputs(node, line, placed);
     put_span(arena, line, op);
-    if (holds_values(placed)) {
+    if (is_described_by_inputs(placed)) {
         put_set(arena, line, SIO_TRAIT_BEFORE, lineage->before);
         put_set(arena, line, SIO_TRAIT_AFTER, lineage->after);
     }
@@ -266,7 +265,7 @@ const char *describe_sink(Node *node, size_t vertex)
 
 static bool wraps_values(const Operator *op)
 {
-    return op->kind == OPERATOR_SPLIT || op->kind == OPERATOR_SHARE || op->kind == OPERATOR_LEAVE;
+    return operator_info(op)->values == VALUES_WRAPPED;
 }
 
 /* The receiver's code counts on what is known of the stream's times, but for a streamGather's, which drops them. */

@@ -1,3 +1,8 @@
+/* Builds the core term of each operator's machine, and specialises its entries to flat code.
+ *
+ * A machine is the library function that operators.def names. It is applied to the operator's arguments, with durations
+ * as nanoseconds; then to whatever extra the operator's columns call for; and last to an `Out` record whose functions
+ * are the emit primitives. Partial evaluation removes these records, so none of them exists at run time. */
 #include "codegen/lower/function.h"
 #include "codegen/node/placed.h"
 #include "compiler/graph/replicas.h"
@@ -6,43 +11,6 @@
 typedef struct {
     const char *module, *name;
 } MachineName;
-
-static const MachineName operator_machines[] = {
-
-    [OPERATOR_FILTER] = {"ValueMachines", "filter"},
-    [OPERATOR_FILTER_ACC] = {"ValueMachines", "filterAcc"},
-    [OPERATOR_MAP] = {"ValueMachines", "map"},
-    [OPERATOR_SCAN] = {"ValueMachines", "scan"},
-    [OPERATOR_EXPAND] = {"ValueMachines", "expand"},
-    [OPERATOR_TIMEOUT] = {"TimeMachines", "timeout"},
-    [OPERATOR_TRAILING_FOLD] = {"TimeMachines", "trailingFold"},
-    [OPERATOR_LATEST] = {"JoiningMachines", "latest"},
-    [OPERATOR_MAP_MAYBE] = {"ValueMachines", "mapMaybe"},
-    [OPERATOR_MAP_ACC] = {"ValueMachines", "mapAcc"},
-    [OPERATOR_WITH_TIME] = {"ValueMachines", "withTime"},
-    [OPERATOR_EVENTS] = {"ValueMachines", "events"},
-    [OPERATOR_FROM_EVENTS] = {"ValueMachines", "fromEvents"},
-    [OPERATOR_RELAY] = {"ValueMachines", "relay"},
-    [OPERATOR_MERGE] = {"JoiningMachines", "merge"},
-    [OPERATOR_JOIN] = {"JoiningMachines", "join"},
-};
-
-/* A window's machine has the name of its maker. */
-static const struct {
-    Gathering gathering;
-    bool has_span;
-} makers[PRIMITIVE_COUNT] = {
-    [PRIMITIVE_CHOP] = {GATHERS_SUMMARY, .has_span = false},
-    [PRIMITIVE_COMPLETE] = {GATHERS_SUMMARY, .has_span = false},
-    [PRIMITIVE_CHOP_TIME] = {GATHERS_SUMMARY, .has_span = true},
-    [PRIMITIVE_TUMBLING] = {GATHERS_SUMMARY, .has_span = true},
-    [PRIMITIVE_SESSION] = {GATHERS_SUMMARY, .has_span = true},
-    [PRIMITIVE_SLIDING] = {GATHERS_QUEUE, .has_span = false},
-    [PRIMITIVE_TRAILING_COUNT] = {GATHERS_QUEUE, .has_span = false},
-    [PRIMITIVE_SLIDING_TIME] = {GATHERS_QUEUE, .has_span = true},
-    [PRIMITIVE_TRAILING] = {GATHERS_QUEUE, .has_span = true},
-    [PRIMITIVE_HOPPING] = {GATHERS_QUEUE, .has_span = true},
-};
 
 static const Span nowhere;
 
@@ -100,7 +68,7 @@ static const Expr *effect(Program *program, Primitive primitive, size_t vertex, 
 {
     const Type *world = type_simple(program, TYPE_WORLD);
     vector_push(program->context->arena, &operands, add_local(program, &parameters, NULL, world));
-    Expr call = {EXPR_PRIMITIVE, result ? result : world, .primitive = {primitive, operands, vertex}};
+    Expr call = {EXPR_PRIMITIVE, result ? result : world, .primitive = {primitive, operands, .stream = vertex}};
     return expr_lambda(program, nowhere, parameters, expr_make(program, call));
 }
 
@@ -140,21 +108,31 @@ static void add(Assembly *assembly, const Expr *argument)
     vector_push(assembly->program->context->arena, &assembly->arguments, argument);
 }
 
-/* The first `sizes` are literals, and a duration among them becomes nanoseconds. The others are computed once, not by
- * each entry that uses them. */
-static void add_all(Assembly *assembly, ExprList terms, size_t sizes)
+/* A count, or a duration as nanoseconds. */
+static void add_size(Assembly *assembly, const Expr *size)
+{
+    add(assembly,
+        expr_int(assembly->program, nowhere, size->kind == EXPR_FLOAT ? sio_nanoseconds(size->real) : size->integer));
+}
+
+/* As a global, so that it is computed once and not by each entry that uses it. */
+static void add_term(Assembly *assembly, const Expr *term)
 {
     Program *program = assembly->program;
-    for (size_t i = 0; i < terms.count; i++) {
-        const Expr *term = terms.items[i];
-        if (i < sizes)
-            add(assembly,
-                expr_int(program, nowhere, term->kind == EXPR_FLOAT ? sio_nanoseconds(term->real) : term->integer));
-        else
-            add(assembly,
-                expr_global(program, term->span,
-                            program_constant(program, symbol(program->context, assembly->placed->name), term)));
-    }
+    add(assembly, expr_global(program, term->span,
+                              program_constant(program, symbol(program->context, assembly->placed->name), term)));
+}
+
+static void add_arguments(Assembly *assembly, size_t first)
+{
+    const Operator *op = assembly->op;
+    for (size_t i = first; i < op->arguments.count; i++)
+        (role_is_duration(operator_role(op, i)) ? add_size : add_term)(assembly, op->arguments.items[i]);
+}
+
+static MachineName machine_named(const Operator *op, const char *function)
+{
+    return (MachineName){operator_info(op)->machine, function};
 }
 
 static const Expr *finish(Assembly *assembly, MachineName name)
@@ -182,7 +160,9 @@ static bool is_unordered_sliding(const Operator *window)
 
 Gathering machine_gathering(const Operator *window)
 {
-    return is_unordered_sliding(window) ? GATHERS_LIST : makers[operator_maker(window)].gathering;
+    if (is_unordered_sliding(window) || operator_maker(window) == PRIMITIVE_WINDOW_MAKER)
+        return GATHERS_LIST;
+    return operator_maker_has(window, IS_OVERLAPPING) ? GATHERS_QUEUE : GATHERS_SUMMARY;
 }
 
 static const Expr *gatherer(const Assembly *assembly, Gathering gathering)
@@ -197,22 +177,23 @@ static const Expr *gatherer(const Assembly *assembly, Gathering gathering)
                 EXPRS(program, expr_make(program, (Expr){.kind = EXPR_LIST, .type = list})));
 }
 
+/* A window's machine has the name of its maker. */
 static const Expr *window_machine(Assembly *assembly)
 {
     Program *program = assembly->program;
     const Operator *op = assembly->op;
-    ExprList operands = op->arguments.items[0]->primitive.operands;
+    ExprList operands = operator_operands(op);
     Primitive kind = operator_maker(op);
-    add_all(assembly, operands, kind == PRIMITIVE_WINDOW_MAKER ? 0 : operands.count);
+    vector_each (operand, operands)
+        (kind == PRIMITIVE_WINDOW_MAKER ? add_term : add_size)(assembly, *operand);
     if (kind == PRIMITIVE_SLIDING || kind == PRIMITIVE_CHOP_TIME)
         add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
     if (machine_gathering(op) != GATHERS_LIST)
         add(assembly, gatherer(assembly, machine_gathering(op)));
-    if (makers[kind].has_span)
-        add(assembly,
-            call(program, (MachineName){"WindowMachines", op->kind == OPERATOR_WINDOW_SPAN ? "spanned" : "bare"},
-                 EXPRS(program, assembly->output)));
-    MachineName name = {makers[kind].gathering == GATHERS_QUEUE ? "OverlapMachines" : "WindowMachines",
+    if (primitive_has(kind, IS_BY_TIME))
+        add(assembly, call(program, machine_named(op, operator_info(op)->values == VALUES_SPANS ? "spanned" : "bare"),
+                           EXPRS(program, assembly->output)));
+    MachineName name = {primitive_has(kind, IS_OVERLAPPING) ? "OverlapMachines" : operator_info(op)->machine,
                         is_unordered_sliding(op) ? "slidingTimeUnordered" : primitive_info(kind)->name};
     return finish(assembly, name);
 }
@@ -227,11 +208,11 @@ static const Expr *question(const Assembly *assembly, Primitive primitive, const
 static const Expr *timing_of(Assembly *assembly)
 {
     Program *program = assembly->program;
-    ExprList arguments = assembly->op->arguments;
-    bool is_late = assembly->op->kind == OPERATOR_LATE, sorts = sio_nanoseconds(arguments.items[0]->real) > 0;
-    add_all(assembly, sorts || is_late ? arguments : EXPRS(program, arguments.items[1]), sorts || is_late);
-    if (is_late)
-        return finish(assembly, (MachineName){"TimeMachines", "late"});
+    const Operator *op = assembly->op;
+    bool only_reads = !operator_assigns_times(op), sorts = sio_nanoseconds(op->arguments.items[0]->real) > 0;
+    add_arguments(assembly, sorts || only_reads ? 0 : 1); /* The machine `timed` takes no tolerance. */
+    if (only_reads)
+        return finish(assembly, machine_named(op, operator_kind_name(op->kind)));
     const Expr *is_on_source = expr_bool(program, nowhere, assembly->op->inputs.items[0]->kind == OPERATOR_SOURCE);
     const Expr *note = effect(program, PRIMITIVE_NOTE_CLOCK, assembly->vertex, (LocalList){0}, (ExprList){0}, NULL);
     LocalList row = {0};
@@ -239,21 +220,21 @@ static const Expr *timing_of(Assembly *assembly)
     vector_push(program->context->arena, &operands, add_local(program, &row, NULL, assembly->op->type));
     const Expr *adopt = effect(program, PRIMITIVE_ADOPT, assembly->vertex, row, operands, NULL);
     add(assembly, call(program, (MachineName){"TimeMachines", "host"}, EXPRS(program, is_on_source, note, adopt)));
-    return finish(assembly, (MachineName){"TimeMachines", sorts ? "timedWithin" : "timed"});
+    return finish(assembly, machine_named(op, sorts ? "timedWithin" : "timed"));
 }
 
 static const Expr *operator_machine(Assembly *assembly)
 {
     Program *program = assembly->program;
     const Operator *op = assembly->op;
-    add_all(assembly, op->arguments, operator_needs_order(op));
-    if (op->kind == OPERATOR_MERGE)
+    add_arguments(assembly, 0);
+    if (operator_takes_list(op))
         add(assembly, expr_int(program, nowhere, (int64_t)op->inputs.count));
-    if (op->kind == OPERATOR_JOIN)
+    if (operator_info(op)->times == TIMES_ZIPPED)
         add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
-    if (op->kind == OPERATOR_TIMEOUT)
+    if (operator_has(op, TRAIT_FIRES_ON_SILENCE))
         add(assembly, question(assembly, PRIMITIVE_CLOCK_LIMIT, type_bool(program), type_simple(program, TYPE_TIME)));
-    return finish(assembly, operator_machines[op->kind]);
+    return finish(assembly, machine_named(op, operator_kind_name(op->kind)));
 }
 
 /* Each has the name of its kind, but for the split of a stage without keys. */
@@ -265,7 +246,7 @@ static const Expr *replica_machine(Assembly *assembly)
     const Type *unit = type_tuple(program, (TypeList){0});
     bool deals = op->kind == OPERATOR_SPLIT && !replication_is_keyed(stage);
     bool splits = op->kind == OPERATOR_SPLIT && !deals;
-    add_all(assembly, op->arguments, 0);
+    add_arguments(assembly, 0);
     if (op->kind != OPERATOR_ENTER && op->kind != OPERATOR_LEAVE)
         add(assembly, expr_int(program, nowhere, (int64_t)(op->kind == OPERATOR_SHARE ? op->replica : stage->count)));
     if (splits || op->kind == OPERATOR_COLLECT)
@@ -280,7 +261,7 @@ static const Expr *replica_machine(Assembly *assembly)
         add(assembly, question(assembly, PRIMITIVE_RESULT_CAUSE, unit, type_simple(program, TYPE_TIME)));
         add(assembly, question(assembly, PRIMITIVE_RESULT_KEY, unit, type_simple(program, TYPE_BYTES)));
     }
-    return finish(assembly, (MachineName){"ReplicaMachines", deals ? "deal" : operator_kind_name(op->kind)});
+    return finish(assembly, machine_named(op, deals ? "deal" : operator_kind_name(op->kind)));
 }
 
 void machine_choose(Node *node, size_t vertex)
@@ -295,12 +276,11 @@ void machine_choose(Node *node, size_t vertex)
     } else if (operator_serves_replicas(op)) {
         placed->machine = replica_machine(&assembly);
     } else {
-        bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
-        placed->machine = is_window ? window_machine(&assembly) : operator_machine(&assembly);
+        placed->machine = operator_is_window(op) ? window_machine(&assembly) : operator_machine(&assembly);
     }
     if (operator_needs_order(op))
         placed->machine = in_order(&assembly, placed->machine);
-    if (op->kind != OPERATOR_TIMEOUT)
+    if (!operator_has(op, TRAIT_FIRES_ON_SILENCE))
         return;
     Assembly unmarked = {program, placed, op, vertex,
                          .output =
@@ -311,11 +291,11 @@ void machine_choose(Node *node, size_t vertex)
 static const Expr *entries_of(Program *program, const Operator *op, const Expr *machine, size_t input)
 {
     const Expr *is_monotone = expr_bool(program, nowhere, op->inputs.items[input]->facts.is_monotone);
-    if (op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST || op->kind == OPERATOR_LEAVE)
+    if (operator_info(op)->inputs == INPUTS_TWO)
         return expr_apply(program, nowhere, machine_part(program, machine, input ? "right" : "left"),
                           EXPRS(program, is_monotone));
     const Expr *entries = machine_part(program, machine, "on");
-    if (op->kind != OPERATOR_MERGE && op->kind != OPERATOR_COLLECT)
+    if (operator_info(op)->inputs != INPUTS_LIST)
         return entries;
     return expr_apply(program, nowhere, entries,
                       EXPRS(program, expr_int(program, nowhere, (int64_t)input), is_monotone));

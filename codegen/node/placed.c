@@ -59,7 +59,7 @@ static bool summarise(Node *node, size_t vertex, IndexList path, bool must_combi
         const Operator *next = consumers.count == 1 && runs_here(node, consumers.items[0])
                                    ? vertex_at(node, consumers.items[0])->op
                                    : NULL;
-        if (!next || (next->kind != OPERATOR_MAP && next->kind != OPERATOR_MAP_MAYBE) ||
+        if (!next || !operator_is_map(next) ||
             !summary_find(program, next->arguments.items[0], path, must_combine, found))
             return false;
         change(node, consumers.items[0])->arguments = EXPRS(program, found->function);
@@ -72,12 +72,11 @@ static bool summarise(Node *node, size_t vertex, IndexList path, bool must_combi
 static void fold_window(Node *node, size_t vertex)
 {
     const Operator *op = vertex_at(node, vertex)->op;
-    Gathering gathering =
-        op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN ? machine_gathering(op) : GATHERS_LIST;
+    Gathering gathering = operator_is_window(op) ? machine_gathering(op) : GATHERS_LIST;
     if (gathering == GATHERS_LIST)
         return;
     IndexList path = {0};
-    if (op->kind == OPERATOR_WINDOW_SPAN)
+    if (operator_info(op)->values == VALUES_SPANS)
         vector_push(node->lowering->arena, &path,
                     type_field_index(op->type, symbol(node->lowering->program->context, "values")));
     Summarised found;

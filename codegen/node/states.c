@@ -6,8 +6,8 @@
 
 bool has_state(const Node *node, size_t vertex)
 {
-    OperatorKind kind = vertex_at(node, vertex)->op->kind;
-    return kind != OPERATOR_SOURCE && kind != OPERATOR_SINK && kind != OPERATOR_KEY_INPUT && kind != OPERATOR_GATHER;
+    const Operator *op = vertex_at(node, vertex)->op;
+    return operator_info(op)->machine || op->inner;
 }
 
 static const Expr *first_state(Node *node, size_t vertex)

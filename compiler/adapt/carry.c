@@ -11,17 +11,11 @@ static const char *name_of(const Fingerprints *prints, const Operator *op)
     return printable(program->context->arena, op->endpoint ? op->endpoint : operator_name(program, op));
 }
 
-static bool is_endpoint(const Operator *op)
-{
-    return op->kind == OPERATOR_SOURCE || op->kind == OPERATOR_SINK;
-}
-
 /* An operator with state that the other graph lacks, or NULL. */
 static const Operator *find_unmatched(Fingerprints *prints, const Graph *graph, const Graph *other)
 {
     vector_each (vertex, graph->vertices) {
-        bool is_matched =
-            operator_is_stateless(vertex->op) || vertex->op->kind == OPERATOR_FROM_EVENTS || is_endpoint(vertex->op);
+        bool is_matched = operator_kind_is_stateless(vertex->op->kind) || operator_is_endpoint(vertex->op);
         vector_each (candidate, other->vertices)
             is_matched = is_matched || fingerprint_of(prints, candidate->op) == fingerprint_of(prints, vertex->op);
         if (!is_matched)
@@ -47,7 +41,7 @@ static bool correspond(Fingerprints *prints, const Operator *old, const Operator
 {
     if (old->hides_fields || new->hides_fields)
         return false;
-    if (old->kind != new->kind || is_endpoint(old))
+    if (old->kind != new->kind || operator_is_endpoint(old))
         return old->kind == new->kind && old->endpoint == new->endpoint;
     if (!operator_serves_replicas(old))
         return fingerprint_of(prints, old) == fingerprint_of(prints, new);
@@ -99,7 +93,7 @@ static const char *check_new(Fingerprints *prints, const RunningPlan *old, Index
     Arena *arena = prints->program->context->arena;
     const Operator *op = running_plan_operator(new, vertex);
     vector_each (origin, origins) {
-        if (is_endpoint(op) && running_plan_node_of(old, *origin) != running_plan_node_of(new, vertex))
+        if (operator_is_endpoint(op) && running_plan_node_of(old, *origin) != running_plan_node_of(new, vertex))
             return arena_format(arena, "it moves the %s `%s` to another machine", operator_kind_name(op->kind),
                                 name_of(prints, op));
         if (old->outline.vertices[*origin].shape != new->outline.vertices[vertex].shape)
@@ -119,7 +113,7 @@ Carry carry_between(Fingerprints *prints, const RunningPlan *old, const RunningP
         carry.obstacle = check_old(prints, old, vertex, new);
     for (size_t vertex = 0; vertex < running_plan_size(new) && !carry.obstacle; vertex++) {
         const Operator *op = running_plan_operator(new, vertex);
-        if (new->outline.vertices[vertex].is_kept || is_endpoint(op))
+        if (new->outline.vertices[vertex].is_kept || operator_is_endpoint(op))
             carry.origins[vertex] = find_origins(prints, old, op);
         carry.obstacle = check_new(prints, old, carry.origins[vertex], new, vertex);
     }
@@ -143,7 +137,7 @@ StringList carry_describe(Fingerprints *prints, const RunningPlan *old, const Ru
     StringList lines = {0};
     for (size_t vertex = 0; vertex < running_plan_size(new); vertex++) {
         const Operator *op = running_plan_operator(new, vertex);
-        if (op->kind == OPERATOR_RELAY || op->hides_fields || operator_serves_replicas(op) || op->replica > 0)
+        if (operator_is_transparent(op) || op->replica > 0)
             continue;
         const char *before = places_of(prints, old, op), *after = places_of(prints, new, op);
         if (!*before)

@@ -94,7 +94,7 @@ static void add_selectivity(Surveyor *surveyor, const Operator *written)
         out += surveyor->change->events[vertex];
         estimate = load->out.rate / load->rate_in;
     }
-    if (in < ENOUGH_IN || out > in || (out < ENOUGH_WINDOWS && !travels_by_tag(written->kind)))
+    if (in < ENOUGH_IN || out > in || (out < ENOUGH_WINDOWS && !operator_has(written, TRAIT_COST_IN_TAGS)))
         return;
     vector_push(surveyor->arena, &surveyor->found,
                 {"operators", written->origin->name, "selectivity", .value = fmax(out, 1) / in});

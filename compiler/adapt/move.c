@@ -96,7 +96,7 @@ static const Operator *ended_by(Mover *mover, const Operator **known, size_t ver
         any = any ? any : known[*input];
         has_all &= known[*input] != NULL;
     }
-    return has_all || own->op->kind == OPERATOR_JOIN ? any : NULL;
+    return has_all || operator_info(own->op)->times == TIMES_ZIPPED ? any : NULL;
 }
 
 /* A new link would wait for ever for an end that has already passed. */

@@ -13,7 +13,7 @@
 #endif
 
 /* Left for what does not check the stack: instantiation, the C library, and one term's own nesting. */
-enum { STACK_SHARE_KEPT = 4, OPERAND_LIMIT = 5 };
+enum { STACK_SHARE_KEPT = 4 };
 
 static Value run(Evaluator *evaluator, const Code *code, Value *frame);
 
@@ -295,7 +295,7 @@ static const Code *choose_arm(Evaluator *evaluator, const Code *code, Value *fra
 
 static Value run_primitive(Evaluator *evaluator, const Code *code, Value *frame)
 {
-    Value operands[OPERAND_LIMIT] = {0};
+    Value operands[MOST_OPERANDS] = {0};
     for (size_t i = 0; i < code->count; i++)
         operands[i] = run(evaluator, code->parts[i], frame);
     return operate(evaluator, code, operands);

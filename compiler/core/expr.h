@@ -96,6 +96,7 @@ struct Expr {
             Primitive operation;
             ExprList operands;
             size_t stream; /* For the emit primitives: which stream they write to. */
+            Symbol name;   /* For PRIMITIVE_OPERATOR: which one, such as `streamMap`. */
         } primitive;
         struct {
             const struct Origin *origin;
@@ -131,6 +132,12 @@ const Expr *expr_construct(Program *program, Span span, const Type *type, size_t
 const Expr *expr_field(Program *program, Span span, const Expr *of, size_t index);
 const Expr *expr_if(Program *program, Span span, const Expr *condition, const Expr *then, const Expr *otherwise);
 const Expr *expr_primitive(Program *program, Span span, const Type *type, Primitive operation, ExprList operands);
+
+/* The name by which the library declares the primitive of an EXPR_PRIMITIVE. */
+static inline const char *expr_primitive_name(const Expr *expr)
+{
+    return expr->primitive.name ? expr->primitive.name : primitive_info(expr->primitive.operation)->name;
+}
 
 /* Like expr_apply(), but adds to the arguments of a function that is itself an application. */
 const Expr *expr_call(Program *program, Span span, const Expr *function, ExprList arguments);

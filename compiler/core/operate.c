@@ -1,3 +1,5 @@
+/* One switch covers every primitive, and has no default. The cases of those that only call the runtime are generated
+ * from primitives.def, so the C compiler checks each row against the function's declaration. */
 #include "compiler/core/operate.h"
 
 #include "compiler/core/compare.h"
@@ -9,159 +11,159 @@
 
 #include <assert.h>
 
-/* Each `on_` function gives false if the primitive is not one of its own. */
-
-static bool on_ints(Primitive operation, int64_t a, int64_t b, Value *result)
+static const Type *first_type(const Expr *term)
 {
-    uint64_t left = (uint64_t)a, right = (uint64_t)b; /* Unsigned, to wrap. */
-    switch (operation) {
-#define GIVES(id, value)                                                                                               \
+    return term->primitive.operands.items[0]->type;
+}
+
+/* Only a node, or only wiring, can carry it out. */
+static _Noreturn void refuse(Evaluator *evaluator)
+{
+    heap_fail(&evaluator->heap, FAILURE_UNKNOWN);
+}
+
+static Value wire(Evaluator *evaluator, const Code *code, const Value *operands)
+{
+    if (!evaluator->wire)
+        refuse(evaluator);
+    Span site = code->is_library && evaluator->site ? *evaluator->site : code->term->span;
+    return evaluator->wire(evaluator->wire_data, code->term, operands, site);
+}
+
+static Value reach_outside(Evaluator *evaluator, const Expr *term, const Value *operands)
+{
+    if (!evaluator->reach)
+        refuse(evaluator);
+    return evaluator->reach(evaluator, term, operands);
+}
+
+/* For each type of the table: its C type, and the conversions from and to a Value. */
+#define C_TYPE_Int int64_t
+#define C_TYPE_Float double
+#define C_TYPE_Text SioSlice
+#define TO_C_Int(value) (value).integer
+#define TO_C_Float(value) (value).real
+#define TO_C_Text(value) sequence_for_runtime(value)
+#define FROM_C_Int(result) value_int(result)
+#define FROM_C_Float(result) value_float(result)
+#define FROM_C_Text(result) sequence_from_runtime(heap, result)
+
+#define OPERANDS_1(first) TO_C_##first(a)
+#define OPERANDS_2(first, second) TO_C_##first(a), TO_C_##second(b)
+#define OPERANDS_3(first, second, third) TO_C_##first(a), TO_C_##second(b), TO_C_##third(c)
+
+#define CASE_CALL(id, arity, result, function, ...)                                                                    \
     case PRIMITIVE_##id:                                                                                               \
-        *result = (value);                                                                                             \
-        return true
-        GIVES(ADD, value_int((int64_t)(left + right)));
-        GIVES(SUBTRACT, value_int((int64_t)(left - right)));
-        GIVES(MULTIPLY, value_int((int64_t)(left * right)));
-        GIVES(NEGATE, value_int((int64_t)(0 - left)));
-        GIVES(ABS, value_int(sio_abs(a)));
-        GIVES(POWER, value_int(sio_power(a, b)));
-        GIVES(DIV, value_int(sio_div(a, b)));
-        GIVES(MOD, value_int(sio_mod(a, b)));
-        GIVES(TO_FLOAT, value_float((double)a));
-        GIVES(BIT_AND, value_int(a & b));
-        GIVES(BIT_OR, value_int(a | b));
-        GIVES(BIT_XOR, value_int(a ^ b));
-        GIVES(SHIFT_LEFT, value_int(sio_shift_left(a, b)));
-        GIVES(SHIFT_RIGHT, value_int(sio_shift_right(a, b)));
-        GIVES(FLOAT_FROM_BITS, value_float(sio_float_from_bits(a, b)));
-        GIVES(SATURATING_ADD, value_int(sio_saturating_add(a, b)));
-        GIVES(SATURATING_MULTIPLY, value_int(sio_saturating_multiply(a, b)));
-        GIVES(TIME_DIFF, value_float(sio_time_diff(a, b)));
-    default:
-        return false;
+        return FROM_C_##result(function(OPERANDS_##arity(__VA_ARGS__)));
+#define CASE_MAYBE(id, arity, result, function, ...)                                                                   \
+    case PRIMITIVE_##id: {                                                                                             \
+        C_TYPE_##result found = {0};                                                                                   \
+        bool is_found = function(OPERANDS_##arity(__VA_ARGS__), &found);                                               \
+        return is_found ? value_just(heap, FROM_C_##result(found)) : (Value){.tag = TAG_NOTHING};                      \
     }
-}
+#define CASE_EFFECT(id, ...)                                                                                           \
+    case PRIMITIVE_##id:                                                                                               \
+        break;
+#define CASE_OUTSIDE(id, ...)                                                                                          \
+    case PRIMITIVE_##id:                                                                                               \
+        return reach_outside(evaluator, term, operands);
+#define CASE_WIRING(id, ...)                                                                                           \
+    case PRIMITIVE_##id:                                                                                               \
+        return wire(evaluator, code, operands);
+#define CASE_NUMERIC(...)
+#define CASE_SPECIAL(...)
 
-static bool on_floats(Primitive operation, double a, Value b, Value *result)
+#define UNPACK(...) __VA_ARGS__
+#define EXPAND(macro, ...) macro(__VA_ARGS__)
+
+static bool is_on_floats(const Expr *term)
 {
-    switch (operation) {
-        GIVES(ADD, value_float(a + b.real));
-        GIVES(SUBTRACT, value_float(a - b.real));
-        GIVES(MULTIPLY, value_float(a * b.real));
-        GIVES(DIVIDE, value_float(a / b.real));
-        GIVES(NEGATE, value_float(-a));
-        GIVES(ABS, value_float(fabs(a)));
-        GIVES(POWER, value_float(sio_float_power(a, b.integer)));
-        GIVES(POW, value_float(pow(a, b.real)));
-        GIVES(ROUND, value_int(sio_round(a)));
-        GIVES(FLOOR, value_int(sio_floor(a)));
-        GIVES(CEILING, value_int(sio_ceiling(a)));
-        GIVES(TRUNCATE, value_int(sio_truncate(a)));
-        GIVES(SQRT, value_float(sqrt(a)));
-        GIVES(EXP, value_float(exp(a)));
-        GIVES(LOG, value_float(log(a)));
-        GIVES(SIN, value_float(sin(a)));
-        GIVES(COS, value_float(cos(a)));
-        GIVES(TAN, value_float(tan(a)));
-        GIVES(ASIN, value_float(asin(a)));
-        GIVES(ACOS, value_float(acos(a)));
-        GIVES(ATAN, value_float(atan(a)));
-        GIVES(ATAN2, value_float(atan2(a, b.real)));
-        GIVES(NANOSECONDS, value_int(sio_nanoseconds(a)));
-    default:
-        return false;
-    }
+    return first_type(term)->kind == TYPE_FLOAT;
 }
 
-/* These consume their operands, so that a sequence that is not shared can change in place. */
-static bool on_sequences(Heap *heap, const Code *code, const Value *operands, Value *result)
-{
-    Value a = operands[0], b = operands[1], c = operands[2];
-    Items items = (Items)code->items;
-    switch (code->term->primitive.operation) {
-        GIVES(SLICE, sequence_slice(c, (size_t)a.integer, (size_t)b.integer));
-        GIVES(APPEND, sequence_append(heap, items, a, b));
-        GIVES(PUSH_FRONT, sequence_push_front(heap, items, a, b));
-        GIVES(PUSH_BACK, sequence_push_back(heap, items, a, b));
-        GIVES(SET_ITEM, sequence_set(heap, items, (size_t)a.integer, b, c));
-        GIVES(RESERVE, sequence_reserve(heap, items, (size_t)a.integer));
-        GIVES(COERCE, a);
-    default:
-        return false;
-    }
-}
+/* Arithmetic on Ints is done unsigned, so that it wraps. */
+#define ARITHMETIC(sign)                                                                                               \
+    (is_on_floats(term) ? value_float(a.real sign b.real)                                                              \
+                        : value_int((int64_t)((uint64_t)a.integer sign(uint64_t) b.integer)))
 
-/* The Maybe that a primitive of FORM_MAYBE gives. */
-static Value parse(Heap *heap, Primitive operation, const Value *operands)
-{
-    SioSlice text = sequence_for_runtime(operands[0]), bytes = {0};
-    Value value = {0};
-    bool is_found;
-    if (operation == PRIMITIVE_TEXT_TO_INT)
-        is_found = sio_text_to_int(text, &value.integer);
-    else if (operation == PRIMITIVE_TEXT_TO_FLOAT)
-        is_found = sio_text_to_float(text, &value.real);
-    else if (operation == PRIMITIVE_TIME_PARSE)
-        is_found = sio_time_parse(text, sequence_for_runtime(operands[1]), &value.integer);
-    else if ((is_found = sio_bytes_from_base64(text, &bytes)))
-        value = sequence_from_runtime(heap, bytes);
-    return is_found ? value_just(heap, value) : (Value){.tag = TAG_NOTHING};
-}
-
-static bool on_values(Evaluator *evaluator, const Expr *term, const Value *operands, Value *result)
+static Value compute(Evaluator *evaluator, const Code *code, const Value *operands)
 {
     Heap *heap = &evaluator->heap;
-    const Type *type = term->primitive.operands.items[0]->type;
-    Value a = operands[0], b = operands[1], c = operands[2];
-    switch (term->primitive.operation) {
-        GIVES(EQUAL, value_bool(value_compare(evaluator, type, a, b) == ORDER_EQUAL));
-        GIVES(LESS, value_bool(value_compare(evaluator, type, a, b) == ORDER_LESS));
-        GIVES(LESS_EQUAL, value_bool(value_compare(evaluator, type, a, b) <= ORDER_EQUAL));
-        GIVES(ORDER, value_int(value_order(evaluator, type, a, b)));
-        GIVES(SHOW, value_show(evaluator, type, a));
-        GIVES(JSON_DECODE, value_decode(evaluator, term->type->parts.items[0], a));
-        GIVES(SIZE, value_int(a.length));
-        GIVES(ITEM, value_retain(sequence_item(b, (size_t)a.integer)));
-        GIVES(TEXT_FIND, value_int(sio_text_find(a.integer, sequence_for_runtime(b), sequence_for_runtime(c))));
-        GIVES(TIME_FORMAT, sequence_from_runtime(heap, sio_time_format(sequence_for_runtime(a), b.integer)));
-    default:
-        return false;
-    }
-}
-
-static Value operate_borrowing(Evaluator *evaluator, const Code *code, const Value *operands)
-{
     const Expr *term = code->term;
-    Primitive operation = term->primitive.operation;
-    PrimitiveForm form = primitive_info(operation)->form;
-    if (form == FORM_MAYBE)
-        return parse(&evaluator->heap, operation, operands);
-    if (form == FORM_WIRING && evaluator->wire) {
-        Span site = code->is_library && evaluator->site ? *evaluator->site : term->span;
-        return evaluator->wire(evaluator->wire_data, term, operands, site);
+    Value a = operands[0], b = operands[1], c = operands[2];
+    Items items = (Items)code->items;
+    switch (term->primitive.operation) {
+#define PRIMITIVE(id, name, arity, form, implementation, ...) EXPAND(CASE_##form, id, arity, UNPACK implementation)
+#include "compiler/core/primitives.def"
+#undef PRIMITIVE
+    case PRIMITIVE_ADD:
+        return ARITHMETIC(+);
+    case PRIMITIVE_SUBTRACT:
+        return ARITHMETIC(-);
+    case PRIMITIVE_MULTIPLY:
+        return ARITHMETIC(*);
+    case PRIMITIVE_NEGATE:
+        return is_on_floats(term) ? value_float(-a.real) : value_int((int64_t)(0 - (uint64_t)a.integer));
+    case PRIMITIVE_ABS:
+        return is_on_floats(term) ? value_float(fabs(a.real)) : value_int(sio_abs(a.integer));
+    case PRIMITIVE_POWER:
+        return is_on_floats(term) ? value_float(sio_float_power(a.real, b.integer))
+                                  : value_int(sio_power(a.integer, b.integer));
+    case PRIMITIVE_DIVIDE:
+        return value_float(a.real / b.real);
+    case PRIMITIVE_TO_FLOAT:
+        return value_float((double)a.integer);
+    case PRIMITIVE_BIT_AND:
+        return value_int(a.integer & b.integer);
+    case PRIMITIVE_BIT_OR:
+        return value_int(a.integer | b.integer);
+    case PRIMITIVE_BIT_XOR:
+        return value_int(a.integer ^ b.integer);
+    case PRIMITIVE_EQUAL:
+        return value_bool(value_compare(evaluator, first_type(term), a, b) == ORDER_EQUAL);
+    case PRIMITIVE_LESS:
+        return value_bool(value_compare(evaluator, first_type(term), a, b) == ORDER_LESS);
+    case PRIMITIVE_LESS_EQUAL:
+        return value_bool(value_compare(evaluator, first_type(term), a, b) <= ORDER_EQUAL);
+    case PRIMITIVE_ORDER:
+        return value_int(value_order(evaluator, first_type(term), a, b));
+    case PRIMITIVE_SHOW:
+        return value_show(evaluator, first_type(term), a);
+    case PRIMITIVE_JSON_DECODE:
+        return value_decode(evaluator, term->type->parts.items[0], a);
+    case PRIMITIVE_SIZE:
+        return value_int(a.length);
+    case PRIMITIVE_ITEM:
+        return value_retain(sequence_item(b, (size_t)a.integer));
+    case PRIMITIVE_SLICE:
+        return sequence_slice(c, (size_t)a.integer, (size_t)b.integer);
+    case PRIMITIVE_APPEND:
+        return sequence_append(heap, items, a, b);
+    case PRIMITIVE_PUSH_FRONT:
+        return sequence_push_front(heap, items, a, b);
+    case PRIMITIVE_PUSH_BACK:
+        return sequence_push_back(heap, items, a, b);
+    case PRIMITIVE_SET_ITEM:
+        return sequence_set(heap, items, (size_t)a.integer, b, c);
+    case PRIMITIVE_RESERVE:
+        return sequence_reserve(heap, items, (size_t)a.integer);
+    case PRIMITIVE_COERCE:
+        return a;
+    case PRIMITIVE_SAME: /* Only machines use it. */
+        break;
+    case PRIMITIVE_DELAY: /* code.c gives these two their own kinds of code. */
+    case PRIMITIVE_FORCE:
+    case PRIMITIVE_UNREACHABLE:
+        assert(!"this primitive is never evaluated");
     }
-    if (form == FORM_OUTSIDE && evaluator->reach)
-        return evaluator->reach(evaluator, term, operands);
-    Value result = {0};
-    assert(operation != PRIMITIVE_UNREACHABLE);
-    if (form < FORM_OUTSIDE) {
-        bool is_float = term->primitive.operands.items[0]->type->kind == TYPE_FLOAT;
-        if (is_float ? on_floats(operation, operands[0].real, operands[1], &result)
-                     : on_ints(operation, operands[0].integer, operands[1].integer, &result))
-            return result;
-        if (on_values(evaluator, term, operands, &result))
-            return result;
-    }
-    heap_fail(&evaluator->heap, FAILURE_UNKNOWN); /* Only a node, or only wiring, can do it. */
+    refuse(evaluator);
 }
 
 Value operate(Evaluator *evaluator, const Code *code, const Value *operands)
 {
-    Value result;
-    if (on_sequences(&evaluator->heap, code, operands, &result))
-        return result;
-    result = operate_borrowing(evaluator, code, operands);
-    for (size_t i = 0; i < code->count; i++)
-        value_release(&evaluator->heap, operands[i]);
+    Value result = compute(evaluator, code, operands);
+    if (!primitive_has(code->term->primitive.operation, IS_CONSUMING))
+        for (size_t i = 0; i < code->count; i++)
+            value_release(&evaluator->heap, operands[i]);
     return result;
 }

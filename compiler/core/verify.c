@@ -68,6 +68,8 @@ static bool is_sound_case(const Expr *expr)
 static bool is_sound_primitive(const Expr *expr)
 {
     ExprList operands = expr->primitive.operands;
+    if (expr->primitive.operation == PRIMITIVE_OPERATOR)
+        return expr->primitive.name && expr->type->is_wiring;
     if (operands.count != primitive_info(expr->primitive.operation)->arity)
         return false;
     switch (expr->primitive.operation) {

@@ -83,9 +83,11 @@ static size_t arity(const Expr *code)
 {
     if (code->kind == EXPR_LAMBDA)
         return code->lambda.parameters.count;
-    OperatorKind kind = code->kind == EXPR_TAG ? code->tag.origin->kind : OPERATOR_HOLE;
-    /* What these give is the event, even if it is a function. */
-    size_t most = kind == OPERATOR_MAP && !code->tag.piece ? 1 : kind == OPERATOR_SCAN ? 2 : SIZE_MAX;
+    const OperatorInfo *owner = operator_kind_info(code->kind == EXPR_TAG ? code->tag.origin->kind : OPERATOR_HOLE);
+    /* The result of these is the event, even if it is a function. */
+    size_t most = owner->values == VALUES_MAPPED && !code->tag.piece                         ? 1
+                  : owner->values == VALUES_ACCUMULATED && owner->state == STATE_ACCUMULATOR ? 2
+                                                                                             : SIZE_MAX;
     return arrow_count(code->type) < most ? arrow_count(code->type) : most;
 }
 

@@ -73,8 +73,5 @@ double longest_collection(const Shape *const *shapes, size_t count);
  * only the code's work. */
 const Shape *subject_answer(Estimator *estimator, const Expr *callee, const Shape *inside);
 
-/* Whether an operator's estimates go with the tags on its functions, rather than with its origin. */
-bool travels_by_tag(OperatorKind kind);
-
 /* With the `items`, `keys`, `fields` and `size` that the estimate gives. */
 const Shape *shape_as_estimated(ShapePool *pool, const Shape *shape, const Estimate *estimate, double envelope);

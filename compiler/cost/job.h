@@ -1,5 +1,5 @@
-/* Inside the model: one operator being costed. operators.c knows each kind, but for the windows and keys of windows.c.
- */
+/* Inside the cost model: one operator while it is being costed. job_cost() has a case for each kind, and leaves windows
+ * and keys to window_costs.c and replicas to replica_costs.c. The model's arena owns everything. */
 #pragma once
 
 #include "compiler/cost/model.h"
@@ -59,4 +59,8 @@ void job_cost(Job *job);
 void job_cost_window(Job *job);
 void job_cost_trailing_fold(Job *job);
 void job_cost_keyed(Job *job);
-void job_cost_replicas(Job *job);
+void job_cost_split(Job *job);
+void job_cost_share(Job *job);
+void job_cost_enter(Job *job);
+void job_cost_leave(Job *job);
+void job_cost_collect(Job *job);

@@ -65,14 +65,13 @@ double job_length(Job *job, double plain)
 
 static void apply_sizes(Job *job)
 {
-    OperatorKind kind = job->op->kind;
-    bool makes_values =
-        travels_by_tag(kind) && kind != OPERATOR_FILTER && kind != OPERATOR_FILTER_ACC && kind != OPERATOR_TIMED;
+    ValueFlow values = operator_info(job->op)->values;
+    bool makes_values = operator_has(job->op, TRAIT_COST_IN_TAGS) && values != VALUES_PASSED;
     if (makes_values || !job->written || !type_same(job->op->type, job->written->op->type) ||
         fabs(job->load.rate_in - job->written->rate_in) > 1e-9 * job->load.rate_in)
         return;
     Estimate sizes = *job->estimate;
-    if (kind != OPERATOR_SOURCE && kind != OPERATOR_TRAILING_FOLD) /* These were of its state or its input. */
+    if (values != VALUES_READ && values != VALUES_ACCUMULATED) /* These were of its state or its input. */
         sizes.items = sizes.keys = NAN;
     job->load.out.shape =
         shape_as_estimated(job->model->pool, job->load.out.shape, &sizes, flow_envelope(job->load.out));
@@ -97,7 +96,7 @@ static void finish(Job *job)
     if (job->op->kind == OPERATOR_SINK)
         job_spend(job, WRITE_EVENT + WRITE_BYTE * bytes);
     load->work = estimator->tally.work;
-    if (!travels_by_tag(job->op->kind) && is_set(job->estimate->service))
+    if (!operator_has(job->op, TRAIT_COST_IN_TAGS) && is_set(job->estimate->service))
         load->work = (Work){.mean = job->estimate->service, .longest = job->estimate->service};
     load->guesses |= load->work.guessed > 0.5 * load->work.mean ? GUESS_SERVICE : 0;
     estimator_demand(estimator, job->estimate);
@@ -128,6 +127,8 @@ static const Load *cost_operator(Model *model, const Operator *op)
     if (job.is_written)
         *job.written = (Written){op, op->kind == OPERATOR_SOURCE ? set_or(job.estimate->rate, 1) : job.load.rate_in, 0};
     job_cost(&job);
+    if (operator_serves_replicas(op)) /* No profile could replace these figures. */
+        model->estimator.tally.work.guessed = 0;
     apply_sizes(&job);
     finish(&job);
     return arena_copy(model->pool->arena, &job.load, sizeof job.load);

@@ -35,7 +35,7 @@ static const Shape *inflate(ShapePool *pool, const Shape *shape)
 static const Shape *step_state(Job *job, const Shape *state)
 {
     const Shape *result = job_call(job, 0, state, job->in.shape);
-    if (job->op->kind != OPERATOR_MAP_ACC)
+    if (operator_info(job->op)->values != VALUES_MAPPED_WITH_STATE)
         return shape_forget(job->model->pool, result);
     return result->kind == SHAPE_PRODUCT ? shape_forget(job->model->pool, result->parts[0]) : state;
 }
@@ -60,7 +60,8 @@ static void keep_share(Job *job, double odds)
 
 static void cost_filter(Job *job)
 {
-    const Shape *state = job->op->kind == OPERATOR_FILTER_ACC ? steady_state(job) : NULL, *value = job->in.shape;
+    const Shape *state = operator_info(job->op)->state == STATE_ACCUMULATOR ? steady_state(job) : NULL,
+                *value = job->in.shape;
     double odds = shape_odds(job_call(job, state ? 2 : 0, value, state));
     keep_share(job, odds);
     if (value->kind == SHAPE_LIST && odds > 0 && odds < 1) {
@@ -242,11 +243,19 @@ void job_cost(Job *job)
         job_cost_keyed(job);
         break;
     case OPERATOR_SPLIT:
+        job_cost_split(job);
+        break;
     case OPERATOR_SHARE:
+        job_cost_share(job);
+        break;
     case OPERATOR_ENTER:
+        job_cost_enter(job);
+        break;
     case OPERATOR_LEAVE:
+        job_cost_leave(job);
+        break;
     case OPERATOR_COLLECT:
-        job_cost_replicas(job);
+        job_cost_collect(job);
         break;
     case OPERATOR_TRAILING_FOLD:
         job_cost_trailing_fold(job);
@@ -289,7 +298,10 @@ void job_cost(Job *job)
     case OPERATOR_FROM_EVENTS:
         cost_from_events(job);
         break;
-    default:
+    case OPERATOR_SINK: /* These emit what they are given, and model.c charges for writing. */
+    case OPERATOR_KEY_INPUT:
+    case OPERATOR_HOLE:
+    case OPERATOR_RELAY:
         break;
     }
 }

@@ -16,22 +16,26 @@ typedef struct {
     double spent;             /* The share of the whole's time. */
 } Milestone;
 
-bool travels_by_tag(OperatorKind kind)
+static ArgumentRole role_of(const Expr *tag)
 {
-    return kind == OPERATOR_FILTER || kind == OPERATOR_FILTER_ACC || kind == OPERATOR_MAP || kind == OPERATOR_SCAN ||
-           kind == OPERATOR_MAP_MAYBE || kind == OPERATOR_MAP_ACC || kind == OPERATOR_TIMED;
+    return operator_kind_info(tag->tag.origin->kind)->roles[tag->tag.argument];
 }
 
-static bool is_test(OperatorKind kind)
+/* Whether the result of this function decides which values its operator keeps. */
+static bool is_test(const Expr *tag)
 {
-    return kind == OPERATOR_FILTER || kind == OPERATOR_FILTER_ACC || kind == OPERATOR_MAP_MAYBE;
+    return role_of(tag) == ROLE_TEST || role_of(tag) == ROLE_STATE_TEST ||
+           operator_kind_info(tag->tag.origin->kind)->values == VALUES_MAPPED_MAYBE;
 }
 
-/* An operator's service and selectivity go with one of its functions, and its other functions then come free. */
+/* An operator's service time and selectivity belong to its last function. Its other functions then cost nothing. */
 static bool is_main_argument(const Expr *tag)
 {
-    OperatorKind kind = tag->tag.origin->kind;
-    return tag->tag.argument == (kind == OPERATOR_FILTER_ACC ? 2 : kind == OPERATOR_TIMED ? 1 : 0);
+    const ArgumentRole *roles = operator_kind_info(tag->tag.origin->kind)->roles;
+    for (size_t later = tag->tag.argument + 1; later < MOST_ARGUMENTS; later++)
+        if (role_is_function(roles[later]))
+            return false;
+    return true;
 }
 
 static const Estimate *estimate_of(const Estimator *estimator, const Expr *whole)
@@ -46,8 +50,8 @@ static const Subject *find_subject(Estimator *estimator, const Expr *whole, cons
 {
     const Estimate *estimate = estimate_of(estimator, whole);
     bool is_tag = whole->kind == EXPR_TAG;
-    bool is_anchored = is_tag && is_test(whole->tag.origin->kind) && is_main_argument(whole);
-    if ((!estimate && !is_anchored) || (is_tag && !travels_by_tag(whole->tag.origin->kind)))
+    bool is_anchored = is_tag && is_test(whole);
+    if ((!estimate && !is_anchored) || (is_tag && !operator_kind_has(whole->tag.origin->kind, TRAIT_COST_IN_TAGS)))
         return NULL;
     Arena *arena = estimator->pool.arena;
     uintptr_t key[] = {is_tag ? (uintptr_t)whole->tag.origin : (uintptr_t)whole->global,
@@ -58,7 +62,7 @@ static const Subject *find_subject(Estimator *estimator, const Expr *whole, cons
     Estimate own = estimate ? *estimate : estimate_empty();
     if (is_tag && !is_main_argument(whole))
         own.service = is_set(own.service) ? 0 : NAN;
-    if (is_tag && (!is_main_argument(whole) || whole->tag.origin->kind == OPERATOR_TIMED)) {
+    if (is_tag && (!is_main_argument(whole) || role_of(whole) == ROLE_EVENT_TIME)) {
         own.selectivity = own.size = NAN;
         own.fields.count = 0;
     }
@@ -148,14 +152,14 @@ const Shape *shape_as_estimated(ShapePool *pool, const Shape *shape, const Estim
 /* Sizes speak of the event that an operator emits, which may be only part of what its function gives. */
 static const Shape *with_sizes(ShapePool *pool, const Subject *subject, const Expr *whole, const Shape *result)
 {
-    OperatorKind kind = whole->kind == EXPR_TAG ? whole->tag.origin->kind : OPERATOR_MAP;
-    if (kind == OPERATOR_MAP_ACC && result->kind == SHAPE_PRODUCT) {
+    ValueFlow values = whole->kind == EXPR_TAG ? operator_kind_info(whole->tag.origin->kind)->values : VALUES_MAPPED;
+    if (values == VALUES_MAPPED_WITH_STATE && result->kind == SHAPE_PRODUCT) {
         const Estimate state = {.items = NAN, .keys = subject->estimate->keys, .size = NAN};
         result = shape_with_part(pool, result, 0, shape_as_estimated(pool, result->parts[0], &state, 0));
         return shape_with_part(pool, result, 1,
                                shape_as_estimated(pool, result->parts[1], subject->estimate, subject->envelope));
     }
-    if (kind == OPERATOR_MAP_MAYBE && result->kind == SHAPE_CHOICE) {
+    if (values == VALUES_MAPPED_MAYBE && result->kind == SHAPE_CHOICE) {
         const Shape *just = result->parts[TAG_JUST];
         const Shape *value = shape_as_estimated(pool, just->parts[0], subject->estimate, subject->envelope);
         return shape_with_part(pool, result, TAG_JUST, shape_with_part(pool, just, 0, value));

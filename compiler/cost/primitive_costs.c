@@ -5,39 +5,10 @@
 
 static const double NANOSECOND = 1e-9;
 
-/* In nanoseconds. What is not listed takes half of one. */
-static const double primitive_times[PRIMITIVE_COUNT] = {
-    [PRIMITIVE_POWER] = 5,
-    [PRIMITIVE_DIVIDE] = 3,
-    [PRIMITIVE_POW] = 30,
-    [PRIMITIVE_DIV] = 3,
-    [PRIMITIVE_MOD] = 3,
-    [PRIMITIVE_ROUND] = 2,
-    [PRIMITIVE_FLOOR] = 2,
-    [PRIMITIVE_CEILING] = 2,
-    [PRIMITIVE_SQRT] = 4,
-    [PRIMITIVE_EXP] = 15,
-    [PRIMITIVE_LOG] = 15,
-    [PRIMITIVE_SIN] = 20,
-    [PRIMITIVE_COS] = 20,
-    [PRIMITIVE_TAN] = 25,
-    [PRIMITIVE_ASIN] = 20,
-    [PRIMITIVE_ACOS] = 20,
-    [PRIMITIVE_ATAN] = 20,
-    [PRIMITIVE_ATAN2] = 30,
-    [PRIMITIVE_SHOW] = 80,
-    [PRIMITIVE_JSON_DECODE] = 200,
-    [PRIMITIVE_RESERVE] = 12,
-    [PRIMITIVE_APPEND] = 10,
-    [PRIMITIVE_PUSH_FRONT] = 2,
-    [PRIMITIVE_PUSH_BACK] = 2,
-    [PRIMITIVE_TEXT_FIND] = 15,
-    [PRIMITIVE_TEXT_TO_INT] = 10,
-    [PRIMITIVE_TEXT_TO_FLOAT] = 25,
-    [PRIMITIVE_BYTES_FROM_BASE64] = 50,
-    [PRIMITIVE_TIME_PARSE] = 80,
-    [PRIMITIVE_TIME_FORMAT] = 100,
-};
+static double time_of(Primitive primitive)
+{
+    return primitive_info(primitive)->nanoseconds;
+}
 
 enum { TABLE_LEVEL_NANOSECONDS = 6, SORT_MOVE_NANOSECONDS = 4 };
 
@@ -49,9 +20,9 @@ static void spend(Estimator *estimator, double nanoseconds)
 static void spend_on(Estimator *estimator, const Expr *call)
 {
     Primitive operation = call->primitive.operation;
-    if (operation == PRIMITIVE_DELAY || operation == PRIMITIVE_FORCE || operation == PRIMITIVE_COERCE)
+    double nanoseconds = time_of(operation);
+    if (nanoseconds == 0)
         return;
-    double nanoseconds = primitive_times[operation] > 0 ? primitive_times[operation] : 0.5;
     bool is_floating = call->type->kind == TYPE_FLOAT && operation != PRIMITIVE_ITEM;
     if (call->primitive.operands.count > 0)
         is_floating |= call->primitive.operands.items[0]->type->kind == TYPE_FLOAT && call->type->kind != TYPE_LIST;
@@ -241,7 +212,7 @@ static const Shape *generate(const Call *call)
     ShapePool *pool = &call->estimator->pool;
     double length = call->arguments[0]->kind == SHAPE_COUNT ? fmax(call->arguments[0]->number, 0) : GUESSED_ITEMS;
     const Shape *index = shape_atom(pool, varint_bytes(2 * length));
-    spend(call->estimator, length * primitive_times[PRIMITIVE_PUSH_BACK]);
+    spend(call->estimator, length * time_of(PRIMITIVE_PUSH_BACK));
     return shape_sequence(pool, SHAPE_LIST, length, repeat(call, 1, &index, 1, length));
 }
 
@@ -260,8 +231,8 @@ static const Shape *split(const Call *call)
     ShapePool *pool = &call->estimator->pool;
     const Shape *text = list_argument(call, 1);
     double parts = fmax(text->number / GUESSED_TEXT_BYTES, 1);
-    spend(call->estimator, primitive_times[PRIMITIVE_RESERVE] +
-                               parts * (primitive_times[PRIMITIVE_TEXT_FIND] + primitive_times[PRIMITIVE_PUSH_BACK]));
+    spend(call->estimator,
+          time_of(PRIMITIVE_RESERVE) + parts * (time_of(PRIMITIVE_TEXT_FIND) + time_of(PRIMITIVE_PUSH_BACK)));
     call->estimator->tally.has_guessed_odds = true;
     return shape_sequence(pool, SHAPE_LIST, parts, shape_with_length(pool, text, SHAPE_TEXT, text->number / parts));
 }

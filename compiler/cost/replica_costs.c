@@ -13,7 +13,7 @@ static const Flow *stage_output(const Job *job)
     return &model_load(job->model, job->op->replication->last)->out;
 }
 
-static void cost_split(Job *job)
+void job_cost_split(Job *job)
 {
     ShapePool *pool = job->model->pool;
     if (job->op->arguments.count > 0)
@@ -23,7 +23,7 @@ static void cost_split(Job *job)
 }
 
 /* There is a step for each turn, and perhaps for each result too, which then has its key twice. */
-static void cost_leave(Job *job)
+void job_cost_leave(Job *job)
 {
     ShapePool *pool = job->model->pool;
     const Replication *stage = job->op->replication;
@@ -38,27 +38,19 @@ static void cost_leave(Job *job)
     job_spend(job, PASS_SECONDS + (results > 0 ? RESULT_SECONDS * results / job->load.rate_in : 0));
 }
 
-void job_cost_replicas(Job *job)
+void job_cost_share(Job *job)
 {
-    double count = (double)job->op->replication->count;
-    switch (job->op->kind) {
-    case OPERATOR_SPLIT:
-        cost_split(job);
-        break;
-    case OPERATOR_SHARE:
-        job_set_rate(job, job->in.rate / count);
-        job_spend(job, PASS_SECONDS);
-        break;
-    case OPERATOR_ENTER:
-        job->load.out.shape = job->in.shape->parts[0];
-        break;
-    case OPERATOR_LEAVE:
-        cost_leave(job);
-        break;
-    default:
-        job->load.out = *stage_output(job);
-        job_spend(job, COLLECT_SECONDS + count * SURVEY_SECONDS);
-    }
-    Work *work = &job->model->estimator.tally.work;
-    work->guessed = 0; /* No profile could replace these figures. */
+    job_set_rate(job, job->in.rate / (double)job->op->replication->count);
+    job_spend(job, PASS_SECONDS);
+}
+
+void job_cost_enter(Job *job)
+{
+    job->load.out.shape = job->in.shape->parts[0];
+}
+
+void job_cost_collect(Job *job)
+{
+    job->load.out = *stage_output(job);
+    job_spend(job, COLLECT_SECONDS + (double)job->op->replication->count * SURVEY_SECONDS);
 }

@@ -62,9 +62,10 @@ void job_cost_window(Job *job)
     double length = job_length(job, make_windows(job, job->op->arguments.items[0]));
     const Shape *item = job->in.shape->kind == SHAPE_COUNT ? shape_atom(pool, job->in.shape->bytes) : job->in.shape;
     const Shape *list = shape_sequence(pool, SHAPE_LIST, length, item);
-    job->load.out.shape = job->op->kind == OPERATOR_WINDOW ? list
-                                                           : shape_with_part(pool, shape_of_type(pool, type),
-                                                                             type_field_index(type, "values"), list);
+    job->load.out.shape =
+        operator_info(job->op)->values == VALUES_WINDOWS
+            ? list
+            : shape_with_part(pool, shape_of_type(pool, type), type_field_index(type, "values"), list);
     job->load.memory = list->memory;
     job_spend(job, HOLD_SECONDS);
 }
@@ -93,11 +94,9 @@ static double key_count(Job *job, const Shape *key)
     return fmax(set_or(job->estimate->keys, guess), 1) * (rate > 0 ? job->in.rate / rate : 1);
 }
 
-static bool keeps_state_for_ever(const Operator *op)
+static bool is_never_idle(const Operator *op)
 {
-    return op->kind == OPERATOR_SCAN || op->kind == OPERATOR_FILTER_ACC || op->kind == OPERATOR_MAP_ACC ||
-           op->kind == OPERATOR_LATEST || op->kind == OPERATOR_TIMED ||
-           (op->kind == OPERATOR_WINDOW && !operator_needs_order(op));
+    return operator_has(op, TRAIT_NEVER_IDLE) && !operator_needs_order(op);
 }
 
 /* Adds an inner operator's load to that of the whole. */
@@ -114,7 +113,7 @@ static void add_inner(Job *job, Tally *tally, const Operator *op, const Load *in
     if (inner->growth != GROWTH_NONE) {
         load->growth = inner->growth;
         load->backlog = keys * inner->backlog;
-    } else if (load->growth == GROWTH_NONE && keeps_state_for_ever(op) && !forgets && !is_set(job->estimate->keys)) {
+    } else if (load->growth == GROWTH_NONE && is_never_idle(op) && !forgets && !is_set(job->estimate->keys)) {
         load->growth = GROWTH_KEYS;
     }
 }

@@ -5,7 +5,7 @@
 
 bool operator_reads_times(const Operator *op)
 {
-    return op->kind == OPERATOR_TIMED || op->kind == OPERATOR_LATE;
+    return operator_kind_find_role(op->kind, ROLE_EVENT_TIME) != SIZE_MAX;
 }
 
 bool operator_replaces_times(const Operator *op)
@@ -13,28 +13,27 @@ bool operator_replaces_times(const Operator *op)
     for (size_t i = 0; op->inner && i < op->inner->vertices.count; i++)
         if (operator_replaces_times(op->inner->vertices.items[i].op))
             return true;
-    return op->kind == OPERATOR_TIMED || op->kind == OPERATOR_GATHER || op->kind == OPERATOR_FROM_EVENTS;
+    return operator_assigns_times(op);
 }
 
 bool operator_merges(const Operator *op)
 {
-    return (op->kind == OPERATOR_MERGE || op->kind == OPERATOR_LATEST) && op->inputs.count > 1;
+    TimeFlow times = operator_info(op)->times;
+    return (times == TIMES_MERGED || times == TIMES_SAMPLED) && op->inputs.count > 1;
 }
 
-/* Whether all that it emits for a value leaves before the next comes. */
-static bool holds_nothing_back(const Operator *op)
+bool operator_passes_clock_event(const Operator *op, size_t input, bool is_silence)
 {
-    static const bool kinds[OPERATOR_COLLECT + 1] = {
-        [OPERATOR_FILTER] = true,    [OPERATOR_FILTER_ACC] = true, [OPERATOR_MAP] = true,     [OPERATOR_SCAN] = true,
-        [OPERATOR_EXPAND] = true,    [OPERATOR_MAP_MAYBE] = true,  [OPERATOR_MAP_ACC] = true, [OPERATOR_EVENTS] = true,
-        [OPERATOR_WITH_TIME] = true, [OPERATOR_RELAY] = true};
-    return kinds[op->kind];
+    if (operator_replaces_times(op) || (operator_info(op)->inputs == INPUTS_TWO && input > 0))
+        return false;
+    return !is_silence || operator_info(op)->times != TIMES_ZIPPED;
 }
 
 static void look_upstream(const Vertex *vertex, const ClockFacts *all, ClockFacts *own)
 {
     const Operator *op = vertex->op;
-    own->is_direct |= op->kind == OPERATOR_SOURCE || (holds_nothing_back(op) && all[vertex->inputs.items[0]].is_direct);
+    own->is_direct |=
+        op->kind == OPERATOR_SOURCE || (operator_has(op, TRAIT_IMMEDIATE) && all[vertex->inputs.items[0]].is_direct);
     if (op->kind == OPERATOR_TIMED)
         own->tolerance = sio_nanoseconds(op->arguments.items[0]->real);
     vector_each (input, vertex->inputs)
@@ -53,7 +52,7 @@ static void add_downstream(ClockFacts *facts, ClockFacts more, bool keeps_times)
 /* What an input of this operator feeds. */
 static ClockFacts look_downstream(Arena *arena, const Operator *op, ClockFacts output)
 {
-    ClockFacts facts = {operator_reads_times(op), op->kind == OPERATOR_TIMEOUT, operator_merges(op),
+    ClockFacts facts = {operator_reads_times(op), operator_has(op, TRAIT_FIRES_ON_SILENCE), operator_merges(op),
                         .feeds_window = operator_needs_times(op)};
     add_downstream(&facts, output, !operator_replaces_times(op));
     if (op->inner)

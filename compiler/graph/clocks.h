@@ -24,5 +24,8 @@ bool operator_replaces_times(const Operator *op);
 /* Whether it takes several inputs in time order: a streamMerge or a streamLatest. */
 bool operator_merges(const Operator *op);
 
+/* Whether a clock jump, or else a silence, on that input also applies to the operator's output. */
+bool operator_passes_clock_event(const Operator *op, size_t input, bool is_silence);
+
 /* The traits that runtime/event_time/event_time.h wants of an operator that reads times. */
 int64_t clock_traits(const Graph *graph, const ClockFacts *facts, size_t vertex);

@@ -30,32 +30,6 @@ typedef struct {
     Span site;
 } Call;
 
-static const OperatorKind kinds[PRIMITIVE_COUNT] = {
-    [PRIMITIVE_STREAM_SINK] = OPERATOR_SINK,
-    [PRIMITIVE_STREAM_FILTER] = OPERATOR_FILTER,
-    [PRIMITIVE_STREAM_FILTER_ACC] = OPERATOR_FILTER_ACC,
-    [PRIMITIVE_STREAM_MAP] = OPERATOR_MAP,
-    [PRIMITIVE_STREAM_SCAN] = OPERATOR_SCAN,
-    [PRIMITIVE_STREAM_WINDOW] = OPERATOR_WINDOW,
-    [PRIMITIVE_STREAM_EXPAND] = OPERATOR_EXPAND,
-    [PRIMITIVE_STREAM_MERGE] = OPERATOR_MERGE,
-    [PRIMITIVE_STREAM_JOIN] = OPERATOR_JOIN,
-    [PRIMITIVE_STREAM_TIMED] = OPERATOR_TIMED,
-    [PRIMITIVE_STREAM_MAP_MAYBE] = OPERATOR_MAP_MAYBE,
-    [PRIMITIVE_STREAM_MAP_ACC] = OPERATOR_MAP_ACC,
-    [PRIMITIVE_STREAM_WITH_TIME] = OPERATOR_WITH_TIME,
-    [PRIMITIVE_STREAM_EVENTS] = OPERATOR_EVENTS,
-    [PRIMITIVE_STREAM_FROM_EVENTS] = OPERATOR_FROM_EVENTS,
-    [PRIMITIVE_STREAM_LATE] = OPERATOR_LATE,
-    [PRIMITIVE_STREAM_WINDOW_SPAN] = OPERATOR_WINDOW_SPAN,
-    [PRIMITIVE_STREAM_TIMEOUT] = OPERATOR_TIMEOUT,
-    [PRIMITIVE_STREAM_TRAILING_FOLD] = OPERATOR_TRAILING_FOLD,
-    [PRIMITIVE_STREAM_LATEST] = OPERATOR_LATEST,
-    [PRIMITIVE_STREAM_GATHER] = OPERATOR_GATHER,
-    [PRIMITIVE_STREAM_BY_KEY] = OPERATOR_BY_KEY,
-    [PRIMITIVE_STREAM_BY_KEY_FOR] = OPERATOR_BY_KEY,
-};
-
 static _Noreturn void stop(Wiring *wiring)
 {
     heap_fail(&wiring->evaluator->heap, FAILURE_REPORTED);
@@ -132,7 +106,7 @@ static const Operator *wire_source(Wiring *wiring, const Call *call)
         refuse(wiring, call->site, NULL, "the source `%s` has the type `%s`, but a %s cannot be read", name,
                type_show(wiring->program, type), type->is_wiring ? "stream" : "function");
     const Operator *source = table_get_pointer(&wiring->sources, name);
-    bool keeps_topic = call->term->primitive.operation == PRIMITIVE_STREAM_MESSAGES;
+    bool keeps_topic = strcmp(call->term->primitive.name, "streamMessages") == 0;
     if (source && source->keeps_topic != keeps_topic)
         refuse(wiring, call->site, "use streamMessages, and drop the topic with `streamMap .value`",
                "the source `%s` is read both by streamSource and by streamMessages", name);
@@ -167,7 +141,7 @@ static const Operator *wire_name(Wiring *wiring, const Call *call)
 }
 
 /* A count or a duration: a literal, unless a pattern leaves it open. Only a tolerance may be 0. */
-static const Expr *read_size(Wiring *wiring, const Call *call, size_t index)
+static const Expr *read_size(Wiring *wiring, const Call *call, size_t index, bool is_tolerance)
 {
     const Expr *written = wiring->is_rule ? read_operand(wiring, call, index) : NULL;
     if (written && expr_free_locals(wiring->program, written).count > 0)
@@ -179,8 +153,7 @@ static const Expr *read_size(Wiring *wiring, const Call *call, size_t index)
                    (long long)size.integer);
         return expr_int(wiring->program, call->site, size.integer);
     }
-    OperatorKind kind = kinds[call->term->primitive.operation];
-    bool is_tolerance = kind == OPERATOR_TIMED || kind == OPERATOR_LATE;
+
     if (is_tolerance ? !(size.real >= 0) : sio_nanoseconds(size.real) <= 0)
         refuse(wiring, call->site, size.real > 0 ? "durations are rounded to the nearest nanosecond" : NULL,
                "this duration must be %s, but it is %gms", is_tolerance ? "0 or more" : "positive", size.real);
@@ -193,7 +166,8 @@ static const Expr *wire_maker(Wiring *wiring, const Call *call)
     ExprList operands = {0};
     for (size_t i = 0; i < call->term->primitive.operands.count; i++)
         vector_push(wiring->context->arena, &operands,
-                    maker == PRIMITIVE_WINDOW_MAKER ? read_operand(wiring, call, i) : read_size(wiring, call, i));
+                    maker == PRIMITIVE_WINDOW_MAKER ? read_operand(wiring, call, i)
+                                                    : read_size(wiring, call, i, false));
     return expr_primitive(wiring->program, call->site, call->term->type, maker, operands);
 }
 
@@ -226,7 +200,7 @@ static const Graph *wire_inner(Wiring *wiring, const Call *call, size_t index)
     const Graph *inner = graph_from_stream(wiring->context->arena, input, result.wired);
     for (size_t i = 1; i < inner->vertices.count; i++) {
         const Operator *op = inner->vertices.items[i].op;
-        if (op->inputs.count == 0 && op->kind != OPERATOR_MERGE)
+        if (op->inputs.count == 0 && !operator_takes_list(op))
             refuse(wiring, call->site, "join or merge the streams first, and go by key after that",
                    "the pipeline for each key uses a stream from outside it");
         if (op->kind == OPERATOR_GATHER)
@@ -236,12 +210,13 @@ static const Graph *wire_inner(Wiring *wiring, const Call *call, size_t index)
     return inner;
 }
 
-static bool starts_with_duration(const Call *call)
+static void add_argument(Wiring *wiring, Operator *op, const Call *call, size_t index)
 {
-    Primitive operation = call->term->primitive.operation;
-    OperatorKind kind = kinds[operation];
-    return kind == OPERATOR_TIMED || kind == OPERATOR_LATE || kind == OPERATOR_TIMEOUT ||
-           kind == OPERATOR_TRAILING_FOLD || operation == PRIMITIVE_STREAM_BY_KEY_FOR;
+    ArgumentRole role = operator_info(op)->roles[op->arguments.count];
+    bool is_duration = role_is_duration(role) && operand_type(call, index)->kind == TYPE_FLOAT; /* It may be absent. */
+    vector_push(wiring->context->arena, &op->arguments,
+                is_duration ? read_size(wiring, call, index, role == ROLE_TOLERANCE)
+                            : read_operand(wiring, call, index));
 }
 
 /* Makes an operand an input, several inputs, the inner graph, or an argument. */
@@ -250,19 +225,17 @@ static void add_operand(Wiring *wiring, Operator *op, const Call *call, size_t i
     Arena *arena = wiring->context->arena;
     const Type *type = operand_type(call, index);
     Value operand = call->operands[index];
-    if (op->kind == OPERATOR_MERGE)
+    if (operator_takes_list(op) && type->is_wiring)
         for (size_t i = 0; i < operand.length; i++)
             vector_push(arena, &op->inputs, sequence_item(operand, i).wired);
     else if (type->kind == TYPE_STREAM)
         vector_push(arena, &op->inputs, operand.wired);
     else if (type->kind == TYPE_WINDOW_MAKER)
         vector_push(arena, &op->arguments, operand.wired);
-    else if (op->kind == OPERATOR_BY_KEY && type->is_wiring)
+    else if (operator_info(op)->values == VALUES_KEYED && type->is_wiring)
         op->inner = wire_inner(wiring, call, index);
-    else if (index == 0 && starts_with_duration(call))
-        vector_push(arena, &op->arguments, read_size(wiring, call, index));
     else
-        vector_push(arena, &op->arguments, read_operand(wiring, call, index));
+        add_argument(wiring, op, call, index);
 }
 
 static const char *default_name(Wiring *wiring, const Operator *op, const Call *call)
@@ -276,7 +249,11 @@ static const char *default_name(Wiring *wiring, const Operator *op, const Call *
 
 static const Operator *wire_operator(Wiring *wiring, const Call *call)
 {
-    Operator op = {.kind = kinds[call->term->primitive.operation]};
+    Operator op = {0};
+    if (!operator_kind_find(call->term->primitive.name, &op.kind))
+        refuse(wiring, call->site, NULL, "there is no operator for the primitive `%s`", call->term->primitive.name);
+    if (op.kind == OPERATOR_SOURCE)
+        return wire_source(wiring, call);
     op.type = (op.kind == OPERATOR_SINK ? operand_type(call, 0) : call->term->type)->parts.items[0];
     if (op.kind == OPERATOR_SINK && op.type->has_function)
         refuse(wiring, call->site, "is an argument missing?",
@@ -298,9 +275,7 @@ static Value wire(void *data, const Expr *primitive, const Value *operands, Span
     const Call call = {primitive, operands, site};
     if (primitive->type->kind == TYPE_WINDOW_MAKER)
         return (Value){.wired = wire_maker(data, &call)};
-    if (primitive->primitive.operation == PRIMITIVE_STREAM_SOURCE ||
-        primitive->primitive.operation == PRIMITIVE_STREAM_MESSAGES)
-        return (Value){.wired = wire_source(data, &call)};
+
     if (primitive->primitive.operation == PRIMITIVE_STREAM_NAMED)
         return (Value){.wired = wire_name(data, &call)};
     return (Value){.wired = wire_operator(data, &call)};

@@ -3,27 +3,21 @@
 
 #include <assert.h>
 
-#include "compiler/graph/replicas.h"
-
 Primitive operator_maker(const Operator *op)
 {
-    bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
-    if (!is_window || op->arguments.items[0]->kind != EXPR_PRIMITIVE)
+    if (!operator_is_window(op) || op->arguments.items[0]->kind != EXPR_PRIMITIVE)
         return PRIMITIVE_WINDOW_MAKER;
     return op->arguments.items[0]->primitive.operation;
 }
 
-/* Whether its windows are at their last nanosecond. */
-static bool is_closing_window(const Operator *op)
-{
-    Primitive maker = operator_maker(op);
-    return maker == PRIMITIVE_TUMBLING || maker == PRIMITIVE_HOPPING || maker == PRIMITIVE_SESSION;
-}
-
 bool operator_needs_order(const Operator *op)
 {
-    return is_closing_window(op) || operator_maker(op) == PRIMITIVE_TRAILING || op->kind == OPERATOR_TIMEOUT ||
-           op->kind == OPERATOR_TRAILING_FOLD;
+    return operator_info(op)->times == TIMES_SORTED || operator_maker_has(op, IS_SORTING);
+}
+
+bool operator_assigns_times(const Operator *op)
+{
+    return operator_info(op)->times == TIMES_ASSIGNED || operator_info(op)->times == TIMES_ARBITRARY;
 }
 
 bool operator_forgets_keys(const Operator *op)
@@ -33,25 +27,32 @@ bool operator_forgets_keys(const Operator *op)
 
 bool operator_needs_times(const Operator *op)
 {
-    Primitive maker = operator_maker(op);
-    return operator_needs_order(op) || operator_forgets_keys(op) || maker == PRIMITIVE_CHOP_TIME ||
-           maker == PRIMITIVE_SLIDING_TIME;
+    return operator_needs_order(op) || operator_forgets_keys(op) || operator_maker_has(op, IS_BY_TIME);
+}
+
+static Facts sorted_facts(Facts input)
+{
+    return (Facts){.timing = TIMING_ALWAYS, .may_watermark = input.may_watermark, .is_monotone = true};
 }
 
 static Facts window_facts(Primitive maker, Facts input)
 {
-    switch (maker) {
-    case PRIMITIVE_CHOP:
-    case PRIMITIVE_SLIDING:
-    case PRIMITIVE_TRAILING_COUNT:
-        return (Facts){.timing = input.timing, .may_watermark = input.may_watermark, .is_monotone = input.is_monotone};
-    case PRIMITIVE_SLIDING_TIME:
-        return (Facts){.timing = TIMING_ALWAYS, .may_watermark = input.may_watermark, .is_monotone = input.is_monotone};
-    case PRIMITIVE_CHOP_TIME: /* Each window's first event is past the end of the one before. */
-        return (Facts){.timing = TIMING_ALWAYS, .may_watermark = input.may_watermark, .is_monotone = true};
-    default: /* An empty window has no time. */
+    /* The first event of each window of a chopTime is past the end of the window before, so those are in order too. */
+    if (primitive_has(maker, IS_SORTING) || maker == PRIMITIVE_CHOP_TIME)
+        return sorted_facts(input);
+    if (!primitive_has(maker, IS_BY_COUNT | IS_BY_TIME)) /* It may emit an empty window, which has no time. */
         return (Facts){.timing = TIMING_SOMETIMES};
-    }
+    return (Facts){.timing = primitive_has(maker, IS_BY_TIME) ? TIMING_ALWAYS : input.timing,
+                   .may_watermark = input.may_watermark,
+                   .is_monotone = input.is_monotone};
+}
+
+static Facts kept_facts(const Operator *op, Facts facts)
+{
+    facts.may_tick &= !operator_has(op, TRAIT_DROPS_TICKS);
+    facts.timing = operator_has(op, TRAIT_DROPS_UNTIMED) ? TIMING_ALWAYS : facts.timing;
+    facts.is_monotone |= facts.is_ordered;
+    return facts;
 }
 
 static Facts merge_facts(OperatorList inputs)
@@ -73,18 +74,15 @@ static Facts merge_facts(OperatorList inputs)
  * Ending a key early closes its windows before their time. */
 static bool is_punctual(const Operator *op, bool may_end_early)
 {
-    if (op->kind == OPERATOR_BY_KEY) {
+    if (op->inner) {
         for (size_t i = 1; i < op->inner->vertices.count; i++)
             if (!is_punctual(op->inner->vertices.items[i].op, may_end_early || operator_forgets_keys(op)))
                 return false;
         return true;
     }
-    if (op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN)
-        return is_closing_window(op)
-                   ? !may_end_early
-                   : operator_maker(op) == PRIMITIVE_TRAILING || operator_maker(op) == PRIMITIVE_TRAILING_COUNT;
-    return op->inputs.count == 1 && op->kind != OPERATOR_MERGE && op->kind != OPERATOR_TIMED &&
-           op->kind != OPERATOR_FROM_EVENTS;
+    if (operator_is_window(op))
+        return operator_maker_has(op, IS_CLOSING) ? !may_end_early : operator_maker_has(op, IS_TRAILING);
+    return operator_info(op)->inputs == INPUTS_ONE && !operator_assigns_times(op);
 }
 
 /* The stream's marks hold for a key's results only if that key's marks all come from them. */
@@ -92,7 +90,7 @@ static bool follows_outer_clock(const Graph *inner)
 {
     for (size_t i = 0; i < inner->vertices.count; i++) {
         const Operator *op = inner->vertices.items[i].op;
-        if (!op->facts.may_watermark || op->kind == OPERATOR_TIMED || op->kind == OPERATOR_JOIN)
+        if (!op->facts.may_watermark || operator_has(op, TRAIT_MAKES_WATERMARKS))
             return false;
     }
     return true;
@@ -108,37 +106,33 @@ static Facts by_key_facts(const Operator *op, Facts input)
 
 static Facts facts_of(const Operator *op)
 {
-    if (operator_serves_replicas(op))
-        return op->facts;
-    Facts facts = op->inputs.count > 0 ? op->inputs.items[0]->facts : op->facts;
-    if (operator_needs_order(op))
-        return (Facts){.timing = TIMING_ALWAYS, .may_watermark = facts.may_watermark, .is_monotone = true};
-    switch (op->kind) {
-    case OPERATOR_SOURCE:
+    Facts input = op->inputs.count > 0 ? op->inputs.items[0]->facts : op->facts;
+    switch (operator_info(op)->times) {
+    case TIMES_KEPT:
+        return kept_facts(op, input);
+    case TIMES_SORTED:
+        return sorted_facts(input);
+    case TIMES_ARRIVAL:
         return (Facts){.timing = TIMING_SOMETIMES, .may_watermark = true, .is_monotone = true};
-    case OPERATOR_TIMED:
-    case OPERATOR_GATHER:
+    case TIMES_ASSIGNED:
         return (Facts){.timing = TIMING_ALWAYS, .may_watermark = true, .is_monotone = true};
-    case OPERATOR_FROM_EVENTS:
+    case TIMES_ARBITRARY:
         return (Facts){.timing = TIMING_SOMETIMES, .may_tick = true};
-    case OPERATOR_WINDOW:
-    case OPERATOR_WINDOW_SPAN:
-        return window_facts(operator_maker(op), facts);
-    case OPERATOR_MERGE:
+    case TIMES_WINDOWED:
+        return window_facts(operator_maker(op), input);
+    case TIMES_MERGED:
         return merge_facts(op->inputs);
-    case OPERATOR_JOIN: /* Its marks are the times of its own pairs. */
-        return (Facts){.timing = facts.timing, .may_watermark = facts.is_monotone, .is_monotone = facts.is_monotone};
-    case OPERATOR_LATEST:
-        return (Facts){facts.timing, .may_watermark = merge_facts(op->inputs).may_watermark,
-                       .is_monotone = facts.is_monotone};
-    case OPERATOR_BY_KEY:
-        return by_key_facts(op, facts);
-    default:
-        facts.may_tick &= op->kind != OPERATOR_EVENTS;
-        facts.timing = op->kind == OPERATOR_WITH_TIME ? TIMING_ALWAYS : facts.timing;
-        facts.is_monotone |= facts.is_ordered;
-        return facts;
+    case TIMES_ZIPPED: /* Its watermarks are the times of its own pairs. */
+        return (Facts){.timing = input.timing, .may_watermark = input.is_monotone, .is_monotone = input.is_monotone};
+    case TIMES_SAMPLED:
+        return (Facts){input.timing, .may_watermark = merge_facts(op->inputs).may_watermark,
+                       .is_monotone = input.is_monotone};
+    case TIMES_KEYED:
+        return by_key_facts(op, input);
+    case TIMES_GIVEN:
+        break;
     }
+    return op->facts;
 }
 
 /* The inner graph, with the facts that follow from these, the outer input's. Keys get marks if that is monotone. */

@@ -3,34 +3,34 @@
 #include "compiler/base/text.h"
 #include "compiler/graph/replicas.h"
 
-const char *operator_kind_name(OperatorKind kind)
+ArgumentRole operator_role(const Operator *op, size_t argument)
 {
-    static const char *const names[] = {
-        [OPERATOR_SOURCE] = "source",   [OPERATOR_SINK] = "sink",
-        [OPERATOR_FILTER] = "filter",   [OPERATOR_FILTER_ACC] = "filterAcc",
-        [OPERATOR_MAP] = "map",         [OPERATOR_SCAN] = "scan",
-        [OPERATOR_WINDOW] = "window",   [OPERATOR_EXPAND] = "expand",
-        [OPERATOR_MERGE] = "merge",     [OPERATOR_JOIN] = "join",
-        [OPERATOR_TIMED] = "timed",     [OPERATOR_MAP_MAYBE] = "mapMaybe",
-        [OPERATOR_MAP_ACC] = "mapAcc",  [OPERATOR_WITH_TIME] = "withTime",
-        [OPERATOR_EVENTS] = "events",   [OPERATOR_FROM_EVENTS] = "fromEvents",
-        [OPERATOR_LATE] = "late",       [OPERATOR_WINDOW_SPAN] = "windowSpan",
-        [OPERATOR_TIMEOUT] = "timeout", [OPERATOR_TRAILING_FOLD] = "trailingFold",
-        [OPERATOR_LATEST] = "latest",   [OPERATOR_GATHER] = "gather",
-        [OPERATOR_BY_KEY] = "byKey",    [OPERATOR_KEY_INPUT] = "keyInput",
-        [OPERATOR_RELAY] = "relay",     [OPERATOR_HOLE] = "hole",
-        [OPERATOR_SPLIT] = "split",     [OPERATOR_SHARE] = "share",
-        [OPERATOR_ENTER] = "enter",     [OPERATOR_LEAVE] = "leave",
-        [OPERATOR_COLLECT] = "collect",
-    };
-    return names[kind];
+    return operator_info(op)->roles[operator_kind_role_count(op->kind) - op->arguments.count + argument];
+}
+
+const Expr *operator_argument(const Operator *op, ArgumentRole role)
+{
+    for (size_t i = 0; i < op->arguments.count; i++)
+        if (operator_role(op, i) == role)
+            return op->arguments.items[i];
+    return NULL;
+}
+
+ExprList operator_operands(const Operator *op)
+{
+    return operator_is_window(op) ? op->arguments.items[0]->primitive.operands : op->arguments;
+}
+
+const char *operator_state_name(const Operator *op)
+{
+    return operator_kind_name(operator_is_window(op) ? OPERATOR_WINDOW : op->kind);
 }
 
 const char *operator_variety(const Operator *op)
 {
     if (op->kind == OPERATOR_TIMED && (op->arguments.items[0]->kind != EXPR_FLOAT || op->arguments.items[0]->real > 0))
         return "timedWithin";
-    return op->kind == OPERATOR_BY_KEY && op->arguments.count > 1 ? "byKeyFor" : operator_kind_name(op->kind);
+    return operator_forgets_keys(op) ? "byKeyFor" : operator_kind_name(op->kind);
 }
 
 /* A piece of a split function that is itself a named function goes by that name. */
@@ -129,12 +129,9 @@ bool graph_is_part_of_source(const Graph *graph, size_t vertex)
 /* How many of its inputs, from the first, give their times to its events. */
 static size_t count_timing_inputs(const Operator *op)
 {
-    if (op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FROM_EVENTS || op->kind == OPERATOR_GATHER)
+    if (operator_assigns_times(op) || (op->kind == OPERATOR_WINDOW && operator_maker(op) == PRIMITIVE_WINDOW_MAKER))
         return 0;
-    if (op->kind == OPERATOR_WINDOW && operator_maker(op) == PRIMITIVE_WINDOW_MAKER)
-        return 0;
-    return op->kind == OPERATOR_JOIN || op->kind == OPERATOR_LATEST || op->kind == OPERATOR_LEAVE ? 1
-                                                                                                  : op->inputs.count;
+    return operator_info(op)->inputs == INPUTS_TWO ? 1 : op->inputs.count;
 }
 
 /* Follows a vertex's times as far as the first operator that needs them. Says whether the last vertex has them. */

@@ -4,44 +4,7 @@
 
 #include "compiler/base/components.h"
 #include "compiler/core/program.h"
-
-/* Beside each kind are its `arguments`, which are those of the language without the streams. Durations are
- * Float literals. */
-typedef enum {
-    OPERATOR_SOURCE,
-    OPERATOR_SINK,
-    OPERATOR_FILTER,     /* test */
-    OPERATOR_FILTER_ACC, /* step, start, test */
-    OPERATOR_MAP,        /* function */
-    OPERATOR_SCAN,       /* step, start */
-    OPERATOR_WINDOW,     /* the maker: an EXPR_PRIMITIVE, whose sizes are literals */
-    OPERATOR_EXPAND,
-    OPERATOR_MERGE,
-    OPERATOR_JOIN,
-    OPERATOR_TIMED,     /* tolerance, the function that gives the time */
-    OPERATOR_MAP_MAYBE, /* function */
-    OPERATOR_MAP_ACC,   /* step, start */
-    OPERATOR_WITH_TIME,
-    OPERATOR_EVENTS,
-    OPERATOR_FROM_EVENTS,
-    OPERATOR_LATE,          /* as for TIMED */
-    OPERATOR_WINDOW_SPAN,   /* a maker that goes by time */
-    OPERATOR_TIMEOUT,       /* duration */
-    OPERATOR_TRAILING_FOLD, /* duration, add, remove, start */
-    OPERATOR_LATEST,
-    OPERATOR_GATHER,
-    OPERATOR_BY_KEY,    /* key; or silence, key */
-    OPERATOR_KEY_INPUT, /* One key's values, at the head of an inner graph. It has no origin. */
-    OPERATOR_RELAY,     /* Passes everything on. The planner puts one on each node that a stream only crosses. */
-    OPERATOR_HOLE,      /* Stands for any stream, in the pattern of a rule. */
-
-    /* The planner puts these around a stage that it replicates; see replicas.h. */
-    OPERATOR_SPLIT, /* the key, if the stage has one */
-    OPERATOR_SHARE,
-    OPERATOR_ENTER,
-    OPERATOR_LEAVE,
-    OPERATOR_COLLECT,
-} OperatorKind;
+#include "compiler/graph/operators.h"
 
 /* What a streamGather tags values with where there is no fleet. */
 #define LONE_TAG "main"
@@ -77,7 +40,7 @@ typedef VECTOR(const Operator *) OperatorList;
 struct Operator {
     OperatorKind kind;
     OperatorList inputs;
-    ExprList arguments; /* Each function that the user gave is wrapped in an EXPR_TAG. */
+    ExprList arguments; /* operators.def gives their roles. Each function that the user gave is in an EXPR_TAG. */
     const Type *type;   /* Of the values that it emits; for a sink, of those that it writes. */
     Symbol endpoint;    /* The name of a source or sink. */
     bool keeps_topic;   /* Of a source: it reads only the `value` of its type, and adds the `topic`. */
@@ -112,18 +75,76 @@ static inline const Type *operator_row_type(const Operator *source)
     return source->keeps_topic ? source->type->parts.items[1] : source->type;
 }
 
-/* As plans show it: "filterAcc". */
-const char *operator_kind_name(OperatorKind kind);
+/* Its row of operators.def. */
+static inline const OperatorInfo *operator_info(const Operator *op)
+{
+    return operator_kind_info(op->kind);
+}
 
-/* The same, but "timedWithin" and "byKeyFor" for the operators that the language calls so. */
+static inline bool operator_has(const Operator *op, OperatorTrait trait)
+{
+    return operator_kind_has(op->kind, trait);
+}
+
+static inline bool operator_is_endpoint(const Operator *op)
+{
+    return op->kind == OPERATOR_SOURCE || op->kind == OPERATOR_SINK;
+}
+
+static inline bool operator_is_window(const Operator *op)
+{
+    return operator_info(op)->times == TIMES_WINDOWED;
+}
+
+/* Whether it only applies its one argument to each value, and emits what that gives. */
+static inline bool operator_is_map(const Operator *op)
+{
+    ValueFlow values = operator_info(op)->values;
+    return (values == VALUES_MAPPED || values == VALUES_MAPPED_MAYBE) && op->arguments.count == 1 &&
+           operator_kind_is_stateless(op->kind);
+}
+
+/* Whether a program gives it its inputs as a list. */
+static inline bool operator_takes_list(const Operator *op)
+{
+    return operator_info(op)->inputs == INPUTS_LIST && !operator_has(op, TRAIT_FROM_PLANNER);
+}
+
+/* Whether the compiler added it in a way that leaves the meaning of its stream alone. */
+static inline bool operator_is_transparent(const Operator *op)
+{
+    return operator_has(op, TRAIT_FROM_PLANNER) || op->hides_fields;
+}
+
+ArgumentRole operator_role(const Operator *op, size_t argument);
+
+/* Its first argument with this role, or NULL. */
+const Expr *operator_argument(const Operator *op, ArgumentRole role);
+
+/* The operands of its window maker, if it has one, and otherwise its arguments. */
+ExprList operator_operands(const Operator *op);
+
+/* The kind that its state is saved under. The two kinds of window keep the same state, so they share a name. */
+const char *operator_state_name(const Operator *op);
+
+/* The name of its kind, but "timedWithin" and "byKeyFor" for the operators that the language calls so. */
 const char *operator_variety(const Operator *op);
 
 /* The maker of a WINDOW or WINDOW_SPAN; PRIMITIVE_WINDOW_MAKER, of which least is known, if a pattern leaves it open
  * or the operator is of another kind. */
 Primitive operator_maker(const Operator *op);
 
+/* Whether it has a window maker with this trait. */
+static inline bool operator_maker_has(const Operator *op, PrimitiveTrait trait)
+{
+    return primitive_has(operator_maker(op), trait);
+}
+
 /* Whether it takes timed values in time order, so that it must sort them unless its input is monotone. */
 bool operator_needs_order(const Operator *op);
+
+/* Whether it gives its events times that are not those of its input. This does not look into an inner graph. */
+bool operator_assigns_times(const Operator *op);
 
 /* Whether it is a streamByKeyFor. */
 bool operator_forgets_keys(const Operator *op);

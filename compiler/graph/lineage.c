@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "compiler/graph/clocks.h"
 #include "compiler/graph/replicas.h"
 #include "runtime/upgrade/identity.h"
 
@@ -33,14 +32,9 @@ void hash_set_unite(Arena *arena, HashSet *set, HashSet more)
         hash_set_add(arena, set, *hash);
 }
 
-static bool kind_is_stateless(OperatorKind kind)
-{
-    return operator_is_stateless(&(Operator){.kind = kind}) || kind == OPERATOR_FROM_EVENTS;
-}
-
 static bool is_transparent(const Operator *op)
 {
-    return op->kind == OPERATOR_RELAY || op->kind == OPERATOR_SINK || op->hides_fields || operator_serves_replicas(op);
+    return operator_is_transparent(op) || op->kind == OPERATOR_SINK;
 }
 
 bool operator_has_state(const Operator *op)
@@ -51,9 +45,7 @@ bool operator_has_state(const Operator *op)
                 return true;
         return false;
     }
-    return !kind_is_stateless(op->kind) && op->kind != OPERATOR_KEY_INPUT && op->kind != OPERATOR_SOURCE &&
-           (!is_transparent(op) || op->kind == OPERATOR_SPLIT || op->kind == OPERATOR_LEAVE ||
-            op->kind == OPERATOR_COLLECT);
+    return operator_info(op)->state != STATE_NONE;
 }
 
 /* The operator itself */
@@ -74,7 +66,7 @@ static void sign_tags(TagSearch *search, const Expr *term)
         return;
     }
     Signature signature = term_signature(search->signer, term);
-    if (kind_is_stateless(term->tag.origin->kind)) {
+    if (operator_kind_is_stateless(term->tag.origin->kind)) {
         hash_set_add(arena, &search->lineage->steps, signature.hash);
         hash_set_add(arena, &search->lineage->own_steps, signature.form & ~(uint64_t)SIO_IS_COMPUTATION);
     } else {
@@ -83,24 +75,19 @@ static void sign_tags(TagSearch *search, const Expr *term)
     }
 }
 
-static const char *kind_of(const Operator *op)
-{
-    return operator_kind_name(op->kind == OPERATOR_WINDOW_SPAN ? OPERATOR_WINDOW : op->kind);
-}
-
 /* Of the arguments without which its state would mean something else. */
 static uint64_t meaning_of(Signer *signer, const Operator *op)
 {
-    uint64_t hash = hash_number(hash_text(0, kind_of(op)), op->inputs.count);
-    if (op->kind == OPERATOR_BY_KEY)
+    uint64_t hash = hash_number(hash_text(0, operator_state_name(op)), op->inputs.count);
+    if (op->inner)
         return hash_number(hash, term_signature(signer, vector_last(op->arguments)).hash);
     if (op->kind == OPERATOR_SOURCE)
         return hash_text(hash, op->endpoint);
-    if (op->kind == OPERATOR_SPLIT || op->kind == OPERATOR_COLLECT)
+    if (operator_has(op, TRAIT_SEES_ALL_REPLICAS))
         return hash_number(hash, op->replication->count);
-    if (op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN)
+    if (operator_is_window(op))
         hash = hash_text(hash, primitive_info(operator_maker(op))->name);
-    bool has_size = op->kind == OPERATOR_TRAILING_FOLD || operator_maker(op) != PRIMITIVE_WINDOW_MAKER;
+    bool has_size = operator_has(op, TRAIT_SIZED_BY_DURATION) || operator_maker(op) != PRIMITIVE_WINDOW_MAKER;
     return has_size ? hash_number(hash, term_signature(signer, op->arguments.items[0]).hash) : hash;
 }
 
@@ -130,35 +117,39 @@ static const Symbolic *value_of(Signer *signer, const Vertex *vertex, const Line
     const Operator *op = vertex->op;
     const Symbolic *input = vertex->inputs.count ? all[vertex->inputs.items[0]].value : NULL,
                    *unknown = symbolic_opaque(signer, (Signature){0});
-    switch (op->kind) {
-    case OPERATOR_SOURCE:
+    if (is_transparent(op) && !op->hides_fields)
+        return input;
+    switch (operator_info(op)->values) {
+    case VALUES_READ:
         return symbolic_input(signer, op->endpoint);
-    case OPERATOR_MAP:
-        input = symbolic_call(signer, op->arguments.items[0], input, NULL);
+    case VALUES_PASSED:
+        return operator_info(op)->inputs == INPUTS_ONE ? input : blend(signer, vertex, all, own->place);
+    case VALUES_MAPPED:
+    case VALUES_MAPPED_MAYBE:
+        input = symbolic_call(signer, operator_argument(op, ROLE_FUNCTION), input, NULL);
         return op->hides_fields ? symbolic_fill(signer, input, SIO_READS_BLANK) : input;
-    case OPERATOR_MAP_MAYBE:
-        return symbolic_call(signer, op->arguments.items[0], input, NULL);
-    case OPERATOR_SCAN:
-        return symbolic_call(signer, op->arguments.items[0], unknown, input);
-    case OPERATOR_TRAILING_FOLD:
-        return symbolic_call(signer, op->arguments.items[1], unknown, input);
-    case OPERATOR_MAP_ACC:
-        return symbolic_field(signer, symbolic_call(signer, op->arguments.items[0], unknown, input),
-                              type_result(op->arguments.items[0]->type, 2), 1);
-    case OPERATOR_BY_KEY:
-        return symbolic_pair(signer, symbolic_call(signer, vector_last(op->arguments), input, NULL),
+    case VALUES_ACCUMULATED:
+        return symbolic_call(signer, operator_argument(op, ROLE_STEP), unknown, input);
+    case VALUES_MAPPED_WITH_STATE: {
+        const Expr *step = operator_argument(op, ROLE_FUNCTION);
+        return symbolic_field(signer, symbolic_call(signer, step, unknown, input), type_result(step->type, 2), 1);
+    }
+    case VALUES_KEYED:
+        return symbolic_pair(signer, symbolic_call(signer, operator_argument(op, ROLE_KEY), input, NULL),
                              own->inner[op->inner->vertices.count - 1].value);
-    case OPERATOR_GATHER:
-    case OPERATOR_WITH_TIME:
+    case VALUES_LABELLED:
         return symbolic_pair(signer, unknown, input);
-    case OPERATOR_JOIN:
+    case VALUES_PAIRS:
         return symbolic_pair(signer, input, all[vertex->inputs.items[1]].value);
-    default:
+    case VALUES_OPAQUE:
+    case VALUES_ITEMS:
+    case VALUES_WINDOWS:
+    case VALUES_SPANS:
+    case VALUES_WITH_LATEST:
+    case VALUES_WRAPPED:
         break;
     }
-    bool passes_values = op->kind == OPERATOR_FILTER || op->kind == OPERATOR_FILTER_ACC || operator_reads_times(op) ||
-                         op->kind == OPERATOR_TIMEOUT || is_transparent(op);
-    return passes_values ? input : blend(signer, vertex, all, own->place);
+    return blend(signer, vertex, all, own->place);
 }
 
 typedef VECTOR(Signature) SignatureList;
@@ -195,12 +186,6 @@ static void add_computations(Signer *signer, const Operator *op, Lineage *lineag
     lineage->before = before;
 }
 
-/* These keep a state only to choose among the values, or to give them their times. */
-static bool changes_meaning(const Operator *op)
-{
-    return op->kind != OPERATOR_FILTER_ACC && op->kind != OPERATOR_TIMED && op->kind != OPERATOR_MERGE;
-}
-
 static void take_input(Arena *arena, Lineage *lineage, const Lineage *input, bool is_first)
 {
     lineage->place = is_first ? input->place : hash_number(lineage->place, input->place);
@@ -220,10 +205,11 @@ static void add_operator(Signer *signer, const Vertex *vertex, Lineage *lineage,
     lineage->history = hash_number(lineage->history, lineage->function);
     vector_each (step, lineage->steps)
         lineage->history = hash_number(lineage->history, *step);
-    if (kind_is_stateless(op->kind))
+    if (operator_kind_is_stateless(op->kind))
         return;
-    lineage->place = op->kind == OPERATOR_SOURCE ? lineage->meaning : hash_text(lineage->place, kind_of(op));
-    if (changes_meaning(op))
+    lineage->place =
+        op->kind == OPERATOR_SOURCE ? lineage->meaning : hash_text(lineage->place, operator_state_name(op));
+    if (!operator_has(op, TRAIT_STATE_ONLY_SELECTS))
         lineage->stream_meaning = hash_number(lineage->stream_meaning, lineage->meaning);
     if (!op->inner) {
         hash_set_add(arena, &lineage->steps, lineage->function);
@@ -259,7 +245,7 @@ static Lineage *look_upstream(Signer *signer, const Graph *graph, const Lineage 
         if (!is_transparent(vertex->op))
             add_operator(signer, vertex, lineage, all);
         lineage->value = value_of(signer, vertex, all, lineage);
-        if ((vertex->op->kind == OPERATOR_MAP || vertex->op->kind == OPERATOR_MAP_MAYBE) && !is_transparent(vertex->op))
+        if (operator_is_map(vertex->op) && !is_transparent(vertex->op))
             add_computations(signer, vertex->op, lineage, &all[vertex->inputs.items[0]]);
     }
     return all;

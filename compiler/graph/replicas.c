@@ -1,20 +1,20 @@
 #include "compiler/graph/replicas.h"
 
-bool operator_is_stateless(const Operator *op)
+/* Whether any replica could take any of its events. */
+static bool is_eventwise(const Operator *op)
 {
-    return op->kind == OPERATOR_FILTER || op->kind == OPERATOR_MAP || op->kind == OPERATOR_MAP_MAYBE ||
-           op->kind == OPERATOR_EXPAND || op->kind == OPERATOR_WITH_TIME || op->kind == OPERATOR_EVENTS;
+    return operator_kind_is_stateless(op->kind) && operator_info(op)->times == TIMES_KEPT;
 }
 
 bool operator_is_in_replica(const Operator *op)
 {
-    return op->replication && op->kind != OPERATOR_SPLIT && op->kind != OPERATOR_SHARE && op->kind != OPERATOR_COLLECT;
+    return op->replication && !operator_has(op, TRAIT_SEES_ALL_REPLICAS) && op->kind != OPERATOR_SHARE;
 }
 
 bool graph_can_replicate(const Graph *graph, size_t vertex)
 {
     const Operator *op = graph->vertices.items[vertex].op;
-    return (op->kind == OPERATOR_BY_KEY || operator_is_stateless(op)) && !op->inputs.items[0]->type->has_function &&
+    return (op->kind == OPERATOR_BY_KEY || is_eventwise(op)) && !op->inputs.items[0]->type->has_function &&
            !graph->vertices.items[graph_stage_end(graph, vertex, NULL)].op->type->has_function;
 }
 
@@ -24,20 +24,16 @@ size_t graph_stage_end(const Graph *graph, size_t first, const bool *may_join)
     for (size_t next = first; graph->vertices.items[next].consumers.count == 1;) {
         next = graph->vertices.items[next].consumers.items[0];
         const Operator *op = graph->vertices.items[next].op;
-        if (!operator_is_stateless(op) || (may_join && !may_join[next]))
+        if (!is_eventwise(op) || (may_join && !may_join[next]))
             break;
         last = op->type->has_function ? last : next;
     }
     return last;
 }
 
-/* Whether it does nothing with a mark but pass it on. */
 static bool ignores_watermarks(const Operator *op)
 {
-    Primitive maker = operator_maker(op);
-    return operator_is_stateless(op) || op->kind == OPERATOR_SCAN || op->kind == OPERATOR_FILTER_ACC ||
-           op->kind == OPERATOR_MAP_ACC || op->kind == OPERATOR_KEY_INPUT || op->kind == OPERATOR_SINK ||
-           maker == PRIMITIVE_CHOP || maker == PRIMITIVE_SLIDING || maker == PRIMITIVE_TRAILING_COUNT;
+    return operator_has(op, TRAIT_IGNORES_WATERMARKS) || operator_maker_has(op, IS_BY_COUNT);
 }
 
 static bool has_deadlines(const Operator *op)

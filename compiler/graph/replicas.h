@@ -26,15 +26,13 @@ struct Replication {
 
 typedef VECTOR(Replication) ReplicationList;
 
-bool operator_is_stateless(const Operator *op);
-
 /* Whether it is part of a replica, from its `enter` to its `leave`. */
 bool operator_is_in_replica(const Operator *op);
 
 /* Whether it is one of those that go around a stage. */
 static inline bool operator_serves_replicas(const Operator *op)
 {
-    return op->kind >= OPERATOR_SPLIT && op->kind <= OPERATOR_COLLECT;
+    return operator_has(op, TRAIT_SERVES_REPLICAS);
 }
 
 static inline bool replication_is_keyed(const Replication *replication)

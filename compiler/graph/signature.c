@@ -266,7 +266,7 @@ static const Symbolic *evaluate(Signer *signer, const Expr *term, const Scope *s
     case EXPR_LIST:
         return evaluate_parts(signer, named("list"), term, scope);
     case EXPR_PRIMITIVE:
-        return evaluate_parts(signer, named(primitive_info(term->primitive.operation)->name), term, scope);
+        return evaluate_parts(signer, named(expr_primitive_name(term)), term, scope);
     case EXPR_TAG:
         return evaluate(signer, term->tag.term, scope);
     }

@@ -30,19 +30,17 @@ static void heed_jump(Stage *stage, ClockEvent jump)
         if (!is_bound_to_times)
             shift_held(input, jump);
     }
-    if (stage->op->kind == OPERATOR_TIMEOUT && held_count(stage->inputs) > 0)
+    if (operator_has(stage->op, TRAIT_FIRES_ON_SILENCE) && held_count(stage->inputs) > 0)
         stage->edge = moment_at(sio_saturating_add(held_at(stage->inputs, 0)->event.time, span_of(stage, 0)));
 }
 
-/* An operator that pairs has the times of its left input. */
+/* A merge is silent only if all of its inputs are. */
 static bool passes_on(const Stage *stage, const Input *input, ClockEvent clock_event)
 {
-    OperatorKind kind = stage->op->kind;
-    bool pairs = kind == OPERATOR_JOIN || kind == OPERATOR_LATEST;
-    if (operator_replaces_times(stage->op) || (pairs && input != stage->inputs))
+    if (!operator_passes_clock_event(stage->op, (size_t)(input - stage->inputs), !clock_event.is_jump))
         return false;
-    return clock_event.is_jump || (kind != OPERATOR_JOIN &&
-                                   (kind != OPERATOR_MERGE || !stage->watch || sio_merge_watch_is_quiet(stage->watch)));
+    bool asks_watch = !clock_event.is_jump && stage->watch && operator_info(stage->op)->times == TIMES_MERGED;
+    return !asks_watch || sio_merge_watch_is_quiet(stage->watch);
 }
 
 void emit_clock_event(Stage *stage, ClockEvent clock_event)
@@ -60,7 +58,7 @@ void emit_clock_event(Stage *stage, ClockEvent clock_event)
             keys_heed(next, clock_event);
         if (clock_event.is_jump)
             heed_jump(next, clock_event);
-        else if (next->op->kind == OPERATOR_TIMEOUT)
+        else if (operator_has(next->op, TRAIT_FIRES_ON_SILENCE))
             timeout_heed_silence(next, clock_event.to);
         if (passes_on(next, outlet->input, clock_event))
             emit_clock_event(next, clock_event);

@@ -46,7 +46,7 @@ void emit_window(Stage *stage, const Input *input, Window window)
             values = sequence_push_back(stage->heap, ITEMS_PLAIN, values, value_retain(event.value));
     }
     const Value by_name[] = {value_int(window.end), value_int(window.start), values};
-    bool has_bounds = stage->op->kind == OPERATOR_WINDOW_SPAN;
+    bool has_bounds = operator_info(stage->op)->values == VALUES_SPANS;
     emit_value(stage, window.time, has_bounds ? value_construct(stage->heap, 0, by_name, COUNT_OF(by_name)) : values);
 }
 

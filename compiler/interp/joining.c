@@ -89,11 +89,5 @@ static void join_value(Stage *stage, Input *input, Event event)
     join_advance(stage, input);
 }
 
-const Behaviour *behaviour_of_joining(const Operator *op)
-{
-    static const Behaviour merge = {merge_event, merge_event, merge_advance, merge_advance, holds_any};
-    static const Behaviour join = {join_value, drop_event, drop_mark, join_advance, NULL};
-    if (op->kind == OPERATOR_MERGE || op->kind == OPERATOR_LATEST)
-        return &merge;
-    return op->kind == OPERATOR_JOIN ? &join : NULL;
-}
+const Behaviour merge_behaviour = {merge_event, merge_event, merge_advance, merge_advance, holds_any};
+const Behaviour join_behaviour = {join_value, drop_event, drop_mark, join_advance, NULL};

@@ -75,7 +75,7 @@ int interpret_node(Program *program, const Deployment *deployment, void *library
         foreign_add_driver(&interpreter, vertex, uri_of[vertex]);
         if (kind == OPERATOR_GATHER)
             interpreter_add_gather(&interpreter, vertex, unrolled.instance_of);
-        if (kind == OPERATOR_SOURCE || kind == OPERATOR_SINK)
+        if (operator_is_endpoint(graph->vertices.items[vertex].op))
             (kind == OPERATOR_SOURCE ? interpreter_add_source : interpreter_add_sink)(
                 &interpreter, vertex, uri_of[vertex] ? uri_of[vertex] : "-");
         interpreter_add_live(&interpreter, vertex);

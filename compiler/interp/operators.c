@@ -1,4 +1,4 @@
-/* The operators that deal with each event as it comes. */
+/* The reference meaning of each kind of operator. Those that handle each event as it arrives are defined here. */
 #include "compiler/core/sequence.h"
 #include "compiler/interp/stage.h"
 
@@ -104,20 +104,61 @@ static void from_events(Stage *stage, Input *input, Event event)
     relay(stage, input, event_from_record(stage->heap, event.value));
 }
 
-const Behaviour *behaviour_of_eventwise(const Operator *op)
+Behaviour behaviour_of(const Operator *op)
 {
-    static const Behaviour behaviours[OPERATOR_HOLE + 1] = {
-        [OPERATOR_FILTER] = {.value = filter},
-        [OPERATOR_FILTER_ACC] = {.value = filter_acc},
-        [OPERATOR_MAP] = {.value = map},
-        [OPERATOR_SCAN] = {.value = scan},
-        [OPERATOR_EXPAND] = {.value = expand},
-        [OPERATOR_MAP_MAYBE] = {.value = map_maybe},
-        [OPERATOR_MAP_ACC] = {.value = map_acc},
-        [OPERATOR_WITH_TIME] = {.value = with_time, .tick = with_time},
-        [OPERATOR_EVENTS] = {.value = events, .tick = events},
-        [OPERATOR_FROM_EVENTS] = {.value = from_events, .watermark = drop_mark, .end = end_without_clock},
-        [OPERATOR_RELAY] = {.value = relay},
-    };
-    return behaviours[op->kind].value ? &behaviours[op->kind] : NULL;
+    switch (op->kind) {
+    case OPERATOR_FILTER:
+        return (Behaviour){.value = filter};
+    case OPERATOR_FILTER_ACC:
+        return (Behaviour){.value = filter_acc};
+    case OPERATOR_MAP:
+        return (Behaviour){.value = map};
+    case OPERATOR_MAP_MAYBE:
+        return (Behaviour){.value = map_maybe};
+    case OPERATOR_MAP_ACC:
+        return (Behaviour){.value = map_acc};
+    case OPERATOR_SCAN:
+        return (Behaviour){.value = scan};
+    case OPERATOR_EXPAND:
+        return (Behaviour){.value = expand};
+    case OPERATOR_RELAY:
+        return (Behaviour){.value = relay};
+    case OPERATOR_WITH_TIME:
+        return (Behaviour){.value = with_time, .tick = with_time};
+    case OPERATOR_EVENTS:
+        return (Behaviour){.value = events, .tick = events};
+    case OPERATOR_FROM_EVENTS:
+        return (Behaviour){.value = from_events, .watermark = drop_mark, .end = end_without_clock};
+    case OPERATOR_WINDOW:
+    case OPERATOR_WINDOW_SPAN:
+        return (operator_needs_order(op) ? behaviour_of_sorted_window : behaviour_of_window)(operator_maker(op));
+    case OPERATOR_LATEST:
+    case OPERATOR_MERGE:
+        return merge_behaviour;
+    case OPERATOR_JOIN:
+        return join_behaviour;
+    case OPERATOR_TIMED:
+        return timed_behaviour;
+    case OPERATOR_LATE:
+        return late_behaviour;
+    case OPERATOR_TIMEOUT:
+        return timeout_behaviour;
+    case OPERATOR_TRAILING_FOLD:
+        return trailing_fold_behaviour;
+    case OPERATOR_GATHER:
+        return gather_behaviour;
+    case OPERATOR_BY_KEY:
+        return by_key_behaviour;
+    case OPERATOR_SOURCE:
+    case OPERATOR_SINK:
+    case OPERATOR_KEY_INPUT:
+    case OPERATOR_HOLE:
+    case OPERATOR_SPLIT: /* The interpreter runs a plan without its replicas. */
+    case OPERATOR_SHARE:
+    case OPERATOR_ENTER:
+    case OPERATOR_LEAVE:
+    case OPERATOR_COLLECT:
+        break;
+    }
+    return (Behaviour){0};
 }

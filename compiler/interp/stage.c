@@ -5,14 +5,10 @@
 /* The fields of an Event, by name. */
 enum { FIELD_TIME, FIELD_VALUE };
 
-static const Behaviour *behaviour_of(const Operator *op)
+static const Behaviour *find_behaviour(Runner *runner, const Operator *op)
 {
-    if (op->kind == OPERATOR_GATHER)
-        return &gather_behaviour;
-    const Behaviour *behaviour = op->kind == OPERATOR_BY_KEY ? &by_key_behaviour : behaviour_of_joining(op);
-    behaviour = behaviour ? behaviour : behaviour_of_timing(op);
-    behaviour = behaviour ? behaviour : behaviour_of_window(op);
-    return behaviour ? behaviour : behaviour_of_eventwise(op);
+    Behaviour behaviour = behaviour_of(op);
+    return behaviour.value ? arena_copy(runner->arena, &behaviour, sizeof behaviour) : NULL;
 }
 
 Stage *stages_create(Runner *runner, const Graph *graph, const Stage *owner)
@@ -21,7 +17,8 @@ Stage *stages_create(Runner *runner, const Graph *graph, const Stage *owner)
     for (size_t index = 0; index < graph->vertices.count; index++) {
         const Vertex *vertex = &graph->vertices.items[index];
         Stage *stage = &stages[index];
-        *stage = (Stage){.op = vertex->op, .behaviour = behaviour_of(vertex->op), .runner = runner, .owner = owner};
+        *stage = (Stage){
+            .op = vertex->op, .behaviour = find_behaviour(runner, vertex->op), .runner = runner, .owner = owner};
         stage->inputs = arena_array(runner->arena, Input, vertex->inputs.count);
         for (size_t i = 0; i < vertex->inputs.count; i++) {
             stage->inputs[i].is_monotone = vertex->op->inputs.items[i]->facts.is_monotone;
@@ -36,9 +33,8 @@ static const Value *arguments_of(Runner *runner, const Operator *op)
     Value *values = table_get_pointer(&runner->arguments, op);
     if (values)
         return values;
-    bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
-    ExprList terms = is_window ? op->arguments.items[0]->primitive.operands : op->arguments;
-    values = arena_array(runner->arena, Value, ARGUMENT_LIMIT);
+    ExprList terms = operator_operands(op);
+    values = arena_array(runner->arena, Value, MOST_ARGUMENTS);
     for (size_t i = 0; i < terms.count; i++) {
         values[i] = evaluate(runner->evaluator, terms.items[i]);
         vector_push(runner->arena, &runner->owned, values[i]);
@@ -53,18 +49,18 @@ void stages_start(Stage *stages, size_t count)
         stage->evaluator = stage->runner->evaluator;
         stage->heap = &stage->evaluator->heap;
         const Value *arguments = arguments_of(stage->runner, stage->op);
-        for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
+        for (size_t i = 0; i < MOST_ARGUMENTS; i++)
             stage->arguments[i] = value_retain(arguments[i]);
     }
     for (Stage *stage = stages; stage < stages + count; stage++)
-        if (stage->op->kind == OPERATOR_MERGE && stage->op->inputs.count == 0)
+        if (operator_takes_list(stage->op) && stage->op->inputs.count == 0)
             emit_end(stage, (Moment){0});
 }
 
 void stages_stop(Stage *stages, size_t count)
 {
     for (Stage *stage = stages; stage < stages + count; stage++) {
-        for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
+        for (size_t i = 0; i < MOST_ARGUMENTS; i++)
             value_release(stage->heap, stage->arguments[i]);
         for (Input *input = stage->inputs; input < stage->inputs + stage->op->inputs.count; input++) {
             drop_held(stage, input, held_count(input));

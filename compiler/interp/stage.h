@@ -79,8 +79,6 @@ typedef struct {
     Input *input;
 } Outlet;
 
-enum { ARGUMENT_LIMIT = 4 };
-
 struct Stage {
     const Operator *op;
     const Behaviour *behaviour;
@@ -90,7 +88,7 @@ struct Stage {
     const Stage *owner; /* The streamByKey that it is inside, or NULL. */
     Input *inputs;
     VECTOR(Outlet) outlets;
-    Value arguments[ARGUMENT_LIMIT]; /* The operator's, or its window maker's. An accumulator is kept in its place. */
+    Value arguments[MOST_ARGUMENTS]; /* The operator's, or its window maker's. An accumulator is kept in its place. */
     Sorter sorter;
     Moment watermark, last; /* The latest mark, and the latest time of an event, that it has emitted. */
     bool has_ended;
@@ -112,12 +110,14 @@ Stage *stages_create(Runner *runner, const Graph *graph, const Stage *owner);
 void stages_start(Stage *stages, size_t count);
 void stages_stop(Stage *stages, size_t count);
 
-/* Each is NULL for what another file defines. */
-const Behaviour *behaviour_of_eventwise(const Operator *op);
-const Behaviour *behaviour_of_window(const Operator *op);
-const Behaviour *behaviour_of_timing(const Operator *op);
-const Behaviour *behaviour_of_joining(const Operator *op);
-extern const Behaviour by_key_behaviour, gather_behaviour;
+/* All zero for an operator that is never given an event, and for a sink, whose behaviour depends on its format. */
+Behaviour behaviour_of(const Operator *op);
+
+/* For behaviour_of(). The first two are for makers that sort their input, and for those that do not. */
+Behaviour behaviour_of_sorted_window(Primitive maker);
+Behaviour behaviour_of_window(Primitive maker);
+extern const Behaviour timed_behaviour, late_behaviour, timeout_behaviour, trailing_fold_behaviour;
+extern const Behaviour merge_behaviour, join_behaviour, by_key_behaviour, gather_behaviour;
 
 /* For an operator that reads times. The first gives the event to the runtime, if that is in charge. The second has it
  * emit what it holds, and leaves the final clock at the edge. */

@@ -302,20 +302,18 @@ static void timeout_end(Stage *stage, Input *input)
     emit_end(stage, input->clock);
 }
 
-const Behaviour *behaviour_of_timing(const Operator *op)
+const Behaviour timed_behaviour = {.value = timed, .tick = drop_event, .watermark = drop_mark, .end = timed_end};
+const Behaviour late_behaviour = {.value = late, .end = late_end};
+const Behaviour timeout_behaviour = {.value = timeout, .watermark = timeout_watermark, .end = timeout_end};
+const Behaviour trailing_fold_behaviour = {.value = trailing_fold};
+
+Behaviour behaviour_of_sorted_window(Primitive maker)
 {
-    static const Behaviour operators[OPERATOR_HOLE + 1] = {
-        [OPERATOR_TIMED] = {.value = timed, .tick = drop_event, .watermark = drop_mark, .end = timed_end},
-        [OPERATOR_LATE] = {.value = late, .end = late_end},
-        [OPERATOR_TIMEOUT] = {.value = timeout, .watermark = timeout_watermark, .end = timeout_end},
-        [OPERATOR_TRAILING_FOLD] = {.value = trailing_fold},
-    };
     static const Behaviour makers[PRIMITIVE_COUNT] = {
         [PRIMITIVE_TUMBLING] = {.value = hopping, .watermark = hopping_watermark, .end = hopping_end},
         [PRIMITIVE_HOPPING] = {.value = hopping, .watermark = hopping_watermark, .end = hopping_end},
         [PRIMITIVE_SESSION] = {.value = session, .watermark = session_watermark, .end = session_end},
         [PRIMITIVE_TRAILING] = {.value = trailing},
     };
-    const Behaviour *behaviour = operators[op->kind].value ? &operators[op->kind] : &makers[operator_maker(op)];
-    return behaviour->value ? behaviour : NULL;
+    return makers[maker];
 }

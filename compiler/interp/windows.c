@@ -16,7 +16,8 @@ static Moment first_time(const Input *input)
 /* Emits the first `count` events held at the time of the first, and lets `spent` of them go. */
 static void emit_from_first(Stage *stage, Input *input, size_t count, size_t spent)
 {
-    int64_t end = stage->op->kind == OPERATOR_WINDOW_SPAN ? sio_saturating_add(stage->start, span_of(stage, 0)) : 0;
+    int64_t end =
+        operator_info(stage->op)->values == VALUES_SPANS ? sio_saturating_add(stage->start, span_of(stage, 0)) : 0;
     emit_window(stage, input, (Window){first_time(input), stage->start, end, count});
     drop_held(stage, input, spent);
 }
@@ -228,7 +229,7 @@ static void made_end(Stage *stage, Input *input)
     emit_end(stage, (Moment){0});
 }
 
-const Behaviour *behaviour_of_window(const Operator *op)
+Behaviour behaviour_of_window(Primitive maker)
 {
     static const Behaviour behaviours[PRIMITIVE_COUNT] = {
         [PRIMITIVE_CHOP] = {chop, drop_event, watermark_up_to_first, end_with_held, holds_any},
@@ -239,6 +240,5 @@ const Behaviour *behaviour_of_window(const Operator *op)
         [PRIMITIVE_COMPLETE] = {hold, hold, drop_mark, complete_end, NULL},
         [PRIMITIVE_WINDOW_MAKER] = {made, made, drop_mark, made_end, NULL},
     };
-    bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
-    return is_window && !operator_needs_order(op) ? &behaviours[operator_maker(op)] : NULL;
+    return behaviours[maker];
 }

@@ -181,7 +181,7 @@ static Deployment *deployment_of(const Planner *planner, const Graph *graph, con
                      .foreign = planner->catalog->foreign};
     for (size_t index = 0; index < graph->vertices.count; index++) {
         const Operator *op = graph->vertices.items[index].op;
-        if (op->kind == OPERATOR_SOURCE || op->kind == OPERATOR_SINK)
+        if (operator_is_endpoint(op))
             deployment->uri_of[index] = binding_uri(&planner->bindings, op);
     }
     return deployment;

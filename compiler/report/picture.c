@@ -45,7 +45,7 @@ static void draw_stages(Text *text, const ResolvedPlan *resolved, char prefix, s
 {
     for (size_t index = 0; index < resolved->stages.count; index++) {
         const Stage *stage = &resolved->stages.items[index];
-        bool is_endpoint = stage->op->kind == OPERATOR_SOURCE || stage->op->kind == OPERATOR_SINK;
+        bool is_endpoint = operator_is_endpoint(stage->op);
         if (stage->node == node)
             text_format(text, "      %c%zu [label=\"%s\"%s];\n", prefix, index, stage_label(text->arena, stage),
                         is_endpoint ? ", fillcolor=\"#fdf2d0\"" : "");

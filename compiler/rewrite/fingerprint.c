@@ -15,7 +15,7 @@ static uint64_t work_out(Fingerprints *prints, const Operator *op)
 {
     if (op->kind == OPERATOR_COLLECT)
         return fingerprint_of(prints, op->replication->last);
-    if (op->kind == OPERATOR_RELAY || op->hides_fields || operator_serves_replicas(op))
+    if (operator_is_transparent(op))
         return fingerprint_of(prints, op->inputs.items[0]);
     Program *program = prints->program;
     uint64_t hash = hash_text(type_hash(program, op->type->canonical), op->endpoint);

@@ -83,6 +83,7 @@ static void write_label(Identities *identities, const Expr *term)
         break;
     case EXPR_PRIMITIVE:
         write_number(identities, term->primitive.operation);
+        write_number(identities, (uintptr_t)term->primitive.name);
         break;
     case EXPR_TAG:
         write_tag(identities, term);

@@ -19,7 +19,7 @@ static bool has_within(const Operator *op, bool (*test)(const Operator *op))
 /* The end of input does not set these off, so it matters how far the clock got. */
 static bool waits_for_silence(const Operator *op)
 {
-    return op->kind == OPERATOR_TIMEOUT || operator_forgets_keys(op);
+    return operator_has(op, TRAIT_FIRES_ON_SILENCE) || operator_forgets_keys(op);
 }
 
 static bool reports_late_values(const Operator *op)
@@ -29,29 +29,7 @@ static bool reports_late_values(const Operator *op)
 
 static bool may_emit_without_values(const Operator *op)
 {
-    Primitive maker = operator_maker(op);
-    return op->kind == OPERATOR_WINDOW && (maker == PRIMITIVE_COMPLETE || maker == PRIMITIVE_WINDOW_MAKER);
-}
-
-/* Whether it emits nothing later than the clock with which its stream ends, if its inputs do not. A window may. */
-static bool keeps_to_clock(const Operator *op)
-{
-    switch (op->kind) {
-    case OPERATOR_SOURCE:
-    case OPERATOR_TIMED:
-    case OPERATOR_FILTER:
-    case OPERATOR_FILTER_ACC:
-    case OPERATOR_MAP:
-    case OPERATOR_MAP_MAYBE:
-    case OPERATOR_MAP_ACC:
-    case OPERATOR_SCAN:
-    case OPERATOR_EXPAND:
-    case OPERATOR_WITH_TIME:
-    case OPERATOR_MERGE:
-        return true;
-    default:
-        return false;
-    }
+    return op->kind == OPERATOR_WINDOW && !operator_maker_has(op, IS_BY_COUNT | IS_BY_TIME);
 }
 
 /* Whether the keys' clock gets as far as it needs to without some of the values. */
@@ -64,9 +42,9 @@ static bool can_spare_values(Site keyed)
     bool *is_passed = arena_array(arena, bool, keyed.vertex);
     for (size_t v = 0; v < keyed.vertex; v++) {
         const Vertex *vertex = &keyed.graph->vertices.items[v];
-        is_passed[v] = keeps_to_clock(vertex->op);
+        is_passed[v] = operator_has(vertex->op, TRAIT_WITHIN_CLOCK);
         vector_each (input, vertex->inputs)
-            is_passed[v] &= is_passed[*input] || vertex->op->kind == OPERATOR_TIMED;
+            is_passed[v] &= is_passed[*input] || operator_assigns_times(vertex->op);
     }
     return is_passed[site_input(keyed, 0).vertex];
 }

@@ -108,7 +108,7 @@ static bool same_label(const Matcher *matcher, Comparison comparison, const Expr
     case EXPR_CASE:
         return same_arms(a->match.arms, b->match.arms);
     case EXPR_PRIMITIVE:
-        return a->primitive.operation == b->primitive.operation;
+        return a->primitive.operation == b->primitive.operation && a->primitive.name == b->primitive.name;
     case EXPR_TAG:
         return a->tag.origin->estimates == b->tag.origin->estimates;
     default:

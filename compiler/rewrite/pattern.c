@@ -131,7 +131,7 @@ static bool succeeds(const Attempt *attempt, const Operator *op, const Operator 
     if (op->kind != old->kind || op->arguments.count != old->arguments.count || !old->origin)
         return false;
     Identities *identities = &attempt->site.rewriter->identities;
-    bool is_same = true, has_its_work = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
+    bool is_same = true, has_its_work = operator_is_window(op);
     for (size_t i = 0; i < op->arguments.count; i++) {
         const Expr *argument = op->arguments.items[i];
         is_same &= identity_of_term(identities, argument) == identity_of_term(identities, old->arguments.items[i]);
@@ -318,7 +318,7 @@ static bool leads_to_list(const Pattern *pattern, const Operator *op)
     for (size_t i = 0; i < pattern->rule->parameters.count; i++)
         if (pattern->parameters[i] == op)
             return pattern->kinds[i] == PARAMETER_STREAMS;
-    for (size_t i = 0; op->kind != OPERATOR_MERGE && i < op->inputs.count; i++)
+    for (size_t i = 0; !operator_takes_list(op) && i < op->inputs.count; i++)
         if (leads_to_list(pattern, op->inputs.items[i]))
             return true;
     return false;
@@ -370,7 +370,7 @@ static void solve(Attempt *attempt, const Goal *goal)
     const Operator *wanted = goal->pattern->inputs.items[goal->pattern_input];
     Goal next = *goal;
     next.pattern_input++;
-    if (goal->pattern->kind == OPERATOR_MERGE && leads_to_list(attempt->pattern, wanted)) {
+    if (operator_takes_list(goal->pattern) && leads_to_list(attempt->pattern, wanted)) {
         solve(attempt, &next);
         next.pattern_input--;
     }

@@ -255,49 +255,74 @@ static const Use *read_by(Reads *reads, const Expr *function, size_t place, size
 
 static const Use **read_graph(Reads *reads, const Graph *graph, const Use *of_last);
 
+/* What is read of an input's values by way of the output, of which `use` is read. */
+static const Use *use_through_output(Reads *reads, const Operator *op, size_t input, const Use *use)
+{
+    const Expr *function = operator_argument(op, ROLE_FUNCTION);
+    switch (operator_info(op)->values) {
+    case VALUES_PASSED:
+        return use;
+    case VALUES_MAPPED:
+        return read_by(reads, function, 0, 1, use);
+    case VALUES_MAPPED_MAYBE:
+        return read_by(reads, function, 0, 1, holding(reads, use));
+    case VALUES_MAPPED_WITH_STATE:
+        return read_by(reads, function, 1, 2, either(reads, within(reads, 0, &whole), within(reads, 1, use)));
+    case VALUES_ACCUMULATED: /* Only its steps see the input. */
+        return NULL;
+    case VALUES_WINDOWS:
+        return operator_maker(op) == PRIMITIVE_WINDOW_MAKER ? &whole : use_part(use, 0);
+    case VALUES_SPANS:
+        return use_part(use_part(use, type_field_index(op->type, "values")), 0);
+    case VALUES_WITH_LATEST:
+        return input == 0 ? use_part(use, 0) : use_part(use_part(use, 1), 0);
+    case VALUES_KEYED:
+        return read_graph(reads, op->inner, use_part(use, 1))[0];
+    case VALUES_ITEMS:
+        return holding(reads, use);
+    case VALUES_PAIRS:
+        return use_part(use, input);
+    case VALUES_LABELLED:
+        return use_part(use, 1);
+    case VALUES_OPAQUE:
+    case VALUES_READ:
+    case VALUES_WRAPPED:
+        break;
+    }
+    return &whole;
+}
+
+/* What an argument reads of the input's values, whatever becomes of the output. */
+static const Use *use_by_argument(Reads *reads, const Expr *argument, ArgumentRole role)
+{
+    switch (role) {
+    case ROLE_TEST:
+    case ROLE_EVENT_TIME:
+    case ROLE_KEY:
+        return reads_of_argument(reads, argument);
+    case ROLE_STATE_TEST:
+        return read_by(reads, argument, 0, 2, &whole);
+    case ROLE_STEP:
+        return read_by(reads, argument, 1, 2, &whole);
+    case ROLE_NONE:
+    case ROLE_DURATION:
+    case ROLE_TOLERANCE:
+    case ROLE_MAKER:
+    case ROLE_VALUE:
+    case ROLE_FUNCTION:
+        break;
+    }
+    return NULL;
+}
+
 static const Use *use_of_input(Reads *reads, const Operator *op, size_t input, const Use *use)
 {
-    const Expr *const *arguments = op->arguments.items;
-    switch (op->kind) {
-    case OPERATOR_FILTER:
-    case OPERATOR_TIMED:
-    case OPERATOR_LATE:
-        return either(reads, use, reads_of_argument(reads, vector_last(op->arguments)));
-    case OPERATOR_FILTER_ACC:
-        use = either(reads, use, read_by(reads, arguments[0], 1, 2, &whole));
-        return either(reads, use, read_by(reads, arguments[2], 0, 2, &whole));
-    case OPERATOR_MAP:
-        return read_by(reads, arguments[0], 0, 1, use);
-    case OPERATOR_MAP_MAYBE:
-        return read_by(reads, arguments[0], 0, 1, holding(reads, use));
-    case OPERATOR_SCAN:
-        return read_by(reads, arguments[0], 1, 2, &whole);
-    case OPERATOR_MAP_ACC:
-        return read_by(reads, arguments[0], 1, 2, either(reads, within(reads, 0, &whole), within(reads, 1, use)));
-    case OPERATOR_TRAILING_FOLD:
-        return either(reads, read_by(reads, arguments[1], 1, 2, &whole), read_by(reads, arguments[2], 1, 2, &whole));
-    case OPERATOR_WINDOW:
-        return operator_maker(op) == PRIMITIVE_WINDOW_MAKER ? &whole : use_part(use, 0);
-    case OPERATOR_WINDOW_SPAN:
-        return use_part(use_part(use, type_field_index(op->type, "values")), 0);
-    case OPERATOR_LATEST:
-        return input == 0 ? use_part(use, 0) : use_part(use_part(use, 1), 0);
-    case OPERATOR_BY_KEY:
-        return either(reads, read_graph(reads, op->inner, use_part(use, 1))[0],
-                      reads_of_argument(reads, vector_last(op->arguments)));
-    case OPERATOR_EXPAND:
-        return holding(reads, use);
-    case OPERATOR_MERGE:
-    case OPERATOR_TIMEOUT:
-        return use;
-    case OPERATOR_JOIN:
-        return use_part(use, input);
-    case OPERATOR_WITH_TIME:
-    case OPERATOR_GATHER:
-        return use_part(use, 1);
-    default:
+    if (op->kind == OPERATOR_SINK || operator_has(op, TRAIT_FROM_PLANNER))
         return &whole;
-    }
+    use = use_through_output(reads, op, input, use);
+    for (size_t i = 0; i < op->arguments.count; i++)
+        use = either(reads, use, use_by_argument(reads, op->arguments.items[i], operator_role(op, i)));
+    return use;
 }
 
 static const Use **read_graph(Reads *reads, const Graph *graph, const Use *of_last)

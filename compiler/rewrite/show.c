@@ -97,9 +97,9 @@ static bool is_sized_by_time(const Expr *maker)
     return maker->primitive.operands.count > 0;
 }
 
-static void write_argument(Shower *shower, const Expr *argument, bool is_first)
+static void write_argument(Shower *shower, const Expr *argument, ArgumentRole role)
 {
-    if (is_first && argument->kind == EXPR_FLOAT) { /* No operator starts with any other Float. */
+    if (role_is_duration(role) && argument->kind == EXPR_FLOAT) {
         write_duration(&shower->text, argument);
     } else if (is_sized_by_time(argument)) {
         text_format(&shower->text, " (%s", primitive_info(argument->primitive.operation)->name);
@@ -131,7 +131,7 @@ static void write_operator(Shower *shower, const Operator *op)
     }
     bool has_no_tolerance = op->kind == OPERATOR_TIMED && strcmp(kind, "timed") == 0;
     for (size_t i = has_no_tolerance; i < op->arguments.count; i++)
-        write_argument(shower, op->arguments.items[i], i == 0);
+        write_argument(shower, op->arguments.items[i], operator_role(op, i));
     if (op->inner)
         write_inner(shower, op->inner);
 }
@@ -139,7 +139,7 @@ static void write_operator(Shower *shower, const Operator *op)
 /* What comes before input `index` of an operator; past the last, what comes after them. */
 static const char *punctuation(const Operator *op, size_t index)
 {
-    if (op->kind != OPERATOR_MERGE)
+    if (!operator_takes_list(op))
         return index < op->inputs.count ? " " : "";
     if (index == op->inputs.count)
         return index ? "]" : " []";
@@ -151,7 +151,7 @@ static void write_nested(Shower *shower, const Operator *op)
     write_operator(shower, op);
     for (size_t i = 0; i < op->inputs.count; i++) {
         Symbol name = table_get_pointer(&shower->inner_names, op->inputs.items[i]);
-        bool is_bare = name || op->kind == OPERATOR_MERGE || op->inputs.items[i]->kind == OPERATOR_HOLE;
+        bool is_bare = name || operator_takes_list(op) || op->inputs.items[i]->kind == OPERATOR_HOLE;
         text_format(&shower->text, "%s%s", punctuation(op, i), is_bare ? "" : "(");
         if (name)
             text_append(&shower->text, name);
@@ -192,7 +192,7 @@ const char *show_stream(Program *program, const Operator *stream)
 
 static bool is_stage(const Operator *op)
 {
-    return op->kind != OPERATOR_MERGE && op->inputs.count == 1;
+    return !operator_takes_list(op) && op->inputs.count == 1;
 }
 
 static void write_pipeline(Shower *shower, size_t index)

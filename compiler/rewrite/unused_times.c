@@ -22,9 +22,9 @@ static const char *find_unused_time(Program *program, const Type *type, const Us
 /* Whether the fields of its values are new, as those of a source's or a decoder's are. */
 static bool brings_fields(Program *program, const Operator *op)
 {
-    if (op->kind == OPERATOR_MAP || op->kind == OPERATOR_MAP_MAYBE)
+    if (operator_is_map(op))
         return !op->hides_fields && !find_unused_time(program, op->inputs.items[0]->type, NULL);
-    return op->kind == OPERATOR_SOURCE || op->kind == OPERATOR_GATHER;
+    return operator_has(op, TRAIT_USES_ARRIVAL_TIMES);
 }
 
 void warn_of_unused_times(Program *program, const Graph *graph)
@@ -34,14 +34,14 @@ void warn_of_unused_times(Program *program, const Graph *graph)
     for (size_t index = 0; index < graph->vertices.count; index++) {
         const Vertex *vertex = &graph->vertices.items[index];
         const Operator *op = vertex->op;
-        has_arrival_times[index] = op->kind == OPERATOR_SOURCE || op->kind == OPERATOR_GATHER;
+        has_arrival_times[index] = operator_has(op, TRAIT_USES_ARRIVAL_TIMES);
         vector_each (input, vertex->inputs)
             has_arrival_times[index] |= has_arrival_times[*input] && !operator_replaces_times(op);
         if (!has_arrival_times[index] || !brings_fields(program, op) || !find_unused_time(program, op->type, NULL))
             continue;
         const Operator *window = graph_needs_arrival_times(program, graph, index);
         const char *field = window ? find_unused_time(program, op->type, reads_of(reads, graph, index)) : NULL;
-        if (!field || window->kind == OPERATOR_TIMEOUT)
+        if (!field || operator_has(window, TRAIT_FIRES_ON_SILENCE))
             continue;
         Diagnostic *warning =
             report_warning(program->context, window->origin ? window->origin->span : (Span){0},

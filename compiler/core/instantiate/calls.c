@@ -14,6 +14,7 @@ typedef struct {
     Span span; /* Of the whole application. */
     size_t arity;
     Primitive primitive;
+    Symbol operator_name;
     const Expr *term;
 } Head;
 
@@ -86,17 +87,22 @@ static bool may_skip_right(const Head *head)
 
 /* Heads */
 
+/* A name that is not in primitives.def is that of an operator if it makes a stream or a sink. Wiring looks it up. */
 static Head primitive_head(Scope *scope, const AstName *name, Span span, const Type *type)
 {
     Head head = {HEAD_PRIMITIVE, .type = type, .span = span};
     size_t arrows = 0;
-    for (const Type *rest = type; rest->kind == TYPE_FUNCTION; rest = rest->parts.items[1])
+    for (; type->kind == TYPE_FUNCTION; type = type->parts.items[1])
         arrows++;
-    if (!primitive_find(name->name, &head.primitive) || primitive_info(head.primitive)->arity > arrows) {
+    bool is_listed = primitive_find(name->name, &head.primitive);
+    if (!is_listed && arrows <= MOST_OPERANDS && (type->kind == TYPE_STREAM || type->kind == TYPE_SINK)) {
+        head.primitive = PRIMITIVE_OPERATOR;
+        head.operator_name = name->name;
+    } else if (!is_listed || primitive_info(head.primitive)->arity > arrows) {
         instantiation_fails(scope->instantiator, name->span, "there is no primitive of this name and type");
         head.primitive = PRIMITIVE_UNREACHABLE;
     }
-    head.arity = primitive_info(head.primitive)->arity;
+    head.arity = head.operator_name ? arrows : primitive_info(head.primitive)->arity;
     return head;
 }
 
@@ -117,8 +123,8 @@ static bool is_spelt_out(const AstExpr *syntax, bool has_arguments)
     Primitive primitive;
     if (syntax->kind != AST_VARIABLE || binding->kind != BINDING_PRIMITIVE)
         return false;
-    return has_arguments || (primitive_find(binding->definition->declaration->foreign_symbol.name, &primitive) &&
-                             primitive_info(primitive)->form >= FORM_OUTSIDE);
+    return has_arguments || !primitive_find(binding->definition->declaration->foreign_symbol.name, &primitive) ||
+           primitive_info(primitive)->form >= FORM_OUTSIDE;
 }
 
 static Head find_head(Scope *scope, const AstExpr *syntax, Span span, bool has_arguments)
@@ -155,7 +161,8 @@ static const Expr *saturate(Scope *scope, const Head *head, ExprList operands)
     case HEAD_CONSTRUCTOR:
         return expr_construct(scope->program, head->span, type, head->syntax->checked->binding->tag, operands);
     case HEAD_PRIMITIVE:
-        return expr_primitive(scope->program, head->span, type, head->primitive, operands);
+        return expr_make(scope->program, (Expr){EXPR_PRIMITIVE, type, head->span,
+                                                .primitive = {head->primitive, operands, .name = head->operator_name}});
     case HEAD_TERM:
         return head->term;
     default: {

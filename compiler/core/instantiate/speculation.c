@@ -17,61 +17,21 @@ static bool is_promised(const Instantiator *instantiator, const Local *local)
     return kind == LET_PROMISE || kind == LET_PART;
 }
 
-static bool takes_index(Primitive primitive)
-{
-    return primitive == PRIMITIVE_ITEM || primitive == PRIMITIVE_SLICE || primitive == PRIMITIVE_SET_ITEM ||
-           primitive == PRIMITIVE_TEXT_FIND || primitive == PRIMITIVE_RESERVE || primitive == PRIMITIVE_UNREACHABLE;
-}
-
 static bool is_harmless(const Expr *expr, bool is_unchecked)
 {
     return expr->type->kind != TYPE_WORLD &&
-           !(is_unchecked && expr->kind == EXPR_PRIMITIVE && takes_index(expr->primitive.operation));
+           !(is_unchecked && expr->kind == EXPR_PRIMITIVE && primitive_has(expr->primitive.operation, IS_UNCHECKED));
 }
 
 /* Cheap terms */
 
 static bool is_quick_primitive(const Expr *expr)
 {
-    switch (expr->primitive.operation) {
-    case PRIMITIVE_ADD:
-    case PRIMITIVE_SUBTRACT:
-    case PRIMITIVE_MULTIPLY:
-    case PRIMITIVE_NEGATE:
-    case PRIMITIVE_ABS:
-    case PRIMITIVE_DIVIDE:
-    case PRIMITIVE_DIV:
-    case PRIMITIVE_MOD:
-    case PRIMITIVE_TO_FLOAT:
-    case PRIMITIVE_ROUND:
-    case PRIMITIVE_FLOOR:
-    case PRIMITIVE_CEILING:
-    case PRIMITIVE_TRUNCATE:
-    case PRIMITIVE_SQRT:
-    case PRIMITIVE_BIT_AND:
-    case PRIMITIVE_BIT_OR:
-    case PRIMITIVE_BIT_XOR:
-    case PRIMITIVE_SHIFT_LEFT:
-    case PRIMITIVE_SHIFT_RIGHT:
-    case PRIMITIVE_SIZE:
-    case PRIMITIVE_ITEM:
-    case PRIMITIVE_NANOSECONDS:
-    case PRIMITIVE_SATURATING_ADD:
-    case PRIMITIVE_SATURATING_MULTIPLY:
-    case PRIMITIVE_TIME_DIFF:
-    case PRIMITIVE_COERCE:
-        return true;
-    case PRIMITIVE_EQUAL:
-    case PRIMITIVE_LESS:
-    case PRIMITIVE_LESS_EQUAL:
-    case PRIMITIVE_ORDER: {
-        const Type *type = expr->primitive.operands.items[0]->type;
-        return type->kind == TYPE_INT || type->kind == TYPE_FLOAT || type->kind == TYPE_TIME ||
-               type_has_role(type, DATA_BOOL);
-    }
-    default:
-        return false;
-    }
+    if (!primitive_has(expr->primitive.operation, IS_CHEAP_ON_SCALARS))
+        return primitive_has(expr->primitive.operation, IS_CHEAP);
+    const Type *type = expr->primitive.operands.items[0]->type;
+    return type->kind == TYPE_INT || type->kind == TYPE_FLOAT || type->kind == TYPE_TIME ||
+           type_has_role(type, DATA_BOOL);
 }
 
 static bool cheap(Speculation speculation, const Expr *expr);

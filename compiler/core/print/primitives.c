@@ -66,47 +66,42 @@ void print_literal(Printer *printer, const Expr *expr, Level place)
 
 /* Primitives */
 
+#define SPELLING_NAMED                                                                                                 \
+    {                                                                                                                  \
+        NULL, LEVEL_APPLICATION                                                                                        \
+    }
+#define SPELLING_PREFIX(function)                                                                                      \
+    {                                                                                                                  \
+        function, LEVEL_APPLICATION                                                                                    \
+    }
+#define SPELLING_INFIX(sign, level)                                                                                    \
+    {                                                                                                                  \
+        sign, LEVEL_##level                                                                                            \
+    }
+#define SPELLING_CUSTOM                                                                                                \
+    {                                                                                                                  \
+        NULL, LEVEL_CASE                                                                                               \
+    }
+
 static const struct {
     const char *spelling;
-    Level level; /* Of an operator. */
-} spellings[PRIMITIVE_COUNT] = {
-    [PRIMITIVE_ADD] = {"+", LEVEL_SUM},
-    [PRIMITIVE_SUBTRACT] = {"-", LEVEL_SUM},
-    [PRIMITIVE_MULTIPLY] = {"*", LEVEL_PRODUCT},
-    [PRIMITIVE_DIVIDE] = {"/", LEVEL_PRODUCT},
-    [PRIMITIVE_POWER] = {"^", LEVEL_POWER},
-    [PRIMITIVE_POW] = {"**", LEVEL_POWER},
-    [PRIMITIVE_EQUAL] = {"==", LEVEL_COMPARISON},
-    [PRIMITIVE_LESS] = {"<", LEVEL_COMPARISON},
-    [PRIMITIVE_LESS_EQUAL] = {"<=", LEVEL_COMPARISON},
-    [PRIMITIVE_APPEND] = {"++", LEVEL_JOIN},
-    [PRIMITIVE_PUSH_FRONT] = {":", LEVEL_JOIN},
-    [PRIMITIVE_SIZE] = {.spelling = "length"},
-    [PRIMITIVE_BIT_AND] = {.spelling = "Bits.and"},
-    [PRIMITIVE_BIT_OR] = {.spelling = "Bits.or"},
-    [PRIMITIVE_BIT_XOR] = {.spelling = "Bits.xor"},
-    [PRIMITIVE_SHIFT_LEFT] = {.spelling = "Bits.shiftL"},
-    [PRIMITIVE_SHIFT_RIGHT] = {.spelling = "Bits.shiftR"},
-    [PRIMITIVE_JSON_DECODE] = {.spelling = "Json.decode"},
-    [PRIMITIVE_TEXT_TO_INT] = {.spelling = "String.toInt"},
-    [PRIMITIVE_TEXT_TO_FLOAT] = {.spelling = "String.toFloat"},
-    [PRIMITIVE_BYTES_FROM_BASE64] = {.spelling = "Bytes.fromBase64"},
-    [PRIMITIVE_TIME_DIFF] = {.spelling = "Time.diff"},
-    [PRIMITIVE_TIME_PARSE] = {.spelling = "Time.parse"},
-    [PRIMITIVE_TIME_FORMAT] = {.spelling = "Time.format"},
+    Level level;
+} spellings[] = {
+#define PRIMITIVE(id, name, arity, form, implementation, nanoseconds, spelling, traits) SPELLING_##spelling,
+#include "compiler/core/primitives.def"
+#undef PRIMITIVE
 };
 
 const char *primitive_spelling(const Expr *expr)
 {
     Primitive primitive = expr->primitive.operation;
-    if (spellings[primitive].level != LEVEL_CASE || primitive == PRIMITIVE_ITEM || primitive == PRIMITIVE_SLICE ||
-        primitive == PRIMITIVE_DELAY || primitive == PRIMITIVE_FORCE)
+    if (spellings[primitive].level != LEVEL_APPLICATION)
         return NULL;
     if (primitive == PRIMITIVE_SIZE && expr->primitive.operands.items[0]->type->kind == TYPE_BYTES)
         return "Bytes.length";
     if (primitive == PRIMITIVE_UNREACHABLE)
         return never;
-    return spellings[primitive].spelling ? spellings[primitive].spelling : primitive_info(primitive)->name;
+    return spellings[primitive].spelling ? spellings[primitive].spelling : expr_primitive_name(expr);
 }
 
 /* Core has no `>`, but its operands still tell which came first. */
