@@ -43,3 +43,7 @@ if(TARGET sio)
   endforeach()
   set_tests_properties(system/test_lsp PROPERTIES LABELS compiler)
 endif()
+
+# Every test runs the verifiers of the compiler's stages.
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT SIO_VERIFY=1)

@@ -101,7 +101,7 @@ def difference(what, expected, got):
 def call(sio, arguments, folder):
     # libgccjit has no sanitizers to wait for, so it is the one to try an optimiser on the generated code.
     flags = "-O1" if "jit" in arguments else SANITIZED
-    environment = {"CFLAGS": flags, "SIO_CACHE": str(sio.parent / "test-cache")}
+    environment = {"CFLAGS": flags, "SIO_CACHE": str(sio.parent / "test-cache"), "SIO_VERIFY": "1"}
     if "--spread" in arguments and shutil.which("clang"):
         environment["CC"] = "clang"  # So that both compilers see every program.
     environment.update(os.environ)

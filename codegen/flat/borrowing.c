@@ -5,15 +5,15 @@
 typedef struct {
     Arena *arena;
     Table *counted;
-    Table lenders; /* From a variable to that of which it is a field or item. */
+    Table owners; /* From a variable to that of which it is a field or item. */
     const FlatFunction *function;
     bool has_changed;
 } Inference;
 
 static bool is_borrowed(const Inference *inference, Variable *variable)
 {
-    for (Variable *lender; (lender = table_get_pointer(&inference->lenders, variable_root(variable)));)
-        variable = lender;
+    for (Variable *owner; (owner = table_get_pointer(&inference->owners, variable_root(variable)));)
+        variable = owner;
     return variable->literal || variable_root(variable)->is_borrowed;
 }
 
@@ -28,18 +28,17 @@ static void own_parameter(Inference *inference, Variable *parameter)
     parameter->is_borrowed = false;
 }
 
-/* To own a field of a cell, own the cell, which may then be taken apart and used again. That is not worth it if the
- * field is only `kept` in a value of some other type, as the answer of a search is. */
+/* A field can be owned only if the cell that holds it is, and the cell can then be taken apart and reused. That is not
+ * worthwhile if the field is only `kept` in a value of another type, as the result of a search is. */
 static void own(Inference *inference, Variable *variable, const Type *kept)
 {
     if (!is_counted(inference, variable) || inference->function->convention == CONVENTION_BORROWS)
         return;
-    Variable *lender = table_get_pointer(&inference->lenders, variable_root(variable));
-    if (!lender)
+    Variable *owner = table_get_pointer(&inference->owners, variable_root(variable));
+    if (!owner)
         own_parameter(inference, variable_root(variable));
-    else if (lender->type->kind == TYPE_DATA &&
-             (!type_is_boxed(lender->type) || !kept || type_same(kept, lender->type)))
-        own(inference, lender, kept);
+    else if (owner->type->kind == TYPE_DATA && (!type_is_boxed(owner->type) || !kept || type_same(kept, owner->type)))
+        own(inference, owner, kept);
 }
 
 static void visit_operands(Inference *inference, const Step *step)
@@ -54,9 +53,9 @@ static void visit_operands(Inference *inference, const Step *step)
     }
 }
 
-static void lend(Inference *inference, Variable *part, Variable *whole)
+static void borrow_from(Inference *inference, Variable *part, Variable *whole)
 {
-    table_put_pointer(inference->arena, &inference->lenders, part, whole);
+    table_put_pointer(inference->arena, &inference->owners, part, whole);
     part->is_borrowed = is_borrowed(inference, whole);
 }
 
@@ -65,12 +64,12 @@ static void visit(Inference *inference, const Block *block)
     vector_each (each, block->steps) {
         const Step *step = *each;
         if (step->kind == STEP_PRIMITIVE && step->operation == PRIMITIVE_ITEM)
-            lend(inference, step->result, step->operands.items[1]);
+            borrow_from(inference, step->result, step->operands.items[1]);
         if (step->kind != STEP_CASE)
             visit_operands(inference, step);
         vector_each (branch, step->branches) {
             vector_each (field, branch->fields)
-                lend(inference, *field, step->operands.items[0]);
+                borrow_from(inference, *field, step->operands.items[0]);
             visit(inference, branch->block);
         }
     }

@@ -1,4 +1,5 @@
-/* Every step may go if its result is unused: effects are kept by the World that they return. */
+/* Removes each step whose result is unused. A step with a side effect stays, because the World that it returns is
+ * used. */
 #include <string.h>
 
 #include "codegen/flat/passes.h"

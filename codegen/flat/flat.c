@@ -69,7 +69,7 @@ bool step_borrows(const Step *step, size_t operand)
     return !primitive_has(step->operation, IS_CONSUMING);
 }
 
-bool step_lends(const Step *step)
+bool step_result_is_borrowed(const Step *step)
 {
     return step->kind == STEP_CONSTANT ||
            (step->kind == STEP_PRIMITIVE && primitive_has(step->operation, IS_BORROWING));

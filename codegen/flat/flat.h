@@ -77,6 +77,7 @@ typedef enum { CONVENTION_INFERRED, CONVENTION_OWNS, CONVENTION_BORROWS } Conven
 /* Its caller owns its result. */
 struct FlatFunction {
     Symbol name;
+    const char *purpose; /* For dumps; may be NULL. */
     Span span;
     VariableList parameters;
     const Type *result_type;
@@ -104,7 +105,7 @@ bool type_is_counted(Arena *arena, Table *memo, const Type *type);
 bool step_borrows(const Step *step, size_t operand);
 
 /* Whether its result still belongs to something else, so that what is kept of it must be retained. */
-bool step_lends(const Step *step);
+bool step_result_is_borrowed(const Step *step);
 
 /* The step that gives the block's result as its last act, or NULL. */
 Step *block_tail(const Block *block);

@@ -1,3 +1,6 @@
+/* A function is copied for each shape of its arguments. The shape keeps their closures, and the data that holds those.
+ * Every other part is a leaf, and becomes a parameter of the copy. Calls with equal shapes share one copy, which is
+ * what ends recursion; the limits below end it when the shapes keep growing. */
 #include "codegen/flat/known.h"
 
 enum {
@@ -138,9 +141,9 @@ static FlatFunction *start_copy(Specialiser *specialiser, Known *callee, KnownLi
     vector_each (leaf, leaves)
         vector_push(arena, &function->parameters, variable_new(arena, (*leaf)->type, NULL));
 
-    Task *task = arena_new(arena, Task);
+    PendingCopy *task = arena_new(arena, PendingCopy);
     Variable **next = function->parameters.items;
-    *task = (Task){function, known_with_leaves(specialiser, callee, &next), .asker = specialiser->writer.task};
+    *task = (PendingCopy){function, known_with_leaves(specialiser, callee, &next), .asker = specialiser->writer.task};
     vector_each (argument, arguments)
         vector_push(arena, &task->arguments, known_with_leaves(specialiser, *argument, &next));
     vector_push(arena, &specialiser->tasks, task);
@@ -150,7 +153,8 @@ static FlatFunction *start_copy(Specialiser *specialiser, Known *callee, KnownLi
 static bool is_running_away(const Specialiser *specialiser, const Known *callee)
 {
     size_t copies = 0, looked = 0;
-    for (const Task *task = specialiser->writer.task; task && looked < SHAPE_WEIGHT_LIMIT; task = task->asker, looked++)
+    for (const PendingCopy *task = specialiser->writer.task; task && looked < SHAPE_WEIGHT_LIMIT;
+         task = task->asker, looked++)
         copies += task->callee->lambda == callee->lambda;
     return copies >= (callee->global && callee->global->is_library ? NESTED_LIBRARY_COPY_LIMIT : NESTED_COPY_LIMIT);
 }

@@ -16,7 +16,7 @@ typedef VECTOR(Known *) KnownList;
 typedef struct {
     Block *block;
     bool is_open;
-} Scope;
+} BlockScope;
 
 struct Known {
     KnownKind kind;
@@ -29,21 +29,21 @@ struct Known {
     size_t weight;      /* Its nodes as a tree; saturates. */
     bool has_closure;   /* Here or in a part. */
     Variable *variable; /* Holds it at run time: always for KNOWN_VARIABLE, else while `scope` is open. */
-    const Scope *scope;
+    const BlockScope *scope;
 };
 
 /* A flat function that is yet to be written: `callee` applied to `arguments`, all in terms of its parameters. */
-typedef struct Task {
+typedef struct PendingCopy {
     FlatFunction *function;
     Known *callee;
     KnownList arguments;
-    const struct Task *asker;
-} Task;
+    const struct PendingCopy *asker;
+} PendingCopy;
 
 /* Where code is going. */
 typedef struct {
-    const Task *task;
-    Scope *scope;
+    const PendingCopy *task;
+    BlockScope *scope;
     Table inlined; /* The lambdas that have been inlined in this function. */
     size_t inlined_size, depth;
     bool is_in_user_code;
@@ -56,7 +56,7 @@ struct Specialiser {
     Table copies;    /* By the shapes of a callee and its arguments. */
     Table constants; /* By global. */
     Table counted;
-    VECTOR(Task *) tasks;
+    VECTOR(PendingCopy *) tasks;
     FunctionList unfinished;
 };
 
@@ -74,7 +74,7 @@ Variable *known_residual(Specialiser *specialiser, Known *known);
 /* Calls the copy of `callee` that is made for what is known of the functions in it and in its arguments. */
 Known *known_call(Specialiser *specialiser, Span span, Known *callee, KnownList arguments);
 
-/* The value less what a copy is not made for: all but its closures, and the data that holds them, is residual. */
+/* Keeps only the value's shape: its closures and the data that holds them. All else becomes a variable. */
 Known *known_generalise(Specialiser *specialiser, Known *known);
 
 /* Appends the variables of a generalised value. */

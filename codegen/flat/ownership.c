@@ -80,7 +80,8 @@ static bool make_dead(Live *live, const Variable *leaf)
     return true;
 }
 
-/* Where a variable is made: of an owned one the unneeded leaves are released, of a lent one the needed are retained. */
+/* Where a variable is defined. If it is owned, its unneeded leaves are released. If it is borrowed, its needed leaves
+ * are retained. */
 static void define(Ownership *ownership, Live *live, Variable *variable, VariableList *needed, VariableList *unneeded)
 {
     VariableList leaves = leaves_of(ownership, variable);
@@ -118,7 +119,7 @@ static void place_in_branch(Ownership *ownership, Branch *branch, VariableList s
     if (branch->is_default || !subject.count)
         return;
     branch->takes_subject = !make_live(ownership, live, subject.items[0]);
-    /* The fields of a cell that turns out to be shared are retained after all, so a taker notes both kinds. */
+    /* If the cell turns out to be shared, its fields are retained instead of moved. So both lists are recorded. */
     VariableList *needed = branch->takes_subject ? &branch->unused.retains : &branch->block->entry.retains;
     vector_each (field, branch->fields)
         define(ownership, live, *field, needed, branch->takes_subject ? &branch->unused.releases : NULL);
@@ -146,8 +147,9 @@ static void place_in_case(Ownership *ownership, Step *step, Live *live)
 
 static void place_in_step(Ownership *ownership, Step *step, Live *live)
 {
-    bool lends = step_lends(step);
-    define(ownership, live, step->result, lends ? &step->after.retains : NULL, lends ? NULL : &step->after.releases);
+    bool is_borrowed = step_result_is_borrowed(step);
+    define(ownership, live, step->result, is_borrowed ? &step->after.retains : NULL,
+           is_borrowed ? NULL : &step->after.releases);
     if (step->kind == STEP_CASE) {
         place_in_case(ownership, step, live);
         return;

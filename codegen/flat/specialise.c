@@ -1,8 +1,17 @@
+/* An online partial evaluator. It walks a core term with a Known value for each local, and writes a step only for what
+ * cannot be decided while compiling. Arguments are carried into a term until they meet a lambda. That lambda is then
+ * either inlined, or copied once for each shape of known arguments (known.c).
+ *
+ * Core is strict, so steps are written in order of evaluation. Budgets on inlining and on nested copies make it end. A
+ * variable is valid only in its own function, so a Known that crosses into another is first stripped of its
+ * variables. */
 #include "codegen/flat/specialise.h"
 
 #include "codegen/flat/known.h"
 #include "codegen/flat/passes.h"
+#include "codegen/flat/verify.h"
 #include "compiler/base/embedded.h"
+#include "compiler/core/verify.h"
 
 #include <assert.h>
 
@@ -68,14 +77,14 @@ static KnownList knowns_after(KnownList list, size_t count)
     return count < list.count ? (KnownList){list.items + count, list.count - count, list.count - count} : no_arguments;
 }
 
-static Scope *open_scope(Specialiser *specialiser, Block *block)
+static BlockScope *open_scope(Specialiser *specialiser, Block *block)
 {
-    Scope *outer = specialiser->writer.scope;
-    specialiser->writer.scope = arena_copy(specialiser->arena, &(Scope){block, true}, sizeof(Scope));
+    BlockScope *outer = specialiser->writer.scope;
+    specialiser->writer.scope = arena_copy(specialiser->arena, &(BlockScope){block, true}, sizeof(BlockScope));
     return outer;
 }
 
-static void close_scope(Specialiser *specialiser, Scope *outer, Known *result)
+static void close_scope(Specialiser *specialiser, BlockScope *outer, Known *result)
 {
     Variable *variable = known_residual(specialiser, result);
     specialiser->writer.scope->block->result = variable;
@@ -120,7 +129,7 @@ static Known *enter(Specialiser *specialiser, const Known *closure, KnownList ar
     return result;
 }
 
-/* A user's function of plain values reads best under its own name, and the C compiler can inline it. */
+/* A user's first-order function is kept as a function, so that the C has its name. The C compiler can inline it. */
 static bool is_plain_function(Specialiser *specialiser, const Known *closure)
 {
     if (!closure->global || closure->global->is_library || !closure->global->is_top_level)
@@ -201,7 +210,7 @@ static const Constant *make_constant(Specialiser *specialiser, const Global *glo
 
     Constant constant = {evaluate(specialiser, body, NULL, no_arguments), NULL};
     KnownList leaves = {0};
-    /* Recursive data is built once, though all of it be known, since each use would otherwise allocate it anew. */
+    /* Recursive data is built once even if all of it is known, since each use would otherwise allocate it again. */
     bool allocates = constant.value->kind == KNOWN_DATA && constant.value->parts.count && type_is_boxed(body->type);
     if (allocates || !is_static(constant.value, &(size_t){INLINING_BUDGET})) {
         constant = (Constant){known_generalise(specialiser, constant.value), function};
@@ -279,7 +288,7 @@ static Branch write_branch(Specialiser *specialiser, const Arm *arm, const Bindi
         vector_push(arena, &branch.fields, variable_new(arena, (*field)->type, NULL));
         bindings = bind(specialiser, bindings, *field, known_variable(specialiser, vector_last(branch.fields)));
     }
-    Scope *outer = open_scope(specialiser, branch.block);
+    BlockScope *outer = open_scope(specialiser, branch.block);
     close_scope(specialiser, outer, evaluate(specialiser, arm->body, bindings, arguments));
     return branch;
 }
@@ -391,14 +400,14 @@ static Known *evaluate(Specialiser *specialiser, const Expr *expr, const Binding
 
 /* Functions */
 
-static void start_function(Specialiser *specialiser, FlatFunction *function, const Task *task)
+static void start_function(Specialiser *specialiser, FlatFunction *function, const PendingCopy *task)
 {
     specialiser->writer = (Writer){.task = task};
     open_scope(specialiser, &function->body);
     vector_push(specialiser->arena, &specialiser->unfinished, function);
 }
 
-static void write_copy(Specialiser *specialiser, const Task *task)
+static void write_copy(Specialiser *specialiser, const PendingCopy *task)
 {
     start_function(specialiser, task->function, task);
     Known *result = is_saturated(task->callee, task->arguments.count)
@@ -413,6 +422,30 @@ Specialiser *specialiser_create(Program *program)
     specialiser->program = program;
     specialiser->arena = program->context->arena;
     return specialiser;
+}
+
+/* After an error, such as a limit that was passed, the code need not make sense. */
+static void verify(Specialiser *specialiser, const FlatFunction *function)
+{
+    if (!verifiers_are_on() || specialiser->program->context->error_count > 0)
+        return;
+    verify_or_abort("flat", flat_verify(specialiser->arena, function));
+    verify_or_abort("flat", flat_verify_counts(specialiser->arena, &specialiser->counted, function));
+}
+
+static void finish_functions(Specialiser *specialiser)
+{
+    Arena *arena = specialiser->arena;
+    vector_each (each, specialiser->unfinished)
+        flat_remove_dead_steps(*each);
+    flat_find_loops(arena, specialiser->unfinished);
+    flat_find_borrowing(arena, &specialiser->counted, specialiser->unfinished);
+    vector_each (each, specialiser->unfinished) {
+        flat_place_counts(arena, &specialiser->counted, *each);
+        verify(specialiser, *each);
+        vector_push(arena, &specialiser->program->flat_functions, *each);
+    }
+    specialiser->unfinished.count = 0;
 }
 
 static FlatFunction *write_root(Specialiser *specialiser, Symbol name, LocalList parameters, const Expr *body,
@@ -431,13 +464,7 @@ static FlatFunction *write_root(Specialiser *specialiser, Symbol name, LocalList
     while (specialiser->tasks.count)
         write_copy(specialiser, specialiser->tasks.items[--specialiser->tasks.count]);
 
-    vector_each (each, specialiser->unfinished)
-        flat_remove_dead_steps(*each);
-    flat_find_loops(arena, specialiser->unfinished);
-    flat_find_borrowing(arena, &specialiser->counted, specialiser->unfinished);
-    vector_each (each, specialiser->unfinished)
-        flat_place_counts(arena, &specialiser->counted, *each);
-    specialiser->unfinished.count = 0;
+    finish_functions(specialiser);
     return function;
 }
 

@@ -1,5 +1,6 @@
-/* News of a live stream's clock: a jump, when it has been set, and a silence. It is rare, so it takes a path of its
- * own beside the signals. An operator first heeds it, and the news then goes on from here. */
+/* Clock events on a live stream: a jump, when the clock has been set, and a silence. They are rare, so they have their
+ * own functions apart from the signals. Each operator first updates its state, and the code made here then passes the
+ * event on to its consumers. */
 #include "codegen/lower/function.h"
 #include "codegen/node/placed.h"
 

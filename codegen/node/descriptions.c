@@ -36,7 +36,7 @@ static const char *finish(Arena *arena, SioWriter *line)
     return text;
 }
 
-/* As the plan has it, before any window was folded. */
+/* The vertex as planned, before any window was changed to be aggregated incrementally. */
 static const Vertex *planned(const Node *node, size_t vertex)
 {
     size_t owner = placed_at(node, vertex)->owner;
@@ -182,7 +182,8 @@ static void put_span(Arena *arena, SioWriter *line, const Operator *op)
         put(line, SIO_TRAIT_SPAN, arena_format(arena, "%" PRId64, sio_nanoseconds(op->arguments.items[0]->real)));
 }
 
-/* A folded window's state means its aggregates; but a change to a number in them is one to a function. */
+/* The state of a window that is aggregated incrementally is identified by its aggregates. A change to a mere number in
+ * them counts as a change of function, and not of meaning. */
 static void put_operator(Node *node, SioWriter *line, size_t vertex)
 {
     Arena *arena = node->lowering->arena;
@@ -279,7 +280,7 @@ static uint64_t link_meaning(Node *node, size_t vertex)
                                      : hash_number(hash_number(meaning, op->facts.timing), op->facts.is_monotone);
 }
 
-/* Only what the stream goes on to through this link is after it. */
+/* Only the consumers at the far end of this link count as downstream. */
 static Lineage lineage_of_link(Node *node, size_t vertex, size_t to)
 {
     Arena *arena = node->lowering->arena;

@@ -17,7 +17,7 @@ static bool may_hold_text(Arena *arena, Table *seen, const Type *type)
     return may;
 }
 
-/* Only states outlive a value: sinks, links and tables of keys copy what they need. `seen` has types and stations. */
+/* Only a state can keep a value: sinks, links and key tables copy what they need. `seen` holds types and operators. */
 static bool keeps_text(Node *node, Table *seen, size_t vertex)
 {
     Arena *arena = node->lowering->arena;

@@ -282,10 +282,10 @@ void machine_choose(Node *node, size_t vertex)
         placed->machine = in_order(&assembly, placed->machine);
     if (!operator_has(op, TRAIT_FIRES_ON_SILENCE))
         return;
-    Assembly unmarked = {program, placed, op, vertex,
-                         .output =
-                             call(program, (MachineName){"Machine", "unmarked"}, EXPRS(program, assembly.output))};
-    placed->unmarked = in_order(&unmarked, operator_machine(&unmarked));
+    Assembly for_silence = {program, placed, op, vertex,
+                            .output =
+                                call(program, (MachineName){"Machine", "unmarked"}, EXPRS(program, assembly.output))};
+    placed->silence_machine = in_order(&for_silence, operator_machine(&for_silence));
 }
 
 static const Expr *entries_of(Program *program, const Operator *op, const Expr *machine, size_t input)
@@ -322,7 +322,7 @@ FlatFunction *machine_clock_event(Node *node, size_t vertex, ClockEvent event)
     const PlacedOperator *placed = placed_at(node, vertex);
     if (event == CLOCK_EVENT_JUMP)
         return specialise_action(node, placed->machine, "jump");
-    return specialise_action(node, machine_part(node->lowering->program, placed->unmarked, "on"), "mark");
+    return specialise_action(node, machine_part(node->lowering->program, placed->silence_machine, "on"), "mark");
 }
 
 const IrExpr *machine_apply_last(Node *node, IrBlock *block, size_t vertex, const char *name, const IrExpr *value)
@@ -358,5 +358,9 @@ FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal sign
     if (signal == SIGNAL_VALUE)
         vector_push(arena, &arguments, add_local(program, &parameters, NULL, value));
     vector_push(arena, &arguments, add_local(program, &parameters, NULL, type_simple(program, TYPE_WORLD)));
-    return specialise(node->lowering->specialiser, NULL, parameters, expr_apply(program, nowhere, entry, arguments));
+    FlatFunction *function =
+        specialise(node->lowering->specialiser, NULL, parameters, expr_apply(program, nowhere, entry, arguments));
+    function->purpose = arena_format(arena, "%s, on the %s signal of input %zu", placed_at(node, vertex)->name,
+                                     signal == SIGNAL_WATERMARK ? "watermark" : signal_name(signal), input + 1);
+    return function;
 }

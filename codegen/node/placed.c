@@ -69,7 +69,7 @@ static bool summarise(Node *node, size_t vertex, IndexList path, bool must_combi
     return true;
 }
 
-static void fold_window(Node *node, size_t vertex)
+static void aggregate_incrementally(Node *node, size_t vertex)
 {
     const Operator *op = vertex_at(node, vertex)->op;
     Gathering gathering = operator_is_window(op) ? machine_gathering(op) : GATHERS_LIST;
@@ -97,7 +97,7 @@ void place_operators(Node *node)
     /* A profile gives the sizes of windows, so there they are kept. */
     for (size_t vertex = 0; vertex < node->operators.count && !deployment_counts_values(node->deployment); vertex++)
         if (runs_here(node, vertex))
-            fold_window(node, vertex);
+            aggregate_incrementally(node, vertex);
 }
 
 bool is_key_result(const Node *node, size_t vertex)

@@ -16,7 +16,7 @@ typedef struct {
     const IrExpr *handle;
 } Sender;
 
-/* See news.c. */
+/* See clock_events.c. */
 typedef enum { CLOCK_EVENT_JUMP, CLOCK_EVENT_SILENCE, CLOCK_EVENT_COUNT } ClockEvent;
 
 typedef struct Keyed Keyed;
@@ -36,18 +36,18 @@ typedef struct {
     ClockFacts clock;
 
     /* If it runs here: */
-    const Expr *summary;        /* What a window makes in place of a list, or NULL. */
-    const Expr *machine;        /* Unless it is a source, a sink or a streamByKey. */
-    const Expr *timing;         /* The Timing of a streamTimed or a streamLate, */
-    int64_t traits;             /* what the runtime is told of it, */
-    EventTime *event_time;      /* and its way of working on live input. */
-    const Expr *unmarked;       /* The machine of a streamTimeout that passes no marks on, for silences. */
-    const IrExpr *watch;        /* Of a merge, */
-    Activity *activities;       /* beside whose inputs these are. */
-    Keyed *keyed;               /* Of a streamByKey, */
-    size_t first_inner;         /* whose inner vertices start here. */
-    const IrExpr *state;        /* The machine's; or the handle of a source, a sink, a clock, a fleet or keys. */
-    const IrFunction **entries; /* For each input and signal, once they are asked for. */
+    const Expr *summary;         /* What a window makes in place of a list, or NULL. */
+    const Expr *machine;         /* Unless it is a source, a sink or a streamByKey. */
+    const Expr *timing;          /* The Timing of a streamTimed or a streamLate, */
+    int64_t traits;              /* what the runtime is told of it, */
+    EventTime *event_time;       /* and its way of working on live input. */
+    const Expr *silence_machine; /* A streamTimeout's machine for silences, which emits no watermarks. */
+    const IrExpr *watch;         /* Of a merge, */
+    Activity *activities;        /* beside whose inputs these are. */
+    Keyed *keyed;                /* Of a streamByKey, */
+    size_t first_inner;          /* whose inner vertices start here. */
+    const IrExpr *state;         /* The machine's; or the handle of a source, a sink, a clock, a fleet or keys. */
+    const IrFunction **entries;  /* For each input and signal, once they are asked for. */
     const IrFunction *clock_event_entries[CLOCK_EVENT_COUNT][2]; /* For the first input, and for the others. */
     VECTOR(Sender) senders;                                      /* To the other nodes that need its stream. */
     const IrExpr *probe;                                         /* NULL unless the node is profiled. */
@@ -90,7 +90,7 @@ static inline bool is_on_fleet(const Node *node, size_t vertex)
     return node->deployment->nodes.items[placed_at(node, vertex)->node].fleet > 0;
 }
 
-/* stations.c */
+/* placed.c */
 
 void place_operators(Node *node);
 
@@ -99,7 +99,7 @@ bool is_key_result(const Node *node, size_t vertex);
 
 /* machines.c */
 
-/* How a window's machine takes what it is to make of the values. */
+/* Whether a window's machine keeps a list, one running summary, or a queue of summaries. */
 typedef enum { GATHERS_LIST, GATHERS_SUMMARY, GATHERS_QUEUE } Gathering;
 
 Gathering machine_gathering(const Operator *window);
@@ -109,7 +109,7 @@ const char *signal_name(Signal signal);
 /* The time that goes with a signal. Of an event it is (), a Time or a Maybe Time, by what is known of the stream. */
 const Type *signal_time_type(Program *program, Facts facts, Signal signal);
 
-/* Gives the station its machine from stdlib/machines/, applied to the operator's arguments. */
+/* Gives the operator its machine from stdlib/machines/, applied to the operator's arguments. */
 void machine_choose(Node *node, size_t vertex);
 const Expr *machine_part(Program *program, const Expr *record, const char *field);
 
@@ -140,7 +140,7 @@ const IrExpr *keyed_add_member(Node *node, size_t vertex, const char *name, cons
 const IrExpr *keyed_create(Node *node, size_t vertex);
 void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
 
-/* Warns the table that this value, which it borrows, is coming in that row of a batch. */
+/* Lets the key table prefetch for this value, which it borrows and which is coming in that row of a batch. */
 void keyed_expect(Node *node, IrBlock *block, size_t vertex, const IrExpr *value, const IrExpr *row);
 
 /* Starts a function that takes a key's state, and makes it the one in hand. */
@@ -152,7 +152,7 @@ void keyed_heed(Node *node, IrBlock *block, size_t vertex, ClockEvent event, IrE
 
 const IrExpr *keyed_current(const Node *node, size_t vertex);
 
-/* What a key's state holds: those of these inner vertices, and its latest mark unless that is NULL. */
+/* What a key's state holds: those of these inner vertices, and its latest watermark unless that is NULL. */
 IndexList keyed_members(const Node *node, size_t vertex);
 const IrExpr *keyed_promise(const Node *node, size_t vertex);
 
@@ -203,14 +203,14 @@ IrExprList time_to_parts(Node *node, const Type *type, const IrExpr *time);
 IrFunction *callback_start(Node *node, const char *verb, size_t vertex, IrTypeKind result);
 IrFunction *callback_named(Node *node, const char *verb, const char *subject, IrTypeKind result);
 
-/* Gives a callback the parameters of a tick, a mark or the end, and makes it pass that on the vertex's stream. */
+/* Gives a callback the parameters of a tick, a watermark or the end, and makes it pass that on the vertex's stream. */
 void callback_pass_on(Node *node, IrFunction *callback, size_t vertex, Signal signal);
 const IrExpr *callback_for(Node *node, size_t vertex, Signal signal);
 
 /* A SioOnValue, which passes a coded value on the vertex's stream. */
 const IrExpr *value_callback(Node *node, size_t vertex);
 
-/* news.c. A jump has two times, and a silence one. */
+/* clock_events.c. A jump has two times, and a silence one. */
 
 IrExprList clock_event_parameters(IrFunction *function, ClockEvent event);
 void clock_event_send(Node *node, IrBlock *block, size_t vertex, ClockEvent event, IrExprList times);
@@ -298,13 +298,12 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish);
 /* Counts a value that the vertex emits, which it borrows. */
 void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value);
 
-/* From here on, time is the vertex's. */
+/* Charges the time from here on to the vertex. */
 void probe_enter(Node *node, IrBlock *block, size_t vertex);
 
-/* flow.c */
+/* backpressure.c */
 
-/* Tells the runtime what lies downstream of an input, so that it can hold the input back, and knows what it
- * feeds. */
+/* Tells the runtime what lies downstream of an input, so that it can apply backpressure to that input. */
 void flow_declare(Node *node, size_t vertex);
 
 /* Last: has each sender tell of its source, if an operator further on goes by that. */

@@ -9,18 +9,18 @@
 enum { MOST_UNFOLDED = 200 };
 
 /* A map, filter or mapMaybe between the window and a list. */
-typedef struct Stage {
+typedef struct ListStage {
     const char *name;
     const Expr *function;
-    const struct Stage *before;
-} Stage;
+    const struct ListStage *before;
+} ListStage;
 
 /* A term after the change. If it `holds` the list, that is at `path` in it, and made by `stages`. */
 typedef struct {
     const Expr *term;
     bool holds;
     IndexList path;
-    const Stage *stages;
+    const ListStage *stages;
 } Seen;
 
 typedef struct Scope {
@@ -61,14 +61,15 @@ static const Expr *summaries(Search *search, const char *name, ExprList argument
     return term_call_library(search->program, "Summaries", name, arguments);
 }
 
-/* A fold runs on every value, so it must not be one that the program might have avoided for good reason. */
+/* An incremental aggregate runs on every value, so it must not be one that the program computes only conditionally and
+ * that may be costly. */
 static bool can_run_early(Search *search, const Expr *term)
 {
     return term_is_closed(search->program, term) &&
            (!search->conditions || term_must_end(search->program, &search->must_end, term));
 }
 
-static Seen aggregate(Search *search, const Expr *summary, const Stage *stages, const Type *type)
+static Seen aggregate(Search *search, const Expr *summary, const ListStage *stages, const Type *type)
 {
     for (; stages; stages = stages->before)
         summary = summaries(search, stages->name, EXPRS(search->program, stages->function, summary));
@@ -116,7 +117,7 @@ static Seen see_library(Search *search, const Expr *call, const Expr *function, 
                                                            : name_among(function, "Lists", stages, COUNT_OF(stages));
     if (!name || arguments.count != 2)
         return (Seen){0};
-    Stage stage = {name, arguments.items[0], list.stages};
+    ListStage stage = {name, arguments.items[0], list.stages};
     return (Seen){empty_list(search->program, call->type), true,
                   .stages = arena_copy(search->arena, &stage, sizeof stage)};
 }

@@ -1,5 +1,5 @@
-/* Finds when a function needs only aggregates of a window, so that they can be folded as values arrive and the window
- * need not be stored. The program's arena owns the result. */
+/* Finds when a function needs only aggregates of a window. The window can then be aggregated incrementally, and its
+ * values need not be stored. The program's arena owns the result. */
 #pragma once
 
 #include "compiler/base/components.h"

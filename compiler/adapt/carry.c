@@ -73,8 +73,8 @@ static IndexList find_origins(Fingerprints *prints, const RunningPlan *old, cons
     return origins;
 }
 
-/* With the links empty, the operators around a stage hold only the number of the turn, which may start again. But where
- * there are deadlines, results may be waiting for a replica's clock. */
+/* Once the links are empty, the operators around a stage hold only a sequence number, which may restart. But if the
+ * stage has deadlines, results may still be waiting for a replica's clock. */
 static const char *check_old(Fingerprints *prints, const RunningPlan *old, size_t vertex, const RunningPlan *new)
 {
     Arena *arena = prints->program->context->arena;

@@ -1,4 +1,4 @@
-/* Which state of one edition becomes which of another. A state carries over only to the same operator on the same
+/* Which state of one plan becomes which of another. A state carries over only to the same operator on the same
  * stream: after a rule, an operator of the same name and type may mean something else by it. The program's arena owns
  * the results. */
 #pragma once

@@ -12,8 +12,8 @@ enum { ENOUGH_IN = 200, ENOUGH_WINDOWS = 20 };
 
 static const double WELL_OUT = 1.25; /* A ratio between a figure and its estimate. */
 
-/* Of a processor. Below the first, a node's time is mostly that of waking up. Above the second, it is holding its
- * input back, so it has more to do than it shows. */
+/* Shares of a processor. Below the first, a node spends most of its time waking up. Above the second, it is applying
+ * backpressure, so its load is higher than it shows. */
 static const double BUSY = 0.25, SATURATED = 0.95;
 
 /* What the catalog is to say of a source, sink, operator or kind of node. */

@@ -4,10 +4,10 @@
 #include "compiler/adapt/metrics.h"
 
 typedef struct {
-    const char *catalog;        /* What was measured, as text to follow the edition's catalogs. */
+    const char *catalog;        /* What was measured, as text to follow the plan's catalogs. */
     StringList differences;     /* Each estimate that was well out, as a sentence. */
     Planner *planner;           /* With that catalog, but not yet searched. */
-    const ResolvedPlan *in_use; /* The edition's plan, costed by those figures. */
+    const ResolvedPlan *in_use; /* The plan's plan, costed by those figures. */
 } Figures;
 
 /* `change` is between two samples. The sources' rates are multiplied by `headroom`. False if there was an error. */

@@ -156,3 +156,23 @@ bool sample_between(Arena *arena, const RunningPlan *running_plan, const Sample 
                        .cpu = differences(arena, earlier->cpu, later->cpu, running_plan->deployment->nodes.count)};
     return change->events && change->cpu;
 }
+
+const char *sample_fetch(Arena *arena, const RunningPlan *running_plan, const char *const *addresses, Sample *sample)
+{
+    const DeployedNode *nodes = running_plan->deployment->nodes.items;
+    const char **pages = arena_array(arena, const char *, running_plan->deployment->nodes.count), *problem;
+    double *seconds = arena_array(arena, double, running_plan->deployment->nodes.count);
+    for (size_t node = 0; node < running_plan->deployment->nodes.count; node++) {
+        if (!(pages[node] = metrics_fetch(arena, addresses[node], &problem)))
+            return arena_format(arena, "cannot read the metrics of `%s` at %s: %s", nodes[node].name, addresses[node],
+                                problem);
+        seconds[node] = steady_seconds();
+    }
+    size_t node;
+    bool is_known = sample_read(arena, running_plan, pages, sample, &node);
+    sample->seconds = seconds;
+    if (is_known)
+        return NULL;
+    return arena_format(arena, "the node at %s is not `%s` of this plan; give the options that it was built with",
+                        addresses[node], nodes[node].name);
+}

@@ -6,7 +6,7 @@
 /* The page of a node at HOST:PORT. If there is none, NULL, and `*problem` says why. */
 const char *metrics_fetch(Arena *arena, const char *address, const char **problem);
 
-/* Counts from all of an edition's nodes: since they started, or between two such samples. */
+/* Counts from all of a plan's nodes: since they started, or between two such samples. */
 typedef struct {
     double *seconds;            /* For each node: when it answered, on a steady clock. NULL from sample_read(). */
     double *events;             /* For each vertex: the values that it has emitted. */
@@ -18,15 +18,18 @@ typedef struct {
 
 double steady_seconds(void);
 
-/* From a page for each node. False if `*stranger` is a node whose page is not that of this edition's node. */
+/* From a page for each node. False if `*stranger` is a node whose page is not that of this plan's node. */
 bool sample_read(Arena *arena, const RunningPlan *running_plan, const char *const *pages, Sample *sample,
                  size_t *stranger);
+
+/* The same from the address of each node's metrics. Returns NULL, or what went wrong. */
+const char *sample_fetch(Arena *arena, const RunningPlan *running_plan, const char *const *addresses, Sample *sample);
 
 /* False if a count has fallen, as when a node has been restarted. */
 bool sample_between(Arena *arena, const RunningPlan *running_plan, const Sample *earlier, const Sample *later,
                     Sample *change);
 
-/* Of the values that a vertex emitted between two samples. A silent one is taken to be on the point of speaking. */
+/* The rate of a vertex's values between two samples. If it emitted none it counts as one, so the rate is never 0. */
 static inline double sample_rate(const RunningPlan *running_plan, const Sample *change, size_t vertex)
 {
     return fmax(change->events[vertex], 1) / change->seconds[running_plan->deployment->node_of[vertex]];

@@ -87,7 +87,7 @@ static const Operator *ended_by(Mover *mover, const Operator **known, size_t ver
     if (own->op->kind == OPERATOR_SOURCE) {
         const SioSection *section = old_state(mover, mover->carry.origins[vertex].items[0]);
         SioSnapshot store = {.is_restoring = true, .reader = section ? sio_section_reader(section) : (SioReader){0}};
-        sio_keep(&store, 0); /* As sio_keep_input() has it, the mark is first. */
+        sio_keep(&store, 0); /* As sio_keep_input() has it, the watermark is first. */
         return sio_keep(&store, 0) ? own->op : NULL;
     }
     const Operator *any = own->inputs.count == 0 ? own->op : NULL;

@@ -1,4 +1,4 @@
-/* Makes the checkpoints of one edition's nodes from those of another's, which were stopped with their links empty; see
+/* Makes the checkpoints of one plan's nodes from those of another's, which were stopped with their links empty; see
  * runtime/observe/drain.h. No processor is involved, since checkpoints are the same on all of them. */
 #pragma once
 

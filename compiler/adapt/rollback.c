@@ -1,5 +1,5 @@
-/* Events that are still to be delivered are the node's debts to others, so those stay as they are now. So does any
- * sender that would not make its events again, or whose spool has moved on. */
+/* Other nodes still expect the events that have not been delivered, so those are not rolled back. Nor is a sender that
+ * would not produce its events again, or whose spool has moved on. */
 #include "compiler/adapt/rollback.h"
 
 #include <errno.h>

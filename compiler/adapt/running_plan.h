@@ -5,6 +5,9 @@
 #include "codegen/node/node.h"
 #include "compiler/plan/planner.h"
 
+/* The catalog that holds a change of plan. No node can have this name. */
+#define REPLAN_CATALOG "plan.yaml"
+
 typedef struct {
     Planner *planner;
     const Plan *plan;

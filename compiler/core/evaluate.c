@@ -1,3 +1,5 @@
+/* A tree-walking evaluator of prepared code (code.h). A tail call is returned to a loop rather than made, so it takes
+ * no stack. Fuel, memory and stack are bounded, and passing a bound jumps out to evaluator_try(). */
 #include "compiler/core/evaluate.h"
 
 #include "compiler/core/code.h"

@@ -13,7 +13,7 @@ ExprList expr_list_of(Program *program, const Expr *const *terms, size_t count)
 const Local *local_new(Program *program, Symbol name, const Type *type)
 {
     Local local = {name, type, program->local_count++};
-    vector_push(program->context->arena, &program->marks, (struct LocalMark){0});
+    vector_push(program->context->arena, &program->notes, (struct LocalNote){0});
     return arena_copy(program->context->arena, &local, sizeof local);
 }
 
@@ -98,9 +98,9 @@ LocalList expr_binders(const Expr *expr, size_t index)
 
 static void note_use(Program *program, const Local *local, LocalList *found)
 {
-    struct LocalMark *mark = &program->marks.items[local->id];
-    if (mark->binders == 0 && !mark->is_listed) {
-        mark->is_listed = true;
+    struct LocalNote *note = &program->notes.items[local->id];
+    if (note->binders == 0 && !note->is_listed) {
+        note->is_listed = true;
         vector_push(program->context->arena, found, local);
     }
 }
@@ -124,10 +124,10 @@ static void find_in_children(Program *program, const Expr *expr, LocalList *foun
     for (size_t i = 0, count = expr_child_count(expr); i < count; i++) {
         LocalList binders = expr_binders(expr, i);
         vector_each (local, binders)
-            program->marks.items[(*local)->id].binders++;
+            program->notes.items[(*local)->id].binders++;
         find_free(program, expr_child(expr, i), found);
         vector_each (local, binders)
-            program->marks.items[(*local)->id].binders--;
+            program->notes.items[(*local)->id].binders--;
     }
 }
 
@@ -136,7 +136,7 @@ static LocalList collect(Program *program, const Expr *expr, void (*find)(Progra
     LocalList found = {0};
     find(program, expr, &found);
     vector_each (local, found)
-        program->marks.items[(*local)->id].is_listed = false;
+        program->notes.items[(*local)->id].is_listed = false;
     found.capacity = found.count; /* So that pushing onto a copy of the list cannot write into this one. */
     return found;
 }
@@ -349,7 +349,7 @@ typedef struct {
 
 static const Expr *replacement(const Substitution *substitution, const Local *local)
 {
-    if (substitution->program->marks.items[local->id].shadows > 0)
+    if (substitution->program->notes.items[local->id].shadows > 0)
         return NULL;
     for (size_t i = 0; i < substitution->locals.count; i++)
         if (substitution->locals.items[i] == local)
@@ -379,10 +379,10 @@ static const Expr *substitute(const Substitution *substitution, const Expr *expr
     for (size_t i = 0, count = expr_child_count(expr); i < count; i++) {
         LocalList binders = expr_binders(expr, i);
         vector_each (local, binders)
-            program->marks.items[(*local)->id].shadows++;
+            program->notes.items[(*local)->id].shadows++;
         set_child(program, &node, &has_changed, i, substitute(substitution, expr_child(expr, i)));
         vector_each (local, binders)
-            program->marks.items[(*local)->id].shadows--;
+            program->notes.items[(*local)->id].shadows--;
     }
     return has_changed ? expr_make(program, node) : expr;
 }

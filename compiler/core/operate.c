@@ -1,5 +1,5 @@
 /* One switch covers every primitive, and has no default. The cases of those that only call the runtime are generated
- * from primitives.def, so the C compiler checks each row against the function's declaration. */
+ * from primitives.def. */
 #include "compiler/core/operate.h"
 
 #include "compiler/core/compare.h"

@@ -9,3 +9,6 @@ const char *print_expr(Program *program, const Expr *expr);
 
 /* The same, in brackets if a function's argument would need them. */
 const char *print_argument(Program *program, const Expr *expr);
+
+/* Each definition that the sinks reach, with its type. One that is used at several types appears once for each. */
+const char *print_program(Program *program);

@@ -1,17 +1,10 @@
 #include "compiler/core/program.h"
 
 #include <assert.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "compiler/core/instantiate/marks.h"
+#include "compiler/core/instantiate/lets.h"
 #include "compiler/core/verify.h"
-
-#if defined(SIO_VERIFY) || defined(SIO_SANITIZE) || !defined(__OPTIMIZE__)
-enum { VERIFIES_BODIES = true };
-#else
-enum { VERIFIES_BODIES = false };
-#endif
 
 struct Instance {
     Scope *scope;
@@ -25,10 +18,9 @@ struct RuleDefinition {
 
 static void verify(Program *program, const Expr *body, Symbol name)
 {
-    const char *fault = VERIFIES_BODIES && !program->instantiator->has_failed ? verify_expr(program, body) : NULL;
+    const char *fault = verifiers_are_on() && !program->instantiator->has_failed ? verify_expr(program, body) : NULL;
     if (fault)
-        fprintf(stderr, "sio: the core of `%s` is ill-formed: %s\n", name, fault);
-    assert(!fault);
+        verify_or_abort("core", arena_format(program->context->arena, "in `%s`: %s", name, fault));
 }
 
 static const Expr *finish_body(Scope *scope, const Expr *body)

@@ -8,7 +8,7 @@
 enum { DEFINITION_LIMIT = 100000, PROGRAM_SIZE_LIMIT = 2000000 };
 
 /* What a walk over a term notes of a local as it goes. All zero between walks. */
-struct LocalMark {
+struct LocalNote {
     uint32_t binders, shadows; /* How many of its binders enclose the place: in a search, and in a substitution. */
     bool is_listed;
 };
@@ -61,9 +61,10 @@ struct Program {
     Table types;
     Table json_fields; /* For each record that has been read; see json.h. */
     uint32_t type_count, local_count;
-    VECTOR(struct LocalMark) marks; /* By the id of each local. */
+    VECTOR(struct LocalNote) notes; /* By the id of each local. */
     struct Instantiator *instantiator;
-    struct Evaluator *rule_evaluator; /* Kept between rewrites, with the code that it has prepared. */
+    VECTOR(struct FlatFunction *) flat_functions; /* The specialiser lists here what it makes, for `--dump flat`. */
+    struct Evaluator *rule_evaluator;             /* Kept between rewrites, with the code that it has prepared. */
 };
 
 /* Parses and checks `main`, its imports and the library. NULL if there were errors. */

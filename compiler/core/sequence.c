@@ -108,7 +108,7 @@ Value sequence_slice(Value sequence, size_t start, size_t count)
     return sequence;
 }
 
-/* Others that share the cell cannot see beyond its items, so whoever reaches that end may add to it. */
+/* Other slices of the cell cannot see past its last item, so a slice that ends there may grow in place. */
 static bool may_extend(Heap *heap, Items items, Value sequence, bool at_front)
 {
     const Cell *cell = sequence.cell;

@@ -1,5 +1,37 @@
 #include "compiler/core/verify.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(SIO_VERIFY) || defined(SIO_SANITIZE) || !defined(__OPTIMIZE__)
+enum { VERIFIES_BY_DEFAULT = true };
+#else
+enum { VERIFIES_BY_DEFAULT = false };
+#endif
+
+bool verifiers_are_on(void)
+{
+    const char *setting = getenv("SIO_VERIFY");
+    return setting && *setting ? strcmp(setting, "0") != 0 : VERIFIES_BY_DEFAULT;
+}
+
+void verify_or_abort(const char *stage, const char *fault)
+{
+    if (!fault)
+        return;
+    fprintf(stderr, "sio: internal error in the stage `%s`: %s\n", stage, fault);
+    abort();
+}
+
+const char *fault_at(Arena *arena, Span span, const char *fault)
+{
+    if (!span.source)
+        return fault;
+    Position position = span_position(span);
+    return arena_format(arena, "%s:%u:%u: %s", span.source->path, position.line, position.column, fault);
+}
+
 static bool all_have_types(ExprList terms, TypeList types)
 {
     for (size_t i = 0; i < terms.count && i < types.count; i++)
@@ -150,10 +182,7 @@ const char *verify_expr(Program *program, const Expr *expr)
     const Expr *unsound = find_unsound(program, expr);
     if (!unsound)
         return NULL;
-    const char *fault =
-        arena_format(arena, "a term of type `%s` does not fit its parts", type_show(program, unsound->type));
-    if (!unsound->span.source)
-        return fault;
-    Position position = span_position(unsound->span);
-    return arena_format(arena, "%s:%u:%u: %s", unsound->span.source->path, position.line, position.column, fault);
+    return fault_at(
+        arena, unsound->span,
+        arena_format(arena, "a term of type `%s` does not fit its parts", type_show(program, unsound->type)));
 }

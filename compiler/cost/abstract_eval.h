@@ -2,7 +2,7 @@
  * function that the catalog names, answers with the catalog's estimates; the rest is guessed from the code.
  * The program's arena owns everything.
  *
- * estimate.c walks terms, operation.c knows the primitives and the library's loops, and subject.c applies
+ * estimate.c walks terms, operation.c knows the primitives and the library's loops, and overrides.c applies
  * the catalog. */
 #pragma once
 
@@ -69,7 +69,7 @@ const Shape *estimate_library(Estimator *estimator, const Global *global, const 
 /* The length of the longest list or table among these; 0 if there is none. */
 double longest_collection(const Shape *const *shapes, size_t count);
 
-/* subject.c: what a call of this tag or global gives, and costs, if its code gave `inside` and the tally now holds
+/* overrides.c: what a call of this tag or global gives, and costs, if its code gave `inside` and the tally now holds
  * only the code's work. */
 const Shape *subject_answer(Estimator *estimator, const Expr *callee, const Shape *inside);
 

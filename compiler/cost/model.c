@@ -12,7 +12,7 @@ static const double CODE_BYTE = 0.6e-9, COPY_BYTE = 0.2e-9; /* At each end. Text
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
 static const double MOST_ACKNOWLEDGEMENTS = 10, FEWEST_ACKNOWLEDGEMENTS = 0.25; /* A second, on one link. */
 
-enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, MARK_BYTES = 2 };
+enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, WATERMARK_BYTES = 2 };
 
 enum { STAMP_FLAG_BITS = 3, LONGEST_STAMP_BYTES = 9 }; /* A step in time has a sign, and two bits for its unit. */
 
@@ -71,7 +71,7 @@ static void apply_sizes(Job *job)
         fabs(job->load.rate_in - job->written->rate_in) > 1e-9 * job->load.rate_in)
         return;
     Estimate sizes = *job->estimate;
-    if (values != VALUES_READ && values != VALUES_ACCUMULATED) /* These were of its state or its input. */
+    if (values != VALUES_READ && values != VALUES_ACCUMULATED) /* For others, they describe the state or the input. */
         sizes.items = sizes.keys = NAN;
     job->load.out.shape =
         shape_as_estimated(job->model->pool, job->load.out.shape, &sizes, flow_envelope(job->load.out));
@@ -104,9 +104,9 @@ static void finish(Job *job)
     load->demands = estimator->tally.demands;
     load->event_bytes = bytes + flow_envelope(load->out);
     load->frame_bytes = FRAME_HEADER_BYTES;
-    if (resolution > 0) /* A frame's first time is given in full, and a mark follows its last event. */
-        load->frame_bytes +=
-            varint_bytes(ldexp(RECENT_SECONDS / resolution, STAMP_FLAG_BITS)) - flow_envelope(load->out) + MARK_BYTES;
+    if (resolution > 0) /* A frame's first time is given in full, and a watermark follows its last event. */
+        load->frame_bytes += varint_bytes(ldexp(RECENT_SECONDS / resolution, STAMP_FLAG_BITS)) -
+                             flow_envelope(load->out) + WATERMARK_BYTES;
 }
 
 static const Load *cost_operator(Model *model, const Operator *op)
@@ -118,7 +118,7 @@ static const Load *cost_operator(Model *model, const Operator *op)
         job.in = model_load(model, op->inputs.items[index])->out;
         job.load.rate_in += job.in.rate;
     }
-    if (op->replication && operator_serves_replicas(op)) /* Now, since costing it takes the estimator. */
+    if (op->replication && operator_serves_replicas(op)) /* First, because costing it resets the estimator. */
         model_load(model, op->replication->last);
     job.load.out = job.in;
     estimator_reset(&model->estimator);
@@ -134,7 +134,8 @@ static const Load *cost_operator(Model *model, const Operator *op)
     return arena_copy(model->pool->arena, &job.load, sizeof job.load);
 }
 
-/* A rule makes new operators of all those downstream, but what flows into most of them is as it was. */
+/* A rule remakes every operator downstream of it, but most of them get the same input as before. So loads are also
+ * cached by content. */
 const Load *model_load(Model *model, const Operator *op)
 {
     const Load *load = table_get_pointer(&model->by_operator, op);

@@ -1,13 +1,15 @@
 /* What each kind of operator emits, and the work and memory that it takes. */
 #include "compiler/cost/job.h"
 
-/* A length at which no list is empty and every `take` bites, and what is left of it after any share is kept. */
+/* The size of a state is estimated by giving its sequences a huge length and taking one step. One that is still huge
+ * afterwards is not bounded by anything, such as a `take`. */
 static const double HUGE_LENGTH = 1e9, STILL_HUGE = 1e7;
 
 /* The share of values that is guessed for what should seldom happen. */
 static const double SELDOM = 0.01;
 
-/* Takes stock of a state that was given huge sequences and then stepped. `young` is the state after its first step. */
+/* Estimates the long-run lengths in a state that was given huge sequences and then stepped once. `young` is the state
+ * after its first step from the start. */
 static const Shape *settle(Job *job, const Shape *young, const Shape *old)
 {
     ShapePool *pool = job->model->pool;

@@ -90,7 +90,7 @@ static Milestone *milestone_at(Estimator *estimator, const Subject *subject, siz
     return milestone;
 }
 
-/* With nothing to go by, the steps are alike. */
+/* Without estimates, each step is taken to cost the same. */
 static Milestone even_milestone(const Subject *subject, size_t step, size_t count)
 {
     double share = (double)step / (double)count;
@@ -121,7 +121,7 @@ static Milestone next_milestone(const Subject *subject, const Piece *piece, Mile
     return to;
 }
 
-/* Each piece answers for the difference between two milestones, so together they give exactly the whole. */
+/* Each piece is charged the difference between two milestones, so the pieces add up to exactly the whole. */
 static void share_out(Estimator *estimator, const Subject *subject, const Piece *piece, const Shape *inside,
                       double *selectivity, double *service)
 {

@@ -144,7 +144,8 @@ void job_cost_keyed(Job *job)
     model->by_operator = outer;
     model->estimator.tally = tally;
     double rate = is_set(job->estimate->selectivity) ? job->in.rate * job->estimate->selectivity : keys * result.rate;
-    job->load.out = result; /* All keys' windows close together, but their own events come each at its time. */
+    job->load.out = result; /* The windows of all keys close at the same instants, whereas their other events have
+                               separate times. */
     job->load.out.instants = result.beats == job->in.beats ? job->in.instants : result.instants;
     job->load.out.shape = shape_product(model->pool, (const Shape *[]){key, result.shape}, 2);
     job_set_rate(job, rate);

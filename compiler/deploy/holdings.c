@@ -77,8 +77,8 @@ static bool is_usb_serial(const char *path)
     return starts_with(path, "/dev/ttyUSB") || starts_with(path, "/dev/ttyACM") || starts_with(path, "/dev/serial/");
 }
 
-/* No supervisor can be told of a path that holds a control character, or is not UTF-8, and a colon would end it. Those
- * in /dev/serial/by-path have colons, but are never mounted by a syntax that minds. */
+/* A service manager cannot be given a path that has a control character or is not UTF-8, and a colon would end it.
+ * Paths in /dev/serial/by-path have colons, but are never mounted by a syntax in which that matters. */
 static bool can_be_mounted(const char *path)
 {
     for (const char *next = path; *next; next++)

@@ -1,5 +1,5 @@
-/* A deployment as a supervisor sees it: a service for each node, with the addresses, files and secrets that it needs.
- * Each writer below turns that into one system's files. The program's arena owns it. */
+/* A deployment as a service manager sees it: a service for each node, with the addresses, files and secrets that it
+ * needs. Each writer below turns that into one system's files. The program's arena owns it. */
 #pragma once
 
 #include "compiler/deploy/holdings.h"

@@ -6,14 +6,14 @@
 #include "compiler/base/process.h"
 #include "compiler/catalog/secrets.h"
 #include "compiler/deploy/keys.h"
-#include "compiler/driver/driver.h"
+#include "compiler/driver/pipeline.h"
 
 Status command_check(Context *context, const Options *options)
 {
-    Job job = {0};
-    Status status = driver_elaborate(context, options, &job);
-    if (status == STATUS_DONE && job.graph->sinks.count)
-        status = driver_prepare(context, options, &job);
+    Compilation compilation = {0};
+    Status status = pipeline_run(context, options, &compilation, PASS_GRAPH);
+    if (status == STATUS_DONE && compilation.graph->sinks.count)
+        status = pipeline_run(context, options, &compilation, PASS_BIND);
     secrets_report(context, SEVERITY_WARNING);
     return status;
 }
@@ -44,13 +44,13 @@ Status command_plan(Context *context, const Options *options)
         report_error(context, (Span){0}, "there is no format `%s`; there are text, json, dot, svg and html", name);
         return STATUS_USAGE;
     }
-    Job job = {0};
-    Status status = driver_prepare(context, options, &job);
+    Compilation compilation = {0};
+    Status status = pipeline_run(context, options, &compilation, PASS_BIND);
     if (status == STATUS_DONE)
-        status = (Status)plan_search(job.planner);
+        status = (Status)plan_search(compilation.planner);
     driver_flush(context);
     bool has_report = status == STATUS_DONE || status == STATUS_NO_PLAN;
-    return has_report && !write_report(context, job.planner, format, options->output) ? STATUS_ERROR : status;
+    return has_report && !write_report(context, compilation.planner, format, options->output) ? STATUS_ERROR : status;
 }
 
 static bool write_plan(Context *context, Planner *planner, const char *folder)
@@ -61,7 +61,7 @@ static bool write_plan(Context *context, Planner *planner, const char *folder)
     return false;
 }
 
-Status driver_plan_to_build(Context *context, const Options *options, Job *job)
+Status driver_plan_to_build(Context *context, const Options *options, Compilation *compilation)
 {
     if (!options->output || driver_interprets(options)) {
         report_error(context, (Span){0}, "%s",
@@ -69,25 +69,28 @@ Status driver_plan_to_build(Context *context, const Options *options, Job *job)
                                      : "this command needs a folder: `-o DIR`");
         return STATUS_USAGE;
     }
-    Status status = driver_deploy(context, options, job);
+    Status status = pipeline_run(context, options, compilation, PASS_PLAN);
     secrets_report(context, SEVERITY_ERROR);
     return status == STATUS_DONE && context->error_count ? STATUS_ERROR : status;
 }
 
 Status command_build(Context *context, const Options *options)
 {
-    Job job = {0};
-    Status status = driver_plan_to_build(context, options, &job);
-    return status == STATUS_DONE ? driver_build(context, options, &job) : status;
+    if (options->dump)
+        return pipeline_dump(context, options);
+    Compilation compilation = {0};
+    Status status = driver_plan_to_build(context, options, &compilation);
+    return status == STATUS_DONE ? driver_build(context, options, &compilation) : status;
 }
 
-Status driver_build(Context *context, const Options *options, const Job *job)
+Status driver_build(Context *context, const Options *options, const Compilation *compilation)
 {
-    if (!write_plan(context, job->planner, options->output) ||
-        !toolchain_build(job->program, job->deployment, &options->build, options->output) ||
-        !keys_write(context, job->deployment, options->output))
+    if (!write_plan(context, compilation->planner, options->output) ||
+        pipeline_verify_nodes(context, options, compilation) != STATUS_DONE ||
+        !toolchain_build(compilation->program, compilation->deployment, &options->build, options->output) ||
+        !keys_write(context, compilation->deployment, options->output))
         return STATUS_ERROR;
-    vector_each (node, job->deployment->nodes)
+    vector_each (node, compilation->deployment->nodes)
         fprintf(stderr, "built %s/%s\n", options->output, node->name);
     return STATUS_DONE;
 }

@@ -3,7 +3,7 @@
 #include "compiler/catalog/uri_check.h"
 #include "compiler/deploy/output.h"
 #include "compiler/deploy/rollout.h"
-#include "compiler/driver/driver.h"
+#include "compiler/driver/pipeline.h"
 
 static const struct {
     const char *name;
@@ -42,18 +42,18 @@ Status command_deploy(Context *context, const Options *options)
         uri_check(context, options->state, (UriPlace){URI_STATE, .owner = "`--state`"});
     if (context->error_count)
         return STATUS_USAGE;
-    Job job = {0};
-    Status status = driver_plan_to_build(context, options, &job);
+    Compilation compilation = {0};
+    Status status = driver_plan_to_build(context, options, &compilation);
     if (status != STATUS_DONE)
         return status;
     RolloutOptions own = {0, options->output, options->state, options->registry, options->build.target, options->nodes};
     while (strcmp(systems[own.system].name, options->system) != 0)
         own.system++;
-    const Rollout *rollout = rollout_create(job.program, job.deployment, own);
+    const Rollout *rollout = rollout_create(compilation.program, compilation.deployment, own);
     if (!rollout)
         return STATUS_ERROR;
     const char *command =
-        driver_build(context, options, &job) == STATUS_DONE ? systems[own.system].write(rollout) : NULL;
+        driver_build(context, options, &compilation) == STATUS_DONE ? systems[own.system].write(rollout) : NULL;
     if (context->error_count)
         return STATUS_ERROR;
     driver_flush(context);

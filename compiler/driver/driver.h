@@ -4,8 +4,7 @@
 
 #include "codegen/toolchain/toolchain.h"
 #include "compiler/plan/plan.h"
-
-typedef enum { STATUS_DONE, STATUS_ERROR, STATUS_USAGE, STATUS_NO_PLAN, STATUS_REJECTED } Status;
+#include "compiler/supervisor/status.h"
 
 /* The command line. To add an option, give it a field here and a row in options.c. */
 typedef struct {
@@ -14,7 +13,7 @@ typedef struct {
     PlanOptions plan;
     StringList settings; /* Each `--set`. */
     BuildOptions build;
-    const char *backend, *format;
+    const char *backend, *format, *dump;
     const char *output; /* -o */
     const char *state;
     StringList metrics;
@@ -52,26 +51,16 @@ Program *driver_load(Context *context, const char *path);
 /* Prints the diagnostics so far, and forgets them. */
 void driver_flush(Context *context);
 
-/* A program on its way through the stages. It starts zeroed, or with a program that is loaded already. */
-typedef struct {
-    Program *program;
-    const Graph *graph; /* As written. */
-    PlanOptions plan;   /* With the catalog read. */
-    Planner *planner;
-    const Deployment *deployment;
-    int messages; /* A descriptor for all that its nodes print, and then they read nothing; or 0. */
-} Job;
+typedef struct Compilation Compilation; /* See pipeline.h. */
 
-/* Each of these does the one before it first. They stop at the first stage that fails, and give its status. */
-Status driver_elaborate(Context *context, const Options *options, Job *job);
-Status driver_prepare(Context *context, const Options *options, Job *job); /* Binds the endpoints. */
-Status driver_deploy(Context *context, const Options *options, Job *job);  /* Chooses a plan, or says why not. */
+/* Writes the nodes of a deployment, their keys and plan.json in the folder of `-o`. */
+Status driver_build(Context *context, const Options *options, const Compilation *compilation);
 
-/* Writes the nodes of the job's deployment, their keys and plan.json in the folder of `-o`. */
-Status driver_build(Context *context, const Options *options, const Job *job);
+/* Runs the nodes of its deployment on this machine, and waits for them. */
+Status driver_run(Context *context, const Options *options, const Compilation *compilation);
 
-/* driver_deploy(), for nodes that will outlast this command. It refuses a password that is spelt out. */
-Status driver_plan_to_build(Context *context, const Options *options, Job *job);
+/* Runs the passes up to planning, for nodes that will outlast this command. It refuses a password that is spelt out. */
+Status driver_plan_to_build(Context *context, const Options *options, Compilation *compilation);
 
 /* Whether `--backend` asks for the interpreter. */
 bool driver_interprets(const Options *options);

@@ -1,15 +1,16 @@
 #include <unistd.h>
 
 #include "codegen/toolchain/cache.h"
-#include "compiler/driver/driver.h"
+#include "compiler/driver/pipeline.h"
 #include "compiler/lsp/server.h"
 
 static Planner *prepare(const void *data, Program *program, const char *path)
 {
     Options options = *(const Options *)data;
     options.program = path;
-    Job job = {.program = program};
-    return driver_prepare(program->context, &options, &job) == STATUS_DONE ? job.planner : NULL;
+    Compilation compilation = {.program = program};
+    return pipeline_run(program->context, &options, &compilation, PASS_BIND) == STATUS_DONE ? compilation.planner
+                                                                                            : NULL;
 }
 
 Status command_lsp(Context *context, const Options *options)

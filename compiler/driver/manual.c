@@ -58,6 +58,7 @@ static const char man_end[] =
     ".TP\n.BR CC \", \" CFLAGS \", \" LDFLAGS\nThe C compiler for nodes, and more flags for it.\n"
     ".TP\n.B SIO_CACHE\nThe folder that keeps compiled nodes, or\n.BR off .\n"
     "By default it is\n.I $XDG_CACHE_HOME/sio\nor\n.IR ~/.cache/sio .\n"
+    ".TP\n.B SIO_VERIFY\nIf it is 1, the compiler checks the output of each of its stages.\n"
     ".TP\n.B NO_COLOR\nTurns off colour in errors.\n"
     ".SH EXIT STATUS\n"
     ".IP 0\nDone.\n.IP 1\nAn error in the program, in the catalog or at run time.\n.IP 2\nWrong usage.\n"

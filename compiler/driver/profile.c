@@ -7,8 +7,9 @@
 
 #include "compiler/base/process.h"
 #include "compiler/catalog/secrets.h"
-#include "compiler/driver/cluster.h"
+#include "compiler/driver/pipeline.h"
 #include "compiler/report/measure.h"
+#include "compiler/supervisor/cluster.h"
 
 enum { MOST_RUNS = 3, ENOUGH_SECONDS = 2 };
 
@@ -17,33 +18,35 @@ static bool has_run(Status status)
     return status == STATUS_DONE || status == STATUS_REJECTED;
 }
 
-/* What the quickest of a few runs wrote, since other work on the machine only adds to them; or NULL. The counting node
- * has said what there is to say of the input, so these are not heard. */
-static const char *run_again(Context *context, const Options *options, Job job, Probes probes, const char *path)
+/* The measurements of the quickest of a few runs, since other work on the machine can only slow a run; or NULL. Their
+ * messages are discarded, because the counting run has already reported any bad input. */
+static const char *run_again(Context *context, const Options *options, Compilation compilation, Probes probes,
+                             const char *path)
 {
-    job.deployment = measure_again(job.planner, job.deployment, probes);
-    if (!job.deployment || (job.messages = open("/dev/null", O_WRONLY | O_CLOEXEC)) < 0)
+    compilation.deployment = measure_again(compilation.planner, compilation.deployment, probes);
+    if (!compilation.deployment || (compilation.messages = open("/dev/null", O_WRONLY | O_CLOEXEC)) < 0)
         return NULL;
     const char *best = NULL;
     double spent = 0;
     for (int runs = probes == PROBES_NONE ? MOST_RUNS : 1; runs > 0 && spent < ENOUGH_SECONDS; runs--) {
-        if (cluster_was_stopped() || !has_run(cluster_run(context, options, &job)) || cluster_was_stopped())
+        if (cluster_was_stopped() || !has_run(driver_run(context, options, &compilation)) || cluster_was_stopped())
             break;
         const char *text = file_read(context->arena, path).bytes;
         spent += text ? measure_seconds(text) : 0;
         if (text && (!best || measure_seconds(text) < measure_seconds(best)))
             best = text;
     }
-    close(job.messages);
+    close(compilation.messages);
     return best;
 }
 
-static Status write_catalog(Context *context, const Options *options, const Job *job, const char *path)
+static Status write_catalog(Context *context, const Options *options, const Compilation *compilation, const char *path)
 {
     Measurements found = {.counts = file_read(context->arena, path).bytes};
-    found.shares = found.counts ? run_again(context, options, *job, PROBES_TIMING, path) : NULL;
-    found.total = found.shares ? run_again(context, options, *job, PROBES_NONE, path) : NULL;
-    const char *catalog = found.counts ? measure_catalog(job->planner, job->deployment->profiling, found) : NULL;
+    found.shares = found.counts ? run_again(context, options, *compilation, PROBES_TIMING, path) : NULL;
+    found.total = found.shares ? run_again(context, options, *compilation, PROBES_NONE, path) : NULL;
+    const char *catalog =
+        found.counts ? measure_catalog(compilation->planner, compilation->deployment->profiling, found) : NULL;
     const char *output = options->output;
     if (!catalog)
         report_error(context, (Span){0}, "the profiled node left no measurements");
@@ -60,8 +63,8 @@ Status command_profile(Context *context, const Options *options)
         report_error(context, (Span){0}, "`sio profile` needs a file: `-o FILE`, or `-o -` for standard output");
         return STATUS_USAGE;
     }
-    Job job = {0};
-    Status status = driver_prepare(context, options, &job);
+    Compilation compilation = {0};
+    Status status = pipeline_run(context, options, &compilation, PASS_BIND);
     if (status != STATUS_DONE)
         return status;
     const char *folder = scratch_create(context->arena);
@@ -73,10 +76,10 @@ Status command_profile(Context *context, const Options *options)
     setenv("SIO_MEASUREMENTS", path, true); /* Were it in the node's code, the node could not be cached. */
     unsetenv("SIO_STATE");
     secrets_export(context);
-    job.deployment = measure_counting(job.planner);
+    compilation.deployment = measure_counting(compilation.planner);
     driver_flush(context);
-    status = cluster_run(context, options, &job);
-    if (has_run(status) && write_catalog(context, options, &job, path) != STATUS_DONE)
+    status = driver_run(context, options, &compilation);
+    if (has_run(status) && write_catalog(context, options, &compilation, path) != STATUS_DONE)
         status = STATUS_ERROR;
     scratch_remove(folder);
     return status;

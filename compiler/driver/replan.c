@@ -12,6 +12,7 @@
 #include "compiler/adapt/move.h"
 #include "compiler/base/suggest.h"
 #include "compiler/catalog/quantity.h"
+#include "compiler/driver/pipeline.h"
 #include "compiler/report/report.h"
 #include "runtime/link/link.h"
 
@@ -19,21 +20,21 @@ enum { REPLAN_SECONDS = 5, LONGEST_SECONDS = 86400 };
 
 Status replan_start(Context *context, const Options *options, const RunningPlan **running_plan)
 {
-    Job job = {0};
-    Status status = driver_deploy(context, options, &job);
+    Compilation compilation = {0};
+    Status status = pipeline_run(context, options, &compilation, PASS_PLAN);
     if (status != STATUS_DONE)
         return status;
-    vector_each (node, job.deployment->nodes)
+    vector_each (node, compilation.deployment->nodes)
         if (node->fleet) {
             report_error(context, (Span){0}, "`%s` is a fleet, whose devices cannot all be stopped to change plans",
                          node->name);
             return STATUS_USAGE;
         }
-    if (!job.planner->options.catalogs.count) {
+    if (!compilation.planner->options.catalogs.count) {
         report_error(context, (Span){0}, "with no catalog there is only one plan; give `--catalog FILE`");
         return STATUS_USAGE;
     }
-    *running_plan = running_plan_make(job.planner, planner_choice(job.planner));
+    *running_plan = running_plan_make(compilation.planner, planner_choice(compilation.planner));
     return STATUS_DONE;
 }
 
@@ -74,34 +75,14 @@ static const char **find_addresses(Context *context, const Deployment *deploymen
     return context->error_count ? NULL : addresses;
 }
 
-const char *replan_sample(Arena *arena, const RunningPlan *running_plan, const char *const *addresses, Sample *sample)
-{
-    const DeployedNode *nodes = running_plan->deployment->nodes.items;
-    const char **pages = arena_array(arena, const char *, running_plan->deployment->nodes.count), *problem;
-    double *seconds = arena_array(arena, double, running_plan->deployment->nodes.count);
-    for (size_t node = 0; node < running_plan->deployment->nodes.count; node++) {
-        if (!(pages[node] = metrics_fetch(arena, addresses[node], &problem)))
-            return arena_format(arena, "cannot read the metrics of `%s` at %s: %s", nodes[node].name, addresses[node],
-                                problem);
-        seconds[node] = steady_seconds();
-    }
-    size_t node;
-    bool is_known = sample_read(arena, running_plan, pages, sample, &node);
-    sample->seconds = seconds;
-    if (is_known)
-        return NULL;
-    return arena_format(arena, "the node at %s is not `%s` of this plan; give the options that it was built with",
-                        addresses[node], nodes[node].name);
-}
-
 static bool measure(Context *context, const RunningPlan *running_plan, const char *const *addresses, double seconds,
                     Sample *change)
 {
     Sample earlier, later;
-    const char *problem = replan_sample(context->arena, running_plan, addresses, &earlier);
+    const char *problem = sample_fetch(context->arena, running_plan, addresses, &earlier);
     if (!problem) {
         nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
-        problem = replan_sample(context->arena, running_plan, addresses, &later);
+        problem = sample_fetch(context->arena, running_plan, addresses, &later);
     }
     if (!problem && !sample_between(context->arena, running_plan, &earlier, &later, change))
         problem = "a node was restarted while it was being measured; try again";
@@ -169,7 +150,9 @@ static Status write_plan(Context *context, const Options *options, const Running
         return STATUS_ERROR;
     fprintf(stderr, "wrote %s\n", path);
     return driver_build(context, options,
-                        &(Job){better->planner->program, .planner = better->planner, .deployment = better->deployment});
+                        &(Compilation){.program = better->planner->program,
+                                       .planner = better->planner,
+                                       .deployment = better->deployment});
 }
 
 /* The running plan could no longer be worked out, for `sio move`. */

@@ -53,7 +53,7 @@ static void report_verdict(Context *context, const Rule *rule, Verdict verdict)
     fflush(stdout);
 }
 
-/* A check leaves megabytes in its arena, so the library's many rules are checked in compilations that come and go. */
+/* A check leaves megabytes in its arena, so the library's rules are checked in short-lived compilations. */
 static Status check_rules(Rewriter *rewriter, size_t seed)
 {
     Context *context = rewriter->program->context;

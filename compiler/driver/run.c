@@ -2,13 +2,14 @@
 
 #include "compiler/catalog/binding.h"
 #include "compiler/catalog/secrets.h"
-#include "compiler/driver/cluster.h"
+#include "compiler/driver/pipeline.h"
 #include "compiler/driver/replan.h"
-#include "compiler/driver/session.h"
 #include "compiler/graph/outside.h"
 #include "compiler/graph/replicas.h"
 #include "compiler/graph/uri.h"
 #include "compiler/interp/interpret.h"
+#include "compiler/supervisor/adapter.h"
+#include "compiler/supervisor/session.h"
 
 static void check_unshared(Context *context, const DeployedNode *node, const Operator *endpoint, const char *uri)
 {
@@ -53,6 +54,36 @@ static bool can_run_unchanging(Context *context, const Options *options)
     return !context->error_count;
 }
 
+static ClusterOptions cluster_options(const Options *options, int messages)
+{
+    return (ClusterOptions){options->build, driver_state(options), messages, driver_flush};
+}
+
+Status driver_run(Context *context, const Options *options, const Compilation *compilation)
+{
+    ClusterOptions cluster = cluster_options(options, compilation->messages);
+    Status status = pipeline_verify_nodes(context, options, compilation);
+    return status == STATUS_DONE ? cluster_run(compilation->program, compilation->deployment, &cluster) : status;
+}
+
+static Status run_adapting(Context *context, const Options *options)
+{
+    if (driver_interprets(options) || options->spread) {
+        report_error(context, (Span){0}, "`--adapt` changes a compiled plan, so it cannot go with `%s`",
+                     options->spread ? "--spread" : "--backend interp");
+        return STATUS_USAGE;
+    }
+    double interval = 1;
+    const RunningPlan *first;
+    Status status =
+        replan_interval(context, options, &interval) ? replan_start(context, options, &first) : STATUS_USAGE;
+    if (status != STATUS_DONE)
+        return status;
+    secrets_export(context);
+    ClusterOptions cluster = cluster_options(options, 0);
+    return adapter_run(first, &cluster, interval);
+}
+
 Status command_run(Context *context, const Options *options)
 {
     if (driver_state(options) && driver_interprets(options)) {
@@ -60,30 +91,30 @@ Status command_run(Context *context, const Options *options)
         return STATUS_USAGE;
     }
     if (options->adapt)
-        return adapt_run(context, options);
+        return run_adapting(context, options);
     if (!can_run_unchanging(context, options))
         return STATUS_USAGE;
-    Job job = {0};
-    Status status = driver_deploy(context, options, &job);
+    Compilation compilation = {0};
+    Status status = pipeline_run(context, options, &compilation, PASS_PLAN);
     if (status != STATUS_DONE)
         return status;
     secrets_export(context);
     /* The interpreter is one process, where replicas would change nothing. */
     if (driver_interprets(options) && options->replicas > 0)
-        job.deployment = plan_single(job.planner);
-    else if (driver_interprets(options) && plan_has_replicas(job.planner))
-        job.deployment = plan_unreplicated(job.planner);
-    Deployment local = *job.deployment;
+        compilation.deployment = plan_single(compilation.planner);
+    else if (driver_interprets(options) && plan_has_replicas(compilation.planner))
+        compilation.deployment = plan_unreplicated(compilation.planner);
+    Deployment local = *compilation.deployment;
     local.is_local = true;
     vector_each (node, local.nodes)
         node->fleet = node->instances.count; /* No others will call. */
-    job.deployment = &local;
-    if (!devices_are_apart(job.program, &local))
+    compilation.deployment = &local;
+    if (!devices_are_apart(compilation.program, &local))
         return STATUS_USAGE;
     if (!driver_interprets(options))
-        return cluster_run(context, options, &job);
+        return driver_run(context, options, &compilation);
     void *library = NULL;
-    if (!toolchain_load_foreign(job.program, job.deployment, &library))
+    if (!toolchain_load_foreign(compilation.program, compilation.deployment, &library))
         return STATUS_ERROR;
-    return (Status)interpret_node(job.program, job.deployment, library);
+    return (Status)interpret_node(compilation.program, compilation.deployment, library);
 }

@@ -8,7 +8,7 @@
 #include "compiler/adapt/rollback.h"
 #include "compiler/adapt/running_plan.h"
 #include "compiler/adapt/stored.h"
-#include "compiler/driver/driver.h"
+#include "compiler/driver/pipeline.h"
 #include "runtime/core/text.h"
 #include "runtime/upgrade/upgrade.h"
 
@@ -135,11 +135,11 @@ static bool check(Context *context, const RunningPlan *running_plan, const char 
 static Status plan_program(Context *context, const Options *options, const RunningPlan **running_plan)
 {
     Options own = *options;
-    Job job = {0};
+    Compilation compilation = {0};
     own.program = options->paths.items[2];
-    Status status = driver_deploy(context, &own, &job);
+    Status status = pipeline_run(context, &own, &compilation, PASS_PLAN);
     if (status == STATUS_DONE)
-        *running_plan = running_plan_make(job.planner, planner_choice(job.planner));
+        *running_plan = running_plan_make(compilation.planner, planner_choice(compilation.planner));
     return context->error_count && status == STATUS_DONE ? STATUS_ERROR : status;
 }
 

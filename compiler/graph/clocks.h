@@ -6,19 +6,19 @@
 
 typedef struct {
     bool feeds_timed; /* A streamTimed or a streamLate, anywhere downstream. */
-    /* These three are of the operators that go by this stream's own times. */
+    /* These three count only operators that use this stream's times, and not times assigned further on. */
     bool feeds_timeout, feeds_merge, feeds_window;
-    bool is_direct;    /* Each value comes of the row that its one source has in hand. */
-    int64_t tolerance; /* That of the streamTimed that its times come from; of several, the greatest. */
+    bool is_direct;    /* Each value is computed from the row that its one source is reading at that moment. */
+    int64_t tolerance; /* The greatest tolerance among the streamTimed operators that its times come from. */
 } ClockFacts;
 
-/* Beside the graph's vertices. `starts_direct` is for an inner graph's input. */
+/* One entry for each vertex. `starts_direct` is for an inner graph's input. */
 const ClockFacts *clock_facts(Arena *arena, const Graph *graph, bool starts_direct);
 
 /* Whether it goes by the times in its values: a streamTimed or a streamLate. */
 bool operator_reads_times(const Operator *op);
 
-/* Whether its events' times are not those of its input, so that news of the input's clock stops there. */
+/* Whether it or its inner graph assigns new times, so that the input's clock events do not apply to its output. */
 bool operator_replaces_times(const Operator *op);
 
 /* Whether it takes several inputs in time order: a streamMerge or a streamLatest. */

@@ -325,7 +325,7 @@ static void report_failure(Wiring *wiring, const Global *sink, Failure failure)
                 FUEL_LIMIT, MEMORY_LIMIT >> 20, STACK_LIMIT >> 20);
 }
 
-/* Sinks that share a faulty stream each meet its error. */
+/* Each sink that reads a faulty stream reports the same error, so this drops the repeat. */
 static void forget_repeated_error(Context *context)
 {
     const Diagnostic *last = vector_last(context->diagnostics);
@@ -339,7 +339,7 @@ static void forget_repeated_error(Context *context)
     }
 }
 
-/* Among values out of order, a late time says nothing of which keys have been silent. */
+/* If values may be out of time order, a value with a later time does not show that other keys have been silent. */
 static void check_silences(Program *program, const Graph *graph)
 {
     OperatorList operators = graph_operators(program, graph);

@@ -1,4 +1,7 @@
-/* What each operator lets be known of its output. The interpreter asserts these facts of every event. */
+/* Works out the Facts of an operator's output from its `times` column and the Facts of its inputs.
+ *
+ * Each fact must hold for every possible input, because generated code leaves out the checks that it makes needless.
+ * The interpreter asserts the facts of every event, so the tests catch one that is wrong. */
 #include "compiler/graph/graph.h"
 
 #include <assert.h>
@@ -70,8 +73,8 @@ static Facts merge_facts(OperatorList inputs)
     return facts;
 }
 
-/* Whether all that it emits leaves as the clock reaches that time, so that keys' results interleave in order.
- * Ending a key early closes its windows before their time. */
+/* Whether it emits each event just as the clock reaches that event's time, so that the results of different keys
+ * interleave in order. A key that is ended early closes its windows before their time. */
 static bool is_punctual(const Operator *op, bool may_end_early)
 {
     if (op->inner) {
@@ -85,7 +88,7 @@ static bool is_punctual(const Operator *op, bool may_end_early)
     return operator_info(op)->inputs == INPUTS_ONE && !operator_assigns_times(op);
 }
 
-/* The stream's marks hold for a key's results only if that key's marks all come from them. */
+/* The stream's watermarks hold for a key's results only if that key's watermarks all come from them. */
 static bool follows_outer_clock(const Graph *inner)
 {
     for (size_t i = 0; i < inner->vertices.count; i++) {
@@ -135,7 +138,8 @@ static Facts facts_of(const Operator *op)
     return op->facts;
 }
 
-/* The inner graph, with the facts that follow from these, the outer input's. Keys get marks if that is monotone. */
+/* The inner graph, with the facts that follow from these, the outer input's. Keys get watermarks if that is monotone.
+ */
 static const Graph *fit_inner(Program *program, const Graph *inner, Facts outer)
 {
     Operator head = *inner->vertices.items[0].op;

@@ -17,8 +17,8 @@ typedef struct Origin {
     Symbol bare_name; /* Without the `#2`. */
     Span span;
     bool is_named;      /* By streamNamed. */
-    bool is_pinned;     /* To a node, so no rule may consume it. The planner sets this. */
-    uint64_t estimates; /* The planner's hash of what the catalog says of it, or 0. Rules unite only equals. */
+    bool is_pinned;     /* The catalog fixes its node, so no rule may consume it. The planner sets this. */
+    uint64_t estimates; /* A hash of its entry in the catalog, or 0. Rules combine operators only if these are equal. */
 } Origin;
 
 typedef enum { TIMING_NEVER, TIMING_SOMETIMES, TIMING_ALWAYS } Timing;
@@ -28,7 +28,7 @@ typedef struct {
     Timing timing; /* A source's is SOMETIMES: whether it is a file is known only when the node starts. */
     bool may_tick;
     bool may_watermark;
-    bool is_monotone; /* Each timed event's time would do as a mark. */
+    bool is_monotone; /* Times never decrease, so the time of each event is a valid watermark. */
     bool is_ordered;  /* Monotone, always timed and free of ticks. */
 } Facts;
 
@@ -149,7 +149,7 @@ bool operator_assigns_times(const Operator *op);
 /* Whether it is a streamByKeyFor. */
 bool operator_forgets_keys(const Operator *op);
 
-/* Whether it has nothing to go by unless its input is timed. */
+/* Whether it works only on timed input. */
 bool operator_needs_times(const Operator *op);
 
 /* Its origin's name; else the names on the tags in its arguments, joined by `+`; else its kind. */
@@ -167,7 +167,7 @@ OperatorList graph_operators(Program *program, const Graph *graph);
 /* Whether this is a streamTimed directly on a source, which plans treat as part of that source. */
 bool graph_is_part_of_source(const Graph *graph, size_t vertex);
 
-/* A time window that has no times to go by if this source is a regular file; or NULL. */
+/* An operator that would get no times if this source were a regular file, though it needs them; or NULL. */
 const Operator *graph_needs_arrival_times(Program *program, const Graph *graph, size_t source);
 
 /* Where it was written, as "file:line:column", for messages at run time. */

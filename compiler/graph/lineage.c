@@ -1,3 +1,9 @@
+/* Two passes over the graph. The first goes downstream and hashes each operator together with what feeds it. The second
+ * goes upstream and collects what each stream feeds.
+ *
+ * These hashes are stored in checkpoints and sent on links, so no change here may alter one for an existing program.
+ * Operators that the compiler adds must not affect them either, or a change of plan would look like a change of
+ * program. */
 #include "compiler/graph/lineage.h"
 
 #include <string.h>
@@ -75,7 +81,7 @@ static void sign_tags(TagSearch *search, const Expr *term)
     }
 }
 
-/* Of the arguments without which its state would mean something else. */
+/* Hashes the arguments that decide what its state means. A saved state is of no use if one of them changes. */
 static uint64_t meaning_of(Signer *signer, const Operator *op)
 {
     uint64_t hash = hash_number(hash_text(0, operator_state_name(op)), op->inputs.count);
@@ -163,7 +169,8 @@ static void list_parts(Signer *signer, const Symbolic *value, const Type *type, 
         vector_push(signer->program->context->arena, parts, symbolic_signature(signer, value));
 }
 
-/* Each part that a map does not just pass on is the next computation from the fields that it reads. */
+/* Records each field that a map computes, rather than copies, by the input fields that it reads. If an earlier map
+ * computed from the same fields, the hash is stepped, so that the two computations stay distinct. */
 static void add_computations(Signer *signer, const Operator *op, Lineage *lineage, const Lineage *input)
 {
     Arena *arena = signer->program->context->arena;
@@ -251,7 +258,7 @@ static Lineage *look_upstream(Signer *signer, const Graph *graph, const Lineage 
     return all;
 }
 
-/* What is inside a streamByKey has all that is after that after it too. */
+/* Whatever follows a streamByKey also follows each operator inside it. `owner` is that streamByKey, or NULL. */
 static void look_downstream(Arena *arena, const Graph *graph, Lineage *all, const Lineage *owner)
 {
     for (size_t index = graph->vertices.count; index-- > 0;) {

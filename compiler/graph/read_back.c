@@ -1,3 +1,9 @@
+/* A captured value is a thunk or a closure of the evaluator. Its term is rebuilt by substituting, for each free local,
+ * the term of the value that the local holds.
+ *
+ * Two things must hold of the result. It has no part of a wiring type, since a node cannot run that. And no costly
+ * computation is duplicated or moved into a function that runs for each event, so such a term becomes a named
+ * constant. */
 #include "compiler/graph/read_back.h"
 
 #include "compiler/core/code.h"
@@ -185,7 +191,7 @@ static const Expr *quote_if_quick(Reader *reader, Value thunk)
     evaluator->heap.room -= room_kept;
     Attempt attempt = {reader, thunk, NULL};
     Reach reach = evaluator->reach;
-    evaluator->reach = NULL; /* A parameter is not to be fixed for this. */
+    evaluator->reach = NULL; /* Parameters must stay open, so this evaluation may not read them. */
     Failure failure = evaluator_try(evaluator, force_and_quote, &attempt);
     evaluator->reach = reach;
     evaluator->fuel += fuel_kept;
@@ -290,7 +296,7 @@ static const char *name_as_written(Reader *reader, const Expr *mention)
     return strncmp(text, qualified, strlen(qualified)) == 0 ? qualified : global->name;
 }
 
-/* A function that the library made goes by the last of the user's that it holds. */
+/* A function that the library built is named after the last user's function that it captured. */
 static const char *name_among_captures(Reader *reader, const Cell *thunk)
 {
     const char *name = NULL;

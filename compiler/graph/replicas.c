@@ -46,7 +46,7 @@ static bool has_deadlines(const Operator *op)
     return operator_needs_times(op);
 }
 
-static bool are_marks_used_after(Arena *arena, const Graph *graph, size_t vertex)
+static bool are_watermarks_used_after(Arena *arena, const Graph *graph, size_t vertex)
 {
     bool *is_reached = arena_array(arena, bool, graph->vertices.count);
     is_reached[vertex] = true;
@@ -59,7 +59,7 @@ static bool are_marks_used_after(Arena *arena, const Graph *graph, size_t vertex
     return false;
 }
 
-/* Whether its marks lag behind those that it is given. */
+/* Whether its watermarks lag behind those that it is given. */
 static bool lags(const Operator *op)
 {
     return op->kind == OPERATOR_BY_KEY && op->facts.may_watermark && !op->facts.is_monotone;
@@ -145,7 +145,7 @@ const Graph *graph_replicate(Program *program, const Graph *graph, ReplicationLi
                 continue;
             Replication *stage = arena_copy(arena, wanted, sizeof *wanted);
             stage->has_deadlines = has_deadlines(stage->first);
-            stage->holds_watermarks = lags(stage->first) && are_marks_used_after(arena, graph, vertex);
+            stage->holds_watermarks = lags(stage->first) && are_watermarks_used_after(arena, graph, vertex);
             table_put_pointer(arena, &copies, op,
                               make_stage(program, stage, table_get_pointer(&copies, stage->first->inputs.items[0])));
         }

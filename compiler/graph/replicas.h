@@ -19,9 +19,8 @@ struct Replication {
     Symbol pool; /* Whose members run the replicas. */
 
     /* graph_replicate() works these out. */
-    bool has_deadlines; /* The passing of time may give results, so each replica's clock matters to the order. */
-    bool
-        holds_watermarks; /* Its results may be older than its input's marks, and something downstream goes by marks. */
+    bool has_deadlines;    /* The passing of time may give results, so each replica's clock matters to the order. */
+    bool holds_watermarks; /* Its results may lag its input's watermarks, and a later operator uses watermarks. */
 };
 
 typedef VECTOR(Replication) ReplicationList;

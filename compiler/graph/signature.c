@@ -1,3 +1,8 @@
+/* Normalisation by evaluation: a term is run on symbolic values, and only what cannot be reduced further is hashed.
+ * Tuples, records and closures stay structured, so taking a field or calling a function leaves no trace in the hash.
+ *
+ * A hash must depend only on what the term computes. It may never depend on an address, on the id of a local or a type,
+ * or on the order in which terms were signed. */
 #include "compiler/graph/signature.h"
 
 #include <string.h>
@@ -155,8 +160,8 @@ const Symbolic *symbolic_fill(Signer *signer, const Symbolic *value, uint64_t re
     return signature.reads ? value : symbolic_opaque(signer, (Signature){signature.hash, signature.form, reads});
 }
 
-/* Within a recursion, what a definition is taken for depends on where the recursion was entered, so only that of the
- * entry is remembered. */
+/* Inside a recursive group, a definition's value depends on which member was entered first. So only the value of that
+ * first member is cached. */
 static const Symbolic *evaluate_recursive(Signer *signer, Global *global)
 {
     Arena *arena = signer->program->context->arena;

@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t hash;
-    uint64_t form;  /* The same, whatever its numbers are. */
+    uint64_t form;  /* The same hash, but ignoring numeric literals. */
     uint64_t reads; /* A Bloom filter of the sources, fields and aggregates that it is made from. */
 } Signature;
 
@@ -21,7 +21,7 @@ typedef struct {
     size_t fuel, variables, depth, recursions;
 } Signer;
 
-/* A value of which only that is known. */
+/* A value of which nothing is known but its signature. */
 const Symbolic *symbolic_opaque(Signer *signer, Signature signature);
 
 /* One that comes from outside under that name. */

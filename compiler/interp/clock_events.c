@@ -1,5 +1,5 @@
-/* News of a live stream's clock. A jump moves the times that a stage holds, or closes its windows; a silence fires
- * timeouts. */
+/* Clock events on a live stream. When the clock jumps, a stage shifts the times that it holds or closes its windows. A
+ * silence fires timeouts. */
 #include "compiler/graph/clocks.h"
 #include "compiler/interp/stage.h"
 #include "runtime/event_time/merge_watch.h"

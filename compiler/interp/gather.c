@@ -12,7 +12,7 @@ typedef struct {
     SioInput *clock;
     const char **tags; /* For each input. */
     size_t open_count;
-    Moment moment; /* Of the mark or the end in hand. */
+    Moment moment; /* Of the watermark or the end in hand. */
 } Gathering;
 
 static void gather_value(Stage *stage, Input *input, Event event)
@@ -36,7 +36,7 @@ static void gather_end(Stage *stage, Input *input)
 }
 
 const Behaviour gather_behaviour = {
-    .value = gather_value, .tick = drop_event, .watermark = drop_mark, .end = gather_end};
+    .value = gather_value, .tick = drop_event, .watermark = drop_watermark, .end = gather_end};
 
 static void deliver_watermark(void *data)
 {

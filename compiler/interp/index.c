@@ -27,7 +27,7 @@ static IndexFunctions find_functions(Evaluator *evaluator, const Type *key)
                             map_function(evaluator, "take", TYPES(program, number, map))};
 }
 
-Index index_create(Runner *runner, const Type *key)
+KeyIndex index_create(Runner *runner, const Type *key)
 {
     IndexFunctions *functions = table_get_pointer(&runner->indexes, key);
     if (!functions) {
@@ -35,21 +35,21 @@ Index index_create(Runner *runner, const Type *key)
         *functions = find_functions(runner->evaluator, key);
         table_put_pointer(runner->arena, &runner->indexes, key, functions);
     }
-    return (Index){runner->evaluator, functions, value_retain(functions->empty)};
+    return (KeyIndex){runner->evaluator, functions, value_retain(functions->empty)};
 }
 
-void index_put(Index *index, Value key, void *pointer)
+void index_put(KeyIndex *index, Value key, void *pointer)
 {
     const Value arguments[] = {value_retain(key), {.wired = pointer}, index->map};
     index->map = evaluate_call(index->evaluator, index->functions->insert, arguments, 3);
 }
 
-void index_remove(Index *index, Value key)
+void index_remove(KeyIndex *index, Value key)
 {
     index->map = evaluate_call(index->evaluator, index->functions->remove, (Value[]){value_retain(key), index->map}, 2);
 }
 
-void *index_get(const Index *index, Value key)
+void *index_get(const KeyIndex *index, Value key)
 {
     const Value arguments[] = {value_retain(key), value_retain(index->map)};
     Value found = evaluate_call(index->evaluator, index->functions->lookup, arguments, 2);
@@ -58,7 +58,7 @@ void *index_get(const Index *index, Value key)
     return (void *)pointer;
 }
 
-void *index_first(const Index *index)
+void *index_first(const KeyIndex *index)
 {
     const Value arguments[] = {value_int(1), value_retain(index->map)};
     Value pairs = evaluate_call(index->evaluator, index->functions->take, arguments, 2);
@@ -67,7 +67,7 @@ void *index_first(const Index *index)
     return (void *)pointer;
 }
 
-void **index_all(const Index *index, size_t *count)
+void **index_all(const KeyIndex *index, size_t *count)
 {
     const Value arguments[] = {value_int(INT64_MAX), value_retain(index->map)};
     Value pairs = evaluate_call(index->evaluator, index->functions->take, arguments, 2);

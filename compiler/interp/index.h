@@ -8,15 +8,15 @@ typedef struct {
     Evaluator *evaluator;
     const struct IndexFunctions *functions;
     Value map;
-} Index;
+} KeyIndex;
 
-Index index_create(Runner *runner, const Type *key);
-void index_put(Index *index, Value key, void *pointer);
-void index_remove(Index *index, Value key);
+KeyIndex index_create(Runner *runner, const Type *key);
+void index_put(KeyIndex *index, Value key, void *pointer);
+void index_remove(KeyIndex *index, Value key);
 
 /* Both NULL if there is none. */
-void *index_get(const Index *index, Value key);
-void *index_first(const Index *index);
+void *index_get(const KeyIndex *index, Value key);
+void *index_first(const KeyIndex *index);
 
 /* All of them, in order. The caller frees the array. */
-void **index_all(const Index *index, size_t *count);
+void **index_all(const KeyIndex *index, size_t *count);

@@ -15,12 +15,12 @@ typedef struct {
     bool is_timed, has_value;
     int64_t time;
     Value value;       /* Zeroed in a tick. */
-    bool is_watermark; /* Only in a feed: it is no event, but a mark at `time`. */
+    bool is_watermark; /* Only in a feed: it is no event, but a watermark at `time`. */
 } Event;
 
 typedef VECTOR(Event) EventList;
 
-/* All the events of a source or hole. Its last mark is its final clock. */
+/* All the events of a source or hole. Its last watermark is its final clock. */
 typedef struct {
     const Operator *stream;
     EventList events;

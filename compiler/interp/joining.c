@@ -8,7 +8,7 @@ static bool is_spent(const Input *input)
     return input->has_ended && held_count(input) == 0;
 }
 
-/* No event that an input has yet to give ranks before this. */
+/* A lower bound on the rank of every event that this input has yet to give. */
 static Moment next_rank(const Input *input)
 {
     if (held_count(input) > 0)
@@ -69,7 +69,8 @@ static void merge_event(Stage *stage, Input *input, Event event)
     merge_advance(stage, input);
 }
 
-/* How far the left side had come when the right one ended is chance, so a join's clock is that of its own pairs. */
+/* A join's final clock is the time of its last pair. The left input's clock would depend on how far that input happened
+ * to have got when the right one ended. */
 static void join_advance(Stage *stage, Input *input)
 {
     (void)input;
@@ -90,4 +91,4 @@ static void join_value(Stage *stage, Input *input, Event event)
 }
 
 const Behaviour merge_behaviour = {merge_event, merge_event, merge_advance, merge_advance, holds_any};
-const Behaviour join_behaviour = {join_value, drop_event, drop_mark, join_advance, NULL};
+const Behaviour join_behaviour = {join_value, drop_event, drop_watermark, join_advance, NULL};

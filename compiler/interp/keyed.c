@@ -1,14 +1,17 @@
 /* streamByKey: a set of stages for each key.
  *
- * A key is given a mark only with its own values and at its own deadlines, in the order (deadline, key), so what comes
- * out does not depend on which marks arrive. Unless the input is monotone, keys are given no marks at all. A key is
- * kept until it is ended, even when it is as good as new: compiled nodes free such keys, and must not differ. */
+ * A key receives a watermark only with its own values and at its own deadlines, in the order (deadline, key). So the
+ * output does not depend on which watermarks arrive. If the input is not monotone, keys receive no watermarks at all.
+ *
+ * A key is kept until it is ended, even if its state is back to the initial one. Compiled nodes free such keys, and
+ * comparing the two shows that doing so changes nothing. */
 #include <stdlib.h>
 
 #include "compiler/core/sequence.h"
 #include "compiler/interp/index.h"
 
-/* Each key may have a time on each agenda: the next mark that it needs, and the mark that it holds the output to. */
+/* Each key may have a time on each agenda: the next watermark that it needs, and the limit that it puts on the output's
+ * watermark. */
 typedef enum { DEADLINES, HOLDS, AGENDA_COUNT } Agenda;
 
 typedef struct Key {
@@ -22,8 +25,8 @@ typedef struct Key {
 } Key;
 
 typedef struct {
-    Index by_value;
-    Index agendas[AGENDA_COUNT]; /* By (time, key). */
+    KeyIndex by_value;
+    KeyIndex agendas[AGENDA_COUNT]; /* By (time, key). */
     Key *first[AGENDA_COUNT];
     Key *unused;
 } Keys;
@@ -81,7 +84,7 @@ static void emit_result(Stage *exit, Input *input, Event event)
 
 static Key *key_create(Stage *stage)
 {
-    static const Behaviour exit = {emit_result, drop_event, drop_mark, drop_mark, NULL};
+    static const Behaviour exit = {emit_result, drop_event, drop_watermark, drop_watermark, NULL};
     Key *key = arena_new(stage->runner->arena, Key);
     key->stages = stages_create(stage->runner, stage->op->inner, stage);
     key->exit = (Stage){.op = stage->op, .behaviour = &exit, .heap = stage->heap, .owner = stage, .data = key};
@@ -146,7 +149,7 @@ static void consider(Moment *deadline, Moment given, Moment time)
         *deadline = time;
 }
 
-/* Whatever a mark can make a stage do, it does at or just after one of these times. A needless mark does no harm. */
+/* A watermark can make a stage act only at one of these times, or just after. An extra deadline is harmless. */
 static Moment next_deadline(const Stage *stage, const Key *key, Moment given)
 {
     Moment deadline = {0};
@@ -162,7 +165,7 @@ static Moment next_deadline(const Stage *stage, const Key *key, Moment given)
     return deadline;
 }
 
-/* One that has promised nothing holds every mark back. */
+/* A key that has emitted no watermark blocks the output's watermark altogether. */
 static Moment hold_of(const Stage *stage, const Key *key)
 {
     for (const Stage *inner = key->stages + 1; inner < key->stages + inner_count(stage); inner++)
@@ -177,7 +180,7 @@ static bool is_being_ended(const Stage *stage)
     return stage->owner && (stage->owner->phase == PHASE_ENDING || is_being_ended(stage->owner));
 }
 
-/* Gives a key a mark, if there is one, and sees what it needs next. */
+/* Gives a key a watermark, if there is one, and sees what it needs next. */
 static void review(Stage *stage, Key *key, Moment watermark)
 {
     emit_watermark(&key->stages[0], watermark);
@@ -217,7 +220,7 @@ static void by_key_value(Stage *stage, Input *input, Event event)
     Value value = evaluate_call(stage->evaluator, stage->arguments[last], (Value[]){value_retain(event.value)}, 1);
     Key *key = find_key(stage, value);
     if (key->expiry.is_known && key->expiry.time != NEVER && !is_before(now, key->expiry)) {
-        end_key(stage, key, key->expiry); /* No mark could, while a streamByKey around this one was ending. */
+        end_key(stage, key, key->expiry); /* No watermark ends a key while an outer streamByKey is ending. */
         key = find_key(stage, value);
     }
     value_release(stage->heap, value);

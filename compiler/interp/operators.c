@@ -79,7 +79,7 @@ static void expand(Stage *stage, Input *input, Event event)
     drop_event(stage, input, event);
 }
 
-/* Its events may claim any time, so the input's clock says nothing of them. */
+/* Its events may have any time, so the input's final clock does not apply to them. */
 static void end_without_clock(Stage *stage, Input *input)
 {
     (void)input;
@@ -128,7 +128,7 @@ Behaviour behaviour_of(const Operator *op)
     case OPERATOR_EVENTS:
         return (Behaviour){.value = events, .tick = events};
     case OPERATOR_FROM_EVENTS:
-        return (Behaviour){.value = from_events, .watermark = drop_mark, .end = end_without_clock};
+        return (Behaviour){.value = from_events, .watermark = drop_watermark, .end = end_without_clock};
     case OPERATOR_WINDOW:
     case OPERATOR_WINDOW_SPAN:
         return (operator_needs_order(op) ? behaviour_of_sorted_window : behaviour_of_window)(operator_maker(op));

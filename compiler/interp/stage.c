@@ -86,7 +86,7 @@ bool has_come(const Stage *stage, Moment deadline, Moment now)
     return deadline.time != NEVER && !is_before(now, deadline);
 }
 
-/* Lets the sorted values go as far as the input's mark, or its end, makes certain. */
+/* Releases the sorted values that no later input can precede, given the input's watermark or its end. */
 static void release_sorted(Stage *stage, Input *input)
 {
     if (operator_needs_order(stage->op))
@@ -115,7 +115,7 @@ static void receive(Stage *stage, Input *input, Event event)
     }
 }
 
-/* Generated code relies on what is known of each stream, and on its marks. */
+/* Generated code relies on what is known of each stream, and on its watermarks. */
 static void check_promises(Stage *stage, Event event)
 {
     Facts facts = stage->op->facts;
@@ -184,7 +184,7 @@ void drop_event(Stage *stage, Input *input, Event event)
     value_release(stage->heap, event.value);
 }
 
-void drop_mark(Stage *stage, Input *input)
+void drop_watermark(Stage *stage, Input *input)
 {
     (void)stage;
     (void)input;

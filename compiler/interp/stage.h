@@ -1,8 +1,9 @@
-/* An operator while it runs. Events, marks and the end are pushed from stage to stage.
+/* An operator while it runs. Events, watermarks and the end are pushed from stage to stage.
  *
- * A mark t promises that every later event is timed, at t or after. The end carries the final clock, which no
- * mark exceeds. On live input an event may be behind the marks all the same. The runner's arena owns the stages. An
- * event's value is consumed by whoever is given the event. */
+ * A watermark t promises that every later event is timed, at t or after. The end carries the final clock, which no
+ * watermark exceeds. On live input an event may still arrive behind the watermark.
+ *
+ * The runner's arena owns the stages. Whoever is given an event consumes its value. */
 #pragma once
 
 #include "compiler/interp/interpret.h"
@@ -11,7 +12,7 @@
 #include "runtime/event_time/event_time.h"
 #include "runtime/event_time/merge_watch.h"
 
-/* An event may have this time, but a deadline that reaches it does not come. */
+/* An event may have this time, but a deadline at this time never fires. */
 #define NEVER INT64_MAX
 
 /* A time, or none, which comes before them all. */
@@ -22,7 +23,7 @@ typedef struct {
 
 typedef struct {
     Event event;
-    Moment floor;  /* A mark that holds for it and all that follow. */
+    Moment floor;  /* A watermark that holds for it and all that follow. */
     Moment rank;   /* Its time, or that of the last timed event before it. */
     uint64_t turn; /* Its place in the order of arrival. */
 } Held;
@@ -51,27 +52,27 @@ typedef struct {
     Table arguments; /* From each operator to the values of its arguments, which are worked out once. */
     Table indexes;   /* From each type of key to its IndexFunctions. */
     VECTOR(Value) owned;
-    bool may_break_watermarks; /* Something has happened that only live input does. */
+    bool may_break_watermarks; /* Live input has done something that can put events behind the watermark. */
 } Runner;
 
 typedef enum {
     PHASE_RUNNING,
-    PHASE_FROZEN, /* The keys' last windows are being closed by marks past the final clock. */
-    PHASE_ENDING, /* The keys are being ended. No mark is passed on inside them, since it could be one of those. */
+    PHASE_FROZEN, /* Watermarks past the final clock are closing the keys' last windows. */
+    PHASE_ENDING, /* The keys are being ended. They pass on no watermark, since it could be past that clock. */
 } Phase;
 
 typedef struct Stage Stage;
 typedef struct LiveTiming LiveTiming;
 
-/* What a kind of operator does. A mark or the end has been noted in the Input before its entry is called. An entry
- * that is NULL passes a tick, a mark or the end straight on. If the operator needs order, `value` is given only timed
- * values, in time order. */
+/* What a kind of operator does. A watermark or the end has been noted in the Input before its entry is called. An entry
+ * that is NULL passes a tick, a watermark or the end straight on. If the operator needs order, `value` is given only
+ * timed values, in time order. */
 typedef struct {
     void (*value)(Stage *stage, Input *input, Event event);
     void (*tick)(Stage *stage, Input *input, Event event);
     void (*watermark)(Stage *stage, Input *input);
     void (*end)(Stage *stage, Input *input);
-    bool (*is_holding)(const Stage *stage); /* Whether it would hold back a late enough mark. NULL for never. */
+    bool (*is_holding)(const Stage *stage); /* Whether it would delay a late enough watermark. May be NULL. */
 } Behaviour;
 
 typedef struct {
@@ -90,7 +91,7 @@ struct Stage {
     VECTOR(Outlet) outlets;
     Value arguments[MOST_ARGUMENTS]; /* The operator's, or its window maker's. An accumulator is kept in its place. */
     Sorter sorter;
-    Moment watermark, last; /* The latest mark, and the latest time of an event, that it has emitted. */
+    Moment watermark, last; /* The latest watermark, and the latest time of an event, that it has emitted. */
     bool has_ended;
     Phase phase;   /* Of a streamByKey. */
     int64_t start; /* Of the time window in hand. */
@@ -134,7 +135,8 @@ void emit_clock_event(Stage *stage, ClockEvent clock_event);
 void keys_heed(Stage *stage, ClockEvent clock_event);
 void timeout_heed_silence(Stage *stage, int64_t time);
 
-/* Each closes the windows that a jump has left, and says whether the stage is one of its own that go by time. */
+/* Each closes the windows that the clock has jumped out of. It returns whether the stage is one of the time windows
+ * that its file defines. */
 bool timing_heed_jump(Stage *stage, int64_t to);
 bool window_heed_jump(Stage *stage, int64_t to);
 
@@ -152,7 +154,7 @@ void emit_end(Stage *stage, Moment clock);
 
 /* For a Behaviour. */
 void drop_event(Stage *stage, Input *input, Event event);
-void drop_mark(Stage *stage, Input *input);
+void drop_watermark(Stage *stage, Input *input);
 bool holds_any(const Stage *stage);
 
 void hold(Stage *stage, Input *input, Event event);
@@ -205,7 +207,7 @@ static inline bool is_before(Moment left, Moment right)
     return right.is_known && (!left.is_known || left.time < right.time);
 }
 
-/* The input's mark, held back so that it covers the events held too. */
+/* The input's watermark, lowered so that it also holds for the queued events. */
 static inline Moment input_floor(const Input *input)
 {
     bool is_held_back = held_count(input) > 0 && is_before(held_at(input, 0)->floor, input->watermark);

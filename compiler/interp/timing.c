@@ -76,8 +76,8 @@ static int64_t hop_of(const Stage *stage)
     return span_of(stage, operator_maker(stage->op) == PRIMITIVE_HOPPING ? HOP : SPAN);
 }
 
-/* A window, by how far its start lies before a time, which may itself be at either end of the range. One that never
- * ends holds every time from its start. */
+/* A window whose start lies a given distance before a time. The distance avoids overflow at either end of the range of
+ * times. A window that never ends holds every time from its start. */
 static Window window_around(const Stage *stage, int64_t time, int64_t since_start)
 {
     int64_t end = sio_saturating_add(time, span_of(stage, SPAN) - since_start);
@@ -141,7 +141,8 @@ static void hopping_close(Stage *stage, Input *input, Moment now)
     stage->edge = (Moment){0};
 }
 
-/* A value that is behind gives a result by itself for each of its windows that has closed, and joins the others. */
+/* A value that is behind the watermark is emitted alone for each of its windows that has closed, and is added to those
+ * that are still open. */
 static void hopping_behind(Stage *stage, Input *input, Event event)
 {
     Window open;
@@ -302,7 +303,7 @@ static void timeout_end(Stage *stage, Input *input)
     emit_end(stage, input->clock);
 }
 
-const Behaviour timed_behaviour = {.value = timed, .tick = drop_event, .watermark = drop_mark, .end = timed_end};
+const Behaviour timed_behaviour = {.value = timed, .tick = drop_event, .watermark = drop_watermark, .end = timed_end};
 const Behaviour late_behaviour = {.value = late, .end = late_end};
 const Behaviour timeout_behaviour = {.value = timeout, .watermark = timeout_watermark, .end = timeout_end};
 const Behaviour trailing_fold_behaviour = {.value = trailing_fold};

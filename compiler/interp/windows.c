@@ -107,7 +107,8 @@ static void skip_to(Stage *stage, const Input *input, int64_t time)
     start_at(stage, time - (int64_t)(distance % span));
 }
 
-/* Empty windows wait for a later event, so once the open one has closed, they are what may still come. */
+/* An empty window is emitted only when a later event arrives. So once the open window has closed, the watermark must
+ * not pass the empty ones that follow it. */
 static void chop_time_watermark(Stage *stage, Input *input)
 {
     if (!stage->edge.is_known || !is_before(stage->edge, input->watermark)) {
@@ -151,7 +152,7 @@ static bool has_begun(const Stage *stage)
     return stage->edge.is_known;
 }
 
-/* Emits each window that an event, the mark or the end has closed. */
+/* Emits each window that an event, the watermark or the end has closed. */
 static void sliding_time_close(Stage *stage, Input *input)
 {
     while (held_count(input) > 0) {
@@ -237,8 +238,8 @@ Behaviour behaviour_of_window(Primitive maker)
         [PRIMITIVE_CHOP_TIME] = {chop_time, chop_time, chop_time_watermark, end_with_held, has_begun},
         [PRIMITIVE_SLIDING_TIME] = {sliding_time, sliding_time, sliding_time_watermark, sliding_time_end, holds_any},
         [PRIMITIVE_TRAILING_COUNT] = {.value = trailing_count, .tick = drop_event},
-        [PRIMITIVE_COMPLETE] = {hold, hold, drop_mark, complete_end, NULL},
-        [PRIMITIVE_WINDOW_MAKER] = {made, made, drop_mark, made_end, NULL},
+        [PRIMITIVE_COMPLETE] = {hold, hold, drop_watermark, complete_end, NULL},
+        [PRIMITIVE_WINDOW_MAKER] = {made, made, drop_watermark, made_end, NULL},
     };
     return behaviours[maker];
 }

@@ -156,7 +156,7 @@ static Verdict describe_failure(const Check *check)
 
 static Verdict shrink(Check *check)
 {
-    if (!check->right_failure) /* Each attempt would burn all of its fuel. */
+    if (!check->right_failure) /* Each further attempt would use up all of its fuel. */
         choices_shrink(&check->trial->choices, still_fails, check);
     check->trial->choices.is_replaying = true;
     still_fails(check);

@@ -31,7 +31,7 @@ void trial_draw_arguments(Trial *trial, const Type *function, SymbolList names, 
 const Operator *trial_wire(Trial *trial, const Expr *function);
 
 /* Draws the events of every hole, about this many each: ties, and where the hole allows, ticks, disorder and events
- * without a time. An ordered one ends with a mark, which is its final clock. */
+ * without a time. An ordered one ends with a watermark, which is its final clock. */
 void trial_draw_events(Trial *trial, size_t length);
 
 /* Replaces the events in `result`, within that many steps. */

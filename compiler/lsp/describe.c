@@ -153,12 +153,12 @@ json_t *answer_hover(Request *request)
 
 /* Signature help */
 
-/* The first of these marks in a type's text that is outside all brackets and quotes; or NULL. */
-static const char *find_outermost(const char *text, const char *mark)
+/* The first of these signs in a type's text that is outside all brackets and quotes; or NULL. */
+static const char *find_outermost(const char *text, const char *sign)
 {
     bool is_quoted = false;
     for (int depth = 0; *text; text++) {
-        if (depth == 0 && text_starts_with(text, mark))
+        if (depth == 0 && text_starts_with(text, sign))
             return text;
         is_quoted ^= *text == '"';
         if (is_quoted)

@@ -100,9 +100,10 @@ void workspace_change(Workspace *workspace, Document *document, const json_t *ch
     uint32_t start = range ? position_offset(old, from) : 0;
     uint32_t end = range ? position_offset(old, json_object_get(range, "end")) : (uint32_t)old->size;
     end = end < start ? start : end;
-    bool keeps_mark = old->shows_mark && (start > 0 || json_integer_value(json_object_get(from, "character")) > 0);
+    bool keeps_byte_order_mark =
+        old->shows_mark && (start > 0 || json_integer_value(json_object_get(from, "character")) > 0);
     Text text = {.arena = document->arena};
-    text_append(&text, keeps_mark ? BYTE_ORDER_MARK : "");
+    text_append(&text, keeps_byte_order_mark ? BYTE_ORDER_MARK : "");
     text_append_bytes(&text, old->text, start);
     text_append_bytes(&text, json_text_at(change, "text"), json_string_length(json_object_get(change, "text")));
     text_append_bytes(&text, old->text + end, old->size - end);

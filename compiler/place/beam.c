@@ -1,5 +1,5 @@
-/* A dynamic programme with a bounded table. Of the placements that leave the same choices open, only the best goes
- * on; if there are still too many, three views of what is promising take turns to pick. */
+/* Beam search, as dynamic programming with a bounded table. Of the partial placements that leave the same choices open,
+ * only the best is kept. If there are still too many, three rankings take turns to pick the survivors. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,7 +88,7 @@ static int compare_views(const Candidate *first, const Candidate *second, View v
     return score_compare(&first->score, &second->score, objective);
 }
 
-/* Takes it and all with the same future out of the running. */
+/* Discards this placement, and all that leave the same choices open. */
 static void pick(Beam *beam, Candidate *chosen, size_t *picked)
 {
     Objective objective = beam->board->require->objective;

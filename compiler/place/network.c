@@ -9,7 +9,7 @@
 
 enum { KIND_LIMIT = 1000, MACHINE_LIMIT = 60000 };
 
-/* A tunnel has room for little more, and visits each of them in every turn. */
+/* A link through a broker has room for little more, and polls each of them in every turn of the loop. */
 enum { BROKERED_FLEET_LIMIT = 500 };
 
 /* Routes are the shortest ones, and those with this many more links, up to a number of them. */

@@ -67,7 +67,8 @@ static bool can_join(const Board *board, size_t producer, size_t from, size_t co
 }
 
 /* A plan with replicas is wanted only if it is viable, so the search need not learn this an operator at a time. */
-static bool has_room_for_replica(const Board *board, const Usage *usage, const Task *task, const NodeSpec *node)
+static bool has_room_for_replica(const Board *board, const Usage *usage, const PlacementTask *task,
+                                 const NodeSpec *node)
 {
     return limit_excess(usage->utilisation + task->replica_work / node->speed, board->require->utilisation) == 0 &&
            usage->memory + task->replica_memory <= node->memory;
@@ -75,7 +76,7 @@ static bool has_room_for_replica(const Board *board, const Usage *usage, const T
 
 static bool can_place(const Board *board, const Placement *placement, size_t vertex, size_t machine)
 {
-    const Task *task = &board->problem->tasks[vertex];
+    const PlacementTask *task = &board->problem->tasks[vertex];
     const Usage *usage = &placement->usages[machine];
     if (board->network->is_anonymous && !task->is_fixed &&
         ((task->is_source && usage->has_sink) || (task->is_sink && usage->has_source)))
@@ -157,7 +158,7 @@ static bool can_relay(const Board *board, const Placement *placement, size_t str
 
 size_t placement_options(const Board *board, const Placement *placement, uint16_t *options)
 {
-    Step step = board->problem->steps.items[placement->step];
+    PlacementStep step = board->problem->steps.items[placement->step];
     if (step.consumer == STEP_PLACES)
         return machine_options(board, placement, step.vertex, options);
     const uint16_t *machines = placement_machines(board, placement);
@@ -199,7 +200,7 @@ static void occupy(const Board *board, Placement *placement, size_t machine, dou
 
 static void place(const Board *board, Placement *placement, size_t vertex, uint16_t machine)
 {
-    const Task *task = &board->problem->tasks[vertex];
+    const PlacementTask *task = &board->problem->tasks[vertex];
     double work = task->load->rate_in * task->load->work.mean;
     placement_machines(board, placement)[vertex] = machine;
     placement->work_left -= work;
@@ -227,7 +228,7 @@ static void send(const Board *board, Placement *placement, uint32_t stream, size
 
 void placement_take(const Board *board, Placement *placement, uint16_t choice)
 {
-    Step step = board->problem->steps.items[placement->step];
+    PlacementStep step = board->problem->steps.items[placement->step];
     placement_choices(board, placement)[placement->step++] = choice;
     if (step.consumer == STEP_PLACES) {
         place(board, placement, step.vertex, choice);

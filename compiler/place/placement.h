@@ -6,7 +6,7 @@
 
 typedef enum { LIMIT_UTILISATION, LIMIT_BANDWIDTH, LIMIT_MEMORY, LIMIT_LATENCY, LIMIT_COUNT } Limit;
 
-/* No part of it falls as steps are taken. */
+/* No part of a score decreases as steps are taken, which branch and bound relies on. */
 typedef struct {
     double excess; /* The sum, over the limits that it breaks, of the share by which it does; 0 if it is viable. */
     double objectives[OBJECTIVE_COUNT];

@@ -21,7 +21,7 @@ static size_t machine_count(const Problem *problem, const bool *may_use)
     return count;
 }
 
-static void allow_by_demands(const Problem *problem, const Task *task, bool *may_use)
+static void allow_by_demands(const Problem *problem, const PlacementTask *task, bool *may_use)
 {
     const Network *network = problem->network;
     const Operator *op = problem->graph->vertices.items[task - problem->tasks].op;
@@ -106,7 +106,7 @@ static void explain_edge(Program *program, const Problem *problem, size_t produc
 }
 
 /* What runs once for each device runs on the device, and nothing else does. */
-static void allow_by_fleet(const Problem *problem, const Task *task)
+static void allow_by_fleet(const Problem *problem, const PlacementTask *task)
 {
     const Network *network = problem->network;
     const NodeSpec *fleet = task->load->out.fleet;
@@ -119,7 +119,7 @@ static void allow_by_fleet(const Problem *problem, const Task *task)
 static void explain_fleet(Program *program, const Problem *problem, size_t vertex)
 {
     Context *context = program->context;
-    const Task *task = &problem->tasks[vertex];
+    const PlacementTask *task = &problem->tasks[vertex];
     const char *name = operator_name(program, problem->graph->vertices.items[vertex].op);
     allow_by_demands(problem, task, task->may_use);
     Diagnostic *error = report_error(
@@ -135,7 +135,7 @@ static void explain_fleet(Program *program, const Problem *problem, size_t verte
 static bool find_machines(Program *program, Problem *problem, size_t vertex, bool explain)
 {
     size_t count = problem->network->groups.count;
-    Task *task = &problem->tasks[vertex];
+    PlacementTask *task = &problem->tasks[vertex];
     allow_by_demands(problem, task, task->may_use);
     if (machine_count(problem, task->may_use) == 0) {
         if (explain)
@@ -179,15 +179,15 @@ static void find_downstream(Arena *arena, Problem *problem)
 static void add_steps(Problem *problem, size_t vertex, bool *is_placed)
 {
     const Vertex *own = &problem->graph->vertices.items[vertex];
-    Step *steps = problem->steps.items;
-    steps[problem->steps.count++] = (Step){(uint32_t)vertex, STEP_PLACES};
+    PlacementStep *steps = problem->steps.items;
+    steps[problem->steps.count++] = (PlacementStep){(uint32_t)vertex, STEP_PLACES};
     is_placed[vertex] = true;
     vector_each (consumer, own->consumers)
         if (is_placed[*consumer] && edge_can_be_cut(problem->graph, vertex, *consumer))
-            steps[problem->steps.count++] = (Step){(uint32_t)vertex, (uint32_t)*consumer};
+            steps[problem->steps.count++] = (PlacementStep){(uint32_t)vertex, (uint32_t)*consumer};
     vector_each (input, own->inputs)
         if (is_placed[*input] && edge_can_be_cut(problem->graph, *input, vertex))
-            steps[problem->steps.count++] = (Step){(uint32_t)*input, (uint32_t)vertex};
+            steps[problem->steps.count++] = (PlacementStep){(uint32_t)*input, (uint32_t)vertex};
     if (own->op->kind == OPERATOR_SHARE && !is_placed[own->inputs.items[0]]) /* Which leaves the others no choice. */
         add_steps(problem, own->inputs.items[0], is_placed);
 }
@@ -198,7 +198,7 @@ static void order_steps(Arena *arena, Problem *problem)
     size_t count = problem->graph->vertices.count;
     bool *is_placed = arena_array(arena, bool, count);
     problem->steps.capacity = count + problem->edge_count;
-    problem->steps.items = arena_array(arena, Step, problem->steps.capacity);
+    problem->steps.items = arena_array(arena, PlacementStep, problem->steps.capacity);
     for (size_t vertex = count; vertex-- > 0;) {
         vector_each (input, problem->graph->vertices.items[vertex].inputs)
             narrow(problem, *input, vertex, false);
@@ -228,14 +228,15 @@ Problem *problem_create(Program *program, Model *model, Network *network, const 
     const Graph *graph = variant->graph;
     size_t count = graph->vertices.count, groups = network->groups.count;
     Problem *problem = arena_new(arena, Problem);
-    *problem = (Problem){network, variant, .graph = graph, .tasks = arena_array(arena, Task, count), .is_chain = true};
+    *problem = (Problem){network, variant, .graph = graph, .tasks = arena_array(arena, PlacementTask, count),
+                         .is_chain = true};
     bool *may_use = arena_array(arena, bool, count *groups);
     for (size_t index = 0; index < count; index++) {
         const Vertex *vertex = &graph->vertices.items[index];
         const Load *load = model_load(model, vertex->op);
         problem->tasks[index] =
-            (Task){load, vertex->op->kind == OPERATOR_SOURCE || graph_is_part_of_source(graph, index),
-                   vertex->op->kind == OPERATOR_SINK, .may_use = may_use + index * groups};
+            (PlacementTask){load, vertex->op->kind == OPERATOR_SOURCE || graph_is_part_of_source(graph, index),
+                            vertex->op->kind == OPERATOR_SINK, .may_use = may_use + index * groups};
         problem->work += load->rate_in * load->work.mean;
         problem->edge_count += vertex->inputs.count;
         problem->is_chain &= index == 0 || (vertex->inputs.count == 1 && vertex->inputs.items[0] == index - 1);

@@ -11,7 +11,7 @@ enum { NOWHERE = UINT16_MAX };
 /* Places `vertex`, or with a `consumer`, routes its output there. */
 typedef struct {
     uint32_t vertex, consumer;
-} Step;
+} PlacementStep;
 
 #define STEP_PLACES UINT32_MAX
 
@@ -24,15 +24,15 @@ typedef struct {
     uint64_t *downstream;                /* A bit for each vertex that it feeds, directly or not. */
     const LinkSpec *link;                /* The last that its output was costed on, */
     Carriage carriage;                   /* and the result. */
-} Task;
+} PlacementTask;
 
 typedef struct {
     Network *network;
     const Variant *variant;
-    size_t rank;        /* Of the variant, among all. */
-    const Graph *graph; /* The variant's, perhaps with replicas. */
-    Task *tasks;        /* For each vertex. */
-    VECTOR(Step) steps;
+    size_t rank;          /* Of the variant, among all. */
+    const Graph *graph;   /* The variant's, perhaps with replicas. */
+    PlacementTask *tasks; /* For each vertex. */
+    VECTOR(PlacementStep) steps;
     size_t edge_count;
     double work; /* Of all its operators: seconds a second, on a node of speed 1. */
     bool is_chain;
@@ -45,7 +45,7 @@ Problem *problem_create(Program *program, Model *model, Network *network, const 
 /* Whether the two ends of an edge may be on different nodes. */
 bool edge_can_be_cut(const Graph *graph, size_t producer, size_t consumer);
 
-static inline const Carriage *task_carriage(Task *task, const LinkSpec *link)
+static inline const Carriage *task_carriage(PlacementTask *task, const LinkSpec *link)
 {
     if (task->link != link) {
         task->link = link;

@@ -1,3 +1,7 @@
+/* The search runs in steps that are counted against a budget. Branch and bound goes first, and settles most small
+ * problems. If it does not finish, rounds of ever wider beams look for good plans, whose scores then let it prune more.
+ *
+ * Pruning is sound because no part of a score decreases as a placement is extended (placement.h). */
 #include "compiler/place/search.h"
 
 #include <stdlib.h>
@@ -64,7 +68,7 @@ int score_compare(const Score *first, const Score *second, Objective objective)
     return order;
 }
 
-/* On the lone node there is nothing to gain that was asked for, so the fewest rules win. */
+/* With one node and no catalog there is no objective to improve, so the variant with the fewest rules wins. */
 static int compare_merits(const Plan *first, const Plan *second)
 {
     const Network *network = first->problem->network;

@@ -258,7 +258,7 @@ PlanList planner_alternatives(Planner *planner, size_t count)
     return others;
 }
 
-static const char *warning_for(Arena *arena, const Stage *stage)
+static const char *warning_for(Arena *arena, const PlanStage *stage)
 {
     switch (stage->output->growth) {
     case GROWTH_STATE:

@@ -119,7 +119,7 @@ static void add_hop(Builder *builder, const Hop *hop)
     if (index == resolved->links.count)
         vector_push(builder->arena, &resolved->links,
                     (PlannedLink){from, to, spec, .limit = network_bandwidth(builder->board.network, spec)});
-    Task *task = &builder->board.problem->tasks[hop->stream];
+    PlacementTask *task = &builder->board.problem->tasks[hop->stream];
     const Carriage *carriage = task_carriage(task, spec);
     resolved->links.items[index].rate += task->load->out.rate;
     resolved->links.items[index].frames += carriage->frames;
@@ -140,7 +140,7 @@ static void add_links(Builder *builder)
                     builder->resolved->links.items[index].limit);
 }
 
-static void add_load(Stage *stage, const Load *load, const PlannedNode *node)
+static void add_load(PlanStage *stage, const Load *load, const PlannedNode *node)
 {
     double utilisation = model_seconds(node->spec, load->work, load->rate_in * load->work.mean);
     stage->output = load;
@@ -161,8 +161,8 @@ static void add_stages(Program *program, Model *model, ResolvedPlan *resolved)
             stage_of[index] = stage_of[vertex->inputs.items[0]];
         } else {
             const char *name = vertex->op->endpoint ? vertex->op->endpoint : operator_name(program, vertex->op);
-            Stage stage = {name, vertex->op, resolved->node_of[index], .rate_in = load->rate_in,
-                           .guesses = load->guesses};
+            PlanStage stage = {name, vertex->op, resolved->node_of[index], .rate_in = load->rate_in,
+                               .guesses = load->guesses};
             vector_each (input, vertex->inputs)
                 vector_push(arena, &stage.inputs, stage_of[*input]);
             stage_of[index] = resolved->stages.count;

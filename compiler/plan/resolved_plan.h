@@ -29,7 +29,7 @@ typedef struct {
     double queue;     /* The mean number of events waiting for it or in service. */
     unsigned guesses; /* Of Guess. */
     IndexList inputs; /* Stages. */
-} Stage;
+} PlanStage;
 
 typedef struct {
     Limit limit;
@@ -43,7 +43,7 @@ typedef struct {
     size_t *node_of;           /* For each vertex. */
     VECTOR(PlannedNode) nodes; /* In order of flow, as are the links and stages. */
     VECTOR(PlannedLink) links;
-    VECTOR(Stage) stages;
+    VECTOR(PlanStage) stages;
     VECTOR(Breach) breaches;
 } ResolvedPlan;
 

@@ -69,8 +69,8 @@ static bool fits_no_node(const Scaler *scaler, size_t vertex)
     return true;
 }
 
-/* Stateless operators go with the one before them, which spares a link and lets windows be folded. There are no stages
- * if the pool or the keys are too few for one of them. */
+/* Stateless operators stay with the one before them, which saves a link and lets windows be aggregated incrementally.
+ * There are no stages if the pool or the keys are too few for one of them. */
 static ReplicationList choose_stages(const Scaler *scaler, size_t spare)
 {
     const Problem *problem = scaler->problem;

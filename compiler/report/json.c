@@ -21,7 +21,7 @@ static json_t *strings(StringList list)
     return array;
 }
 
-static json_t *stage_json(Arena *arena, const Stage *stage)
+static json_t *stage_json(Arena *arena, const PlanStage *stage)
 {
     return json_pack("{ss ss so so so so so so so}", "name", stage->name, "kind", operator_kind_name(stage->op->kind),
                      "rate_in", number(stage->rate_in), "rate_out", number(stage->output->out.rate), "utilisation",

@@ -32,7 +32,7 @@ static bool breaks(const ResolvedPlan *resolved, bool is_link, size_t index)
 }
 
 /* An operator that goes by its kind does not say so twice. */
-static const char *stage_label(Arena *arena, const Stage *stage)
+static const char *stage_label(Arena *arena, const PlanStage *stage)
 {
     const char *kind = operator_kind_name(stage->op->kind), *load = report_share(arena, stage->utilisation);
     size_t size = strcspn(stage->name, "#");
@@ -44,7 +44,7 @@ static const char *stage_label(Arena *arena, const Stage *stage)
 static void draw_stages(Text *text, const ResolvedPlan *resolved, char prefix, size_t node)
 {
     for (size_t index = 0; index < resolved->stages.count; index++) {
-        const Stage *stage = &resolved->stages.items[index];
+        const PlanStage *stage = &resolved->stages.items[index];
         bool is_endpoint = operator_is_endpoint(stage->op);
         if (stage->node == node)
             text_format(text, "      %c%zu [label=\"%s\"%s];\n", prefix, index, stage_label(text->arena, stage),
@@ -53,8 +53,8 @@ static void draw_stages(Text *text, const ResolvedPlan *resolved, char prefix, s
 }
 
 /* An edge inside a node is labelled with what it would take if it were cut. */
-static void draw_edge(const Planner *planner, Text *text, const ResolvedPlan *resolved, const Stage *from,
-                      const Stage *to)
+static void draw_edge(const Planner *planner, Text *text, const ResolvedPlan *resolved, const PlanStage *from,
+                      const PlanStage *to)
 {
     const LinkSpec *spec = &planner->catalog->link_defaults;
     const char *style = "";

@@ -48,7 +48,7 @@ static void write_bullets(Text *text, const char *heading, StringList lines)
         text_append(text, "\n");
 }
 
-static void write_stage(Text *text, const Stage *stage, size_t name_width)
+static void write_stage(Text *text, const PlanStage *stage, size_t name_width)
 {
     Arena *arena = text->arena;
     const char *name = printable(arena, stage->name);

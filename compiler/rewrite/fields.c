@@ -1,6 +1,6 @@
-/* Drops the fields that nothing downstream reads, so that a link need not carry them.
+/* Projection pushdown: drops the fields that nothing downstream reads, so that a link need not carry them.
  *
- * The operators downstream are made for the whole record, so a second map puts constants in the dropped fields. */
+ * The operators downstream are typed for the whole record, so a second map puts constants in the dropped fields. */
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/terms.h"
 

@@ -1,7 +1,7 @@
-/* Moves filters to before a streamByKey, so that what they drop need not reach it.
+/* Filter pushdown through a streamByKey, so that the values that a filter drops need not reach it.
  *
- * The values of the keys that are left meet the same pipelines. Those dropped no longer move the keys' clock, but
- * what was due still leaves in (deadline, key) order before the next value, or at the end. */
+ * The values of the remaining keys pass through the same pipelines as before. The dropped values no longer advance the
+ * keys' clock, but whatever was due is still emitted in (deadline, key) order, before the next value or at the end. */
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/terms.h"
 
@@ -16,7 +16,7 @@ static bool has_within(const Operator *op, bool (*test)(const Operator *op))
     return test(op);
 }
 
-/* The end of input does not set these off, so it matters how far the clock got. */
+/* The end of input does not fire these, so their output depends on how far the clock has advanced. */
 static bool waits_for_silence(const Operator *op)
 {
     return operator_has(op, TRAIT_FIRES_ON_SILENCE) || operator_forgets_keys(op);

@@ -7,7 +7,7 @@
 
 void match_bind(Matcher *matcher, const void *variable, const void *value)
 {
-    vector_push(matcher->program->context->arena, &matcher->bindings, (Binding){variable, value});
+    vector_push(matcher->program->context->arena, &matcher->bindings, (MatchBinding){variable, value});
 }
 
 const void *match_bound(const Matcher *matcher, const void *variable)
@@ -57,7 +57,7 @@ static bool compare(Matcher *matcher, Comparison comparison, const Expr *pattern
 static bool same_local(const Matcher *matcher, const Local *pattern, const Local *local)
 {
     for (size_t i = matcher->binders.count; i-- > 0;) {
-        Binding binder = matcher->binders.items[i];
+        MatchBinding binder = matcher->binders.items[i];
         if (binder.variable == pattern || binder.value == local)
             return binder.variable == pattern && binder.value == local;
     }
@@ -122,7 +122,8 @@ static bool compare_child(Matcher *matcher, Comparison comparison, const Expr *p
     if (ours.count != theirs.count)
         return false;
     for (size_t i = 0; i < ours.count; i++)
-        vector_push(matcher->program->context->arena, &matcher->binders, (Binding){ours.items[i], theirs.items[i]});
+        vector_push(matcher->program->context->arena, &matcher->binders,
+                    (MatchBinding){ours.items[i], theirs.items[i]});
     bool is_same = compare(matcher, comparison, expr_child(pattern, child), expr_child(term, child));
     matcher->binders.count -= ours.count;
     return is_same;

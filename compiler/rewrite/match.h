@@ -7,13 +7,13 @@
 typedef struct {
     const void *variable; /* A Local, a TYPE_VARIABLE, or whatever else the caller binds. */
     const void *value;
-} Binding;
+} MatchBinding;
 
 typedef struct {
     Program *program;
     LocalList variables; /* The locals that stand for any term. */
-    VECTOR(Binding) bindings;
-    VECTOR(Binding) binders; /* Each local of the pattern that is in scope, with the term's. */
+    VECTOR(MatchBinding) bindings;
+    VECTOR(MatchBinding) binders; /* Each local of the pattern that is in scope, with the term's. */
 } Matcher;
 
 void match_bind(Matcher *matcher, const void *variable, const void *value);

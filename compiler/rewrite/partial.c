@@ -1,8 +1,8 @@
-/* Partial aggregates: each input of a merge sums up its own share of a window, and only that is merged.
+/* Partial aggregation: each input of a merge aggregates its own share of a window, and only those parts are merged.
  *
- * A part has its window's last nanosecond, so a tumbling window gathers those of one window, and an input has a part
- * exactly if it had a value there. The window's function is halved: `finish [part xs, part ys]` is what it gives for xs
- * and ys. */
+ * The window's function is split in two, so that `finish [part xs, part ys]` equals its result for xs and ys together.
+ * A part is timed at its window's last nanosecond, so a tumbling window collects exactly the parts of one window. An
+ * input emits a part exactly if it had a value in that window. */
 #include <string.h>
 
 #include "compiler/rewrite/builtin.h"

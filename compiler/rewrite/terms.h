@@ -1,6 +1,6 @@
 /* What rules need to do with core terms. The program's arena owns the results.
  *
- * A tag is a wall: what is inside is closed, and is the user's, so nothing here changes it. */
+ * The term inside a tag is closed and is the user's own, so nothing here changes it. */
 #pragma once
 
 #include "compiler/core/program.h"

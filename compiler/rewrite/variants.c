@@ -52,7 +52,8 @@ static bool is_allowed(RewriteOptions options, RuleClass rule_class)
     return rule_class == RULE_EXACT || (options.allowed & 1U << rule_class);
 }
 
-/* Vertices are twins if they are the same kinds of operator all the way upstream, so none is upstream of another. */
+/* Two vertices are twins if they and everything upstream of them have the same kinds. So no twin is upstream of
+ * another. */
 static IndexList *find_twins(Arena *arena, const Graph *graph)
 {
     IndexList *twins = arena_array(arena, IndexList, graph->vertices.count);

@@ -19,15 +19,15 @@ typedef struct {
 typedef struct {
     AstExpr *expr;
     size_t lacking;
-} Stage;
+} CallStage;
 
 typedef struct {
     Checker *checker;
     AstExpr *function;
     CheckedType *type;
     VECTOR(Argument) arguments;
-    VECTOR(Stage) stages; /* The outermost first. */
-    bool has_failed;      /* An argument has the wrong type, so the others may well seem to. */
+    VECTOR(CallStage) stages; /* The outermost first. */
+    bool has_failed;          /* An argument has the wrong type, so the others may well seem to. */
 } Call;
 
 /* The argument at `index` is one too many: before it, the function has given `result`. */

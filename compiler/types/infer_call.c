@@ -71,7 +71,7 @@ static Call flatten(Checker *checker, AstExpr *expr)
 {
     Call call = {.checker = checker};
     for (; expr; expr = take_apart(&call, expr)) {
-        vector_push(checker->arena, &call.stages, (Stage){expr, call.arguments.count});
+        vector_push(checker->arena, &call.stages, (CallStage){expr, call.arguments.count});
         call.function = expr;
     }
     call.stages.count--;

@@ -11,6 +11,8 @@ SIO = str(Path(os.environ.get("SIO", ROOT / "build/sio")).resolve())
 SHARED = ROOT.parent / "shared"
 TIME_LIMIT_S = 300
 
+os.environ.setdefault("SIO_VERIFY", "1")  # For every compiler that a test starts, however it does so.
+
 HAS_JIT = b"libgccjit.so" in Path(SIO).read_bytes()
 needs_jit = unittest.skipUnless(HAS_JIT, "sio was built without libgccjit")
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the shared recordings are not here")

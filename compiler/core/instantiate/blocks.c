@@ -43,7 +43,7 @@ Variable *bind_variable(Scope *scope, const Binding *binding, const Local *local
 static const Local *new_local(const Group *group, Symbol name, const Type *type)
 {
     const Local *local = local_new(group->scope->program, name, type);
-    mark_of(group->scope->instantiator, local)->block = group->block;
+    note_of(group->scope->instantiator, local)->block = group->block;
     return local;
 }
 
@@ -57,7 +57,7 @@ void block_open(Scope *scope, AstDeclarationList block)
             /* How many copies it will hold is not known yet, and nothing asks for its type. */
             made[i].tuple =
                 new_local(&made[i], symbol(scope->program->context, "group"), type_simple(scope->program, TYPE_TUPLE));
-            mark_of(scope->instantiator, made[i].tuple)->kind = LET_GROUP;
+            note_of(scope->instantiator, made[i].tuple)->kind = LET_GROUP;
         }
         vector_each (member, groups.items[i].members)
             table_put_pointer(scope->arena, &scope->locals, *member, &made[i]);
@@ -121,7 +121,7 @@ static void add_recursive(Region *regions, const Group *group)
     for (size_t i = 0; i < group->copies.count; i++) { /* Translating one may ask for more. */
         const Copy *copy = group->copies.items[i];
         vector_push(scope->arena, &members, translate_copy(group, copy));
-        vector_push(scope->arena, &mark_of(scope->instantiator, group->tuple)->names, copy->local->name);
+        vector_push(scope->arena, &note_of(scope->instantiator, group->tuple)->names, copy->local->name);
     }
     const Expr *tuple = expr_construct(scope->program, (Span){0}, group->tuple->type, 0, members);
     regions_add(regions, (Let){group->tuple, tuple}, (LetList){0});

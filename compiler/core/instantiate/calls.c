@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "compiler/core/instantiate/marks.h"
+#include "compiler/core/instantiate/lets.h"
 
 typedef enum { HEAD_OPERATOR, HEAD_CONSTRUCTOR, HEAD_PRIMITIVE, HEAD_ACCESSOR, HEAD_TERM } HeadKind;
 
@@ -115,8 +115,8 @@ static const Expr *translate_name(Scope *scope, const AstExpr *use)
     return expr_global(scope->program, use->span, instance_of(scope->instantiator, definition, arguments));
 }
 
-/* One that is passed on as it is stays a global, so that it keeps its name, and so does a user's C function. Wiring,
- * parameters and tables are known by their place instead. */
+/* Whether a primitive's name becomes the primitive itself. One that is passed unapplied stays a global, so that it
+ * keeps its name. Wiring, parameters and tables never do, since they are identified by where they are written. */
 static bool is_spelt_out(const AstExpr *syntax, bool has_arguments)
 {
     const Binding *binding = syntax->checked->binding;

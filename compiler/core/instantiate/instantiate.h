@@ -1,7 +1,7 @@
 /* The inside of program.h: how a checked definition becomes a core term. The context's arena owns everything.
  *
  * A body goes through three steps. Translation (terms.c, calls.c, match.c, blocks.c) makes a term in which some lets
- * are only promises, marked as such. Placement (placement.c) moves each promise to the paths that use it. Lifting
+ * are only promises, noted as such. Sinking (let_sinking.c) moves each promise to the paths that use it. Lifting
  * (lift.c) makes globals of local recursive functions. */
 #pragma once
 
@@ -17,7 +17,7 @@ typedef struct Instantiator {
     VECTOR(Global *) pending; /* Their bodies may not have been made yet. */
     VECTOR(Type *) unsettled; /* Made while a data type was incomplete, so their flags may be too. */
     size_t open_data_count;
-    VECTOR(struct LetMark *) marks; /* By the id of the let's local. */
+    VECTOR(struct LetNote *) notes; /* By the id of the let's local. */
     struct Region *spare_regions;
     Table finite;    /* From a global to whether it surely ends. */
     size_t work;     /* Expressions translated for the present request. */

@@ -1,5 +1,5 @@
 /* Makes a global of each local recursive function, with the free locals of its group as its first parameters. */
-#include "compiler/core/instantiate/marks.h"
+#include "compiler/core/instantiate/lets.h"
 
 typedef struct {
     LocalList captures;
@@ -56,7 +56,7 @@ static void lift_group(Lifter *lifter, const Expr *let)
     table_put_pointer(instantiator->arena, &lifter->groups, let->let.local, group);
     for (size_t i = 0; i < lambdas.count; i++)
         group->members[i] =
-            (Global){.name = mark_of(instantiator, let->let.local)->names.items[i],
+            (Global){.name = note_of(instantiator, let->let.local)->names.items[i],
                      .module = lifter->module->name,
                      .span = lambdas.items[i]->span,
                      .type = type_taking(instantiator->program, group->captures, lambdas.items[i]->type),

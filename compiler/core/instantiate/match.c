@@ -2,7 +2,7 @@
  * they all fail, control jumps to the clauses after them. No clause is copied, so the code grows with the source. */
 #include <assert.h>
 
-#include "compiler/core/instantiate/marks.h"
+#include "compiler/core/instantiate/lets.h"
 #include "compiler/core/instantiate/rows.h"
 
 /* Where to go when rows fail. A NULL fallback means that they cannot. */

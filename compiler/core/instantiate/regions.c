@@ -34,9 +34,9 @@ static Uses join_uses(Uses a, Uses b)
 
 static void note_local(Uses here, const Local *local)
 {
-    LetMark *mark = find_mark(here.region->instantiator, local);
-    if (mark && mark->block == here.region->block) {
-        mark->uses = join_uses(mark->uses, here);
+    LetNote *note = find_note(here.region->instantiator, local);
+    if (note && note->block == here.region->block) {
+        note->uses = join_uses(note->uses, here);
         here.region->is_used = true;
     }
 }
@@ -89,9 +89,9 @@ Region *regions_create(Instantiator *instantiator, const void *block, const Expr
 void regions_add(Region *root, Let whole, LetList parts)
 {
     Instantiator *instantiator = root->instantiator;
-    Uses uses = mark_of(instantiator, whole.local)->uses;
+    Uses uses = note_of(instantiator, whole.local)->uses;
     vector_each (part, parts)
-        uses = join_uses(uses, mark_of(instantiator, part->local)->uses);
+        uses = join_uses(uses, note_of(instantiator, part->local)->uses);
     if (!uses.region)
         return;
     bool is_code = whole.value->kind == EXPR_LAMBDA || kind_of(instantiator, whole.local) == LET_GROUP;

@@ -1,7 +1,7 @@
 /* Says what may be evaluated on a path that does not use it, because nobody could tell. */
 #include <string.h>
 
-#include "compiler/core/instantiate/marks.h"
+#include "compiler/core/instantiate/lets.h"
 
 enum { CHEAP_STEPS = 48 };
 
@@ -128,7 +128,7 @@ bool is_finite(Instantiator *instantiator, const Expr *expr, bool is_library)
     LocalList locals = expr_free_locals(instantiator->program, expr);
     vector_each (local, locals)
         if (((*local)->type->has_function || is_promised(instantiator, *local)) &&
-            !mark_of(instantiator, *local)->is_finite)
+            !note_of(instantiator, *local)->is_finite)
             return false;
     return ends(instantiator, expr, is_library);
 }

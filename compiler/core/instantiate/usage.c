@@ -1,28 +1,28 @@
-/* Marks on lets, and the question of whether a term is sure to use a local. */
-#include "compiler/core/instantiate/marks.h"
+/* Notes on lets, and the question of whether a term is sure to use a local. */
+#include "compiler/core/instantiate/lets.h"
 
 /* Smaller terms are quicker to look through than to look up. */
 enum { WORTH_REMEMBERING = 16 };
 
-LetMark *mark_of(Instantiator *instantiator, const Local *local)
+LetNote *note_of(Instantiator *instantiator, const Local *local)
 {
-    while (instantiator->marks.count <= local->id)
-        vector_push(instantiator->arena, &instantiator->marks, NULL);
-    LetMark **mark = &instantiator->marks.items[local->id];
-    if (!*mark)
-        *mark = arena_new(instantiator->arena, LetMark);
-    return *mark;
+    while (instantiator->notes.count <= local->id)
+        vector_push(instantiator->arena, &instantiator->notes, NULL);
+    LetNote **note = &instantiator->notes.items[local->id];
+    if (!*note)
+        *note = arena_new(instantiator->arena, LetNote);
+    return *note;
 }
 
-LetMark *find_mark(const Instantiator *instantiator, const Local *local)
+LetNote *find_note(const Instantiator *instantiator, const Local *local)
 {
-    return local->id < instantiator->marks.count ? instantiator->marks.items[local->id] : NULL;
+    return local->id < instantiator->notes.count ? instantiator->notes.items[local->id] : NULL;
 }
 
 LetKind kind_of(const Instantiator *instantiator, const Local *local)
 {
-    const LetMark *mark = find_mark(instantiator, local);
-    return mark ? mark->kind : LET_PLAIN;
+    const LetNote *note = find_note(instantiator, local);
+    return note ? note->kind : LET_PLAIN;
 }
 
 const Expr *make_thunk(Program *program, const Expr *body)
@@ -37,7 +37,7 @@ const Local *new_jump(Instantiator *instantiator, Symbol name, const Type *resul
 {
     Program *program = instantiator->program;
     const Local *jump = local_new(program, name, type_function(program, type_simple(program, TYPE_TUPLE), result));
-    mark_of(instantiator, jump)->kind = LET_JUMP;
+    note_of(instantiator, jump)->kind = LET_JUMP;
     return jump;
 }
 
@@ -149,6 +149,6 @@ const Expr *promise(Instantiator *instantiator, Let whole, LetList parts, const 
     UsageQuery query = {instantiator, .locals = promised_locals(instantiator->arena, whole, parts)};
     if (!(usage_in(&query, body) & USED_ALWAYS))
         vector_each (local, query.locals)
-            mark_of(instantiator, *local)->kind = *local == whole.local ? LET_PROMISE : LET_PART;
+            note_of(instantiator, *local)->kind = *local == whole.local ? LET_PROMISE : LET_PART;
     return bind_with_parts(instantiator->program, whole, parts, body);
 }

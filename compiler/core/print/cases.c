@@ -19,7 +19,7 @@ static const Expr *body_for(const Expr *match, size_t tag)
     return match->match.otherwise;
 }
 
-static void print_case_head(Printer *printer, const Expr *subject, Level place)
+static void print_case_head(TermPrinter *printer, const Expr *subject, Level place)
 {
     print_open(printer, LEVEL_CASE, place);
     text_append(&printer->text, "case ");
@@ -28,7 +28,7 @@ static void print_case_head(Printer *printer, const Expr *subject, Level place)
 }
 
 /* The result of an alternative whose pattern has just bound these locals, some of which may be NULL. */
-static void print_result(Printer *printer, LocalList locals, const Symbol *before, const Expr *body)
+static void print_result(TermPrinter *printer, LocalList locals, const Symbol *before, const Expr *body)
 {
     text_append(&printer->text, " -> ");
     print_term(printer, body, LEVEL_OPEN);
@@ -88,7 +88,7 @@ static SizeTest implied_test(const Expr *body, const Expr *list)
     return (SizeTest){list, tail != SIZE_MAX ? tail : count, true};
 }
 
-static void print_list_alternative(Printer *printer, SizeTest test, const Expr *body)
+static void print_list_alternative(TermPrinter *printer, SizeTest test, const Expr *body)
 {
     LocalList locals = {0};
     Symbol *before = arena_array(printer->arena, Symbol, test.count + 1);
@@ -108,7 +108,7 @@ static void print_list_alternative(Printer *printer, SizeTest test, const Expr *
     print_result(printer, locals, before, body);
 }
 
-static void print_list_case(Printer *printer, const Expr *expr, Level place)
+static void print_list_case(TermPrinter *printer, const Expr *expr, Level place)
 {
     const Expr *list = size_test(expr).list;
     print_case_head(printer, list, place);
@@ -123,7 +123,7 @@ static void print_list_case(Printer *printer, const Expr *expr, Level place)
 
 /* Other cases */
 
-static void print_if(Printer *printer, const Expr *condition, const Expr *then, const Expr *otherwise, Level place)
+static void print_if(TermPrinter *printer, const Expr *condition, const Expr *then, const Expr *otherwise, Level place)
 {
     if (is_truth(then, TAG_FALSE) && is_truth(otherwise, TAG_TRUE) && is_primitive(condition, PRIMITIVE_EQUAL)) {
         print_infix(printer, expr_child(condition, 0), "/=", expr_child(condition, 1), LEVEL_COMPARISON, place);
@@ -145,7 +145,7 @@ static void print_if(Printer *printer, const Expr *condition, const Expr *then, 
     }
 }
 
-static void print_arms(Printer *printer, const Expr *expr, Level place)
+static void print_arms(TermPrinter *printer, const Expr *expr, Level place)
 {
     print_case_head(printer, expr->match.subject, place);
     const char *separator = "";
@@ -173,7 +173,7 @@ static bool is_default(const Expr *expr)
            is_local(last->body, last->fields.items[0]);
 }
 
-void print_case(Printer *printer, const Expr *expr, Level place)
+void print_case(TermPrinter *printer, const Expr *expr, Level place)
 {
     const Expr *subject = expr->match.subject;
     if (size_test(expr).list)

@@ -13,14 +13,14 @@ static const char never[] = "(let never x = never x in never ())";
 
 /* Literals */
 
-static void print_at_level(Printer *printer, const char *text, Level level, Level place)
+static void print_at_level(TermPrinter *printer, const char *text, Level level, Level place)
 {
     print_open(printer, level, place);
     text_append(&printer->text, text);
     print_close(printer, level, place);
 }
 
-static void print_float(Printer *printer, double value, Level place)
+static void print_float(TermPrinter *printer, double value, Level place)
 {
     char digits[SIO_NUMBER_SIZE] = {0};
     sio_print_float(digits, value);
@@ -48,7 +48,7 @@ static const char *bytes_text(Arena *arena, const Expr *expr)
     return text_string(&text);
 }
 
-void print_literal(Printer *printer, const Expr *expr, Level place)
+void print_literal(TermPrinter *printer, const Expr *expr, Level place)
 {
     Arena *arena = printer->arena;
     if (expr->kind == EXPR_FLOAT)
@@ -113,7 +113,7 @@ static bool was_written_reversed(const Expr *left, const Expr *right)
     return left->span.source == right->span.source && left->span.start > right->span.start;
 }
 
-static void print_operator(Printer *printer, const Expr *expr, Level place)
+static void print_operator(TermPrinter *printer, const Expr *expr, Level place)
 {
     Primitive primitive = expr->primitive.operation;
     const Expr *left = expr->primitive.operands.items[0], *right = expr->primitive.operands.items[1];
@@ -123,7 +123,7 @@ static void print_operator(Printer *printer, const Expr *expr, Level place)
         print_infix(printer, left, spellings[primitive].spelling, right, spellings[primitive].level, place);
 }
 
-static void print_item(Printer *printer, ExprList operands, Level place)
+static void print_item(TermPrinter *printer, ExprList operands, Level place)
 {
     print_open(printer, LEVEL_JOIN, place);
     print_call(printer, "at", operands, LEVEL_APPLICATION);
@@ -131,7 +131,7 @@ static void print_item(Printer *printer, ExprList operands, Level place)
     print_close(printer, LEVEL_JOIN, place);
 }
 
-static void print_slice(Printer *printer, ExprList operands, Level place)
+static void print_slice(TermPrinter *printer, ExprList operands, Level place)
 {
     print_open(printer, LEVEL_APPLICATION, place);
     print_call(printer, "take", (ExprList){operands.items + 1, 1, 1}, LEVEL_APPLICATION);
@@ -140,7 +140,7 @@ static void print_slice(Printer *printer, ExprList operands, Level place)
     print_close(printer, LEVEL_APPLICATION, place);
 }
 
-void print_primitive(Printer *printer, const Expr *expr, Level place)
+void print_primitive(TermPrinter *printer, const Expr *expr, Level place)
 {
     ExprList operands = expr->primitive.operands;
     switch (expr->primitive.operation) {

@@ -23,13 +23,13 @@ bool is_local(const Expr *expr, const Local *local)
 
 /* Names */
 
-static void take_name(Printer *printer, const char *name)
+static void take_name(TermPrinter *printer, const char *name)
 {
     Symbol taken = symbol(printer->program->context, name);
     table_put_pointer(printer->arena, &printer->taken, taken, taken);
 }
 
-static void survey(Printer *printer, const Expr *expr)
+static void survey(TermPrinter *printer, const Expr *expr)
 {
     if (expr->kind == EXPR_LOCAL) {
         table_put_pointer(printer->arena, &printer->used, expr->local, expr);
@@ -45,7 +45,7 @@ static void survey(Printer *printer, const Expr *expr)
         survey(printer, expr_child(expr, i));
 }
 
-static Symbol print_new_name(Printer *printer, const void *owner, const char *stem)
+static Symbol print_new_name(TermPrinter *printer, const void *owner, const char *stem)
 {
     Context *context = printer->program->context;
     Symbol before = table_get_pointer(&printer->names, owner), name = symbol(context, stem);
@@ -58,7 +58,7 @@ static Symbol print_new_name(Printer *printer, const void *owner, const char *st
     return before;
 }
 
-Symbol print_binder(Printer *printer, const Local *local)
+Symbol print_binder(TermPrinter *printer, const Local *local)
 {
     bool is_nameless = !local->name || strcmp(local->name, "_") == 0;
     return print_new_name(printer, local,
@@ -67,7 +67,7 @@ Symbol print_binder(Printer *printer, const Local *local)
                                                                      : "_");
 }
 
-void release_binder(Printer *printer, const void *local, Symbol before)
+void release_binder(TermPrinter *printer, const void *local, Symbol before)
 {
     table_put_pointer(printer->arena, &printer->taken, table_get_pointer(&printer->names, local), NULL);
     table_put_pointer(printer->arena, &printer->names, local, before);
@@ -75,18 +75,19 @@ void release_binder(Printer *printer, const void *local, Symbol before)
 
 /* Brackets and operators */
 
-Level print_open(Printer *printer, Level level, Level place)
+Level print_open(TermPrinter *printer, Level level, Level place)
 {
     text_append(&printer->text, level < place ? "(" : "");
     return level < place ? LEVEL_CASE : place;
 }
 
-void print_close(Printer *printer, Level level, Level place)
+void print_close(TermPrinter *printer, Level level, Level place)
 {
     text_append(&printer->text, level < place ? ")" : "");
 }
 
-void print_infix(Printer *printer, const Expr *left, const char *spelling, const Expr *right, Level level, Level place)
+void print_infix(TermPrinter *printer, const Expr *left, const char *spelling, const Expr *right, Level level,
+                 Level place)
 {
     bool groups_left = level == LEVEL_SUM || level == LEVEL_PRODUCT;
     print_open(printer, level, place);
@@ -96,7 +97,7 @@ void print_infix(Printer *printer, const Expr *left, const char *spelling, const
     print_close(printer, level, place);
 }
 
-static void print_arguments(Printer *printer, ExprList arguments, size_t first)
+static void print_arguments(TermPrinter *printer, ExprList arguments, size_t first)
 {
     for (size_t i = first; i < arguments.count; i++) {
         text_append(&printer->text, " ");
@@ -104,7 +105,7 @@ static void print_arguments(Printer *printer, ExprList arguments, size_t first)
     }
 }
 
-void print_call(Printer *printer, const char *function, ExprList arguments, Level place)
+void print_call(TermPrinter *printer, const char *function, ExprList arguments, Level place)
 {
     Level level = arguments.count > 0 ? LEVEL_APPLICATION : LEVEL_ARGUMENT;
     print_open(printer, level, place);
@@ -113,7 +114,8 @@ void print_call(Printer *printer, const char *function, ExprList arguments, Leve
     print_close(printer, level, place);
 }
 
-static void print_items(Printer *printer, const char *open, ExprList items, const char *separator, const char *close)
+static void print_items(TermPrinter *printer, const char *open, ExprList items, const char *separator,
+                        const char *close)
 {
     text_append(&printer->text, open);
     for (size_t i = 0; i < items.count; i++) {
@@ -131,7 +133,7 @@ static bool is_library_global(const Expr *expr, const char *name)
            strcmp(expr->global->name, name) == 0;
 }
 
-static void print_lifted(Printer *printer, Global *global, Level place)
+static void print_lifted(TermPrinter *printer, Global *global, Level place)
 {
     print_open(printer, LEVEL_OPEN, place);
     text_append(&printer->text, "let ");
@@ -143,7 +145,7 @@ static void print_lifted(Printer *printer, Global *global, Level place)
     print_close(printer, LEVEL_OPEN, place);
 }
 
-static void print_global(Printer *printer, const Expr *expr, Level place)
+static void print_global(TermPrinter *printer, const Expr *expr, Level place)
 {
     Global *global = expr->global;
     Symbol lifted_name = table_get_pointer(&printer->names, global);
@@ -161,7 +163,7 @@ static void print_global(Printer *printer, const Expr *expr, Level place)
     }
 }
 
-static void print_apply(Printer *printer, const Expr *expr, Level place)
+static void print_apply(TermPrinter *printer, const Expr *expr, Level place)
 {
     const Expr *function = without_tags(expr->apply.function);
     ExprList arguments = expr->apply.arguments;
@@ -184,7 +186,7 @@ static void print_apply(Printer *printer, const Expr *expr, Level place)
 }
 
 /* `.pos.lat` if the term is that path from the local, or NULL. */
-static const char *path_from(Printer *printer, const Expr *expr, const Local *local)
+static const char *path_from(TermPrinter *printer, const Expr *expr, const Local *local)
 {
     if (expr->kind != EXPR_FIELD || !expr->field.of->type->field_names)
         return is_local(expr, local) ? "" : NULL;
@@ -194,7 +196,7 @@ static const char *path_from(Printer *printer, const Expr *expr, const Local *lo
 }
 
 /* What the user wrote, if the lambda only stands for an accessor, a primitive or a constructor; or NULL. */
-static const char *short_form(Printer *printer, const Expr *lambda)
+static const char *short_form(TermPrinter *printer, const Expr *lambda)
 {
     const Expr *body = lambda->lambda.body;
     LocalList parameters = lambda->lambda.parameters;
@@ -210,7 +212,7 @@ static const char *short_form(Printer *printer, const Expr *lambda)
     return body->kind == EXPR_PRIMITIVE ? primitive_spelling(body) : NULL;
 }
 
-static void print_lambda(Printer *printer, const Expr *expr, Level place)
+static void print_lambda(TermPrinter *printer, const Expr *expr, Level place)
 {
     const char *name = short_form(printer, expr);
     if (name) {
@@ -232,7 +234,7 @@ static void print_lambda(Printer *printer, const Expr *expr, Level place)
 }
 
 /* The language's lets are recursive, so the name stays taken while the value is printed, though it means nothing. */
-static void print_let(Printer *printer, const Expr *expr, Level place)
+static void print_let(TermPrinter *printer, const Expr *expr, Level place)
 {
     const Local *local = expr->let.local;
     Level rest = print_open(printer, LEVEL_OPEN, place);
@@ -258,7 +260,7 @@ static const Expr *kept_from(const Expr *record, size_t index)
     return is_kept && field->field.of->type == record->type ? field->field.of : NULL;
 }
 
-static void print_record(Printer *printer, const Expr *expr)
+static void print_record(TermPrinter *printer, const Expr *expr)
 {
     const Type *type = expr->type;
     const Expr *base = NULL;
@@ -283,7 +285,7 @@ static void print_record(Printer *printer, const Expr *expr)
     text_append(&printer->text, " }");
 }
 
-static void print_construct(Printer *printer, const Expr *expr, Level place)
+static void print_construct(TermPrinter *printer, const Expr *expr, Level place)
 {
     const Type *type = expr->type;
     if (type->kind == TYPE_DATA)
@@ -296,7 +298,7 @@ static void print_construct(Printer *printer, const Expr *expr, Level place)
         print_record(printer, expr);
 }
 
-static void print_field(Printer *printer, const Expr *expr, Level place)
+static void print_field(TermPrinter *printer, const Expr *expr, Level place)
 {
     const Expr *of = expr->field.of;
     size_t index = expr->field.index, count = of->type->parts.count;
@@ -312,9 +314,9 @@ static void print_field(Printer *printer, const Expr *expr, Level place)
     print_call(printer, count > 2 ? text_string(&getter) : index == 0 ? "fst" : "snd", (ExprList){&of, 1, 1}, place);
 }
 
-void print_term(Printer *printer, const Expr *expr, Level place)
+void print_term(TermPrinter *printer, const Expr *expr, Level place)
 {
-    static void (*const printers[])(Printer *, const Expr *, Level) = {
+    static void (*const printers[])(TermPrinter *, const Expr *, Level) = {
         [EXPR_INT] = print_literal,   [EXPR_FLOAT] = print_literal,       [EXPR_TEXT] = print_literal,
         [EXPR_GLOBAL] = print_global, [EXPR_LAMBDA] = print_lambda,       [EXPR_APPLY] = print_apply,
         [EXPR_LET] = print_let,       [EXPR_CONSTRUCT] = print_construct, [EXPR_FIELD] = print_field,
@@ -333,7 +335,7 @@ void print_term(Printer *printer, const Expr *expr, Level place)
 static const char *print_at(Program *program, const Expr *expr, Level place)
 {
     static const char *const helpers[] = {"at", "drop", "fst", "not", "snd", "take"}; /* What the printer may add. */
-    Printer printer = {program, program->context->arena, .text = {.arena = program->context->arena}};
+    TermPrinter printer = {program, program->context->arena, .text = {.arena = program->context->arena}};
     for (size_t i = 0; i < COUNT_OF(helpers); i++)
         take_name(&printer, helpers[i]);
     LocalList unbound = expr_free_locals(program, expr);

@@ -1,4 +1,4 @@
-#include "compiler/driver/cluster.h"
+#include "compiler/supervisor/cluster.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -23,7 +23,7 @@ struct Cluster {
     Member *members;
     const char *folder;         /* Where the keys are. */
     const char *state;          /* DIR, perhaps with a query; or NULL. */
-    int messages;               /* As in Job. */
+    int messages;               /* As in ClusterOptions. */
     const char *const *metrics; /* For each node; or NULL. */
     const Launch *launches;
     Status status; /* So far. */
@@ -206,7 +206,7 @@ static Status judge(const Cluster *cluster, size_t node, size_t copy, Status sta
         return status;
     if (code == STATUS_REJECTED)
         return STATUS_REJECTED;
-    /* A node that is alone, and ends itself, has said all that there is to say. */
+    /* A lone node that exits by itself has already printed its own error. */
     bool has_spoken = code == STATUS_ERROR || code == STATUS_USAGE;
     bool has_others = cluster->deployment->nodes.count > 1 || deployed_copies(cluster->deployment->nodes.items) > 1;
     if (has_others || !has_spoken)
@@ -248,33 +248,34 @@ void cluster_discard(const Cluster *cluster)
     scratch_remove(cluster->folder);
 }
 
-Cluster *cluster_prepare(Context *context, const Options *options, const Job *job)
+Cluster *cluster_prepare(Program *program, const Deployment *deployment, const ClusterOptions *options)
 {
+    Context *context = program->context;
     const char *folder = scratch_create(context->arena);
     if (!folder) {
         report_error(context, (Span){0}, "cannot make a temporary folder: %s", strerror(errno));
         return NULL;
     }
-    Cluster *cluster = cluster_create(context, job->deployment);
+    Cluster *cluster = cluster_create(context, deployment);
     cluster->folder = folder;
-    cluster->messages = job->messages;
-    if (keys_write(context, job->deployment, folder))
-        cluster->launches = toolchain_prepare(job->program, job->deployment, &options->build, folder);
-    driver_flush(context);
+    cluster->messages = options->messages;
+    if (keys_write(context, deployment, folder))
+        cluster->launches = toolchain_prepare(program, deployment, &options->build, folder);
+    options->flush(context);
     if (!cluster->launches)
         cluster_discard(cluster);
     return cluster->launches ? cluster : NULL;
 }
 
-Status cluster_run(Context *context, const Options *options, const Job *job)
+Status cluster_run(Program *program, const Deployment *deployment, const ClusterOptions *options)
 {
-    Cluster *cluster = cluster_prepare(context, options, job);
+    Cluster *cluster = cluster_prepare(program, deployment, options);
     if (!cluster || !cluster_may_start(cluster))
         return STATUS_ERROR;
     bool needs_folder = false;
-    for (size_t node = 0; node < job->deployment->nodes.count; node++)
-        needs_folder |= cluster->launches[node].needs_folder || keys_are_needed(job->deployment, node);
-    cluster_start(cluster, driver_state(options), NULL);
+    for (size_t node = 0; node < deployment->nodes.count; node++)
+        needs_folder |= cluster->launches[node].needs_folder || keys_are_needed(deployment, node);
+    cluster_start(cluster, options->state, NULL);
     if (!needs_folder) /* Now, in case this process is killed. */
         cluster_discard(cluster);
     Status status = cluster_wait(cluster);

@@ -1,14 +1,15 @@
 /* `sio run --adapt`: watches the nodes' metrics, and changes plan when the running one stays over its limits, or when
- * another has long been better. It may run for years, so what it does at each look is done in a child process, whose
- * memory goes with it. session.h does the changing. */
+ * another has long been better. It may run for years, so each decision is made in a child process, whose
+ * memory is freed when it exits. session.h carries out the changes. */
+#include "compiler/supervisor/adapter.h"
+
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "compiler/adapt/advice.h"
-#include "compiler/catalog/secrets.h"
-#include "compiler/driver/replan.h"
-#include "compiler/driver/session.h"
+
 #include "compiler/plan/explain.h"
+#include "compiler/supervisor/session.h"
 
 /* In intervals: how long a limit must be broken, and how long the load must be watched before a plan that is within
  * its limits is given up. The first doubles each time that no plan can help, and the second with each change. */
@@ -28,25 +29,25 @@ typedef struct {
 typedef struct {
     Sample change;
     bool is_urgent;
-} Spell;
+} Period;
 
-static bool ask_child(const Adapter *adapter, const Spell *spell, bool (*question)(const Adapter *, const Spell *))
+static bool ask_child(const Adapter *adapter, const Period *period, bool (*question)(const Adapter *, const Period *))
 {
     Process child = process_fork((ProcessOptions){0});
     if (child.is_this) {
-        bool answer = question(adapter, spell);
+        bool answer = question(adapter, period);
         if (adapter->session->context->error_count)
-            driver_flush(adapter->session->context);
+            adapter->session->options->flush(adapter->session->context);
         _exit(!answer);
     }
     process_wait(&child);
     return process_succeeded(&child);
 }
 
-static bool breaks_a_limit(const Adapter *adapter, const Spell *spell)
+static bool breaks_a_limit(const Adapter *adapter, const Period *period)
 {
     Figures figures;
-    return figures_take(adapter->session->running_plan, &spell->change, 1, &figures) &&
+    return figures_take(adapter->session->running_plan, &period->change, 1, &figures) &&
            figures.in_use->breaches.count > 0;
 }
 
@@ -63,21 +64,21 @@ static void tell(const char *verdict, const Figures *measured, const Advice *adv
         fprintf(stderr, "adapt:   %s\n", advice->forgone);
 }
 
-/* The busiest moment of a calm spell is no reason to leave a plan, but only to keep off another. */
-static bool propose(const Adapter *adapter, const Spell *spell)
+/* While the limits hold, the peak load is used only to rule out other plans. It is never a reason to leave this one. */
+static bool propose(const Adapter *adapter, const Period *period)
 {
     const RunningPlan *running = adapter->session->running_plan;
     Figures measured, roomy;
-    if (!figures_take(running, &spell->change, HEADROOM, &roomy) ||
-        (!spell->is_urgent && roomy.in_use->breaches.count > 0))
+    if (!figures_take(running, &period->change, HEADROOM, &roomy) ||
+        (!period->is_urgent && roomy.in_use->breaches.count > 0))
         return false;
     Advice advice = advice_give(running, &roomy);
-    if (!figures_take(running, &spell->change, 1, &measured) ||
-        (spell->is_urgent && measured.in_use->breaches.count == 0))
+    if (!figures_take(running, &period->change, 1, &measured) ||
+        (period->is_urgent && measured.in_use->breaches.count == 0))
         return false;
-    if (!advice.better && spell->is_urgent)
+    if (!advice.better && period->is_urgent)
         advice = advice_give(running, &measured);
-    if (advice.better || (spell->is_urgent && adapter->strikes == FIRST_STRIKES))
+    if (advice.better || (period->is_urgent && adapter->strikes == FIRST_STRIKES))
         tell(advice.better ? "changing plan" : "no viable plan can take over", &measured, &advice);
     return advice.better && file_write(adapter->proposal, advice.catalog);
 }
@@ -94,14 +95,14 @@ static double source_rate(const RunningPlan *running_plan, const Sample *change)
 
 /* Gives the last two intervals if a limit stays broken, and otherwise the busiest. False once a node has ended. The
  * first interval is left out, since nodes that have just started have a backlog. */
-static bool watch(const Adapter *adapter, Arena *arena, Spell *spell)
+static bool watch(const Adapter *adapter, Arena *arena, Period *period)
 {
     const RunningPlan *running_plan = adapter->session->running_plan;
     VECTOR(Sample) samples = {0};
-    *spell = (Spell){0};
+    *period = (Period){0};
     for (size_t strikes = 0; samples.count <= adapter->calm || strikes > 0;) {
         Sample sample;
-        Spell last = {0};
+        Period last = {0};
         if (!session_pass_time(adapter->session, adapter->interval))
             return false;
         if (!session_sample(adapter->session, arena, &sample))
@@ -111,14 +112,14 @@ static bool watch(const Adapter *adapter, Arena *arena, Spell *spell)
             continue;
         strikes = ask_child(adapter, &last, breaks_a_limit) ? strikes + 1 : 0;
         if (strikes >= adapter->strikes) {
-            spell->is_urgent = true;
-            return sample_between(arena, running_plan, &vector_last(samples) - 2, &sample, &spell->change);
+            period->is_urgent = true;
+            return sample_between(arena, running_plan, &vector_last(samples) - 2, &sample, &period->change);
         }
-        if (!spell->change.events ||
-            source_rate(running_plan, &last.change) > source_rate(running_plan, &spell->change))
-            *spell = last;
+        if (!period->change.events ||
+            source_rate(running_plan, &last.change) > source_rate(running_plan, &period->change))
+            *period = last;
     }
-    return spell->change.events;
+    return period->change.events;
 }
 
 static size_t doubled(size_t wait)
@@ -130,33 +131,22 @@ static size_t doubled(size_t wait)
 static bool take_turn(Adapter *adapter)
 {
     Arena *arena = arena_create();
-    Spell spell;
-    bool goes_on = watch(adapter, arena, &spell), changes = goes_on && ask_child(adapter, &spell, propose);
+    Period period;
+    bool goes_on = watch(adapter, arena, &period), changes = goes_on && ask_child(adapter, &period, propose);
     arena_destroy(arena);
-    adapter->strikes = spell.is_urgent && !changes ? doubled(adapter->strikes) : FIRST_STRIKES;
+    adapter->strikes = period.is_urgent && !changes ? doubled(adapter->strikes) : FIRST_STRIKES;
     if (!changes)
         return goes_on;
     adapter->calm = doubled(adapter->calm);
     return session_change(adapter->session, adapter->proposal);
 }
 
-Status adapt_run(Context *context, const Options *options)
+Status adapter_run(const RunningPlan *first, const ClusterOptions *options, double interval)
 {
-    Adapter adapter = {.interval = 1, .strikes = FIRST_STRIKES, .calm = FIRST_CALM};
-    if (driver_interprets(options) || options->spread) {
-        report_error(context, (Span){0}, "`--adapt` changes a compiled plan, so it cannot go with `%s`",
-                     options->spread ? "--spread" : "--backend interp");
-        return STATUS_USAGE;
-    }
-    const RunningPlan *running_plan;
-    Status status = replan_interval(context, options, &adapter.interval) ? replan_start(context, options, &running_plan)
-                                                                         : STATUS_USAGE;
-    if (status != STATUS_DONE)
-        return status;
-    secrets_export(context);
-    if (!(adapter.session = session_start(context, options, running_plan)))
+    Adapter adapter = {session_start(options, first), interval, FIRST_STRIKES, .calm = FIRST_CALM};
+    if (!adapter.session)
         return STATUS_ERROR;
-    adapter.proposal = arena_format(context->arena, "%s/proposal", adapter.session->scratch);
+    adapter.proposal = arena_format(first->planner->program->context->arena, "%s/proposal", adapter.session->scratch);
     while (take_turn(&adapter))
         continue;
     return session_finish(adapter.session);

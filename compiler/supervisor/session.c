@@ -1,4 +1,4 @@
-#include "compiler/driver/session.h"
+#include "compiler/supervisor/session.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -13,7 +13,7 @@
 #include "compiler/adapt/advice.h"
 #include "compiler/adapt/move.h"
 #include "compiler/catalog/quantity.h"
-#include "compiler/driver/replan.h"
+#include "compiler/graph/uri.h"
 
 static const double GLANCE_SECONDS = 0.001, DOZE_SECONDS = 0.02, PATIENCE_SECONDS = 30;
 
@@ -70,7 +70,8 @@ static void hold_fifos(Session *session)
     }
 }
 
-/* A reader learns of the end only if a writer leaves after it has come, so one that left before is stood in for. */
+/* A reader of a FIFO sees its end only if a writer closes it after the reader has opened it. If the writer left between
+ * two plans, this opens and closes the FIFO in its place. */
 static void repeat_ends(const Session *session)
 {
     vector_each (fifo, session->fifos) {
@@ -89,16 +90,15 @@ static Cluster *prepare(Session *session, const RunningPlan *running_plan)
     local->saves_only_to_change = !session->query;
     while (session->addresses.count < local->nodes.count)
         vector_push(session->context->arena, &session->addresses, reserve_address(session->context));
-    return cluster_prepare(session->context, session->options,
-                           &(Job){running_plan->planner->program, .deployment = local});
+    return cluster_prepare(running_plan->planner->program, local, session->options);
 }
 
 bool session_sample(const Session *session, Arena *arena, Sample *sample)
 {
-    return !replan_sample(arena, session->running_plan, session->addresses.items, sample);
+    return !sample_fetch(arena, session->running_plan, session->addresses.items, sample);
 }
 
-/* Until a sample is as wanted, given the one before. False if a node ends first, or the links stand still for long. */
+/* Waits until a sample passes the test. False if a node ends first, or the links stand still for long. */
 static bool await(const Session *session, bool (*is_wanted)(const Sample *sample, double sent_before))
 {
     double give_up = steady_seconds() + PATIENCE_SECONDS, sent = -1, received = 0;
@@ -162,15 +162,16 @@ static bool check_saveable(const RunningPlan *running_plan)
     return !context->error_count;
 }
 
-Session *session_start(Context *context, const Options *options, const RunningPlan *first)
+Session *session_start(const ClusterOptions *options, const RunningPlan *first)
 {
+    Context *context = first->planner->program->context;
     Session *session = arena_new(context->arena, Session);
     *session = (Session){context, options, first, .scratch = scratch_create(context->arena)};
     if (!session->scratch) {
         report_error(context, (Span){0}, "cannot make a temporary folder: %s", strerror(errno));
         return NULL;
     }
-    const char *state = driver_state(options);
+    const char *state = options->state;
     session->query = state ? strchrnul(state, '?') : NULL;
     session->folder = state ? arena_string(context->arena, state, (size_t)(session->query - state))
                             : arena_format(context->arena, "%s/state", session->scratch);
@@ -198,7 +199,7 @@ bool session_pass_time(Session *session, double seconds)
     return false;
 }
 
-/* With the old nodes stopped. Afterwards the session's state is the new edition's, unless there is a problem. */
+/* With the old nodes stopped. Afterwards the session's state is the new plan's, unless there is a problem. */
 static MoveFailure commit(Session *session, const RunningPlan *new, const Source *catalog)
 {
     Arena *arena = session->context->arena;
@@ -222,8 +223,8 @@ static void say_not_changed(const char *problem)
     fprintf(stderr, "adapt: the old plan goes on, since %s\n", problem);
 }
 
-/* A node that is held takes any request to stop as one to save. So without --state, a user's request is made again of
- * the nodes that start next, which flush their windows. */
+/* A node that is being drained treats any request to stop as a request to save its state. So without --state, a user's
+ * request is repeated to the nodes that start next, which then flush their windows. */
 static bool hand_over(Session *session, const RunningPlan *new, Cluster *next, const Source *catalog)
 {
     double held_at = steady_seconds();
@@ -257,7 +258,7 @@ bool session_change(Session *session, const char *catalog)
     const RunningPlan *new = source ? advice_follow(session->running_plan, source) : NULL;
     Cluster *old = session->cluster, *next = new ? prepare(session, new) : NULL;
     if (!next) {
-        driver_flush(session->context);
+        session->options->flush(session->context);
         session->context->error_count = 0;
         say_not_changed("the new one could not be built");
         return false;

@@ -17,18 +17,18 @@ typedef struct {
     bool is_sure;
 } Uses;
 
-typedef struct LetMark {
+typedef struct LetNote {
     LetKind kind;
     const void *block; /* Tells the locals of one block, as one scope sees it, from all others. */
     Uses uses;
     bool is_finite;   /* It is safe to evaluate, and to call whatever functions it holds, even if nothing uses it. */
     SymbolList names; /* Of a group's members. */
-} LetMark;
+} LetNote;
 
 /* usage.c */
 
-LetMark *mark_of(Instantiator *instantiator, const Local *local);
-LetMark *find_mark(const Instantiator *instantiator, const Local *local); /* NULL if it has none yet. */
+LetNote *note_of(Instantiator *instantiator, const Local *local);
+LetNote *find_note(const Instantiator *instantiator, const Local *local); /* NULL if it has none yet. */
 LetKind kind_of(const Instantiator *instantiator, const Local *local);
 
 /* `\() -> body`, and a call of the local that is bound to one. */
@@ -68,7 +68,7 @@ bool is_cheap(Instantiator *instantiator, const Expr *expr, bool is_library);
 /* It ends, in a time that its data bounds; and so do the functions that it holds. */
 bool is_finite(Instantiator *instantiator, const Expr *expr, bool is_library);
 
-/* placement.c and lift.c */
+/* let_sinking.c and lift.c */
 
 const Expr *place_promises(Instantiator *instantiator, const Expr *body, bool is_library);
 const Expr *lift_groups(Instantiator *instantiator, const Expr *body, const Module *module);

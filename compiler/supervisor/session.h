@@ -6,11 +6,11 @@
 #pragma once
 
 #include "compiler/adapt/metrics.h"
-#include "compiler/driver/cluster.h"
+#include "compiler/supervisor/cluster.h"
 
 typedef struct {
     Context *context;
-    const Options *options;
+    const ClusterOptions *options;
     const RunningPlan *running_plan; /* The one that runs. */
     Cluster *cluster;
     const char *scratch, *folder;
@@ -25,7 +25,7 @@ typedef struct {
 bool session_has_changed(Arena *arena, const char *state);
 
 /* Starts the first plan; or the last that --state holds. NULL after an error. */
-Session *session_start(Context *context, const Options *options, const RunningPlan *first);
+Session *session_start(const ClusterOptions *options, const RunningPlan *first);
 
 /* Waits that long. False, and sooner, if a node has ended or the user has asked them to stop. */
 bool session_pass_time(Session *session, double seconds);

@@ -1,9 +1,9 @@
-/* Keeps the promise that a local definition is evaluated only on the paths that use it, in a strict language.
+/* Let-sinking. The language evaluates a local definition only on the paths that use it, but core is strict.
  *
- * A cheap one stays where it is. Any other sinks into the branches that use it, until it comes to a term that is
- * sure to. If it gets stuck before that, because a lambda or several uncertain operands use it, it is delayed, and
+ * A cheap definition stays where it is. Any other is moved into the branches that use it, until it reaches a term that
+ * always does. It may get stuck before that, because a lambda uses it, or several operands may. It is then delayed, and
  * each use forces it. */
-#include "compiler/core/instantiate/marks.h"
+#include "compiler/core/instantiate/lets.h"
 
 /* How many nodes the sinking of one body's definitions may look at. */
 enum { SEARCH_LIMIT = 20000000 };
@@ -90,7 +90,7 @@ static const Expr *pass_to_jump(Sinking *sinking, const Expr *let)
         vector_push(program->context->arena, &parameters, *parameter);
     const Expr *lambda = expr_lambda(program, old->span, parameters, old->lambda.body);
     const Local *jump = local_new(program, let->let.local->name, lambda->type);
-    mark_of(sinking->placer->instantiator, jump)->kind = LET_JUMP;
+    note_of(sinking->placer->instantiator, jump)->kind = LET_JUMP;
     const Expr *body = redirect(&(Redirection){program, let->let.local, jump, argument}, let->let.body);
     return expr_let(program, jump, lambda, sink(sinking, body));
 }
@@ -176,14 +176,14 @@ static const Expr *sink_promise(Sinking sinking, const Expr *body)
     return expr_let(program, jump, make_thunk(program, value), sink_from(sinking, body, &copies));
 }
 
-static void set_marks(Instantiator *instantiator, const Sinking *sinking, bool is_placed)
+static void set_notes(Instantiator *instantiator, const Sinking *sinking, bool is_placed)
 {
     LocalList locals = promised_locals(instantiator->arena, sinking->whole, sinking->parts);
     vector_each (local, locals) {
-        LetMark *mark = mark_of(instantiator, *local);
-        mark->is_finite = sinking->is_finite;
+        LetNote *note = note_of(instantiator, *local);
+        note->is_finite = sinking->is_finite;
         if (is_placed)
-            mark->kind = LET_PLAIN;
+            note->kind = LET_PLAIN;
     }
 }
 
@@ -195,7 +195,7 @@ static const Expr *place(void *data, const Expr *expr)
     LetKind kind = expr->kind == EXPR_LET ? kind_of(instantiator, expr->let.local) : LET_PLAIN;
     if (kind != LET_PROMISE) {
         if (expr->kind == EXPR_LET && expr->let.local->type->has_function)
-            mark_of(instantiator, expr->let.local)->is_finite =
+            note_of(instantiator, expr->let.local)->is_finite =
                 is_finite(instantiator, expr->let.value, placer->is_library);
         return expr_map(placer->program, expr, place, data);
     }
@@ -205,9 +205,9 @@ static const Expr *place(void *data, const Expr *expr)
     for (; body->kind == EXPR_LET && kind_of(instantiator, body->let.local) == LET_PART; body = body->let.body)
         vector_push(instantiator->arena, &sinking.parts, (Let){body->let.local, body->let.value});
     bool stays = is_cheap(instantiator, value, placer->is_library);
-    set_marks(instantiator, &sinking, stays);
+    set_notes(instantiator, &sinking, stays);
     body = place(data, body);
-    set_marks(instantiator, &sinking, true);
+    set_notes(instantiator, &sinking, true);
     return stays ? bind_here(&sinking, body) : sink_promise(sinking, body);
 }
 
