@@ -16,8 +16,14 @@ static const Span nowhere;
 
 const char *signal_name(Signal signal)
 {
-    static const char *const names[] = {"value", "tick", "mark", "end"};
+    static const char *const names[] = {"value", "tick", "watermark", "end"};
     return names[signal];
+}
+
+/* The field for a signal in the `Entries` of stdlib/machines/Machine.sio. */
+static const char *entry_field(Signal signal)
+{
+    return signal == SIGNAL_WATERMARK ? "mark" : signal_name(signal);
 }
 
 const Type *signal_time_type(Program *program, Facts facts, Signal signal)
@@ -322,7 +328,8 @@ FlatFunction *machine_clock_event(Node *node, size_t vertex, ClockEvent event)
     const PlacedOperator *placed = placed_at(node, vertex);
     if (event == CLOCK_EVENT_JUMP)
         return specialise_action(node, placed->machine, "jump");
-    return specialise_action(node, machine_part(node->lowering->program, placed->silence_machine, "on"), "mark");
+    return specialise_action(node, machine_part(node->lowering->program, placed->silence_machine, "on"),
+                             entry_field(SIGNAL_WATERMARK));
 }
 
 const IrExpr *machine_apply_last(Node *node, IrBlock *block, size_t vertex, const char *name, const IrExpr *value)
@@ -347,7 +354,7 @@ FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal sign
     const Operator *op = vertex_at(node, vertex)->op, *from = op->inputs.items[input];
     const Type *value = vertex_at(node, vertex_at(node, vertex)->inputs.items[input])->op->type;
     const Expr *entries = entries_of(program, op, placed_at(node, vertex)->machine, input);
-    const Expr *entry = machine_part(program, entries, signal_name(signal));
+    const Expr *entry = machine_part(program, entries, entry_field(signal));
 
     LocalList parameters = {0};
     ExprList arguments = {0};
@@ -361,6 +368,6 @@ FlatFunction *machine_entry(Node *node, size_t vertex, size_t input, Signal sign
     FlatFunction *function =
         specialise(node->lowering->specialiser, NULL, parameters, expr_apply(program, nowhere, entry, arguments));
     function->purpose = arena_format(arena, "%s, on the %s signal of input %zu", placed_at(node, vertex)->name,
-                                     signal == SIGNAL_WATERMARK ? "watermark" : signal_name(signal), input + 1);
+                                     signal_name(signal), input + 1);
     return function;
 }

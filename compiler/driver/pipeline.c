@@ -205,13 +205,16 @@ static const struct {
     [PASS_IR] = {"ir", NULL, check_ir, dump_ir},
 };
 
+/* The first whose result is missing. */
 static Pass next_pass(const Compilation *compilation)
 {
-    return compilation->deployment ? PASS_FLAT
-           : compilation->planner  ? PASS_PLAN
-           : compilation->graph    ? PASS_BIND
-           : compilation->program  ? PASS_GRAPH
-                                   : PASS_AST;
+    if (compilation->deployment)
+        return PASS_FLAT;
+    if (compilation->planner)
+        return PASS_PLAN;
+    if (compilation->graph)
+        return PASS_BIND;
+    return compilation->program ? PASS_GRAPH : PASS_AST;
 }
 
 Status pipeline_run(Context *context, const Options *options, Compilation *compilation, Pass last)

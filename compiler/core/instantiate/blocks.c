@@ -33,9 +33,9 @@ static void *look_up(const Scope *scope, const void *key)
     return NULL;
 }
 
-Variable *bind_variable(Scope *scope, const Binding *binding, const Local *local)
+PatternVariable *bind_variable(Scope *scope, const Binding *binding, const Local *local)
 {
-    Variable *variable = arena_copy(scope->arena, &(Variable){.local = local}, sizeof(Variable));
+    PatternVariable *variable = arena_copy(scope->arena, &(PatternVariable){.local = local}, sizeof(PatternVariable));
     table_put_pointer(scope->arena, &scope->locals, binding, variable);
     return variable;
 }
@@ -91,7 +91,7 @@ const Expr *use_local(Scope *scope, const AstExpr *use)
     const Binding *binding = use->checked->binding;
     if (binding->kind == BINDING_DEFINITION)
         return use_copy(scope, use, binding->definition);
-    Variable *variable = look_up(scope, binding);
+    PatternVariable *variable = look_up(scope, binding);
     if (!variable) {
         Group *group = look_up(scope, binding->definition);
         assert(group);

@@ -32,13 +32,13 @@ typedef struct Scope {
     struct Scope *parent;
     const Definition *definition;
     Table types;  /* From a CheckedType. */
-    Table locals; /* From a Binding of a pattern to its Variable, or from a Definition to its copies. */
+    Table locals; /* From a Binding of a pattern to its PatternVariable, or from a Definition to its copies. */
 } Scope;
 
 typedef struct {
     const Local *local;
     bool is_used;
-} Variable;
+} PatternVariable;
 
 /* concrete.c */
 
@@ -102,7 +102,7 @@ ExprList project(Scope *scope, const Expr *whole, const AstPattern *pattern, Bin
 
 /* blocks.c */
 
-Variable *bind_variable(Scope *scope, const Binding *binding, const Local *local);
+PatternVariable *bind_variable(Scope *scope, const Binding *binding, const Local *local);
 const Expr *use_local(Scope *scope, const AstExpr *use);
 
 /* Between the two, the block's names may be used. Only those that were become lets around the body. */

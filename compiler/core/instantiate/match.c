@@ -80,7 +80,7 @@ static const Expr *take_clause(const Match *match, const Row *row, Fallback *fal
 {
     Scope *scope = match->scope;
     const AstClause *clause = row->clause;
-    VECTOR(const Variable *) variables = {0};
+    VECTOR(const PatternVariable *) variables = {0};
     vector_each (capture, row->captures) {
         const Expr *term = capture->subject->term;
         if (capture->binding == match->wanted)
@@ -107,7 +107,7 @@ static const Expr *take_clause(const Match *match, const Row *row, Fallback *fal
 
 /* Branches */
 
-static Arm compile_arm(const Match *match, const Branch *branch, Fallback *fallback)
+static Arm compile_arm(const Match *match, const RowBranch *branch, Fallback *fallback)
 {
     Arm arm = {.tag = branch->test.pattern->checked->binding->tag};
     TypeList fields = branch->test.subject->term->type->constructors.items[arm.tag].fields;
@@ -158,7 +158,7 @@ static const Expr *list_part(Program *program, const Expr *list, size_t index, b
 }
 
 /* What follows a successful test of a list or a literal. */
-static const Expr *compile_passed(const Match *match, const Branch *branch, Fallback *fallback)
+static const Expr *compile_passed(const Match *match, const RowBranch *branch, Fallback *fallback)
 {
     const Test *test = &branch->test;
     LetList lets = {0};
@@ -188,7 +188,7 @@ static const Expr *condition_of(Scope *scope, const Test *test)
     return expr_primitive(program, span, type_bool(program), PRIMITIVE_EQUAL, EXPRS(program, size, count));
 }
 
-static const Expr *compile_conditions(const Match *match, Branch **branch, Branch **end, Fallback *fallback)
+static const Expr *compile_conditions(const Match *match, RowBranch **branch, RowBranch **end, Fallback *fallback)
 {
     if (branch == end)
         return fail(match, fallback);

@@ -106,7 +106,7 @@ bool test_is_of_list(const Test *test)
 }
 
 /* The branch of the tests that ask the same as this one. */
-static Branch *branch_for(Scope *scope, Table *table, BranchList *branches, const Test *test)
+static RowBranch *branch_for(Scope *scope, Table *table, BranchList *branches, const Test *test)
 {
     const AstLiteral *literal = &test->pattern->literal;
     union {
@@ -121,9 +121,9 @@ static Branch *branch_for(Scope *scope, Table *table, BranchList *branches, cons
         key.real = literal->real + 0.0; /* Minus zero equals zero. */
     const void *bytes = literal->text ? (const void *)literal->text : &key;
     size_t size = literal->text ? literal->size : sizeof key;
-    Branch *branch = table_get(table, bytes, size);
+    RowBranch *branch = table_get(table, bytes, size);
     if (!branch) {
-        branch = arena_copy(scope->arena, &(Branch){.test = *test}, sizeof(Branch));
+        branch = arena_copy(scope->arena, &(RowBranch){.test = *test}, sizeof(RowBranch));
         table_put(scope->arena, table, bytes, size, branch);
         vector_push(scope->arena, branches, branch);
     }
@@ -159,7 +159,7 @@ BranchList rows_take_branches(Scope *scope, RowList *rows)
     for (Test *test; rows->count > 0 && (test = find_test(rows->items[0], subject, branches));
          rows->items++, rows->count--) {
         Row *row = rows->items[0];
-        Branch *branch = branch_for(scope, &table, &branches, test);
+        RowBranch *branch = branch_for(scope, &table, &branches, test);
         vector_push(scope->arena, &branch->rows, row);
         vector_push(scope->arena, &branch->parts, test->parts);
         for (; test < &vector_last(row->tests); test++)

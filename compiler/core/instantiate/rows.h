@@ -37,9 +37,9 @@ typedef struct {
     Test test;
     RowList rows;
     VECTOR(AstPatternList) parts; /* Beside the rows. */
-} Branch;
+} RowBranch;
 
-typedef VECTOR(Branch *) BranchList;
+typedef VECTOR(RowBranch *) BranchList;
 
 Subject *subject_new(Scope *scope, const Expr *term);
 bool test_is_of_list(const Test *test);
