@@ -1,3 +1,7 @@
+/* An abstract interpreter. It evaluates a term once on the shapes of its inputs, and adds up the work as it goes. The
+ * branches of a case are weighted by how likely each constructor is.
+ *
+ * Recursion is not unfolded, but guessed from the lengths of its arguments. Fuel bounds all else, so it always ends. */
 #include "compiler/cost/abstract_eval.h"
 
 #include <string.h>

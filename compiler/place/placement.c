@@ -1,3 +1,8 @@
+/* A placement grows by one step of its problem at a time. Each step adds to the loads of machines and links, and never
+ * takes from them. So the score of a partial placement is a lower bound for every way to finish it.
+ *
+ * The machines of a group are interchangeable, so they are taken into use in order, which avoids symmetric
+ * placements. */
 #include "compiler/place/placement.h"
 
 #include <string.h>

@@ -188,7 +188,7 @@ static void add_steps(Problem *problem, size_t vertex, bool *is_placed)
     vector_each (input, own->inputs)
         if (is_placed[*input] && edge_can_be_cut(problem->graph, *input, vertex))
             steps[problem->steps.count++] = (PlacementStep){(uint32_t)*input, (uint32_t)vertex};
-    if (own->op->kind == OPERATOR_SHARE && !is_placed[own->inputs.items[0]]) /* Which leaves the others no choice. */
+    if (own->op->kind == OPERATOR_SHARE && !is_placed[own->inputs.items[0]]) /* The others then have no choice. */
         add_steps(problem, own->inputs.items[0], is_placed);
 }
 

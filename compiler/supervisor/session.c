@@ -1,3 +1,9 @@
+/* A change of plan has four steps. The new nodes are compiled while the old ones run. The old nodes are told to pause
+ * their sources, and are sampled until their links are empty. They are then stopped, which saves their state. Last,
+ * that state is moved to the new plan's folder and the new nodes start.
+ *
+ * The old checkpoints are removed only after the new ones and their catalog are on disk. If moving the state fails, the
+ * old nodes are started again. */
 #include "compiler/supervisor/session.h"
 
 #include <arpa/inet.h>

@@ -72,7 +72,7 @@ static void review_places(Checker *checker)
     }
 }
 
-/* Checking went on blindly after a limit was passed, so what it said since is not to be trusted. */
+/* Once a limit is passed, types are no longer reliable, so the diagnostics reported since then are dropped. */
 static void drop_later_diagnostics(Context *context, const Diagnostic *last)
 {
     for (; vector_last(context->diagnostics) != last; context->diagnostics.count--)

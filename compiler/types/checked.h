@@ -135,7 +135,7 @@ typedef struct CheckedProgram {
     NameSet core;         /* The names that are bare everywhere, in the library too. */
     NameSet prelude;      /* The library's names that programs may use bare. */
     const TypeDefinition *bool_type, *maybe_type;
-    uint64_t walk_count; /* The checker's own: how many walks may have left their marks on its types. */
+    uint64_t walk_count; /* The checker's own: how many walks over its types there have been. */
 } CheckedProgram;
 
 /* A program as an editor has it. */

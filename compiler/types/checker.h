@@ -56,7 +56,7 @@ typedef struct {
     VECTOR(TypeChange) trail;
     const AstExpr *blamed; /* The last expression that had the wrong type. */
 
-    /* Walks over types are bounded. Once one passes a limit they all do nothing, and checking winds down. */
+    /* Walks over types are bounded. Once one passes a limit, all later walks do nothing. */
     uint64_t visit;
     size_t fuel;
     Span place; /* What is being checked. */

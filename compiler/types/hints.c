@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* What a type looks like from afar, as a set of bits. */
+/* A rough classification of a type, as a set of bits. */
 enum {
     LOOKS_INT = 1 << 0,
     LOOKS_FLOAT = 1 << 1,

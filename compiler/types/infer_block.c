@@ -1,3 +1,5 @@
+/* Infers a block's definitions one recursive group at a time, each after the groups that it uses. A group is inferred
+ * one level deeper than its block, and then generalised over the variables that are still at that level. */
 #include "compiler/types/infer.h"
 
 #include "compiler/types/coverage.h"
@@ -195,7 +197,8 @@ static void infer_unsigned(Checker *checker, DefinitionList members)
     generalise(checker, members);
     vector_each (member, members) {
         (*member)->is_open = false;
-        /* The type inferred for a faulty definition would only mislead its users; a stream's seldom does. */
+        /* The type inferred for a faulty definition would only cause misleading errors where it is used. A stream's
+         * type seldom does. */
         if (errors != checker->context->error_count && !holds_stream(checker, (*member)->type))
             set_type(*member, checker->error_type);
     }

@@ -133,7 +133,7 @@ static size_t pair_arguments(Call *call, size_t first)
     return end;
 }
 
-/* What flows along a pipeline has its type already, so it is the step that cannot take it which is wrong. */
+/* The value that is piped in already has its type, so the error is reported at the step that cannot take it. */
 static void infer_piped(Call *call, const Argument *argument)
 {
     Checker *checker = call->checker;

@@ -7,7 +7,7 @@
 #include "compiler/types/load.h"
 #include "compiler/types/show.h"
 
-/* Each suggestion reads every name, and nobody reads this many errors. */
+/* Each suggestion scans every name, so none is made after this many errors. */
 enum { SUGGESTION_LIMIT = 100 };
 
 void *names_get(const NameSet *names, Namespace space, Symbol name)

@@ -1,3 +1,7 @@
+/* Unification by union-find, with levels. Only variables are linked. Before a variable is linked to a type, that type
+ * is checked for the variable itself and for the variable's constraints, and is lowered to its level.
+ *
+ * Each node is recorded before it is changed, so a unification that fails is undone completely. */
 #include "compiler/types/unify.h"
 
 #include "compiler/types/store.h"
@@ -81,7 +85,7 @@ unsigned unify_unmet_needs(const CheckedType *type)
     }
 }
 
-/* A type that is no variable remembers in `needs` what it has been seen to meet. */
+/* A type other than a variable caches in `needs` the constraints that it is known to meet. */
 static bool require(Unifier *unifier, CheckedType *type, unsigned needs, size_t depth)
 {
     type = checked_resolve(type);
@@ -209,7 +213,8 @@ static bool unify_resolved(Unifier *unifier, CheckedType *expected, CheckedType 
         return true;
     if (expected->shape == SHAPE_RECORD)
         return unify_records(unifier, expected, found, depth);
-    if (expected->shape == SHAPE_FUNCTION) /* It is the function that was found which expects an argument. */
+    if (expected->shape ==
+        SHAPE_FUNCTION) /* A parameter is contravariant, so what is expected and what was found change places. */
         return unify(unifier, found->parts.items[0], expected->parts.items[0], depth + 1) &&
                unify(unifier, expected->parts.items[1], found->parts.items[1], depth + 1);
     for (size_t i = 0; i < expected->parts.count; i++)
