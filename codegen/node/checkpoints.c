@@ -37,10 +37,9 @@ void counts_declare(Node *node)
     Ir *ir = node->lowering->ir;
     for (size_t vertex = 0; vertex < node->deployment->graph->vertices.count; vertex++) {
         PlacedOperator *placed = placed_at(node, vertex);
-        OperatorKind kind = placed->vertex.op->kind;
         if (!is_visible(node, vertex))
             continue;
-        if (kind == OPERATOR_MAP || kind == OPERATOR_SCAN || kind == OPERATOR_WITH_TIME || kind == OPERATOR_RELAY)
+        if (operator_has(placed->vertex.op, TRAIT_ONE_FOR_ONE))
             placed->count = placed_at(node, placed->vertex.inputs.items[0])->count;
         placed->counts = !placed->count;
         if (placed->counts)

@@ -121,8 +121,8 @@ static const IrExpr *is_holding(Node *node, size_t vertex)
     if (maker == PRIMITIVE_CHOP || maker == PRIMITIVE_SLIDING || maker == PRIMITIVE_CHOP_TIME ||
         maker == PRIMITIVE_SLIDING_TIME)
         return ir_not(is_idle(node, vertex));
-    return op->kind == OPERATOR_MERGE || op->kind == OPERATOR_LATEST ? state_ask(node, vertex, "isHolding", NULL)
-                                                                     : NULL;
+    TimeFlow times = operator_info(op)->times;
+    return times == TIMES_MERGED || times == TIMES_SAMPLED ? state_ask(node, vertex, "isHolding", NULL) : NULL;
 }
 
 static const IrExpr *hold_of(Node *node, IrBlock *block, const Keyed *keyed)

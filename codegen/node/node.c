@@ -16,9 +16,7 @@ static uint64_t hash_name(uint64_t hash, const char *name)
 /* Sizes and durations, which a parameter may have given. */
 static uint64_t hash_sizes(uint64_t hash, const Operator *op)
 {
-    ExprList terms = op->arguments;
-    if (op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN)
-        terms = terms.items[0]->primitive.operands;
+    ExprList terms = operator_operands(op);
     vector_each (term, terms)
         if ((*term)->kind == EXPR_INT || (*term)->kind == EXPR_FLOAT)
             hash = hash_number(hash, (uint64_t)(*term)->integer);

@@ -146,24 +146,9 @@ static bool is_verdict(const Type *type)
 
 bool operator_may_drop(const Operator *op)
 {
-    Primitive maker = operator_maker(op);
-    switch (op->kind) {
-    case OPERATOR_WINDOW:
-    case OPERATOR_WINDOW_SPAN:
-        return maker == PRIMITIVE_TUMBLING || maker == PRIMITIVE_HOPPING || maker == PRIMITIVE_SESSION ||
-               maker == PRIMITIVE_WINDOW_MAKER;
-    case OPERATOR_FILTER:
-    case OPERATOR_FILTER_ACC:
-    case OPERATOR_MAP_MAYBE:
-    case OPERATOR_FROM_EVENTS:
-    case OPERATOR_TIMED:
-    case OPERATOR_LATE:
-    case OPERATOR_TIMEOUT:
-    case OPERATOR_BY_KEY:
-        return true;
-    default:
-        return false;
-    }
+    if (operator_is_window(op))
+        return operator_maker_has(op, IS_CLOSING) || operator_maker(op) == PRIMITIVE_WINDOW_MAKER;
+    return operator_has(op, TRAIT_MAY_DROP);
 }
 
 static void refuse_selectivity(const Binder *binder, const Estimate *estimate)
@@ -390,7 +375,7 @@ PlanStatus bindings_make(Program *program, const Graph *graph, const Catalog *ca
     bind_endpoints(&binder, OPERATOR_SINK, catalog->sinks);
     bind_operators(&binder, catalog->operators);
     vector_each (op, binder.operators)
-        if ((*op)->kind == OPERATOR_SOURCE || (*op)->kind == OPERATOR_SINK)
+        if (operator_is_endpoint(*op))
             table_put_pointer(binder.context->arena, &bindings->uris, (*op)->origin, complete_uri(&binder, *op));
     vector_each (outside, program->outsides)
         if ((*outside)->source)

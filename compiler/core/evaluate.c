@@ -1,3 +1,5 @@
+/* A tree-walking evaluator of prepared code (code.h). A tail call is returned to a loop rather than made, so it takes
+ * no stack. Fuel, memory and stack are bounded, and passing a bound jumps out to evaluator_try(). */
 #include "compiler/core/evaluate.h"
 
 #include "compiler/core/code.h"
@@ -13,7 +15,7 @@
 #endif
 
 /* Left for what does not check the stack: instantiation, the C library, and one term's own nesting. */
-enum { STACK_SHARE_KEPT = 4, OPERAND_LIMIT = 5 };
+enum { STACK_SHARE_KEPT = 4 };
 
 static Value run(Evaluator *evaluator, const Code *code, Value *frame);
 
@@ -295,7 +297,7 @@ static const Code *choose_arm(Evaluator *evaluator, const Code *code, Value *fra
 
 static Value run_primitive(Evaluator *evaluator, const Code *code, Value *frame)
 {
-    Value operands[OPERAND_LIMIT] = {0};
+    Value operands[MOST_OPERANDS] = {0};
     for (size_t i = 0; i < code->count; i++)
         operands[i] = run(evaluator, code->parts[i], frame);
     return operate(evaluator, code, operands);

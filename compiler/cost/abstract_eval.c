@@ -1,3 +1,7 @@
+/* An abstract interpreter. It evaluates a term once on the shapes of its inputs, and adds up the work as it goes. The
+ * branches of a case are weighted by how likely each constructor is.
+ *
+ * Recursion is not unfolded, but guessed from the lengths of its arguments. Fuel bounds all else, so it always ends. */
 #include "compiler/cost/abstract_eval.h"
 
 #include <string.h>
@@ -83,9 +87,11 @@ static size_t arity(const Expr *code)
 {
     if (code->kind == EXPR_LAMBDA)
         return code->lambda.parameters.count;
-    OperatorKind kind = code->kind == EXPR_TAG ? code->tag.origin->kind : OPERATOR_HOLE;
-    /* What these give is the event, even if it is a function. */
-    size_t most = kind == OPERATOR_MAP && !code->tag.piece ? 1 : kind == OPERATOR_SCAN ? 2 : SIZE_MAX;
+    const OperatorInfo *owner = operator_kind_info(code->kind == EXPR_TAG ? code->tag.origin->kind : OPERATOR_HOLE);
+    /* The result of these is the event, even if it is a function. */
+    size_t most = owner->values == VALUES_MAPPED && !code->tag.piece                         ? 1
+                  : owner->values == VALUES_ACCUMULATED && owner->state == STATE_ACCUMULATOR ? 2
+                                                                                             : SIZE_MAX;
     return arrow_count(code->type) < most ? arrow_count(code->type) : most;
 }
 

@@ -2,7 +2,7 @@
  * function that the catalog names, answers with the catalog's estimates; the rest is guessed from the code.
  * The program's arena owns everything.
  *
- * estimate.c walks terms, operation.c knows the primitives and the library's loops, and subject.c applies
+ * estimate.c walks terms, operation.c knows the primitives and the library's loops, and overrides.c applies
  * the catalog. */
 #pragma once
 
@@ -69,12 +69,9 @@ const Shape *estimate_library(Estimator *estimator, const Global *global, const 
 /* The length of the longest list or table among these; 0 if there is none. */
 double longest_collection(const Shape *const *shapes, size_t count);
 
-/* subject.c: what a call of this tag or global gives, and costs, if its code gave `inside` and the tally now holds
+/* overrides.c: what a call of this tag or global gives, and costs, if its code gave `inside` and the tally now holds
  * only the code's work. */
 const Shape *subject_answer(Estimator *estimator, const Expr *callee, const Shape *inside);
-
-/* Whether an operator's estimates go with the tags on its functions, rather than with its origin. */
-bool travels_by_tag(OperatorKind kind);
 
 /* With the `items`, `keys`, `fields` and `size` that the estimate gives. */
 const Shape *shape_as_estimated(ShapePool *pool, const Shape *shape, const Estimate *estimate, double envelope);

@@ -12,7 +12,7 @@ static const double CODE_BYTE = 0.6e-9, COPY_BYTE = 0.2e-9; /* At each end. Text
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
 static const double MOST_ACKNOWLEDGEMENTS = 10, FEWEST_ACKNOWLEDGEMENTS = 0.25; /* A second, on one link. */
 
-enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, MARK_BYTES = 2 };
+enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, WATERMARK_BYTES = 2 };
 
 enum { STAMP_FLAG_BITS = 3, LONGEST_STAMP_BYTES = 9 }; /* A step in time has a sign, and two bits for its unit. */
 
@@ -65,14 +65,13 @@ double job_length(Job *job, double plain)
 
 static void apply_sizes(Job *job)
 {
-    OperatorKind kind = job->op->kind;
-    bool makes_values =
-        travels_by_tag(kind) && kind != OPERATOR_FILTER && kind != OPERATOR_FILTER_ACC && kind != OPERATOR_TIMED;
+    ValueFlow values = operator_info(job->op)->values;
+    bool makes_values = operator_has(job->op, TRAIT_COST_IN_TAGS) && values != VALUES_PASSED;
     if (makes_values || !job->written || !type_same(job->op->type, job->written->op->type) ||
         fabs(job->load.rate_in - job->written->rate_in) > 1e-9 * job->load.rate_in)
         return;
     Estimate sizes = *job->estimate;
-    if (kind != OPERATOR_SOURCE && kind != OPERATOR_TRAILING_FOLD) /* These were of its state or its input. */
+    if (values != VALUES_READ && values != VALUES_ACCUMULATED) /* For others, they describe the state or the input. */
         sizes.items = sizes.keys = NAN;
     job->load.out.shape =
         shape_as_estimated(job->model->pool, job->load.out.shape, &sizes, flow_envelope(job->load.out));
@@ -97,7 +96,7 @@ static void finish(Job *job)
     if (job->op->kind == OPERATOR_SINK)
         job_spend(job, WRITE_EVENT + WRITE_BYTE * bytes);
     load->work = estimator->tally.work;
-    if (!travels_by_tag(job->op->kind) && is_set(job->estimate->service))
+    if (!operator_has(job->op, TRAIT_COST_IN_TAGS) && is_set(job->estimate->service))
         load->work = (Work){.mean = job->estimate->service, .longest = job->estimate->service};
     load->guesses |= load->work.guessed > 0.5 * load->work.mean ? GUESS_SERVICE : 0;
     estimator_demand(estimator, job->estimate);
@@ -105,9 +104,9 @@ static void finish(Job *job)
     load->demands = estimator->tally.demands;
     load->event_bytes = bytes + flow_envelope(load->out);
     load->frame_bytes = FRAME_HEADER_BYTES;
-    if (resolution > 0) /* A frame's first time is given in full, and a mark follows its last event. */
-        load->frame_bytes +=
-            varint_bytes(ldexp(RECENT_SECONDS / resolution, STAMP_FLAG_BITS)) - flow_envelope(load->out) + MARK_BYTES;
+    if (resolution > 0) /* A frame's first time is given in full, and a watermark follows its last event. */
+        load->frame_bytes += varint_bytes(ldexp(RECENT_SECONDS / resolution, STAMP_FLAG_BITS)) -
+                             flow_envelope(load->out) + WATERMARK_BYTES;
 }
 
 static const Load *cost_operator(Model *model, const Operator *op)
@@ -119,7 +118,7 @@ static const Load *cost_operator(Model *model, const Operator *op)
         job.in = model_load(model, op->inputs.items[index])->out;
         job.load.rate_in += job.in.rate;
     }
-    if (op->replication && operator_serves_replicas(op)) /* Now, since costing it takes the estimator. */
+    if (op->replication && operator_serves_replicas(op)) /* First, because costing it resets the estimator. */
         model_load(model, op->replication->last);
     job.load.out = job.in;
     estimator_reset(&model->estimator);
@@ -128,12 +127,15 @@ static const Load *cost_operator(Model *model, const Operator *op)
     if (job.is_written)
         *job.written = (Written){op, op->kind == OPERATOR_SOURCE ? set_or(job.estimate->rate, 1) : job.load.rate_in, 0};
     job_cost(&job);
+    if (operator_serves_replicas(op)) /* No profile could replace these figures. */
+        model->estimator.tally.work.guessed = 0;
     apply_sizes(&job);
     finish(&job);
     return arena_copy(model->pool->arena, &job.load, sizeof job.load);
 }
 
-/* A rule makes new operators of all those downstream, but what flows into most of them is as it was. */
+/* A rule remakes every operator downstream of it, but most of them get the same input as before. So loads are also
+ * cached by content. */
 const Load *model_load(Model *model, const Operator *op)
 {
     const Load *load = table_get_pointer(&model->by_operator, op);

@@ -19,14 +19,11 @@ struct Replication {
     Symbol pool; /* Whose members run the replicas. */
 
     /* graph_replicate() works these out. */
-    bool has_deadlines; /* The passing of time may give results, so each replica's clock matters to the order. */
-    bool
-        holds_watermarks; /* Its results may be older than its input's marks, and something downstream goes by marks. */
+    bool has_deadlines;    /* The passing of time may give results, so each replica's clock matters to the order. */
+    bool holds_watermarks; /* Its results may lag its input's watermarks, and a later operator uses watermarks. */
 };
 
 typedef VECTOR(Replication) ReplicationList;
-
-bool operator_is_stateless(const Operator *op);
 
 /* Whether it is part of a replica, from its `enter` to its `leave`. */
 bool operator_is_in_replica(const Operator *op);
@@ -34,7 +31,7 @@ bool operator_is_in_replica(const Operator *op);
 /* Whether it is one of those that go around a stage. */
 static inline bool operator_serves_replicas(const Operator *op)
 {
-    return op->kind >= OPERATOR_SPLIT && op->kind <= OPERATOR_COLLECT;
+    return operator_has(op, TRAIT_SERVES_REPLICAS);
 }
 
 static inline bool replication_is_keyed(const Replication *replication)

@@ -16,7 +16,8 @@ static Moment first_time(const Input *input)
 /* Emits the first `count` events held at the time of the first, and lets `spent` of them go. */
 static void emit_from_first(Stage *stage, Input *input, size_t count, size_t spent)
 {
-    int64_t end = stage->op->kind == OPERATOR_WINDOW_SPAN ? sio_saturating_add(stage->start, span_of(stage, 0)) : 0;
+    int64_t end =
+        operator_info(stage->op)->values == VALUES_SPANS ? sio_saturating_add(stage->start, span_of(stage, 0)) : 0;
     emit_window(stage, input, (Window){first_time(input), stage->start, end, count});
     drop_held(stage, input, spent);
 }
@@ -106,7 +107,8 @@ static void skip_to(Stage *stage, const Input *input, int64_t time)
     start_at(stage, time - (int64_t)(distance % span));
 }
 
-/* Empty windows wait for a later event, so once the open one has closed, they are what may still come. */
+/* An empty window is emitted only when a later event arrives. So once the open window has closed, the watermark must
+ * not pass the empty ones that follow it. */
 static void chop_time_watermark(Stage *stage, Input *input)
 {
     if (!stage->edge.is_known || !is_before(stage->edge, input->watermark)) {
@@ -150,7 +152,7 @@ static bool has_begun(const Stage *stage)
     return stage->edge.is_known;
 }
 
-/* Emits each window that an event, the mark or the end has closed. */
+/* Emits each window that an event, the watermark or the end has closed. */
 static void sliding_time_close(Stage *stage, Input *input)
 {
     while (held_count(input) > 0) {
@@ -228,7 +230,7 @@ static void made_end(Stage *stage, Input *input)
     emit_end(stage, (Moment){0});
 }
 
-const Behaviour *behaviour_of_window(const Operator *op)
+Behaviour behaviour_of_window(Primitive maker)
 {
     static const Behaviour behaviours[PRIMITIVE_COUNT] = {
         [PRIMITIVE_CHOP] = {chop, drop_event, watermark_up_to_first, end_with_held, holds_any},
@@ -236,9 +238,8 @@ const Behaviour *behaviour_of_window(const Operator *op)
         [PRIMITIVE_CHOP_TIME] = {chop_time, chop_time, chop_time_watermark, end_with_held, has_begun},
         [PRIMITIVE_SLIDING_TIME] = {sliding_time, sliding_time, sliding_time_watermark, sliding_time_end, holds_any},
         [PRIMITIVE_TRAILING_COUNT] = {.value = trailing_count, .tick = drop_event},
-        [PRIMITIVE_COMPLETE] = {hold, hold, drop_mark, complete_end, NULL},
-        [PRIMITIVE_WINDOW_MAKER] = {made, made, drop_mark, made_end, NULL},
+        [PRIMITIVE_COMPLETE] = {hold, hold, drop_watermark, complete_end, NULL},
+        [PRIMITIVE_WINDOW_MAKER] = {made, made, drop_watermark, made_end, NULL},
     };
-    bool is_window = op->kind == OPERATOR_WINDOW || op->kind == OPERATOR_WINDOW_SPAN;
-    return is_window && !operator_needs_order(op) ? &behaviours[operator_maker(op)] : NULL;
+    return behaviours[maker];
 }

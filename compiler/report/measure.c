@@ -321,7 +321,7 @@ static void write_section(Measurer *measurer, const char *heading, OperatorKind 
     text_format(text, "%s:\n", heading);
     for (size_t vertex = 0; vertex < measurer->graph->vertices.count; vertex++) {
         const Operator *op = measurer->graph->vertices.items[vertex].op;
-        if ((op->kind == OPERATOR_SOURCE || op->kind == OPERATOR_SINK ? op->kind : OPERATOR_HOLE) != wanted)
+        if ((operator_is_endpoint(op) ? op->kind : OPERATOR_HOLE) != wanted)
             continue;
         Symbol name = wanted == OPERATOR_HOLE ? op->origin->name : op->endpoint;
         bool is_idle = events_in(measurer, vertex) == 0;

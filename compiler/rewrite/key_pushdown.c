@@ -1,7 +1,7 @@
-/* Moves filters to before a streamByKey, so that what they drop need not reach it.
+/* Filter pushdown through a streamByKey, so that the values that a filter drops need not reach it.
  *
- * The values of the keys that are left meet the same pipelines. Those dropped no longer move the keys' clock, but
- * what was due still leaves in (deadline, key) order before the next value, or at the end. */
+ * The values of the remaining keys pass through the same pipelines as before. The dropped values no longer advance the
+ * keys' clock, but whatever was due is still emitted in (deadline, key) order, before the next value or at the end. */
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/terms.h"
 
@@ -16,10 +16,10 @@ static bool has_within(const Operator *op, bool (*test)(const Operator *op))
     return test(op);
 }
 
-/* The end of input does not set these off, so it matters how far the clock got. */
+/* The end of input does not fire these, so their output depends on how far the clock has advanced. */
 static bool waits_for_silence(const Operator *op)
 {
-    return op->kind == OPERATOR_TIMEOUT || operator_forgets_keys(op);
+    return operator_has(op, TRAIT_FIRES_ON_SILENCE) || operator_forgets_keys(op);
 }
 
 static bool reports_late_values(const Operator *op)
@@ -29,29 +29,7 @@ static bool reports_late_values(const Operator *op)
 
 static bool may_emit_without_values(const Operator *op)
 {
-    Primitive maker = operator_maker(op);
-    return op->kind == OPERATOR_WINDOW && (maker == PRIMITIVE_COMPLETE || maker == PRIMITIVE_WINDOW_MAKER);
-}
-
-/* Whether it emits nothing later than the clock with which its stream ends, if its inputs do not. A window may. */
-static bool keeps_to_clock(const Operator *op)
-{
-    switch (op->kind) {
-    case OPERATOR_SOURCE:
-    case OPERATOR_TIMED:
-    case OPERATOR_FILTER:
-    case OPERATOR_FILTER_ACC:
-    case OPERATOR_MAP:
-    case OPERATOR_MAP_MAYBE:
-    case OPERATOR_MAP_ACC:
-    case OPERATOR_SCAN:
-    case OPERATOR_EXPAND:
-    case OPERATOR_WITH_TIME:
-    case OPERATOR_MERGE:
-        return true;
-    default:
-        return false;
-    }
+    return op->kind == OPERATOR_WINDOW && !operator_maker_has(op, IS_BY_COUNT | IS_BY_TIME);
 }
 
 /* Whether the keys' clock gets as far as it needs to without some of the values. */
@@ -64,9 +42,9 @@ static bool can_spare_values(Site keyed)
     bool *is_passed = arena_array(arena, bool, keyed.vertex);
     for (size_t v = 0; v < keyed.vertex; v++) {
         const Vertex *vertex = &keyed.graph->vertices.items[v];
-        is_passed[v] = keeps_to_clock(vertex->op);
+        is_passed[v] = operator_has(vertex->op, TRAIT_WITHIN_CLOCK);
         vector_each (input, vertex->inputs)
-            is_passed[v] &= is_passed[*input] || vertex->op->kind == OPERATOR_TIMED;
+            is_passed[v] &= is_passed[*input] || operator_assigns_times(vertex->op);
     }
     return is_passed[site_input(keyed, 0).vertex];
 }

@@ -33,9 +33,9 @@ static void *look_up(const Scope *scope, const void *key)
     return NULL;
 }
 
-Variable *bind_variable(Scope *scope, const Binding *binding, const Local *local)
+PatternVariable *bind_variable(Scope *scope, const Binding *binding, const Local *local)
 {
-    Variable *variable = arena_copy(scope->arena, &(Variable){.local = local}, sizeof(Variable));
+    PatternVariable *variable = arena_copy(scope->arena, &(PatternVariable){.local = local}, sizeof(PatternVariable));
     table_put_pointer(scope->arena, &scope->locals, binding, variable);
     return variable;
 }
@@ -43,7 +43,7 @@ Variable *bind_variable(Scope *scope, const Binding *binding, const Local *local
 static const Local *new_local(const Group *group, Symbol name, const Type *type)
 {
     const Local *local = local_new(group->scope->program, name, type);
-    mark_of(group->scope->instantiator, local)->block = group->block;
+    note_of(group->scope->instantiator, local)->block = group->block;
     return local;
 }
 
@@ -57,7 +57,7 @@ void block_open(Scope *scope, AstDeclarationList block)
             /* How many copies it will hold is not known yet, and nothing asks for its type. */
             made[i].tuple =
                 new_local(&made[i], symbol(scope->program->context, "group"), type_simple(scope->program, TYPE_TUPLE));
-            mark_of(scope->instantiator, made[i].tuple)->kind = LET_GROUP;
+            note_of(scope->instantiator, made[i].tuple)->kind = LET_GROUP;
         }
         vector_each (member, groups.items[i].members)
             table_put_pointer(scope->arena, &scope->locals, *member, &made[i]);
@@ -91,7 +91,7 @@ const Expr *use_local(Scope *scope, const AstExpr *use)
     const Binding *binding = use->checked->binding;
     if (binding->kind == BINDING_DEFINITION)
         return use_copy(scope, use, binding->definition);
-    Variable *variable = look_up(scope, binding);
+    PatternVariable *variable = look_up(scope, binding);
     if (!variable) {
         Group *group = look_up(scope, binding->definition);
         assert(group);
@@ -121,7 +121,7 @@ static void add_recursive(Region *regions, const Group *group)
     for (size_t i = 0; i < group->copies.count; i++) { /* Translating one may ask for more. */
         const Copy *copy = group->copies.items[i];
         vector_push(scope->arena, &members, translate_copy(group, copy));
-        vector_push(scope->arena, &mark_of(scope->instantiator, group->tuple)->names, copy->local->name);
+        vector_push(scope->arena, &note_of(scope->instantiator, group->tuple)->names, copy->local->name);
     }
     const Expr *tuple = expr_construct(scope->program, (Span){0}, group->tuple->type, 0, members);
     regions_add(regions, (Let){group->tuple, tuple}, (LetList){0});

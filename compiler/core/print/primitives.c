@@ -13,14 +13,14 @@ static const char never[] = "(let never x = never x in never ())";
 
 /* Literals */
 
-static void print_at_level(Printer *printer, const char *text, Level level, Level place)
+static void print_at_level(TermPrinter *printer, const char *text, Level level, Level place)
 {
     print_open(printer, level, place);
     text_append(&printer->text, text);
     print_close(printer, level, place);
 }
 
-static void print_float(Printer *printer, double value, Level place)
+static void print_float(TermPrinter *printer, double value, Level place)
 {
     char digits[SIO_NUMBER_SIZE] = {0};
     sio_print_float(digits, value);
@@ -48,7 +48,7 @@ static const char *bytes_text(Arena *arena, const Expr *expr)
     return text_string(&text);
 }
 
-void print_literal(Printer *printer, const Expr *expr, Level place)
+void print_literal(TermPrinter *printer, const Expr *expr, Level place)
 {
     Arena *arena = printer->arena;
     if (expr->kind == EXPR_FLOAT)
@@ -66,47 +66,42 @@ void print_literal(Printer *printer, const Expr *expr, Level place)
 
 /* Primitives */
 
+#define SPELLING_NAMED                                                                                                 \
+    {                                                                                                                  \
+        NULL, LEVEL_APPLICATION                                                                                        \
+    }
+#define SPELLING_PREFIX(function)                                                                                      \
+    {                                                                                                                  \
+        function, LEVEL_APPLICATION                                                                                    \
+    }
+#define SPELLING_INFIX(sign, level)                                                                                    \
+    {                                                                                                                  \
+        sign, LEVEL_##level                                                                                            \
+    }
+#define SPELLING_CUSTOM                                                                                                \
+    {                                                                                                                  \
+        NULL, LEVEL_CASE                                                                                               \
+    }
+
 static const struct {
     const char *spelling;
-    Level level; /* Of an operator. */
-} spellings[PRIMITIVE_COUNT] = {
-    [PRIMITIVE_ADD] = {"+", LEVEL_SUM},
-    [PRIMITIVE_SUBTRACT] = {"-", LEVEL_SUM},
-    [PRIMITIVE_MULTIPLY] = {"*", LEVEL_PRODUCT},
-    [PRIMITIVE_DIVIDE] = {"/", LEVEL_PRODUCT},
-    [PRIMITIVE_POWER] = {"^", LEVEL_POWER},
-    [PRIMITIVE_POW] = {"**", LEVEL_POWER},
-    [PRIMITIVE_EQUAL] = {"==", LEVEL_COMPARISON},
-    [PRIMITIVE_LESS] = {"<", LEVEL_COMPARISON},
-    [PRIMITIVE_LESS_EQUAL] = {"<=", LEVEL_COMPARISON},
-    [PRIMITIVE_APPEND] = {"++", LEVEL_JOIN},
-    [PRIMITIVE_PUSH_FRONT] = {":", LEVEL_JOIN},
-    [PRIMITIVE_SIZE] = {.spelling = "length"},
-    [PRIMITIVE_BIT_AND] = {.spelling = "Bits.and"},
-    [PRIMITIVE_BIT_OR] = {.spelling = "Bits.or"},
-    [PRIMITIVE_BIT_XOR] = {.spelling = "Bits.xor"},
-    [PRIMITIVE_SHIFT_LEFT] = {.spelling = "Bits.shiftL"},
-    [PRIMITIVE_SHIFT_RIGHT] = {.spelling = "Bits.shiftR"},
-    [PRIMITIVE_JSON_DECODE] = {.spelling = "Json.decode"},
-    [PRIMITIVE_TEXT_TO_INT] = {.spelling = "String.toInt"},
-    [PRIMITIVE_TEXT_TO_FLOAT] = {.spelling = "String.toFloat"},
-    [PRIMITIVE_BYTES_FROM_BASE64] = {.spelling = "Bytes.fromBase64"},
-    [PRIMITIVE_TIME_DIFF] = {.spelling = "Time.diff"},
-    [PRIMITIVE_TIME_PARSE] = {.spelling = "Time.parse"},
-    [PRIMITIVE_TIME_FORMAT] = {.spelling = "Time.format"},
+    Level level;
+} spellings[] = {
+#define PRIMITIVE(id, name, arity, form, implementation, nanoseconds, spelling, traits) SPELLING_##spelling,
+#include "compiler/core/primitives.def"
+#undef PRIMITIVE
 };
 
 const char *primitive_spelling(const Expr *expr)
 {
     Primitive primitive = expr->primitive.operation;
-    if (spellings[primitive].level != LEVEL_CASE || primitive == PRIMITIVE_ITEM || primitive == PRIMITIVE_SLICE ||
-        primitive == PRIMITIVE_DELAY || primitive == PRIMITIVE_FORCE)
+    if (spellings[primitive].level != LEVEL_APPLICATION)
         return NULL;
     if (primitive == PRIMITIVE_SIZE && expr->primitive.operands.items[0]->type->kind == TYPE_BYTES)
         return "Bytes.length";
     if (primitive == PRIMITIVE_UNREACHABLE)
         return never;
-    return spellings[primitive].spelling ? spellings[primitive].spelling : primitive_info(primitive)->name;
+    return spellings[primitive].spelling ? spellings[primitive].spelling : expr_primitive_name(expr);
 }
 
 /* Core has no `>`, but its operands still tell which came first. */
@@ -118,7 +113,7 @@ static bool was_written_reversed(const Expr *left, const Expr *right)
     return left->span.source == right->span.source && left->span.start > right->span.start;
 }
 
-static void print_operator(Printer *printer, const Expr *expr, Level place)
+static void print_operator(TermPrinter *printer, const Expr *expr, Level place)
 {
     Primitive primitive = expr->primitive.operation;
     const Expr *left = expr->primitive.operands.items[0], *right = expr->primitive.operands.items[1];
@@ -128,7 +123,7 @@ static void print_operator(Printer *printer, const Expr *expr, Level place)
         print_infix(printer, left, spellings[primitive].spelling, right, spellings[primitive].level, place);
 }
 
-static void print_item(Printer *printer, ExprList operands, Level place)
+static void print_item(TermPrinter *printer, ExprList operands, Level place)
 {
     print_open(printer, LEVEL_JOIN, place);
     print_call(printer, "at", operands, LEVEL_APPLICATION);
@@ -136,7 +131,7 @@ static void print_item(Printer *printer, ExprList operands, Level place)
     print_close(printer, LEVEL_JOIN, place);
 }
 
-static void print_slice(Printer *printer, ExprList operands, Level place)
+static void print_slice(TermPrinter *printer, ExprList operands, Level place)
 {
     print_open(printer, LEVEL_APPLICATION, place);
     print_call(printer, "take", (ExprList){operands.items + 1, 1, 1}, LEVEL_APPLICATION);
@@ -145,7 +140,7 @@ static void print_slice(Printer *printer, ExprList operands, Level place)
     print_close(printer, LEVEL_APPLICATION, place);
 }
 
-void print_primitive(Printer *printer, const Expr *expr, Level place)
+void print_primitive(TermPrinter *printer, const Expr *expr, Level place)
 {
     ExprList operands = expr->primitive.operands;
     switch (expr->primitive.operation) {
