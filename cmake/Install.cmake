@@ -14,6 +14,7 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   install_generated(man sio.1 ${CMAKE_INSTALL_MANDIR}/man1)
   install_generated(bash sio ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
   install_generated(zsh _sio ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+  install_generated(schema catalog.schema.json ${CMAKE_INSTALL_DATADIR}/sio)
   install_generated(fish sio.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 endif()
 

@@ -9,7 +9,7 @@
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
 #include "runtime/core/instance.h"
-#include "runtime/core/json_text.h"
+
 #include "runtime/core/slice.h"
 #include "runtime/core/snapshot.h"
 #include "runtime/core/text.h"
@@ -22,10 +22,10 @@
 #include "runtime/event_time/event_time.h"
 #include "runtime/event_time/gather_clock.h"
 #include "runtime/event_time/merge_watch.h"
+#include "runtime/format/codec.h"
 #include "runtime/format/csv/column.h"
 #include "runtime/format/csv/csv.h"
 #include "runtime/format/json/json.h"
-#include "runtime/format/jsonl/jsonl.h"
 #include "runtime/format/source_reader.h"
 #include "runtime/keyed/key_code.h"
 #include "runtime/keyed/key_partition.h"
@@ -60,7 +60,16 @@ static const Export exports[] = {
 #define CONNECTOR(name, schemes, module, ...) {"sio_add_" #name, module, "void", "SioNode *"},
 #include "runtime/io/connectors.def"
 
-#define TYPED_FORMAT(...)
+#define QUOTED(...) #__VA_ARGS__
+#define SPELT(...) QUOTED(__VA_ARGS__)
+#define FIRST(header, prefix) header
+#define SECOND(header, prefix) #prefix
+#define DECODES(codec, Cursor, shape, result, operation) \
+    {SECOND codec "_" #operation, FIRST codec, #result, SPELT(SIO_PARAMETERS_##shape(Cursor))},
+#define ENCODES(codec, operation, ...) {SECOND codec "_" #operation, FIRST codec, "void", #__VA_ARGS__},
+#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, encoder_header, encoder) \
+    {#add, header, "void", "SioSource *, SioOnRow *, bool, SioCsv *"}, \
+    SIO_DECODER(DECODES, (decoder_header, decoder), Cursor) SIO_ENCODER(ENCODES, (encoder_header, encoder))
 #define TEXT_FORMAT(id, name, extensions, header, add, ...) {#add, header, "void", "SioSource *, SioOnText *"},
 #include "runtime/io/formats.def"
 };

@@ -1,3 +1,5 @@
+#include <assert.h>
+
 #include "codegen/lower/primitive.h"
 
 #include "codegen/lower/closure.h"
@@ -61,7 +63,7 @@ static const IrExpr *show(Lowering *lowering, IrBlock *block, const Type *type, 
         return ir_runtime(lowering->slice, "sio_slice_retain", IR_LIST(value));
     const IrType *writer_type = ir_handle(lowering->ir, "SioWriter");
     const IrExpr *writer = ir_let(block, "writer", ir_runtime(writer_type, "sio_writer_create", IR_NO_OPERANDS));
-    json_write(lowering, block, type, writer, value);
+    codec_write(lowering, codec_json(), block, type, writer, value);
     return ir_runtime(lowering->slice, "sio_writer_finish", IR_LIST(writer));
 }
 
@@ -70,7 +72,7 @@ static const IrExpr *decode(Lowering *lowering, IrBlock *block, const Type *mayb
     const Type *type = maybe->parts.items[0];
     const IrExpr *json =
         ir_let(block, "json", ir_runtime(ir_handle(lowering->ir, "SioJson"), "sio_json_open", IR_LIST(text)));
-    const IrExpr *value = ir_let(block, "decoded", json_read(lowering, type, json));
+    const IrExpr *value = ir_let(block, "decoded", codec_read(lowering, codec_json(), type, json));
     const IrExpr *is_good = ir_let(block, "isGood", ask(lowering, IR_BOOL, "sio_json_close", IR_LIST(json)));
     count_release(lowering, ir_if(block, is_good)->otherwise, type, value);
     return layout_maybe(lowering, maybe, is_good, value);
@@ -138,6 +140,7 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
     case PRIMITIVE_FORCE:
         return lazy_force(lowering, operand_type(step, 0), operands[0]);
     default:
+        assert(primitive_info(step->operation)->form != FORM_SPECIAL);
         return lowering->lower_effect(lowering, block, step, operands);
     }
 }

@@ -38,7 +38,7 @@ static void put_sink_file(SioWriter *line, const char *uri)
     SioNode node = {0};
     SioComponent part = {.node = &node, .binding = uri};
     SioEndpoint endpoint;
-    if (strstr(uri, "${") || strstr(uri, "://") || *uri == '-')
+    if (strstr(uri, "${") || sio_uri_split(uri).scheme.length > 0 || *uri == '-')
         return;
     sio_endpoint_parse(&endpoint, &part, SIO_USE_SINK);
     sio_endpoint_describe(&endpoint, &part);
@@ -51,7 +51,7 @@ static void put_address(SioWriter *line, const char *uri)
 {
     while (strncmp(uri, "./", 2) == 0)
         uri += 2;
-    SioSlice address = sio_slice_literal(uri, (int64_t)strcspn(uri, "?"));
+    SioSlice address = sio_text_between(uri, sio_uri_split(uri).query);
     if (!sio_text_equal(address, sio_text_of("-")) && !strchr(uri, '@'))
         sio_put_trait(line, SIO_TRAIT_ADDRESS, address);
 }

@@ -3,7 +3,7 @@
 #include "compiler/core/operate.h"
 
 #include "compiler/core/compare.h"
-#include "compiler/core/json.h"
+#include "compiler/core/serialise.h"
 #include "compiler/core/sequence.h"
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"

@@ -59,7 +59,7 @@ struct Program {
     VECTOR(struct Outside *) outsides; /* These two are in graph/outside.h. */
     VECTOR(const struct Setting *) settings;
     Table types;
-    Table json_fields; /* For each record that has been read; see json.h. */
+    Table record_fields; /* For each record that has been read; see codec_field_names. */
     uint32_t type_count, local_count;
     VECTOR(struct LocalNote) notes; /* By the id of each local. */
     struct Instantiator *instantiator;

@@ -177,12 +177,10 @@ static const char *place_path(const Endpoint *endpoint, const char *path, PathUs
 /* Decoded; NULL if it is not given. One with no value is "true". */
 static const char *option_of(Arena *arena, const char *uri, const char *name)
 {
-    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&')) {
-        const char *rest = option + 1 + strcspn(option + 1, "=&");
-        if (sio_text_equal(sio_text_between(option + 1, rest), sio_text_of(name)))
-            return *rest == '=' ? uri_decoded(arena, rest + 1, strcspn(rest + 1, "&")) : "true";
-    }
-    return NULL;
+    SioUriOption option = sio_uri_option(uri, name);
+    if (!option.name.start)
+        return NULL;
+    return option.value.start ? uri_decoded(arena, option.value.start, (size_t)option.value.length) : "true";
 }
 
 static bool has_option(Arena *arena, const char *uri, const char *name, const char *wanted)
@@ -191,27 +189,34 @@ static bool has_option(Arena *arena, const char *uri, const char *name, const ch
     return value && strcasecmp(value, wanted) == 0;
 }
 
-static void place_option(const Endpoint *endpoint, Text *uri, const char *option, size_t size)
+/* NULL if no such endpoint has it. */
+static const SioOption *declared_option(const char *uri, SioSlice name)
 {
-    static const PathUse uses[] = {PATH_WRITTEN, PATH_READ, PATH_READ, PATH_SECRET};
-    size_t name_size = strcspn(option, "=&");
-    int which = sio_text_among(sio_text_between(option, option + name_size), "rejects ca_file cert_file key_file ");
-    if (which < 0 || name_size + 1 >= size) {
-        text_append_bytes(uri, option, size);
+    SioConnectorId connector = uri_connector(uri);
+    return connector == SIO_CONNECTOR_COUNT ? NULL : sio_find_option(connector, SIO_USE_SOURCE | SIO_USE_SINK | SIO_USE_LINK, name);
+}
+
+static void place_value(const Endpoint *endpoint, Text *placed, const SioOption *option, SioSlice value)
+{
+    SioOptionType type = option && value.length > 0 ? option->type : SIO_OPTION_TEXT;
+    if (type != SIO_OPTION_READ_FILE && type != SIO_OPTION_WRITTEN_FILE && type != SIO_OPTION_SECRET_FILE) {
+        text_append_bytes(placed, value.start, (size_t)value.length);
         return;
     }
+    PathUse use = type == SIO_OPTION_READ_FILE ? PATH_READ : type == SIO_OPTION_WRITTEN_FILE ? PATH_WRITTEN : PATH_SECRET;
     Endpoint own = *endpoint;
-    own.shelf = own.shelf ? arena_format(own.arena, "%s.%.*s", own.shelf, (int)name_size, option) : NULL;
-    text_append_bytes(uri, option, name_size + 1);
-    uri_append_encoded(
-        uri, place_path(&own, uri_decoded(own.arena, option + name_size + 1, size - name_size - 1), uses[which]));
+    own.shelf = own.shelf ? arena_format(own.arena, "%s.%s", own.shelf, option->name) : NULL;
+    uri_append_encoded(placed, place_path(&own, uri_decoded(own.arena, value.start, (size_t)value.length), use));
 }
 
 static void place_options(const Endpoint *endpoint, Text *placed, const char *uri)
 {
-    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&')) {
-        text_append_bytes(placed, option, 1);
-        place_option(endpoint, placed, option + 1, strcspn(option + 1, "&"));
+    SioUriOption option;
+    char separator = '?';
+    for (const char *query = sio_uri_split(uri).query; sio_uri_next_option(&query, &option); separator = '&') {
+        text_format(placed, "%c%.*s%s", separator, (int)option.name.length, option.name.start, option.value.start ? "=" : "");
+        if (option.value.start)
+            place_value(endpoint, placed, declared_option(uri, option.name), option.value);
     }
 }
 
@@ -221,14 +226,14 @@ static void place_options(const Endpoint *endpoint, Text *placed, const char *ur
 static const char *path_of(Arena *arena, const char *uri)
 {
     uri += starts_with(uri, "file://") ? strlen("file://") : 0;
-    return uri_is_path(uri) ? arena_string(arena, uri, strcspn(uri, "?")) : NULL;
+    return uri_is_path(uri) ? uri_without_options(arena, uri) : NULL;
 }
 
 static bool has_serial_option(const char *uri)
 {
-    for (const char *option = strchr(uri, '?'); option; option = strchr(option + 1, '&'))
-        if (sio_text_among(sio_text_between(option + 1, option + 1 + strcspn(option + 1, "=&")),
-                           "baud parity data_bits stop_bits ") >= 0)
+    SioUriOption option;
+    for (const char *query = sio_uri_split(uri).query; sio_uri_next_option(&query, &option);)
+        if (sio_find_option(SIO_CONNECTOR_file, SIO_USE_SERIAL, option.name))
             return true;
     return false;
 }
@@ -236,7 +241,7 @@ static bool has_serial_option(const char *uri)
 static void note_needs(Holdings *holdings, const char *uri)
 {
     Arena *arena = holdings->context->arena;
-    const char *zone = option_of(arena, uri, "zone"), *colon = memrchr(uri, ':', strcspn(uri, "?"));
+    const char *zone = option_of(arena, uri, "zone"), *colon = strrchr(uri_without_options(arena, uri), ':');
     unsigned port = colon && has_option(arena, uri, "listen", "true") ? (unsigned)strtoul(colon + 1, NULL, 10) : 0;
     holdings_add_variables(holdings, uri);
     holdings->has_devices |= has_serial_option(uri);
@@ -251,13 +256,13 @@ const char *holdings_add(Holdings *holdings, const Operator *endpoint, const cha
     Arena *arena = holdings->context->arena;
     Endpoint own = {holdings, arena, endpoint->endpoint, host_name(arena, endpoint->endpoint)};
     bool reads = endpoint->kind == OPERATOR_SOURCE;
-    if (reads && *uri == '-' && strcspn(uri, "?") == 1)
+    if (reads && sio_uri_is_standard(sio_uri_split(uri)))
         refuse(&own, "standard input", "a service has none", "bind it in the catalog, or with `--in`");
     note_needs(holdings, uri);
     const char *path = path_of(arena, uri);
     PathUse use = !reads ? PATH_WRITTEN : has_option(arena, uri, "follow", "true") ? PATH_FOLLOWED : PATH_READ;
     Text placed = {.arena = arena};
-    text_append(&placed, path ? place_path(&own, path, use) : arena_string(arena, uri, strcspn(uri, "?")));
+    text_append(&placed, path ? place_path(&own, path, use) : uri_without_options(arena, uri));
     place_options(&own, &placed, uri);
     return text_string(&placed);
 }

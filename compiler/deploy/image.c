@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "codegen/c/runtime.h"
 #include "compiler/deploy/output.h"
 
 #define LIBRARY_FOLDER "/usr/lib/sio"
@@ -91,17 +92,15 @@ static const char *base_image(Arena *arena)
     return arena_format(arena, "debian:%s-slim", *release && strcmp(system, "debian") == 0 ? release : "stable");
 }
 
-/* Another processor's libraries are not at hand, so they are installed when the image is built. Of Mbed TLS's packages,
- * only that for development keeps its name from one release to the next. */
+/* Another processor's libraries are not at hand, so they are installed when the image is built. */
 static void write_debian_base(Text *text, Blob executable)
 {
-    static const char *const packages[][2] = {
-        {"libmosquitto.so", "libmosquitto1"}, {"librdkafka.so", "librdkafka1"}, {"libmbedtls.so", "libmbedtls-dev"}};
     text_format(text, "FROM %s\nRUN apt-get update && apt-get install -y --no-install-recommends ca-certificates",
                 base_image(text->arena));
-    for (size_t i = 0; i < COUNT_OF(packages); i++)
-        if (memmem(executable.bytes, executable.size, packages[i][0], strlen(packages[i][0])))
-            text_format(text, " %s", packages[i][1]);
+    const RuntimeLibrary *library;
+    for (size_t i = 0; (library = runtime_library_at(i)); i++)
+        if (memmem(executable.bytes, executable.size, library->file, strlen(library->file)))
+            text_format(text, " %s", library->package_to_run);
     text_append(text, " && rm -rf /var/lib/apt/lists\n");
 }
 

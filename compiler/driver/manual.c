@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/catalog/schema.h"
 #include "compiler/driver/options.h"
 
 #define each_command(command) for (const CommandInfo *(command) = known_commands; (command)->name; (command)++)
@@ -170,12 +171,19 @@ static void print_fish(void)
     }
 }
 
+static void print_schema(void)
+{
+    Context *context = context_create();
+    fputs(catalog_schema(context->arena), stdout);
+    context_destroy(context);
+}
+
 bool manual_print(const char *kind)
 {
     static const struct {
         const char *kind;
         void (*print)(void);
-    } kinds[] = {{"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}};
+    } kinds[] = {{"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}, {"schema", print_schema}};
     for (size_t i = 0; kind && i < COUNT_OF(kinds); i++)
         if (strcmp(kinds[i].kind, kind) == 0) {
             kinds[i].print();

@@ -1,7 +1,7 @@
-/* The man page and the shells' completions, written from the tables of commands and options. */
+/* The man page, the shells' completions and the catalog's schema, written from the tables that sio goes by. */
 #pragma once
 
 #include <stdbool.h>
 
-/* To standard output: `man`, `bash`, `zsh` or `fish`. False if it is none of those. */
+/* To standard output: `man`, `bash`, `zsh`, `fish` or `schema`. False if it is none of those. */
 bool manual_print(const char *kind);

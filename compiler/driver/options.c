@@ -128,7 +128,7 @@ static void print_overview(FILE *file)
     for (const CommandInfo *command = known_commands; command->name; command++)
         fprintf(file, "  %-8s%-15s%s\n", command->name, command->arguments, command->summary);
     fputs("\n`sio COMMAND --help` lists a command's options, and `sio --version` gives the version.\n"
-          "`sio --generate man|bash|zsh|fish` writes the man page, or a shell's completions.\n",
+          "`sio --generate man|bash|zsh|fish|schema` writes the man page, a shell's completions or the catalog's schema.\n",
           file);
 }
 
@@ -270,7 +270,7 @@ const CommandInfo *options_parse(Context *context, int argc, char **argv, Option
     }
     if (strcmp(argv[1], "--generate") == 0) {
         if (!manual_print(argv[2]))
-            report_error(context, (Span){0}, "`--generate` takes man, bash, zsh or fish");
+            report_error(context, (Span){0}, "`--generate` takes man, bash, zsh, fish or schema");
         *status = context->error_count ? STATUS_USAGE : STATUS_DONE;
         return NULL;
     }

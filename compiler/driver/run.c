@@ -14,7 +14,7 @@
 static void check_unshared(Context *context, const DeployedNode *node, const Operator *endpoint, const char *uri)
 {
     bool reads = endpoint->kind == OPERATOR_SOURCE;
-    if (!uri || strstr(uri, "${") || !(reads ? strcspn(uri, "?") == 1 && *uri == '-' : uri_is_path(uri)))
+    if (!uri || strstr(uri, "${") || !(reads ? sio_uri_is_standard(sio_uri_split(uri)) : uri_is_path(uri)))
         return;
     report_hint(context,
                 report_error(context, (Span){0}, "the devices of `%s` cannot share %s for `%s`", node->name,

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "compiler/base/suggest.h"
-#include "compiler/core/json.h"
+#include "compiler/core/serialise.h"
+#include "runtime/format/json/json.h"
 #include "compiler/core/sequence.h"
 #include "compiler/graph/columns.h"
 #include "runtime/endpoint/parameter.h"
@@ -165,7 +166,7 @@ typedef struct {
 static void read_json(void *data)
 {
     Reading *reading = data;
-    reading->value = value_read_json(reading->evaluator, reading->json, reading->parameter->type);
+    reading->value = value_read(reading->evaluator, codec_json(), reading->json, reading->parameter->type);
 }
 
 /* No failure may jump out through the runtime. */

@@ -68,3 +68,8 @@ const char *uri_decoded(Arena *arena, const char *value, size_t size)
     }
     return text_string(&text);
 }
+
+const char *uri_without_options(Arena *arena, const char *uri)
+{
+    return arena_string(arena, uri, (size_t)(sio_uri_split(uri).query - uri));
+}

@@ -18,6 +18,9 @@ const char *connector_header(SioConnectorId connector);
 /* The NAME of driver://NAME/..., which starts the names of its C functions; NULL if it is none. The arena owns it. */
 const char *uri_driver(Arena *arena, const char *uri);
 
+/* All before its query. The arena owns it. */
+const char *uri_without_options(Arena *arena, const char *uri);
+
 #define INSTANCE_VARIABLE "${SIO_INSTANCE}"
 
 /* With that variable expanded. The arena owns it. */

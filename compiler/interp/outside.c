@@ -1,7 +1,8 @@
 /* The parameters, tables and connectors of an interpreted node. */
 #include <string.h>
 
-#include "compiler/core/json.h"
+#include "compiler/core/serialise.h"
+#include "runtime/format/json/json.h"
 #include "compiler/core/sequence.h"
 #include "compiler/interp/foreign.h"
 #include "runtime/endpoint/parameter.h"
@@ -17,7 +18,7 @@ typedef struct {
 static void read_setting(void *data)
 {
     Kept *kept = data;
-    kept->value = value_read_json(kept->interpreter->runner.evaluator, kept->json, kept->outside->type);
+    kept->value = value_read(kept->interpreter->runner.evaluator, codec_json(), kept->json, kept->outside->type);
     kept->is_set = true;
 }
 

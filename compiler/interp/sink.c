@@ -1,5 +1,5 @@
 #include "runtime/endpoint/sink.h"
-#include "compiler/core/json.h"
+#include "compiler/core/serialise.h"
 #include "compiler/core/sequence.h"
 #include "compiler/graph/columns.h"
 #include "compiler/interp/endpoints.h"
@@ -21,7 +21,7 @@ static void write_cell(Evaluator *evaluator, SioSink *sink, const Column *column
     } else if (column->kind == SIO_COLUMN_TIME) {
         sio_cell_time(sink, value.integer);
     } else if (column->kind == SIO_COLUMN_JSON) {
-        value_write_json(evaluator, sio_cell_begin_json(sink), column->type, value);
+        value_write(evaluator, codec_json(), sio_cell_begin_json(sink), column->type, value);
         sio_cell_end_json(sink);
     } else {
         (column->kind == SIO_COLUMN_STRING ? sio_cell_string : sio_cell_bytes)(sink, sequence_for_runtime(value));
@@ -45,14 +45,13 @@ static void write_value(Stage *stage, Input *input, Event event)
 {
     Writing *writing = stage->data;
     const Type *type = stage->op->type;
-    if (type->kind == TYPE_STRING || type->kind == TYPE_BYTES) {
-        (type->kind == TYPE_STRING ? sio_sink_string : sio_sink_bytes)(writing->sink,
-                                                                       sequence_for_runtime(event.value));
-    } else {
-        if (sio_sink_is_csv(writing->sink))
+    bool is_text = type->kind == TYPE_STRING || type->kind == TYPE_BYTES;
+    if (!is_text || !sio_sink_verbatim(writing->sink, sequence_for_runtime(event.value))) {
+        SioFormat format = (SioFormat)sio_sink_format(writing->sink);
+        if (format == SIO_FORMAT_CSV)
             write_columns(stage->evaluator, writing, event.value);
         else
-            value_write_json(stage->evaluator, sio_sink_writer(writing->sink), type, event.value);
+            value_write(stage->evaluator, codec_of_format(format), sio_sink_writer(writing->sink), type, event.value);
         sio_sink_end_row(writing->sink);
     }
     drop_event(stage, input, event);

@@ -1,12 +1,10 @@
-#include "compiler/core/json.h"
+#include "compiler/core/serialise.h"
 #include "compiler/core/sequence.h"
 #include "compiler/graph/columns.h"
 #include "compiler/interp/endpoints.h"
 #include "runtime/format/csv/csv.h"
-#include "runtime/format/jsonl/jsonl.h"
 #include "runtime/posix/host.h"
 
-#define TYPED_FORMAT(...)
 #define TEXT_FORMAT(id, name, extensions, header, add, rows, traits) void add(SioSource *source, SioOnText *on_text);
 #include "runtime/io/formats.def"
 
@@ -27,7 +25,8 @@ typedef struct {
     SioCsv *csv;
     size_t row, column;
     bool is_rejected;
-    SioJson *json;
+    const Codec *codec;
+    AnyCursor *cursor;
     SioSlice text;
     Moment moment;
 } Delivery;
@@ -54,7 +53,7 @@ static void emit_arrival(Reading *reading, Value value)
 
 static Value read_json_cell(Delivery *row, const Type *type, const SioColumn *cell)
 {
-    Value value = value_read_json(evaluator_of(row->reading), sio_csv_open_cell(row->csv, cell, row->row), type);
+    Value value = value_read(evaluator_of(row->reading), codec_json(), sio_csv_open_cell(row->csv, cell, row->row), type);
     row->is_rejected = !sio_csv_close_cell(row->csv);
     return value;
 }
@@ -111,12 +110,12 @@ static void deliver_row(void *data)
     accept_if(!row->is_rejected, row->reading, value);
 }
 
-static void deliver_json(void *data)
+static void deliver_decoded(void *data)
 {
     const Delivery *delivery = data;
     const Reading *reading = delivery->reading;
-    Value value = value_read_json(evaluator_of(reading), delivery->json, operator_row_type(reading->op));
-    accept_if(sio_json_finish(delivery->json), delivery->reading, value);
+    Value value = value_read(evaluator_of(reading), delivery->codec, delivery->cursor, operator_row_type(reading->op));
+    accept_if(delivery->codec->read_finish(delivery->cursor), delivery->reading, value);
 }
 
 static void deliver_text(void *data)
@@ -149,10 +148,14 @@ static void on_batch(void *reading, SioCsv *csv, size_t rows)
         deliver(deliver_row, (Delivery){.reading = reading, .csv = csv, .row = row});
 }
 
-static void on_json(void *reading, SioJson *json)
-{
-    deliver(deliver_json, (Delivery){.reading = reading, .json = json});
-}
+#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, ...) \
+    typedef struct Cursor Cursor; \
+    void add(SioSource *source, void (*on_row)(void *, Cursor *), bool is_array, SioCsv *batches); \
+    static void on_##id##_row(void *reading, Cursor *cursor) \
+    { \
+        deliver(deliver_decoded, (Delivery){.reading = reading, .codec = codec_of_format(SIO_FORMAT_##id), .cursor = cursor}); \
+    }
+#include "runtime/io/formats.def"
 
 static void on_text(void *reading, SioSlice text)
 {
@@ -201,15 +204,14 @@ static void find_queues(Arena *arena, Reading *reading, size_t source)
     }
 }
 
-static void offer_formats(Program *program, Reading *reading, const Type *type)
+static void add_readers(Program *program, Reading *reading, const Type *type)
 {
     SioCsv *csv = sio_csv_create(reading->source, on_batch);
     reading->columns = columns_of(program, type);
     vector_each (column, reading->columns)
         vector_push(program->context->arena, &reading->cells,
                     sio_csv_add_column(csv, column->name, column->kind, column->is_optional, true));
-    sio_jsonl_create(reading->source, on_json, json_is_array(type), NULL);
-#define TYPED_FORMAT(...)
+#define CODEC_FORMAT(id, name, extensions, traits, header, add, ...) add(reading->source, on_##id##_row, codec_is_array(type), NULL);
 #define TEXT_FORMAT(id, name, extensions, header, add, rows, traits)                                                   \
     if (type->kind == TYPE_##rows)                                                                                     \
         add(reading->source, on_text);
@@ -221,7 +223,7 @@ static Reading *start_reading(Interpreter *interpreter, const Operator *op, cons
     Reading *reading = arena_new(interpreter->runner.arena, Reading);
     *reading = (Reading){.interpreter = interpreter, .op = op};
     reading->source = sio_source_create(interpreter->runner.node, op->endpoint, uri, reading);
-    offer_formats(interpreter->program, reading, operator_row_type(op));
+    add_readers(interpreter->program, reading, operator_row_type(op));
     return reading;
 }
 

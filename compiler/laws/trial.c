@@ -6,7 +6,7 @@
 
 #include "compiler/base/text.h"
 #include "compiler/core/compare.h"
-#include "compiler/core/json.h"
+#include "compiler/core/serialise.h"
 #include "compiler/core/sequence.h"
 #include "compiler/rewrite/identity.h"
 #include "compiler/rewrite/pattern.h"

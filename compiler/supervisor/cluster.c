@@ -113,7 +113,7 @@ static Command command_for(const Cluster *cluster, size_t node, size_t copy, con
     if (instance)
         vector_push(arena, &command, arena_format(arena, "--instance=%s", instance));
     if (cluster->state) {
-        int length = (int)strcspn(cluster->state, "?");
+        int length = (int)(sio_uri_split(cluster->state).query - cluster->state);
         folder_create(arena, arena_string(arena, cluster->state, (size_t)length)); /* The node reports a failure. */
         vector_push(arena, &command,
                     arena_format(arena, "--state=%.*s/%s%s", length, cluster->state, name_of(cluster, node, copy),

@@ -46,7 +46,7 @@ static const char *catalog_of(const Session *session, size_t change)
 
 bool session_has_changed(Arena *arena, const char *state)
 {
-    return access(arena_format(arena, "%.*s/change.1/" REPLAN_CATALOG, (int)strcspn(state, "?"), state), F_OK) == 0;
+    return access(arena_format(arena, "%s/change.1/" REPLAN_CATALOG, uri_without_options(arena, state)), F_OK) == 0;
 }
 
 /* The socket stays bound but never listens, which keeps the port from all but a node that asks for it. */
@@ -68,7 +68,7 @@ static void hold_fifos(Session *session)
         const char *uri = session->running_plan->deployment->uri_of[vertex];
         if (running_plan_operator(session->running_plan, vertex)->kind != OPERATOR_SOURCE || !uri_is_path(uri))
             continue;
-        const char *path = arena_string(session->context->arena, uri, strcspn(uri, "?"));
+        const char *path = uri_without_options(session->context->arena, uri);
         struct stat status;
         if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
             vector_push(session->context->arena, &session->fifos,
@@ -178,7 +178,7 @@ Session *session_start(const ClusterOptions *options, const RunningPlan *first)
         return NULL;
     }
     const char *state = options->state;
-    session->query = state ? strchrnul(state, '?') : NULL;
+    session->query = state ? sio_uri_split(state).query : NULL;
     session->folder = state ? arena_string(context->arena, state, (size_t)(session->query - state))
                             : arena_format(context->arena, "%s/state", session->scratch);
     for (const Source *catalog;

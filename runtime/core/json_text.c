@@ -89,3 +89,30 @@ SIO_API void sio_write_bytes(SioWriter *writer, SioSlice bytes)
     *out++ = '"';
     sio_writer_commit(writer, out);
 }
+
+SIO_API void sio_write_null(SioWriter *writer)
+{
+    sio_write_text(writer, sio_text_of("null"));
+}
+
+SIO_API void sio_write_open(SioWriter *writer, bool is_object, int64_t count)
+{
+    (void)count;
+    sio_write_byte(writer, is_object ? '{' : '[');
+}
+
+SIO_API void sio_write_separator(SioWriter *writer, int64_t index)
+{
+    if (index > 0)
+        sio_write_byte(writer, ',');
+}
+
+SIO_API void sio_write_colon(SioWriter *writer)
+{
+    sio_write_byte(writer, ':');
+}
+
+SIO_API void sio_write_close(SioWriter *writer, bool is_object)
+{
+    sio_write_byte(writer, is_object ? '}' : ']');
+}

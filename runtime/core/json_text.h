@@ -1,11 +1,4 @@
-/* Writes values as JSON. Slices are borrowed. `show` of a pair of an Int and a String is
- *
- *     SioWriter *writer = sio_writer_create();
- *     sio_write_literal(writer, "[", 1), sio_write_int(writer, first), sio_write_literal(writer, ",", 1);
- *     sio_write_string(writer, second), sio_write_literal(writer, "]", 1);
- *     return sio_writer_finish(writer);
- *
- * JSON is written without spaces. `()` is `[]`. */
+/* The encoder of JSON, as runtime/format/codec.h describes one. It writes no spaces. Slices are borrowed. */
 #pragma once
 
 #include "runtime/core/writer.h"
@@ -16,3 +9,9 @@ SIO_API void sio_write_bool(SioWriter *writer, bool value);
 SIO_API void sio_write_time(SioWriter *writer, int64_t time);
 SIO_API void sio_write_string(SioWriter *writer, SioSlice text); /* Quoted and escaped, so also for keys. */
 SIO_API void sio_write_bytes(SioWriter *writer, SioSlice bytes);
+SIO_API void sio_write_null(SioWriter *writer);
+
+SIO_API void sio_write_open(SioWriter *writer, bool is_object, int64_t count);
+SIO_API void sio_write_separator(SioWriter *writer, int64_t index);
+SIO_API void sio_write_colon(SioWriter *writer);
+SIO_API void sio_write_close(SioWriter *writer, bool is_object);

@@ -44,9 +44,9 @@ SIO_API void sio_sink_fed_by(SioSink *sink, SioInput *input)
     sio_feeders_add(&sink->own.feeders, input);
 }
 
-SIO_API bool sio_sink_is_csv(const SioSink *sink)
+SIO_API int64_t sio_sink_format(const SioSink *sink)
 {
-    return sink->endpoint.format == SIO_FORMAT_CSV;
+    return sink->endpoint.format;
 }
 
 SIO_API SioWriter *sio_sink_writer(SioSink *sink)
@@ -82,7 +82,8 @@ SIO_API void sio_sink_end_row(SioSink *sink)
     if (sink->cell_count == 1 && writer->size == sink->cell_start)
         sio_write_literal(writer, "\"\"", 2); /* Or it would be a blank row, which readers pass over. */
     sink->cell_count = 0;
-    sio_write_byte(writer, '\n');
+    if (sink->format->has_lines || sink->format->rows != SIO_ROWS_ANY) /* A text format's typed rows are JSON Lines. */
+        sio_write_byte(writer, '\n');
     sio_sink_flush_if_full(sink);
 }
 
@@ -218,8 +219,7 @@ SIO_API void sio_cell_end_json(SioSink *sink)
     sio_cell_end(sink);
 }
 
-/* Returns false, having done nothing, unless the format takes text as it is. */
-static bool sio_sink_verbatim(SioSink *sink, SioSlice text)
+SIO_API bool sio_sink_verbatim(SioSink *sink, SioSlice text)
 {
     if (sink->format->rows == SIO_ROWS_ANY)
         return false;
@@ -228,28 +228,6 @@ static bool sio_sink_verbatim(SioSink *sink, SioSlice text)
         sio_write_byte(sio_sink_writer(sink), '\n');
     sio_sink_flush_if_full(sink);
     return true;
-}
-
-SIO_API void sio_sink_string(SioSink *sink, SioSlice text)
-{
-    if (sio_sink_verbatim(sink, text))
-        return;
-    if (sio_sink_is_csv(sink))
-        sio_cell_string(sink, text);
-    else
-        sio_write_string(sio_sink_writer(sink), text);
-    sio_sink_end_row(sink);
-}
-
-SIO_API void sio_sink_bytes(SioSink *sink, SioSlice bytes)
-{
-    if (sio_sink_verbatim(sink, bytes))
-        return;
-    if (sio_sink_is_csv(sink))
-        sio_cell_bytes(sink, bytes);
-    else
-        sio_write_bytes(sio_sink_writer(sink), bytes);
-    sio_sink_end_row(sink);
 }
 
 /* The file need not exist yet, so it is its folder whose real path is taken. */
@@ -289,7 +267,7 @@ static void sio_sink_configure(SioComponent *component)
     }
     sink->has_header &= !sio_endpoint_has_messages(endpoint);
     sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas");
-    sink->has_header = sio_sink_is_csv(sink) && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
+    sink->has_header = endpoint->format == SIO_FORMAT_CSV && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
     sink->own.appending = (SioAppending)(sio_option_switch(endpoint, "append") + 1);
     sink->own.has_lines = sink->format->has_lines;
     if (SIO_HAS(STATE) && !component->node->failure)

@@ -1,8 +1,7 @@
 /* A sink: a file, standard output or a connection, in a format known only when the node starts. The node owns it,
- * and flushes it when the input runs dry. Slices are borrowed. A String or Bytes is written by one call, in any
- * format. For a value of any other type:
+ * and flushes it when the input runs dry. Slices are borrowed. Unless sio_sink_verbatim takes it, a row is written as
  *
- *     if (sio_sink_is_csv(sink)) a sio_cell_ call for each column; else JSON pieces to sio_sink_writer(sink);
+ *     for CSV, a sio_cell_ call for each column; else the format's encoder, or JSON's, on sio_sink_writer(sink);
  *     sio_sink_end_row(sink);
  */
 #pragma once
@@ -21,11 +20,11 @@ SIO_API void sio_sink_fed_by(SioSink *sink, SioInput *input);
 /* For the CSV header, in order, named as csv.h says. By default there is a header if some name is a field's. */
 SIO_API void sio_sink_add_column(SioSink *sink, const char *name);
 
-/* A whole row. */
-SIO_API void sio_sink_string(SioSink *sink, SioSlice text);
-SIO_API void sio_sink_bytes(SioSink *sink, SioSlice bytes);
+/* Writes a String or Bytes as a whole row, if the format takes text as it is. Otherwise it returns false. */
+SIO_API bool sio_sink_verbatim(SioSink *sink, SioSlice text);
 
-SIO_API bool sio_sink_is_csv(const SioSink *sink);
+/* A SioFormat. */
+SIO_API int64_t sio_sink_format(const SioSink *sink);
 SIO_API SioWriter *sio_sink_writer(SioSink *sink);
 SIO_API void sio_sink_end_row(SioSink *sink);
 

@@ -6,14 +6,16 @@
 #include <strings.h>
 
 static const SioFormatTraits sio_formats[] = {
-#define TYPED_FORMAT(id, own_name, own_extensions, traits) {own_name, own_extensions, SIO_ROWS_ANY, SIO_UNWRAP traits},
+#define COLUMN_FORMAT(id, own_name, own_extensions, traits) {own_name, own_extensions, SIO_ROWS_ANY, SIO_UNWRAP traits},
+#define CODEC_FORMAT(id, name, extensions, traits, ...) COLUMN_FORMAT(id, name, extensions, traits)
 #define TEXT_FORMAT(id, own_name, own_extensions, header, function, type, traits)                                      \
     {own_name, own_extensions, SIO_ROWS_##type, SIO_UNWRAP traits},
 #include "runtime/io/formats.def"
 };
 
 static const char sio_format_names[] =
-#define TYPED_FORMAT(id, name, ...) name " "
+#define COLUMN_FORMAT(id, name, ...) name " "
+#define CODEC_FORMAT(id, name, ...) name " "
 #define TEXT_FORMAT(id, name, ...) name " "
 #include "runtime/io/formats.def"
     ;

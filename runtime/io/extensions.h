@@ -9,7 +9,8 @@
 /* Formats */
 
 typedef enum {
-#define TYPED_FORMAT(id, ...) SIO_FORMAT_##id,
+#define COLUMN_FORMAT(id, ...) SIO_FORMAT_##id,
+#define CODEC_FORMAT(id, ...) SIO_FORMAT_##id,
 #define TEXT_FORMAT(id, ...) SIO_FORMAT_##id,
 #include "runtime/io/formats.def"
     SIO_FORMAT_COUNT

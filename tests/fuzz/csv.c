@@ -19,7 +19,7 @@ static void on_batch(void *context, SioCsv *csv, size_t rows)
     }
 }
 
-static void offer(SioSource *source)
+static void add_readers(SioSource *source)
 {
     SioCsv *csv = sio_csv_create(source, on_batch);
     sio_csv_add_column(csv, "n", SIO_COLUMN_INT, false, true);

@@ -9,7 +9,7 @@ static void on_row(void *context, SioJson *json)
     sio_json_finish(json);
 }
 
-static void offer(SioSource *source)
+static void add_readers(SioSource *source)
 {
     sio_jsonl_create(source, on_row, false, NULL);
 }

@@ -1,6 +1,7 @@
 /* Fuzzes a source that takes messages, in every format, and a broker sink that fills in fields from each of them. */
 #include "runtime/connectors/broker.h"
 #include "runtime/connectors/driver.h"
+#include "runtime/core/json_text.h"
 #include "runtime/endpoint/sink.h"
 #include "runtime/format/csv/csv.h"
 #include "runtime/format/jsonl/jsonl.h"
@@ -76,18 +77,24 @@ static void on_batch(void *context, SioCsv *csv, size_t rows)
 static void on_line(void *context, SioSlice text)
 {
     (void)context;
-    sio_sink_string(sink, text);
+    if (!sio_sink_verbatim(sink, text)) {
+        sio_write_string(sio_sink_writer(sink), text);
+        sio_sink_end_row(sink);
+    }
     check_text(text);
 }
 
 static void on_raw(void *context, SioSlice bytes)
 {
     (void)context;
-    sio_sink_bytes(sink, bytes);
+    if (!sio_sink_verbatim(sink, bytes)) {
+        sio_write_bytes(sio_sink_writer(sink), bytes);
+        sio_sink_end_row(sink);
+    }
     sio_slice_release(sio_process_instance(), bytes);
 }
 
-static void offer(SioSource *source)
+static void add_readers(SioSource *source)
 {
     SioCsv *csv = sio_csv_create(source, on_batch);
     sio_csv_add_column(csv, "n", SIO_COLUMN_INT, false, true);
@@ -117,7 +124,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sio_connector_add(node, &broker, sizeof(SioRegistration), NULL);
     /* No String has a field, so the second rejects every row. */
     sink = sio_sink_create(node, "main", size % 7 ? "kafka://host/a/{}?key={}&payload={}" : "kafka://host/{id.1}");
-    offer(sio_source_create(node, "fuzz", uris[size % SIO_COUNT(uris)], NULL));
+    add_readers(sio_source_create(node, "fuzz", uris[size % SIO_COUNT(uris)], NULL));
     run_quietly(node);
     return 0;
 }

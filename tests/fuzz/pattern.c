@@ -69,7 +69,7 @@ static void on_batch(void *context, SioCsv *csv, size_t rows)
     }
 }
 
-static void offer(SioSource *source)
+static void add_readers(SioSource *source)
 {
     SioCsv *csv = sio_csv_create(source, on_batch);
     for (int field = 0; field < FIELDS; field++)

@@ -18,7 +18,7 @@ static void declare_parameter(Node *node, const Outside *parameter, const char *
         ir_global(arena_format(ir->arena, "setting_of_%s", parameter->name), layout_of(lowering, maybe), NULL);
     IrFunction *on_value = callback_named(node, "json_from", parameter->name, IR_VOID);
     const IrExpr *json = ir_parameter(on_value, "json", ir_handle(ir, "SioJson"));
-    const IrExpr *value = ir_let(on_value->body, "value", json_read(lowering, parameter->type, json));
+    const IrExpr *value = ir_let(on_value->body, "value", codec_read(lowering, codec_json(), parameter->type, json));
     ir_assign(on_value->body, place, layout_maybe(lowering, maybe, ir_bool(ir, true), value));
     ir_perform(node->main, "sio_parameter_create",
                IR_LIST(node->handle, ir_string(ir, parameter->name), ir_string(ir, text),

@@ -36,7 +36,7 @@ static void write_cell(Lowering *lowering, IrBlock *block, const IrExpr *sink, c
         return;
     }
     const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_cell_begin_json", IR_LIST(sink));
-    json_write(lowering, block, column->type, writer, value);
+    codec_write(lowering, codec_json(), block, column->type, writer, value);
     ir_perform(block, "sio_cell_end_json", IR_LIST(sink));
 }
 
@@ -44,13 +44,18 @@ static void write_row(Lowering *lowering, IrFunction *function, const Type *type
 {
     const IrExpr *sink = ir_parameter(function, "sink", ir_handle(lowering->ir, "SioSink"));
     const IrExpr *value = ir_parameter(function, "value", layout_of(lowering, type));
-    IrStatement *is_csv = ir_if(function->body, ask(lowering, IR_BOOL, "sio_sink_is_csv", IR_LIST(sink)));
+    IrBlock *block = function->body;
+    if (type->kind == TYPE_STRING || type->kind == TYPE_BYTES)
+        block = ir_if(block, ask(lowering, IR_BOOL, "sio_sink_verbatim", IR_LIST(sink, value)))->otherwise;
+    IrStatement *choice = ir_switch(block, ask(lowering, IR_INT, "sio_sink_format", IR_LIST(sink)));
+    IrBlock *cells = ir_case(choice, SIO_FORMAT_CSV);
     ColumnList columns = columns_of(lowering->program, type);
     vector_each (column, columns)
-        write_cell(lowering, is_csv->body, sink, column, type, value);
+        write_cell(lowering, cells, sink, column, type, value);
     const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_sink_writer", IR_LIST(sink));
-    json_write(lowering, is_csv->otherwise, type, writer, value);
-    ir_perform(function->body, "sio_sink_end_row", IR_LIST(sink));
+    for (const Codec *codec = codecs; codec->decoder; codec++)
+        codec_write(lowering, codec, codec == codec_json() ? choice->otherwise : ir_case(choice, codec->format), type, writer, value);
+    ir_perform(block, "sio_sink_end_row", IR_LIST(sink));
 }
 
 void sink_write(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
@@ -59,10 +64,6 @@ void sink_write(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
     const Type *type = vertex_at(node, vertex)->op->type;
     IrExprList arguments = IR_LIST(placed_at(node, vertex)->state, value);
     probe_enter(node, block, vertex);
-    if (type->kind == TYPE_STRING || type->kind == TYPE_BYTES) {
-        ir_perform(block, type->kind == TYPE_STRING ? "sio_sink_string" : "sio_sink_bytes", arguments);
-        return;
-    }
     IrFunction *helper;
     if (helper_start(lowering, "write_row", type, scalar(lowering, IR_VOID), &helper))
         write_row(lowering, helper, type);

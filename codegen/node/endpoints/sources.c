@@ -4,7 +4,6 @@
 #include "codegen/lower/function.h"
 #include "codegen/lower/layout.h"
 #include "codegen/node/placed.h"
-#include "compiler/core/json.h"
 #include "compiler/graph/columns.h"
 #include "compiler/rewrite/reads.h"
 #include "runtime/format/csv/csv.h"
@@ -67,30 +66,30 @@ static const Use *use_at(const Use *use, IndexList path)
     return use;
 }
 
-static const IrExpr *read_json_row(const Reader *reader, const IrExpr *json)
+static const IrExpr *decode_row(const Reader *reader, const Codec *codec, const IrExpr *cursor)
 {
     const Type *type = reader->type;
     bool *is_unused = arena_array(reader->node->lowering->arena, bool, type->parts.count);
     if (type->kind != TYPE_RECORD)
-        return json_read(reader->node->lowering, type, json);
+        return codec_read(reader->node->lowering, codec, type, cursor);
     for (size_t i = 0; i < type->parts.count; i++)
         is_unused[i] = !use_part(reader->use, i);
-    return json_read_fields(reader->node->lowering, type, json, is_unused);
+    return codec_read_fields(reader->node->lowering, codec, type, cursor, is_unused);
 }
 
-static void add_json_reader(const Reader *reader, const IrExpr *batches)
+static void add_codec_reader(const Reader *reader, const Codec *codec, const IrExpr *batches)
 {
     Lowering *lowering = reader->node->lowering;
     const Type *type = reader->type;
-    IrFunction *on_row = callback_named(reader->node, "json_from", reader->op->endpoint, IR_VOID);
-    const IrExpr *json = ir_parameter(on_row, "json", ir_handle(lowering->ir, "SioJson"));
-    const IrExpr *value = ir_let(on_row->body, "value", read_json_row(reader, json));
-    send_if(reader, on_row->body, ask(lowering, IR_BOOL, "sio_json_finish", IR_LIST(json)),
+    IrFunction *on_row = callback_named(reader->node, arena_format(lowering->arena, "%s_from", sio_format_traits(codec->format)->name), reader->op->endpoint, IR_VOID);
+    const IrExpr *cursor = ir_parameter(on_row, "cursor", ir_handle(lowering->ir, codec->cursor));
+    const IrExpr *value = ir_let(on_row->body, "value", decode_row(reader, codec, cursor));
+    send_if(reader, on_row->body, ask(lowering, IR_BOOL, arena_format(lowering->arena, "%s_finish", codec->decoder), IR_LIST(cursor)),
             arrival_time(reader, on_row->body), value);
     settle(reader, on_row->body);
     ir_perform(
-        reader->node->main, "sio_jsonl_create",
-        IR_LIST(reader->handle, ir_function_address(on_row), ir_bool(lowering->ir, json_is_array(type)), batches));
+        reader->node->main, codec->add_reader,
+        IR_LIST(reader->handle, ir_function_address(on_row), ir_bool(lowering->ir, codec_is_array(type)), batches));
 }
 
 static const IrExpr *text_callback(const Reader *reader)
@@ -108,7 +107,6 @@ static void add_text_readers(const Reader *reader)
         TypeKind rows;
         const char *add;
     } formats[] = {
-#define TYPED_FORMAT(...)
 #define TEXT_FORMAT(id, name, extensions, header, add, rows, traits) {TYPE_##rows, #add},
 #include "runtime/io/formats.def"
     };
@@ -150,7 +148,7 @@ static void read_cell(const Batch *batch, IrBlock *block, const Column *column, 
     block = ir_if(block, batch->is_good)->body;
     const IrExpr *open =
         ir_runtime(ir_handle(lowering->ir, "SioJson"), "sio_csv_open_cell", IR_LIST(batch->csv, handle, batch->row));
-    ir_assign(block, place, json_read(lowering, column->type, ir_let(block, "cell", open)));
+    ir_assign(block, place, codec_read(lowering, codec_json(), column->type, ir_let(block, "cell", open)));
     ir_assign(block, batch->is_good, ask(lowering, IR_BOOL, "sio_csv_close_cell", IR_LIST(batch->csv)));
 }
 
@@ -332,7 +330,9 @@ static void start_reader(Reader *reader, const char *uri)
 
 static void add_readers(const Reader *reader)
 {
-    add_json_reader(reader, add_csv_reader(reader));
+    const IrExpr *batches = add_csv_reader(reader);
+    for (const Codec *codec = codecs; codec->decoder; codec++)
+        add_codec_reader(reader, codec, batches);
     add_text_readers(reader);
 }
 

@@ -1,8 +1,8 @@
 // Tells Red Hat's YAML extension which files are catalogs. No pattern of names could, since they are named after programs.
 'use strict';
 
+const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
-const schema = require('../../catalog.schema.json');
 const { readSettings } = require('./settings');
 
 const SCHEME = 'sio';
@@ -17,7 +17,7 @@ async function offerSchema(vscode) {
   yaml?.registerContributor(
     SCHEME,
     (resource) => (isCatalog(vscode, vscode.Uri.parse(resource).fsPath) ? `${SCHEME}://schema/catalog` : undefined),
-    () => JSON.stringify(schema),
+    () => execFileSync(readSettings(vscode).command, ['--generate', 'schema'], { encoding: 'utf8' }),
   );
 }
 

@@ -49,6 +49,11 @@ SIO_API bool sio_json_close(SioInstance *instance, SioJson *json)
     return is_read;
 }
 
+SIO_API bool sio_json_key_is(const SioJson *json, const char *name, size_t size)
+{
+    return json->key.length == (int64_t)size && memcmp(json->key.start, name, size) == 0;
+}
+
 SIO_API bool sio_json_failed(const SioJson *json)
 {
     return json->problem != NULL;

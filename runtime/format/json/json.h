@@ -1,23 +1,10 @@
-/* A cursor that reads one JSON value of a type that its client knows. Failure is sticky: after it every read gives
- * zero, an empty slice or false, so loops end, and the client asks once, at the end. Slices returned are owned.
- *
- *   Maybe   if (sio_json_null(json)) Nothing, else Just what follows
- *   list    sio_json_begin_array(json); while (sio_json_next_item(json)) read an item;
- *   tuple   sio_json_begin_array(json); for each part { sio_json_next_part(json); read it; } sio_json_end_tuple(json);
- *   record  sio_json_begin_object(json);
- *           for each field that sio_json_next_field gives, read it (the last of repeats wins) or sio_json_skip(json);
- *           then sio_json_missing(json, "ts") for each absent field that is not a Maybe
- *   Map     with String keys, an object: while (sio_json_next_key(json)) take sio_json_key(json) and read a value;
- *           else as a list of pairs
- *   data    sio_json_begin_constructor(json);
- *           if (sio_json_key_is(json, "Node", 4)) for each argument { sio_json_next_part(json); read it; }
- *           else sio_json_unknown_constructor(json, "Leaf, Node");
- *           sio_json_end_constructor(json);
- */
+/* The decoder of JSON: a cursor that reads one value of a type that its client knows, by the steps that codec.h
+ * describes. Slices returned are owned. */
 #pragma once
 
 #include "runtime/core/text.h"
 #include "runtime/core/writer.h"
+#include "runtime/format/codec.h"
 #include "runtime/format/time_syntax.h"
 
 #include <string.h>
@@ -60,12 +47,9 @@ SIO_API bool sio_json_next_key(SioJson *json); /* False once it has taken the cl
 SIO_API SioSlice sio_json_key(SioInstance *instance, SioJson *json);
 SIO_API void sio_json_missing(SioJson *json, const char *field);
 
-/* The way through a record. It remembers the order and spelling of its keys in `*memory`: a pointer that
- * starts NULL, and is freed with the instance. `names` has a `?` for a Maybe or else a dot, the name and a NUL for each
- * field, and `place` counts the calls for this object. Takes a key, and gives its field's number, or the number of
- * fields if it is unknown. A field that has no key of its very name takes one that is like it (words.h). */
+/* `memory` keeps the order and spelling of a record's keys. A field that has no key of its very name takes one that is
+ * like it (words.h). */
 typedef struct SioJsonOrder SioJsonOrder;
-enum { SIO_NO_MORE_FIELDS = -1 };
 SIO_API int64_t sio_json_next_field(SioInstance *instance, SioJson *json, SioJsonOrder **memory, size_t place,
                                     const char *names);
 
@@ -78,11 +62,7 @@ SIO_API void sio_json_unknown_constructor(SioJson *json, const char *known);
 SIO_API void sio_json_end_constructor(SioJson *json);
 
 /* Whether the key just taken is this one. False after failure. */
-SIO_INLINE bool sio_json_key_is(const SioJson *json, const char *name, size_t size)
-{
-    const SioSlice *key = (const SioSlice *)json; /* A cursor starts with its key. */
-    return key->length == (int64_t)size && memcmp(key->start, name, size) == 0;
-}
+SIO_API bool sio_json_key_is(const SioJson *json, const char *name, size_t size);
 
 /* The rest is for readers that keep a cursor and report its failures. */
 
@@ -128,7 +108,7 @@ SIO_INLINE uint64_t sio_json_flag_text_ends(uint64_t word)
 }
 
 struct SioJson {
-    SioSlice key; /* First, for sio_json_key_is. Its length is -1 after failure. */
+    SioSlice key; /* Its length is -1 after failure. */
     const char *next, *end;
     SioSpelling *spelling;
     SioWriter scratch; /* The last string that had escapes. */

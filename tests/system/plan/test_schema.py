@@ -1,8 +1,9 @@
-"""Holds editors/catalog.schema.json to the catalog reader, by asking the reader what it accepts."""
+"""Holds the generated schema to the catalog reader, by asking the reader what it accepts."""
 
 import itertools
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,36 +13,26 @@ sys.path.append("/usr/lib/python3/dist-packages")  # Debian's packages, for a Py
 import jsonschema  # noqa: E402
 import yaml  # noqa: E402
 
-TEXT = (ROOT / "editors/catalog.schema.json").read_text()
+TEXT = subprocess.run([SIO, "--generate", "schema"], capture_output=True, text=True, check=True).stdout
 SCHEMA = json.loads(TEXT)
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
-READER = "".join(path.read_text() for path in (ROOT / "compiler/plan").glob("*.c"))
-
-
-def resolve(schema):
-    while "$ref" in schema:
-        path, schema = schema["$ref"].split("/")[1:], SCHEMA
-        for step in path:
-            schema = schema[step]
-    return schema
+READER = "".join(path.read_text() for path in [*ROOT.glob("compiler/catalog/*.c"), *ROOT.glob("runtime/io/*.def")])
 
 
 def find_sections():
     """For each section with fixed keys: their schemas, and the text before and after a mapping of them."""
     for name, schema in SCHEMA["properties"].items():
-        schema = resolve(schema)
         before, after = "", ""
         if "items" in schema:
-            schema, before, after = resolve(schema["items"]), "[", "]"
+            schema, before, after = schema["items"], "[", "]"
         elif isinstance(schema.get("additionalProperties"), dict):
-            schema, before, after = resolve(schema["additionalProperties"]), '{"one": ', "}"
+            schema, before, after = schema["additionalProperties"], '{"one": ', "}"
         if "properties" in schema:
             yield name, (schema["properties"], before, after)
 
 
 SECTIONS = dict(find_sections())
-LISTS = re.findall(r'(?:CHOICES\(|_NAMES |"enum": \[)(".*)', READER + (ROOT / "runtime/core/feature.h").read_text() + TEXT)
-CHOICES = {word for words in LISTS for word in re.findall(r'"(\w+)"(?!:)', words)}
+CHOICES = {word for words in re.findall(r'"enum": \[([^]]*)', TEXT) for word in re.findall(r'"(\w+)"', words)}
 UNITS = re.findall(r'\{"([^"]+)", [^,]+, QUANTITY_', READER)
 VALUES = [None, True, False, 0, 1, 2, 0.5, -1, 10**4, 10**4 + 1, 10**9,
           "0ms", "0 B", "1.5e3ms", "-1ms", "0%", "101%", "2 kb", "1/5min", "1/0s",
@@ -50,7 +41,7 @@ VALUES = [None, True, False, 0, 1, 2, 0.5, -1, 10**4, 10**4 + 1, 10**9,
           ["reshape", "reorder", "regroup"], ["mqtt"], [["a"]], {}, {"a": "2 B"}, {"a": "2"},
           *sorted(CHOICES), *(f"2 {unit}" for unit in UNITS)]
 # The reader passes these on, to be judged where they are used, or looks for them on disk.
-OPTIONS = set(re.findall(r'OPTION\("(\w+)"\)', READER))
+OPTIONS = set(re.findall(r'OPTION\("(\w+)"', READER))
 PATHS = {"files", "include", "libraries"}
 
 

@@ -1,6 +1,7 @@
 /* Each verifier accepts what the compiler makes, and finds a fault that is put there. */
 #include "codegen/flat/specialise.h"
 #include "codegen/flat/verify.h"
+#include "codegen/ir/exports.h"
 #include "codegen/ir/verify.h"
 #include "compiler/core/verify.h"
 #include "compiler/graph/elaborate.h"
@@ -223,6 +224,19 @@ START_TEST(the_library_has_what_each_row_of_operators_names)
 }
 END_TEST
 
+START_TEST(a_call_that_does_not_fit_the_runtime_is_found)
+{
+    Ir *ir = ir_create(context->arena);
+    const IrExpr *one = ir_int(ir, 1), *real = ir_zero(ir_scalar(ir, IR_FLOAT));
+    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one, one))), NULL);
+    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one, real))), "its parameter 2 is int64_t");
+    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one))), "it has 2 parameters");
+    ck_assert_pstr_eq(export_misfit(ir_runtime(real->type, "sio_div", IR_LIST(one, one))), "its result is int64_t");
+    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_divide", IR_LIST(one))), "it is not in exports.def");
+    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_json_int", IR_LIST(one))), "its parameter 1 is SioJson *");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, compile, clean_up);
@@ -232,6 +246,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_wrong_count_is_found);
     tcase_add_test(tests, ill_formed_flat_code_is_found);
     tcase_add_loop_test(tests, ill_formed_ir_is_found, 0, 8);
+    tcase_add_test(tests, a_call_that_does_not_fit_the_runtime_is_found);
     tcase_add_test(tests, a_fault_stops_the_compiler_and_names_the_stage);
     tcase_add_test(tests, the_library_has_what_each_row_of_operators_names);
 }
