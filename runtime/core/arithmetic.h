@@ -179,7 +179,7 @@ SIO_INLINE int64_t sio_float_bits_differ(double left, double right)
     return bits[0] != bits[1];
 }
 
-/* By sums, which C compilers leave as one branch. Of & and | they make two, and data may foil the guessing of each. */
+/* Addition compiles to a single branch. With & and |, C compilers emit two, and each may be mispredicted. */
 SIO_INLINE bool sio_both(bool first, bool second)
 {
     return (unsigned)first + (unsigned)second > 1;
@@ -190,8 +190,8 @@ SIO_INLINE bool sio_either(bool first, bool second)
     return (unsigned)first + (unsigned)second > 0;
 }
 
-/* A time from before the clock jumped, as the clock now has it. One that is already nearer to `to` stays, so a jump
- * that comes by several ways is made only once. */
+/* Shifts a time from before a jump of the clock to the new clock. A time that is already nearer to `to` is left alone,
+ * so a jump that arrives by several paths is applied only once. */
 SIO_INLINE int64_t sio_after_jump(int64_t from, int64_t to, int64_t time)
 {
     bool is_old = (time < from / 2 + to / 2) == (from < to) && time != INT64_MIN && time != INT64_MAX;

@@ -53,7 +53,7 @@ SIO_INLINE void sio_store_word(char *bytes, uint64_t word)
     memcpy(bytes, &word, sizeof word);
 }
 
-/* These flag the bytes of a word by their top bits. Only the first flag is sure; later ones may be false. */
+/* These flag the matching bytes of a word by their top bits. Only the first flag is exact; later ones may be false. */
 SIO_INLINE uint64_t sio_flag_below(uint64_t word, unsigned char limit)
 {
     return (word - SIO_EACH_BYTE(limit)) & ~word & SIO_EACH_BYTE(0x80);

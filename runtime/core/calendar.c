@@ -49,7 +49,7 @@ SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time)
         return false;
     int hour = date->half_day ? date->hour % 12 + 12 * (date->half_day - 1) : date->hour;
     int64_t seconds = (int64_t)days * SIO_DAY_SECONDS + (hour * 3600 + date->minute * 60 + date->second - date->offset);
-    bool borrows = seconds < 0; /* Or the earliest times would overflow on the way. */
+    bool borrows = seconds < 0; /* Otherwise the earliest times would overflow. */
     return !__builtin_mul_overflow(seconds + borrows, (int64_t)SIO_BILLION, time) &&
            !__builtin_add_overflow(*time, (int64_t)date->nanosecond - (borrows ? SIO_BILLION : 0), time);
 }

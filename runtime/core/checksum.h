@@ -3,5 +3,5 @@
 
 #include "runtime/core/api.h"
 
-/* Against accidents, not attackers. Any change within one aligned word changes it. */
+/* Detects accidental damage, and is not cryptographic. Any change within one aligned word changes the result. */
 SIO_API uint64_t sio_checksum(uint64_t seed, const char *bytes, size_t size);

@@ -1,6 +1,6 @@
-/* What a node goes without: features, which it could be asked for though its program does not need them, and modules.
- * A small node is compiled with -DSIO_FEATURES= and only some of these bits. Each test here is a constant, so the C
- * compiler drops the code behind it. */
+/* Compile-time switches for what a node is built without: optional features, which its program does not need but a user
+ * could ask for, and runtime modules. A small node is compiled with -DSIO_FEATURES= and only some of these bits. Each
+ * test here is a constant, so the C compiler drops the code behind it. */
 #pragma once
 
 #include "runtime/core/api.h"
@@ -23,10 +23,10 @@ enum {
 #define SIO_HAS(feature) ((SIO_FEATURES & SIO_FEATURE_##feature) != 0)
 #define SIO_IF(feature, pointer) (SIO_HAS(feature) ? (pointer) : NULL)
 
-/* For a part's `measure`. A node with state lists its metrics when it hands over. */
+/* For a component's `measure`. A node with state lists its metrics when it hands over. */
 #define SIO_IF_MEASURED(function) (SIO_HAS(METRICS) || SIO_HAS(STATE) ? (function) : NULL)
 
-/* Whether the node holds that module of runtime/core/modules.def. sio answers at the top of NODE.c. */
+/* Whether the node includes that module of runtime/core/modules.def. sio defines the answers at the top of NODE.c. */
 #ifdef SIO_STANDALONE
 #define SIO_HOLDS(module) SIO_HOLDS_##module
 #else

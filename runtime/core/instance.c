@@ -153,7 +153,7 @@ SIO_API SioInstance *sio_instance_create(const SioHost *host)
     *instance = (SioInstance){.host = *host};
     for (size_t index = 0; index < SIO_HASH_SECRETS; index++)
         instance->hash_secrets[index] = sio_next_secret_word(&instance->host.seed);
-    instance->hash_secrets[0] |= 1; /* It is a multiplier. */
+    instance->hash_secrets[0] |= 1; /* It is a multiplier, so it must be odd. */
     return instance;
 }
 

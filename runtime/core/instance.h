@@ -50,10 +50,10 @@ SIO_API void sio_instance_destroy(SioInstance *instance);
 /* Zeroed memory that is freed with the instance. */
 SIO_API void *sio_allocate_lasting(SioInstance *instance, size_t size);
 
-/* The same, for its state. */
+/* The same, for the program's state. */
 SIO_API void *sio_instance_add_state(SioInstance *instance, size_t size);
 
-/* Hands over to the host's `fail`. */
+/* Reports that memory has run out, through the host's `fail`. */
 SIO_API _Noreturn void sio_instance_is_full(const SioInstance *instance);
 
 /* These never return NULL. */

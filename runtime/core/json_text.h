@@ -1,6 +1,6 @@
 /* Writes values as JSON. Slices are borrowed. `show` of a pair of an Int and a String is
  *
- *     SioWriter *writer = sio_writer_create();
+ *     SioWriter *writer = sio_writer_create(instance);
  *     sio_write_literal(writer, "[", 1), sio_write_int(writer, first), sio_write_literal(writer, ",", 1);
  *     sio_write_string(writer, second), sio_write_literal(writer, "]", 1);
  *     return sio_writer_finish(writer);

@@ -39,7 +39,7 @@ static int64_t sio_power_of_five(int power)
     uint64_t bits;
     double five;
     memcpy(&bits, &sio_powers_of_ten[power], sizeof bits);
-    bits -= (uint64_t)power << 52; /* Halves it that often, sooner than a division would. */
+    bits -= (uint64_t)power << 52; /* Divides by that power of two, faster than a division. */
     memcpy(&five, &bits, sizeof five);
     return (int64_t)five;
 }

@@ -1,4 +1,4 @@
-/* Numbers as text, exactly and whatever the locale. */
+/* Parses and prints numbers, exactly and whatever the locale. The caller owns all buffers. */
 #pragma once
 
 #include "runtime/core/api.h"

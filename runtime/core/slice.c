@@ -14,7 +14,7 @@ SIO_API const SioItems *sio_byte_items(void)
 static size_t sio_bytes_for(SioInstance *instance, int64_t count, const SioItems *items)
 {
     uint64_t bytes = (uint64_t)count * items->size;
-    bool is_modest = ((uint64_t)count | items->size) >> 15 == 0; /* Spares the division. */
+    bool is_modest = ((uint64_t)count | items->size) >> 15 == 0; /* Avoids the division. */
     if (!is_modest && items->size > 0 && (uint64_t)count > SIZE_MAX / 4 / items->size)
         sio_instance_is_full(instance);
     return (size_t)bytes;

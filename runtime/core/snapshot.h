@@ -1,17 +1,18 @@
-/* How a part's state passes to and from a checkpoint. One function serves for both ways, so they cannot disagree:
+/* Saves a component's state to a checkpoint, and restores it. One function does both, so the two cannot disagree:
  *
- *     SIO_KEEP(store, thing->count);
- *     sio_keep_bytes(store, &thing->pending);
+ *     SIO_KEEP(snapshot, thing->count);
+ *     sio_keep_bytes(snapshot, &thing->pending);
  *
- * What is stored does not depend on the machine. docs/guarantees.md describes the file. */
+ * What is stored does not depend on the machine. docs/guarantees.md describes the file. Components borrow the snapshot
+ * for the length of a call. */
 #pragma once
 
 #include "runtime/core/wire.h"
 
-/* What a section of a checkpoint says of itself. Those from SIO_SECTION_IS_LAST on are the node's. */
+/* The flags of a checkpoint's section. Those from SIO_SECTION_IS_LAST on are only for the node's own section. */
 enum {
     SIO_SECTION_HAS_KEYS = 1,   /* See checkpoint.h. */
-    SIO_SECTION_IS_PENDING = 2, /* It holds events on their way. */
+    SIO_SECTION_IS_PENDING = 2, /* It holds undelivered events. */
     SIO_SECTION_IS_LAST = 4,
     SIO_SECTION_IS_LIVE = 8,    /* A restart would not make the same events again. */
     SIO_SECTION_IS_EDITED = 16, /* By `sio move` or `sio state rollback`. */
@@ -21,10 +22,10 @@ enum {
 typedef struct SioSnapshot {
     bool is_restoring;
     bool is_whole;      /* While saving: all keys are wanted, and not only those that have changed. */
-    uint64_t flags;     /* Of the section in hand. */
+    uint64_t flags;     /* Of the current section. */
     uint64_t key_count; /* How many have been saved. */
     bool is_last;       /* While saving: the node is stopping, and will write nothing more. */
-    SioReader reader;   /* Over the part's own section. */
+    SioReader reader;   /* Over the component's own section. */
     SioWriter writer;
     SioWriter files; /* Descriptors that must be on disk before the checkpoint is. */
 } SioSnapshot;
@@ -33,7 +34,7 @@ typedef struct SioSnapshot {
 SIO_API int64_t sio_keep(SioSnapshot *snapshot, int64_t value);
 #define SIO_KEEP(snapshot, place) ((place) = (__typeof__(place))sio_keep(snapshot, (int64_t)(place)))
 
-/* Whether the checkpoint has what that version added. A part has a default for that. */
+/* Whether the checkpoint has the fields that were added in that version. If not, the component keeps its defaults. */
 SIO_INLINE bool sio_keeps_version(const SioSnapshot *snapshot, int version)
 {
     return !snapshot->is_restoring || sio_reads_version(&snapshot->reader, version);
@@ -51,5 +52,5 @@ SIO_INLINE SioWriter *sio_snapshot_writer(SioSnapshot *snapshot)
 
 SIO_API void sio_keep_bytes(SioSnapshot *snapshot, SioWriter *bytes);
 
-/* While saving: the checkpoint counts on what has been written to this file, which stays open. */
+/* While saving: has this file synced before the checkpoint is written. The file must stay open. */
 SIO_API void sio_keep_file(SioSnapshot *snapshot, int descriptor);

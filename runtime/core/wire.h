@@ -1,5 +1,5 @@
-/* The coding of values on a link. Puts borrow their slices. Gets check their bounds, and failure is sticky: after
- * it each gives zero or an empty slice, and the client asks once, at the end. */
+/* The wire format: how values are encoded on a link. Puts borrow their slices. Gets check their bounds, and failure is
+ * sticky: after it each gives zero or an empty slice, so the caller checks only once, at the end. */
 #pragma once
 
 #include "runtime/core/writer.h"
@@ -18,7 +18,7 @@ SIO_INLINE bool sio_reads_version(const SioReader *reader, int version)
     return !reader->version || reader->version >= version;
 }
 
-/* Whether each key's state has that of the operator with that number. */
+/* Whether each key's saved state includes the state of the inner operator with that number. */
 SIO_INLINE bool sio_get_has_member(const SioReader *reader, int64_t member)
 {
     return !reader->absent || !reader->absent[member];
@@ -61,7 +61,7 @@ SIO_INLINE bool sio_get_failed(const SioReader *reader)
     return reader->has_failed;
 }
 
-/* Whether a value that came by a link is only to be released. */
+/* Whether a value from a link must be released rather than emitted, because it is malformed or a duplicate. */
 SIO_INLINE bool sio_get_unwanted(const SioReader *reader)
 {
     return reader->has_failed || reader->is_repeat;

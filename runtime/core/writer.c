@@ -39,7 +39,7 @@ SIO_API SIO_NOINLINE void sio_writer_release(SioWriter *writer)
     *writer = (SioWriter){.instance = writer->instance};
 }
 
-/* No host can give every address, so asking for that is how an overflow is reported. */
+/* On overflow it asks for an impossible size, so that the host reports running out of memory. */
 SIO_API SIO_NOINLINE void sio_writer_grow(SioWriter *writer, size_t room)
 {
     bool is_too_large = room > SIZE_MAX / 4 || writer->size > SIZE_MAX / 4;

@@ -1,4 +1,4 @@
-/* A growing run of bytes. It owns them, and borrows the slices that it is given. */
+/* A growable byte buffer. It owns its bytes, and borrows the slices that it is given. */
 #pragma once
 
 #include "runtime/core/slice.h"

@@ -17,7 +17,7 @@
 #define SIO_PULSE_INTERVAL (500 * SIO_MILLISECOND)
 #define SIO_IDLE_PULSE_INTERVAL (20 * SIO_MILLISECOND)
 
-/* Pulses take at most one part in so many of the node's time, however many keys there are. */
+/* Pulses take at most 1/SIO_PULSE_PACE of the node's time, however many keys there are. */
 enum { SIO_PULSE_PACE = 50 };
 
 enum { SIO_MOST_ROWS_AHEAD = 1 << 20 }; /* With more held, no partition is waited for. */
@@ -57,7 +57,7 @@ struct SioEventClock {
     size_t partition_count;
     SioRowHeap waiting;
     int64_t turn;
-    int64_t watermark; /* How far its stream has been said to have got. */
+    int64_t watermark; /* The last watermark that it has emitted. */
     int64_t start;     /* For `idle=`: the time of day from which a stream without rows goes on; or 0. */
     SioHeard heard;
 };
@@ -67,7 +67,7 @@ static SioNode *sio_clock_node(const SioEventClock *clock)
     return clock->timing->component.node;
 }
 
-/* The input whose row in hand this operator's comes of, or NULL. */
+/* The input whose current row this operator's row derives from, or NULL. */
 static SioInput *sio_timing_input(const SioTiming *timing)
 {
     return timing->traits & SIO_TIMING_IS_DIRECT && timing->feeders.count == 1 ? timing->feeders.inputs[0] : NULL;
@@ -97,7 +97,7 @@ static SioPartition *sio_clock_partition(SioEventClock *clock, uint32_t number)
     return added;
 }
 
-/* Passing on */
+/* Emitting */
 
 static void sio_clock_give(const SioEventClock *clock, const SioHeldRow *row, bool is_wanted)
 {
@@ -107,7 +107,7 @@ static void sio_clock_give(const SioEventClock *clock, const SioHeldRow *row, bo
     timing->on_value(clock->context, &value, has_own_time || timing->is_timed, has_own_time ? row->time : timing->time);
 }
 
-/* A row that is behind takes the stream back with it, so that the next marks close its window again. */
+/* A row that is behind moves the watermark back, so that the next watermarks close its window again. */
 static void sio_clock_emit(SioEventClock *clock, const SioHeldRow *row)
 {
     clock->watermark = sio_int_least(clock->watermark, row->time);
@@ -228,7 +228,7 @@ static void sio_clock_on_verdict(void *client, const SioHeldRow *row, SioRowVerd
         sio_row_heap_push(&clock->waiting, sio_held_row_copy(&(SioHeldRow){row->time, row->turn, .value = row->value}));
 }
 
-/* One partition's jump is the stream's only if the stream has got to where that partition was. */
+/* A jump in one partition applies to the stream only if the stream has reached that partition's time. */
 static void sio_clock_on_jump(void *client, int64_t from, int64_t to)
 {
     SioEventClock *clock = client;
@@ -397,7 +397,7 @@ SIO_API SioEventClock *sio_event_clock_load(SioTiming *timing, SioReader *reader
     return clock;
 }
 
-/* The operator's part in the node */
+/* The operator's component */
 
 SIO_API SioWriter *sio_timing_writer(SioTiming *timing, bool is_timed, int64_t time)
 {

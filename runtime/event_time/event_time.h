@@ -1,16 +1,15 @@
 /* streamTimed and streamLate on a stream that is live, or whose source has `idle=` or `max_ahead=`. On any other, the
  * operator's own machine does the work, and depends on nothing but the rows.
  *
- * Here times are first judged (timeline.h), for each partition by itself. Rows then wait until the watermark reaches
- * them, which is the latest time less the tolerance. While the source is silent, the watermark stands, and the time
- * that it would have reached is passed on as a silence, which fires timeouts and closes no window.
+ * Here each time is first checked for plausibility (timeline.h), for each partition separately. Rows then wait until
+ * the watermark reaches them, which is the latest time less the tolerance. While the source is silent, the watermark
+ * stands, and the time that it would have reached is passed on as a silence, which fires timeouts and closes no window.
  *
  * An operator has one SioTiming, which the node owns, and a SioEventClock for each key that it runs for, which the
  * client owns. For a row, the client does
  *
  *     put the value to sio_timing_writer(timing);
- *     sio_event_clock_take(clock, time);
- */
+ *     sio_event_clock_take(clock, time); */
 #pragma once
 
 #include "runtime/core/wire.h"
@@ -23,12 +22,13 @@ typedef struct SioEventClock SioEventClock;
 enum {
     SIO_TIMING_KEEPS_LATE = 1,  /* It is a streamLate. */
     SIO_TIMING_IS_KEYED = 2,    /* It is inside a streamByKey. */
-    SIO_TIMING_IS_DIRECT = 4,   /* Each of its rows comes of the row that its one input has in hand. */
+    SIO_TIMING_IS_DIRECT = 4,   /* Each of its rows derives from the current row of its one input. */
     SIO_TIMING_HAS_TIMEOUT = 8, /* Downstream. */
     SIO_TIMING_MAY_HOLD = 16,   /* Only windows are downstream, so rows may wait for as long as the silence lasts. */
 };
 
-/* `*is_in_charge` is kept up to date. `on_pulse` must give each clock to sio_event_clock_pulse. */
+/* `*is_in_charge` is kept up to date with whether the runtime, and not the machine, handles the stream. `on_pulse` is a
+ * periodic timer, which must give each clock to sio_event_clock_pulse. */
 SIO_API SioTiming *sio_timing_create(SioNode *node, int64_t tolerance, int64_t traits, bool *is_in_charge,
                                      SioCallback *on_pulse, void *context);
 

@@ -49,7 +49,7 @@ SIO_API SioInput *sio_gather_create(SioNode *node, const char *name, void *conte
     static const SioComponentKind kind = {
         .role = "gather", .act = sio_gather_act, .keep = SIO_IF(STATE, sio_gather_keep)};
     SioInput *input = sio_node_add_input(node, sizeof(SioGather), &kind, name, NULL, context);
-    input->component.is_needed = false; /* What feeds it is. */
+    input->component.is_needed = false; /* Its feeders keep the node running. */
     input->component.deadline = 0;
     input->has_arrival_times = node->depends_on_timing = true;
     return input;

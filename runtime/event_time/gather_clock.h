@@ -1,5 +1,5 @@
-/* The clock of a streamGather, which stamps values as they come and marks the passing of time, as a live source does.
- * Its marks and its end come through the callbacks of the input. The node owns it. */
+/* The clock of a streamGather, which stamps values as they arrive and emits watermarks as time passes, as a live source
+ * does. Its watermarks and its end come through the callbacks of the input. The node owns it. */
 #pragma once
 
 #include "runtime/node/node.h"

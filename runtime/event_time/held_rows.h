@@ -1,6 +1,6 @@
-/* Rows that a live streamTimed holds back. Their values are coded as on a link, so the runtime needs no types, and a
- * checkpoint takes them as they are. A collection owns its rows, and a row that is taken out is the caller's to free.
- */
+/* Rows that a live streamTimed buffers until the watermark reaches them. Their values are coded as on a link, so the
+ * runtime needs no types, and a checkpoint takes them as they are. A collection owns its rows, and a row that is taken
+ * out is the caller's to free. */
 #pragma once
 
 #include "runtime/core/api.h"

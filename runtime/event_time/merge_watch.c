@@ -19,7 +19,7 @@ typedef struct {
     int64_t seen_events, seen_time, heard_at;
     int64_t kept_up_at; /* By its silence clock, when it was last near the others. */
     int64_t reach;      /* How far it has got, if it is live. */
-    int64_t given, due; /* The last mark that was given in its name, and the next. */
+    int64_t given, due; /* The last watermark given on its behalf, and the next. */
 } SioWatchedInput;
 
 struct SioMergeWatch {
@@ -37,7 +37,7 @@ static void sio_watched_listen(SioWatchedInput *input, int64_t now)
     if (is_heard)
         input->heard_at = now;
     if (*input->events != input->seen_events)
-        input->given = INT64_MIN; /* An event that was behind has taken the merge back. */
+        input->given = INT64_MIN; /* An event that was behind has moved the merge back. */
     input->seen_events = *input->events;
     input->seen_time = *input->time;
     input->reach = INT64_MIN;
@@ -89,7 +89,7 @@ static void sio_merge_watch_prepare(SioComponent *component)
     }
 }
 
-/* An input may have spoken in this very turn. */
+/* An input may have delivered something in this same turn. */
 static void sio_merge_watch_act(SioComponent *component, bool is_ready)
 {
     (void)is_ready;

@@ -1,6 +1,7 @@
-/* Keeps a merge of live streams from waiting long for one of them. Once an input has been quiet for a while, the watch
- * gives the merge marks in its name, as far as the other inputs have got. A row that the input then brings may be
- * behind, and is passed on all the same. Batches are always waited for. The node owns the watch. */
+/* Idleness detection, which keeps a merge of live streams from waiting long for one of them. Once an input has been
+ * quiet for a while, the watch gives the merge watermarks on its behalf, as far as the other inputs have got. A row
+ * that the input then brings may be behind, and is still passed on. Batches are always waited for. The node owns the
+ * watch. */
 #pragma once
 
 #include "runtime/node/node.h"
@@ -12,8 +13,8 @@ typedef int64_t SioAskQueue(void *context);
 
 SIO_API SioMergeWatch *sio_merge_watch_create(SioNode *node, int64_t input_count);
 
-/* The client counts the input's events in `*events`, and keeps the time of the last event or mark in `*time`. `lag` is
- * the sum of the tolerances upstream. `newest` gives the time of the last event that waits, or INT64_MIN. */
+/* The client counts the input's events in `*events`, and keeps the time of the last event or watermark in `*time`.
+ * `lag` is the sum of the tolerances upstream. `newest` gives the time of the last event that waits, or INT64_MIN. */
 SIO_API void sio_merge_watch_input(SioMergeWatch *watch, int64_t index, int64_t *events, int64_t *time, int64_t lag,
                                    SioAskQueue *newest, SioOnWatermark *on_watermark, void *context);
 

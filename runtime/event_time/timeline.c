@@ -1,3 +1,12 @@
+/* Each row is compared with `latest`, the latest accepted time:
+ *
+ * - Behind by more than the tolerance: it is late, unless it shows that `latest` is wrong, which then moves back.
+ * - Plausible, given the time that has passed or the machine's clock: it is accepted.
+ * - Otherwise it is queued as a suspect, until later rows or a timeout confirm the leap, or a row contradicts it.
+ *
+ * While there are suspects, rows that are not late queue behind them, unless they are only from a slightly fast clock.
+ * Each row gets exactly one verdict. After a confirmed leap, `fallback` keeps the time before it, so that the leap can
+ * be undone. No clock is read here: all times come from the SioJudge. */
 #include "runtime/event_time/timeline.h"
 
 #include "runtime/core/arithmetic.h"

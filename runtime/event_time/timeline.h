@@ -27,7 +27,7 @@ typedef enum {
     SIO_ROW_MISDATED,
 } SioRowVerdict;
 
-/* What a timeline goes by, and whom it tells. The callbacks borrow the row. */
+/* The clocks and the callbacks that a timeline works with. The callbacks borrow the row. */
 typedef struct {
     int64_t tolerance, now, time_of_day;
     bool believes_all; /* As for a file. */

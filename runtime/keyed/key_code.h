@@ -25,7 +25,7 @@ SIO_API void sio_put_key_count(SioWriter *writer, int64_t count);
 SIO_API void sio_put_key_float(SioWriter *writer, double value); /* -0.0 is 0.0, and all NaNs are one, the last. */
 SIO_API void sio_put_key_any_text(SioWriter *writer, SioSlice text);
 
-/* Whether its words are its coding: it is short, and needs no escape. */
+/* Whether the text's words are already its encoding: it is short, and needs no escape. */
 SIO_INLINE bool sio_is_own_key(SioShortText few)
 {
     return !(sio_flag_below(few.covers[0], SIO_KEY_ESCAPE + 1) | sio_flag_below(few.covers[1], SIO_KEY_ESCAPE + 1));

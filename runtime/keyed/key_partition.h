@@ -1,4 +1,4 @@
-/* For a replicated streamByKey: which replica has a key, and what a replica is emitting a result for. */
+/* Key partitioning for a replicated streamByKey: which replica owns a key, and what caused a replica's result. */
 #pragma once
 
 #include "runtime/keyed/keyed_state.h"
@@ -17,5 +17,5 @@ SIO_INLINE int64_t sio_key_partition_cause(const SioKeys *keys)
 /* The bytes of a state's key, which sort as keys do. The caller owns them. */
 SIO_API SioSlice sio_key_partition_key(SioKeys *keys, const void *state);
 
-/* Forgets the keys that belong to others of the `count` replicas, which a checkpoint of another plan has. */
+/* Drops the keys that belong to the other replicas, which a checkpoint from another plan may hold. */
 SIO_API void sio_key_partition_keep(SioKeys *keys, int64_t replica, int64_t count);

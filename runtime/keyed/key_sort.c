@@ -1,5 +1,5 @@
-/* A radix sort on one word of the keys at a time, which is kept in each item's time. No key's bytes begin with
- * another's, so keys that tie on a word all have another. */
+/* A radix sort on one word of the keys at a time, which is kept in each item's time. No key is a prefix of another, so
+ * keys that tie on a word all have a further word. */
 #include "runtime/keyed/key_sort.h"
 
 #include "runtime/core/instance.h"

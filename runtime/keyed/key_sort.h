@@ -1,4 +1,4 @@
-/* Puts keys in the order of their bytes, in a time that does not depend on the order that they come in. */
+/* Sorts keys by their bytes, in a time that does not depend on their first order. The caller owns the array. */
 #pragma once
 
 #include "runtime/keyed/key_table.h"

@@ -1,3 +1,9 @@
+/* An open-addressing hash table in the style of F14. A bucket is one cache line, with seven key pointers and a one-byte
+ * tag for each, so one word comparison finds the candidates. A full bucket overflows into the next and counts that, so
+ * a search stops at the first bucket with a count of 0, and removal needs no tombstones.
+ *
+ * Each key is one allocation that never moves, so heaps and generated code can point to it. The hash is keyed by the
+ * instance's secrets, so the order of iteration varies between runs and must never reach the output. */
 #include "runtime/keyed/key_table.h"
 
 #include "runtime/core/instance.h"
@@ -29,7 +35,7 @@ static inline uint32_t sio_key_hash(const SioKeyTable *table, const char *bytes,
     return (uint32_t)(sum >> 32);
 }
 
-/* The table. As in F14, each bucket counts the keys that overflowed it, so taking one out moves no other. */
+/* The hash table */
 
 enum { SIO_BUCKET_LOAD = 5, SIO_CACHE_LINE = 64, SIO_BUCKETS_AHEAD = 4 };
 
@@ -116,7 +122,7 @@ static SIO_NOINLINE SioKey *sio_key_table_add(SioKeyTable *table, const char *by
     return key;
 }
 
-/* With no bytes, it is any key with that hash that is not clean. */
+/* Without `has_bytes`, it finds any key with that hash that is not clean. */
 SIO_FUSED SioKey *sio_key_table_probe(const SioKeyTable *table, uint32_t hash, bool has_bytes, const char *bytes,
                                       size_t size)
 {
@@ -170,7 +176,7 @@ SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key)
     sio_free(table->instance, key, sio_key_footprint(table, key->size));
 }
 
-/* A binary heap, by time alone: ties, which are the rule with windows, move nothing. */
+/* A binary min-heap, ordered by time alone, so that ties, which are common with windows, move nothing. */
 
 static void sio_key_heap_put(SioKeyHeap *heap, int kind, size_t place, SioTimedKey item)
 {

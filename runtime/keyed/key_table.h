@@ -1,15 +1,16 @@
-/* Inside streamByKey: its keys, found by their bytes or by a time. A heap that has only an instance is empty. */
+/* The containers behind streamByKey: a hash table from a key's bytes to its state, and heaps of keys by time. The table
+ * owns the keys, and heaps only point to them. A heap that is zeroed but for its instance is empty. */
 #pragma once
 
 #include "runtime/keyed/key_code.h"
 
 enum { SIO_BY_DEADLINE, SIO_BY_HOLD, SIO_HEAP_KINDS };
 
-/* Its state follows it, and then its bytes. */
+/* The header of a key's allocation. Its state follows it, and then its bytes. */
 typedef struct {
     int64_t deadline;
     uint32_t size : 30;
-    uint32_t is_saved : 1, is_clean : 1; /* A checkpoint has it; and has it as it is. */
+    uint32_t is_saved : 1, is_clean : 1; /* It is in a checkpoint; and it is unchanged since. */
     uint32_t hash;
     uint32_t places[SIO_HEAP_KINDS]; /* In each heap, from 1; 0 if it is not there. */
 } SioKey;
@@ -19,7 +20,7 @@ enum { SIO_BUCKET_KEYS = 7, SIO_SHORT_KEY = 16, SIO_KEYS_AT_ONCE = 128 };
 /* One cache line. A key is in the bucket that its hash names, or in a later one if that was full. */
 typedef struct {
     uint8_t tags[SIO_BUCKET_KEYS]; /* For each key, some bits of its hash; 0 where there is none. */
-    uint8_t passed;                /* How many keys have gone on from here. It sticks at its greatest value. */
+    uint8_t passed;                /* How many keys overflowed this bucket. It saturates. */
     SioKey *keys[SIO_BUCKET_KEYS];
 } SioBucket;
 
@@ -53,7 +54,7 @@ SIO_INLINE SioBucket *sio_bucket_at(const SioKeyTable *table, size_t index)
     return &table->buckets[index & (table->bucket_count - 1)];
 }
 
-/* The key need not be there. Fused, or GCC finds that this does nothing, and drops the call. */
+/* `key` may be NULL. Always inlined, or GCC finds that this has no effect, and drops the call. */
 SIO_FUSED void sio_key_prefetch(const SioKeyTable *table, const SioKey *key)
 {
     __builtin_prefetch(key);
@@ -61,7 +62,7 @@ SIO_FUSED void sio_key_prefetch(const SioKeyTable *table, const SioKey *key)
     __builtin_prefetch((const void *)((uintptr_t)key + table->usual_footprint - 1));
 }
 
-/* No key's bytes begin with another's, so this stops within the shorter. */
+/* No key is a prefix of another, so the comparison stops within the shorter one. */
 SIO_INLINE bool sio_key_is(const SioKeyTable *table, const SioKey *key, const char *bytes, size_t size)
 {
     const char *own = sio_key_bytes(table, key);
@@ -84,7 +85,7 @@ SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key);
 /* The first key with that hash that is not clean, or NULL. */
 SIO_API SioKey *sio_key_table_changed(const SioKeyTable *table, uint32_t hash);
 
-/* Starts to bring a key's bucket into the cache, and gives its hash. The table must not be empty. */
+/* Prefetches a key's bucket, and gives its hash. The table must not be empty. */
 SIO_API uint32_t sio_key_table_fetch(const SioKeyTable *table, const char *bytes, size_t size);
 
 SIO_INLINE char sio_key_tag(uint32_t hash)
@@ -92,13 +93,13 @@ SIO_INLINE char sio_key_tag(uint32_t hash)
     return (char)(hash >> 25 | 0x80);
 }
 
-/* The places with that tag. After the first, some may have another tag, but none is empty. */
+/* The slots with that tag. After the first, some may be false matches, but none is empty. */
 SIO_INLINE uint64_t sio_bucket_match(const SioBucket *bucket, char tag)
 {
     return sio_flag_equal(sio_load_word((const char *)bucket), tag) & UINT64_MAX >> 8;
 }
 
-/* A while later: starts to bring what is likely to be the key, and gives it, or NULL. */
+/* The second stage of prefetching: prefetches the key that most likely has this hash, and gives it, or NULL. */
 SIO_FUSED SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash)
 {
     const SioBucket *bucket = sio_bucket_at(table, hash);
@@ -112,8 +113,8 @@ SIO_FUSED SioKey *sio_key_table_guess(const SioKeyTable *table, uint32_t hash)
 /* Gives each key in turn and then NULL, from a `*place` of 0. Keys may be removed on the way. */
 SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place);
 
-/* The same for a walk that reads all of each key: gives up to SIO_KEYS_AT_ONCE, and then 0. Asking memory for so many
- * together takes little longer than asking for a few. */
+/* The same in batches, for a walk that reads all of each key: gives up to SIO_KEYS_AT_ONCE, and at the end 0. Each
+ * batch is prefetched together, so that its cache misses overlap. */
 SIO_API size_t sio_key_table_take(const SioKeyTable *table, size_t *place, SioKey **keys);
 
 /* Frees a table whose keys have all been removed. */

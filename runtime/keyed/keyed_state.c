@@ -99,7 +99,7 @@ SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_watermark)
     return limit;
 }
 
-/* The latest expiry that a mark can bring about. */
+/* The latest expiry that a watermark can bring about. */
 static int64_t sio_keys_expiry_limit(const SioKeys *keys)
 {
     int64_t limit = INT64_MAX;
@@ -284,7 +284,7 @@ SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
 
 /* Checkpoints */
 
-/* Keys may come and go without end, so past a share of the table it is quicker to look at them all. */
+/* Keys may come and go without limit, so once the list is a large share of the table, a full scan replaces it. */
 SIO_API SIO_NOINLINE void sio_keys_list_change(SioKeys *keys, SioKey *key)
 {
     key->is_clean = false;
@@ -357,7 +357,7 @@ SIO_API void sio_keys_save(SioKeys *keys, SioWriter *writer, SioSaveKey *save)
     sio_keys_save_table(keys, true, writer, save);
 }
 
-/* Those that have gone come first, since one may be back. */
+/* Removed keys are written first, since one may have been added again. */
 SIO_API SIO_COLD void sio_keys_save_changes(SioKeys *keys, SioSnapshot *snapshot, SioSaveKey *save)
 {
     snapshot->flags |= SIO_SECTION_HAS_KEYS;

@@ -1,14 +1,14 @@
 /* The keys of one streamByKey: a state for each, and the order in which their deadlines pass.
  *
- * A key is given a mark only with its own values and at its own deadlines, so what comes out does not depend on which
- * marks happen to arrive. For a value at time t, the client does
+ * A key is given a watermark only with its own values and at its own deadlines, so what comes out does not depend on
+ * which watermarks happen to arrive. For a value at time t, the client does
  *
  *     sio_keys_advance(keys, t);
  *     put the value's key to sio_keys_writer(keys);
  *     state = sio_keys_find(keys);
  *     sio_keys_touch(keys, state, t);
  *     give that state the value;
- *     on_mark(state, t);
+ *     on_watermark(state, t);
  *
  * INT64_MAX stands for "never". The table owns the states, and the client what they hold. */
 #pragma once
@@ -17,7 +17,7 @@
 #include "runtime/core/snapshot.h"
 #include "runtime/keyed/key_table.h"
 
-enum { SIO_MANY_KEYS = 2000 }; /* Fewer stay in the cache. */
+enum { SIO_MANY_KEYS = 2000 }; /* Fewer keys stay in the cache, and need no prefetching. */
 enum { SIO_KEY_LEAD = 8 };     /* In rows, from fetching a bucket to fetching the key, and from that to using it. */
 
 /* The context is the state of the instance, and `state` that of the key. */
@@ -34,13 +34,13 @@ typedef struct SioKeys {
     SioReader reader;
     const struct SioKeys *outer;
     int64_t silence, final_clock;
-    int64_t passing; /* The deadline whose keys are being given their marks, or INT64_MIN. */
+    int64_t passing; /* The deadline whose keys are being given their watermarks, or INT64_MIN. */
     bool is_ending, has_guesses;
-    /* For rows that are expected, by their numbers. A guess is NULL or some key of the table. */
+    /* Prefetch state for the coming rows, by row number. A guess is NULL or some key of the table. */
     uint32_t hashes[SIO_KEY_LEAD];
     SioKey *guesses[2 * SIO_KEY_LEAD], *guess;
-    /* Once a checkpoint has them: the hashes of those that have changed since, unless those are many; and those that
-     * have gone, as a checkpoint says that. */
+    /* For incremental checkpoints: the hashes of the keys that changed since the last one, unless there are many; and
+     * the keys that were removed, already encoded for the checkpoint. */
     bool is_tracked, has_many_changes;
     SioWriter changed, gone;
     SioOnKey *start, *release;
@@ -77,7 +77,7 @@ SIO_INLINE const char *sio_keys_padded(SioKeys *keys)
 
 SIO_API void sio_keys_list_change(SioKeys *keys, SioKey *key);
 
-/* The next checkpoint must have this key. Reviewing it does this too. */
+/* Notes that the next checkpoint must include this key. sio_keys_review() does this too. */
 SIO_INLINE void sio_keys_note_change(SioKeys *keys, void *state)
 {
     if (SIO_HAS(STATE) && SIO_UNLIKELY(((SioKey *)state - 1)->is_clean))
@@ -98,8 +98,8 @@ SIO_FUSED void *sio_keys_find(SioKeys *keys)
     return key + 1;
 }
 
-/* So that cache misses overlap, a client that has a batch of values in hand puts to the writer the key of each that
- * is before this row, and calls sio_keys_expect(). That changes no answer. */
+/* Prefetching, so that cache misses overlap. A client with a batch of rows writes the key of each coming row, up to the
+ * row that this returns, and calls sio_keys_expect() for it. Results are not affected. */
 SIO_INLINE size_t sio_keys_lookahead(SioKeys *keys, size_t row, size_t rows)
 {
     size_t ahead = row + SIO_COUNT(keys->guesses);
@@ -120,8 +120,7 @@ SIO_INLINE void sio_keys_expect(SioKeys *keys, size_t row)
     sio_keys_expect_bytes(keys, row, sio_keys_padded(keys), keys->writer.size);
 }
 
-/* For a key that is one String or Bytes, which they borrow, these two do the writing themselves, and mostly spare it.
- */
+/* Fast paths for a key that is one String or Bytes, which they borrow. They mostly avoid encoding the key. */
 SIO_FUSED void sio_keys_expect_text(SioKeys *keys, size_t row, SioSlice text)
 {
     SioShortText few = sio_short_text(text);
@@ -144,7 +143,7 @@ SIO_FUSED void *sio_keys_find_text(SioKeys *keys, SioSlice text)
     return sio_keys_find(keys);
 }
 
-/* From which to get the key of a state. */
+/* A reader over the encoded key of a state. */
 SIO_API SioReader *sio_keys_reader(SioKeys *keys, const void *state);
 
 /* The key, if it is one String or Bytes. It must be released, and may not outlive the state. */
@@ -156,12 +155,12 @@ SIO_INLINE SioSlice sio_keys_lend_text(SioKeys *keys, const void *state)
                                                 : sio_get_key_text(keys->table.instance, sio_keys_reader(keys, state));
 }
 
-/* Notes the time of a key's next value. Only keys that can fall silent need it. While an outer table is ending, no mark
- * ends them, so a key that has been silent too long is ended here and started afresh. */
+/* Notes the time of a key's next value. Only keys that can fall silent need it. While an outer table is ending, no
+ * watermark ends them, so a key that has been silent too long is ended here and started afresh. */
 SIO_API void sio_keys_touch(SioKeys *keys, void *state, int64_t time);
 
-/* After each change to a state: the next mark that it needs, the earliest time of what it is holding back,
- * and whether it is as good as new, and so to be freed. */
+/* Call it after each change to a state, with the next watermark that it needs (`deadline`), the earliest time that it
+ * may still emit (`hold`), and whether it is as good as new, and so can be freed. */
 SIO_API void sio_keys_reschedule(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle);
 
 SIO_INLINE void sio_keys_review(SioKeys *keys, void *state, int64_t deadline, int64_t hold, bool is_idle)
@@ -191,7 +190,7 @@ SIO_INLINE void sio_keys_advance(SioKeys *keys, int64_t time)
         sio_keys_pass_deadlines(keys, time);
 }
 
-/* The mark that can be passed on, for one that came. */
+/* The output watermark for an input watermark: no later than the earliest hold of any key. */
 SIO_INLINE int64_t sio_keys_watermark(const SioKeys *keys, int64_t time)
 {
     int64_t hold = sio_key_heap_first(&keys->heaps[SIO_BY_HOLD]);
@@ -203,12 +202,12 @@ SIO_INLINE bool sio_keys_is_empty(const SioKeys *keys)
     return keys->table.count == 0;
 }
 
-/* At the end, windows are closed in the order of their deadlines by marks past the final clock. Time has not really
- * passed, so timeouts go by no later a time than this; and by no mark at all once keys are being ended, when a merge
- * may still be holding one of those. */
+/* The latest time that timeouts may act on. At the end of the stream, windows are closed in deadline order by
+ * watermarks past the final clock. No time has really passed, so those must not fire timeouts. Once keys are being
+ * ended, no watermark counts at all, since a merge may still be holding one of those. */
 SIO_API int64_t sio_keys_clock_limit(const SioKeys *keys, bool is_for_watermark);
 
-/* For the same reason, a table takes no marks while the key that it is inside is being ended. */
+/* For the same reason, a table takes no watermarks while the key that it is inside is being ended. */
 SIO_INLINE bool sio_keys_takes_watermarks(const SioKeys *keys)
 {
     return !keys->outer || !keys->outer->is_ending;

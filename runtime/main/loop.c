@@ -1,3 +1,10 @@
+/* A single-threaded poll loop. Each turn measures the inputs' queues, runs SIO_STEP_PREPARE so that components can
+ * flush output and set their events and deadlines, waits in ppoll, and calls `act` on each component that is ready or
+ * due. Backpressure is applied by leaving a paused input's descriptor out of the poll.
+ *
+ * No component may be added once the loop runs, since `polled` is parallel to the node's list. Signals reach the loop
+ * through a pipe. On SIGINT or SIGTERM a node with --state stops at once and takes a last checkpoint; any other ends
+ * its sources, and has SIO_GRACE_SECONDS to deliver the rest. */
 #include "runtime/main/loop.h"
 
 #include "runtime/node/arrival_clock.h"
@@ -14,11 +21,11 @@
 
 enum { SIO_GRACE_SECONDS = 5 };
 
-#define SIO_LONGEST_SPELL (100 * SIO_MILLISECOND) /* Output is not held for longer, even if input never runs dry. */
+#define SIO_LONGEST_SPELL (100 * SIO_MILLISECOND) /* Output is flushed this often, even if input is always waiting. */
 
 typedef struct {
     SioNode *node;
-    struct pollfd *polled; /* One for each part, and last the pipe by which a signal wakes the loop. */
+    struct pollfd *polled; /* One for each component, and last the signal pipe. */
     size_t component_count;
     int64_t last_dry, give_up;
     bool stops_with_terminal;
@@ -29,7 +36,7 @@ typedef struct {
 static int sio_signal_pipe[2] = {-1, -1};
 static volatile int64_t sio_first_signal;
 
-/* A terminal and a supervisor may both send the signal. Only one that comes later is a user who insists. */
+/* A terminal and a supervisor may both send the signal, so a repeat forces an exit only if it comes a second later. */
 static void sio_on_signal(int signal_number)
 {
     (void)signal_number;
@@ -76,7 +83,7 @@ static bool sio_weigh_inputs(const SioNode *node)
     return is_busy;
 }
 
-/* Returns false if no part is needed any more. */
+/* Returns false if no component is needed any more. */
 static bool sio_wait(SioLoop *loop, int64_t deadline)
 {
     bool is_needed = false;
@@ -98,7 +105,7 @@ static bool sio_wait(SioLoop *loop, int64_t deadline)
     return true;
 }
 
-/* An input that is far ahead of the others is read only if it is the least so among those that are ready. */
+/* An input with a long queue at a merge or join is read only if no other ready input has a shorter one. */
 static void sio_serve(const SioLoop *loop)
 {
     SioNode *node = loop->node;
@@ -166,7 +173,7 @@ static bool sio_turn(SioLoop *loop)
     return true;
 }
 
-/* Dying */
+/* Fatal errors */
 
 static void sio_on_alarm(int signal_number)
 {
@@ -182,7 +189,7 @@ static bool sio_has_undelivered(const SioNode *node)
     return false;
 }
 
-/* A turn in which no input is read, and nothing else that would call the program is done. */
+/* A turn that only delivers output: it reads no input, and never calls the program. */
 static bool sio_turn_outputs(SioLoop *loop)
 {
     SioNode *node = loop->node;
@@ -263,7 +270,7 @@ static void sio_loop_run_with_signals(SioLoop *loop)
     sigaction(SIGHUP, &action, &on_hangup);
     loop->stops_with_terminal = on_hangup.sa_handler != SIG_IGN && isatty(STDERR_FILENO);
     sio_loop_run(loop, sio_signal_pipe[0]);
-    if (!sio_first_signal) { /* Otherwise its echo may yet come, and must not kill a node that is ending cleanly. */
+    if (!sio_first_signal) { /* Otherwise a duplicate signal may still come, and must not kill a clean exit. */
         sigaction(SIGINT, &on_interrupt, NULL);
         sigaction(SIGTERM, &on_terminate, NULL);
     }

@@ -1,9 +1,9 @@
-/* The loop that serves a node's parts. */
+/* The event loop, which serves a node's components. It borrows the node. */
 #pragma once
 
 #include "runtime/node/node.h"
 
-/* Has each part take a step, stopping at an error unless the step is SIO_STEP_CLOSE. */
+/* Has each component take a step, stopping at an error unless the step is SIO_STEP_CLOSE. */
 SIO_API void sio_take_step(SioNode *node, SioStep step);
 
 /* Runs until no part is needed, or one has failed. It handles SIGINT, SIGTERM and SIGHUP meanwhile, and delivers

@@ -12,7 +12,7 @@
 
 #define SIO_LEAST_JUMP SIO_SECOND
 
-enum { SIO_CATCH_UP = 128 }; /* After a smaller step back, arrival times lose one part in this many. */
+enum { SIO_CATCH_UP = 128 }; /* Slew rate: a small step back is absorbed at 1 ns in this many. */
 
 /* A pause between reading the two clocks would look like a step. */
 static int64_t sio_system_offset(int64_t *steady)
@@ -53,7 +53,7 @@ static void sio_arrival_jump(SioNode *node, int64_t from, int64_t to)
     sio_hurry(node);
 }
 
-/* After a boot, nothing tells a step forwards from the time that the node was down, unless the clock was not set. */
+/* After a reboot, a step forwards cannot be told from downtime, unless the clock had not been set. */
 static int64_t sio_first_offset(const SioArrivalClock *clock, int64_t steady, int64_t system)
 {
     bool has_been_set = clock->last < SIO_CLOCK_IS_SET && steady + system >= SIO_CLOCK_IS_SET;
@@ -70,7 +70,7 @@ SIO_API void sio_arrival_follow_system(SioNode *node)
     clock->compared_at = steady;
     int64_t own = sio_saturating_add(steady, clock->offset), step = sio_saturating_add(steady + system, -own);
     if (steady + system < SIO_CLOCK_IS_SET && own >= SIO_CLOCK_IS_SET)
-        return; /* The machine has lost the time of day, so going on from the last is the better guess. */
+        return; /* The machine has lost the time of day, so continuing from the last time is the better guess. */
     bool is_jump = step > SIO_LEAST_JUMP || step < -SIO_LEAST_JUMP;
     clock->offset = is_jump || step > -elapsed / SIO_CATCH_UP ? system : clock->offset - elapsed / SIO_CATCH_UP;
     if (is_jump)

@@ -1,6 +1,6 @@
 /* The time of day that a node's sources stamp their events with. It is the steady clock plus an offset, so it moves
- * evenly, and the offset follows the system's clock. When that is stepped, the inputs tell their operators of the
- * jump, since no time has really passed. */
+ * evenly, and the offset follows the system's clock. When that is stepped, the inputs tell their operators of the jump,
+ * since no time has really passed. The node owns the clock. */
 #pragma once
 
 #include "runtime/core/arithmetic.h"
@@ -12,7 +12,7 @@
 /* No two readings are the same, and between two jumps they only grow. */
 SIO_API int64_t sio_arrival_now(SioNode *node);
 
-/* Of the input in hand, which may be from a journal. */
+/* The arrival time of the current input, which is its original one if it is replayed from the write-ahead log. */
 SIO_INLINE int64_t sio_arrival_time(SioNode *node)
 {
     return node->arrival.replayed ? node->arrival.replayed : sio_arrival_now(node);
@@ -21,7 +21,7 @@ SIO_INLINE int64_t sio_arrival_time(SioNode *node)
 /* Compares the two clocks. Call it between events, before any input is read. */
 SIO_API void sio_arrival_follow_system(SioNode *node);
 
-/* For a time that was given out before the node restarted. */
+/* After a restart: tells the clock of a time that it gave out before, so that later readings follow it. */
 SIO_API void sio_arrival_recall(SioNode *node, int64_t time);
 
 /* Saves or restores the offset, which holds until the machine boots again. */

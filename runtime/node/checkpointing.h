@@ -1,17 +1,17 @@
-/* What all the components of a node have to do with checkpoints, beyond saving their own state (snapshot.h). */
+/* Checkpoint helpers for all components, beyond saving their own state (snapshot.h). Arguments are borrowed. */
 #pragma once
 
 #include "runtime/core/feature.h"
 #include "runtime/core/snapshot.h"
 #include "runtime/node/node.h"
 
-/* Appends the part's description (identity.h). */
+/* Appends the component's description (identity.h). */
 SIO_API void sio_component_put_description(const SioComponent *component, SioWriter *description);
 
-/* What all inputs have. One that had ended is no longer needed. */
+/* Saves or restores the fields that all inputs share. An input that had ended is no longer needed. */
 SIO_API void sio_keep_input(SioSnapshot *snapshot, SioInput *input);
 
-/* What takes the node's checkpoints; or NULL. */
+/* The component that takes the node's checkpoints, or NULL. */
 SIO_INLINE SioComponent *sio_node_state(const SioNode *node)
 {
     return SIO_IF(STATE, node->state);
@@ -20,5 +20,5 @@ SIO_INLINE SioComponent *sio_node_state(const SioNode *node)
 /* Asks for a checkpoint ahead of time, if the node keeps any. */
 SIO_API void sio_hurry(SioNode *node);
 
-/* Of the bytes just before an offset, which show whether a file is still the same. */
+/* A hash of the bytes just before an offset, which shows whether a file is still the same. */
 SIO_API int64_t sio_fingerprint(int descriptor, int64_t offset);

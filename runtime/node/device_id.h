@@ -5,7 +5,7 @@
 
 enum { SIO_LONGEST_DEVICE_ID = 63 };
 
-/* Before any part that has a URI. A device of a fleet must be given the flag. */
+/* Call it before creating any component that has a URI. A device of a fleet must be given the flag. */
 SIO_API void sio_device_id_create(SioNode *node, bool is_device);
 
 /* Whether it is fit to name a file, a key and a service. */

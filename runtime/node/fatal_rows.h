@@ -9,11 +9,12 @@
 
 SIO_API void sio_fatal_rows_load(SioNode *node);
 
-/* Notes the row in hand, if it is of a live input. It needs no memory. */
+/* Notes the current row, if it is of a live input. It needs no memory. */
 SIO_API void sio_fatal_rows_note(SioNode *node);
 
 /* Whether the row was noted. If so, the caller must skip it. */
 SIO_API bool sio_fatal_rows_match(SioNode *node, SioSlice text);
 
-/* Once a checkpoint is past them. A row may have been in hand by chance, so its like is not refused for ever. */
+/* Clears the list once a checkpoint is past its rows. A row may have been current at the crash only by chance, so equal
+ * rows are not rejected for ever. */
 SIO_API void sio_fatal_rows_forget(SioNode *node);

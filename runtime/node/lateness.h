@@ -1,4 +1,5 @@
-/* Counts and reports values that came too late, and windows that were skipped, with advice that fits the input. */
+/* Counts and reports values that came too late, and windows that were skipped, with advice that fits the input. The
+ * counts are kept in the node. */
 #pragma once
 
 #include "runtime/node/node.h"
@@ -9,5 +10,5 @@ SIO_API void sio_report_late(SioNode *node, int64_t time, int64_t latest);
 /* Warns that this many empty windows were skipped. */
 SIO_API void sio_report_gap(SioNode *node, int64_t windows);
 
-/* At the end of a run in which some were late. */
+/* Prints a summary at the end of a run in which some values were late. */
 SIO_API void sio_sum_up_lateness(SioNode *node);

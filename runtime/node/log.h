@@ -1,4 +1,4 @@
-/* A node's messages: one line each, to its host's log. */
+/* A node's messages: one line each, to its host's log. All text is borrowed. */
 #pragma once
 
 #include "runtime/core/slice.h"
@@ -12,7 +12,7 @@ SIO_API void sio_node_warn(const SioNode *node, const char *format, ...) SIO_PRI
 /* Reports an error, unless there has been one, and stops the node with that exit status. */
 SIO_API void sio_node_fail(SioNode *node, int status, const char *format, ...) SIO_PRINTF(3);
 
-/* Counts one more, and says whether to report it: the first few are, and then one now and again. */
+/* Rate limiting: counts one more, and says whether to report it. The first few are reported, and then only some. */
 SIO_API bool sio_tally(const SioNode *node, SioTally *tally, const char *plural);
 
 /* Input made fit for a message: cut short, and with control characters as escapes. Returns `buffer`. */

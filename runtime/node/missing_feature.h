@@ -8,5 +8,5 @@
 #define SIO_REQUIRE(node, feature) (SIO_HAS(feature) || (sio_refuse_feature(node, SIO_FEATURE_##feature), false))
 SIO_API void sio_refuse_feature(SioNode *node, unsigned feature);
 
-/* Stands in for the part that would take the flag, which is named like its feature. */
+/* Adds a stub in place of the component that would take the flag, which is named like its feature. */
 SIO_API void sio_refuse_flag(SioNode *node, unsigned feature);

@@ -1,7 +1,7 @@
 /* A node: its inputs and outputs, and the loop that serves them. The node owns all that is declared on it. Strings
  * given to any declaration must outlive the node. A client's main is
  *
- *     SioNode *node = sio_node_create("edge");
+ *     SioNode *node = sio_node_create(instance, "edge");
  *     SioSource *source = sio_source_create(node, "wrist", "walk.csv", state);   (source.h, csv.h, jsonl.h)
  *     sio_input_on_end(sio_source_input(source), on_end);
  *     state->sink = sio_sink_create(node, "main", "-");                          (sink.h; link.h for channels)
@@ -15,7 +15,7 @@
 /* The instance must outlive it. */
 SIO_API SioNode *sio_node_create(SioInstance *instance, const char *name);
 
-/* Once its components have closed. */
+/* Call it once the node's components have closed. */
 SIO_API void sio_node_destroy(SioNode *node);
 
 /* The program's name sets a node apart from those of other programs, at a broker. */
@@ -28,7 +28,7 @@ SIO_API void sio_node_around(SioNode *node, SioCallback *start, SioCallback *fin
 /* Gives a source, a sink or the end of a link the traits that the compiler knows of it (identity.h). */
 SIO_API void sio_describe(void *component, const char *description);
 
-/* A source makes marks if it has arrival times. */
+/* A source emits watermarks if it has arrival times. */
 SIO_API void sio_input_on_watermark(SioInput *input, SioOnWatermark *on_watermark);
 
 /* The stream's clock has been set, from one time to another, and so no time has passed between the two. */
@@ -51,9 +51,9 @@ SIO_API void sio_input_on_waiting(SioInput *input, SioCountWaiting *count, bool 
 /* For a callback: reports an error, and stops the node with status 1 once the callback returns. Sinks are flushed. */
 SIO_API void sio_node_stop(SioNode *node, const char *message);
 
-/* For components. */
+/* The rest is for the implementations of components. */
 
-/* These return `size` zeroed bytes, which start with the part. */
+/* These return `size` zeroed bytes, which start with the component. */
 SIO_API void *sio_node_add_component(SioNode *node, size_t size, const SioComponentKind *kind, const char *name,
                                      const char *binding);
 
@@ -62,7 +62,8 @@ SIO_API void *sio_node_add_input(SioNode *node, size_t size, const SioComponentK
 
 SIO_API void sio_component_close_descriptor(SioComponent *component);
 
-/* Records that a part uses an open file. If it is a regular file, returns a part that already did; else NULL. */
+/* Records that a component uses an open file. If it is a regular file, returns a component that already did; else
+ * NULL. */
 SIO_API const SioComponent *sio_component_claim_file(const SioComponent *component, int descriptor);
 
 SIO_API void sio_input_watermark(SioInput *input, int64_t time);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* Whatever measures silence wakes the loop more often than this, so a longer turn means that the node was held up. */
+/* Whatever measures silence wakes the loop more often than this, so a longer turn means that the node was stalled. */
 #define SIO_LONGEST_TURN (3 * SIO_SECOND)
 
 enum {
@@ -73,7 +73,7 @@ SIO_API bool sio_origin_is_same(SioOrigin first, SioOrigin second)
            first.max_ahead == second.max_ahead;
 }
 
-/* `begun_at` stays behind, since it is by this machine's clock. */
+/* `begun_at` is not written, since it is by this machine's clock. */
 SIO_API void sio_put_origin(SioWriter *writer, SioOrigin origin)
 {
     sio_put_fixed(writer, sio_origin_flags(origin), 8);

@@ -1,12 +1,12 @@
-/* Whether a stream is live or a batch. Each input says what it is, links carry that to the next node, and every part
- * that treats the two differently asks about the inputs that feed it. */
+/* Whether a stream is live or a batch. Each input declares its SioOrigin, and links carry that to the next node. A
+ * component that treats the two differently looks at its feeders: the inputs upstream of it. */
 #pragma once
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/wire.h"
 #include "runtime/node/node.h"
 
-/* The inputs upstream of something, on its own node. Zeroed, there are none. Its part owns it. */
+/* The inputs upstream of a component, on its own node. Zeroed, there are none. That component owns the list. */
 typedef struct {
     SioInput **inputs;
     size_t count;
@@ -27,7 +27,7 @@ SIO_INLINE bool sio_origin_is_live(SioOrigin origin)
     return origin.cannot_replay || origin.cannot_end;
 }
 
-/* Whether a link would say the same of both. */
+/* Whether the two are equal in all that a link carries. */
 SIO_API bool sio_origin_is_same(SioOrigin first, SioOrigin second);
 
 /* For links and checkpoints. */

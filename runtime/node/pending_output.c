@@ -2,7 +2,7 @@
 
 #include "runtime/core/wire.h"
 
-/* The sender of a link has a role, and the connections that carry a link through a broker are never needed. */
+/* Leaves out links: a sender has a role, and the connections that carry a link through a broker are never needed. */
 static bool sio_is_sink_in_debt(const SioComponent *component)
 {
     return component->delivered < component->written && component->is_needed && !component->kind->role;

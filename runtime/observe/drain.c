@@ -14,7 +14,7 @@
 #define SIO_DRAINING_PACE (10 * SIO_MILLISECOND)
 
 typedef struct {
-    SioComponent component; /* Its descriptor says that a signal has come. */
+    SioComponent component; /* Its descriptor becomes readable on a signal. */
     SioComponent *dormant;  /* What would take the node's checkpoints, if it takes none until it is held. */
     bool saves_only_when_held, is_held;
 } SioHandover;
@@ -81,7 +81,7 @@ static void sio_handover_finish(SioComponent *component)
         return;
     for (const SioComponent *other = node->components; other; other = other->next)
         if (other->input && other->input->spooled > 0)
-            return; /* A journal does not move with the checkpoint. */
+            return; /* A write-ahead log does not move with the checkpoint. */
     SioWriter text = {0};
     sio_metrics_list(node, &text);
     int descriptor = openat(node->folder, "drained", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);

@@ -1,8 +1,7 @@
-/* Stopping with nothing left in any link, so that another plan's nodes can take over the operators' states.
- *
- * SIGUSR1 holds the node's sources, while its links go on delivering; SIGUSR2 lets them go again. A node that is
- * stopped while held writes its metrics to the file `drained`, beside its checkpoint. Those of all the nodes show
- * whether every link was empty. The node owns all this. */
+/* Draining: stops a node with nothing left in any link, so that another plan's nodes can take over the operators'
+ * states. SIGUSR1 pauses ("holds") the node's sources, while its links go on delivering; SIGUSR2 resumes them. A node
+ * that is stopped while held writes its metrics to the file `drained`, beside its checkpoint. Those files of all the
+ * nodes together show whether every link was empty. The node owns all this. */
 #pragma once
 
 #include "runtime/node/node.h"

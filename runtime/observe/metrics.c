@@ -196,7 +196,7 @@ static void sio_metrics_close(SioComponent *component)
     sio_writer_release(&metrics->text);
 }
 
-/* Where the node has a part for its state, that speaks for the node. */
+/* If the node has a component for --state, that one reports the node's own metrics. */
 static void sio_metrics_measure(const SioComponent *component, int64_t *values)
 {
     (void)component;

@@ -1,4 +1,4 @@
-/* --metrics: a small HTTP server, for one caller at a time. It serves what the parts measure at /metrics, in
+/* --metrics: a small HTTP server, for one caller at a time. It serves what the components measure at /metrics, in
  * Prometheus's text format, and checks at /health and /ready. The node owns it. */
 #pragma once
 

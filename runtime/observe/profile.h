@@ -15,7 +15,7 @@ typedef struct SioProbe SioProbe;
 
 struct SioProfile {
     SioProbe *volatile current;  /* NULL between the events of sources. */
-    volatile uint64_t unclaimed; /* Samples taken then. They go to the source that speaks next, as it was reading. */
+    volatile uint64_t unclaimed; /* Samples taken then. They go to the next source to emit, as it was reading. */
     SioProbe *probes;            /* One more than `count`: the last stands for the measuring itself. */
     size_t count;
     bool is_live;

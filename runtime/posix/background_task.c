@@ -14,7 +14,7 @@
 struct SioTask {
     void (*work)(void *context);
     void *context;
-    int wake; /* A copy, since an errand may outlive its caller's descriptor. */
+    int wake; /* A copy, since a task may outlive its caller's descriptor. */
     pthread_t thread;
     bool has_thread;
     atomic_bool is_done;

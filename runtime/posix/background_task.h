@@ -1,5 +1,5 @@
-/* Work that would block the loop, done on a thread of its own. The caller owns the errand until it has ended it, and
- * meanwhile leaves alone whatever the work uses. */
+/* Runs work that would block the loop on a thread of its own. The caller owns the task until it has ended it, and
+ * meanwhile must not touch anything that the work uses. */
 #pragma once
 
 #include "runtime/core/api.h"
@@ -14,6 +14,6 @@ SIO_API bool sio_task_is_done(const SioTask *task);
 /* Makes the system call in which the work is blocked fail with EINTR. */
 SIO_API void sio_task_interrupt(const SioTask *task);
 
-/* Waits for at most `patience`, and sets the errand, which may be NULL already, to NULL. False if the work still runs:
- * it is then left until the process exits, and what it uses must never be freed. */
+/* Waits for at most `patience`, and sets the task, which may be NULL already, to NULL. False if the work still runs: it
+ * is then left until the process exits, and what it uses must never be freed. */
 SIO_API bool sio_task_end(SioTask **task, int64_t patience);

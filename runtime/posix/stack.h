@@ -1,4 +1,4 @@
-/* Room for deep recursion. */
+/* Runs a function on a large stack, so that programs can recurse deeply. */
 #pragma once
 
 #include "runtime/core/api.h"

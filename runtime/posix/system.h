@@ -1,4 +1,4 @@
-/* What a node needs of the system beside its files: clocks, threads and temporary files. */
+/* The system services that a node needs beside its files: clocks, threads and temporary files. */
 #pragma once
 
 #include "runtime/core/api.h"
