@@ -1,3 +1,9 @@
+/* Encodes the sections of a checkpoint, and rebuilds the latest state from its records (record_file.h). A section is a
+ * description, a version and flags (4 bytes), a size (8 bytes), and the state.
+ *
+ * Every record has the same sections in the same order, so they are matched by position. A later record replaces a
+ * section's state, unless the section has SIO_SECTION_HAS_KEYS: then it holds only the changed keys, which are merged
+ * by a SioKeyLog. */
 #include "runtime/durable/checkpoint.h"
 
 #include "runtime/core/text.h"
@@ -38,7 +44,7 @@ SIO_API SioReader sio_section_reader(const SioSection *section)
 
 /* Versions 1 and 2 */
 
-/* They did not say which sections have something to deliver. */
+/* These versions had no SIO_SECTION_IS_PENDING, so it is worked out from the state. */
 static uint64_t sio_early_flags(SioSlice role, SioReader state, uint64_t version)
 {
     bool is_sender = sio_text_equal(role, sio_text_of("sender"));
@@ -58,7 +64,7 @@ static SioSlice sio_take_word(SioSlice *text)
     return word;
 }
 
-/* All that they say of a part is "ROLE NAME" or "ROLE PEER STREAM", and a hash of its type. */
+/* These versions describe a component only by "ROLE NAME" or "ROLE PEER STREAM", and a hash of its type. */
 static void sio_describe_early(SioSection *section, SioSlice name, uint64_t shape, SioReader state)
 {
     SioWriter *description = &section->description;
@@ -102,7 +108,7 @@ static bool sio_read_section(SioCheckpointReader *reader, size_t index, SioReade
             sio_write_text(&section->description, description);
     }
     section->state.size = 0;
-    if (SIO_HOLDS(keyed_state) && section->flags & SIO_SECTION_HAS_KEYS) /* A node without keys has no use for them. */
+    if (SIO_HOLDS(keyed_state) && section->flags & SIO_SECTION_HAS_KEYS) /* Lets a node without keys drop this code. */
         *(reader->is_later ? &reader->checkpoint->later_keys : &reader->checkpoint->first_keys) +=
             sio_key_log_add((SioKeyLog *)(void *)reader->logs.start + index, &state);
     else

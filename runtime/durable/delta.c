@@ -1,5 +1,8 @@
-/* A delta is a list of: a text, and the size and offset of a copy. As in rsync, the base is indexed a block at a time,
- * and the target is searched at every offset. */
+/* A delta is a list of entries, each of literal bytes and then the size and offset of a copy from the base. As in
+ * rsync, the base is indexed by the hashes of its aligned blocks, and matches are sought at any offset of the target.
+ *
+ * Every match is verified byte by byte, so a hash collision only makes the delta longer. Encoding allocates nothing
+ * after sio_delta_reserve, since it runs on the checkpoint's thread. */
 #include "runtime/durable/delta.h"
 
 #include "runtime/core/text.h"
@@ -50,8 +53,8 @@ static void sio_delta_put(SioWriter *delta, SioSlice text, size_t size, size_t o
     sio_put_count(delta, (int64_t)offset);
 }
 
-/* Most changes are in place, so it first tries where the last copy would have got to. Where nothing matches it takes
- * longer steps, which are odd, and so still meet the start of a block. */
+/* Most changes are in place, so it first tries the same shift as the last copy. Where nothing matches it takes longer
+ * strides, which are odd, and so still meet the start of a block. */
 SIO_API void sio_delta_encode(const SioWriter *base, const SioWriter *target, SioWriter *index, SioWriter *delta)
 {
     SioDeltaSearch search = {base, target, (uint32_t *)(void *)index->start, sio_delta_block_count(base)};

@@ -87,7 +87,7 @@ static void sio_key_log_compact(SioKeyLog *log)
     free(index.is_replaced);
 }
 
-/* The first entries are of keys that all differ, and are all there. */
+/* The first record has no duplicate or removed keys, so it needs no compaction. */
 SIO_API size_t sio_key_log_add(SioKeyLog *log, SioReader *entries)
 {
     SioSlice bytes = sio_text_between(entries->next, entries->end);

@@ -12,7 +12,7 @@ typedef struct {
     bool has_begun;
 } SioKeyLog;
 
-/* Returns how many entries it has added. The reader fails if they are not sound. */
+/* Returns how many entries it has added. The reader fails if they are not valid. */
 SIO_API size_t sio_key_log_add(SioKeyLog *log, SioReader *entries);
 
 /* Frees the log, and gives the keys that are left as sio_keys_save would have written them. */

@@ -1,6 +1,6 @@
-/* A power cut may leave half a record at the end, which is no damage, since nothing has counted on it. To tell the two
- * apart, the header says how much of the file is known to have been synced. It is brought up to date after each sync,
- * and is passed over if that write is itself torn. */
+/* A power cut may leave a torn record at the end. That is not damage, since nothing has relied on it. To tell the two
+ * apart, the header says how much of the file is known to have been synced. That field is updated after each sync, and
+ * is ignored if its own write was torn. */
 #include "runtime/durable/record_file.h"
 
 #include "runtime/core/checksum.h"
@@ -116,7 +116,7 @@ SIO_API SioFileStatus sio_record_file_read(SioRecordFile *file, int folder, cons
 
 /* Writing */
 
-/* So rewriting adds half to what is written, and reading the file takes a bounded time. */
+/* The limits make rewriting add about half to the bytes written, and bound the time to read the file. */
 SIO_API bool sio_record_file_is_long(const SioRecordFile *file)
 {
     uint64_t usual = file->first_size + SIO_LEAST_LONG_FILE;

@@ -15,7 +15,7 @@ typedef enum { SIO_FILE_SOUND, SIO_FILE_MISSING, SIO_FILE_UNREADABLE, SIO_FILE_D
 /* Zeroed, it has no records. */
 typedef struct {
     uint64_t version;
-    uint64_t size, first_size; /* Of the file's sound part; and of its first record. */
+    uint64_t size, first_size; /* Of the file's valid prefix; and of its first record. */
     uint64_t replayed_size;    /* Of the later records, once they are decoded. */
     uint32_t checksum;         /* Of all the records. */
     SioWriter last;            /* The last record. */
@@ -24,7 +24,7 @@ typedef struct {
     int descriptor;
 } SioRecordFile;
 
-/* Returns whether the record is sound. It is borrowed. */
+/* Returns whether the record is valid. It is borrowed. */
 typedef bool SioOnRecord(void *context, SioReader record);
 
 /* Gives each record in turn. A file of an earlier version has one. */

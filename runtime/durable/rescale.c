@@ -109,7 +109,7 @@ static void sio_take_shares(const SioEndpoint *options, SioComponent *component,
     sio_old_replica_release(&replica);
 }
 
-/* A replica that is new learns from one that is not that there were others before. */
+/* A new replica has no checkpoint, so it learns of the earlier replicas from the checkpoint of one that remains. */
 static void sio_join_replicas(const SioEndpoint *options, SioIdentity *keyed, SioShare **shares)
 {
     SioOldReplica replica = {0};

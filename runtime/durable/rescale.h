@@ -1,12 +1,12 @@
 /* When the count of a streamByKey's replicas changes, each new replica reads the checkpoints of all the old ones, and
  * keeps the keys that are now its own. It finds their folders by putting their names in place of its own in the path of
- * --state, or else under the folder of `replicas=`. The caller owns the shares. */
+ * --state, or else under the folder of `replicas=`. The caller owns the list of SioShare. */
 #pragma once
 
 #include "runtime/io/endpoint.h"
 #include "runtime/upgrade/identity.h"
 
-/* One old replica's keys, as a part of this node can load them. */
+/* One old replica's keys, as a component of this node can load them. */
 typedef struct SioShare {
     SioComponent *component;
     SioWriter keys;
@@ -15,7 +15,7 @@ typedef struct SioShare {
     struct SioShare *next;
 } SioShare;
 
-/* For the node's parts, once they have been judged against its own checkpoint. It may stop the node. */
+/* Call it once the node's components have been matched against its own checkpoint. It may stop the node. */
 SIO_API void sio_rescale(SioNode *node, const SioEndpoint *options, SioIdentities *components, SioShare **shares);
 
 SIO_API bool sio_shares_include(const SioShare *shares, const SioComponent *component);

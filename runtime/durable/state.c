@@ -21,8 +21,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Unless every= is given, much change is saved less often, so that saving takes at most one part in so many of the
- * node's time. */
+/* Unless every= is given, the interval is stretched so that saving takes at most 1/SIO_STATE_PACE of the node's time.
+ * The other two are the same limit for a hurried checkpoint, and for any at all. */
 enum { SIO_STATE_PACE = 30, SIO_HURRIED_PACE = 4, SIO_LEAST_PACE = 2 };
 
 enum { SIO_SPARE_KEYS = 50000, SIO_SPARE_ROOM_IN_RECORD = 1 << 20 };
@@ -30,7 +30,7 @@ enum { SIO_SPARE_KEYS = 50000, SIO_SPARE_ROOM_IN_RECORD = 1 << 20 };
 #define SIO_LEAST_IDLE_PAUSE (10 * SIO_MILLISECOND)
 
 struct SioState {
-    SioComponent component; /* Its descriptor says that the thread has finished. */
+    SioComponent component; /* Its descriptor becomes readable when the thread has finished. */
     SioEndpoint endpoint;
     SioSnapshot snapshot;
     int64_t taken_at, cost, count, size;
@@ -39,7 +39,7 @@ struct SioState {
 
     bool is_writing, has_thread, covers_fatal_rows;
     pthread_t thread;
-    SioTakeover takeover; /* Its file, the store and the next two are the thread's while it runs. */
+    SioTakeover takeover; /* Its file, `snapshot` and the next two belong to the thread while it runs. */
     int error;
     int64_t writing_cost;
 };
@@ -138,7 +138,7 @@ static void sio_state_take(SioState *state)
         sio_state_write(state);
 }
 
-/* Waits for the checkpoint that is being written, if there is one, and tells the parts. */
+/* Waits for the checkpoint that is being written, if there is one, and tells the components. */
 static void sio_state_land(SioState *state)
 {
     if (!state->is_writing)
@@ -167,7 +167,7 @@ static void sio_state_act(SioComponent *component, bool is_ready)
                         : (state->cost + state->writing_cost) * SIO_STATE_PACE;
     int64_t pause = least > component->node->checkpoint_interval ? least : component->node->checkpoint_interval;
     component->deadline = state->taken_at + (component->node->is_hurried ? state->cost * SIO_HURRIED_PACE : pause);
-    /* An idle node takes none, since after a restart time passes just as well again. */
+    /* An idle node takes no checkpoint, since whatever only the clock has caused is redone after a restart. */
     bool is_wanted = component->node->has_changed || component->node->is_hurried;
     if (is_wanted && !state->is_writing && component->deadline <= component->node->now)
         sio_state_take(state);

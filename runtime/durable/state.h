@@ -1,8 +1,9 @@
-/* --state: checkpoints of all of a node's parts, taken between batches and written by a thread of their own.
+/* --state: checkpoints of all of a node's components, taken between batches and written by a background thread. The
+ * node owns all this.
  *
- * Given the same input a node does the same, so after a crash it goes back to its checkpoint and does the rest again,
- * and receivers pass over what they have had. Input is acknowledged only once a checkpoint covers it. Live input would
- * not come the same way twice, so a node that has any sends only what a checkpoint holds. The node owns all this. */
+ * A node is deterministic, so after a crash it restores its checkpoint and processes the rest of its input again, and
+ * receivers skip the events that they already have. Input is acknowledged only once it is on disk. Live input would not
+ * give the same events twice, so a node that has any sends only what a checkpoint holds. */
 #pragma once
 
 #include "runtime/node/checkpointing.h"

@@ -39,7 +39,7 @@ static bool sio_is_file_name_taken(const SioIdentities *old, const SioIdentity *
     return false;
 }
 
-/* A journal, a spool or a session at a broker stays with its part, whatever that comes to be called. */
+/* A write-ahead log, a spool or a session at a broker stays with its component, even if that is renamed. */
 static void sio_name_files(const SioIdentities *old, const SioIdentity *new, SioComponent *component)
 {
     SioWriter *name = &component->kept_as;
@@ -63,7 +63,7 @@ static void sio_list_components(SioNode *node, SioIdentities *components)
     sio_writer_release(&description);
 }
 
-/* Whether each part has the section in its own place, just as it would write it. */
+/* Whether each component has the section in its own place, just as it would write it. */
 static bool sio_has_same_sections(const SioCheckpoint *checkpoint, const SioNode *node)
 {
     SioWriter description = {0};
@@ -155,7 +155,7 @@ SIO_API void sio_takeover_begin(SioTakeover *takeover, SioNode *node, const SioE
 static bool sio_restore_from(SioComponent *component, SioSnapshot *snapshot, SioReader state)
 {
     snapshot->reader = state;
-    if (state.next == state.end) /* `sio move` leaves some parts as they start. */
+    if (state.next == state.end) /* `sio move` leaves some components as they start. */
         return true;
     component->kind->keep(component, snapshot);
     return !sio_get_failed(&snapshot->reader) && snapshot->reader.next == snapshot->reader.end;

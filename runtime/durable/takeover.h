@@ -1,5 +1,5 @@
-/* How a node takes over the checkpoint in its folder: it reads it, finds which section is for which of its components,
- * and refuses if that would do what the user has not asked for. The node's state (state.h) owns this. */
+/* Restores a node from the checkpoint in its folder: reads it, matches its sections to the node's components, and
+ * refuses an upgrade that the user has not agreed to. The node's SioState (state.h) owns this. */
 #pragma once
 
 #include "runtime/durable/checkpoint.h"
@@ -14,10 +14,10 @@ typedef struct {
     bool needs_rewrite; /* No record can be added to its file. */
 } SioTakeover;
 
-/* Sets what each part knows after SIO_STEP_OPEN_INPUT, or stops the node. `options` are those of --state. */
+/* Sets `resumes`, `kept_as` and the like on each component, or stops the node. `options` are those of --state. */
 SIO_API void sio_takeover_begin(SioTakeover *takeover, SioNode *node, const SioEndpoint *options);
 
-/* Gives each part its state, and frees all but the checkpoint's file. False if one is damaged. */
+/* Gives each component its state, and frees all but the checkpoint's file. False if one is damaged. */
 SIO_API bool sio_takeover_restore(SioTakeover *takeover, SioNode *node, SioSnapshot *snapshot);
 
 SIO_API void sio_takeover_release(SioTakeover *takeover);

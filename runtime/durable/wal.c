@@ -1,6 +1,9 @@
-/* Two files take turns, and each is emptied when a checkpoint covers it. So unless they are synced, entries seldom live
- * long enough to reach the flash. Serial numbers only grow, so they tell which entries a checkpoint covers; and each
- * entry names the one before it, which shows any gap between the files. */
+/* The log alternates between two files, and each is emptied once a checkpoint covers it. So unless they are synced,
+ * entries seldom live long enough to reach the flash.
+ *
+ * Serial numbers only grow, so they tell which entries a checkpoint covers. Each entry names the one before it, which
+ * reveals any gap between the files. While any entry is queued, new input queues behind it, so the source always gets
+ * its input in order. */
 #include "runtime/durable/wal.h"
 
 #include "runtime/core/arithmetic.h"
@@ -22,11 +25,11 @@
 
 enum { SIO_WAL_HELPING = 64 * 1024, SIO_LONG_JOURNAL = 64 << 20, SIO_MOST_WAITING = 1 << 30, SIO_SPARE_ROOM = 4 << 20 };
 
-#define SIO_BRIEF_HOLD_UP (100 * SIO_MILLISECOND) /* The kernel's buffers last for that long. */
+#define SIO_BRIEF_HOLD_UP (100 * SIO_MILLISECOND) /* The kernel's buffers absorb backpressure for this long. */
 #define SIO_SYNC_GRACE (500 * SIO_MILLISECOND)
 
 struct SioWal {
-    SioComponent component; /* Its descriptor says that a sync is over. */
+    SioComponent component; /* Its descriptor becomes readable when a sync is over. */
     SioInput *source;
     SioConnection *connection; /* Or NULL. */
     const SioMessageHandler *handler;
@@ -34,7 +37,7 @@ struct SioWal {
     int64_t previous;   /* The number of the last entry that is in the files, or has been given. */
     int64_t saved;      /* What had been given at the latest checkpoint. */
     int64_t sync_at;    /* Unless a checkpoint comes first. */
-    int64_t flowing_at; /* When the source was last seen not to be held up. */
+    int64_t flowing_at; /* When the source was last seen without backpressure. */
     SioWalFile files[2];
     int current;  /* The other is the older. */
     bool is_kept; /* In the folder of --state. Otherwise the files are temporary, and made when they are needed. */
@@ -149,7 +152,7 @@ static void sio_wal_turn(SioComponent *component)
     }
 }
 
-/* Waiting */
+/* Replaying queued entries */
 
 static void sio_wal_give(SioWal *wal, const SioEntry *entry)
 {
@@ -171,7 +174,7 @@ static void sio_wal_give(SioWal *wal, const SioEntry *entry)
         sio_node_warn(node, "that input was from the journal; to give it up, delete the files journal-* of --state");
 }
 
-/* As much as one read would give, so that whatever is full can say so in time. */
+/* Replays only about one read's worth, so that backpressure can take effect in time. */
 static void sio_wal_give_some(SioWal *wal)
 {
     SioWalFile *file = &wal->files[!wal->current];
@@ -256,7 +259,7 @@ static void sio_wal_act(SioComponent *component, bool is_ready)
 
 /* Starting and stopping */
 
-/* What the connection and the node's clock would know of an entry, if the checkpoint had come after it. */
+/* Brings the connection and the node's clock up to date with an entry that came after the checkpoint. */
 static void sio_wal_recall(SioWal *wal, const SioEntry *entry)
 {
     SioNode *node = wal->component.node;
@@ -287,7 +290,7 @@ SIO_API unsigned char sio_wal_last_byte(const SioWal *wal)
     return wal->last_byte;
 }
 
-/* Returns whether all of it is sound, and follows on from what came before. The rest is cut off. */
+/* Returns whether the whole file is valid, and follows on from what came before. Anything else is truncated. */
 static bool sio_wal_load_file(SioWal *wal, SioWalFile *file)
 {
     int64_t sound = 0, size = file->size;
@@ -331,7 +334,7 @@ SIO_API void sio_wal_load(SioWal *wal)
     sio_wal_count_waiting(wal);
 }
 
-/* Until it is loaded, what a file holds counts as given, and so goes at the first checkpoint. */
+/* Until a file is loaded, its entries count as given, so the first checkpoint empties it. */
 static void sio_wal_open(SioComponent *component)
 {
     SioWal *wal = (SioWal *)component;

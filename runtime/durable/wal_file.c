@@ -28,7 +28,7 @@ SIO_API bool sio_wal_file_append(SioWalFile *file, const SioEntry *entry, SioWri
     size_t size = scratch->size - SIO_ENTRY_HEADER_SIZE;
     uint64_t header[] = {size, sio_checksum(SIO_WAL_VERSION, scratch->start + SIO_ENTRY_HEADER_SIZE, size)};
     memcpy(scratch->start, header, sizeof header);
-    errno = ENOSPC; /* What a short write means. */
+    errno = ENOSPC; /* A short write sets no errno. */
     if (pwrite(file->descriptor, scratch->start, scratch->size, file->size) != (ssize_t)scratch->size)
         return false;
     file->size += (int64_t)scratch->size;

@@ -1,4 +1,4 @@
-/* One file of a journal: entries that are appended, and read back in order. The journal owns it. */
+/* One file of a write-ahead log: entries that are appended, and read back in order. The SioWal owns it. */
 #pragma once
 
 #include "runtime/io/connector.h"
@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     int descriptor;
     int64_t size, last_serial;
-    int64_t next; /* Where the first entry that the source has not had is. */
+    int64_t next; /* The offset of the first entry not yet given to the source. */
     bool is_dirty, is_syncing;
     SioWriter window; /* The bytes from `window_at` on. */
     int64_t window_at;

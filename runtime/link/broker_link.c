@@ -42,7 +42,7 @@ struct SioTunnel {
     const char *shared_names[2]; /* Or NULL. */
     int32_t partition;
     bool is_from_fleet;
-    SioWriter reply_topic; /* For the message in hand. */
+    SioWriter reply_topic; /* For the current message. */
     SioStream *streams;
     size_t stream_count;
     uint64_t last_id;
@@ -189,7 +189,7 @@ static bool sio_tunnel_pump(SioTunnel *tunnel, SioStream *stream)
     return true;
 }
 
-/* It keeps the node only for its last words, and not for long. */
+/* It keeps the node running only briefly, to send its last messages. */
 static void sio_tunnel_prepare(SioComponent *component)
 {
     SioTunnel *tunnel = (SioTunnel *)component;

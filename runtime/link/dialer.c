@@ -30,8 +30,8 @@ SIO_API void sio_dialer_hang_up(SioDialer *dialer)
     dialer->replies.size = 0;
 }
 
-/* The longer the outage has lasted, the longer it rests, with some jitter so that many devices do not dial in step.
- * A short outage is not worth a message. */
+/* The backoff grows with the length of the outage, with some jitter so that many devices do not dial in step. A short
+ * outage is not worth a message. */
 SIO_API void sio_dialer_rest(SioDialer *dialer, const char *reason)
 {
     SioComponent *component = &dialer->component;

@@ -14,7 +14,7 @@ SIO_API SioEra *sio_eras_last(SioEra *eras)
     return eras;
 }
 
-/* An era without events gives its place to the next. */
+/* An era without events is replaced by the next. */
 SIO_API void sio_eras_go_on(SioEra **eras, uint64_t first, uint64_t limit, SioSlice description, int64_t run)
 {
     SioEra *era = sio_eras_last(*eras);

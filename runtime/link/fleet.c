@@ -1,5 +1,8 @@
-/* Each device has a receiver of its own, which is no part of the node: the fleet takes its steps for it. To the loop
- * the fleet is one epoll set, so a turn costs what the devices that have spoken cost, however many are silent. */
+/* Each device has an ordinary receiver, which is not among the node's components: the fleet runs its steps. The loop
+ * sees the fleet as one epoll set, so the cost of a turn depends only on the devices that have sent something.
+ *
+ * Deadlines are handled in rounds over all the devices, at most once in SIO_ROUND_INTERVAL. A device is never removed,
+ * and `open_count` is always the number whose streams have not ended. */
 #include "runtime/link/fleet.h"
 
 #include "runtime/core/text.h"
@@ -30,9 +33,9 @@ struct SioFleet {
     size_t count, capacity;
     size_t size, open_count; /* How many it should have; and how many have not ended their streams. */
     SioSlice tag;
-    const SioInput *speaker; /* The receiver whose value is in hand, or NULL. */
+    const SioInput *speaker; /* The receiver of the current value, or NULL. */
     int64_t round_at, end_at;
-    int64_t former[SIO_METRIC_COUNT]; /* The counts of runs that others have replaced. */
+    int64_t former[SIO_METRIC_COUNT]; /* The metrics of runs that have been replaced. */
 };
 
 SIO_API SioInput *sio_fleet_input(SioFleet *fleet)
@@ -98,7 +101,7 @@ static void sio_device_end_run(SioDevice *device)
     free(device->receiver);
 }
 
-/* Passes on what is due, and sees that a round comes in time for the rest. */
+/* Runs the device's SIO_STEP_PREPARE, and schedules a round in time for its deadline. */
 static void sio_device_tend(const SioDevice *device)
 {
     SioFleet *fleet = device->fleet;
@@ -109,7 +112,7 @@ static void sio_device_tend(const SioDevice *device)
     component->deadline = due < component->deadline ? due : component->deadline;
 }
 
-/* Finding them */
+/* Finding devices */
 
 /* Where the device of that name is, or would go. */
 static size_t sio_fleet_place(const SioFleet *fleet, SioSlice id)
@@ -215,7 +218,7 @@ static void sio_fleet_read(SioFleet *fleet)
     }
 }
 
-/* It hangs up on the devices that have more to say. */
+/* Ends the fleet's stream, and disconnects the devices whose streams have not ended. */
 static void sio_fleet_end(SioFleet *fleet)
 {
     sio_input_end(&fleet->inlet.input, false, 0);
@@ -256,7 +259,7 @@ static void sio_fleet_act(SioComponent *component, bool is_ready)
         sio_fleet_go_round((SioFleet *)component);
 }
 
-/* A device that is away is silent, so the fleet is in contact whenever it keeps up with those that are there. */
+/* A disconnected device counts as silent, so the fleet is in contact whenever it keeps up with the connected ones. */
 static void sio_fleet_prepare(SioComponent *component)
 {
     sio_input_note_contact(component->input, true, component->node->now);

@@ -16,5 +16,5 @@ SIO_API SioInput *sio_fleet_input(SioFleet *fleet);
 /* As sio_sender_describe. */
 SIO_API void sio_fleet_describe(SioFleet *fleet, const char *stream, SioSecurity *security, bool is_exposed);
 
-/* The instance that sent the value in hand. It holds no count, and lasts as long as the node. */
+/* The instance name of the device that sent the current value. It is borrowed, and lasts as long as the node. */
 SIO_API SioSlice sio_fleet_tag(const SioFleet *fleet);

@@ -1,5 +1,5 @@
-/* What a sender says first, and whether the stream that it describes is one that a receiver can take. docs/nodes.md
- * gives the bytes. */
+/* The handshake of a link: the hello that a sender opens with, and the verdict on whether a receiver can take the
+ * stream that it describes. docs/nodes.md gives the bytes. The caller owns all buffers. */
 #pragma once
 
 #include "runtime/node/origin.h"
@@ -9,12 +9,13 @@ enum {
     SIO_HELLO_MAGIC = 0x3F6F6973, /* "sio?" */
     SIO_LINK_VERSION = 3,
     SIO_NAME_SIZE = 32,
-    SIO_SHORT_HELLO_SIZE = 40 + SIO_NAME_SIZE, /* What every version has, and so is enough to refuse another by name. */
+    SIO_SHORT_HELLO_SIZE = 40 + SIO_NAME_SIZE, /* Common to all versions, so a refusal can name the peer. */
     SIO_HELLO_SIZE = SIO_SHORT_HELLO_SIZE + 32,
     SIO_LONGEST_DESCRIPTION = 1 << 20,
 };
 
-/* In a hello or a reply. A sender that SIO_GOES_ON keeps state, and takes up its input wherever that has got to. */
+/* The flags of a hello or a reply. A sender with SIO_GOES_ON keeps state, and resumes its input wherever that now
+ * is. */
 enum { SIO_KEEPS_STATE = 1, SIO_MAY_DROP = 2, SIO_NAMES_DEVICE = 4, SIO_EXPECTS_KEYS = 8, SIO_GOES_ON = 16 };
 
 /* Its text is borrowed. */
@@ -41,7 +42,7 @@ typedef enum {
     SIO_OTHER_DEVICE,
     SIO_FLEET_HAS_ENDED,
     SIO_STOPPING, /* The caller is to try again, as in an outage. */
-    SIO_HAS_ERA,  /* It has had all of that era, so the caller is to go on to the next. */
+    SIO_HAS_ERA,  /* The receiver has all of that era, so the caller is to go on to the next. */
     SIO_OTHER_MEANING,
     SIO_OTHER_CUT,
     SIO_LACKS_KEYS

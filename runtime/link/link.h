@@ -1,4 +1,5 @@
-/* What the two ends of a channel agree on, and their sockets. docs/nodes.md describes the protocol. */
+/* What both ends of a channel share: the protocol's constants, and socket helpers. docs/nodes.md describes the
+ * protocol. Each end owns its socket and its session. */
 #pragma once
 
 #include "runtime/link/hello.h"
@@ -10,13 +11,13 @@ enum {
     SIO_REPLY_SIZE = 16,
     SIO_ACKNOWLEDGEMENT_SIZE = 8,
     SIO_LARGEST_FRAME = 1 << 28,
-    SIO_STATE_WINDOW = 16 << 20, /* How much a sender holds for a receiver that acknowledges only at checkpoints. */
+    SIO_STATE_WINDOW = 16 << 20, /* How much a sender buffers for a receiver that acknowledges at checkpoints. */
 };
 
 #define SIO_GREETING_TIME (10 * SIO_SECOND)
 #define SIO_HEARTBEAT (4 * SIO_SECOND)
-#define SIO_LAST_CALL (3 * SIO_SECOND) /* For senders that have had the same signal to end their streams. */
-#define SIO_SILENCE (13 * SIO_SECOND)  /* After which a peer is taken to have gone. */
+#define SIO_LAST_CALL (3 * SIO_SECOND) /* Grace for senders that got the same signal to end their streams. */
+#define SIO_SILENCE (13 * SIO_SECOND)  /* A peer that is silent for this long has gone. */
 
 /* A record's low two bits are the unit of a timed value's step, or else say that the other bits are its kind. */
 enum { SIO_STEP_MS, SIO_STEP_US, SIO_STEP_NS, SIO_OTHER_RECORD };
@@ -42,24 +43,24 @@ typedef struct SioSession {
     bool (*is_with)(struct SioSession *session, const char *peer); /* Whether the caller has proved to be that node. */
     void (*end)(struct SioSession *session);
     const char *problem; /* Why it failed, or NULL. */
-    bool is_behind;      /* It holds bytes that the socket would not take; sending, even nothing, pushes them on. */
+    bool is_behind;      /* It has buffered bytes that the socket would not take. Any send, even of nothing, retries. */
 } SioSession;
 
-/* What makes sessions (tls.h). `peer` is NULL for the end that listens. */
+/* The factory of sessions (tls.h). `peer` is NULL for the end that listens. */
 typedef struct SioSecurity {
     SioComponent component;
     SioSession *(*begin)(struct SioSecurity *security, int descriptor, const char *peer);
     void (*require)(struct SioSecurity *security, const char *peer); /* Stops the node if it has no key for it. */
 } SioSecurity;
 
-/* What each end has. */
+/* The security of a channel, at either end. */
 typedef struct {
-    SioSecurity *security; /* NULL if it is plain, */
-    bool is_exposed;       /* and then whether it may leave this machine. */
+    SioSecurity *security; /* NULL if it is not encrypted. */
+    bool is_exposed;       /* It may leave this machine even if it is not encrypted. */
     SioSession *session;   /* Of the present connection, or NULL. */
 } SioChannel;
 
-/* Expands a part's binding into `expanded`, and checks that it is HOST:PORT, unless it starts with `exception`. */
+/* Expands a component's binding into `expanded`, and checks that it is HOST:PORT, unless it starts with `exception`. */
 SIO_API void sio_link_configure(const SioComponent *component, SioWriter *expanded, const char *exception);
 
 /* These give a socket that never blocks, and that the caller closes. They return NULL, or what went wrong. */
@@ -79,8 +80,8 @@ SIO_API const char *sio_link_problem(const SioSession *session);
 
 SIO_API void sio_link_close(SioComponent *component, SioSession **session);
 
-/* Stops the node, whose part has an address beyond loopback for a link that is neither secure nor exposed. */
+/* Stops the node, whose component has an address beyond loopback for a link that is neither secure nor exposed. */
 SIO_API void sio_link_refuse_exposure(const SioComponent *component);
 
-/* In place of what the writer holds. */
+/* Replaces the writer's contents with a reply to a hello. */
 SIO_API void sio_put_reply(SioWriter *reply, SioVerdict verdict, uint64_t flags, uint64_t event_count);

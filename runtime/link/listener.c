@@ -13,7 +13,7 @@
 enum { SIO_MOST_STREAMS = 1024 }; /* Between two nodes. */
 enum { SIO_GREETERS = 16, SIO_TLS_HANDSHAKE = 22 /* The first byte from a caller that speaks TLS. */ };
 
-#define SIO_LEAST_GREETING_TIME (500 * SIO_MILLISECOND) /* What a silent caller still gets when others are waiting. */
+#define SIO_LEAST_GREETING_TIME (500 * SIO_MILLISECOND) /* A silent caller's time when others are waiting. */
 
 typedef struct {
     SioComponent component;

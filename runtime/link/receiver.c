@@ -1,8 +1,10 @@
-/* A sender may go back, after a break or a restart of either end, and need not cut its frames in the same places. So
- * events are passed over by their numbers until the first that is new.
+/* Delivery is exactly once, by event numbers. After a break or a restart of either end a sender may resend, and need
+ * not cut its frames in the same places. So each event numbered below `event_count` is decoded and discarded.
  *
- * A batch must arrive whole, so if either end has lost its place, that is an error. A live stream goes on: when its
- * sender stops, that is an outage, and each start of the sender begins a new run of the same stream (era.h). */
+ * Only `safe_count` is ever acknowledged. With --state, that is the count in the last checkpoint on disk.
+ *
+ * A batch must arrive whole, so it is an error if either end has lost its place. A live stream goes on: when its sender
+ * stops, that is an outage, and each start of the sender begins a new run of the same stream (era.h). */
 #include "runtime/link/receiver.h"
 
 #include "runtime/node/fatal_rows.h"
@@ -30,16 +32,16 @@ struct SioReceiver {
     SioOnTick *on_tick;
     SioWriter received, replies;
     uint64_t event_count, saved_count, safe_count, acknowledged_count;
-    uint64_t position; /* The number of the event in hand. */
+    uint64_t position; /* The number of the current event. */
     uint64_t name_of_event[2];
     size_t unacknowledged; /* Bytes. */
     int64_t run, dropped;
-    uint64_t era_end, recounted;          /* The last is how far `event_count` has been set back. */
+    uint64_t era_end, recounted;          /* `recounted` is how far `event_count` has been set back. */
     SioFormerRun former[SIO_FORMER_RUNS]; /* The latest first. A sender that is restored from a copy may offer one. */
     SioSchema *sent, *wanted;             /* NULL unless the sender's program has another type. */
     SioWriter schemas, converted;
     int64_t end_at;                        /* When it ends the stream itself, since this node is stopping; or 0. */
-    bool is_pausing, is_paused, has_clock; /* The clock is that of the end that the pause stood for. */
+    bool is_pausing, is_paused, has_clock; /* The clock is that of the end record that followed the pause. */
     int64_t clock;
     int64_t acknowledged_at, heard_at, linger;
     bool may_drop, has_heard_goodbye;
@@ -106,7 +108,7 @@ static void sio_receive_event(SioReceiver *receiver, SioReader *reader, SioRecor
     receiver->position += !sio_get_failed(reader);
 }
 
-/* News of the stream's source, which comes between its events. */
+/* Handles a control record about the stream's source. These come between events, and are not numbered. */
 static void sio_receive_news(SioReceiver *receiver, SioReader *reader, uint64_t code)
 {
     SioInput *input = &receiver->inlet.input;
@@ -145,7 +147,7 @@ static SIO_NOINLINE void sio_receive_other(SioReceiver *receiver, SioReader *rea
         input->on_silence(input->context, *time);
 }
 
-/* The run and the number of the event in hand stand for it in the list of fatal rows. */
+/* In the list of fatal rows, an event is identified by its run and its number. */
 static SioInputRow sio_receiver_row_in_hand(const SioInput *input)
 {
     SioReceiver *receiver = (SioReceiver *)input;
@@ -167,7 +169,7 @@ static bool sio_receiver_skips_fatal_event(SioReceiver *receiver)
     return true;
 }
 
-/* Returns whether they were sound. Those before a fault count, and are passed over when they come again. */
+/* Returns whether the records were valid. Those before a fault still count, and are skipped when they are resent. */
 static bool sio_receive_records(SioReceiver *receiver, SioReader reader, SioFrame frame)
 {
     static const uint64_t units[] = {[SIO_STEP_MS] = 1000000, [SIO_STEP_US] = 1000, [SIO_STEP_NS] = 1};
@@ -278,7 +280,7 @@ static void sio_receiver_read(SioReceiver *receiver)
 
 /* Acknowledgements */
 
-/* An acknowledgement that says nothing new is the heartbeat. */
+/* An acknowledgement that repeats the last count serves as the heartbeat. */
 static int64_t sio_acknowledgement_due(const SioReceiver *receiver)
 {
     const SioInput *input = &receiver->inlet.input;
@@ -328,7 +330,7 @@ static void sio_receiver_end_early(SioReceiver *receiver)
                   receiver->is_paused ? receiver->clock : input->watermark);
 }
 
-/* Nobody could send a live event again, so without a checkpoint it is safe only once the sinks have written it. */
+/* A live event cannot be produced again, so without checkpoints it is acknowledged only once the sinks have flushed. */
 static void sio_receiver_note_safety(SioReceiver *receiver)
 {
     const SioInput *input = &receiver->inlet.input;
@@ -397,7 +399,7 @@ static void sio_receiver_note_restart(const SioReceiver *receiver, const SioHell
                   hello->first > 0 ? "from an earlier state" : "without its state");
 }
 
-/* Only a run that follows on from the last is any good for a batch, unless it is one device's share of that. */
+/* A batch accepts a new run only if it follows on from the last, unless the stream is from one device of a fleet. */
 static SioVerdict sio_receiver_change_run(SioReceiver *receiver, const SioHello *hello, bool is_live)
 {
     const SioInput *input = &receiver->inlet.input;
@@ -468,7 +470,7 @@ static void sio_receiver_take_schemas(SioReceiver *receiver, const SioCall *call
 }
 
 /* The new connection replaces any old one, whose break may not have been noticed here. What a spool drops depends on
- * timing, as do the marks of a live stream. */
+ * timing, as do the watermarks of a live stream. */
 static SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioCall *call)
 {
     SioReceiver *receiver = (SioReceiver *)inlet;

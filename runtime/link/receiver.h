@@ -3,7 +3,7 @@
  *     Value value = get it from the reader;
  *     if (sio_get_unwanted(reader)) release(value); else emit(value);
  *
- * Marks, silences, jumps and the end come through the callbacks of sio_receiver_input(). */
+ * Watermarks, silences, jumps and the end come through the callbacks of sio_receiver_input(). */
 #pragma once
 
 #include "runtime/link/listener.h"
@@ -17,10 +17,10 @@ SIO_API SioReceiver *sio_receiver_create(SioListener *listener, const char *peer
                                          SioOnValue *on_value, SioOnTick *on_tick, void *context);
 SIO_API SioInput *sio_receiver_input(SioReceiver *receiver);
 
-/* For a fleet: one that neither the node nor the listener knows of. The caller takes its steps, and frees it. */
+/* For a fleet: a receiver that neither the node nor the listener knows of. The caller runs its steps, and frees it. */
 SIO_API SioInlet *sio_receiver_create_apart(SioNode *node, const char *peer, SioOnValue *on_value, void *context);
 
-/* For one that takes the place of another, whose senders may yet call again. */
+/* Passes on the former runs of a receiver that is being replaced, since their senders may still connect again. */
 SIO_API void sio_receiver_succeed(SioInlet *inlet, const SioInlet *predecessor);
 
 /* Whether its sender has stopped in good order, for now or for good. */

@@ -1,5 +1,5 @@
-/* The frames that a sender holds, as one run of bytes whose offsets only grow. Those before `base` are in a spool, if
- * the channel has one, and the others in memory. The sender owns it. */
+/* A sender's backlog of frames, as one run of bytes whose offsets only grow. Bytes before `base` are in the spool, if
+ * the channel has one, and the others are in memory. The sender owns it. */
 #pragma once
 
 #include "runtime/node/checkpointing.h"
@@ -15,7 +15,7 @@ typedef struct {
     SioOverflow *overflow; /* Or NULL. */
 } SioSendBuffer;
 
-/* What a backlog knows of a spool. */
+/* The interface through which a send buffer uses its spool. */
 struct SioOverflow {
     SioComponent component;
     size_t (*take)(SioOverflow *overflow, const char *bytes, size_t size); /* Returns how many it had room for. */
@@ -24,7 +24,7 @@ struct SioOverflow {
 };
 
 typedef struct {
-    uint64_t size, count, before; /* Of its records; of the events among them; and of the events before them. */
+    uint64_t size, count, before; /* The bytes of its records; its events; and the events before it. */
 } SioFrame;
 
 SIO_INLINE uint64_t sio_send_buffer_end(const SioSendBuffer *backlog)

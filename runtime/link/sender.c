@@ -4,8 +4,11 @@
  *
  * After a break, the receiver says how many events it has, and sending starts again from the head.
  *
- * Marks and other news ride at the end of a frame. When every event has been sent, they go in a frame of their own that
- * is not kept, so an idle link changes nothing that a checkpoint holds. */
+ * A frame is kept until all of its events are acknowledged, unless a full spool drops it. When too much is kept, frames
+ * spill to the spool, and failing that the inputs that feed the sender get backpressure.
+ *
+ * Watermarks and other control records (`news`) are appended to a frame when it is sealed. When every event has been
+ * sent, they go in a frame of their own that is not kept, so an idle link changes nothing that a checkpoint holds. */
 #include "runtime/link/sender.h"
 
 #include "runtime/core/arithmetic.h"
@@ -21,21 +24,21 @@ enum { SIO_FULL_FRAME = 32 * 1024, SIO_HIGH_BACKLOG = 256 * 1024 };
 #define SIO_CONTACT_INTERVAL SIO_SECOND
 
 struct SioSender {
-    SioDialer dialer; /* Its part counts events as `written`, and those that are acknowledged as `delivered`. */
+    SioDialer dialer; /* Its component counts events as `written`, and acknowledged ones as `delivered`. */
     SioSendBuffer backlog;
     SioEra *eras;          /* The first is the one that is being sent. */
     SioWriter description; /* Of its stream in this program. */
     uint64_t sent, sealed;
-    uint64_t saved_head, safe_head; /* Like the next two, for the head of the backlog. */
+    uint64_t saved_head, safe_head; /* As the next two, but for the head of the backlog. */
     uint64_t saved, safe;           /* Where `sealed` was at the latest checkpoint, and at the one on disk. */
-    uint64_t saved_progress;        /* The sum of its two counts at the latest checkpoint. */
+    uint64_t saved_progress;        /* `written` plus `delivered`, at the latest checkpoint. */
     uint64_t frame_limit;           /* The end of the backlog at which the open frame is full; 0 if none is open. */
     uint64_t window;                /* How much it may hold in memory. */
     int64_t time;                   /* Of the last timed record in the open frame. */
     uint64_t sealed_count, probe_count;
-    int64_t probed_at; /* When it had been given `probe_count` events, the last of which is unacknowledged. */
+    int64_t probed_at;                          /* For the lag metric: when event `probe_count` was queued. */
     int64_t watermark, sent_watermark, silence; /* INT64_MIN for none. */
-    SioWriter news;                             /* What is left to send of a frame without events. */
+    SioWriter news;                             /* What is left to send of a control-only frame. */
     bool tells_of_contact, has_told_of_awaited;
     int64_t told_contact, told_contact_at;
     const SioInput *partitioned; /* Or NULL. */
@@ -267,7 +270,7 @@ static void sio_take_reply(SioSender *sender, SioReader *reply)
     sender->window = flags & SIO_KEEPS_STATE ? SIO_STATE_WINDOW : SIO_HIGH_BACKLOG;
     sender->dialer.hello.flags &= ~(uint64_t)SIO_EXPECTS_KEYS;
     sender->news.size = 0;
-    sender->sent_watermark = INT64_MIN; /* Marks are not acknowledged, so the last may have been lost. */
+    sender->sent_watermark = INT64_MIN; /* Watermarks are not acknowledged, so the last may have been lost. */
     sio_take_acknowledgement(sender, sio_get_fixed(reply, 8), sender->sealed);
 }
 
@@ -286,9 +289,9 @@ static void sio_sender_act(SioComponent *component, bool is_ready)
         sio_writer_drop_front(replies, (size_t)(reader.next - replies->start));
 }
 
-/* Sending, and holding back */
+/* Sending, and backpressure */
 
-/* When the open frame, or news alone, should go. */
+/* When the open frame, or a frame of control records alone, is due to be sent. */
 static int64_t sio_sender_due(const SioSender *sender)
 {
     const SioNode *node = sender->dialer.component.node;
@@ -313,7 +316,7 @@ static bool sio_sender_awaits_origin(const SioSender *sender)
            !sio_feeders_have_ended(&sender->feeders);
 }
 
-/* How far it may send: see state.h. */
+/* The offset up to which it may send. A node that is not deterministic sends only what is checkpointed (state.h). */
 static uint64_t sio_sender_limit(const SioSender *sender)
 {
     const SioNode *node = sender->dialer.component.node;
@@ -356,7 +359,7 @@ static void sio_sender_send(SioSender *sender)
     component->deadline = due < sender->dialer.heard_at + SIO_SILENCE ? due : sender->dialer.heard_at + SIO_SILENCE;
 }
 
-/* It drops an eighth at a time, since the room is free only after a checkpoint. The newest frame stays. */
+/* It drops an eighth at a time, since the room is freed only after a checkpoint. The newest frame stays. */
 static void sio_drop_oldest(SioSender *sender, uint64_t most)
 {
     SioSendBuffer *backlog = &sender->backlog;
@@ -411,7 +414,8 @@ static bool sio_sender_has_delivered(const SioSender *sender)
     return sender->has_ended && sender->backlog.head == sender->sealed;
 }
 
-/* From here, a receiver that has finished looks like one that is down and still needs the events. So it must wait. */
+/* A sender cannot tell a receiver that has finished from one that is down and still needs the events, so it must
+ * wait. */
 static void sio_sender_advise(SioSender *sender)
 {
     sender->has_advised = true;
@@ -421,7 +425,7 @@ static void sio_sender_advise(SioSender *sender)
                   sender->dialer.component.name);
 }
 
-/* The hello tells of the origin, so it is said again when the links upstream have made that known. */
+/* The hello carries the origin, so the sender reconnects when that changes, as when an upstream link first connects. */
 static void sio_sender_follow_origin(SioSender *sender)
 {
     SioOrigin origin = sio_feeders_origin(&sender->feeders), told = sender->dialer.hello.origin;
@@ -432,8 +436,8 @@ static void sio_sender_follow_origin(SioSender *sender)
     }
 }
 
-/* It goes on to the next era only once a checkpoint says that this one is over, or a restart could bring back one that
- * the receiver has forgotten. */
+/* It moves to the next era only once a checkpoint records that this one is over. Otherwise a restart could bring back
+ * an era that the receiver has forgotten. */
 static void sio_sender_follow_era(SioSender *sender)
 {
     SioHello *hello = &sender->dialer.hello;
@@ -454,7 +458,8 @@ static void sio_sender_follow_era(SioSender *sender)
     hello->description = sio_writer_text(&sender->eras->description);
 }
 
-/* With state it says goodbye only once that is on disk, or it could restart and wait for a receiver that has gone. */
+/* With --state it says goodbye only once the delivery is checkpointed. Otherwise it could restart, and wait for a
+ * receiver that has gone. */
 static void sio_sender_prepare(SioComponent *component)
 {
     SioSender *sender = (SioSender *)component;
@@ -558,7 +563,7 @@ static void sio_sender_drop_old_eras(SioSender *sender)
     sender->dialer.hello.flags |= SIO_MAY_DROP;
 }
 
-/* Before the node makes any event. A link that is new may be for a stream that has ended. */
+/* Runs before the node produces any event. A link that an upgrade has added may be for a stream that has ended. */
 static void sio_sender_resume(SioComponent *component)
 {
     SioSender *sender = (SioSender *)component;

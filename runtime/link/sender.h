@@ -22,11 +22,12 @@ SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier)
 /* For its spool. */
 SIO_API SioSendBuffer *sio_sender_backlog(SioSender *sender);
 
-/* That input is not read while this channel's backlog is high. Call it for each input upstream on this node. */
+/* That input gets backpressure while this channel's backlog is high. Call it for each input upstream on this node. */
 SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input);
 
-/* For a stream that is given times from its values, or is merged, further on: has it say when its inputs are in contact
- * with their sources. If each value comes of the row that its one input has in hand, it also gives the partitions. */
+/* For a stream that is given event times or is merged downstream: has the sender report when its inputs are in contact
+ * with their sources. If it `is_direct`, each value derives from the current row of its one input, and partitions are
+ * reported too. */
 SIO_API void sio_sender_tell_of_source(SioSender *sender, bool is_direct);
 
 /* Starts an event. Put its value to the writer straight away; nothing need be called after that. */

@@ -1,5 +1,7 @@
-/* The file is a ring of pages, each with a checksum. A page is written once, whole, and its place is not used again
- * while a checkpoint counts on it. The last page ends at the backlog's base, so pages are found by counting back. */
+/* The file is a ring of pages. A page is written once, whole, and its slot is not reused while the checkpoint on disk
+ * needs it. Each checksum covers the page's number too, so a stale page is detected.
+ *
+ * The last page ends at the send buffer's `base`, so the page for an offset is found by counting back from `next`. */
 #include "runtime/link/spool.h"
 
 #include "runtime/core/checksum.h"
@@ -20,8 +22,8 @@ typedef struct {
     int file;
     uint64_t capacity, wanted_capacity; /* In pages. They differ until pages from before a change have gone. */
     uint64_t next;                      /* The number of the next page to write. */
-    uint64_t saved_first, safe_first;   /* Of the first that the latest checkpoint needs, and the one on disk. */
-    uint64_t cached;                    /* One more than that of the page in `page`, or 0. */
+    uint64_t saved_first, safe_first;   /* The first page needed by the latest checkpoint, and by the one on disk. */
+    uint64_t cached;                    /* One more than the number of the page in `page`, or 0. */
     bool has_pages, is_dirty;
     char page[SIO_PAGE_SIZE];
 } SioSpool;
@@ -64,7 +66,7 @@ static bool sio_spool_write(SioSpool *spool, const char *bytes)
     memcpy(spool->page + SIO_PAGE_LOAD, &checksum, sizeof checksum);
     spool->cached = 0;
     spool->has_pages = spool->is_dirty = true;
-    errno = ENOSPC; /* What a short write means. */
+    errno = ENOSPC; /* A short write sets no errno. */
     if (pwrite(spool->file, spool->page, SIO_PAGE_SIZE, sio_spool_place(spool, spool->next)) != SIO_PAGE_SIZE) {
         sio_spool_fail(spool, "write to", strerror(errno));
         return false;
@@ -103,7 +105,7 @@ static SioSlice sio_spool_read(SioOverflow *overflow, uint64_t offset)
     return sio_slice_literal(spool->page + skipped, (int64_t)(SIO_PAGE_LOAD - skipped));
 }
 
-/* An empty spool gives its room back. */
+/* Truncates the file once the spool is empty. */
 static void sio_spool_prepare(SioComponent *component)
 {
     SioSpool *spool = (SioSpool *)component;

@@ -4,5 +4,6 @@
 
 #include "runtime/link/sender.h"
 
-/* `size` is the most that the file may take. When it is full, the sender's inputs wait unless it `drops_oldest`. */
+/* `size` is the most that the file may take. When it is full, the sender's inputs get backpressure unless it
+ * `drops_oldest`. */
 SIO_API void sio_spool_create(SioSender *sender, int64_t size, bool drops_oldest);

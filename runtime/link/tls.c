@@ -73,7 +73,7 @@ static const char *sio_tls_read_file(SioTls *tls)
     fclose(file);
     sio_tls_unwrap(&tls->file);
     sio_write_byte(&tls->file, '\0');
-    static const char mark[] = "#sio-keys "; /* A file without one is of version 1. */
+    static const char mark[] = "#sio-keys "; /* A file without this line is of version 1. */
     bool is_marked = strncmp(tls->file.start, mark, strlen(mark)) == 0;
     return is_marked && strtol(tls->file.start + strlen(mark), NULL, 10) != 1 ? "a newer sio wrote it" : NULL;
 }

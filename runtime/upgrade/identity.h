@@ -8,7 +8,7 @@
 
 /* A hash is in hexadecimal. A set is of words, each followed by a space. */
 #define SIO_TRAITS(TRAIT)                                                                                              \
-    TRAIT(ROLE, "role")         /* Of a part: "operator", "source", "sender" and so on. */                             \
+    TRAIT(ROLE, "role")         /* Of a component: "operator", "source", "sender" and so on. */                        \
     TRAIT(NAME, "name")         /* For a link, that of the peer. */                                                    \
     TRAIT(STREAM, "stream")     /* The name of what a link carries. */                                                 \
     TRAIT(SHAPE, "shape")       /* A hash of its type; of the node, a hash of the program's text and plan. */          \
@@ -29,7 +29,7 @@
     TRAIT(SINKS, "sinks")       /* A set of the hashes of the names of the sinks that it feeds. */                     \
     TRAIT(SCHEMA, "schema")   /* Of its state, its keys or its values (schema.h); of a sink, a hash of its columns. */ \
     TRAIT(DEPTH, "depth")     /* How many streamByKey it is inside. */                                                 \
-    TRAIT(PROMISE, "promise") /* Each of its keys ends with a mark. */                                                 \
+    TRAIT(PROMISE, "promise") /* Each of its keys ends with a watermark. */                                            \
     TRAIT(REPLICAS, "replicas") /* How many there are of the stage that it serves. */                                  \
     TRAIT(OWNERS, "owners")     /* The nodes that share the keys of a streamByKey, in order. */                        \
     TRAIT(ENDS, "ends")         /* The two nodes of a link. */                                                         \
@@ -62,7 +62,7 @@ typedef struct SioIdentity {
     const char *traits[SIO_TRAIT_COUNT]; /* "" for those that it lacks. */
     struct SioIdentity *next;
     struct SioIdentity *owner; /* The streamByKey that it is inside, or NULL. */
-    void *subject;             /* The section or the part that it describes, */
+    void *subject;             /* The section or the component that it describes, */
     uint64_t flags;            /* and the section's flags. */
 
     struct SioIdentity *partner; /* In another list, after matching; or NULL. */

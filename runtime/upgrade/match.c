@@ -1,12 +1,15 @@
-/* The rules are tried in turn, from the strongest evidence to the weakest, on whatever has no partner yet. A pair is
- * made only where a rule leaves no choice. */
+/* Matching is driven by a table of rules, each of which names the traits that must be equal and some further
+ * conditions. The rules are tried from the strongest evidence to the weakest, on whatever has no partner yet.
+ *
+ * A pair is made only where a rule leaves no choice on either side, unless the rule has SIO_TAKES_FIRST. Pairs are one
+ * to one, and are never undone. Operators inside a streamByKey can pair only once their owners have. */
 #include "runtime/upgrade/match.h"
 
 #include "runtime/core/text.h"
 
 #define SIO_SAME(trait) (UINT64_C(1) << SIO_TRAIT_##trait)
 
-/* What a rule may ask beside the same traits. */
+/* The conditions that a rule may add to equal traits. */
 enum {
     SIO_IF_SAME_PLAN = 1,
     SIO_IF_NAMED = 2,        /* The new one has a name from streamNamed. */
@@ -23,7 +26,7 @@ enum {
     SIO_TAKES_FIRST = 4096 /* Any that fits would do as well as another. */
 };
 
-/* What a rule is for. */
+/* The kinds of identity that a rule applies to. */
 enum {
     SIO_FOR_OPERATOR = 1,
     SIO_FOR_LINK = 2,
@@ -135,7 +138,8 @@ static bool sio_has_twin(const SioIdentity *identity, const SioIdentities *other
     return false;
 }
 
-/* How many of each program could be an edit of the other's one of this pair. A rival has no twin to be instead. */
+/* Counts, in each program, the identities that could be an edited form of this pair's member in the other. A rival is
+ * one that has no identical counterpart in the other program. */
 static void sio_count_edits(const SioMatcher *matcher, const SioIdentity *old, const SioIdentity *new, bool only_rivals,
                             size_t counts[2])
 {
@@ -217,7 +221,7 @@ static bool sio_rule_holds(const SioMatcher *matcher, const SioIdentity *old, co
     return holds;
 }
 
-/* NULL if there is none, or a choice. */
+/* NULL if there is no candidate, or more than one. */
 static SioIdentity *sio_sole_candidate(const SioMatcher *matcher, const SioIdentity *new)
 {
     SioIdentity *found = NULL;

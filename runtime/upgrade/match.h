@@ -1,4 +1,5 @@
-/* Finds which identity of one program is which of another. Where that is unsure, it leaves them without a partner. */
+/* Pairs the identities of an old program with those of a new one, and leaves ambiguous ones without a partner. The
+ * caller owns both lists. */
 #pragma once
 
 #include "runtime/upgrade/identity.h"

@@ -1,5 +1,5 @@
 /* A table of keys is their count, and for each: its bytes, three times, the states of the operators inside in order,
- * and perhaps a mark. */
+ * and perhaps a watermark. */
 #include "runtime/upgrade/migration.h"
 
 #include "runtime/core/arithmetic.h"
@@ -17,7 +17,7 @@ typedef struct SioMigration {
     struct SioMigration *members, *next;
     int64_t shift;    /* Of the end of its wait for a value. */
     int64_t earliest; /* The least of 0, that and those of its members. */
-    SioReader place;  /* Of its state in the key in hand. */
+    SioReader place;  /* Of its state in the current key. */
 } SioMigration;
 
 static bool sio_keeps_state(const SioIdentity *new)

@@ -1,3 +1,6 @@
+/* Schemas are parsed into trees, in which a reference points to an earlier schema, so types may be recursive.
+ * Conversion walks the old and the new schema together while it reads a value, and writes the new encoding directly, so
+ * it needs no code from the old program. It relies on sio_schema_fits having accepted the pair. */
 #include "runtime/upgrade/schema.h"
 
 #include "runtime/core/text.h"
@@ -20,8 +23,8 @@ typedef struct {
     size_t count, depth;
 } SioSchemaParser;
 
-/* `guarded` is how many schemas had begun at the last one around this that takes a byte. A type may recur only through
- * such a one, or else reading a value of it would never end. */
+/* `guarded` is how many schemas had begun at the innermost enclosing one that consumes a byte. A type may recur only
+ * through such a schema, or reading a value of it would never end. */
 static bool sio_parse_reference(SioSchemaParser *parser, SioSchema *schema, size_t guarded)
 {
     size_t number = 0;
@@ -105,7 +108,7 @@ static bool sio_fields_fit(SioWriter *assumed, const SioSchema *from, const SioS
     return true;
 }
 
-/* A pair that has been met before either fits, or is being looked at and will fail by itself. */
+/* For recursive types: a pair that was met before is assumed to fit. If it does not, its first check will fail. */
 static bool sio_is_assumed(SioWriter *assumed, const SioSchema *from, const SioSchema *to)
 {
     const SioSchema *pair[] = {from, to};

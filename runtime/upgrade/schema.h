@@ -37,7 +37,7 @@ typedef struct SioSchema {
     bool is_open, is_shared;
 } SioSchema;
 
-/* NULL if the text is not sound. */
+/* NULL if the text is not valid. */
 SIO_API SioSchema *sio_schema_parse(const char *text);
 
 /* Whether every value of the one has a meaning in the other. A record may lose fields and gain Maybe ones, a type may

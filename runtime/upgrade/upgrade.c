@@ -1,3 +1,6 @@
+/* After matching (match.h), each identity is given a fate by comparing its traits with its partner's. A state is kept
+ * if it still means the same and its schema can be converted, and otherwise starts afresh. An upgrade that would lose
+ * undelivered events is blocked. Only descriptions and section flags are consulted, never the states themselves. */
 #include "runtime/upgrade/upgrade.h"
 
 #include "runtime/core/snapshot.h"
@@ -172,7 +175,7 @@ static void sio_judge_new(const SioIdentities *old, SioIdentity *new, bool is_sa
         sio_decide(new, SIO_FATE_KEPT, true, "the checkpoint is another's");
 }
 
-/* What a receiver has pending waits in an operator, which answers for it, unless that serves replicas. */
+/* A receiver's pending events wait in an operator, which is judged for them, unless the receiver serves replicas. */
 static void sio_judge_gone(SioIdentity *old, bool is_same_plan)
 {
     bool holds_events = !sio_identity_has_role(old, "receiver ") || *old->traits[SIO_TRAIT_REPLICAS];

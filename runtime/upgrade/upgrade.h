@@ -1,5 +1,5 @@
-/* What becomes of each state of a checkpoint when another program takes it over. A node and `sio state check` both
- * ask here, so they cannot disagree. docs/upgrading.md gives the rules. */
+/* What becomes of each state of a checkpoint when another program takes it over. A node and `sio state check` both ask
+ * here, so they cannot disagree. docs/upgrading.md gives the rules. The caller owns the lists. */
 #pragma once
 
 #include "runtime/upgrade/identity.h"
