@@ -10,7 +10,7 @@ typedef struct {
     char *hosts, *topic;
     char *client_id;                 /* NULL until the connector sets it; see client_id.h. */
     const char *username, *password; /* Or NULL. */
-    SioWriter parts[3];              /* The topic, key and payload of the message in hand. */
+    SioWriter parts[3];              /* The topic, key and payload of the current message. */
 } SioBroker;
 
 /* In SIO_STEP_CONFIGURE. Credentials that the URI lacks come from SIO_`name`_USERNAME and SIO_`name`_PASSWORD. */

@@ -45,7 +45,7 @@ static bool sio_write_device(int folder, const char *bytes, size_t size)
     int descriptor = openat(folder, SIO_DEVICE_FILE ".new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (descriptor < 0)
         return false;
-    errno = ENOSPC; /* What a short write means. */
+    errno = ENOSPC; /* A short write sets no errno. */
     bool is_written = write(descriptor, bytes, size) == (ssize_t)size && fdatasync(descriptor) == 0;
     close(descriptor);
     return is_written && renameat(folder, SIO_DEVICE_FILE ".new", folder, SIO_DEVICE_FILE) == 0;

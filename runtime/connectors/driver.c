@@ -83,7 +83,7 @@ static void sio_driver_open(SioComponent *component)
     component->deadline = driven->connection.handler && driven->interval >= 0 ? 0 : SIO_NEVER;
 }
 
-/* Samples keep to their beat. Those that fall due while the node is held up are not made up for. */
+/* Samples keep to a fixed schedule. Those that fall due under backpressure or a stall are skipped. */
 static bool sio_driver_is_due(SioDriven *driven)
 {
     SioComponent *component = &driven->connection.component;

@@ -1,4 +1,4 @@
-/* The part's descriptor is an epoll set, of the listening socket and the peers. A source that listens takes whole
+/* The component's descriptor is an epoll set, of the listening socket and the peers. A source that listens takes whole
  * lines from many peers at once; anything else has one peer at a time. */
 #include "runtime/connectors/tcp.h"
 

@@ -1,6 +1,6 @@
-/* Passes a source's text to the reader of its format, and keeps the part of a row that is not yet whole. It sees that
- * no one row can hold up the others: by its length, by a quote that is never closed, or by ending the program. The
- * source owns the text. */
+/* Framing: passes a source's text to the reader of its format, and keeps the incomplete last row. It ensures that no
+ * one row can block the others, by its length, by a quote that is never closed, or by crashing the program. The source
+ * owns the text. */
 #pragma once
 
 #include "runtime/format/source_reader.h"

@@ -1,10 +1,9 @@
-/* A sink: a file, standard output or a connection, in a format known only when the node starts. The node owns it,
- * and flushes it when the input runs dry. Slices are borrowed. A String or Bytes is written by one call, in any
+/* A sink: a file, standard output or a connection, in a format known only when the node starts. The node owns it, and
+ * flushes it whenever no input is waiting. Slices are borrowed. A String or Bytes is written by one call, in any
  * format. For a value of any other type:
  *
  *     if (sio_sink_is_csv(sink)) a sio_cell_ call for each column; else JSON pieces to sio_sink_writer(sink);
- *     sio_sink_end_row(sink);
- */
+ *     sio_sink_end_row(sink); */
 #pragma once
 
 #include "runtime/core/writer.h"

@@ -62,7 +62,7 @@ static void sio_source_stamp(SioSource *source)
     source->arrival = source->is_timed ? sio_arrival_time(source->input.component.node) : 0;
 }
 
-/* Returns whether to use the input now. Otherwise the journal gives it later. */
+/* Returns whether to use the input now. Otherwise the write-ahead log replays it later. */
 static bool sio_source_admit(SioSource *source, SioEntryKind kind, const SioMessage *message)
 {
     int64_t arrival = source->is_timed ? sio_arrival_time(source->input.component.node) : 0;
@@ -143,7 +143,7 @@ static void sio_source_act(SioComponent *component, bool is_ready)
     SioSource *source = (SioSource *)component;
     component->deadline = SIO_NEVER;
     if (source->input.spooled > 0)
-        return; /* Its clock is that of what waits, and the journal wakes it when that has gone. */
+        return; /* Queued input sets the clock, and the write-ahead log wakes the source once it is replayed. */
     if (source->is_ending)
         sio_source_end(source, source->ends_whole);
     else if (is_ready)
@@ -218,7 +218,7 @@ static void sio_source_restart(void *client, bool is_whole)
     source->line = 1;
 }
 
-/* The end of a row may well read as a whole one, with other values. */
+/* The tail of a row whose start was missed may parse as a whole row, with wrong values. */
 static void sio_source_join(void *client)
 {
     SioSource *source = client;

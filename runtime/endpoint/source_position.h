@@ -1,5 +1,5 @@
-/* A source's part in checkpoints: where it has got to, with any row that is not yet whole, and what it has learnt of
- * its layout and spelling. These are hooks of the source's SioComponentKind. */
+/* Saves and restores a source: its position, any incomplete row, and what it has learnt of its layout and spelling.
+ * These are hooks of the source's SioComponentKind, and the source owns all that they touch. */
 #pragma once
 
 #include "runtime/format/source_reader.h"
@@ -7,7 +7,7 @@
 
 SIO_API void sio_source_keep(SioComponent *component, SioSnapshot *snapshot);
 
-/* Once the checkpoint is restored: gives the source what its journal holds, or checks that it has nothing new. */
+/* Once the checkpoint is restored: replays the source's write-ahead log, or checks that it has no new input. */
 SIO_API void sio_source_resume(SioComponent *component);
 
 /* Acknowledges, to a broker, what the checkpoint covers. */

@@ -57,7 +57,7 @@ static void sio_device_open(SioComponent *component)
     SioConnection *connection = (SioConnection *)component;
     const char *path = connection->endpoint.path;
     struct stat status;
-    bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode); /* Being its writer too keeps it open. */
+    bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode); /* As a writer too, it sees no EOF. */
     int access = is_pipe ? O_RDWR : connection->handler ? O_RDONLY : O_WRONLY;
     component->descriptor = open(path, access | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
     if (component->descriptor < 0 || !sio_serial_set_up(&connection->endpoint, component->descriptor) ||

@@ -1,5 +1,5 @@
 /* A device, such as a serial port, or a named pipe with `follow=true`. Being unplugged is an outage: the node waits for
- * it, and opens it again when it is back. */
+ * it, and opens it again when it is back. The node owns the connection. */
 #pragma once
 
 #include "runtime/io/connector.h"

@@ -1,10 +1,9 @@
-/* It looks for more by the clock, which works on every file system.
+/* Follows a file by polling, which works on every file system. A bookmark (rotation.h) records what has been read. If
+ * the open file no longer fits the bookmark, it was truncated or the node has been down, and the bookmark is sought
+ * among the rotated files. At the end of a file that is no longer the one under the path, the files that were rotated
+ * after it come next, and then the one under the path.
  *
- * The bookmark says what has been read. When the file in hand no longer fits it, that file has been cut short, or the
- * node has been down, and the bookmark is looked for among the rotated files. At the end of a file that is not the one
- * under the path, the files that were rotated after it come next, and then that one.
- *
- * A rotation may come at any moment, so bytes are always read first and their place is checked afterwards. */
+ * A rotation may come at any moment, so bytes are always read first and their position is checked afterwards. */
 #include "runtime/file/follow.h"
 
 #include "runtime/file/device.h"
@@ -29,9 +28,9 @@ enum { SIO_FOLLOW_SIZE = 64 * 1024, SIO_LEAST_PADDING = 4 };
 typedef struct {
     SioConnection connection;
     SioBookmark bookmark;
-    SioWriter queue;  /* The descriptors of the files that come after the one in hand, as ints. */
+    SioWriter queue;  /* The descriptors of the files that come after the current one, as ints. */
     SioBookmark seen; /* The start of what was under the path when it last looked for rotated files. */
-    int former;       /* The file before the one in hand, while it has a name; or -1. */
+    int former;       /* The file before the current one, while it has a name; or -1. */
     uint64_t former_offset;
     bool has_lagged; /* There may be rows that it has not seen. */
 } SioFollow;
@@ -46,7 +45,7 @@ static void sio_follow_report_loss(SioFollow *follow)
     sio_count_loss(component->input, 1);
 }
 
-/* How many come before the NULs at the end. */
+/* The size without any trailing NULs. */
 static size_t sio_size_before_nuls(const char *bytes, size_t size)
 {
     while (size > 0 && !bytes[size - 1])
@@ -107,7 +106,8 @@ static void sio_follow_forget_former(SioFollow *follow)
     follow->former = -1;
 }
 
-/* Of several writers, some may be slow to open the new file. Their lines are taken between two of its own. */
+/* With several writers, some may be slow to open the new file. Their lines are inserted between lines of the new
+ * one. */
 static bool sio_follow_read_former(SioFollow *follow, char *buffer)
 {
     struct stat status;
@@ -167,7 +167,7 @@ static void sio_follow_recover(SioFollow *follow, char *buffer)
     sio_follow_begin(follow, follow->queue.size > 0 ? sio_follow_dequeue(follow, buffer) : again, false);
 }
 
-/* The start of a file fits any other, so only its time shows that rows have been written to it and moved aside. */
+/* A bookmark at offset 0 fits any file, so only the modification time shows that rows were written and rotated away. */
 static bool sio_follow_has_lost_place(const SioFollow *follow)
 {
     int descriptor = follow->connection.component.descriptor;

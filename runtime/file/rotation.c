@@ -1,5 +1,8 @@
-/* Names give the order where they can, since a board's clock may have been stepped between two rotations: a small
- * number counts back from the newest, and a date counts forwards. */
+/* Rotated files are found by listing the log's folder, and the bookmark's file is recognised by its contents. A search
+ * is repeated if the folder changed meanwhile, since a rotation may be under way.
+ *
+ * Names give the order where they can, since a board's clock may have been stepped between two rotations: a small
+ * number counts back from the newest, and a date counts forwards. Modification times are the last resort. */
 #include "runtime/file/rotation.h"
 
 #include "runtime/core/text.h"
@@ -133,7 +136,7 @@ static int sio_sibling_compare(const void *left, const void *right)
     return strcmp(second->name, first->name);
 }
 
-/* For a while the file is there both as it is and in part packed. */
+/* While a file is being compressed, both it and the unfinished archive exist. */
 static bool sio_is_being_packed(DIR *folder, SioSibling sibling)
 {
     if (!sibling.unpacker)
@@ -204,7 +207,7 @@ static int sio_sibling_open(const SioSiblings *siblings, const SioSibling *sibli
         return descriptor;
     int unpacked = sio_unpack(sibling->unpacker, descriptor);
     close(descriptor);
-    if (unpacked >= 0) /* A bookmark in it is to have the time of the log. */
+    if (unpacked >= 0) /* A bookmark in the copy must get the original's modification time. */
         futimens(unpacked, (struct timespec[]){{.tv_nsec = UTIME_OMIT},
                                                {(time_t)(sibling->modified_at / SIO_SECOND),
                                                 (long)(sibling->modified_at % SIO_SECOND)}});

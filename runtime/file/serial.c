@@ -11,7 +11,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { SIO_UART_BITS = 160, SIO_USB_LATENCY_MS = 20 }; /* A UART holds back 16 bytes, and an adapter 16 ms. */
+enum { SIO_UART_BITS = 160, SIO_USB_LATENCY_MS = 20 }; /* A UART buffers 16 bytes, and an adapter 16 ms. */
 enum { SIO_PSEUDO_TERMINALS = 136, SIO_USB_MODEMS = 166, SIO_USB_ADAPTERS = 188 }; /* Linux's major numbers. */
 
 /* clang-format off */

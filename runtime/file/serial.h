@@ -1,4 +1,4 @@
-/* The settings of a serial line. */
+/* Applies an endpoint's options to a serial line. The caller owns the endpoint and the descriptor. */
 #pragma once
 
 #include "runtime/io/endpoint.h"

@@ -1,5 +1,6 @@
-/* Everyday numbers, read a word at a time. Up to 24 bytes past the start may be loaded, so the text must be padded.
- * Each scanner returns the end of the number, or NULL for any spelling that it leaves to number.h. */
+/* Fast scanners for common numbers, which read a 64-bit word at a time (SWAR). Up to 24 bytes past the start may be
+ * loaded, so the text must be padded. Each scanner returns the end of the number, or NULL for any spelling that it
+ * leaves to number.h. */
 #pragma once
 
 #include "runtime/core/number.h"

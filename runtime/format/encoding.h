@@ -1,5 +1,5 @@
 /* Turns a source's bytes into UTF-8 whose lines end with LF or CRLF. They are UTF-8 already, unless a byte-order mark
- * or an option says otherwise. */
+ * or an option says otherwise. The source owns its decoder and the text. */
 #pragma once
 
 #include "runtime/core/writer.h"

@@ -1,5 +1,5 @@
-/* Turns a time on the clocks of a zone into one of UTC. In the hour that happens twice, the rows before it in the same
- * column say which of the two it is. The zone's user owns it. */
+/* Converts local times in a zone to UTC. In the hour that happens twice, the earlier rows of the same column decide
+ * which of the two is meant. The caller owns the zone and the history. */
 #pragma once
 
 #include "runtime/core/slice.h"

@@ -4,7 +4,7 @@
 
 #include "runtime/format/source_reader.h"
 
-/* For a row of the text in hand. `row` is without its line end. */
+/* For a row of the current text. `row` is without its line end. */
 SIO_API void sio_source_reject(SioSource *source, int64_t line, SioSlice row, const char *problem);
 
 /* Stops the node, for a fault that is not in one row. */

@@ -1,5 +1,6 @@
-/* What the vector code needs of a processor: AVX2, chosen at run time, or NEON on aarch64. The rest of it is written in
- * the compiler's own vector types. SIO_LANES is undefined where there is no such code, or with -DSIO_NO_VECTORS. */
+/* The SIMD primitives that depend on the processor: AVX2, chosen at run time, or NEON on aarch64. All other SIMD code
+ * is written in the C compiler's vector types. SIO_LANES is undefined where there is no SIMD code, or with
+ * -DSIO_NO_VECTORS. */
 #pragma once
 
 #include "runtime/core/api.h"
@@ -111,7 +112,8 @@ SIO_VECTOR_INLINE SioWords sio_vector_value(SioWords digits)
     return sio_vector_times(fours, 10000) + (fours >> 32);
 }
 
-/* A byte in every place, hidden from the compiler, which would otherwise make it afresh on each turn of a loop. */
+/* Broadcasts a byte. The result is hidden from the compiler, which would otherwise rebuild it on each turn of a
+ * loop. */
 SIO_VECTOR_INLINE SioBytes sio_vector_of(unsigned char byte)
 {
     SioBytes vector = (SioBytes){0} + byte;

@@ -40,7 +40,7 @@ struct SioSource {
     SioConnection *connection; /* NULL if it reads its own descriptor. */
     SioWal *wal;               /* Or NULL. */
     SioComponentKind table_kind;
-    SioSlice topic, payload; /* Of the message in hand. */
+    SioSlice topic, payload; /* Of the current message. */
     SioWriter position;      /* Its connection's, at the last checkpoint. */
     int64_t offset, file_size, show_progress_at;
     struct {
@@ -60,13 +60,13 @@ struct SioSource {
     int64_t line, arrival;
     int64_t open_since; /* The arrival of the first line of a row that is not yet whole; or 0. */
     SioSerials serials;
-    int64_t final_sample; /* Of a file that has been read to its end; see position.c. */
-    SioSlice row;         /* The one in hand, if rows come singly. */
+    int64_t final_sample; /* Of a file that was read to its end; see source_position.c. */
+    SioSlice row;         /* The current one, if rows come singly. */
     size_t row_in_hand;   /* Its place in its batch, or SIO_ABSENT. */
     size_t clock_row;     /* The place of the one that moved the clock, while its batch lasts. */
     int64_t clock_line;
     bool is_timed, stops_on_error;
-    bool is_ending, ends_whole; /* Once its journal has given it all that waits. */
+    bool is_ending, ends_whole; /* Once its write-ahead log has been replayed. */
     bool is_discarding;         /* The rest of a row that is too long. */
     bool rows_span_lines;       /* So the end of a line is no place to take up reading again. */
 };

@@ -1,5 +1,5 @@
-/* Only cells that look like times count, so it need not parse the file: it just splits it at the marks of its format.
- * Times are ASCII, so passing over NULs does for UTF-16. */
+/* Only cells that look like times count, so it need not parse the file: it just splits it at the punctuation of its
+ * format. Times are ASCII, so passing over NULs does for UTF-16. */
 #include "runtime/format/time_survey.h"
 
 #include "runtime/core/text.h"

@@ -1,5 +1,6 @@
-/* How one source spells times and missing values: what its options say, and what its rows have shown. CSV and
- * JSON share it, and so agree. Zeroed, it knows nothing. A reader returns NULL, or what is wrong with the text. */
+/* How one source spells times and missing values: what its options say, and what its rows have shown. CSV and JSON
+ * share it, and so agree. The source owns its SioSpelling, which knows nothing when zeroed. A reader returns NULL, or
+ * what is wrong with the text. */
 #pragma once
 
 #include "runtime/format/local_time.h"
@@ -48,7 +49,7 @@ typedef struct SioSpelling {
     SioDateOrder order;
     SioZone zone;
 
-    /* The column of the time in hand: its key in JSON, or its place in CSV. */
+    /* The column of the time being read: its key in JSON, or its place in CSV. */
     SioSlice key;
     size_t place;
     SioTimeColumn columns[SIO_TIME_COLUMNS];

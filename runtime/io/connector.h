@@ -1,6 +1,6 @@
 /* A connector is a kind of endpoint beyond a plain file: a broker, a socket, a followed file or a user's driver. A node
- * holds only those that were added to it. A connection is one use of a connector, to read or to write, and is a part
- * of its own, so it has its own descriptor and deadline. The node owns it. */
+ * holds only those that were added to it. A connection is one use of a connector, to read or to write, and is a
+ * component of its own, so it has its own descriptor and deadline. The node owns it. */
 #pragma once
 
 #include "runtime/io/endpoint.h"
@@ -13,11 +13,11 @@
 typedef struct {
     SioSlice topic, key, payload;
     uint32_t partition;  /* See SioInput. */
-    int64_t receipt;     /* The connector's own, which a journal keeps for its `recall`. */
+    int64_t receipt;     /* The connector's own. The write-ahead log keeps it for `recall`. */
     const char *problem; /* If there is one, this is the start of a row that must be rejected. */
 } SioMessage;
 
-/* Whom a connection reads for. Only a connector without messages restarts. */
+/* The callbacks through which a connection delivers input. Only a connector without messages restarts. */
 typedef struct {
     void (*take)(void *client, const SioMessage *message);
     void (*restart)(void *client, bool is_whole); /* What follows is a new file. The old one ended, or broke off. */
@@ -37,20 +37,20 @@ struct SioConnector {
     /* Any of these four may be NULL. The position is that after all that has been taken. */
     void (*save)(SioConnection *connection, SioWriter *position);
     void (*restore)(SioConnection *connection, SioReader *position); /* Before the loop's first turn. */
-    /* After `restore`: shows it each message and note that came after the checkpoint, before the taker is given that
-     * message. */
+    /* After `restore`: shows the connector each message and note that came after the checkpoint, before the handler is
+     * given that message. */
     void (*recall)(SioConnection *connection, const SioMessage *message);
     /* The checkpoint that holds this position, from the last `save`, is on disk. */
     void (*confirm)(SioConnection *connection, SioReader *position);
 };
 
-/* Messages leave in flights, and the next flight waits until all of the last has landed. */
+/* Messages are sent in batches, called flights. The next flight waits until all of the last is acknowledged. */
 typedef struct {
     SioWriter waiting, flight;
-    size_t sent;            /* How much of the flight. */
+    size_t sent;            /* How much of the flight has been sent. */
     size_t written_of_next; /* For sio_outbox_drain. */
     uint64_t in_air;        /* Sent, and not yet acknowledged. */
-    uint64_t flight_count;  /* The part's `written` when the flight was made up. */
+    uint64_t flight_count;  /* The component's `written` when the flight was made up. */
     bool is_full;
 } SioOutbox;
 
@@ -64,7 +64,7 @@ struct SioConnection {
     size_t longest_row; /* For a link: the longest message. */
     bool is_held;       /* The node has --state, so it acknowledges only what is on disk. */
     SioWal *wal;        /* Its source's; or NULL. */
-    /* What follows a position can be read again, so it needs no journal. Known after SIO_STEP_OPEN_INPUT. */
+    /* What follows a position can be read again, so it needs no write-ahead log. Known after SIO_STEP_OPEN_INPUT. */
     bool can_seek;
     bool has_stopped;
     bool is_mid_row;   /* A device's next bytes may be the end of a row. */
@@ -108,14 +108,14 @@ SIO_INLINE const SioConnectorTraits *sio_connection_traits(const SioConnection *
  * connector corrects that by SIO_STEP_OPEN_INPUT. */
 SIO_API SioConnection *sio_connect(SioComponent *owner, const SioEndpoint *endpoint, const SioMessageHandler *handler);
 
-/* It takes no more. */
+/* Stops the connection from taking more input. */
 SIO_API void sio_connection_stop(SioConnection *connection);
 
 /* The rest is for connectors. */
 
 SIO_API void sio_connection_take(SioConnection *connection, const char *bytes, size_t size);
 
-/* Sets the deadline for the next attempt, each a little later, and warns if the outage lasts. */
+/* Backs off: sets the deadline for the next attempt, each a little later, and warns if the outage lasts. */
 SIO_API void sio_connection_rest(SioConnection *connection, const char *reason);
 SIO_API void sio_connection_complain(SioConnection *connection, const char *reason);
 SIO_API void sio_connection_is_up(SioConnection *connection);

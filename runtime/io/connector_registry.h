@@ -1,5 +1,5 @@
-/* How a connector makes itself known to a node. Only connectors include this, so a node that does not hold this module
- * has none. The node owns its offers. */
+/* Registers a connector with a node. Only connectors include this, so a node without this module has none. The node
+ * owns its registrations. */
 #pragma once
 
 #include "runtime/io/connector.h"

@@ -127,7 +127,7 @@ static void sio_refuse_repeats(const SioEndpoint *endpoint)
     }
 }
 
-/* A topic's name is no guide. */
+/* The format is never guessed from a topic's name. */
 static SioFormat sio_choose_format(const SioEndpoint *endpoint)
 {
     int format = sio_option_choice(endpoint, "format");

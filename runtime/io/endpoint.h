@@ -1,4 +1,5 @@
-/* The URI of a source or sink: a path and options. An error here is wrong usage, and stops the node. */
+/* The parsed URI of a source or sink: a path and options. An error here is wrong usage, and stops the node. The caller
+ * owns the endpoint, and releases it. */
 #pragma once
 
 #include "runtime/core/feature.h"
@@ -30,7 +31,7 @@ typedef struct {
 SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioComponent *component, SioUse use);
 SIO_API void sio_endpoint_release(SioEndpoint *endpoint);
 
-/* Adds its address and format to the traits of its part (identity.h). */
+/* Adds its address and format to the traits of its component (identity.h). */
 SIO_API void sio_endpoint_describe(const SioEndpoint *endpoint, SioComponent *component);
 
 SIO_INLINE const SioFormatTraits *sio_endpoint_format(const SioEndpoint *endpoint)

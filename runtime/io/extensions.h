@@ -49,7 +49,7 @@ typedef enum {
     SIO_OPTION_SECRET_FILE,
 } SioOptionType;
 
-/* What a URI is for. The last is no use, but marks the options of a serial line. */
+/* What a URI is used for. The last is not a use, but flags the options of a serial line. */
 typedef enum { SIO_USE_SOURCE = 1, SIO_USE_SINK = 2, SIO_USE_LINK = 4, SIO_USE_STATE = 8, SIO_USE_SERIAL = 16 } SioUse;
 
 /* A list of them ends with one that has no name. */

@@ -155,7 +155,7 @@ SIO_API bool sio_outbox_drain(SioConnection *connection, int descriptor, bool aw
     return false;
 }
 
-/* A link sends the bytes again by itself. It may be their number that the broker minds, so it tries smaller pieces. */
+/* A link resends the bytes by itself. The broker may have refused them for their size, so it tries smaller pieces. */
 static void sio_outbox_reject_piece(SioConnection *connection, size_t size, const char *problem)
 {
     if (size <= SIO_SMALL_PIECE)

@@ -1,11 +1,13 @@
-/* What a connection has yet to deliver. The node runs until it is empty, and reads no input while it is full. */
+/* The messages that a connection has yet to deliver. The node runs until the outbox is empty, and its sources get
+ * backpressure while it is full. The connection owns it. */
 #pragma once
 
 #include "runtime/io/connector.h"
 
 SIO_API void sio_outbox_add(SioConnection *connection, const SioMessage *message);
 
-/* The next message to send, if one may go now. Each of its slices is followed by a NUL, and lasts until it lands. */
+/* The next message to send, if one may go now. Each of its slices is followed by a NUL, and lasts until it is
+ * acknowledged. */
 SIO_API bool sio_outbox_next(SioConnection *connection, SioMessage *message);
 SIO_API void sio_outbox_sent(SioConnection *connection, const SioMessage *message);
 
@@ -20,8 +22,8 @@ SIO_API void sio_outbox_settle(SioConnection *connection, SioSlice payload);
 SIO_API void sio_outbox_rewind(SioConnection *connection);
 
 /* For a stream of bytes: a connector's `write`; and passing the rows on to a descriptor that does not block, which
- * gives false, with `errno` set, if some are left. If it `awaits_receipt`, a flight lands only once the kernel holds
- * none of it, and `errno` is EINPROGRESS until then. */
+ * gives false, with `errno` set, if some are left. If it `awaits_receipt`, a flight counts as delivered only once the
+ * kernel holds none of it, and `errno` is EINPROGRESS until then. */
 SIO_API void sio_outbox_write(SioConnection *connection, SioSlice rows);
 SIO_API bool sio_outbox_drain(SioConnection *connection, int descriptor, bool awaits_receipt);
 

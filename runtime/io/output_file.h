@@ -1,8 +1,8 @@
-/* A file that a node writes, through a buffer: a sink's, or that of rejected rows. Its part owns it. A failure to
+/* A file that a node writes, through a buffer: a sink's, or that of rejected rows. Its component owns it. A failure to
  * open or write it stops the node.
  *
- * What the file holds is replaced only if the node's input can make it again. Otherwise rows are appended, and the
- * file may be renamed or cut short meanwhile, as logs are. */
+ * What the file holds is replaced only if the node's input can make it again. Otherwise rows are appended, and the file
+ * may be renamed or cut short meanwhile, as logs are. */
 #pragma once
 
 #include "runtime/node/checkpointing.h"

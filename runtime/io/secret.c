@@ -3,7 +3,7 @@
 #include "runtime/core/text.h"
 #include "runtime/io/uri.h"
 
-/* Encoding a name is a mistake, but no reason to give its value away. */
+/* A percent-encoded name is a mistake, but its value must still be hidden. */
 SIO_API bool sio_names_secret(SioSlice name)
 {
     char ending[sizeof "oauthbearer.config"], *end = ending + sizeof ending, *start = end;

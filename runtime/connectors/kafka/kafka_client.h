@@ -1,6 +1,6 @@
 /* A librdkafka client, as a consumer and a producer both need it. The library's threads do the networking and the
  * retrying, and wake the loop through an eventfd. All that it has to say comes as events, so none of its threads ever
- * touches the node. This is the start of the connection's part, which the node owns. */
+ * touches the node. This is the start of the connection's component, which the node owns. */
 #pragma once
 
 #include "runtime/connectors/broker.h"
@@ -53,7 +53,7 @@ typedef struct {
     rd_kafka_t *client; /* Or NULL. */
     rd_kafka_queue_t *queue;
     SioTask *retirement; /* Of the client before it. */
-    bool was_accepted;   /* Ever, and so a refusal is an outage rather than a mistake. */
+    bool was_accepted;   /* At least once, so a refusal is an outage rather than a mistake. */
 } SioKafka;
 
 /* False after stopping the node. The library's functions can be called from then on. */

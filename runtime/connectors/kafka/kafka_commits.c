@@ -89,7 +89,7 @@ static void sio_commits_send_if_safe(SioCommits *commits)
     commits->unsafe.size = 0;
 }
 
-/* Sinks and senders come earlier in the node, so they have passed on what they had, if the input is dry. */
+/* Sinks and senders come earlier in the node's list, so they have already flushed if no input is waiting. */
 SIO_API int64_t sio_commits_tend(SioCommits *commits)
 {
     const SioConnection *connection = &commits->kafka->broker.connection;

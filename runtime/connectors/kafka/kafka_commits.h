@@ -1,4 +1,4 @@
-/* Telling a consumer's group how far it has read. With --state that follows each checkpoint, and is only for other
+/* Commits a Kafka consumer's offsets to its group. With --state a commit follows each checkpoint, and is only for other
  * members and for monitoring. Without, a position is committed once every output of the node has delivered all that it
  * had been given by then. The consumer owns this. */
 #pragma once
@@ -13,9 +13,9 @@ typedef struct {
     SioKafkaPartitions *partitions;
     rd_kafka_queue_t *answers; /* NULL until it is needed. */
     int unanswered;
-    bool has_news;    /* Since the last position was taken; or its commit failed. */
+    bool has_news;    /* It has read more since the last position was taken, or a commit failed. */
     SioWriter unsafe; /* A position that is to be committed, */
-    SioWriter debts;  /* once these are paid. */
+    SioWriter debts;  /* once this pending output is delivered (pending_output.h). */
     int64_t next_at;
 } SioCommits;
 

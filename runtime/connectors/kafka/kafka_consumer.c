@@ -257,7 +257,7 @@ SIO_API void sio_consumer_act(SioComponent *component, bool is_ready)
         sio_kafka_serve(&consumer->kafka, sio_consumer_on_event);
 }
 
-/* The message in hand would end the node again at each start, so it is committed as soon as that loses nothing. */
+/* The current message would end the node again at each start, so it is committed as soon as that loses nothing. */
 static void sio_consumer_commit_last(SioKafkaConsumer *consumer)
 {
     const SioNode *node = sio_consumer_connection(consumer)->component.node;

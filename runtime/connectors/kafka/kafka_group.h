@@ -36,7 +36,7 @@ SIO_API void sio_group_on_offer(SioKafkaConsumer *consumer, const SioKafkaList *
 SIO_API void sio_group_accept(SioKafkaConsumer *consumer, const SioKafkaList *commits);
 SIO_API void sio_group_on_revocation(SioKafkaConsumer *consumer, const SioKafkaList *revoked);
 
-/* Before each wait. Spoils a client whose group has not answered for long. */
+/* Before each wait. Has the client replaced if its group has not answered for a long time. */
 SIO_API void sio_group_watch_joining(SioKafkaConsumer *consumer);
 
 /* With follow=false, ends the source once each of its partitions has been at its end. */

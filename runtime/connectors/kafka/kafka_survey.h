@@ -1,5 +1,5 @@
-/* Questions to a Kafka cluster that librdkafka can only ask by blocking, asked as errands. The consumer owns the survey
- * until it has ended it. */
+/* Queries to a Kafka cluster that librdkafka offers only as blocking calls, run as background tasks. The consumer owns
+ * the survey until it has ended it. */
 #pragma once
 
 #include "runtime/connectors/kafka/kafka_client.h"
@@ -20,11 +20,11 @@ typedef struct {
     SioTask *task;
     rd_kafka_t *client;
     bool wants_commits;              /* In `partitions`, since the node has no checkpoint to go by. */
-    SioKafkaList *list, *partitions; /* These and the next are the errand's until it is done. */
+    SioKafkaList *list, *partitions; /* These and the next are the task's until it is done. */
     rd_kafka_resp_err_t error;
 } SioSurvey;
 
-/* It takes over the list, and wakes the connection's part with the answer. */
+/* It takes over the list, and wakes the connection's component with the answer. */
 SIO_API SioSurvey *sio_survey_begin(const SioKafka *kafka, SioQuestion question, SioKafkaList *list);
 
 /* Frees it, and sets it to NULL. False if it is still under way after `patience`, and so its client must be left. */

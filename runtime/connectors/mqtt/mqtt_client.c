@@ -4,7 +4,7 @@
  *   has to say, and nothing leaves before mosquitto_loop_write.
  * - Its own pings would wait in that queue, so they are written straight to the socket, between its packets.
  * - Only its blocking call to connect takes the properties of version 5, and tries each address of a host whose name
- *   TLS has to check. So that call is an errand.
+ *   TLS has to check. So that call runs as a background task.
  * - Only its log tells of the answer to a ping, and that a message is being sent again. */
 #include "runtime/connectors/mqtt/mqtt_client.h"
 

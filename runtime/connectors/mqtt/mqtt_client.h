@@ -1,5 +1,5 @@
 /* One connection to an MQTT broker through libmosquitto, made so that no call blocks, that nothing is acknowledged
- * before the owner says so, and that the broker hears from it even while the loop is held up. The owner destroys it. */
+ * before the owner says so, and that the broker hears from it even while the loop is blocked. The owner destroys it. */
 #pragma once
 
 #include "runtime/node/log.h"
@@ -62,7 +62,7 @@ typedef struct {
 typedef struct {
     const SioMqttListener *listener;
     void *owner;
-    struct mosquitto *library; /* It holds the messages that are in the air. NULL until the next dial. */
+    struct mosquitto *library; /* It holds the messages that are in flight. NULL until the next dial. */
     char host[NI_MAXHOST];
     int port;
     struct mqtt5__property *properties;
@@ -73,7 +73,7 @@ typedef struct {
     int keepalive, highest_qos;   /* As the broker has them. */
     char problem[SIO_QUOTE_SIZE]; /* Why the connection failed. */
     int parting_code;             /* What the broker said as it closed the connection; or 0. */
-    bool is_resent;               /* The message in hand. */
+    bool is_resent;               /* The current message. */
     int64_t answered_pings;
 
     pthread_t heartbeat;
@@ -90,7 +90,7 @@ SIO_API void sio_mqtt_client_destroy(SioMqttClient *client);
 /* Readies it for a dial. Returns NULL, or what is wrong with the settings, setting `status` to suit. */
 SIO_API const char *sio_mqtt_client_set_up(SioMqttClient *client, const SioMqttSettings *settings, int *status);
 
-/* `wake` becomes readable when the dial is over. Interrupting the errand makes it try the host's next address. */
+/* `wake` becomes readable when the dial is over. Interrupting the task makes it try the host's next address. */
 SIO_API void sio_mqtt_client_dial(SioMqttClient *client);
 
 /* Gives the socket, which stays the client's; or -1. */
@@ -107,10 +107,10 @@ SIO_API int64_t sio_mqtt_client_ping(SioMqttClient *client);
 /* Whether bytes wait in the socket, and the other machine has lately answered for some. */
 SIO_API bool sio_mqtt_client_is_uploading(const SioMqttClient *client);
 
-/* Takes leave, and waits a little for the broker to have read everything. */
+/* Disconnects, and waits a little for the broker to have read everything. */
 SIO_API void sio_mqtt_client_part(SioMqttClient *client);
 
-/* Closes the connection, writing nothing. If it `remembers`, the next one takes up the messages that are in the air. */
+/* Closes the connection, writing nothing. If it `remembers`, the next one takes up the messages that are in flight. */
 SIO_API void sio_mqtt_client_hang_up(SioMqttClient *client, bool remembers);
 
 typedef enum { SIO_RETAINED_ALWAYS = 0, SIO_RETAINED_IF_NEW = 0x10, SIO_RETAINED_NEVER = 0x20 } SioRetainHandling;

@@ -67,7 +67,7 @@ static bool sio_hold_is_on_disk(SioHold *hold, SioConnection *connection, const 
     return sio_wal_sync(connection->wal);
 }
 
-/* Without */
+/* Without --state */
 
 static bool sio_hold_note_debts(SioHold *hold, const SioNode *node)
 {
@@ -90,7 +90,7 @@ static bool sio_hold_gives_up(SioHold *hold, const SioConnection *connection)
     return hold->has_given_up = true;
 }
 
-/* Reading goes on through a sink's outage. It stands still only once the sinks are seen to be delivering. */
+/* Reading goes on through a sink's outage. It pauses only once the sinks are seen to be delivering. */
 static bool sio_hold_is_delivered(SioHold *hold, const SioConnection *connection, int64_t *wake_at)
 {
     const SioNode *node = connection->component.node;

@@ -1,6 +1,6 @@
-/* When an MQTT subscriber may acknowledge the messages that it has read. With --state they must be on disk, and without
- * it the sinks must have delivered their rows. The client can only acknowledge all that it has read, so reading stands
- * still while the last of them are made safe. The subscriber owns this. */
+/* Decides when an MQTT subscriber may acknowledge the messages that it has read. With --state they must be on disk, and
+ * without it the sinks must have delivered their rows. The client can only acknowledge all that it has read, so reading
+ * pauses while the last of them are made safe. The subscriber owns this. */
 #pragma once
 
 #include "runtime/io/connector.h"
@@ -27,7 +27,7 @@ typedef struct {
 SIO_API void sio_hold_add(SioHold *hold, int64_t now);
 
 /* Before each wait while any are held. Returns whether they may be acknowledged now, and otherwise sets `wake_at`.
- * `note` is written to the journal before the sync that allows that. */
+ * `note` is written to the write-ahead log before the sync that allows that. */
 SIO_API bool sio_hold_is_over(SioHold *hold, SioConnection *connection, const SioMessage *note, int64_t *wake_at);
 
 SIO_API void sio_hold_release(SioHold *hold, int64_t now);

@@ -1,5 +1,5 @@
 /* A broker may refuse a message by closing the connection, and in version 3.1.1 it has no other way. So after a break
- * the messages that were in the air go one at a time, and one that keeps ending connections is rejected.
+ * the messages that were in flight go one at a time, and one that keeps ending connections is rejected.
  *
  * Only QoS 2 needs a session, in which the library finishes what it had begun, so that nothing is doubled. But an
  * earlier client may have left messages half sent there, and the broker would take new ones with the same ids for

@@ -1,5 +1,6 @@
-/* What an MQTT subscriber can tell from packet ids: which messages it has had before, and how many the broker has
- * dropped. It never takes a new message for an old one, and so may miss a repeat. The subscriber owns the list. */
+/* Duplicate and loss detection for an MQTT subscriber, by packet ids: which messages it has had before, and how many
+ * the broker has dropped. It never takes a new message for an old one, and so may miss a duplicate. The subscriber owns
+ * the list. */
 #pragma once
 
 #include "runtime/connectors/mqtt/mqtt_client.h"
@@ -41,6 +42,7 @@ SIO_API void sio_receipts_disconnect(SioReceipts *receipts);
 /* The session is over. */
 SIO_API void sio_receipts_clear(SioReceipts *receipts);
 
-/* `may_release` says that what is held may be acknowledged as soon as this is on disk, with no note in the journal. */
+/* `may_release` says that what is held may be acknowledged as soon as this is on disk, with no note in the write-ahead
+ * log. */
 SIO_API void sio_receipts_save(const SioReceipts *receipts, SioWriter *writer, bool may_release);
 SIO_API void sio_receipts_restore(SioReceipts *receipts, SioReader *reader);

@@ -76,7 +76,7 @@ static void sio_mqtt_suspect_takeover(SioMqttSession *session)
                       session->settings.id);
 }
 
-/* A broker that is there, but will not keep the node, is asked ever less often. */
+/* A broker that is reachable, but keeps refusing or closing the connection, is retried with a growing backoff. */
 static void sio_mqtt_strike(SioMqttSession *session)
 {
     SioConnection *connection = &session->broker.connection;

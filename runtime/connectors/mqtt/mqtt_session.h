@@ -1,6 +1,6 @@
 /* Keeps a connection to an MQTT broker up, for a subscriber or a publisher: it dials, finds the version that the broker
- * speaks, notices a connection that has died, and backs off. It is the start of the connection's part, which the node
- * owns. */
+ * speaks, notices a connection that has died, and backs off. It is the start of the connection's component, which the
+ * node owns. */
 #pragma once
 
 #include "runtime/connectors/broker.h"
@@ -46,9 +46,9 @@ struct SioMqttSession {
     const char *end_reason;
     bool has_begun;
     bool remembers;     /* See sio_mqtt_client_hang_up. */
-    bool was_accepted;  /* Ever, and so a refusal is an outage rather than a mistake. */
+    bool was_accepted;  /* At least once, so a refusal is an outage rather than a mistake. */
     int strikes;        /* Connections in a row that were refused, or soon closed. */
-    int64_t step_until; /* For the address or the greeting in hand. */
+    int64_t step_until; /* For the current address or the greeting. */
     int64_t acted_at, begun_at, takeover_warning_at;
 
     bool is_reading; /* The role clears it to leave the socket unread for now. */

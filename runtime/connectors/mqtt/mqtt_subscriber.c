@@ -12,7 +12,7 @@
 
 #ifdef SIO_HAS_MOSQUITTO
 
-/* The `receipt` of a journal's entry. A message has its id, with these flags; a note is negative. */
+/* The `receipt` of an entry in the write-ahead log. A message has its id, with these flags; a note is negative. */
 enum { SIO_WAS_RETAINED = SIO_MQTT_IDS + 1, SIO_WAS_RESENT = 2 * SIO_WAS_RETAINED };
 enum { SIO_NOTE_RELEASE = -1, SIO_NOTE_STANDING = -2 /* Less the SioStanding. */ };
 
@@ -47,7 +47,7 @@ static bool sio_subscriber_is_new(SioMqttSubscriber *subscriber, const SioDelive
 {
     if (!subscriber->takes_retained)
         return !delivery->is_retained;
-    if (delivery->is_retained && subscriber->retained.is_late) /* It may be passed over, and so miss the journal. */
+    if (delivery->is_retained && subscriber->retained.is_late) /* It may be skipped, and so miss the log. */
         sio_hurry(subscriber->session.broker.connection.component.node);
     return sio_retained_add(&subscriber->retained, delivery, subscriber->is_unbroken);
 }
@@ -248,7 +248,7 @@ static SioSlice sio_device_id_of(const SioConnection *connection)
 }
 
 /* Unless the broker's ids advance, a repeat is recognised only if its acknowledgement is known not to have left. So
- * then each release is noted in the journal, and a checkpoint allows none. */
+ * then each release is noted in the write-ahead log, and a checkpoint allows none. */
 SIO_API void sio_subscriber_save(SioConnection *connection, SioWriter *position)
 {
     SioMqttSubscriber *subscriber = (SioMqttSubscriber *)connection;
@@ -327,7 +327,7 @@ SIO_API void sio_subscriber_recall(SioConnection *connection, const SioMessage *
         if (delivery.id)
             sio_receipts_add(&subscriber->receipts, &delivery);
         sio_subscriber_is_new(subscriber, &delivery);
-        subscriber->receipts.skipped = 0; /* The journal lacks the messages that were passed over. */
+        subscriber->receipts.skipped = 0; /* The write-ahead log lacks the messages that were passed over. */
     }
 }
 
@@ -375,7 +375,7 @@ static void sio_subscriber_leave(SioMqttSession *session)
     session->state = SIO_MQTT_RESTING;
 }
 
-/* Without --state, the message in hand would end the node again at each start, unless it is acknowledged. Files have
+/* Without --state, the current message would end the node again at each start, unless it is acknowledged. Files have
  * been written by now. */
 SIO_API void sio_subscriber_die(SioComponent *component)
 {

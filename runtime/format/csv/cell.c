@@ -114,7 +114,7 @@ static char sio_evident_point(SioSlice text)
     return (char)(could_group ? '?' : *last);
 }
 
-/* The size of the mark between groups of thousands that starts at `next`, or 0. */
+/* The size of the thousands separator that starts at `next`, or 0. */
 static size_t sio_group_mark(const SioDialect *dialect, char point, const char *next, const char *end)
 {
     static const char *const usual[] = {".", ",", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
@@ -127,7 +127,7 @@ static size_t sio_group_mark(const SioDialect *dialect, char point, const char *
     return 0;
 }
 
-/* Copies a number without its marks of thousands. NULL if they do not stand before groups of three digits. */
+/* Copies a number without its thousands separators. NULL if they do not stand before groups of three digits. */
 static char *sio_ungroup(const SioDialect *dialect, char point, const char *next, const char *end, char *out)
 {
     bool has_mark = false;
@@ -148,14 +148,14 @@ static char *sio_ungroup(const SioDialect *dialect, char point, const char *next
     return NULL;
 }
 
-/* Where the source has not shown its decimal mark, 1.234 has a point, unless semicolons hint at the Continent. */
+/* Until the source has shown its decimal mark, 1.234 has a decimal point, unless semicolons suggest a decimal comma. */
 static char sio_likely_point(const SioDialect *dialect, SioSlice text, bool is_whole)
 {
     bool has_comma = memchr(text.start, ',', (size_t)text.length);
     return dialect->delimiter == ';' || (has_comma && !is_whole) ? '?' : '.';
 }
 
-/* All that a node without the spellings makes of a decimal mark that it has not been told. */
+/* The fallback for an unknown decimal mark, in a node that was built without the feature SPELLINGS. */
 static bool sio_scan_with_point(SioDialect *dialect, SioSlice text, SioDecimal *number)
 {
     const char *end = text.start + text.length;

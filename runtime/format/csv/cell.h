@@ -1,4 +1,5 @@
-/* The plain CSV parser, which takes every spelling and says what is wrong: rows into cells, and cells into values. */
+/* The general CSV parser, which accepts every spelling and reports errors. It splits rows into cells, and converts
+ * cells to values. The text is borrowed. */
 #pragma once
 
 #include "runtime/core/writer.h"
@@ -10,9 +11,9 @@ typedef struct {
     char delimiter;        /* A run of spaces counts as one. */
     char point;            /* The decimal mark; 0 until it is known. */
     char given_point;      /* By an option; or 0. */
-    const char *thousands; /* NULL for any of the usual marks. */
+    const char *thousands; /* The thousands separator; NULL for any of the usual ones. */
     bool trims_strings;
-    bool has_presumed_point; /* It has read a number such as 1.234, which could have had a mark of thousands. */
+    bool has_presumed_point; /* It has read a number such as 1.234, whose point could separate thousands. */
     int point_votes;         /* How many more numbers have shown a decimal point than a decimal comma. */
 } SioDialect;
 

@@ -1,3 +1,6 @@
+/* Three parsers fill the same batch of columns: SIMD (scan_simd.h), a word at a time (scan_swar.h), and the general one
+ * (cell.h). Each leaves any row that it is unsure of to the next, and only the last reports errors, so results do not
+ * depend on which one read a row. The layout is detected first (header.h), and again if a new table starts. */
 #include "runtime/format/csv/csv.h"
 
 #include "runtime/core/feature.h"
@@ -19,7 +22,7 @@ struct SioCsv {
     SioScan scan; /* It has steps once the layout is known. */
     bool knows_layout;
     bool is_plain;         /* The fast parser is not to be used. */
-    SioSlice mark;         /* A line with this text may read, and yet be no row; or it is empty. */
+    SioSlice mark;         /* Text that flags a comment or a repeated header, which could parse as a row; or empty. */
     const char *whole_end; /* Of the last whole line. */
     const char *end;
     bool is_last; /* So its last row may have no line end. */
@@ -112,7 +115,7 @@ static SIO_NOINLINE void sio_csv_deliver(SioCsv *csv, const char *next)
     csv->first_line = csv->source->line;
 }
 
-/* The longest name in the header, which any order of the names has. */
+/* The longest name in the header. A repeated header contains it, whatever the order of its columns. */
 static SIO_COLD SioSlice sio_csv_longest_name(const SioLayout *layout)
 {
     SioSlice longest = {0};
@@ -172,8 +175,8 @@ static SIO_COLD void sio_csv_explain(const SioRow *row, const SioField *field, c
              *cell ? " (found `" : "", cell, *cell ? "`)" : "");
 }
 
-/* For the row from `next` to `after`, which is bad unless it is no row at all. Returns where to go on, or NULL to wait.
- */
+/* Handles the line from `next` to `after`, which is a bad row unless it is a comment, a header or the like. Returns
+ * where to go on, or NULL to wait for more text. */
 static SIO_COLD const char *sio_csv_pass_over(SioCsv *csv, const SioField *field, const char *reason, const char *next,
                                               const char *after)
 {
@@ -220,7 +223,7 @@ static const char *sio_csv_read_plainly(SioCsv *csv, const char *next)
     return after;
 }
 
-/* The fast parser stops before the next line that has the mark. */
+/* Makes the fast parser stop before the next line that contains `mark`. */
 static SIO_NOINLINE void sio_csv_limit_scan(SioCsv *csv, const char *next)
 {
     const char *mark = csv->mark.length > 0 && next < csv->whole_end

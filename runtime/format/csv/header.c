@@ -1,3 +1,9 @@
+/* Dialect and header detection, by trial parsing of a sample of the text. The header is the line that names the most
+ * fields before the rows begin, under any of the candidate delimiters. Failing that, the delimiter is the one by which
+ * the most rows parse as the declared types. Later rows of the sample then settle ambiguous numbers and dates.
+ *
+ * If the sample cannot decide, detection asks for more text and runs again. After the start, only lines that fail to
+ * parse or that look like the header are examined here. */
 #include "runtime/format/csv/header.h"
 
 #include "runtime/core/checksum.h"
@@ -13,7 +19,7 @@ enum {
     SIO_FIRST_ROWS = 50,
     SIO_SAMPLE_SIZE = 32 * 1024,
     SIO_MOST_UNIT_ROWS = 4,
-    SIO_ROWS_OF_A_TABLE = 3, /* Fewer may be a title's that read by chance. */
+    SIO_ROWS_OF_A_TABLE = 3, /* Fewer may be title lines that parse by chance. */
 };
 
 #define SIO_BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -51,7 +57,7 @@ static const char *sio_split_at(SioLayout *layout, char delimiter, const char *s
     return sio_split_row(&layout->row, delimiter, start, sample->end, sample->is_last, &layout->scratch);
 }
 
-/* Moves on to a line that is not blank, nor what comment= marks. */
+/* Moves on to a line that is not blank, and does not start with the text of comment=. */
 static bool sio_sample_line(const SioSearch *search, SioSample *sample, SioSlice *line)
 {
     do {
@@ -80,7 +86,8 @@ static bool sio_may_be_comment(const SioSearch *search, const char *line)
            (line[0] == '#' ? !sio_is_spreadsheet_error(line) : line[0] == '/' && line[1] == '/');
 }
 
-/* The mark may start a row's first value, as in `#12`, so a line that is much like a row is taken for one. */
+/* The comment character may start a row's first value, as in `#12`, so a line that is much like a row is taken for
+ * one. */
 static bool sio_is_comment(const SioSearch *search, const char *line, SioRowLook look)
 {
     const SioLayout *layout = search->layout;
@@ -92,7 +99,7 @@ static bool sio_is_comment(const SioSearch *search, const char *line, SioRowLook
     return sio_may_be_comment(search, line) && !is_like_row;
 }
 
-/* Moves on to a row that is not blank, nor a comment, and puts it in hand. */
+/* Moves on to a row that is not blank, nor a comment, and makes it the current row. */
 static bool sio_sample_row(const SioSearch *search, SioSample *sample, SioRowLook *look)
 {
     SioLayout *layout = search->layout;
@@ -173,8 +180,8 @@ static size_t sio_count_next_cells(SioLayout *layout, char delimiter, const char
     return next && next < sample->end && sio_split_at(layout, delimiter, next, sample) ? layout->row.count : 0;
 }
 
-/* Puts the line in hand, without a label such as `#Fields:`. A lone `#` or `#fields` is one too, unless the rows have a
- * cell for it. */
+/* Splits the line into the current row, without a label such as `#Fields:`. A lone `#` or `#fields` is one too, unless
+ * the rows have a cell for it. */
 static const char *sio_split_names(SioLayout *layout, char delimiter, const char *start, const SioSample *sample)
 {
     size_t label = *start == '#' ? strcspn(start + 1 + (start[1] == ' '), ":,;|\"\t\n ") + 1 + (start[1] == ' ') : 0;
@@ -189,7 +196,8 @@ static const char *sio_split_names(SioLayout *layout, char delimiter, const char
     return sio_split_at(layout, delimiter, start + ((is_mark ? below != count : below + 1 == count) ? own : 0), sample);
 }
 
-/* By the delimiter that shows the most names. The fields are left found by it. */
+/* Tries the line as a header, with the delimiter that matches the most names. Each field's `found` is left set by
+ * it. */
 static SioHeader sio_match_line(SioLayout *layout, const char *delimiters, const char *start, const SioSample *sample)
 {
     SioHeader header = {.start = start, .is_complete = true};
@@ -282,7 +290,7 @@ static SioHeader sio_seek_header(const SioSearch *search, SioSample sample)
     return best;
 }
 
-/* Rows above the header in hand had their fields in declared order, which was a guess. False if it stops the node. */
+/* Rows above the current header had their fields in declared order, which was a guess. False if it stops the node. */
 static bool sio_check_guess(const SioSearch *search, int64_t line)
 {
     SioLayout *layout = search->layout;
@@ -576,7 +584,7 @@ SIO_API bool sio_header_may_be_no_row(const SioLayout *layout)
     return strncmp(row->text.start, "# ", 2) == 0 || sio_is_title(layout, row->text);
 }
 
-/* How many cells of the row in hand stand in the header's text. */
+/* How many cells of the current row stand in the header's text. */
 static size_t sio_count_old_names(const SioLayout *layout)
 {
     size_t count = 0;

@@ -17,11 +17,12 @@ SIO_API bool sio_header_detect(SioLayout *layout, SioSource *source, SioSample *
 
 typedef enum { SIO_LINE_IS_ROW, SIO_LINE_IS_PASSED, SIO_LINE_STARTS_TABLE, SIO_LINE_NEEDS_MORE } SioLineVerdict;
 
-/* Whether the row in hand, though it reads, has just the header's names, or is the title or a remark with too few cells
- * for the fields that are not text. */
+/* Whether the current row, though it parses, may not be data: it has just the header's names, or is the title or a
+ * remark with too few cells for the fields that are not text. */
 SIO_API bool sio_header_may_be_no_row(const SioLayout *layout);
 
-/* For such a row, or one that does not read, at the start of the sample. Moves the sample past what is not a row. */
+/* Classifies such a row, or one that does not parse, at the start of the sample. Moves the sample past what is not a
+ * row. */
 SIO_API SioLineVerdict sio_header_judge_line(SioLayout *layout, SioSource *source, SioSample *sample);
 
 /* A checkpoint before version 3 lacks the header, but a file still has it. */

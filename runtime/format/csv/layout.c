@@ -49,7 +49,7 @@ SIO_API bool sio_layout_is_cut_short(const SioLayout *layout)
 
 /* Trials */
 
-/* Whether a field's cell reads, or would once an option settled it. */
+/* Whether a field's cell parses, or would once an option settled its spelling. It works on a copy of the dialect. */
 static bool sio_try_field(SioLayout *layout, const SioField *field, bool learns)
 {
     SioSpelling spelling = *layout->dialect.spelling;
@@ -245,7 +245,7 @@ SIO_API uint64_t sio_layout_sum_cells(const SioLayout *layout)
     return sum;
 }
 
-/* Of the header, which is the row in hand. A column need not have a name if a later one has, or a field takes it. */
+/* Of the header, which is the current row. A column need not have a name if a later one has, or a field takes it. */
 static void sio_measure_header(SioLayout *layout)
 {
     size_t width = sio_filled_width(&layout->row), least = layout->named_width;

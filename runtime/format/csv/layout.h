@@ -1,4 +1,5 @@
-/* Which cell of a CSV row feeds which column: by the names in a header, by `columns=`, or in declared order. */
+/* Maps the cells of a CSV row to columns: by the names in a header, by `columns=`, or in declared order. The CSV reader
+ * owns the layout. */
 #pragma once
 
 #include "runtime/format/csv/cell.h"
@@ -28,7 +29,7 @@ typedef struct {
     uint64_t names;      /* What sio_layout_sum_cells gives for it. */
     size_t width;        /* No cell from here on may be filled. */
     size_t fullest;      /* The most cells that a row has had, up to that. */
-    SioRow row;          /* The one in hand. */
+    SioRow row;          /* The current one. */
     SioWriter scratch;
 
     /* For header.c. */
@@ -40,8 +41,8 @@ typedef struct {
     bool has_noted_comment, has_noted_units, has_noted_repeat;
 } SioLayout;
 
-/* How a row looks where the fields now are. Data has cells that are not just any text, and that all read. Names have
- * words where values belong, and an empty row has nothing there. */
+/* How a row looks under the current layout. Data has typed cells that all parse. Names have words where values belong,
+ * and an empty row has nothing there. */
 typedef enum { SIO_ROW_SHORT, SIO_ROW_EMPTY, SIO_ROW_BAD, SIO_ROW_NAMES, SIO_ROW_TEXT, SIO_ROW_DATA } SioRowLook;
 
 SIO_API void sio_layout_configure(SioLayout *layout, SioSource *source);
@@ -63,7 +64,7 @@ SIO_API void sio_layout_place_in_order(SioLayout *layout);
 /* Takes the row, which is on that line, as the header. It reports a column that is missing. */
 SIO_API void sio_layout_take_header(SioLayout *layout, SioSource *source, int64_t line);
 
-/* The same for rows with the same cells in any order. */
+/* A hash of the current row's cells that does not depend on their order. */
 SIO_API uint64_t sio_layout_sum_cells(const SioLayout *layout);
 
 /* Stores the row as row `index` of the columns. Returns NULL, or what is wrong with `*field` or else the row. */

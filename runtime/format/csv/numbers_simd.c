@@ -1,3 +1,6 @@
+/* Each SIMD lane converts the cell of one row. It loads the eight or sixteen bytes that end where the cell does, masks
+ * off all up to the separator before the cell, and combines the digits by multiply-adds. Validity is accumulated in
+ * masks rather than tested by branches, and cells that a loop cannot take are left to scalar code. */
 #include "runtime/format/csv/numbers_simd.h"
 
 #ifdef SIO_LANES
@@ -58,7 +61,7 @@ SIO_VECTOR_INLINE bool sio_are_all_read(SioWords good, SioWords bad)
     return !sio_vector_bits((SioBytes)(bad | (~good & UINT64_C(1) << 63)));
 }
 
-/* Gives how many rows it has done: all but those that do not fill a vector, or none. */
+/* Gives how many rows it has done: all but those that do not fill a SIMD register, or none. */
 SIO_VECTOR_INLINE size_t sio_read_int_column(const SioRowBlock *block, size_t cell, bool is_wide, int64_t *out)
 {
     const char *text = block->text;

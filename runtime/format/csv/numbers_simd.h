@@ -1,5 +1,6 @@
-/* A run of rows whose cells have been found, and the vector code that converts a column of numbers in it. The text is
- * borrowed, and SIO_BLOCK_MARGIN bytes before it may be loaded. Only for a processor that SIO_HAS_VECTORS(). */
+/* A block is a run of rows whose cells have been located. This module converts one of its columns of numbers by SIMD.
+ * The text is borrowed, and SIO_BLOCK_MARGIN bytes before it may be loaded. Only for a processor that
+ * SIO_HAS_VECTORS(). */
 #pragma once
 
 #include "runtime/core/text.h"
@@ -9,16 +10,16 @@
 
 enum { SIO_BLOCK_CELLS = 4096, SIO_BLOCK_TEXT = 60000, SIO_BLOCK_MARGIN = 16 };
 
-enum { SIO_FETCH_AHEAD = 512 }; /* How many bytes early a search through the text asks for them. */
+enum { SIO_FETCH_AHEAD = 512 }; /* The prefetch distance of a scan through the text, in bytes. */
 
-/* With less text than this, finding a grid is not worth while. */
+/* With less text than this, building a block is not worth while. */
 enum { SIO_BLOCK_LEAST_TEXT = 256 };
 
 /* Cell n lies between places n and n + 1. All of a column's cells follow the same byte, and none holds it. */
 typedef struct {
     const char *text;
     size_t width, rows;
-    uint16_t places[SIO_BLOCK_CELLS + 72]; /* With room for one more vector's worth. */
+    uint16_t places[SIO_BLOCK_CELLS + 72]; /* With room for one more SIMD store. */
 } SioRowBlock;
 
 SIO_INLINE SioSlice sio_block_cell(const SioRowBlock *block, size_t row, size_t cell)
@@ -27,7 +28,7 @@ SIO_INLINE SioSlice sio_block_cell(const SioRowBlock *block, size_t row, size_t 
     return sio_text_between(block->text + place[0] + 1, block->text + place[1]);
 }
 
-/* One cell that the vector code has left, up to `end`. False unless it is plainly a number of the step's kind. */
+/* One cell that the SIMD code has left, up to `end`. False unless it is plainly a number of the step's kind. */
 SIO_INLINE bool sio_block_read_number(const SioScanStep *step, char point, size_t row, const char *start,
                                       const char *end)
 {
@@ -45,7 +46,7 @@ SIO_API size_t sio_block_read_numbers(const SioRowBlock *block, size_t cell, Sio
                                       size_t first);
 
 /* For cell 0: true if all are whole numbers with the sign and length of the first, which it has then converted. It
- * overwrites the places of up to a vector's worth of rows after the last. */
+ * overwrites the places of up to a SIMD register's worth of rows after the last. */
 SIO_API bool sio_block_read_even_numbers(SioRowBlock *block, const SioScanStep *step);
 
 #endif

@@ -1,4 +1,4 @@
-/* What the fast parsers are to do with each cell of a row. */
+/* The plan that the fast CSV parsers follow: what to do with each cell of a row. */
 #pragma once
 
 #include "runtime/format/csv/cell.h"
@@ -20,7 +20,7 @@ typedef struct {
     SioWriter *scratch;
     const char *begin, *end; /* Of the text, and of its last whole line. Padding follows the text. */
     bool needs_number;
-    size_t pause; /* How many calls are to pass before the vector code is tried again. */
+    size_t pause; /* How many calls are to pass before the SIMD code is tried again. */
 } SioScan;
 
 /* For a column of that kind. */

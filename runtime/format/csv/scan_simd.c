@@ -1,3 +1,9 @@
+/* Two passes over a block of rows. The first finds every delimiter and line end by SIMD compares, and stores their
+ * offsets; it stops at a quote, and keeps only the leading rows that are as wide as the first. The second converts one
+ * column at a time, numbers several rows at once (numbers_simd.h).
+ *
+ * A cell that cannot be converted truncates the block at its row, so the rows that remain are valid in every column.
+ * Loads may run past the end of the text, into its SIO_TEXT_PADDING. */
 #include "runtime/format/csv/scan_simd.h"
 
 #include "runtime/format/digits.h"
@@ -107,8 +113,8 @@ static SIO_WIDE_CODE size_t sio_compress_separators(SioRowBlock *block, char del
 #define SIO_FIND_SEPARATORS sio_find_separators
 #endif
 
-/* Takes the width from the first row, and gives how many bytes end it; or 0. The nothing between CR and LF counts as a
- * cell. */
+/* Takes the width from the first row, and gives the size of its line end; or 0. The empty gap between CR and LF counts
+ * as a cell. */
 static size_t sio_block_measure(SioRowBlock *block, const SioScan *scan)
 {
     const char *next = block->text + 1;
@@ -135,7 +141,7 @@ static SIO_NOINLINE void sio_block_find_rows(SioRowBlock *block, const SioScan *
         starts[rows++] = start;
         start = text + *place + 1;
     }
-    /* A whole number that must be there shows that its row is not blank. */
+    /* A required whole number already rules out a blank row. */
     for (size_t row = 0; !scan->needs_number && row < rows; row++)
         rows = (unsigned char)*starts[row] <= ' ' || *starts[row] == delimiter ? row : rows;
     for (size_t row = 0; ending > 1 && row < rows; row++)
@@ -189,7 +195,7 @@ SIO_VECTOR_INLINE size_t sio_read_usual_cells(const SioRowBlock *block, const Si
     return 0;
 }
 
-/* Columns are not read in the order of the text, so only spellings that teach the reader nothing may be taken. */
+/* Columns are not read in the order of the text, so this takes only spellings that cannot change the learnt dialect. */
 static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *step, size_t row, const char *start,
                                        const char *end)
 {
@@ -203,7 +209,7 @@ static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *s
     return !sio_read_cell(scan->dialect, column, row, sio_text_between(start, end), scan->scratch);
 }
 
-/* Cuts the grid short at the first cell that it cannot read. */
+/* Cuts the block short at the first cell that it cannot read. */
 static SIO_VECTOR_CODE void sio_read_column(SioRowBlock *block, const SioScan *scan, size_t cell, size_t first)
 {
     SioScanStep *step = &scan->steps[cell];

@@ -101,7 +101,8 @@ static SIO_NOINLINE size_t sio_scan_singly(const SioScan *scan, const char **sta
     return row;
 }
 
-/* Reading a time in a named zone is remembered, so a row that is left to the plain parser must not count twice. */
+/* Reading a time in a named zone updates the column's history, so that is undone for a row that is left to the general
+ * parser. */
 static SIO_COLD size_t sio_scan_with_zone(const SioScan *scan, const char **start, size_t row, const char **starts)
 {
     SioTimeColumn *columns = scan->dialect->spelling->columns, before[SIO_TIME_COLUMNS];
@@ -115,7 +116,7 @@ static SIO_COLD size_t sio_scan_with_zone(const SioScan *scan, const char **star
     return row;
 }
 
-/* The first rows go singly, which leaves text before the others for the vector code to load. If it then manages few
+/* The first rows are read singly, so that the SIMD code has a margin to load before its rows. If it then manages few
  * rows, it is not tried again for a while. */
 SIO_API size_t sio_scan_rows(SioScan *scan, const char **start, size_t row, const char **starts)
 {

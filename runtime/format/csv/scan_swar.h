@@ -1,5 +1,6 @@
-/* The fast CSV parser, for rows of plain cells. It reads digits a word at a time, and leaves any row that it is
- * not sure of to the plain parser, so it never has to say what is wrong. */
+/* The SWAR CSV parser, for rows of unquoted cells. It reads digits a 64-bit word at a time, and leaves any row that it
+ * is not sure of to the general parser (cell.h), so it never reports an error. It borrows the text, and fills the
+ * reader's columns. */
 #pragma once
 
 #include "runtime/format/csv/scan_plan.h"

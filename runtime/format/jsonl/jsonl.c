@@ -29,7 +29,7 @@ typedef struct {
     const char *starts[SIO_BATCH_ROWS + 1];
     bool has_warned;      /* Of the fields that are never there. */
     size_t room;          /* How many rows the next batch tries for. */
-    size_t pause, waited; /* How many rows go singly before a stencil is tried again. */
+    size_t pause, waited; /* How many rows go singly before a pattern is tried again. */
 } SioJsonl;
 
 static SIO_COLD void sio_jsonl_reject(SioSource *source, const SioJsonl *jsonl)

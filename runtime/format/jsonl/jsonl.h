@@ -3,7 +3,7 @@
  *     Value value = read it from the cursor;
  *     if (sio_json_finish(json)) emit(value); else release(value);
  *
- * and a row that failed is reported when it returns. */
+ * and a row that failed is reported when it returns. The source owns the reader. */
 #pragma once
 
 #include "runtime/format/csv/csv.h"

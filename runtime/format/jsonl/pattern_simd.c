@@ -18,7 +18,7 @@ SIO_API size_t sio_pattern_read(SioLinePattern *pattern, const char *text, const
 
 #else
 
-/* Cutting */
+/* Cutting a sample into a pattern */
 
 /* Gives the piece that ends with this text, or NULL if there are too many. */
 static SioPiece *sio_pattern_add(SioLinePattern *pattern, const char *next, const char *end)
@@ -99,8 +99,8 @@ SIO_API SIO_COLD bool sio_pattern_cut(SioLinePattern *pattern, const SioCsv *csv
     return sio_pattern_add(pattern, fixed, next + 1);
 }
 
-/* Reading. The grid is two wide: the piece's value, and a cell that means nothing. Before a piece, the end of each
- * row's value is how far that row has been read. Each loop cuts the grid short at a row that does not fit. */
+/* Reading. The block is two wide: the piece's value, and a cell that means nothing. Before a piece, the end of each
+ * row's value is how far that row has been read. Each loop cuts the block short at a row that does not fit. */
 
 typedef signed char SioSignedBytes __attribute__((vector_size(sizeof(SioBytes))));
 
@@ -128,8 +128,8 @@ SIO_VECTOR_INLINE void sio_find_lines(SioRowBlock *block, size_t size, size_t wa
         block->rows--;
 }
 
-/* Of JSON's grammar, the passes check what the converters would let by: a zero before other digits, and a point that is
- * not between two. Each gives the end of the value, or NULL. */
+/* These passes check the rules of JSON that the number converters do not: no leading zero, and a digit on each side of
+ * a point. Each gives the end of the value, or NULL. */
 
 static SIO_NOINLINE const char *sio_pass_other_bare(const char *start)
 {
@@ -153,7 +153,7 @@ SIO_VECTOR_INLINE SioSimdConstants sio_simd_constants(void)
                               sio_vector_of(' ')};
 }
 
-/* It tests masks, not the bytes that they lead to, which would have to wait for them. */
+/* It tests the bit masks, since loading the bytes that they point to would add to the latency. */
 SIO_VECTOR_INLINE const char *sio_pass_bare(const char *start, SioSimdConstants marks)
 {
     SioBytes bytes = sio_vector_load(start);

@@ -1,6 +1,7 @@
-/* The fastest JSON parser, for lines that differ from a sample only in their values. Vector compares check the text
- * between values and find where each ends, one field of many rows at a time, and the values go into the columns that
- * the CSV reader fills. It stops at any row that it is not sure of. A stencil owns nothing. */
+/* The SIMD JSON parser, for lines that differ from a sample line only in their values. The sample is cut into a pattern
+ * of fixed pieces of text. SIMD compares check each piece and find where the value after it ends, one field of many
+ * rows at a time, and the values go into the columns that the CSV reader fills. It stops at any row that it is not sure
+ * of. A pattern owns no memory. */
 #pragma once
 
 #include "runtime/format/csv/csv.h"
@@ -25,10 +26,10 @@ typedef struct {
 } SioLinePattern;
 
 /* `sample` is a whole line that has been read without fault, as the type that has `csv`'s columns. False if that type
- * is not flat, the line is not plain, or the processor lacks the vector instructions. */
+ * is not flat, the line is not plain, or the processor lacks the SIMD instructions. */
 SIO_API bool sio_pattern_cut(SioLinePattern *pattern, const SioCsv *csv, SioSpelling *spelling, const char *sample);
 
 /* Looks for `*lines` whole lines, at most a batch, and says how many there are. Gives how many of the first it has
- * read, and notes the start of each and of the next. The text is padded, and has a grid's margin. */
+ * read, and notes the start of each and of the next. The text is padded, and has a block's margin. */
 SIO_API size_t sio_pattern_read(SioLinePattern *pattern, const char *text, const char *end, size_t *lines,
                                 const char **starts);
