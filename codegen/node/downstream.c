@@ -1,4 +1,4 @@
-/* What becomes of a source's rows on their own node, which lets its reader spare work. */
+/* Analyses what happens to a source's rows on their own node, so that its reader can avoid needless work. */
 #include "codegen/node/placed.h"
 
 static bool may_hold_text(Arena *arena, Table *seen, const Type *type)

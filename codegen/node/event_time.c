@@ -1,5 +1,5 @@
-/* A streamTimed or a streamLate has two ways of working. On a batch its machine does all. On live input the runtime is
- * in charge (runtime/event_time/event_time.h), which is known only when the node runs. */
+/* A streamTimed or a streamLate has two implementations: its machine on a batch, and the runtime on live input
+ * (runtime/event_time/event_time.h). Which one applies is known only when the node runs, so both are generated. */
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
 #include "codegen/lower/function.h"
@@ -34,7 +34,7 @@ static const IrExpr *has_no_clock(const EventTime *own)
     return ir_binary(own->clock, IR_EQUAL, ir_zero(own->clock->type));
 }
 
-/* The machine may have got somewhere already: before a checkpoint of version 1, or on the rows of a file. */
+/* The machine may already have state: from a checkpoint of version 1, or from the rows of a file. */
 static void take_charge(Node *node, IrBlock *block, size_t vertex)
 {
     Lowering *lowering = node->lowering;

@@ -1,5 +1,5 @@
-/* A streamGather has no machine, since all that it adds to a value comes from the runtime: the device that sent it,
- * and the time. Its marks come from that clock too, so those of its input are dropped, like its ticks. */
+/* A streamGather has no machine, since all that it adds to a value comes from the runtime: the device that sent it, and
+ * the time. Its watermarks come from that clock too, so those of its input are dropped, like its ticks. */
 #include <string.h>
 
 #include "codegen/lower/layout.h"

@@ -1,6 +1,6 @@
 /* streamByKey. The inner operators are lowered like any others, but their states are members of a struct for each key,
- * reached through a global that points to the key in hand. runtime/keyed/keyed_state.h says who calls what, and when.
- */
+ * reached through a global that points to the current key. runtime/keyed/keyed_state.h says who calls what, and
+ * when. */
 #include "codegen/lower/codecs.h"
 #include "codegen/lower/counts.h"
 #include "codegen/lower/function.h"
@@ -11,7 +11,7 @@
 struct Keyed {
     IrType *type;
     const IrExpr *current;
-    const IrExpr *promised; /* The key's latest mark, if what leaves may be older than what has come in. */
+    const IrExpr *promised; /* The key's latest watermark, if what leaves may be older than what has come in. */
     IndexList members;      /* The inner vertices that have states. */
     const IrFunction *review, *on_watermark;
 };
@@ -21,7 +21,7 @@ static const Operator *operator_at(const Node *node, size_t vertex)
     return vertex_at(node, vertex)->op;
 }
 
-/* Whether the keys are given marks. */
+/* Whether the keys are given watermarks. */
 static bool has_clock(const Node *node, size_t vertex)
 {
     return operator_at(node, vertex)->inputs.items[0]->facts.is_monotone;
@@ -109,7 +109,7 @@ static const IrExpr *is_idle(Node *node, size_t vertex)
                          : event_time_is_idle(node, vertex, state_ask(node, vertex, "isIdle", NULL));
 }
 
-/* Whether the operator may yet emit something from before the next mark; NULL if it never does. */
+/* Whether the operator may yet emit something from before the next watermark; NULL if it never does. */
 static const IrExpr *is_holding(Node *node, size_t vertex)
 {
     const PlacedOperator *placed = placed_at(node, vertex);
@@ -175,7 +175,7 @@ static const Keyed *with_functions(Node *node, size_t vertex)
     return keyed;
 }
 
-/* The keys have had no mark, so each of their deadlines still counts. */
+/* The keys have had no watermark, so each of their deadlines still counts. */
 void keyed_heed(Node *node, IrBlock *block, size_t vertex, ClockEvent event, IrExprList times)
 {
     Lowering *lowering = node->lowering;
@@ -252,7 +252,7 @@ void keyed_expect(Node *node, IrBlock *block, size_t vertex, const IrExpr *value
     with_key(node, block, vertex, value, "expect", scalar(node->lowering, IR_VOID), row);
 }
 
-/* Makes the key of this value the one in hand. */
+/* Makes the key of this value the current one. */
 static void find_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *value)
 {
     const IrExpr *current = placed_at(node, vertex)->keyed->current;

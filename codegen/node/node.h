@@ -1,7 +1,7 @@
 /* Lowers one node of a deployment to the IR. The program's arena owns the result.
  *
- * Each operator becomes a state and up to four functions, for a value, a tick, a mark and the end. They call those of
- * the next operators directly, so the C compiler fuses them into the loop of the source or link that feeds them. */
+ * Each operator becomes a state and up to four functions, for a value, a tick, a watermark and the end. They call those
+ * of the next operators directly, so the C compiler fuses them into the loop of the source or link that feeds them. */
 #pragma once
 
 #include "codegen/ir/ir.h"
@@ -10,7 +10,7 @@
 /* Look at the context's error count afterwards: specialising the program may pass a limit. */
 const Ir *node_lower(Program *program, const Deployment *deployment, size_t index);
 
-/* What only lowering a node tells of it. */
+/* The facts about a node that only lowering it reveals. */
 typedef struct {
     VECTOR(struct Outside *) tables; /* That it reads. */
     const char *unsaved;             /* The place of an operator whose state cannot be saved, or NULL. */
@@ -41,5 +41,5 @@ typedef struct {
     VECTOR(Channel) channels;
 } Outline;
 
-/* For all the nodes, and much sooner than lowering them. */
+/* Outlines all the nodes, much faster than lowering them. */
 Outline node_outline(Program *program, const Deployment *deployment);

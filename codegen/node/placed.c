@@ -1,5 +1,5 @@
 /* The graph as one node sees it: the vertices of the plan, then those inside each streamByKey, in one list. Windows
- * here that are only aggregated are changed to make summaries. */
+ * here that are only aggregated are changed to aggregate incrementally (summary.h). */
 #include "codegen/node/placed.h"
 #include "codegen/node/summary.h"
 

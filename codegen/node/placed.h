@@ -1,4 +1,5 @@
-/* Inside the lowering of a node: what it knows of each vertex, and how its parts call each other. */
+/* The internal interface of node lowering: what is known of each vertex, and the functions that the files here and in
+ * endpoints/ share. The lowering's arena owns everything. */
 #pragma once
 
 #include "codegen/lower/lowering.h"
@@ -143,7 +144,7 @@ void keyed_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
 /* Lets the key table prefetch for this value, which it borrows and which is coming in that row of a batch. */
 void keyed_expect(Node *node, IrBlock *block, size_t vertex, const IrExpr *value, const IrExpr *row);
 
-/* Starts a function that takes a key's state, and makes it the one in hand. */
+/* Starts a function that takes a key's state, and makes it the current one. */
 IrFunction *keyed_callback(Node *node, size_t vertex, const char *verb);
 
 /* The same, with the two times that a SioOnKeyVisit takes. */
@@ -288,7 +289,7 @@ const char *describe_operator(Node *node, size_t vertex);
 const char *describe_sink(Node *node, size_t vertex);
 const char *describe_link(Node *node, size_t vertex, size_t to);
 
-/* Adds to `main` what gives the runtime that description of a part. */
+/* Adds to `main` the call that gives a component its description. */
 void describe_component(Node *node, const IrExpr *part, const char *description);
 
 /* probes.c */
@@ -306,5 +307,5 @@ void probe_enter(Node *node, IrBlock *block, size_t vertex);
 /* Tells the runtime what lies downstream of an input, so that it can apply backpressure to that input. */
 void flow_declare(Node *node, size_t vertex);
 
-/* Last: has each sender tell of its source, if an operator further on goes by that. */
+/* Call it last. Has each sender report on its source, if an operator downstream depends on that. */
 void flow_describe_links(Node *node);

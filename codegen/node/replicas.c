@@ -3,7 +3,7 @@
 #include "codegen/lower/codecs.h"
 #include "codegen/node/placed.h"
 
-/* The first station of the stage whose results a `leave` takes. */
+/* The first placed operator of the stage whose results a `leave` takes. */
 static size_t stage_before(const Node *node, size_t vertex)
 {
     while (vertex_at(node, vertex)->op->inputs.items[0]->kind != OPERATOR_ENTER)

@@ -1,4 +1,4 @@
-/* The function is unfolded wherever the list is passed on, and each aggregate of the list becomes a local. If nothing
+/* The function is inlined wherever the list is passed on, and each aggregate of the list becomes a local. If nothing
  * else then touches the list, an empty one can stand in for it. */
 #include "codegen/node/summary.h"
 
@@ -34,7 +34,7 @@ typedef struct {
     Arena *arena;
     bool must_combine, has_failed;
     size_t unfolded;
-    size_t conditions; /* How many cases and lambdas are around the term in hand. */
+    size_t conditions; /* How many cases and lambdas are around the current term. */
     Table must_end;
     ExprList summaries;
     LocalList results;
