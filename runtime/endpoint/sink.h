@@ -1,5 +1,5 @@
 /* A sink: a file, standard output or a connection, in a format known only when the node starts. The node owns it,
- * and flushes it when the input runs dry. Slices are borrowed. Unless sio_sink_verbatim takes it, a row is written as
+ * and flushes it whenever no input waits. Slices are borrowed. Unless sio_sink_verbatim takes it, a row is written as
  *
  *     for CSV, a sio_cell_ call for each column; else the format's encoder, or JSON's, on sio_sink_writer(sink);
  *     sio_sink_end_row(sink);

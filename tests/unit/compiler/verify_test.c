@@ -227,7 +227,7 @@ END_TEST
 START_TEST(a_call_that_does_not_fit_the_runtime_is_found)
 {
     Ir *ir = ir_create(context->arena);
-    const IrExpr *one = ir_int(ir, 1), *real = ir_zero(ir_scalar(ir, IR_FLOAT));
+    const IrExpr *one = ir_int(ir, 1), *real = ir_real(ir, 0.5);
     ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one, one))), NULL);
     ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one, real))), "its parameter 2 is int64_t");
     ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one))), "it has 2 parameters");
