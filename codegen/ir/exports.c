@@ -64,12 +64,13 @@ static const Export exports[] = {
 #define SPELT(...) QUOTED(__VA_ARGS__)
 #define FIRST(header, prefix) header
 #define SECOND(header, prefix) #prefix
-#define DECODES(codec, Cursor, shape, result, operation) \
+#define DECODES(codec, Cursor, shape, result, operation)                                                               \
     {SECOND codec "_" #operation, FIRST codec, #result, SPELT(SIO_PARAMETERS_##shape(Cursor))},
 #define ENCODES(codec, operation, ...) {SECOND codec "_" #operation, FIRST codec, "void", #__VA_ARGS__},
-#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, encoder_header, encoder) \
-    {#add, header, "void", "SioSource *, SioOnRow *, bool, SioCsv *"}, \
-    SIO_DECODER(DECODES, (decoder_header, decoder), Cursor) SIO_ENCODER(ENCODES, (encoder_header, encoder))
+#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, encoder_header,       \
+                     encoder)                                                                                          \
+    {#add, header, "void", "SioSource *, SioOnRow *, bool, SioCsv *"},                                                 \
+        SIO_DECODER(DECODES, (decoder_header, decoder), Cursor) SIO_ENCODER(ENCODES, (encoder_header, encoder))
 #define TEXT_FORMAT(id, name, extensions, header, add, ...) {#add, header, "void", "SioSource *, SioOnText *"},
 #include "runtime/io/formats.def"
 };

@@ -7,11 +7,13 @@
 #include "codegen/lower/lowering.h"
 #include "compiler/core/codec.h"
 
-void codec_write(Lowering *lowering, const Codec *codec, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value);
+void codec_write(Lowering *lowering, const Codec *codec, IrBlock *block, const Type *type, const IrExpr *writer,
+                 const IrExpr *value);
 const IrExpr *codec_read(Lowering *lowering, const Codec *codec, const Type *type, const IrExpr *handle);
 
 /* For a record. A field that `is_unused` is checked, but may be left as zero. */
-const IrExpr *codec_read_fields(Lowering *lowering, const Codec *codec, const Type *type, const IrExpr *handle, const bool *is_unused);
+const IrExpr *codec_read_fields(Lowering *lowering, const Codec *codec, const Type *type, const IrExpr *handle,
+                                const bool *is_unused);
 
 void wire_write(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value);
 const IrExpr *wire_read(Lowering *lowering, const Type *type, const IrExpr *reader);

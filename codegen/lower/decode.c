@@ -53,7 +53,8 @@ static const IrExpr *read_list(Cursor cursor, IrBlock *block, const Type *type, 
     step(cursor, block, as_object ? "begin_object" : "begin_array");
     IrBlock *body = ir_while(block, test(cursor, as_object ? "next_key" : "next_item"));
     if (as_object) {
-        const IrExpr *key = ir_let(body, "key", ir_runtime(lowering->slice, function_for(cursor, "key"), IR_LIST(cursor.handle)));
+        const IrExpr *key =
+            ir_let(body, "key", ir_runtime(lowering->slice, function_for(cursor, "key"), IR_LIST(cursor.handle)));
         const IrExpr *value = read_into_local(cursor, body, "value", item_type->parts.items[1]);
         item = layout_make(lowering, body, item_type, 0, IR_LIST(key, value).items);
     } else {
@@ -78,8 +79,8 @@ static const IrExpr *read_parts(Cursor cursor, IrBlock *block, const Type *type,
 static const IrExpr *new_order(Cursor cursor, const Type *type)
 {
     Ir *ir = cursor.lowering->ir;
-    return ir_global(arena_format(ir->arena, "order_of_%s", type_word(ir->arena, type)), ir_handle(ir, arena_format(ir->arena, "%sOrder", cursor.codec->cursor)),
-                     NULL);
+    return ir_global(arena_format(ir->arena, "order_of_%s", type_word(ir->arena, type)),
+                     ir_handle(ir, arena_format(ir->arena, "%sOrder", cursor.codec->cursor)), NULL);
 }
 
 /* Loops over an object's keys, and gives the switch on the place among the record's fields, as written, of each. */
@@ -179,12 +180,14 @@ const IrExpr *codec_read(Lowering *lowering, const Codec *codec, const Type *typ
     if (name)
         return ir_runtime(result, function_for((Cursor){lowering, codec, handle}, name), IR_LIST(handle));
     IrFunction *helper;
-    if (helper_start(lowering, arena_format(lowering->arena, "read_%s", sio_format_traits(codec->format)->name), type, result, &helper))
+    if (helper_start(lowering, arena_format(lowering->arena, "read_%s", sio_format_traits(codec->format)->name), type,
+                     result, &helper))
         read_compound((Cursor){lowering, codec, ir_parameter(helper, "cursor", handle->type)}, helper->body, type);
     return ir_call(helper, IR_LIST(handle));
 }
 
-const IrExpr *codec_read_fields(Lowering *lowering, const Codec *codec, const Type *type, const IrExpr *handle, const bool *is_unused)
+const IrExpr *codec_read_fields(Lowering *lowering, const Codec *codec, const Type *type, const IrExpr *handle,
+                                const bool *is_unused)
 {
     const char *name = arena_format(lowering->arena, "read_row_%s", type_word(lowering->arena, type));
     IrFunction *function = ir_function(name, layout_of(lowering, type));

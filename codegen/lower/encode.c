@@ -19,11 +19,13 @@ static void write_constant(Encoder encoder, IrBlock *block)
     size_t size = encoder.constant->size;
     if (size > 0)
         ir_perform(block, "sio_write_literal",
-                   IR_LIST(encoder.writer, ir_bytes(ir, arena_string(ir->arena, encoder.constant->start, size), size), ir_size(ir, size)));
+                   IR_LIST(encoder.writer, ir_bytes(ir, arena_string(ir->arena, encoder.constant->start, size), size),
+                           ir_size(ir, size)));
     encoder.constant->size = 0;
 }
 
-static void call_encoder(Lowering *lowering, const Codec *codec, IrBlock *block, const char *operation, IrExprList arguments)
+static void call_encoder(Lowering *lowering, const Codec *codec, IrBlock *block, const char *operation,
+                         IrExprList arguments)
 {
     ir_perform(block, arena_format(lowering->arena, "%s_%s", codec->encoder, operation), arguments);
 }
@@ -35,7 +37,8 @@ static void encode_key(Encoder encoder, size_t index, Symbol name)
     encoder.codec->write_colon(encoder.constant);
 }
 
-static void write_field(Encoder encoder, IrBlock *block, const Type *type, const IrExpr *value, size_t tag, size_t index)
+static void write_field(Encoder encoder, IrBlock *block, const Type *type, const IrExpr *value, size_t tag,
+                        size_t index)
 {
     write_constant(encoder, block);
     codec_write(encoder.lowering, encoder.codec, block, constructor_fields(type, tag).items[index], encoder.writer,
@@ -46,7 +49,8 @@ static void write_list(Encoder encoder, IrBlock *block, const Type *type, const 
 {
     Lowering *lowering = encoder.lowering;
     const IrExpr *index, *length = ir_member(list, SLICE_LENGTH);
-    call_encoder(lowering, encoder.codec, block, "open", IR_LIST(encoder.writer, ir_bool(lowering->ir, as_object), length));
+    call_encoder(lowering, encoder.codec, block, "open",
+                 IR_LIST(encoder.writer, ir_bool(lowering->ir, as_object), length));
     IrBlock *body = layout_each(block, length, &index);
     call_encoder(lowering, encoder.codec, body, "separator", IR_LIST(encoder.writer, index));
     const IrExpr *item = layout_item(lowering, type, list, index);
@@ -130,7 +134,8 @@ static void write_compound(Encoder encoder, IrBlock *block, const Type *type, co
     write_constant(encoder, block);
 }
 
-void codec_write(Lowering *lowering, const Codec *codec, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value)
+void codec_write(Lowering *lowering, const Codec *codec, IrBlock *block, const Type *type, const IrExpr *writer,
+                 const IrExpr *value)
 {
     const char *name = codec_scalar_name(type);
     if (name) {
@@ -138,7 +143,8 @@ void codec_write(Lowering *lowering, const Codec *codec, IrBlock *block, const T
         return;
     }
     IrFunction *helper;
-    if (helper_start(lowering, arena_format(lowering->arena, "write_%s", sio_format_traits(codec->format)->name), type, scalar(lowering, IR_VOID), &helper)) {
+    if (helper_start(lowering, arena_format(lowering->arena, "write_%s", sio_format_traits(codec->format)->name), type,
+                     scalar(lowering, IR_VOID), &helper)) {
         SioWriter constant = {0};
         Encoder encoder = {lowering, codec, ir_parameter(helper, "writer", writer->type), &constant};
         write_compound(encoder, helper->body, type, ir_parameter(helper, "value", layout_of(lowering, type)));

@@ -112,7 +112,7 @@ static void declare_all(Node *node)
     node->state = ir_global("this_state", create->type, NULL);
     ir_assign(node->main, node->state, create);
     if (node->deployment->links.count > 0 || node->deployment->may_change)
-        ir_perform(node->main, "sio_handover_create",
+        ir_perform(node->main, "sio_drain_create",
                    IR_LIST(node->handle, ir_bool(lowering->ir, node->deployment->saves_only_to_change)));
     ir_perform(node->main, "sio_metrics_create", IR_LIST(node->handle));
     probes_declare(node, start->body, finish->body);

@@ -4,6 +4,7 @@
 
 #include "runtime/core/text.h"
 #include "runtime/io/endpoint.h"
+#include "runtime/io/uri.h"
 #include "runtime/upgrade/identity.h"
 
 const RunningPlan *running_plan_make(Planner *planner, const Plan *plan)

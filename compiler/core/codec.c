@@ -3,30 +3,65 @@
 #include "compiler/core/compare.h"
 
 /* Adapters from AnyCursor to each decoder's own type. */
-#define ADAPT_STEP(result, adapter, function) static void adapter(void *cursor) { function(cursor); }
-#define ADAPT_ASK(result, adapter, function) static result adapter(void *cursor) { return function(cursor); }
-#define ADAPT_LOOK(result, adapter, function) static result adapter(const void *cursor) { return function(cursor); }
-#define ADAPT_TAKE(result, adapter, function) static result adapter(SioInstance *instance, void *cursor) { return function(instance, cursor); }
-#define ADAPT_MATCH(result, adapter, function) static result adapter(const void *cursor, const char *name, size_t size) { return function(cursor, name, size); }
-#define ADAPT_RECALL(result, adapter, function) static result adapter(SioInstance *instance, void *cursor, void **memory, size_t place, const char *names) { return function(instance, cursor, (void *)memory, place, names); }
-#define ADAPT_FIND(result, adapter, function) static result adapter(void *cursor, const char *names) { return function(cursor, names); }
-#define ADAPT_REPORT(result, adapter, function) static void adapter(void *cursor, const char *names) { function(cursor, names); }
+#define ADAPT_STEP(result, adapter, function)                                                                          \
+    static void adapter(void *cursor)                                                                                  \
+    {                                                                                                                  \
+        function(cursor);                                                                                              \
+    }
+#define ADAPT_ASK(result, adapter, function)                                                                           \
+    static result adapter(void *cursor)                                                                                \
+    {                                                                                                                  \
+        return function(cursor);                                                                                       \
+    }
+#define ADAPT_LOOK(result, adapter, function)                                                                          \
+    static result adapter(const void *cursor)                                                                          \
+    {                                                                                                                  \
+        return function(cursor);                                                                                       \
+    }
+#define ADAPT_TAKE(result, adapter, function)                                                                          \
+    static result adapter(SioInstance *instance, void *cursor)                                                         \
+    {                                                                                                                  \
+        return function(instance, cursor);                                                                             \
+    }
+#define ADAPT_MATCH(result, adapter, function)                                                                         \
+    static result adapter(const void *cursor, const char *name, size_t size)                                           \
+    {                                                                                                                  \
+        return function(cursor, name, size);                                                                           \
+    }
+#define ADAPT_RECALL(result, adapter, function)                                                                        \
+    static result adapter(SioInstance *instance, void *cursor, void **memory, size_t place, const char *names)         \
+    {                                                                                                                  \
+        return function(instance, cursor, (void *)memory, place, names);                                               \
+    }
+#define ADAPT_FIND(result, adapter, function)                                                                          \
+    static result adapter(void *cursor, const char *names)                                                             \
+    {                                                                                                                  \
+        return function(cursor, names);                                                                                \
+    }
+#define ADAPT_REPORT(result, adapter, function)                                                                        \
+    static void adapter(void *cursor, const char *names)                                                               \
+    {                                                                                                                  \
+        function(cursor, names);                                                                                       \
+    }
 
-#define ADAPT(codec, Cursor, shape, result, operation) \
-    result codec##_##operation(SIO_PARAMETERS_##shape(Cursor)); \
+#define ADAPT(codec, Cursor, shape, result, operation)                                                                 \
+    result codec##_##operation(SIO_PARAMETERS_##shape(Cursor));                                                        \
     ADAPT_##shape(result, any_##codec##_##operation, codec##_##operation)
 #define DECLARE(codec, operation, ...) void codec##_##operation(__VA_ARGS__);
-#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, encoder_header, encoder) \
-    typedef struct Cursor Cursor; \
-    typedef struct Cursor##Order Cursor##Order; \
+#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, encoder_header,       \
+                     encoder)                                                                                          \
+    typedef struct Cursor Cursor;                                                                                      \
+    typedef struct Cursor##Order Cursor##Order;                                                                        \
     SIO_DECODER(ADAPT, decoder, Cursor) SIO_ENCODER(DECLARE, encoder)
 #include "runtime/io/formats.def"
 
 const Codec codecs[] = {
 #define DECODES(codec, Cursor, shape, result, operation) .read_##operation = any_##codec##_##operation,
 #define ENCODES(codec, operation, ...) .write_##operation = codec##_##operation,
-#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, encoder_header, encoder) \
-    {SIO_FORMAT_##id, #add, #decoder, #encoder, #Cursor, SIO_DECODER(DECODES, decoder, Cursor) SIO_ENCODER(ENCODES, encoder)},
+#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, encoder_header,       \
+                     encoder)                                                                                          \
+    {SIO_FORMAT_##id, #add,    #decoder,                                                                               \
+     #encoder,        #Cursor, SIO_DECODER(DECODES, decoder, Cursor) SIO_ENCODER(ENCODES, encoder)},
 #include "runtime/io/formats.def"
     {0},
 };

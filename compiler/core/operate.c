@@ -3,8 +3,8 @@
 #include "compiler/core/operate.h"
 
 #include "compiler/core/compare.h"
-#include "compiler/core/serialise.h"
 #include "compiler/core/sequence.h"
+#include "compiler/core/serialise.h"
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
 #include "runtime/core/text.h"

@@ -217,7 +217,7 @@ static Value read_object(Walk walk, const Type *member)
 static Value read_collection(Walk walk, const Type *type)
 {
     Value list = codec_is_object_map(type) ? read_object(walk, type->parts.items[1])
-                                     : read_list(walk, collection_item_type(walk.evaluator, type));
+                                           : read_list(walk, collection_item_type(walk.evaluator, type));
     return walk.codec->read_failed(walk.cursor) ? list : collection_from_list(walk.evaluator, type, list);
 }
 
@@ -271,9 +271,11 @@ static Value read_any(Walk walk, const Type *type)
     case TYPE_TIME:
         return value_int(walk.codec->read_time(walk.cursor));
     case TYPE_STRING:
-        return sequence_from_runtime(&walk.evaluator->heap, walk.codec->read_string(sio_process_instance(), walk.cursor));
+        return sequence_from_runtime(&walk.evaluator->heap,
+                                     walk.codec->read_string(sio_process_instance(), walk.cursor));
     case TYPE_BYTES:
-        return sequence_from_runtime(&walk.evaluator->heap, walk.codec->read_bytes(sio_process_instance(), walk.cursor));
+        return sequence_from_runtime(&walk.evaluator->heap,
+                                     walk.codec->read_bytes(sio_process_instance(), walk.cursor));
     case TYPE_LIST:
         return read_list(walk, type->parts.items[0]);
     case TYPE_RECORD:

@@ -193,7 +193,9 @@ static bool has_option(Arena *arena, const char *uri, const char *name, const ch
 static const SioOption *declared_option(const char *uri, SioSlice name)
 {
     SioConnectorId connector = uri_connector(uri);
-    return connector == SIO_CONNECTOR_COUNT ? NULL : sio_find_option(connector, SIO_USE_SOURCE | SIO_USE_SINK | SIO_USE_LINK, name);
+    return connector == SIO_CONNECTOR_COUNT
+               ? NULL
+               : sio_find_option(connector, SIO_USE_SOURCE | SIO_USE_SINK | SIO_USE_LINK, name);
 }
 
 static void place_value(const Endpoint *endpoint, Text *placed, const SioOption *option, SioSlice value)
@@ -203,7 +205,9 @@ static void place_value(const Endpoint *endpoint, Text *placed, const SioOption 
         text_append_bytes(placed, value.start, (size_t)value.length);
         return;
     }
-    PathUse use = type == SIO_OPTION_READ_FILE ? PATH_READ : type == SIO_OPTION_WRITTEN_FILE ? PATH_WRITTEN : PATH_SECRET;
+    PathUse use = type == SIO_OPTION_READ_FILE      ? PATH_READ
+                  : type == SIO_OPTION_WRITTEN_FILE ? PATH_WRITTEN
+                                                    : PATH_SECRET;
     Endpoint own = *endpoint;
     own.shelf = own.shelf ? arena_format(own.arena, "%s.%s", own.shelf, option->name) : NULL;
     uri_append_encoded(placed, place_path(&own, uri_decoded(own.arena, value.start, (size_t)value.length), use));
@@ -214,7 +218,8 @@ static void place_options(const Endpoint *endpoint, Text *placed, const char *ur
     SioUriOption option;
     char separator = '?';
     for (const char *query = sio_uri_split(uri).query; sio_uri_next_option(&query, &option); separator = '&') {
-        text_format(placed, "%c%.*s%s", separator, (int)option.name.length, option.name.start, option.value.start ? "=" : "");
+        text_format(placed, "%c%.*s%s", separator, (int)option.name.length, option.name.start,
+                    option.value.start ? "=" : "");
         if (option.value.start)
             place_value(endpoint, placed, declared_option(uri, option.name), option.value);
     }

@@ -183,7 +183,8 @@ bool manual_print(const char *kind)
     static const struct {
         const char *kind;
         void (*print)(void);
-    } kinds[] = {{"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}, {"schema", print_schema}};
+    } kinds[] = {
+        {"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}, {"schema", print_schema}};
     for (size_t i = 0; kind && i < COUNT_OF(kinds); i++)
         if (strcmp(kinds[i].kind, kind) == 0) {
             kinds[i].print();

@@ -128,7 +128,8 @@ static void print_overview(FILE *file)
     for (const CommandInfo *command = known_commands; command->name; command++)
         fprintf(file, "  %-8s%-15s%s\n", command->name, command->arguments, command->summary);
     fputs("\n`sio COMMAND --help` lists a command's options, and `sio --version` gives the version.\n"
-          "`sio --generate man|bash|zsh|fish|schema` writes the man page, a shell's completions or the catalog's schema.\n",
+          "`sio --generate man|bash|zsh|fish|schema` writes the man page, a shell's completions or the catalog's "
+          "schema.\n",
           file);
 }
 

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "compiler/base/suggest.h"
-#include "compiler/core/serialise.h"
-#include "runtime/format/json/json.h"
 #include "compiler/core/sequence.h"
+#include "compiler/core/serialise.h"
 #include "compiler/graph/columns.h"
 #include "runtime/endpoint/parameter.h"
 #include "runtime/format/csv/csv.h"
+#include "runtime/format/json/json.h"
 
 enum { PROBLEM_SIZE = 640 };
 

@@ -1,11 +1,11 @@
 /* The parameters, tables and connectors of an interpreted node. */
 #include <string.h>
 
-#include "compiler/core/serialise.h"
-#include "runtime/format/json/json.h"
 #include "compiler/core/sequence.h"
+#include "compiler/core/serialise.h"
 #include "compiler/interp/foreign.h"
 #include "runtime/endpoint/parameter.h"
+#include "runtime/format/json/json.h"
 
 typedef struct {
     Interpreter *interpreter;

@@ -1,6 +1,6 @@
 #include "runtime/endpoint/sink.h"
-#include "compiler/core/serialise.h"
 #include "compiler/core/sequence.h"
+#include "compiler/core/serialise.h"
 #include "compiler/graph/columns.h"
 #include "compiler/interp/endpoints.h"
 #include "runtime/format/csv/csv.h"

@@ -1,5 +1,5 @@
-#include "compiler/core/serialise.h"
 #include "compiler/core/sequence.h"
+#include "compiler/core/serialise.h"
 #include "compiler/graph/columns.h"
 #include "compiler/interp/endpoints.h"
 #include "runtime/format/csv/csv.h"
@@ -53,7 +53,8 @@ static void emit_arrival(Reading *reading, Value value)
 
 static Value read_json_cell(Delivery *row, const Type *type, const SioColumn *cell)
 {
-    Value value = value_read(evaluator_of(row->reading), codec_json(), sio_csv_open_cell(row->csv, cell, row->row), type);
+    Value value =
+        value_read(evaluator_of(row->reading), codec_json(), sio_csv_open_cell(row->csv, cell, row->row), type);
     row->is_rejected = !sio_csv_close_cell(row->csv);
     return value;
 }
@@ -148,12 +149,13 @@ static void on_batch(void *reading, SioCsv *csv, size_t rows)
         deliver(deliver_row, (Delivery){.reading = reading, .csv = csv, .row = row});
 }
 
-#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, ...) \
-    typedef struct Cursor Cursor; \
-    void add(SioSource *source, void (*on_row)(void *, Cursor *), bool is_array, SioCsv *batches); \
-    static void on_##id##_row(void *reading, Cursor *cursor) \
-    { \
-        deliver(deliver_decoded, (Delivery){.reading = reading, .codec = codec_of_format(SIO_FORMAT_##id), .cursor = cursor}); \
+#define CODEC_FORMAT(id, name, extensions, traits, header, add, decoder_header, decoder, Cursor, ...)                  \
+    typedef struct Cursor Cursor;                                                                                      \
+    void add(SioSource *source, void (*on_row)(void *, Cursor *), bool is_array, SioCsv *batches);                     \
+    static void on_##id##_row(void *reading, Cursor *cursor)                                                           \
+    {                                                                                                                  \
+        deliver(deliver_decoded,                                                                                       \
+                (Delivery){.reading = reading, .codec = codec_of_format(SIO_FORMAT_##id), .cursor = cursor});          \
     }
 #include "runtime/io/formats.def"
 
@@ -211,7 +213,8 @@ static void add_readers(Program *program, Reading *reading, const Type *type)
     vector_each (column, reading->columns)
         vector_push(program->context->arena, &reading->cells,
                     sio_csv_add_column(csv, column->name, column->kind, column->is_optional, true));
-#define CODEC_FORMAT(id, name, extensions, traits, header, add, ...) add(reading->source, on_##id##_row, codec_is_array(type), NULL);
+#define CODEC_FORMAT(id, name, extensions, traits, header, add, ...)                                                   \
+    add(reading->source, on_##id##_row, codec_is_array(type), NULL);
 #define TEXT_FORMAT(id, name, extensions, header, add, rows, traits)                                                   \
     if (type->kind == TYPE_##rows)                                                                                     \
         add(reading->source, on_text);

@@ -6,8 +6,8 @@
 
 #include "compiler/base/text.h"
 #include "compiler/core/compare.h"
-#include "compiler/core/serialise.h"
 #include "compiler/core/sequence.h"
+#include "compiler/core/serialise.h"
 #include "compiler/rewrite/identity.h"
 #include "compiler/rewrite/pattern.h"
 #include "runtime/core/arithmetic.h"

@@ -10,6 +10,7 @@
 
 #include "compiler/base/process.h"
 #include "compiler/deploy/keys.h"
+#include "compiler/graph/uri.h"
 
 typedef struct {
     Process *processes; /* One, or one for each device. */

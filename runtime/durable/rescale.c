@@ -84,16 +84,17 @@ static const char *sio_old_replica_problem(const SioOldReplica *replica, const c
     return NULL;
 }
 
-static const char *sio_take_share(const SioOldReplica *replica, SioComponent *component, SioShare **shares)
+static const char *sio_take_partition(const SioOldReplica *replica, SioComponent *component, SioKeyPartition **shares)
 {
-    SioShare *share = sio_allocate_zeroed(sizeof *share);
+    SioKeyPartition *share = sio_allocate_zeroed(sizeof *share);
     SioReader keys = sio_section_reader(replica->keyed->partner->subject);
-    *share = (SioShare){component, {0}, sio_absent_members(replica->keyed), keys.version, *shares};
+    *share = (SioKeyPartition){component, {0}, sio_absent_members(replica->keyed), keys.version, *shares};
     *shares = share;
     return sio_migrate(replica->keyed, keys, &share->keys) ? NULL : "it is damaged";
 }
 
-static void sio_take_shares(const SioEndpoint *options, SioComponent *component, const char *owners, SioShare **shares)
+static void sio_take_partitions(const SioEndpoint *options, SioComponent *component, const char *owners,
+                                SioKeyPartition **shares)
 {
     SioOldReplica replica = {0};
     for (const char *left = owners; *left && !component->node->failure;) {
@@ -101,7 +102,7 @@ static void sio_take_shares(const SioEndpoint *options, SioComponent *component,
         const char *problem = sio_old_replica_find(&replica, options, component, name)
                                   ? sio_old_replica_problem(&replica, owners)
                                   : "they are not there; copy that node's folder of --state to it";
-        problem = problem ? problem : sio_take_share(&replica, component, shares);
+        problem = problem ? problem : sio_take_partition(&replica, component, shares);
         if (problem)
             sio_node_fail(component->node, SIO_STATUS_ERROR, "cannot take the keys that `%.*s` had of `%s` from %s: %s",
                           (int)name.length, name.start, component->name, replica.path.start, problem);
@@ -110,7 +111,7 @@ static void sio_take_shares(const SioEndpoint *options, SioComponent *component,
 }
 
 /* A new replica has no checkpoint, so it learns of the earlier replicas from the checkpoint of one that remains. */
-static void sio_join_replicas(const SioEndpoint *options, SioIdentity *keyed, SioShare **shares)
+static void sio_join_replicas(const SioEndpoint *options, SioIdentity *keyed, SioKeyPartition **shares)
 {
     SioOldReplica replica = {0};
     bool is_found = false;
@@ -120,7 +121,7 @@ static void sio_join_replicas(const SioEndpoint *options, SioIdentity *keyed, Si
                    sio_old_replica_find(&replica, options, keyed->subject, name);
     }
     if (is_found) {
-        sio_take_shares(options, keyed->subject, replica.keyed->partner->traits[SIO_TRAIT_OWNERS], shares);
+        sio_take_partitions(options, keyed->subject, replica.keyed->partner->traits[SIO_TRAIT_OWNERS], shares);
         SioIdentity *identity = keyed;
         for (const SioIdentity *judged = replica.keyed; judged; judged = judged->next, identity = identity->next) {
             identity->fate = judged->fate;
@@ -130,7 +131,7 @@ static void sio_join_replicas(const SioEndpoint *options, SioIdentity *keyed, Si
     sio_old_replica_release(&replica);
 }
 
-SIO_API void sio_rescale(SioNode *node, const SioEndpoint *options, SioIdentities *components, SioShare **shares)
+SIO_API void sio_rescale(SioNode *node, const SioEndpoint *options, SioIdentities *components, SioKeyPartition **shares)
 {
     for (SioIdentity *component = components->first; component && SIO_HOLDS(keyed_state) && !node->failure;
          component = component->next) {
@@ -139,20 +140,20 @@ SIO_API void sio_rescale(SioNode *node, const SioEndpoint *options, SioIdentitie
         if (!component->partner && *component->traits[SIO_TRAIT_REPLICAS])
             sio_join_replicas(options, component, shares);
         else if (component->partner && component->fate == SIO_FATE_KEPT && sio_upgrade_rescales(component))
-            sio_take_shares(options, component->subject, component->partner->traits[SIO_TRAIT_OWNERS], shares);
+            sio_take_partitions(options, component->subject, component->partner->traits[SIO_TRAIT_OWNERS], shares);
     }
 }
 
-SIO_API bool sio_shares_include(const SioShare *shares, const SioComponent *component)
+SIO_API bool sio_partitions_include(const SioKeyPartition *shares, const SioComponent *component)
 {
     while (shares && shares->component != component)
         shares = shares->next;
     return shares;
 }
 
-SIO_API void sio_shares_release(SioShare **shares)
+SIO_API void sio_partitions_release(SioKeyPartition **shares)
 {
-    for (SioShare *share; (share = *shares); free(share)) {
+    for (SioKeyPartition *share; (share = *shares); free(share)) {
         *shares = share->next;
         sio_writer_release(&share->keys);
         free(share->absent);

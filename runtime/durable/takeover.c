@@ -179,7 +179,7 @@ static bool sio_restore_operator(const SioIdentity *new, SioSnapshot *snapshot, 
 static bool sio_restore_component(const SioTakeover *takeover, const SioIdentity *new, SioSnapshot *snapshot)
 {
     SioComponent *component = new->subject;
-    if (!component->resumes || sio_shares_include(takeover->shares, component))
+    if (!component->resumes || sio_partitions_include(takeover->shares, component))
         return true;
     SioReader state = sio_section_reader(new->partner->subject);
     return sio_identity_has_role(new, "operator ") ? sio_restore_operator(new, snapshot, state)
@@ -192,7 +192,7 @@ SIO_API bool sio_takeover_restore(SioTakeover *takeover, SioNode *node, SioSnaps
     snapshot->is_restoring = true;
     for (const SioIdentity *new = takeover->components.first; new &&is_sound && !node->failure; new = new->next)
         is_sound = new->owner || sio_restore_component(takeover, new, snapshot);
-    for (const SioShare *share = takeover->shares; SIO_HOLDS(keyed_state) && share && is_sound && !node->failure;
+    for (const SioKeyPartition *share = takeover->shares; SIO_HOLDS(keyed_state) && share && is_sound && !node->failure;
          share = share->next) {
         SioReader keys = sio_reader_of(&share->keys, 0);
         keys.version = share->version;
@@ -200,7 +200,7 @@ SIO_API bool sio_takeover_restore(SioTakeover *takeover, SioNode *node, SioSnaps
         is_sound = sio_restore_from(share->component, snapshot, keys);
         takeover->needs_rewrite = node->has_taken_keys = true;
     }
-    sio_shares_release(&takeover->shares);
+    sio_partitions_release(&takeover->shares);
     snapshot->is_restoring = false;
     sio_identities_release(&takeover->components);
     sio_checkpoint_release_sections(&takeover->checkpoint);
@@ -209,7 +209,7 @@ SIO_API bool sio_takeover_restore(SioTakeover *takeover, SioNode *node, SioSnaps
 
 SIO_API void sio_takeover_release(SioTakeover *takeover)
 {
-    sio_shares_release(&takeover->shares);
+    sio_partitions_release(&takeover->shares);
     sio_identities_release(&takeover->components);
     sio_checkpoint_release(&takeover->checkpoint);
 }

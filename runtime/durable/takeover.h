@@ -9,7 +9,7 @@
 typedef struct {
     SioCheckpoint checkpoint;
     SioIdentities components;
-    SioShare *shares;
+    SioKeyPartition *shares;
     bool is_upgrade;    /* The checkpoint is of another program, plan or version. */
     bool needs_rewrite; /* No record can be added to its file. */
 } SioTakeover;

@@ -23,9 +23,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { SIO_WAL_HELPING = 64 * 1024, SIO_LONG_JOURNAL = 64 << 20, SIO_MOST_WAITING = 1 << 30, SIO_SPARE_ROOM = 4 << 20 };
+enum { SIO_WAL_HELPING = 64 * 1024, SIO_LONG_WAL = 64 << 20, SIO_MOST_WAITING = 1 << 30, SIO_SPARE_ROOM = 4 << 20 };
 
-#define SIO_BRIEF_HOLD_UP (100 * SIO_MILLISECOND) /* The kernel's buffers absorb backpressure for this long. */
+#define SIO_BRIEF_BACKPRESSURE (100 * SIO_MILLISECOND) /* The kernel's buffers absorb backpressure for this long. */
 #define SIO_SYNC_GRACE (500 * SIO_MILLISECOND)
 
 struct SioWal {
@@ -86,7 +86,7 @@ SIO_API bool sio_wal_note(SioWal *wal, SioEntryKind kind, int64_t arrival, const
     if (!waits) {
         file->next = file->size;
         serials->given = entry.serial;
-        if (file->size > SIO_LONG_JOURNAL)
+        if (file->size > SIO_LONG_WAL)
             sio_hurry(node);
     }
     sio_wal_count_waiting(wal);
@@ -222,7 +222,8 @@ static void sio_wal_choose_spooling(SioWal *wal)
     if (!wal->had_backpressure)
         wal->flowing_at = node->now;
     wal->had_backpressure = sio_input_has_backpressure(source);
-    bool is_needed = source->spooled > 0 || (wal->had_backpressure && node->now - wal->flowing_at >= SIO_BRIEF_HOLD_UP);
+    bool is_needed =
+        source->spooled > 0 || (wal->had_backpressure && node->now - wal->flowing_at >= SIO_BRIEF_BACKPRESSURE);
     is_needed &= sio_wal_may_spool(wal);
     source->is_spooling = is_needed && sio_wal_has_room(wal);
     if (source->is_spooling || !is_needed || wal->has_overflowed)
@@ -241,8 +242,8 @@ static void sio_wal_prepare(SioComponent *component)
     component->deadline = wal->sync ? SIO_NEVER : wal->sync_at;
     if (!wal->had_backpressure && source->spooled > 0)
         component->deadline = 0;
-    else if (wal->had_backpressure && wal->flowing_at + SIO_BRIEF_HOLD_UP > component->node->now)
-        component->deadline = sio_int_least(component->deadline, wal->flowing_at + SIO_BRIEF_HOLD_UP);
+    else if (wal->had_backpressure && wal->flowing_at + SIO_BRIEF_BACKPRESSURE > component->node->now)
+        component->deadline = sio_int_least(component->deadline, wal->flowing_at + SIO_BRIEF_BACKPRESSURE);
 }
 
 static void sio_wal_act(SioComponent *component, bool is_ready)

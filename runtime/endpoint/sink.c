@@ -267,7 +267,8 @@ static void sio_sink_configure(SioComponent *component)
     }
     sink->has_header &= !sio_endpoint_has_messages(endpoint);
     sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas");
-    sink->has_header = endpoint->format == SIO_FORMAT_CSV && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
+    sink->has_header =
+        endpoint->format == SIO_FORMAT_CSV && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
     sink->own.appending = (SioAppending)(sio_option_switch(endpoint, "append") + 1);
     sink->own.has_lines = sink->format->has_lines;
     if (SIO_HAS(STATE) && !component->node->failure)

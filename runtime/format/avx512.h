@@ -8,7 +8,7 @@
 
 #define SIO_WIDE_CODE __attribute__((target("avx512bw,avx512cd,avx512vbmi2,bmi,bmi2,popcnt")))
 #define SIO_WIDE_INLINE static inline __attribute__((always_inline, unused)) SIO_WIDE_CODE
-#define SIO_HAS_WIDE_VECTORS() (sio_x86_level() == SIO_X86_AVX512)
+#define SIO_HAS_WIDE_SIMD() (sio_x86_level() == SIO_X86_AVX512)
 
 typedef uint64_t SioWideWords __attribute__((vector_size(64)));
 typedef unsigned char SioWideBytes __attribute__((vector_size(64)));
@@ -44,7 +44,7 @@ SIO_WIDE_INLINE SioWideWords sio_wide_leading_zeros(SioWideWords words)
     return words;
 }
 
-/* As sio_vector_value. */
+/* As sio_simd_value. */
 SIO_WIDE_INLINE SioWideWords sio_wide_value(SioWideWords digits)
 {
     SioWideWords zero = {0}, high;

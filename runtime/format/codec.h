@@ -26,13 +26,14 @@
 
 /* `next_field` takes a key, and gives its field's number, or the number of fields if it is unknown. `names` has a `?`
  * for a Maybe or else a dot, the name and a NUL for each field, and `place` counts the calls for this object. The
- * decoder may keep hints in `*memory`, which starts NULL and is freed with the instance. `next_field_slowly` has none. */
+ * decoder may keep hints in `*memory`, which starts NULL and is freed with the instance. `next_field_slowly` has none.
+ */
 enum { SIO_NO_MORE_FIELDS = -1 };
 
 /* X(codec, Cursor, shape, result, operation) for each function of a decoder. */
 #define SIO_DECODER(X, codec, Cursor)                                                                                  \
     X(codec, Cursor, ASK, bool, finish)                                                                                \
-    X(codec, Cursor, LOOK, bool, failed)                                                                                \
+    X(codec, Cursor, LOOK, bool, failed)                                                                               \
     X(codec, Cursor, ASK, int64_t, int)                                                                                \
     X(codec, Cursor, ASK, double, float)                                                                               \
     X(codec, Cursor, ASK, bool, bool)                                                                                  \

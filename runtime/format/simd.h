@@ -1,13 +1,13 @@
 /* The SIMD primitives that depend on the processor: AVX2, chosen at run time, or NEON on aarch64. All other SIMD code
  * is written in the C compiler's vector types. SIO_LANES is undefined where there is no SIMD code, or with
- * -DSIO_NO_VECTORS. */
+ * -DSIO_NO_SIMD. */
 #pragma once
 
 #include "runtime/core/api.h"
 
 #include <string.h>
 
-#if defined(SIO_NO_VECTORS) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#if defined(SIO_NO_SIMD) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #elif defined(__x86_64__)
 #include <cpuid.h>
 
@@ -32,9 +32,9 @@ SIO_INLINE SioX86Level sio_x86_level(void)
 }
 
 #define SIO_LANES 4
-#define SIO_VECTOR_REGISTER "+x"
-#define SIO_VECTOR_CODE __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define SIO_HAS_VECTORS() (sio_x86_level() >= SIO_X86_AVX2)
+#define SIO_SIMD_REGISTER "+x"
+#define SIO_SIMD_CODE __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define SIO_HAS_SIMD() (sio_x86_level() >= SIO_X86_AVX2)
 #define SIO_EACH_LANE(of)                                                                                              \
     {                                                                                                                  \
         of(0), of(1), of(2), of(3)                                                                                     \
@@ -42,9 +42,9 @@ SIO_INLINE SioX86Level sio_x86_level(void)
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #define SIO_LANES 2
-#define SIO_VECTOR_REGISTER "+w"
-#define SIO_VECTOR_CODE
-#define SIO_HAS_VECTORS() true
+#define SIO_SIMD_REGISTER "+w"
+#define SIO_SIMD_CODE
+#define SIO_HAS_SIMD() true
 #define SIO_EACH_LANE(of)                                                                                              \
     {                                                                                                                  \
         of(0), of(1)                                                                                                   \
@@ -53,7 +53,7 @@ SIO_INLINE SioX86Level sio_x86_level(void)
 
 #ifdef SIO_LANES
 
-#define SIO_VECTOR_INLINE static inline __attribute__((always_inline, unused)) SIO_VECTOR_CODE
+#define SIO_SIMD_INLINE static inline __attribute__((always_inline, unused)) SIO_SIMD_CODE
 
 typedef uint64_t SioWords __attribute__((vector_size(8 * SIO_LANES)));
 typedef unsigned char SioBytes __attribute__((vector_size(8 * SIO_LANES)));
@@ -66,19 +66,19 @@ typedef short SioX86Shorts __attribute__((vector_size(32)));
 typedef int SioX86Ints __attribute__((vector_size(32)));
 
 /* A bit for each byte of a comparison's result. */
-SIO_VECTOR_INLINE uint32_t sio_vector_bits(SioBytes flags)
+SIO_SIMD_INLINE uint32_t sio_simd_bits(SioBytes flags)
 {
     return (uint32_t)__builtin_ia32_pmovmskb256((SioX86Bytes)flags);
 }
 
 /* The low half of each lane, times a factor below 2^32. */
-SIO_VECTOR_INLINE SioWords sio_vector_times(SioWords words, uint64_t factor)
+SIO_SIMD_INLINE SioWords sio_simd_times(SioWords words, uint64_t factor)
 {
     return (SioWords)__builtin_ia32_pmuludq256((SioX86Ints)words, (SioX86Ints)((SioWords){0} + factor));
 }
 
 /* Each run of four digits, as its value in 32 bits. */
-SIO_VECTOR_INLINE SioWords sio_vector_fours(SioWords digits)
+SIO_SIMD_INLINE SioWords sio_simd_fours(SioWords digits)
 {
     SioX86Shorts pairs = __builtin_ia32_pmaddubsw256((SioX86Bytes)digits, (SioX86Bytes)((SioX86Shorts){0} + 0x010A));
     return (SioWords)__builtin_ia32_pmaddwd256(pairs, (SioX86Shorts)((SioX86Ints){0} + 0x00010064));
@@ -86,18 +86,18 @@ SIO_VECTOR_INLINE SioWords sio_vector_fours(SioWords digits)
 
 #else
 
-SIO_VECTOR_INLINE uint32_t sio_vector_bits(SioBytes flags)
+SIO_SIMD_INLINE uint32_t sio_simd_bits(SioBytes flags)
 {
     uint8x16_t bits = (uint8x16_t)((SioWords)flags & UINT64_C(0x8040201008040201));
     return vaddv_u8(vget_low_u8(bits)) | (uint32_t)vaddv_u8(vget_high_u8(bits)) << 8;
 }
 
-SIO_VECTOR_INLINE SioWords sio_vector_times(SioWords words, uint64_t factor)
+SIO_SIMD_INLINE SioWords sio_simd_times(SioWords words, uint64_t factor)
 {
     return (SioWords)vmull_n_u32(vmovn_u64((uint64x2_t)words), (uint32_t)factor);
 }
 
-SIO_VECTOR_INLINE SioWords sio_vector_fours(SioWords digits)
+SIO_SIMD_INLINE SioWords sio_simd_fours(SioWords digits)
 {
     uint16x8_t pairs = vshrq_n_u16(vmulq_n_u16((uint16x8_t)digits, 10 * 0x100 + 1), 8);
     return (SioWords)vshrq_n_u32(vmulq_n_u32((uint32x4_t)pairs, 100 * 0x10000 + 1), 16);
@@ -106,22 +106,22 @@ SIO_VECTOR_INLINE SioWords sio_vector_fours(SioWords digits)
 #endif
 
 /* The value of the eight digits in each lane, the first of them lowest in memory. */
-SIO_VECTOR_INLINE SioWords sio_vector_value(SioWords digits)
+SIO_SIMD_INLINE SioWords sio_simd_value(SioWords digits)
 {
-    SioWords fours = sio_vector_fours(digits);
-    return sio_vector_times(fours, 10000) + (fours >> 32);
+    SioWords fours = sio_simd_fours(digits);
+    return sio_simd_times(fours, 10000) + (fours >> 32);
 }
 
 /* Broadcasts a byte. The result is hidden from the compiler, which would otherwise rebuild it on each turn of a
  * loop. */
-SIO_VECTOR_INLINE SioBytes sio_vector_of(unsigned char byte)
+SIO_SIMD_INLINE SioBytes sio_simd_of(unsigned char byte)
 {
     SioBytes vector = (SioBytes){0} + byte;
-    __asm__("" : SIO_VECTOR_REGISTER(vector));
+    __asm__("" : SIO_SIMD_REGISTER(vector));
     return vector;
 }
 
-SIO_VECTOR_INLINE SioBytes sio_vector_load(const char *bytes)
+SIO_SIMD_INLINE SioBytes sio_simd_load(const char *bytes)
 {
     SioBytes vector;
     memcpy(&vector, bytes, sizeof vector);

@@ -50,14 +50,14 @@ SIO_API SioSlice sio_fleet_tag(const SioFleet *fleet)
 
 /* One device */
 
-static SioComponent *sio_device_part(const SioDevice *device)
+static SioComponent *sio_device_component(const SioDevice *device)
 {
     return &device->receiver->input.component;
 }
 
 static void sio_device_step(const SioDevice *device, SioStep step)
 {
-    sio_device_part(device)->kind->steps[step](sio_device_part(device));
+    sio_device_component(device)->kind->steps[step](sio_device_component(device));
 }
 
 static void sio_device_on_end(void *context, bool has_clock, int64_t clock)
@@ -83,7 +83,7 @@ static void sio_device_start_run(SioDevice *device)
 
 static void sio_device_add_counts(const SioDevice *device, int64_t *totals)
 {
-    const SioComponent *component = sio_device_part(device);
+    const SioComponent *component = sio_device_component(device);
     int64_t values[SIO_METRIC_COUNT] = {
         [SIO_METRIC_BYTES] = component->bytes, [SIO_METRIC_REJECTED] = component->input->rejected};
     if (component->kind->measure)
@@ -107,7 +107,7 @@ static void sio_device_tend(const SioDevice *device)
     SioFleet *fleet = device->fleet;
     SioComponent *component = &fleet->inlet.input.component;
     sio_device_step(device, SIO_STEP_PREPARE);
-    int64_t due = sio_device_part(device)->deadline, soonest = fleet->round_at + SIO_ROUND_INTERVAL;
+    int64_t due = sio_device_component(device)->deadline, soonest = fleet->round_at + SIO_ROUND_INTERVAL;
     due = due < soonest || device->receiver->input.has_ended ? soonest : due;
     component->deadline = due < component->deadline ? due : component->deadline;
 }
@@ -189,7 +189,7 @@ static SioVerdict sio_fleet_welcome(SioInlet *inlet, const SioCall *call)
         return verdict;
     device->run = hello->run;
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = device};
-    int descriptor = sio_device_part(device)->descriptor;
+    int descriptor = sio_device_component(device)->descriptor;
     if (descriptor >= 0 && epoll_ctl(inlet->input.component.descriptor, EPOLL_CTL_ADD, descriptor, &event) != 0)
         sio_node_fail(inlet->input.component.node, SIO_STATUS_ERROR, "cannot take the link from `%s`: %m", device->id);
     sio_fleet_take_origin(fleet, device);
@@ -207,7 +207,7 @@ static void sio_fleet_read(SioFleet *fleet)
     input->has_more = count == SIO_DEVICES_AT_ONCE;
     for (int index = 0; index < count && !input->component.node->failure; index++) {
         const SioDevice *device = events[index].data.ptr;
-        SioComponent *component = sio_device_part(device);
+        SioComponent *component = sio_device_component(device);
         fleet->tag = sio_text_of(device->id);
         input->component.node->reading = input;
         fleet->speaker = component->input;
@@ -234,7 +234,7 @@ static void sio_fleet_go_round(SioFleet *fleet)
     bool is_awaited = false, lingers = false;
     input->component.deadline = input->has_ended ? SIO_NEVER : fleet->end_at;
     for (size_t index = 0; index < fleet->count; index++) {
-        const SioComponent *component = sio_device_part(fleet->devices[index]);
+        const SioComponent *component = sio_device_component(fleet->devices[index]);
         sio_device_step(fleet->devices[index], SIO_STEP_PREPARE);
         input->component.deadline =
             component->deadline < input->component.deadline ? component->deadline : input->component.deadline;
@@ -314,11 +314,11 @@ static void sio_fleet_keep(SioComponent *component, SioSnapshot *snapshot)
     SioDevice *device;
     for (size_t index = 0; index < count && (device = sio_fleet_keep_name(fleet, snapshot, index)); index++) {
         SIO_KEEP(snapshot, device->run);
-        sio_device_part(device)->kind->keep(sio_device_part(device), snapshot);
+        sio_device_component(device)->kind->keep(sio_device_component(device), snapshot);
         if (snapshot->is_restoring) {
             sio_fleet_take_origin(fleet, device);
             fleet->open_count -= device->receiver->input.has_ended;
-            component->is_needed |= device->receiver->input.has_ended && sio_device_part(device)->is_needed;
+            component->is_needed |= device->receiver->input.has_ended && sio_device_component(device)->is_needed;
             component->deadline = 0;
         }
     }

@@ -109,7 +109,7 @@ static void sio_receive_event(SioReceiver *receiver, SioReader *reader, SioRecor
 }
 
 /* Handles a control record about the stream's source. These come between events, and are not numbered. */
-static void sio_receive_news(SioReceiver *receiver, SioReader *reader, uint64_t code)
+static void sio_receive_control(SioReceiver *receiver, SioReader *reader, uint64_t code)
 {
     SioInput *input = &receiver->inlet.input;
     if (code == SIO_RECORD_CONTACT) {
@@ -140,7 +140,7 @@ static SIO_NOINLINE void sio_receive_other(SioReceiver *receiver, SioReader *rea
         sio_receive_event(receiver, reader, code == SIO_RECORD_JUMP ? code : code % SIO_RECORD_TIMED, is_timed,
                           is_timed ? *time : 0);
     else if (code > SIO_RECORD_JUMP)
-        sio_receive_news(receiver, reader, code);
+        sio_receive_control(receiver, reader, code);
     else if (code == SIO_RECORD_WATERMARK && !reader->is_repeat)
         sio_input_watermark(input, *time);
     else if (input->on_silence && !reader->is_repeat)

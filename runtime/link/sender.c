@@ -83,7 +83,7 @@ static int64_t sio_sender_contact_due(const SioSender *sender)
            (origin.idle ? sio_int_least(origin.idle / 4, SIO_CONTACT_INTERVAL) : SIO_CONTACT_INTERVAL);
 }
 
-static void sio_put_news_of_source(SioSender *sender, SioWriter *bytes)
+static void sio_put_control_of_source(SioSender *sender, SioWriter *bytes)
 {
     int64_t now = sender->dialer.component.node->now;
     if (sio_sender_contact_due(sender) <= now) {
@@ -100,7 +100,7 @@ static void sio_put_news_of_source(SioSender *sender, SioWriter *bytes)
     }
 }
 
-static void sio_put_news(SioSender *sender, SioWriter *bytes)
+static void sio_put_control(SioSender *sender, SioWriter *bytes)
 {
     if (sender->has_ended)
         return;
@@ -109,16 +109,16 @@ static void sio_put_news(SioSender *sender, SioWriter *bytes)
     if (sender->silence != INT64_MIN)
         sio_put_timed(sender, bytes, SIO_RECORD_SILENCE, sender->silence);
     sender->silence = INT64_MIN;
-    sio_put_news_of_source(sender, bytes);
+    sio_put_control_of_source(sender, bytes);
 }
 
-static void sio_make_lone_news(SioSender *sender)
+static void sio_make_lone_control(SioSender *sender)
 {
     SioWriter *news = &sender->news;
     sio_put_fixed(news, 0, 8);
     sio_put_fixed(news, sender->dialer.component.written, 8);
     sender->time = 0;
-    sio_put_news(sender, news);
+    sio_put_control(sender, news);
     memcpy(news->start, &(uint32_t){(uint32_t)(news->size - SIO_FRAME_HEADER_SIZE)}, sizeof(uint32_t));
     sender->sealed_at = sender->dialer.component.node->now;
 }
@@ -126,7 +126,7 @@ static void sio_make_lone_news(SioSender *sender)
 static void sio_seal_frame(SioSender *sender)
 {
     SioWriter *bytes = &sender->backlog.bytes;
-    sio_put_news(sender, bytes);
+    sio_put_control(sender, bytes);
     size_t start = (size_t)(sender->sealed - sender->backlog.base), size = bytes->size - start - SIO_FRAME_HEADER_SIZE;
     if (size > SIO_LARGEST_FRAME)
         sio_node_fail(sender->dialer.component.node, SIO_STATUS_ERROR,
@@ -198,7 +198,7 @@ SIO_API void sio_send_jump(SioSender *sender, int64_t from, int64_t to)
         return;
     if (sender->frame_limit == 0)
         sio_open_frame(sender);
-    sio_put_news(sender, &sender->backlog.bytes);
+    sio_put_control(sender, &sender->backlog.bytes);
     sender->dialer.component.written++;
     sio_put_timed(sender, &sender->backlog.bytes, SIO_RECORD_JUMP, from);
     sio_put_int(&sender->backlog.bytes, to);
@@ -336,7 +336,7 @@ static void sio_sender_send(SioSender *sender)
 {
     SioComponent *component = &sender->dialer.component;
     if (sio_sender_due(sender) <= component->node->now)
-        (sender->frame_limit > 0 ? sio_seal_frame : sio_make_lone_news)(sender);
+        (sender->frame_limit > 0 ? sio_seal_frame : sio_make_lone_control)(sender);
     for (int64_t size = 1; size > 0 && sio_sender_is_behind(sender) && !component->node->failure;) {
         uint64_t limit = sio_sender_limit(sender);
         SioWriter *news = &sender->news;

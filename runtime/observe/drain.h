@@ -8,4 +8,4 @@
 
 /* Directly after sio_state_create(). If it `saves_only_when_held`, the node resumes from --state as usual, but then
  * runs as one without state until it is held. */
-SIO_API void sio_handover_create(SioNode *node, bool saves_only_when_held);
+SIO_API void sio_drain_create(SioNode *node, bool saves_only_when_held);

@@ -48,7 +48,7 @@ def main():
     make = bench.compile("tools/make_samples.c")
     samples, tenth = bench.generate("samples.csv", make, ROWS), bench.generate("tenth.csv", make, ROWS // 10)
     node = bench.build("jobs/steps.sio") / "main"
-    portable = bench.build("jobs/steps.sio", name="portable", flags="-DSIO_NO_VECTORS") / "main"
+    portable = bench.build("jobs/steps.sio", name="portable", flags="-DSIO_NO_SIMD") / "main"
     results = bench.in_turns({"sio": [node, "--in", samples], "sio, without vectors": [portable, "--in", samples],
                               "C by hand": [bench.compile("rivals/steps_by_hand.c"), samples],
                               "tenth": [node, "--in", tenth]})

@@ -24,7 +24,7 @@ TYPES = {
     "words": "{ roomName :: String, state :: String }",
 }
 FIELDS = {"typed": ["at", "roomName", "count", "temp", "level", "open"], "words": ["roomName", "state"]}
-READERS = {"fast": "", "narrow": "-DSIO_NO_AVX512", "portable": "-DSIO_NO_VECTORS", "plain": "-DSIO_FEATURES=63"}
+READERS = {"fast": "", "narrow": "-DSIO_NO_AVX512", "portable": "-DSIO_NO_SIMD", "plain": "-DSIO_FEATURES=63"}
 ROOMS = ["hall", "café", "#12", "a, b", 'the "loft"', "x;y", "room 2", "007", "state"]
 ROME = ZoneInfo("Europe/Rome")
 TITLES = ["Export of 2024-01-31", "Logger;TH-200", "Serial number,A1234", "Hourly temp readings", '5" probe', ""]

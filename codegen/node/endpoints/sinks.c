@@ -54,7 +54,8 @@ static void write_row(Lowering *lowering, IrFunction *function, const Type *type
         write_cell(lowering, cells, sink, column, type, value);
     const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_sink_writer", IR_LIST(sink));
     for (const Codec *codec = codecs; codec->decoder; codec++)
-        codec_write(lowering, codec, codec == codec_json() ? choice->otherwise : ir_case(choice, codec->format), type, writer, value);
+        codec_write(lowering, codec, codec == codec_json() ? choice->otherwise : ir_case(choice, codec->format), type,
+                    writer, value);
     ir_perform(block, "sio_sink_end_row", IR_LIST(sink));
 }
 

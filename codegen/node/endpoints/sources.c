@@ -81,10 +81,13 @@ static void add_codec_reader(const Reader *reader, const Codec *codec, const IrE
 {
     Lowering *lowering = reader->node->lowering;
     const Type *type = reader->type;
-    IrFunction *on_row = callback_named(reader->node, arena_format(lowering->arena, "%s_from", sio_format_traits(codec->format)->name), reader->op->endpoint, IR_VOID);
+    IrFunction *on_row =
+        callback_named(reader->node, arena_format(lowering->arena, "%s_from", sio_format_traits(codec->format)->name),
+                       reader->op->endpoint, IR_VOID);
     const IrExpr *cursor = ir_parameter(on_row, "cursor", ir_handle(lowering->ir, codec->cursor));
     const IrExpr *value = ir_let(on_row->body, "value", decode_row(reader, codec, cursor));
-    send_if(reader, on_row->body, ask(lowering, IR_BOOL, arena_format(lowering->arena, "%s_finish", codec->decoder), IR_LIST(cursor)),
+    send_if(reader, on_row->body,
+            ask(lowering, IR_BOOL, arena_format(lowering->arena, "%s_finish", codec->decoder), IR_LIST(cursor)),
             arrival_time(reader, on_row->body), value);
     settle(reader, on_row->body);
     ir_perform(

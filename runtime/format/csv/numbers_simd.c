@@ -8,7 +8,7 @@
 /* Whole numbers */
 
 /* The bytes of each word up to and including the last separator in it. */
-SIO_VECTOR_INLINE SioWords sio_before_cell(SioWords words, SioBytes before)
+SIO_SIMD_INLINE SioWords sio_before_cell(SioWords words, SioBytes before)
 {
     SioWords flags = (SioWords)((SioBytes)words == before);
     flags |= flags >> 8;
@@ -18,14 +18,14 @@ SIO_VECTOR_INLINE SioWords sio_before_cell(SioWords words, SioBytes before)
 
 /* The value of the digits in each word that are not `outside` the cell. A minus sign may follow a byte that is, or
  * come first where `opens` has its low byte set. */
-SIO_VECTOR_INLINE SioWords sio_read_digits(SioWords words, SioWords outside, SioWords opens, SioWords *minus,
-                                           SioWords *bad)
+SIO_SIMD_INLINE SioWords sio_read_digits(SioWords words, SioWords outside, SioWords opens, SioWords *minus,
+                                         SioWords *bad)
 {
     SioWords sign = (SioWords)((SioBytes)words == '-') & (outside << 8 | opens) & ~outside;
     SioWords digits = (words ^ SIO_EACH_BYTE('0')) & ~(outside | sign);
     *minus |= sign;
     *bad |= (digits + SIO_EACH_BYTE(0x76)) | digits;
-    return sio_vector_value(digits);
+    return sio_simd_value(digits);
 }
 
 /* One cell from each of several rows, as the two words that end where it does. */
@@ -33,7 +33,7 @@ typedef struct {
     SioWords first, last;
 } SioCells;
 
-SIO_VECTOR_INLINE SioCells sio_load_cells(const char *text, const uint16_t *end, size_t width)
+SIO_SIMD_INLINE SioCells sio_load_cells(const char *text, const uint16_t *end, size_t width)
 {
 #define SIO_FIRST_WORD(lane) sio_load_word(text + end[(lane)*width] - 16)
 #define SIO_LAST_WORD(lane) sio_load_word(text + end[(lane)*width] - 8)
@@ -42,13 +42,13 @@ SIO_VECTOR_INLINE SioCells sio_load_cells(const char *text, const uint16_t *end,
 
 /* `before` is the separator before the cells. It clears the top bit of each lane of `*good`, or sets one of a byte of
  * `*bad`, unless each is a whole number of 1 to 7 characters; or if wide, up to 15. */
-SIO_VECTOR_INLINE SioWords sio_read_magnitudes(SioCells cells, SioBytes before, bool is_wide, SioWords *minus,
-                                               SioWords *good, SioWords *bad)
+SIO_SIMD_INLINE SioWords sio_read_magnitudes(SioCells cells, SioBytes before, bool is_wide, SioWords *minus,
+                                             SioWords *good, SioWords *bad)
 {
     SioWords outside = sio_before_cell(cells.last, before), value = {0}, opens = {0}, earliest = outside;
     if (is_wide) {
         earliest = sio_before_cell(cells.first, before) | (SioWords)(outside != 0);
-        value = sio_vector_times(sio_read_digits(cells.first, earliest, opens, minus, bad), 100000000);
+        value = sio_simd_times(sio_read_digits(cells.first, earliest, opens, minus, bad), 100000000);
         opens = earliest >> 56;
     }
     /* The last byte must be a digit. Those have the bit 0x10, which a minus sign lacks. */
@@ -56,13 +56,13 @@ SIO_VECTOR_INLINE SioWords sio_read_magnitudes(SioCells cells, SioBytes before, 
     return value + sio_read_digits(cells.last, outside, opens, minus, bad);
 }
 
-SIO_VECTOR_INLINE bool sio_are_all_read(SioWords good, SioWords bad)
+SIO_SIMD_INLINE bool sio_are_all_read(SioWords good, SioWords bad)
 {
-    return !sio_vector_bits((SioBytes)(bad | (~good & UINT64_C(1) << 63)));
+    return !sio_simd_bits((SioBytes)(bad | (~good & UINT64_C(1) << 63)));
 }
 
 /* Gives how many rows it has done: all but those that do not fill a SIMD register, or none. */
-SIO_VECTOR_INLINE size_t sio_read_int_column(const SioRowBlock *block, size_t cell, bool is_wide, int64_t *out)
+SIO_SIMD_INLINE size_t sio_read_int_column(const SioRowBlock *block, size_t cell, bool is_wide, int64_t *out)
 {
     const char *text = block->text;
     size_t rows = block->rows / SIO_LANES * SIO_LANES, width = block->width;
@@ -105,7 +105,7 @@ static SIO_WIDE_CODE size_t sio_read_short_column(const SioRowBlock *block, size
 }
 
 #define SIO_READ_SHORT_COLUMN(block, cell, out)                                                                        \
-    (SIO_HAS_WIDE_VECTORS() ? sio_read_short_column(block, cell, out) : sio_read_int_column(block, cell, false, out))
+    (SIO_HAS_WIDE_SIMD() ? sio_read_short_column(block, cell, out) : sio_read_int_column(block, cell, false, out))
 #else
 #define SIO_READ_SHORT_COLUMN(block, cell, out) sio_read_int_column(block, cell, false, out)
 #endif
@@ -117,7 +117,7 @@ typedef struct {
 } SioPattern;
 
 /* The cell's separator, and any sign, are in the `size` bytes at the end of the word before its `digits`. */
-SIO_VECTOR_INLINE SioPattern sio_pattern_of(const char *word, int size, int digits)
+SIO_SIMD_INLINE SioPattern sio_pattern_of(const char *word, int size, int digits)
 {
     uint64_t all = size <= 0 ? 0 : size >= 8 ? UINT64_MAX : UINT64_MAX << (64 - 8 * size);
     uint64_t free = digits <= 0 ? 0 : digits >= 8 ? UINT64_MAX : UINT64_MAX << (64 - 8 * digits);
@@ -126,14 +126,14 @@ SIO_VECTOR_INLINE SioPattern sio_pattern_of(const char *word, int size, int digi
     return (SioPattern){zero + all, zero + text, zero + (SIO_EACH_BYTE(0x7F) - (SIO_EACH_BYTE(9) & free))};
 }
 
-SIO_VECTOR_INLINE SioWords sio_read_by_pattern(SioWords words, SioPattern pattern, SioWords *bad)
+SIO_SIMD_INLINE SioWords sio_read_by_pattern(SioWords words, SioPattern pattern, SioWords *bad)
 {
     SioWords digits = (words ^ pattern.text) & pattern.mask;
     *bad |= (digits + pattern.slack) | digits;
-    return sio_vector_value(digits);
+    return sio_simd_value(digits);
 }
 
-SIO_VECTOR_INLINE size_t sio_read_like_first(const SioRowBlock *block, size_t cell, bool is_wide, int64_t *out)
+SIO_SIMD_INLINE size_t sio_read_like_first(const SioRowBlock *block, size_t cell, bool is_wide, int64_t *out)
 {
     const char *text = block->text;
     size_t rows = block->rows / SIO_LANES * SIO_LANES, width = block->width;
@@ -147,15 +147,15 @@ SIO_VECTOR_INLINE size_t sio_read_like_first(const SioRowBlock *block, size_t ce
         SioCells cells = sio_load_cells(text, place, width);
         SioWords values = sio_read_by_pattern(cells.last, last, &bad);
         if (is_wide)
-            values += sio_vector_times(sio_read_by_pattern(cells.first, first, &bad), 100000000);
+            values += sio_simd_times(sio_read_by_pattern(cells.first, first, &bad), 100000000);
         values = (values ^ sign) - sign;
         memcpy(out + row, &values, sizeof values);
     }
-    return sio_vector_bits((SioBytes)bad) ? 0 : rows;
+    return sio_simd_bits((SioBytes)bad) ? 0 : rows;
 }
 
 /* As sio_read_int_column, for cells that all have the sign and length of the first, as times and flags do. */
-static SIO_NOINLINE SIO_VECTOR_CODE size_t sio_read_even_column(const SioRowBlock *block, size_t cell, int64_t *out)
+static SIO_NOINLINE SIO_SIMD_CODE size_t sio_read_even_column(const SioRowBlock *block, size_t cell, int64_t *out)
 {
     SioSlice model = sio_block_cell(block, 0, cell);
     bool is_even = model.length > (*model.start == '-') && model.length < 16;
@@ -168,22 +168,22 @@ static SIO_NOINLINE SIO_VECTOR_CODE size_t sio_read_even_column(const SioRowBloc
 }
 
 /* From an epoch's unit to nanoseconds. False if some value is not among them. */
-SIO_VECTOR_INLINE bool sio_scale_column(int64_t *values, size_t rows, const SioEpochs *epochs)
+SIO_SIMD_INLINE bool sio_scale_column(int64_t *values, size_t rows, const SioEpochs *epochs)
 {
     int64_t unit = epochs->unit;
     if (epochs->least == INT64_MIN)
         return true;
     SioWords bad = {0}, least = bad + (uint64_t)epochs->least, most = bad + (uint64_t)epochs->most;
     for (size_t row = 0; row < rows; row += SIO_LANES) {
-        SioWords some = (SioWords)sio_vector_load((const char *)(values + row));
+        SioWords some = (SioWords)sio_simd_load((const char *)(values + row));
         bad |= (most - some) | (some - least);
-        SioWords scaled = sio_vector_times(some, (uint64_t)unit) + (sio_vector_times(some >> 32, (uint64_t)unit) << 32);
+        SioWords scaled = sio_simd_times(some, (uint64_t)unit) + (sio_simd_times(some >> 32, (uint64_t)unit) << 32);
         memcpy(values + row, &scaled, sizeof scaled);
     }
-    return !sio_vector_bits((SioBytes)(bad & UINT64_C(1) << 63));
+    return !sio_simd_bits((SioBytes)(bad & UINT64_C(1) << 63));
 }
 
-SIO_VECTOR_INLINE size_t sio_read_whole_numbers(const SioRowBlock *block, SioScanStep *step, size_t cell, int64_t *out)
+SIO_SIMD_INLINE size_t sio_read_whole_numbers(const SioRowBlock *block, SioScanStep *step, size_t cell, int64_t *out)
 {
     size_t done = sio_read_even_column(block, cell, out);
     if (!done && !step->is_wide)
@@ -200,24 +200,24 @@ SIO_VECTOR_INLINE size_t sio_read_whole_numbers(const SioRowBlock *block, SioSca
 typedef double SioFloats __attribute__((vector_size(8 * SIO_LANES)));
 
 /* Exact below 2^52, where a number fits the low bits of that power's double. */
-SIO_VECTOR_INLINE SioFloats sio_vector_floats(SioWords words)
+SIO_SIMD_INLINE SioFloats sio_simd_floats(SioWords words)
 {
     return (SioFloats)(words | UINT64_C(0x433) << 52) - 0x1p52;
 }
 
 /* Closes each cell up over a point in its last word. Gives ten to the power of how many digits followed it. */
-SIO_VECTOR_INLINE SioWords sio_remove_points(SioCells *cells, SioBytes before, char point, SioWords *bad)
+SIO_SIMD_INLINE SioWords sio_remove_points(SioCells *cells, SioBytes before, char point, SioWords *bad)
 {
     SioWords points = (SioWords)((SioBytes)cells->last == (unsigned char)point) & ~sio_before_cell(cells->last, before);
     SioWords one = points & -points, has_point = (SioWords)(one != 0), moved = ((one << 8) - 1) & has_point;
     *bad |= ~cells->last >> 5 & one << 7; /* Or a minus sign after the point could pass for one before it. */
     cells->last ^= (cells->last ^ (cells->last << 8 | cells->first >> 56)) & moved;
     cells->first <<= has_point & 8;
-    return sio_vector_value(one | (~has_point & UINT64_C(1) << 56));
+    return sio_simd_value(one | (~has_point & UINT64_C(1) << 56));
 }
 
 /* Gives how many rows it has done. The digits and the power of ten are exact, so their quotient rounds correctly. */
-SIO_VECTOR_INLINE size_t sio_read_decimals(const SioRowBlock *block, char point, size_t cell, double *out)
+SIO_SIMD_INLINE size_t sio_read_decimals(const SioRowBlock *block, char point, size_t cell, double *out)
 {
     const char *text = block->text;
     size_t row = 0, rows = block->rows, width = block->width;
@@ -228,14 +228,14 @@ SIO_VECTOR_INLINE size_t sio_read_decimals(const SioRowBlock *block, char point,
         SioWords digits = sio_read_magnitudes(cells, before, true, &minus, &good, &bad);
         if (!sio_are_all_read(good, bad))
             break;
-        SioWords values = (SioWords)(sio_vector_floats(digits) / sio_vector_floats(scale));
+        SioWords values = (SioWords)(sio_simd_floats(digits) / sio_simd_floats(scale));
         values |= (SioWords)(minus != 0) << 63;
         memcpy(out + row, &values, sizeof values);
     }
     return row;
 }
 
-SIO_API SIO_VECTOR_CODE bool sio_block_read_even_numbers(SioRowBlock *block, const SioScanStep *step)
+SIO_API SIO_SIMD_CODE bool sio_block_read_even_numbers(SioRowBlock *block, const SioScanStep *step)
 {
     size_t rows = block->rows;
     for (; block->rows % SIO_LANES; block->rows++)
@@ -245,8 +245,8 @@ SIO_API SIO_VECTOR_CODE bool sio_block_read_even_numbers(SioRowBlock *block, con
     return done && sio_scale_column(step->column->ints, done, &step->whole);
 }
 
-SIO_API SIO_NOINLINE SIO_VECTOR_CODE size_t sio_block_read_numbers(const SioRowBlock *block, size_t cell,
-                                                                   SioScanStep *step, char point, size_t first)
+SIO_API SIO_NOINLINE SIO_SIMD_CODE size_t sio_block_read_numbers(const SioRowBlock *block, size_t cell,
+                                                                 SioScanStep *step, char point, size_t first)
 {
     return step->whole.unit ? sio_read_whole_numbers(block, step, cell, step->column->ints + first)
                             : sio_read_decimals(block, point, cell, step->column->floats + first);

@@ -1,6 +1,6 @@
 /* A block is a run of rows whose cells have been located. This module converts one of its columns of numbers by SIMD.
  * The text is borrowed, and SIO_BLOCK_MARGIN bytes before it may be loaded. Only for a processor that
- * SIO_HAS_VECTORS(). */
+ * SIO_HAS_SIMD(). */
 #pragma once
 
 #include "runtime/core/text.h"

@@ -34,7 +34,7 @@ static SIO_COLD void sio_fill_bit_places(void)
 }
 
 /* `base` is the place of the first bit. Each byte of bits is taken as its offset in the table, which saves a shift. */
-SIO_VECTOR_INLINE uint16_t *sio_note_places(uint16_t *next, uint64_t bits, SioPlaces *base, SioPlaces eight)
+SIO_SIMD_INLINE uint16_t *sio_note_places(uint16_t *next, uint64_t bits, SioPlaces *base, SioPlaces eight)
 {
 #pragma GCC unroll 4
     for (int lane = 0; lane < SIO_LANES; lane++) {
@@ -49,21 +49,20 @@ SIO_VECTOR_INLINE uint16_t *sio_note_places(uint16_t *next, uint64_t bits, SioPl
 
 /* Notes separators until it has enough, or comes near a quote. Gives how many, and how many are CR or LF. Some may be
  * past `size`. */
-static SIO_NOINLINE SIO_VECTOR_CODE size_t sio_find_separators(SioRowBlock *block, char delimiter, size_t size,
-                                                               size_t wanted, size_t *line_ends)
+static SIO_NOINLINE SIO_SIMD_CODE size_t sio_find_separators(SioRowBlock *block, char delimiter, size_t size,
+                                                             size_t wanted, size_t *line_ends)
 {
     uint16_t *next = block->places, *enough = next + wanted;
     size_t ends_seen = 0;
     SioPlaces base = {0}, eight = base + 8;
-    __asm__("" : SIO_VECTOR_REGISTER(eight)); /* As in sio_vector_of. */
+    __asm__("" : SIO_SIMD_REGISTER(eight)); /* As in sio_simd_of. */
     for (const char *text = block->text, *end = text + size; text < end && next < enough; text += sizeof(SioBytes)) {
         __builtin_prefetch(text + SIO_FETCH_AHEAD);
-        SioBytes bytes = sio_vector_load(text), ends = (SioBytes)((bytes == '\n') | (bytes == '\r'));
-        if (SIO_UNLIKELY(sio_vector_bits((SioBytes)(bytes == '"'))))
+        SioBytes bytes = sio_simd_load(text), ends = (SioBytes)((bytes == '\n') | (bytes == '\r'));
+        if (SIO_UNLIKELY(sio_simd_bits((SioBytes)(bytes == '"'))))
             break;
-        ends_seen += (size_t)__builtin_popcountll(sio_vector_bits(ends));
-        next =
-            sio_note_places(next, sio_vector_bits((SioBytes)(bytes == (unsigned char)delimiter) | ends), &base, eight);
+        ends_seen += (size_t)__builtin_popcountll(sio_simd_bits(ends));
+        next = sio_note_places(next, sio_simd_bits((SioBytes)(bytes == (unsigned char)delimiter) | ends), &base, eight);
     }
     *line_ends = ends_seen;
     return (size_t)(next - block->places);
@@ -108,7 +107,7 @@ static SIO_WIDE_CODE size_t sio_compress_separators(SioRowBlock *block, char del
     return (size_t)(next - block->places);
 }
 
-#define SIO_FIND_SEPARATORS (SIO_HAS_WIDE_VECTORS() ? sio_compress_separators : sio_find_separators)
+#define SIO_FIND_SEPARATORS (SIO_HAS_WIDE_SIMD() ? sio_compress_separators : sio_find_separators)
 #else
 #define SIO_FIND_SEPARATORS sio_find_separators
 #endif
@@ -157,12 +156,12 @@ static SIO_NOINLINE void sio_block_find_rows(SioRowBlock *block, const SioScan *
 }
 
 /* Gives how many rows it has done: those before the first that is not UTF-8. */
-SIO_VECTOR_INLINE size_t sio_read_strings(const SioRowBlock *block, size_t cell, const char **starts, uint32_t *lengths)
+SIO_SIMD_INLINE size_t sio_read_strings(const SioRowBlock *block, size_t cell, const char **starts, uint32_t *lengths)
 {
     size_t row = 0;
     for (; row < block->rows; row++) {
         SioSlice text = sio_block_cell(block, row, cell);
-        bool is_ascii = text.length <= (int64_t)sizeof(SioBytes) && !sio_vector_bits(sio_vector_load(text.start));
+        bool is_ascii = text.length <= (int64_t)sizeof(SioBytes) && !sio_simd_bits(sio_simd_load(text.start));
         if (!is_ascii && !sio_utf8_is_valid(text))
             break;
         starts[row] = text.start;
@@ -181,7 +180,7 @@ static size_t sio_read_dates(const SioRowBlock *block, SioSpelling *spelling, si
 }
 
 /* Gives how many rows a loop for the column's kind can do. */
-SIO_VECTOR_INLINE size_t sio_read_usual_cells(const SioRowBlock *block, const SioScan *scan, size_t cell, size_t first)
+SIO_SIMD_INLINE size_t sio_read_usual_cells(const SioRowBlock *block, const SioScan *scan, size_t cell, size_t first)
 {
     SioScanStep *step = &scan->steps[cell];
     SioColumn *column = step->column;
@@ -210,7 +209,7 @@ static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *s
 }
 
 /* Cuts the block short at the first cell that it cannot read. */
-static SIO_VECTOR_CODE void sio_read_column(SioRowBlock *block, const SioScan *scan, size_t cell, size_t first)
+static SIO_SIMD_CODE void sio_read_column(SioRowBlock *block, const SioScan *scan, size_t cell, size_t first)
 {
     SioScanStep *step = &scan->steps[cell];
     memset(step->column->is_present + first, true, block->rows);
@@ -227,7 +226,7 @@ SIO_API size_t sio_scan_columns(const SioScan *scan, const char **start, size_t 
     SioRowBlock block;
     block.text = *start - 1;
     size_t ending;
-    if (!SIO_HAS_VECTORS() || scan->dialect->delimiter == ' ' || *start >= scan->end || *block.text != '\n' ||
+    if (!SIO_HAS_SIMD() || scan->dialect->delimiter == ' ' || *start >= scan->end || *block.text != '\n' ||
         !(ending = sio_block_measure(&block, scan)))
         return row;
     if (SIO_UNLIKELY(!sio_bit_places[2][0]))

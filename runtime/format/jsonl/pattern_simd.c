@@ -68,7 +68,7 @@ static bool sio_clear_flat_columns(const SioCsv *csv)
 SIO_API SIO_COLD bool sio_pattern_cut(SioLinePattern *pattern, const SioCsv *csv, SioSpelling *spelling,
                                       const char *sample)
 {
-    if (!SIO_HAS_VECTORS() || spelling->nulls.count || spelling->time_format || !sio_clear_flat_columns(csv))
+    if (!SIO_HAS_SIMD() || spelling->nulls.count || spelling->time_format || !sio_clear_flat_columns(csv))
         return false;
     pattern->count = 0;
     pattern->spelling = spelling;
@@ -105,15 +105,15 @@ SIO_API SIO_COLD bool sio_pattern_cut(SioLinePattern *pattern, const SioCsv *csv
 typedef signed char SioSignedBytes __attribute__((vector_size(sizeof(SioBytes))));
 
 /* Notes where each line starts, and where the one after them does. */
-SIO_VECTOR_INLINE void sio_find_lines(SioRowBlock *block, size_t size, size_t wanted)
+SIO_SIMD_INLINE void sio_find_lines(SioRowBlock *block, size_t size, size_t wanted)
 {
     uint16_t *next = block->places + 3;
     const uint16_t *enough = next + 2 * wanted;
     const char *text = block->text;
     for (size_t at = 0; at < size && next < enough; at += 2 * sizeof(SioBytes)) {
         __builtin_prefetch(text + at + SIO_FETCH_AHEAD);
-        uint64_t ends = sio_vector_bits((SioBytes)(sio_vector_load(text + at + sizeof(SioBytes)) == '\n'));
-        ends = ends << sizeof(SioBytes) | sio_vector_bits((SioBytes)(sio_vector_load(text + at) == '\n'));
+        uint64_t ends = sio_simd_bits((SioBytes)(sio_simd_load(text + at + sizeof(SioBytes)) == '\n'));
+        ends = ends << sizeof(SioBytes) | sio_simd_bits((SioBytes)(sio_simd_load(text + at) == '\n'));
         uint16_t *after = next + 2 * (size_t)__builtin_popcountll(ends);
         do { /* Two at a time, whether or not they are there, which spares a branch that is hard to predict. */
             next[0] = (uint16_t)(at + 1 + (size_t)__builtin_ctzll(ends | UINT64_C(1) << 63));
@@ -145,22 +145,22 @@ typedef struct {
     SioBytes minus_to_least, nine_from_least, point, exponent, quote, backslash, space;
 } SioSimdConstants;
 
-SIO_VECTOR_INLINE SioSimdConstants sio_simd_constants(void)
+SIO_SIMD_INLINE SioSimdConstants sio_simd_constants(void)
 {
-    return (SioSimdConstants){sio_vector_of(128 - '-'), sio_vector_of(128 + '9' - '-'),
-                              sio_vector_of('.'),       sio_vector_of('e'),
-                              sio_vector_of('"'),       sio_vector_of('\\'),
-                              sio_vector_of(' ')};
+    return (SioSimdConstants){sio_simd_of(128 - '-'), sio_simd_of(128 + '9' - '-'),
+                              sio_simd_of('.'),       sio_simd_of('e'),
+                              sio_simd_of('"'),       sio_simd_of('\\'),
+                              sio_simd_of(' ')};
 }
 
 /* It tests the bit masks, since loading the bytes that they point to would add to the latency. */
-SIO_VECTOR_INLINE const char *sio_pass_bare(const char *start, SioSimdConstants marks)
+SIO_SIMD_INLINE const char *sio_pass_bare(const char *start, SioSimdConstants marks)
 {
-    SioBytes bytes = sio_vector_load(start);
-    uint32_t stops = sio_vector_bits(
+    SioBytes bytes = sio_simd_load(start);
+    uint32_t stops = sio_simd_bits(
         (SioBytes)((SioSignedBytes)(bytes + marks.minus_to_least) > (SioSignedBytes)marks.nine_from_least));
-    uint32_t odd = sio_vector_bits((SioBytes)((bytes | marks.space) == marks.exponent)) |
-                   sio_vector_bits((SioBytes)(bytes == marks.point)) << 1;
+    uint32_t odd = sio_simd_bits((SioBytes)((bytes | marks.space) == marks.exponent)) |
+                   sio_simd_bits((SioBytes)(bytes == marks.point)) << 1;
     const unsigned char *first = (const unsigned char *)start + (*start == '-');
     unsigned pair = (unsigned)(first[0] << 8 | first[1]) ^ ('0' << 8 | '0');
     return SIO_LIKELY(pair - 10 < (10 << 8) - 10 && stops & -stops & ~odd) ? start + __builtin_ctz(stops)
@@ -178,12 +178,12 @@ static SIO_NOINLINE const char *sio_pass_other_text(const char *start)
 }
 
 /* The end of a string without escapes, or of a null; or NULL. */
-SIO_VECTOR_INLINE const char *sio_pass_quoted(const char *start, SioSimdConstants marks)
+SIO_SIMD_INLINE const char *sio_pass_quoted(const char *start, SioSimdConstants marks)
 {
     for (const char *next = start + 1; SIO_LIKELY(*start == '"'); next += sizeof(SioBytes)) {
-        SioBytes bytes = sio_vector_load(next);
-        uint32_t quotes = sio_vector_bits((SioBytes)(bytes == marks.quote));
-        uint32_t odd = sio_vector_bits(
+        SioBytes bytes = sio_simd_load(next);
+        uint32_t quotes = sio_simd_bits((SioBytes)(bytes == marks.quote));
+        uint32_t odd = sio_simd_bits(
             (SioBytes)(((SioSignedBytes)marks.space > (SioSignedBytes)bytes) | (bytes == marks.backslash)));
         if (SIO_UNLIKELY(odd & (quotes ^ (quotes - 1))))
             break;
@@ -201,18 +201,17 @@ static SIO_NOINLINE bool sio_convert_quoted(SioSpelling *spelling, SioColumn *co
 }
 
 /* A string is put in its column at once. */
-SIO_VECTOR_INLINE void sio_pass_piece(const SioLinePattern *pattern, SioRowBlock *block, const SioPiece *piece,
-                                      int value)
+SIO_SIMD_INLINE void sio_pass_piece(const SioLinePattern *pattern, SioRowBlock *block, const SioPiece *piece, int value)
 {
     const char *text = block->text;
-    SioBytes fixed = sio_vector_load(piece->text);
+    SioBytes fixed = sio_simd_load(piece->text);
     SioSimdConstants marks = sio_simd_constants();
     SioColumn *column = piece->step.column;
     size_t size = piece->size, row = 0, rows = block->rows;
     uint32_t wanted = UINT32_MAX >> (32 - size);
     for (uint16_t *place = block->places; row < rows; row++, place += 2) {
         const char *start = text + place[1] + size, *end = start;
-        if (SIO_UNLIKELY(wanted & ~sio_vector_bits((SioBytes)(sio_vector_load(start - size) == fixed))))
+        if (SIO_UNLIKELY(wanted & ~sio_simd_bits((SioBytes)(sio_simd_load(start - size) == fixed))))
             break;
         if (value != SIO_NO_VALUE && SIO_UNLIKELY(!(end = value == SIO_BARE_VALUE ? sio_pass_bare(start, marks)
                                                                                   : sio_pass_quoted(start, marks))))
@@ -245,10 +244,10 @@ static bool sio_convert_bare(const SioLinePattern *pattern, const SioScanStep *s
 
 /* A quicker pass, if each value is a whole number as long as the sample's. It reads all rows, or changes nothing.
  * The converter sees to the digits, and the next piece's first byte shows where they end. */
-SIO_VECTOR_INLINE bool sio_read_even_piece(SioRowBlock *block, SioPiece *piece)
+SIO_SIMD_INLINE bool sio_read_even_piece(SioRowBlock *block, SioPiece *piece)
 {
     const char *text = block->text;
-    SioBytes fixed = sio_vector_load(piece->text);
+    SioBytes fixed = sio_simd_load(piece->text);
     size_t size = piece->size, length = piece->even_length, rows = block->rows;
     size_t first_digit = size + (text[block->places[1] + size] == '-');
     uint32_t wanted = UINT32_MAX >> (32 - size);
@@ -256,7 +255,7 @@ SIO_VECTOR_INLINE bool sio_read_even_piece(SioRowBlock *block, SioPiece *piece)
     uint16_t *place = block->places, *end = place + 2 * rows;
     for (; place < end; place += 2) {
         const char *next = text + place[1];
-        if (SIO_UNLIKELY(wanted & ~sio_vector_bits((SioBytes)(sio_vector_load(next) == fixed)) ||
+        if (SIO_UNLIKELY(wanted & ~sio_simd_bits((SioBytes)(sio_simd_load(next) == fixed)) ||
                          next[first_digit] == no_start || next[size + length] != after))
             break;
         place[0] = (uint16_t)(place[1] + size - 1);
@@ -270,8 +269,8 @@ SIO_VECTOR_INLINE bool sio_read_even_piece(SioRowBlock *block, SioPiece *piece)
     return false;
 }
 
-static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioLinePattern *pattern, SioRowBlock *block,
-                                                        SioPiece *piece)
+static SIO_NOINLINE SIO_SIMD_CODE void sio_read_piece(const SioLinePattern *pattern, SioRowBlock *block,
+                                                      SioPiece *piece)
 {
     SioScanStep *step = &piece->step;
     if (piece->value != SIO_NO_VALUE)
@@ -290,8 +289,8 @@ static SIO_NOINLINE SIO_VECTOR_CODE void sio_read_piece(const SioLinePattern *pa
     }
 }
 
-SIO_API SIO_VECTOR_CODE size_t sio_pattern_read(SioLinePattern *pattern, const char *text, const char *end,
-                                                size_t *lines, const char **starts)
+SIO_API SIO_SIMD_CODE size_t sio_pattern_read(SioLinePattern *pattern, const char *text, const char *end, size_t *lines,
+                                              const char **starts)
 {
     SioRowBlock block;
     block.text = text;

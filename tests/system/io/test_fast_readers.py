@@ -65,7 +65,7 @@ class FastReaders(SioTest):
         rows = list(draw_rows(1))
         table = ["ts,a,b,x,name,more"] + [as_csv(index, row) for index, (_, row) in enumerate(rows)]
         reports = []
-        for name, flags in ("vectors", ""), ("narrow", "-DSIO_NO_AVX512"), ("portable", "-DSIO_NO_VECTORS"):
+        for name, flags in ("vectors", ""), ("narrow", "-DSIO_NO_AVX512"), ("portable", "-DSIO_NO_SIMD"):
             self.environment["CFLAGS"] = f"-O0 -fsanitize=address,undefined -fno-sanitize-recover=all {flags}"
             self.sio("build", "program.sio", "-o", name)
             reports += [self.check(f"{name}/main", "rows.csv", table, rows, ending) for ending in ("\n", "\r\n")]

@@ -229,11 +229,13 @@ START_TEST(a_call_that_does_not_fit_the_runtime_is_found)
     Ir *ir = ir_create(context->arena);
     const IrExpr *one = ir_int(ir, 1), *real = ir_real(ir, 0.5);
     ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one, one))), NULL);
-    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one, real))), "its parameter 2 is int64_t");
+    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one, real))),
+                      "its parameter 2 is int64_t");
     ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_div", IR_LIST(one))), "it has 2 parameters");
     ck_assert_pstr_eq(export_misfit(ir_runtime(real->type, "sio_div", IR_LIST(one, one))), "its result is int64_t");
     ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_divide", IR_LIST(one))), "it is not in exports.def");
-    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_json_int", IR_LIST(one))), "its parameter 1 is SioJson *");
+    ck_assert_pstr_eq(export_misfit(ir_runtime(one->type, "sio_json_int", IR_LIST(one))),
+                      "its parameter 1 is SioJson *");
 }
 END_TEST
 
