@@ -49,7 +49,7 @@ def main():
     samples, tenth = bench.generate("samples.csv", make, ROWS), bench.generate("tenth.csv", make, ROWS // 10)
     node = bench.build("jobs/steps.sio") / "main"
     portable = bench.build("jobs/steps.sio", name="portable", flags="-DSIO_NO_SIMD") / "main"
-    results = bench.in_turns({"sio": [node, "--in", samples], "sio, without vectors": [portable, "--in", samples],
+    results = bench.in_turns({"sio": [node, "--in", samples], "sio, without SIMD": [portable, "--in", samples],
                               "C by hand": [bench.compile("rivals/steps_by_hand.c"), samples],
                               "tenth": [node, "--in", tenth]})
     small, ours = results.pop("tenth"), results["sio"]
