@@ -30,7 +30,7 @@ if(TARGET sio)
     add_test(NAME programs/${mode} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/run_programs.py ${sio} --modes ${mode})
   endforeach()
   set_tests_properties(programs/interp PROPERTIES LABELS compiler)
-  set_tests_properties(programs/aarch64 programs/armv7 programs/armv6 PROPERTIES LABELS slow)
+  set_tests_properties(programs/spread programs/aarch64 programs/armv7 programs/armv6 PROPERTIES LABELS slow)
 
   file(GLOB system_tests CONFIGURE_DEPENDS system/*/test_*.py system/*/slow_*.py)
   foreach(script IN LISTS system_tests)

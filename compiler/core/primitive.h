@@ -12,7 +12,7 @@ typedef enum {
 
 enum {
     PRIMITIVE_COUNT = 0
-#define PRIMITIVE(...) +1
+#define PRIMITIVE(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of this sum. */
 #include "compiler/core/primitives.def"
 #undef PRIMITIVE
 };

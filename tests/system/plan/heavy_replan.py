@@ -6,7 +6,7 @@ import subprocess
 import unittest
 
 from support import SIO, needs_jit
-from test_replan import CATALOG, PROGRAM, ChangeTest, Feeder
+from slow_replan import CATALOG, PROGRAM, ChangeTest, Feeder
 from test_scaling import KEYED, ROWS
 
 SETTLED = "the sources were held for"

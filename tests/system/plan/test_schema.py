@@ -32,7 +32,7 @@ def find_sections():
 
 
 SECTIONS = dict(find_sections())
-CHOICES = {word for words in re.findall(r'"enum": \[([^]]*)', TEXT) for word in re.findall(r'"(\w+)"', words)}
+CHOICES = {word for words in re.findall(r'"enum": \[([^]]*)', TEXT) for word in re.findall(r'"([a-z]\w*)"', words)}
 UNITS = re.findall(r'\{"([^"]+)", [^,]+, QUANTITY_', READER)
 VALUES = [None, True, False, 0, 1, 2, 0.5, -1, 10**4, 10**4 + 1, 10**9,
           "0ms", "0 B", "1.5e3ms", "-1ms", "0%", "101%", "2 kb", "1/5min", "1/0s",
