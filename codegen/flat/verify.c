@@ -109,7 +109,8 @@ static void give_up(Verifier *verifier, VariableList *held, Variable *leaf)
     size_t place = held->count;
     while (place > 0 && held->items[place - 1] != leaf)
         place--;
-    if (require(verifier, place > 0, "a reference is given up that is not held"))
+    require(verifier, place > 0, "a reference is given up that is not held");
+    if (place > 0)
         held->items[place - 1] = held->items[--held->count];
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     Span span;         /* None for the command line. */
 } UriPlace;
 
-void uri_check(Context *context, const char *uri, UriPlace place);
+void uri_check(Context *context, const char *text, UriPlace place);
 
 /* For an option that is to be added to that URI. Gives its declaration, if it has one. */
 const SioOption *uri_check_option(Context *context, const char *uri, const char *name, UriPlace place);

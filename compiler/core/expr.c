@@ -288,7 +288,7 @@ const Expr *expr_if(Program *program, Span span, const Expr *condition, const Ex
 
 const Expr *expr_primitive(Program *program, Span span, const Type *type, Primitive operation, ExprList operands)
 {
-    return expr_make(program, (Expr){EXPR_PRIMITIVE, type, span, .primitive = {operation, operands, 0}});
+    return expr_make(program, (Expr){EXPR_PRIMITIVE, type, span, .primitive = {operation, operands, 0, NULL}});
 }
 
 /* Changing terms */

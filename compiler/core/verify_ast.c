@@ -17,7 +17,8 @@ static bool require(Verifier *verifier, bool holds, Span span, const char *fault
 
 static void check_pattern(Verifier *verifier, const AstPattern *pattern)
 {
-    if (!require(verifier, pattern->checked && pattern->checked->type, pattern->span, "a pattern has no type"))
+    require(verifier, pattern->checked && pattern->checked->type, pattern->span, "a pattern has no type");
+    if (verifier->fault || !pattern->checked)
         return;
     const Binding *binding = pattern->checked->binding;
     if (pattern->kind == AST_PATTERN_NAME || pattern->kind == AST_PATTERN_AS)

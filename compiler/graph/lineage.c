@@ -6,6 +6,8 @@
  * program. */
 #include "compiler/graph/lineage.h"
 
+#include <assert.h>
+
 #include <string.h>
 
 #include "compiler/graph/replicas.h"
@@ -238,6 +240,7 @@ static Lineage *look_upstream(Signer *signer, const Graph *graph, const Lineage 
         const Vertex *vertex = &graph->vertices.items[index];
         Lineage *lineage = &all[index];
         if (vertex->op->kind == OPERATOR_KEY_INPUT) {
+            assert(key_input); /* Only the graph inside a streamByKey has one. */
             take_input(arena, lineage, key_input, true);
             lineage->value = key_input->value;
             continue;

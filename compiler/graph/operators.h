@@ -13,7 +13,7 @@ typedef enum {
 
 enum {
     OPERATOR_KIND_COUNT = 0
-#define OPERATOR(...) +1
+#define OPERATOR(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of this sum. */
 #include "compiler/graph/operators.def"
 #undef OPERATOR
 };

@@ -5,6 +5,8 @@
  * or on the order in which terms were signed. */
 #include "compiler/graph/signature.h"
 
+#include <assert.h>
+
 #include <string.h>
 
 #include "runtime/core/text.h"
@@ -89,6 +91,7 @@ Signature symbolic_signature(Signer *signer, const Symbolic *value)
 {
     if (value->is_signed)
         return value->signature;
+    assert(value->lambda); /* Anything else is signed when it is made. */
     size_t variables = signer->variables;
     const Scope *scope = value->scope;
     LocalList parameters = value->lambda->lambda.parameters;

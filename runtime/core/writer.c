@@ -59,6 +59,7 @@ SIO_API SIO_COLD void sio_write_format(SioWriter *writer, const char *format, ..
 {
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): va_start has just set it. */
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
     va_start(arguments, format);

@@ -60,6 +60,7 @@ enum { SIO_NO_MORE_FIELDS = -1 };
     X(codec, Cursor, STEP, void, end_constructor)
 
 /* The parameters of each shape. A cursor's memory is of the type `CursorOrder`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are types. */
 #define SIO_PARAMETERS_STEP(Cursor) Cursor *
 #define SIO_PARAMETERS_ASK(Cursor) Cursor *
 #define SIO_PARAMETERS_LOOK(Cursor) const Cursor *
@@ -68,6 +69,7 @@ enum { SIO_NO_MORE_FIELDS = -1 };
 #define SIO_PARAMETERS_RECALL(Cursor) SioInstance *, Cursor *, Cursor##Order **, size_t, const char *
 #define SIO_PARAMETERS_FIND(Cursor) Cursor *, const char *
 #define SIO_PARAMETERS_REPORT(Cursor) Cursor *, const char *
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* X(codec, operation, parameters...) for each function of an encoder. `open` is told whether it is an object and how
  * many items it has, `separator` how many have gone before, and `close` whether it is an object. */

@@ -521,7 +521,7 @@ static void sio_sender_keep(SioComponent *component, SioSnapshot *snapshot)
     if (sio_keeps_version(snapshot, 3)) {
         sio_eras_keep(sender->eras, snapshot);
         sender->dialer.hello.flags |=
-            (uint64_t)sio_keep(snapshot, sender->dialer.hello.flags & SIO_EXPECTS_KEYS) & SIO_EXPECTS_KEYS;
+            (uint64_t)sio_keep(snapshot, (int64_t)(sender->dialer.hello.flags & SIO_EXPECTS_KEYS)) & SIO_EXPECTS_KEYS;
     } else {
         SIO_KEEP(snapshot, sender->eras->run);
     }

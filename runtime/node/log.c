@@ -16,8 +16,8 @@ static void sio_log_as(const SioNode *node, const char *level, const char *forma
     bool is_named = *level && strcmp(node->name, "main") != 0;
     int size =
         snprintf(line, sizeof line, "%.*s%s%s", is_named ? SIO_QUOTE_SIZE : 0, node->name, is_named ? ": " : "", level);
-    vsnprintf(line + size, sizeof line - (size_t)size, format,
-              arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is. */
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): the caller has started it. */
+    vsnprintf(line + size, sizeof line - (size_t)size, format, arguments);
     node->instance->host.log(node->instance->host.context, line);
 }
 

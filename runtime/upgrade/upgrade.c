@@ -25,7 +25,8 @@ static void sio_decide(SioIdentity *identity, SioFate fate, bool needs_consent, 
 /* A trait that the one or the other does not give is taken to be the same. */
 static bool sio_has_changed(const SioIdentity *new, SioTrait trait)
 {
-    return *new->traits[trait] && *new->partner->traits[trait] && !sio_same_trait(new, new->partner, trait);
+    return new->partner &&*new->traits[trait] && *new->partner->traits[trait] &&
+           !sio_same_trait(new, new->partner, trait);
 }
 
 static bool sio_is_pending(const SioIdentity *old)

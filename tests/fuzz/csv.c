@@ -36,6 +36,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char *const uris[] = {"-?format=csv", "-?format=csv&header=false&time_unit=s",
                                        "-?format=csv&null=-1&decimal=,&comment=;&zone=Europe/Rome",
                                        "-?format=csv&columns=y,_,v,n,t&time_unit=ns"};
-    run_reader(data, size, uris, offer);
+    run_reader(data, size, uris, add_readers);
     return 0;
 }

@@ -21,6 +21,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SioJson *json = sio_json_open(sio_process_instance(), sio_slice_literal((const char *)data, (int64_t)size));
     read_fields(json);
     sio_json_close(sio_process_instance(), json);
-    run_reader(data, size, uris, offer);
+    run_reader(data, size, uris, add_readers);
     return 0;
 }

@@ -82,7 +82,7 @@ static uint64_t digest_of(const uint8_t *text, size_t size, bool with_batches)
     static const char *const uris[] = {"-", "-?time_unit=ms", "-?time_unit=ns", "-?time_unit=s&zone=+01:00"};
     digest = 0;
     has_batches = with_batches;
-    run_reader(text, size, uris, offer);
+    run_reader(text, size, uris, add_readers);
     return digest;
 }
 

@@ -83,7 +83,8 @@ static inline void run_quietly(SioNode *node)
 }
 
 /* The size decides how the bytes are cut, and which of the URIs reads them. */
-static inline void run_reader(const uint8_t *data, size_t size, const char *const uris[4], void (*offer)(SioSource *))
+static inline void run_reader(const uint8_t *data, size_t size, const char *const uris[4],
+                              void (*add_readers)(SioSource *))
 {
     int ends[2];
     if (size > FUZZ_LARGEST || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0)
@@ -96,6 +97,6 @@ static inline void run_reader(const uint8_t *data, size_t size, const char *cons
     close(ends[1]);
 
     SioNode *node = sio_node_create(sio_process_instance(), "main");
-    offer(sio_source_create(node, "fuzz", uris[size % 4], NULL));
+    add_readers(sio_source_create(node, "fuzz", uris[size % 4], NULL));
     run_quietly(node);
 }
