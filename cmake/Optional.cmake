@@ -27,5 +27,10 @@ function(use_library source name)
 endfunction()
 
 use_library(runtime/link/tls.c "Mbed TLS")
-use_library(runtime/connectors/mqtt/mqtt_client.c libmosquitto runtime/connectors/mqtt/*.c)
-use_library(runtime/connectors/kafka/kafka_client.c librdkafka runtime/connectors/kafka/*.c)
+# A connector with a library has a folder, in which NAME_client.c calls that.
+file(GLOB clients CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/connectors/*/*_client.c)
+foreach(client IN LISTS clients)
+  get_filename_component(folder ${client} DIRECTORY)
+  get_filename_component(name ${folder} NAME)
+  use_library(${client} "the library for ${name}" ${folder}/*.c)
+endforeach()

@@ -11,10 +11,16 @@ jit_package() {
     [ "${version:-0}" -lt 12 ] || echo "libgccjit-$version-dev"
 }
 
+# The third column of each library that the runtime's tables name.
+runtime_packages() {
+    root=$(dirname "$0")/..
+    sed -n 's/.*LIBRARY("[^"]*", "[^"]*", "\([^"]*\)".*/\1/p' "$root/runtime/core/modules.def" "$root/runtime/io/connectors.def" | xargs
+}
+
 packages_of() {
     case $1 in
-    build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev libmbedtls-dev \
-        libmosquitto-dev librdkafka-dev "$(jit_package)" ;;
+    build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev "$(runtime_packages)" \
+        "$(jit_package)" ;;
     test) echo check mosquitto mosquitto-clients kcat openssl python3 python3-jsonschema python3-yaml \
         clang libclang-rt-dev libnewlib-dev graphviz tzdata ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \

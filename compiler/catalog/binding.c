@@ -6,6 +6,7 @@
 #include "compiler/base/text.h"
 #include "compiler/catalog/secrets.h"
 #include "compiler/graph/uri.h"
+#include "runtime/core/text.h"
 
 typedef VECTOR(Global *) GlobalList;
 
@@ -332,8 +333,23 @@ static void append_option(const Binder *binder, const Operator *op, Text *uri, c
     const SioOption *declared = uri_check_option(binder->context, text_string(uri), option->key->text, place);
     Text added = {.arena = uri->arena};
     text_format(&added, "%c%s=", *sio_uri_split(text_string(uri)).query ? '&' : '?', option->key->text);
+    if (option->value->kind == ITEM_SCALAR)
+        uri_check_value(binder->context, declared, option->value->text, place_of(binder, op, option->value->span));
     append_value(&added, option, declared);
     text_append(uri, secrets_set_aside(binder->context, text_string(&added), place));
+}
+
+static void check_format(const Binder *binder, const Operator *source, const char *uri, Span span)
+{
+    SioSlice name = sio_uri_option(uri, "format").value;
+    for (SioFormat id = 0; name.start && id < SIO_FORMAT_COUNT; id++) {
+        const SioFormatTraits *format = sio_format_traits(id);
+        bool is_bytes = format->rows == SIO_ROWS_BYTES;
+        if (format->rows != SIO_ROWS_ANY && sio_text_equal(name, sio_text_of(format->name)) &&
+            operator_row_type(source)->kind != (is_bytes ? TYPE_BYTES : TYPE_STRING))
+            report_error(binder->context, span, "the source `%s` cannot be read in its format: `%s` needs a Stream %s",
+                         source->endpoint, format->name, is_bytes ? "Bytes" : "String");
+    }
 }
 
 /* The command line's URI replaces the catalog's, and an option in either wins over the same option as a key. */
@@ -351,6 +367,8 @@ static const char *complete_uri(const Binder *binder, const Operator *op)
         vector_each (option, estimate->options)
             if (!sio_uri_option(own, option->key->text).name.start)
                 append_option(binder, op, &text, option);
+    if (op->kind == OPERATOR_SOURCE)
+        check_format(binder, op, text_string(&text), op->origin->span);
     return text_string(&text);
 }
 

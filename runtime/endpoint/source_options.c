@@ -54,7 +54,9 @@ static void sio_read_text_options(SioSource *source)
     if ((value = sio_option(endpoint, "skip")) &&
         (!sio_text_to_int(sio_text_of(value), &source->skipped_lines) || source->skipped_lines < 0))
         sio_option_refuse(endpoint, "skip", "give a number of lines");
-    if (source->skipped_lines && (!sio_endpoint_format(endpoint)->has_lines || sio_endpoint_has_messages(endpoint)))
+    if (source->skipped_lines && !sio_endpoint_format(endpoint)->has_lines)
+        sio_option_refuse(endpoint, "skip", "this format has no lines to skip");
+    if (source->skipped_lines && sio_endpoint_has_messages(endpoint))
         sio_option_refuse(endpoint, "skip", "only a file, a pipe, a socket or a device has first lines to skip");
     int64_t longest = SIO_LONGEST_ROW;
     if ((value = sio_option(endpoint, "max_row")) && (!sio_text_to_int(sio_text_of(value), &longest) ||

@@ -18,9 +18,16 @@ static const char *sio_read_whole_text(SioSource *source, void *reader, const ch
     return end;
 }
 
+static void sio_configure_whole_text(SioSource *source, void *reader)
+{
+    (void)reader;
+    if (source->endpoint.scheme == SIO_CONNECTOR_file && sio_option_switch(&source->endpoint, "follow") > 0)
+        sio_option_refuse(&source->endpoint, "follow", "`text` waits for the end of a file; follow one with format=lines");
+}
+
 SIO_API void sio_source_on_whole_text(SioSource *source, SioOnText *on_text)
 {
-    static const SioFormatKind kind = {.read = sio_read_whole_text};
+    static const SioFormatKind kind = {.read = sio_read_whole_text, .configure = sio_configure_whole_text};
     source->on_text = on_text;
     sio_source_add_reader(source, SIO_FORMAT_TEXT, &kind, NULL);
 }

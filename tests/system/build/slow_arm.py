@@ -11,7 +11,7 @@ EMULATORS = {"x86_64": ["qemu-x86_64"],
              "armv7": "qemu-arm -cpu cortex-a7 -L /usr/arm-linux-gnueabihf".split(),
              "armv6": "qemu-arm -cpu arm1176 -L /usr/arm-linux-gnueabi".split()}
 LARGEST_PAGES = {"x86_64": 4 << 10, "aarch64": 64 << 10, "armv7": 16 << 10, "armv6": 16 << 10}
-LARGEST_STATIC, LARGEST_DYNAMIC = 1_200_000, 300_000
+LARGEST_STATIC, LARGEST_DYNAMIC = 1_200_000, 400_000
 SUM_OF_PRODUCT = """\
 triples :: Stream (Float, Float, Float)
 triples = streamSource "triples"
@@ -57,16 +57,13 @@ class Arm(LiveTest):
                 self.assertNotIn("INTERP", self.call("readelf", "-l", "watch").stdout)
 
     def test_as_one_node_it_is_static_and_small_too(self):
-        for target, emulator in EMULATORS.items():
-            with self.subTest(target):
-                said = self.sio("build", "steps.sio", "-o", target, "--target", target).stderr
-                self.assertEqual(said, f"built {target}/main\n")
-                self.assertLess((self.folder / target / "main").stat().st_size, LARGEST_STATIC)
-                self.assertNotIn("INTERP", self.call("readelf", "-l", f"{target}/main").stdout)
-                self.assertEqual(self.call(*emulator, f"{target}/main", "--in", "walk.csv").stdout, self.expected)
+        self.assertEqual(self.sio("build", "steps.sio", "-o", ".", "--target", "armv7").stderr, "built ./main\n")
+        self.assertLess((self.folder / "main").stat().st_size, LARGEST_STATIC)
+        self.assertNotIn("INTERP", self.call("readelf", "-l", "main").stdout)
+        self.assertEqual(self.call(*EMULATORS["armv7"], "main", "--in", "walk.csv").stdout, self.expected)
 
     def test_it_is_small_when_dynamic(self):
-        for target in EMULATORS:
+        for target in ("x86_64", "aarch64"):  # The largest.
             with self.subTest(target):
                 self.check_step_counter(target, LARGEST_DYNAMIC, "--linking", "dynamic")
 

@@ -7,7 +7,8 @@ import conda
 from slow_tls import CATALOG, PROGRAM
 from support import HAS_JIT, ROOT, SIO, SioTest
 
-HEADERS = {"mbedtls/ssl.h": "Mbed TLS", "mosquitto.h": "libmosquitto", "librdkafka/rdkafka.h": "librdkafka"}
+HEADERS = {"mbedtls/ssl.h": "Mbed TLS", "mosquitto.h": "the library for mqtt",
+           "librdkafka/rdkafka.h": "the library for kafka"}
 
 
 class Building(SioTest):

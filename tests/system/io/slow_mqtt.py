@@ -64,6 +64,13 @@ class SourceTest(MosquittoTest):
         self.expect(['"ON\\rand\\nON"', '""', '"OFF"'])
         self.stop(node)
 
+    def test_a_value_of_another_type_is_sent_as_text_without_a_line_end(self):
+        self.start_broker()
+        self.write("in.jsonl", "12\n")
+        self.finish(self.launch("--in", "in.jsonl", "--out", f"mqtt://{self.host}/t?format=text&retain=true",
+                                program='main = streamSink (streamSource "s" :: Stream Int)'))
+        self.assertEqual(self.client("mosquitto_sub", "-t", "t", "-C", 1, "-F", "%x"), "3132\n")
+
     def show_numbering(self, proxy, lines):
         """Publishes each once the last is acknowledged, which shows a node that the broker's ids advance."""
         self.subscribed()

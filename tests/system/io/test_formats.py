@@ -155,6 +155,10 @@ class FormatsTest(SioTest):
     def test_an_array_that_is_cut_short_is_reported(self):
         self.assertEqual(self.read("names", "in.json", '["a", "b",', status=4)[0], ["a", "b"])
 
+    def test_a_whole_text_can_be_neither_followed_nor_skipped_into(self):
+        self.assertIn("follow one with", self.read("names", "in.txt?format=text&follow=true", "a\n", status=2)[1])
+        self.assertIn("no lines to skip", self.read("names", "in.txt?format=text&skip=1", "a\n", status=2)[1])
+
     def test_a_character_may_straddle_two_reads(self):
         lines = ["a" * 65535 + "é", "😀" * 40000, ""]
         for encoding in ["utf-8", "utf-16"]:

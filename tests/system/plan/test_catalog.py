@@ -64,6 +64,8 @@ MISTAKES = [
     ('sources: { in: { uri: "tcp://me@h:1" } }', "1:23", "unknown option `username`"),
     ('sinks: { main: { uri: "a.csv?follow=true" } }', "1:30", "unknown option `follow` for `main`"),
     ("sinks: { main: { uri: a.csv, qos: 1 } }", "1:30", "unknown option `qos`"),
+    ("sources: { in: { format: txt } }", "1:26", "did you mean `text`?"),
+    ('sources: { in: { uri: "a.csv?header=ture" } }', "1:37", "did you mean `true`?"),
     ("nodes: [a, b]", "1:8", "must be a mapping"),
     ("nodes: { é: {}, é: {} }", "1:17", "duplicate key"),
     ("nodes: { a: {}", "2:1", "not YAML"),
@@ -90,6 +92,10 @@ class Catalog(SioTest):
                 errors = self.sio("plan", "p.sio", status=1).stderr
                 self.assertTrue(errors.startswith(f"p.yaml:{place}: error:"), errors)
                 self.assertIn(words, errors)
+
+    def test_a_format_that_cannot_give_the_type_is_refused_before_building(self):
+        self.write("p.sio", 'main = streamSink (streamSource "in" :: Stream Int)')
+        self.assertIn("`text` needs a Stream String", self.sio("plan", "p.sio", "--in=a?format=text", status=1).stderr)
 
     def test_a_no_break_space_is_named_whatever_it_leads_to(self):
         for catalog in ("require:\n  max_utilisation:~80%", "nodes:\n~~edge: {}", "nodes: { a: { memory: 8~MB } }",
