@@ -16,7 +16,9 @@ typedef void SioOnText(void *context, SioSlice text);
 /* A reader may load whole words from the text: this many zero bytes follow it. */
 enum { SIO_TEXT_PADDING = 64, SIO_PROBLEM_SIZE = 640 };
 
-enum { SIO_READ_SIZE = 128 * 1024, SIO_FULL_PIPE = 64 * 1024 };
+/* A read is not a whole number of pages. AMD processors copy four times slower to a place just past the source's in
+ * its page, and whole pages would keep every read there if the first fell there. */
+enum { SIO_READ_SIZE = 128 * 1024 - 192, SIO_FULL_PIPE = 64 * 1024 };
 
 #define SIO_ABSENT SIZE_MAX
 
