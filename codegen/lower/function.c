@@ -313,6 +313,8 @@ static void enter_loop(Lowering *lowering, const Loop *loop, const FlatFunction 
     ir_return(entrance->body, ir_call(loop->function, arguments));
 }
 
+enum { MOST_COPIES_OF_LOOP = 3 };
+
 static void lower_shared_loop(Lowering *lowering, FunctionList members)
 {
     VECTOR(IrFunction *) entrances = {0};
@@ -322,6 +324,8 @@ static void lower_shared_loop(Lowering *lowering, FunctionList members)
     const IrFunction *first = entrances.items[0];
     Loop loop = {ir_function(arena_format(lowering->arena, "loop_of_%s", first->name), first->result), NULL};
     loop.function->span = first->span;
+    /* A call would copy every member's parameters through memory. It recurs only through its entrances. */
+    loop.function->is_inline = members.count <= MOST_COPIES_OF_LOOP;
     loop.which = ir_parameter(loop.function, "which", scalar(lowering, IR_TAG));
     vector_each (member, members)
         add_parameters(lowering, loop.function, *member, 0);
