@@ -92,7 +92,8 @@ void uri_check_value(Context *context, const SioOption *option, const char *valu
         return;
     SymbolList words = {0};
     add_words(context->arena, &words, choices, "");
-    Diagnostic *error = report_error(context, narrowed(place.span, value), "bad value for %s= of %s", option->name, place.owner);
+    Diagnostic *error =
+        report_error(context, narrowed(place.span, value), "bad value for %s= of %s", option->name, place.owner);
     suggest_among(context, error, value, words);
     if (!error->hint)
         report_hint(context, error, "the choices are: %.*s", (int)strlen(choices) - 1, choices);
@@ -109,7 +110,8 @@ void uri_check(Context *context, const char *text, UriPlace place)
         const char *name = arena_string(context->arena, given.name.start, (size_t)given.name.length);
         const SioOption *option = uri_check_option(context, text, name, place);
         if (given.value.start)
-            uri_check_value(context, option, uri_decoded(context->arena, given.value.start, (size_t)given.value.length), place);
+            uri_check_value(context, option, uri_decoded(context->arena, given.value.start, (size_t)given.value.length),
+                            place);
         if (sio_uri_option(text, name).name.start != given.name.start &&
             !(option && option->type == SIO_OPTION_REPEATED))
             report_error(context, narrowed(place.span, name),

@@ -1,5 +1,6 @@
 /* Refuses the schemes and options that a node would refuse when it starts, by the runtime's own lists. Values are
- * checked where they are one of a few words, and are otherwise left to the node. The context's arena owns the errors. */
+ * checked where they are one of a few words, and are otherwise left to the node. The context's arena owns the errors.
+ */
 #pragma once
 
 #include "compiler/base/context.h"

@@ -82,7 +82,8 @@ SIO_API void sio_sink_end_row(SioSink *sink)
     if (sink->cell_count == 1 && writer->size == sink->cell_start)
         sio_write_literal(writer, "\"\"", 2); /* Or it would be a blank row, which readers pass over. */
     sink->cell_count = 0;
-    bool is_json_line = sink->format->rows != SIO_ROWS_ANY && sink->full_size > 0; /* Text formats take other types so. */
+    bool is_json_line =
+        sink->format->rows != SIO_ROWS_ANY && sink->full_size > 0; /* Text formats take other types so. */
     if (sink->format->has_lines || is_json_line)
         sio_write_byte(writer, '\n');
     sio_sink_flush_if_full(sink);

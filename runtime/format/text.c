@@ -22,7 +22,8 @@ static void sio_configure_whole_text(SioSource *source, void *reader)
 {
     (void)reader;
     if (source->endpoint.scheme == SIO_CONNECTOR_file && sio_option_switch(&source->endpoint, "follow") > 0)
-        sio_option_refuse(&source->endpoint, "follow", "`text` waits for the end of a file; follow one with format=lines");
+        sio_option_refuse(&source->endpoint, "follow",
+                          "`text` waits for the end of a file; follow one with format=lines");
 }
 
 SIO_API void sio_source_on_whole_text(SioSource *source, SioOnText *on_text)

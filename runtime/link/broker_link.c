@@ -222,7 +222,8 @@ static SioConnection *sio_tunnel_connect(SioTunnel *tunnel, const SioMessageHand
     sio_connector_resolve(&endpoint, component, SIO_USE_LINK);
     const SioConnectorTraits *broker = sio_connector_traits(endpoint.scheme);
     if (!endpoint.connector || !broker->topic_separator) {
-        sio_node_fail(component->node, SIO_STATUS_USAGE, "--via %s= takes a broker's URI, such as mqtt://HOST/TOPIC", component->name);
+        sio_node_fail(component->node, SIO_STATUS_USAGE, "--via %s= takes a broker's URI, such as mqtt://HOST/TOPIC",
+                      component->name);
         sio_endpoint_release(&endpoint);
         return NULL;
     }
