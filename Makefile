@@ -29,9 +29,9 @@ test:
 	@cmake --build build -j $(JOBS)
 	@cd build && ctest --output-on-failure -j $(JOBS) -LE slow
 
-# ARM under qemu, installing, brokers, and other versions of the libraries.
+# ARM under qemu, installing, brokers, databases, and other versions of the libraries.
 test-slow:
-	@$(NEED) build test arm package
+	@$(NEED) build test servers arm package
 	@$(CONFIGURE) -B build -DSIO_WERROR=$(WERROR) -DBUILD_TESTING=ON
 	@cmake --build build --target sio -j $(JOBS)
 	@cd build && ctest --output-on-failure -j $(JOBS) -L slow

@@ -11,10 +11,10 @@ jit_package() {
     [ "${version:-0}" -lt 12 ] || echo "libgccjit-$version-dev"
 }
 
-# The third column of each library that the runtime's tables name.
+# The second column of each library that the runtime's tables name.
 runtime_packages() {
     root=$(dirname "$0")/..
-    sed -n 's/.*LIBRARY("[^"]*", "[^"]*", "\([^"]*\)".*/\1/p' "$root/runtime/core/modules.def" "$root/runtime/io/connectors.def" | xargs
+    sed -n 's/.*LIBRARY("[^"]*", "\([^"]*\)".*/\1/p' "$root/runtime/core/modules.def" "$root/runtime/io/connectors.def" | xargs
 }
 
 packages_of() {
@@ -23,12 +23,13 @@ packages_of() {
         "$(jit_package)" ;;
     test) echo check mosquitto mosquitto-clients kcat openssl python3 python3-jsonschema python3-yaml \
         clang libclang-rt-dev libnewlib-dev graphviz tzdata ;;
+    servers) echo postgresql sqlite3 python3-cbor2 python3-pymodbus python3-serial python3-serial-asyncio ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
         gcc-arm-linux-gnueabi libc6-dev-armel-cross ;;
     package) echo dpkg-dev file git zsh fish ;;
     lint) echo git clang-format clang-tidy flake8 shellcheck ;;
     editors) echo vim emacs-nox elpa-eglot graphviz ;;
-    bench) echo time mawk python3 ;;
+    bench) echo time mawk python3 postgresql sqlite3 ;;
     fuzz) echo clang libclang-rt-dev ;;
     *) echo "packages.sh: no group $1" >&2 && exit 2 ;;
     esac

@@ -10,8 +10,10 @@
 typedef struct {
     const char *name, *header;
     RuntimeLibrary library;
-    bool is_connector; /* Their libraries cannot be linked statically. */
+    bool is_connector;
 } Module;
+
+enum { SHARED, STATIC };
 
 #define LIBRARY(...)                                                                                                   \
     {                                                                                                                  \
@@ -73,7 +75,7 @@ static void add_library(Bundle *bundle, const EmbeddedFile *header)
     for (const Module *module = modules; module < modules + COUNT_OF(modules); module++)
         if (module->library.flags && strcmp(module->header, header->path) == 0) {
             vector_push(bundle->arena, &bundle->parts.libraries, module->library);
-            bundle->parts.needs_shared |= module->is_connector;
+            bundle->parts.needs_shared |= !module->library.has_archive;
         }
 }
 

@@ -11,9 +11,8 @@
 typedef VECTOR(const EmbeddedFile *) FileList;
 
 typedef struct {
-    const char *flags;
-    const char *file; /* The start of its name. */
-    const char *package, *package_to_run;
+    const char *flags, *package;
+    bool has_archive; /* So it can be linked statically. */
 } RuntimeLibrary;
 
 /* Each library that a node may need in turn, and then NULL. */

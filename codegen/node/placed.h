@@ -6,6 +6,7 @@
 #include "codegen/node/node.h"
 #include "compiler/graph/clocks.h"
 #include "compiler/graph/lineage.h"
+#include "runtime/io/extensions.h"
 
 #define NO_OWNER SIZE_MAX
 
@@ -65,6 +66,8 @@ typedef struct {
     VECTOR(PlacedOperator) operators; /* Those of the deployment's graph come first, under the same indexes. */
     IrBlock *main;
     const IrExpr *handle, *listener, *state, *security;
+    bool has_connector[SIO_CONNECTOR_COUNT], has_broker;
+    bool has_format[SIO_FORMAT_COUNT]; /* Of those that are optional. */
     Signer signer;
     const Lineage *lineages; /* Of the deployment's graph, once they are wanted. */
     Table outsides; /* From each parameter, table, C function and link through a broker to what stands for it. */
@@ -255,6 +258,8 @@ void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, 
 /* connectors.c */
 
 void connectors_declare(Node *node);
+void connectors_add_for(Node *node, const char *uri, bool is_sink);
+bool connectors_has_format(const Node *node, SioFormat format);
 
 /* For links through a broker: has a sender go that way, and has the node's listener take what comes that way. */
 void tunnel_carry(Node *node, const DeployedLink *link, const IrExpr *sender);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codegen/toolchain/sysroot.h"
 #include "compiler/base/text.h"
 #include "runtime/core/feature.h"
 
@@ -107,6 +108,24 @@ static void add_layout_flags(Arena *arena, Command *flags, const Target *target)
                                  target->largest_page));
 }
 
+/* Debian's cross compiler has a C library of its own, which -B puts after that of the libraries beside it. ARMv7 without
+ * an FPU has the libraries of ARMv6. */
+static void choose_cross_tools(Arena *arena, Recipe *recipe, const CrossTools *tools)
+{
+    const char *usual = arena_format(arena, "%s-gcc", tools->triple), *added = sysroot_compiler(arena, tools);
+    const char *root = recipe->sysroot ? NULL : sysroot_find(arena, tools);
+    recipe->compiler = (Command){0};
+    vector_push(arena, &recipe->compiler, added && !program_find(arena, usual) ? added : usual);
+    command_add(arena, &recipe->flags, tools->flags);
+    recipe->packages = tools->packages;
+    recipe->to_add = recipe->sysroot ? NULL : tools == &recipe->target->tools ? recipe->target->name : "armv6";
+    if (!root)
+        return;
+    recipe->sysroot = root;
+    vector_push(arena, &recipe->flags, arena_format(arena, "-B%s/lib/%s", root, tools->triple));
+    vector_push(arena, &recipe->flags, arena_format(arena, "-B%s/usr/lib/%s", root, tools->triple));
+}
+
 static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *target, NodeTools own)
 {
     Recipe recipe = {target, .sysroot = own.sysroot};
@@ -116,19 +135,14 @@ static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *t
     command_add(arena, &recipe.compiler, own.compiler.count ? NULL : getenv("CC"));
     bool is_usual = is_native(target, node) || (!own.compiler.count && builds_for(arena, recipe.compiler, target));
     if (!is_usual && !own.compiler.count) {
-        const CrossTools *tools = cross_tools(target, node);
-        recipe.compiler = (Command){0};
-        vector_push(arena, &recipe.compiler, arena_format(arena, "%s-gcc", tools->triple));
-        command_add(arena, &recipe.flags, tools->flags);
-        recipe.packages = tools->packages;
-        recipe.architecture = tools->architecture;
+        choose_cross_tools(arena, &recipe, cross_tools(target, node));
     } else if (!recipe.compiler.count) {
         command_add(arena, &recipe.compiler, "cc");
         command_add(arena, &recipe.flags, HOST_FLAGS);
         recipe.packages = "gcc libc6-dev";
     }
-    if (own.sysroot)
-        vector_push(arena, &recipe.flags, arena_format(arena, "--sysroot=%s", own.sysroot));
+    if (recipe.sysroot)
+        vector_push(arena, &recipe.flags, arena_format(arena, "--sysroot=%s", recipe.sysroot));
     add_layout_flags(arena, &recipe.link_flags, target ? target : target_of_host());
     add_environment(arena, &recipe.flags, "CFLAGS", is_usual);
     add_environment(arena, &recipe.link_flags, "LDFLAGS", is_usual);
@@ -161,7 +175,10 @@ static void require_compiler(Context *context, const DeployedNode *node, const R
     Diagnostic *error =
         report_error(context, (Span){0}, "cannot find the C compiler `%s` for the node `%s`%s%s", name, node->name,
                      recipe->target ? ", which is " : "", recipe->target ? recipe->target->name : "");
-    if (recipe->packages)
+    if (recipe->to_add)
+        report_hint(context, error, "get it with `sio target add %s` or `apt install %s`, or name another in the node's `compiler`",
+                    recipe->to_add, recipe->packages);
+    else if (recipe->packages)
         report_hint(context, error, "install it with `apt install %s`, or name another in %s", recipe->packages,
                     recipe->target ? "the node's `compiler`" : "CC; `sio run --backend interp` needs none");
     else
@@ -211,7 +228,7 @@ static const char *obstacle_to(Arena *arena, const Recipe *recipe, const BuildOp
     if (program_find(arena, recipe->compiler.items[0]))
         return NULL;
     return arena_format(arena, "`%s` is missing%s", recipe->compiler.items[0],
-                        recipe->packages ? arena_format(arena, " (`apt install %s`)", recipe->packages) : "");
+                        recipe->to_add ? arena_format(arena, " (`sio target add %s`)", recipe->to_add) : "");
 }
 
 Recipe recipe_to_run(Context *context, const DeployedNode *node, const BuildOptions *options)

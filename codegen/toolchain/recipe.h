@@ -12,7 +12,7 @@ typedef struct {
     Command flags, link_flags;
     Command emulator;         /* Empty unless it is foreign, and about to be run. */
     const char *packages;     /* That hold the compiler, if sio chose it. */
-    const char *architecture; /* Debian's name for it, if sio chose a cross compiler. */
+    const char *to_add;       /* The target for `sio target add`, if sio chose a cross compiler and its libraries. */
     const char *sysroot;
     bool is_static;
 } Recipe;

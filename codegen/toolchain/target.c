@@ -32,6 +32,11 @@ static const Target targets[] = {
      .platform = "linux/arm/v6", .largest_page = PI_5_PAGE},
 };
 
+const Target *target_at(size_t index)
+{
+    return index < COUNT_OF(targets) ? &targets[index] : NULL;
+}
+
 const Target *target_find(const char *name)
 {
     for (size_t i = 0; name && i < COUNT_OF(targets); i++)

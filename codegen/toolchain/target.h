@@ -23,6 +23,9 @@ typedef struct {
     unsigned largest_page; /* Of any kernel that may run it; 0 if linkers know that by themselves. */
 } Target;
 
+/* Each in turn, and then NULL. */
+const Target *target_at(size_t index);
+
 /* NULL if there is none of that name. */
 const Target *target_find(const char *name);
 

@@ -8,6 +8,7 @@
 
 #include "codegen/c/emit.h"
 #include "codegen/node/node.h"
+#include "codegen/toolchain/bundle.h"
 #include "codegen/toolchain/foreign.h"
 #include "codegen/toolchain/tasks.h"
 #include "compiler/base/text.h"
@@ -142,17 +143,11 @@ static void add_hint(Arena *arena, Task *task, const char *hint)
 /* The cache cannot know all that the user's own C depends on. */
 static void add_needs(Arena *arena, Task *task, const CUnit *unit)
 {
-    const char *architecture = task->recipe->architecture;
-    vector_each (library, unit->runtime.libraries)
-        add_hint(arena, task,
-                 arena_format(arena, "`%s` is in the package %s%s%s", library->flags, library->package,
-                              architecture ? ":" : "", architecture ? architecture : ""));
-    if (architecture && unit->runtime.libraries.count)
-        add_hint(arena, task,
-                 arena_format(arena,
-                              "install it after `dpkg --add-architecture %s && apt update`, or give the node a "
-                              "`sysroot` that holds it",
-                              architecture));
+    if (task->recipe->to_add && unit->runtime.libraries.count)
+        task->hint = arena_format(arena, "if a header or library is missing, fetch it with `sio target add %s`", task->recipe->to_add);
+    else
+        vector_each (library, unit->runtime.libraries)
+            add_hint(arena, task, arena_format(arena, "`%s` is in the package %s", library->flags, library->package));
     if (unit->has_foreign)
         add_hint(arena, task, foreign_hint);
     task->is_kept &= !unit->has_foreign;
@@ -240,7 +235,14 @@ bool toolchain_build(Program *program, const Deployment *deployment, const Build
         else if (!build.context->error_count)
             add_c_node(&build, node, ir, true);
     }
-    return build_finish(&build);
+    bool is_built = build_finish(&build);
+    for (size_t node = 0; node < deployment->nodes.count && is_built; node++) {
+        Symbol name = deployment->nodes.items[node].name;
+        bundle_remove(build.arena, folder, name);
+        if (options->bundles_all || (build.recipes[node].is_static && !build.jit))
+            bundle_write(build.context, &build.recipes[node], &deployment->foreign, folder, name, options->bundles_all ? SEVERITY_ERROR : SEVERITY_WARNING);
+    }
+    return !build.context->error_count;
 }
 
 const Launch *toolchain_prepare(Program *program, const Deployment *deployment, const BuildOptions *options,

@@ -9,6 +9,7 @@ typedef struct {
     const char *target, *linking; /* These override the catalog, and may be NULL. */
     bool uses_jit;
     bool no_cache;
+    bool bundles_all; /* Even a node that is meant to be dynamic gets its libraries, as an image needs them. */
 } BuildOptions;
 
 /* How to start a node on this machine. */
@@ -18,7 +19,8 @@ typedef struct {
     bool needs_folder;   /* It uses the scratch folder after it has started. */
 } Launch;
 
-/* Writes FOLDER/NODE.c and builds FOLDER/NODE for each node, several at once. False if there were errors. */
+/* Writes FOLDER/NODE.c and builds FOLDER/NODE for each node, several at once. One that is meant to be static, and
+ * cannot be, also gets a bundle (bundle.h). False if there were errors. */
 bool toolchain_build(Program *program, const Deployment *deployment, const BuildOptions *options, const char *folder);
 
 /* Gets each node ready to run here, using a scratch folder. One launch for each, or NULL if there were errors. */

@@ -294,7 +294,7 @@ static void bind_arguments(const Binder *binder, OperatorKind kind, const char *
 static const char *folder_for(Arena *arena, const Item *item, const char *path)
 {
     const char *catalog = item->span.source->path, *slash = strrchr(catalog, '/');
-    bool is_relative = uri_is_path(path) && path[0] != '/' && strncmp(path, "${", 2) != 0;
+    bool is_relative = *path && path[0] != '/' && strncmp(path, "${", 2) != 0;
     return slash && is_relative ? arena_string(arena, catalog, (size_t)(slash - catalog) + 1) : "";
 }
 
@@ -305,7 +305,11 @@ static void append_catalog_uri(const Binder *binder, const Operator *op, Text *t
     const char *uri = admit_uri(binder, item->text, place_of(binder, op, item->span));
     SioSlice given = sio_uri_option(uri, "rejects").value;
     const char *rejects = given.start;
-    text_append(text, folder_for(text->arena, item, uri));
+    SioSlice path = uri_local_path(uri);
+    if (path.length > 0 && (path.start == uri || uri_connector(uri) != SIO_CONNECTOR_file)) {
+        text_append_bytes(text, uri, (size_t)(path.start - uri));
+        text_append(text, folder_for(text->arena, item, uri = path.start));
+    }
     text_append_bytes(text, uri, rejects ? (size_t)(rejects - uri) : strlen(uri));
     if (rejects) {
         uri_append_encoded(text,
@@ -331,8 +335,9 @@ static void append_option(const Binder *binder, const Operator *op, Text *uri, c
 {
     UriPlace place = place_of(binder, op, option->key->span);
     const SioOption *declared = uri_check_option(binder->context, text_string(uri), option->key->text, place);
+    SioUri parts = sio_uri_split(text_string(uri));
     Text added = {.arena = uri->arena};
-    text_format(&added, "%c%s=", *sio_uri_split(text_string(uri)).query ? '&' : '?', option->key->text);
+    text_format(&added, "%c%s=", *parts.query ? '&' : parts.mark, option->key->text);
     if (option->value->kind == ITEM_SCALAR)
         uri_check_value(binder->context, declared, option->value->text, place_of(binder, op, option->value->span));
     append_value(&added, option, declared);
@@ -341,15 +346,20 @@ static void append_option(const Binder *binder, const Operator *op, Text *uri, c
 
 static void check_format(const Binder *binder, const Operator *source, const char *uri, Span span)
 {
-    SioSlice name = sio_uri_option(uri, "format").value;
-    for (SioFormat id = 0; name.start && id < SIO_FORMAT_COUNT; id++) {
-        const SioFormatTraits *format = sio_format_traits(id);
-        bool is_bytes = format->rows == SIO_ROWS_BYTES;
-        if (format->rows != SIO_ROWS_ANY && sio_text_equal(name, sio_text_of(format->name)) &&
-            operator_row_type(source)->kind != (is_bytes ? TYPE_BYTES : TYPE_STRING))
-            report_error(binder->context, span, "the source `%s` cannot be read in its format: `%s` needs a Stream %s",
-                         source->endpoint, format->name, is_bytes ? "Bytes" : "String");
-    }
+    const SioFormatTraits *format = sio_format_traits(uri_format(uri));
+    bool is_bytes = format->rows == SIO_ROWS_BYTES;
+    if (sio_uri_option(uri, "format").value.start && format->rows != SIO_ROWS_ANY &&
+        operator_row_type(source)->kind != (is_bytes ? TYPE_BYTES : TYPE_STRING))
+        report_error(binder->context, span, "the source `%s` cannot be read in its format: `%s` needs a Stream %s",
+                     source->endpoint, format->name, is_bytes ? "Bytes" : "String");
+}
+
+/* Such as the `registers` of a source that is given a file for a trial. */
+static bool is_for_other_connector(const Estimate *estimate, const char *given, const Operator *op, const Entry *option)
+{
+    SioConnectorId connector = uri_connector(given);
+    return estimate->uri && connector < SIO_CONNECTOR_COUNT && connector != uri_connector(estimate->uri->text) && !strstr(given, "${") &&
+           !sio_find_option(connector, op->kind == OPERATOR_SOURCE ? SIO_USE_SOURCE : SIO_USE_SINK, sio_text_of(option->key->text));
 }
 
 /* The command line's URI replaces the catalog's, and an option in either wins over the same option as a key. */
@@ -365,7 +375,7 @@ static const char *complete_uri(const Binder *binder, const Operator *op)
     const char *own = arena_format(text.arena, "%s", text_string(&text));
     if (estimate)
         vector_each (option, estimate->options)
-            if (!sio_uri_option(own, option->key->text).name.start)
+            if (!sio_uri_option(own, option->key->text).name.start && !(given && is_for_other_connector(estimate, given, op, option)))
                 append_option(binder, op, &text, option);
     if (op->kind == OPERATOR_SOURCE)
         check_format(binder, op, text_string(&text), op->origin->span);

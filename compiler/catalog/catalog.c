@@ -106,6 +106,21 @@ static void read_flag_option(Context *context, const Field *field, const Entry *
     read_option(context, field, &(Entry){entry->key, field_plain_boolean(context, entry->value)}, into);
 }
 
+/* Each scalar of a mapping is an option, whose name is the keys that lead to it, joined by dots. */
+static void read_mapping_option(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    if (!field_expect(context, entry->value, ITEM_MAPPING, entry->key->text))
+        return;
+    vector_each (inner, entry->value->entries) {
+        Item *key = arena_copy(context->arena, inner->key, sizeof *key);
+        key->text = arena_format(context->arena, "%s.%s", entry->key->text, inner->key->text);
+        if (!*inner->key->text || strpbrk(inner->key->text, ".&= "))
+            report_error(context, key->span, "a name under `%s` is one word, without `.`, `&` or `=`", field->key);
+        else if (!inner->value->is_null)
+            (inner->value->kind == ITEM_MAPPING ? read_mapping_option : read_option)(context, field, &(Entry){key, inner->value}, into);
+    }
+}
+
 static void read_field_sizes(Context *context, const Field *field, const Entry *entry, void *into)
 {
     if (!field_expect(context, entry->value, ITEM_MAPPING, field->key))
@@ -166,6 +181,9 @@ static const char *const connector_names[] = {
 #define NO_MODULE(...)
 #define CONNECTOR(name, schemes, module, ...) module(#name, )
 #include "runtime/io/connectors.def"
+#define ROW_FORMAT(id, name, ...) name,
+#define CODEC_FORMAT(id, name, ...) name,
+#include "runtime/io/formats.def"
     NULL,
 };
 
@@ -201,7 +219,7 @@ static const Field node_fields[] = {
      AT(NodeSpec, tools.linking), .choices = CHOICES("static", "dynamic")},
     {"features", field_read_choices, FORM_NAMES, "The optional parts of the runtime to build in; all by default.",
      AT(NodeSpec, tools.features), .choices = feature_names},
-    {"connectors", field_read_choices, FORM_NAMES, "Those to build in though no URI names them.",
+    {"connectors", field_read_choices, FORM_NAMES, "Connectors and formats to build in though no URI names them.",
      AT(NodeSpec, tools.connectors), .choices = connector_names},
     {"cost", field_read_quantity, FORM_QUANTITY, "Paid if the plan uses the node; 1 by default.", AT(NodeSpec, cost),
      .quantity = QUANTITY_NUMBER},
@@ -300,16 +318,23 @@ static const Field plan_fields[] = {
 
 typedef VECTOR(Field) FieldList;
 
+/* A key that is a list for one connector takes a list for all. */
 static void add_field(Arena *arena, FieldList *list, Field field)
 {
     vector_each (known, *list)
-        if (strcmp(known->key, field.key) == 0)
+        if (strcmp(known->key, field.key) == 0) {
+            known->read = field.form == FORM_NAMES ? field.read : known->read;
+            known->form = field.form == FORM_NAMES ? field.form : known->form;
             return;
+        }
     vector_push(arena, list, field);
 }
 
-static Field option_field(const SioOption *option)
+static Field option_field(Arena *arena, const SioOption *option)
 {
+    if (strchr(option->name, '*'))
+        return (Field){arena_string(arena, option->name, strcspn(option->name, ".")), read_mapping_option, FORM_SECTION,
+                       .description = option->description};
     if (option->type == SIO_OPTION_FLAG)
         return (Field){option->name, read_flag_option, FORM_FLAG, .description = option->description};
     if (option->type == SIO_OPTION_LIST || option->type == SIO_OPTION_REPEATED)
@@ -325,7 +350,7 @@ static void add_options(Arena *arena, FieldList *list, SioUse use)
     for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++) {
         const SioOption *option;
         for (size_t index = 0; (option = sio_next_option(connector, use, &index));)
-            add_field(arena, list, option_field(option));
+            add_field(arena, list, option_field(arena, option));
         if (sio_connector_traits(connector)->takes_dotted_options)
             add_field(arena, list,
                       (Field){".", read_option, FORM_TEXT, .description = "Passed to the connector's library."});
@@ -393,7 +418,7 @@ const Field *catalog_fields(Arena *arena)
          AT(Sections, link_defaults), .fields = link_fields + 2},
         {"links", read_section, FORM_LIST_OF_SECTIONS, "If any are listed, only these exist. Each goes one way.",
          AT(Sections, links), .fields = link_fields},
-        {"sources", read_section, FORM_NAMED_SECTIONS, "By the name given to streamSource, streamMessages or table.",
+        {"sources", read_section, FORM_NAMED_SECTIONS, "By the name given to streamSource, streamMessages, streamMqtt or table.",
          AT(Sections, sources), .fields = source_fields(arena)},
         {"sinks", read_section, FORM_NAMED_SECTIONS, "By the name of the sink's definition.", AT(Sections, sinks),
          .fields = sink_fields(arena)},

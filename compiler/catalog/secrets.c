@@ -20,7 +20,9 @@ const char *secrets_set_aside(Context *context, const char *uri, UriPlace place)
     Text text = {.arena = context->arena};
     const char *rest = uri;
     for (SioSlice found; (found = sio_next_secret(uri, rest)).length > 0; rest = found.start + found.length) {
-        const char *value = uri_decoded(context->arena, found.start, (size_t)found.length);
+        SioUri parts = sio_uri_split(uri); /* What is in a URL's own query goes to the server as it is. */
+        bool is_in_path = found.start >= parts.path.start && found.start < parts.query && parts.mark == '#';
+        const char *value = is_in_path ? arena_string(context->arena, found.start, (size_t)found.length) : uri_decoded(context->arena, found.start, (size_t)found.length);
         Secret secret = {variable_for(context, value), value, place.owner, place.span};
         vector_push(context->arena, &context->secrets, secret);
         text_format(&text, "%.*s${%s}", (int)(found.start - rest), rest, secret.variable);

@@ -104,6 +104,8 @@ void uri_check(Context *context, const char *text, UriPlace place)
     SioUri uri = sio_uri_split(text);
     if (!may_be_any(text) && uri_connector(text) == SIO_CONNECTOR_COUNT)
         refuse_scheme(context, uri.scheme, place);
+    else if (!may_be_any(text) && place.use == SIO_USE_SINK && sio_connector_traits(uri_connector(text))->only_reads)
+        report_error(context, place.span, "%s is a sink, but %.*s:// can only be read", place.owner, (int)uri.scheme.length, uri.scheme.start);
     if (uri.user.start)
         uri_check_option(context, text, "username", place);
     for (SioUriOption given; sio_uri_next_option(&uri.query, &given);) {

@@ -89,7 +89,7 @@ static bool can_be_mounted(const char *path)
 
 static void add_mount(const Endpoint *endpoint, const char *path, PathUse use)
 {
-    const char *variable = strstr(path, "${");
+    const char *variable = use == PATH_WRITTEN ? strchr(path, '{') : strstr(path, "${");
     const char *fixed = variable ? arena_string(endpoint->arena, path, (size_t)(variable - path)) : path;
     bool is_device = starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/");
     if (is_device && sio_text_among(sio_text_of(base_name(path)), "null stdout stderr zero random urandom ") >= 0)
@@ -142,6 +142,12 @@ static const char *add_shipments(const Endpoint *endpoint, const char *path)
 
 static const char *add_output(const Endpoint *endpoint, const char *path)
 {
+    const char *field = strchr(path, '{');
+    while (field && field > path && field[-1] == '$')
+        field = strchr(field + 1, '{');
+    if (field) /* A set of files keeps its folders from the first {field} on. */
+        return arena_format(endpoint->arena, "./%s/%s", host_name(endpoint->arena, endpoint->name),
+                            field - strlen(base_name(arena_string(endpoint->arena, path, (size_t)(field - path)))));
     const char *name = base_name(path);
     for (int number = 2; !add_once(endpoint->arena, &endpoint->holdings->outputs, name); number++)
         name = arena_format(endpoint->arena, "%d.%s", number, base_name(path));
@@ -216,7 +222,7 @@ static void place_value(const Endpoint *endpoint, Text *placed, const SioOption 
 static void place_options(const Endpoint *endpoint, Text *placed, const char *uri)
 {
     SioUriOption option;
-    char separator = '?';
+    char separator = sio_uri_split(uri).mark;
     for (const char *query = sio_uri_split(uri).query; sio_uri_next_option(&query, &option); separator = '&') {
         text_format(placed, "%c%.*s%s", separator, (int)option.name.length, option.name.start,
                     option.value.start ? "=" : "");
@@ -230,8 +236,8 @@ static void place_options(const Endpoint *endpoint, Text *placed, const char *ur
 /* NULL if it is no file's. */
 static const char *path_of(Arena *arena, const char *uri)
 {
-    uri += starts_with(uri, "file://") ? strlen("file://") : 0;
-    return uri_is_path(uri) ? uri_without_options(arena, uri) : NULL;
+    SioSlice path = uri_local_path(uri);
+    return path.length > 0 ? arena_string(arena, path.start, (size_t)path.length) : NULL;
 }
 
 static bool has_serial_option(const char *uri)
@@ -267,6 +273,8 @@ const char *holdings_add(Holdings *holdings, const Operator *endpoint, const cha
     const char *path = path_of(arena, uri);
     PathUse use = !reads ? PATH_WRITTEN : has_option(arena, uri, "follow", "true") ? PATH_FOLLOWED : PATH_READ;
     Text placed = {.arena = arena};
+    if (path && uri_connector(uri) != SIO_CONNECTOR_file)
+        text_append_bytes(&placed, uri, (size_t)(uri_local_path(uri).start - uri));
     text_append(&placed, path ? place_path(&own, path, use) : uri_without_options(arena, uri));
     place_options(&own, &placed, uri);
     return text_string(&placed);
@@ -282,6 +290,9 @@ void holdings_add_broker(Holdings *holdings, const char *uri)
 bool uri_is_finite(Arena *arena, const char *uri)
 {
     const char *path = path_of(arena, uri);
+    SioConnectorId connector = uri_connector(uri);
+    if (connector < SIO_CONNECTOR_COUNT && sio_connector_traits(connector)->has_documents)
+        return !option_of(arena, uri, "every");
     if (!path || starts_with(path, "/dev/"))
         return has_option(arena, uri, "follow", "false");
     bool is_unknown = starts_with(path, "${") && !starts_with(path, INSTANCE_VARIABLE);

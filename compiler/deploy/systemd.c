@@ -1,6 +1,7 @@
 /* A unit for each node, which for a fleet is a template; and install.sh, which puts a node on its machine. */
 #include <string.h>
 
+#include "codegen/toolchain/bundle.h"
 #include "compiler/deploy/output.h"
 #include "compiler/deploy/rollout.h"
 
@@ -100,7 +101,11 @@ static void write_files(const Rollout *rollout, const Service *service)
     Symbol name = service->node->name;
     const char *built = arena_format(arena, "%s/%s", rollout->options.folder, name);
     scratch_remove(arena_format(arena, "%s.files", built));
-    output_copy(rollout->context, arena_format(arena, "%s.files/bin/%s", built, name), built, MODE_PROGRAM);
+    SymbolList bundled = bundle_files(arena, rollout->options.folder, name);
+    vector_each (file, bundled)
+        output_copy(rollout->context, arena_format(arena, "%s.files/bin/%s", built, *file), arena_format(arena, "%s.bundle/%s", built, *file), MODE_PROGRAM);
+    if (bundled.count == 0)
+        output_copy(rollout->context, arena_format(arena, "%s.files/bin/%s", built, name), built, MODE_PROGRAM);
     vector_each (shipment, service->holdings.shipments)
         output_copy(rollout->context, arena_format(arena, "%s.files/data/%s", built, shipment->to), shipment->from,
                     MODE_PLAIN);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codegen/toolchain/bundle.h"
 #include "compiler/base/process.h"
 #include "compiler/catalog/secrets.h"
 #include "compiler/deploy/keys.h"
@@ -83,6 +84,21 @@ Status command_build(Context *context, const Options *options)
     return status == STATUS_DONE ? driver_build(context, options, &compilation) : status;
 }
 
+/* A bundle is the one thing that goes to its machine, so it has its node's keys too. */
+static void finish_node(Context *context, const DeployedNode *node, const char *folder)
+{
+    Arena *arena = context->arena;
+    const char *bundle = arena_format(arena, "%s/%s.bundle", folder, node->name);
+    bool has_bundle = bundle_files(arena, folder, node->name).count > 0;
+    Blob keys = has_bundle && !node->fleet ? file_read(arena, keys_path(arena, node, NULL, folder)) : (Blob){0};
+    if (keys.bytes && !file_replace(arena, keys_path(arena, node, NULL, bundle), keys, 0600))
+        report_error(context, (Span){0}, "cannot write the keys in %s: %s", bundle, strerror(errno));
+    else if (has_bundle)
+        fprintf(stderr, "built %s/%s, and with its libraries %s/\n", folder, node->name, bundle);
+    else
+        fprintf(stderr, "built %s/%s\n", folder, node->name);
+}
+
 Status driver_build(Context *context, const Options *options, const Compilation *compilation)
 {
     if (!write_plan(context, compilation->planner, options->output) ||
@@ -91,6 +107,6 @@ Status driver_build(Context *context, const Options *options, const Compilation 
         !keys_write(context, compilation->deployment, options->output))
         return STATUS_ERROR;
     vector_each (node, compilation->deployment->nodes)
-        fprintf(stderr, "built %s/%s\n", options->output, node->name);
-    return STATUS_DONE;
+        finish_node(context, node, options->output);
+    return context->error_count ? STATUS_ERROR : STATUS_DONE;
 }

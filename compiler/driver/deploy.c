@@ -52,8 +52,9 @@ Status command_deploy(Context *context, const Options *options)
     const Rollout *rollout = rollout_create(compilation.program, compilation.deployment, own);
     if (!rollout)
         return STATUS_ERROR;
-    const char *command =
-        driver_build(context, options, &compilation) == STATUS_DONE ? systems[own.system].write(rollout) : NULL;
+    Options building = *options;
+    building.build.bundles_all = own.system != SYSTEM_SYSTEMD;
+    const char *command = driver_build(context, &building, &compilation) == STATUS_DONE ? systems[own.system].write(rollout) : NULL;
     if (context->error_count)
         return STATUS_ERROR;
     driver_flush(context);

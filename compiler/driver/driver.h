@@ -37,6 +37,7 @@ Status command_profile(Context *context, const Options *options);
 Status command_replan(Context *context, const Options *options);
 Status command_move(Context *context, const Options *options);
 Status command_state(Context *context, const Options *options);
+Status command_target(Context *context, const Options *options);
 Status command_rules(Context *context, const Options *options);
 Status command_fmt(Context *context, const Options *options);
 Status command_new(Context *context, const Options *options);

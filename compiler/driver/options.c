@@ -42,6 +42,8 @@ const CommandInfo known_commands[] = {
     {"state", "ACTION DIR...", "show a node's saved state, check a program against it, or roll it back", PLANNING,
      "sio state show /var/lib/edge\n  sio state check /var/lib/edge steps.sio\n  sio state rollback /var/lib/edge",
      command_state, false},
+    {"target", "ACTION NAME...", "add, remove or list the libraries that nodes for other processors are built with", "",
+     "sio target add aarch64\n  sio target list\n  sio target remove aarch64", command_target, false},
     {"rules", "[P.sio]", "list or test the rewrite rules", "--check --discover --seed ",
      "sio rules\n  sio rules --check steps.sio", command_rules, false},
     {"fmt", "[PATH...]", "format files, the .sio files under folders, or standard input", "--check ",

@@ -60,3 +60,14 @@ ColumnList columns_of(Program *program, const Type *row)
     add_columns(program->context->arena, &columns, (Column){.name = "", .type = row});
     return columns;
 }
+
+int64_t column_typed_kind(const Column *column)
+{
+    const Type *type = column->type;
+    if (column->kind != SIO_COLUMN_JSON || type->kind != TYPE_DATA || type->constructors.count == 0)
+        return column->kind;
+    vector_each (constructor, type->constructors)
+        if (constructor->fields.count > 0)
+            return SIO_COLUMN_JSON;
+    return SIO_COLUMN_STRING;
+}

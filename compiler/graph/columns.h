@@ -19,3 +19,6 @@ ColumnList columns_of(Program *program, const Type *row);
 
 /* Whether a value of this type is spread over its parts' columns. */
 bool columns_spread(const Type *type);
+
+/* Its kind in a typed row (runtime/io/row.h). */
+int64_t column_typed_kind(const Column *column);

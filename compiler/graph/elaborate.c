@@ -106,10 +106,11 @@ static const Operator *wire_source(Wiring *wiring, const Call *call)
         refuse(wiring, call->site, NULL, "the source `%s` has the type `%s`, but a %s cannot be read", name,
                type_show(wiring->program, type), type->is_wiring ? "stream" : "function");
     const Operator *source = table_get_pointer(&wiring->sources, name);
-    bool keeps_topic = strcmp(call->term->primitive.name, "streamMessages") == 0;
+    bool keeps_topic = strcmp(call->term->primitive.name, "streamSource") != 0;
     if (source && source->keeps_topic != keeps_topic)
         refuse(wiring, call->site, "use streamMessages, and drop the topic with `streamMap .value`",
-               "the source `%s` is read both by streamSource and by streamMessages", name);
+               "the source `%s` is read both by streamSource and by %s", name,
+ keeps_topic ? call->term->primitive.name : operator_keeps_retained(source) ? "streamMqtt" : "streamMessages");
     if (!source) {
         const Origin *origin = origin_new(wiring, OPERATOR_SOURCE, name, call->site);
         source = operator_make(

@@ -72,7 +72,13 @@ const Operator *operator_make(Program *program, Operator op);
 /* The type of what a source reads. */
 static inline const Type *operator_row_type(const Operator *source)
 {
-    return source->keeps_topic ? source->type->parts.items[1] : source->type;
+    return source->keeps_topic ? source->type->parts.items[source->type->parts.count - 1] : source->type;
+}
+
+/* Whether a source also adds `retained`, which sorts before its other two fields. */
+static inline bool operator_keeps_retained(const Operator *source)
+{
+    return source->keeps_topic && source->type->parts.count > 2;
 }
 
 /* Its row of operators.def. */

@@ -109,7 +109,7 @@ typedef enum {
     TRAITS_OF_REPLICATION = TRAIT_FROM_PLANNER | TRAIT_SERVES_REPLICAS,
 } OperatorTrait;
 
-enum { MOST_ARGUMENTS = 4, MOST_SPELLINGS = 2 };
+enum { MOST_ARGUMENTS = 4, MOST_SPELLINGS = 3 };
 
 typedef struct {
     const char *name;

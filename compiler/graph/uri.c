@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "runtime/core/text.h"
 
@@ -14,6 +15,27 @@ bool uri_is_broker(const char *uri)
 {
     SioConnectorId connector = uri_connector(uri);
     return connector < SIO_CONNECTOR_COUNT && sio_connector_traits(connector)->topic_separator;
+}
+
+SioFormat uri_format(const char *uri)
+{
+    SioSlice name = sio_uri_option(uri, "format").value;
+    for (SioFormat format = 0; name.start && format < SIO_FORMAT_COUNT; format++)
+        if (strlen(sio_format_traits(format)->name) == (size_t)name.length &&
+            strncasecmp(sio_format_traits(format)->name, name.start, (size_t)name.length) == 0)
+            return format;
+    SioConnectorId connector = uri_connector(uri);
+    return connector == SIO_CONNECTOR_COUNT ? SIO_FORMAT_JSONL : sio_default_format(connector, sio_uri_split(uri).path);
+}
+
+SioSlice uri_local_path(const char *uri)
+{
+    SioUri parts = sio_uri_split(uri);
+    SioConnectorId connector = uri_connector(uri);
+    const SioConnectorTraits *traits = connector < SIO_CONNECTOR_COUNT ? sio_connector_traits(connector) : NULL;
+    bool is_local = connector == SIO_CONNECTOR_file ? !sio_uri_is_standard(parts)
+                                                    : traits && (traits->has_path || (traits->has_serial_path && *parts.path.start == '/'));
+    return is_local ? parts.path : (SioSlice){0};
 }
 
 const char *connector_header(SioConnectorId connector)

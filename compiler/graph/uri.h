@@ -12,6 +12,12 @@ SioConnectorId uri_connector(const char *uri);
 /* Whether it names a broker, which can carry links. */
 bool uri_is_broker(const char *uri);
 
+/* As a node would choose it, unless that takes a variable. */
+SioFormat uri_format(const char *uri);
+
+/* The file or device that it names, with no options; or nothing. */
+SioSlice uri_local_path(const char *uri);
+
 /* The header that declares its sio_add_NAME; or NULL if a node is not given it in that way. */
 const char *connector_header(SioConnectorId connector);
 

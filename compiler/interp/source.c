@@ -5,6 +5,7 @@
 #include "runtime/format/csv/csv.h"
 #include "runtime/posix/host.h"
 
+#define ROW_FORMAT(id, name, extensions, traits, header, add, writer) void add(SioSource *source, SioCsv *batches);
 #define TEXT_FORMAT(id, name, extensions, header, add, rows, traits) void add(SioSource *source, SioOnText *on_text);
 #include "runtime/io/formats.def"
 
@@ -36,6 +37,19 @@ static Evaluator *evaluator_of(const Reading *reading)
     return reading->interpreter->runner.evaluator;
 }
 
+static Value make_message(const Reading *reading, Value value)
+{
+    Heap *heap = &evaluator_of(reading)->heap;
+    Value topic = sequence_from_runtime(heap, sio_source_topic(sio_process_instance(), reading->source));
+    if (!operator_keeps_retained(reading->op))
+        return value_pair(heap, topic, value);
+    Value message = value_blank(heap, 0, 3);
+    message.cell->items[0] = value_bool(sio_source_is_retained(reading->source));
+    message.cell->items[1] = topic;
+    message.cell->items[2] = value;
+    return message;
+}
+
 static void emit_arrival(Reading *reading, Value value)
 {
     Heap *heap = &evaluator_of(reading)->heap;
@@ -45,8 +59,7 @@ static void emit_arrival(Reading *reading, Value value)
         return;
     }
     if (reading->op->keeps_topic)
-        value = value_pair(heap, sequence_from_runtime(heap, sio_source_topic(sio_process_instance(), reading->source)),
-                           value);
+        value = make_message(reading, value);
     Moment time = sio_source_is_timed(reading->source) ? moment_at(sio_source_time(reading->source)) : (Moment){0};
     emit_value(reading->stage, time, value);
 }
@@ -213,6 +226,7 @@ static void add_readers(Program *program, Reading *reading, const Type *type)
     vector_each (column, reading->columns)
         vector_push(program->context->arena, &reading->cells,
                     sio_csv_add_column(csv, column->name, column->kind, column->is_optional, true));
+#define ROW_FORMAT(id, name, extensions, traits, header, add, writer) add(reading->source, csv);
 #define CODEC_FORMAT(id, name, extensions, traits, header, add, ...)                                                   \
     add(reading->source, on_##id##_row, codec_is_array(type), NULL);
 #define TEXT_FORMAT(id, name, extensions, header, add, rows, traits)                                                   \

@@ -55,12 +55,7 @@ static bool is_bound_sink(const Planner *planner, const Operator *op)
 /* In the same format, which is most of what a sink costs. */
 static const char *discarding_uri(Arena *arena, const char *uri)
 {
-    SioFormat format =
-        uri_connector(uri) == SIO_CONNECTOR_file ? sio_format_of_path(sio_uri_split(uri).path) : SIO_FORMAT_JSONL;
-    SioSlice given =
-        sio_uri_option(uri, "format").value; /* Its other options may be those of a connector or a device. */
-    given = given.start ? given : sio_text_of(sio_format_traits(format)->name);
-    return arena_format(arena, "/dev/null?format=%.*s", (int)given.length, given.start);
+    return arena_format(arena, "/dev/null?format=%s", sio_format_traits(uri_format(uri))->name);
 }
 
 const Deployment *measure_counting(Planner *planner)

@@ -13,8 +13,8 @@ typedef struct {
     SioWriter parts[3];              /* The topic, key and payload of the current message. */
 } SioBroker;
 
-/* In SIO_STEP_CONFIGURE. Credentials that the URI lacks come from SIO_`name`_USERNAME and SIO_`name`_PASSWORD. */
-SIO_API void sio_broker_configure(SioBroker *broker, const char *name);
+/* In SIO_STEP_CONFIGURE. Credentials that the URI lacks come from variables such as SIO_MQTT_PASSWORD. */
+SIO_API void sio_broker_configure(SioBroker *broker);
 
 /* How often a source needs proof that the broker is there, for the sake of `idle=`; or SIO_NEVER. */
 SIO_API int64_t sio_broker_proof_interval(const SioBroker *broker);
@@ -26,8 +26,3 @@ SIO_API char *sio_broker_format(const char *format, ...) SIO_PRINTF(1);
 SIO_API void sio_broker_write(SioConnection *connection, SioSlice row);
 
 SIO_API void sio_broker_release(SioBroker *broker);
-
-/* The rest of a connector, in a sio that was built without a recent enough header of its client library. */
-SIO_API void sio_broker_refuse(SioComponent *component);
-#define SIO_BROKER_IS_MISSING                                                                                          \
-    .size = sizeof(SioConnection), .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_broker_refuse}}

@@ -22,3 +22,9 @@ SIO_API SIO_COLD void sio_keep_file(SioSnapshot *snapshot, int descriptor)
 {
     sio_put_fixed(&snapshot->files, (uint64_t)descriptor, sizeof descriptor);
 }
+
+SIO_API void sio_keep_path(SioSnapshot *snapshot, const char *path)
+{
+    sio_write_literal(&snapshot->paths, path, strlen(path) + 1);
+    snapshot->path_count++;
+}

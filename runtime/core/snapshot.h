@@ -28,6 +28,8 @@ typedef struct SioSnapshot {
     SioReader reader;   /* Over the component's own section. */
     SioWriter writer;
     SioWriter files; /* Descriptors that must be on disk before the checkpoint is. */
+    SioWriter paths; /* The same for files that are not open. Each ends with a NUL. */
+    size_t path_count;
 } SioSnapshot;
 
 /* Saves a number and returns it, or returns the one that was saved. */
@@ -54,3 +56,4 @@ SIO_API void sio_keep_bytes(SioSnapshot *snapshot, SioWriter *bytes);
 
 /* While saving: has this file synced before the checkpoint is written. The file must stay open. */
 SIO_API void sio_keep_file(SioSnapshot *snapshot, int descriptor);
+SIO_API void sio_keep_path(SioSnapshot *snapshot, const char *path);

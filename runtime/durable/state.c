@@ -25,7 +25,7 @@
  * The other two are the same limit for a hurried checkpoint, and for any at all. */
 enum { SIO_STATE_PACE = 30, SIO_HURRIED_PACE = 4, SIO_LEAST_PACE = 2 };
 
-enum { SIO_SPARE_KEYS = 50000, SIO_SPARE_ROOM_IN_RECORD = 1 << 20 };
+enum { SIO_FEW_PATHS = 16, SIO_SPARE_KEYS = 50000, SIO_SPARE_ROOM_IN_RECORD = 1 << 20 };
 
 #define SIO_LEAST_IDLE_PAUSE (10 * SIO_MILLISECOND)
 
@@ -63,6 +63,23 @@ static void sio_state_open(SioComponent *component)
 
 /* Writing */
 
+/* Many files are synced at once, with their file system. One that has been taken away needs nothing. */
+static bool sio_state_sync_paths(const SioSnapshot *snapshot)
+{
+    bool are_many = snapshot->path_count > SIO_FEW_PATHS;
+    const char *path = snapshot->paths.start;
+    for (size_t left = snapshot->path_count; left > 0; left--, path += strlen(path) + 1) {
+        int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+        if (descriptor < 0)
+            continue;
+        bool is_synced = (are_many ? syncfs : fdatasync)(descriptor) == 0;
+        close(descriptor);
+        if (are_many || !is_synced)
+            return is_synced;
+    }
+    return true;
+}
+
 static bool sio_state_put(SioState *state)
 {
     int folder = state->component.node->folder;
@@ -70,7 +87,7 @@ static bool sio_state_put(SioState *state)
     for (SioReader files = sio_reader_of(&state->snapshot.files, 0); files.next < files.end;)
         if (fdatasync((int)sio_get_fixed(&files, sizeof(int))) != 0)
             return false;
-    if (state->takeover.is_upgrade && !sio_record_file_keep_earlier(folder))
+    if (!sio_state_sync_paths(&state->snapshot) || (state->takeover.is_upgrade && !sio_record_file_keep_earlier(folder)))
         return false;
     return (state->snapshot.is_whole ? sio_record_file_replace : sio_record_file_append)(file, folder,
                                                                                          &state->snapshot.writer);
@@ -114,6 +131,7 @@ static void sio_state_make_record(SioState *state)
     if (snapshot->writer.capacity > 4 * checkpoint->file.last.size + SIO_SPARE_ROOM_IN_RECORD)
         sio_writer_release(&snapshot->writer);
     snapshot->writer.size = snapshot->files.size = snapshot->key_count = 0;
+    snapshot->paths.size = snapshot->path_count = 0;
     sio_state_add_sections(state);
     checkpoint->first_keys = snapshot->is_whole ? snapshot->key_count : checkpoint->first_keys;
     checkpoint->later_keys = snapshot->is_whole ? 0 : checkpoint->later_keys + snapshot->key_count;
@@ -187,10 +205,13 @@ static void sio_state_save_now(SioComponent *component)
     sio_state_land((SioState *)component);
 }
 
+/* Rows that waited for the last checkpoint may be delivered when it lands, and one more then records that. */
 static void sio_state_finish(SioComponent *component)
 {
     ((SioState *)component)->snapshot.is_last = true;
     sio_state_save_now(component);
+    if (component->node->is_hurried)
+        sio_state_save_now(component);
 }
 
 /* It saves at once, so that what the node starts from is on disk before anything is done with it. */
@@ -271,6 +292,7 @@ static void sio_state_close(SioComponent *component)
         close(component->node->folder);
     sio_writer_release(&state->snapshot.writer);
     sio_writer_release(&state->snapshot.files);
+    sio_writer_release(&state->snapshot.paths);
     sio_takeover_release(&state->takeover);
     sio_endpoint_release(&state->endpoint);
 }

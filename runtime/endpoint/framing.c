@@ -138,7 +138,7 @@ static bool sio_source_decode(SioSource *source, size_t fresh, bool is_last)
 {
     SioWriter *text = &source->text;
     const SioFormatTraits *format = sio_endpoint_format(&source->endpoint);
-    if (format->rows == SIO_ROWS_BYTES)
+    if (format->is_binary)
         return true;
     const char *problem = sio_decode(&source->decoder, text, fresh, is_last);
     if (SIO_UNLIKELY(problem) && sio_source_is_live(source)) {

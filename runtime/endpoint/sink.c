@@ -1,14 +1,12 @@
 #include "runtime/endpoint/sink.h"
 
-#include "runtime/core/calendar.h"
 #include "runtime/core/checksum.h"
 #include "runtime/core/feature.h"
-#include "runtime/core/json_text.h"
-#include "runtime/core/number.h"
 #include "runtime/core/text.h"
 #include "runtime/file/device.h"
 #include "runtime/file/serial.h"
 #include "runtime/io/connector.h"
+#include "runtime/io/outbox.h"
 #include "runtime/io/output_file.h"
 #include "runtime/node/log.h"
 #include "runtime/upgrade/identity.h"
@@ -23,20 +21,36 @@ struct SioSink {
     SioEndpoint endpoint;
     const SioFormatTraits *format;
     SioOutput own, *output;    /* All sinks on standard output share one, which keeps their rows in order. */
-    SioWriter names;           /* Each ends with a NUL. */
     SioConnection *connection; /* If there is one, it takes the buffer's rows, and no file is open. */
-    size_t full_size;          /* Of the buffer. 0 makes each row a message. */
-    size_t cell_start, cell_count;
-    char delimiter, point;
-    bool has_header;
-    int guards_formulas; /* The option; or -1, to guard only what is plainly one. */
+    size_t full_size;          /* Of the buffer. 0 gives the connection each row by itself. */
+    bool is_message;           /* Each row is one. */
+    bool ends_lines, has_header;
+    SioRowColumns columns;
+    SioCellWriter cells;
+    SioWriter fields;
+
+    struct {
+        bool is_held;
+        const SioRowFormat *writer;
+    } formats[SIO_FORMAT_COUNT];
+    void *row_format; /* The state of its format's writer, if that takes typed rows; */
+    SioWriter row;    /* and the current one. */
+    int64_t rejected;
 };
 
-SIO_API void sio_sink_add_column(SioSink *sink, const char *name)
+SIO_API void sio_sink_add_column(SioSink *sink, const char *name, int64_t kind, bool is_optional)
 {
+    SioRowColumns *columns = &sink->columns;
     sink->has_header |= name[strspn(name, "0123456789.")] != '\0';
-    sio_write_text(&sink->names, sio_text_of(*name ? name : "value"));
-    sio_write_byte(&sink->names, '\0');
+    size_t size = columns->count * sizeof *columns->items;
+    columns->items = sio_platform_resize(columns->items, size, size + sizeof *columns->items);
+    columns->items[columns->count++] = (SioRowColumn){*name ? name : "value", kind, is_optional};
+}
+
+SIO_API void sio_sink_add_format(SioSink *sink, int64_t format, const SioRowFormat *writer)
+{
+    sink->formats[format].is_held = true;
+    sink->formats[format].writer = writer;
 }
 
 SIO_API void sio_sink_fed_by(SioSink *sink, SioInput *input)
@@ -46,12 +60,29 @@ SIO_API void sio_sink_fed_by(SioSink *sink, SioInput *input)
 
 SIO_API int64_t sio_sink_format(const SioSink *sink)
 {
-    return sink->endpoint.format;
+    return sink->row_format ? SIO_FORMAT_CSV : sink->endpoint.format;
 }
 
 SIO_API SioWriter *sio_sink_writer(SioSink *sink)
 {
     return &sink->output->buffer;
+}
+
+SIO_API SioCellWriter *sio_sink_cells(SioSink *sink)
+{
+    return &sink->cells;
+}
+
+SIO_API bool sio_sink_wants_fields(const SioSink *sink)
+{
+    const SioConnection *connection = SIO_IF_HELD(connector_registry, sink->connection);
+    return connection && connection->wants_fields && sink->endpoint.format != SIO_FORMAT_JSONL;
+}
+
+SIO_API SioWriter *sio_sink_fields(SioSink *sink)
+{
+    sink->fields.size = 0;
+    return &sink->fields;
 }
 
 /* A message needs no line end, and has any header before its row. */
@@ -63,11 +94,12 @@ static SIO_NOINLINE void sio_sink_flush(SioSink *sink)
         sio_output_flush(sink->output);
         return;
     }
-    size_t size = buffer->size - (sink->full_size == 0 && sink->format->has_lines);
-    sink->component.bytes += (int64_t)size;
+    SioSlice rows = sio_slice_literal(buffer->start, (int64_t)(buffer->size - (sink->is_message && sink->format->has_lines)));
+    sink->component.bytes += rows.length;
     sink->component.node->has_changed = true;
-    connection->connector->write(connection, sio_slice_literal(buffer->start, (int64_t)size));
-    buffer->size = sink->full_size == 0 ? connection->header.size : 0;
+    connection->fields = sink->endpoint.format == SIO_FORMAT_JSONL ? rows : sio_writer_text(&sink->fields);
+    connection->connector->write(connection, rows);
+    buffer->size = sink->is_message ? connection->header.size : 0;
 }
 
 static void sio_sink_flush_if_full(SioSink *sink)
@@ -76,149 +108,43 @@ static void sio_sink_flush_if_full(SioSink *sink)
         sio_sink_flush(sink);
 }
 
+static SIO_COLD void sio_sink_reject(SioSink *sink, const char *problem)
+{
+    SioNode *node = sink->component.node;
+    SioWriter shown = {0};
+    char text[SIO_QUOTE_SIZE];
+    sink->rejected++;
+    node->has_changed = true;
+    sio_row_show(&shown, &sink->columns, sio_writer_text(&sink->row));
+    if (sio_tally(node, &node->rejected, "bad rows"))
+        sio_log(node, "%s: error: %s; skipped the row `%s`", sink->endpoint.label, problem,
+                sio_quote(text, sio_writer_text(&shown)));
+    sio_writer_release(&shown);
+}
+
+/* False if it has rejected the row. */
+static SIO_NOINLINE bool sio_sink_write_typed_row(SioSink *sink)
+{
+    SioWriter *writer = sio_sink_writer(sink);
+    size_t start = writer->size;
+    const char *problem =
+        sink->formats[sink->endpoint.format].writer->write(sink->row_format, writer, sio_writer_text(&sink->row));
+    if (problem) {
+        writer->size = start;
+        sio_sink_reject(sink, problem);
+    }
+    sink->row.size = 0;
+    return !problem;
+}
+
 SIO_API void sio_sink_end_row(SioSink *sink)
 {
-    SioWriter *writer = sio_sink_writer(sink);
-    if (sink->cell_count == 1 && writer->size == sink->cell_start)
-        sio_write_literal(writer, "\"\"", 2); /* Or it would be a blank row, which readers pass over. */
-    sink->cell_count = 0;
-    bool is_json_line =
-        sink->format->rows != SIO_ROWS_ANY && sink->full_size > 0; /* Text formats take other types so. */
-    if (sink->format->has_lines || is_json_line)
-        sio_write_byte(writer, '\n');
+    sio_cells_end_row(&sink->cells);
+    if (sink->row_format && !sio_sink_write_typed_row(sink))
+        return;
+    if (sink->ends_lines)
+        sio_write_byte(sio_sink_writer(sink), '\n');
     sio_sink_flush_if_full(sink);
-}
-
-static SioWriter *sio_cell_begin(SioSink *sink)
-{
-    SioWriter *writer = sio_sink_writer(sink);
-    if (sink->cell_count++ > 0)
-        sio_write_byte(writer, sink->delimiter);
-    sink->cell_start = writer->size;
-    return writer;
-}
-
-/* Quotes the cell just written, in place, if it needs that. */
-static SIO_NOINLINE void sio_cell_end(SioSink *sink)
-{
-    SioWriter *writer = sio_sink_writer(sink);
-    size_t quotes = 0;
-    bool is_plain = true;
-    for (size_t index = sink->cell_start; index < writer->size; index++) {
-        char byte = writer->start[index];
-        quotes += byte == '"';
-        is_plain &= byte != sink->delimiter && byte != '\n' && byte != '\r';
-    }
-    if (is_plain && quotes == 0)
-        return;
-    char *from = sio_writer_reserve(writer, quotes + 2), *to = from + quotes + 2;
-    sio_writer_commit(writer, to);
-    *--to = '"';
-    while (from > writer->start + sink->cell_start)
-        if ((*--to = *--from) == '"')
-            *--to = '"';
-    *--to = '"';
-}
-
-SIO_API void sio_cell_empty(SioSink *sink)
-{
-    sio_cell_begin(sink);
-}
-
-SIO_API void sio_cell_int(SioSink *sink, int64_t value)
-{
-    sio_write_int(sio_cell_begin(sink), value);
-    sio_cell_end(sink);
-}
-
-SIO_API void sio_cell_float(SioSink *sink, double value)
-{
-    SioWriter *writer = sio_cell_begin(sink);
-    sio_write_float(writer, value);
-    if (sink->point != '.')
-        for (size_t index = sink->cell_start; index < writer->size; index++)
-            if (writer->start[index] == '.')
-                writer->start[index] = sink->point;
-    sio_cell_end(sink);
-}
-
-SIO_API void sio_cell_bool(SioSink *sink, bool value)
-{
-    sio_write_bool(sio_cell_begin(sink), value);
-    sio_cell_end(sink);
-}
-
-SIO_API void sio_cell_time(SioSink *sink, int64_t time)
-{
-    SioWriter *writer = sio_cell_begin(sink);
-    sio_writer_commit(writer, sio_print_time(sio_writer_reserve(writer, SIO_TIME_SIZE), time));
-    sio_cell_end(sink);
-}
-
-/* Whether what follows a sign or an @ calls a function, names a cell or a program, or is a sum. A number, a telephone
- * number, a name or a dash is none of those. */
-static bool sio_is_formula(const char *next, const char *end)
-{
-    const char *first = next;
-    bool has_letter = false;
-    for (; next < end && *next; next++) {
-        if (strchr("|!=&*^$", *next) || (*next == '(' && (has_letter || next == first)) ||
-            (*next == '+' && next > first) ||
-            (first[-1] != '@' && sio_is_digit(*next) && next > first && sio_is_letter(next[-1]) && next - first <= 3))
-            return true;
-        has_letter = sio_is_letter(*next) || (has_letter && (sio_is_digit(*next) || *next == '.' || *next == '_'));
-    }
-    return false;
-}
-
-/* After an apostrophe, a spreadsheet takes the cell for text. */
-static void sio_cell_guard(SioSink *sink)
-{
-    SioWriter *writer = sio_sink_writer(sink);
-    char *end = sio_writer_reserve(writer, 1), *cell = writer->start + sink->cell_start, *first = cell;
-    bool guards_all = sink->guards_formulas > 0;
-    while (first < end && (*first == ' ' || *first == '\n' || (!guards_all && sio_is_space(*first))))
-        first++;
-    if (first == end || !*first || !strchr("=+-@\t\r", *first))
-        return;
-    if (!guards_all && (*first == '=' ? first + 1 == end : !sio_is_formula(first + 1, end)))
-        return;
-    memmove(cell + 1, cell, (size_t)(end - cell));
-    *cell = '\'';
-    writer->size++;
-}
-
-SIO_API SIO_NOINLINE void sio_cell_string(SioSink *sink, SioSlice text)
-{
-    sio_write_text(sio_cell_begin(sink), text);
-    if (sink->guards_formulas && text.length > 0 && (unsigned char)*text.start <= '@' && !sio_is_digit(*text.start))
-        sio_cell_guard(sink);
-    sio_cell_end(sink);
-}
-
-SIO_API void sio_cell_bytes(SioSink *sink, SioSlice bytes)
-{
-    sio_write_bytes(sio_cell_begin(sink), bytes);
-    sio_cell_end_json(sink);
-}
-
-SIO_API SioWriter *sio_cell_begin_json(SioSink *sink)
-{
-    return sio_cell_begin(sink);
-}
-
-SIO_API void sio_cell_end_json(SioSink *sink)
-{
-    SioWriter *writer = sio_sink_writer(sink);
-    char *cell = writer->start + sink->cell_start;
-    size_t size = writer->size - sink->cell_start;
-    if (size >= 2 && *cell == '"' && !memchr(cell, '\\', size)) {
-        memmove(cell, cell + 1, size - 2);
-        writer->size -= 2;
-        if (sink->guards_formulas)
-            sio_cell_guard(sink);
-    }
-    sio_cell_end(sink);
 }
 
 SIO_API bool sio_sink_verbatim(SioSink *sink, SioSlice text)
@@ -232,11 +158,18 @@ SIO_API bool sio_sink_verbatim(SioSink *sink, SioSlice text)
     return true;
 }
 
+/* Starting and stopping */
+
 /* The file need not exist yet, so it is its folder whose real path is taken. */
 static void sio_sink_describe(SioSink *sink)
 {
     const SioEndpoint *endpoint = &sink->endpoint;
     sio_endpoint_describe(endpoint, &sink->component);
+    uint64_t kinds = 0; /* Rows that wait for a database can be read only with the same. */
+    for (size_t index = 0; index < sink->columns.count; index++)
+        kinds = sio_checksum(kinds, &(char){(char)sink->columns.items[index].kind}, 1);
+    if (sio_connector_traits(endpoint->scheme)->is_database)
+        sio_put_hash_trait(&sink->component.traits, SIO_TRAIT_DIALECT, kinds);
     if (endpoint->connector || endpoint->is_standard)
         return;
     const char *slash = strrchr(endpoint->path, '/'), *name = slash ? slash + 1 : endpoint->path;
@@ -251,26 +184,42 @@ static void sio_sink_describe(SioSink *sink)
     sio_writer_release(&path);
 }
 
+static void sio_sink_choose_format(SioSink *sink)
+{
+    const SioEndpoint *endpoint = &sink->endpoint;
+    const SioRowFormat *writer = sink->formats[endpoint->format].writer;
+    bool is_database = sio_connector_traits(endpoint->scheme)->is_database;
+    sink->format = sio_endpoint_format(endpoint);
+    if (sink->format->is_optional && !sink->formats[endpoint->format].is_held)
+        sio_endpoint_refuse_missing(endpoint, sink->format->name);
+    if (writer)
+        sink->row_format = writer->configure(endpoint, &sink->columns, sink->component.name);
+    sink->cells = (SioCellWriter){.typed = writer || is_database ? &sink->columns : NULL,
+                             .delimiter = sio_written_delimiter(endpoint),
+                             .point = sio_option_decimal(endpoint) == ',' ? ',' : '.',
+                             .guards_formulas = sio_option_switch(endpoint, "guard_formulas")};
+    int header = sio_option_switch(endpoint, "header");
+    sink->is_message = sio_endpoint_has_messages(endpoint);
+    sink->has_header = sink->format->has_header && !is_database && sink->columns.count > 0 &&
+                       (header < 0 ? sink->has_header && !sink->is_message : header);
+    bool writes_json_lines = sink->format->rows != SIO_ROWS_ANY && !sink->is_message; /* For any type but its own. */
+    sink->ends_lines = (sink->format->has_lines && !is_database) || writes_json_lines;
+}
+
 static void sio_sink_configure(SioComponent *component)
 {
     SioSink *sink = (SioSink *)component;
     SioEndpoint *endpoint = &sink->endpoint;
     sio_connector_resolve(endpoint, component, SIO_USE_SINK);
-    sink->format = sio_endpoint_format(endpoint);
     component->shape = (int64_t)sio_checksum(endpoint->format, endpoint->label, strlen(endpoint->label));
-    sink->point = sio_option_decimal(endpoint) == ',' ? ',' : '.';
-    sink->delimiter = sio_written_delimiter(endpoint);
-    int header = sio_option_switch(endpoint, "header");
-    if (SIO_HAS(DEVICES) && sio_is_device(endpoint))
+    if (SIO_HAS(DEVICES) && !endpoint->connector && sio_is_device(endpoint))
         endpoint->connector = sio_device_connector();
+    sio_sink_choose_format(sink);
     if (SIO_IF_CONNECTS(endpoint->connector) && !component->node->failure) {
         sink->connection = sio_connect(component, endpoint, NULL);
         sink->connection->feeders = &sink->own.feeders;
+        sink->connection->columns = sink->columns;
     }
-    sink->has_header &= !sio_endpoint_has_messages(endpoint);
-    sink->guards_formulas = sio_option_switch(endpoint, "guard_formulas");
-    sink->has_header =
-        endpoint->format == SIO_FORMAT_CSV && sink->names.size > 0 && (header < 0 ? sink->has_header : header);
     sink->own.appending = (SioAppending)(sio_option_switch(endpoint, "append") + 1);
     sink->own.has_lines = sink->format->has_lines;
     if (SIO_HAS(STATE) && !component->node->failure)
@@ -294,19 +243,17 @@ static void sio_sink_open(SioComponent *component)
 static void sio_sink_start(SioComponent *component)
 {
     SioSink *sink = (SioSink *)component;
-    SioWriter *buffer = &sink->own.buffer;
-    SioOutput *output = sink->output;
-    sink->full_size = SIZE_MAX;
-    sink->output = &sink->own;
-    for (const char *name = sink->names.start; sink->has_header && name < sink->names.start + sink->names.size;
-         name += strlen(name) + 1)
-        sio_cell_string(sink, sio_text_of(name));
-    if (sink->has_header)
-        sio_sink_end_row(sink);
-    sink->output = output;
-    sink->full_size = sink->connection && sio_connection_traits(sink->connection)->has_messages ? 0 : SIO_SINK_BUFFER;
-    sio_write_literal(sink->connection ? &sink->connection->header : &output->header, buffer->start, buffer->size);
-    buffer->size = sink->full_size == 0 ? buffer->size : 0;
+    SioConnection *connection = sink->connection;
+    sink->cells.writer = connection ? &connection->header : &sink->output->header;
+    for (size_t index = 0; sink->has_header && index < sink->columns.count; index++)
+        sio_cell_string(&sink->cells, sio_text_of(sink->columns.items[index].name));
+    sio_cells_end_row(&sink->cells);
+    sio_write_literal(sink->cells.writer, "\n", sink->has_header);
+    sink->cells.writer = sink->row_format ? &sink->row : sio_sink_writer(sink);
+    bool takes_single_rows = connection && (sink->is_message || sio_connection_traits(connection)->has_documents);
+    sink->full_size = takes_single_rows ? 0 : SIO_SINK_BUFFER;
+    if (connection && sink->is_message)
+        sio_write_text(&sink->own.buffer, sio_writer_text(&connection->header));
 }
 
 static void sio_sink_prepare(SioComponent *component)
@@ -339,43 +286,43 @@ static void sio_sink_die(SioComponent *component)
     sio_output_flush(output);
 }
 
-/* Messages that a broker has not acknowledged are saved, and sent again. */
+/* The section of a sink that was a plain file before an upgrade has nothing for a connection. */
 static void sio_sink_keep(SioComponent *component, SioSnapshot *snapshot)
 {
     SioSink *sink = (SioSink *)component;
     SioConnection *connection = SIO_IF_CONNECTS(sink->connection);
     sio_output_keep(&sink->own, snapshot);
-    if (!connection)
+    if (!connection || (snapshot->is_restoring && snapshot->reader.next == snapshot->reader.end))
         return;
-    SioOutbox *outbox = &connection->outbox;
-    SioWriter unsafe = {0};
     sio_sink_prepare(component);
-    if (connection->component.delivered < outbox->flight_count)
-        sio_write_literal(&unsafe, outbox->flight.start, outbox->flight.size);
-    sio_write_literal(&unsafe, outbox->waiting.start, outbox->waiting.size);
-    sio_keep_bytes(snapshot, snapshot->is_restoring ? &outbox->waiting : &unsafe);
-    sio_keep_pending(snapshot, unsafe.size > 0);
-    sio_writer_release(&unsafe);
-    if (snapshot->is_restoring && outbox->waiting.size > 0) {
-        connection->component.written++;
-        connection->component.is_needed = true;
-    }
+    sio_outbox_keep(connection, snapshot);
+    if (connection->connector->keep)
+        connection->connector->keep(connection, snapshot);
 }
 
 static void sio_sink_measure(const SioComponent *component, int64_t *values)
 {
-    const SioConnection *connection = ((const SioSink *)component)->connection;
-    if (connection)
-        values[SIO_METRIC_QUEUE] = (int64_t)(connection->component.written - connection->component.delivered);
+    const SioSink *sink = (const SioSink *)component;
+    const SioConnection *connection = sink->connection;
+    if (connection || sink->row_format)
+        values[SIO_METRIC_REJECTED] = sink->rejected + (connection ? connection->rejected : 0);
+    if (!connection)
+        return;
+    values[SIO_METRIC_QUEUE] = (int64_t)(connection->component.written - connection->component.delivered);
+    values[SIO_METRIC_CONNECTED] = connection->is_up;
 }
 
 static void sio_sink_close(SioComponent *component)
 {
     SioSink *sink = (SioSink *)component;
     sio_output_close(&sink->own);
-    sio_writer_release(&sink->names);
-    if (!sink->connection)
-        sio_endpoint_release(&sink->endpoint);
+    sio_writer_release(&sink->fields);
+    sio_writer_release(&sink->row);
+    free(sink->row_format);
+    if (sink->connection)
+        return;
+    free(sink->columns.items);
+    sio_endpoint_release(&sink->endpoint);
 }
 
 SIO_API SioSink *sio_sink_create(SioNode *node, const char *name, const char *uri)

@@ -51,6 +51,11 @@ SIO_API SioSlice sio_source_topic(SioInstance *instance, const SioSource *source
     return sio_slice_from_bytes(instance, topic.start, sio_utf8_is_valid(topic) ? (size_t)topic.length : 0);
 }
 
+SIO_API bool sio_source_is_retained(const SioSource *source)
+{
+    return source->is_retained;
+}
+
 SIO_API void sio_source_moved_clock(SioSource *source)
 {
     source->clock_row = source->row_in_hand;
@@ -110,7 +115,9 @@ static void sio_source_read(SioSource *source)
 {
     SioComponent *component = &source->input.component;
     char *fresh = sio_writer_reserve(&source->text, SIO_READ_SIZE + SIO_TEXT_PADDING);
-    ssize_t size = read(component->descriptor, fresh, SIO_READ_SIZE);
+    const char *problem = NULL;
+    ssize_t size = source->compressed ? source->gzip->read(source->compressed, fresh, SIO_READ_SIZE, &problem)
+                                      : read(component->descriptor, fresh, SIO_READ_SIZE);
     if (size > 0) {
         source->text.size += (size_t)size;
         source->offset += size;
@@ -122,8 +129,9 @@ static void sio_source_read(SioSource *source)
             sio_source_show_progress(source);
     } else if (size == 0) {
         sio_source_end(source, true);
-    } else if (errno != EAGAIN && errno != EINTR) {
-        sio_node_fail(component->node, SIO_STATUS_ERROR, "cannot read %s: %m", source->input.path);
+    } else if (problem || (errno != EAGAIN && errno != EINTR)) {
+        sio_node_fail(component->node, SIO_STATUS_ERROR, "cannot read %s: %s", source->input.path,
+                      problem ? problem : strerror(errno));
     }
 }
 
@@ -177,6 +185,7 @@ static void sio_source_take(void *client, const SioMessage *message)
     source->input.component.node->reading = &source->input;
     source->topic = message->topic;
     source->payload = is_whole ? message->payload : (SioSlice){0};
+    source->is_retained = message->receipt & SIO_WAS_RETAINED;
     source->input.partition = message->partition;
     source->input.component.bytes += message->payload.length;
     const char *problem = is_whole && !message->problem ? sio_source_judge(source, message->payload) : message->problem;
@@ -191,7 +200,7 @@ static void sio_source_take(void *client, const SioMessage *message)
     }
     source->topic = source->payload = (SioSlice){0};
     if (is_whole) {
-        source->line = line + 1;
+        source->line = connector->has_documents ? 1 : line + 1;
         if (!source->spelling.has_given_unit) /* One device's unit says nothing of another's. */
             source->spelling.epochs = (SioEpochs){0};
         sio_source_start_afresh(source);
@@ -246,6 +255,8 @@ static void sio_source_connect(SioSource *source)
     int follows = endpoint->connector || endpoint->is_standard ? 0 : sio_option_switch(endpoint, "follow");
     bool is_device = SIO_HAS(DEVICES) && sio_is_device(endpoint);
     source->input.origin.cannot_replay = is_device;
+    if ((source->gzip = sio_gzip_for(endpoint)) && follows > 0)
+        sio_option_refuse(endpoint, "follow", "a compressed file cannot be followed");
     if ((follows < 0 ? is_device : follows) && SIO_REQUIRE(endpoint->node, DEVICES))
         endpoint->connector = is_device ? sio_device_connector() : sio_follow_connector();
     if (!SIO_IF_CONNECTS(endpoint->connector) || sio_source_has_failed(source))
@@ -270,6 +281,8 @@ static void sio_source_configure(SioComponent *component)
     const SioFormatTraits *format = sio_endpoint_format(endpoint);
     if (format->feature & ~SIO_FEATURES)
         sio_refuse_feature(component->node, format->feature);
+    else if (!kind && format->is_optional)
+        sio_endpoint_refuse_missing(endpoint, format->name);
     else if (!kind)
         sio_node_fail(component->node, SIO_STATUS_ERROR,
                       "the source `%s` cannot be read in the format of %s: `%s` needs a Stream %s", component->name,
@@ -301,7 +314,9 @@ static void sio_source_open_file(SioSource *source)
     sio_component_claim_file(component, component->descriptor);
     sio_serial_set_up(endpoint, component->descriptor);
     source->is_timed = endpoint->is_standard || !S_ISREG(status.st_mode);
-    source->file_size = S_ISREG(status.st_mode) && isatty(STDERR_FILENO) ? status.st_size : 0;
+    source->file_size = S_ISREG(status.st_mode) && !source->gzip && isatty(STDERR_FILENO) ? status.st_size : 0;
+    if (source->gzip && S_ISREG(status.st_mode))
+        source->compressed = source->gzip->open(component->node, component->descriptor);
 }
 
 /* A followed path may yet turn out to be a device. */
@@ -376,12 +391,21 @@ static void sio_source_interrupt(SioComponent *component)
         sio_source_end((SioSource *)component, false);
 }
 
+static void sio_source_measure(const SioComponent *component, int64_t *values)
+{
+    const SioConnection *connection = sio_source_connection((const SioSource *)component);
+    if (connection && !connection->has_stopped)
+        values[SIO_METRIC_CONNECTED] = connection->is_up;
+}
+
 static void sio_source_close(SioComponent *component)
 {
     SioSource *source = (SioSource *)component;
     for (int format = 0; format < SIO_FORMAT_COUNT; format++)
         if (source->formats[format].reader)
             source->formats[format].kind->destroy(source->formats[format].reader);
+    if (source->compressed)
+        source->gzip->close(source->compressed);
     sio_output_close(&source->rejects);
     sio_writer_release(&source->text);
     sio_writer_release(&source->position);
@@ -395,9 +419,12 @@ static void sio_source_read_table(SioComponent *component)
 {
     SioSource *source = (SioSource *)component;
     sio_output_begin(&source->rejects);
-    if (sio_source_connection(source))
-        sio_node_fail(component->node, SIO_STATUS_USAGE, "the table `%s` is read whole, so it must be a file or a pipe",
-                      component->name);
+    SioConnection *connection = sio_source_connection(source);
+    if (connection && connection->connector->load)
+        connection->connector->load(connection);
+    else if (connection)
+        sio_node_fail(component->node, SIO_STATUS_USAGE,
+                      "the table `%s` is read whole, so it must be a file, a pipe, a database or a URL", component->name);
     while (component->is_needed && !sio_source_has_failed(source)) {
         poll(&(struct pollfd){.fd = component->descriptor, .events = POLLIN}, 1, -1);
         sio_source_read(source);
@@ -417,6 +444,7 @@ SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char
     static const SioComponentKind kind = {.flag = "in",
                                           .role = "source",
                                           .keep = SIO_IF(STATE, sio_source_keep),
+ .measure = SIO_IF_MEASURED(sio_source_measure),
                                           .steps = {[SIO_STEP_CONFIGURE] = sio_source_configure,
                                                     [SIO_STEP_OPEN_INPUT] = sio_source_open,
                                                     [SIO_STEP_OPEN_OUTPUT] = sio_source_open_rejects,

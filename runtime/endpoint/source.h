@@ -15,6 +15,9 @@ SIO_API void sio_source_make_table(SioSource *source);
 /* For callbacks: the topic of the current message, or else the path, as an owned String. */
 SIO_API SioSlice sio_source_topic(SioInstance *instance, const SioSource *source);
 
+/* For callbacks: whether the current message is one that an MQTT broker had retained. */
+SIO_API bool sio_source_is_retained(const SioSource *source);
+
 /* Makes a regular file an error that suggests streamTimed. `place` is the time window's "file:line:column". */
 SIO_API void sio_source_needs_times(SioSource *source, const char *place);
 

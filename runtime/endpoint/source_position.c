@@ -34,16 +34,34 @@ static int64_t sio_sample_file(int descriptor, int64_t size)
 
 SIO_API void sio_source_note_end(SioSource *source)
 {
+    int descriptor = source->input.component.descriptor;
     if (!source->is_timed)
-        source->final_sample = sio_sample_file(source->input.component.descriptor, source->offset);
+        source->final_sample =
+            sio_sample_file(descriptor, source->compressed ? lseek(descriptor, 0, SEEK_END) : source->offset);
+}
+
+/* A compressed file is known by its first bytes, and is read again up to the offset. */
+static bool sio_source_keep_compressed(SioSource *source, SioSnapshot *snapshot)
+{
+    int64_t sample = sio_sample_file(source->input.component.descriptor, SIO_SAMPLE_BYTES);
+    bool is_same = sio_keep(snapshot, sample) == sample;
+    char bytes[SIO_SAMPLE_BYTES];
+    const char *problem;
+    for (int64_t left = snapshot->is_restoring ? source->offset : 0, size; is_same && left > 0; left -= size) {
+        size = source->gzip->read(source->compressed, bytes, (size_t)sio_int_least(left, sizeof bytes), &problem);
+        is_same = size > 0;
+    }
+    return is_same;
 }
 
 static void sio_source_keep_offset(SioSource *source, SioSnapshot *snapshot)
 {
     SioComponent *component = &source->input.component;
     SIO_KEEP(snapshot, source->offset);
-    int64_t fingerprint = sio_fingerprint(component->descriptor, source->offset);
-    if (sio_keep(snapshot, fingerprint) != fingerprint || lseek(component->descriptor, source->offset, SEEK_SET) < 0)
+    int64_t fingerprint = source->compressed ? 0 : sio_fingerprint(component->descriptor, source->offset);
+    if (source->compressed ? !sio_source_keep_compressed(source, snapshot)
+                           : sio_keep(snapshot, fingerprint) != fingerprint ||
+                                 lseek(component->descriptor, source->offset, SEEK_SET) < 0)
         sio_source_refuse_resume(source, "is not what it was at the checkpoint");
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/durable/wal.h"
 #include "runtime/format/encoding.h"
 #include "runtime/format/time_syntax.h"
+#include "runtime/io/compression.h"
 #include "runtime/io/connector.h"
 #include "runtime/io/output_file.h"
 #include "runtime/node/checkpointing.h"
@@ -41,6 +42,8 @@ struct SioSource {
     SioEndpoint endpoint;
     SioConnection *connection; /* NULL if it reads its own descriptor. */
     SioWal *wal;               /* Or NULL. */
+    const SioGzip *gzip;       /* For a .gz file, whose `offset` is in its text. */
+    void *compressed;
     SioComponentKind table_kind;
     SioSlice topic, payload; /* Of the current message. */
     SioWriter position;      /* Its connection's, at the last checkpoint. */
@@ -67,6 +70,7 @@ struct SioSource {
     size_t row_in_hand;   /* Its place in its batch, or SIO_ABSENT. */
     size_t clock_row;     /* The place of the one that moved the clock, while its batch lasts. */
     int64_t clock_line;
+    bool is_retained; /* The current message. */
     bool is_timed, stops_on_error;
     bool is_ending, ends_whole; /* Once its write-ahead log has been replayed. */
     bool is_discarding;         /* The rest of a row that is too long. */

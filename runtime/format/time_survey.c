@@ -49,19 +49,25 @@ SIO_API void sio_survey_file(SioSpelling *spelling, void *source)
 {
     const SioSource *own = source;
     struct stat status;
-    bool is_followed = own->connection && own->connection->can_seek;
+    bool is_followed = own->connection && own->connection->can_seek && own->endpoint.scheme == SIO_CONNECTOR_file;
+    bool is_reopened = is_followed || own->compressed;
     int descriptor =
-        is_followed ? open(own->endpoint.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : own->input.component.descriptor;
+        is_reopened ? open(own->endpoint.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : own->input.component.descriptor;
     SioCellSurvey survey = {spelling, own->delimiter, .has_key = spelling->key.length == 0,
                             .wants_more = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)};
+    void *compressed = own->compressed && survey.wants_more ? own->gzip->open(own->endpoint.node, descriptor) : NULL;
     char bytes[BUFSIZ];
+    const char *problem;
     spelling->order.short_date = 0;
     off_t offset = 0;
-    for (ssize_t size; survey.wants_more && (size = pread(descriptor, bytes, sizeof bytes, offset)) > 0;)
+    for (ssize_t size; survey.wants_more && (size = compressed ? own->gzip->read(compressed, bytes, sizeof bytes, &problem)
+                                                               : pread(descriptor, bytes, sizeof bytes, offset)) > 0;)
         for (ssize_t index = 0; index < size && survey.wants_more; index++, offset++)
             sio_survey_take(&survey, bytes[index]);
+    if (compressed)
+        own->gzip->close(compressed);
     if (survey.wants_more)
         sio_survey_end_cell(&survey, '\n');
-    if (is_followed && descriptor >= 0)
+    if (is_reopened && descriptor >= 0)
         close(descriptor);
 }

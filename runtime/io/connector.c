@@ -3,6 +3,8 @@
 #include "runtime/core/text.h"
 #include "runtime/node/log.h"
 
+#include <stdlib.h>
+
 #define SIO_FIRST_REST (20 * SIO_MILLISECOND)
 #define SIO_LONGEST_REST SIO_SECOND
 #define SIO_OUTAGE_INTERVAL (60 * SIO_SECOND)
@@ -16,11 +18,31 @@ SIO_API const SioRegistration *sio_connector_find(const SioNode *node, SioConnec
     return NULL;
 }
 
+SIO_API void sio_endpoint_refuse_missing(const SioEndpoint *endpoint, const char *name)
+{
+    sio_node_fail(endpoint->node, SIO_STATUS_USAGE,
+                  "%s: this node was built without `%s`; give `sio build` such a URI, or list that in the node's "
+                  "`connectors`",
+                  endpoint->label, name);
+}
+
+SIO_API const SioRegistration *sio_connector_require(const SioEndpoint *endpoint, SioConnectorId id)
+{
+    const SioRegistration *registration = sio_connector_find(endpoint->node, id, NULL);
+    if (!registration)
+        sio_endpoint_refuse_missing(endpoint, sio_connector_traits(id)->name);
+    return registration;
+}
+
 SIO_API void sio_connector_resolve(SioEndpoint *endpoint, const SioComponent *component, SioUse use)
 {
     sio_endpoint_parse(endpoint, component, use);
-    const SioRegistration *registration = sio_connector_find(component->node, endpoint->scheme, NULL);
-    if (registration)
+    const SioRegistration *registration = sio_endpoint_is_file_set(endpoint)
+                                              ? sio_connector_require(endpoint, SIO_CONNECTOR_file_set)
+                                              : sio_connector_find(component->node, endpoint->scheme, NULL);
+    if (use == SIO_USE_SINK && sio_connector_traits(endpoint->scheme)->only_reads)
+        sio_node_fail(component->node, SIO_STATUS_USAGE, "%s can only be read", endpoint->label);
+    else if (registration)
         endpoint->connector = registration->connector;
     else if (endpoint->scheme != SIO_CONNECTOR_file)
         sio_node_fail(component->node, SIO_STATUS_USAGE,
@@ -92,5 +114,15 @@ SIO_API void sio_connection_release(SioConnection *connection)
     sio_writer_release(&connection->outbox.waiting);
     sio_writer_release(&connection->outbox.flight);
     sio_writer_release(&connection->header);
+    free(connection->columns.items);
     sio_endpoint_release(&connection->endpoint);
+}
+
+SIO_API void sio_connection_refuse(SioComponent *component)
+{
+    sio_node_fail(component->node, SIO_STATUS_ERROR,
+                  "%s: this sio was built without that library, or with one that is too old, so it needs "
+                  "`--backend cc`",
+                  ((SioConnection *)component)->endpoint.label);
+    sio_connection_release((SioConnection *)component);
 }

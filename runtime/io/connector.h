@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/io/endpoint.h"
+#include "runtime/io/row.h"
 #include "runtime/node/origin.h"
 
 #define SIO_ROW_IS_TOO_LONG "the row is too long; max_row= gives the limit in bytes"
@@ -13,9 +14,11 @@
 typedef struct {
     SioSlice topic, key, payload;
     uint32_t partition;  /* See SioInput. */
-    int64_t receipt;     /* The connector's own. The write-ahead log keeps it for `recall`. */
+    int64_t receipt;     /* The connector's own, but for the bit below. The write-ahead log keeps it for `recall`. */
     const char *problem; /* If there is one, this is the start of a row that must be rejected. */
 } SioMessage;
+
+enum { SIO_WAS_RETAINED = 1 << 16 };
 
 /* The callbacks through which a connection delivers input. Only a connector without messages restarts. */
 typedef struct {
@@ -33,6 +36,11 @@ struct SioConnector {
     size_t size;       /* Of its connections, which start with a SioConnection. */
     SioComponentKind kind;
     void (*write)(SioConnection *connection, SioSlice rows); /* For a sink. */
+
+    /* For a sink that has more to save or restore than its outbox. May be NULL. */
+    void (*keep)(SioConnection *connection, SioSnapshot *snapshot);
+    /* For a table: gives the handler all of the input, waiting for as long as that takes. NULL if it cannot. */
+    void (*load)(SioConnection *connection);
 
     /* Any of these four may be NULL. The position is that after all that has been taken. */
     void (*save)(SioConnection *connection, SioWriter *position);
@@ -75,9 +83,14 @@ struct SioConnection {
     bool is_up, has_backlog;
     int64_t heard_at;
 
-    const SioFeeders *feeders; /* A sink's. */
+    /* The next seven are a sink's. */
+    const SioFeeders *feeders;
+    SioRowColumns columns; /* It takes these over too. */
+    bool wants_fields; /* Set by the connector. Then, during `write`, `fields` is the row as JSON. */
+    SioSlice fields;
     SioOutbox outbox;
     SioWriter header; /* The CSV header, for the start of each connection or message. */
+    int64_t rejected;
 
     const char *link_topic; /* For a link: added to the URI's topic. A link needs no session, and no old messages. */
     int32_t link_partition;
@@ -97,6 +110,12 @@ SIO_API const SioRegistration *sio_connector_find(const SioNode *node, SioConnec
 
 /* Parses a component's binding, and sets the endpoint's connector if its scheme needs one. */
 SIO_API void sio_connector_resolve(SioEndpoint *endpoint, const SioComponent *component, SioUse use);
+
+/* The same as sio_connector_find, but it stops the node if that lacks what this endpoint needs. */
+SIO_API const SioRegistration *sio_connector_require(const SioEndpoint *endpoint, SioConnectorId id);
+
+/* Stops the node, for a connector or a format that it was built without. */
+SIO_API void sio_endpoint_refuse_missing(const SioEndpoint *endpoint, const char *name);
 
 SIO_INLINE const SioConnectorTraits *sio_connection_traits(const SioConnection *connection)
 {
@@ -122,3 +141,8 @@ SIO_API void sio_connection_is_up(SioConnection *connection);
 
 /* Last in its SIO_STEP_CLOSE. */
 SIO_API void sio_connection_release(SioConnection *connection);
+
+/* The rest of a connector, in a sio that was built without a recent enough header of its library. */
+SIO_API void sio_connection_refuse(SioComponent *component);
+#define SIO_LIBRARY_IS_MISSING                                                                                         \
+    .size = sizeof(SioConnection), .kind = {.steps = {[SIO_STEP_CONFIGURE] = sio_connection_refuse}}

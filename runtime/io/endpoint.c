@@ -113,6 +113,7 @@ static void sio_take_address(SioEndpoint *endpoint, const SioComponent *componen
                       : endpoint->use == SIO_USE_SOURCE ? "standard input"
                       : endpoint->use == SIO_USE_SINK   ? "standard output"
                                                         : "-";
+    *strchrnul(endpoint->shown.start, '?') = '\0'; /* A URL's query may hold a key. */
     sio_write_text(&endpoint->strings, uri.path);
     sio_write_byte(&endpoint->strings, '\0');
 }
@@ -127,13 +128,18 @@ static void sio_refuse_repeats(const SioEndpoint *endpoint)
     }
 }
 
-/* The format is never guessed from a topic's name. */
 static SioFormat sio_choose_format(const SioEndpoint *endpoint)
 {
     int format = sio_option_choice(endpoint, "format");
-    return format >= 0                              ? (SioFormat)format
-           : endpoint->scheme == SIO_CONNECTOR_file ? sio_format_of_path(sio_text_of(endpoint->path))
-                                                    : SIO_FORMAT_JSONL;
+    return format >= 0 ? (SioFormat)format : sio_default_format(endpoint->scheme, sio_text_of(endpoint->path));
+}
+
+/* A database's rows come as CSV of one dialect, so nothing about that is to be guessed. */
+static void sio_imply_options(SioEndpoint *endpoint)
+{
+    static const char options[] = "header\0true\0delimiter\0,\0comment\0";
+    if (sio_connector_traits(endpoint->scheme)->is_database && endpoint->use == SIO_USE_SOURCE)
+        sio_write_literal(&endpoint->strings, options, sizeof options);
 }
 
 /* A variable in the path may bring a scheme, a user and options of its own. */
@@ -154,6 +160,7 @@ SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioComponent *compo
     sio_writer_release(&expanded);
     sio_writer_release(&plain);
     sio_writer_release(&user);
+    sio_imply_options(endpoint);
     endpoint->path = endpoint->strings.start;
     sio_refuse_repeats(endpoint);
     endpoint->format = sio_choose_format(endpoint);
@@ -167,8 +174,7 @@ SIO_API void sio_endpoint_release(SioEndpoint *endpoint)
 
 SIO_API bool sio_endpoint_has_extension(const SioEndpoint *endpoint, const char *extensions)
 {
-    const char *dot = strrchr(endpoint->path, '.');
-    return dot && sio_text_among(sio_text_of(dot + 1), extensions) >= 0;
+    return sio_text_among(sio_path_extension(sio_text_of(endpoint->path)), extensions) >= 0;
 }
 
 SIO_API const char *sio_option_after(const SioEndpoint *endpoint, const char *name)
@@ -221,6 +227,39 @@ SIO_API int64_t sio_option_duration(const SioEndpoint *endpoint, const char *nam
     return duration;
 }
 
+SIO_API int64_t sio_option_integer(const SioEndpoint *endpoint, const char *name, int64_t least, int64_t most)
+{
+    const char *value = sio_option(endpoint, name);
+    int64_t number = -1;
+    if (value && (!sio_text_to_int(sio_text_of(value), &number) || number < least || number > most)) {
+        char reason[SIO_QUOTE_SIZE];
+        snprintf(reason, sizeof reason, "give a whole number from %lld to %lld", (long long)least, (long long)most);
+        sio_option_refuse(endpoint, name, reason);
+        return -1;
+    }
+    return number;
+}
+
+SIO_API bool sio_list_next(const char **list, SioSlice *item)
+{
+    if (!*list || !**list)
+        return false;
+    const char *end = strchrnul(*list, ',');
+    *item = sio_text_trim(sio_text_between(*list, end));
+    *list = end + (*end == ',');
+    return true;
+}
+
+SIO_API const char *sio_option_or_variable(const SioEndpoint *endpoint, const char *name)
+{
+    char variable[SIO_QUOTE_SIZE];
+    snprintf(variable, sizeof variable, "SIO_%s_%s", sio_connector_traits(endpoint->scheme)->name, name);
+    for (char *next = variable; *next; next++)
+        *next = (char)(sio_is_letter(*next) ? sio_to_lower(*next) - 'a' + 'A' : *next);
+    const char *value = sio_option(endpoint, name) ? sio_option(endpoint, name) : getenv(variable);
+    return value && *value ? value : NULL;
+}
+
 SIO_API char sio_option_delimiter(const SioEndpoint *endpoint)
 {
     const char *value = sio_option(endpoint, "delimiter");
@@ -253,8 +292,14 @@ SIO_API void sio_endpoint_describe(const SioEndpoint *endpoint, SioComponent *co
     while (strncmp(address, "./", 2) == 0)
         address += 2;
     sio_put_trait(&component->traits, SIO_TRAIT_ADDRESS, sio_text_of(address));
-    sio_put_trait(&component->traits, SIO_TRAIT_FORMAT, sio_text_of(sio_endpoint_format(endpoint)->name));
-    if (sio_endpoint_format(endpoint)->has_header && endpoint->use == SIO_USE_SINK)
+    char format[SIO_QUOTE_SIZE]; /* Rows that wait for a table or a set of files are kept in forms of their own. */
+    snprintf(format, sizeof format, "%s%s", sio_endpoint_format(endpoint)->name,
+             sio_connector_traits(endpoint->scheme)->is_database ? " table"
+             : sio_endpoint_is_file_set(endpoint)                ? " files"
+                                                                 : "");
+    sio_put_trait(&component->traits, SIO_TRAIT_FORMAT, sio_text_of(format));
+    if (sio_endpoint_format(endpoint)->has_header && endpoint->use == SIO_USE_SINK &&
+ !sio_connector_traits(endpoint->scheme)->is_database)
         sio_put_hash_trait(&component->traits, SIO_TRAIT_DIALECT,
                            (unsigned char)sio_written_delimiter(endpoint) * 2U + (sio_option_decimal(endpoint) == ','));
 }

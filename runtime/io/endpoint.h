@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/core/feature.h"
+#include "runtime/core/text.h"
 #include "runtime/core/writer.h"
 #include "runtime/io/extensions.h"
 #include "runtime/node/component.h"
@@ -39,9 +40,17 @@ SIO_INLINE const SioFormatTraits *sio_endpoint_format(const SioEndpoint *endpoin
     return sio_format_traits(endpoint->format);
 }
 
+/* Whether it carries messages that are no more than rows, with no title or header. */
 SIO_INLINE bool sio_endpoint_has_messages(const SioEndpoint *endpoint)
 {
-    return sio_connector_traits(endpoint->scheme)->has_messages;
+    const SioConnectorTraits *traits = sio_connector_traits(endpoint->scheme);
+    return traits->has_messages && !traits->has_documents;
+}
+
+SIO_INLINE bool sio_endpoint_is_file_set(const SioEndpoint *endpoint)
+{
+    return endpoint->scheme == SIO_CONNECTOR_file && endpoint->use == SIO_USE_SINK &&
+           sio_path_is_file_set(sio_text_of(endpoint->path));
 }
 
 /* NULL if it is not given. */
@@ -61,6 +70,15 @@ SIO_API int sio_option_switch(const SioEndpoint *endpoint, const char *name);
 
 /* Nanoseconds; -1 if it is not given. */
 SIO_API int64_t sio_option_duration(const SioEndpoint *endpoint, const char *name);
+
+/* -1 if it is not given. */
+SIO_API int64_t sio_option_integer(const SioEndpoint *endpoint, const char *name, int64_t least, int64_t most);
+
+/* Takes an item from the value of a list, which may be NULL. False if there are no more. */
+SIO_API bool sio_list_next(const char **list, SioSlice *item);
+
+/* For credentials: the option, or else a variable such as SIO_MQTT_PASSWORD. NULL if it is empty. */
+SIO_API const char *sio_option_or_variable(const SioEndpoint *endpoint, const char *name);
 
 /* These two give 0 if the option is not given. */
 SIO_API char sio_option_delimiter(const SioEndpoint *endpoint);

@@ -7,6 +7,7 @@
 
 static const SioFormatTraits sio_formats[] = {
 #define COLUMN_FORMAT(id, own_name, own_extensions, traits) {own_name, own_extensions, SIO_ROWS_ANY, SIO_UNWRAP traits},
+#define ROW_FORMAT(id, name, extensions, traits, ...) COLUMN_FORMAT(id, name, extensions, traits)
 #define CODEC_FORMAT(id, name, extensions, traits, ...) COLUMN_FORMAT(id, name, extensions, traits)
 #define TEXT_FORMAT(id, own_name, own_extensions, header, function, type, traits)                                      \
     {own_name, own_extensions, SIO_ROWS_##type, SIO_UNWRAP traits},
@@ -15,6 +16,7 @@ static const SioFormatTraits sio_formats[] = {
 
 static const char sio_format_names[] =
 #define COLUMN_FORMAT(id, name, ...) name " "
+#define ROW_FORMAT(id, name, ...) name " "
 #define CODEC_FORMAT(id, name, ...) name " "
 #define TEXT_FORMAT(id, name, ...) name " "
 #include "runtime/io/formats.def"
@@ -45,6 +47,9 @@ static const SioOption sio_common_options[] = {
 #include "runtime/io/options.def"
 };
 
+/* Those of them that mean something without a format. */
+static const char sio_database_options[] = "null time_unit time_format zone rejects on_error max_row idle max_ahead ";
+
 #undef SOURCE
 #undef SINK
 #undef LINK
@@ -56,13 +61,37 @@ SIO_API const SioFormatTraits *sio_format_traits(SioFormat format)
     return &sio_formats[format];
 }
 
-SIO_API SioFormat sio_format_of_path(SioSlice path)
+SIO_API bool sio_path_is_compressed(SioSlice path)
 {
-    const char *dot = memrchr(path.start, '.', (size_t)path.length);
-    for (SioFormat format = 0; dot && format < SIO_FORMAT_COUNT; format++)
-        if (sio_text_among(sio_text_between(dot + 1, path.start + path.length), sio_formats[format].extensions) >= 0)
+    return path.length > 3 && strncasecmp(path.start + path.length - 3, ".gz", 3) == 0;
+}
+
+SIO_API SioSlice sio_path_extension(SioSlice path)
+{
+    path.length -= sio_path_is_compressed(path) ? 3 : 0;
+    const char *dot = memrchr(path.start, '.', (size_t)path.length), *end = path.start + path.length;
+    return sio_text_between(dot ? dot + 1 : end, end);
+}
+
+SIO_API bool sio_path_is_file_set(SioSlice path)
+{
+    for (int64_t index = 0; index < path.length; index++)
+        if (path.start[index] == '{' && (index == 0 || path.start[index - 1] != '$') &&
+            memchr(path.start + index, '}', (size_t)(path.length - index)))
+            return true;
+    return sio_path_is_compressed(path);
+}
+
+/* The format is never guessed from a topic's name. */
+SIO_API SioFormat sio_default_format(SioConnectorId connector, SioSlice path)
+{
+    const SioConnectorTraits *traits = &sio_connectors[connector];
+    const char *query = traits->is_url ? memchr(path.start, '?', (size_t)path.length) : NULL;
+    SioSlice extension = sio_path_extension(query ? sio_text_between(path.start, query) : path);
+    for (SioFormat format = 0; (connector == SIO_CONNECTOR_file || traits->is_url) && format < SIO_FORMAT_COUNT; format++)
+        if (sio_text_among(extension, sio_formats[format].extensions) >= 0)
             return format;
-    return SIO_FORMAT_JSONL;
+    return traits->is_database ? SIO_FORMAT_CSV : SIO_FORMAT_JSONL;
 }
 
 SIO_API const SioConnectorTraits *sio_connector_traits(SioConnectorId connector)
@@ -87,19 +116,32 @@ SIO_API const SioOption *sio_next_option(SioConnectorId connector, SioUse use, s
             *index < common ? &sio_common_options[*index] : &sio_connectors[connector].options[*index - common];
         if (!option->name)
             return NULL;
-        if (option->uses & use) {
+        bool is_for_database = *index >= common || sio_text_among(sio_text_of(option->name), sio_database_options) >= 0;
+        if (option->uses & use && (is_for_database || !sio_connectors[connector].is_database)) {
             ++*index;
             return option;
         }
     }
 }
 
+static bool sio_name_fits(const char *pattern, SioSlice name)
+{
+    const char *next = name.start, *end = next + name.length;
+    for (; *pattern && next < end; pattern++) {
+        if (*pattern == '*' ? *next == '.' : sio_to_lower(*next) != *pattern)
+            return false;
+        next++;
+        while (*pattern == '*' && next < end && *next != '.')
+            next++;
+    }
+    return !*pattern && next == end;
+}
+
 SIO_API const SioOption *sio_find_option(SioConnectorId connector, SioUse use, SioSlice name)
 {
     const SioOption *option;
     for (size_t index = 0; (option = sio_next_option(connector, use, &index));)
-        if (strlen(option->name) == (size_t)name.length &&
-            strncasecmp(option->name, name.start, (size_t)name.length) == 0)
+        if (sio_name_fits(option->name, name))
             break;
     return option;
 }

@@ -10,6 +10,7 @@
 
 typedef enum {
 #define COLUMN_FORMAT(id, ...) SIO_FORMAT_##id,
+#define ROW_FORMAT(id, ...) SIO_FORMAT_##id,
 #define CODEC_FORMAT(id, ...) SIO_FORMAT_##id,
 #define TEXT_FORMAT(id, ...) SIO_FORMAT_##id,
 #include "runtime/io/formats.def"
@@ -29,12 +30,21 @@ typedef struct {
     bool has_header;
     char opens_long_row; /* A row that has this character may go on past its line. */
     SioNuls nuls;
+    bool is_binary;
+    bool is_optional; /* A node holds it only if a URI or the catalog asks for it. */
+    /* For HTTP. Without the first it is plain text, and without the second a batch has the first. */
+    const char *media_type, *media_type_of_batch;
+    bool is_sent_in_batches;
 } SioFormatTraits;
 
 SIO_API const SioFormatTraits *sio_format_traits(SioFormat format);
 
-/* By the end of a path. */
-SIO_API SioFormat sio_format_of_path(SioSlice path);
+/* What follows the last dot of a path, before any .gz; or nothing. */
+SIO_API SioSlice sio_path_extension(SioSlice path);
+SIO_API bool sio_path_is_compressed(SioSlice path);
+
+/* Whether a sink with this path needs the connector file_set. A ${VAR} is not a {field}. */
+SIO_API bool sio_path_is_file_set(SioSlice path);
 
 /* Options */
 
@@ -75,6 +85,13 @@ typedef struct {
     const char *schemes; /* Each followed by a space. */
     const SioOption *options;
     bool has_messages; /* Each stands alone, and a sink sends one for each row. */
+    /* Each message, if it has any, is like a whole file. A sink gives it each row as that would be in a file. */
+    bool has_documents;
+    bool is_database;     /* It takes typed rows (row.h), and gives CSV. */
+    bool is_url;          /* Its query is the server's, so its options follow a `#`. */
+    bool has_path;        /* What follows its scheme is a file's path, */
+    bool has_serial_path; /* or a device's if it starts with a slash. */
+    bool only_reads;
     bool is_one_table; /* After a restart, CSV without a header has the columns that it had before. */
     bool takes_dotted_options;
     char topic_separator; /* 0 unless it is a broker, which can carry links. */
@@ -86,6 +103,9 @@ SIO_API const SioConnectorTraits *sio_connector_traits(SioConnectorId connector)
 
 /* That of files for an empty scheme, and SIO_CONNECTOR_COUNT for an unknown one. */
 SIO_API SioConnectorId sio_connector_of_scheme(SioSlice scheme);
+
+/* That of an endpoint without format=. */
+SIO_API SioFormat sio_default_format(SioConnectorId connector, SioSlice path);
 
 /* Gives each option that serves that use with that connector in turn, starting from an index of 0; and then NULL. */
 SIO_API const SioOption *sio_next_option(SioConnectorId connector, SioUse use, size_t *index);

@@ -10,18 +10,21 @@
 
 enum { SIO_FULL_OUTBOX = 1 << 20, SIO_SETTLED = 1, SIO_SMALL_PIECE = 1024 };
 
-static void sio_outbox_weigh(SioConnection *connection)
+SIO_API void sio_outbox_set_full(SioConnection *connection, bool is_full)
 {
     SioOutbox *outbox = &connection->outbox;
-    if (connection->link_topic) /* A link has its own flow control, and knows when it is done. */
-        return;
-    bool is_full = outbox->waiting.size > SIO_FULL_OUTBOX;
     for (SioComponent *component = connection->component.node->components; component && is_full != outbox->is_full;
          component = component->next)
         if (component->input)
             component->input->full_channels += is_full ? 1 : -1;
     outbox->is_full = is_full;
     connection->component.is_needed = connection->component.delivered < connection->component.written;
+}
+
+static void sio_outbox_weigh(SioConnection *connection)
+{
+    if (!connection->link_topic) /* A link has its own flow control, and knows when it is done. */
+        sio_outbox_set_full(connection, connection->outbox.waiting.size > SIO_FULL_OUTBOX);
 }
 
 SIO_API void sio_outbox_add(SioConnection *connection, const SioMessage *message)
@@ -170,12 +173,36 @@ SIO_API void sio_outbox_reject(SioConnection *connection, const SioMessage *mess
     char text[SIO_QUOTE_SIZE], topic[SIO_QUOTE_SIZE];
     bool has_topic = *sio_quote(topic, message->topic);
     node->has_changed |= !connection->link_topic;
+    connection->rejected++;
     if (connection->link_topic)
         sio_outbox_reject_piece(connection, (size_t)message->payload.length, problem);
     else if (sio_tally(node, &node->rejected, "bad rows"))
         sio_log(connection->component.node, "%s: error: %s; skipped the row `%s`%s%s%s", connection->endpoint.label,
                 problem, sio_quote(text, message->payload), has_topic ? " for the topic `" : "", topic,
                 has_topic ? "`" : "");
+}
+
+SIO_API void sio_outbox_keep(SioConnection *connection, SioSnapshot *snapshot)
+{
+    SioOutbox *outbox = &connection->outbox;
+    SioWriter unsafe = {0};
+    if (connection->component.delivered < outbox->flight_count)
+        sio_write_literal(&unsafe, outbox->flight.start, outbox->flight.size);
+    sio_write_literal(&unsafe, outbox->waiting.start, outbox->waiting.size);
+    sio_keep_bytes(snapshot, snapshot->is_restoring ? &outbox->waiting : &unsafe);
+    sio_keep_pending(snapshot, unsafe.size > 0);
+    sio_writer_release(&unsafe);
+    for (SioReader saved = sio_reader_of(&outbox->waiting, 0); snapshot->is_restoring && saved.next < saved.end;) {
+        for (int slice = 0; slice < 3; slice++) {
+            sio_get_view(&saved);
+            sio_get_fixed(&saved, 1);
+        }
+        if (sio_get_failed(&saved))
+            sio_get_fail(&snapshot->reader);
+        connection->component.written++;
+    }
+    if (snapshot->is_restoring)
+        sio_outbox_weigh(connection);
 }
 
 SIO_API void sio_outbox_close(const SioConnection *connection)

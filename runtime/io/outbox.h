@@ -30,5 +30,11 @@ SIO_API bool sio_outbox_drain(SioConnection *connection, int descriptor, bool aw
 /* Counts and reports a message that can never be sent. The status becomes 4, unless it is a link's. */
 SIO_API void sio_outbox_reject(SioConnection *connection, const SioMessage *message, const char *problem);
 
+/* For a connector that holds rows elsewhere. It also sets whether the connection is needed. */
+SIO_API void sio_outbox_set_full(SioConnection *connection, bool is_full);
+
+/* Messages that have not been acknowledged are saved, and sent again. */
+SIO_API void sio_outbox_keep(SioConnection *connection, SioSnapshot *snapshot);
+
 /* Warns if the node is stopping with something undelivered. */
 SIO_API void sio_outbox_close(const SioConnection *connection);

@@ -1,5 +1,7 @@
 #include "runtime/io/output_file.h"
 
+#include "runtime/core/text.h"
+#include "runtime/io/extensions.h"
 #include "runtime/node/log.h"
 #include "runtime/posix/host.h"
 
@@ -122,26 +124,32 @@ static bool sio_output_has_other_header(const SioOutput *output)
     return sio_output_match(output, 0, output->header.start, output->header.size) < output->header.size;
 }
 
-static void sio_output_follow_name(SioOutput *output);
-
-/* out.csv becomes out.1.csv, or takes the first such name that is free, and a new file is begun. */
-static void sio_output_set_aside(SioOutput *output)
+SIO_API bool sio_file_set_aside(SioNode *node, const char *path, const char *label, const char *reason)
 {
-    const char *path = output->path, *dot = strrchr(path, '.');
-    dot = dot && dot > path && dot[-1] != '/' && !strchr(dot, '/') ? dot : strchr(path, '\0');
+    SioSlice extension = sio_path_extension(sio_text_of(path));
+    const char *dot = extension.start - (extension.length > 0);
+    dot = dot > path && dot[-1] != '/' && !strchr(dot, '/') ? dot : extension.start + extension.length;
     SioWriter name = {0};
     for (int number = 1; name.size == 0 || access(name.start, F_OK) == 0; number++) {
         name.size = 0;
         sio_write_format(&name, "%.*s.%d%s", (int)(dot - path), path, number, dot);
     }
-    if (rename(path, name.start) == 0) {
-        sio_node_warn(output->owner->node, "%s had other columns, so it is now %s, and a new one is begun",
-                      output->label, strrchr(name.start, '/') ? strrchr(name.start, '/') + 1 : name.start);
-        sio_output_follow_name(output);
-    } else {
-        sio_output_fail(output);
-    }
+    bool is_renamed = rename(path, name.start) == 0;
+    if (is_renamed)
+        sio_node_warn(node, "%s %s, so it is now %s, and a new one is begun", label, reason,
+                      strrchr(name.start, '/') ? strrchr(name.start, '/') + 1 : name.start);
     sio_writer_release(&name);
+    return is_renamed;
+}
+
+static void sio_output_follow_name(SioOutput *output);
+
+static void sio_output_set_aside(SioOutput *output)
+{
+    if (sio_file_set_aside(output->owner->node, output->path, output->label, "had other columns"))
+        sio_output_follow_name(output);
+    else
+        sio_output_fail(output);
 }
 
 static void sio_output_settle(SioOutput *output)

@@ -53,3 +53,6 @@ SIO_API void sio_output_close(SioOutput *output);
 
 /* The time of day at which a file was made, or 0 if its file system does not say. */
 SIO_API int64_t sio_file_birth(int descriptor);
+
+/* Renames out.csv to out.1.csv, or to the first such name that is free, and warns. False with `errno` set. */
+SIO_API bool sio_file_set_aside(SioNode *node, const char *path, const char *label, const char *reason);

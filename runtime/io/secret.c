@@ -3,6 +3,9 @@
 #include "runtime/core/text.h"
 #include "runtime/io/uri.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 /* A percent-encoded name is a mistake, but its value must still be hidden. */
 SIO_API bool sio_names_secret(SioSlice name)
 {
@@ -13,7 +16,8 @@ SIO_API bool sio_names_secret(SioSlice name)
         *--start = (char)(is_escape ? sio_hex_digit(next[-2]) * 16 + sio_hex_digit(next[-1]) : next[-1]);
         next -= is_escape ? 3 : 1;
         if (sio_text_among(sio_text_between(start, end),
-                           "password passphrase secret key.pem jaas.config oauthbearer.config ") >= 0)
+                           "password passphrase secret key.pem jaas.config oauthbearer.config token authorization "
+                           "cookie apikey api-key api_key ") >= 0)
             return true;
     }
     return false;
@@ -37,23 +41,36 @@ static SioSlice sio_first_spelt_out(SioSlice password, const char *from)
     return sio_text_between(start, stop);
 }
 
-/* The password that the `://`, `?` or `&` there brings in. The start is NULL if there is none. */
-static SioSlice sio_password_at(const char *mark)
+/* In `Bearer ${TOKEN}` the first word is no secret. */
+static const char *sio_skip_scheme_of_credentials(const char *value)
+{
+    const char *end = value;
+    while (sio_is_letter(*end))
+        end++;
+    size_t space = *end == ' ' ? 1 : strncmp(end, "%20", 3) == 0 ? 3 : 0;
+    return space && sio_text_among(sio_text_between(value, end), "Bearer Basic Token ApiKey ") >= 0 ? end + space : value;
+}
+
+/* The password that the `://`, `?`, `#` or `&` there brings in. The start is NULL if there is none. */
+static SioSlice sio_password_at(const char *mark, const char *options)
 {
     if (*mark == ':') {
         SioSlice user = strncmp(mark, "://", 3) == 0 ? sio_find_user(mark + 3) : (SioSlice){0};
         const char *colon = user.start ? memchr(user.start, ':', (size_t)user.length) : NULL;
         return colon ? sio_text_between(colon + 1, user.start + user.length) : (SioSlice){0};
     }
-    const char *equals = mark + 1 + strcspn(mark + 1, "=&");
-    bool is_secret = *equals == '=' && sio_names_secret(sio_text_between(mark + 1, equals));
-    return is_secret ? sio_text_between(equals + 1, strchrnul(equals, '&')) : (SioSlice){0};
+    const char *equals = mark + 1 + strcspn(mark + 1, "=&#");
+    if (*equals != '=' || !sio_names_secret(sio_text_between(mark + 1, equals)))
+        return (SioSlice){0};
+    const char *value = sio_skip_scheme_of_credentials(equals + 1);
+    return sio_slice_literal(value, (int64_t)strcspn(value, mark < options ? "&#" : "&"));
 }
 
 SIO_API SioSlice sio_next_secret(const char *text, const char *from)
 {
-    for (const char *mark = text; (mark = strpbrk(mark, ":?&")); mark++) {
-        SioSlice password = sio_password_at(mark);
+    const char *options = sio_uri_split(text).query;
+    for (const char *mark = text; (mark = strpbrk(mark, ":?&#")); mark++) {
+        SioSlice password = sio_password_at(mark, options);
         if (password.start && (password = sio_first_spelt_out(password, from)).length > 0)
             return password;
     }
@@ -64,4 +81,17 @@ SIO_API void sio_hide_secrets(char *text)
 {
     for (SioSlice secret = {.start = text}; (secret = sio_next_secret(text, secret.start + secret.length)).length > 0;)
         memset(text + (secret.start - text), '*', (size_t)secret.length);
+}
+
+SIO_API void sio_hide_variables(char *message, const char *uri)
+{
+    enum { SHORTEST_SECRET = 4, LONGEST_NAME = 200 };
+    for (const char *end; (uri = strstr(uri, "${")) && (end = strchr(uri, '}')); uri = end) {
+        char name[LONGEST_NAME];
+        snprintf(name, sizeof name, "%.*s", (int)(end - uri - 2), uri + 2);
+        const char *value = getenv(name);
+        size_t size = value ? strlen(value) : 0;
+        for (char *found = message; size >= SHORTEST_SECRET && (found = strstr(found, value)); found += size)
+            memset(found, '*', size);
+    }
 }

@@ -1,6 +1,7 @@
 #include "runtime/io/uri.h"
 
 #include "runtime/core/text.h"
+#include "runtime/io/extensions.h"
 
 #include <strings.h>
 
@@ -18,9 +19,12 @@ static bool sio_may_be_host(const char *start, const char *end)
 SIO_API SioSlice sio_find_user(const char *authority)
 {
     const char *end = authority + strcspn(authority, "/?"), *at = strchr(authority, '@');
+    const char *hash = memchr(authority, '#', (size_t)(end - authority));
+    if (hash && at > hash && memchr(hash, '=', (size_t)(at - hash)))
+        end = hash; /* Those are the options of a URL. */
     if (!at || (at > end && sio_may_be_host(authority, end)))
         return (SioSlice){0};
-    return sio_text_between(authority, memrchr(at, '@', strcspn(at, "/?")));
+    return sio_text_between(authority, memrchr(at, '@', strcspn(at, "/?#")));
 }
 
 SIO_API SioUri sio_uri_split(const char *text)
@@ -33,7 +37,9 @@ SIO_API SioUri sio_uri_split(const char *text)
     } else {
         uri.scheme.length = 0;
     }
-    uri.query = strchrnul(text, '?');
+    SioConnectorId connector = sio_connector_of_scheme(uri.scheme);
+    uri.mark = connector < SIO_CONNECTOR_COUNT && sio_connector_traits(connector)->is_url ? '#' : '?';
+    uri.query = strchrnul(text, uri.mark);
     uri.path = sio_text_between(text, uri.query);
     return uri;
 }

@@ -1,5 +1,5 @@
 /* Splits a URI, SCHEME://USER@PATH?NAME=VALUE&..., for the runtime and the compiler alike. All but the path may be
- * absent. Nothing is decoded or expanded here, and every slice points into the caller's text. */
+ * absent. A URL keeps its query as part of its path, and has its options after a `#`. Nothing is decoded or expanded here, and every slice points into the caller's text. */
 #pragma once
 
 #include "runtime/core/slice.h"
@@ -8,7 +8,8 @@ typedef struct {
     SioSlice scheme;
     SioSlice user;     /* USER or USER:PASSWORD. Its start is NULL if there is none. */
     SioSlice path;     /* For a connector, it starts with the host. */
-    const char *query; /* At its `?`, or at the end. */
+    const char *query; /* At the mark before its options, or at the end. */
+    char mark;
 } SioUri;
 
 SIO_API SioUri sio_uri_split(const char *text);

@@ -49,6 +49,7 @@ typedef enum {
     SIO_METRIC_SPOOL,
     SIO_METRIC_LAG,
     SIO_METRIC_UP,
+    SIO_METRIC_CONNECTED,
     SIO_METRIC_CHECKPOINTS,
     SIO_METRIC_CHECKPOINT_BYTES,
     SIO_METRIC_CPU,
@@ -79,6 +80,7 @@ struct SioComponent {
     short events;        /* For poll. */
     int64_t deadline;    /* On the clock of the node's `now`. */
     bool is_needed;      /* The node runs while any component is needed. */
+    bool is_abandoned;   /* After SIO_STEP_CLOSE: a thread that is stuck still uses it, so it is never freed. */
     bool resumes;        /* From a checkpoint. Known after SIO_STEP_OPEN_INPUT. */
     const char *stream;  /* Tells apart the channels of one link; or NULL. */
     /* Its identity (identity.h): a hash of its type, the traits from the compiler, and the traits added at run time. */

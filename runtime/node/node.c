@@ -67,13 +67,15 @@ SIO_API void sio_node_stop(SioNode *node, const char *message)
 
 SIO_API void sio_node_destroy(SioNode *node)
 {
-    for (SioComponent *component; (component = node->components); free(component)) {
+    for (SioComponent *component; (component = node->components);) {
         node->components = component->next;
         sio_component_close_descriptor(component);
         sio_writer_release(&component->traits);
         sio_writer_release(&component->kept_as);
         if ((SioComponent *)component->input == component)
             sio_writer_release(&component->input->awaited);
+        if (!component->is_abandoned)
+            free(component);
     }
     sio_writer_release(&node->fatal_rows);
     for (SioOpenFile *file; (file = node->files); free(file))
@@ -115,14 +117,22 @@ SIO_API void sio_component_close_descriptor(SioComponent *component)
     component->descriptor = -1;
 }
 
+SIO_API const SioComponent *sio_node_user_of_file(const SioNode *node, const struct stat *status)
+{
+    for (const SioOpenFile *file = node->files; file; file = file->next)
+        if (file->device == status->st_dev && file->inode == status->st_ino)
+            return file->user;
+    return NULL;
+}
+
 SIO_API const SioComponent *sio_component_claim_file(const SioComponent *component, int descriptor)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    for (const SioOpenFile *file = component->node->files; file; file = file->next)
-        if (file->device == status.st_dev && file->inode == status.st_ino)
-            return file->user;
+    const SioComponent *user = sio_node_user_of_file(component->node, &status);
+    if (user)
+        return user;
     SioOpenFile *file = sio_allocate_zeroed(sizeof *file);
     *file = (SioOpenFile){status.st_dev, status.st_ino, component, component->node->files};
     component->node->files = file;

@@ -66,6 +66,10 @@ SIO_API void sio_component_close_descriptor(SioComponent *component);
  * NULL. */
 SIO_API const SioComponent *sio_component_claim_file(const SioComponent *component, int descriptor);
 
+/* The component that has claimed that file, or NULL. */
+struct stat;
+SIO_API const SioComponent *sio_node_user_of_file(const SioNode *node, const struct stat *status);
+
 SIO_API void sio_input_watermark(SioInput *input, int64_t time);
 
 SIO_API void sio_input_jump(SioInput *input, int64_t from, int64_t to);

@@ -35,6 +35,7 @@ static const struct {
     [SIO_METRIC_SPOOL] = {"spool_bytes", "Bytes waiting on disk."},
     [SIO_METRIC_LAG] = {"lag_seconds", "Age of the clock, or of what is unacknowledged."},
     [SIO_METRIC_UP] = {"link_up", "Whether it is connected or done."},
+    [SIO_METRIC_CONNECTED] = {"connection_up", "Whether its server, broker or device answers."},
     [SIO_METRIC_CHECKPOINTS] = {"checkpoints_total", "Checkpoints taken."},
     [SIO_METRIC_CHECKPOINT_BYTES] = {"checkpoint_bytes", "Size of the last."},
     [SIO_METRIC_CPU] = {"cpu_seconds_total", "Processor time used."},

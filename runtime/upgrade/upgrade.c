@@ -115,7 +115,7 @@ SIO_API bool sio_upgrade_reshapes(const SioIdentity *sink)
     bool has_other_columns = sio_has_changed(sink, SIO_TRAIT_SCHEMA) || sio_has_changed(sink, SIO_TRAIT_DIALECT) ||
                              sio_reads_have_moved(sink->partner, sink);
     return sio_has_changed(sink, SIO_TRAIT_FORMAT) ||
-           (strcmp(sink->partner->traits[SIO_TRAIT_FORMAT], "csv") == 0 && has_other_columns);
+           (strncmp(sink->partner->traits[SIO_TRAIT_FORMAT], "csv", strlen("csv")) == 0 && has_other_columns);
 }
 
 static void sio_judge_sink(SioIdentity *new)

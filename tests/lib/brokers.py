@@ -58,14 +58,16 @@ class Together(unittest.TestSuite):
 
 
 class BrokerTest(LiveTest):
+    connectors = "mqtt, kafka, tcp"
+
     def built(self, program=ECHO):
-        """A node with every connector, which is built once for all tests."""
-        folder = BUILT / str(abs(hash(program)))
+        """A node with those connectors, which is built once for all tests."""
+        folder = BUILT / str(abs(hash((program, self.connectors))))
         with building:
             if not (folder / "main").exists():
                 folder.mkdir(exist_ok=True)
                 (folder / "p.sio").write_text(program)
-                (folder / "p.yaml").write_text("nodes: { main: { connectors: [mqtt, kafka, tcp] } }")
+                (folder / "p.yaml").write_text(f"nodes: {{ main: {{ connectors: [{self.connectors}] }} }}")
                 self.call(SIO, "build", folder / "p.sio", "-o", folder)
         return folder / "main"
 

@@ -1,4 +1,4 @@
-/* A node holds the connectors that its URIs name, and those that the catalog lists for it. Mentioning one is what
+/* A node holds the connectors and optional formats that its URIs name, and those that the catalog lists for it. Mentioning one is what
  * brings in its part of the runtime, and its library. */
 #include <string.h>
 
@@ -6,23 +6,45 @@
 #include "compiler/graph/uri.h"
 #include "runtime/core/text.h"
 
-typedef struct {
-    bool is_added[SIO_CONNECTOR_COUNT];
-    bool has_broker;
-} Connectors;
-
-static void add_connector(Node *node, Connectors *added, SioConnectorId connector)
+static void add_connector(Node *node, SioConnectorId connector)
 {
     Ir *ir = node->lowering->ir;
-    if (!connector_header(connector) || added->is_added[connector])
+    if (!connector_header(connector) || node->has_connector[connector])
         return;
     const SioConnectorTraits *traits = sio_connector_traits(connector);
-    if (traits->topic_separator && !added->has_broker)
+    if (traits->topic_separator && !node->has_broker)
         ir_perform(node->main, "sio_node_set_program",
                    IR_LIST(node->handle, ir_string(ir, node->lowering->program->name)));
-    added->is_added[connector] = true;
-    added->has_broker |= traits->topic_separator != 0;
+    node->has_connector[connector] = true;
+    node->has_broker |= traits->topic_separator != 0;
     ir_perform(node->main, arena_format(ir->arena, "sio_add_%s", traits->name), IR_LIST(node->handle));
+}
+
+void connectors_add_for(Node *node, const char *uri, bool is_sink)
+{
+    SioSlice path = uri_connector(uri) == SIO_CONNECTOR_file ? sio_uri_split(uri).path : (SioSlice){0};
+    add_connector(node, uri_connector(uri));
+    if (sio_path_is_compressed(path))
+        add_connector(node, SIO_CONNECTOR_gzip);
+    if (is_sink && sio_path_is_file_set(path))
+        add_connector(node, SIO_CONNECTOR_file_set);
+    node->has_format[uri_format(uri)] = true;
+}
+
+static void add_by_name(Node *node, const char *name)
+{
+    for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++)
+        if (strcmp(sio_connector_traits(connector)->name, name) == 0)
+            add_connector(node, connector);
+    if (strcmp(name, sio_connector_traits(SIO_CONNECTOR_gzip)->name) == 0)
+        add_connector(node, SIO_CONNECTOR_file_set);
+    for (SioFormat format = 0; format < SIO_FORMAT_COUNT; format++)
+        node->has_format[format] |= strcmp(sio_format_traits(format)->name, name) == 0;
+}
+
+bool connectors_has_format(const Node *node, SioFormat format)
+{
+    return !sio_format_traits(format)->is_optional || node->has_format[format];
 }
 
 /* The runtime knows their real types. */
@@ -43,21 +65,21 @@ static void add_driver(Node *node, const char *driver, bool reads)
 void connectors_declare(Node *node)
 {
     const Deployment *deployment = node->deployment;
-    Connectors added = {0};
     for (size_t vertex = 0; vertex < deployment->graph->vertices.count; vertex++) {
         const char *uri = runs_here(node, vertex) ? deployment->uri_of[vertex] : NULL;
         const char *driver = uri_driver(node->lowering->arena, uri);
-        add_connector(node, &added, uri_connector(uri));
+        if (uri)
+            connectors_add_for(node, uri, vertex_at(node, vertex)->op->kind == OPERATOR_SINK);
         if (driver)
             add_driver(node, driver, vertex_at(node, vertex)->op->kind == OPERATOR_SOURCE);
     }
     vector_each (link, deployment->links)
         if (link->from == node->index || link->to == node->index)
-            add_connector(node, &added, uri_connector(link->broker));
+            add_connector(node, uri_connector(link->broker));
     vector_each (connector, deployment->nodes.items[node->index].tools.connectors)
-        add_connector(node, &added, sio_connector_of_scheme(sio_text_of(*connector)));
+        add_by_name(node, *connector);
     bool is_device = deployment->nodes.items[node->index].fleet > 0;
-    if (is_device || added.has_broker)
+    if (is_device || node->has_broker)
         ir_perform(node->main, "sio_device_id_create", IR_LIST(node->handle, ir_bool(node->lowering->ir, is_device)));
 }
 

@@ -72,6 +72,7 @@ void tables_declare(Node *node)
         const IrExpr *place = table_get_pointer(&node->outsides, *outside);
         if (!place || !(*outside)->source)
             continue;
+        connectors_add_for(node, (*outside)->text, false);
         table_declare(node, (*outside)->source, (*outside)->text, place);
         vector_push(node->lowering->arena, &node->survey.tables, *outside);
     }

@@ -22,7 +22,7 @@ static void sio_kafka_configure(SioComponent *component)
 {
     SioBroker *broker = (SioBroker *)component;
     SioConnection *connection = &broker->connection;
-    sio_broker_configure(broker, "KAFKA");
+    sio_broker_configure(broker);
     bool follows = sio_option_switch(&connection->endpoint, "follow") != 0;
     if (component->input) {
         component->input->origin.cannot_end = follows;
@@ -78,7 +78,7 @@ static const SioConnector sio_kafka_connector = {.id = SIO_CONNECTOR_kafka,
                                                  .restore = sio_consumer_restore,
                                                  .confirm = sio_consumer_confirm};
 #else
-static const SioConnector sio_kafka_connector = {.id = SIO_CONNECTOR_kafka, SIO_BROKER_IS_MISSING};
+static const SioConnector sio_kafka_connector = {.id = SIO_CONNECTOR_kafka, SIO_LIBRARY_IS_MISSING};
 #endif
 
 SIO_API void sio_add_kafka(SioNode *node)

@@ -44,6 +44,19 @@ static void sio_mqtt_read_security(SioMqttSession *session)
         sio_node_fail(endpoint->node, SIO_STATUS_USAGE, "%s: for TLS, write mqtts://", endpoint->label);
 }
 
+static void sio_mqtt_read_will(SioMqttSession *session)
+{
+    const SioEndpoint *endpoint = &session->broker.connection.endpoint;
+    SioMqttSettings *settings = &session->settings;
+    const char *will = sio_option(endpoint, "will"), *birth = sio_option(endpoint, "birth");
+    settings->will_topic = sio_option(endpoint, "will_topic");
+    settings->will = will ? will : "offline";
+    settings->birth = birth ? birth : "online";
+    settings->retains_will = sio_option_switch(endpoint, "will_retain") != 0;
+    if (settings->will_topic ? !*settings->will_topic || !sio_mqtt_is_topic(settings->will_topic, false) : will || birth)
+        sio_option_refuse(endpoint, "will_topic", "a will needs a topic, without `+` or `#`");
+}
+
 static void sio_mqtt_read_options(SioMqttSession *session)
 {
     const SioConnection *connection = &session->broker.connection;
@@ -67,12 +80,13 @@ static void sio_mqtt_configure(SioComponent *component)
 {
     SioMqttSession *session = (SioMqttSession *)component;
     session->role = session->broker.connection.handler ? sio_mqtt_subscriber_role() : sio_mqtt_publisher_role();
-    sio_broker_configure(&session->broker, "MQTT");
+    sio_broker_configure(&session->broker);
     if (!(session->client = sio_mqtt_client_create(component->node, &session->role->listener, session)))
         return;
     sio_mqtt_read_options(session);
     sio_mqtt_split_host(session);
     sio_mqtt_read_security(session);
+    sio_mqtt_read_will(session);
     session->role->open(session);
 }
 
@@ -116,7 +130,7 @@ static const SioConnector sio_mqtt_connector = {.id = SIO_CONNECTOR_mqtt,
                                                 .recall = sio_subscriber_recall,
                                                 .confirm = sio_subscriber_confirm};
 #else
-static const SioConnector sio_mqtt_connector = {.id = SIO_CONNECTOR_mqtt, SIO_BROKER_IS_MISSING};
+static const SioConnector sio_mqtt_connector = {.id = SIO_CONNECTOR_mqtt, SIO_LIBRARY_IS_MISSING};
 #endif
 
 SIO_API void sio_add_mqtt(SioNode *node)

@@ -39,7 +39,7 @@
     X(mosquitto_property_add_int32) X(mosquitto_property_read_int16) X(mosquitto_property_read_byte) \
     X(mosquitto_property_free_all) X(mosquitto_log_callback_set) X(mosquitto_connect_v5_callback_set) \
     X(mosquitto_disconnect_callback_set) X(mosquitto_subscribe_callback_set) X(mosquitto_message_callback_set) \
-    X(mosquitto_publish_v5_callback_set)
+    X(mosquitto_publish_v5_callback_set) X(mosquitto_will_set)
 /* clang-format on */
 
 static struct {
@@ -202,6 +202,8 @@ static bool sio_mqtt_create_library(SioMqttClient *client, const SioMqttSettings
     if (!library || (settings->password && !settings->username) ||
         sio_mosquitto.mosquitto_username_pw_set(library, settings->username, settings->password))
         return false;
+    if ((client->has_will = settings->will_topic))
+        sio_mosquitto.mosquitto_will_set(library, settings->will_topic, (int)strlen(settings->will), settings->will, 1, settings->retains_will);
     sio_mosquitto.mosquitto_threaded_set(library, true);
     sio_mosquitto.mosquitto_int_option(library, MOSQ_OPT_TCP_NODELAY, 1);
     if (settings->receive_maximum)
@@ -374,7 +376,8 @@ SIO_API void sio_mqtt_client_part(SioMqttClient *client)
     struct pollfd socket = {.fd = sio_mosquitto.mosquitto_socket(client->library), .events = POLLIN};
     char unread[BUFSIZ];
     sio_mqtt_stop_heartbeat(client);
-    if (!sio_mqtt_write_directly(client, SIO_MQTT_DISCONNECT))
+    client->sent_at = sio_steady_time();
+    if (client->has_will ? shutdown(socket.fd, SHUT_WR) != 0 : !sio_mqtt_write_directly(client, SIO_MQTT_DISCONNECT))
         return;
     while (poll(&socket, 1, SIO_MQTT_PARTING_MS) > 0 && read(socket.fd, unread, sizeof unread) > 0 &&
            sio_steady_time() - client->sent_at < SIO_MQTT_PARTING_MS * SIO_MILLISECOND)

@@ -37,6 +37,8 @@ enum {
 /* Its strings are borrowed, and all but the first two may be NULL. */
 typedef struct {
     const char *host, *id, *username, *password, *ca_file, *cert_file, *key_file;
+    const char *will_topic, *will, *birth; /* The broker says the one if the client goes, and the client the other. */
+    bool retains_will;
     int port, keepalive;
     bool is_secure, is_version_5, keeps_session;
     int receive_maximum;     /* How many messages the broker may send ahead of their acknowledgements; or 0. */
@@ -74,6 +76,7 @@ typedef struct {
     char problem[SIO_QUOTE_SIZE]; /* Why the connection failed. */
     int parting_code;             /* What the broker said as it closed the connection; or 0. */
     bool is_resent;               /* The current message. */
+    bool has_will;
     int64_t answered_pings;
 
     pthread_t heartbeat;
@@ -107,7 +110,7 @@ SIO_API int64_t sio_mqtt_client_ping(SioMqttClient *client);
 /* Whether bytes wait in the socket, and the other machine has lately answered for some. */
 SIO_API bool sio_mqtt_client_is_uploading(const SioMqttClient *client);
 
-/* Disconnects, and waits a little for the broker to have read everything. */
+/* Disconnects, and waits a little for the broker to have read everything. A will is still published. */
 SIO_API void sio_mqtt_client_part(SioMqttClient *client);
 
 /* Closes the connection, writing nothing. If it `remembers`, the next one takes up the messages that are in flight. */

@@ -1,5 +1,7 @@
 #include "runtime/connectors/mqtt/mqtt_session.h"
 
+#include "runtime/core/text.h"
+
 #include <poll.h>
 
 #ifdef SIO_HAS_MOSQUITTO
@@ -158,6 +160,9 @@ static void sio_mqtt_begin(SioMqttSession *session, bool has_session)
         session->version = SIO_MQTT_TRY_NEW;
     }
     session->role->begin(session, has_session);
+    const SioMqttSettings *settings = &session->settings;
+    if (settings->will_topic && session->state == SIO_MQTT_UP && (*settings->birth || settings->retains_will))
+        sio_mqtt_client_publish(session->client, settings->will_topic, sio_text_of(settings->birth), 0, settings->retains_will, &(int){0});
 }
 
 SIO_API void sio_mqtt_on_answer(void *owner, int code, bool has_session)

@@ -13,7 +13,7 @@
 #ifdef SIO_HAS_MOSQUITTO
 
 /* The `receipt` of an entry in the write-ahead log. A message has its id, with these flags; a note is negative. */
-enum { SIO_WAS_RETAINED = SIO_MQTT_IDS + 1, SIO_WAS_RESENT = 2 * SIO_WAS_RETAINED };
+enum { SIO_WAS_RESENT = 2 * SIO_WAS_RETAINED }; /* The bits of a receipt below these two hold the id. */
 enum { SIO_NOTE_RELEASE = -1, SIO_NOTE_STANDING = -2 /* Less the SioStanding. */ };
 
 /* Mosquitto forgets to send what is beyond this, while a socket is full, until the session is taken up again. */

@@ -2,16 +2,7 @@
 #pragma once
 
 #include "runtime/core/slice.h"
-
-enum {
-    SIO_COLUMN_INT,
-    SIO_COLUMN_FLOAT,
-    SIO_COLUMN_BOOL,
-    SIO_COLUMN_TIME,
-    SIO_COLUMN_STRING,
-    SIO_COLUMN_BYTES,
-    SIO_COLUMN_JSON,
-};
+#include "runtime/io/row.h"
 
 enum { SIO_BATCH_ROWS = 256 };
 

@@ -281,7 +281,7 @@ SIO_API void sio_layout_configure(SioLayout *layout, SioSource *source)
     const SioEndpoint *endpoint = &source->endpoint;
     SioDialect *dialect = &layout->dialect;
     dialect->delimiter = sio_option_delimiter(endpoint);
-    dialect->point = sio_option_decimal(endpoint);
+    dialect->point = (char)(sio_connector_traits(endpoint->scheme)->is_database ? '.' : sio_option_decimal(endpoint));
     dialect->thousands = sio_option(endpoint, "thousands");
     int mark = dialect->thousands ? sio_text_among(sio_text_of(dialect->thousands), ", . ") : -1;
     if (mark >= 0 && dialect->point == *dialect->thousands)

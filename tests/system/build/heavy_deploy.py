@@ -123,7 +123,7 @@ class ComposeTest(SandboxTest):
         answer = self.deploy_steps("compose", "--catalog=steps.yaml", "--catalog", self.write(
             "mqtt.yaml", 'link_defaults: { transport: "mqtt://${BROKER}/steps" }'))
         self.environment["BROKER"] = "10.1.2.3"
-        self.assertTrue((self.folder / "out/phone.image/root/usr/lib/sio/libmosquitto.so.1").exists())
+        self.assertTrue((self.folder / "out/phone.bundle/phone.lib/libmosquitto.so.1").exists())
         self.compose("up", "--detach")
         self.assertEqual(self.output_of("steps-steps-phone-1"), answer)
 

@@ -54,7 +54,8 @@ class SmallExamplesTest(ExampleTest):
     def test_each_example_is_listed_and_tested(self):
         folders = {path.name for path in EXAMPLES.iterdir() if path.is_dir()}
         self.assertEqual(set(re.findall(r"^\| \[(\w+)\]", (EXAMPLES / "README.md").read_text(), re.M)), folders)
-        self.assertEqual(set(re.findall(r'follow\("(\w+)"\)', Path(__file__).read_text())), folders)
+        tests = Path(__file__).read_text() + (ROOT / "tests/system/build/slow_target.py").read_text()
+        self.assertEqual(set(re.findall(r'follow\("(\w+)"\)', tests)), folders)
 
     def test_driver(self):
         self.follow("driver")

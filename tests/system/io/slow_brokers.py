@@ -28,7 +28,7 @@ class OldLibraryTest(BrokerTest):
         self.call("cc", "-std=c11", "-D_GNU_SOURCE", "-DSIO_LOADS_LIBRARIES", "-Wall", "-Wextra", "-Werror", "-Iold",
                   f"-I{ROOT}", "-c", *sources)
         for name in ("mqtt.o", "kafka.o"):
-            self.assertIn(b"sio_broker_refuse", (self.folder / name).read_bytes())
+            self.assertIn(b"sio_connection_refuse", (self.folder / name).read_bytes())
 
 
 class EitherBrokerTest(BrokerTest):

@@ -1,0 +1,204 @@
+#include "runtime/format/cell_writer.h"
+
+#include "runtime/core/calendar.h"
+#include "runtime/core/json_text.h"
+#include "runtime/core/text.h"
+
+/* Typed rows */
+
+static SioWriter *sio_typed_begin(SioCellWriter *cells, bool is_present)
+{
+    cells->count++;
+    sio_put_count(cells->writer, is_present);
+    cells->start = cells->writer->size;
+    return cells->writer;
+}
+
+/* The text is there already, and its length has to go before it. */
+static SIO_NOINLINE void sio_typed_end_json(SioCellWriter *cells)
+{
+    SioWriter *writer = cells->writer;
+    size_t quote = cells->typed->items[cells->count - 1].kind == SIO_COLUMN_STRING;
+    size_t size = writer->size - cells->start - 2 * quote, end = writer->size;
+    char length[SIO_VARINT_SIZE];
+    sio_put_count(writer, (int64_t)size);
+    size_t width = writer->size - end;
+    memcpy(length, writer->start + end, width);
+    memmove(writer->start + cells->start + width, writer->start + cells->start + quote, size);
+    memcpy(writer->start + cells->start, length, width);
+    writer->size = cells->start + width + size;
+}
+
+/* CSV */
+
+static SioWriter *sio_cell_begin(SioCellWriter *cells)
+{
+    SioWriter *writer = cells->writer;
+    if (cells->count++ > 0)
+        sio_write_byte(writer, cells->delimiter);
+    cells->start = writer->size;
+    return writer;
+}
+
+/* Quotes the cell just written, in place, if it needs that. */
+static SIO_NOINLINE void sio_cell_end(SioCellWriter *cells)
+{
+    SioWriter *writer = cells->writer;
+    size_t quotes = 0;
+    bool is_plain = true;
+    for (size_t index = cells->start; index < writer->size; index++) {
+        char byte = writer->start[index];
+        quotes += byte == '"';
+        is_plain &= byte != cells->delimiter && byte != '\n' && byte != '\r';
+    }
+    if (is_plain && quotes == 0)
+        return;
+    char *from = sio_writer_reserve(writer, quotes + 2), *to = from + quotes + 2;
+    sio_writer_commit(writer, to);
+    *--to = '"';
+    while (from > writer->start + cells->start)
+        if ((*--to = *--from) == '"')
+            *--to = '"';
+    *--to = '"';
+}
+
+/* Whether what follows a sign or an @ calls a function, names a cell or a program, or is a sum. A number, a telephone
+ * number, a name or a dash is none of those. */
+static bool sio_is_formula(const char *next, const char *end)
+{
+    const char *first = next;
+    bool has_letter = false;
+    for (; next < end && *next; next++) {
+        if (strchr("|!=&*^$", *next) || (*next == '(' && (has_letter || next == first)) ||
+            (*next == '+' && next > first) ||
+            (first[-1] != '@' && sio_is_digit(*next) && next > first && sio_is_letter(next[-1]) && next - first <= 3))
+            return true;
+        has_letter = sio_is_letter(*next) || (has_letter && (sio_is_digit(*next) || *next == '.' || *next == '_'));
+    }
+    return false;
+}
+
+/* After an apostrophe, a spreadsheet takes the cell for text. */
+static void sio_cell_guard(SioCellWriter *cells)
+{
+    SioWriter *writer = cells->writer;
+    char *end = sio_writer_reserve(writer, 1), *cell = writer->start + cells->start, *first = cell;
+    bool guards_all = cells->guards_formulas > 0;
+    while (first < end && (*first == ' ' || *first == '\n' || (!guards_all && sio_is_space(*first))))
+        first++;
+    if (first == end || !*first || !strchr("=+-@\t\r", *first))
+        return;
+    if (!guards_all && (*first == '=' ? first + 1 == end : !sio_is_formula(first + 1, end)))
+        return;
+    memmove(cell + 1, cell, (size_t)(end - cell));
+    *cell = '\'';
+    writer->size++;
+}
+
+/* Either */
+
+SIO_API void sio_cell_empty(SioCellWriter *cells)
+{
+    if (cells->typed)
+        sio_typed_begin(cells, false);
+    else
+        sio_cell_begin(cells);
+}
+
+SIO_API void sio_cell_int(SioCellWriter *cells, int64_t value)
+{
+    if (cells->typed) {
+        sio_put_int(sio_typed_begin(cells, true), value);
+        return;
+    }
+    sio_write_int(sio_cell_begin(cells), value);
+    sio_cell_end(cells);
+}
+
+SIO_API void sio_cell_float(SioCellWriter *cells, double value)
+{
+    if (cells->typed) {
+        sio_put_float(sio_typed_begin(cells, true), value);
+        return;
+    }
+    SioWriter *writer = sio_cell_begin(cells);
+    sio_write_float(writer, value);
+    if (cells->point != '.')
+        for (size_t index = cells->start; index < writer->size; index++)
+            if (writer->start[index] == '.')
+                writer->start[index] = cells->point;
+    sio_cell_end(cells);
+}
+
+SIO_API void sio_cell_bool(SioCellWriter *cells, bool value)
+{
+    if (cells->typed) {
+        sio_cell_int(cells, value);
+        return;
+    }
+    sio_write_bool(sio_cell_begin(cells), value);
+    sio_cell_end(cells);
+}
+
+SIO_API void sio_cell_time(SioCellWriter *cells, int64_t time)
+{
+    if (cells->typed) {
+        sio_cell_int(cells, time);
+        return;
+    }
+    SioWriter *writer = sio_cell_begin(cells);
+    sio_writer_commit(writer, sio_print_time(sio_writer_reserve(writer, SIO_TIME_SIZE), time));
+    sio_cell_end(cells);
+}
+
+SIO_API SIO_NOINLINE void sio_cell_string(SioCellWriter *cells, SioSlice text)
+{
+    if (cells->typed) {
+        sio_put_text(sio_typed_begin(cells, true), text);
+        return;
+    }
+    sio_write_text(sio_cell_begin(cells), text);
+    if (cells->guards_formulas && text.length > 0 && (unsigned char)*text.start <= '@' && !sio_is_digit(*text.start))
+        sio_cell_guard(cells);
+    sio_cell_end(cells);
+}
+
+SIO_API void sio_cell_bytes(SioCellWriter *cells, SioSlice bytes)
+{
+    if (cells->typed) {
+        sio_cell_string(cells, bytes);
+        return;
+    }
+    sio_write_bytes(sio_cell_begin(cells), bytes);
+    sio_cell_end_json(cells);
+}
+
+SIO_API SioWriter *sio_cell_begin_json(SioCellWriter *cells)
+{
+    return cells->typed ? sio_typed_begin(cells, true) : sio_cell_begin(cells);
+}
+
+SIO_API void sio_cell_end_json(SioCellWriter *cells)
+{
+    if (cells->typed) {
+        sio_typed_end_json(cells);
+        return;
+    }
+    SioWriter *writer = cells->writer;
+    char *cell = writer->start + cells->start;
+    size_t size = writer->size - cells->start;
+    if (size >= 2 && *cell == '"' && !memchr(cell, '\\', size)) {
+        memmove(cell, cell + 1, size - 2);
+        writer->size -= 2;
+        if (cells->guards_formulas)
+            sio_cell_guard(cells);
+    }
+    sio_cell_end(cells);
+}
+
+SIO_API void sio_cells_end_row(SioCellWriter *cells)
+{
+    if (cells->count == 1 && !cells->typed && cells->writer->size == cells->start)
+        sio_write_literal(cells->writer, "\"\"", 2); /* Or it would be a blank row, which readers pass over. */
+    cells->count = 0;
+}
