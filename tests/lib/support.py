@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent.parent
 SIO = str(Path(os.environ.get("SIO", ROOT / "build/sio")).resolve())
 SHARED = ROOT.parent / "shared"
-TIME_LIMIT_S = 300
+TIME_LIMIT_S = int(os.environ.get("TIME_LIMIT_S", 300))
 
 os.environ.setdefault("SIO_VERIFY", "1")  # For every compiler that a test starts, however it does so.
 

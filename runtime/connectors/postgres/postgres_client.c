@@ -159,12 +159,15 @@ SIO_API void sio_postgres_release(SioBlocking *client)
 
 /* Requests */
 
-/* By the class of the server's code. Two sessions that create one table at once get 42P07 or 42710. */
+/* By the class of the server's code. Two sessions that create one table at once get 42P07 or 42710, and 25 is for
+ * writing where only reading is allowed. */
 static SioOutcome sio_postgres_outcome_of(const char *code)
 {
     SioSlice class = sio_slice_literal(code, 2);
     if (sio_text_among(class, "22 23 44 54 P0 ") >= 0)
         return SIO_CALL_BAD_ROWS;
+    if (sio_text_among(class, "25 ") >= 0)
+        return SIO_CALL_REFUSED;
     if (sio_text_among(class, "08 40 57 ") >= 0 || sio_text_among(sio_text_of(code), "42P07 42710 ") >= 0)
         return SIO_CALL_DOWN;
     return sio_text_among(class, "0A 28 3D 3F 42 ") >= 0 ? SIO_CALL_MISFIT : SIO_CALL_BUSY;

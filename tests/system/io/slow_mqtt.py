@@ -569,3 +569,35 @@ class SinkTest(MosquittoTest):
                              "sinks: { main: { node: far } }\n"
                              f"links: [ {{ from: near, to: far, transport: 'mqtt://{self.host}/x' }} ]")
         self.assertEqual(self.sio("run", "p.sio").stdout, text(sent))
+
+
+class PresenceTest(MosquittoTest):
+    def test_a_program_sees_which_messages_were_retained(self):
+        program = 'main = streamSink (streamMqtt "rows" :: Stream { topic :: String, retained :: Bool, value :: Int })'
+        self.write("p.sio", program)
+        self.start_broker()
+        self.publish("t", "1", "-r")
+        flags = f"--in=mqtt://{self.host}/t?client_id=", "--out=compiled.jsonl", "--out=interpreted.jsonl"
+        self.launch(flags[0] + "a", flags[1], program=program)
+        self.interpret(flags[0] + "b", flags[2], program=program)
+        self.subscribed(2)
+        self.publish("t", "2", "-r")
+        for name in ("compiled.jsonl", "interpreted.jsonl"):
+            self.expect(['{"topic":"t","retained":true,"value":1}', '{"topic":"t","retained":false,"value":2}'], name)
+
+    def test_the_will_follows_a_crash_or_a_stop_and_a_birth_each_connection(self):
+        def status():
+            return self.client("mosquitto_sub", "-t", "status", "-C", 1, "-W", 1, status=None).strip()
+        self.start_broker()
+        for flag, end in ((f"--in=mqtt://{self.host}/t", self.crash), (f"--out=mqtt://{self.host}/u", self.stop)):
+            node = self.launch(f"{flag}?will_topic=status&will=gone")
+            self.eventually(lambda: status() == "online")
+            end(node)
+            self.eventually(lambda: status() == "gone")
+
+    def test_a_topic_takes_fields_whatever_the_format(self):
+        self.start_broker()
+        self.write("p.sio", ECHO)
+        self.sio("run", "p.sio", "--backend", "interp", "--out", f"mqtt://{self.host}/to/{{id}}?format=csv&retain=true",
+                 stdin=text([row(1, "x")]))
+        self.assertEqual(self.client("mosquitto_sub", "-t", "to/#", "-v", "-C", 1), "to/x x,1\n")
