@@ -52,7 +52,7 @@ static void put_address(SioWriter *line, const char *uri)
 {
     while (strncmp(uri, "./", 2) == 0)
         uri += 2;
-    SioSlice address = sio_text_between(uri, sio_uri_split(uri).query);
+    SioSlice address = sio_text_between(uri, sio_uri_end_of_label(sio_uri_split(uri)));
     if (!sio_text_equal(address, sio_text_of("-")) && !strchr(uri, '@'))
         sio_put_trait(line, SIO_TRAIT_ADDRESS, address);
 }

@@ -44,6 +44,6 @@ void secrets_report(Context *context, Severity severity)
             context, secret->span, "the password for %s is spelt out, and cannot be built into a node", secret->owner);
         report_hint(
             context, diagnostic,
-            "write a variable such as ${PASSWORD} in its place, within quotes, and set that where the node runs");
+            "write a variable such as ${PASSWORD} in place of each password, token or API key, within quotes, and set that where the node runs");
     }
 }

@@ -47,7 +47,8 @@ SIO_API int64_t sio_source_time(const SioSource *source)
 
 SIO_API SioSlice sio_source_topic(SioInstance *instance, const SioSource *source)
 {
-    SioSlice topic = source->topic.start ? source->topic : sio_text_of(source->endpoint.path);
+    const SioEndpoint *endpoint = &source->endpoint;
+    SioSlice topic = source->topic.start ? source->topic : sio_text_of(sio_connector_traits(endpoint->scheme)->is_url ? endpoint->label : endpoint->path);
     return sio_slice_from_bytes(instance, topic.start, sio_utf8_is_valid(topic) ? (size_t)topic.length : 0);
 }
 

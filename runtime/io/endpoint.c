@@ -55,6 +55,14 @@ static void sio_refuse_option(const SioEndpoint *endpoint, SioSlice name)
     sio_writer_release(&known);
 }
 
+/* SQL with a space in it has not been encoded, so the `%20` of LIKE '%2024%' is no escape. */
+static SioEscapes sio_escapes_of(const SioOption *option, SioSlice value)
+{
+    if (option && option->type == SIO_OPTION_SQL && value.length > 0 && memchr(value.start, ' ', (size_t)value.length))
+        return SIO_ESCAPES_NONE;
+    return option && option->type == SIO_OPTION_TIME_FORMAT ? SIO_ESCAPES_BESIDE_TIME_FORMAT : SIO_ESCAPES_ALL;
+}
+
 static void sio_parse_query(SioEndpoint *endpoint, const char *query)
 {
     for (SioUriOption given; sio_uri_next_option(&query, &given);) {
@@ -64,8 +72,7 @@ static void sio_parse_query(SioEndpoint *endpoint, const char *query)
             sio_refuse_option(endpoint, given.name);
         sio_expand(endpoint->node, &endpoint->strings, given.name);
         sio_decode_piece(endpoint->node, &endpoint->strings, given.value.start ? given.value : sio_text_of("true"),
-                         option && option->type == SIO_OPTION_TIME_FORMAT ? SIO_ESCAPES_BESIDE_TIME_FORMAT
-                                                                          : SIO_ESCAPES_ALL);
+sio_escapes_of(option, given.value));
     }
 }
 
@@ -113,7 +120,7 @@ static void sio_take_address(SioEndpoint *endpoint, const SioComponent *componen
                       : endpoint->use == SIO_USE_SOURCE ? "standard input"
                       : endpoint->use == SIO_USE_SINK   ? "standard output"
                                                         : "-";
-    *strchrnul(endpoint->shown.start, '?') = '\0'; /* A URL's query may hold a key. */
+    *(char *)sio_uri_end_of_label(sio_uri_split(endpoint->shown.start)) = '\0';
     sio_write_text(&endpoint->strings, uri.path);
     sio_write_byte(&endpoint->strings, '\0');
 }

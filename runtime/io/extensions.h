@@ -55,6 +55,7 @@ typedef enum {
     SIO_OPTION_LIST,        /* Of words between commas. */
     SIO_OPTION_REPEATED,    /* It may be given more than once. */
     SIO_OPTION_TIME_FORMAT, /* Its own `%` codes need no escape. */
+    SIO_OPTION_SQL,
     SIO_OPTION_READ_FILE,
     SIO_OPTION_WRITTEN_FILE,
     SIO_OPTION_SECRET_FILE,

@@ -14,6 +14,8 @@
 
 #define SIO_RENAME_CHECK_INTERVAL SIO_SECOND
 
+static const char sio_sqlite_mark[] = "SQLite format 3";
+
 SIO_API int64_t sio_file_birth(int descriptor)
 {
 #ifdef STATX_BTIME
@@ -34,6 +36,18 @@ static void sio_output_fail(const SioOutput *output)
 static int64_t sio_output_size(const SioOutput *output)
 {
     return output->is_regular && output->descriptor >= 0 ? lseek(output->descriptor, 0, SEEK_END) : 0;
+}
+
+/* How many of these bytes the file has at that offset, before the first that differs. */
+static size_t sio_output_match(const SioOutput *output, int64_t offset, const char *bytes, size_t size)
+{
+    char found[BUFSIZ];
+    size_t same = 0;
+    for (ssize_t count; (count = pread(output->descriptor, found, sizeof found, offset + (int64_t)same)) > 0;)
+        for (ssize_t index = 0; index < count; index++, same++)
+            if (same == size || found[index] != bytes[same])
+                return same;
+    return same;
 }
 
 /* Opening */
@@ -66,6 +80,8 @@ SIO_API void sio_output_open(SioOutput *output, SioComponent *owner, const char 
     if (other)
         sio_node_fail(owner->node, SIO_STATUS_USAGE, "cannot write to %s: it is also %s `%s`", label,
                       other->input ? "used by the input" : "the output", other->name);
+    if (path && sio_output_match(output, 0, sio_sqlite_mark, sizeof sio_sqlite_mark) == sizeof sio_sqlite_mark)
+        sio_node_fail(owner->node, SIO_STATUS_USAGE, "%s is an SQLite database; to add to it, write sqlite://%s?table=NAME", label, label);
 }
 
 /* Writing */
@@ -84,18 +100,6 @@ static void sio_output_write(SioOutput *output, const char *bytes, size_t size)
             return;
         }
     }
-}
-
-/* How many of these bytes the file has at that offset, before the first that differs. */
-static size_t sio_output_match(const SioOutput *output, int64_t offset, const char *bytes, size_t size)
-{
-    char found[BUFSIZ];
-    size_t same = 0;
-    for (ssize_t count; (count = pread(output->descriptor, found, sizeof found, offset + (int64_t)same)) > 0;)
-        for (ssize_t index = 0; index < count; index++, same++)
-            if (same == size || found[index] != bytes[same])
-                return same;
-    return same;
 }
 
 /* An empty file gets the header, and one whose last row was cut short a line end. */

@@ -44,6 +44,11 @@ SIO_API SioUri sio_uri_split(const char *text)
     return uri;
 }
 
+SIO_API const char *sio_uri_end_of_label(SioUri uri)
+{
+    return uri.mark == '#' ? uri.path.start + strcspn(uri.path.start, "/?#") : uri.query;
+}
+
 SIO_API bool sio_uri_is_standard(SioUri uri)
 {
     return uri.scheme.length == 0 && sio_text_equal(uri.path, sio_text_of("-"));

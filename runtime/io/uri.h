@@ -17,6 +17,9 @@ SIO_API SioUri sio_uri_split(const char *text);
 /* Given what follows `://`: the USER or USER:PASSWORD before its `@`. The start is NULL if there is none. */
 SIO_API SioSlice sio_find_user(const char *authority);
 
+/* Where the part that messages may show ends. The path and the query of a URL often hold a key. */
+SIO_API const char *sio_uri_end_of_label(SioUri uri);
+
 /* Whether it is `-`, with any options. */
 SIO_API bool sio_uri_is_standard(SioUri uri);
 

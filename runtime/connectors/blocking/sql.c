@@ -200,6 +200,15 @@ SIO_API SioOutcome sio_sql_match(SioSql *sql, const SioSqlColumn *columns, size_
     return outcome;
 }
 
+SIO_API SioOutcome sio_sql_explain(SioSql *sql, SioOutcome outcome)
+{
+    SioWorker *worker = &sql->client.worker;
+    if (outcome != SIO_CALL_MISFIT || !strstr(worker->reason, "ON CONFLICT"))
+        return outcome;
+    return sio_call_fail(worker, outcome, "the table `%s` has no unique index for key=; add one by %s", sql->table,
+                         sio_sql_statement(sql, "CREATE UNIQUE INDEX a_name ON @t (@k)", NULL));
+}
+
 /* Queries */
 
 SIO_API const char *sio_sql_begin_query(SioSql *sql)

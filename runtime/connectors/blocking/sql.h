@@ -48,6 +48,9 @@ SIO_API const char *sio_sql_statement(SioSql *sql, const char *template, const c
 /* Finds each field's column. Unless they all fit, the outcome's reason names each that does not. */
 SIO_API SioOutcome sio_sql_match(SioSql *sql, const SioSqlColumn *columns, size_t count, const char *const *types);
 
+/* Puts a failure to set up the table in sio's terms, where it can. Returns the outcome. */
+SIO_API SioOutcome sio_sql_explain(SioSql *sql, SioOutcome outcome);
+
 /* For a source: gives its query. Then write the names of the columns and each row to `cells`, ending each of those with
  * sio_sql_end_row, and finish with sio_sql_end_query. */
 SIO_API const char *sio_sql_begin_query(SioSql *sql);

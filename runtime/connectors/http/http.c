@@ -46,7 +46,7 @@ static SioOutcome sio_http_fetch(SioWorker *worker)
         return outcome == SIO_CALL_BAD_ROWS ? SIO_CALL_REFUSED : outcome;
     SioSlice body = sio_writer_text(&http->response);
     body.length = http->is_too_long ? SIO_QUOTE_SIZE : body.length;
-    sio_poller_add(&http->client.poller, sio_text_of(worker->connection.endpoint.label), body);
+    sio_poller_add(&http->client.poller, (SioSlice){0}, body);
     return http->is_too_long
                ? sio_call_fail(worker, SIO_CALL_BAD_ROWS, "the response is too long; max_row= gives the limit in bytes")
                : SIO_CALL_DONE;

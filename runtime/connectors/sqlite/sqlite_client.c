@@ -231,7 +231,7 @@ static SioOutcome sio_sqlite_deliver(SioWorker *worker)
         sio_sqlite.sqlite3_file_control(sqlite->database, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
     if (has_moved)
         sio_sqlite_close(sqlite);
-    SioOutcome outcome = sqlite->database ? SIO_CALL_DONE : sio_sqlite_set_up(sqlite);
+    SioOutcome outcome = sqlite->database ? SIO_CALL_DONE : sio_sql_explain(&sqlite->sql, sio_sqlite_set_up(sqlite));
     outcome = outcome || sink->count == 0 ? outcome : sio_sqlite_store(sqlite);
     if (outcome) {
         sink->done = 0;

@@ -41,7 +41,7 @@ class DatabaseCases:
 
     def test_a_key_needs_an_index(self):
         self.store([row(1)])
-        self.assertIn("ON CONFLICT", self.store([row(2)], "table=t&key=id", status=1).stderr)
+        self.assertIn("CREATE UNIQUE INDEX", self.store([row(2)], "table=t&key=id", status=1).stderr)
 
     def test_a_table_that_does_not_fit_is_refused_by_column(self):
         self.ask("CREATE TABLE t (id INTEGER, owner TEXT NOT NULL, note TEXT)")
@@ -67,6 +67,11 @@ class DatabaseCases:
         for backend in ("interp", "cc"):
             done = self.sio("run", "p.sio", "--backend", backend, stdin=text([row(2), row(3), row(9, "b")]))
             self.assertEqual(done.stdout, text([row(3)]))
+
+    def test_a_percent_sign_in_typed_sql_is_no_escape(self):
+        self.store([row(1, "in 2024"), row(2, "a 24")])
+        for query in ("SELECT * FROM t WHERE id LIKE '%2024%'", "SELECT%20*%20FROM%20t%20WHERE%20id%20LIKE'%252024'"):
+            self.assertEqual(self.node(f"--in={self.uri}?query={query}").stdout, text([row(1, "in 2024")]))
 
     def test_a_query_cannot_write(self):
         self.store([row(1)])
@@ -115,6 +120,11 @@ class SqliteTest(DatabaseCases, ServerTest):
             path.unlink()
         self.finish(node, stdin=text([row(2)]))
         self.assertEqual(self.ask("SELECT n FROM t"), ["2"])
+
+    def test_a_database_is_not_replaced_for_want_of_its_scheme(self):
+        self.store([row(1)])
+        self.assertIn("sqlite://plant.db?table=", self.node("--out=plant.db", stdin=text([row(2)]), status=2).stderr)
+        self.assertEqual(self.count(), 1)
 
     def test_a_relative_path_is_beside_its_catalog(self):
         self.write("job/p.sio", EVERY_KIND)

@@ -53,7 +53,7 @@ class SinkTest(ServerTest):
         errors = self.post(server, rows(range(20)), "batch=100&headers.X-Key=${KEY}", status=4).stderr
         self.assertEqual("".join(server.bodies()), text(row(n) for n in range(20) if n != 7))
         self.assertIn(f"the server answered 400: no\\n******; skipped the row `{row(7)}`", errors)
-        self.assertNotIn("theirs", errors)
+        self.assertNotRegex(errors, "/in|theirs")
 
     def test_wrong_credentials_stop_a_batch_and_hold_the_rows_of_a_live_node(self):
         server = self.serve(WebServer(lambda request: 401))
@@ -123,6 +123,10 @@ class SourceTest(ServerTest):
                                       else (302, {"Location": "/new"}, b"")))
         self.assertEqual(self.node(f"--in={server.uri}/old.csv?x=1").stdout, text(rows([1, 2])))
         self.assertIn("redirect", self.node(f"--in={server.uri}/old.csv#headers.X-Key=1", status=1).stderr)
+
+    def test_an_option_in_the_query_draws_a_warning(self):
+        self.write("p.sio", ECHO)
+        self.assertIn("`every` is in the query", self.sio("check", "p.sio", "--in=http://127.0.0.1:1/?every=1s").stderr)
 
     def test_a_response_past_the_limit_is_refused_however_well_it_is_compressed(self):
         bomb = gzip.compress(b" " * (100 << 20), 1)

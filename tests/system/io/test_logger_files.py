@@ -126,7 +126,7 @@ class LoggerFilesTest(SioTest):
         self.check_json("relays", '{"relay":true}\0\n{"relay":false}\0', [[True], [False]])
 
     def test_a_compressed_file_is_named(self):
-        self.check("air", gzip.compress(b"temp,hum\n1,2\n"), [], status=1, says="compressed", name="in.csv.gz")
+        self.check("air", gzip.compress(b"temp,hum\n1,2\n"), [], status=1, says="compressed")
 
     def test_an_encoding_is_never_guessed(self):
         text = b"door,state\nb\xffd,x\n" + b"a,x\n" * 40000 + "café,x\n".encode()

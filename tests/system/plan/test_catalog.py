@@ -57,7 +57,7 @@ MISTAKES = [
     ('link_defaults: { transport: "mqtt://h?qoss=1" }', "1:39", "did you mean `qos`?"),
     ('link_defaults: { transport: "kafka://h?format=csv" }', "1:40", "unknown option `format` for a link"),
     ('sinks: { main: { uri: "kafak://h/t?acks=1" } }', "1:24", "did you mean `kafka://`?"),
-    ('sources: { in: { uri: "https://h/a.csv" } }', "1:24", "choose from `file://`, `tcp://`, `mqtt://`"),
+    ('sources: { in: { uri: "gopher://h/a.csv" } }', "1:24", "choose from `file://`, `tcp://`, `mqtt://`"),
     ('sources: { in: { uri: "a.csv?heder=false" } }', "1:30", "did you mean `header`?"),
     ('sources: { in: { uri: "${PLACE}?folow" } }', "1:33", "did you mean `follow`?"),
     ('sources: { in: { uri: "mqtt://${HOST}/t?linger.ms=1" } }', "1:41", "the choices are: format"),
