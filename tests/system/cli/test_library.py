@@ -16,7 +16,8 @@ class LibraryTest(unittest.TestCase):
         self.assertEqual(sum(len(documented.findall(path.read_text())) for path in paths), len(SIGNATURES))
 
     def test_the_reference_has_exactly_the_public_signatures(self):
-        listed = re.findall(r"^\| `([\w.]+) :: (.*?)` \|", (ROOT / "docs/library.md").read_text(), re.M)
+        pages = "".join(path.read_text() for path in [ROOT / "docs/library.md", *(ROOT / "docs/library").glob("*.md")])
+        listed = re.findall(r"^\| `([\w.]+) :: (.*?)` \|", pages, re.M)
         self.assertEqual(dict(listed), SIGNATURES)
 
     def test_each_public_name_is_used_by_a_test_program(self):
