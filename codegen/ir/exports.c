@@ -71,7 +71,8 @@ static const Export exports[] = {
                      encoder)                                                                                          \
     {#add, header, "void", "SioSource *, SioOnRow *, bool, SioCsv *"},                                                 \
         SIO_DECODER(DECODES, (decoder_header, decoder), Cursor) SIO_ENCODER(ENCODES, (encoder_header, encoder))
-#define ROW_FORMAT(id, name, extensions, traits, header, reader, writer) {#reader, header, "void", "SioSource *, SioCsv *"}, {#writer, header, "const SioRowFormat *", "void"},
+#define ROW_FORMAT(id, name, extensions, traits, header, reader, writer)                                               \
+    {#reader, header, "void", "SioSource *, SioCsv *"}, {#writer, header, "const SioRowFormat *", "void"},
 #define TEXT_FORMAT(id, name, extensions, header, add, ...) {#add, header, "void", "SioSource *, SioOnText *"},
 #include "runtime/io/formats.def"
 };

@@ -108,8 +108,8 @@ static void add_layout_flags(Arena *arena, Command *flags, const Target *target)
                                  target->largest_page));
 }
 
-/* Debian's cross compiler has a C library of its own, which -B puts after that of the libraries beside it. ARMv7 without
- * an FPU has the libraries of ARMv6. */
+/* Debian's cross compiler has a C library of its own, which -B puts after that of the libraries beside it. ARMv7
+ * without an FPU has the libraries of ARMv6. */
 static void choose_cross_tools(Arena *arena, Recipe *recipe, const CrossTools *tools)
 {
     const char *usual = arena_format(arena, "%s-gcc", tools->triple), *added = sysroot_compiler(arena, tools);
@@ -176,7 +176,8 @@ static void require_compiler(Context *context, const DeployedNode *node, const R
         report_error(context, (Span){0}, "cannot find the C compiler `%s` for the node `%s`%s%s", name, node->name,
                      recipe->target ? ", which is " : "", recipe->target ? recipe->target->name : "");
     if (recipe->to_add)
-        report_hint(context, error, "get it with `sio target add %s` or `apt install %s`, or name another in the node's `compiler`",
+        report_hint(context, error,
+                    "get it with `sio target add %s` or `apt install %s`, or name another in the node's `compiler`",
                     recipe->to_add, recipe->packages);
     else if (recipe->packages)
         report_hint(context, error, "install it with `apt install %s`, or name another in %s", recipe->packages,

@@ -10,9 +10,9 @@ typedef struct {
     const Target *target; /* NULL for this machine, when no target is named. */
     Command compiler;
     Command flags, link_flags;
-    Command emulator;         /* Empty unless it is foreign, and about to be run. */
-    const char *packages;     /* That hold the compiler, if sio chose it. */
-    const char *to_add;       /* The target for `sio target add`, if sio chose a cross compiler and its libraries. */
+    Command emulator;     /* Empty unless it is foreign, and about to be run. */
+    const char *packages; /* That hold the compiler, if sio chose it. */
+    const char *to_add;   /* The target for `sio target add`, if sio chose a cross compiler and its libraries. */
     const char *sysroot;
     bool is_static;
 } Recipe;

@@ -144,7 +144,8 @@ static void add_hint(Arena *arena, Task *task, const char *hint)
 static void add_needs(Arena *arena, Task *task, const CUnit *unit)
 {
     if (task->recipe->to_add && unit->runtime.libraries.count)
-        task->hint = arena_format(arena, "if a header or library is missing, fetch it with `sio target add %s`", task->recipe->to_add);
+        task->hint = arena_format(arena, "if a header or library is missing, fetch it with `sio target add %s`",
+                                  task->recipe->to_add);
     else
         vector_each (library, unit->runtime.libraries)
             add_hint(arena, task, arena_format(arena, "`%s` is in the package %s", library->flags, library->package));
@@ -240,7 +241,8 @@ bool toolchain_build(Program *program, const Deployment *deployment, const Build
         Symbol name = deployment->nodes.items[node].name;
         bundle_remove(build.arena, folder, name);
         if (options->bundles_all || (build.recipes[node].is_static && !build.jit))
-            bundle_write(build.context, &build.recipes[node], &deployment->foreign, folder, name, options->bundles_all ? SEVERITY_ERROR : SEVERITY_WARNING);
+            bundle_write(build.context, &build.recipes[node], &deployment->foreign, folder, name,
+                         options->bundles_all ? SEVERITY_ERROR : SEVERITY_WARNING);
     }
     return !build.context->error_count;
 }

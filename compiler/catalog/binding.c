@@ -358,8 +358,10 @@ static void check_format(const Binder *binder, const Operator *source, const cha
 static bool is_for_other_connector(const Estimate *estimate, const char *given, const Operator *op, const Entry *option)
 {
     SioConnectorId connector = uri_connector(given);
-    return estimate->uri && connector < SIO_CONNECTOR_COUNT && connector != uri_connector(estimate->uri->text) && !strstr(given, "${") &&
-           !sio_find_option(connector, op->kind == OPERATOR_SOURCE ? SIO_USE_SOURCE : SIO_USE_SINK, sio_text_of(option->key->text));
+    return estimate->uri && connector < SIO_CONNECTOR_COUNT && connector != uri_connector(estimate->uri->text) &&
+           !strstr(given, "${") &&
+           !sio_find_option(connector, op->kind == OPERATOR_SOURCE ? SIO_USE_SOURCE : SIO_USE_SINK,
+                            sio_text_of(option->key->text));
 }
 
 /* The command line's URI replaces the catalog's, and an option in either wins over the same option as a key. */
@@ -375,7 +377,8 @@ static const char *complete_uri(const Binder *binder, const Operator *op)
     const char *own = arena_format(text.arena, "%s", text_string(&text));
     if (estimate)
         vector_each (option, estimate->options)
-            if (!sio_uri_option(own, option->key->text).name.start && !(given && is_for_other_connector(estimate, given, op, option)))
+            if (!sio_uri_option(own, option->key->text).name.start &&
+                !(given && is_for_other_connector(estimate, given, op, option)))
                 append_option(binder, op, &text, option);
     if (op->kind == OPERATOR_SOURCE)
         check_format(binder, op, text_string(&text), op->origin->span);

@@ -117,7 +117,8 @@ static void read_mapping_option(Context *context, const Field *field, const Entr
         if (!*inner->key->text || strpbrk(inner->key->text, ".&= "))
             report_error(context, key->span, "a name under `%s` is one word, without `.`, `&` or `=`", field->key);
         else if (!inner->value->is_null)
-            (inner->value->kind == ITEM_MAPPING ? read_mapping_option : read_option)(context, field, &(Entry){key, inner->value}, into);
+            (inner->value->kind == ITEM_MAPPING ? read_mapping_option : read_option)(context, field,
+                                                                                     &(Entry){key, inner->value}, into);
     }
 }
 
@@ -418,8 +419,9 @@ const Field *catalog_fields(Arena *arena)
          AT(Sections, link_defaults), .fields = link_fields + 2},
         {"links", read_section, FORM_LIST_OF_SECTIONS, "If any are listed, only these exist. Each goes one way.",
          AT(Sections, links), .fields = link_fields},
-        {"sources", read_section, FORM_NAMED_SECTIONS, "By the name given to streamSource, streamMessages, streamMqtt or table.",
-         AT(Sections, sources), .fields = source_fields(arena)},
+        {"sources", read_section, FORM_NAMED_SECTIONS,
+         "By the name given to streamSource, streamMessages, streamMqtt or table.", AT(Sections, sources),
+         .fields = source_fields(arena)},
         {"sinks", read_section, FORM_NAMED_SECTIONS, "By the name of the sink's definition.", AT(Sections, sinks),
          .fields = sink_fields(arena)},
         {"operators", read_section, FORM_NAMED_SECTIONS,

@@ -104,12 +104,16 @@ static void warn_of_options_in_query(Context *context, SioUri uri, UriPlace plac
 {
     const char *query = strchrnul(arena_string(context->arena, uri.path.start, (size_t)uri.path.length), '?');
     for (SioUriOption given; sio_uri_next_option(&query, &given);) {
-        bool is_format = sio_text_among(given.name, "format ") >= 0 && sio_text_among(given.value, "influx jsonl cbor lines ") >= 0;
-        if (!is_format && sio_text_among(given.name, "every batch array ca_file cert_file key_file measurement max_row ") < 0 &&
+        bool is_format =
+            sio_text_among(given.name, "format ") >= 0 && sio_text_among(given.value, "influx jsonl cbor lines ") >= 0;
+        if (!is_format &&
+            sio_text_among(given.name, "every batch array ca_file cert_file key_file measurement max_row ") < 0 &&
             !text_starts_with(given.name.start, "headers."))
             continue;
         const char *name = arena_string(context->arena, given.name.start, (size_t)given.name.length);
-        report_hint(context, report_warning(context, narrowed(place.span, name), "`%s` is in the query of %s, so it goes to the server", name, place.owner),
+        report_hint(context,
+                    report_warning(context, narrowed(place.span, name),
+                                   "`%s` is in the query of %s, so it goes to the server", name, place.owner),
                     "if it is meant for sio, make it a key in the catalog, or put it after a `#`");
     }
 }
@@ -120,7 +124,8 @@ void uri_check(Context *context, const char *text, UriPlace place)
     if (!may_be_any(text) && uri_connector(text) == SIO_CONNECTOR_COUNT)
         refuse_scheme(context, uri.scheme, place);
     else if (!may_be_any(text) && place.use == SIO_USE_SINK && sio_connector_traits(uri_connector(text))->only_reads)
-        report_error(context, place.span, "%s is a sink, but %.*s:// can only be read", place.owner, (int)uri.scheme.length, uri.scheme.start);
+        report_error(context, place.span, "%s is a sink, but %.*s:// can only be read", place.owner,
+                     (int)uri.scheme.length, uri.scheme.start);
     if (uri.mark == '#')
         warn_of_options_in_query(context, uri, place);
     if (uri.user.start)

@@ -33,10 +33,12 @@ static void add_own_file(Contents *contents, const char *path)
 static const char *add_program(Contents *contents, Symbol name)
 {
     Arena *arena = contents->arena;
-    const char *folder = contents->rollout->options.folder, *bin = arena_format(arena, PROGRAM_FOLDER "/%s/bin", contents->rollout->name);
+    const char *folder = contents->rollout->options.folder,
+               *bin = arena_format(arena, PROGRAM_FOLDER "/%s/bin", contents->rollout->name);
     SymbolList bundled = bundle_files(arena, folder, name);
     if (bundled.count == 0) {
-        add_file(contents, arena_format(arena, "%s/%s", bin, name), arena_format(arena, "%s/%s", folder, name), MODE_PROGRAM);
+        add_file(contents, arena_format(arena, "%s/%s", bin, name), arena_format(arena, "%s/%s", folder, name),
+                 MODE_PROGRAM);
         return arena_format(arena, "\"%s/%s\"", bin, name);
     }
     for (size_t index = 1; index < bundled.count; index++)
@@ -44,7 +46,8 @@ static const char *add_program(Contents *contents, Symbol name)
                  arena_format(arena, "%s/%s.bundle/%s", folder, name, bundled.items[index]), MODE_PROGRAM);
     add_own_file(contents, AUTHORITIES);
     const char *libraries = arena_format(arena, "%s/%s.lib", bin, name);
-    return arena_format(arena, "\"%s/%s\", \"--library-path\", \"%s\", \"%s/%s.program\"", libraries, name, libraries, libraries, name);
+    return arena_format(arena, "\"%s/%s\", \"--library-path\", \"%s\", \"%s/%s.program\"", libraries, name, libraries,
+                        libraries, name);
 }
 
 static void add_node(Contents *contents, const Service *service, Text *text)
@@ -58,12 +61,13 @@ static void add_node(Contents *contents, const Service *service, Text *text)
         add_own_file(contents, arena_format(arena, "/usr/share/zoneinfo/%s", *zone));
     text_format(text,
                 "FROM scratch\n"
-"COPY root/ /\n"
+                "COPY root/ /\n"
                 "COPY --chown=" IMAGE_USER ":" IMAGE_USER " home/ /var/lib/\n"
                 "USER " IMAGE_USER ":" IMAGE_USER "\n"
                 "WORKDIR " IMAGE_HOME "\n"
                 "ENV TMPDIR=" IMAGE_HOME " SSL_CERT_FILE=" AUTHORITIES "\n"
-                "ENTRYPOINT [%s]\n", entry_point);
+                "ENTRYPOINT [%s]\n",
+                entry_point);
 }
 
 Image image_write(const Rollout *rollout, const Service *service)

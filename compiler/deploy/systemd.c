@@ -103,7 +103,8 @@ static void write_files(const Rollout *rollout, const Service *service)
     scratch_remove(arena_format(arena, "%s.files", built));
     SymbolList bundled = bundle_files(arena, rollout->options.folder, name);
     vector_each (file, bundled)
-        output_copy(rollout->context, arena_format(arena, "%s.files/bin/%s", built, *file), arena_format(arena, "%s.bundle/%s", built, *file), MODE_PROGRAM);
+        output_copy(rollout->context, arena_format(arena, "%s.files/bin/%s", built, *file),
+                    arena_format(arena, "%s.bundle/%s", built, *file), MODE_PROGRAM);
     if (bundled.count == 0)
         output_copy(rollout->context, arena_format(arena, "%s.files/bin/%s", built, name), built, MODE_PROGRAM);
     vector_each (shipment, service->holdings.shipments)

@@ -54,7 +54,8 @@ Status command_deploy(Context *context, const Options *options)
         return STATUS_ERROR;
     Options building = *options;
     building.build.bundles_all = own.system != SYSTEM_SYSTEMD;
-    const char *command = driver_build(context, &building, &compilation) == STATUS_DONE ? systems[own.system].write(rollout) : NULL;
+    const char *command =
+        driver_build(context, &building, &compilation) == STATUS_DONE ? systems[own.system].write(rollout) : NULL;
     if (context->error_count)
         return STATUS_ERROR;
     driver_flush(context);

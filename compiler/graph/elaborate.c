@@ -110,7 +110,9 @@ static const Operator *wire_source(Wiring *wiring, const Call *call)
     if (source && source->keeps_topic != keeps_topic)
         refuse(wiring, call->site, "use streamMessages, and drop the topic with `streamMap .value`",
                "the source `%s` is read both by streamSource and by %s", name,
- keeps_topic ? call->term->primitive.name : operator_keeps_retained(source) ? "streamMqtt" : "streamMessages");
+               keeps_topic                       ? call->term->primitive.name
+               : operator_keeps_retained(source) ? "streamMqtt"
+                                                 : "streamMessages");
     if (!source) {
         const Origin *origin = origin_new(wiring, OPERATOR_SOURCE, name, call->site);
         source = operator_make(

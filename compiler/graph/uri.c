@@ -33,8 +33,9 @@ SioSlice uri_local_path(const char *uri)
     SioUri parts = sio_uri_split(uri);
     SioConnectorId connector = uri_connector(uri);
     const SioConnectorTraits *traits = connector < SIO_CONNECTOR_COUNT ? sio_connector_traits(connector) : NULL;
-    bool is_local = connector == SIO_CONNECTOR_file ? !sio_uri_is_standard(parts)
-                                                    : traits && (traits->has_path || (traits->has_serial_path && *parts.path.start == '/'));
+    bool is_local = connector == SIO_CONNECTOR_file
+                        ? !sio_uri_is_standard(parts)
+                        : traits && (traits->has_path || (traits->has_serial_path && *parts.path.start == '/'));
     return is_local ? parts.path : (SioSlice){0};
 }
 

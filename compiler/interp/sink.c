@@ -72,7 +72,8 @@ void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *u
     writing->columns = columns_of(interpreter->program, stage->op->type);
     vector_each (column, writing->columns)
         sio_sink_add_column(writing->sink, column->name, column_typed_kind(column), column->is_optional);
-#define ROW_FORMAT(id, name, extensions, traits, header, reader, writer) sio_sink_add_format(writing->sink, SIO_FORMAT_##id, writer());
+#define ROW_FORMAT(id, name, extensions, traits, header, reader, writer)                                               \
+    sio_sink_add_format(writing->sink, SIO_FORMAT_##id, writer());
 #define CODEC_FORMAT(id, ...) sio_sink_add_format(writing->sink, SIO_FORMAT_##id, NULL);
 #include "runtime/io/formats.def"
     FeederList feeders = interpreter_feeders(interpreter, vertex);

@@ -122,7 +122,10 @@ static void write_operator(Shower *shower, const Operator *op)
     if (op->kind == OPERATOR_HOLE) {
         text_append(&shower->text, op->endpoint);
     } else if (op->kind == OPERATOR_SOURCE) {
-        text_format(&shower->text, "(stream%s %s :: %s)", operator_keeps_retained(op) ? "Mqtt" : op->keeps_topic ? "Messages" : "Source",
+        text_format(&shower->text, "(stream%s %s :: %s)",
+                    operator_keeps_retained(op) ? "Mqtt"
+                    : op->keeps_topic           ? "Messages"
+                                                : "Source",
                     quoted(program, op->endpoint), type_show(program, type_wrap(program, TYPE_STREAM, op->type)));
     } else if (op->kind == OPERATOR_RELAY) {
         text_append(&shower->text, "id");

@@ -327,7 +327,8 @@ static void sio_files_check_field(const SioConnection *connection, SioSlice fiel
     if (!is_known)
         sio_node_fail(connection->component.node, SIO_STATUS_USAGE, "%s: the rows have no field `%s`; %s",
                       connection->endpoint.label, sio_quote(quoted, field),
-                      memchr(field.start, ':', size) ? "a Time takes a format such as {at:%Y-%m-%d}" : sio_suggest(hint, field, names.start ? names.start : ""));
+                      memchr(field.start, ':', size) ? "a Time takes a format such as {at:%Y-%m-%d}"
+                                                     : sio_suggest(hint, field, names.start ? names.start : ""));
     sio_writer_release(&names);
 }
 

@@ -77,7 +77,8 @@ SIO_API const char *sio_set_file_begin(SioSetOutput *output, SioSetFile *file, b
                                                                  : NULL;
     const char *reason =
         problem || is_replaced || status.st_size == 0 ? NULL : sio_set_file_inspect(output, descriptor);
-    if (reason ? !sio_file_set_aside(node, file->path, strrchr(file->path, '/') ? strrchr(file->path, '/') + 1 : file->path, reason)
+    if (reason ? !sio_file_set_aside(node, file->path,
+                                     strrchr(file->path, '/') ? strrchr(file->path, '/') + 1 : file->path, reason)
                : !problem && is_replaced && ftruncate(descriptor, 0) != 0)
         sio_set_file_fail(output);
     close(descriptor);

@@ -87,7 +87,8 @@ static bool sio_state_put(SioState *state)
     for (SioReader files = sio_reader_of(&state->snapshot.files, 0); files.next < files.end;)
         if (fdatasync((int)sio_get_fixed(&files, sizeof(int))) != 0)
             return false;
-    if (!sio_state_sync_paths(&state->snapshot) || (state->takeover.is_upgrade && !sio_record_file_keep_earlier(folder)))
+    if (!sio_state_sync_paths(&state->snapshot) ||
+        (state->takeover.is_upgrade && !sio_record_file_keep_earlier(folder)))
         return false;
     return (state->snapshot.is_whole ? sio_record_file_replace : sio_record_file_append)(file, folder,
                                                                                          &state->snapshot.writer);

@@ -94,7 +94,8 @@ static SIO_NOINLINE void sio_sink_flush(SioSink *sink)
         sio_output_flush(sink->output);
         return;
     }
-    SioSlice rows = sio_slice_literal(buffer->start, (int64_t)(buffer->size - (sink->is_message && sink->format->has_lines)));
+    SioSlice rows =
+        sio_slice_literal(buffer->start, (int64_t)(buffer->size - (sink->is_message && sink->format->has_lines)));
     sink->component.bytes += rows.length;
     sink->component.node->has_changed = true;
     connection->fields = sink->endpoint.format == SIO_FORMAT_JSONL ? rows : sio_writer_text(&sink->fields);
@@ -195,9 +196,9 @@ static void sio_sink_choose_format(SioSink *sink)
     if (writer)
         sink->row_format = writer->configure(endpoint, &sink->columns, sink->component.name);
     sink->cells = (SioCellWriter){.typed = writer || is_database ? &sink->columns : NULL,
-                             .delimiter = sio_written_delimiter(endpoint),
-                             .point = sio_option_decimal(endpoint) == ',' ? ',' : '.',
-                             .guards_formulas = sio_option_switch(endpoint, "guard_formulas")};
+                                  .delimiter = sio_written_delimiter(endpoint),
+                                  .point = sio_option_decimal(endpoint) == ',' ? ',' : '.',
+                                  .guards_formulas = sio_option_switch(endpoint, "guard_formulas")};
     int header = sio_option_switch(endpoint, "header");
     sink->is_message = sio_endpoint_has_messages(endpoint);
     sink->has_header = sink->format->has_header && !is_database && sink->columns.count > 0 &&

@@ -48,7 +48,9 @@ SIO_API int64_t sio_source_time(const SioSource *source)
 SIO_API SioSlice sio_source_topic(SioInstance *instance, const SioSource *source)
 {
     const SioEndpoint *endpoint = &source->endpoint;
-    SioSlice topic = source->topic.start ? source->topic : sio_text_of(sio_connector_traits(endpoint->scheme)->is_url ? endpoint->label : endpoint->path);
+    SioSlice topic = source->topic.start ? source->topic
+                                         : sio_text_of(sio_connector_traits(endpoint->scheme)->is_url ? endpoint->label
+                                                                                                      : endpoint->path);
     return sio_slice_from_bytes(instance, topic.start, sio_utf8_is_valid(topic) ? (size_t)topic.length : 0);
 }
 
@@ -425,7 +427,8 @@ static void sio_source_read_table(SioComponent *component)
         connection->connector->load(connection);
     else if (connection)
         sio_node_fail(component->node, SIO_STATUS_USAGE,
-                      "the table `%s` is read whole, so it must be a file, a pipe, a database or a URL", component->name);
+                      "the table `%s` is read whole, so it must be a file, a pipe, a database or a URL",
+                      component->name);
     while (component->is_needed && !sio_source_has_failed(source)) {
         poll(&(struct pollfd){.fd = component->descriptor, .events = POLLIN}, 1, -1);
         sio_source_read(source);
@@ -445,7 +448,7 @@ SIO_API SioSource *sio_source_create(SioNode *node, const char *name, const char
     static const SioComponentKind kind = {.flag = "in",
                                           .role = "source",
                                           .keep = SIO_IF(STATE, sio_source_keep),
- .measure = SIO_IF_MEASURED(sio_source_measure),
+                                          .measure = SIO_IF_MEASURED(sio_source_measure),
                                           .steps = {[SIO_STEP_CONFIGURE] = sio_source_configure,
                                                     [SIO_STEP_OPEN_INPUT] = sio_source_open,
                                                     [SIO_STEP_OPEN_OUTPUT] = sio_source_open_rejects,

@@ -43,8 +43,9 @@ static const char *sio_foreign_start(const char *bytes, size_t size)
         return NULL;
     for (size_t index = 0; index < SIO_COUNT(compressed); index++)
         if (memcmp(bytes, compressed[index], strlen(compressed[index])) == 0)
-            return "this is compressed; only a file whose name ends in .gz is unpacked, so rename it, or unpack it into a "
- "pipe, as in `zcat FILE | NODE --in '-?format=csv'`";
+            return "this is compressed; only a file whose name ends in .gz is unpacked, so rename it, or unpack it "
+                   "into a "
+                   "pipe, as in `zcat FILE | NODE --in '-?format=csv'`";
     if (memcmp(bytes, "PK\3\4", SIO_TELLING_SIZE) == 0)
         return "this is a compressed zip archive or a spreadsheet's own file; unpack it, or save it as CSV";
     if (memcmp(bytes, "\xFF\xFE\0\0", SIO_TELLING_SIZE) == 0 || memcmp(bytes, "\0\0\xFE\xFF", SIO_TELLING_SIZE) == 0)

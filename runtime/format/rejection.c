@@ -22,7 +22,7 @@ static void sio_source_report(const SioSource *source, SioInputRow row, const ch
     if (SIO_HAS(JSONL) && source->endpoint.format == SIO_FORMAT_JSONL && row.line == 1 && row.text.length > 0 &&
         !strchr("{[\"", *row.text.start))
         sio_log(source->endpoint.node, "  hint: this is read as JSON lines; for columns, add %cformat=csv",
- sio_connector_traits(source->endpoint.scheme)->is_url ? '#' : '?');
+                sio_connector_traits(source->endpoint.scheme)->is_url ? '#' : '?');
 }
 
 SIO_API void sio_source_reject_row(SioInput *input, SioInputRow row, const char *problem)

@@ -60,8 +60,9 @@ SIO_API void sio_survey_file(SioSpelling *spelling, void *source)
     const char *problem;
     spelling->order.short_date = 0;
     off_t offset = 0;
-    for (ssize_t size; survey.wants_more && (size = compressed ? own->gzip->read(compressed, bytes, sizeof bytes, &problem)
-                                                               : pread(descriptor, bytes, sizeof bytes, offset)) > 0;)
+    for (ssize_t size;
+         survey.wants_more && (size = compressed ? own->gzip->read(compressed, bytes, sizeof bytes, &problem)
+                                                 : pread(descriptor, bytes, sizeof bytes, offset)) > 0;)
         for (ssize_t index = 0; index < size && survey.wants_more; index++, offset++)
             sio_survey_take(&survey, bytes[index]);
     if (compressed)

@@ -86,7 +86,7 @@ struct SioConnection {
     /* The next seven are a sink's. */
     const SioFeeders *feeders;
     SioRowColumns columns; /* It takes these over too. */
-    bool wants_fields; /* Set by the connector. Then, during `write`, `fields` is the row as JSON. */
+    bool wants_fields;     /* Set by the connector. Then, during `write`, `fields` is the row as JSON. */
     SioSlice fields;
     SioOutbox outbox;
     SioWriter header; /* The CSV header, for the start of each connection or message. */

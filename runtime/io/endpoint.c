@@ -72,7 +72,7 @@ static void sio_parse_query(SioEndpoint *endpoint, const char *query)
             sio_refuse_option(endpoint, given.name);
         sio_expand(endpoint->node, &endpoint->strings, given.name);
         sio_decode_piece(endpoint->node, &endpoint->strings, given.value.start ? given.value : sio_text_of("true"),
-sio_escapes_of(option, given.value));
+                         sio_escapes_of(option, given.value));
     }
 }
 
@@ -306,7 +306,7 @@ SIO_API void sio_endpoint_describe(const SioEndpoint *endpoint, SioComponent *co
                                                                  : "");
     sio_put_trait(&component->traits, SIO_TRAIT_FORMAT, sio_text_of(format));
     if (sio_endpoint_format(endpoint)->has_header && endpoint->use == SIO_USE_SINK &&
- !sio_connector_traits(endpoint->scheme)->is_database)
+        !sio_connector_traits(endpoint->scheme)->is_database)
         sio_put_hash_trait(&component->traits, SIO_TRAIT_DIALECT,
                            (unsigned char)sio_written_delimiter(endpoint) * 2U + (sio_option_decimal(endpoint) == ','));
 }

@@ -88,7 +88,8 @@ SIO_API SioFormat sio_default_format(SioConnectorId connector, SioSlice path)
     const SioConnectorTraits *traits = &sio_connectors[connector];
     const char *query = traits->is_url ? memchr(path.start, '?', (size_t)path.length) : NULL;
     SioSlice extension = sio_path_extension(query ? sio_text_between(path.start, query) : path);
-    for (SioFormat format = 0; (connector == SIO_CONNECTOR_file || traits->is_url) && format < SIO_FORMAT_COUNT; format++)
+    for (SioFormat format = 0; (connector == SIO_CONNECTOR_file || traits->is_url) && format < SIO_FORMAT_COUNT;
+         format++)
         if (sio_text_among(extension, sio_formats[format].extensions) >= 0)
             return format;
     return traits->is_database ? SIO_FORMAT_CSV : SIO_FORMAT_JSONL;

@@ -81,7 +81,8 @@ SIO_API void sio_output_open(SioOutput *output, SioComponent *owner, const char 
         sio_node_fail(owner->node, SIO_STATUS_USAGE, "cannot write to %s: it is also %s `%s`", label,
                       other->input ? "used by the input" : "the output", other->name);
     if (path && sio_output_match(output, 0, sio_sqlite_mark, sizeof sio_sqlite_mark) == sizeof sio_sqlite_mark)
-        sio_node_fail(owner->node, SIO_STATUS_USAGE, "%s is an SQLite database; to add to it, write sqlite://%s?table=NAME", label, label);
+        sio_node_fail(owner->node, SIO_STATUS_USAGE,
+                      "%s is an SQLite database; to add to it, write sqlite://%s?table=NAME", label, label);
 }
 
 /* Writing */

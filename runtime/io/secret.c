@@ -48,7 +48,8 @@ static const char *sio_skip_scheme_of_credentials(const char *value)
     while (sio_is_letter(*end))
         end++;
     size_t space = *end == ' ' ? 1 : strncmp(end, "%20", 3) == 0 ? 3 : 0;
-    return space && sio_text_among(sio_text_between(value, end), "Bearer Basic Token ApiKey ") >= 0 ? end + space : value;
+    return space && sio_text_among(sio_text_between(value, end), "Bearer Basic Token ApiKey ") >= 0 ? end + space
+                                                                                                    : value;
 }
 
 /* The password that the `://`, `?`, `#` or `&` there brings in. The start is NULL if there is none. */

@@ -4,7 +4,8 @@
 
 #include "runtime/core/slice.h"
 
-/* Whether an option of that name holds a password, a token or a private key. Only the name's end counts, whatever its case. */
+/* Whether an option of that name holds a password, a token or a private key. Only the name's end counts, whatever its
+ * case. */
 SIO_API bool sio_names_secret(SioSlice name);
 
 /* The first stretch of a password, at or after `from`, that is spelt out rather than taken from a ${VAR}. It is empty

@@ -1,5 +1,6 @@
 /* Splits a URI, SCHEME://USER@PATH?NAME=VALUE&..., for the runtime and the compiler alike. All but the path may be
- * absent. A URL keeps its query as part of its path, and has its options after a `#`. Nothing is decoded or expanded here, and every slice points into the caller's text. */
+ * absent. A URL keeps its query as part of its path, and has its options after a `#`. Nothing is decoded or expanded
+ * here, and every slice points into the caller's text. */
 #pragma once
 
 #include "runtime/core/slice.h"

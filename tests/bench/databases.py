@@ -14,8 +14,8 @@ os.environ["SIO"] = sys.argv[1]
 ROWS, TURNS = 2_000_000, 3
 PROGRAM = 'main = streamSink (streamSource "rows" :: Stream { at :: Time, device :: String, temp :: Float, n :: Int })'
 MAKE_ROWS = """BEGIN { print "at,device,temp,n"; for (n = 0; n < %d; n++)
-    printf "2024-01-%%02dT%%02d:%%02d:%%02d.000Z,device%%d,%%.2f,%%d\\n", 1 + n / 86400, n / 3600 %% 24, n / 60 %% 60, n %% 60,
-        n * 7919 %% 1000, 15 + n * 31 %% 1000 / 100, n }""" % ROWS
+    printf "2024-01-%%02dT%%02d:%%02d:%%02d.000Z,device%%d,%%.2f,%%d\\n", 1 + n / 86400, n / 3600 %% 24,
+        n / 60 %% 60, n %% 60, n * 7919 %% 1000, 15 + n * 31 %% 1000 / 100, n }""" % ROWS
 SUMMARY = "SELECT count(*), sum(n), count(DISTINCT device), max(temp), max(at) FROM t"
 
 
@@ -61,7 +61,8 @@ def main():
     try:
         server.start()
         compare(bench, "PostgreSQL",
-                lambda: server.ask("DROP TABLE IF EXISTS t; CREATE TABLE t (at timestamptz, device text, temp float8, n bigint)")
+                lambda: server.ask("DROP TABLE IF EXISTS t; "
+                                   "CREATE TABLE t (at timestamptz, device text, temp float8, n bigint)")
                 + server.ask("CHECKPOINT"), lambda: server.ask(SUMMARY),
                 {"COPY": server.command("\\copy t FROM rows.csv CSV HEADER"), **sinks(server.uri)})
     finally:

@@ -1,5 +1,5 @@
-"""Real servers for tests and benchmarks: PostgreSQL, InfluxDB, and a web server that records what it is sent. All are on
-loopback, and keep their files in a temporary folder."""
+"""Real servers for tests and benchmarks: PostgreSQL, InfluxDB, and a web server that records what it is sent.
+All are on loopback, and keep their files in a temporary folder."""
 
 import glob
 import http.server
@@ -74,7 +74,8 @@ class Postgres(Server):
 
     def __init__(self, certificate=None):
         super().__init__()
-        self.settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "shared_buffers=32MB", "timezone=UTC"]
+        self.settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "shared_buffers=32MB",
+                         "timezone=UTC"]
         if certificate:
             shutil.copy(certificate, self.folder / "server.pem")
             shutil.copy(certificate.with_suffix(".key"), self.folder / "server.key")
@@ -102,7 +103,8 @@ class Postgres(Server):
         if not self.process or self.process.poll() is not None:
             return
         self.process.send_signal(signal.SIGSTOP)
-        children = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True, check=False).stdout.split()
+        children = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True,
+                                  check=False).stdout.split()
         for child in children:
             os.kill(int(child), signal.SIGKILL)
         super().kill()
@@ -225,7 +227,8 @@ class ServerTest(BrokerTest):
         return self.call(self.built(*filter(None, [program])), *arguments, **options)
 
     def metric(self, port, name):
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics") as page:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://127.0.0.1:{port}/metrics") as page:
             return next(int(line.split()[-1]) for line in page.read().decode().splitlines() if line.startswith(name))
 
 

@@ -1,5 +1,5 @@
-/* A node holds the connectors and optional formats that its URIs name, and those that the catalog lists for it. Mentioning one is what
- * brings in its part of the runtime, and its library. */
+/* A node holds the connectors and optional formats that its URIs name, and those that the catalog lists for it.
+ * Mentioning one is what brings in its part of the runtime, and its library. */
 #include <string.h>
 
 #include "codegen/node/placed.h"

@@ -15,7 +15,8 @@ static void add_formats(Node *node, const IrExpr *sink)
     for (SioFormat format = 0; format < SIO_FORMAT_COUNT; format++)
         if (sio_format_traits(format)->is_optional && connectors_has_format(node, format))
             ir_perform(node->main, "sio_sink_add_format",
-                       IR_LIST(sink, ir_int(ir, format), writers[format] ? ir_runtime(type, writers[format], IR_NO_OPERANDS) : ir_zero(type)));
+                       IR_LIST(sink, ir_int(ir, format),
+                               writers[format] ? ir_runtime(type, writers[format], IR_NO_OPERANDS) : ir_zero(type)));
 }
 
 void sink_declare(Node *node, size_t vertex)
@@ -30,7 +31,9 @@ void sink_declare(Node *node, size_t vertex)
     describe_component(node, handle, describe_sink(node, vertex));
     ColumnList columns = columns_of(node->lowering->program, op->type);
     vector_each (column, columns)
-        ir_perform(node->main, "sio_sink_add_column", IR_LIST(handle, ir_string(ir, column->name), ir_int(ir, column_typed_kind(column)), ir_bool(ir, column->is_optional)));
+        ir_perform(node->main, "sio_sink_add_column",
+                   IR_LIST(handle, ir_string(ir, column->name), ir_int(ir, column_typed_kind(column)),
+                           ir_bool(ir, column->is_optional)));
     add_formats(node, handle);
     placed_at(node, vertex)->state = handle;
 }
@@ -62,7 +65,8 @@ static void write_fields(const Node *node, IrBlock *block, const IrExpr *sink, c
     if (!node->has_broker && !node->has_connector[SIO_CONNECTOR_file_set])
         return;
     block = ir_if(block, ask(lowering, IR_BOOL, "sio_sink_wants_fields", IR_LIST(sink)))->body;
-    codec_write(lowering, codec_json(), block, type, ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_sink_fields", IR_LIST(sink)), value);
+    codec_write(lowering, codec_json(), block, type,
+                ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_sink_fields", IR_LIST(sink)), value);
 }
 
 static void write_row(const Node *node, IrFunction *function, const Type *type)
@@ -76,15 +80,16 @@ static void write_row(const Node *node, IrFunction *function, const Type *type)
         block = ir_if(block, ask(lowering, IR_BOOL, "sio_sink_verbatim", IR_LIST(sink, value)))->otherwise;
     IrStatement *choice = ir_switch(block, ask(lowering, IR_INT, "sio_sink_format", IR_LIST(sink)));
     IrBlock *by_cells = ir_case(choice, SIO_FORMAT_CSV);
-    const IrExpr *cells = ir_let(by_cells, "cells", ir_runtime(ir_handle(lowering->ir, "SioCellWriter"), "sio_sink_cells", IR_LIST(sink)));
+    const IrExpr *cells = ir_let(by_cells, "cells",
+                                 ir_runtime(ir_handle(lowering->ir, "SioCellWriter"), "sio_sink_cells", IR_LIST(sink)));
     ColumnList columns = columns_of(lowering->program, type);
     vector_each (column, columns)
         write_cell(lowering, by_cells, cells, column, type, value);
     const IrExpr *writer = ir_runtime(ir_handle(lowering->ir, "SioWriter"), "sio_sink_writer", IR_LIST(sink));
     for (const Codec *codec = codecs; codec->decoder; codec++)
         if (connectors_has_format(node, codec->format))
-        codec_write(lowering, codec, codec == codec_json() ? choice->otherwise : ir_case(choice, codec->format), type,
-                    writer, value);
+            codec_write(lowering, codec, codec == codec_json() ? choice->otherwise : ir_case(choice, codec->format),
+                        type, writer, value);
     ir_perform(block, "sio_sink_end_row", IR_LIST(sink));
 }
 

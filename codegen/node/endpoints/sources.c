@@ -40,7 +40,9 @@ static void send_row(const Reader *reader, IrBlock *block, const IrExpr *time, c
     if (reader->op->keeps_topic) {
         const IrExpr *fields[] = {ask(lowering, IR_BOOL, "sio_source_is_retained", IR_LIST(reader->handle)),
                                   ir_runtime(lowering->slice, "sio_source_topic", IR_LIST(reader->handle)), value};
-        value = ir_let(block, "message", layout_make(lowering, block, reader->op->type, 0, fields + !operator_keeps_retained(reader->op)));
+        value =
+            ir_let(block, "message",
+                   layout_make(lowering, block, reader->op->type, 0, fields + !operator_keeps_retained(reader->op)));
     }
     stream_send(reader->node, block, reader->vertex, SIGNAL_VALUE, time, value);
 }
@@ -338,8 +340,8 @@ static void add_readers(const Reader *reader)
     for (const Codec *codec = codecs; codec->decoder; codec++)
         if (connectors_has_format(reader->node, codec->format))
             add_codec_reader(reader, codec, batches);
-#define ROW_FORMAT(id, name, extensions, traits, header, add, writer) \
-    if (connectors_has_format(reader->node, SIO_FORMAT_##id)) \
+#define ROW_FORMAT(id, name, extensions, traits, header, add, writer)                                                  \
+    if (connectors_has_format(reader->node, SIO_FORMAT_##id))                                                          \
         ir_perform(reader->node->main, #add, IR_LIST(reader->handle, batches));
 #include "runtime/io/formats.def"
     add_text_readers(reader);

@@ -53,7 +53,8 @@ static void sio_mqtt_read_will(SioMqttSession *session)
     settings->will = will ? will : "offline";
     settings->birth = birth ? birth : "online";
     settings->retains_will = sio_option_switch(endpoint, "will_retain") != 0;
-    if (settings->will_topic ? !*settings->will_topic || !sio_mqtt_is_topic(settings->will_topic, false) : will || birth)
+    if (settings->will_topic ? !*settings->will_topic || !sio_mqtt_is_topic(settings->will_topic, false)
+                             : will || birth)
         sio_option_refuse(endpoint, "will_topic", "a will needs a topic, without `+` or `#`");
 }
 

@@ -203,7 +203,8 @@ static bool sio_mqtt_create_library(SioMqttClient *client, const SioMqttSettings
         sio_mosquitto.mosquitto_username_pw_set(library, settings->username, settings->password))
         return false;
     if ((client->has_will = settings->will_topic))
-        sio_mosquitto.mosquitto_will_set(library, settings->will_topic, (int)strlen(settings->will), settings->will, 1, settings->retains_will);
+        sio_mosquitto.mosquitto_will_set(library, settings->will_topic, (int)strlen(settings->will), settings->will, 1,
+                                         settings->retains_will);
     sio_mosquitto.mosquitto_threaded_set(library, true);
     sio_mosquitto.mosquitto_int_option(library, MOSQ_OPT_TCP_NODELAY, 1);
     if (settings->receive_maximum)

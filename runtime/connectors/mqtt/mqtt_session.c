@@ -162,7 +162,8 @@ static void sio_mqtt_begin(SioMqttSession *session, bool has_session)
     session->role->begin(session, has_session);
     const SioMqttSettings *settings = &session->settings;
     if (settings->will_topic && session->state == SIO_MQTT_UP && (*settings->birth || settings->retains_will))
-        sio_mqtt_client_publish(session->client, settings->will_topic, sio_text_of(settings->birth), 0, settings->retains_will, &(int){0});
+        sio_mqtt_client_publish(session->client, settings->will_topic, sio_text_of(settings->birth), 0,
+                                settings->retains_will, &(int){0});
 }
 
 SIO_API void sio_mqtt_on_answer(void *owner, int code, bool has_session)

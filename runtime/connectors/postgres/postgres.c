@@ -257,7 +257,8 @@ static SioOutcome sio_postgres_deliver(SioWorker *worker)
 {
     SioPostgres *postgres = (SioPostgres *)worker;
     SioBatchSink *sink = &postgres->sql.client.sink;
-    SioOutcome outcome = postgres->session ? SIO_CALL_DONE : sio_sql_explain(&postgres->sql, sio_postgres_set_up(postgres));
+    SioOutcome outcome =
+        postgres->session ? SIO_CALL_DONE : sio_sql_explain(&postgres->sql, sio_postgres_set_up(postgres));
     outcome = outcome || sink->count == 0 ? outcome : sio_postgres_store(postgres);
     if (outcome) {
         sink->done = 0;

@@ -78,7 +78,8 @@ static SIO_COLD void sio_csv_reject_cell(SioCsv *csv)
     char problem[SIO_PROBLEM_SIZE];
     sio_json_explain(&csv->json, csv->open_column->name, problem, sizeof problem);
     const SioSource *source = csv->source;
-    SioInputRow row = source->formats[source->endpoint.format].kind->row(source->formats[source->endpoint.format].reader, csv->open_row);
+    SioInputRow row = source->formats[source->endpoint.format].kind->row(
+        source->formats[source->endpoint.format].reader, csv->open_row);
     sio_source_reject(csv->source, row.line, row.text, problem);
     csv->rejected_row = csv->open_row;
 }

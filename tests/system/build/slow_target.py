@@ -21,18 +21,21 @@ SSH = '#!/bin/sh\nmkdir -p "$HOME/board" && tar -x -C "$HOME/board"\n'
 @unittest.skipUnless(shutil.which("apt-get") and shutil.which("qemu-aarch64"), "this needs apt and qemu")
 class FactoryTest(LiveTest):
     def as_user(self, script, status=0):
-        done = subprocess.run(["sh", "-ec", script], cwd=self.folder, env=self.environment, capture_output=True, text=True,
+        done = subprocess.run(["sh", "-ec", script], cwd=self.folder, env=self.environment, capture_output=True,
+                              text=True,
                               timeout=TIME_LIMIT_S, check=False, **ORDINARY_USER)
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
     def follow(self, name):
-        """Gives the README's commands, in a copy of the examples. `make` has its own test, so this one takes its result."""
+        """Gives the README's commands, in a copy of the examples. `make` has its own test, and is left out."""
         shutil.copytree(ROOT / "examples", self.folder / "examples")
         self.write("build/sio", Path(SIO).read_bytes()).chmod(0o755)
         self.write("bin/ssh", SSH).chmod(0o755)
-        self.environment = {**{key: value for key, value in self.environment.items() if not key.startswith(("XDG", "SIO_CACHE"))},
-                            "HOME": str(self.folder), "PATH": f"{self.folder}/bin:/usr/bin:/bin", "no_proxy": "localhost"}
+        self.environment = {**{key: value for key, value in self.environment.items()
+                               if not key.startswith(("XDG", "SIO_CACHE"))},
+                            "HOME": str(self.folder), "PATH": f"{self.folder}/bin:/usr/bin:/bin",
+                            "no_proxy": "localhost"}
         script = re.search(r"```sh\n(.*?)```", (ROOT / "examples" / name / "README.md").read_text(), re.S)[1]
         commands = script.replace("\\\n", "").splitlines()
         self.assertLessEqual(len(commands), 5)
@@ -46,12 +49,15 @@ class FactoryTest(LiveTest):
         self.addCleanup(self.webhook.close)
         self.postgres.start()
         self.postgres.ask("CREATE ROLE gateway LOGIN PASSWORD 'secret'; GRANT CREATE ON SCHEMA public TO gateway")
-        self.write("broker.conf", f"user {getpass.getuser()}\nlog_dest file broker.log\nlog_type subscribe\nallow_anonymous true\n"
-                                  f"listener {self.port} 127.0.0.1\ncertfile server.pem\nkeyfile server.key\n")
+        self.write("broker.conf",
+                   f"user {getpass.getuser()}\nlog_dest file broker.log\nlog_type subscribe\nallow_anonymous true\n"
+                   f"listener {self.port} 127.0.0.1\ncertfile server.pem\nkeyfile server.key\n")
         self.start(MOSQUITTO, "-c", "broker.conf")
         self.dial(self.port).close()
-        return {"broker.example": f"localhost:{self.port}", "db.example/plant": f"localhost:{self.postgres.port}/postgres",
-                "hooks.example": f"localhost:{self.webhook.port}", "/etc/ssl/certs/ca-certificates.crt": str(certificate)}
+        return {"broker.example": f"localhost:{self.port}",
+                "db.example/plant": f"localhost:{self.postgres.port}/postgres",
+                "hooks.example": f"localhost:{self.webhook.port}",
+                "/etc/ssl/certs/ca-certificates.crt": str(certificate)}
 
     def start_service(self):
         """As systemd would, but from a folder that has been moved. qemu is given no libraries."""
@@ -86,13 +92,15 @@ class FactoryTest(LiveTest):
         self.assertRegex(self.as_user("build/sio target list").stdout, "aarch64 +added")
 
         node = self.start_service()
-        self.eventually(lambda: "factory/+/temp" in text(self.lines("broker.log")) or node.poll() is not None, "the node")
+        self.eventually(lambda: "factory/+/temp" in text(self.lines("broker.log")) or node.poll() is not None,
+                        "the node")
         readings = self.call("awk", "-f", "examples/factory/readings.awk").stdout.splitlines()
         last = [json.dumps({"at": "2024-05-01T08:03:06Z", "machine": "lathe", "temp": 40})]
         self.call("mosquitto_pub", "-h", "localhost", "-p", self.port, "--cafile", "server.pem", "-q", 1, "-t",
                   "factory/all/temp", "-l", stdin=text(readings + last))
         query = "SELECT to_char(minute, 'HH24:MI'), machine, count, average, highest FROM minutes ORDER BY 1, 2"
-        self.eventually(lambda: len(self.postgres.ask(query, check=False)) == 6 or node.poll() is not None, "the minutes")
+        self.eventually(lambda: len(self.postgres.ask(query, check=False)) == 6 or node.poll() is not None,
+                        "the minutes")
         self.eventually(self.webhook.bodies, "the alarm")
         self.assertEqual(self.stop(node), "")
         self.assertEqual(self.postgres.ask(query), [

@@ -104,7 +104,8 @@ class SqliteTest(DatabaseCases, ServerTest):
             return ["|".join(map(str, values)) for values in found]
 
     def count(self):
-        return self.ask("SELECT name FROM sqlite_master WHERE name = 't'") and int(self.ask("SELECT count(*) FROM t")[0])
+        tables = self.ask("SELECT name FROM sqlite_master WHERE name = 't'")
+        return tables and int(self.ask("SELECT count(*) FROM t")[0])
 
     def test_it_waits_for_a_lock_and_makes_a_deleted_file_again(self):
         self.store([row(0)])

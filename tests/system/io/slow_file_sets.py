@@ -61,14 +61,16 @@ class FileSetTest(FilesTest):
         self.write("in.jsonl", text(row(n, f"d{n % 500}") for n in range(150000)))
         for state in ("", "--state kept"):
             self.call("sh", "-c", f"ulimit -n 24; {self.built()} --in in.jsonl --out 'out/{{id}}.csv' {state}")
-            self.assertTrue(self.contents() == {f"d{d}.csv": text(["id,n"] + [f"d{d},{n}" for n in range(d, 150000, 500)])
-                                                for d in range(500)})
+            self.assertTrue(self.contents()
+                            == {f"d{d}.csv": text(["id,n"] + [f"d{d},{n}" for n in range(d, 150000, 500)])
+                                for d in range(500)})
 
     def test_appending_mends_a_last_row_and_sets_other_columns_aside(self):
         self.write("out/a.csv", "id,n\na,0\na,")
         self.write("out/b.csv", "n,id\n0,b\n")
         self.run_with("--out=out/{id}.csv?append=true", lines=[row(1, "a"), row(1, "b")])
-        self.assertEqual(self.contents(), {"a.csv": "id,n\na,0\na,\na,1\n", "b.csv": "id,n\nb,1\n", "b.1.csv": "n,id\n0,b\n"})
+        self.assertEqual(self.contents(),
+                         {"a.csv": "id,n\na,0\na,\na,1\n", "b.csv": "id,n\nb,1\n", "b.1.csv": "n,id\n0,b\n"})
 
     def test_a_file_that_is_taken_away_is_begun_again_and_never_made_twice(self):
         self.write("in.jsonl", text([row(1)]))
@@ -121,7 +123,8 @@ class GzipTest(FilesTest):
         self.write("in.jsonl.gz", gzip.compress(text(rows(range(400000))).encode(), 1))
         flags = "--in=in.jsonl.gz", "--out=out.jsonl", "--state=kept?every=1ms"
         node = self.launch(*flags)
-        self.eventually(lambda: (self.folder / "out.jsonl").exists() and (self.folder / "out.jsonl").stat().st_size > 500000)
+        self.eventually(lambda: (self.folder / "out.jsonl").exists()
+                        and (self.folder / "out.jsonl").stat().st_size > 500000)
         node.kill()
         node.wait()
         for _ in range(2):
@@ -143,6 +146,7 @@ class GzipTest(FilesTest):
         self.assertEqual(self.unpacked("out.csv.gz"), "id,n\na,0\na,1\n")
         self.write("out.csv.gz", cut := (self.folder / "out.csv.gz").read_bytes()[:-3])
         self.assertIn("it is now out.1.csv.gz", self.run_with("--out=out.csv.gz?append=true", lines=[row(2)]).stderr)
-        self.assertEqual((self.unpacked("out.csv.gz"), (self.folder / "out.1.csv.gz").read_bytes()), ("id,n\na,2\n", cut))
+        self.assertEqual((self.unpacked("out.csv.gz"), (self.folder / "out.1.csv.gz").read_bytes()),
+                         ("id,n\na,2\n", cut))
         self.run_with("--out=out.csv.gz")
         self.assertEqual(self.unpacked("out.csv.gz"), "id,n\n")

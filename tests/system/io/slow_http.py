@@ -47,7 +47,8 @@ class SinkTest(ServerTest):
     def test_only_the_rows_that_are_refused_are_rejected_and_no_secret_is_shown(self):
         def answer(request):
             is_bad = b'"n":7}' in request.body
-            return (400, {}, f"no\n{request.headers['X-Key']}".encode()) if is_bad else 413 if len(request.body) > 99 else 200
+            return (400, {},
+                    f"no\n{request.headers['X-Key']}".encode()) if is_bad else 413 if len(request.body) > 99 else 200
         server = self.serve(WebServer(answer))
         self.environment["KEY"] = "s3cret"
         errors = self.post(server, rows(range(20)), "batch=100&headers.X-Key=${KEY}", status=4).stderr
@@ -110,7 +111,8 @@ class SinkTest(ServerTest):
 class SourceTest(ServerTest):
     def test_it_polls_through_an_outage(self):
         answers = [(200, {}, row(1).encode()), 503, (200, {}, b"<html>"),
-                   (200, {"Content-Encoding": "gzip"}, gzip.compress(json.dumps([{"id": "a", "n": 2}], indent=1).encode()))]
+                   (200, {"Content-Encoding": "gzip"},
+                    gzip.compress(json.dumps([{"id": "a", "n": 2}], indent=1).encode()))]
         port = free_port()
         node = self.launch(f"--in=http://127.0.0.1:{port}/now#every=20ms", "--out=out.jsonl")
         self.said("still trying")

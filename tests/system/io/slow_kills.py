@@ -1,4 +1,4 @@
-"""One node stores a live feed everywhere that promises exactly or at least once, while it and its servers are killed."""
+"""One node stores a live feed everywhere that promises exactly or at least once, while it and its servers die."""
 
 import gzip
 import random
@@ -28,7 +28,8 @@ inFiles = streamSink rows
 class KillTest(ServerTest):
     def feed_files(self, is_over):
         while not is_over.wait(0.003):
-            self.append(f"{'ab'[self.count // 5 % 2]}.jsonl", text(row(n, f"k{n % 3}") for n in range(self.count, self.count + 5)))
+            self.append(f"{'ab'[self.count // 5 % 2]}.jsonl",
+                        text(row(n, f"k{n % 3}") for n in range(self.count, self.count + 5)))
             self.count += 5
 
     def in_sqlite(self):

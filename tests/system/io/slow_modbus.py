@@ -43,7 +43,8 @@ def words(form, value):
 
 
 def unit_of(temp):
-    holding = words("h", temp) + words("f", 21.3) + words("I", 4000000000)[::-1] + words("q", -5) + [0] + words("d", 0.1)
+    holding = words("h", temp) + words("f", 21.3) + words("I", 4000000000)[::-1] + words("q", -5) + [0] + words("d",
+                                                                                                                0.1)
     return {"hr": holding + [0] * (199 - len(holding)) + [65535], "ir": [8], "co": [False, True], "di": [False]}
 
 
@@ -82,9 +83,12 @@ class ModbusTest(ServerTest):
         self.assertIn("unit 1 refuses the addresses 40001 to 40001, from `n` on: Illegal data address", errors)
 
     def test_bad_maps(self):
-        for options, problem in [("", "give it `registers`"), ("registers.n=65535&registers.n.type=int32", "0 to 65535"),
-                                 ("registers.n.type=int16", "give the address"), ("registers.n=1&units=300", "1 to 247"),
-                                 ("registers.n=1&registers.n.bit=16", "from 0 to 15"), ("registers.n.size=1", "unknown")]:
+        for options, problem in [("", "give it `registers`"),
+                                 ("registers.n=65535&registers.n.type=int32", "0 to 65535"),
+                                 ("registers.n.type=int16", "give the address"),
+                                 ("registers.n=1&units=300", "1 to 247"),
+                                 ("registers.n=1&registers.n.bit=16", "from 0 to 15"),
+                                 ("registers.n.size=1", "unknown")]:
             self.assertIn(problem, self.node(f"--in=modbus://127.0.0.1:1?{options}", status=2).stderr)
         self.assertIn("can only be read", self.node("--out=modbus://127.0.0.1:1", status=2).stderr)
 
