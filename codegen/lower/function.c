@@ -268,7 +268,7 @@ static void lower_block(Lowering *lowering, IrBlock *block, const Block *flat, D
         if ((*step)->span.source)
             lowering->ir->span = (*step)->span;
         change_counts(lowering, block, (*step)->before);
-        if (*step == tail && is_empty(tail->after)) {
+        if (*step == tail && is_empty(tail->after) && is_empty(flat->exit)) {
             lower_tail(lowering, block, tail, destination);
             return;
         }

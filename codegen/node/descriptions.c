@@ -141,7 +141,7 @@ static const char *about(Node *node, size_t vertex)
         text = arena_format(arena, "%s %s", text, print_argument(program, vector_last(op->arguments)));
     else if (operator_maker(op) != PRIMITIVE_WINDOW_MAKER)
         text = show_size(program, op->arguments.items[0]);
-    else if (operator_has(op, TRAIT_SIZED_BY_DURATION))
+    else if (operator_has(op, TRAIT_SIZED))
         text = arena_format(arena, "%s %s", text, show_size(program, op->arguments.items[0]));
     else if (operator_takes_list(op))
         text = arena_format(arena, "%s of %zu", text, op->inputs.count);
@@ -178,7 +178,7 @@ static void put_inputs(Node *node, SioWriter *line, const PlacedOperator *placed
 
 static void put_span(Arena *arena, SioWriter *line, const Operator *op)
 {
-    if (operator_has(op, TRAIT_FIRES_ON_SILENCE) || operator_forgets_keys(op))
+    if (op->kind == OPERATOR_TIMEOUT || operator_forgets_keys(op))
         put(line, SIO_TRAIT_SPAN, arena_format(arena, "%" PRId64, sio_nanoseconds(op->arguments.items[0]->real)));
 }
 

@@ -6,6 +6,7 @@
 #include "codegen/lower/function.h"
 #include "codegen/node/placed.h"
 #include "compiler/graph/replicas.h"
+#include "compiler/graph/timers.h"
 #include "runtime/core/arithmetic.h"
 
 typedef struct {
@@ -133,7 +134,7 @@ static void add_arguments(Assembly *assembly, size_t first)
 {
     const Operator *op = assembly->op;
     for (size_t i = first; i < op->arguments.count; i++)
-        (role_is_duration(operator_role(op, i)) ? add_size : add_term)(assembly, op->arguments.items[i]);
+        (role_is_size(operator_role(op, i)) ? add_size : add_term)(assembly, op->arguments.items[i]);
 }
 
 static MachineName machine_named(const Operator *op, const char *function)
@@ -233,14 +234,19 @@ static const Expr *operator_machine(Assembly *assembly)
 {
     Program *program = assembly->program;
     const Operator *op = assembly->op;
+    MachineName name = machine_named(op, operator_kind_name(op->kind));
     add_arguments(assembly, 0);
+    if (operator_has(op, TRAIT_IS_TIMER)) {
+        assembly->arguments = EXPRS(program, timer_term(program, op, assembly->arguments));
+        name = (MachineName){"Timer", operator_has(op, TRAIT_FIRES_ON_SILENCE) ? "alarm" : "expiring"};
+    }
     if (operator_takes_list(op))
         add(assembly, expr_int(program, nowhere, (int64_t)op->inputs.count));
     if (operator_info(op)->times == TIMES_ZIPPED)
         add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
     if (operator_has(op, TRAIT_FIRES_ON_SILENCE))
         add(assembly, question(assembly, PRIMITIVE_CLOCK_LIMIT, type_bool(program), type_simple(program, TYPE_TIME)));
-    return finish(assembly, machine_named(op, operator_kind_name(op->kind)));
+    return finish(assembly, name);
 }
 
 /* Each has the name of its kind, but for the split of a stage without keys. */

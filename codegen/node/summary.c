@@ -113,6 +113,9 @@ static Seen see_library(Search *search, const Expr *call, const Expr *function, 
             summaries(search, "folding", EXPRS(search->program, arguments.items[0], arguments.items[1]));
         return aggregate(search, summary, list.stages, call->type);
     }
+    if (term_is_library(function, "Lists", "foldMerging") && arguments.count == 4)
+        return aggregate(search, summaries(search, "merging", (ExprList){arguments.items, 3, 0}), list.stages,
+                         call->type);
     name = term_is_library(function, "Maybes", "mapMaybe") ? "mapMaybe"
                                                            : name_among(function, "Lists", stages, COUNT_OF(stages));
     if (!name || arguments.count != 2)

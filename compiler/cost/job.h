@@ -1,5 +1,6 @@
 /* Inside the cost model: one operator while it is being costed. job_cost() has a case for each kind, and leaves windows
- * and keys to window_costs.c and replicas to replica_costs.c. The model's arena owns everything. */
+ * and keys to window_costs.c, timers to timer_costs.c and replicas to replica_costs.c. The model's arena owns
+ * everything. */
 #pragma once
 
 #include "compiler/cost/model.h"
@@ -12,6 +13,9 @@ enum { HORIZON_SECONDS = 3600, GUESSED_BACKLOG = 1000 };
 
 /* To keep an event in a window, or in the queue of a merge or join. */
 #define HOLD_SECONDS 8e-9
+
+/* The share of values that is guessed for what should seldom happen. */
+#define SELDOM 0.01
 
 /* An operator in the graph as written. Estimates of its output hold for as long as its input is the same. */
 typedef struct {
@@ -43,6 +47,9 @@ double flow_envelope(Flow flow);
 void job_spend(Job *job, double seconds);
 void job_set_rate(Job *job, double rate);
 
+/* Sets its rate by the catalog's selectivity, or else by a guess. */
+void job_keep_estimated(Job *job, double guess);
+
 /* Calls one of its arguments. `second` may be NULL. */
 const Shape *job_call(Job *job, size_t argument, const Shape *first, const Shape *second);
 
@@ -58,6 +65,12 @@ static inline double literal_size(const Expr *size)
 void job_cost(Job *job);
 void job_cost_window(Job *job);
 void job_cost_trailing_fold(Job *job);
+void job_cost_machine(Job *job);
+void job_cost_throttle(Job *job);
+void job_cost_held_for(Job *job);
+void job_cost_periodic(Job *job);
+void job_cost_match(Job *job);
+void job_cost_pairs(Job *job);
 void job_cost_keyed(Job *job);
 void job_cost_split(Job *job);
 void job_cost_share(Job *job);

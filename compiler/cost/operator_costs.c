@@ -5,9 +5,6 @@
  * afterwards is not bounded by anything, such as a `take`. */
 static const double HUGE_LENGTH = 1e9, STILL_HUGE = 1e7;
 
-/* The share of values that is guessed for what should seldom happen. */
-static const double SELDOM = 0.01;
-
 /* Estimates the long-run lengths in a state that was given huge sequences and then stepped once. `young` is the state
  * after its first step from the start. */
 static const Shape *settle(Job *job, const Shape *young, const Shape *old)
@@ -166,7 +163,7 @@ static void cost_gather(Job *job)
     job_spend(job, NANOSECOND);
 }
 
-static void keep_estimated(Job *job, double guess)
+void job_keep_estimated(Job *job, double guess)
 {
     job_set_rate(job, job->in.rate * set_or(job->estimate->selectivity, guess));
     job->load.guesses |= is_set(job->estimate->selectivity) ? 0 : GUESS_SELECTIVITY;
@@ -175,7 +172,7 @@ static void keep_estimated(Job *job, double guess)
 /* As often as random arrivals would leave such a gap. */
 static void cost_timeout(Job *job)
 {
-    keep_estimated(job, fmax(exp(-job->in.rate * literal_size(job->op->arguments.items[0])), SELDOM));
+    job_keep_estimated(job, fmax(exp(-job->in.rate * literal_size(job->op->arguments.items[0])), SELDOM));
     job->load.memory = job->in.shape->memory;
     job_spend(job, HOLD_SECONDS);
 }
@@ -264,10 +261,35 @@ void job_cost(Job *job)
         break;
     case OPERATOR_LATE:
         job_call(job, 1, job->in.shape, NULL);
-        keep_estimated(job, SELDOM);
+        job_keep_estimated(job, SELDOM);
         break;
     case OPERATOR_TIMEOUT:
         cost_timeout(job);
+        break;
+    case OPERATOR_SORT:
+        job_spend(job, HOLD_SECONDS);
+        break;
+    case OPERATOR_MACHINE:
+        job_cost_machine(job);
+        break;
+    case OPERATOR_THROTTLE:
+        job_cost_throttle(job);
+        break;
+    case OPERATOR_HELD_FOR:
+        job_cost_held_for(job);
+        break;
+    case OPERATOR_EVERY:
+    case OPERATOR_FOLD_EVERY:
+    case OPERATOR_RESAMPLE:
+        job_cost_periodic(job);
+        break;
+    case OPERATOR_MATCH:
+        job_cost_match(job);
+        break;
+    case OPERATOR_JOIN_WITHIN:
+    case OPERATOR_LEFT_JOIN_WITHIN:
+    case OPERATOR_LOOKUP:
+        job_cost_pairs(job);
         break;
     case OPERATOR_LATEST:
         cost_latest(job);

@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { OPERATOR_LIMIT = 100000, FUEL_LIMIT = 20000000, RULE_FUEL_LIMIT = 100000 };
+enum { OPERATOR_LIMIT = 100000, FUEL_LIMIT = 20000000, RULE_FUEL_LIMIT = 100000, PATTERN_STEP_LIMIT = 1000 };
 enum { MEMORY_LIMIT = 256 << 20, STACK_LIMIT = 48 << 20 };
 
 typedef struct {
@@ -152,8 +152,10 @@ static const Expr *read_size(Wiring *wiring, const Call *call, size_t index, boo
     Value size = evaluate_force(wiring->evaluator, call->operands[index]);
     if (operand_type(call, index)->kind == TYPE_INT) {
         if (size.integer <= 0)
-            refuse(wiring, call->site, NULL, "a window's size must be positive, but this one is %lld",
-                   (long long)size.integer);
+            refuse(wiring, call->site, NULL, "this count must be positive, but it is %lld", (long long)size.integer);
+        if (call->term->type->kind != TYPE_WINDOW_MAKER && size.integer > PATTERN_STEP_LIMIT)
+            refuse(wiring, call->site, "to count many values, use a window",
+                   "this pattern has %lld steps, but the limit is %d", (long long)size.integer, PATTERN_STEP_LIMIT);
         return expr_int(wiring->program, call->site, size.integer);
     }
 
@@ -216,10 +218,9 @@ static const Graph *wire_inner(Wiring *wiring, const Call *call, size_t index)
 static void add_argument(Wiring *wiring, Operator *op, const Call *call, size_t index)
 {
     ArgumentRole role = operator_info(op)->roles[op->arguments.count];
-    bool is_duration = role_is_duration(role) && operand_type(call, index)->kind == TYPE_FLOAT; /* It may be absent. */
+    bool is_size = role_is_size(role) && operand_type(call, index)->kind != TYPE_FUNCTION; /* It may be absent. */
     vector_push(wiring->context->arena, &op->arguments,
-                is_duration ? read_size(wiring, call, index, role == ROLE_TOLERANCE)
-                            : read_operand(wiring, call, index));
+                is_size ? read_size(wiring, call, index, role == ROLE_TOLERANCE) : read_operand(wiring, call, index));
 }
 
 /* Makes an operand an input, several inputs, the inner graph, or an argument. */
@@ -264,6 +265,8 @@ static const Operator *wire_operator(Wiring *wiring, const Call *call)
                type_show(wiring->program, op.type));
     for (size_t i = 0; i < call->term->primitive.operands.count; i++)
         add_operand(wiring, &op, call, i);
+    if (op.kind == OPERATOR_SORT && op.inputs.items[0]->facts.is_monotone)
+        return op.inputs.items[0];
     if (op.kind == OPERATOR_WINDOW_SPAN && !wiring->is_rule && !operator_needs_times(&op))
         refuse(wiring, call->site, "use `streamWindow`, or a maker that goes by time",
                "the windows of `%s` have no start and end", primitive_info(operator_maker(&op))->name);

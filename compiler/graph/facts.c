@@ -74,7 +74,7 @@ static Facts merge_facts(OperatorList inputs)
 }
 
 /* Whether it emits each event just as the clock reaches that event's time, so that the results of different keys
- * interleave in order. A key that is ended early closes its windows before their time. */
+ * interleave in order. A key that is ended early closes its windows and timers before their time. */
 static bool is_punctual(const Operator *op, bool may_end_early)
 {
     if (op->inner) {
@@ -85,6 +85,8 @@ static bool is_punctual(const Operator *op, bool may_end_early)
     }
     if (operator_is_window(op))
         return operator_maker_has(op, IS_CLOSING) ? !may_end_early : operator_maker_has(op, IS_TRAILING);
+    if (operator_has(op, TRAIT_IS_TIMER))
+        return !may_end_early || operator_has(op, TRAIT_WITHIN_CLOCK);
     return operator_info(op)->inputs == INPUTS_ONE && !operator_assigns_times(op);
 }
 

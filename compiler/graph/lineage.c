@@ -95,7 +95,7 @@ static uint64_t meaning_of(Signer *signer, const Operator *op)
         return hash_number(hash, op->replication->count);
     if (operator_is_window(op))
         hash = hash_text(hash, primitive_info(operator_maker(op))->name);
-    bool has_size = operator_has(op, TRAIT_SIZED_BY_DURATION) || operator_maker(op) != PRIMITIVE_WINDOW_MAKER;
+    bool has_size = operator_has(op, TRAIT_SIZED) || operator_maker(op) != PRIMITIVE_WINDOW_MAKER;
     return has_size ? hash_number(hash, term_signature(signer, op->arguments.items[0]).hash) : hash;
 }
 
@@ -154,6 +154,8 @@ static const Symbolic *value_of(Signer *signer, const Vertex *vertex, const Line
     case VALUES_WINDOWS:
     case VALUES_SPANS:
     case VALUES_WITH_LATEST:
+    case VALUES_MATCHES:
+    case VALUES_LEFT_MATCHES:
     case VALUES_WRAPPED:
         break;
     }

@@ -58,6 +58,8 @@ bool role_is_function(ArgumentRole role)
     case ROLE_NONE:
     case ROLE_DURATION:
     case ROLE_TOLERANCE:
+    case ROLE_COUNT:
+    case ROLE_HANDLER:
     case ROLE_MAKER:
     case ROLE_VALUE:
         break;

@@ -27,9 +27,11 @@ typedef enum {
     ROLE_NONE,       /* There is no such argument. */
     ROLE_DURATION,   /* A positive Float literal. */
     ROLE_TOLERANCE,  /* A duration that may be 0. */
+    ROLE_COUNT,      /* A positive Int literal. */
     ROLE_MAKER,      /* A window maker: an EXPR_PRIMITIVE whose sizes are literals. */
     ROLE_VALUE,      /* Any other term that is never applied to the input, such as the first state. */
     ROLE_FUNCTION,   /* The function that computes the output, in the way that the `values` column says. */
+    ROLE_HANDLER,    /* Any other term that sees the input. The `values` column must be OPAQUE. */
     ROLE_TEST,       /* a -> Bool */
     ROLE_STATE_TEST, /* a -> s -> Bool */
     ROLE_STEP,       /* s -> a -> s */
@@ -52,6 +54,8 @@ typedef enum {
     VALUES_SPANS,             /* Records with such a list in the field `values`. */
     VALUES_PAIRS,             /* (left, right) */
     VALUES_WITH_LATEST,       /* (left, Maybe right) */
+    VALUES_MATCHES,           /* (left, right), from values of the type (Maybe left, Maybe right). */
+    VALUES_LEFT_MATCHES,      /* (left, Maybe right), from the same. */
     VALUES_KEYED,             /* (key, a result of the inner graph) */
     VALUES_WRAPPED,           /* With the numbering that puts the results of replicas back in order. */
 } ValueFlow;
@@ -86,14 +90,14 @@ typedef enum {
     TRAIT_WITHIN_CLOCK = 1 << 2,       /* No event is later than its stream's final clock, if none of its input is. */
     TRAIT_MAKES_WATERMARKS = 1 << 3,   /* Its watermarks do not come from those of its input. */
     TRAIT_USES_ARRIVAL_TIMES = 1 << 4, /* It stamps live events with the time at which they reach the node. */
-    TRAIT_FIRES_ON_SILENCE = 1 << 5,   /* It emits when no value has arrived for its duration. */
+    TRAIT_FIRES_ON_SILENCE = 1 << 5,   /* It has deadlines that a silence fires, but the end does not. */
     TRAIT_DROPS_TICKS = 1 << 6,        /* With TIMES_KEPT: its output has no ticks. */
     TRAIT_DROPS_UNTIMED = 1 << 7,      /* With TIMES_KEPT: its output is always timed. */
 
     /* State */
     TRAIT_NEVER_IDLE = 1 << 8,         /* A key's state stays once it has had a value, unless time closes it. */
     TRAIT_STATE_ONLY_SELECTS = 1 << 9, /* Its state chooses, orders or times values, and never changes one. */
-    TRAIT_SIZED_BY_DURATION = 1 << 10, /* A saved state is of no use if its duration has changed. */
+    TRAIT_SIZED = 1 << 10,             /* A saved state is of no use if its first argument has changed. */
 
     /* Rates and costs */
     TRAIT_MAY_DROP = 1 << 11,     /* A catalog may give it a selectivity. */
@@ -105,6 +109,10 @@ typedef enum {
     TRAIT_SERVES_REPLICAS = 1 << 15,   /* It is one of those that surround a replicated stage. */
     TRAIT_SEES_ALL_REPLICAS = 1 << 16, /* Its state depends on the number of replicas. */
 
+    /* Implementation */
+    TRAIT_IS_TIMER = 1 << 17, /* The interpreter and compiled nodes run the same Timer of the library. */
+
+    TRAITS_OF_ALARM = TRAIT_IS_TIMER | TRAIT_FIRES_ON_SILENCE,
     TRAITS_OF_EVENTWISE = TRAIT_IMMEDIATE | TRAIT_IGNORES_WATERMARKS | TRAIT_WITHIN_CLOCK,
     TRAITS_OF_REPLICATION = TRAIT_FROM_PLANNER | TRAIT_SERVES_REPLICAS,
 } OperatorTrait;
@@ -147,9 +155,10 @@ static inline const char *operator_kind_name(OperatorKind kind)
     return operator_kind_info(kind)->name;
 }
 
-static inline bool role_is_duration(ArgumentRole role)
+/* Whether the argument is a literal, which is worked out and checked while compiling. */
+static inline bool role_is_size(ArgumentRole role)
 {
-    return role == ROLE_DURATION || role == ROLE_TOLERANCE;
+    return role == ROLE_DURATION || role == ROLE_TOLERANCE || role == ROLE_COUNT;
 }
 
 /* Whether the argument is a function that is applied to the input's values. */

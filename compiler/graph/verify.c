@@ -31,9 +31,12 @@ static bool fits_role(const Operator *op, const Expr *argument, ArgumentRole rol
     case ROLE_DURATION:
     case ROLE_TOLERANCE:
         return argument->kind == EXPR_FLOAT;
+    case ROLE_COUNT:
+        return argument->kind == EXPR_INT;
     case ROLE_MAKER:
         return argument->kind == EXPR_PRIMITIVE && argument->type->kind == TYPE_WINDOW_MAKER;
     case ROLE_VALUE:
+    case ROLE_HANDLER:
         return true;
     case ROLE_FUNCTION:
         return takes_input(op, argument->type, operator_info(op)->values == VALUES_MAPPED_WITH_STATE);

@@ -30,7 +30,9 @@ static void heed_jump(Stage *stage, ClockEvent jump)
         if (!is_bound_to_times)
             shift_held(input, jump);
     }
-    if (operator_has(stage->op, TRAIT_FIRES_ON_SILENCE) && held_count(stage->inputs) > 0)
+    if (operator_has(stage->op, TRAIT_IS_TIMER))
+        timer_heed(stage, jump);
+    else if (operator_has(stage->op, TRAIT_FIRES_ON_SILENCE) && held_count(stage->inputs) > 0)
         stage->edge = moment_at(sio_saturating_add(held_at(stage->inputs, 0)->event.time, span_of(stage, 0)));
 }
 
@@ -58,7 +60,10 @@ void emit_clock_event(Stage *stage, ClockEvent clock_event)
             keys_heed(next, clock_event);
         if (clock_event.is_jump)
             heed_jump(next, clock_event);
+        else if (operator_has(next->op, TRAIT_FIRES_ON_SILENCE) && operator_has(next->op, TRAIT_IS_TIMER))
+            timer_heed(next, clock_event);
         else if (operator_has(next->op, TRAIT_FIRES_ON_SILENCE))
+
             timeout_heed_silence(next, clock_event.to);
         if (passes_on(next, outlet->input, clock_event))
             emit_clock_event(next, clock_event);

@@ -79,6 +79,20 @@ static void expand(Stage *stage, Input *input, Event event)
     drop_event(stage, input, event);
 }
 
+/* It has no arguments, so the latest right value is kept, as a Maybe, in the place of one. */
+static void lookup(Stage *stage, Input *input, Event event)
+{
+    Value left = value_field(event.value, 0), *latest = &stage->arguments[0];
+    if (left.tag == TAG_JUST) {
+        emit_value(stage, moment_of(event),
+                   value_pair(stage->heap, value_retain(value_field(left, 0)), value_retain(*latest)));
+    } else {
+        value_release(stage->heap, *latest);
+        *latest = value_retain(value_field(event.value, 1));
+    }
+    drop_event(stage, input, event);
+}
+
 /* Its events may have any time, so the input's final clock does not apply to them. */
 static void end_without_clock(Stage *stage, Input *input)
 {
@@ -121,6 +135,9 @@ Behaviour behaviour_of(const Operator *op)
         return (Behaviour){.value = scan};
     case OPERATOR_EXPAND:
         return (Behaviour){.value = expand};
+    case OPERATOR_LOOKUP:
+        return (Behaviour){.value = lookup};
+    case OPERATOR_SORT:
     case OPERATOR_RELAY:
         return (Behaviour){.value = relay};
     case OPERATOR_WITH_TIME:
@@ -145,6 +162,16 @@ Behaviour behaviour_of(const Operator *op)
         return timeout_behaviour;
     case OPERATOR_TRAILING_FOLD:
         return trailing_fold_behaviour;
+    case OPERATOR_MACHINE:
+    case OPERATOR_THROTTLE:
+    case OPERATOR_HELD_FOR:
+    case OPERATOR_EVERY:
+    case OPERATOR_FOLD_EVERY:
+    case OPERATOR_RESAMPLE:
+    case OPERATOR_MATCH:
+    case OPERATOR_JOIN_WITHIN:
+    case OPERATOR_LEFT_JOIN_WITHIN:
+        return timer_behaviour;
     case OPERATOR_GATHER:
         return gather_behaviour;
     case OPERATOR_BY_KEY:

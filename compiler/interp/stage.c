@@ -33,7 +33,8 @@ static const Value *arguments_of(Runner *runner, const Operator *op)
     Value *values = table_get_pointer(&runner->arguments, op);
     if (values)
         return values;
-    ExprList terms = operator_operands(op);
+    ExprList terms =
+        operator_has(op, TRAIT_IS_TIMER) ? timer_operands(runner->evaluator->program, op) : operator_operands(op);
     values = arena_array(runner->arena, Value, MOST_ARGUMENTS);
     for (size_t i = 0; i < terms.count; i++) {
         values[i] = evaluate(runner->evaluator, terms.items[i]);

@@ -118,7 +118,10 @@ Behaviour behaviour_of(const Operator *op);
 Behaviour behaviour_of_sorted_window(Primitive maker);
 Behaviour behaviour_of_window(Primitive maker);
 extern const Behaviour timed_behaviour, late_behaviour, timeout_behaviour, trailing_fold_behaviour;
-extern const Behaviour merge_behaviour, join_behaviour, by_key_behaviour, gather_behaviour;
+extern const Behaviour merge_behaviour, join_behaviour, by_key_behaviour, gather_behaviour, timer_behaviour;
+
+/* What the stage of a timer has in place of the operator's arguments. */
+ExprList timer_operands(Program *program, const Operator *op);
 
 /* For an operator that reads times. The first gives the event to the runtime, if that is in charge. The second has it
  * emit what it holds, and leaves the final clock at the edge. */
@@ -133,6 +136,7 @@ typedef struct {
 
 void emit_clock_event(Stage *stage, ClockEvent clock_event);
 void keys_heed(Stage *stage, ClockEvent clock_event);
+void timer_heed(Stage *stage, ClockEvent clock_event);
 void timeout_heed_silence(Stage *stage, int64_t time);
 
 /* Each closes the windows that the clock has jumped out of. It returns whether the stage is one of the time windows

@@ -255,6 +255,11 @@ static const Use *read_by(Reads *reads, const Expr *function, size_t place, size
 
 static const Use **read_graph(Reads *reads, const Graph *graph, const Use *of_last);
 
+static const Use *use_of_sides(Reads *reads, const Use *left, const Use *right)
+{
+    return either(reads, within(reads, 0, holding(reads, left)), within(reads, 1, holding(reads, right)));
+}
+
 /* What is read of an input's values by way of the output, of which `use` is read. */
 static const Use *use_through_output(Reads *reads, const Operator *op, size_t input, const Use *use)
 {
@@ -276,6 +281,10 @@ static const Use *use_through_output(Reads *reads, const Operator *op, size_t in
         return use_part(use_part(use, type_field_index(op->type, "values")), 0);
     case VALUES_WITH_LATEST:
         return input == 0 ? use_part(use, 0) : use_part(use_part(use, 1), 0);
+    case VALUES_MATCHES:
+        return use_of_sides(reads, use_part(use, 0), use_part(use, 1));
+    case VALUES_LEFT_MATCHES:
+        return use_of_sides(reads, use_part(use, 0), use_part(use_part(use, 1), 0));
     case VALUES_KEYED:
         return read_graph(reads, op->inner, use_part(use, 1))[0];
     case VALUES_ITEMS:
@@ -307,6 +316,8 @@ static const Use *use_by_argument(Reads *reads, const Expr *argument, ArgumentRo
     case ROLE_NONE:
     case ROLE_DURATION:
     case ROLE_TOLERANCE:
+    case ROLE_COUNT:
+    case ROLE_HANDLER:
     case ROLE_MAKER:
     case ROLE_VALUE:
     case ROLE_FUNCTION:

@@ -9,6 +9,7 @@ static const BuiltinRule *const builtin_rules[] = {
     &split_filter_rule,       &swap_filters_rule,     &split_map_rule,
     &partial_aggregates_rule, &partial_extremes_rule, &partial_aggregates_regrouped_rule,
     &drop_fields_rule,        &key_filter_rule,       &filter_out_of_key_rule,
+    &join_filter_rule,
 };
 
 static void add_written_rules(Rewriter *rewriter, bool of_library)

@@ -99,7 +99,7 @@ static bool is_sized_by_time(const Expr *maker)
 
 static void write_argument(Shower *shower, const Expr *argument, ArgumentRole role)
 {
-    if (role_is_duration(role) && argument->kind == EXPR_FLOAT) {
+    if (role_is_size(role) && argument->kind == EXPR_FLOAT) {
         write_duration(&shower->text, argument);
     } else if (is_sized_by_time(argument)) {
         text_format(&shower->text, " (%s", primitive_info(argument->primitive.operation)->name);

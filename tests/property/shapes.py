@@ -152,7 +152,7 @@ def public_signatures():
 def library():
     """The public functions on values, but for those that read from outside the program."""
     for name, text in public_signatures():
-        if "Stream" in text or "WindowMaker" in text or name in ("parameter", "table"):
+        if re.search("Stream|WindowMaker|Pattern", text) or name in ("parameter", "table"):
             continue
         context, _, body = text.rpartition("=>")
         result, parameters = parse_type(re.findall(r"\w+|->|\S", body)), []

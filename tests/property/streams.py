@@ -80,7 +80,8 @@ class Streams(Terms):
             before = before._replace(text=name)
             self.named.append(before)
         ways = [self.map, self.window, self.scan] * 3 + [self.filter, self.expand, self.merge, self.join, self.retime]
-        ways += [self.by_key] * (1 if self.key_input else 3) + [self.by_time] * 2 * before.may_be_windowed
+        ways += [self.by_key] * (1 if self.key_input else 3) + [self.join_by_key]
+        ways += [self.by_time, self.by_time, self.timer, self.timer, self.machine, self.match] * before.may_be_windowed
         return self.rng.choice(ways)(before)
 
     def duration(self, may_be_tiny=True, may_be_huge=True):
@@ -127,6 +128,67 @@ class Streams(Terms):
         if self.chance(0.5):
             return spans
         return self.then(spans, of("Tuple", TIME, INT), "streamMap (\\w -> (w.start, length w.values))")
+
+    def period(self):
+        """Extreme times may lie too far apart for a short one."""
+        return self.rng.choice(["3.0e12", "1.0e300"]) if self.is_extreme else self.duration()
+
+    def timer(self, before):
+        item, kept = before.type, self.some_type()
+        fill = self.rng.choice(["hold", "(\\share old new -> if share < 0.5 then old else new)"])
+        ways = [lambda: (item, "streamThrottle", self.duration()),
+                lambda: (item, "streamDistinctWithin", self.duration(), self.small_key(item)),
+                lambda: (item, "streamHeldFor", self.duration(), self.function(item, BOOL)),
+                lambda: (item, "streamEvery", self.period()),
+                lambda: (item, "streamResample", self.period(), fill),
+                lambda: (INT, "streamCountEvery", self.period()),
+                lambda: (kept, "streamFoldEvery", self.period(), self.step(kept, item, [], 1), self.term(kept, [], 1))]
+        return self.then(before, *self.rng.choice(ways)())
+
+    def machine(self, before):
+        """It counts its calls, and the count bounds how often one deadline sets another."""
+        def following():
+            until = f"Until (Time.add ({self.rng.choice(['0ms', '-4ms', self.duration()])}) now)"
+            return self.rng.choice(["Done", "Keep (n + 1)", "Cancel (n + 1)"] + [f"{until} (n + 1)"] * 3)
+        test = self.function(before.type, BOOL)
+        step = (f"(\\n now why -> case why of Arrived x -> (if {test} x then {following()} else {following()}, "
+                f"take (mod n 2) [n]); Due -> (if mod n 4 == 0 then Done else {following()}, [n, -1]); "
+                f"Ended -> ({following()}, [n, -2]))")
+        return self.then(before, INT, "streamMachine", step, "0")
+
+    def event_pattern(self, item, depth):
+        """Its text, and the type of its matches."""
+        way = self.rng.randrange(4) if depth > 0 else 0
+        if way == 0:
+            return call("Pattern.event", self.function(item, BOOL) if self.chance(0.6) else "(const True)"), item
+        text, result = self.event_pattern(item, depth - 1)
+        if way == 1:
+            more, second = self.event_pattern(item, depth - 1)
+            return call("Pattern.followedBy", self.duration(), more, text), of("Tuple", result, second)
+        if way == 2:
+            return call("Pattern.notFollowedBy", self.duration(), self.function(item, BOOL), text), result
+        return call("Pattern.repeated", str(self.rng.randint(1, 3)), self.duration(), text), of("List", result)
+
+    def match(self, before):
+        text, result = self.event_pattern(before.type, 2)
+        return self.then(before, result, "streamMatch", self.rng.choice(["Overlapping", "Disjoint"]), text)
+
+    def small_key(self, item):
+        return f"({self.function(item, INT)} >>> (`mod` 3))"
+
+    def join_by_key(self, left):
+        right = self.stream(self.rng.randint(0, 1))
+        are_timed = left.may_be_windowed and right.may_be_windowed
+        name = self.rng.choice(["streamLookup"] + ["streamJoinWithin", "streamLeftJoinWithin"] * 2 * are_timed)
+        span = [] if name == "streamLookup" else [self.rng.choice(["0ms", self.duration(), self.duration()])]
+        text = call(name, *span, self.small_key(left.type), self.small_key(right.type), f"({left.text})",
+                    f"({right.text})")
+        partner = right.type if name == "streamJoinWithin" else of("Maybe", right.type)
+        pairs = Stream(text, of("Tuple", left.type, partner), are_timed)
+        if self.chance(0.7):
+            return pairs
+        part, tested = self.rng.choice([("fst", left.type), ("snd", partner)])
+        return self.then(pairs, pairs.type, "streamFilter", f"({part} >>> {self.function(tested, BOOL)})")
 
     def time_maker(self):
         name = self.rng.choice(["chopTime", "slidingTime", "tumbling", "hopping", "session", "trailing"])
@@ -183,6 +245,7 @@ class Streams(Terms):
             return windows
         number, test = self.function(before.type, INT), self.function(before.type, BOOL)
         summary, result = self.rng.choice([
+            (f"(countDistinct . map {number})", INT), (f"(topOn 2 {number})", windows.type),
             ("length", INT), (f"(sum . map {number})", INT), (f"(\\w -> length (filter {test} w))", INT),
             (f"(\\w -> (maximum (map {number} w), any {test} w))", of("Tuple", of("Maybe", INT), BOOL)),
             (f"(\\w -> mean (map (\\x -> toFloat (mod ({number} x) 100)) w))", FLOAT)])

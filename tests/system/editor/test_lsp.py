@@ -185,7 +185,7 @@ class Diagnostics(ServerTest):
 
     def test_wiring_errors_stay_on_show_until_they_are_mended(self):
         self.editor.open("p.sio", SAMPLE + "main = streamSink (streamWindow (chop 0) samples)")
-        self.assertEqual(self.problems(), [("chop", "a window's size must be positive, but this one is 0")])
+        self.assertEqual(self.problems(), [("chop", "this count must be positive, but it is 0")])
         self.editor.replace("p.sio", "main", "out")
         self.assertEqual(len(self.editor.first_diagnostics("p.sio")), 1)
         self.editor.replace("p.sio", "chop 0", "chop 2")
