@@ -11,7 +11,7 @@ static const char reserved[] =
     " alignas alignof asm auto bool break case char complex const constexpr continue default do double else enum errno"
     " extern false float for goto i386 if imaginary inline int linux long main mips noreturn nullptr powerpc register"
     " restrict return short signed sizeof sparc static stderr stdin stdout struct sun switch true typedef typeof union"
-    " unix unsigned void volatile while acos asin atan atan2 cos exp fabs log pow sin sqrt tan ";
+    " unix unsigned void volatile while acos asin atan atan2 cos exp fabs log log10 pow sin sqrt tan ";
 
 static char *legal(Arena *arena, const char *hint)
 {

@@ -8,6 +8,7 @@
 #include "runtime/connectors/driver.h"
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
+#include "runtime/core/fixed_point.h"
 #include "runtime/core/instance.h"
 
 #include "runtime/core/slice.h"

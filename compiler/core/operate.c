@@ -7,6 +7,7 @@
 #include "compiler/core/serialise.h"
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
+#include "runtime/core/fixed_point.h"
 #include "runtime/core/text.h"
 #include "runtime/posix/host.h"
 

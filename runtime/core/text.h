@@ -34,6 +34,12 @@ SIO_API bool sio_base64_decode(SioSlice text, char *bytes, int64_t *length);
 SIO_API size_t sio_utf8_length(const char *next, const char *end);
 SIO_API bool sio_utf8_is_valid(SioSlice text);
 
+/* The same as an Int, which is what a primitive gives. */
+SIO_INLINE int64_t sio_text_validity(SioSlice text)
+{
+    return sio_utf8_is_valid(text);
+}
+
 /* Writes up to four bytes, and returns their end. */
 SIO_API char *sio_utf8_encode(char *out, uint32_t code);
 
