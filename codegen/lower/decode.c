@@ -138,6 +138,20 @@ static void read_maybe(Cursor cursor, IrBlock *block, const Type *type)
     ir_return(block, layout_make(lowering, block, type, TAG_JUST, &value));
 }
 
+static void read_json(Cursor cursor, IrBlock *block, const Type *type)
+{
+    Lowering *lowering = cursor.lowering;
+    const IrExpr *kind =
+        ir_let(block, "kind", ask(lowering, IR_INT, function_for(cursor, "kind"), IR_LIST(cursor.handle)));
+    IrStatement *choice = ir_switch(block, kind);
+    for (size_t tag = SIO_NEXT_BOOL; tag <= SIO_NEXT_OBJECT; tag++) {
+        IrBlock *found = ir_case(choice, (int64_t)tag);
+        const IrExpr *content = read_into_local(cursor, found, "content", constructor_fields(type, tag).items[0]);
+        ir_return(found, layout_make(lowering, found, type, tag, &content));
+    }
+    ir_return(block, layout_make(lowering, block, type, SIO_NEXT_NULL, NULL));
+}
+
 static void read_data(Cursor cursor, IrBlock *block, const Type *type)
 {
     Lowering *lowering = cursor.lowering;
@@ -162,7 +176,7 @@ static void read_compound(Cursor cursor, IrBlock *block, const Type *type)
         const IrExpr *list = read_list(cursor, block, view, codec_is_object_map(type));
         view_return(cursor.lowering, block, type, list, test(cursor, "failed"));
     } else if (type->kind == TYPE_DATA) {
-        (type->role == DATA_MAYBE ? read_maybe : read_data)(cursor, block, type);
+        (type->role == DATA_MAYBE ? read_maybe : type->role == DATA_JSON ? read_json : read_data)(cursor, block, type);
     } else if (type->kind == TYPE_LIST) {
         ir_return(block, read_list(cursor, block, type, false));
     } else if (type->kind == TYPE_RECORD) {

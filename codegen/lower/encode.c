@@ -108,17 +108,20 @@ static void write_constructor(Encoder encoder, IrBlock *block, const Type *type,
     write_constant(encoder, block);
 }
 
+static void write_untagged(Encoder encoder, IrBlock *block, const Type *type, const IrExpr *value, size_t tag)
+{
+    if (constructor_fields(type, tag).count == 0)
+        encoder.codec->write_null(encoder.constant);
+    else
+        write_field(encoder, block, type, value, tag, 0);
+    write_constant(encoder, block);
+}
+
 static void write_data(Encoder encoder, IrBlock *block, const Type *type, const IrExpr *value)
 {
     IrBlock **blocks = layout_branches(encoder.lowering, block, type, value);
-    if (type->role == DATA_MAYBE) {
-        encoder.codec->write_null(encoder.constant);
-        write_constant(encoder, blocks[TAG_NOTHING]);
-        write_field(encoder, blocks[TAG_JUST], type, value, TAG_JUST, 0);
-        return;
-    }
     for (size_t tag = 0; tag < type->constructors.count; tag++)
-        write_constructor(encoder, blocks[tag], type, value, tag);
+        (codec_is_untagged(type) ? write_untagged : write_constructor)(encoder, blocks[tag], type, value, tag);
 }
 
 static void write_compound(Encoder encoder, IrBlock *block, const Type *type, const IrExpr *value)

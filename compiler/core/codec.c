@@ -95,7 +95,13 @@ bool codec_is_object_map(const Type *type)
 
 bool codec_is_array(const Type *type)
 {
-    return type->kind == TYPE_LIST || type->kind == TYPE_TUPLE || (is_collection(type) && !codec_is_object_map(type));
+    return type->kind == TYPE_LIST || type->kind == TYPE_TUPLE || type_has_role(type, DATA_JSON) ||
+           (is_collection(type) && !codec_is_object_map(type));
+}
+
+bool codec_is_untagged(const Type *type)
+{
+    return type_has_role(type, DATA_MAYBE) || type_has_role(type, DATA_JSON);
 }
 
 bool codec_has_null_words(const Type *maybe)

@@ -39,8 +39,11 @@ const char *codec_scalar_name(const Type *type);
 /* Whether it is a Map that is written as an object. */
 bool codec_is_object_map(const Type *type);
 
-/* Whether every value of this type is written as an array. */
+/* Whether an array is one value of this type, rather than several. */
 bool codec_is_array(const Type *type);
+
+/* Whether it is data that is written as what its constructor holds, or as null if that holds nothing. */
+bool codec_is_untagged(const Type *type);
 
 /* Whether a string such as "NA" is Nothing in that Maybe. */
 bool codec_has_null_words(const Type *maybe);

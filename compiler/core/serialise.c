@@ -92,16 +92,17 @@ static void write_constructor(Walk walk, const Constructor *constructor, Value v
 
 static void write_data(Walk walk, const Type *type, Value value)
 {
+    const Constructor *constructor = &type->constructors.items[value.tag];
     if (type->role == DATA_BOOL)
         walk.codec->write_bool(walk.writer, value.tag == TAG_TRUE);
-    else if (type->role == DATA_MAYBE && value.tag == TAG_NOTHING)
+    else if (codec_is_untagged(type) && constructor->fields.count == 0)
         walk.codec->write_null(walk.writer);
-    else if (type->role == DATA_MAYBE)
-        write_any(walk, type->parts.items[0], value_field(value, 0));
+    else if (codec_is_untagged(type))
+        write_any(walk, constructor->fields.items[0], value_field(value, 0));
     else if (is_collection(type))
         write_collection(walk, type, value);
     else
-        write_constructor(walk, &type->constructors.items[value.tag], value);
+        write_constructor(walk, constructor, value);
 }
 
 static void write_any(Walk walk, const Type *type, Value value)
@@ -249,10 +250,21 @@ static Value read_constructor(Walk walk, const Type *type)
     return value;
 }
 
+static Value read_json(Walk walk, const Type *type)
+{
+    size_t tag = (size_t)walk.codec->read_kind(walk.cursor);
+    if (tag == SIO_NEXT_NULL)
+        return (Value){.tag = SIO_NEXT_NULL};
+    Value content = read_any(walk, type->constructors.items[tag].fields.items[0]);
+    return value_construct(&walk.evaluator->heap, tag, &content, 1);
+}
+
 static Value read_data(Walk walk, const Type *type)
 {
     if (type->role == DATA_BOOL)
         return value_bool(walk.codec->read_bool(walk.cursor));
+    if (type->role == DATA_JSON)
+        return read_json(walk, type);
     if (type->role != DATA_MAYBE)
         return (is_collection(type) ? read_collection : read_constructor)(walk, type);
     if ((codec_has_null_words(type) ? walk.codec->read_null_scalar : walk.codec->read_null)(walk.cursor))

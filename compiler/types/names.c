@@ -1,6 +1,7 @@
 #include "compiler/types/names.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #include "compiler/base/suggest.h"
 #include "compiler/types/hints.h"
@@ -58,6 +59,13 @@ static bool is_core(const Checker *checker, const AstDeclaration *declaration)
            declaration->doc;
 }
 
+/* A module such as `Map` keeps a constructor to itself, unless the comment on its type names it as `Module.Name`. */
+static bool is_hidden_constructor(Checker *checker, const AstDeclaration *declaration, Namespace space, Symbol name)
+{
+    return space == NAMESPACE_VALUE && declaration->kind == AST_DATA &&
+           !strstr(declaration->doc, arena_format(checker->arena, "`%s.%s`", checker->module->name, name));
+}
+
 static void declare(Checker *checker, const AstDeclaration *declaration, Namespace space, AstName name,
                     const void *meaning)
 {
@@ -69,7 +77,7 @@ static void declare(Checker *checker, const AstDeclaration *declaration, Namespa
         return;
     if (module->exposure == EXPOSED_BARE || space == NAMESPACE_TYPE)
         enter(checker, &checker->program->prelude, space, name, meaning);
-    if (module->exposure == EXPOSED_QUALIFIED && (space == NAMESPACE_TYPE || declaration->kind != AST_DATA))
+    if (module->exposure == EXPOSED_QUALIFIED && !is_hidden_constructor(checker, declaration, space, name.name))
         put_name(checker, &module->public_names, space, name.name, meaning);
 }
 

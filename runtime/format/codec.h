@@ -14,12 +14,14 @@
  *   Map     with String keys: begin_object; while (next_key) take the key and read a value; else a list of pairs
  *   data    begin_constructor; if (key_is its name) for each argument { next_part; read it }
  *           else unknown_constructor; end_constructor
+ *   Json    kind; unless that is null, read what it names: a Bool, an Int, a Float, a String, a list or a Map
  *
  * An encoder keeps no state but the writer, so the compiler can run it ahead of time on whatever is constant.
  *
  *   array   open; for each item { separator; write it } close
  *   object  open; for each member { separator; string; colon; write it } close
- *   data    its name as a string; or, with arguments, an object of that name and an array of them */
+ *   data    its name as a string; or, with arguments, an object of that name and an array of them
+ *   Json    null, or what its constructor holds */
 #pragma once
 
 #include "runtime/core/writer.h"
@@ -30,10 +32,14 @@
  */
 enum { SIO_NO_MORE_FIELDS = -1 };
 
+/* What `kind` says is next, in the order of the constructors in stdlib/Json.sio. It takes a null, and nothing else. */
+enum { SIO_NEXT_NULL, SIO_NEXT_BOOL, SIO_NEXT_INT, SIO_NEXT_FLOAT, SIO_NEXT_STRING, SIO_NEXT_ARRAY, SIO_NEXT_OBJECT };
+
 /* X(codec, Cursor, shape, result, operation) for each function of a decoder. */
 #define SIO_DECODER(X, codec, Cursor)                                                                                  \
     X(codec, Cursor, ASK, bool, finish)                                                                                \
     X(codec, Cursor, LOOK, bool, failed)                                                                               \
+    X(codec, Cursor, ASK, int64_t, kind)                                                                               \
     X(codec, Cursor, ASK, int64_t, int)                                                                                \
     X(codec, Cursor, ASK, double, float)                                                                               \
     X(codec, Cursor, ASK, bool, bool)                                                                                  \

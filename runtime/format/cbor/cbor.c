@@ -2,6 +2,7 @@
 #include "runtime/format/cbor/cbor.h"
 
 #include "runtime/core/arithmetic.h"
+#include "runtime/core/json_text.h"
 #include "runtime/core/text.h"
 #include "runtime/format/words.h"
 #include "runtime/node/log.h"
@@ -23,7 +24,7 @@ SIO_API void sio_cbor_reset(SioCbor *cbor, SioSlice item)
     cbor->next = item.start;
     cbor->end = item.start + item.length;
     cbor->depth = 0;
-    cbor->is_bare = false;
+    cbor->is_bare = cbor->wants_base64 = false;
     cbor->problem = cbor->detail = NULL;
 }
 
@@ -261,8 +262,20 @@ SIO_API int64_t sio_cbor_time(SioCbor *cbor)
 
 /* Text and missing values */
 
+static SioSlice sio_cbor_base64(SioInstance *instance, SioCbor *cbor)
+{
+    SioWriter quoted = {0};
+    cbor->wants_base64 = false;
+    sio_write_bytes(&quoted, sio_cbor_take_string(cbor, SIO_CBOR_BYTES, "expected a string of bytes"));
+    SioSlice text = sio_slice_from_bytes(instance, quoted.start + 1, quoted.size - 2);
+    sio_writer_release(&quoted);
+    return text;
+}
+
 SIO_API SioSlice sio_cbor_string(SioInstance *instance, SioCbor *cbor)
 {
+    if (cbor->wants_base64)
+        return sio_cbor_base64(instance, cbor);
     char digits[SIO_NUMBER_SIZE];
     SioSlice text = sio_cbor_take_scalar(cbor, digits, "expected a string");
     return sio_slice_from_bytes(instance, text.start, (size_t)text.length);
@@ -462,4 +475,21 @@ SIO_API void sio_cbor_end_constructor(SioCbor *cbor)
             sio_cbor_fail(cbor, "expected only one constructor");
     }
     cbor->is_bare = false;
+}
+
+/* Values of any shape */
+
+SIO_API int64_t sio_cbor_kind(SioCbor *cbor)
+{
+    static const int64_t kinds[] = {
+        [SIO_CBOR_UNSIGNED] = SIO_NEXT_INT, [SIO_CBOR_NEGATIVE] = SIO_NEXT_INT, [SIO_CBOR_BYTES] = SIO_NEXT_STRING,
+        [SIO_CBOR_TEXT] = SIO_NEXT_STRING,  [SIO_CBOR_ARRAY] = SIO_NEXT_ARRAY,  [SIO_CBOR_MAP] = SIO_NEXT_OBJECT,
+        [SIO_CBOR_SIMPLE] = SIO_NEXT_FLOAT,
+    };
+    if (sio_cbor_null(cbor))
+        return SIO_NEXT_NULL;
+    SioCborHead head = sio_cbor_peek(cbor).head;
+    cbor->wants_base64 = head.major == SIO_CBOR_BYTES;
+    bool is_bool = head.major == SIO_CBOR_SIMPLE && (head.minor == SIO_CBOR_FALSE || head.minor == SIO_CBOR_TRUE);
+    return is_bool ? SIO_NEXT_BOOL : kinds[head.major];
 }

@@ -24,6 +24,7 @@ typedef struct SioCbor {
     char digits[SIO_NUMBER_SIZE]; /* Of a key that is a number. */
     SioWriter scratch;            /* The last string that came in pieces. */
     bool is_bare;                 /* The constructor in hand was only a name. */
+    bool wants_base64;            /* The String that is next is a string of bytes in a Json. */
     const char *problem, *detail;
     int depth;
     SioCborLevel levels[SIO_CBOR_DEPTH + 1];

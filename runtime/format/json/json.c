@@ -388,9 +388,19 @@ static SIO_NOINLINE SioSlice sio_json_string_or_number(SioJson *json)
     return sio_json_text(json, "expected a string");
 }
 
+static SIO_COLD SioSlice sio_json_bare_text(SioJson *json)
+{
+    SioSlice text = sio_text_between(json->next, json->end);
+    json->is_bare = false;
+    if (!sio_utf8_is_valid(text))
+        sio_json_fail(json, "the string is not UTF-8");
+    json->next = json->end;
+    return text;
+}
+
 SIO_API SioSlice sio_json_string(SioInstance *instance, SioJson *json)
 {
-    SioSlice text = sio_json_string_or_number(json);
+    SioSlice text = SIO_UNLIKELY(json->is_bare) ? sio_json_bare_text(json) : sio_json_string_or_number(json);
     return sio_slice_from_bytes(instance, text.start, (size_t)text.length);
 }
 
@@ -734,4 +744,44 @@ SIO_API SIO_NOINLINE void sio_json_skip(SioJson *json)
                !sio_json_take_among(json, "NaN -NaN Inf -Inf Infinity -Infinity ")) {
         sio_json_fail(json, "expected a JSON value");
     }
+}
+
+/* Values of any shape */
+
+static bool sio_json_is_one_value(const SioJson *json)
+{
+    SioJson other = {.spelling = json->spelling};
+    sio_json_reset(&other, sio_text_between(json->next, json->end));
+    sio_json_skip(&other);
+    bool is_one = sio_json_finish(&other);
+    sio_json_release(&other);
+    return is_one;
+}
+
+static int64_t sio_json_kind_of_number(const SioJson *json)
+{
+    const char *next = json->next + 1;
+    while (next < json->end && sio_is_digit(*next))
+        next++;
+    return next < json->end && (*next == '.' || sio_to_lower(*next) == 'e') ? SIO_NEXT_FLOAT : SIO_NEXT_INT;
+}
+
+SIO_API int64_t sio_json_kind(SioJson *json)
+{
+    if (json->is_cell && json->depth == 0 && !json->problem && (json->is_bare = !sio_json_is_one_value(json)))
+        return SIO_NEXT_STRING;
+    if (sio_json_null(json))
+        return SIO_NEXT_NULL;
+    char first = sio_json_peek(json);
+    if (first == '"' || first == '[' || first == '{')
+        return first == '"' ? SIO_NEXT_STRING : first == '[' ? SIO_NEXT_ARRAY : SIO_NEXT_OBJECT;
+    if (first == '-' || sio_is_digit(first))
+        return sio_json_kind_of_number(json);
+    const char *start = json->next;
+    if (sio_json_take_word(json, "true") || sio_json_take_word(json, "false")) {
+        json->next = start;
+        return SIO_NEXT_BOOL;
+    }
+    sio_json_fail(json, "expected a JSON value");
+    return SIO_NEXT_NULL;
 }

@@ -19,6 +19,9 @@ SIO_API bool sio_json_close(SioInstance *instance, SioJson *json);
 SIO_API bool sio_json_finish(SioJson *json);
 SIO_API bool sio_json_failed(const SioJson *json);
 
+/* A number is an Int if it has neither a fraction nor an exponent. A cell that is not JSON is a String. */
+SIO_API int64_t sio_json_kind(SioJson *json);
+
 SIO_API int64_t sio_json_int(SioJson *json);
 SIO_API double sio_json_float(SioJson *json);
 SIO_API bool sio_json_bool(SioJson *json);
@@ -115,8 +118,8 @@ struct SioJson {
     int depth;
     bool is_padded;     /* Whole words may be loaded from past the end, which no number or string runs on into. */
     bool is_first;      /* Nothing has been taken from the innermost array or object. */
-    bool is_bare;       /* The constructor in hand was only a name. */
-    bool is_cell;       /* The whole text may be a constructor's name without quotes. */
+    bool is_bare;       /* The constructor in hand was only a name, or the String that is next has no quotes. */
+    bool is_cell;       /* The whole text may be a constructor's name, or the String of a Json, without quotes. */
     bool has_loose_key; /* Some key of the value is like a field's name, but is not that name. */
     SioJsonRecord *records;
     const char *objects[SIO_JSON_PATH]; /* Where the array or object at each depth begins. */
