@@ -132,6 +132,26 @@ class SmallExamplesTest(ExampleTest):
             self.assertAlmostEqual(row["metres"], sum(legs[first:first + 60]), delta=0.01)
             self.assertAlmostEqual(row["topSpeed"], max(legs[first:first + 60]), delta=0.001)
 
+    def test_vibration(self):
+        [got] = self.follow("vibration")
+        self.assertEqual([(row["machine"], row["figures"]["dominantHz"]) for row in got],
+                         [("fan", 24), ("pump", 50)] * 2 + [("fan", 24), ("pump", 740)] * 2)
+        fan, pump = (row["figures"] for row in got[-2:])
+        self.assertAlmostEqual(fan["crest"], math.sqrt(2), delta=0.001)
+        for figures, sizes in (fan, [0.2, 0, 0]), (pump, [0.3, 0.1, 0.5]):
+            self.assertAlmostEqual(figures["rms"], math.hypot(*sizes) / math.sqrt(2), delta=0.001)
+            for band, size in zip(("shaft", "gears", "bearings"), sizes):
+                self.assertAlmostEqual(figures[band], size ** 2 / 2, delta=0.0001)
+
+    def test_nmea(self):
+        [got] = self.follow("nmea")
+        self.assertEqual([(row["utc"], round(row["lat"], 6), round(row["lon"], 6), row["metres"], row["knots"])
+                          for row in got], [("080000.00", 54.97, -1.61, 46.5, None),
+                                            ("080001.00", 54.9705, -1.6095, None, 12.5),
+                                            ("080005.00", -33.85, 151.2, 3, None)])
+        self.assertEqual([row["reason"] for row in parsed((self.folder / "bad.jsonl").read_text())],
+                         ["not a whole sentence", "wrong checksum", "too few fields", "unreadable position"])
+
     def test_weblog(self):
         [got] = self.follow("weblog")
         failures = [row for row in parsed((self.folder / "log.jsonl").read_text()) if row["status"] >= 400]
