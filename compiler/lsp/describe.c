@@ -92,7 +92,7 @@ static void write_value(Context *context, Text *text, const Mention *mention)
     }
 }
 
-/* Programs cannot see the constructors of `Map` and `Set`. */
+/* Programs cannot see the constructors of `Map` and `Set`. Those of `Json` are in its comment. */
 static void write_type_definition(Context *context, Text *text, const TypeDefinition *definition)
 {
     const AstDeclaration *declaration = definition->declaration;

@@ -180,7 +180,10 @@ void probe_write(Text *text, const Probe *probe, bool is_argument)
         write_list(text, probe, is_argument);
     } else if (probe->kind == PROBE_CONSTRUCTOR) {
         bool needs_brackets = is_argument && probe->arity;
-        text_format(text, "%s%s", needs_brackets ? "(" : "", probe->data->constructors.items[probe->tag]->name);
+        text_append(text, needs_brackets ? "(" : "");
+        if (probe->data->module->exposure == EXPOSED_QUALIFIED)
+            text_format(text, "%s.", probe->data->module->name);
+        text_append(text, probe->data->constructors.items[probe->tag]->name);
         write_parts(text, probe, " ", " ");
         text_append(text, needs_brackets ? ")" : "");
     } else {
