@@ -2,6 +2,7 @@
 
 #include "runtime/core/calendar.h"
 #include "runtime/core/json_text.h"
+#include "runtime/core/number.h"
 #include "runtime/core/text.h"
 
 /* Typed rows */
@@ -163,6 +164,31 @@ SIO_API SIO_NOINLINE void sio_cell_string(SioCellWriter *cells, SioSlice text)
     sio_cell_end(cells);
 }
 
+/* The cell so far is a JSON string without escapes. */
+static void sio_cell_unquote(SioCellWriter *cells)
+{
+    SioWriter *writer = cells->writer;
+    char *cell = writer->start + cells->start;
+    writer->size -= 2;
+    memmove(cell, cell + 1, writer->size - cells->start);
+    if (cells->guards_formulas)
+        sio_cell_guard(cells);
+}
+
+/* Whether the inside of a JSON string could be read back as something else. */
+static bool sio_cell_needs_json_quotes(SioSlice text)
+{
+    static const char *const words[] = {"", "true", "false", "null"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (sio_text_equal(text, sio_text_of(words[i])))
+            return true;
+    SioDecimal number;
+    const char *end = text.start + text.length;
+    return *text.start == '[' || *text.start == '{' || *text.start == ' ' || end[-1] == ' ' ||
+           memchr(text.start, '\\', (size_t)text.length) ||
+           (sio_scan_decimal(text.start, end, '.', &number) && number.end == end);
+}
+
 SIO_API void sio_cell_bytes(SioCellWriter *cells, SioSlice bytes)
 {
     if (cells->typed) {
@@ -170,7 +196,8 @@ SIO_API void sio_cell_bytes(SioCellWriter *cells, SioSlice bytes)
         return;
     }
     sio_write_bytes(sio_cell_begin(cells), bytes);
-    sio_cell_end_json(cells);
+    sio_cell_unquote(cells);
+    sio_cell_end(cells);
 }
 
 SIO_API SioWriter *sio_cell_begin_json(SioCellWriter *cells)
@@ -184,15 +211,9 @@ SIO_API void sio_cell_end_json(SioCellWriter *cells)
         sio_typed_end_json(cells);
         return;
     }
-    SioWriter *writer = cells->writer;
-    char *cell = writer->start + cells->start;
-    size_t size = writer->size - cells->start;
-    if (size >= 2 && *cell == '"' && !memchr(cell, '\\', size)) {
-        memmove(cell, cell + 1, size - 2);
-        writer->size -= 2;
-        if (cells->guards_formulas)
-            sio_cell_guard(cells);
-    }
+    const char *cell = cells->writer->start + cells->start, *end = cells->writer->start + cells->writer->size;
+    if (*cell == '"' && !sio_cell_needs_json_quotes(sio_text_between(cell + 1, end - 1)))
+        sio_cell_unquote(cells);
     sio_cell_end(cells);
 }
 

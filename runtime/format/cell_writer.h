@@ -20,7 +20,8 @@ SIO_API void sio_cell_time(SioCellWriter *cells, int64_t time);
 SIO_API void sio_cell_string(SioCellWriter *cells, SioSlice text);
 SIO_API void sio_cell_bytes(SioCellWriter *cells, SioSlice bytes);
 
-/* Between these, write the value as JSON. A constructor without arguments comes out as its bare name. */
+/* Between these, write the value as JSON. A string, such as a constructor without arguments, loses its quotes if it
+ * can be read back without them. */
 SIO_API SioWriter *sio_cell_begin_json(SioCellWriter *cells);
 SIO_API void sio_cell_end_json(SioCellWriter *cells);
 

@@ -7,7 +7,8 @@ from upgrades import BACKEND, UpgradeTest
 
 ECHO = 'main = streamSink (streamSource "rows" :: Stream Json)'
 FILTERS = """
-smooth = Signal.streamFir [1, 10, 100] >>> Signal.streamBiquad (Signal.lowPass 100 10 1) >>> streamExponentialAverage 0.5
+smooth = Signal.streamFir [1, 10, 100] >>> Signal.streamBiquad (Signal.lowPass 100 10 1)
+  >>> streamExponentialAverage 0.5
 main = (streamSource "rows" :: Stream (Int, Float)) |> streamByKey fst (streamMap snd >>> smooth) |> streamSink
 """
 PREVIOUS = """
