@@ -8,8 +8,9 @@ from shapes import (BOOL, BYTES, DATA, FLOAT, FLOATS, INT, INTS, STRING, STRINGS
 
 # The last digits of the first group may differ between back ends. The second could grow without bound, or needs a
 # type stated, so `Terms` writes those itself.
-LEFT_OUT = {"exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "atan2",
-            "foldl", "foldr", "scanl", "replicate", "Map.fromListWith", "Json.decode"}
+LEFT_OUT = {"exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "log10",
+            "foldl", "foldr", "scanl", "replicate", "Map.fromListWith", "Json.decode", "String.padLeft",
+            "String.padRight"}
 LIBRARY = [signature for signature in library() if signature.name not in LEFT_OUT]
 
 
