@@ -11,11 +11,13 @@
 #include "runtime/core/fixed_point.h"
 #include "runtime/core/instance.h"
 
+#include "runtime/core/regex.h"
 #include "runtime/core/slice.h"
 #include "runtime/core/snapshot.h"
 #include "runtime/core/text.h"
 #include "runtime/core/wire.h"
 #include "runtime/core/writer.h"
+#include "runtime/core/zone_table.h"
 #include "runtime/durable/state.h"
 #include "runtime/endpoint/parameter.h"
 #include "runtime/endpoint/sink.h"
@@ -72,7 +74,8 @@ static const Export exports[] = {
                      encoder)                                                                                          \
     {#add, header, "void", "SioSource *, SioOnRow *, bool, SioCsv *"},                                                 \
         SIO_DECODER(DECODES, (decoder_header, decoder), Cursor) SIO_ENCODER(ENCODES, (encoder_header, encoder))
-#define ROW_FORMAT(id, name, extensions, traits, header, reader, writer) {#reader, header, "void", "SioSource *, SioCsv *"}, {#writer, header, "const SioRowFormat *", "void"},
+#define ROW_FORMAT(id, name, extensions, traits, header, reader, writer)                                               \
+    {#reader, header, "void", "SioSource *, SioCsv *"}, {#writer, header, "const SioRowFormat *", "void"},
 #define TEXT_FORMAT(id, name, extensions, header, add, ...) {#add, header, "void", "SioSource *, SioOnText *"},
 #include "runtime/io/formats.def"
 };

@@ -7,6 +7,7 @@
 #include "codegen/lower/compare.h"
 #include "codegen/lower/counts.h"
 #include "codegen/lower/layout.h"
+#include "compiler/core/precompile/precompile.h"
 
 static const Type *operand_type(const Step *step, size_t index)
 {
@@ -78,6 +79,31 @@ static const IrExpr *decode(Lowering *lowering, IrBlock *block, const Type *mayb
     return layout_maybe(lowering, maybe, is_good, value);
 }
 
+static const IrExpr *capture_groups(Lowering *lowering, IrBlock *block, const Type *maybe,
+                                    const IrExpr *const *operands)
+{
+    const IrExpr *groups = ir_let(block, "groups", ir_zero(lowering->slice));
+    IrExprList arguments =
+        IR_LIST(operands[0], operands[1], slice_items(lowering, maybe->parts.items[0]), ir_address(groups));
+    return layout_maybe(lowering, maybe,
+                        ir_let(block, "isFound", ask(lowering, IR_BOOL, "sio_regex_captures", arguments)), groups);
+}
+
+/* Wiring has made the operand a literal, unless it was a rule that brought it in. */
+static const IrExpr *constant_table(Lowering *lowering, const Step *step)
+{
+    const Expr *spelling = step->operands.items[0]->literal;
+    if (!spelling) {
+        precompile_report_unknown(lowering->program, step->operation, step->span);
+        return ir_zero(lowering->slice);
+    }
+    SioSlice table = precompile(lowering->program, step->operation,
+                                sio_slice_literal(spelling->text.bytes, (int64_t)spelling->text.size), step->span);
+    return ir_runtime(lowering->slice, "sio_slice_literal",
+                      IR_LIST(ir_bytes(lowering->ir, table.start, (size_t)table.length),
+                              ir_integer(scalar(lowering, IR_INT), table.length)));
+}
+
 static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
 {
     static const IrOperator operators[] = {
@@ -113,6 +139,13 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
         return show(lowering, block, step->written, operands[0]);
     case PRIMITIVE_JSON_DECODE:
         return decode(lowering, block, result, operands[0]);
+    case PRIMITIVE_REGEX_MATCHES:
+        return ask(lowering, IR_BOOL, "sio_regex_matches", IR_LIST(operands[0], operands[1]));
+    case PRIMITIVE_REGEX_CAPTURES:
+        return capture_groups(lowering, block, result, operands);
+    case PRIMITIVE_ZONE:
+    case PRIMITIVE_REGEX:
+        return constant_table(lowering, step);
     case PRIMITIVE_SIZE:
         return ir_member(operands[0], SLICE_LENGTH);
     case PRIMITIVE_ITEM:

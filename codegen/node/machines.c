@@ -183,15 +183,28 @@ static const Expr *gatherer(const Assembly *assembly, Gathering gathering)
                 EXPRS(program, expr_make(program, (Expr){.kind = EXPR_LIST, .type = list})));
 }
 
+static void add_maker_operands(Assembly *assembly)
+{
+    Program *program = assembly->program;
+    ExprList operands = operator_operands(assembly->op);
+    Primitive kind = operator_maker(assembly->op);
+    if (kind == PRIMITIVE_CALENDAR) {
+        const Expr *period = operands.items[0], *zone = operands.items[1];
+        add(assembly, expr_int(program, nowhere, (int64_t)period->construct.tag));
+        add_term(assembly, expr_primitive(program, zone->span, zone->type, PRIMITIVE_ZONE, EXPRS(program, zone)));
+        return;
+    }
+    vector_each (operand, operands)
+        (kind == PRIMITIVE_WINDOW_MAKER ? add_term : add_size)(assembly, *operand);
+}
+
 /* A window's machine has the name of its maker. */
 static const Expr *window_machine(Assembly *assembly)
 {
     Program *program = assembly->program;
     const Operator *op = assembly->op;
-    ExprList operands = operator_operands(op);
     Primitive kind = operator_maker(op);
-    vector_each (operand, operands)
-        (kind == PRIMITIVE_WINDOW_MAKER ? add_term : add_size)(assembly, *operand);
+    add_maker_operands(assembly);
     if (kind == PRIMITIVE_SLIDING || kind == PRIMITIVE_CHOP_TIME)
         add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
     if (machine_gathering(op) != GATHERS_LIST)

@@ -20,6 +20,8 @@ static uint64_t hash_sizes(uint64_t hash, const Operator *op)
     vector_each (term, terms)
         if ((*term)->kind == EXPR_INT || (*term)->kind == EXPR_FLOAT)
             hash = hash_number(hash, (uint64_t)(*term)->integer);
+    if (operator_maker(op) == PRIMITIVE_CALENDAR)
+        hash = hash_name(hash_number(hash, terms.items[0]->construct.tag), terms.items[1]->text.bytes);
     for (size_t i = 0; op->inner && i < op->inner->vertices.count; i++)
         hash = hash_sizes(hash, op->inner->vertices.items[i].op);
     return hash;

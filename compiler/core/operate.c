@@ -3,12 +3,15 @@
 #include "compiler/core/operate.h"
 
 #include "compiler/core/compare.h"
+#include "compiler/core/precompile/precompile.h"
 #include "compiler/core/sequence.h"
 #include "compiler/core/serialise.h"
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/calendar.h"
 #include "runtime/core/fixed_point.h"
+#include "runtime/core/regex.h"
 #include "runtime/core/text.h"
+#include "runtime/core/zone_table.h"
 #include "runtime/posix/host.h"
 
 #include <assert.h>
@@ -37,6 +40,28 @@ static Value reach_outside(Evaluator *evaluator, const Expr *term, const Value *
     if (!evaluator->reach)
         refuse(evaluator);
     return evaluator->reach(evaluator, term, operands);
+}
+
+static Value table_for(Evaluator *evaluator, const Expr *term, Value spelling)
+{
+    SioSlice table =
+        precompile(evaluator->program, term->primitive.operation, sequence_for_runtime(spelling), term->span);
+    if (table.length == 0)
+        heap_fail(&evaluator->heap, FAILURE_REPORTED);
+    return sequence_from_bytes(&evaluator->heap, table.start, (size_t)table.length);
+}
+
+static Value capture_groups(Heap *heap, Value program, Value text)
+{
+    SioGroups groups;
+    if (!sio_regex_search(sio_process_instance(), sequence_for_runtime(program), sequence_for_runtime(text), &groups))
+        return (Value){.tag = TAG_NOTHING};
+    Value list = {0};
+    for (const int64_t *bounds = groups.bounds; bounds < groups.bounds + 2 * groups.count; bounds += 2)
+        list =
+            sequence_push_back(heap, ITEMS_PLAIN, list,
+                               sequence_slice(value_retain(text), (size_t)bounds[0], (size_t)(bounds[1] - bounds[0])));
+    return value_just(heap, list);
 }
 
 /* For each type of the table: its C type, and the conversions from and to a Value. */
@@ -138,6 +163,13 @@ static Value compute(Evaluator *evaluator, const Code *code, const Value *operan
         return value_show(evaluator, first_type(term), a);
     case PRIMITIVE_JSON_DECODE:
         return value_decode(evaluator, term->type->parts.items[0], a);
+    case PRIMITIVE_REGEX_MATCHES:
+        return value_bool(sio_regex_matches(sio_process_instance(), sequence_for_runtime(a), sequence_for_runtime(b)));
+    case PRIMITIVE_REGEX_CAPTURES:
+        return capture_groups(heap, a, b);
+    case PRIMITIVE_ZONE:
+    case PRIMITIVE_REGEX:
+        return table_for(evaluator, term, a);
     case PRIMITIVE_SIZE:
         return value_int(a.length);
     case PRIMITIVE_ITEM:

@@ -43,6 +43,8 @@ typedef enum {
     IS_CLOSING = 1 << 9,      /* The passing of time closes each window, which is emitted at its last nanosecond. */
     IS_OVERLAPPING = 1 << 10, /* A value may be in several windows. */
     IS_TRAILING = 1 << 11,    /* It emits a window for each value, at that value's time. */
+
+    IS_PRECOMPILED = 1 << 12, /* Its operand must be known while compiling, and it gives a constant table. */
 } PrimitiveTrait;
 
 typedef struct {

@@ -59,7 +59,8 @@ struct Program {
     VECTOR(struct Outside *) outsides; /* These two are in graph/outside.h. */
     VECTOR(const struct Setting *) settings;
     Table types;
-    Table record_fields; /* For each record that has been read; see codec_field_names. */
+    Table record_fields;  /* For each record that has been read; see codec_field_names. */
+    Table zones, regexes; /* From each spelling to its table; see precompile/precompile.h. */
     uint32_t type_count, local_count;
     VECTOR(struct LocalNote) notes; /* By the id of each local. */
     struct Instantiator *instantiator;

@@ -1,5 +1,7 @@
 /* The rates, lengths and memory of windows, and of operators that are kept for each key. */
 #include "compiler/cost/job.h"
+#include "runtime/core/calendar.h"
+#include "runtime/core/zone_table.h"
 
 enum { KEY_MEMORY = 64 }; /* Beside the key and the states. */
 
@@ -19,13 +21,24 @@ static double guess_windows(Job *job, double items)
     return job->in.rate * set_or(estimate->selectivity, 1 / fmax(set_or(estimate->items, items), 1));
 }
 
+/* A count, or seconds. A calendar's period has its mean length. */
+static double size_at(const Expr *maker, size_t index)
+{
+    static const double days[] = {
+        [SIO_PERIOD_DAY] = 1, [SIO_PERIOD_WEEK] = 7, [SIO_PERIOD_MONTH] = 365.2425 / 12, [SIO_PERIOD_YEAR] = 365.2425};
+    ExprList operands = maker->primitive.operands;
+    if (maker->primitive.operation == PRIMITIVE_CALENDAR)
+        return days[operands.items[0]->construct.tag] * SIO_DAY_SECONDS;
+    if (maker->primitive.operation == PRIMITIVE_WINDOW_MAKER || operands.count == 0)
+        return 1;
+    return literal_size(operands.items[index < operands.count ? index : 0]);
+}
+
 /* Sets the rate of windows, and returns their length. */
 static double make_windows(Job *job, const Expr *maker)
 {
     Primitive kind = maker->primitive.operation;
-    ExprList sizes = kind == PRIMITIVE_WINDOW_MAKER ? (ExprList){0} : maker->primitive.operands;
-    double size = sizes.count > 0 ? literal_size(sizes.items[0]) : 1;
-    double step = sizes.count > 1 ? literal_size(sizes.items[1]) : size;
+    double size = size_at(maker, 0), step = size_at(maker, 1);
     double items = job->in.rate * size / step, windows = 0; /* Both a second. */
     switch (kind) {
     case PRIMITIVE_SLIDING:
@@ -42,6 +55,7 @@ static double make_windows(Job *job, const Expr *maker)
         break;
     case PRIMITIVE_TUMBLING:
     case PRIMITIVE_HOPPING:
+    case PRIMITIVE_CALENDAR:
         windows = busy_periods(job, fmin(items, 1 / step));
         break;
     case PRIMITIVE_COMPLETE:

@@ -2,6 +2,7 @@
  * window maker is its term. */
 #include "compiler/graph/elaborate.h"
 
+#include "compiler/core/precompile/precompile.h"
 #include "compiler/core/sequence.h"
 #include "compiler/graph/names.h"
 #include "compiler/graph/outside.h"
@@ -110,7 +111,9 @@ static const Operator *wire_source(Wiring *wiring, const Call *call)
     if (source && source->keeps_topic != keeps_topic)
         refuse(wiring, call->site, "use streamMessages, and drop the topic with `streamMap .value`",
                "the source `%s` is read both by streamSource and by %s", name,
- keeps_topic ? call->term->primitive.name : operator_keeps_retained(source) ? "streamMqtt" : "streamMessages");
+               keeps_topic                       ? call->term->primitive.name
+               : operator_keeps_retained(source) ? "streamMqtt"
+                                                 : "streamMessages");
     if (!source) {
         const Origin *origin = origin_new(wiring, OPERATOR_SOURCE, name, call->site);
         source = operator_make(
@@ -161,14 +164,34 @@ static const Expr *read_size(Wiring *wiring, const Call *call, size_t index, boo
     return expr_float(wiring->program, call->site, size.real);
 }
 
+/* A calendar's period or zone: a literal, unless a pattern leaves it open. */
+static const Expr *read_calendar_operand(Wiring *wiring, const Call *call, size_t index)
+{
+    const Expr *written = wiring->is_rule ? read_operand(wiring, call, index) : NULL;
+    if (written && expr_free_locals(wiring->program, written).count > 0)
+        return written;
+    const Type *type = operand_type(call, index);
+    Value value = evaluate_force(wiring->evaluator, call->operands[index]);
+    if (type->kind == TYPE_STRING &&
+        precompile(wiring->program, PRIMITIVE_ZONE, sequence_for_runtime(value), call->site).length == 0)
+        stop(wiring);
+    return read_back(&wiring->reader, type, value, call->site);
+}
+
+static const Expr *read_maker_operand(Wiring *wiring, const Call *call, size_t index)
+{
+    Primitive maker = call->term->primitive.operation;
+    if (maker == PRIMITIVE_CALENDAR)
+        return read_calendar_operand(wiring, call, index);
+    return maker == PRIMITIVE_WINDOW_MAKER ? read_operand(wiring, call, index) : read_size(wiring, call, index, false);
+}
+
 static const Expr *wire_maker(Wiring *wiring, const Call *call)
 {
     Primitive maker = call->term->primitive.operation;
     ExprList operands = {0};
     for (size_t i = 0; i < call->term->primitive.operands.count; i++)
-        vector_push(wiring->context->arena, &operands,
-                    maker == PRIMITIVE_WINDOW_MAKER ? read_operand(wiring, call, i)
-                                                    : read_size(wiring, call, i, false));
+        vector_push(wiring->context->arena, &operands, read_maker_operand(wiring, call, i));
     return expr_primitive(wiring->program, call->site, call->term->type, maker, operands);
 }
 

@@ -7,6 +7,7 @@
 #include "compiler/graph/read_back.h"
 
 #include "compiler/core/code.h"
+#include "compiler/core/precompile/precompile.h"
 #include "compiler/core/sequence.h"
 #include "compiler/graph/outside.h"
 
@@ -243,6 +244,48 @@ static bool uses_wiring(const Expr *term)
     return false;
 }
 
+/* The term inside those of the enclosing lets that it needs. */
+static const Expr *with_lets(Reader *reader, const Expr *term)
+{
+    Program *program = reader->evaluator->program;
+    for (size_t i = reader->lets.count; i-- > 0;) {
+        const Expr *let = reader->lets.items[i];
+        if (locals_contain(expr_free_locals(program, term), let->let.local))
+            term = expr_let(program, let->let.local, let->let.value, term);
+    }
+    return term;
+}
+
+/* Makes a zone or a pattern a literal, and checks it. */
+static const Expr *fix_spelling(Reader *reader, const Expr *term)
+{
+    Evaluator *evaluator = reader->evaluator;
+    Program *program = evaluator->program;
+    Primitive kind = term->primitive.operation;
+    const Expr *written = with_lets(reader, term->primitive.operands.items[0]);
+    if (expr_free_locals(program, written).count > 0) {
+        precompile_report_unknown(program, kind, term->span);
+        heap_fail(&evaluator->heap, FAILURE_REPORTED);
+    }
+    Value spelling = evaluate(evaluator, written);
+    if (precompile(program, kind, sequence_for_runtime(spelling), term->span).length == 0)
+        heap_fail(&evaluator->heap, FAILURE_REPORTED);
+    return expr_primitive(program, term->span, term->type, kind,
+                          EXPRS(program, quote(reader, written->type, spelling, term->span)));
+}
+
+static const Expr *clear_wiring(void *data, const Expr *term);
+
+static const Expr *clear_parts(Reader *reader, const Expr *term)
+{
+    size_t outer_count = reader->lets.count;
+    if (term->kind == EXPR_LET)
+        vector_push(reader->evaluator->heap.arena, &reader->lets, term);
+    term = expr_map(reader->evaluator->program, term, clear_wiring, reader);
+    reader->lets.count = outer_count;
+    return term;
+}
+
 /* Evaluates each part that looks at streams, such as `length sensors`, since no node could. */
 static const Expr *clear_wiring(void *data, const Expr *term)
 {
@@ -255,8 +298,10 @@ static const Expr *clear_wiring(void *data, const Expr *term)
     }
     if (is_primitive(term, PRIMITIVE_PARAMETER) || is_primitive(term, PRIMITIVE_TABLE))
         term = outside_note(evaluator, term);
+    if (term->kind == EXPR_PRIMITIVE && primitive_has(term->primitive.operation, IS_PRECOMPILED))
+        return fix_spelling(reader, term);
     if (!uses_wiring(term))
-        return expr_map(evaluator->program, term, clear_wiring, reader);
+        return clear_parts(reader, term);
     if (expr_free_locals(evaluator->program, term).count == 0)
         return clear_wiring(reader,
                             share(reader, NULL, quote(reader, term->type, evaluate(evaluator, term), term->span)));
@@ -277,6 +322,7 @@ const Expr *read_back(Reader *reader, const Type *type, Value value, Span site)
         term = as_written(reader, value.cell);
     if (reader->is_verbatim)
         return term;
+    reader->lets.count = 0; /* An earlier failure may have left some. */
     term = clear_wiring(reader, term);
     while (reader->waiting.count > 0) {
         Global *global = reader->waiting.items[--reader->waiting.count];

@@ -13,6 +13,7 @@ typedef struct {
     Table captured;   /* From each thunk met to its term. */
     Table globals;    /* Those that have been, or are about to be, cleared of wiring. */
     VECTOR(Global *) waiting;
+    ExprList lets; /* Those around the term that is being cleared, from the outermost. */
 } Reader;
 
 /* Unless the reader is verbatim, nothing of a wiring type is left in the term or in the definitions that it uses. */

@@ -1,5 +1,8 @@
 /* The operators that take times from values, and those that take values in time order. */
+#include "compiler/core/precompile/precompile.h"
+#include "compiler/core/sequence.h"
 #include "compiler/interp/stage.h"
+#include "runtime/core/zone_table.h"
 #include "runtime/node/lateness.h"
 
 /* The places of the arguments: of streamTimedWithin and streamLate, of hopping, and of streamTrailingFold. */
@@ -196,10 +199,10 @@ static void session_close(Stage *stage, Input *input, bool is_over)
     drop_held(stage, input, held_count(input));
 }
 
-static void session(Stage *stage, Input *input, Event event)
+/* `own` is the window that the value would have by itself. An open window that this reaches grows to cover it. */
+static void join_or_open(Stage *stage, Input *input, Event event, Window own)
 {
     session_close(stage, input, is_before(stage->edge, moment_of(event)));
-    Window own = window_around(stage, event.time, 0);
     bool is_open = held_count(input) > 0;
     if (is_open && own.time.time < stage->start) {
         emit_alone(stage, event, own);
@@ -207,8 +210,23 @@ static void session(Stage *stage, Input *input, Event event)
         return;
     }
     hold(stage, input, event);
-    stage->start = is_open && stage->start < event.time ? stage->start : event.time;
+    stage->start = is_open && stage->start < own.start ? stage->start : own.start;
     stage->edge = is_open && is_before(own.time, stage->edge) ? stage->edge : own.time;
+}
+
+static void session(Stage *stage, Input *input, Event event)
+{
+    join_or_open(stage, input, event, window_around(stage, event.time, 0));
+}
+
+/* Periods never overlap, so one is like a session that cannot grow. */
+static void calendar(Stage *stage, Input *input, Event event)
+{
+    SioSlice zone =
+        precompile(stage->evaluator->program, PRIMITIVE_ZONE, sequence_for_runtime(stage->arguments[1]), (Span){0});
+    int64_t period = (int64_t)stage->arguments[0].tag, end = sio_period_end(zone, period, event.time);
+    Window own = {moment_at(end == NEVER ? NEVER : end - 1), sio_period_start(zone, period, event.time), .end = end};
+    join_or_open(stage, input, event, own);
 }
 
 static void session_watermark(Stage *stage, Input *input)
@@ -230,9 +248,10 @@ bool timing_heed_jump(Stage *stage, int64_t to)
     Window open;
     if (hops && find_open_window(stage, stage->inputs, &open) && to < open.start)
         hopping_close(stage, stage->inputs, (Moment){0});
-    if (maker == PRIMITIVE_SESSION)
+    bool has_one_open = maker == PRIMITIVE_SESSION || maker == PRIMITIVE_CALENDAR;
+    if (has_one_open)
         session_close(stage, stage->inputs, to < stage->start);
-    return hops || maker == PRIMITIVE_SESSION;
+    return hops || has_one_open;
 }
 
 /* Whether the oldest value held is no longer in the trailing window at that time. */
@@ -314,6 +333,7 @@ Behaviour behaviour_of_sorted_window(Primitive maker)
         [PRIMITIVE_TUMBLING] = {.value = hopping, .watermark = hopping_watermark, .end = hopping_end},
         [PRIMITIVE_HOPPING] = {.value = hopping, .watermark = hopping_watermark, .end = hopping_end},
         [PRIMITIVE_SESSION] = {.value = session, .watermark = session_watermark, .end = session_end},
+        [PRIMITIVE_CALENDAR] = {.value = calendar, .watermark = session_watermark, .end = session_end},
         [PRIMITIVE_TRAILING] = {.value = trailing},
     };
     return makers[maker];

@@ -294,19 +294,22 @@ static const Operator *wire_halves(const Halver *halver, const Operator *map, Ha
     merge.inputs = parts;
     merge.type = type_result(halves.part->type, 1);
     window.origin = NULL;
-    const Operator *gathered = window_of(rewriter, window, PRIMITIVE_TUMBLING, EXPRS(program, vector_last(sizes)),
-                                         rewriter_make(rewriter, merge));
+    bool hops = operator_maker(&window) == PRIMITIVE_HOPPING;
+    const Operator *gathered =
+        window_of(rewriter, window, hops ? PRIMITIVE_TUMBLING : operator_maker(&window),
+                  hops ? EXPRS(program, vector_last(sizes)) : sizes, rewriter_make(rewriter, merge));
     Operator finish = operator_moved(program, map, gathered);
     finish.arguments = EXPRS(program, halves.finish);
     return rewriter_make(rewriter, finish);
 }
 
-/* Whether each of its windows ends where a tumbling one of its step does, with the same bounds if those are given. */
+/* Whether its windows are a calendar's, or each ends where a tumbling one of its step does, with the same bounds if
+ * those are given. */
 static bool ends_on_grid(const Operator *window)
 {
     Primitive maker = operator_maker(window);
     if (maker != PRIMITIVE_HOPPING || window->kind != OPERATOR_WINDOW)
-        return maker == PRIMITIVE_TUMBLING;
+        return maker == PRIMITIVE_TUMBLING || maker == PRIMITIVE_CALENDAR;
     const Expr *const *sizes = window->arguments.items[0]->primitive.operands.items;
     return sio_nanoseconds(sizes[0]->real) % sio_nanoseconds(sizes[1]->real) == 0;
 }

@@ -19,9 +19,9 @@ SIO_API SIO_NOINLINE int sio_days_from_civil(int year, int month, int day)
     return year * 365 + year / 4 - year / 100 + year / 400 + day_of_year - SIO_DAYS_BEFORE_EPOCH;
 }
 
-static SIO_NOINLINE SioDate sio_date_of(int64_t time)
+SIO_API SIO_NOINLINE SioDate sio_date_at(int64_t time, int offset)
 {
-    int64_t seconds = sio_div(time, SIO_BILLION);
+    int64_t seconds = sio_div(time, SIO_BILLION) + offset;
     int days = (int)sio_div(seconds, SIO_DAY_SECONDS), in_day = (int)sio_mod(seconds, SIO_DAY_SECONDS);
     int year = 1971 + days / 365;
     while (sio_days_from_civil(year, 3, 1) > days)
@@ -33,7 +33,8 @@ static SIO_NOINLINE SioDate sio_date_of(int64_t time)
                      .hour = in_day / 3600,
                      .minute = in_day / 60 % 60,
                      .second = in_day % 60,
-                     .nanosecond = (int)sio_mod(time, SIO_BILLION)};
+                     .nanosecond = (int)sio_mod(time, SIO_BILLION),
+                     .offset = offset};
 }
 
 SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time)
@@ -148,7 +149,7 @@ static bool sio_take_epoch(SioSlice *text, SioDate *date)
         !sio_decimal_to_scaled(&seconds, 9, &time))
         return false;
     sio_advance(text, seconds.end - text->start);
-    *date = sio_date_of(time);
+    *date = sio_date_at(time, 0);
     date->has_offset = true;
     return true;
 }
@@ -256,7 +257,7 @@ static char *sio_print_three(char *out, int first, int second, int third, char s
 
 SIO_API char *sio_print_time(char *out, int64_t time)
 {
-    SioDate date = sio_date_of(time);
+    SioDate date = sio_date_at(time, 0);
     out = sio_print_three(out, date.year, date.month, date.day, '-');
     *out++ = 'T';
     out = sio_print_three(out, date.hour, date.minute, date.second, ':');
@@ -272,6 +273,15 @@ static const int64_t sio_unit_lengths[] = {86400000000000, 3600000000000, 600000
 static char *sio_print_name(char *out, SioSlice name)
 {
     return mempcpy(out, name.start, (size_t)name.length);
+}
+
+/* Only the local mean times of old have seconds in their offsets. */
+static char *sio_print_offset(char *out, int offset, const char *separator)
+{
+    uint32_t size = (uint32_t)(offset < 0 ? -offset : offset);
+    *out++ = offset < 0 ? '-' : '+';
+    out = sio_print_digits(stpcpy(sio_print_digits(out, size / 3600, 2), separator), size / 60 % 60, 2);
+    return size % 60 ? sio_print_digits(stpcpy(out, separator), size % 60, 2) : out;
 }
 
 /* A letter that means nothing stays as it was written. */
@@ -302,8 +312,10 @@ static char *sio_print_field(char *out, char letter, int64_t time, const SioDate
     case 's':
         return sio_print_int(out, sio_div(time, SIO_BILLION));
     case 'z':
+        return sio_print_offset(out, date->offset, "");
     case 'Z':
-        return stpcpy(out, letter == 'z' ? "+0000" : "UTC");
+        out = stpcpy(out, "UTC");
+        return date->offset ? sio_print_offset(out, date->offset, ":") : out;
     case 'F':
         return sio_print_three(out, date->year, date->month, date->day, '-');
     case 'T':
@@ -315,9 +327,9 @@ static char *sio_print_field(char *out, char letter, int64_t time, const SioDate
     }
 }
 
-SIO_API SioSlice sio_time_format(SioInstance *instance, SioSlice format, int64_t time)
+SIO_API SioSlice sio_time_format_at(SioInstance *instance, SioSlice format, int64_t time, int offset)
 {
-    SioDate date = sio_date_of(time);
+    SioDate date = sio_date_at(time, offset);
     SioWriter *writer = sio_writer_create(instance);
     for (int64_t index = 0; index < format.length; index++) {
         if (format.start[index] != '%' || index + 1 == format.length) {
@@ -328,6 +340,11 @@ SIO_API SioSlice sio_time_format(SioInstance *instance, SioSlice format, int64_t
         sio_writer_commit(writer, sio_print_field(out, format.start[++index], time, &date));
     }
     return sio_writer_finish(writer);
+}
+
+SIO_API SioSlice sio_time_format(SioInstance *instance, SioSlice format, int64_t time)
+{
+    return sio_time_format_at(instance, format, time, 0);
 }
 
 SIO_API char *sio_print_duration(char *out, int64_t nanoseconds)

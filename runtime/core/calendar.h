@@ -11,6 +11,9 @@ enum { SIO_TIME_SIZE = 32, SIO_DAY_SECONDS = 86400 };
 SIO_API bool sio_time_parse(SioSlice format, SioSlice text, int64_t *result);
 SIO_API SioSlice sio_time_format(SioInstance *instance, SioSlice format, int64_t time);
 
+/* As the clocks show it that are so many seconds ahead of UTC. */
+SIO_API SioSlice sio_time_format_at(SioInstance *instance, SioSlice format, int64_t time, int offset);
+
 /* Writes RFC 3339 with 3, 6 or 9 decimals, in under SIO_TIME_SIZE bytes, and returns the end. */
 SIO_API char *sio_print_time(char *out, int64_t time);
 
@@ -27,6 +30,9 @@ typedef struct {
 } SioDate;
 
 #define SIO_EPOCH_DATE ((SioDate){.year = 1970, .month = 1, .day = 1})
+
+/* What the clocks show that are so many seconds ahead of UTC. */
+SIO_API SioDate sio_date_at(int64_t time, int offset);
 
 /* Reads what the format describes from the front of `text`, and takes it off. Failing, it changes nothing. */
 SIO_API bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *date);

@@ -144,13 +144,18 @@ static bool sio_take_rule(SioZoneRules *rules, const char *next)
            (sio_rule_change(&next, &rules->spring) && sio_rule_change(&next, &rules->autumn) && *next == '\n');
 }
 
+SIO_API const char *sio_zone_folder(void)
+{
+    const char *folder = getenv("TZDIR");
+    return folder ? folder : "/usr/share/zoneinfo";
+}
+
 /* After version 1, the table is given again with wider times, and then comes the rule. */
 SIO_API SioZoneRules *sio_zone_load(const char *name)
 {
     SioZoneRules *rules = sio_allocate_zeroed(sizeof *rules);
-    const char *folder = getenv("TZDIR");
     char path[512];
-    snprintf(path, sizeof path, "%s/%s", folder ? folder : "/usr/share/zoneinfo", name);
+    snprintf(path, sizeof path, "%s/%s", sio_zone_folder(), name);
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
     ssize_t size = descriptor < 0 ? -1 : read(descriptor, rules->bytes, SIO_LARGEST_ZONE);
     if (descriptor >= 0)
@@ -173,32 +178,54 @@ static int64_t sio_change_in(const SioYearlyChange *change, int year)
 }
 
 /* The next change says what the clocks are before it. Where summer ends as the next begins, it never does. */
-static int sio_offset_by_rule(const SioZoneRules *rules, int64_t seconds)
+static int sio_offset_by_rule(const SioZoneRules *rules, int64_t seconds, int64_t *soonest)
 {
     int near = 1970 + (int)(seconds / SIO_MEAN_YEAR), offset = rules->spring.offset;
-    int64_t soonest = INT64_MAX;
+    *soonest = INT64_MAX;
     for (int turn = 0; rules->has_summer && turn < 8; turn++) {
         const SioYearlyChange *change = turn % 2 ? &rules->autumn : &rules->spring;
         int64_t time = sio_change_in(change, near - 1 + turn / 2);
-        if (time > seconds && time < soonest) {
-            soonest = time;
+        if (time > seconds && time < *soonest) {
+            *soonest = time;
             offset = change->offset;
         }
     }
     return offset;
 }
 
-SIO_API int sio_zone_offset(const SioZoneRules *rules, int64_t seconds)
+static int64_t sio_change_time(const SioZoneRules *rules, int index)
+{
+    return sio_big_endian(rules->times + (ptrdiff_t)index * rules->time_size, rules->time_size);
+}
+
+static int sio_changes_passed(const SioZoneRules *rules, int64_t seconds)
 {
     int passed = 0;
     for (int beyond = rules->change_count; passed < beyond;) {
         int middle = (passed + beyond) / 2;
-        if (sio_big_endian(rules->times + (ptrdiff_t)middle * rules->time_size, rules->time_size) <= seconds)
+        if (sio_change_time(rules, middle) <= seconds)
             passed = middle + 1;
         else
             beyond = middle;
     }
+    return passed;
+}
+
+SIO_API int sio_zone_offset(const SioZoneRules *rules, int64_t seconds)
+{
+    int passed = sio_changes_passed(rules, seconds);
+    int64_t next;
     if (passed == rules->change_count && rules->has_rule)
-        return sio_offset_by_rule(rules, seconds);
+        return sio_offset_by_rule(rules, seconds, &next);
     return sio_type_offset(rules, passed > 0 ? (unsigned char)rules->choices[passed - 1] : 0);
+}
+
+SIO_API int64_t sio_zone_next_change(const SioZoneRules *rules, int64_t seconds)
+{
+    int passed = sio_changes_passed(rules, seconds);
+    if (passed < rules->change_count)
+        return sio_change_time(rules, passed);
+    int64_t next;
+    sio_offset_by_rule(rules, seconds, &next);
+    return next;
 }

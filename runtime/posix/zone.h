@@ -7,8 +7,14 @@
 
 typedef struct SioZoneRules SioZoneRules;
 
-/* A name such as Europe/Rome, under $TZDIR or /usr/share/zoneinfo. NULL if there is no such file, or it is damaged. */
+/* $TZDIR, or else /usr/share/zoneinfo. */
+SIO_API const char *sio_zone_folder(void);
+
+/* A name such as Europe/Rome, in that folder. NULL if there is no such file, or it is damaged. */
 SIO_API SioZoneRules *sio_zone_load(const char *name);
 
 /* How many seconds the zone is ahead of UTC, at that many seconds since 1970. The year is one that a Time can have. */
 SIO_API int sio_zone_offset(const SioZoneRules *rules, int64_t seconds);
+
+/* The first second after that one at which the offset may change, or INT64_MAX. */
+SIO_API int64_t sio_zone_next_change(const SioZoneRules *rules, int64_t seconds);

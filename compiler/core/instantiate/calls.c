@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "compiler/core/instantiate/lets.h"
+#include "compiler/core/precompile/precompile.h"
 
-typedef enum { HEAD_OPERATOR, HEAD_CONSTRUCTOR, HEAD_PRIMITIVE, HEAD_ACCESSOR, HEAD_TERM } HeadKind;
+typedef enum { HEAD_OPERATOR, HEAD_CONSTRUCTOR, HEAD_PRIMITIVE, HEAD_ACCESSOR, HEAD_PRECOMPILING, HEAD_TERM } HeadKind;
 
 typedef struct {
     HeadKind kind;
@@ -127,6 +128,18 @@ static bool is_spelt_out(const AstExpr *syntax, bool has_arguments)
            primitive_info(primitive)->form >= FORM_OUTSIDE;
 }
 
+/* A function whose first argument is precompiled is never passed as it is, so that each use of it can be checked. */
+static Head term_head(Head head)
+{
+    if (head.syntax->kind != AST_VARIABLE || head.term->kind != EXPR_GLOBAL ||
+        !precompile_is_wanted(head.term->global, &head.primitive))
+        return head;
+    head.kind = HEAD_PRECOMPILING;
+    for (const Type *type = head.type; type->kind == TYPE_FUNCTION; type = type->parts.items[1])
+        head.arity++;
+    return head;
+}
+
 static Head find_head(Scope *scope, const AstExpr *syntax, Span span, bool has_arguments)
 {
     Head head = {HEAD_TERM, syntax, concrete_type(scope, syntax->checked->type), .span = span};
@@ -144,6 +157,7 @@ static Head find_head(Scope *scope, const AstExpr *syntax, Span span, bool has_a
     } else {
         head.term = syntax->kind == AST_VARIABLE ? translate_name(scope, syntax) : translate(scope, syntax);
         head.term = expr_retype(scope->program, head.term, head.type);
+        head = term_head(head);
     }
     return head;
 }
@@ -163,6 +177,13 @@ static const Expr *saturate(Scope *scope, const Head *head, ExprList operands)
     case HEAD_PRIMITIVE:
         return expr_make(scope->program, (Expr){EXPR_PRIMITIVE, type, head->span,
                                                 .primitive = {head->primitive, operands, .name = head->operator_name}});
+    case HEAD_PRECOMPILING: {
+        assert(operands.count > 0);
+        const Expr *spelling = operands.items[0];
+        operands.items[0] = expr_primitive(scope->program, spelling->span, spelling->type, head->primitive,
+                                           EXPRS(scope->program, spelling));
+        return expr_call(scope->program, head->span, head->term, operands);
+    }
     case HEAD_TERM:
         return head->term;
     default: {

@@ -148,6 +148,8 @@ void print_primitive(TermPrinter *printer, const Expr *expr, Level place)
         print_term(printer, without_tags(operands.items[0])->lambda.body, place);
         break;
     case PRIMITIVE_FORCE:
+    case PRIMITIVE_ZONE:
+    case PRIMITIVE_REGEX:
         print_term(printer, operands.items[0], place);
         break;
     case PRIMITIVE_ITEM:
