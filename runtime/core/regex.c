@@ -13,12 +13,12 @@ typedef struct {
     int32_t next;    /* The instruction. */
     int32_t empties; /* How many of the enclosing repetitions began at this position. */
     int64_t position;
-} SioThread;
+} SioRegexThread;
 
 /* What to try on failing: the thread at each character from its position back to `least`, at which alone its `empties`
  * hold. If `next` is negative, it is instead the complement of a bound that is to be set back to the position. */
 typedef struct {
-    SioThread thread;
+    SioRegexThread thread;
     int64_t least;
 } SioRetry;
 
@@ -31,9 +31,9 @@ typedef struct {
     SioWriter marks; /* A row of bits for each position from `origin`, as far as the matcher has been. */
     int64_t origin;
     size_t row_size;
-} SioMatcher;
+} SioRegexMatcher;
 
-static inline uint64_t sio_regex_load(const SioMatcher *matcher, int64_t index)
+static inline uint64_t sio_regex_load(const SioRegexMatcher *matcher, int64_t index)
 {
     return sio_load_word(matcher->program + 8 * index);
 }
@@ -48,19 +48,19 @@ static inline int32_t sio_regex_mark(uint64_t word)
     return (int32_t)(word >> (8 + SIO_REGEX_FIELD_BITS));
 }
 
-static inline bool sio_regex_has_bit(const SioMatcher *matcher, int64_t index, unsigned bit)
+static inline bool sio_regex_has_bit(const SioRegexMatcher *matcher, int64_t index, unsigned bit)
 {
     return (unsigned char)matcher->program[8 * index + bit / 8] >> bit % 8 & 1;
 }
 
 /* Characters */
 
-static inline bool sio_regex_is_inside_character(const SioMatcher *matcher, int64_t position)
+static inline bool sio_regex_is_inside_character(const SioRegexMatcher *matcher, int64_t position)
 {
     return position < matcher->length && (matcher->text[position] & 0xC0) == 0x80;
 }
 
-static SIO_NOINLINE int sio_regex_wide_member(const SioMatcher *matcher, int32_t set, int64_t position)
+static SIO_NOINLINE int sio_regex_wide_member(const SioRegexMatcher *matcher, int32_t set, int64_t position)
 {
     int size = 1;
     while (size < 4 && sio_regex_is_inside_character(matcher, position + size))
@@ -77,7 +77,7 @@ static SIO_NOINLINE int sio_regex_wide_member(const SioMatcher *matcher, int32_t
 }
 
 /* The size of the character at a position, if it is in the set; or 0. */
-static inline int sio_regex_member(const SioMatcher *matcher, int32_t set, int64_t position)
+static inline int sio_regex_member(const SioRegexMatcher *matcher, int32_t set, int64_t position)
 {
     if (position == matcher->length)
         return 0;
@@ -85,7 +85,7 @@ static inline int sio_regex_member(const SioMatcher *matcher, int32_t set, int64
     return byte < 0x80 ? sio_regex_has_bit(matcher, set, byte) : sio_regex_wide_member(matcher, set, position);
 }
 
-static bool sio_regex_is_in_word(const SioMatcher *matcher, int64_t position)
+static bool sio_regex_is_in_word(const SioRegexMatcher *matcher, int64_t position)
 {
     if (position < 0 || position == matcher->length)
         return false;
@@ -93,7 +93,7 @@ static bool sio_regex_is_in_word(const SioMatcher *matcher, int64_t position)
     return sio_is_letter(byte) || sio_is_digit(byte) || byte == '_';
 }
 
-static bool sio_regex_is_at(const SioMatcher *matcher, SioAnchor anchor, int64_t position)
+static bool sio_regex_is_at(const SioRegexMatcher *matcher, SioAnchor anchor, int64_t position)
 {
     int64_t rest = matcher->length - position;
     switch (anchor) {
@@ -115,7 +115,7 @@ static bool sio_regex_is_at(const SioMatcher *matcher, SioAnchor anchor, int64_t
 
 /* Marks and retries */
 
-static SIO_NOINLINE void sio_regex_add_rows(SioMatcher *matcher, size_t index)
+static SIO_NOINLINE void sio_regex_add_rows(SioRegexMatcher *matcher, size_t index)
 {
     size_t added = index - matcher->marks.size + 64;
     memset(sio_writer_reserve(&matcher->marks, added), 0, added);
@@ -123,7 +123,7 @@ static SIO_NOINLINE void sio_regex_add_rows(SioMatcher *matcher, size_t index)
 }
 
 /* Sets a mark, and says whether it is new. */
-static inline bool sio_regex_visit(SioMatcher *matcher, int32_t mark, int64_t position)
+static inline bool sio_regex_visit(SioRegexMatcher *matcher, int32_t mark, int64_t position)
 {
     size_t index = (size_t)(position - matcher->origin) * matcher->row_size + (size_t)mark / 8;
     if (SIO_UNLIKELY(index >= matcher->marks.size))
@@ -134,7 +134,7 @@ static inline bool sio_regex_visit(SioMatcher *matcher, int32_t mark, int64_t po
 }
 
 /* No attempt looks behind its start. Those rows go once they are half of all, so that moving the rest is cheap. */
-static void sio_regex_forget_before(SioMatcher *matcher, int64_t start)
+static void sio_regex_forget_before(SioRegexMatcher *matcher, int64_t start)
 {
     uint64_t spent = (uint64_t)(start - matcher->origin) * matcher->row_size;
     if (2 * spent < matcher->marks.size)
@@ -146,14 +146,14 @@ static void sio_regex_forget_before(SioMatcher *matcher, int64_t start)
     matcher->origin = start;
 }
 
-static inline void sio_regex_push(SioMatcher *matcher, SioThread thread, int64_t least)
+static inline void sio_regex_push(SioRegexMatcher *matcher, SioRegexThread thread, int64_t least)
 {
     *(SioRetry *)(void *)sio_writer_reserve(&matcher->retries, sizeof(SioRetry)) = (SioRetry){thread, least};
     matcher->retries.size += sizeof(SioRetry);
 }
 
 /* False if there is nothing left to try. */
-static inline bool sio_regex_backtrack(SioMatcher *matcher, SioThread *thread)
+static inline bool sio_regex_backtrack(SioRegexMatcher *matcher, SioRegexThread *thread)
 {
     while (matcher->retries.size > 0) {
         SioRetry *retry = (SioRetry *)(void *)(matcher->retries.start + matcher->retries.size) - 1;
@@ -176,7 +176,7 @@ static inline bool sio_regex_backtrack(SioMatcher *matcher, SioThread *thread)
 
 /* Instructions. Each says whether the thread may go on. */
 
-static inline bool sio_regex_take(SioThread *thread, int size)
+static inline bool sio_regex_take(SioRegexThread *thread, int size)
 {
     thread->position += size;
     thread->empties = 0;
@@ -184,7 +184,7 @@ static inline bool sio_regex_take(SioThread *thread, int size)
 }
 
 /* It leaves every length as a retry, the longest first, and so never goes on itself. */
-static inline bool sio_regex_run(SioMatcher *matcher, SioThread thread, int32_t set, int32_t mark)
+static inline bool sio_regex_run(SioRegexMatcher *matcher, SioRegexThread thread, int32_t set, int32_t mark)
 {
     int64_t least = thread.position;
     if (!sio_regex_visit(matcher, mark + thread.empties, least))
@@ -196,11 +196,11 @@ static inline bool sio_regex_run(SioMatcher *matcher, SioThread thread, int32_t 
     return false;
 }
 
-static inline bool sio_regex_choose(SioMatcher *matcher, SioThread *thread, uint64_t word)
+static inline bool sio_regex_choose(SioRegexMatcher *matcher, SioRegexThread *thread, uint64_t word)
 {
     if (!sio_regex_visit(matcher, sio_regex_mark(word) + thread->empties, thread->position))
         return false;
-    SioThread other = *thread;
+    SioRegexThread other = *thread;
     if ((word & 0xFF) == SIO_REGEX_JUMP_OR_NEXT)
         thread->next = sio_regex_operand(word);
     else
@@ -209,7 +209,7 @@ static inline bool sio_regex_choose(SioMatcher *matcher, SioThread *thread, uint
     return true;
 }
 
-static inline bool sio_regex_step(SioMatcher *matcher, SioThread *thread, uint64_t word)
+static inline bool sio_regex_step(SioRegexMatcher *matcher, SioRegexThread *thread, uint64_t word)
 {
     int32_t operand = sio_regex_operand(word);
     switch (word & 0xFF) {
@@ -223,7 +223,7 @@ static inline bool sio_regex_step(SioMatcher *matcher, SioThread *thread, uint64
         thread->next = operand;
         return true;
     case SIO_REGEX_SAVE:
-        sio_regex_push(matcher, (SioThread){~operand, 0, matcher->bounds[operand]}, matcher->bounds[operand]);
+        sio_regex_push(matcher, (SioRegexThread){~operand, 0, matcher->bounds[operand]}, matcher->bounds[operand]);
         matcher->bounds[operand] = thread->position;
         return true;
     case SIO_REGEX_ANCHOR:
@@ -242,10 +242,10 @@ static inline bool sio_regex_step(SioMatcher *matcher, SioThread *thread, uint64
 
 /* Searching */
 
-static bool sio_regex_attempt(SioMatcher *matcher, int64_t start)
+static bool sio_regex_attempt(SioRegexMatcher *matcher, int64_t start)
 {
     sio_regex_forget_before(matcher, start);
-    SioThread thread = {(int32_t)sio_regex_load(matcher, SIO_REGEX_ENTRY), 0, start};
+    SioRegexThread thread = {(int32_t)sio_regex_load(matcher, SIO_REGEX_ENTRY), 0, start};
     for (uint64_t word; ((word = sio_regex_load(matcher, thread.next++)) & 0xFF) != SIO_REGEX_MATCH;)
         if (!sio_regex_step(matcher, &thread, word) && !sio_regex_backtrack(matcher, &thread))
             return false;
@@ -253,7 +253,7 @@ static bool sio_regex_attempt(SioMatcher *matcher, int64_t start)
 }
 
 /* The first position from this one at which a match may start, which is the end if there is no other. */
-static int64_t sio_regex_skip(const SioMatcher *matcher, int64_t position)
+static int64_t sio_regex_skip(const SioRegexMatcher *matcher, int64_t position)
 {
     uint64_t only = sio_regex_load(matcher, SIO_REGEX_ONLY_STARTER);
     if (only <= 0xFF) {
@@ -267,8 +267,8 @@ static int64_t sio_regex_skip(const SioMatcher *matcher, int64_t position)
 
 SIO_API SIO_NOINLINE bool sio_regex_search(SioInstance *instance, SioSlice program, SioSlice text, SioGroups *groups)
 {
-    SioMatcher matcher = {program.start,  (const unsigned char *)text.start, text.length,
-                          groups->bounds, .retries = {.instance = instance}, .marks = {.instance = instance}};
+    SioRegexMatcher matcher = {program.start,  (const unsigned char *)text.start, text.length,
+                               groups->bounds, .retries = {.instance = instance}, .marks = {.instance = instance}};
     matcher.row_size = (size_t)(sio_regex_load(&matcher, SIO_REGEX_MARK_COUNT) + 7) / 8;
     groups->count = (int64_t)sio_regex_load(&matcher, SIO_REGEX_GROUP_COUNT);
     memset(groups->bounds, 0, 2 * (size_t)groups->count * sizeof *groups->bounds);

@@ -93,9 +93,10 @@ static int64_t sio_period_bound(SioSlice zone, int64_t period, int64_t time, boo
     return sio_saturating_multiply(sio_day_start(zone, day), SIO_SECOND);
 }
 
+/* A machine asks about the earliest time whenever it makes its first state. The C compiler can fold that case away. */
 SIO_API int64_t sio_period_start(SioSlice zone, int64_t period, int64_t time)
 {
-    return sio_period_bound(zone, period, time, false);
+    return time == INT64_MIN ? INT64_MIN : sio_period_bound(zone, period, time, false);
 }
 
 SIO_API int64_t sio_period_end(SioSlice zone, int64_t period, int64_t time)

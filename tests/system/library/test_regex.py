@@ -1,4 +1,4 @@
-"""Generated regular expressions against Python's `re`. SEED and ROUNDS choose other patterns, and more of them."""
+"""Generated patterns against Python's `re`. SEED chooses other patterns, though `re` takes minutes over a few."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import re
 
 from support import SioTest
 
-SEED, ROUNDS = int(os.environ.get("SEED", 1)), int(os.environ.get("ROUNDS", 1))
+SEED = int(os.environ.get("SEED", 1))
 LETTERS = "aaaabbbcAB1_ -\néÉ€😀"
 CHARACTERS = [*"aaaabbbcA1 é€😀", ".", ".", r"\d", r"\D", r"\w", r"\W", r"\s", r"\S", r"\n", r"\-", r"\x61", r"\u20ac",
               "[ab]", "[^a]", "[a-c]", "[^A-Z]", r"[\d_]", r"[^\W1]", "[à-€]", "[^é]", "[]a]", "[a-]", "[b-😀]", "{"]
@@ -71,8 +71,7 @@ class RegexTest(SioTest):
                 self.assertEqual(groups, found and list(found.groups("")), (pattern, text))
 
     def test_the_interpreter_agrees_with_python(self):
-        for seed in range(SEED, SEED + ROUNDS):
-            self.compare(random.Random(seed), 1000, "interp")
+        self.compare(random.Random(SEED), 1000, "interp")
 
     def test_a_node_agrees_with_python(self):
         self.compare(random.Random(-SEED), 60, "cc")
