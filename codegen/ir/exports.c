@@ -11,11 +11,13 @@
 #include "runtime/core/fixed_point.h"
 #include "runtime/core/instance.h"
 
+#include "runtime/core/regex.h"
 #include "runtime/core/slice.h"
 #include "runtime/core/snapshot.h"
 #include "runtime/core/text.h"
 #include "runtime/core/wire.h"
 #include "runtime/core/writer.h"
+#include "runtime/core/zone_table.h"
 #include "runtime/durable/state.h"
 #include "runtime/endpoint/parameter.h"
 #include "runtime/endpoint/sink.h"
