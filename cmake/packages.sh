@@ -19,10 +19,10 @@ runtime_packages() {
 
 packages_of() {
     case $1 in
-    build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev "$(runtime_packages)" \
+    build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev tzdata "$(runtime_packages)" \
         "$(jit_package)" ;;
     test) echo check mosquitto mosquitto-clients kcat openssl python3 python3-jsonschema python3-yaml \
-        clang libclang-rt-dev libnewlib-dev graphviz tzdata ;;
+        clang libclang-rt-dev libnewlib-dev graphviz ;;
     servers) echo postgresql sqlite3 python3-cbor2 python3-pymodbus python3-serial python3-serial-asyncio ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
         gcc-arm-linux-gnueabi libc6-dev-armel-cross ;;

@@ -7,7 +7,7 @@ import random
 from typing import NamedTuple
 
 from shapes import BOOL, FLOAT, INT, STRING, TIME, Type, declarations, function, of, random_json, random_type
-from terms import Terms, call, event_of
+from terms import ZONES, Terms, call, event_of
 
 DEPTH = 2
 EVENT_COUNT = 12
@@ -191,7 +191,9 @@ class Streams(Terms):
         return self.then(pairs, pairs.type, "streamFilter", f"({part} >>> {self.function(tested, BOOL)})")
 
     def time_maker(self):
-        name = self.rng.choice(["chopTime", "slidingTime", "tumbling", "hopping", "session", "trailing"])
+        name = self.rng.choice(["chopTime", "slidingTime", "tumbling", "hopping", "session", "trailing", "calendar"])
+        if name == "calendar":
+            return call(name, self.rng.choice(["Day", "Week", "Month", "Year"]), self.rng.choice([*ZONES, '"UTC"']))
         if name != "hopping":
             return call(name, self.duration(may_be_tiny=name != "chopTime"))
         step = self.duration(may_be_tiny=False)  # Either of these could make a great many windows.

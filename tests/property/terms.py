@@ -10,7 +10,11 @@ from shapes import (BOOL, BYTES, DATA, FLOAT, FLOATS, INT, INTS, STRING, STRINGS
 # type stated, so `Terms` writes those itself.
 LEFT_OUT = {"exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "log10",
             "foldl", "foldr", "scanl", "replicate", "Map.fromListWith", "Json.decode", "String.padLeft",
-            "String.padRight"}
+            "String.padRight", "Time.partsIn"}
+ZONES = ['"Europe/Paris"', '"America/Sao_Paulo"', '"+05:30"']
+PATTERNS = ['"(a|b)+"', '"^(.)(.*?)$"', '"(?i)(z)o|([0-9]{1,2})"']
+# The first arguments of these must be known while compiling.
+KNOWN_FIRST = {"Time.parseIn": ZONES, "Time.formatIn": ZONES, "Regex.matches": PATTERNS, "Regex.captures": PATTERNS}
 LIBRARY = [signature for signature in library() if signature.name not in LEFT_OUT]
 
 
@@ -146,7 +150,8 @@ class Terms:
         if (not all(allowed[kind](bound[variable]) for variable, kind in signature.constraints.items())
                 or any(key.has_function for key in keys)):
             return None
-        return call(signature.name, *self.terms(parameters, scope, depth))
+        known = [self.rng.choice(KNOWN_FIRST[signature.name])] if signature.name in KNOWN_FIRST else []
+        return call(signature.name, *known, *self.terms(parameters[len(known):], scope, depth))
 
     def operator(self, wanted, scope, depth):
         compared, middle = self.data_type(scope), self.some_type(scope)

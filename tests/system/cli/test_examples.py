@@ -132,6 +132,13 @@ class SmallExamplesTest(ExampleTest):
             self.assertAlmostEqual(row["metres"], sum(legs[first:first + 60]), delta=0.01)
             self.assertAlmostEqual(row["topSpeed"], max(legs[first:first + 60]), delta=0.001)
 
+    def test_home(self):
+        [got] = self.follow("home")
+        self.assertEqual(got, [{"at": "07:40", "room": "hall", "text": "it is still 16.9 °C"},
+                               {"at": "09:02", "room": "hall", "text": "the door opened, and nobody came in"}])
+        self.assertEqual([(row["day"], float(row["kWh"])) for row in self.rows("energy.csv")],
+                         [("2024-10-26", 0.5), ("2024-10-27", 5.5), ("2024-10-28", 0.25)])
+
     def test_vibration(self):
         [got] = self.follow("vibration")
         self.assertEqual([(row["machine"], row["figures"]["dominantHz"]) for row in got],

@@ -129,6 +129,50 @@ main = timed |> counts (tumbling 10s) |> streamSink
         self.expect(['["08:00:00",2]'])
         self.stop(node)
 
+    def test_deadlines_pass_in_a_silence_and_joins_wait(self):
+        names = "counted", "held", "absent", "own", "alone"
+        node = self.run_live(ROWS + """
+timed = streamTimed .at rows
+keyed pipeline = timed |> streamByKey .id pipeline |> streamMap fst |> streamSink
+wait _ now (Arrived _) = (Until (Time.add 20s now) (), [])
+wait _ _ why = (Done, if why == Due then [()] else [])
+counted = timed |> streamCountEvery 10s |> streamSink
+held = keyed (streamHeldFor 20s (const True))
+absent = keyed (streamMatch Disjoint (Pattern.event (const True) |> Pattern.notFollowedBy 20s (const True)))
+own = keyed (streamMachine wait ())
+alone = streamLeftJoinWithin 5s .id (const "") timed timed |> streamMap (\\(row, _) -> row.id) |> streamSink
+""", *(f"--out={name}={name}.jsonl" for name in names))
+        self.feed(reading(1))
+        for name in ("held", "absent", "own"):
+            self.expect(['"pump"'], f"{name}.jsonl")
+        self.eventually(lambda: len(self.lines("counted.jsonl")) >= 3)
+        self.assertEqual((self.values("counted.jsonl")[:3], self.lines("alone.jsonl")), ([1, 0, 0], []))
+        self.feed(reading(7, "fan"))
+        self.expect(['"pump"'], "alone.jsonl")
+        self.stop(node)
+        self.assertEqual(sum(self.values("counted.jsonl")), 2)
+
+    def test_deadlines_move_with_the_system_clock(self):
+        self.clocks.step(20 - self.clocks.now())
+        node = self.run_live("""
+rows = streamSource "a" :: Stream Int
+wait _ now (Arrived _) = (Until (Time.add 1min now) (), [])
+wait _ _ _ = (Done, [()])
+counted = rows |> streamCountEvery 1h |> streamSink
+own = rows |> streamByKey id (streamMachine wait ()) |> streamMap fst |> streamSink
+pairs = streamJoinWithin 1min id (+ 1) rows rows |> streamSink
+seen = streamSink rows
+""", *(f"--out={name}={name}.jsonl" for name in ("counted", "own", "pairs", "seen")))
+        self.feed("1\n")
+        self.expect(["1"], "seen.jsonl")
+        self.clocks.step(MAY - self.clocks.now())
+        self.feed("2\n")
+        self.expect(["[2,1]"], "pairs.jsonl")
+        self.assertEqual(self.lines("own.jsonl"), [])
+        self.expect(["1", "2"], "own.jsonl")
+        self.stop(node)
+        self.assertEqual(self.values("counted.jsonl"), [2])
+
     def test_silence_stands_still_in_an_outage(self):
         program = ROWS + """
 timed = streamTimed .at rows
