@@ -78,7 +78,7 @@ static SioSetEntry *sio_files_find(const SioFileSet *set)
 static SioSetEntry *sio_files_add(SioFileSet *set)
 {
     SioSetEntry *entry = sio_allocate_zeroed(sizeof *entry);
-    *entry = (SioSetEntry){.file = {strdup(set->path.start), -1}, .next = set->entries};
+    *entry = (SioSetEntry){.file = {.path = strdup(set->path.start), .end = -1}, .next = set->entries};
     if (!entry->file.path || !tsearch(entry, &set->by_path, sio_files_compare))
         sio_out_of_memory();
     return set->entries = entry;

@@ -58,7 +58,7 @@ static void sio_refuse_option(const SioEndpoint *endpoint, SioSlice name)
 /* SQL with a space in it has not been encoded, so the `%20` of LIKE '%2024%' is no escape. */
 static SioEscapes sio_escapes_of(const SioOption *option, SioSlice value)
 {
-    if (option && option->type == SIO_OPTION_SQL && value.length > 0 && memchr(value.start, ' ', (size_t)value.length))
+    if (option && option->type == SIO_OPTION_SQL && value.start && memchr(value.start, ' ', (size_t)value.length))
         return SIO_ESCAPES_NONE;
     return option && option->type == SIO_OPTION_TIME_FORMAT ? SIO_ESCAPES_BESIDE_TIME_FORMAT : SIO_ESCAPES_ALL;
 }

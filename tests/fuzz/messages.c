@@ -43,7 +43,7 @@ static void close_messages(void *state)
 
 static void configure_broker(SioComponent *part)
 {
-    sio_broker_configure((SioBroker *)part, "FUZZ");
+    sio_broker_configure((SioBroker *)part);
     part->deadline = SIO_NEVER;
 }
 

@@ -152,7 +152,8 @@ def public_signatures():
 def library():
     """The public functions on values, but for those that read from outside the program or take types of their own."""
     for name, text in public_signatures():
-        if re.search("Stream|WindowMaker|Pattern|Json", text) or name.startswith("Signal.") or name in ("parameter", "table"):
+        if re.search("Stream|WindowMaker|Pattern|Json", text) or name.startswith("Signal.") or name in ("parameter",
+                                                                                                        "table"):
             continue
         context, _, body = text.rpartition("=>")
         result, parameters = parse_type(re.findall(r"\w+|->|\S", body)), []

@@ -96,11 +96,12 @@ class Arm(LiveTest):
         self.assertRegex(self.call("readelf", "-h", "out/watch").stdout, r"(?s)Machine: +ARM.*soft-float")
         self.assertIn("X86-64", self.call("readelf", "-h", "out/phone").stdout)
 
-    def test_the_image_of_a_dynamic_node_starts_from_this_machines_release(self):
+    def test_the_image_of_a_dynamic_node_has_the_libraries_that_it_was_linked_with(self):
         self.environment["CFLAGS"] = "-O0"
         self.sio(*"deploy steps.sio --in=walk.csv --to=compose -o out --target=armv7 --linking=dynamic".split())
-        release = self.call("sh", "-c", ". /etc/os-release && printf %s $ID:$VERSION_CODENAME").stdout
-        self.assertRegex((self.folder / "out/main.image/Dockerfile").read_text(), f"^FROM {release}(-slim)?\n")
+        self.assertRegex((self.folder / "out/main.image/Dockerfile").read_text(), "^FROM scratch\n")
+        library = "out/main.image/root/opt/sio/steps/bin/main.lib/libc.so.6"
+        self.assertRegex(self.call("readelf", "-h", library).stdout, "Machine: +ARM")
 
     def test_armv7_code_is_refused_for_armv6(self):
         self.environment["CFLAGS"] = "-O0"

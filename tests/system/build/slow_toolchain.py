@@ -73,7 +73,7 @@ class Commands(ToolchainTest):
     def calls(self, *options, **expected):
         log = self.write("calls", "")
         self.said = self.sio("build", "p.sio", "-o", "out", *options, **expected).stderr
-        return log.read_text().splitlines()
+        return [call for call in log.read_text().splitlines() if "-print-search-dirs" not in call]
 
     def test_flags_keep_their_quoted_spaces_and_cannot_bring_fusing_back(self):
         self.environment.update(CC="tools/fake", CFLAGS="-DA='b c' -ffp-contract=fast", LDFLAGS="-Lsome\\ where")

@@ -222,7 +222,7 @@ class MqttTest(MosquittoTest, EitherBrokerTest):
         if root := os.environ.get("SIO_TEST_ARM64"):
             self.write("p.yaml", f"nodes: {{ main: {{ sysroot: {root} }} }}")
         elif not os.path.exists("/usr/lib/aarch64-linux-gnu/libmosquitto.so"):
-            self.assertIn("libmosquitto-dev:arm64", self.sio("build", *options, "-o", "out", status=1).stderr)
+            self.assertIn("sio target add aarch64", self.sio("build", *options, "-o", "out", status=1).stderr)
             return
         self.start_broker()
         node = self.start(SIO, "run", *options)

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import signal
 import threading
 import time
@@ -571,6 +572,11 @@ class SinkTest(MosquittoTest):
         self.assertEqual(self.sio("run", "p.sio").stdout, text(sent))
 
 
+def catches_sigterm(process):
+    with open(f"/proc/{process.pid}/status") as status:
+        return int(re.search(r"SigCgt:\s*(\w+)", status.read())[1], 16) >> (signal.SIGTERM - 1) & 1
+
+
 class PresenceTest(MosquittoTest):
     def test_a_program_sees_which_messages_were_retained(self):
         program = 'main = streamSink (streamMqtt "rows" :: Stream { topic :: String, retained :: Bool, value :: Int })'
@@ -592,6 +598,7 @@ class PresenceTest(MosquittoTest):
         for flag, end in ((f"--in=mqtt://{self.host}/t", self.crash), (f"--out=mqtt://{self.host}/u", self.stop)):
             node = self.launch(f"{flag}?will_topic=status&will=gone")
             self.eventually(lambda: status() == "online")
+            self.eventually(lambda process=node: catches_sigterm(process), "the end of its start")
             end(node)
             self.eventually(lambda: status() == "gone")
 

@@ -8,6 +8,7 @@ a merge. In version 2, one more row is in its journal. In samples/2/fatal, the r
 
 In samples/3, `edge` has been restarted during an outage and then killed, so it has events of two eras to deliver, and
 `hub` has a window open. Their checkpoints have several records, and pin how states and streams are described.
+In samples/3/timers, a node was stopped with one row in each kind of join, timer and pattern.
 """
 
 import json
@@ -86,6 +87,18 @@ class LiveSampleTest(LiveTest):
         node = self.start("bin/main", "--in=in.jsonl?follow=true", "--out=out.jsonl", "--state=state")
         self.expect(["1", "2"])
         self.assertIn("`-1`", self.stop(node, 4))
+
+    def test_joins_timers_and_patterns(self):
+        shutil.copytree(ROOT / "tests/samples/3/timers", self.folder, dirs_exist_ok=True)
+        self.append("p.sio", "-- So that the text of the program does not vouch for it.\n")
+        self.sio("build", "p.sio", "-o", "bin")
+        node = self.start("bin/main", "--state=state")
+        self.append("in.jsonl", '{"at":"2024-01-01T14:59:20Z","id":"a","n":2}\n'
+                                '{"at":"2024-01-01T15:00:05Z","id":"z","n":-2}\n')
+        self.expect([json.dumps(line) for line in (
+            "distinct 1", "left [1,null]", "joined [1,2]", "looked [2,1]", 'matched ["a",[1,2]]', 'held ["a",2]',
+            'own ["a",3]', 'daily ["a",[[2],2]]', 'every ["a",2]', 'counted ["a",2]', "sampled 2")])
+        self.assertEqual(self.stop(node), "")
 
     def test_version_3_is_recognised_by_what_it_means(self):
         shutil.copytree(ROOT / "tests/samples/3", self.folder, dirs_exist_ok=True)

@@ -1,0 +1,4 @@
+sources:
+  rows: { uri: "in.jsonl?follow=true" }
+sinks:
+  main: { uri: out.jsonl }
