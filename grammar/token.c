@@ -161,7 +161,8 @@ static void refuse_escape(Token *token, const char *escape)
                      "write a code point in hexadecimal, as in `\\u{e9}`: at most 10ffff, and no surrogate");
     else
         token_refuse(token, "unknown escape in a string",
-                     "the escapes are `\\n`, `\\t`, `\\r`, `\\0`, `\\\"`, `\\\\` and `\\u{e9}`");
+                     "for a backslash itself, as in a regular expression, write `\\\\`; the escapes are `\\n`, `\\t`, "
+                     "`\\r`, `\\0`, `\\\"`, `\\\\` and `\\u{e9}`");
 }
 
 void token_read_string(Context *context, Token *token)

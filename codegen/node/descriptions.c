@@ -141,7 +141,7 @@ static const char *about(Node *node, size_t vertex)
         text = arena_format(arena, "%s %s", text, print_argument(program, vector_last(op->arguments)));
     else if (operator_maker(op) != PRIMITIVE_WINDOW_MAKER)
         text = show_size(program, op->arguments.items[0]);
-    else if (operator_has(op, TRAIT_SIZED))
+    else if (operator_has(op, TRAIT_SIZED_BY_DURATION))
         text = arena_format(arena, "%s %s", text, show_size(program, op->arguments.items[0]));
     else if (operator_takes_list(op))
         text = arena_format(arena, "%s of %zu", text, op->inputs.count);
@@ -167,12 +167,44 @@ static void put_flow(Node *node, SioWriter *line, const Lineage *lineage, uint64
     put_set(node->lowering->arena, line, SIO_TRAIT_SINKS, lineage->sinks);
 }
 
-static void put_inputs(Node *node, SioWriter *line, const PlacedOperator *placed)
+/* The merge of a join's sides, if this is the streamByKey of a join by key; or SIZE_MAX. */
+static size_t merge_of_join(Node *node, size_t vertex)
 {
+    const Graph *inner = vertex_at(node, vertex)->op->inner;
+    if (!inner || !operator_joins_sides(vector_last(inner->vertices).op))
+        return SIZE_MAX;
+    while (vertex_at(node, vertex)->op->kind != OPERATOR_MERGE)
+        vertex = vertex_at(node, vertex)->inputs.items[0];
+    return vertex;
+}
+
+static bool is_merge_of_join(Node *node, size_t vertex)
+{
+    for (size_t other = 0; other < node->deployment->graph->vertices.count; other++)
+        if (merge_of_join(node, other) == vertex)
+            return true;
+    return false;
+}
+
+/* A side of a join is known by what it was before a map marked it as the left or the right. */
+static size_t before_maps(Node *node, size_t vertex)
+{
+    while (operator_is_map(vertex_at(node, vertex)->op) ||
+           operator_has(vertex_at(node, vertex)->op, TRAIT_FROM_PLANNER))
+        vertex = vertex_at(node, vertex)->inputs.items[0];
+    return vertex;
+}
+
+static void put_inputs(Node *node, SioWriter *line, size_t vertex)
+{
+    size_t merge = merge_of_join(node, vertex);
+    bool has_sides = merge != SIZE_MAX || is_merge_of_join(node, vertex);
+    const Vertex *taker = vertex_at(node, merge != SIZE_MAX ? merge : vertex);
     Text words = {.arena = node->lowering->arena};
-    vector_each (input, placed->vertex.inputs)
-        text_format(&words, "%" PRIx32 " ", (uint32_t)lineage_at(node, *input)->history);
-    if (placed->vertex.inputs.count > 1 && !operator_serves_replicas(placed->vertex.op))
+    vector_each (input, taker->inputs)
+        text_format(&words, "%" PRIx32 " ",
+                    (uint32_t)lineage_at(node, has_sides ? before_maps(node, *input) : *input)->history);
+    if (taker->inputs.count > 1 && !operator_serves_replicas(taker->op))
         put(line, SIO_TRAIT_INPUTS, text_string(&words));
 }
 
@@ -208,7 +240,7 @@ static void put_operator(Node *node, SioWriter *line, size_t vertex)
     sio_put_hash_trait(line, SIO_TRAIT_PLACE, place);
     put_flow(node, line, lineage, hash_number(kind_hash, summary.hash));
     put(line, SIO_TRAIT_READS, reads_of_state(node, vertex));
-    put_inputs(node, line, placed);
+    put_inputs(node, line, vertex);
     put_span(arena, line, op);
     if (is_described_by_inputs(placed)) {
         put_set(arena, line, SIO_TRAIT_BEFORE, lineage->before);

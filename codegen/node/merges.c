@@ -61,6 +61,9 @@ void merge_connect(Node *node, size_t vertex)
                            ir_int(ir, placed_at(node, inputs.items[input])->clock.tolerance),
                            question(node, vertex, "newest", input), watermark_callback(node, vertex, input),
                            ir->context));
+    for (size_t input = 0; placed->clock.feeds_join && input < inputs.count; input++)
+        ir_perform(node->main, "sio_merge_watch_await_outages",
+                   IR_LIST(placed->watch, ir_int(ir, (int64_t)input), question(node, vertex, "waiting", input)));
     if (placed->vertex.op->kind == OPERATOR_LATEST)
         ir_perform(node->main, "sio_merge_watch_favour",
                    IR_LIST(placed->watch, ir_int(ir, 0), question(node, vertex, "waiting", 1)));

@@ -8,6 +8,11 @@ bool operator_reads_times(const Operator *op)
     return operator_kind_find_role(op->kind, ROLE_EVENT_TIME) != SIZE_MAX;
 }
 
+bool operator_joins_sides(const Operator *op)
+{
+    return operator_info(op)->values == VALUES_MATCHES || operator_info(op)->values == VALUES_LEFT_MATCHES;
+}
+
 bool operator_replaces_times(const Operator *op)
 {
     for (size_t i = 0; op->inner && i < op->inner->vertices.count; i++)
@@ -47,13 +52,15 @@ static void add_downstream(ClockFacts *facts, ClockFacts more, bool keeps_times)
     facts->feeds_timeout |= keeps_times && more.feeds_timeout;
     facts->feeds_merge |= keeps_times && more.feeds_merge;
     facts->feeds_window |= keeps_times && more.feeds_window;
+    facts->feeds_join |= keeps_times && more.feeds_join;
 }
 
 /* What an input of this operator feeds. */
 static ClockFacts look_downstream(Arena *arena, const Operator *op, ClockFacts output)
 {
     ClockFacts facts = {operator_reads_times(op), operator_has(op, TRAIT_FIRES_ON_SILENCE), operator_merges(op),
-                        .feeds_window = operator_needs_times(op)};
+                        .feeds_window = operator_needs_times(op),
+                        .feeds_join = operator_joins_sides(op) && operator_needs_times(op)};
     add_downstream(&facts, output, !operator_replaces_times(op));
     if (op->inner)
         add_downstream(&facts, *clock_facts(arena, op->inner, false), true);

@@ -6,14 +6,17 @@
 
 typedef struct {
     bool feeds_timed; /* A streamTimed or a streamLate, anywhere downstream. */
-    /* These three count only operators that use this stream's times, and not times assigned further on. */
-    bool feeds_timeout, feeds_merge, feeds_window;
+    /* These four count only operators that use this stream's times, and not times assigned further on. */
+    bool feeds_timeout, feeds_merge, feeds_window, feeds_join; /* The last is a join within a duration. */
     bool is_direct;    /* Each value is computed from the row that its one source is reading at that moment. */
     int64_t tolerance; /* The greatest tolerance among the streamTimed operators that its times come from. */
 } ClockFacts;
 
 /* One entry for each vertex. `starts_direct` is for an inner graph's input. */
 const ClockFacts *clock_facts(Arena *arena, const Graph *graph, bool starts_direct);
+
+/* Whether it is a join of one key's values. */
+bool operator_joins_sides(const Operator *op);
 
 /* Whether it goes by the times in its values: a streamTimed or a streamLate. */
 bool operator_reads_times(const Operator *op);

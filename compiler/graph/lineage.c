@@ -93,9 +93,11 @@ static uint64_t meaning_of(Signer *signer, const Operator *op)
         return hash_text(hash, op->endpoint);
     if (operator_has(op, TRAIT_SEES_ALL_REPLICAS))
         return hash_number(hash, op->replication->count);
+    if (op->kind == OPERATOR_MATCH) /* An attempt records that its values passed the steps of this very pattern. */
+        return hash_number(hash, term_signature(signer, vector_last(op->arguments)).hash);
     if (operator_is_window(op))
         hash = hash_text(hash, primitive_info(operator_maker(op))->name);
-    bool has_size = operator_has(op, TRAIT_SIZED) || operator_maker(op) != PRIMITIVE_WINDOW_MAKER;
+    bool has_size = operator_has(op, TRAIT_SIZED_BY_DURATION) || operator_maker(op) != PRIMITIVE_WINDOW_MAKER;
     return has_size ? hash_number(hash, term_signature(signer, op->arguments.items[0]).hash) : hash;
 }
 

@@ -97,7 +97,7 @@ typedef enum {
     /* State */
     TRAIT_NEVER_IDLE = 1 << 8,         /* A key's state stays once it has had a value, unless time closes it. */
     TRAIT_STATE_ONLY_SELECTS = 1 << 9, /* Its state chooses, orders or times values, and never changes one. */
-    TRAIT_SIZED = 1 << 10,             /* A saved state is of no use if its first argument has changed. */
+    TRAIT_SIZED_BY_DURATION = 1 << 10, /* A saved state is of no use if its duration has changed. */
 
     /* Rates and costs */
     TRAIT_MAY_DROP = 1 << 11,     /* A catalog may give it a selectivity. */

@@ -151,6 +151,11 @@ static int64_t ask_right_waiting(void *data)
     return (int64_t)held_count(((const Watched *)data)->input + 1);
 }
 
+static int64_t ask_waiting(void *data)
+{
+    return (int64_t)held_count(((const Watched *)data)->input);
+}
+
 static void stop_waiting(void *data)
 {
     const Watched *watched = data;
@@ -175,6 +180,8 @@ static void add_watch(Interpreter *interpreter, size_t vertex)
         *watched = (Watched){interpreter, stage, .input = &stage->inputs[i]};
         sio_merge_watch_input(stage->watch, (int64_t)i, &watched->input->event_count, &watched->input->last_time,
                               interpreter->clocks[inputs.items[i]].tolerance, ask_newest, on_stop_waiting, watched);
+        if (interpreter->clocks[vertex].feeds_join)
+            sio_merge_watch_await_outages(stage->watch, (int64_t)i, ask_waiting);
         FeederList feeders = interpreter_feeders(interpreter, inputs.items[i]);
         vector_each (input, feeders)
             sio_merge_watch_fed_by(stage->watch, (int64_t)i, *input);

@@ -150,6 +150,8 @@ static Process start_member(const Cluster *cluster, size_t node, size_t copy, co
     for (size_t later = node + 1; later < cluster->deployment->nodes.count; later++)
         if (cluster->members[later].listener > 0)
             close(cluster->members[later].listener);
+    signal(SIGINT, SIG_DFL); /* As an exec would, or a stop that is asked for while it compiles is lost. */
+    signal(SIGTERM, SIG_DFL);
     int status = jit_run(launch->unit, command);
     fflush(NULL);
     _exit(status);

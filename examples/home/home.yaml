@@ -11,3 +11,8 @@ sources:
 sinks:
   alerts: { uri: "mqtt://localhost/home/alerts" }
   energy: { uri: energy.csv }
+
+operators:
+  openings: { keys: 10 }
+  "byKey#1": { keys: 10 } # That of the streamLookup.
+  days: { keys: 10 }

@@ -354,7 +354,7 @@ static void sio_source_open(SioComponent *component)
         component->deadline = 0;
     } else if (source->needs_times) {
         sio_log(component->node,
-                "%s: error: this window needs times, but the events of `%s` have none, since %s is a file; take them "
+                "%s: error: this operator needs times, but the events of `%s` have none, since %s is a file; take them "
                 "from the values with `streamTimed`",
                 source->needs_times, component->name, endpoint->label);
         component->node->failure = SIO_STATUS_ERROR;

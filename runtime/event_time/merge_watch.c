@@ -1,6 +1,7 @@
 #include "runtime/event_time/merge_watch.h"
 
 #include "runtime/core/arithmetic.h"
+#include "runtime/node/log.h"
 #include "runtime/node/origin.h"
 
 #define SIO_MERGE_PATIENCE (15 * SIO_SECOND)
@@ -8,11 +9,14 @@
 /* An input that keeps up with its source, and yet stays this far behind the others, has a clock that is wrong. */
 #define SIO_HOPELESS_LAG (INT64_C(86400) * SIO_SECOND)
 
+/* How many values may wait for an input that is cut off, where that is waited for. */
+enum { SIO_OUTAGE_BACKLOG = 100000 };
+
 typedef struct {
     SioFeeders feeders;
     const int64_t *events, *time;
     int64_t patience;
-    SioAskQueue *newest, *others_waiting;
+    SioAskQueue *newest, *others_waiting, *waiting;
     SioOnWatermark *on_watermark;
     void *context;
 
@@ -20,6 +24,7 @@ typedef struct {
     int64_t kept_up_at; /* By its silence clock, when it was last near the others. */
     int64_t reach;      /* How far it has got, if it is live. */
     int64_t given, due; /* The last watermark given on its behalf, and the next. */
+    bool is_abandoned;  /* For the rest of this outage. */
 } SioWatchedInput;
 
 struct SioMergeWatch {
@@ -28,13 +33,30 @@ struct SioMergeWatch {
     SioWatchedInput inputs[];
 };
 
+static bool sio_watched_is_awaited_in_outage(const SioMergeWatch *watch, SioWatchedInput *cut_off)
+{
+    if (!cut_off->waiting || !sio_feeders_are_cut_off(&cut_off->feeders)) {
+        cut_off->is_abandoned = false;
+        return false;
+    }
+    int64_t waiting = 0;
+    for (const SioWatchedInput *input = watch->inputs; input < watch->inputs + watch->count; input++)
+        waiting += input->waiting(input->context);
+    if (waiting > SIO_OUTAGE_BACKLOG && !cut_off->is_abandoned)
+        sio_log(watch->component.node,
+                "warning: %d values wait for a side of a join that is cut off, so the join goes on without it",
+                SIO_OUTAGE_BACKLOG);
+    cut_off->is_abandoned |= waiting > SIO_OUTAGE_BACKLOG;
+    return !cut_off->is_abandoned;
+}
+
 /* One that has input to read is not quiet, even if none of that has reached the merge. */
-static void sio_watched_listen(SioWatchedInput *input, int64_t now)
+static void sio_watched_listen(SioWatchedInput *input, int64_t now, bool is_excused)
 {
     bool is_heard = !input->heard_at || *input->events != input->seen_events || *input->time != input->seen_time;
     for (size_t index = 0; index < input->feeders.count; index++)
         is_heard |= input->feeders.inputs[index]->is_behind;
-    if (is_heard)
+    if (is_heard || is_excused)
         input->heard_at = now;
     if (*input->events != input->seen_events)
         input->given = INT64_MIN; /* An event that was behind has moved the merge back. */
@@ -72,7 +94,7 @@ static void sio_merge_watch_prepare(SioComponent *component)
     const SioWatchedInput *leader = watch->inputs;
     int64_t second = INT64_MIN;
     for (SioWatchedInput *input = watch->inputs; input < watch->inputs + watch->count; input++) {
-        sio_watched_listen(input, component->node->now);
+        sio_watched_listen(input, component->node->now, sio_watched_is_awaited_in_outage(watch, input));
         int64_t other = input->reach > leader->reach ? leader->reach : input == leader ? INT64_MIN : input->reach;
         second = other > second ? other : second;
         leader = input->reach > leader->reach ? input : leader;
@@ -145,6 +167,11 @@ SIO_API void sio_merge_watch_input(SioMergeWatch *watch, int64_t index, int64_t 
 SIO_API void sio_merge_watch_favour(SioMergeWatch *watch, int64_t index, SioAskQueue *others_waiting)
 {
     watch->inputs[index].others_waiting = others_waiting;
+}
+
+SIO_API void sio_merge_watch_await_outages(SioMergeWatch *watch, int64_t index, SioAskQueue *waiting)
+{
+    watch->inputs[index].waiting = waiting;
 }
 
 SIO_API void sio_merge_watch_fed_by(SioMergeWatch *watch, int64_t index, SioInput *input)

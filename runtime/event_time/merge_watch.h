@@ -22,6 +22,10 @@ SIO_API void sio_merge_watch_input(SioMergeWatch *watch, int64_t index, int64_t 
  */
 SIO_API void sio_merge_watch_favour(SioMergeWatch *watch, int64_t index, SioAskQueue *others_waiting);
 
+/* For every input of a merge before a join, which would lose pairs if it took an outage for a silence. `waiting` gives
+ * the length of that input's queue. */
+SIO_API void sio_merge_watch_await_outages(SioMergeWatch *watch, int64_t index, SioAskQueue *waiting);
+
 /* Call it for each input of the node that is upstream of that input of the merge. */
 SIO_API void sio_merge_watch_fed_by(SioMergeWatch *watch, int64_t index, SioInput *input);
 

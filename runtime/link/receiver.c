@@ -343,6 +343,7 @@ static void sio_receiver_prepare(SioComponent *component)
 {
     SioReceiver *receiver = (SioReceiver *)component;
     sio_receiver_note_safety(receiver);
+    component->input->is_cut_off = component->descriptor < 0;
     if (sio_acknowledgement_due(receiver) <= component->node->now)
         sio_acknowledge(receiver);
     int64_t leave_at =

@@ -129,6 +129,7 @@ struct SioInput {
     const char *path;
     SioOrigin origin;
     int64_t watermark, waiting, rejected, late, lost;
+    bool is_cut_off; /* It is not connected, so rows may be waiting elsewhere. */
     int64_t caught_up_from, caught_up_until, contact_noted_at; /* See origin.h. */
     /* For input that is ordered only within each partition: the current row's partition, and the partitions (as
      * uint32_t) that may still give earlier rows than the others have. */

@@ -99,8 +99,17 @@ SIO_API void sio_input_note_contact(SioInput *input, bool is_connected, int64_t 
     int64_t now = input->component.node->now;
     if (!is_connected || input->is_behind || now - input->contact_noted_at > SIO_LONGEST_TURN)
         input->caught_up_from = now;
+    input->is_cut_off = !is_connected;
     input->caught_up_until = until;
     input->contact_noted_at = now;
+}
+
+SIO_API bool sio_feeders_are_cut_off(const SioFeeders *feeders)
+{
+    for (size_t index = 0; index < feeders->count; index++)
+        if (feeders->inputs[index]->is_cut_off && !feeders->inputs[index]->has_ended)
+            return true;
+    return false;
 }
 
 SIO_API int64_t sio_feeders_silence_clock(SioFeeders *feeders)

@@ -134,7 +134,7 @@ class SmallExamplesTest(ExampleTest):
 
     def test_home(self):
         [got] = self.follow("home")
-        self.assertEqual(got, [{"at": "07:40", "room": "hall", "text": "it is still 16.9 °C"},
+        self.assertEqual(got, [{"at": "07:20", "room": "hall", "text": "it is still 16.2 °C"},
                                {"at": "09:02", "room": "hall", "text": "the door opened, and nobody came in"}])
         self.assertEqual([(row["day"], float(row["kWh"])) for row in self.rows("energy.csv")],
                          [("2024-10-26", 0.5), ("2024-10-27", 5.5), ("2024-10-28", 0.25)])

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 
 from clocks import YEAR_S, Clocks
-from live import PATIENCE_S, LiveTest
+from live import PATIENCE_S, LiveTest, free_port
 from support import SIO
 
 SPEED = 20
@@ -172,6 +172,23 @@ seen = streamSink rows
         self.expect(["1", "2"], "own.jsonl")
         self.stop(node)
         self.assertEqual(self.values("counted.jsonl"), [2])
+
+    def test_a_join_waits_for_a_side_that_is_cut_off(self):
+        program = MERGED + """
+main = streamLeftJoinWithin 5s .id .id (side "a") (side "b") |> streamMap (\\(x, y) -> (x.id, isJust y)) |> streamSink
+seen = side "a" |> streamMap .id |> streamSink
+"""
+        port = free_port()
+        node = self.run_live(program, f"--in=b=tcp://127.0.0.1:{port}", "--out=main=out.jsonl", "--out=seen=seen.jsonl")
+        self.feed(reading(1), reading(60, "fan"))
+        self.expect(['"pump"', '"fan"'], "seen.jsonl")
+        self.let_pass(40)
+        with socket.create_server(("127.0.0.1", port)) as server:
+            server.settimeout(PATIENCE_S)
+            with server.accept()[0] as peer:
+                peer.sendall(reading(2).encode())
+                self.expect(['["pump",true]'])
+        self.stop(node)
 
     def test_silence_stands_still_in_an_outage(self):
         program = ROWS + """

@@ -100,6 +100,16 @@ class LiveSampleTest(LiveTest):
             'own ["a",3]', 'daily ["a",[[2],2]]', 'every ["a",2]', 'counted ["a",2]', "sampled 2")])
         self.assertEqual(self.stop(node), "")
 
+    def test_edits_that_would_give_joins_or_patterns_wrong_state_start_them_afresh(self):
+        shutil.copytree(ROOT / "tests/samples/3/timers", self.folder, dirs_exist_ok=True)
+        program = (self.folder / "p.sio").read_text()
+        for old, new, says in (("20s .id .id odds evens", "20s .id .id evens odds", "`byKey#.*changed places"),
+                               ("20s .id .id", "20s .n .n", "`byKey#.*joinKey .n .n"),
+                               ("event odd", "event even", "`match`")):
+            self.write("p.sio", program.replace(old, new))
+            done = self.sio("state", "check", "state", "p.sio", status=None)
+            self.assertRegex(done.stdout + done.stderr, "starts afresh +" + says)
+
     def test_version_3_is_recognised_by_what_it_means(self):
         shutil.copytree(ROOT / "tests/samples/3", self.folder, dirs_exist_ok=True)
         self.append("p.sio", "-- So that the text of the program does not vouch for it.\n")
