@@ -54,6 +54,7 @@ static void timer_value(Stage *stage, Input *input, Event event)
     (void)input;
     reach(stage, moment_of(event), moment_of(event));
     step(stage, FIELD_VALUE, moment_of(event), event.value);
+    reach(stage, moment_of(event), moment_of(event));
 }
 
 static void timer_watermark(Stage *stage, Input *input)

@@ -152,6 +152,8 @@ static Process start_member(const Cluster *cluster, size_t node, size_t copy, co
             close(cluster->members[later].listener);
     signal(SIGINT, SIG_DFL); /* As an exec would, or a stop that is asked for while it compiles is lost. */
     signal(SIGTERM, SIG_DFL);
+    if (stops_asked)
+        raise(SIGTERM);
     int status = jit_run(launch->unit, command);
     fflush(NULL);
     _exit(status);
@@ -197,6 +199,8 @@ void cluster_start(Cluster *cluster, const char *state, const char *const *metri
     cluster->status = cluster->is_whole ? STATUS_DONE : STATUS_ERROR;
     if (!cluster->is_whole)
         cluster_signal(cluster, SIGKILL);
+    else if (stops_asked) /* The handler could not tell the nodes that were still being started. */
+        cluster_signal(cluster, SIGTERM);
 }
 
 /* The status so far, after this node's end. */

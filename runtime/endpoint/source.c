@@ -378,6 +378,7 @@ static void sio_source_prepare(SioComponent *component)
     sio_output_begin(&source->rejects);
     sio_output_flush(&source->rejects);
     source->input.has_backlog = connection && connection->is_up && connection->has_backlog;
+    source->input.origin.is_cut_off = connection && !connection->is_up && !source->input.has_ended;
     sio_input_note_contact(&source->input, !connection || (connection->is_up && !connection->has_backlog),
                            connection && connection->heard_at ? connection->heard_at : component->node->now);
 }

@@ -35,7 +35,7 @@ struct SioMergeWatch {
 
 static bool sio_watched_is_awaited_in_outage(const SioMergeWatch *watch, SioWatchedInput *cut_off)
 {
-    if (!cut_off->waiting || !sio_feeders_are_cut_off(&cut_off->feeders)) {
+    if (!cut_off->waiting || !sio_feeders_origin(&cut_off->feeders).is_cut_off) {
         cut_off->is_abandoned = false;
         return false;
     }

@@ -157,6 +157,7 @@ static void sio_fleet_take_origin(SioFleet *fleet, const SioDevice *device)
     SioOrigin *origin = &fleet->inlet.input.origin, own = device->receiver->input.origin;
     *origin = origin->is_unknown ? own : own.is_unknown ? *origin : sio_origin_join(*origin, own);
     origin->cannot_replay |= origin->cannot_end;
+    origin->is_cut_off = false;
 }
 
 /* Joining */

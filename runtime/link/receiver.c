@@ -343,7 +343,8 @@ static void sio_receiver_prepare(SioComponent *component)
 {
     SioReceiver *receiver = (SioReceiver *)component;
     sio_receiver_note_safety(receiver);
-    component->input->is_cut_off = component->descriptor < 0;
+    component->input->origin.is_cut_off |= component->descriptor < 0; /* Until the next hello. */
+    component->input->origin.is_cut_off &= !component->input->has_ended;
     if (sio_acknowledgement_due(receiver) <= component->node->now)
         sio_acknowledge(receiver);
     int64_t leave_at =

@@ -48,6 +48,7 @@ struct SioSender {
     SioTally drops;
     bool has_ended, is_full, has_saved_delivery, has_advised;
     SioFeeders feeders;
+    bool feeds_join;
 
     SioComponentKind carried_kind; /* With a carrier, it takes no --peer. */
 };
@@ -429,6 +430,7 @@ static void sio_sender_advise(SioSender *sender)
 static void sio_sender_follow_origin(SioSender *sender)
 {
     SioOrigin origin = sio_feeders_origin(&sender->feeders), told = sender->dialer.hello.origin;
+    origin.is_cut_off &= sender->feeds_join; /* Only for a join is that worth a new connection. */
     sender->dialer.hello.origin = origin;
     if (sender->dialer.state >= SIO_GREETING && !sio_origin_is_same(origin, told)) {
         sio_dialer_hang_up(&sender->dialer);
@@ -691,8 +693,9 @@ SIO_API SioSendBuffer *sio_sender_backlog(SioSender *sender)
     return &sender->backlog;
 }
 
-SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input)
+SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input, bool feeds_join)
 {
+    sender->feeds_join = feeds_join;
     sio_feeders_add(&sender->feeders, input);
 }
 

@@ -22,8 +22,9 @@ SIO_API void sio_sender_dial_by(SioSender *sender, SioDial *dial, void *carrier)
 /* For its spool. */
 SIO_API SioSendBuffer *sio_sender_backlog(SioSender *sender);
 
-/* That input gets backpressure while this channel's backlog is high. Call it for each input upstream on this node. */
-SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input);
+/* That input gets backpressure while this channel's backlog is high. Call it for each input upstream on this node.
+ * If the stream `feeds_join`, the receiver is told of outages upstream. */
+SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input, bool feeds_join);
 
 /* For a stream that is given event times or is merged downstream: has the sender report when its inputs are in contact
  * with their sources. If it `is_direct`, each value derives from the current row of its one input, and partitions are

@@ -102,6 +102,7 @@ typedef struct {
     bool cannot_end;         /* So if it stops, that is an outage. */
     bool cannot_wait;        /* Rows may be lost while it is not read. */
     bool has_partitions;     /* Its rows are in order only within each. */
+    bool is_cut_off;         /* A source or a link upstream is down for now, so rows may be waiting there. */
     int64_t idle, max_ahead; /* The source's options; 0 if they are not set. */
     int64_t begun_at;        /* A new start gives no row from before this time of day. */
 } SioOrigin;
@@ -129,7 +130,6 @@ struct SioInput {
     const char *path;
     SioOrigin origin;
     int64_t watermark, waiting, rejected, late, lost;
-    bool is_cut_off; /* It is not connected, so rows may be waiting elsewhere. */
     int64_t caught_up_from, caught_up_until, contact_noted_at; /* See origin.h. */
     /* For input that is ordered only within each partition: the current row's partition, and the partitions (as
      * uint32_t) that may still give earlier rows than the others have. */

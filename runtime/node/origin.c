@@ -12,7 +12,8 @@ enum {
     SIO_ORIGIN_CANNOT_REPLAY = 2,
     SIO_ORIGIN_CANNOT_END = 4,
     SIO_ORIGIN_CANNOT_WAIT = 8,
-    SIO_ORIGIN_HAS_PARTITIONS = 16
+    SIO_ORIGIN_HAS_PARTITIONS = 16,
+    SIO_ORIGIN_IS_CUT_OFF = 32
 };
 
 SIO_API void sio_feeders_add(SioFeeders *feeders, SioInput *input)
@@ -39,6 +40,7 @@ SIO_API SioOrigin sio_origin_join(SioOrigin first, SioOrigin second)
                        .cannot_end = first.cannot_end || second.cannot_end,
                        .cannot_wait = first.cannot_wait || second.cannot_wait,
                        .has_partitions = first.has_partitions || second.has_partitions,
+                       .is_cut_off = first.is_cut_off || second.is_cut_off,
                        .idle = sio_stricter_limit(first.idle, second.idle),
                        .max_ahead = sio_stricter_limit(first.max_ahead, second.max_ahead),
                        .begun_at = first.begun_at > second.begun_at ? first.begun_at : second.begun_at};
@@ -64,7 +66,7 @@ static uint64_t sio_origin_flags(SioOrigin origin)
 {
     return origin.is_unknown * SIO_ORIGIN_IS_UNKNOWN | origin.cannot_replay * SIO_ORIGIN_CANNOT_REPLAY |
            origin.cannot_end * SIO_ORIGIN_CANNOT_END | origin.cannot_wait * SIO_ORIGIN_CANNOT_WAIT |
-           origin.has_partitions * SIO_ORIGIN_HAS_PARTITIONS;
+           origin.has_partitions * SIO_ORIGIN_HAS_PARTITIONS | origin.is_cut_off * SIO_ORIGIN_IS_CUT_OFF;
 }
 
 SIO_API bool sio_origin_is_same(SioOrigin first, SioOrigin second)
@@ -88,7 +90,8 @@ SIO_API SioOrigin sio_get_origin(SioReader *reader)
                         .cannot_replay = flags & SIO_ORIGIN_CANNOT_REPLAY,
                         .cannot_end = flags & SIO_ORIGIN_CANNOT_END,
                         .cannot_wait = flags & SIO_ORIGIN_CANNOT_WAIT,
-                        .has_partitions = flags & SIO_ORIGIN_HAS_PARTITIONS};
+                        .has_partitions = flags & SIO_ORIGIN_HAS_PARTITIONS,
+                        .is_cut_off = flags & SIO_ORIGIN_IS_CUT_OFF};
     origin.idle = (int64_t)(sio_get_fixed(reader, 8) & INT64_MAX);
     origin.max_ahead = (int64_t)(sio_get_fixed(reader, 8) & INT64_MAX);
     return origin;
@@ -99,17 +102,8 @@ SIO_API void sio_input_note_contact(SioInput *input, bool is_connected, int64_t 
     int64_t now = input->component.node->now;
     if (!is_connected || input->is_behind || now - input->contact_noted_at > SIO_LONGEST_TURN)
         input->caught_up_from = now;
-    input->is_cut_off = !is_connected;
     input->caught_up_until = until;
     input->contact_noted_at = now;
-}
-
-SIO_API bool sio_feeders_are_cut_off(const SioFeeders *feeders)
-{
-    for (size_t index = 0; index < feeders->count; index++)
-        if (feeders->inputs[index]->is_cut_off && !feeders->inputs[index]->has_ended)
-            return true;
-    return false;
 }
 
 SIO_API int64_t sio_feeders_silence_clock(SioFeeders *feeders)

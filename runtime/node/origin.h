@@ -21,7 +21,6 @@ SIO_API SioOrigin sio_origin_join(SioOrigin first, SioOrigin second);
 SIO_API SioOrigin sio_feeders_origin(const SioFeeders *feeders);
 
 SIO_API bool sio_feeders_have_ended(const SioFeeders *feeders);
-SIO_API bool sio_feeders_are_cut_off(const SioFeeders *feeders); /* Any one of them. */
 
 SIO_INLINE bool sio_origin_is_live(SioOrigin origin)
 {

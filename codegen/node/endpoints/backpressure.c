@@ -52,7 +52,8 @@ static void declare_feeder(Node *node, size_t vertex, const bool *is_reached, co
 {
     const PlacedOperator *placed = placed_at(node, vertex);
     vector_each (sender, placed->senders)
-        ir_perform(node->main, "sio_sender_fed_by", IR_LIST(sender->handle, input));
+        ir_perform(node->main, "sio_sender_fed_by",
+                   IR_LIST(sender->handle, input, ir_bool(node->lowering->ir, placed->clock.feeds_join)));
     if (placed->vertex.op->kind == OPERATOR_SINK)
         ir_perform(node->main, "sio_sink_fed_by", IR_LIST(placed->state, input));
     for (size_t i = 0; placed->watch && i < placed->vertex.inputs.count; i++)

@@ -46,6 +46,15 @@ class Run(SioTest):
         self.assertIn("the node `cloud` was killed by signal 9", run.stderr.read())
         self.assertFalse(any(map(is_running, nodes.values())))
 
+    def test_a_stop_while_the_jit_compiles_is_not_lost(self):
+        if self.sio("run", self.write("echo.sio", ECHO), "--backend=jit", status=None).returncode:
+            self.skipTest("sio was built without libgccjit")
+        run = self.start(SIO, "run", "echo.sio", "--backend=jit", "--in=in.jsonl?follow=true")
+        while not children_of(run):
+            self.assertIsNone(run.poll())
+        run.terminate()
+        self.assertIn(run.wait(60), (0, 1))
+
     def test_no_node_outlives_sio(self):
         run, nodes = self.start_echo()
         run.kill()

@@ -165,7 +165,7 @@ seen = streamSink rows
 """, *(f"--out={name}={name}.jsonl" for name in ("counted", "own", "pairs", "seen")))
         self.feed("1\n")
         self.expect(["1"], "seen.jsonl")
-        self.clocks.step(MAY - self.clocks.now())
+        self.clocks.step(MAY + 1800 - self.clocks.now())
         self.feed("2\n")
         self.expect(["[2,1]"], "pairs.jsonl")
         self.assertEqual(self.lines("own.jsonl"), [])

@@ -156,7 +156,7 @@ static pid_t start_sender(const Port *port, const char *description, bool is_reg
     SioSource *source = sio_source_create(node, "rows", uri, &stream);
     sio_source_on_line(source, send_event);
     sio_input_on_end(sio_source_input(source), send_end);
-    sio_sender_fed_by(stream.sender, sio_source_input(source));
+    sio_sender_fed_by(stream.sender, sio_source_input(source), false);
     _exit((int)sio_node_run(node, 0, NULL));
 }
 
