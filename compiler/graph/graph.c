@@ -134,6 +134,16 @@ static size_t count_timing_inputs(const Operator *op)
     return operator_info(op)->inputs == INPUTS_TWO ? 1 : op->inputs.count;
 }
 
+/* The merge of a streamLookup's sides, if this is its streamByKey; or NULL. The left side is the last input. */
+static const Vertex *sides_of_lookup(const Graph *graph, const Vertex *vertex)
+{
+    if (!vertex->op->inner || vector_last(vertex->op->inner->vertices).op->kind != OPERATOR_LOOKUP)
+        return NULL;
+    while (vertex->op->kind != OPERATOR_MERGE)
+        vertex = &graph->vertices.items[vertex->inputs.items[0]];
+    return vertex;
+}
+
 /* Follows a vertex's times as far as the first operator that needs them. Says whether the last vertex has them. */
 static bool follow_times(Arena *arena, const Graph *graph, size_t from, const Operator **in_need)
 {
@@ -143,7 +153,12 @@ static bool follow_times(Arena *arena, const Graph *graph, size_t from, const Op
         const Vertex *vertex = &graph->vertices.items[index];
         for (size_t i = 0; i < count_timing_inputs(vertex->op); i++)
             has_them[index] |= has_them[vertex->inputs.items[i]];
-        if (has_them[index] && operator_needs_times(vertex->op))
+        /* A lookup emits at the times of its left side. Without any, that would all come before a timed right side. */
+        const Vertex *sides = sides_of_lookup(graph, vertex);
+        if (sides)
+            has_them[index] = has_them[vector_last(sides->inputs)];
+        bool is_right_timed = sides && sides->op->inputs.items[0]->facts.timing == TIMING_ALWAYS;
+        if (has_them[index] && (operator_needs_times(vertex->op) || is_right_timed))
             *in_need = vertex->op;
         else if (has_them[index] && vertex->op->inner)
             has_them[index] = follow_times(arena, vertex->op->inner, 0, in_need);

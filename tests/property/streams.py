@@ -179,6 +179,8 @@ class Streams(Terms):
     def join_by_key(self, left):
         right = self.stream(self.rng.randint(0, 1))
         are_timed = left.may_be_windowed and right.may_be_windowed
+        if not left.may_be_windowed:  # A lookup refuses a left side without times if the right has them.
+            left = self.then(left, left.type, "(streamEvents >>> streamFromEvents)")
         name = self.rng.choice(["streamLookup"] + ["streamJoinWithin", "streamLeftJoinWithin"] * 2 * are_timed)
         span = [] if name == "streamLookup" else [self.rng.choice(["0ms", self.duration(), self.duration()])]
         text = call(name, *span, self.small_key(left.type), self.small_key(right.type), f"({left.text})",

@@ -64,7 +64,7 @@ class Dump(SioTest):
         self.write("p.sio", PROGRAM.replace("streamMap twice", "streamWindow (chop 0)"))
         self.assertIn("chop 0", self.dump("core"))
         done = self.sio("build", "p.sio", "--dump", "graph", status=1)
-        self.assertIn("size must be positive", done.stderr)
+        self.assertIn("count must be positive", done.stderr)
         self.assertEqual(done.stdout, "")
 
     def test_an_unknown_stage_is_wrong_usage(self):

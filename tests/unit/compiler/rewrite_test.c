@@ -128,6 +128,7 @@ static const char *const firings[][2] = {
     {"mapLatestLeft", "streamLatest (streamMap double (raw \"a\")) (raw \"b\")"},
     {"mapLatestRight", "streamLatest (raw \"a\") (streamMap double (raw \"b\"))"},
     {"keyFilter", TIMED "streamByKey half (streamTimeout 1s) |> streamFilter (isJust . fst)"},
+    {"joinFilter", "streamLookup even even (raw \"a\") (raw \"b\") |> streamFilter (big . fst)"},
     {"filterOutOfKey", RAW "streamByKey even (streamFilter big >>> total)"},
     {"scanChop", RAW "total |> streamWindow (chop 2)"},
     {"scanChopTime", TIMED "total |> streamWindow (chopTime 1s)"},
