@@ -41,6 +41,8 @@ if(TARGET sio)
       set_tests_properties(system/${name} PROPERTIES LABELS slow)
     endif()
   endforeach()
+  # It mostly waits, so it should not be left to run alone at the end.
+  set_tests_properties(system/slow_watermarks PROPERTIES COST 1000)
   set_tests_properties(system/test_lsp PROPERTIES LABELS compiler)
 endif()
 

@@ -430,7 +430,9 @@ static void sio_sender_advise(SioSender *sender)
 static void sio_sender_follow_origin(SioSender *sender)
 {
     SioOrigin origin = sio_feeders_origin(&sender->feeders), told = sender->dialer.hello.origin;
-    origin.is_cut_off &= sender->feeds_join; /* Only for a join is that worth a new connection. */
+    /* An outage is worth a new connection only for a join, and not once the receiver may be stopping too. */
+    if (!sender->feeds_join || sender->dialer.component.node->is_stopping)
+        origin.is_cut_off = told.is_cut_off;
     sender->dialer.hello.origin = origin;
     if (sender->dialer.state >= SIO_GREETING && !sio_origin_is_same(origin, told)) {
         sio_dialer_hang_up(&sender->dialer);

@@ -414,9 +414,11 @@ class Batch:
 
 
 def fleet_catalog(programs):
-    """Only the devices use energy, so the planner takes what work it can off them."""
+    """Only the devices use energy, so the planner takes what work it can off them. The machines are fast
+    enough for any timer."""
     return json.dumps({"require": {"minimise": "energy"},
-                       "nodes": {"meter": {"fleet": len(DEVICES), "power": "1 W"}, "hub": {}},
+                       "nodes": {"meter": {"fleet": len(DEVICES), "power": "1 W", "speed": 10000},
+                                 "hub": {"speed": 10000}},
                        "sources": {name: {"node": "meter", "rate": "1/h"} for name in sources_of(programs)}}) + "\n"
 
 

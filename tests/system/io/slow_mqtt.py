@@ -594,8 +594,12 @@ class PresenceTest(MosquittoTest):
     def test_the_will_follows_a_crash_or_a_stop_and_a_birth_each_connection(self):
         def status():
             return self.client("mosquitto_sub", "-t", "status", "-C", 1, "-W", 1, status=None).strip()
+
+        def stop(node):  # Its input stays open, or the end of that would race with the signal.
+            node.terminate()
+            self.assertEqual(node.wait(PATIENCE_S), 0)
         self.start_broker()
-        for flag, end in ((f"--in=mqtt://{self.host}/t", self.crash), (f"--out=mqtt://{self.host}/u", self.stop)):
+        for flag, end in ((f"--in=mqtt://{self.host}/t", self.crash), (f"--out=mqtt://{self.host}/u", stop)):
             node = self.launch(f"{flag}?will_topic=status&will=gone")
             self.eventually(lambda: status() == "online")
             self.eventually(lambda process=node: catches_sigterm(process), "the end of its start")

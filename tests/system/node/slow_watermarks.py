@@ -188,6 +188,18 @@ seen = side "a" |> streamMap .id |> streamSink
             with server.accept()[0] as peer:
                 peer.sendall(reading(2).encode())
                 self.expect(['["pump",true]'])
+                self.stop(node)
+
+    def test_a_join_stops_cleanly_while_a_side_is_cut_off(self):
+        program = MERGED + """
+main = streamJoinWithin 5s .id .id (side "a") (side "b") |> streamSink
+seen = side "a" |> streamMap .id |> streamSink
+"""
+        node = self.run_live(program, f"--in=b=tcp://127.0.0.1:{free_port()}", "--out=main=out.jsonl",
+                             "--out=seen=seen.jsonl")
+        self.feed(reading(1))
+        self.expect(['"pump"'], "seen.jsonl")
+        self.let_pass(40)
         self.stop(node)
 
     def test_silence_stands_still_in_an_outage(self):
