@@ -27,7 +27,8 @@ def rows_agree(bench, duckdb, query):
     def ask(sql):
         return bench.call(duckdb, "-csv", "-noheader", "-c", TABLES + sql, capture_output=True, text=True).stdout
 
-    types = [line.split(",")[:2] for line in ask(f"DESCRIBE {query}").splitlines()]
+    described = ask(f"SELECT column_name, column_type FROM (DESCRIBE {query})")
+    types = [line.split(",")[:2] for line in described.splitlines()]
     columns = ", ".join(f"\"{name}\": '{kind}'" for name, kind in types)
     cells = ", ".join(f"printf('%.9g', \"{name}\")" if kind == "DOUBLE" else f'"{name}"' for name, kind in types)
     ours, theirs = (ask(f"SELECT count(*), sum(hash({cells})) FROM read_csv('{name}.out', auto_detect=false, "
