@@ -1,9 +1,11 @@
 #include "codegen/jit/jit.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "codegen/c/runtime.h"
 #include "codegen/jit/builder.h"
@@ -37,8 +39,9 @@ static Builder build(const JitUnit *unit, const char *archive)
     return builder;
 }
 
-/* To the executable if one is named, else to `*result`. Gives what went wrong, or NULL. */
-static const char *compile_in(const char *folder, const JitUnit *unit, const char *executable, gcc_jit_result **result)
+/* Gives what went wrong, or NULL. */
+static const char *compile_in(const char *folder, const JitUnit *unit, enum gcc_jit_output_kind kind,
+                              const char *output)
 {
     const JitLibrary *gcc = unit->library;
     Arena *arena = unit->ir->arena;
@@ -46,65 +49,72 @@ static const char *compile_in(const char *folder, const JitUnit *unit, const cha
     if (!file_write_bytes(archive, jit_archive, (size_t)(jit_archive_end - jit_archive)))
         return arena_format(arena, "cannot write %s: %s", archive, strerror(errno));
     gcc_jit_context *context = build(unit, archive).context;
-    if (executable)
-        gcc->context_compile_to_file(context, GCC_JIT_OUTPUT_KIND_EXECUTABLE, executable);
-    else
-        *result = gcc->context_compile(context);
+    gcc->context_compile_to_file(context, kind, output);
     const char *error = gcc->context_get_first_error(context);
     error = error ? arena_format(arena, "libgccjit failed: %s", error) : NULL;
     gcc->context_release(context);
     return error;
 }
 
-/* Signals wait until the temporary files are gone, and the handlers are as they were before libgccjit set its own. */
-static bool compile(const JitUnit *unit, const char *executable, gcc_jit_result **result)
+/* So that a request to stop waits until the temporary files are gone. Gives the mask as it was. */
+static sigset_t hold_signals(void)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-    struct sigaction handlers[COUNT_OF(signals)];
     sigset_t held, before;
     sigemptyset(&held);
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
         sigaddset(&held, signals[i]);
-        sigaction(signals[i], NULL, &handlers[i]);
-    }
     sigprocmask(SIG_BLOCK, &held, &before);
+    return before;
+}
+
+static int compile(const JitUnit *unit, enum gcc_jit_output_kind kind, const char *output)
+{
+    hold_signals();
     Arena *arena = unit->ir->arena;
     const char *folder = scratch_create(arena);
-    const char *error = folder ? compile_in(folder, unit, executable, result)
+    const char *error = folder ? compile_in(folder, unit, kind, output)
                                : arena_format(arena, "cannot make a temporary folder: %s", strerror(errno));
     if (folder)
         scratch_remove(folder);
     if (error)
         fprintf(stderr, "error: %s\n", error);
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        sigaction(signals[i], &handlers[i], NULL);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return !error;
+    return error ? 1 : 0;
 }
 
 int jit_write(const JitUnit *unit, const char *executable)
 {
-    gcc_jit_result *none = NULL;
-    return compile(unit, executable, &none) ? 0 : 1;
+    return compile(unit, GCC_JIT_OUTPUT_KIND_EXECUTABLE, executable);
 }
 
-static void set_temporary_folder(const char *folder)
+/* A child compiles, since libgccjit ignores each signal for a moment, which would discard one that is held. */
+static bool write_library(const JitUnit *unit, const char *path)
 {
-    if (folder)
-        setenv("TMPDIR", folder, true);
+    sigset_t before = hold_signals();
+    Process compiler = process_fork((ProcessOptions){0});
+    if (compiler.is_this) {
+        setenv("TMPDIR", unit->scratch, true);
+        _exit(compile(unit, GCC_JIT_OUTPUT_KIND_DYNAMIC_LIBRARY, path));
+    }
+    if (compiler.id)
+        process_wait(&compiler);
     else
-        unsetenv("TMPDIR");
+        fprintf(stderr, "error: cannot start libgccjit: %s\n", strerror(errno));
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return compiler.id && process_succeeded(&compiler);
 }
 
 int jit_run(const JitUnit *unit, Command arguments)
 {
-    gcc_jit_result *result = NULL;
-    const char *usual = getenv("TMPDIR");
-    usual = usual ? arena_format(unit->ir->arena, "%s", usual) : NULL;
-    set_temporary_folder(unit->scratch);
-    if (!compile(unit, NULL, &result))
+    const char *path = arena_format(unit->ir->arena, "%s/node-%d.so", unit->scratch, (int)getpid());
+    if (!write_library(unit, path))
         return 1;
-    set_temporary_folder(usual);
-    Main *main = (Main *)unit->library->result_get_code(result, "main");
+    void *library = dlopen(path, RTLD_NOW);
+    unlink(path);
+    Main *main = library ? (Main *)dlsym(library, "main") : NULL;
+    if (!main) {
+        fprintf(stderr, "error: cannot load what libgccjit made: %s\n", dlerror());
+        return 1;
+    }
     return main((int)arguments.count, command_words(unit->ir->arena, arguments));
 }

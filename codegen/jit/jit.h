@@ -22,5 +22,5 @@ const JitLibrary *jit_load(Context *context);
 /* Writes an executable, and gives 0. Both of these print why they fail, and then give 1. */
 int jit_write(const JitUnit *unit, const char *executable);
 
-/* Compiles into this process's memory, calls `main`, and gives its result. */
+/* Has a child compile a library, loads it into this process, calls `main`, and gives its result. */
 int jit_run(const JitUnit *unit, Command arguments);

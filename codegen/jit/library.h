@@ -16,7 +16,6 @@
     X(context_acquire)                                                                                                 \
     X(context_add_command_line_option)                                                                                 \
     X(context_add_driver_option)                                                                                       \
-    X(context_compile)                                                                                                 \
     X(context_compile_to_file)                                                                                         \
     X(context_get_first_error)                                                                                         \
     X(context_get_type)                                                                                                \
@@ -57,7 +56,6 @@
     X(lvalue_as_rvalue)                                                                                                \
     X(lvalue_get_address)                                                                                              \
     X(param_as_lvalue)                                                                                                 \
-    X(result_get_code)                                                                                                 \
     X(rvalue_dereference)                                                                                              \
     X(struct_as_type)                                                                                                  \
     X(type_get_pointer)

@@ -150,9 +150,7 @@ static Process start_member(const Cluster *cluster, size_t node, size_t copy, co
     for (size_t later = node + 1; later < cluster->deployment->nodes.count; later++)
         if (cluster->members[later].listener > 0)
             close(cluster->members[later].listener);
-    signal(SIGINT, SIG_DFL); /* As an exec would, or a stop that is asked for while it compiles is lost. */
-    signal(SIGTERM, SIG_DFL);
-    if (stops_asked)
+    if (stops_asked) /* Just after the fork, while this process still had its parent's handler. */
         raise(SIGTERM);
     int status = jit_run(launch->unit, command);
     fflush(NULL);

@@ -16,10 +16,13 @@ ECHO = 'main = (streamSource "in" :: Stream Int) |> streamMap (+ 1) |> streamSin
 TWO_NODES = "nodes: { edge: {}, cloud: {} }\nsources: { %s: { node: edge } }\nsinks: { main: { node: cloud } }\n"
 
 
-def children_of(process):
+def child_ids(process):
     lists = Path(f"/proc/{process.pid}/task").glob("*/children")
-    return {Path(f"/proc/{pid}/comm").read_text().strip(): int(pid)
-            for each in lists for pid in each.read_text().split()}
+    return [int(pid) for each in lists for pid in each.read_text().split()]
+
+
+def children_of(process):
+    return {Path(f"/proc/{pid}/comm").read_text().strip(): pid for pid in child_ids(process)}
 
 
 def is_running(pid):
@@ -49,11 +52,12 @@ class Run(SioTest):
     def test_a_stop_while_the_jit_compiles_is_not_lost(self):
         if self.sio("run", self.write("echo.sio", ECHO), "--backend=jit", status=None).returncode:
             self.skipTest("sio was built without libgccjit")
-        run = self.start(SIO, "run", "echo.sio", "--backend=jit", "--in=in.jsonl?follow=true")
-        while not children_of(run):
-            self.assertIsNone(run.poll())
-        run.terminate()
-        self.assertIn(run.wait(60), (0, 1))
+        for _ in range(5):
+            run = self.start(SIO, "run", "echo.sio", "--backend=jit", "--in=in.jsonl?follow=true")
+            while not child_ids(run):
+                self.assertIsNone(run.poll())
+            run.terminate()
+            self.assertIn(run.wait(60), (0, 1))
 
     def test_no_node_outlives_sio(self):
         run, nodes = self.start_echo()
