@@ -167,20 +167,19 @@ static void put_flow(Node *node, SioWriter *line, const Lineage *lineage, uint64
     put_set(node->lowering->arena, line, SIO_TRAIT_SINKS, lineage->sinks);
 }
 
-/* The merge of a join's sides, if this is the streamByKey of a join by key; or SIZE_MAX. */
+/* As graph_merge_of_join(), also inside a streamByKey. */
 static size_t merge_of_join(Node *node, size_t vertex)
 {
-    const Graph *inner = vertex_at(node, vertex)->op->inner;
-    if (!inner || !operator_joins_sides(vector_last(inner->vertices).op))
-        return SIZE_MAX;
-    while (vertex_at(node, vertex)->op->kind != OPERATOR_MERGE)
-        vertex = vertex_at(node, vertex)->inputs.items[0];
-    return vertex;
+    size_t owner = placed_at(node, vertex)->owner, first = owner == NO_OWNER ? 0 : placed_at(node, owner)->first_inner;
+    const Graph *graph = owner == NO_OWNER ? node->deployment->graph : vertex_at(node, owner)->op->inner;
+    size_t merge = graph_merge_of_join(graph, vertex - first);
+    return merge == SIZE_MAX ? merge : first + merge;
 }
 
 static bool is_merge_of_join(Node *node, size_t vertex)
 {
-    for (size_t other = 0; other < node->deployment->graph->vertices.count; other++)
+    bool is_merge = vertex_at(node, vertex)->op->kind == OPERATOR_MERGE;
+    for (size_t other = vertex; is_merge && other < node->deployment->graph->vertices.count; other++)
         if (merge_of_join(node, other) == vertex)
             return true;
     return false;

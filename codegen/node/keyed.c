@@ -258,6 +258,7 @@ static void find_key(Node *node, IrBlock *block, size_t vertex, const IrExpr *va
     const IrExpr *current = placed_at(node, vertex)->keyed->current;
     const IrExpr *found = with_key(node, block, vertex, value, "find", ir_any_pointer(block->ir), NULL);
     ir_assign(block, current, ir_cast(current->type, found));
+    probe_keys(node, block, vertex);
 }
 
 static void take_value(Node *node, IrFunction *entry, size_t vertex, const Type *time_type, const IrExpr *time)

@@ -160,18 +160,6 @@ static const Expr *in_order(const Assembly *assembly, const Expr *machine)
     return facts.is_ordered ? machine : call(assembly->program, name, EXPRS(assembly->program, machine));
 }
 
-static bool is_unordered_sliding(const Operator *window)
-{
-    return operator_maker(window) == PRIMITIVE_SLIDING_TIME && !input_facts(window).is_monotone;
-}
-
-Gathering machine_gathering(const Operator *window)
-{
-    if (is_unordered_sliding(window) || operator_maker(window) == PRIMITIVE_WINDOW_MAKER)
-        return GATHERS_LIST;
-    return operator_maker_has(window, IS_OVERLAPPING) ? GATHERS_QUEUE : GATHERS_SUMMARY;
-}
-
 static const Expr *gatherer(const Assembly *assembly, Gathering gathering)
 {
     Program *program = assembly->program;
@@ -208,13 +196,13 @@ static const Expr *window_machine(Assembly *assembly)
     add_maker_operands(assembly);
     if (kind == PRIMITIVE_SLIDING || kind == PRIMITIVE_CHOP_TIME)
         add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
-    if (machine_gathering(op) != GATHERS_LIST)
-        add(assembly, gatherer(assembly, machine_gathering(op)));
+    if (window_gathering(op) != GATHERS_LIST)
+        add(assembly, gatherer(assembly, window_gathering(op)));
     if (primitive_has(kind, IS_BY_TIME))
         add(assembly, call(program, machine_named(op, operator_info(op)->values == VALUES_SPANS ? "spanned" : "bare"),
                            EXPRS(program, assembly->output)));
     MachineName name = {primitive_has(kind, IS_OVERLAPPING) ? "OverlapMachines" : operator_info(op)->machine,
-                        is_unordered_sliding(op) ? "slidingTimeUnordered" : primitive_info(kind)->name};
+                        window_is_unordered_sliding(op) ? "slidingTimeUnordered" : primitive_info(kind)->name};
     return finish(assembly, name);
 }
 

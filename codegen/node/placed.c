@@ -1,7 +1,7 @@
 /* The graph as one node sees it: the vertices of the plan, then those inside each streamByKey, in one list. Windows
  * here that are only aggregated are changed to aggregate incrementally (summary.h). */
 #include "codegen/node/placed.h"
-#include "codegen/node/summary.h"
+#include "compiler/rewrite/summary.h"
 
 static IndexList shifted(Arena *arena, IndexList indexes, size_t by)
 {
@@ -72,7 +72,7 @@ static bool summarise(Node *node, size_t vertex, IndexList path, bool must_combi
 static void aggregate_incrementally(Node *node, size_t vertex)
 {
     const Operator *op = vertex_at(node, vertex)->op;
-    Gathering gathering = operator_is_window(op) ? machine_gathering(op) : GATHERS_LIST;
+    Gathering gathering = operator_is_window(op) ? window_gathering(op) : GATHERS_LIST;
     if (gathering == GATHERS_LIST)
         return;
     IndexList path = {0};

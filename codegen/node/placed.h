@@ -103,11 +103,6 @@ bool is_key_result(const Node *node, size_t vertex);
 
 /* machines.c */
 
-/* Whether a window's machine keeps a list, one running summary, or a queue of summaries. */
-typedef enum { GATHERS_LIST, GATHERS_SUMMARY, GATHERS_QUEUE } Gathering;
-
-Gathering machine_gathering(const Operator *window);
-
 const char *signal_name(Signal signal);
 
 /* The time that goes with a signal. Of an event it is (), a Time or a Maybe Time, by what is known of the stream. */
@@ -305,6 +300,7 @@ void probes_declare(Node *node, IrBlock *start, IrBlock *finish);
 void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value);
 
 /* Charges the time from here on to the vertex. */
+void probe_keys(Node *node, IrBlock *block, size_t vertex); /* Once a streamByKey has found a value's key. */
 void probe_enter(Node *node, IrBlock *block, size_t vertex);
 
 /* backpressure.c */

@@ -62,6 +62,14 @@ void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, 
     ir_perform(block, "sio_probe_time", IR_LIST(probe, parts.items[1]));
 }
 
+void probe_keys(Node *node, IrBlock *block, size_t vertex)
+{
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (placed->probe && deployment_counts_values(node->deployment))
+        ir_perform(block, "sio_probe_keys",
+                   IR_LIST(placed->probe, ask(node->lowering, IR_INT, "sio_keys_count", IR_LIST(placed->state))));
+}
+
 void probe_enter(Node *node, IrBlock *block, size_t vertex)
 {
     const IrExpr *probe = placed_at(node, vertex)->probe;

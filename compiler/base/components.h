@@ -7,6 +7,7 @@
 #include "compiler/base/vector.h"
 
 typedef VECTOR(size_t) IndexList;
+typedef VECTOR(const char *) StringList;
 
 typedef struct {
     IndexList members; /* In rising order. */

@@ -127,6 +127,7 @@ static void attach(const Binder *binder, const Operator *op, const Estimate *est
         hash = hash_bytes(hash, (*need)->text, strlen((*need)->text));
     ((Origin *)origin)->estimates = hash;
     ((Origin *)origin)->is_pinned = joined->node != NULL;
+    ((Origin *)origin)->is_measured = is_set(joined->service) || is_set(joined->selectivity);
 }
 
 static void bind_endpoints(const Binder *binder, OperatorKind kind, EstimateList estimates)
@@ -400,7 +401,7 @@ PlanStatus bindings_make(Program *program, const Graph *graph, const Catalog *ca
         return PLAN_WRONG_USAGE;
     vector_each (op, binder.operators) {
         ((Origin *)(*op)->origin)->estimates = 0;
-        ((Origin *)(*op)->origin)->is_pinned = false;
+        ((Origin *)(*op)->origin)->is_pinned = ((Origin *)(*op)->origin)->is_measured = false;
     }
     bind_endpoints(&binder, OPERATOR_SOURCE, catalog->sources);
     bind_endpoints(&binder, OPERATOR_SINK, catalog->sinks);

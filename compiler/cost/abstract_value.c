@@ -84,6 +84,13 @@ const Shape *shape_sequence(ShapePool *pool, ShapeKind kind, double length, cons
     return intern(pool, (Shape){.kind = kind, .count = 1, .number = fmin(fmax(length, 0), LONGEST)}, &item);
 }
 
+const Shape *shape_with_distinct(ShapePool *pool, const Shape *shape, double distinct)
+{
+    Shape head = *shape;
+    head.distinct = distinct;
+    return intern(pool, head, shape->parts);
+}
+
 const Shape *shape_product(ShapePool *pool, const Shape *const *parts, size_t count)
 {
     return intern(pool, (Shape){.kind = SHAPE_PRODUCT, .count = (uint32_t)count}, parts);

@@ -22,10 +22,11 @@ struct Shape {
     ShapeKind kind;
     uint32_t count;
     double number;
-    double bytes;  /* On a link. */
-    double text;   /* Those of them that are copied as they are. */
-    double memory; /* On a node. */
-    double cells;  /* The allocations that it takes to make one. */
+    double bytes;    /* On a link. */
+    double text;     /* Those of them that are copied as they are. */
+    double memory;   /* On a node. */
+    double cells;    /* The allocations that it takes to make one. */
+    double distinct; /* How many different values it takes, if it is a key or the name of a device; else 0. */
     const Expr *code;
     const Shape *parts[];
 };
@@ -44,6 +45,7 @@ double varint_bytes(double value);
 const Shape *shape_atom(ShapePool *pool, double bytes);
 const Shape *shape_count(ShapePool *pool, double mean);
 const Shape *shape_sequence(ShapePool *pool, ShapeKind kind, double length, const Shape *item);
+const Shape *shape_with_distinct(ShapePool *pool, const Shape *shape, double distinct);
 const Shape *shape_product(ShapePool *pool, const Shape *const *parts, size_t count);
 const Shape *shape_function(ShapePool *pool, const Expr *code, const Shape *const *parts, size_t count);
 const Shape *shape_construct(ShapePool *pool, const Type *type, size_t tag, const Shape *const *fields, size_t count);

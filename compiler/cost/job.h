@@ -14,6 +14,12 @@ enum { HORIZON_SECONDS = 3600, GUESSED_BACKLOG = 1000 };
 /* To keep an event in a window, or in the queue of a merge or join. */
 #define HOLD_SECONDS 8e-9
 
+/* For an idle node to wake from poll(), with its caches cold, and go back to sleep. */
+#define WAKE_SECONDS 20e-6
+
+/* A list has up to twice the room that it needs, and a queue moves to a new block before it lets go of the old. */
+enum { LIST_ROOM = 2, QUEUE_ROOM = 4 };
+
 /* The share of values that is guessed for what should seldom happen. */
 #define SELDOM 0.01
 
@@ -21,7 +27,8 @@ enum { HORIZON_SECONDS = 3600, GUESSED_BACKLOG = 1000 };
 typedef struct {
     const Operator *op;
     double rate_in;
-    double plain_length; /* Of a window's or an expand's lists, before `items`. */
+    double plain_length;     /* Of a window's or an expand's lists, before `items`. */
+    double plain_rate, keys; /* Of a streamByKey; the first is before `selectivity`. */
 } Written;
 
 struct Model {
@@ -61,6 +68,15 @@ static inline double literal_size(const Expr *size)
 {
     return size->kind == EXPR_INT ? (double)size->integer : size->real * MILLISECOND;
 }
+
+/* memory.c: for a window with such lists, of at most so many panes; for a vertex of a streamByKey's pipeline; and for
+ * whatever else any operator holds, once the rest of its load is known. */
+void job_hold_windows(Job *job, const Shape *list, double panes);
+void job_hold_for_keys(Job *job, size_t vertex, double keys);
+void job_hold(Job *job);
+
+/* Of so many events that wait, each with its times. */
+double queue_memory(double events, const Shape *value);
 
 void job_cost(Job *job);
 void job_cost_window(Job *job);

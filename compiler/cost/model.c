@@ -121,15 +121,18 @@ static const Load *cost_operator(Model *model, const Operator *op)
     if (op->replication && operator_serves_replicas(op)) /* First, because costing it resets the estimator. */
         model_load(model, op->replication->last);
     job.load.out = job.in;
+    job.load.out.windows = (OpenWindows){0};
     estimator_reset(&model->estimator);
     model->estimator.envelope = flow_envelope(job.in);
     job.is_written = job.written && !job.written->op;
     if (job.is_written)
-        *job.written = (Written){op, op->kind == OPERATOR_SOURCE ? set_or(job.estimate->rate, 1) : job.load.rate_in, 0};
+        *job.written =
+            (Written){op, op->kind == OPERATOR_SOURCE ? set_or(job.estimate->rate, 1) : job.load.rate_in, .keys = 0};
     job_cost(&job);
     if (operator_serves_replicas(op)) /* No profile could replace these figures. */
         model->estimator.tally.work.guessed = 0;
     apply_sizes(&job);
+    job_hold(&job);
     finish(&job);
     return arena_copy(model->pool->arena, &job.load, sizeof job.load);
 }
@@ -141,7 +144,10 @@ const Load *model_load(Model *model, const Operator *op)
     const Load *load = table_get_pointer(&model->by_operator, op);
     if (load)
         return load;
-    const void *identity[] = {op->origin, op->type, op->inner, op->replication, operator_kind_name(op->kind)};
+    Facts facts = op->inputs.count > 0 ? op->inputs.items[0]->facts : op->facts;
+    const uintptr_t identity[] = {
+        (uintptr_t)op->origin, (uintptr_t)op->type, (uintptr_t)op->inner, (uintptr_t)op->replication, op->kind,
+        op->has_share_of_keys, facts.is_monotone,   facts.may_watermark};
     size_t arguments = op->arguments.count * sizeof *op->arguments.items, size = sizeof identity + arguments;
     char key[size + op->inputs.count * sizeof(Flow)];
     memcpy(key, identity, sizeof identity);
@@ -183,14 +189,17 @@ Carriage model_carriage(const Load *stream, const LinkSpec *link)
     double text = rate * stream->out.shape->text, coding = (bytes - text) * CODE_BYTE + text * COPY_BYTE;
     double effort = set_or(link->effort, 1);
     double receiving = rate * (DECODE_EVENT + stream->out.shape->cells * DECODE_CELL) + coding + frames * RECEIVE_FRAME;
+    double acknowledgements = fmax(fmin(frames, MOST_ACKNOWLEDGEMENTS), FEWEST_ACKNOWLEDGEMENTS);
+    double senders = stream->out.fleet ? stream->out.fleet->fleet : 1;
     if (stream->out.fleet) /* Few frames share an acknowledgement, and a silent device needs its heartbeat. */
-        receiving = stream->out.fleet->fleet *
-                    (receiving + fmax(fmin(frames, MOST_ACKNOWLEDGEMENTS), FEWEST_ACKNOWLEDGEMENTS) * SEND_FRAME);
+        receiving = senders * (receiving + acknowledgements * SEND_FRAME);
     return (Carriage){
         .frames = frames,
         .bytes = bytes + frames * frame,
         .sending = effort * (rate * ENCODE_EVENT + coding + frames * SEND_FRAME),
         .receiving = effort * receiving,
+        .waking_sender = effort * acknowledgements * WAKE_SECONDS,
+        .waking_receiver = effort * senders * (frames + acknowledgements) * WAKE_SECONDS,
         .delay = link->latency + link->batch + effort * (SEND_FRAME + RECEIVE_FRAME),
         .transmission = each / set_or(link->bandwidth, INFINITY),
     };

@@ -4,24 +4,42 @@
 
 #include "compiler/cost/abstract_eval.h"
 
+/* The windows whose lists a stream carries. Zeroed if there are none that could be folded. */
+typedef struct {
+    size_t gathering; /* A Gathering. */
+    double memory;    /* Of them all, as lists. */
+    double count;     /* One for each key. */
+    double length;
+    double totals; /* That each keeps, if it is folded. */
+} OpenWindows;
+
+/* It has no padding, since it is compared as bytes. */
 typedef struct {
     double rate; /* Events a second. */
     const Shape *shape;
-    double resolution;     /* Of its times, in seconds; 0 if it has none. */
-    double instants;       /* Different times a second, */
-    double beats;          /* and as many as there were before any filter. */
-    const NodeSpec *fleet; /* If each of its devices has such a stream; else NULL. */
+    double resolution;          /* Of its times, in seconds; 0 if it has none. */
+    double instants;            /* Different times a second, */
+    double beats;               /* and as many as there were before any filter. */
+    const NodeSpec *fleet;      /* If each of its devices has such a stream; else NULL. */
+    const Origin *source;       /* If it has only one. */
+    double lag;                 /* The seconds by which its watermark trails that of its sources. */
+    uint32_t is_live, is_keyed; /* The second, inside a streamByKey. */
+    OpenWindows windows;
 } Flow;
 
 typedef enum { GUESS_RATE = 1, GUESS_SELECTIVITY = 2, GUESS_SERVICE = 4, GUESS_KEYS = 8 } Guess;
 
-typedef enum { GROWTH_NONE, GROWTH_STATE, GROWTH_KEYS, GROWTH_WINDOW, GROWTH_JOIN } Growth;
+typedef enum { GROWTH_NONE, GROWTH_STATE, GROWTH_KEYS, GROWTH_WINDOW, GROWTH_JOIN, GROWTH_WAITING } Growth;
 
 typedef struct Load {
     double rate_in;
     Flow out;
-    Work work;     /* For each event in. */
-    double memory; /* Bytes of state. */
+    Work work;               /* For each event in. */
+    double waking;           /* Seconds a second that it would take to wake an idle node for it. */
+    double memory;           /* Bytes of state; */
+    double working;          /* and of what it makes while it handles one event. memory.h puts these together. */
+    bool folds;              /* It only aggregates the windows that it is given, */
+    double saved_by_folding; /* which then hold so much less. */
     double event_bytes;
     double frame_bytes; /* What the wire format adds for each frame. */
     unsigned guesses;   /* Of Guess. */
@@ -34,10 +52,11 @@ typedef struct Load {
 
 /* A stream on one link. Times are seconds a second, on a node of speed 1. */
 typedef struct {
-    double frames, bytes;      /* A second. */
-    double sending, receiving; /* Where there is a fleet, only the last is for all of its devices. */
-    double delay;              /* Seconds from leaving one node to reaching the other, */
-    double transmission;       /* besides those that a frame takes at the link's bandwidth. */
+    double frames, bytes;                  /* A second. */
+    double sending, receiving;             /* Where there is a fleet, only the last is for all of its devices. */
+    double waking_sender, waking_receiver; /* As in a Load. */
+    double delay;                          /* Seconds from leaving one node to reaching the other, */
+    double transmission;                   /* besides those that a frame takes at the link's bandwidth. */
 } Carriage;
 
 typedef struct Model Model;
@@ -58,5 +77,8 @@ static inline double model_seconds(const NodeSpec *node, Work work, double amoun
 
 Carriage model_carriage(const Load *stream, const LinkSpec *link);
 
-/* What the runtime takes on any node, and at each end of a channel. */
-enum { NODE_MEMORY = 256 * 1000, CHANNEL_MEMORY = 64 * 1000 };
+/* A node wakes only for what comes while it is idle, so U = busy + waking (1 - U). */
+static inline double model_utilisation(double busy, double waking)
+{
+    return busy >= 1 ? busy : (busy + waking) / (1 + waking);
+}

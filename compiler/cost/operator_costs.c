@@ -1,5 +1,6 @@
 /* What each kind of operator emits, and the work and memory that it takes. */
 #include "compiler/cost/job.h"
+#include "compiler/graph/uri.h"
 
 /* The size of a state is estimated by giving its sequences a huge length and taking one step. One that is still huge
  * afterwards is not bounded by anything, such as a `take`. */
@@ -46,7 +47,7 @@ static const Shape *steady_state(Job *job)
     const Shape *start = shape_forget(job->model->pool, estimate_term(estimator, job->op->arguments.items[1]));
     const Shape *young = step_state(job, start);
     const Shape *state = settle(job, young, step_state(job, inflate(job->model->pool, young)));
-    job->load.memory = state->memory;
+    job->load.memory = LIST_ROOM * state->memory;
     estimator_reset(estimator);
     return state;
 }
@@ -102,7 +103,11 @@ static void cost_source(Job *job)
                            uri_is_path(uri) ? 0 : NANOSECOND,
                            rate,
                            rate,
-                           table_get_pointer(&job->model->estimator.bindings->fleets, job->op->origin)};
+                           table_get_pointer(&job->model->estimator.bindings->fleets, job->op->origin),
+                           job->op->origin,
+                           .is_live = uri_is_live(uri)};
+    /* A service time that was measured of a live source includes this. */
+    job->load.waking = job->load.out.is_live && !is_set(job->estimate->service) ? rate * WAKE_SECONDS : 0;
 }
 
 static void cost_expand(Job *job)
@@ -138,7 +143,7 @@ static void cost_join(Job *job)
     if (fabs(left.rate - right.rate) > 1e-6 * job->load.rate_in) {
         job->load.growth = GROWTH_JOIN;
         job->load.backlog = fabs(left.rate - right.rate);
-        job->load.memory = GUESSED_BACKLOG * (left.rate > right.rate ? left : right).shape->memory;
+        job->load.memory = queue_memory(GUESSED_BACKLOG, (left.rate > right.rate ? left : right).shape);
     }
     job_spend(job, HOLD_SECONDS);
 }
@@ -157,8 +162,9 @@ static void cost_gather(Job *job)
 {
     ShapePool *pool = job->model->pool;
     double rate = job->load.rate_in *= job->in.fleet ? job->in.fleet->fleet : 1;
-    const Shape *pair = shape_with_part(pool, shape_of_type(pool, job->op->type), 1, job->in.shape);
-    job->load.out = (Flow){rate, pair, NANOSECOND, rate, rate, NULL};
+    const Shape *name = shape_of_type(pool, job->op->type->parts.items[0]);
+    const Shape *parts[] = {shape_with_distinct(pool, name, job->in.fleet ? job->in.fleet->fleet : 1), job->in.shape};
+    job->load.out = (Flow){rate, shape_product(pool, parts, 2), NANOSECOND, rate, rate, .is_live = job->in.is_live};
     job_set_rate(job, rate);
     job_spend(job, NANOSECOND);
 }
@@ -179,7 +185,8 @@ static void cost_timeout(Job *job)
 
 static void cost_timed(Job *job)
 {
-    job->load.memory = job->in.rate * literal_size(job->op->arguments.items[0]) * job->in.shape->memory;
+    job->load.out.lag = literal_size(job->op->arguments.items[0]);
+    job->load.memory = queue_memory(job->in.rate * job->load.out.lag, job->in.shape);
     job_call(job, 1, job->in.shape, NULL);
     job->load.out.resolution = set_or(job->estimate->resolution, MILLISECOND);
     job->load.out.instants = job->load.out.beats = job->in.rate;

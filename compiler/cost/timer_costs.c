@@ -28,7 +28,7 @@ void job_cost_machine(Job *job)
     job_spend(job, TIMER_SECONDS);
     job_keep_estimated(job, 0.5);
     emit_own_type(job);
-    job->load.memory = state->memory;
+    job->load.memory = LIST_ROOM * state->memory;
 }
 
 void job_cost_throttle(Job *job)
@@ -66,7 +66,7 @@ void job_cost_match(Job *job)
     job_spend(job, steps * TIMER_SECONDS);
     job_keep_estimated(job, SELDOM);
     emit_own_type(job);
-    job->load.memory = job->in.rate * span_at(job, 1) * steps * job->in.shape->memory;
+    job->load.memory = queue_memory(job->in.rate * span_at(job, 1) * steps, job->in.shape);
 }
 
 /* The Maybe that holds the values of one side. */
@@ -91,7 +91,8 @@ void job_cost_pairs(Job *job)
     } else {
         double partners = job->in.rate * (1 - lefts) * 2 * span_at(job, 0);
         job_keep_estimated(job, lefts * (is_left ? partners + exp(-partners) : partners));
-        job->load.memory = job->in.rate * span_at(job, 0) * (lefts * left->memory + (1 - lefts) * right->memory);
+        job->load.memory = queue_memory(job->in.rate * span_at(job, 0) * lefts, left) +
+                           queue_memory(job->in.rate * span_at(job, 0) * (1 - lefts), right);
     }
     job_spend(job, is_lookup ? HOLD_SECONDS : TIMER_SECONDS + HOLD_SECONDS * (1 + job->in.rate * span_at(job, 0)));
     if (is_left)

@@ -3,7 +3,8 @@
 #include "runtime/core/calendar.h"
 #include "runtime/core/zone_table.h"
 
-enum { KEY_MEMORY = 64 }; /* Beside the key and the states. */
+/* Beside the key and the states' values: its header, its places in the table and the heaps, and their room to grow. */
+enum { KEY_MEMORY = 160, MEMBER_MEMORY = 64 };
 
 static const double KEY_SECONDS = 30e-9;
 
@@ -80,7 +81,11 @@ void job_cost_window(Job *job)
         operator_info(job->op)->values == VALUES_WINDOWS
             ? list
             : shape_with_part(pool, shape_of_type(pool, type), type_field_index(type, "values"), list);
-    job->load.memory = list->memory;
+    const Expr *maker = job->op->arguments.items[0];
+    bool hops = operator_maker(job->op) == PRIMITIVE_HOPPING;
+    job_hold_windows(job, list, hops ? 2 * ceil(size_at(maker, 0) / size_at(maker, 1)) : INFINITY);
+    if (!operator_maker_has(job->op, IS_CLOSING | IS_TRAILING) && job->in.rate > 0) /* It has its first event's time. */
+        job->load.out.lag += length / job->in.rate;
     job_spend(job, HOLD_SECONDS);
 }
 
@@ -95,17 +100,43 @@ void job_cost_trailing_fold(Job *job)
     job_call(job, 2, state, job->in.shape);
     job_spend(job, HOLD_SECONDS);
     job->load.out.shape = state;
-    job->load.memory = state->memory + length * job->in.shape->memory;
+    job->load.memory = LIST_ROOM * state->memory + queue_memory(length, job->in.shape);
 }
 
-/* The guess is that each key sends a value a second. A filter that a rule has moved in front drops whole keys, so each
- * key's rate stays as it was written. */
+/* A key may be one that has been counted before, or hold one. Otherwise the guess is that each sends a value a second.
+ */
+static double guess_keys(Job *job, const Shape *key)
+{
+    if (key->distinct > 0)
+        return key->distinct;
+    job->load.guesses |= is_set(job->estimate->keys) ? 0 : GUESS_KEYS;
+    double guess = fmin(ceil(job->in.rate), key->kind == SHAPE_CHOICE && key->bytes <= 1 ? key->count : GUESSED_KEYS);
+    for (size_t index = 0; key->kind == SHAPE_PRODUCT && index < key->count; index++)
+        guess = fmax(guess, key->parts[index]->distinct * GUESSED_ITEMS);
+    return guess;
+}
+
+/* Wherever a rule moves or copies it, it may meet all the keys that it had as written, unless it was left a share. */
 static double key_count(Job *job, const Shape *key)
 {
-    double rate = job->written ? job->written->rate_in : job->in.rate;
-    double guess = fmin(ceil(rate), key->kind == SHAPE_CHOICE && key->bytes <= 1 ? key->count : GUESSED_KEYS);
-    job->load.guesses |= is_set(job->estimate->keys) ? 0 : GUESS_KEYS;
-    return fmax(set_or(job->estimate->keys, guess), 1) * (rate > 0 ? job->in.rate / rate : 1);
+    double keys = fmax(set_or(job->estimate->keys, guess_keys(job, key)), 1);
+    if (job->is_written)
+        job->written->keys = keys;
+    if (!job->written || job->written->rate_in == 0)
+        return keys;
+    bool has_share = job->op->has_share_of_keys || job->op->replication;
+    return job->written->keys * (has_share ? job->in.rate / job->written->rate_in : 1);
+}
+
+/* `selectivity` is of the operator as written. Where a rule has changed its input, it is scaled to match. */
+static double keyed_rate(Job *job, double plain)
+{
+    if (job->is_written)
+        job->written->plain_rate = plain;
+    if (!job->written || !is_set(job->estimate->selectivity))
+        return plain;
+    double rate = job->estimate->selectivity * job->written->rate_in;
+    return job->written->plain_rate > 0 ? rate * plain / job->written->plain_rate : rate;
 }
 
 static bool is_never_idle(const Operator *op)
@@ -121,7 +152,8 @@ static void add_inner(Job *job, Tally *tally, const Operator *op, const Load *in
         work_add(&tally->work, inner->work, keys * inner->rate_in / job->in.rate);
     vector_each (demand, inner->demands)
         vector_push(job->model->pool->arena, &tally->demands, *demand);
-    load->memory += keys * inner->memory;
+
+    load->memory += operator_info(op)->state != STATE_NONE ? keys * MEMBER_MEMORY : 0;
     load->guesses |= is_set(job->estimate->selectivity) ? 0 : inner->guesses & GUESS_SELECTIVITY;
     bool forgets = job->op->arguments.count > 1;
     if (inner->growth != GROWTH_NONE) {
@@ -142,6 +174,8 @@ void job_cost_keyed(Job *job)
     double keys = key_count(job, key), share = keys > 0 ? 1 / keys : 0;
     Load input = {.out = job->in};
     input.out.rate *= share;
+    input.out.is_keyed = true;
+    input.out.windows = (OpenWindows){0};
     input.out.instants = fmin(input.out.instants, input.out.rate);
     Tally tally = model->estimator.tally;
     Table outer = model->by_operator; /* An inner graph may be shared by operators with different inputs. */
@@ -154,13 +188,19 @@ void job_cost_keyed(Job *job)
         job->load.inner[i] = model_load(model, graph->vertices.items[i].op);
         add_inner(job, &tally, graph->vertices.items[i].op, job->load.inner[i], keys);
     }
+    for (size_t i = 0; i < graph->vertices.count; i++)
+        job_hold_for_keys(job, i, keys);
     Flow result = model_load(model, vector_last(graph->vertices).op)->out;
     model->by_operator = outer;
     model->estimator.tally = tally;
-    double rate = is_set(job->estimate->selectivity) ? job->in.rate * job->estimate->selectivity : keys * result.rate;
+    double rate = keyed_rate(job, keys * result.rate);
     job->load.out = result; /* The windows of all keys close at the same instants, whereas their other events have
                                separate times. */
     job->load.out.instants = result.beats == job->in.beats ? job->in.instants : result.instants;
-    job->load.out.shape = shape_product(model->pool, (const Shape *[]){key, result.shape}, 2);
+    job->load.out.shape =
+        shape_product(model->pool, (const Shape *[]){shape_with_distinct(model->pool, key, keys), result.shape}, 2);
+    job->load.out.is_keyed = job->in.is_keyed;
+    job->load.out.windows.memory *= keys;
+    job->load.out.windows.count *= keys;
     job_set_rate(job, rate);
 }

@@ -48,7 +48,7 @@ Status command_plan(Context *context, const Options *options)
     Compilation compilation = {0};
     Status status = pipeline_run(context, options, &compilation, PASS_BIND);
     if (status == STATUS_DONE)
-        status = (Status)plan_search(compilation.planner);
+        status = pipeline_search(options, &compilation);
     driver_flush(context);
     bool has_report = status == STATUS_DONE || status == STATUS_NO_PLAN;
     return has_report && !write_report(context, compilation.planner, format, options->output) ? STATUS_ERROR : status;
@@ -70,6 +70,7 @@ Status driver_plan_to_build(Context *context, const Options *options, Compilatio
                                      : "this command needs a folder: `-o DIR`");
         return STATUS_USAGE;
     }
+    compilation->running_in = options->output;
     Status status = pipeline_run(context, options, compilation, PASS_PLAN);
     secrets_report(context, SEVERITY_ERROR);
     return status == STATUS_DONE && context->error_count ? STATUS_ERROR : status;

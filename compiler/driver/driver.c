@@ -1,5 +1,7 @@
 #include "compiler/driver/driver.h"
 
+#include "compiler/graph/uri.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +52,12 @@ void driver_flush(Context *context)
 bool driver_interprets(const Options *options)
 {
     return options->backend && strcmp(options->backend, "interp") == 0;
+}
+
+const char *driver_state_to_keep(Context *context, const Options *options)
+{
+    const char *state = driver_state(options);
+    return state ? uri_without_options(context->arena, state) : NULL;
 }
 
 const char *driver_state(const Options *options)

@@ -25,6 +25,8 @@ typedef struct {
     bool no_rewrite, spread;
     bool check, discover;
     bool stdio;
+    const char *keep; /* `--keep`. */
+    bool fresh_plan;
 } Options;
 
 /* A command leaves its diagnostics in the context, and main() prints them. */
@@ -68,3 +70,6 @@ bool driver_interprets(const Options *options);
 
 /* What `--state` gives, or else $SIO_STATE; or NULL. */
 const char *driver_state(const Options *options);
+
+/* The folder of that, without its options; or NULL. */
+const char *driver_state_to_keep(Context *context, const Options *options);

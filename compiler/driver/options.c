@@ -8,7 +8,7 @@
 #include "compiler/driver/manual.h"
 
 #define BINDING "--catalog --in --out --set "
-#define PLANNING BINDING "--no-rewrite --depth --plan --backend --target "
+#define PLANNING BINDING "--no-rewrite --depth --plan --keep --fresh-plan --backend --target "
 #define COMPILING PLANNING "--linking --no-cache --instance "
 
 const CommandInfo known_commands[] = {
@@ -73,6 +73,10 @@ const OptionInfo known_options[] = {
     {"--dump", "STAGE", OPTION_TEXT, offsetof(Options, dump),
      .help = "print the ast, core, graph, flat or ir form, and build nothing", .choices = "ast core graph flat ir "},
     {"--plan", "N", OPTION_POSITIVE, offsetof(Options, plan.choice), .help = "take the N-th plan of `sio plan --all`"},
+    {"--keep", "DIR", OPTION_TEXT, offsetof(Options, keep),
+     .help = "keep the plan that this build or state has (default: that of -o or --state)"},
+    {"--fresh-plan", NULL, OPTION_FLAG, offsetof(Options, fresh_plan),
+     .help = "take the best plan, even if it cannot carry on from the running one"},
     {"--no-rewrite", NULL, OPTION_FLAG, offsetof(Options, no_rewrite), .help = "keep the program as written"},
     {"--depth", "N", OPTION_NUMBER, offsetof(Options, plan.depth), .help = "rules applied in a row (default: 5)"},
     {"--state", "DIR", OPTION_TEXT, offsetof(Options, state),

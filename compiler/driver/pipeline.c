@@ -8,6 +8,7 @@
 #include "codegen/ir/dump.h"
 #include "codegen/ir/verify.h"
 #include "codegen/node/node.h"
+#include "compiler/adapt/keep.h"
 #include "compiler/catalog/catalog.h"
 #include "compiler/core/print.h"
 #include "compiler/core/verify.h"
@@ -96,10 +97,17 @@ static Status bind_endpoints(Context *context, const Options *options, Compilati
     return (Status)plan_prepare(compilation->program, compilation->graph, compilation->plan, &compilation->planner);
 }
 
+Status pipeline_search(const Options *options, const Compilation *compilation)
+{
+    PlanStatus status = plan_search(compilation->planner);
+    const char *folder = options->fresh_plan ? NULL : options->keep ? options->keep : compilation->running_in;
+    return (Status)(folder ? keep_running_plan(compilation->planner, status, folder, options->keep) : status);
+}
+
 /* Rewrites the graph and places its operators; or prints why there is no viable plan. */
 static Status choose_plan(Context *context, const Options *options, Compilation *compilation)
 {
-    Status status = options->spread ? STATUS_DONE : (Status)plan_search(compilation->planner);
+    Status status = options->spread ? STATUS_DONE : pipeline_search(options, compilation);
     if (status == STATUS_DONE)
         compilation->deployment = options->spread ? plan_spread(compilation->planner, options->replicas)
                                                   : plan_deployment(compilation->planner);

@@ -23,12 +23,16 @@ struct Compilation {
     Planner *planner;
     const Deployment *deployment;
     const LoweredNode *nodes; /* Beside the deployment's. */
+    const char *running_in;   /* Where the command itself finds a plan that may be running; or NULL. */
     int messages;             /* As in ClusterOptions. */
 };
 
 /* Runs the passes that have not run yet, up to and including `last`. It stops at the first that fails, and gives its
  * status. */
 Status pipeline_run(Context *context, const Options *options, Compilation *compilation, Pass last);
+
+/* Searches, and keeps to the running plan if there is one. After PASS_BIND. */
+Status pipeline_search(const Options *options, const Compilation *compilation);
 
 /* The toolchain lowers nodes for itself, so this lowers them beforehand if the verifiers are on. */
 Status pipeline_verify_nodes(Context *context, const Options *options, const Compilation *compilation);

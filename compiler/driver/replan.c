@@ -20,7 +20,7 @@ enum { REPLAN_SECONDS = 5, LONGEST_SECONDS = 86400 };
 
 Status replan_start(Context *context, const Options *options, const RunningPlan **running_plan)
 {
-    Compilation compilation = {0};
+    Compilation compilation = {.running_in = options->adapt ? driver_state_to_keep(context, options) : NULL};
     Status status = pipeline_run(context, options, &compilation, PASS_PLAN);
     if (status != STATUS_DONE)
         return status;

@@ -62,7 +62,8 @@ static Status check_rules(Rewriter *rewriter, size_t seed)
     while (index < rewriter->rules.count && rules[index].rule->is_library) {
         Context *scratch = context_create();
         Rewriter *library = rewriter_create(driver_load(scratch, NULL));
-        for (; index < library->rules.count && arena_size(scratch->arena) < SCRATCH_SIZE; index++)
+        size_t limit = arena_size(scratch->arena) + SCRATCH_SIZE;
+        for (; index < library->rules.count && arena_size(scratch->arena) < limit; index++)
             report_verdict(context, rules[index].rule, check_rule(library, &library->rules.items[index], seed));
         context_destroy(scratch);
     }

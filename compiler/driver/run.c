@@ -94,7 +94,7 @@ Status command_run(Context *context, const Options *options)
         return run_adapting(context, options);
     if (!can_run_unchanging(context, options))
         return STATUS_USAGE;
-    Compilation compilation = {0};
+    Compilation compilation = {.running_in = driver_state_to_keep(context, options)};
     Status status = pipeline_run(context, options, &compilation, PASS_PLAN);
     if (status != STATUS_DONE)
         return status;

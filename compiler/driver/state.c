@@ -1,8 +1,5 @@
 /* `sio state`: looks into the folder of --state, tries a program against it, or takes it back. */
-#include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "compiler/adapt/inspect.h"
 #include "compiler/adapt/rollback.h"
@@ -11,29 +8,6 @@
 #include "compiler/driver/pipeline.h"
 #include "runtime/core/text.h"
 #include "runtime/upgrade/upgrade.h"
-
-static bool has_file(Arena *arena, const char *folder, const char *name)
-{
-    return access(arena_format(arena, "%s/%s", folder, name), F_OK) == 0;
-}
-
-/* The folder itself; or those of its nodes, if `sio run` made it. */
-static StringList node_folders(Arena *arena, const char *folder)
-{
-    StringList folders = {0};
-    struct dirent **entries = NULL;
-    int count = has_file(arena, folder, SIO_CHECKPOINT) ? 0 : scandir(folder, &entries, NULL, alphasort);
-    for (int i = 0; i < count; i++) {
-        const char *path = arena_format(arena, "%s/%s", folder, entries[i]->d_name);
-        if (entries[i]->d_name[0] != '.' && has_file(arena, path, SIO_CHECKPOINT))
-            vector_push(arena, &folders, path);
-        free(entries[i]);
-    }
-    free(entries);
-    if (folders.count == 0)
-        vector_push(arena, &folders, folder);
-    return folders;
-}
 
 static bool read_checkpoint(Context *context, const char *folder, SioCheckpoint *checkpoint)
 {
@@ -48,7 +22,7 @@ static bool show(Context *context, const char *folder)
     SioCheckpoint checkpoint = {0};
     SioWriter json = {0};
     if (read_checkpoint(context, folder, &checkpoint) &&
-        !inspect_checkpoint(&checkpoint, has_file(context->arena, folder, SIO_EARLIER_CHECKPOINT), &json))
+        !inspect_checkpoint(&checkpoint, stored_has_file(context->arena, folder, SIO_EARLIER_CHECKPOINT), &json))
         report_error(context, (Span){0}, "%s/" SIO_CHECKPOINT " is damaged", folder);
     if (!context->error_count) {
         fwrite(json.start, 1, json.size, stdout);
@@ -75,42 +49,17 @@ static bool roll_back(Context *context, const char *folder)
 
 /* Checking */
 
-static void add(SioIdentities *parts, const char *description)
-{
-    if (description)
-        sio_identities_add(parts, sio_text_of(description), NULL, 0);
-}
-
-/* A device's name comes from its flags, so it is taken to stay. */
-static void list_parts(const RunningPlan *running_plan, size_t node, const SioCheckpoint *checkpoint,
-                       SioIdentities *parts)
-{
-    const SioIdentity *instance = sio_identities_find(&checkpoint->identities, "instance");
-    add(parts, running_plan_describe_node(running_plan, node));
-    if (instance && running_plan->deployment->nodes.items[node].fleet)
-        sio_identities_add(parts, sio_writer_text(&((const SioSection *)instance->subject)->description), NULL, 0);
-    for (size_t vertex = 0; vertex < running_plan_size(running_plan); vertex++)
-        if (running_plan->deployment->node_of[vertex] == node)
-            add(parts, running_plan_describe(running_plan, vertex));
-    vector_each (channel, running_plan->outline.channels)
-        if (channel->from == node || channel->to == node)
-            add(parts, running_plan_describe_channel(running_plan, channel, node));
-}
-
 static bool judge(const RunningPlan *running_plan, size_t node, const char *folder, SioCheckpoint *checkpoint)
 {
-    SioIdentities parts = {0};
     SioWriter table = {0};
-    list_parts(running_plan, node, checkpoint, &parts);
-    SioUpgrade upgrade = sio_upgrade_judge(&checkpoint->identities, &parts);
-    sio_upgrade_table(&checkpoint->identities, &parts, &table);
+    SioUpgrade upgrade = stored_judge(running_plan, node, checkpoint, &table);
     printf("%s: `%s` %s\n%.*s", folder, running_plan->deployment->nodes.items[node].name,
            upgrade.is_blocked      ? "would refuse this state, since it would lose events that are not yet delivered"
            : upgrade.needs_consent ? "would refuse this state; with adopt=true it would do as this table says"
                                    : "carries on from this state, with no flag",
            (int)table.size, table.start ? table.start : "");
     sio_writer_release(&table);
-    sio_identities_release(&parts);
+
     return !upgrade.needs_consent;
 }
 
@@ -119,14 +68,12 @@ static bool check(Context *context, const RunningPlan *running_plan, const char 
     SioCheckpoint checkpoint = {0};
     bool carries_on = false;
     if (read_checkpoint(context, folder, &checkpoint)) {
-        const char *name = sio_checkpoint_node(&checkpoint)->traits[SIO_TRAIT_NAME];
-        size_t node = 0, count = running_plan->deployment->nodes.count;
-        while (count > 1 && node < count && strcmp(running_plan->deployment->nodes.items[node].name, name) != 0)
-            node++;
-        if (node < count)
+        size_t node = stored_node(running_plan, &checkpoint);
+        if (node != SIZE_MAX)
             carries_on = judge(running_plan, node, folder, &checkpoint);
         else
-            printf("%s: the plan has no node `%s`, so nothing would use this state\n", folder, name);
+            printf("%s: the plan has no node `%s`, so nothing would use this state\n", folder,
+                   stored_node_name(&checkpoint));
     }
     sio_checkpoint_release(&checkpoint);
     return carries_on;
@@ -157,7 +104,7 @@ Status command_state(Context *context, const Options *options)
     Status status = action == CHECK ? plan_program(context, options, &running_plan) : STATUS_DONE;
     if (status != STATUS_DONE)
         return status;
-    StringList folders = node_folders(context->arena, words.items[1]);
+    StringList folders = stored_folders(context->arena, words.items[1]);
     vector_each (folder, folders)
         if (!(running_plan ? check(context, running_plan, *folder)
                            : (action == SHOW ? show : roll_back)(context, *folder)))

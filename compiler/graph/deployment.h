@@ -5,8 +5,6 @@
 #include "compiler/base/process.h"
 #include "compiler/graph/graph.h"
 
-typedef VECTOR(const char *) StringList;
-
 /* How the catalog says to compile a node. Each may be empty. */
 typedef struct {
     Command compiler, flags;

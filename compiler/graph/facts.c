@@ -13,6 +13,18 @@ Primitive operator_maker(const Operator *op)
     return op->arguments.items[0]->primitive.operation;
 }
 
+bool window_is_unordered_sliding(const Operator *window)
+{
+    return operator_maker(window) == PRIMITIVE_SLIDING_TIME && !window->inputs.items[0]->facts.is_monotone;
+}
+
+Gathering window_gathering(const Operator *window)
+{
+    if (window_is_unordered_sliding(window) || operator_maker(window) == PRIMITIVE_WINDOW_MAKER)
+        return GATHERS_LIST;
+    return operator_maker_has(window, IS_OVERLAPPING) ? GATHERS_QUEUE : GATHERS_SUMMARY;
+}
+
 bool operator_needs_order(const Operator *op)
 {
     return operator_info(op)->times == TIMES_SORTED || operator_maker_has(op, IS_SORTING);
@@ -140,12 +152,17 @@ static Facts facts_of(const Operator *op)
     return op->facts;
 }
 
-/* The inner graph, with the facts that follow from these, the outer input's. Keys get watermarks if that is monotone.
- */
+/* Keys get watermarks only if the input is monotone. */
+Facts facts_of_each_key(Facts outer)
+{
+    return (Facts){.timing = outer.timing, .may_watermark = outer.is_monotone, .is_monotone = outer.is_monotone};
+}
+
+/* The inner graph, with the facts that follow from these, the outer input's. */
 static const Graph *fit_inner(Program *program, const Graph *inner, Facts outer)
 {
     Operator head = *inner->vertices.items[0].op;
-    Facts facts = {.timing = outer.timing, .may_watermark = outer.is_monotone, .is_monotone = outer.is_monotone};
+    Facts facts = facts_of_each_key(outer);
     if (head.facts.timing == facts.timing && head.facts.is_monotone == facts.is_monotone)
         return inner;
     Arena *arena = program->context->arena;

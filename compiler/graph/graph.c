@@ -1,6 +1,7 @@
 #include "compiler/graph/graph.h"
 
 #include "compiler/base/text.h"
+#include "compiler/graph/clocks.h"
 #include "compiler/graph/replicas.h"
 
 ArgumentRole operator_role(const Operator *op, size_t argument)
@@ -134,13 +135,13 @@ static size_t count_timing_inputs(const Operator *op)
     return operator_info(op)->inputs == INPUTS_TWO ? 1 : op->inputs.count;
 }
 
-/* The merge of a streamLookup's sides, if this is its streamByKey; or NULL. The left side is the last input. */
-static const Vertex *sides_of_lookup(const Graph *graph, const Vertex *vertex)
+size_t graph_merge_of_join(const Graph *graph, size_t vertex)
 {
-    if (!vertex->op->inner || vector_last(vertex->op->inner->vertices).op->kind != OPERATOR_LOOKUP)
-        return NULL;
-    while (vertex->op->kind != OPERATOR_MERGE)
-        vertex = &graph->vertices.items[vertex->inputs.items[0]];
+    const Graph *inner = graph->vertices.items[vertex].op->inner;
+    if (!inner || !operator_joins_sides(vector_last(inner->vertices).op))
+        return SIZE_MAX;
+    while (graph->vertices.items[vertex].op->kind != OPERATOR_MERGE)
+        vertex = graph->vertices.items[vertex].inputs.items[0];
     return vertex;
 }
 
@@ -154,7 +155,8 @@ static bool follow_times(Arena *arena, const Graph *graph, size_t from, const Op
         for (size_t i = 0; i < count_timing_inputs(vertex->op); i++)
             has_them[index] |= has_them[vertex->inputs.items[i]];
         /* A lookup emits at the times of its left side. Without any, that would all come before a timed right side. */
-        const Vertex *sides = sides_of_lookup(graph, vertex);
+        bool is_lookup = vertex->op->inner && vector_last(vertex->op->inner->vertices).op->kind == OPERATOR_LOOKUP;
+        const Vertex *sides = is_lookup ? &graph->vertices.items[graph_merge_of_join(graph, index)] : NULL;
         if (sides)
             has_them[index] = has_them[vector_last(sides->inputs)];
         bool is_right_timed = sides && sides->op->inputs.items[0]->facts.timing == TIMING_ALWAYS;

@@ -18,6 +18,7 @@ typedef struct Origin {
     Span span;
     bool is_named;      /* By streamNamed. */
     bool is_pinned;     /* The catalog fixes its node, so no rule may consume it. The planner sets this. */
+    bool is_measured;   /* The catalog gives its service time or its selectivity. */
     uint64_t estimates; /* A hash of its entry in the catalog, or 0. Rules combine operators only if these are equal. */
 } Origin;
 
@@ -46,8 +47,9 @@ struct Operator {
     bool keeps_topic;   /* Of a source: it reads only the `value` of its type, and adds the `topic`. */
     bool hides_fields;  /* Of a map that a rule made: it drops fields that nothing reads, or puts blanks in their place.
                          */
-    const Origin *origin; /* NULL for one that a rule made and that stands for no single written operator. */
-    Facts facts;          /* Of its output. */
+    bool has_share_of_keys; /* Of a BY_KEY: a rule has left it only as large a share of its keys as of its values. */
+    const Origin *origin;   /* NULL for one that a rule made and that stands for no single written operator. */
+    Facts facts;            /* Of its output. */
     const Graph *inner; /* Of a BY_KEY. It has no sinks; its first vertex is the KEY_INPUT, and its last the result. */
     const Replication *replication; /* The replicated stage that it is in or around, or NULL; */
     size_t replica;                 /* and of which replica it is, from 0. */
@@ -68,6 +70,9 @@ struct Graph {
 /* Copies a filled-in operator to the arena, and works out its facts (a hole, or one that serves replicas, keeps those
  * given). An inner graph is made again if its facts no longer follow from the input's. */
 const Operator *operator_make(Program *program, Operator op);
+
+/* Of what each key's pipeline reads, given those of the streamByKey's input. */
+Facts facts_of_each_key(Facts outer);
 
 /* The type of what a source reads. */
 static inline const Type *operator_row_type(const Operator *source)
@@ -146,6 +151,12 @@ static inline bool operator_maker_has(const Operator *op, PrimitiveTrait trait)
     return primitive_has(operator_maker(op), trait);
 }
 
+/* Whether a window's machine keeps a list, one running summary, or a queue of summaries. */
+typedef enum { GATHERS_LIST, GATHERS_SUMMARY, GATHERS_QUEUE } Gathering;
+
+Gathering window_gathering(const Operator *window);
+bool window_is_unordered_sliding(const Operator *window);
+
 /* Whether it takes timed values in time order, so that it must sort them unless its input is monotone. */
 bool operator_needs_order(const Operator *op);
 
@@ -172,6 +183,9 @@ OperatorList graph_operators(Program *program, const Graph *graph);
 
 /* Whether this is a streamTimed directly on a source, which plans treat as part of that source. */
 bool graph_is_part_of_source(const Graph *graph, size_t vertex);
+
+/* The merge of the two sides, if this is the streamByKey of a join by key; or SIZE_MAX. The left is its last input. */
+size_t graph_merge_of_join(const Graph *graph, size_t vertex);
 
 /* An operator that would get no times if this source were a regular file, though it needs them; or NULL. */
 const Operator *graph_needs_arrival_times(Program *program, const Graph *graph, size_t source);

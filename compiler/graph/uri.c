@@ -11,6 +11,12 @@ SioConnectorId uri_connector(const char *uri)
     return sio_connector_of_scheme(uri ? sio_uri_split(uri).scheme : (SioSlice){0});
 }
 
+bool uri_is_live(const char *uri)
+{
+    return uri && (uri_connector(uri) != uri_connector(NULL) || strstr(uri, "follow=true") ||
+                   text_starts_with(uri, "/dev/tty") || text_starts_with(uri, "/dev/serial"));
+}
+
 bool uri_is_broker(const char *uri)
 {
     SioConnectorId connector = uri_connector(uri);

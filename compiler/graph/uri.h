@@ -9,6 +9,9 @@
 /* That of files for NULL, and SIO_CONNECTOR_COUNT if the scheme is unknown. */
 SioConnectorId uri_connector(const char *uri);
 
+/* Whether it is known to name something other than a file that is read to its end, or a standard stream. */
+bool uri_is_live(const char *uri);
+
 /* Whether it names a broker, which can carry links. */
 bool uri_is_broker(const char *uri);
 

@@ -1,5 +1,7 @@
 #include "compiler/laws/check.h"
 
+#include <string.h>
+
 #include "compiler/base/text.h"
 #include "compiler/core/print.h"
 #include "compiler/laws/trial.h"
@@ -45,6 +47,15 @@ static void wire_written_rule(Check *check)
     check->right = trial_wire(trial, right);
 }
 
+/* A network in which the sources that have a bit of their last letter in common share a node. */
+enum { SAMPLE_JUNCTIONS = 2 };
+
+static bool passes_by_name(const void *data, const Operator *source, size_t junction)
+{
+    (void)data;
+    return source->endpoint && source->endpoint[strlen(source->endpoint) - 1] >> junction & 1;
+}
+
 /* The left side is one of the rule's samples, and the right is one of the things that it makes of that. */
 static void wire_builtin_rule(Check *check)
 {
@@ -60,6 +71,7 @@ static void wire_builtin_rule(Check *check)
     check->left = samples->inputs.items[choose(&trial->choices, samples->inputs.count)];
 
     Site site = {check->rewriter, graph_of_stream(program, check->left), 0};
+    check->rewriter->junctions = (Junctions){SAMPLE_JUNCTIONS, passes_by_name, NULL};
     identity_admit(&check->rewriter->identities, site.graph);
     OperatorList rights = {0};
     for (; site.vertex < site.graph->vertices.count; site.vertex++) {

@@ -25,8 +25,7 @@ Symbol network_member_name(const Network *network, size_t kind, size_t number)
                : symbol(network->context, arena_format(network->context->arena, "%s%zu", node->name, number));
 }
 
-/* The 2 of `cloud2`, if that is one of this pool; else 0. */
-static size_t member_number(const NodeSpec *pool, const char *name)
+size_t network_member_number(const NodeSpec *pool, const char *name)
 {
     size_t size = strlen(pool->name);
     if (strncmp(name, pool->name, size) != 0 || name[size] < '1' || name[size] > '9')
@@ -51,7 +50,7 @@ bool network_satisfies(const Network *network, const Group *group, const Estimat
         if (!has_tag(node, (*need)->text))
             return false;
     return !demand->node || demand->node->text == node->name ||
-           (group->member > 0 && member_number(node, demand->node->text) == group->member);
+           (group->member > 0 && network_member_number(node, demand->node->text) == group->member);
 }
 
 static void choose_kinds(Network *network)
@@ -75,7 +74,7 @@ static void check_names(const Network *network)
         vector_each (node, network->kinds) {
             const char *name =
                 node->count > 0 ? network_member_name(network, node - network->kinds.items, 1) : node->name;
-            if (node != pool && (member_number(pool, name) > 0 || member_number(pool, node->name) > 0))
+            if (node != pool && (network_member_number(pool, name) > 0 || network_member_number(pool, node->name) > 0))
                 report_error(network->context, node->span, "the name `%s` clashes with a member of the pool `%s`",
                              node->name, pool->name);
         }
@@ -87,7 +86,7 @@ static size_t find_kind(const Network *network, const Item *name, bool may_be_me
     SymbolList names = {0};
     for (size_t kind = 0; kind < network->kinds.count; kind++) {
         const NodeSpec *node = &network->kinds.items[kind];
-        if (node->name == name->text || (may_be_member && member_number(node, name->text) > 0))
+        if (node->name == name->text || (may_be_member && network_member_number(node, name->text) > 0))
             return kind;
         vector_push(network->context->arena, &names, node->name);
     }
@@ -152,7 +151,7 @@ static void add_groups(Network *network, size_t kind, EntryList pinned, size_t m
     const NodeSpec *node = &network->kinds.items[kind];
     Table named = {0};
     vector_each (entry, pinned) {
-        size_t member = member_number(node, (*entry)->node->text);
+        size_t member = network_member_number(node, (*entry)->node->text);
         if (member > 0 && !table_get_pointer(&named, (*entry)->node->text)) {
             table_put_pointer(network->context->arena, &named, (*entry)->node->text, *entry);
             add_group(network, (Group){.kind = kind, .count = 1, .member = member});
@@ -256,6 +255,32 @@ Network *network_create(Context *context, const Catalog *catalog, size_t most)
     }
     network->longest_route += catalog->links.count > 0 ? DETOUR_LIMIT : 0;
     return context->error_count > errors ? NULL : network;
+}
+
+typedef struct {
+    const Network *network;
+    const Bindings *bindings;
+    Table kind_of_name;
+} Geography;
+
+static bool can_pass(const void *data, const Operator *source, size_t junction)
+{
+    const Geography *geography = data;
+    const Network *network = geography->network;
+    const Estimate *estimate = binding_estimate(geography->bindings, source->origin);
+    const NodeSpec *home =
+        estimate && estimate->node ? table_get_pointer(&geography->kind_of_name, estimate->node->text) : NULL;
+    size_t count = network->kinds.count, from = home ? (size_t)(home - network->kinds.items) : 0;
+    return home && (from == junction % count || (junction < count && network->distances[from * count + junction] > 0));
+}
+
+Junctions network_junctions(const Network *network, const Bindings *bindings)
+{
+    Geography *geography = arena_new(network->context->arena, Geography);
+    *geography = (Geography){network, bindings, {0}};
+    vector_each (kind, network->kinds)
+        table_put_pointer(network->context->arena, &geography->kind_of_name, kind->name, kind);
+    return (Junctions){network->kinds.count > 1 ? 2 * network->kinds.count : 0, can_pass, geography};
 }
 
 typedef struct {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "compiler/base/components.h"
-#include "compiler/catalog/catalog.h"
+#include "compiler/catalog/binding.h"
+#include "compiler/rewrite/junctions.h"
 
 /* Machines that no plan can tell apart: a single node, a member of a pool that a pin names, or the rest of a pool. */
 typedef struct {
@@ -76,3 +77,9 @@ bool network_satisfies(const Network *network, const Group *group, const Estimat
 
 /* `number` counts a pool's members from 1. */
 Symbol network_member_name(const Network *network, size_t kind, size_t number);
+
+/* The 2 of `cloud2`, if that is one of this pool; else 0. */
+size_t network_member_number(const NodeSpec *pool, const char *name);
+
+/* For the rules that regroup a merge: each node, as a place that streams reach and as one where they start. */
+Junctions network_junctions(const Network *network, const Bindings *bindings);

@@ -185,22 +185,24 @@ static void strain(const Board *board, Score *score, Limit limit, double before,
         score->excess += board->weights[limit] * (limit_excess(after, most) - limit_excess(before, most));
 }
 
-static void occupy(const Board *board, Placement *placement, size_t machine, double utilisation, double memory)
+/* The work is in seconds a second on that machine, and the waking on one of speed 1. */
+static void occupy(const Board *board, Placement *placement, size_t machine, double work, double waking, double memory)
 {
     const NodeSpec *node = network_node(board->network, machine);
-    Usage *usage = &placement->usages[machine];
+    Usage *usage = &placement->usages[machine], before = *usage;
     Score *score = &placement->score;
     if (!usage->is_used) {
         usage->is_used = true;
         score->objectives[OBJECTIVE_COST] += node->cost * node_copies(node);
-        memory += NODE_MEMORY;
+        memory += PROCESS_MEMORY;
     }
-    score->objectives[OBJECTIVE_ENERGY] += utilisation * node->power * node_copies(node);
-    strain(board, score, LIMIT_UTILISATION, usage->utilisation, usage->utilisation + utilisation,
-           board->require->utilisation);
-    strain(board, score, LIMIT_MEMORY, usage->memory, (float)(usage->memory + memory), node->memory);
-    usage->utilisation += utilisation;
+    usage->utilisation += work;
+    usage->waking = (float)(usage->waking + waking / node->speed);
     usage->memory = (float)(usage->memory + memory);
+    double old = usage_utilisation(&before), new = usage_utilisation(usage);
+    score->objectives[OBJECTIVE_ENERGY] += (new - old) * node->power * node_copies(node);
+    strain(board, score, LIMIT_UTILISATION, old, new, board->require->utilisation);
+    strain(board, score, LIMIT_MEMORY, before.memory, usage->memory, node->memory);
 }
 
 static void place(const Board *board, Placement *placement, size_t vertex, uint16_t machine)
@@ -212,7 +214,7 @@ static void place(const Board *board, Placement *placement, size_t vertex, uint1
     placement->usages[machine].has_source |= task->is_source;
     placement->usages[machine].has_sink |= task->is_sink;
     occupy(board, placement, machine, model_seconds(network_node(board->network, machine), task->load->work, work),
-           task->load->memory);
+           task->load->waking, task->footprint.placed);
 }
 
 static void send(const Board *board, Placement *placement, uint32_t stream, size_t from, size_t to)
@@ -224,11 +226,14 @@ static void send(const Board *board, Placement *placement, uint32_t stream, size
     placement_hops(board, placement)[placement->hop_count++] = (Hop){stream, (uint16_t)from, (uint16_t)to, after};
     Score *score = &placement->score;
     double senders = node_copies(network_node(network, from));
+    Footprint footprint = board->problem->tasks[stream].footprint;
     score->objectives[OBJECTIVE_BANDWIDTH] += senders * carriage->bytes;
     score->objectives[OBJECTIVE_ENERGY] += senders * carriage->bytes * network_node(network, from)->energy_per_byte;
     strain(board, score, LIMIT_BANDWIDTH, before, after, network_bandwidth(network, link));
-    occupy(board, placement, from, carriage->sending / network_node(network, from)->speed, CHANNEL_MEMORY);
-    occupy(board, placement, to, carriage->receiving / network_node(network, to)->speed, senders * CHANNEL_MEMORY);
+    occupy(board, placement, from, carriage->sending / network_node(network, from)->speed, carriage->waking_sender,
+           SENDER_MEMORY + footprint.unfolded);
+    occupy(board, placement, to, carriage->receiving / network_node(network, to)->speed, carriage->waking_receiver,
+           RECEIVER_MEMORY + (senders - 1) * DEVICE_MEMORY + footprint.received);
 }
 
 void placement_take(const Board *board, Placement *placement, uint16_t choice)

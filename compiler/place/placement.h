@@ -13,10 +13,16 @@ typedef struct {
 } Score;
 
 typedef struct {
-    double utilisation;
+    double utilisation; /* By its work alone; */
+    float waking;       /* and as in a Load. */
     float memory;
     bool is_used, has_source, has_sink;
 } Usage;
+
+static inline double usage_utilisation(const Usage *usage)
+{
+    return model_utilisation(usage->utilisation, usage->waking);
+}
 
 /* A stream on a link. It enters each machine at most once. */
 typedef struct {

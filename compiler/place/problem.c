@@ -218,7 +218,7 @@ static void weigh_replica(Problem *problem, size_t leave)
          vertex = vertices[vertex].inputs.items[0]) {
         const Load *load = problem->tasks[vertex].load;
         problem->tasks[leave].replica_work += load->rate_in * load->work.mean;
-        problem->tasks[leave].replica_memory += load->memory;
+        problem->tasks[leave].replica_memory += problem->tasks[vertex].footprint.placed;
     }
 }
 
@@ -235,7 +235,8 @@ Problem *problem_create(Program *program, Model *model, Network *network, const 
         const Vertex *vertex = &graph->vertices.items[index];
         const Load *load = model_load(model, vertex->op);
         problem->tasks[index] =
-            (PlacementTask){load, vertex->op->kind == OPERATOR_SOURCE || graph_is_part_of_source(graph, index),
+            (PlacementTask){load, footprint_of(model, graph, index),
+                            vertex->op->kind == OPERATOR_SOURCE || graph_is_part_of_source(graph, index),
                             vertex->op->kind == OPERATOR_SINK, .may_use = may_use + index * groups};
         problem->work += load->rate_in * load->work.mean;
         problem->edge_count += vertex->inputs.count;

@@ -2,7 +2,7 @@
  * program's arena owns it. */
 #pragma once
 
-#include "compiler/cost/model.h"
+#include "compiler/cost/memory.h"
 #include "compiler/place/network.h"
 #include "compiler/rewrite/variants.h"
 
@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     const Load *load;
+    Footprint footprint;
     bool is_source, is_sink;             /* A streamTimed that is part of a source counts as one. */
     bool is_fixed;                       /* It has one machine to go to. */
     double replica_work, replica_memory; /* Of a `leave`: those of all of its replica, which goes where it does. */

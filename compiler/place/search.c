@@ -13,7 +13,7 @@ enum { FIRST_TRY = 400000, PROOF_BUDGET = 2000000, BEAM_BUDGET = 600000, EXHAUST
 /* Each round of beams is wider, and takes the variants in the order that the last one left them. */
 static const size_t beam_widths[] = {3, 24, 192};
 
-static const double even_weights[LIMIT_COUNT] = {1, 1, 1, 1};
+const double even_weights[LIMIT_COUNT] = {1, 1, 1, 1};
 static const double STRICT_WEIGHT = 1e6;
 
 typedef struct {
@@ -82,6 +82,8 @@ static int compare_plans(const void *left, const void *right)
 {
     const Plan *first = left, *second = right;
     int order = compare_merits(first, second);
+    if (order == 0 && first->problem != second->problem) /* They have the same variant, and other replicas. */
+        return first->problem->steps.count < second->problem->steps.count ? -1 : 1;
     for (size_t step = 0; order == 0 && step < first->problem->steps.count; step++)
         order = (first->choices[step] > second->choices[step]) - (first->choices[step] < second->choices[step]);
     return order;
@@ -258,6 +260,20 @@ Outcome search_plans(Arena *arena, ProblemList problems, SearchOptions options)
     trim(&search);
     search.outcome.is_proven = is_proven;
     arena_destroy(search.room.arena);
+    return search.outcome;
+}
+
+Outcome outcome_unite(Arena *arena, Outcome first, Outcome second, size_t keep)
+{
+    Search search = {.options.keep = keep, .outcome = second, .has_viable = true};
+    vector_each (plan, first.plans)
+        vector_push(arena, &search.outcome.plans, *plan);
+    trim(&search);
+    search.outcome.costed += first.costed;
+    search.outcome.viable += first.viable;
+    search.outcome.is_proven &= first.is_proven;
+    search.outcome.least_cost =
+        fmin(fmin(first.least_cost, second.least_cost), search.outcome.plans.items[0].score.objectives[OBJECTIVE_COST]);
     return search.outcome;
 }
 

@@ -31,7 +31,13 @@ typedef struct {
     double least_cost; /* No viable plan costs less. */
 } Outcome;
 
+/* For a board on which no kind of limit counts for more than another. */
+extern const double even_weights[LIMIT_COUNT];
+
 Outcome search_plans(Arena *arena, ProblemList problems, SearchOptions options);
+
+/* The best of two searches, of which the second found a viable plan. */
+Outcome outcome_unite(Arena *arena, Outcome first, Outcome second, size_t keep);
 
 /* A rough measure of one variant's best plan, at little cost, which it takes from the budget. Lower is better. */
 double search_promise(Problem *problem, double *budget);

@@ -273,6 +273,9 @@ static const char *warning_for(Arena *arena, const PlanStage *stage)
         return arena_format(arena,
                             "the inputs of the join `%s` have unequal rates, so its queue grows without bound, by %s",
                             stage->name, quantity_show(arena, QUANTITY_RATE, stage->output->backlog));
+    case GROWTH_WAITING:
+        return arena_format(arena, "`%s` has no watermark to go by, so it holds its input until that ends",
+                            stage->name);
     default:
         return NULL;
     }

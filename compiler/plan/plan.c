@@ -58,8 +58,9 @@ ProblemList planner_problems(Planner *planner, RewriteOptions options, Variants 
         options.score = promise_of;
         options.score_data = planner;
     }
+    options.junctions = network_junctions(planner->network, &planner->bindings);
     *variants = (Variants){0};
-    if (options.depth > 0)
+    if (options.depth > 0 || !planner->network->is_lone)
         *variants = rewrite_variants(planner->program, planner->written, options);
     else
         vector_push(planner->arena, &variants->variants, (Variant){planner->written, {0}});
@@ -85,7 +86,7 @@ void planner_search_among(Planner *planner, ProblemList problems)
     SearchOptions options = {planner_keep(planner), planner->options.exhaustive, 1, LIMIT_COUNT, false};
     planner->searched = problems;
     planner->outcome = search_plans(planner->arena, problems, options);
-    if (planner->outcome.plans.count > 0 && !outcome_is_viable(&planner->outcome))
+    if (planner->outcome.plans.count > 0)
         scaling_search(planner);
 }
 
@@ -161,16 +162,23 @@ PlanStatus plan_search(Planner *planner)
     return planner->program->context->error_count > errors ? PLAN_ERROR : judge(planner);
 }
 
+bool planner_is_proven(const Planner *planner)
+{
+    return planner->outcome.is_proven && variants_are_all(&planner->variants) && !planner->has_tried_replicas;
+}
+
 const Plan *planner_choice(const Planner *planner)
 {
+    if (planner->kept)
+        return planner->kept;
     size_t choice = outcome_is_viable(&planner->outcome) ? planner->options.choice : 0;
     return &planner->outcome.plans.items[choice > 0 ? choice - 1 : 0];
 }
 
 bool plan_has_replicas(const Planner *planner)
 {
-    return planner->searched.count > 0 &&
-           planner->searched.items[0]->graph != planner->searched.items[0]->variant->graph;
+    const Problem *problem = planner->outcome.plans.count > 0 ? planner_choice(planner)->problem : NULL;
+    return problem && problem->graph != problem->variant->graph;
 }
 
 static Deployment *deployment_of(const Planner *planner, const Graph *graph, const size_t *node_of)
@@ -251,6 +259,7 @@ const ResolvedPlan *planner_recost(Planner *planner, const Plan *plan)
     problem->tasks = arena_copy(arena, problem->tasks, count * sizeof *problem->tasks);
     for (size_t vertex = 0; vertex < count; vertex++) {
         problem->tasks[vertex].load = model_load(planner->model, problem->graph->vertices.items[vertex].op);
+        problem->tasks[vertex].footprint = footprint_of(planner->model, problem->graph, vertex);
         problem->tasks[vertex].link = NULL;
     }
     Board board;

@@ -21,6 +21,8 @@ struct Planner {
     ProblemList searched; /* Those that the outcome is of: all, or some, or some with replicas. */
     const char *form;     /* Of the one variant that they are held to; or NULL. */
     Outcome outcome;
+    bool has_tried_replicas; /* Of which not every arrangement is tried. */
+    const Plan *kept;        /* The plan that is running, if that is chosen over the search's; or NULL. */
     const struct Explanation *explanation;
 };
 
@@ -43,5 +45,8 @@ const Deployment *planner_deploy(Planner *planner, const ResolvedPlan *resolved)
 /* The most plans that its search keeps. */
 size_t planner_keep(const Planner *planner);
 
-/* The plan that `--plan` names, else the best, else the nearest. */
+/* Whether no limit ended the search, of placements or of variants, so that no plan can be better than its first. */
+bool planner_is_proven(const Planner *planner);
+
+/* The plan that is kept, else the one that `--plan` names, else the best, else the nearest. */
 const Plan *planner_choice(const Planner *planner);

@@ -97,7 +97,7 @@ static size_t node_for(Builder *builder, size_t machine)
     const Group *group = network_group(network, machine);
     const Usage *usage = &builder->placement->usages[machine];
     PlannedNode node = {
-        .spec = network_node(network, machine), .utilisation = usage->utilisation, .memory = usage->memory};
+        .spec = network_node(network, machine), .utilisation = usage_utilisation(usage), .memory = usage->memory};
     node.member = node.spec->count == 0 || group->member > 0 ? group->member : free_member(builder, group->kind);
     node.name = network_member_name(network, group->kind, node.member);
     size_t index = builder->resolved->nodes.count;
@@ -146,7 +146,6 @@ static void add_load(PlanStage *stage, const Load *load, const PlannedNode *node
     stage->output = load;
     stage->utilisation += utilisation;
     stage->queue += utilisation * queueing_factor(node->utilisation);
-    stage->memory += load->memory;
 }
 
 static void add_stages(Program *program, Model *model, ResolvedPlan *resolved)
@@ -169,6 +168,10 @@ static void add_stages(Program *program, Model *model, ResolvedPlan *resolved)
             vector_push(arena, &resolved->stages, stage);
         }
         add_load(&resolved->stages.items[stage_of[index]], load, &resolved->nodes.items[resolved->node_of[index]]);
+        Footprint footprint = footprint_of(model, graph, index);
+        bool is_sent =
+            vertex->consumers.count > 0 && resolved->node_of[vertex->consumers.items[0]] != resolved->node_of[index];
+        resolved->stages.items[stage_of[index]].memory += footprint.placed + (is_sent ? footprint.unfolded : 0);
     }
 }
 

@@ -1,5 +1,6 @@
 #include <jansson.h>
 
+#include "compiler/plan/recorded.h"
 #include "compiler/plan/scaling.h"
 #include "compiler/report/report.h"
 
@@ -116,16 +117,18 @@ bool report_json(Planner *planner, FILE *file)
 {
     const Outcome *outcome = &planner->outcome;
     const Explanation *explanation = planner_explain(planner);
-    bool is_viable = outcome_is_viable(outcome), lists_all = planner->options.all;
-    json_t *search = json_pack("{sI sI sI sb sb}", "variants", (json_int_t)planner->variants.variants.count, "plans",
+    bool is_viable = planner->kept || outcome_is_viable(outcome), lists_all = planner->options.all && !planner->kept;
+    json_t *search = json_pack("{sI sI sI sb sb sb}", "variants", (json_int_t)planner->variants.variants.count, "plans",
                                (json_int_t)outcome->costed, "viable", (json_int_t)outcome->viable, "proven",
-                               outcome->is_proven, "all_variants", !planner->variants.hit_budget);
+                               planner_is_proven(planner), "all_placements", outcome->is_proven, "all_variants",
+                               variants_are_all(&planner->variants));
     json_t *plans = plans_json(planner, lists_all ? outcome->plans.items : planner_choice(planner),
                                !is_viable  ? 0
                                : lists_all ? outcome->plans.count
                                            : 1);
-    json_t *root = json_pack("{si so so so}", "version", PLAN_VERSION, "search", search, "plans", plans, "warnings",
-                             strings(explanation->warnings));
+    json_t *root = json_pack("{si s{ss ss} so so so}", "version", PLAN_VERSION, "inputs", "program",
+                             planner_program_hash(planner), "catalog", planner_catalog_hash(planner), "search", search,
+                             "plans", plans, "warnings", strings(explanation->warnings));
     if (!is_viable) {
         PlanList others = planner_alternatives(planner, NEAREST_SHOWN - 1);
         json_t *nearest = plans_json(planner, others.items, others.count);

@@ -301,6 +301,8 @@ static StringList keys_of(const Measurer *measurer, size_t vertex)
         arena_format(arena, "service: %s", quantity_show(arena, QUANTITY_TIME, service_of(measurer, vertex, reading))));
     if (reading.sized > 0 && !op->type->has_function)
         add_sizes(measurer, vertex, reading, &keys);
+    if (op->inner && reading.items > 0)
+        vector_push(arena, &keys, arena_format(arena, "keys: %.0f", reading.items));
     if (op->kind == OPERATOR_EXPAND || (op->type->kind == TYPE_LIST && reading.events > 0))
         vector_push(
             arena, &keys,

@@ -167,6 +167,22 @@ static void write_others(Planner *planner, Text *text)
     text_append(text, "\n");
 }
 
+/* What kept the search from trying everything; or NULL. */
+static const char *limit_reached(const Planner *planner)
+{
+    const Variants *variants = &planner->variants;
+    if (variants->hit_budget)
+        return "Rewriting stopped at its budget, so there are more variants.";
+    if (variants->hit_depth && planner->options.depth == 0)
+        return "The rules were not tried.";
+    if (variants->hit_depth)
+        return arena_format(planner->arena, "Rewriting stopped at --depth %zu, so there are more variants.",
+                            planner->options.depth);
+    if (variants->has_passed_over)
+        return "Not every grouping of a merge was tried.";
+    return planner->has_tried_replicas ? "Not every arrangement of replicas was tried." : NULL;
+}
+
 static void write_search(const Planner *planner, Text *text)
 {
     const Outcome *outcome = &planner->outcome;
@@ -177,27 +193,25 @@ static void write_search(const Planner *planner, Text *text)
         text_append(text,
                     outcome->is_proven ? "No placement of these fits.\n" : "None was found, but not all were tried.\n");
     else if (outcome->is_proven)
-        text_format(text, "Plan 1 is proven best%s.\n",
-                    plan_has_replicas(planner)     ? " for this number of replicas"
-                    : planner->variants.hit_budget ? " for these variants"
-                                                   : "");
+        text_format(text, "Plan 1 is %s.\n", planner_is_proven(planner) ? "proven best" : "the best of these");
     else
-        text_format(text, "Plan 1 is the best found, not proven best; none can cost under %g.\n", outcome->least_cost);
-    if (planner->variants.hit_budget)
-        text_append(text, "Rewriting stopped at its budget, so there are more variants.\n");
+        text_format(text, "Plan 1 is the best found; none of these can cost under %g.\n", outcome->least_cost);
+    if (limit_reached(planner))
+        text_format(text, "%s\n", limit_reached(planner));
 }
 
 void report_text(Planner *planner, Text *text)
 {
     const Explanation *explanation = planner_explain(planner);
     const Plan *plan = planner_choice(planner);
-    bool is_viable = outcome_is_viable(&planner->outcome);
+    bool is_viable = planner->kept || outcome_is_viable(&planner->outcome);
     if (!is_viable)
         text_append(text, "No viable plan.\n\n");
     write_bullets(text, "As written, the program fits nowhere. At best:", explanation->obstacles);
     write_plan(planner, text,
-               is_viable ? arena_format(planner->arena, "Plan %td", plan - planner->outcome.plans.items + 1)
-                         : "The nearest plan",
+               planner->kept ? "The running plan"
+               : is_viable   ? arena_format(planner->arena, "Plan %td", plan - planner->outcome.plans.items + 1)
+                             : "The nearest plan",
                plan);
     if (is_viable)
         write_others(planner, text);

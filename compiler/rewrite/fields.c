@@ -2,7 +2,7 @@
  *
  * The operators downstream are typed for the whole record, so a second map puts constants in the dropped fields. */
 #include "compiler/rewrite/builtin.h"
-#include "compiler/rewrite/terms.h"
+#include "compiler/rewrite/projections.h"
 
 /* Functions from a type to a smaller one, and back. Both are NULL if nothing can be dropped. */
 typedef struct {
@@ -127,12 +127,28 @@ static const Operator *narrow_stream(Site site, const Expr *narrow, bool is_last
     return rewriter_make(site.rewriter, merge);
 }
 
-/* Whether this stream has been narrowed, or would be along with the merge that alone reads it. */
+/* Whether this stream has been narrowed, or would be along with the merge or gather that alone reads it. */
 static bool is_seen_to(Site site)
 {
     IndexList consumers = site.graph->vertices.items[site.vertex].consumers;
     Site next = {site.rewriter, site.graph, consumers.items[0]};
-    return site_is_sealed(site) || (consumers.count == 1 && (site_is_sealed(next) || is_open_merge(next, true)));
+    return site_is_sealed(site) || (consumers.count == 1 && (site_is_sealed(next) || is_open_merge(next, true) ||
+                                                             site_operator(next)->kind == OPERATOR_GATHER));
+}
+
+/* The link is at the streamGather, so the devices narrow their values, and the node that gathers widens them. */
+static const Operator *narrow_gathered(Site site, Narrowing found)
+{
+    Rewriter *rewriter = site.rewriter;
+    Program *program = rewriter->program;
+    Operator gather =
+        operator_moved(program, site_operator(site), narrow_stream(site_input(site, 0), found.narrow, false));
+    gather.type = type_tuple(program, TYPES(program, gather.type->parts.items[0], gather.inputs.items[0]->type));
+    const Local *pair = term_local(program, "pair", gather.type);
+    ExprList parts =
+        EXPRS(program, term_field(program, pair, 0), term_call(program, found.widen, term_field(program, pair, 1)));
+    return sealed_map(rewriter, term_function(program, pair, term_tuple(program, parts)),
+                      rewriter_make(rewriter, gather));
 }
 
 static void drop_fields(Site site, OperatorList *replacements)
@@ -141,6 +157,13 @@ static void drop_fields(Site site, OperatorList *replacements)
     if (is_seen_to(site))
         return;
     const Use *use = reads_of(rewriter->reads, site.graph, site.vertex);
+    if (site_operator(site)->kind == OPERATOR_GATHER && site_is_free(site)) {
+        Narrowing sent = narrowing(rewriter->program, site_operator(site)->inputs.items[0]->type, use_part(use, 1));
+        if (sent.narrow) {
+            vector_push(rewriter->program->context->arena, replacements, narrow_gathered(site, sent));
+            return;
+        }
+    }
     Narrowing found = narrowing(rewriter->program, site_operator(site)->type, use);
     if (found.narrow)
         vector_push(rewriter->program->context->arena, replacements,

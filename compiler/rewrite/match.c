@@ -172,3 +172,8 @@ bool match_term(Matcher *matcher, const Expr *pattern, const Expr *term)
 {
     return compare(matcher, WITH_PATTERN, pattern, term);
 }
+
+bool match_same_term(Program *program, const Expr *first, const Expr *second)
+{
+    return compare(&(Matcher){.program = program}, WITH_TERM, first, second);
+}

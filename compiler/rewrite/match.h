@@ -29,3 +29,6 @@ bool match_type(Matcher *matcher, const Type *pattern, const Type *type);
 /* Up to renaming, and seeing through tags. A variable is bound with its tag. If it comes twice, the two terms must be
  * the same and have the same estimates, since only the first is kept. */
 bool match_term(Matcher *matcher, const Expr *pattern, const Expr *term);
+
+/* Whether two closed terms are the same up to renaming, and have the same estimates. */
+bool match_same_term(Program *program, const Expr *first, const Expr *second);

@@ -355,6 +355,11 @@ const Use *reads_of_argument(Reads *reads, const Expr *function)
     return read_by(reads, function, 0, 1, &whole);
 }
 
+const Use *reads_of_pipeline(Reads *reads, const Graph *inner)
+{
+    return read_graph(reads, inner, &whole)[0];
+}
+
 Reads *reads_create(Program *program)
 {
     Reads *reads = arena_new(program->context->arena, Reads);

@@ -20,5 +20,8 @@ Reads *reads_create(Program *program);
  * and writes the same. */
 const Use *reads_of(Reads *reads, const Graph *graph, size_t vertex);
 
+/* What the pipeline of a streamByKey reads of its input, if all of its results are read. */
+const Use *reads_of_pipeline(Reads *reads, const Graph *inner);
+
 /* What a closed function reads of its one argument. */
 const Use *reads_of_argument(Reads *reads, const Expr *function);

@@ -1,16 +1,15 @@
 #include "compiler/rewrite/rewriter.h"
 
+#include <string.h>
+
 #include "compiler/graph/outside.h"
 #include "compiler/rewrite/builtin.h"
 #include "compiler/rewrite/pattern.h"
-#include "compiler/rewrite/terms.h"
+#include "compiler/rewrite/projections.h"
 
-static const BuiltinRule *const builtin_rules[] = {
-    &split_filter_rule,       &swap_filters_rule,     &split_map_rule,
-    &partial_aggregates_rule, &partial_extremes_rule, &partial_aggregates_regrouped_rule,
-    &drop_fields_rule,        &key_filter_rule,       &filter_out_of_key_rule,
-    &join_filter_rule,
-};
+#define RULE_ADDRESS(name) &name##_rule,
+static const BuiltinRule *const builtin_rules[] = {BUILTIN_RULES(RULE_ADDRESS)};
+#undef RULE_ADDRESS
 
 static void add_written_rules(Rewriter *rewriter, bool of_library)
 {
@@ -38,6 +37,25 @@ Rewriter *rewriter_create(Program *program)
     return rewriter;
 }
 
+RewriteRule *rewriter_library_rule(Rewriter *rewriter, SioSlice name)
+{
+    RewriteRule *rule = rewriter->rules.items;
+    while (!sio_text_equal(sio_text_of(rule->rule->name), name))
+        rule++;
+    return rule;
+}
+
+void rewriter_restrict(Rewriter *rewriter, RuleClasses allowed, StringList only)
+{
+    vector_each (entry, rewriter->rules) {
+        bool is_named = only.count == 0;
+        vector_each (name, only)
+            is_named |= strcmp(*name, entry->rule->name) == 0;
+        entry->is_barred =
+            !is_named || (entry->rule->rule_class != RULE_EXACT && !(allowed & 1U << entry->rule->rule_class));
+    }
+}
+
 /* Nothing can follow a sink, or come between a source and the streamTimed that is part of it. */
 static bool has_output(Site site)
 {
@@ -47,13 +65,23 @@ static bool has_output(Site site)
     return site_operator(site)->kind != OPERATOR_SINK;
 }
 
+static bool site_feeds(Site site, size_t vertex)
+{
+    const Graph *upstream =
+        graph_from_stream(site.rewriter->program->context->arena, NULL, site.graph->vertices.items[vertex].op);
+    vector_each (other, upstream->vertices)
+        if (other->op == site_operator(site))
+            return true;
+    return false;
+}
+
 /* The order of a streamByKey's results depends on whether its input is known to be monotone. */
 static bool is_known_alike(Site site, const Operator *replacement)
 {
     if (replacement->facts.is_monotone == site_operator(site)->facts.is_monotone)
         return true;
     for (size_t v = site.vertex + 1; v < site.graph->vertices.count; v++)
-        if (site.graph->vertices.items[v].op->kind == OPERATOR_BY_KEY)
+        if (site.graph->vertices.items[v].op->kind == OPERATOR_BY_KEY && site_feeds(site, v))
             return false;
     return true;
 }
@@ -111,6 +139,7 @@ void rewriter_apply(Site site, RewriteRule *rule, OperatorList *replacements)
     if (!rule->builtin && !rule->pattern)
         rule->pattern = pattern_create(program, rule->rule);
     OperatorList offered = {0};
+    site.rewriter->rule_class = rule->rule->rule_class;
     if (rule->builtin)
         rule->builtin->apply(site, &offered);
     else
@@ -186,9 +215,20 @@ bool site_is_sealed(Site site)
     return op->kind == OPERATOR_MAP && table_get_pointer(&site.rewriter->sealed, op->arguments.items[0]);
 }
 
+/* None of these calls a function that does any work, so a copy costs little. */
+static bool may_be_copied(Site site)
+{
+    const Operator *op = site_operator(site);
+    if (!site.rewriter->may_copy)
+        return false;
+    if (op->kind == OPERATOR_MAP)
+        return function_picks(site.rewriter->program, op->arguments.items[0], 1);
+    return op->kind == OPERATOR_MERGE || op->kind == OPERATOR_GATHER || operator_maker_has(op, IS_CLOSING);
+}
+
 bool site_is_private(Site site)
 {
-    return site.graph->vertices.items[site.vertex].consumers.count == 1 && site_is_free(site);
+    return (site.graph->vertices.items[site.vertex].consumers.count == 1 || may_be_copied(site)) && site_is_free(site);
 }
 
 const Operator *rewriter_make(Rewriter *rewriter, Operator op)
@@ -209,6 +249,14 @@ Operator operator_moved(Program *program, const Operator *op, const Operator *in
     moved.inputs = (OperatorList){0};
     vector_push(program->context->arena, &moved.inputs, input);
     return moved;
+}
+
+const Operator *rewriter_with_time(Rewriter *rewriter, const Operator *input)
+{
+    Program *program = rewriter->program;
+    const Type *type = type_tuple(program, TYPES(program, type_simple(program, TYPE_TIME), input->type));
+    return rewriter_make(rewriter,
+                         operator_moved(program, &(Operator){.kind = OPERATOR_WITH_TIME, .type = type}, input));
 }
 
 const Operator *rewriter_filter(Rewriter *rewriter, const Expr *test, const Operator *input)

@@ -1,12 +1,15 @@
 /* A breadth-first search, one level for each rule applied. While the budget allows, it finds every variant.
  *
  * When it does not, each level leaves some for those below it. A level then starts from the variants with the best
- * scores, and first follows up their last rewrite, since moving an operator far takes several rules at one place. */
+ * scores, and first follows up their last rewrite, since moving an operator far takes several rules at one place.
+ *
+ * The search runs twice. The first starts from the program as written, and keeps its shape. The second also starts from
+ * the forms that pushdown reaches, and adds the rules that restructure. So those cannot crowd out a plain variant. */
 #include "compiler/rewrite/variants.h"
 
 #include <stdlib.h>
 
-#include "compiler/rewrite/rewriter.h"
+#include "compiler/rewrite/pushdown.h"
 
 /* The default budget. Costing a variant takes longer the more vertices it has. */
 enum { MOST_VARIANTS = 1000, FEWEST_VARIANTS = 50, MOST_VERTICES = 60000 };
@@ -24,32 +27,52 @@ typedef struct {
     Rewriter *rewriter;
     RewriteOptions options;
     Variants found;
-    Table seen;    /* The sinks of each variant. */
-    LeadList next; /* The level being made. */
-    size_t limit;  /* On the variants found, for now. */
-    bool is_full;  /* One has been turned away by that limit. */
+    Table seen;        /* The sinks of each variant. */
+    LeadList next;     /* The level being made. */
+    size_t limit;      /* On the variants found, for now. */
+    bool restructures; /* The rules that do so are tried too. */
+    bool is_full;      /* One has been turned away by that limit. */
 } Search;
 
-static void add_variant(Search *search, Variant parent, const Rule *rule, OperatorList sinks)
+Variant variant_extend(Arena *arena, Variant parent, const Rule *rule, const Graph *graph)
 {
-    size_t size = sinks.count * sizeof *sinks.items;
-    if (table_get(&search->seen, sinks.items, size))
-        return;
-    search->is_full = search->found.variants.count >= search->limit;
-    if (search->is_full)
-        return;
-    Variant variant = {.graph = graph_from_sinks(search->rewriter->program, sinks)};
+    Variant variant = {.graph = graph};
     vector_each (earlier, parent.rules)
-        vector_push(search->arena, &variant.rules, *earlier);
-    vector_push(search->arena, &variant.rules, rule);
-    table_put(search->arena, &search->seen, sinks.items, size, variant.graph);
+        vector_push(arena, &variant.rules, *earlier);
+    if (rule)
+        vector_push(arena, &variant.rules, rule);
+    return variant;
+}
+
+bool variant_uses(const Variant *variant, const Rule *rule)
+{
+    vector_each (used, variant->rules)
+        if (*used == rule)
+            return true;
+    return false;
+}
+
+static bool is_seen(const Search *search, OperatorList sinks)
+{
+    return table_get(&search->seen, sinks.items, sinks.count * sizeof *sinks.items);
+}
+
+static void add_lead(Search *search, Variant variant)
+{
+    OperatorList sinks = variant.graph->sinks;
+    table_put(search->arena, &search->seen, sinks.items, sinks.count * sizeof *sinks.items, variant.graph);
     vector_push(search->arena, &search->next, (Lead){search->found.variants.count, search->rewriter->made, 0});
     vector_push(search->arena, &search->found.variants, variant);
 }
 
-static bool is_allowed(RewriteOptions options, RuleClass rule_class)
+static void add_variant(Search *search, Variant parent, const Rule *rule, OperatorList sinks)
 {
-    return rule_class == RULE_EXACT || (options.allowed & 1U << rule_class);
+    if (is_seen(search, sinks))
+        return;
+    search->is_full = search->found.variants.count >= search->limit;
+    if (!search->is_full)
+        add_lead(search,
+                 variant_extend(search->arena, parent, rule, graph_from_sinks(search->rewriter->program, sinks)));
 }
 
 /* Two vertices are twins if they and everything upstream of them have the same kinds. So no twin is upstream of
@@ -102,7 +125,8 @@ static void apply_to_all(Search *search, Variant parent, RewriteRule *rule, Inde
 static void try_rules(Search *search, Variant parent, IndexList vertices)
 {
     vector_each (rule, search->rewriter->rules)
-        if (!search->is_full && is_allowed(search->options, rule->rule->rule_class))
+        if (!search->is_full && !rule->is_barred &&
+            (search->restructures || !rule->builtin || !rule->builtin->restructures))
             apply_to_all(search, parent, rule, vertices);
 }
 
@@ -172,25 +196,68 @@ static void add_level(Search *search, size_t room, size_t growth)
     search->found.hit_budget |= search->is_full;
 }
 
-static size_t default_budget(const Graph *graph)
+static size_t budget_for(const Search *search, const Graph *graph)
 {
+    if (search->options.budget)
+        return search->options.budget;
     size_t budget = MOST_VERTICES / (graph->vertices.count + 1);
     return budget > MOST_VARIANTS ? MOST_VARIANTS : budget < FEWEST_VARIANTS ? FEWEST_VARIANTS : budget;
+}
+
+/* From the leads in hand, with a budget of its own. */
+static void search_levels(Search *search, size_t budget)
+{
+    size_t end = search->found.variants.count + budget - 1, growth = 0;
+    for (size_t depth = 0; depth < search->options.depth && search->next.count; depth++) {
+        size_t left = end - search->found.variants.count, parents = search->next.count;
+        add_level(search, depth + 1 == search->options.depth ? left : (left + 1) / 2, growth);
+        growth = search->next.count / parents + 1;
+    }
+    if (search->found.hit_budget || search->found.hit_depth)
+        return;
+    expand(search, search->next, search->found.variants.count, false); /* There is no room, so it only looks. */
+    search->found.hit_depth = search->is_full;
+}
+
+static void restructure(Search *search, const Graph *graph)
+{
+    Variants *found = &search->found;
+    search->next = (LeadList){0};
+    for (size_t variant = 0; variant < (variants_are_all(found) ? found->variants.count : 1); variant++)
+        vector_push(search->arena, &search->next, (Lead){.variant = variant});
+    size_t budget = budget_for(search, graph);
+    VariantList seeds = search->options.depth ? pushdown_variants(search->rewriter, graph) : (VariantList){0};
+    search->rewriter->made = (OperatorList){0};
+    vector_each (seed, seeds) {
+        if (!is_seen(search, seed->graph->sinks))
+            add_lead(search, *seed);
+        budget = budget_for(search, seed->graph) < budget ? budget_for(search, seed->graph) : budget;
+    }
+    search->restructures = true;
+    search_levels(search, budget);
+}
+
+/* A counting sort, so that those with as many rules stay in the order in which they were found. */
+static VariantList by_count_of_rules(Arena *arena, VariantList variants)
+{
+    VariantList sorted = {0};
+    for (size_t count = 0; sorted.count < variants.count; count++)
+        vector_each (variant, variants)
+            if (variant->rules.count == count)
+                vector_push(arena, &sorted, *variant);
+    return sorted;
 }
 
 Variants rewrite_variants(Program *program, const Graph *graph, RewriteOptions options)
 {
     Search search = {.arena = program->context->arena, .rewriter = rewriter_create(program), .options = options};
+    search.rewriter->junctions = options.junctions;
+    rewriter_restrict(search.rewriter, options.allowed, options.only);
     identity_admit(&search.rewriter->identities, graph);
-    table_put(search.arena, &search.seen, graph->sinks.items, graph->sinks.count * sizeof *graph->sinks.items, graph);
-    vector_push(search.arena, &search.found.variants, (Variant){.graph = graph});
-    vector_push(search.arena, &search.next, (Lead){0});
-
-    size_t budget = options.budget ? options.budget : default_budget(graph), growth = 0;
-    for (size_t depth = 0; depth < options.depth && search.next.count; depth++) {
-        size_t left = budget - search.found.variants.count, parents = search.next.count;
-        add_level(&search, depth + 1 == options.depth ? left : (left + 1) / 2, growth);
-        growth = search.next.count / parents + 1;
-    }
+    add_lead(&search, (Variant){.graph = graph});
+    search_levels(&search, budget_for(&search, graph));
+    restructure(&search, graph);
+    search.found.has_passed_over = search.rewriter->has_passed_over;
+    search.found.variants = by_count_of_rules(search.arena, search.found.variants);
     return search.found;
 }

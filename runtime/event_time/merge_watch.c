@@ -4,8 +4,6 @@
 #include "runtime/node/log.h"
 #include "runtime/node/origin.h"
 
-#define SIO_MERGE_PATIENCE (15 * SIO_SECOND)
-
 /* An input that keeps up with its source, and yet stays this far behind the others, has a clock that is wrong. */
 #define SIO_HOPELESS_LAG (INT64_C(86400) * SIO_SECOND)
 
@@ -24,7 +22,7 @@ typedef struct {
     int64_t kept_up_at; /* By its silence clock, when it was last near the others. */
     int64_t reach;      /* How far it has got, if it is live. */
     int64_t given, due; /* The last watermark given on its behalf, and the next. */
-    bool is_abandoned;  /* For the rest of this outage. */
+    bool is_held;       /* Back, for an outage of another. */
 } SioWatchedInput;
 
 struct SioMergeWatch {
@@ -33,21 +31,28 @@ struct SioMergeWatch {
     SioWatchedInput inputs[];
 };
 
-static bool sio_watched_is_awaited_in_outage(const SioMergeWatch *watch, SioWatchedInput *cut_off)
+static bool sio_watched_is_awaited_in_outage(const SioWatchedInput *input)
 {
-    if (!cut_off->waiting || !sio_feeders_origin(&cut_off->feeders).is_cut_off) {
-        cut_off->is_abandoned = false;
-        return false;
+    return input->waiting && sio_feeders_origin(&input->feeders).is_cut_off;
+}
+
+/* While a side is cut off, a long queue on another is backpressure, just as a full link is. */
+static void sio_merge_watch_hold_back(SioMergeWatch *watch)
+{
+    bool has_outage = false;
+    for (size_t index = 0; index < watch->count; index++)
+        has_outage |= sio_watched_is_awaited_in_outage(&watch->inputs[index]);
+    for (SioWatchedInput *input = watch->inputs; input < watch->inputs + watch->count; input++) {
+        bool is_held = has_outage && !sio_watched_is_awaited_in_outage(input) &&
+                       input->waiting(input->context) > SIO_OUTAGE_BACKLOG;
+        if (is_held && !input->is_held)
+            sio_log(watch->component.node,
+                    "warning: %d values wait for a side of a join that is cut off, so the other side is held back",
+                    SIO_OUTAGE_BACKLOG);
+        for (size_t index = 0; index < input->feeders.count; index++)
+            input->feeders.inputs[index]->full_channels += is_held - input->is_held;
+        input->is_held = is_held;
     }
-    int64_t waiting = 0;
-    for (const SioWatchedInput *input = watch->inputs; input < watch->inputs + watch->count; input++)
-        waiting += input->waiting(input->context);
-    if (waiting > SIO_OUTAGE_BACKLOG && !cut_off->is_abandoned)
-        sio_log(watch->component.node,
-                "warning: %d values wait for a side of a join that is cut off, so the join goes on without it",
-                SIO_OUTAGE_BACKLOG);
-    cut_off->is_abandoned |= waiting > SIO_OUTAGE_BACKLOG;
-    return !cut_off->is_abandoned;
 }
 
 /* One that has input to read is not quiet, even if none of that has reached the merge. */
@@ -93,8 +98,9 @@ static void sio_merge_watch_prepare(SioComponent *component)
     SioMergeWatch *watch = (SioMergeWatch *)component;
     const SioWatchedInput *leader = watch->inputs;
     int64_t second = INT64_MIN;
+    sio_merge_watch_hold_back(watch);
     for (SioWatchedInput *input = watch->inputs; input < watch->inputs + watch->count; input++) {
-        sio_watched_listen(input, component->node->now, sio_watched_is_awaited_in_outage(watch, input));
+        sio_watched_listen(input, component->node->now, sio_watched_is_awaited_in_outage(input));
         int64_t other = input->reach > leader->reach ? leader->reach : input == leader ? INT64_MIN : input->reach;
         second = other > second ? other : second;
         leader = input->reach > leader->reach ? input : leader;

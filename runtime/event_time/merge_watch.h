@@ -6,6 +6,8 @@
 
 #include "runtime/node/node.h"
 
+#define SIO_MERGE_PATIENCE (15 * SIO_SECOND)
+
 typedef struct SioMergeWatch SioMergeWatch;
 
 /* Gives a fact about one input's queue. */

@@ -197,6 +197,11 @@ SIO_INLINE int64_t sio_keys_watermark(const SioKeys *keys, int64_t time)
     return hold < time ? hold : time;
 }
 
+SIO_INLINE int64_t sio_keys_count(const SioKeys *keys)
+{
+    return (int64_t)keys->table.count;
+}
+
 SIO_INLINE bool sio_keys_is_empty(const SioKeys *keys)
 {
     return keys->table.count == 0;

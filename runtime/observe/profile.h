@@ -70,6 +70,12 @@ SIO_INLINE bool sio_probe_count(SioProbe *probe, int64_t items)
     return SIO_UNLIKELY(number % SIO_PROBE_PERIOD < SIO_PROBE_BURST || number < SIO_PROBE_PERIOD);
 }
 
+/* A streamByKey emits no lists, so its `items` are the most keys that it has had at once. */
+SIO_INLINE void sio_probe_keys(SioProbe *probe, int64_t count)
+{
+    probe->items = (uint64_t)count > probe->items ? (uint64_t)count : probe->items;
+}
+
 SIO_API SioWriter *sio_probe_begin(SioProbe *probe, bool is_timed, int64_t time);
 SIO_API void sio_probe_field(SioProbe *probe, int64_t field); /* Credits that probe with what was put last. */
 SIO_API void sio_probe_end(SioProbe *probe);

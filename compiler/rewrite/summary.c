@@ -1,6 +1,6 @@
 /* The function is inlined wherever the list is passed on, and each aggregate of the list becomes a local. If nothing
  * else then touches the list, an empty one can stand in for it. */
-#include "codegen/node/summary.h"
+#include "compiler/rewrite/summary.h"
 
 #include "compiler/rewrite/terms.h"
 

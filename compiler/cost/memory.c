@@ -1,0 +1,166 @@
+#include "compiler/cost/memory.h"
+
+#include "compiler/cost/job.h"
+#include "compiler/graph/clocks.h"
+#include "compiler/graph/uri.h"
+#include "compiler/rewrite/summary.h"
+#include "runtime/event_time/merge_watch.h"
+#include "runtime/format/source_reader.h"
+
+/* A function of a list makes a few more, as it maps or sorts it. */
+static const double WORKING_COPIES = 4;
+
+enum { STAMP_MEMORY = 16, QUEUED_MEMORY = 64 }; /* Beside a value: its time in a window, and its times in a queue. */
+enum { SOURCE_MEMORY = 600 * 1000, SINK_MEMORY = 200 * 1000 };
+
+static const double KILOBYTE = 1000;
+
+double queue_memory(double events, const Shape *value)
+{
+    return QUEUE_ROOM * events * (QUEUED_MEMORY + value->memory);
+}
+
+/* Windows */
+
+void job_hold_windows(Job *job, const Shape *list, double panes)
+{
+    Gathering gathering = window_gathering(job->op);
+    bool overlaps = operator_maker_has(job->op, IS_OVERLAPPING) || gathering == GATHERS_LIST;
+    job->load.memory = overlaps ? QUEUE_ROOM * (list->memory + list->number * STAMP_MEMORY) : LIST_ROOM * list->memory;
+    job->load.out.windows = (OpenWindows){.gathering = gathering,
+                                          .memory = job->load.memory,
+                                          .count = 1,
+                                          .length = list->number,
+                                          .totals = overlaps ? QUEUE_ROOM * (fmin(panes, list->number) + 1) : 1};
+}
+
+/* Where the list is in the values of a window, or of the streamByKey operators around one. */
+static IndexList path_to_list(Arena *arena, const Type *type)
+{
+    IndexList path = {0};
+    for (; type->kind != TYPE_LIST; type = type->parts.items[vector_last(path)])
+        vector_push(arena, &path, type->kind == TYPE_TUPLE ? 1 : type_field_index(type, "values"));
+    return path;
+}
+
+/* A total that is a list or a table may hold as much as the window would. */
+static void fold_windows(Job *job)
+{
+    Program *program = job->model->estimator.program;
+    ShapePool *pool = job->model->pool;
+    OpenWindows windows = job->in.windows;
+    Summarised found;
+    if (windows.gathering == GATHERS_LIST || !operator_is_map(job->op) ||
+        !summary_find(program, job->op->arguments.items[0], path_to_list(pool->arena, job->op->inputs.items[0]->type),
+                      windows.gathering == GATHERS_QUEUE, &found))
+        return;
+    const Shape *total = shape_with_length(pool, shape_of_type(pool, found.type), SHAPE_LIST, windows.length);
+    const Shape *empty = shape_with_length(pool, shape_with_length(pool, total, SHAPE_LIST, 0), SHAPE_TABLE, 0);
+    total = shape_with_length(pool, total, SHAPE_TABLE, windows.length);
+    double each = windows.totals * (STAMP_MEMORY + empty->memory) +
+                  fmin(windows.totals, QUEUE_ROOM) * LIST_ROOM * (total->memory - empty->memory);
+    job->load.folds = true;
+    job->load.saved_by_folding = fmax(windows.memory - windows.count * each, 0);
+    job->load.memory += fmax(windows.count * each - windows.memory, 0);
+}
+
+/* Merges and sorting */
+
+/* An input that can wait is left unread once its queue is long, but may by then have been given one more read. */
+static double events_read_ahead(const Load *input)
+{
+    return input->out.is_live ? input->out.rate * (double)SIO_MERGE_PATIENCE * NANOSECOND
+                              : SIO_MANY_WAITING + SIO_READ_SIZE / fmax(input->event_bytes, 2);
+}
+
+static void hold_to_the_end(Job *job, Flow flow)
+{
+    job->load.growth = GROWTH_WAITING;
+    job->load.memory += queue_memory(flow.rate * HORIZON_SECONDS, flow.shape);
+}
+
+/* Each input waits for the one that lags most. Events with no times wait for the end of the inputs before them, which
+ * never comes if those have the same source. */
+static void hold_inputs(Job *job)
+{
+    bool is_keyed = job->in.is_keyed, merges = operator_merges(job->op);
+    double lag = 0;
+    vector_each (input, job->op->inputs)
+        lag = fmax(lag, model_load(job->model, *input)->out.lag);
+    vector_each (input, job->op->inputs) {
+        const Load *load = model_load(job->model, *input);
+        Flow flow = load->out;
+        double events = flow.rate * (lag - flow.lag) + 1 + (is_keyed ? 0 : events_read_ahead(load));
+        job->load.memory += queue_memory(events, flow.shape);
+        if (merges && input > job->op->inputs.items && flow.source && flow.source == job->in.source && !flow.resolution)
+            hold_to_the_end(job, flow);
+        job->load.out.source = flow.source == job->load.out.source ? flow.source : NULL;
+        job->load.out.is_live |= flow.is_live;
+    }
+    job->load.out.lag = lag;
+}
+
+static void hold_for_sorting(Job *job)
+{
+    if (job->op->inputs.items[0]->facts.may_watermark) {
+        job->load.memory += queue_memory(job->in.rate * job->in.lag, job->in.shape);
+    } else {
+        hold_to_the_end(job, job->in);
+        job->load.out.lag = HORIZON_SECONDS;
+    }
+}
+
+/* Endpoints */
+
+static double endpoint_memory(const Job *job)
+{
+    SioConnectorId connector = uri_connector(binding_uri(job->model->estimator.bindings, job->op));
+    double library = connector < SIO_CONNECTOR_COUNT ? sio_connector_traits(connector)->kilobytes * KILOBYTE : 0;
+    return library + (job->op->kind == OPERATOR_SOURCE ? SOURCE_MEMORY : SINK_MEMORY);
+}
+
+void job_hold(Job *job)
+{
+    const Operator *op = job->op;
+    if (operator_is_endpoint(op))
+        job->load.memory += endpoint_memory(job);
+    if (op->inputs.count > 1 && !operator_has(op, TRAIT_SERVES_REPLICAS))
+        hold_inputs(job);
+    if (operator_needs_order(op) && !op->inputs.items[0]->facts.is_monotone)
+        hold_for_sorting(job);
+    fold_windows(job);
+    if (op->kind == OPERATOR_SINK || (op->arguments.count > 0 && !op->inner && !operator_is_window(op)))
+        job->load.working += WORKING_COPIES * fmax(job->in.shape->memory, job->load.out.shape->memory);
+}
+
+/* The operator that folds this vertex's windows, if there is one. */
+static const Load *folder_of(Model *model, const Graph *graph, size_t vertex)
+{
+    const Vertex *own = &graph->vertices.items[vertex];
+    if (own->consumers.count != 1 || !(own->op->inner || operator_is_window(own->op)))
+        return NULL;
+    const Load *next = model_load(model, graph->vertices.items[own->consumers.items[0]].op);
+    return next->folds ? next : NULL;
+}
+
+Footprint footprint_of(Model *model, const Graph *graph, size_t vertex)
+{
+    const Vertex *own = &graph->vertices.items[vertex];
+    const Load *load = model_load(model, own->op), *folder = folder_of(model, graph, vertex);
+    bool is_folding = own->inputs.count > 0 && folder_of(model, graph, own->inputs.items[0]);
+    double saved = folder ? folder->saved_by_folding : 0;
+    return (Footprint){load->memory - saved + (is_folding ? 0 : load->working),
+                       saved + WORKING_COPIES * load->event_bytes,
+                       (folder ? folder->working : 0) + WORKING_COPIES * (load->event_bytes + load->out.shape->memory)};
+}
+
+/* Only one key is worked on at a time. */
+void job_hold_for_keys(Job *job, size_t vertex, double keys)
+{
+    const Graph *inner = job->op->inner;
+    const Load *load = job->load.inner[vertex];
+    IndexList inputs = inner->vertices.items[vertex].inputs;
+    double working = inputs.count > 0 && folder_of(job->model, inner, inputs.items[0]) ? 0 : load->working;
+    job->load.memory += keys * (footprint_of(job->model, inner, vertex).placed - working);
+    job->load.working += working;
+}

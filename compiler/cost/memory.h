@@ -1,0 +1,20 @@
+/* Upper bounds on what a node holds in memory, beside the states that each operator's cost gives.
+ * tests/property/plans.py holds them against the peaks of real nodes. */
+#pragma once
+
+#include "compiler/cost/model.h"
+
+/* The process: its code, the C library, its stack and the first blocks of its heap. */
+enum { PROCESS_MEMORY = 2600 * 1000 };
+
+/* The buffers at each end of a channel, and those for each device of a fleet. */
+enum { SENDER_MEMORY = 1000 * 1000, RECEIVER_MEMORY = 200 * 1000, DEVICE_MEMORY = 64 * 1000 };
+
+/* A window that only the next operator aggregates keeps totals and no values, unless a link comes between the two. */
+typedef struct {
+    double placed;   /* On the operator's own node. */
+    double unfolded; /* More on that node, if its stream is sent to another; */
+    double received; /* and more on that other. */
+} Footprint;
+
+Footprint footprint_of(Model *model, const Graph *graph, size_t vertex);
