@@ -58,7 +58,7 @@ void merge_connect(Node *node, size_t vertex)
         ir_perform(node->main, "sio_merge_watch_input",
                    IR_LIST(placed->watch, ir_int(ir, (int64_t)input), ir_address(placed->activities[input].events),
                            ir_address(placed->activities[input].time),
-                           ir_int(ir, placed_at(node, inputs.items[input])->clock.tolerance),
+                           ir_int(ir, clock_patience(placed_at(node, inputs.items[input])->clock)),
                            question(node, vertex, "newest", input), watermark_callback(node, vertex, input),
                            ir->context));
     for (size_t input = 0; placed->clock.feeds_join && input < inputs.count; input++)

@@ -4,6 +4,7 @@
 
 #include "compiler/graph/outside.h"
 #include "compiler/graph/replicas.h"
+#include "runtime/link/sender.h"
 
 /* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
 static const double READ_EVENT = 15e-9, READ_BYTE = 3e-9, WRITE_EVENT = 20e-9, WRITE_BYTE = 8e-9;
@@ -12,7 +13,13 @@ static const double CODE_BYTE = 0.6e-9, COPY_BYTE = 0.2e-9; /* At each end. Text
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
 static const double MOST_ACKNOWLEDGEMENTS = 10, FEWEST_ACKNOWLEDGEMENTS = 0.25; /* A second, on one link. */
 
-enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, WATERMARK_BYTES = 2 };
+enum {
+    FRAME_HEADER_BYTES = 16,
+    FRAME_LIMIT_BYTES = 32 * 1024,
+    WATERMARK_BYTES = 2,
+    LONE_WATERMARK_BYTES = 10,
+    CONTACT_BYTES = 6
+};
 
 enum { STAMP_FLAG_BITS = 3, LONGEST_STAMP_BYTES = 9 }; /* A step in time has a sign, and two bits for its unit. */
 
@@ -129,6 +136,8 @@ static const Load *cost_operator(Model *model, const Operator *op)
         *job.written =
             (Written){op, op->kind == OPERATOR_SOURCE ? set_or(job.estimate->rate, 1) : job.load.rate_in, .keys = 0};
     job_cost(&job);
+    if (!op->facts.may_watermark)
+        job.load.out.pulse = 0;
     if (operator_serves_replicas(op)) /* No profile could replace these figures. */
         model->estimator.tally.work.guessed = 0;
     apply_sizes(&job);
@@ -147,7 +156,7 @@ const Load *model_load(Model *model, const Operator *op)
     Facts facts = op->inputs.count > 0 ? op->inputs.items[0]->facts : op->facts;
     const uintptr_t identity[] = {
         (uintptr_t)op->origin, (uintptr_t)op->type, (uintptr_t)op->inner, (uintptr_t)op->replication, op->kind,
-        op->has_share_of_keys, facts.is_monotone,   facts.may_watermark};
+        op->has_share_of_keys, facts.is_monotone,   facts.may_watermark,  op->facts.may_watermark};
     size_t arguments = op->arguments.count * sizeof *op->arguments.items, size = sizeof identity + arguments;
     char key[size + op->inputs.count * sizeof(Flow)];
     memcpy(key, identity, sizeof identity);
@@ -180,11 +189,25 @@ Model *model_create(Program *program, const Bindings *bindings, const Graph *wri
     return model;
 }
 
-Carriage model_carriage(const Load *stream, const LinkSpec *link)
+/* Frames a second that the passing of time alone would call for. */
+static double signal_rate(Flow flow, const ClockFacts *clock, const LinkSpec *link)
+{
+    double marks = clock->grain == NO_GRAIN ? 0 : fmin(flow.pulse, 1 / ((double)clock->grain * NANOSECOND));
+    bool needs_contact = flow.is_live && (clock->feeds_timed || (clock->feeds_merge && clock->grain == 1));
+    double wanted = fmax(marks, needs_contact ? 1 / (SIO_CONTACT_INTERVAL * NANOSECOND) : 0);
+    return flow.fleet ? 0 : fmin(wanted, 1 / fmax(link->batch, SIO_LONE_WATERMARK_INTERVAL * NANOSECOND));
+}
+
+Carriage model_carriage(const Load *stream, const ClockFacts *clock, const LinkSpec *link)
 {
     double rate = stream->out.rate, bytes = rate * stream->event_bytes;
     double frames = link->batch > 0 ? fmin(rate, fmax(1 / link->batch, bytes / FRAME_LIMIT_BYTES)) : rate;
     double frame = set_or(link->overhead, stream->frame_bytes);
+    double signals = fmax(signal_rate(stream->out, clock, link) - frames, 0);
+    bytes += signals * (set_or(link->overhead, FRAME_HEADER_BYTES) + LONE_WATERMARK_BYTES - frame);
+    frames += signals;
+    if (stream->out.is_live && !stream->out.fleet && (clock->feeds_timed || clock->feeds_merge))
+        bytes += fmin(frames, 1 / (SIO_CONTACT_INTERVAL * NANOSECOND)) * CONTACT_BYTES;
     double each = frames > 0 ? bytes / frames + frame : 0;
     double text = rate * stream->out.shape->text, coding = (bytes - text) * CODE_BYTE + text * COPY_BYTE;
     double effort = set_or(link->effort, 1);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/cost/abstract_eval.h"
+#include "compiler/graph/clocks.h"
 
 /* The windows whose lists a stream carries. Zeroed if there are none that could be folded. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     double instants;            /* Different times a second, */
     double beats;               /* and as many as there were before any filter. */
     const NodeSpec *fleet;      /* If each of its devices has such a stream; else NULL. */
+    double pulse;               /* How often its watermark moves, a second. */
     const Origin *source;       /* If it has only one. */
     double lag;                 /* The seconds by which its watermark trails that of its sources. */
     uint32_t is_live, is_keyed; /* The second, inside a streamByKey. */
@@ -75,7 +77,7 @@ static inline double model_seconds(const NodeSpec *node, Work work, double amoun
     return amount * (1 + floating * (SOFT_FLOAT_SLOWDOWN - 1)) / node->speed;
 }
 
-Carriage model_carriage(const Load *stream, const LinkSpec *link);
+Carriage model_carriage(const Load *stream, const ClockFacts *clock, const LinkSpec *link);
 
 /* A node wakes only for what comes while it is idle, so U = busy + waking (1 - U). */
 static inline double model_utilisation(double busy, double waking)

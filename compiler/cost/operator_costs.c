@@ -104,8 +104,11 @@ static void cost_source(Job *job)
                            rate,
                            rate,
                            table_get_pointer(&job->model->estimator.bindings->fleets, job->op->origin),
-                           job->op->origin,
-                           .is_live = uri_is_live(uri)};
+                           .source = job->op->origin,
+                           .is_live = uri_is_live(uri),
+                           .pulse = uri_is_live(uri)   ? INFINITY
+                                    : uri_is_path(uri) ? 0
+                                                       : rate};
     /* A service time that was measured of a live source includes this. */
     job->load.waking = job->load.out.is_live && !is_set(job->estimate->service) ? rate * WAKE_SECONDS : 0;
 }
@@ -126,6 +129,7 @@ static void cost_merge(Job *job)
         Flow next = model_load(job->model, job->op->inputs.items[index])->out;
         out->fleet = out->fleet ? out->fleet : next.fleet;
         out->rate += next.rate;
+        out->pulse += next.pulse;
         out->instants += next.instants;
         out->beats += next.beats;
         out->shape = shape_mix(job->model->pool, next.shape, out->shape, out->rate > 0 ? next.rate / out->rate : 0);
@@ -164,7 +168,8 @@ static void cost_gather(Job *job)
     double rate = job->load.rate_in *= job->in.fleet ? job->in.fleet->fleet : 1;
     const Shape *name = shape_of_type(pool, job->op->type->parts.items[0]);
     const Shape *parts[] = {shape_with_distinct(pool, name, job->in.fleet ? job->in.fleet->fleet : 1), job->in.shape};
-    job->load.out = (Flow){rate, shape_product(pool, parts, 2), NANOSECOND, rate, rate, .is_live = job->in.is_live};
+    job->load.out = (Flow){rate, shape_product(pool, parts, 2), NANOSECOND,       rate,
+                           rate, .is_live = job->in.is_live,    .pulse = INFINITY};
     job_set_rate(job, rate);
     job_spend(job, NANOSECOND);
 }
@@ -189,7 +194,7 @@ static void cost_timed(Job *job)
     job->load.memory = queue_memory(job->in.rate * job->load.out.lag, job->in.shape);
     job_call(job, 1, job->in.shape, NULL);
     job->load.out.resolution = set_or(job->estimate->resolution, MILLISECOND);
-    job->load.out.instants = job->load.out.beats = job->in.rate;
+    job->load.out.instants = job->load.out.beats = job->load.out.pulse = job->in.rate;
     job_set_rate(job, job->in.rate * set_or(job->estimate->selectivity, 1));
     const Operator *input = job->op->inputs.items[0];
     const Estimate *source = binding_estimate(job->model->estimator.bindings, input->origin);

@@ -2,6 +2,7 @@
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/event_time/event_time.h"
+#include "runtime/event_time/merge_watch.h"
 
 bool operator_reads_times(const Operator *op)
 {
@@ -34,6 +35,56 @@ bool operator_passes_clock_event(const Operator *op, size_t input, bool is_silen
     return !is_silence || operator_info(op)->times != TIMES_ZIPPED;
 }
 
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
+/* A window that closes only at multiples of some time has that as its step, and any other has 1. The zones of today
+ * differ by quarters of an hour. */
+static int64_t window_step(const Operator *window)
+{
+    ExprList sizes = operator_operands(window);
+    if (operator_maker(window) == PRIMITIVE_CALENDAR)
+        return SIO_SECOND * 15 * 60;
+    if (operator_maker(window) != PRIMITIVE_TUMBLING && operator_maker(window) != PRIMITIVE_HOPPING)
+        return 1;
+    return common_divisor(sio_nanoseconds(sizes.items[0]->real), sio_nanoseconds(vector_last(sizes)->real));
+}
+
+static int64_t period_of(Arena *arena, const Vertex *vertex, const ClockFacts *all)
+{
+    const Operator *op = vertex->op;
+    if (op->inner && op->facts.is_monotone)
+        return clock_facts(arena, op->inner, false)[op->inner->vertices.count - 1].period;
+    if (operator_is_window(op))
+        return window_step(op);
+    int64_t period = 0;
+    vector_each (input, vertex->inputs)
+        period = common_divisor(period, all[*input].period);
+    TimeFlow times = operator_info(op)->times;
+    return period && (times == TIMES_KEPT || times == TIMES_MERGED) ? period : 1;
+}
+
+/* Of an operator's inputs. A merge holds each event until the other inputs have passed its time. */
+static int64_t grain_before(Arena *arena, const Operator *op, ClockFacts output)
+{
+    if (operator_assigns_times(op))
+        return NO_GRAIN;
+    if (operator_has(op, TRAIT_IGNORES_WATERMARKS) || op->kind == OPERATOR_RELAY)
+        return output.grain;
+    int64_t own = op->kind == OPERATOR_MERGE ? output.period : operator_is_window(op) ? window_step(op) : 1;
+    if (op->inner && !operator_forgets_keys(op))
+        own = clock_facts(arena, op->inner, false)->grain;
+    return common_divisor(own, output.grain);
+}
+
+int64_t clock_patience(ClockFacts facts)
+{
+    return sio_saturating_add(sio_saturating_add(facts.tolerance, facts.grain > 1 ? facts.grain : 0),
+                              facts.merges * SIO_MERGE_PATIENCE);
+}
+
 static void look_upstream(const Vertex *vertex, const ClockFacts *all, ClockFacts *own)
 {
     const Operator *op = vertex->op;
@@ -44,6 +95,9 @@ static void look_upstream(const Vertex *vertex, const ClockFacts *all, ClockFact
     vector_each (input, vertex->inputs)
         if (!operator_replaces_times(op) && all[*input].tolerance > own->tolerance)
             own->tolerance = all[*input].tolerance;
+    vector_each (input, vertex->inputs)
+        if (!operator_replaces_times(op) && all[*input].merges + operator_merges(op) > own->merges)
+            own->merges = all[*input].merges + operator_merges(op);
 }
 
 static void add_downstream(ClockFacts *facts, ClockFacts more, bool keeps_times)
@@ -71,13 +125,18 @@ const ClockFacts *clock_facts(Arena *arena, const Graph *graph, bool starts_dire
 {
     ClockFacts *all = arena_array(arena, ClockFacts, graph->vertices.count + 1);
     all->is_direct = starts_direct;
-    for (size_t index = 0; index < graph->vertices.count; index++)
+    for (size_t index = 0; index < graph->vertices.count; index++) {
         look_upstream(&graph->vertices.items[index], all, &all[index]);
+        all[index].period = period_of(arena, &graph->vertices.items[index], all);
+    }
     for (size_t index = graph->vertices.count; index-- > 0;) {
         const Vertex *vertex = &graph->vertices.items[index];
         ClockFacts fed = look_downstream(arena, vertex->op, all[index]);
-        vector_each (input, vertex->inputs)
+        int64_t grain = vertex->inputs.count > 0 ? grain_before(arena, vertex->op, all[index]) : NO_GRAIN;
+        vector_each (input, vertex->inputs) {
             add_downstream(&all[*input], fed, true);
+            all[*input].grain = common_divisor(all[*input].grain, grain);
+        }
     }
     return all;
 }

@@ -10,7 +10,17 @@ typedef struct {
     bool feeds_timeout, feeds_merge, feeds_window, feeds_join; /* The last is a join within a duration. */
     bool is_direct;    /* Each value is computed from the row that its one source is reading at that moment. */
     int64_t tolerance; /* The greatest tolerance among the streamTimed operators that its times come from. */
+    int64_t merges;    /* The most that its times have come through, each of which may wait for a quiet input. */
+    /* Its events all lie just before multiples of the first, as those of a tumbling window do. Its watermark can cause
+     * anything downstream only when it reaches a multiple of the second. Either is 1 if no more is known. */
+    int64_t period, grain;
 } ClockFacts;
+
+/* The grain of a stream whose watermarks nothing uses. Every number divides it. */
+enum { NO_GRAIN = 0 };
+
+/* How much longer than usual a merge waits for this stream when it is quiet. */
+int64_t clock_patience(ClockFacts facts);
 
 /* One entry for each vertex. `starts_direct` is for an inner graph's input. */
 const ClockFacts *clock_facts(Arena *arena, const Graph *graph, bool starts_direct);

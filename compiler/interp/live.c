@@ -179,7 +179,8 @@ static void add_watch(Interpreter *interpreter, size_t vertex)
         Watched *watched = arena_new(interpreter->runner.arena, Watched);
         *watched = (Watched){interpreter, stage, .input = &stage->inputs[i]};
         sio_merge_watch_input(stage->watch, (int64_t)i, &watched->input->event_count, &watched->input->last_time,
-                              interpreter->clocks[inputs.items[i]].tolerance, ask_newest, on_stop_waiting, watched);
+                              clock_patience(interpreter->clocks[inputs.items[i]]), ask_newest, on_stop_waiting,
+                              watched);
         if (interpreter->clocks[vertex].feeds_join)
             sio_merge_watch_await_outages(stage->watch, (int64_t)i, ask_waiting);
         FeederList feeders = interpreter_feeders(interpreter, inputs.items[i]);

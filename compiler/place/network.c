@@ -250,6 +250,7 @@ Network *network_create(Context *context, const Catalog *catalog, size_t most)
     network->routes = arena_array(context->arena, RouteList *, count * count);
     for (size_t kind = 0; kind < count; kind++) {
         add_groups(network, kind, pinned, most < share ? most : share);
+        network->has_fleet |= network->kinds.items[kind].fleet > 0;
         check_fleet_links(network, kind);
         measure_from(network, kind);
     }

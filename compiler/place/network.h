@@ -1,6 +1,8 @@
 /* The machines that a plan may use, and the routes between them. The context's arena owns it. */
 #pragma once
 
+#include <string.h>
+
 #include "compiler/base/components.h"
 #include "compiler/catalog/binding.h"
 #include "compiler/rewrite/junctions.h"
@@ -24,8 +26,9 @@ typedef struct {
     VECTOR(Group) groups;
     IndexList group_of, kind_of; /* For each machine. */
     bool is_lone;                /* There is only `main`. */
-    bool is_anonymous;           /* Any number of equal nodes, with sources and sinks apart. */
-    size_t most;                 /* Of a pool's members. */
+    bool has_fleet;
+    bool is_anonymous; /* Any number of equal nodes, with sources and sinks apart. */
+    size_t most;       /* Of a pool's members. */
     size_t longest_route;
 
     /* For each pair of kinds. */
@@ -55,6 +58,13 @@ static inline size_t network_pair(const Network *network, size_t from, size_t to
 static inline const LinkSpec *network_link(const Network *network, size_t from, size_t to)
 {
     return network->links[network_pair(network, from, to)];
+}
+
+/* The next group from this one that is allowed, or the count of groups. In a large network most are not. */
+static inline size_t network_next_allowed(const Network *network, const bool *may_use, size_t group)
+{
+    const bool *found = memchr(may_use + group, true, network->groups.count - group);
+    return found ? (size_t)(found - may_use) : network->groups.count;
 }
 
 /* Its own limit, or else the catalog's for all links. */

@@ -133,9 +133,9 @@ static size_t machine_options(const Board *board, const Placement *placement, si
             options[count++] = machine;
     }
     size_t near = count;
-    for (size_t index = 0; index < network->groups.count; index++) {
+    for (size_t index = 0; (index = network_next_allowed(network, may_use, index)) < network->groups.count; index++) {
         const Group *group = &network->groups.items[index];
-        bool is_used = may_use[index], is_closed = group->is_one_way && board->problem->is_chain;
+        bool is_used = true, is_closed = group->is_one_way && board->problem->is_chain;
         for (size_t machine = group->first; is_used && machine < group->first + group->count; machine++) {
             is_used = placement->usages[machine].is_used;
             if (is_used && is_closed) /* In a chain, every machine in use is downstream. */

@@ -15,19 +15,27 @@ bool edge_can_be_cut(const Graph *graph, size_t producer, size_t consumer)
 
 static size_t machine_count(const Problem *problem, const bool *may_use)
 {
+    const Network *network = problem->network;
     size_t count = 0;
-    for (size_t group = 0; group < problem->network->groups.count; group++)
-        count += may_use[group] ? problem->network->groups.items[group].count : 0;
+    for (size_t group = 0; (group = network_next_allowed(network, may_use, group)) < network->groups.count; group++)
+        count += network->groups.items[group].count;
     return count;
+}
+
+static bool has_machine(const Problem *problem, const bool *may_use)
+{
+    return memchr(may_use, true, problem->network->groups.count);
 }
 
 static void allow_by_demands(const Problem *problem, const PlacementTask *task, bool *may_use)
 {
     const Network *network = problem->network;
     const Operator *op = problem->graph->vertices.items[task - problem->tasks].op;
-    for (size_t group = 0; group < network->groups.count; group++) {
-        may_use[group] = !operator_is_in_replica(op) ||
-                         network->kinds.items[network->groups.items[group].kind].name == op->replication->pool;
+    bool is_in_replica = operator_is_in_replica(op);
+    memset(may_use, true, network->groups.count);
+    for (size_t group = 0; (is_in_replica || task->load->demands.count) && group < network->groups.count; group++) {
+        may_use[group] =
+            !is_in_replica || network->kinds.items[network->groups.items[group].kind].name == op->replication->pool;
         vector_each (demand, task->load->demands)
             may_use[group] &= network_satisfies(network, &network->groups.items[group], *demand);
     }
@@ -47,12 +55,11 @@ static void narrow(Problem *problem, size_t producer, size_t consumer, bool narr
     bool *own = problem->tasks[narrows_consumer ? consumer : producer].may_use;
     const bool *other = problem->tasks[narrows_consumer ? producer : consumer].may_use;
     size_t far[network->groups.count], far_count = 0;
-    for (size_t group = 0; group < network->groups.count; group++)
-        if (other[group])
-            far[far_count++] = group;
+    for (size_t group = 0; (group = network_next_allowed(network, other, group)) < network->groups.count; group++)
+        far[far_count++] = group;
     far_count = edge_can_be_cut(problem->graph, producer, consumer) ? far_count : 0;
-    for (size_t group = 0; group < network->groups.count; group++) {
-        bool is_supported = !own[group] || other[group];
+    for (size_t group = 0; (group = network_next_allowed(network, own, group)) < network->groups.count; group++) {
+        bool is_supported = other[group];
         for (size_t index = 0; !is_supported && index < far_count; index++)
             is_supported = narrows_consumer ? reaches(network, far[index], group) : reaches(network, group, far[index]);
         own[group] &= is_supported;
@@ -110,7 +117,7 @@ static void allow_by_fleet(const Problem *problem, const PlacementTask *task)
 {
     const Network *network = problem->network;
     const NodeSpec *fleet = task->load->out.fleet;
-    for (size_t group = 0; group < network->groups.count; group++) {
+    for (size_t group = 0; network->has_fleet && group < network->groups.count; group++) {
         const NodeSpec *node = &network->kinds.items[network->groups.items[group].kind];
         task->may_use[group] &= fleet ? node->name == fleet->name : node->fleet == 0;
     }
@@ -137,7 +144,7 @@ static bool find_machines(Program *program, Problem *problem, size_t vertex, boo
     size_t count = problem->network->groups.count;
     PlacementTask *task = &problem->tasks[vertex];
     allow_by_demands(problem, task, task->may_use);
-    if (machine_count(problem, task->may_use) == 0) {
+    if (!has_machine(problem, task->may_use)) {
         if (explain)
             report_error(program->context, demand_span(problem, vertex),
                          "no one node meets the `node` and `needs` of `%s` and the functions that it calls",
@@ -145,7 +152,7 @@ static bool find_machines(Program *program, Problem *problem, size_t vertex, boo
         return false;
     }
     allow_by_fleet(problem, task);
-    if (machine_count(problem, task->may_use) == 0) {
+    if (!has_machine(problem, task->may_use)) {
         if (explain)
             explain_fleet(program, problem, vertex);
         return false;
@@ -154,7 +161,7 @@ static bool find_machines(Program *program, Problem *problem, size_t vertex, boo
         bool wanted[count];
         memcpy(wanted, task->may_use, sizeof wanted);
         narrow(problem, *input, vertex, true);
-        if (machine_count(problem, task->may_use) == 0) {
+        if (!has_machine(problem, task->may_use)) {
             if (explain)
                 explain_edge(program, problem, *input, vertex, wanted);
             return false;
@@ -231,13 +238,17 @@ Problem *problem_create(Program *program, Model *model, Network *network, const 
     *problem = (Problem){network, variant, .graph = graph, .tasks = arena_array(arena, PlacementTask, count),
                          .is_chain = true};
     bool *may_use = arena_array(arena, bool, count *groups);
+    const ClockFacts *clocks = clock_facts(arena, graph, false);
     for (size_t index = 0; index < count; index++) {
         const Vertex *vertex = &graph->vertices.items[index];
         const Load *load = model_load(model, vertex->op);
         problem->tasks[index] =
-            (PlacementTask){load, footprint_of(model, graph, index),
+            (PlacementTask){load,
+                            footprint_of(model, graph, index),
+                            &clocks[index],
                             vertex->op->kind == OPERATOR_SOURCE || graph_is_part_of_source(graph, index),
-                            vertex->op->kind == OPERATOR_SINK, .may_use = may_use + index * groups};
+                            vertex->op->kind == OPERATOR_SINK,
+                            .may_use = may_use + index * groups};
         problem->work += load->rate_in * load->work.mean;
         problem->edge_count += vertex->inputs.count;
         problem->is_chain &= index == 0 || (vertex->inputs.count == 1 && vertex->inputs.items[0] == index - 1);

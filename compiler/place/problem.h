@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const Load *load;
     Footprint footprint;
+    const ClockFacts *clock;
     bool is_source, is_sink;             /* A streamTimed that is part of a source counts as one. */
     bool is_fixed;                       /* It has one machine to go to. */
     double replica_work, replica_memory; /* Of a `leave`: those of all of its replica, which goes where it does. */
@@ -50,7 +51,7 @@ static inline const Carriage *task_carriage(PlacementTask *task, const LinkSpec 
 {
     if (task->link != link) {
         task->link = link;
-        task->carriage = model_carriage(task->load, link);
+        task->carriage = model_carriage(task->load, task->clock, link);
     }
     return &task->carriage;
 }

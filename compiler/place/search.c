@@ -1,5 +1,6 @@
 /* The search runs in steps that are counted against a budget. Branch and bound goes first, and settles most small
- * problems. If it does not finish, rounds of ever wider beams look for good plans, whose scores then let it prune more.
+ * problems. If it does not finish, a greedy pass and rounds of ever wider beams look for good plans, whose scores then
+ * let it prune more.
  *
  * Pruning is sound because no part of a score decreases as a placement is extended (placement.h). */
 #include "compiler/place/search.h"
@@ -207,6 +208,12 @@ static int compare_contenders(const void *left, const void *right)
 
 static void run_beams(Search *search, Contender *contenders, size_t count)
 {
+    for (size_t index = 0; index < count; index++) {
+        search->contender = &contenders[index];
+        search->board = board_make(contenders[index].problem, search->weights);
+        greedy_search(&search->board, &search->room, finish_beam, search);
+    }
+    qsort(contenders, count, sizeof *contenders, compare_contenders);
     for (size_t round = 0; round < COUNT_OF(beam_widths); round++) {
         double budget = BEAM_BUDGET * search->options.effort;
         double each = search->step_cost * (double)(beam_widths[round] * contenders[0].problem->steps.count);

@@ -65,3 +65,6 @@ void *room_reserve(Room *room, size_t size);
 
 typedef void (*Finish)(void *data, const Board *board, const Placement *placement);
 size_t beam_search(const Board *board, size_t width, Room *room, Finish finish, void *data);
+
+/* greedy.c: the same for the one placement that does each piece of work as near to the sources as that pays. */
+void greedy_search(const Board *board, Room *room, Finish finish, void *data);

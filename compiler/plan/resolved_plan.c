@@ -153,6 +153,7 @@ static void add_stages(Program *program, Model *model, ResolvedPlan *resolved)
     Arena *arena = program->context->arena;
     const Graph *graph = resolved->graph;
     size_t *stage_of = arena_array(arena, size_t, graph->vertices.count);
+    const ClockFacts *clocks = clock_facts(arena, graph, false);
     for (size_t index = 0; index < graph->vertices.count; index++) {
         const Vertex *vertex = &graph->vertices.items[index];
         const Load *load = model_load(model, vertex->op);
@@ -168,6 +169,7 @@ static void add_stages(Program *program, Model *model, ResolvedPlan *resolved)
             vector_push(arena, &resolved->stages, stage);
         }
         add_load(&resolved->stages.items[stage_of[index]], load, &resolved->nodes.items[resolved->node_of[index]]);
+        resolved->stages.items[stage_of[index]].clock = &clocks[index];
         Footprint footprint = footprint_of(model, graph, index);
         bool is_sent =
             vertex->consumers.count > 0 && resolved->node_of[vertex->consumers.items[0]] != resolved->node_of[index];

@@ -25,6 +25,7 @@ typedef struct {
     const Operator *op;
     size_t node;
     const Load *output;
+    const ClockFacts *clock;
     double rate_in, utilisation, memory;
     double queue;     /* The mean number of events waiting for it or in service. */
     unsigned guesses; /* Of Guess. */

@@ -41,7 +41,7 @@ static double link_load(const Scaler *scaler, size_t stream, size_t kind, bool r
         const LinkSpec *link = network->links[receives ? other * count + kind : kind * count + other];
         if (!link)
             continue;
-        Carriage carriage = model_carriage(scaler->problem->tasks[stream].load, link);
+        Carriage carriage = *task_carriage(&scaler->problem->tasks[stream], link);
         least = fmin(least, receives ? carriage.receiving : carriage.sending);
     }
     return isfinite(least) ? least / network->kinds.items[kind].speed : 0;

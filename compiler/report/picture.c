@@ -67,7 +67,8 @@ static void draw_edge(const Planner *planner, Text *text, const ResolvedPlan *re
         }
     text_format(text, " [label=\"&nbsp;&nbsp;&nbsp;%s\\l&nbsp;&nbsp;&nbsp;%s\\l\"%s];\n",
                 quantity_show(text->arena, QUANTITY_RATE, from->output->out.rate),
-                quantity_show(text->arena, QUANTITY_BANDWIDTH, model_carriage(from->output, spec).bytes), style);
+                quantity_show(text->arena, QUANTITY_BANDWIDTH, model_carriage(from->output, from->clock, spec).bytes),
+                style);
 }
 
 static void draw_blueprint(const Planner *planner, Text *text, const ResolvedPlan *resolved, char prefix,

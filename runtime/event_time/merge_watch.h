@@ -16,7 +16,8 @@ typedef int64_t SioAskQueue(void *context);
 SIO_API SioMergeWatch *sio_merge_watch_create(SioNode *node, int64_t input_count);
 
 /* The client counts the input's events in `*events`, and keeps the time of the last event or watermark in `*time`.
- * `lag` is the sum of the tolerances upstream. `newest` gives the time of the last event that waits, or INT64_MIN. */
+ * `lag` is how much longer than usual the input may be quiet. `newest` gives the time of the last event that waits, or
+ * INT64_MIN. */
 SIO_API void sio_merge_watch_input(SioMergeWatch *watch, int64_t index, int64_t *events, int64_t *time, int64_t lag,
                                    SioAskQueue *newest, SioOnWatermark *on_watermark, void *context);
 

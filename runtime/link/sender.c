@@ -20,9 +20,6 @@
 
 enum { SIO_FULL_FRAME = 32 * 1024, SIO_HIGH_BACKLOG = 256 * 1024 };
 
-#define SIO_LONE_WATERMARK_INTERVAL (50 * SIO_MILLISECOND)
-#define SIO_CONTACT_INTERVAL SIO_SECOND
-
 struct SioSender {
     SioDialer dialer; /* Its component counts events as `written`, and acknowledged ones as `delivered`. */
     SioSendBuffer backlog;
@@ -39,7 +36,8 @@ struct SioSender {
     int64_t probed_at;                          /* For the lag metric: when event `probe_count` was queued. */
     int64_t watermark, sent_watermark, silence; /* INT64_MIN for none. */
     SioWriter news;                             /* What is left to send of a control-only frame. */
-    bool tells_of_contact, has_told_of_awaited;
+    int64_t grain;
+    bool needs_contact, tells_of_contact, has_told_of_awaited;
     int64_t told_contact, told_contact_at;
     const SioInput *partitioned; /* Or NULL. */
     int64_t partition;           /* The last in the open frame. */
@@ -292,6 +290,14 @@ static void sio_sender_act(SioComponent *component, bool is_ready)
 
 /* Sending, and backpressure */
 
+/* Whether the watermark is worth a frame of its own. */
+static bool sio_watermark_is_news(const SioSender *sender)
+{
+    int64_t time = sender->watermark, sent = sender->sent_watermark;
+    return sender->grain > 0 && time != sent &&
+           (sent == INT64_MIN || sio_div(time, sender->grain) != sio_div(sent, sender->grain));
+}
+
 /* When the open frame, or a frame of control records alone, is due to be sent. */
 static int64_t sio_sender_due(const SioSender *sender)
 {
@@ -304,9 +310,9 @@ static int64_t sio_sender_due(const SioSender *sender)
         return SIO_NEVER;
     int64_t soonest = sio_saturating_add(
         sender->sealed_at, sender->batch > SIO_LONE_WATERMARK_INTERVAL ? sender->batch : SIO_LONE_WATERMARK_INTERVAL);
-    int64_t wanted = sender->watermark != sender->sent_watermark || sender->silence != INT64_MIN
-                         ? 0
-                         : sio_sender_contact_due(sender);
+    int64_t wanted = sio_watermark_is_news(sender) || sender->silence != INT64_MIN ? 0
+                     : sender->needs_contact                                       ? sio_sender_contact_due(sender)
+                                                                                   : SIO_NEVER;
     return wanted > soonest ? wanted : soonest;
 }
 
@@ -670,6 +676,7 @@ SIO_API SioSender *sio_sender_create(SioNode *node, const char *peer, const char
     sender->dialer.component.shape = type_hash;
     sender->watermark = sender->sent_watermark = sender->silence = INT64_MIN;
     sender->window = SIO_HIGH_BACKLOG;
+    sio_sender_set_grain(sender, 1, true);
     sender->batch = sio_nanoseconds(batch * 1000);
     return sender;
 }
@@ -699,6 +706,12 @@ SIO_API void sio_sender_fed_by(SioSender *sender, SioInput *input, bool feeds_jo
 {
     sender->feeds_join = feeds_join;
     sio_feeders_add(&sender->feeders, input);
+}
+
+SIO_API void sio_sender_set_grain(SioSender *sender, int64_t grain, bool feeds_timed)
+{
+    sender->grain = grain;
+    sender->needs_contact = grain == 1 || feeds_timed;
 }
 
 SIO_API void sio_sender_tell_of_source(SioSender *sender, bool is_direct)

@@ -41,3 +41,11 @@ SIO_API void sio_send_watermark(SioSender *sender, int64_t time);
 SIO_API void sio_send_silence(SioSender *sender, int64_t time);
 
 SIO_API void sio_send_end(SioSender *sender, bool has_clock, int64_t clock);
+
+/* A watermark, or news that the source is in contact, goes in a frame of its own no more often than these. */
+#define SIO_LONE_WATERMARK_INTERVAL (50 * SIO_MILLISECOND)
+#define SIO_CONTACT_INTERVAL SIO_SECOND
+
+/* Nor does a watermark until it has reached another multiple of the grain, or ever if that is 0. Contact then waits for
+ * a frame too, unless a streamTimed downstream needs it. */
+SIO_API void sio_sender_set_grain(SioSender *sender, int64_t grain, bool feeds_timed);

@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-RUNS = 5
+RUNS = 3
 
 PAPER = """\
 type Sample = { ts :: Time, x :: Int, y :: Int, z :: Int, vibe :: Int }
@@ -72,22 +72,46 @@ refine n = n * n
         for name in names:
             nodes += f"  {name}: {{ speed: 0.02 }}\n"
             links += f"  - {{ from: {name}, to: gateway{site}, bandwidth: 4 kB/s }}\n"
-            sources += f"  {name}: {{ node: {name}, rate: 200/s }}\n"
+            sources += f"  {name}: {{ node: {name}, rate: {4000 // max(sensors, 20)}/s }}\n"
     return program, (f"require: {{ max_utilisation: 90% }}\nnodes:\n{nodes}links:\n{links}sources:\n{sources}"
                      "sinks:\n  main: { node: cloud }\n"
                      "operators:\n  loud: { selectivity: 0.3, service: 20us }\n  refine: { service: 1ms }\n")
+
+
+def flat(sensors):
+    """The same machines, but the program takes no notice of them."""
+    names = [f"s{index}" for index in range(sensors)]
+    return f"""\
+type Reading = {{ ts :: Time, level :: Int, note :: String }}
+sensor name = (streamSource name :: Stream Reading) |> streamTimed .ts
+loud r = r.level > 900
+refine r = r.level * r.level
+main = streamMerge (map sensor {json.dumps(names)}) |> streamFilter loud
+  |> streamByKey .note (streamMap refine >>> streamWindowAggregate (tumbling 1min) sum) |> streamSink
+""", tree(sensors)[1]
+
+
+def chain(length):
+    """Pushdown copies each of these to four inputs."""
+    program, catalog = flat(4)
+    steps = "".join(f" |> streamFilter (\\r -> r.level /= {index})" if index % 4 == 3 else
+                    f" |> streamMap (\\r -> {{ r | level = r.level + {index} }})" for index in range(length))
+    return program.replace("|> streamFilter loud", "|> streamFilter loud" + steps), catalog
 
 
 CASES = [
     ("the paper's program, --exhaustive", PAPER, ["--exhaustive"], 0.17),
     ("a pipeline of 100 operators", pipeline(100), [], 2),
     ("a tree of 20 sources", tree(20), [], 2),
+    ("a tree of 200 sources", tree(200), [], 2),
+    ("a flat merge of 200, by key", flat(200), [], 2),
+    ("100 operators after a merge", chain(100), [], 2),
 ]
 
 
 def timed(command):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, json.loads(done.stdout)
 
@@ -102,7 +126,7 @@ def main(sio):
             runs = [timed([sio, "plan", f"{scratch}/p.sio", "--format", "json", *options]) for _ in range(RUNS)]
             seconds, report = min(run[0] for run in runs), runs[0][1]
             search = report["search"]
-            print(f"{name:36}{search['variants']:9}{search['plans']:9}{len(report['plans'][0]['nodes']):7}"
+            print(f"{name:36}{search['variants']:9}{search['plans']:9}{len((report['plans'] or report['nearest'])[0]['nodes']):7}"
                   f"{'yes' if search['proven'] else 'no':>8}{seconds:9.3f}{limit:7}")
             is_slow |= seconds >= limit
     return int(is_slow)

@@ -98,7 +98,7 @@ class Job:
 
     def used(self, outputs):
         """Leaves in the catalog only the names that the program has."""
-        text = self.shared + "".join(outputs)
+        text = "".join(outputs) + self.shared * any(self.shared.split()[0] in output for output in outputs)
         self.operators = {name: entry for name, entry in self.operators.items() if f'"{name}"' in text}
         return outputs
 

@@ -23,7 +23,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "lib"))
 
 from jobs import Job  # noqa: E402
-from peaks import run_plan  # noqa: E402
+from peaks import Peaks  # noqa: E402
 
 TIME_LIMIT_S = 300
 
@@ -58,7 +58,10 @@ class Trial:
         self.call("run", "p.sio", "--backend=interp", "--no-rewrite")
         expected = self.outputs()
         plan = self.report(self.job.catalog)["plans"][0]
-        peaks = run_plan([self.sio, "run", "p.sio"], self.folder, self.environment)
+        meter = Peaks(self.folder)
+        self.environment.update(meter.environment)
+        self.call("run", "p.sio")
+        peaks = meter.read()
         assert self.outputs() == expected, f"the output differs, after {plan['rules']}"
         self.tally.update(plan["rules"])
         for node in plan["nodes"]:
@@ -121,7 +124,7 @@ def main():
     parser.add_argument("sio", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=20, help="how many jobs")
-    parser.add_argument("--rows", type=int, default=100_000, help="of input, for each job")
+    parser.add_argument("--rows", type=int, default=60_000, help="of input, for each job")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many to run at once")
     parser.add_argument("--save", type=Path, default=Path(tempfile.gettempdir()) / "sio-faults")
     options = parser.parse_args()

@@ -75,11 +75,19 @@ void flow_declare(Node *node, size_t vertex)
     declare_queues(node, vertex, is_reached);
 }
 
+static void pace_link(Node *node, const IrExpr *sender, ClockFacts clock)
+{
+    Ir *ir = node->lowering->ir;
+    ir_perform(node->main, "sio_sender_set_grain",
+               IR_LIST(sender, ir_int(ir, clock.grain), ir_bool(ir, clock.feeds_timed)));
+    if (clock.feeds_timed || clock.feeds_merge)
+        ir_perform(node->main, "sio_sender_tell_of_source",
+                   IR_LIST(sender, ir_bool(ir, clock.is_direct && clock.feeds_timed)));
+}
+
 void flow_describe_links(Node *node)
 {
     vector_each (placed, node->operators)
-        for (size_t i = 0; i < placed->senders.count && (placed->clock.feeds_timed || placed->clock.feeds_merge); i++)
-            ir_perform(node->main, "sio_sender_tell_of_source",
-                       IR_LIST(placed->senders.items[i].handle,
-                               ir_bool(node->lowering->ir, placed->clock.is_direct && placed->clock.feeds_timed)));
+        vector_each (sender, placed->senders)
+            pace_link(node, sender->handle, placed->clock);
 }
