@@ -75,6 +75,8 @@ void job_hold_windows(Job *job, const Shape *list, double panes);
 void job_hold_for_keys(Job *job, size_t vertex, double keys);
 void job_hold(Job *job);
 
+double state_memory(const Shape *state);
+
 /* Of so many events that wait, each with its times. */
 double queue_memory(double events, const Shape *value);
 

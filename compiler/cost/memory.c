@@ -11,13 +11,19 @@
 static const double WORKING_COPIES = 4;
 
 enum { STAMP_MEMORY = 16, QUEUED_MEMORY = 64 }; /* Beside a value: its time in a window, and its times in a queue. */
-enum { SOURCE_MEMORY = 600 * 1000, SINK_MEMORY = 200 * 1000 };
+enum { SOURCE_MEMORY = 400 * 1000, SINK_MEMORY = 100 * 1000 };
 
 static const double KILOBYTE = 1000;
 
 double queue_memory(double events, const Shape *value)
 {
     return QUEUE_ROOM * events * (QUEUED_MEMORY + value->memory);
+}
+
+/* Only lists, texts and tables have room to grow into. */
+double state_memory(const Shape *state)
+{
+    return state->cells > 0 ? LIST_ROOM * state->memory : state->memory;
 }
 
 /* Windows */
@@ -112,18 +118,35 @@ static void hold_for_sorting(Job *job)
 
 /* Endpoints */
 
-static double endpoint_memory(const Job *job)
+double library_memory(unsigned connectors)
 {
-    SioConnectorId connector = uri_connector(binding_uri(job->model->estimator.bindings, job->op));
-    double library = connector < SIO_CONNECTOR_COUNT ? sio_connector_traits(connector)->kilobytes * KILOBYTE : 0;
-    return library + (job->op->kind == OPERATOR_SOURCE ? SOURCE_MEMORY : SINK_MEMORY);
+    double memory = 0;
+    for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++)
+        memory += connectors >> connector & 1 ? sio_connector_traits(connector)->library_kb * KILOBYTE : 0;
+    return memory;
+}
+
+/* Of the sources, only one with partitions is read far ahead. */
+static void hold_buffers(Job *job)
+{
+    const char *uri = binding_uri(job->model->estimator.bindings, job->op);
+    bool is_sink = job->op->kind == OPERATOR_SINK;
+    SioConnectorId connector = uri_connector(uri);
+    job->load.memory += is_sink ? SINK_MEMORY : SOURCE_MEMORY;
+    if (connector == SIO_CONNECTOR_COUNT)
+        return;
+    if (is_sink && sio_path_is_file_set(uri_local_path(uri)))
+        connector = SIO_CONNECTOR_file_set;
+    const SioConnectorTraits *traits = sio_connector_traits(connector);
+    job->load.memory += is_sink || traits->has_partitions ? traits->buffer_kb * KILOBYTE : 0;
+    job->load.connectors = 1U << connector;
 }
 
 void job_hold(Job *job)
 {
     const Operator *op = job->op;
     if (operator_is_endpoint(op))
-        job->load.memory += endpoint_memory(job);
+        hold_buffers(job);
     if (op->inputs.count > 1 && !operator_has(op, TRAIT_SERVES_REPLICAS))
         hold_inputs(job);
     if (operator_needs_order(op) && !op->inputs.items[0]->facts.is_monotone)

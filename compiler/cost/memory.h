@@ -8,7 +8,7 @@
 enum { PROCESS_MEMORY = 2600 * 1000 };
 
 /* The buffers at each end of a channel, and those for each device of a fleet. */
-enum { SENDER_MEMORY = 1000 * 1000, RECEIVER_MEMORY = 200 * 1000, DEVICE_MEMORY = 64 * 1000 };
+enum { SENDER_MEMORY = 800 * 1000, RECEIVER_MEMORY = 200 * 1000, DEVICE_MEMORY = 64 * 1000 };
 
 /* A window that only the next operator aggregates keeps totals and no values, unless a link comes between the two. */
 typedef struct {
@@ -16,5 +16,8 @@ typedef struct {
     double unfolded; /* More on that node, if its stream is sent to another; */
     double received; /* and more on that other. */
 } Footprint;
+
+/* Of a set of connectors, with a bit for each. A node loads each library once. */
+double library_memory(unsigned connectors);
 
 Footprint footprint_of(Model *model, const Graph *graph, size_t vertex);

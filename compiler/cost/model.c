@@ -4,6 +4,7 @@
 
 #include "compiler/graph/outside.h"
 #include "compiler/graph/replicas.h"
+#include "compiler/graph/uri.h"
 #include "runtime/link/sender.h"
 
 /* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
@@ -13,13 +14,7 @@ static const double CODE_BYTE = 0.6e-9, COPY_BYTE = 0.2e-9; /* At each end. Text
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
 static const double MOST_ACKNOWLEDGEMENTS = 10, FEWEST_ACKNOWLEDGEMENTS = 0.25; /* A second, on one link. */
 
-enum {
-    FRAME_HEADER_BYTES = 16,
-    FRAME_LIMIT_BYTES = 32 * 1024,
-    WATERMARK_BYTES = 2,
-    LONE_WATERMARK_BYTES = 10,
-    CONTACT_BYTES = 6
-};
+enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, LONE_WATERMARK_BYTES = 10, CONTACT_BYTES = 6 };
 
 enum { STAMP_FLAG_BITS = 3, LONGEST_STAMP_BYTES = 9 }; /* A step in time has a sign, and two bits for its unit. */
 
@@ -111,9 +106,10 @@ static void finish(Job *job)
     load->demands = estimator->tally.demands;
     load->event_bytes = bytes + flow_envelope(load->out);
     load->frame_bytes = FRAME_HEADER_BYTES;
-    if (resolution > 0) /* A frame's first time is given in full, and a watermark follows its last event. */
-        load->frame_bytes += varint_bytes(ldexp(RECENT_SECONDS / resolution, STAMP_FLAG_BITS)) -
-                             flow_envelope(load->out) + WATERMARK_BYTES;
+    if (resolution > 0) /* A frame's first time is given in full. */
+        load->frame_bytes += varint_bytes(ldexp(RECENT_SECONDS / (load->out.offset > 0 ? load->out.offset : resolution),
+                                                STAMP_FLAG_BITS)) -
+                             flow_envelope(load->out);
 }
 
 static const Load *cost_operator(Model *model, const Operator *op)
@@ -189,6 +185,15 @@ Model *model_create(Program *program, const Bindings *bindings, const Graph *wri
     return model;
 }
 
+/* The one that ends a frame is as far past the last event as it has moved while the frame was held. */
+static double watermark_bytes(Flow flow, const LinkSpec *link)
+{
+    if (flow.pulse == 0 || flow.fleet)
+        return 0;
+    double held = flow.pulse > flow.instants ? fmin(link->batch, 1 / flow.instants) : 0;
+    return 1 + varint_bytes(2 * held / NANOSECOND);
+}
+
 /* Frames a second that the passing of time alone would call for. */
 static double signal_rate(Flow flow, const ClockFacts *clock, const LinkSpec *link)
 {
@@ -201,8 +206,9 @@ static double signal_rate(Flow flow, const ClockFacts *clock, const LinkSpec *li
 Carriage model_carriage(const Load *stream, const ClockFacts *clock, const LinkSpec *link)
 {
     double rate = stream->out.rate, bytes = rate * stream->event_bytes;
-    double frames = link->batch > 0 ? fmin(rate, fmax(1 / link->batch, bytes / FRAME_LIMIT_BYTES)) : rate;
-    double frame = set_or(link->overhead, stream->frame_bytes);
+    double bursts = stream->out.instants > 0 ? stream->out.instants : rate; /* Events of one instant leave together. */
+    double frames = fmin(rate, fmax(fmin(bursts, 1 / link->batch), bytes / FRAME_LIMIT_BYTES));
+    double frame = set_or(link->overhead, stream->frame_bytes + watermark_bytes(stream->out, link));
     double signals = fmax(signal_rate(stream->out, clock, link) - frames, 0);
     bytes += signals * (set_or(link->overhead, FRAME_HEADER_BYTES) + LONE_WATERMARK_BYTES - frame);
     frames += signals;
@@ -224,6 +230,7 @@ Carriage model_carriage(const Load *stream, const ClockFacts *clock, const LinkS
         .waking_sender = effort * acknowledgements * WAKE_SECONDS,
         .waking_receiver = effort * senders * (frames + acknowledgements) * WAKE_SECONDS,
         .delay = link->latency + link->batch + effort * (SEND_FRAME + RECEIVE_FRAME),
+        .connectors = link->broker ? 1U << uri_connector(link->broker) : 0,
         .transmission = each / set_or(link->bandwidth, INFINITY),
     };
 }

@@ -18,11 +18,12 @@ typedef struct {
 typedef struct {
     double rate; /* Events a second. */
     const Shape *shape;
-    double resolution;          /* Of its times, in seconds; 0 if it has none. */
-    double instants;            /* Different times a second, */
-    double beats;               /* and as many as there were before any filter. */
-    const NodeSpec *fleet;      /* If each of its devices has such a stream; else NULL. */
-    double pulse;               /* How often its watermark moves, a second. */
+    double resolution;     /* Of its times, in seconds; 0 if it has none. */
+    double instants;       /* Different times a second, */
+    double beats;          /* and as many as there were before any filter. */
+    const NodeSpec *fleet; /* If each of its devices has such a stream; else NULL. */
+    double offset; /* Its times are this far off the grid of `resolution`, which only the first in a frame shows. */
+    double pulse;  /* How often its watermark moves, a second. */
     const Origin *source;       /* If it has only one. */
     double lag;                 /* The seconds by which its watermark trails that of its sources. */
     uint32_t is_live, is_keyed; /* The second, inside a streamByKey. */
@@ -40,6 +41,7 @@ typedef struct Load {
     double waking;           /* Seconds a second that it would take to wake an idle node for it. */
     double memory;           /* Bytes of state; */
     double working;          /* and of what it makes while it handles one event. memory.h puts these together. */
+    unsigned connectors;     /* A bit for that of a source or sink. */
     bool folds;              /* It only aggregates the windows that it is given, */
     double saved_by_folding; /* which then hold so much less. */
     double event_bytes;
@@ -59,6 +61,7 @@ typedef struct {
     double waking_sender, waking_receiver; /* As in a Load. */
     double delay;                          /* Seconds from leaving one node to reaching the other, */
     double transmission;                   /* besides those that a frame takes at the link's bandwidth. */
+    unsigned connectors;                   /* A bit for that of its broker, if it has one. */
 } Carriage;
 
 typedef struct Model Model;

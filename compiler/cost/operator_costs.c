@@ -47,7 +47,7 @@ static const Shape *steady_state(Job *job)
     const Shape *start = shape_forget(job->model->pool, estimate_term(estimator, job->op->arguments.items[1]));
     const Shape *young = step_state(job, start);
     const Shape *state = settle(job, young, step_state(job, inflate(job->model->pool, young)));
-    job->load.memory = LIST_ROOM * state->memory;
+    job->load.memory = state_memory(state);
     estimator_reset(estimator);
     return state;
 }
@@ -190,6 +190,7 @@ static void cost_timeout(Job *job)
 
 static void cost_timed(Job *job)
 {
+    job->load.out.offset = 0;
     job->load.out.lag = literal_size(job->op->arguments.items[0]);
     job->load.memory = queue_memory(job->in.rate * job->load.out.lag, job->in.shape);
     job_call(job, 1, job->in.shape, NULL);

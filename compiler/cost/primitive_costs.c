@@ -194,6 +194,9 @@ static const Shape *fold(const Call *call, bool is_from_left)
     const Shape *start = call->arguments[1], *list = list_argument(call, 2), *item = list->parts[0];
     const Shape *arguments[] = {is_from_left ? start : item, is_from_left ? item : start};
     const Shape *after = repeat(call, 0, arguments, 2, list->number);
+    if (start->kind == SHAPE_COUNT && after->kind == SHAPE_ATOM && list->number > 1) /* Most likely a total. */
+        return shape_atom(&call->estimator->pool,
+                          fmin(after->bytes + varint_bytes(list->number) - 1, varint_bytes(INFINITY)));
     return shape_extrapolate(&call->estimator->pool, start, after, list->number);
 }
 

@@ -28,7 +28,7 @@ void job_cost_machine(Job *job)
     job_spend(job, TIMER_SECONDS);
     job_keep_estimated(job, 0.5);
     emit_own_type(job);
-    job->load.memory = LIST_ROOM * state->memory;
+    job->load.memory = state_memory(state);
 }
 
 void job_cost_throttle(Job *job)

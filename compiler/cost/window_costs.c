@@ -3,8 +3,9 @@
 #include "runtime/core/calendar.h"
 #include "runtime/core/zone_table.h"
 
-/* Beside the key and the states' values: its header, its places in the table and the heaps, and their room to grow. */
-enum { KEY_MEMORY = 160, MEMBER_MEMORY = 64 };
+/* For each key, beside its bytes: its header, and its place in a table that may be growing. For each operator that
+ * holds values: its times and counts, and the key's place in a heap of deadlines. */
+enum { KEY_MEMORY = 64, MEMBER_MEMORY = 96 };
 
 static const double KEY_SECONDS = 30e-9;
 
@@ -84,6 +85,7 @@ void job_cost_window(Job *job)
     const Expr *maker = job->op->arguments.items[0];
     bool hops = operator_maker(job->op) == PRIMITIVE_HOPPING;
     job_hold_windows(job, list, hops ? 2 * ceil(size_at(maker, 0) / size_at(maker, 1)) : INFINITY);
+    job->load.out.offset = operator_maker_has(job->op, IS_CLOSING) ? NANOSECOND : job->in.offset;
     if (!operator_maker_has(job->op, IS_CLOSING | IS_TRAILING) && job->in.rate > 0) /* It has its first event's time. */
         job->load.out.lag += length / job->in.rate;
     job_spend(job, HOLD_SECONDS);
@@ -100,7 +102,7 @@ void job_cost_trailing_fold(Job *job)
     job_call(job, 2, state, job->in.shape);
     job_spend(job, HOLD_SECONDS);
     job->load.out.shape = state;
-    job->load.memory = LIST_ROOM * state->memory + queue_memory(length, job->in.shape);
+    job->load.memory = state_memory(state) + queue_memory(length, job->in.shape);
 }
 
 /* A key may be one that has been counted before, or hold one. Otherwise the guess is that each sends a value a second.
@@ -153,7 +155,7 @@ static void add_inner(Job *job, Tally *tally, const Operator *op, const Load *in
     vector_each (demand, inner->demands)
         vector_push(job->model->pool->arena, &tally->demands, *demand);
 
-    load->memory += operator_info(op)->state != STATE_NONE ? keys * MEMBER_MEMORY : 0;
+    load->memory += operator_info(op)->state > STATE_ACCUMULATOR || operator_needs_order(op) ? keys * MEMBER_MEMORY : 0;
     load->guesses |= is_set(job->estimate->selectivity) ? 0 : inner->guesses & GUESS_SELECTIVITY;
     bool forgets = job->op->arguments.count > 1;
     if (inner->growth != GROWTH_NONE) {

@@ -205,6 +205,14 @@ static void occupy(const Board *board, Placement *placement, size_t machine, dou
     strain(board, score, LIMIT_MEMORY, before.memory, usage->memory, node->memory);
 }
 
+/* The memory of the libraries that the machine did not yet have. */
+static double load_libraries(Usage *usage, unsigned connectors)
+{
+    unsigned added = connectors & ~(unsigned)usage->connectors;
+    usage->connectors |= (uint16_t)added;
+    return added ? library_memory(added) : 0;
+}
+
 static void place(const Board *board, Placement *placement, size_t vertex, uint16_t machine)
 {
     const PlacementTask *task = &board->problem->tasks[vertex];
@@ -214,7 +222,8 @@ static void place(const Board *board, Placement *placement, size_t vertex, uint1
     placement->usages[machine].has_source |= task->is_source;
     placement->usages[machine].has_sink |= task->is_sink;
     occupy(board, placement, machine, model_seconds(network_node(board->network, machine), task->load->work, work),
-           task->load->waking, task->footprint.placed);
+           task->load->waking,
+           task->footprint.placed + load_libraries(&placement->usages[machine], task->load->connectors));
 }
 
 static void send(const Board *board, Placement *placement, uint32_t stream, size_t from, size_t to)
@@ -231,9 +240,10 @@ static void send(const Board *board, Placement *placement, uint32_t stream, size
     score->objectives[OBJECTIVE_ENERGY] += senders * carriage->bytes * network_node(network, from)->energy_per_byte;
     strain(board, score, LIMIT_BANDWIDTH, before, after, network_bandwidth(network, link));
     occupy(board, placement, from, carriage->sending / network_node(network, from)->speed, carriage->waking_sender,
-           SENDER_MEMORY + footprint.unfolded);
+           SENDER_MEMORY + footprint.unfolded + load_libraries(&placement->usages[from], carriage->connectors));
     occupy(board, placement, to, carriage->receiving / network_node(network, to)->speed, carriage->waking_receiver,
-           RECEIVER_MEMORY + (senders - 1) * DEVICE_MEMORY + footprint.received);
+           RECEIVER_MEMORY + (senders - 1) * DEVICE_MEMORY + footprint.received +
+               load_libraries(&placement->usages[to], carriage->connectors));
 }
 
 void placement_take(const Board *board, Placement *placement, uint16_t choice)

@@ -16,6 +16,7 @@ typedef struct {
     double utilisation; /* By its work alone; */
     float waking;       /* and as in a Load. */
     float memory;
+    uint16_t connectors; /* As in a Load. */
     bool is_used, has_source, has_sink;
 } Usage;
 

@@ -98,6 +98,7 @@ static size_t node_for(Builder *builder, size_t machine)
     const Usage *usage = &builder->placement->usages[machine];
     PlannedNode node = {
         .spec = network_node(network, machine), .utilisation = usage_utilisation(usage), .memory = usage->memory};
+    node.waking = node.utilisation - usage->utilisation;
     node.member = node.spec->count == 0 || group->member > 0 ? group->member : free_member(builder, group->kind);
     node.name = network_member_name(network, group->kind, node.member);
     size_t index = builder->resolved->nodes.count;

@@ -9,6 +9,7 @@ typedef struct {
     const NodeSpec *spec;
     size_t member; /* Its number in its pool, or 0. */
     double utilisation, memory;
+    double waking;           /* The part of the utilisation that goes to waking up. */
     double link_utilisation; /* The part that goes to encoding, sending, receiving and decoding. */
 } PlannedNode;
 

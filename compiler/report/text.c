@@ -69,6 +69,8 @@ static void write_node(Text *text, const ResolvedPlan *resolved, size_t index, s
     text_format(text, "  %s%s: utilisation %s", node->name, each, report_share(arena, node->utilisation));
     if (node->link_utilisation >= 0.0005)
         text_format(text, " (%s for its links)", report_share(arena, node->link_utilisation));
+    if (node->waking >= 0.0005)
+        text_format(text, " (%s to wake up)", report_share(arena, node->waking));
     text_format(text, ", memory %s\n", quantity_show(arena, QUANTITY_SIZE, node->memory));
     vector_each (stage, resolved->stages)
         if (stage->node == index)

@@ -98,7 +98,8 @@ typedef struct {
     char topic_separator; /* 0 unless it is a broker, which can carry links. */
     bool has_partitions;
     bool loses_unread_input; /* Nothing makes the other end wait. */
-    unsigned kilobytes;      /* Of memory, for the planner: the most that its library and its buffers take. */
+    /* For the planner: the memory that its library takes on a node, and the most that each sink's buffers do. */
+    unsigned library_kb, buffer_kb;
 } SioConnectorTraits;
 
 SIO_API const SioConnectorTraits *sio_connector_traits(SioConnectorId connector);

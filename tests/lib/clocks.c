@@ -1,9 +1,10 @@
-/* Preloaded into a node, to give it other clocks. The file that $CLOCKS names holds three 64-bit numbers, of which a
- * test may change the last at any time:
+/* Preloaded into a node, to give it other clocks. The file that $CLOCKS names holds four 64-bit numbers, of which a
+ * test may change the last two at any time:
  *
  *   origin   the steady time from which time runs faster
  *   speed    how many times faster
- *   offset   nanoseconds that are added to the time of day */
+ *   offset   nanoseconds that are added to the time of day
+ *   until    the steady time from which time runs at its true speed again */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -17,7 +18,7 @@
 #define SECOND INT64_C(1000000000)
 
 static const volatile struct {
-    int64_t origin, speed, offset;
+    int64_t origin, speed, offset, until;
 } * clocks;
 
 __attribute__((constructor)) static void map_clocks(void)
@@ -37,9 +38,9 @@ static int64_t true_time(clockid_t clock)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
-    int64_t now = true_time(clock);
+    int64_t now = true_time(clock), steady = true_time(CLOCK_MONOTONIC);
     if (clocks && (clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME))
-        now += (true_time(CLOCK_MONOTONIC) - clocks->origin) * (clocks->speed - 1) +
+        now += ((steady < clocks->until ? steady : clocks->until) - clocks->origin) * (clocks->speed - 1) +
                (clock == CLOCK_REALTIME ? clocks->offset : 0);
     *time = (struct timespec){now / SECOND, now % SECOND};
     return 0;
@@ -47,7 +48,8 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 
 int ppoll(struct pollfd *entries, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
 {
-    int64_t wait = timeout ? (timeout->tv_sec * SECOND + timeout->tv_nsec) / (clocks ? clocks->speed : 1) : 0;
+    int64_t speed = clocks && true_time(CLOCK_MONOTONIC) < clocks->until ? clocks->speed : 1;
+    int64_t wait = timeout ? (timeout->tv_sec * SECOND + timeout->tv_nsec) / speed : 0;
     struct timespec shorter = {wait / SECOND, wait % SECOND};
     return (int)syscall(SYS_ppoll, entries, count, timeout ? &shorter : NULL, mask, _NSIG / 8);
 }

@@ -6,13 +6,14 @@ import time
 from pathlib import Path
 
 YEAR_S = 365 * 86400
+NEVER = 2**63 - 1
 
 
 class Clocks:
     def __init__(self, folder, speed=1):
         self.speed, self.origin, self.offset = speed, time.monotonic_ns(), 0
         self.path = Path(folder) / "clocks"
-        self.path.write_bytes(struct.pack("qqq", self.origin, speed, 0))
+        self.path.write_bytes(struct.pack("qqqq", self.origin, speed, 0, NEVER))
         library = Path(folder) / "clocks.so"
         subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", Path(__file__).with_suffix(".c"), "-o", library],
                        check=True)
@@ -30,3 +31,9 @@ class Clocks:
         with self.path.open("r+b", buffering=0) as file:
             file.seek(16)
             file.write(struct.pack("q", int(self.offset * 1e9)))
+
+    def slow_down(self):
+        """For the last thing that a test does, if the nodes need real time for it."""
+        with self.path.open("r+b", buffering=0) as file:
+            file.seek(24)
+            file.write(struct.pack("q", time.monotonic_ns()))

@@ -10,3 +10,6 @@ class PropertyTest(SioTest):
         del self.environment["CFLAGS"]
         self.call(sys.executable, "-B", ROOT / "tests/property/compare.py", SIO, "--seed", 2, "--programs", 60,
                   "--batch", 12, "--modes", "cc,replicas,planned,jit" if HAS_JIT else "cc,replicas,planned")
+
+    def test_the_plans_of_generated_jobs_keep_their_claims(self):
+        self.call(sys.executable, "-B", ROOT / "tests/property/plans.py", SIO, "--count", 6)

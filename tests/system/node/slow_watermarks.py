@@ -31,7 +31,7 @@ def reading(seconds, name="pump"):
 
 
 class WatermarkTest(LiveTest):
-    flags = ["--backend=interp"]
+    flags, has_links = ["--backend=interp"], False
 
     def setUp(self):
         super().setUp()
@@ -48,6 +48,12 @@ class WatermarkTest(LiveTest):
 
     def values(self, name="out.jsonl"):
         return [json.loads(line) for line in self.lines(name)]
+
+    def stop(self, process, status=0):
+        """On a busy machine, linked nodes need their few seconds of grace."""
+        if self.has_links:
+            self.clocks.slow_down()
+        return super().stop(process, status)
 
     def let_pass(self, seconds):
         """For what must not happen in that time."""
@@ -190,6 +196,23 @@ seen = side "a" |> streamMap .id |> streamSink
                 self.expect(['["pump",true]'])
                 self.stop(node)
 
+    def test_a_long_outage_of_one_side_holds_the_other_back(self):
+        program = MERGED + """
+main = streamLeftJoinWithin 5s .id .id (side "a") (side "b") |> streamFilter (snd >>> isNothing)
+  |> streamMap (fst >>> .id) |> streamSink
+"""
+        port = free_port()
+        node = self.run_live(program, f"--in=b=tcp://127.0.0.1:{port}", "--out=out.jsonl")
+        self.feed(reading(1) * 100_100, reading(20, "lamp"), reading(40, "fan"))
+        self.assertIn("the other side is held back", next(line for line in node.stderr if "values wait" in line))
+        self.let_pass(40)
+        with socket.create_server(("127.0.0.1", port)) as server:
+            server.settimeout(PATIENCE_S)
+            with server.accept()[0] as peer:
+                peer.sendall((reading(2) + reading(41, "fan")).encode())
+                self.expect(['"lamp"'])
+                self.stop(node)
+
     def test_a_join_stops_cleanly_while_a_side_is_cut_off(self):
         program = MERGED + """
 main = streamJoinWithin 5s .id .id (side "a") (side "b") |> streamSink
@@ -314,8 +337,8 @@ years = rows |> streamWithTime |> streamMap (\\(t, _) -> Time.format "%Y" t) |> 
 
 
 class SpreadTest(WatermarkTest):
-    flags = ["--spread"]
+    flags, has_links = ["--spread"], True
 
 
 class ReplicaTest(WatermarkTest):
-    flags = ["--replicas=2"]
+    flags, has_links = ["--replicas=2"], True

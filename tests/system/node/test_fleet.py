@@ -60,7 +60,9 @@ class PlanTest(FleetTest):
         self.assertEqual((meter["fleet"], large["cost"], large["links"][0]["rate"]), (1000, 1001, 10))
         self.assertEqual([(op["kind"], op["rate_in"]) for op in hub["operators"]][0], ("gather", 10000))
         self.assertEqual(meter["utilisation"], small["nodes"][0]["utilisation"])
-        self.assertAlmostEqual(hub["utilisation"] / small["nodes"][1]["utilisation"], 10)
+        work = [sum(op["utilisation"] for op in plan["nodes"][1]["operators"]) for plan in (small, large)]
+        self.assertAlmostEqual(work[1] / work[0], 10)
+        self.assertGreater(hub["utilisation"], 5 * small["nodes"][1]["utilisation"])
         self.assertAlmostEqual(large["bandwidth"], 1000 * large["links"][0]["bandwidth"], places=3)
         self.assertEqual(self.plan(100000, status=3)["nearest"][0]["breaks"][0]["node"], "hub")
 

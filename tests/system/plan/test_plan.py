@@ -5,33 +5,13 @@ import shutil
 import unittest
 import xml.etree.ElementTree as ElementTree
 
-from support import ROOT, SioTest
+from reports import PlanTest, kinds, operators
+from support import ROOT
 
 NUMBERS = 'numbers = streamSource "in" :: Stream Int\n'
 TIMED = 'numbers = (streamSource "in" :: Stream Int) |> streamTimed Time.fromMillis\n'
 HEAVY = NUMBERS + "heavy n = n * n\nmain = numbers |> streamMap heavy |> streamSink\n"
 ENDS = "sources: { in: { node: edge, rate: 100/s } }\nsinks: { main: { node: cloud } }\n"
-
-
-def operators(plan):
-    return {op["name"]: {**op, "node": node["name"]} for node in plan["nodes"] for op in node["operators"]}
-
-
-def kinds(plan):
-    return [[op["kind"] for op in node["operators"]] for node in plan["nodes"]]
-
-
-class PlanTest(SioTest):
-    def given(self, program, catalog):
-        self.write("p.sio", program)
-        self.write("p.yaml", catalog)
-
-    def report(self, *options, status=0):
-        return json.loads(self.sio("plan", "p.sio", "--format", "json", *options, status=status).stdout)
-
-    def plan(self, program, catalog, *options):
-        self.given(program, catalog)
-        return self.report(*options)["plans"][0]
 
 
 class Model(PlanTest):
@@ -90,7 +70,7 @@ class Model(PlanTest):
         keyed = self.stages('streamByKey abs (streamMap negate >>> streamWindow (chop 1000)) |> streamNamed "k"',
                             "k: { keys: 500 }, negate: { service: 2ms }")["k"]
         self.assertAlmostEqual(keyed["utilisation"], 0.2, places=4)
-        self.assertAlmostEqual(keyed["memory"] / (500 * 1000 * 8), 1, places=1)
+        self.assertAlmostEqual(keyed["memory"] / (500 * 1000 * 8), 2, places=0)  # With room to grow.
 
     def test_fields_say_what_dropping_some_saves(self):
         head = 'numbers = streamSource "in" :: Stream { a :: String, b :: Int }\n'
@@ -156,7 +136,7 @@ class Machines(PlanTest):
         self.assertEqual(self.where(nodes + "operators: { heavy: { node: box } }\n"), "box")
         window = NUMBERS + 'main = numbers |> streamWindow (chop 1000000) |> streamNamed "heavy" |> streamSink\n'
         self.assertEqual(self.where("nodes: { edge: {}, cloud: {} }\n", window), "edge")
-        self.assertEqual(self.where("nodes: { edge: { memory: 4 MB }, cloud: {} }\n", window), "cloud")
+        self.assertEqual(self.where("nodes: { edge: { memory: 8 MB }, cloud: {} }\n", window), "cloud")
 
     def test_floats_are_dear_without_an_fpu(self):
         program = HEAVY.replace("n * n", "round (sqrt (toFloat n))")
@@ -222,7 +202,7 @@ class Reports(PlanTest):
 
     def test_the_text_explains_the_choice(self):
         text = self.sio("plan", "p.sio").stdout
-        for part in "fits nowhere", "link watch -> phone", "Rules used", "tumbling 10s", "Runners-up", "proven best":
+        for part in "fits nowhere", "link watch -> phone", "Rules used", "tumbling 10s", "Runners-up", "Search:":
             self.assertIn(part, text)
 
     def test_each_remedy_works(self):

@@ -56,7 +56,7 @@ class PlanTest(LiveTest):
         self.assertNotIn("replicas", self.plan("operators: { mix: { service: 0.5ms } }")["plans"][0])
 
     def test_memory_calls_for_replicas_too(self):
-        more = """{ nodes: { edge: { memory: 1 MB }, cloud: { memory: 50 MB } },
+        more = """{ nodes: { edge: { memory: 20 MB }, cloud: { memory: 50 MB } },
                     operators: { mix: { service: 1us }, byKey: { keys: 2000000 } } }"""
         plan = self.plan(more)["plans"][0]
         self.assertEqual(plan["replicas"][0]["count"], 4)

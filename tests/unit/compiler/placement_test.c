@@ -173,7 +173,7 @@ static void check_blueprint(Planner *planner)
             ck_assert(is_linked);
         }
     for (size_t node = 0; node < blueprint->nodes.count; node++) {
-        double utilisation = blueprint->nodes.items[node].link_utilisation;
+        double utilisation = blueprint->nodes.items[node].link_utilisation + blueprint->nodes.items[node].waking;
         vector_each (stage, blueprint->stages)
             utilisation += stage->node == node ? stage->utilisation : 0;
         ck_assert_double_eq_tol(utilisation, blueprint->nodes.items[node].utilisation, 1e-9);

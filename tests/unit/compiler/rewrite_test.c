@@ -92,6 +92,7 @@ static const char *outline(Loaded loaded, const Graph *graph)
 #define LISTS "[lists \"l\", lists \"m\"]"
 #define TIMED_LISTS "[timedLists \"k\", timedLists \"j\"]"
 #define FLOATS "streamMerge [streamMap .x (rows \"r\"), streamMap .x (rows \"s\")] |> "
+#define SCATTERED "streamMerge [raw \"a\", timed \"t\", raw \"b\"] |> "
 #define SECONDS "streamWindow (tumbling 1s) |> "
 
 static const char *const firings[][2] = {
@@ -178,7 +179,27 @@ static const char *const firings[][2] = {
     {"filterGather", RAW "streamFilter big |> streamGather"},
     {"mapMaybeGather", RAW "streamMapMaybe half |> streamGather"},
     {"dropFields", "rows \"r\" |> streamMap .n"},
+    {"keyedPartials", "streamMerge " TIMEDS " |> streamByKey even (streamWindowAggregate (tumbling 1s) sum)"},
+    {"keyedFloatPartials", FLOATS "streamByKey (> 0) (streamWindowAggregate (tumbling 1s) mean)"},
+    {"fleetPartials", RAW "streamGather |> streamWindowAggregate complete length"},
+    {"fleetFloatPartials", RAW "streamGather |> streamWindowAggregate complete (mean . map (toFloat . snd))"},
+    {"headOutOfKey", RAW "streamByKey even (streamMap double >>> total)"},
+    {"tailOutOfKey", RAW "streamByKey even (total >>> streamMap double)"},
+    {"insideKey", RAW "streamByKey even (streamMap double >>> total)"},
+    {"filterToDevice", RAW "streamGather |> streamFilter (big . snd)"},
+    {"mapToDevice", RAW "streamGather |> streamMap (\\(device, n) -> (device, double n))"},
+    {"pipelineToDevice", RAW "streamGather |> streamByKey fst (streamMap snd >>> total)"},
+    {"regroupMerge", "streamMerge [raw \"a\", raw \"b\", timed \"t\"]"},
+    {"regroupAggregated", SCATTERED SECONDS "streamMap sum"},
+    {"regroupFloats", SCATTERED SECONDS "streamMap (mean . map toFloat)"},
+    {"shareStream", "streamJoin (total (raw \"a\")) (total (raw \"a\"))"},
 };
+
+static bool is_a_or_b(const void *data, const Operator *source, size_t junction)
+{
+    (void)data, (void)junction;
+    return *source->endpoint <= 'b';
+}
 
 START_TEST(each_rule_of_the_library_fires)
 {
@@ -188,7 +209,7 @@ START_TEST(each_rule_of_the_library_fires)
                                  firings[i][0], firings[i][1]);
     Loaded loaded = load(declarations);
     ck_assert_uint_eq(rewriter_create(loaded.program)->rules.count, COUNT_OF(firings));
-    RewriteOptions options = {.depth = 1, .allowed = ~0U};
+    RewriteOptions options = {.depth = 1, .allowed = ~0U, .junctions = {1, is_a_or_b, NULL}};
     vector_each (sink, loaded.graph->sinks) {
         const Graph *graph = graph_from_sinks(loaded.program, (OperatorList){sink, 1, 1});
         ck_assert_msg(reached_by(loaded, rewrite_variants(loaded.program, graph, options), (*sink)->endpoint),
