@@ -5,7 +5,7 @@
 
 The nodes run on this machine, and each link goes through a proxy on loopback that counts its bytes. Most cases replay
 a file at full speed with frames left to fill; the last is fed in real time and sends a frame for each event.
-Its CPU time is shown but not checked, since the model leaves out the cost of waking an idle node.
+Its CPU time is shown but not checked, since what it costs to wake varies from machine to machine.
 A shared machine's speed changes from second to second, so each of several turns makes a profile and then takes the
 least CPU time of three runs, as `sio profile` does. A node's row is that of the turn with the median error.
 """
