@@ -26,8 +26,12 @@ if(TARGET sio)
   if(sio_has_jit)
     list(APPEND modes jit)
   endif()
+  # The two 32-bit targets differ in little but their instructions, so they share the programs out.
+  set(options_of_armv7 --half 0)
+  set(options_of_armv6 --half 1)
   foreach(mode IN LISTS modes)
-    add_test(NAME programs/${mode} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/run_programs.py ${sio} --modes ${mode})
+    add_test(NAME programs/${mode} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/run_programs.py ${sio}
+             --modes ${mode} ${options_of_${mode}})
   endforeach()
   set_tests_properties(programs/interp PROPERTIES LABELS compiler)
   set_tests_properties(programs/spread programs/aarch64 programs/armv7 programs/armv6 PROPERTIES LABELS slow)
@@ -43,6 +47,7 @@ if(TARGET sio)
   endforeach()
   # It mostly waits, so it should not be left to run alone at the end.
   set_tests_properties(system/slow_watermarks PROPERTIES COST 1000)
+  set_tests_properties(programs/cc system/slow_arm system/slow_building PROPERTIES COST 500)
   set_tests_properties(system/test_lsp PROPERTIES LABELS compiler)
 endif()
 

@@ -178,12 +178,14 @@ def main():
     parser.add_argument("paths", type=Path, nargs="*", default=[ROOT / "tests/programs", ROOT / "docs",
                                                                 ROOT / "README.md"])
     parser.add_argument("--modes", default="interp,cc,spread", help=f"of {', '.join(MODES)}")
+    parser.add_argument("--half", type=int, choices=(0, 1), help="only every other test, from the first or the second")
     parser.add_argument("--update", action="store_true", help="rewrite each expected error")
     options = parser.parse_intermixed_args()
     files = [file for path in options.paths
              for file in (sorted([*path.rglob("*.sio"), *path.rglob("*.md")]) if path.is_dir() else [path])]
     jobs = [(case, mode) for file in files for case in cases_in(file)
             for mode in modes_of(case, options.modes.split(","))]
+    jobs = jobs if options.half is None else jobs[options.half::2]
     failed = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         problems = pool.map(lambda job: perform(options.sio.resolve(), *job, options.update), jobs)
