@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Runs the plan of each job in FOLDER on live input that matches its catalog, and holds it to its predictions.
+"""Runs the plan of each job in `plans` on live input that matches its catalog, and holds it to its predictions.
 
-    tests/bench/expert_plans.py [SIO [FOLDER]]
+    tests/bench/expert_plans.py [SIO]
 
-Each job is a p.sio with its p.yaml. The nodes run on this machine with fast clocks, each source is fed through a pipe
+The nodes run on this machine with fast clocks, each source is fed through a pipe
 at its `rate`, and each link goes through a proxy that counts its bytes. The count starts once the first window has
-closed. The output must be the interpreter's, up to the order between devices, and the bytes within a tenth of the plan's.
+closed. The output must be the interpreter's, up to the order between devices, and the bytes must be within a tenth
+of the plan's.
 """
 
 import json
@@ -41,8 +42,8 @@ def row_of(program, draw, index, at):
 
 class Job:
     def __init__(self, sio, source, folder):
-        self.sio, self.folder, self.program = sio, folder, (source / "p.sio").read_text()
-        self.options = [source / "p.sio"]
+        self.sio, self.folder, self.program = sio, folder, source.read_text()
+        self.options = [source]
         self.plan = json.loads(self.command("plan", "--format=json"))["plans"][0]
         stages = [stage for node in self.plan["nodes"] for stage in node["operators"]]
         self.rates = {stage["name"]: stage["rate_in"] for stage in stages if stage["kind"] == "source"}
@@ -72,7 +73,8 @@ class Job:
         """For each feed, its rows in steps of a twentieth of a second."""
         draw, steps = random.Random(1), 20 * (self.period + self.seconds + 1)
         feeds = {name + device: ["".join(row_of(self.program, draw, index, START_MS + int(index * 1000 / rate))
-                                         for index in range(int(step * rate / 20), int((step + 1) * rate / 20))).encode()
+                                         for index in range(int(step * rate / 20), int((step + 1) * rate / 20))
+                                         ).encode()
                                  for step in range(steps)]
                  for name, rate in self.rates.items() for device in self.devices}
         for name, pieces in feeds.items():
@@ -82,7 +84,8 @@ class Job:
 
     def start_nodes(self, clocks):
         servers = {link["to"]: listener() for link in self.plan["links"]}
-        proxies = {(link["from"], link["to"]): Proxy(servers[link["to"]].getsockname()[1]) for link in self.plan["links"]}
+        proxies = {(link["from"], link["to"]): Proxy(servers[link["to"]].getsockname()[1])
+                   for link in self.plan["links"]}
         nodes = []
         for node in self.plan["nodes"]:
             inherited = [servers[node["name"]].fileno()] if node["name"] in servers else []
@@ -122,10 +125,10 @@ class Job:
         return not any(statuses) and self.outputs("pipe") == self.outputs("file"), measured
 
 
-def main(sio, cases):
+def main(sio):
     misses = 0
     print("| Job | Output | Link that is furthest off | Predicted | Measured | Error |\n|---|---|---|---|---|---|")
-    for source in sorted(cases.glob("plan-*")):
+    for source in sorted((ROOT / "tests/bench/plans").glob("*.sio")):
         with tempfile.TemporaryDirectory() as scratch:
             job = Job(sio, source, Path(scratch))
             agrees, measured = job.run()
@@ -133,11 +136,10 @@ def main(sio, cases):
         error, link = max(rows, key=lambda row: abs(row[0]), default=(0, None))
         figures = (f"{link['from']} to {link['to']} | {link['bandwidth']:,.2f} B/s | "
                    f"{measured[link['from'], link['to']]:,.2f} B/s | {error:+.0%}" if link else "none | | |")
-        print(f"| {source.name} | {'same' if agrees else 'DIFFERS'} | {figures} |", flush=True)
+        print(f"| {source.stem} | {'same' if agrees else 'DIFFERS'} | {figures} |", flush=True)
         misses += not agrees or abs(error) > BYTES_TOLERANCE
     return int(misses > 0)
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT / "build/sio",
-                  Path(sys.argv[2]).resolve() if len(sys.argv) > 2 else ROOT.parent / "shared/faults/plans"))
+    sys.exit(main(Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT / "build/sio"))

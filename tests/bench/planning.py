@@ -126,7 +126,8 @@ def main(sio):
             runs = [timed([sio, "plan", f"{scratch}/p.sio", "--format", "json", *options]) for _ in range(RUNS)]
             seconds, report = min(run[0] for run in runs), runs[0][1]
             search = report["search"]
-            print(f"{name:36}{search['variants']:9}{search['plans']:9}{len((report['plans'] or report['nearest'])[0]['nodes']):7}"
+            print(f"{name:36}{search['variants']:9}{search['plans']:9}"
+                  f"{len((report['plans'] or report['nearest'])[0]['nodes']):7}"
                   f"{'yes' if search['proven'] else 'no':>8}{seconds:9.3f}{limit:7}")
             is_slow |= seconds >= limit
     return int(is_slow)

@@ -83,13 +83,15 @@ class Job:
         return [made, f"streamMap ({self.random.choice(SUMMARIES)})"]
 
     def pipeline(self, windows):
-        ending = self.random.choice([["streamScan (\\total r -> total + r.watts) 0"], [], *[self.aggregate(windows)] * 5])
+        ending = self.random.choice([["streamScan (\\total r -> total + r.watts) 0"], [],
+                                     *[self.aggregate(windows)] * 5])
         return self.steps(2) + ending
 
     def keyed(self, windows):
         key, keys = self.random.choice([(".site", self.sites), (".meter", self.meters)])
         stages = self.pipeline([window for window in windows if not window.startswith("session")])
-        if stages and stages[-1].startswith("streamMap") and "streamWindow" in stages[-2:][0] and self.random.random() < 0.4:
+        is_aggregated = stages and stages[-1].startswith("streamMap") and "streamWindow" in stages[-2:][0]
+        if is_aggregated and self.random.random() < 0.4:
             summary = stages.pop().removeprefix("streamMap ")
             after = [f"streamMap (\\(key, rs) -> {{ key, result = {summary} rs }})"]
         else:
@@ -121,9 +123,11 @@ class Job:
         outputs = []
         for _ in range(self.random.choice([1, 1, 2])):
             key = self.random.choice(["fst", "fst", "(\\(device, r) -> (device, r.site))"])
-            stages = self.random.choice([["streamTimed .at", *self.pipeline(TIME_WINDOWS[:4])], self.pipeline(COUNT_WINDOWS)])
+            stages = self.random.choice([["streamTimed .at", *self.pipeline(TIME_WINDOWS[:4])],
+                                         self.pipeline(COUNT_WINDOWS)])
             inner = " >>> ".join(["streamMap snd", *stages])
-            by_device = self.named(f"streamByKey {key} ({inner})", keys=self.copies * (1 if key == "fst" else self.sites))
+            by_device = self.named(f"streamByKey {key} ({inner})",
+                                   keys=self.copies * (1 if key == "fst" else self.sites))
             whole = f"streamMap ({self.random.choice(SUMMARIES[:3])})"
             everything = round(self.seconds * self.rates["s0"] * self.copies)
             outputs.append(chain("gathered", self.random.choice([

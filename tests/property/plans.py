@@ -65,7 +65,8 @@ class Trial:
         assert self.outputs() == expected, f"the output differs, after {plan['rules']}"
         self.tally.update(plan["rules"])
         for node in plan["nodes"]:
-            assert peaks[node["name"]] <= node["memory"], f"{node['name']} took {peaks[node['name']]} of {node['memory']}"
+            assert peaks[node["name"]] <= node["memory"], \
+                f"{node['name']} took {peaks[node['name']]} of {node['memory']}"
             self.tally[f"memory {min(10 * (10 * peaks[node['name']] // node['memory']), 90)}%+"] += 1
 
     def check_limits(self):

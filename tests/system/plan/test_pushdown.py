@@ -29,8 +29,8 @@ SENSORS = [f"s{index}" for index in range(6)]
 TIERS = json.dumps({
     "require": {"minimise": "bandwidth"},
     "nodes": {name: {} for name in [*SENSORS, "g0", "g1", "cloud"]},
-    "links": [{"from": name, "to": f"g{index % 2}"} for index, name in enumerate(SENSORS)] +
-             [{"from": name, "to": "cloud"} for name in ("g0", "g1")],
+    "links": [*({"from": name, "to": f"g{index % 2}"} for index, name in enumerate(SENSORS)),
+              *({"from": name, "to": "cloud"} for name in ("g0", "g1"))],
     "sources": {name: {"node": name, "rate": "10/s"} for name in SENSORS},
     "sinks": {"main": {"node": "cloud"}}})
 LONG_CHAIN = " >>> ".join(f"streamMapMaybe (\\r -> if r.meter /= {n} then Just r else Nothing)" for n in range(8))
@@ -38,7 +38,8 @@ LONG_CHAIN = " >>> ".join(f"streamMapMaybe (\\r -> if r.meter /= {n} then Just r
 # The catalog, the program as a user writes it, and as an expert does.
 CASES = {
     "a chain longer than --depth": (
-        GATEWAYS, f'each id ["a", "b"] |> ({LONG_CHAIN}) |> total', f'each ({LONG_CHAIN} >>> total) ["a", "b"] |> again'),
+        GATEWAYS, f'each id ["a", "b"] |> ({LONG_CHAIN}) |> total',
+        f'each ({LONG_CHAIN} >>> total) ["a", "b"] |> again'),
     "a sum for each key": (
         GATEWAYS, 'each id ["a", "b"] |> streamByKey .site total',
         'each (streamByKey .site total) ["a", "b"] |> streamByKey fst (streamMap snd >>> again)'),
@@ -47,7 +48,8 @@ CASES = {
                   " |> streamMap (\\(site, w) -> (site, w.start, sum (map .watts w.values)))",
         'each (streamByKey .site total) ["a", "b"] |> streamByKey fst (streamMap snd >>> again)'),
     "the head of a keyed pipeline": (
-        GATEWAYS, 'each id ["a", "b"] |> streamByKey .meter (streamMap (\\r -> r.note == r.site) >>> streamScan (/=) True)',
+        GATEWAYS,
+        'each id ["a", "b"] |> streamByKey .meter (streamMap (\\r -> r.note == r.site) >>> streamScan (/=) True)',
         'each (streamMap (\\r -> (r.meter, r.note == r.site))) ["a", "b"]'
         " |> streamByKey fst (streamMap snd >>> streamScan (/=) True)"),
     "sensors behind two gateways, listed in turn": (
@@ -87,7 +89,8 @@ class Pushdown(PlanTest):
 
     def test_identical_streams_are_computed_once(self):
         program = HEAD + ('decoded () = timed "a" |> streamMap (\\r -> r.watts * 3)\n'
-                          "main = streamSink (streamMerge [streamFilter even (decoded ()), streamFilter odd (decoded ())])\n")
+                          "main = streamSink (streamMerge [streamFilter even (decoded ()), "
+                          "streamFilter odd (decoded ())])\n")
         plan = self.plan(program, "require: { minimise: energy }\nnodes: { one: { power: 1 W } }\n")
         self.assertEqual(sum(kinds(plan), []).count("source"), 1)
         self.assertIn("shareStream", plan["rules"])
@@ -115,7 +118,8 @@ class Claims(PlanTest):
                    " |> streamSink\n", "require: {}\n")
         self.assertIn("is proven best.", self.sio("plan", "p.sio").stdout)
         self.assertTrue(self.report()["search"]["proven"])
-        self.assertIn("is the best of these.\nRewriting stopped at --depth 1", self.sio("plan", "p.sio", "--depth=1").stdout)
+        self.assertIn("is the best of these.\nRewriting stopped at --depth 1",
+                      self.sio("plan", "p.sio", "--depth=1").stdout)
         self.assertFalse(self.report("--depth=1")["search"]["proven"])
 
     def test_replicas_compete_on_cost(self):
@@ -137,7 +141,8 @@ operators: { abs: { service: 1500us } }
         self.assertLess(folded, 4e6)
         self.assertGreater(self.memory('timed "a" |> streamWindowAggregate (chopTime 10min) (map .watts >>> sort)'),
                            600_000 * 8)
-        self.assertGreater(self.memory('timed "a" |> (\\s -> streamLatest s (streamWindowAggregate (chopTime 10min) length s))'),
+        self.assertGreater(self.memory('timed "a" |> (\\s -> streamLatest s '
+                                       '(streamWindowAggregate (chopTime 10min) length s))'),
                            600_000 * 64)
 
     def test_an_idle_node_pays_to_wake_for_each_frame(self):
@@ -146,16 +151,19 @@ operators: { abs: { service: 1500us } }
         self.assertAlmostEqual(plan["nodes"][1]["utilisation"], 500 * 25e-6, delta=0.001)
 
     def test_watermarks_that_travel_alone_are_counted(self):
-        rare = 'timed "a" |> streamFilter (\\r -> r.watts > 9) |> streamNamed "rare" |> streamWindow (%s) |> streamNamed "w"'
+        rare = ('timed "a" |> streamFilter (\\r -> r.watts > 9) |> streamNamed "rare"'
+                ' |> streamWindow (%s) |> streamNamed "w"')
         catalog = ("nodes: { edge: {}, cloud: {} }\nsources: { a: { node: edge, rate: 100/s } }\n"
-                   "sinks: { main: { node: cloud } }\noperators: { rare: { selectivity: 0.0001 }, w: { node: cloud } }\n")
+                   "sinks: { main: { node: cloud } }\n"
+                   "operators: { rare: { selectivity: 0.0001 }, w: { node: cloud } }\n")
         for window, frames in ("session 1s", 20), ("tumbling 1s", 1), ("tumbling 1h", 0.01):
             with self.subTest(window):
                 plan = self.plan(f"{HEAD}main = {rare % window} |> streamSink\n", catalog, "--no-rewrite")
                 self.assertAlmostEqual(plan["links"][0]["frames"], frames)
 
     def test_a_profile_counts_the_keys(self):
-        self.write("p.sio", 'main = (streamSource "a" :: Stream Int) |> streamByKey (\\n -> mod n 37) (streamScan (+) 1)'
+        self.write("p.sio", 'main = (streamSource "a" :: Stream Int) |> streamByKey (\\n -> mod n 37)'
+                            ' (streamScan (+) 1)'
                             " |> streamSink\n")
         self.write("in.jsonl", "".join(f"{n}\n" for n in range(1000)))
         self.sio("profile", "p.sio", "--in=in.jsonl", "-o", "measured.yaml")
