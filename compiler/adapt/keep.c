@@ -42,28 +42,36 @@ static PlanStatus take(Planner *planner, PlanStatus status, const Plan *plan, co
     return PLAN_OK;
 }
 
+/* If the recorded plan was not found, as after an operator is added, there are only the rules to go by. */
+static bool differs(Planner *planner, RecordedPlan recorded)
+{
+    const Plan *best = planner_choice(planner);
+    if (recorded.plan)
+        return !same_listing(resolved_plan_make(planner->program, planner->model, recorded.plan),
+                             resolved_plan_make(planner->program, planner->model, best));
+    return strcmp(strings_join(planner->arena, recorded.rules, " "),
+                  strings_join(planner->arena, plan_rules(planner->arena, best), " ")) != 0;
+}
+
 /* A plan that now breaks a limit is kept if nothing but sio has changed, since it is running as it always has. */
 static PlanStatus keep_recorded(Planner *planner, PlanStatus status, const char *folder, RecordedPlan recorded,
                                 bool is_required)
 {
     Context *context = planner->program->context;
     bool is_unchanged = recorded.is_of_catalog && recorded.is_of_program;
-    if (!is_required && recorded.has_inputs && !recorded.is_of_catalog)
-        return status;
-    if (recorded.plan && (recorded.plan->score.excess == 0 || is_required || is_unchanged || !recorded.has_inputs))
+    bool is_replanned = !is_required && recorded.has_inputs && !recorded.is_of_catalog;
+    if (recorded.plan && !is_replanned &&
+        (recorded.plan->score.excess == 0 || is_required || is_unchanged || !recorded.has_inputs))
         return take(planner, status, recorded.plan, folder);
     if (is_required || is_unchanged) {
         report_hint(context, report_error(context, (Span){0}, "the plan in %s/plan.json cannot be made again", folder),
                     "`--fresh-plan` takes the planner's choice; `sio state check` shows what that loses");
         return PLAN_ERROR;
     }
-    if (status == PLAN_OK &&
-        strcmp(strings_join(planner->arena, recorded.rules, " "),
-               strings_join(planner->arena, plan_rules(planner->arena, planner_choice(planner)), " ")) != 0)
-        report_hint(
-            context,
-            report_warning(context, (Span){0}, "the program is now rewritten by other rules than in %s", folder),
-            "if its nodes are running, see what the new ones would keep with `sio state check`");
+    if (status == PLAN_OK && differs(planner, recorded))
+        report_hint(context, report_warning(context, (Span){0}, "this is not the plan that %s had", folder),
+                    "if its nodes are running, `sio state check` shows what the new ones would keep, and `--keep` with "
+                    "their state folder looks for a plan that keeps it all");
     return status;
 }
 

@@ -11,6 +11,7 @@
 static const double WORKING_COPIES = 4;
 
 enum { STAMP_MEMORY = 16, QUEUED_MEMORY = 64 }; /* Beside a value: its time in a window, and its times in a queue. */
+enum { LEAST_ROOM = 4 };                        /* Of a list that has grown, in items. */
 enum { SOURCE_MEMORY = 400 * 1000, SINK_MEMORY = 100 * 1000 };
 
 static const double KILOBYTE = 1000;
@@ -33,11 +34,12 @@ void job_hold_windows(Job *job, const Shape *list, double panes)
     Gathering gathering = window_gathering(job->op);
     bool overlaps = operator_maker_has(job->op, IS_OVERLAPPING) || gathering == GATHERS_LIST;
     job->load.memory = overlaps ? QUEUE_ROOM * (list->memory + list->number * STAMP_MEMORY) : LIST_ROOM * list->memory;
-    job->load.out.windows = (OpenWindows){.gathering = gathering,
-                                          .memory = job->load.memory,
-                                          .count = 1,
-                                          .length = list->number,
-                                          .totals = overlaps ? QUEUE_ROOM * (fmin(panes, list->number) + 1) : 1};
+    job->load.out.windows =
+        (OpenWindows){.gathering = gathering,
+                      .memory = job->load.memory,
+                      .count = 1,
+                      .length = list->number,
+                      .totals = overlaps ? QUEUE_ROOM * (fmin(panes, list->number) + LEAST_ROOM) : 1};
 }
 
 /* Where the list is in the values of a window, or of the streamByKey operators around one. */

@@ -113,6 +113,7 @@ static double guess_keys(Job *job, const Shape *key)
         return key->distinct;
     job->load.guesses |= is_set(job->estimate->keys) ? 0 : GUESS_KEYS;
     double guess = fmin(ceil(job->in.rate), key->kind == SHAPE_CHOICE && key->bytes <= 1 ? key->count : GUESSED_KEYS);
+    guess = job->in.is_keyed ? fmax(guess, GUESSED_ITEMS) : guess;
     for (size_t index = 0; key->kind == SHAPE_PRODUCT && index < key->count; index++)
         guess = fmax(guess, key->parts[index]->distinct * GUESSED_ITEMS);
     return guess;
@@ -161,9 +162,18 @@ static void add_inner(Job *job, Tally *tally, const Operator *op, const Load *in
     if (inner->growth != GROWTH_NONE) {
         load->growth = inner->growth;
         load->backlog = keys * inner->backlog;
-    } else if (load->growth == GROWTH_NONE && is_never_idle(op) && !forgets && !is_set(job->estimate->keys)) {
+    } else if (load->growth == GROWTH_NONE && is_never_idle(op) && !forgets && job->load.guesses & GUESS_KEYS) {
         load->growth = GROWTH_KEYS;
     }
+}
+
+/* If the length of its windows is a guess, and fewer results were measured than that gives, they are so much longer. */
+static double window_stretch(const Job *job, double guessed_rate, double rate)
+{
+    for (size_t i = 0; rate > 0 && rate < guessed_rate && i < job->op->inner->vertices.count; i++)
+        if (operator_is_window(job->op->inner->vertices.items[i].op) && job->load.inner[i]->guesses & GUESS_SELECTIVITY)
+            return guessed_rate / rate;
+    return 1;
 }
 
 /* The inner pipeline is costed for one key, and multiplied. */
@@ -190,19 +200,19 @@ void job_cost_keyed(Job *job)
         job->load.inner[i] = model_load(model, graph->vertices.items[i].op);
         add_inner(job, &tally, graph->vertices.items[i].op, job->load.inner[i], keys);
     }
-    for (size_t i = 0; i < graph->vertices.count; i++)
-        job_hold_for_keys(job, i, keys);
     Flow result = model_load(model, vector_last(graph->vertices).op)->out;
+    double rate = keyed_rate(job, keys * result.rate), stretch = window_stretch(job, keys * result.rate, rate);
+    for (size_t i = 0; i < graph->vertices.count; i++)
+        job_hold_for_keys(job, i, keys * stretch);
     model->by_operator = outer;
     model->estimator.tally = tally;
-    double rate = keyed_rate(job, keys * result.rate);
     job->load.out = result; /* The windows of all keys close at the same instants, whereas their other events have
                                separate times. */
     job->load.out.instants = result.beats == job->in.beats ? job->in.instants : result.instants;
     job->load.out.shape =
         shape_product(model->pool, (const Shape *[]){shape_with_distinct(model->pool, key, keys), result.shape}, 2);
     job->load.out.is_keyed = job->in.is_keyed;
-    job->load.out.windows.memory *= keys;
+    job->load.out.windows.memory *= keys * stretch;
     job->load.out.windows.count *= keys;
     job_set_rate(job, rate);
 }

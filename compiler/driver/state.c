@@ -109,5 +109,7 @@ Status command_state(Context *context, const Options *options)
         if (!(running_plan ? check(context, running_plan, *folder)
                            : (action == SHOW ? show : roll_back)(context, *folder)))
             status = STATUS_ERROR;
+    if (running_plan && status == STATUS_ERROR && running_plan->deployment->nodes.count > 1 && !options->keep)
+        printf("This is for the best plan. If the nodes were built with another, name their build with --keep.\n");
     return status;
 }

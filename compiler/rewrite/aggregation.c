@@ -71,9 +71,9 @@ Aggregation aggregation_at(Site site)
 RuleClass aggregation_settle(Aggregation *aggregation, bool is_ordered)
 {
     Halving halving = aggregation->halving;
-    if (halving.adds_floats || (halving.picks_floats && !is_ordered))
+    if (halving.adds_floats || (halving.may_tie && !is_ordered))
         return halving.adds_floats ? RULE_REGROUP : RULE_REORDER;
-    if (halving.picks_floats)
+    if (halving.may_tie)
         aggregation->halving = function_halve(aggregation->rewriter, aggregation->map->arguments.items[0], true);
     return RULE_EXACT;
 }

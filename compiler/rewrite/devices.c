@@ -93,6 +93,7 @@ static const Expr *extract(void *data, const Expr *term)
  * would only pick fields, which is the work of dropFields. */
 typedef struct {
     const Expr *early, *late;
+    bool filters; /* The first gives a Maybe, and the second maps what is in it. */
 } Division;
 
 static Division divide_body(const Gathered *gathered, const Expr *body)
@@ -111,37 +112,68 @@ static Division divide_body(const Gathered *gathered, const Expr *body)
     }
     const Type *pair = type_tuple(program, TYPES(program, gathered->device->type, sent->type));
     return (Division){term_function(program, gathered->value, sent),
-                      term_function_of_fields(program, pair, (const Local *[]){gathered->device, received}, body)};
+                      term_function_of_fields(program, pair, (const Local *[]){gathered->device, received}, body),
+                      false};
 }
 
-static Division divide(const Gathered *gathered, const Expr *function, const Expr *tag, size_t depth)
+/* For `Maybe.map f e`, where only the device's part decides whether there is a value. */
+static Division divide_filter(const Gathered *gathered, const Expr *body)
+{
+    Program *program = gathered->rewriter->program;
+    if (body->kind != EXPR_APPLY || !term_is_library(body->apply.function, "Maybe", "map") ||
+        body->apply.arguments.count != 2)
+        return (Division){0};
+    const Expr *finish = body->apply.arguments.items[0], *sent = body->apply.arguments.items[1];
+    if (term_mentions(finish, gathered->value) ||
+        !device_can_send(&(Extraction){program, gathered, .is_guarded = false}, sent))
+        return (Division){0};
+    const Local *received = term_local(program, "y", sent->type->parts.items[0]);
+    const Type *pair = type_tuple(program, TYPES(program, gathered->device->type, received->type));
+    body = term_call(program, finish, term_variable(program, received));
+    return (Division){term_function(program, gathered->value, sent),
+                      term_function_of_fields(program, pair, (const Local *[]){gathered->device, received}, body),
+                      true};
+}
+
+static Division divide(const Gathered *gathered, const Expr *function, bool may_filter, const Expr *tag, size_t depth)
 {
     Program *program = gathered->rewriter->program;
     Opened opened = depth < MOST_OPENED ? term_open(program, function, tag) : (Opened){0};
-    if (!opened.inside)
-        return divide_body(gathered, term_project(program, term_call(program, function, gathered->view)));
-    Division division = divide(gathered, opened.inside, opened.tag, depth + 1);
+    if (!opened.inside) {
+        const Expr *body = term_project(program, term_call(program, function, gathered->view));
+        Division division = may_filter ? divide_filter(gathered, body) : (Division){0};
+        return division.early ? division : divide_body(gathered, body);
+    }
+    Division division = divide(gathered, opened.inside, may_filter, opened.tag, depth + 1);
     if (!division.early)
         return division;
     return (Division){term_piece(program, opened, term_simplify(program, division.early), 0, 2),
-                      term_piece(program, opened, term_simplify(program, division.late), 1, 2)};
+                      term_piece(program, opened, term_simplify(program, division.late), 1, 2), division.filters};
 }
 
 static const Operator *move_part(Site site, const Gathered *gathered)
 {
     Rewriter *rewriter = site.rewriter;
     Program *program = rewriter->program;
-    Division division = divide(gathered, site_operator(site)->arguments.items[0], NULL, 0);
+    const Operator *op = site_operator(site);
+    Division division = divide(gathered, op->arguments.items[0], op->kind == OPERATOR_MAP_MAYBE, NULL, 0);
     if (!division.early)
         return NULL;
-    const Operator *early = rewriter_map(rewriter, division.early, gathered->stream);
+    Operator moved = operator_moved(program, op, gathered->stream);
+    moved.arguments = EXPRS(program, division.early);
+    moved.type = division.filters ? type_result(division.early->type, 1)->parts.items[0] : NULL;
+    const Operator *early =
+        moved.type ? rewriter_make(rewriter, moved) : rewriter_map(rewriter, division.early, gathered->stream);
     const Local *value = term_local(program, "y", early->type);
     const Expr *pair =
         term_tuple(program, EXPRS(program, term_variable(program, gathered->device), term_variable(program, value)));
     const Expr *projection = projection_apply(program, division.late, pair);
-    if (projection)
+    if (projection && (division.filters || op->kind == OPERATOR_MAP))
         return gathered_remake(gathered, early, value, projection);
-    Operator late = operator_moved(program, site_operator(site), gathered_remake(gathered, early, value, pair));
+    const Operator *pairs = gathered_remake(gathered, early, value, pair);
+    if (division.filters)
+        return rewriter_map(rewriter, division.late, pairs);
+    Operator late = operator_moved(program, op, pairs);
     late.arguments = EXPRS(program, division.late);
     return rewriter_make(rewriter, late);
 }

@@ -127,13 +127,12 @@ static const Operator *narrow_stream(Site site, const Expr *narrow, bool is_last
     return rewriter_make(site.rewriter, merge);
 }
 
-/* Whether this stream has been narrowed, or would be along with the merge or gather that alone reads it. */
+/* Whether this stream has been narrowed, or would be along with the merge that alone reads it. */
 static bool is_seen_to(Site site)
 {
     IndexList consumers = site.graph->vertices.items[site.vertex].consumers;
     Site next = {site.rewriter, site.graph, consumers.items[0]};
-    return site_is_sealed(site) || (consumers.count == 1 && (site_is_sealed(next) || is_open_merge(next, true) ||
-                                                             site_operator(next)->kind == OPERATOR_GATHER));
+    return site_is_sealed(site) || (consumers.count == 1 && (site_is_sealed(next) || is_open_merge(next, true)));
 }
 
 /* The link is at the streamGather, so the devices narrow their values, and the node that gathers widens them. */
@@ -159,10 +158,8 @@ static void drop_fields(Site site, OperatorList *replacements)
     const Use *use = reads_of(rewriter->reads, site.graph, site.vertex);
     if (site_operator(site)->kind == OPERATOR_GATHER && site_is_free(site)) {
         Narrowing sent = narrowing(rewriter->program, site_operator(site)->inputs.items[0]->type, use_part(use, 1));
-        if (sent.narrow) {
+        if (sent.narrow)
             vector_push(rewriter->program->context->arena, replacements, narrow_gathered(site, sent));
-            return;
-        }
     }
     Narrowing found = narrowing(rewriter->program, site_operator(site)->type, use);
     if (found.narrow)

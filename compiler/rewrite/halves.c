@@ -9,14 +9,19 @@ typedef struct {
     const char *part, *finish;             /* In Partials.sio. Without a part, it is its own. */
     const char *timed_part, *timed_finish; /* For those that pick one of their values. */
     bool adds;
+    bool has_key; /* Its first argument, which its helpers take too. Values that tie are then told apart. */
 } Aggregate;
 
 static const Aggregate aggregates[] = {
     {"Lists", "length", .finish = "addParts"},
     {"Lists", "sum", .finish = "addParts", .adds = true},
     {"Statistics", "mean", "sumAndCount", "pooledMean", .adds = true},
-    {"Lists", "minimum", NULL, "leastPart", "timedLeast", "leastTimedPart", false},
-    {"Lists", "maximum", NULL, "greatestPart", "timedGreatest", "greatestTimedPart", false},
+    {"Lists", "minimum", NULL, "leastPart", "timedLeast", "leastTimedPart", .adds = false},
+    {"Lists", "maximum", NULL, "greatestPart", "timedGreatest", "greatestTimedPart", .adds = false},
+    {"Lists", "minimumOn", NULL, "leastPartOn", "timedLeastOn", "leastTimedPartOn", .has_key = true},
+    {"Lists", "maximumOn", NULL, "greatestPartOn", "timedGreatestOn", "greatestTimedPartOn", .has_key = true},
+    {"Lists", "any", .finish = "anyPart"},
+    {"Lists", "all", .finish = "allParts"},
     /* These are parts themselves, which a middle tier of the network combines. */
     {"Partials", "sumAndCount", .finish = "addSumsAndCounts", .adds = true},
     {"Partials", "timedLeast", .finish = "leastOfTimedParts"},
@@ -31,7 +36,7 @@ typedef struct {
     Rewriter *rewriter;
     Program *program;
     bool with_times; /* Parts take lists of (Time, value). */
-    bool adds_floats, picks_floats;
+    bool adds_floats, may_tie;
     size_t opened;
 } Halver;
 
@@ -68,9 +73,9 @@ static bool is_itemwise_of(Halver *halver, const Expr *list, const Local *xs)
            term_is_closed(halver->program, function) && is_itemwise(halver, function);
 }
 
-static const Expr *call_helper(Program *program, const char *name, const Expr *argument)
+static const Expr *call_helper(Program *program, const char *name, const Expr *key, const Expr *list)
 {
-    return term_call_library(program, "Partials", name, EXPRS(program, argument));
+    return term_call_library(program, "Partials", name, key ? EXPRS(program, key, list) : EXPRS(program, list));
 }
 
 /* What a part takes, in place of a list of this type. */
@@ -85,21 +90,22 @@ static Halves halve_aggregate(Halver *halver, const Aggregate *aggregate, const 
 {
     Program *program = halver->program;
     const Type *list = function->type->parts.items[0];
-    bool picks_floats = aggregate->timed_part && may_hold_float(list), is_timed = picks_floats && halver->with_times;
-    halver->picks_floats |= picks_floats;
+    const Expr *key = aggregate->has_key ? function->apply.arguments.items[0] : NULL;
+    bool may_tie = aggregate->timed_part && (key || may_hold_float(list)), is_timed = may_tie && halver->with_times;
+    halver->may_tie |= may_tie;
     halver->adds_floats |= aggregate->adds && may_hold_float(list);
 
     const Local *xs = part_parameter(halver, list);
     const Expr *values = term_variable(program, xs);
     if (halver->with_times && !is_timed)
-        values = call_helper(program, "withoutTimes", values);
+        values = call_helper(program, "withoutTimes", NULL, values);
     const char *name = is_timed ? aggregate->timed_part : aggregate->part;
-    const Expr *part = name ? call_helper(program, name, values) : term_call(program, function, values);
+    const Expr *part = name ? call_helper(program, name, key, values) : term_call(program, function, values);
 
     const Local *parts = term_local(program, "parts", type_wrap(program, TYPE_LIST, part->type));
     name = is_timed ? aggregate->timed_finish : aggregate->finish;
     return (Halves){term_function(program, xs, part),
-                    term_function(program, parts, call_helper(program, name, term_variable(program, parts)))};
+                    term_function(program, parts, call_helper(program, name, key, term_variable(program, parts)))};
 }
 
 static Halves halve(Halver *halver, const Expr *function, const Expr *tag);
@@ -242,8 +248,11 @@ static Halves halve_lambda_of_fields(Halver *halver, const Expr *lambda, const E
 static Halves halve(Halver *halver, const Expr *function, const Expr *tag)
 {
     Program *program = halver->program;
+    bool has_argument =
+        function->kind == EXPR_APPLY && function->apply.arguments.count == 1 && term_is_closed(program, function);
     for (size_t i = 0; i < COUNT_OF(aggregates); i++)
-        if (term_is_library(function, aggregates[i].module, aggregates[i].name))
+        if (term_is_library(has_argument ? function->apply.function : function, aggregates[i].module,
+                            aggregates[i].name))
             return halve_aggregate(halver, &aggregates[i], function);
     if (function->kind == EXPR_LAMBDA && function->lambda.parameters.count == 1)
         return (function->type->parts.items[0]->kind == TYPE_LIST ? halve_lambda
@@ -260,5 +269,5 @@ Halving function_halve(Rewriter *rewriter, const Expr *function, bool with_times
 {
     Halver halver = {.rewriter = rewriter, .program = rewriter->program, .with_times = with_times};
     Halves halves = halve(&halver, function, NULL);
-    return (Halving){halves.part, halves.finish, with_times, halver.adds_floats, halver.picks_floats};
+    return (Halving){halves.part, halves.finish, with_times, halver.adds_floats, halver.may_tie};
 }

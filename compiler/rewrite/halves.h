@@ -7,7 +7,8 @@
 typedef struct {
     const Expr *part, *finish; /* Both NULL if it cannot be halved. */
     bool with_times;           /* The part takes a list of (Time, value). */
-    bool adds_floats, picks_floats;
+    bool adds_floats;
+    bool may_tie; /* It picks the first of some values that are equal in order, but can be told apart. */
 } Halving;
 
 /* The function takes a list, a span, or a key with one of those. The finish takes the same, with parts for values. */

@@ -34,8 +34,9 @@ static void aggregate_merged(Site site, OperatorList *replacements)
 
 const BuiltinRule partial_aggregates_rule = {
     .name = "partialAggregates",
-    .doc = "`f` knows its window only by `length`, `sum` of Ints, `minimum` and `maximum`, each perhaps after `map`\n"
-           "and `filter`, and those can be taken in parts. The least or greatest Float needs ordered inputs.",
+    .doc =
+        "`f` knows its window only by `length`, `sum` of Ints, `any`, `all` and its extremes, each perhaps after\n"
+        "`map` and `filter`, and those can be taken in parts. An extreme of Floats or by a key needs ordered inputs.",
     .sketch = PARTIAL_SKETCH,
     .samples = "aggregates",
     .apply = aggregate_merged,
@@ -44,7 +45,7 @@ const BuiltinRule partial_aggregates_rule = {
 const BuiltinRule partial_extremes_rule = {
     .name = "partialFloatExtremes",
     .rule_class = RULE_REORDER,
-    .doc = "The same for the least or greatest Float of any inputs. A tie of 0.0 and -0.0 may go the other way.",
+    .doc = "The same for such extremes of any inputs. A tie, as of 0.0 and -0.0, may go the other way.",
     .sketch = PARTIAL_SKETCH,
     .samples = "floatAggregates",
     .is_checked_roughly = true,
@@ -96,8 +97,8 @@ const BuiltinRule keyed_float_partials_rule = {
     .apply = aggregate_keyed,
 };
 
-/* Arrival decides the order of the devices' values in any case, and so which of 0.0 and -0.0 comes first. But it may
- * not decide which window a value is in. */
+/* Arrival decides the order of the devices' values in any case, and so a tie, unless they have times. But it may not
+ * decide which window a value is in. */
 static void aggregate_gathered(Site site, OperatorList *replacements)
 {
     Aggregation aggregation = aggregation_at(site);
@@ -108,6 +109,8 @@ static void aggregate_gathered(Site site, OperatorList *replacements)
     if ((is_complete ? !site_times_are_unread(site) : !gathered.keeps_times) ||
         gathered_reveals_device(&gathered, reads_of(site.rewriter->reads, site.graph, aggregation.input.vertex)))
         return;
+    if (!is_complete)
+        aggregation_settle(&aggregation, true);
     const Operator *parts = aggregation_parts(&aggregation, gathered_on_device(&gathered));
     gathered.keeps_times = !is_complete;
     vector_push(site.rewriter->program->context->arena, replacements,

@@ -126,7 +126,7 @@ static void regroup_aggregated(Site site, OperatorList *replacements)
         !site_operator(aggregation.input)->facts.is_monotone ||
         operator_maker(aggregation.window) == PRIMITIVE_COMPLETE)
         return;
-    bool has_floats = aggregation.halving.adds_floats || aggregation.halving.picks_floats;
+    bool has_floats = aggregation.halving.adds_floats || aggregation.halving.may_tie;
     if ((has_floats ? RULE_REGROUP : RULE_EXACT) != site.rewriter->rule_class)
         return;
     const Operator *merge = regroup(site.rewriter, site_operator(aggregation.input), false);

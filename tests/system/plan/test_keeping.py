@@ -63,7 +63,9 @@ class Keeping(LiveTest):
     def test_a_change_of_machines_or_estimates_is_planned_afresh(self):
         self.build()
         self.edit("p.yaml", "1000/s", "2000/s")
-        self.assertEqual(self.build()[1], layout(self.planned()))
+        said, built = self.build()
+        self.assertEqual(built, layout(self.planned()))
+        self.assertIn("this is not the plan that . had", said)
 
     def test_a_running_plan_is_kept_though_the_model_now_finds_it_too_large(self):
         self.edit("p.yaml", "cloud: {}", "cloud: { memory: 2 MB }")
@@ -88,6 +90,12 @@ class Keeping(LiveTest):
         run = self.start(SIO, "run", "p.sio", "--state=state")
         self.expect(['["mill",3]', '["mill",130]'])
         self.assertIn(KEPT, self.stop(run))
+
+    def test_a_fleet_of_the_first_release_is_kept(self):
+        shutil.copytree(ROOT / "tests/samples/1/planned_fleet", self.folder, dirs_exist_ok=True)
+        running = layout(json.loads((self.folder / "plan.json").read_text()))
+        self.assertNotEqual(layout(self.planned()), running)
+        self.assertEqual(self.build()[1], running)
 
     def test_the_count_of_replicas_is_kept(self):
         self.write("p.sio", STEPS)
