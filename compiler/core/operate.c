@@ -66,18 +66,21 @@ static Value capture_groups(Heap *heap, Value program, Value text)
 
 /* For each type of the table: its C type, and the conversions from and to a Value. */
 #define C_TYPE_Int int64_t
+#define C_TYPE_Time int64_t
 #define C_TYPE_Float double
 #define C_TYPE_Text SioSlice
 #define TO_C_Int(value) (value).integer
 #define TO_C_Float(value) (value).real
 #define TO_C_Text(value) sequence_for_runtime(value)
 #define FROM_C_Int(result) value_int(result)
+#define FROM_C_Time(result) value_int(result)
 #define FROM_C_Float(result) value_float(result)
 #define FROM_C_Text(result) sequence_from_runtime(heap, result)
 
-/* A function that gives a Text allocates, so it takes the instance first. */
+/* A function that gives a Text allocates, and one that gives a Time remembers it, so they take the instance first. */
 #define INSTANCE_Int
 #define INSTANCE_Float
+#define INSTANCE_Time sio_process_instance(),
 #define INSTANCE_Text sio_process_instance(),
 
 #define OPERANDS_1(first) TO_C_##first(a)

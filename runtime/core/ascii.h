@@ -68,3 +68,11 @@ SIO_INLINE unsigned sio_first_flag(uint64_t flags)
 {
     return (unsigned)__builtin_ctzll(flags) / 8;
 }
+
+/* The value of eight digits: pairs are combined, then fours, then the two halves. */
+SIO_INLINE uint64_t sio_combine_digits(uint64_t digits)
+{
+    digits = (digits * (10 * 0x100 + 1) >> 8) & UINT64_C(0x00FF00FF00FF00FF);
+    digits = (digits * (100 * 0x10000 + 1) >> 16) & UINT64_C(0x0000FFFF0000FFFF);
+    return digits * (10000 * UINT64_C(0x100000000) + 1) >> 32;
+}

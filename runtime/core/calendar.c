@@ -3,7 +3,6 @@
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/number.h"
 #include "runtime/core/text.h"
-#include "runtime/core/writer.h"
 
 enum { SIO_BILLION = 1000000000, SIO_DAYS_BEFORE_EPOCH = 719468 };
 
@@ -19,20 +18,20 @@ SIO_API SIO_NOINLINE int sio_days_from_civil(int year, int month, int day)
     return year * 365 + year / 4 - year / 100 + year / 400 + day_of_year - SIO_DAYS_BEFORE_EPOCH;
 }
 
+/* The inverse, through centuries of 146,097 quarter days and years of 1,461. */
 SIO_API SIO_NOINLINE SioDate sio_date_at(int64_t time, int offset)
 {
-    int64_t seconds = sio_div(time, SIO_BILLION) + offset;
-    int days = (int)sio_div(seconds, SIO_DAY_SECONDS), in_day = (int)sio_mod(seconds, SIO_DAY_SECONDS);
-    int year = 1971 + days / 365;
-    while (sio_days_from_civil(year, 3, 1) > days)
-        year--;
-    int from_march = days - sio_days_from_civil(year, 3, 1), month = (5 * from_march + 2) / 153;
-    return (SioDate){.year = year + (month >= 10),
-                     .month = (month + 2) % 12 + 1,
-                     .day = from_march - (153 * month + 2) / 5 + 1,
-                     .hour = in_day / 3600,
-                     .minute = in_day / 60 % 60,
-                     .second = in_day % 60,
+    uint64_t seconds =
+        (uint64_t)(sio_div(time, SIO_BILLION) + offset + (int64_t)SIO_DAYS_BEFORE_EPOCH * SIO_DAY_SECONDS);
+    uint32_t quarters = 4 * (uint32_t)(seconds / SIO_DAY_SECONDS) + 3, in_day = (uint32_t)(seconds % SIO_DAY_SECONDS);
+    uint32_t in_century = quarters % 146097 | 3, year = quarters / 146097 * 100 + in_century / 1461;
+    uint32_t from_march = in_century % 1461 / 4, month = (5 * from_march + 2) / 153;
+    return (SioDate){.year = (int)(year + (month >= 10)),
+                     .month = (int)(month >= 10 ? month - 9 : month + 3),
+                     .day = (int)(from_march - (153 * month + 2) / 5 + 1),
+                     .hour = (int)(in_day / 3600),
+                     .minute = (int)(in_day / 60 % 60),
+                     .second = (int)(in_day % 60),
                      .nanosecond = (int)sio_mod(time, SIO_BILLION),
                      .offset = offset};
 }
@@ -80,13 +79,14 @@ static SIO_NOINLINE bool sio_take_number(SioSlice *text, int fewest, int most, i
     return true;
 }
 
-static bool sio_take_fraction(SioSlice *text, int *nanosecond)
+static bool sio_take_fraction(SioSlice *text, SioDate *date)
 {
-    int64_t before = text->length;
-    if (!sio_take_number(text, 1, 9, nanosecond))
+    const char *start = text->start;
+    if (!sio_take_number(text, 1, 9, &date->nanosecond))
         return false;
-    for (int64_t count = before - text->length; count < 9; count++)
-        *nanosecond *= 10;
+    date->fraction = sio_text_between(start, text->start);
+    for (int64_t count = date->fraction.length; count < 9; count++)
+        date->nanosecond *= 10;
     for (int beyond; sio_take_number(text, 1, 9, &beyond);)
         continue;
     return true;
@@ -157,11 +157,13 @@ static bool sio_take_epoch(SioSlice *text, SioDate *date)
 /* Seconds take their decimals with them, unless the format goes on to spell those out. */
 static bool sio_take_seconds(SioSlice *text, char following, SioDate *date)
 {
+    const char *start = text->start;
     if (!sio_take_number(text, 1, 2, &date->second))
         return false;
+    date->seconds = sio_text_between(start, text->start);
     SioSlice rest = *text;
     if (rest.length > 0 && *rest.start != following && (sio_take_byte(&rest, '.') || sio_take_byte(&rest, ',')) &&
-        sio_take_fraction(&rest, &date->nanosecond))
+        sio_take_fraction(&rest, date))
         *text = rest;
     return true;
 }
@@ -190,7 +192,7 @@ static SIO_COLD bool sio_take_field(SioSlice *text, char letter, char following,
     case 'S':
         return sio_take_seconds(text, following, date);
     case 'f':
-        return sio_take_fraction(text, &date->nanosecond);
+        return sio_take_fraction(text, date);
     case 'p':
         return (date->half_day = sio_take_name(text, "AM PM ")) > 0;
     case 'b':
@@ -234,31 +236,71 @@ SIO_API SIO_COLD bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *da
     return true;
 }
 
-SIO_API bool sio_time_parse(SioSlice format, SioSlice text, int64_t *result)
+typedef struct SioParsedTime {
+    char format[SIO_MINUTE_TEXT];
+    int64_t format_length;
+    SioMinute minute;
+} SioParsedTime;
+
+SIO_API bool sio_time_parse(SioInstance *instance, SioSlice format, SioSlice text, int64_t *result)
 {
+    if (SIO_UNLIKELY(!instance->parsed_time))
+        instance->parsed_time = sio_allocate_lasting(instance, sizeof(SioParsedTime));
+    SioParsedTime *last = instance->parsed_time;
+    if (sio_text_equal(format, sio_slice_literal(last->format, last->format_length)) &&
+        sio_minute_recall(&last->minute, text, result))
+        return true;
     SioDate date = SIO_EPOCH_DATE;
-    return sio_scan_date(format, &text, &date) && text.length == 0 && sio_date_to_time(&date, result);
+    SioSlice rest = text;
+    if (!sio_scan_date(format, &rest, &date) || rest.length > 0 || !sio_date_to_time(&date, result))
+        return false;
+    if (format.length > 0 && format.length <= SIO_MINUTE_TEXT) {
+        memcpy(last->format, format.start, (size_t)(last->format_length = format.length));
+        sio_date_remember(&last->minute, &date, text, *result);
+    }
+    return true;
+}
+
+SIO_API void sio_date_remember(SioMinute *minute, const SioDate *date, SioSlice text, int64_t time)
+{
+    sio_minute_remember(minute, text, date->hour < 24 ? date->seconds : (SioSlice){0}, date->fraction, time);
 }
 
 static char *sio_print_fraction(char *out, int nanosecond)
 {
-    int width = nanosecond % 1000000 == 0 ? 3 : nanosecond % 1000 == 0 ? 6 : 9;
-    return sio_print_digits(out, (uint64_t)(nanosecond / (width == 3 ? 1000000 : width == 6 ? 1000 : 1)), width);
+    uint32_t fraction = (uint32_t)nanosecond;
+    if (fraction % 1000)
+        return sio_print_digits(out, fraction, 9);
+    sio_print_digits(out, fraction / 1000, 6);
+    return out + (fraction % 1000000 ? 6 : 3);
 }
 
-static char *sio_print_three(char *out, int first, int second, int third, char separator)
+/* For numbers under 100, whose digits it works out side by side in one word. */
+static char *sio_print_three(char *out, int first, int second, int third, unsigned char separator)
 {
-    out = sio_print_digits(out, (uint64_t)first, 2);
-    *out++ = separator;
-    out = sio_print_digits(out, (uint64_t)second, 2);
-    *out++ = separator;
-    return sio_print_digits(out, (uint64_t)third, 2);
+    const uint64_t between = UINT64_C(0x0000010000010000);
+    uint64_t numbers = (uint64_t)first | (uint64_t)second << 24 | (uint64_t)third << 48;
+    uint64_t tens = (numbers * 103 >> 10) & UINT64_C(0x000F00000F00000F);
+    sio_store_word(out, (tens | (numbers - 10 * tens) << 8) ^ SIO_EACH_BYTE('0') ^ between * (separator ^ '0'));
+    return out + 8;
+}
+
+static char *sio_print_pair(char *out, int number)
+{
+    out[0] = (char)('0' + (unsigned)number / 10);
+    out[1] = (char)('0' + (unsigned)number % 10);
+    return out + 2;
+}
+
+static char *sio_print_day(char *out, const SioDate *date)
+{
+    return sio_print_three(sio_print_pair(out, date->year / 100), date->year % 100, date->month, date->day, '-');
 }
 
 SIO_API char *sio_print_time(char *out, int64_t time)
 {
     SioDate date = sio_date_at(time, 0);
-    out = sio_print_three(out, date.year, date.month, date.day, '-');
+    out = sio_print_day(out, &date);
     *out++ = 'T';
     out = sio_print_three(out, date.hour, date.minute, date.second, ':');
     *out++ = '.';
@@ -287,15 +329,28 @@ static char *sio_print_offset(char *out, int offset, const char *separator)
 /* A letter that means nothing stays as it was written. */
 static char *sio_print_field(char *out, char letter, int64_t time, const SioDate *date)
 {
-    int days = sio_days_from_civil(date->year, date->month, date->day);
-    static const char numeric[] = "YymdHIMSj";
-    int numbers[] = {date->year,   date->year % 100, date->month,
-                     date->day,    date->hour,       (date->hour + 11) % 12 + 1,
-                     date->minute, date->second,     days - sio_days_from_civil(date->year, 1, 0)};
-    const char *found = memchr(numeric, letter, sizeof numeric - 1);
-    if (found)
-        return sio_print_digits(out, (uint64_t)numbers[found - numeric], letter == 'j' ? 3 : 2);
     switch (letter) {
+    case 'Y':
+        return sio_print_pair(sio_print_pair(out, date->year / 100), date->year % 100);
+    case 'y':
+        return sio_print_pair(out, date->year % 100);
+    case 'm':
+        return sio_print_pair(out, date->month);
+    case 'd':
+        return sio_print_pair(out, date->day);
+    case 'H':
+        return sio_print_pair(out, date->hour);
+    case 'I':
+        return sio_print_pair(out, (date->hour + 11) % 12 + 1);
+    case 'M':
+        return sio_print_pair(out, date->minute);
+    case 'S':
+        return sio_print_pair(out, date->second);
+    case 'j':
+        return sio_print_digits(
+            out,
+            (uint64_t)(sio_days_from_civil(date->year, date->month, date->day) - sio_days_from_civil(date->year, 1, 0)),
+            3);
     case 'e':
         *out = ' ';
         return sio_print_int(out + (date->day < 10), date->day);
@@ -308,7 +363,9 @@ static char *sio_print_field(char *out, char letter, int64_t time, const SioDate
         return sio_print_name(out, sio_name_at(sio_month_names, date->month - 1, letter == 'b'));
     case 'a':
     case 'A':
-        return sio_print_name(out, sio_name_at(sio_day_names, (int)sio_mod(days, 7), letter == 'a'));
+        return sio_print_name(out, sio_name_at(sio_day_names,
+                                               (int)sio_mod(sio_days_from_civil(date->year, date->month, date->day), 7),
+                                               letter == 'a'));
     case 's':
         return sio_print_int(out, sio_div(time, SIO_BILLION));
     case 'z':
@@ -317,7 +374,7 @@ static char *sio_print_field(char *out, char letter, int64_t time, const SioDate
         out = stpcpy(out, "UTC");
         return date->offset ? sio_print_offset(out, date->offset, ":") : out;
     case 'F':
-        return sio_print_three(out, date->year, date->month, date->day, '-');
+        return sio_print_day(out, date);
     case 'T':
         return sio_print_three(out, date->hour, date->minute, date->second, ':');
     default:
@@ -330,16 +387,20 @@ static char *sio_print_field(char *out, char letter, int64_t time, const SioDate
 SIO_API SioSlice sio_time_format_at(SioInstance *instance, SioSlice format, int64_t time, int offset)
 {
     SioDate date = sio_date_at(time, offset);
-    SioWriter *writer = sio_writer_create(instance);
-    for (int64_t index = 0; index < format.length; index++) {
-        if (format.start[index] != '%' || index + 1 == format.length) {
-            sio_write_byte(writer, format.start[index]);
-            continue;
+    SioSlice text = {0};
+    char piece[4 * SIO_TIME_SIZE];
+    for (int64_t index = 0; index < format.length;) {
+        char *out = piece;
+        for (; index < format.length && out + SIO_TIME_SIZE <= piece + sizeof piece; index++) {
+            if (format.start[index] == '%' && index + 1 < format.length)
+                out = sio_print_field(out, format.start[++index], time, &date);
+            else
+                *out++ = format.start[index];
         }
-        char *out = sio_writer_reserve(writer, SIO_TIME_SIZE);
-        sio_writer_commit(writer, sio_print_field(out, format.start[++index], time, &date));
+        SioSlice more = sio_slice_from_bytes(instance, piece, (size_t)(out - piece));
+        text = text.length ? sio_slice_append(instance, text, more, sio_byte_items()) : more;
     }
-    return sio_writer_finish(writer);
+    return text;
 }
 
 SIO_API SioSlice sio_time_format(SioInstance *instance, SioSlice format, int64_t time)

@@ -3,12 +3,12 @@
  * Formats know %Y %y %m %d %e %j %H %I %M %S %f (decimals of a second) %p %b %B %a %A %s %z %Z %F %T and %%. */
 #pragma once
 
-#include "runtime/core/slice.h"
+#include "runtime/core/minute.h"
 
 enum { SIO_TIME_SIZE = 32, SIO_DAY_SECONDS = 86400 };
 
 /* The primitives. A time without %z is UTC. */
-SIO_API bool sio_time_parse(SioSlice format, SioSlice text, int64_t *result);
+SIO_API bool sio_time_parse(SioInstance *instance, SioSlice format, SioSlice text, int64_t *result);
 SIO_API SioSlice sio_time_format(SioInstance *instance, SioSlice format, int64_t time);
 
 /* As the clocks show it that are so many seconds ahead of UTC. */
@@ -27,6 +27,7 @@ typedef struct {
     int offset;   /* Seconds ahead of UTC. */
     int half_day; /* 1 for AM, 2 for PM. */
     bool has_offset;
+    SioSlice seconds, fraction; /* Their digits, in the text that was read. */
 } SioDate;
 
 #define SIO_EPOCH_DATE ((SioDate){.year = 1970, .month = 1, .day = 1})
@@ -39,6 +40,9 @@ SIO_API bool sio_scan_date(SioSlice format, SioSlice *text, SioDate *date);
 
 /* False if there is no such date, or it is outside the years 1678 to 2261. */
 SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time);
+
+/* Notes the minute of a text that was read as this date, and so as this time. */
+SIO_API void sio_date_remember(SioMinute *minute, const SioDate *date, SioSlice text, int64_t time);
 
 /* Days since 1970. Month 13 is the next January, and the day may lie outside its month. */
 SIO_API int sio_days_from_civil(int year, int month, int day);

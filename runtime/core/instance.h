@@ -37,7 +37,8 @@ typedef struct SioInstance {
     size_t postponed_count, postponed_capacity, depth;
     uint64_t hash_secrets[SIO_HASH_SECRETS];
     struct SioLasting *lasting;
-    void *state; /* The program's, which its callbacks get as their context. */
+    struct SioParsedTime *parsed_time; /* What Time.parse last read; or NULL. */
+    void *state;                       /* The program's, which its callbacks get as their context. */
     SioHost host;
 } SioInstance;
 

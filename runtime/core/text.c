@@ -16,7 +16,9 @@ SIO_API int64_t sio_text_find(int64_t start, SioSlice needle, SioSlice text)
         return -1;
     if (needle.length == 0)
         return start;
-    const char *found = memmem(text.start + start, (size_t)(text.length - start), needle.start, (size_t)needle.length);
+    size_t size = (size_t)(text.length - start);
+    const char *found = needle.length == 1 ? memchr(text.start + start, *needle.start, size)
+                                           : memmem(text.start + start, size, needle.start, (size_t)needle.length);
     return found ? found - text.start : -1;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/format/cell_writer.h"
 
 #include "runtime/core/calendar.h"
+#include "runtime/core/feature.h"
 #include "runtime/core/json_text.h"
 #include "runtime/core/number.h"
 #include "runtime/core/text.h"
@@ -32,7 +33,7 @@ static SIO_NOINLINE void sio_typed_end_json(SioCellWriter *cells)
 
 /* CSV */
 
-static SioWriter *sio_cell_begin(SioCellWriter *cells)
+static inline SioWriter *sio_cell_begin(SioCellWriter *cells)
 {
     SioWriter *writer = cells->writer;
     if (cells->count++ > 0)
@@ -61,6 +62,43 @@ static SIO_NOINLINE void sio_cell_end(SioCellWriter *cells)
         if ((*--to = *--from) == '"')
             *--to = '"';
     *--to = '"';
+}
+
+/* For a number, a time or a Bool, which no usual delimiter is part of. */
+static void sio_cell_end_bare(SioCellWriter *cells)
+{
+    char delimiter = cells->delimiter;
+    if (SIO_UNLIKELY(delimiter == cells->point || (delimiter != ',' && delimiter != ';' && delimiter != '\t')))
+        sio_cell_end(cells);
+}
+
+typedef char SioSixteenBytes __attribute__((vector_size(16)));
+typedef uint64_t SioTwoWords __attribute__((vector_size(16)));
+
+SIO_FUSED SioTwoWords sio_flag_quotable(SioSixteenBytes bytes, char delimiter)
+{
+    return (SioTwoWords)((bytes == delimiter) | (bytes == '"') | (bytes == '\n') | (bytes == '\r'));
+}
+
+/* False only if it needs no quotes. */
+static bool sio_may_need_quotes(SioSlice text, char delimiter)
+{
+    SioSixteenBytes bytes = {0};
+    SioTwoWords flags = {0};
+    if (!SIO_HAS(SPEED) || text.length < 4)
+        return true;
+    if (text.length < 16) {
+        SioShortText words = sio_short_text(text);
+        bytes = (SioSixteenBytes)(SioTwoWords){words.covers[0], words.covers[1]};
+    } else {
+        for (int64_t index = 0; index + 16 < text.length; index += 16) {
+            memcpy(&bytes, text.start + index, sizeof bytes);
+            flags |= sio_flag_quotable(bytes, delimiter);
+        }
+        memcpy(&bytes, text.start + text.length - 16, sizeof bytes);
+    }
+    flags |= sio_flag_quotable(bytes, delimiter);
+    return flags[0] | flags[1];
 }
 
 /* Whether what follows a sign or an @ calls a function, names a cell or a program, or is a sum. A number, a telephone
@@ -113,7 +151,7 @@ SIO_API void sio_cell_int(SioCellWriter *cells, int64_t value)
         return;
     }
     sio_write_int(sio_cell_begin(cells), value);
-    sio_cell_end(cells);
+    sio_cell_end_bare(cells);
 }
 
 SIO_API void sio_cell_float(SioCellWriter *cells, double value)
@@ -128,7 +166,7 @@ SIO_API void sio_cell_float(SioCellWriter *cells, double value)
         for (size_t index = cells->start; index < writer->size; index++)
             if (writer->start[index] == '.')
                 writer->start[index] = cells->point;
-    sio_cell_end(cells);
+    sio_cell_end_bare(cells);
 }
 
 SIO_API void sio_cell_bool(SioCellWriter *cells, bool value)
@@ -138,7 +176,7 @@ SIO_API void sio_cell_bool(SioCellWriter *cells, bool value)
         return;
     }
     sio_write_bool(sio_cell_begin(cells), value);
-    sio_cell_end(cells);
+    sio_cell_end_bare(cells);
 }
 
 SIO_API void sio_cell_time(SioCellWriter *cells, int64_t time)
@@ -149,7 +187,7 @@ SIO_API void sio_cell_time(SioCellWriter *cells, int64_t time)
     }
     SioWriter *writer = sio_cell_begin(cells);
     sio_writer_commit(writer, sio_print_time(sio_writer_reserve(writer, SIO_TIME_SIZE), time));
-    sio_cell_end(cells);
+    sio_cell_end_bare(cells);
 }
 
 SIO_API SIO_NOINLINE void sio_cell_string(SioCellWriter *cells, SioSlice text)
@@ -161,7 +199,8 @@ SIO_API SIO_NOINLINE void sio_cell_string(SioCellWriter *cells, SioSlice text)
     sio_write_text(sio_cell_begin(cells), text);
     if (cells->guards_formulas && text.length > 0 && (unsigned char)*text.start <= '@' && !sio_is_digit(*text.start))
         sio_cell_guard(cells);
-    sio_cell_end(cells);
+    if (sio_may_need_quotes(text, cells->delimiter) || cells->delimiter == '\'')
+        sio_cell_end(cells);
 }
 
 /* The cell so far is a JSON string without escapes. */

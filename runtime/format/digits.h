@@ -12,14 +12,6 @@ SIO_INLINE uint64_t sio_flag_non_digits(uint64_t digits)
     return ((digits + SIO_EACH_BYTE(0x76)) | digits) & SIO_EACH_BYTE(0x80);
 }
 
-/* The value of eight digits: pairs are combined, then fours, then the two halves. */
-SIO_INLINE uint64_t sio_combine_digits(uint64_t digits)
-{
-    digits = (digits * (10 * 0x100 + 1) >> 8) & UINT64_C(0x00FF00FF00FF00FF);
-    digits = (digits * (100 * 0x10000 + 1) >> 16) & UINT64_C(0x0000FFFF0000FFFF);
-    return digits * (10000 * UINT64_C(0x100000000) + 1) >> 32;
-}
-
 /* Goes on from the first eight bytes of a number, for up to eleven more digits. */
 SIO_INLINE const char *sio_scan_more_digits(const char *next, uint64_t *value)
 {

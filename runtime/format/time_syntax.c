@@ -329,7 +329,40 @@ static SIO_NOINLINE bool sio_learn_day(SioSpelling *spelling, const char *text)
     return true;
 }
 
-SIO_API SIO_NOINLINE bool sio_read_standard_time(SioSpelling *spelling, SioSlice text, int64_t *time)
+/* Z, +02:00, +0200 or nothing, after the time of day. */
+static bool sio_read_offset(SioSlice text, SioDate *date)
+{
+    const char *start = text.start;
+    date->has_offset = text.length > 0;
+    if (text.length <= 1)
+        return text.length == 0 || *start == 'Z';
+    if ((text.length != 5 && (text.length != 6 || start[3] != ':')) || (*start != '+' && *start != '-'))
+        return false;
+    const char *last = start + text.length - 2;
+    int hours = (start[1] - '0') * 10 + start[2] - '0', minutes = (last[0] - '0') * 10 + last[1] - '0';
+    date->offset = (hours * 3600 + minutes * 60) * (*start == '-' ? -1 : 1);
+    return sio_is_digit(start[1]) && sio_is_digit(start[2]) && sio_is_digit(last[0]) && sio_is_digit(last[1]) &&
+           hours < 24 && minutes < 60;
+}
+
+static size_t sio_time_slot(const SioSpelling *spelling)
+{
+    return (spelling->place + (size_t)spelling->key.length) % SIO_TIME_COLUMNS;
+}
+
+static SioMinute *sio_last_minute(SioSpelling *spelling)
+{
+    return &spelling->minutes[sio_time_slot(spelling)];
+}
+
+/* The rules of a zone go by the times before, so what they give is not remembered. */
+static void sio_remember(SioSpelling *spelling, const SioDate *date, SioSlice text, int64_t time)
+{
+    if (SIO_HAS(SPEED) && (date->has_offset || !spelling->zone.rules))
+        sio_date_remember(sio_last_minute(spelling), date, text, time);
+}
+
+static SIO_NOINLINE bool sio_read_standard_time(SioSpelling *spelling, SioSlice text, int64_t *time)
 {
     const char *start = text.start;
     int64_t index = sizeof "2024-01-31 12:00:00" - 1;
@@ -341,25 +374,48 @@ SIO_API SIO_NOINLINE bool sio_read_standard_time(SioSpelling *spelling, SioSlice
     if (hour > 23 || minute > 59 || second > 60 || !(is_same_day || sio_learn_day(spelling, start)))
         return false;
     int64_t in_day = ((hour * 60 + minute) * 60 + second) * SIO_SECOND;
+    SioDate date = {.seconds = sio_slice_literal(start + index - 2, 2),
+                    .fraction = sio_slice_literal(start + index + 1, 0)};
     if (index + 1 < text.length && start[index] == '.' && sio_is_digit(start[index + 1]))
-        for (int place = (int)SIO_SECOND; ++index < text.length && sio_is_digit(start[index]);)
+        for (int place = (int)SIO_SECOND; ++index < text.length && sio_is_digit(start[index]);
+             date.fraction.length += place > 0)
             in_day += (int64_t)(start[index] - '0') * (place /= 10);
-    bool is_utc = index < text.length && start[index] == 'Z';
-    if (index + is_utc < text.length || __builtin_add_overflow(spelling->midnight, in_day, time))
+    if (!sio_read_offset(sio_text_between(start + index, start + text.length), &date) ||
+        __builtin_add_overflow(spelling->midnight, in_day - date.offset * SIO_SECOND, time))
         return false;
-    if (!is_utc && sio_has_zone(spelling))
+    if (!date.has_offset && sio_has_zone(spelling))
         *time = sio_localise(spelling, *time);
+    /* Where rows are minutes apart, remembering would only cost time. */
+    if ((uint64_t)*time - (uint64_t)spelling->last_times[sio_time_slot(spelling)] + 20 * SIO_SECOND < 40 * SIO_SECOND)
+        sio_remember(spelling, &date, text, *time);
+    spelling->last_times[sio_time_slot(spelling)] = *time;
     return true;
+}
+
+SIO_API bool sio_read_plain_time(SioSpelling *spelling, SioSlice text, int64_t *time)
+{
+    return (SIO_HAS(SPEED) && sio_minute_recall(sio_last_minute(spelling), text, time)) ||
+           (!spelling->time_format && sio_read_standard_time(spelling, text, time));
+}
+
+static const char *sio_finish_text(SioSpelling *spelling, const SioDate *date, SioSlice text, int64_t *time)
+{
+    const char *problem = sio_finish_date(spelling, date, time);
+    if (!problem)
+        sio_remember(spelling, date, text, *time);
+    return problem;
 }
 
 SIO_API SIO_NOINLINE const char *sio_read_time(SioSpelling *spelling, SioSlice text, int64_t *time)
 {
+    if (sio_read_plain_time(spelling, text, time))
+        return NULL;
     SioDate date = SIO_EPOCH_DATE;
     SioSlice rest = text;
     if (SIO_IF(SPELLINGS, spelling->time_format) && sio_scan_date(sio_text_of(spelling->time_format), &rest, &date) &&
         rest.length == 0)
-        return sio_finish_date(spelling, &date, time);
-    if (sio_read_standard_time(spelling, text, time))
+        return sio_finish_text(spelling, &date, text, time);
+    if (spelling->time_format && sio_read_standard_time(spelling, text, time))
         return NULL;
     if (spelling->time_format && !spelling->has_given_unit)
         return "expected a time as time_format= describes";
@@ -371,5 +427,5 @@ SIO_API SIO_NOINLINE const char *sio_read_time(SioSpelling *spelling, SioSlice t
     const char *problem = sio_scan_usual_date(text, &date, &doubts);
     if (!problem && (doubts.has_open_day || doubts.has_short_year))
         problem = sio_order_date(spelling, &date, doubts);
-    return problem ? problem : sio_finish_date(spelling, &date, time);
+    return problem ? problem : sio_finish_text(spelling, &date, text, time);
 }

@@ -3,6 +3,7 @@
  * what is wrong with the text. */
 #pragma once
 
+#include "runtime/core/minute.h"
 #include "runtime/format/local_time.h"
 #include "runtime/format/words.h"
 #include "runtime/node/component.h"
@@ -60,14 +61,17 @@ typedef struct SioSpelling {
 
     char day[10]; /* The last date that was read in the standard spelling, and when it began. */
     int64_t midnight;
+    SioMinute minutes[SIO_TIME_COLUMNS]; /* What each column last held. Columns that share one only miss more often. */
+    int64_t last_times[SIO_TIME_COLUMNS];
     bool needs_option; /* The last problem is not a bad row, but one that only an option can settle. */
 } SioSpelling;
 
 SIO_API const char *sio_read_time(SioSpelling *spelling, SioSlice text, int64_t *time);
 SIO_API const char *sio_read_epoch(SioSpelling *spelling, const SioDecimal *number, int64_t *time);
 
-/* Reads only the commonest spelling, 2024-01-31 12:00:00.25Z, whose decimals and Z may be absent. */
-SIO_API bool sio_read_standard_time(SioSpelling *spelling, SioSlice text, int64_t *time);
+/* Reads only what can teach it nothing: the standard spelling, 2024-01-31 12:00:00.25+01:00, whose decimals and offset
+ * may be absent; and a time in the same minute and spelling as the last. */
+SIO_API bool sio_read_plain_time(SioSpelling *spelling, SioSlice text, int64_t *time);
 
 /* `unit` is in nanoseconds; 0 forgets the last. */
 SIO_API void sio_spelling_set_unit(SioSpelling *spelling, int64_t unit);

@@ -15,10 +15,12 @@ enum { SIO_FETCH_AHEAD = 512 }; /* The prefetch distance of a scan through the t
 /* With less text than this, building a block is not worth while. */
 enum { SIO_BLOCK_LEAST_TEXT = 256 };
 
-/* Cell n lies between places n and n + 1. All of a column's cells follow the same byte, and none holds it. */
+/* Cell n lies between places n and n + 1. All of a column's cells follow the same byte, and none holds it but within
+ * quotes. */
 typedef struct {
     const char *text;
     size_t width, rows;
+    bool is_text;                          /* All of its rows are known to be UTF-8. Only the CSV reader sets it. */
     uint16_t places[SIO_BLOCK_CELLS + 72]; /* With room for one more SIMD store. */
 } SioRowBlock;
 

@@ -1,6 +1,6 @@
 /* Two passes over a block of rows. The first finds every delimiter and line end by SIMD compares, and stores their
- * offsets; it stops at a quote, and keeps only the leading rows that are as wide as the first. The second converts one
- * column at a time, numbers several rows at once (numbers_simd.h).
+ * offsets; it stops at a quote that does not enclose a whole cell, and keeps only the leading rows that are as wide as
+ * the first. The second converts one column at a time, numbers several rows at once (numbers_simd.h).
  *
  * A cell that cannot be converted truncates the block at its row, so the rows that remain are valid in every column.
  * Loads may run past the end of the text, into its SIO_TEXT_PADDING. */
@@ -47,8 +47,38 @@ SIO_SIMD_INLINE uint16_t *sio_note_places(uint16_t *next, uint64_t bits, SioPlac
     return next;
 }
 
-/* Notes separators until it has enough, or comes near a quote. Gives how many, and how many are CR or LF. Some may be
- * past `size`. */
+/* What a scan carries from one run of bytes to the next. */
+typedef struct {
+    uint64_t inside;         /* All ones within quotes. */
+    uint64_t follows_break;  /* 1 if the last byte was a separator, */
+    uint64_t follows_closer; /* or a closing quote. */
+} SioQuoting;
+
+/* Takes the separators that are within quotes out of a run of `size` bytes. False if a quote there does not start or
+ * end a cell, or holds a line end. */
+SIO_FUSED bool sio_mask_quoted(SioQuoting *quoting, uint64_t quotes, uint64_t ends, uint64_t *separators, unsigned size)
+{
+    if (SIO_UNLIKELY(quotes | quoting->inside | quoting->follows_closer)) {
+        uint64_t inside = quotes;
+#pragma GCC unroll 6
+        for (unsigned shift = 1; shift < size; shift *= 2)
+            inside ^= inside << shift;
+        inside ^= quoting->inside;
+        *separators &= ~inside;
+        uint64_t closers = quotes & ~inside, after_closers = closers << 1 | quoting->follows_closer;
+        uint64_t strays =
+            (quotes & inside & ~(*separators << 1 | quoting->follows_break)) | (after_closers & ~*separators);
+        if ((strays | (ends & inside)) << (64 - size))
+            return false;
+        quoting->inside = 0 - (inside >> (size - 1) & 1);
+        quoting->follows_closer = closers >> (size - 1);
+    }
+    quoting->follows_break = *separators >> (size - 1);
+    return true;
+}
+
+/* Notes separators until it has enough, or comes near a stray quote. Gives how many, and how many are CR or LF. Some
+ * may be past `size`. */
 static SIO_NOINLINE SIO_SIMD_CODE size_t sio_find_separators(SioRowBlock *block, char delimiter, size_t size,
                                                              size_t wanted, size_t *line_ends)
 {
@@ -56,14 +86,20 @@ static SIO_NOINLINE SIO_SIMD_CODE size_t sio_find_separators(SioRowBlock *block,
     size_t ends_seen = 0;
     SioPlaces base = {0}, eight = base + 8;
     __asm__("" : SIO_SIMD_REGISTER(eight)); /* As in sio_simd_of. */
+    SioQuoting quoting = {0};
+    SioBytes all = {0};
     for (const char *text = block->text, *end = text + size; text < end && next < enough; text += sizeof(SioBytes)) {
         __builtin_prefetch(text + SIO_FETCH_AHEAD);
         SioBytes bytes = sio_simd_load(text), ends = (SioBytes)((bytes == '\n') | (bytes == '\r'));
-        if (SIO_UNLIKELY(sio_simd_bits((SioBytes)(bytes == '"'))))
+        uint64_t separators = sio_simd_bits((SioBytes)(bytes == (unsigned char)delimiter) | ends);
+        if (!sio_mask_quoted(&quoting, sio_simd_bits((SioBytes)(bytes == '"')), sio_simd_bits(ends), &separators,
+                             sizeof bytes))
             break;
+        all |= bytes;
         ends_seen += (size_t)__builtin_popcountll(sio_simd_bits(ends));
-        next = sio_note_places(next, sio_simd_bits((SioBytes)(bytes == (unsigned char)delimiter) | ends), &base, eight);
+        next = sio_note_places(next, separators, &base, eight);
     }
+    block->is_text = !sio_simd_bits(all);
     *line_ends = ends_seen;
     return (size_t)(next - block->places);
 }
@@ -90,19 +126,23 @@ static SIO_WIDE_CODE size_t sio_compress_separators(SioRowBlock *block, char del
     uint16_t *next = block->places, *enough = next + wanted;
     size_t ends_seen = 0;
     SioHalfWords base = {0};
+    SioQuoting quoting = {0};
+    SioWideWords all = {0};
     for (const char *text = block->text, *end = text + size; text < end && next < enough;
          text += sizeof(SioWideWords)) {
         __builtin_prefetch(text + SIO_FETCH_AHEAD);
         SioWideWords bytes;
         memcpy(&bytes, text, sizeof bytes);
-        if (SIO_UNLIKELY(sio_wide_bits(bytes, '"')))
-            break;
         uint64_t ends = sio_wide_bits(bytes, '\n') | sio_wide_bits(bytes, '\r');
         uint64_t separators = sio_wide_bits(bytes, delimiter) | ends;
+        if (!sio_mask_quoted(&quoting, sio_wide_bits(bytes, '"'), ends, &separators, sizeof bytes))
+            break;
+        all |= bytes;
         ends_seen += (size_t)__builtin_popcountll(ends);
         next = sio_compress_places(next, separators, base);
         base += 64;
     }
+    block->is_text = !~sio_wide_bits(all & SIO_EACH_BYTE(0x80), 0);
     *line_ends = ends_seen;
     return (size_t)(next - block->places);
 }
@@ -118,10 +158,17 @@ static size_t sio_block_measure(SioRowBlock *block, const SioScan *scan)
 {
     const char *next = block->text + 1;
     size_t width = 1;
-    for (; *next != '\n' && width < SIO_WIDEST_ROW; next++)
-        width += *next == scan->dialect->delimiter;
+    for (bool is_quoted = false; *next != '\n' && width < SIO_WIDEST_ROW; next++) {
+        is_quoted ^= *next == '"';
+        width += *next == scan->dialect->delimiter && !is_quoted;
+    }
     block->width = width + (next[-1] == '\r');
     return *next == '\n' && width >= scan->count ? 1 + block->width - width : 0;
+}
+
+static bool sio_may_be_blank(const char *row, char delimiter)
+{
+    return *row == '"' ? (unsigned char)row[1] <= '"' : (unsigned char)*row <= ' ' || *row == delimiter;
 }
 
 /* Keeps the rows up to the first that is not like the others, or may be blank. */
@@ -142,7 +189,7 @@ static SIO_NOINLINE void sio_block_find_rows(SioRowBlock *block, const SioScan *
     }
     /* A required whole number already rules out a blank row. */
     for (size_t row = 0; !scan->needs_number && row < rows; row++)
-        rows = (unsigned char)*starts[row] <= ' ' || *starts[row] == delimiter ? row : rows;
+        rows = sio_may_be_blank(starts[row], delimiter) ? row : rows;
     for (size_t row = 0; ending > 1 && row < rows; row++)
         rows = text[block->places[(row + 1) * width] - 1] == '\r' ? rows : row;
     size_t last = width - (ending - 1), surplus = last > scan->width ? last - scan->width : 0;
@@ -153,16 +200,24 @@ static SIO_NOINLINE void sio_block_find_rows(SioRowBlock *block, const SioScan *
     for (size_t index = rows * width + 1; index < count; index++)
         line_ends -= text[block->places[index]] != delimiter;
     block->rows = line_ends == 1 + rows * ending ? rows : 0;
+    block->is_text =
+        block->is_text || sio_utf8_is_valid(sio_slice_literal(text, block->rows ? block->places[rows * width] : 0));
+}
+
+SIO_FUSED SioSlice sio_unquoted_cell(const SioRowBlock *block, size_t row, size_t cell)
+{
+    SioSlice text = sio_block_cell(block, row, cell);
+    int64_t quote = *text.start == '"';
+    return sio_slice_literal(text.start + quote, text.length - 2 * quote);
 }
 
 /* Gives how many rows it has done: those before the first that is not UTF-8. */
 SIO_SIMD_INLINE size_t sio_read_strings(const SioRowBlock *block, size_t cell, const char **starts, uint32_t *lengths)
 {
-    size_t row = 0;
-    for (; row < block->rows; row++) {
-        SioSlice text = sio_block_cell(block, row, cell);
-        bool is_ascii = text.length <= (int64_t)sizeof(SioBytes) && !sio_simd_bits(sio_simd_load(text.start));
-        if (!is_ascii && !sio_utf8_is_valid(text))
+    size_t row = 0, rows = block->rows;
+    for (; row < rows; row++) {
+        SioSlice text = sio_unquoted_cell(block, row, cell);
+        if (SIO_UNLIKELY(!block->is_text) && !sio_utf8_is_valid(text))
             break;
         starts[row] = text.start;
         lengths[row] = (uint32_t)text.length;
@@ -170,11 +225,12 @@ SIO_SIMD_INLINE size_t sio_read_strings(const SioRowBlock *block, size_t cell, c
     return row;
 }
 
-/* Gives how many rows it has done: those before the first that is not spelt in the standard way. */
+/* Gives how many rows it has done: those before the first that is not plain. */
 static size_t sio_read_dates(const SioRowBlock *block, SioSpelling *spelling, size_t cell, int64_t *out)
 {
-    size_t row = 0;
-    while (row < block->rows && sio_read_standard_time(spelling, sio_block_cell(block, row, cell), &out[row]))
+    size_t row = 0, rows = block->rows;
+    spelling->place = cell;
+    while (row < rows && sio_read_plain_time(spelling, sio_unquoted_cell(block, row, cell), &out[row]))
         row++;
     return row;
 }
@@ -187,25 +243,27 @@ SIO_SIMD_INLINE size_t sio_read_usual_cells(const SioRowBlock *block, const SioS
     SioSpelling *spelling = scan->dialect->spelling;
     if (step->whole.unit || step->is_float)
         return sio_block_read_numbers(block, cell, step, scan->dialect->point, first);
+    if (column->kind == SIO_COLUMN_STRING && !column->is_used && block->is_text)
+        return block->rows;
     if (column->kind == SIO_COLUMN_STRING && !column->is_optional && !scan->dialect->trims_strings)
         return sio_read_strings(block, cell, column->starts + first, column->lengths + first);
-    if (column->kind == SIO_COLUMN_TIME && !spelling->time_format && !spelling->nulls.count)
+    if (column->kind == SIO_COLUMN_TIME && !spelling->nulls.count)
         return sio_read_dates(block, spelling, cell, column->ints + first);
     return 0;
 }
 
 /* Columns are not read in the order of the text, so this takes only spellings that cannot change the learnt dialect. */
-static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *step, size_t row, const char *start,
-                                       const char *end)
+static inline bool sio_read_plain_cell(const SioScan *scan, const SioScanStep *step, size_t row, SioSlice text)
 {
     SioColumn *column = step->column;
+    const char *start = text.start, *end = start + text.length;
     if (sio_block_read_number(step, scan->dialect->point, row, start, end))
         return true;
     bool is_plain_date = end - start >= 10 && start[4] == '-' && sio_is_digit(*start);
     bool is_number = column->kind == SIO_COLUMN_INT || column->kind == SIO_COLUMN_FLOAT;
     if (end > start && (is_number || (column->kind == SIO_COLUMN_TIME && !is_plain_date)))
         return false;
-    return !sio_read_cell(scan->dialect, column, row, sio_text_between(start, end), scan->scratch);
+    return !sio_read_cell(scan->dialect, column, row, text, scan->scratch);
 }
 
 /* Cuts the block short at the first cell that it cannot read. */
@@ -214,10 +272,8 @@ static SIO_SIMD_CODE void sio_read_column(SioRowBlock *block, const SioScan *sca
     SioScanStep *step = &scan->steps[cell];
     memset(step->column->is_present + first, true, block->rows);
     size_t row = sio_read_usual_cells(block, scan, cell, first);
-    for (const uint16_t *place = block->places + row * block->width + cell; row < block->rows;
-         row++, place += block->width)
-        if (!sio_read_plain_cell(scan, step, first + row, block->text + place[0] + 1, block->text + place[1]))
-            break;
+    while (row < block->rows && sio_read_plain_cell(scan, step, first + row, sio_unquoted_cell(block, row, cell)))
+        row++;
     block->rows = row;
 }
 

@@ -197,7 +197,7 @@ static SIO_NOINLINE bool sio_convert_quoted(SioSpelling *spelling, SioColumn *co
 {
     if (!(column->is_present[row] = *text.start == '"'))
         return column->is_optional;
-    return sio_read_standard_time(spelling, sio_slice_literal(text.start + 1, text.length - 2), &column->ints[row]);
+    return sio_read_plain_time(spelling, sio_slice_literal(text.start + 1, text.length - 2), &column->ints[row]);
 }
 
 /* A string is put in its column at once. */

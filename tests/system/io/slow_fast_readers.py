@@ -71,11 +71,30 @@ class FastReaders(SioTest):
             reports += [self.check(f"{name}/main", "rows.csv", table, rows, ending) for ending in ("\n", "\r\n")]
         self.assertEqual(len(set(reports)), 1, reports)
         self.assertIn(f"rows.csv:{[is_good for is_good, _ in rows].index(False) + 2}", reports[0])
+        self.check_quotes(["vectors/main", "narrow/main", "portable/main"])
         objects = [as_json(index, row) for index, (_, row) in enumerate(rows)]
         reports = {self.check(f"{name}/main", "rows.jsonl", objects, rows, ending)
                    for name, ending in (("vectors", "\n"), ("vectors", "\r\n"), ("portable", "\n"))}
         self.assertEqual(len(reports), 1, reports)
         self.check_json_grammar("vectors/main")
+
+    def check_quotes(self, nodes):
+        """Runs of rows in which some columns are quoted, among which a few have quotes of other kinds."""
+        chance = random.Random(2)
+        rare = [('"a""b"', 'a"b'), ('5"', '5"'), ('"a\nb"', "a\nb"), (' "a"', "a"), ('"a"b', None), ('"a,b","c"', None)]
+        lines, rows = ["ts,a,b,x,name"], []
+        for index in range(ROWS // 2):
+            row = draw_row(chance, 3)
+            row[4] = chance.choice(["", "caf\u00e9", "a,b", ",", "x," * chance.randrange(40)])
+            cells = ["" if cell is None else str(cell) for cell in row]
+            quoted = index // 300 | 16
+            cells = [f'"{cell}"' if quoted >> place & 1 else cell for place, cell in enumerate(cells)]
+            if index > 100 and chance.random() < 0.005:
+                cells[4], row[4] = chance.choice(rare)
+            lines += [",".join(cells)] + ['"","","","",""'] * (index % 701 == 700)
+            rows.append((row[4] is not None, row))
+        reports = {self.check(node, "quoted.csv", lines, rows, ending) for node in nodes for ending in ("\n", "\r\n")}
+        self.assertEqual(len(reports), 1, reports)
 
     def check_json_grammar(self, node):
         """One faulty value in each run of rows that are written alike."""

@@ -203,6 +203,47 @@ START_TEST(the_usual_spellings_of_a_time_are_read)
 }
 END_TEST
 
+/* Each text is the one before with one byte changed, so most are compared with a remembered minute. */
+static void assert_read_as_afresh(const char *format, const char *sample)
+{
+    SioSpelling warm = {.time_format = format};
+    char text[64];
+    int accepted = 0;
+    for (int trial = 0; trial < TRIALS / 20; trial++) {
+        int64_t time = 0, expected = 0;
+        for (int turn = 0; turn < 2; turn++)
+            ck_assert(!sio_read_time(&warm, sio_text_of(sample), &time));
+        snprintf(text, sizeof text, "%s", sample);
+        text[(size_t)random() % strlen(text)] = "0123456789569/:.Z+- \xB0"[random() % 21];
+        SioSpelling cold = {.time_format = format, .order = warm.order};
+        bool is_time = !sio_read_time(&cold, sio_text_of(text), &expected);
+        if (is_time != !sio_read_time(&warm, sio_text_of(text), &time) || (is_time && time != expected))
+            ck_abort_msg("%s after %s", text, sample);
+        accepted += is_time;
+    }
+    ck_assert_int_gt(accepted, TRIALS / 200);
+}
+
+START_TEST(a_time_is_read_the_same_whatever_came_before_it)
+{
+    static const char *const samples[] = {"2024-02-29T13:05:07Z",           "2024-02-29 13:05:07.25+01:00",
+                                          "2024-02-29T13:05:07.12345678",   "2024-02-29T13:05:07.123456789-0330",
+                                          "2024-02-29T13:05:07.1234567891", "29.02.2024 13:05:07,5",
+                                          "Thu, 29 Feb 2024 08:05:59 -0500"};
+    for (size_t index = 0; index < SIO_COUNT(samples); index++)
+        assert_read_as_afresh(NULL, samples[index]);
+    assert_read_as_afresh("%d/%b/%Y:%T", "29/Feb/2024:24:00:00");
+    assert_read_as_afresh("%S,%H %f %F", "07,00 250 2024-02-29");
+}
+END_TEST
+
+START_TEST(an_offset_is_taken_off)
+{
+    assert_time(&(SioSpelling){0}, "2024-02-29T23:35:07.5-0330", "2024-03-01T03:05:07.500Z");
+    assert_time(&(SioSpelling){0}, "2024-02-29T13:05:07+24:00", NULL);
+}
+END_TEST
+
 START_TEST(a_zone_follows_summer_time)
 {
     SioSpelling spelling = {0};
@@ -221,11 +262,16 @@ END_TEST
 START_TEST(a_format_reads_only_what_it_describes)
 {
     int64_t time;
-    ck_assert(sio_time_parse(sio_text_of("%Y%j %H.%M.%S.%f"), sio_text_of("1970032 00.00.01.5"), &time));
+    ck_assert(sio_time_parse(sio_process_instance(), sio_text_of("%Y%j %H.%M.%S.%f"), sio_text_of("1970032 00.00.01.5"),
+                             &time));
     ck_assert_int_eq(time, 2678401500000000);
-    ck_assert(!sio_time_parse(sio_text_of("%d/%m/%Y"), sio_text_of("31/04/2024"), &time));
-    ck_assert(!sio_time_parse(sio_text_of("%d/%m/%Y"), sio_text_of("30/04/2024 "), &time));
-    ck_assert(!sio_time_parse(sio_text_of("%Y %j"), sio_text_of("2023 366"), &time));
+    SioSlice text = sio_text_of("1970-01-01 00:02:03");
+    ck_assert(sio_time_parse(sio_process_instance(), sio_text_of("%F %H:%M:%S"), text, &time));
+    ck_assert(sio_time_parse(sio_process_instance(), sio_text_of("%F %H:%S:%M"), text, &time));
+    ck_assert_int_eq(time, 182000000000);
+    ck_assert(!sio_time_parse(sio_process_instance(), sio_text_of("%d/%m/%Y"), sio_text_of("31/04/2024"), &time));
+    ck_assert(!sio_time_parse(sio_process_instance(), sio_text_of("%d/%m/%Y"), sio_text_of("30/04/2024 "), &time));
+    ck_assert(!sio_time_parse(sio_process_instance(), sio_text_of("%Y %j"), sio_text_of("2023 366"), &time));
 }
 END_TEST
 
@@ -255,6 +301,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, only_whole_texts_are_numbers);
     tcase_add_test(tests, times_agree_with_the_c_library);
     tcase_add_test(tests, the_usual_spellings_of_a_time_are_read);
+    tcase_add_test(tests, a_time_is_read_the_same_whatever_came_before_it);
+    tcase_add_test(tests, an_offset_is_taken_off);
     tcase_add_test(tests, a_zone_follows_summer_time);
     tcase_add_test(tests, a_format_reads_only_what_it_describes);
     tcase_add_test(tests, strings_and_bytes_are_written_as_json);
