@@ -93,15 +93,6 @@ IrFunction *keyed_visitor(Node *node, size_t vertex, const char *verb)
     return function;
 }
 
-static const IrExpr *deadline_of(Node *node, size_t vertex, const IrExpr *given)
-{
-    const PlacedOperator *placed = placed_at(node, vertex);
-    if (!placed->keyed)
-        return state_ask(node, vertex, "deadline", given);
-    const IrExpr *first = ask(node->lowering, IR_INT, "sio_keys_deadline", IR_LIST(placed->state));
-    return ir_choose(ir_binary(given, IR_LESS, first), first, never(node));
-}
-
 static const IrExpr *is_idle(Node *node, size_t vertex)
 {
     const PlacedOperator *placed = placed_at(node, vertex);
@@ -150,7 +141,7 @@ static const IrFunction *make_review(Node *node, size_t vertex)
     const IrExpr *idle = ir_let(review->body, "isIdle", ir_bool(lowering->ir, true));
     vector_each (member, keyed->members) {
         ir_assign(review->body, deadline,
-                  ask(lowering, IR_INT, "sio_int_least", IR_LIST(deadline, deadline_of(node, *member, given))));
+                  ask(lowering, IR_INT, "sio_int_least", IR_LIST(deadline, state_deadline(node, *member, given))));
         ir_assign(review->body, idle, ir_binary(idle, IR_AND, is_idle(node, *member)));
     }
     const IrExpr *hold = hold_of(node, review->body, keyed);

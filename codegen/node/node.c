@@ -93,6 +93,7 @@ static void declare_input(Node *node, IrBlock *start, size_t vertex)
     if (placed->clock.feeds_timed)
         ir_perform(node->main, "sio_input_has_event_times", IR_LIST(placed->input));
     flow_declare(node, vertex);
+    deadlines_declare(node, vertex);
 }
 
 static IrFunction *start_hook(Ir *ir, const char *name)

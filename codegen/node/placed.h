@@ -130,6 +130,9 @@ void state_release(Node *node, IrBlock *block, size_t vertex);
 
 /* Calls a function of the machine that takes an argument, unless that is NULL, and then borrows the state. */
 const IrExpr *state_ask(Node *node, size_t vertex, const char *question, const IrExpr *argument);
+
+/* The least watermark later than `given` that would make the operator act, or INT64_MAX. */
+const IrExpr *state_deadline(Node *node, size_t vertex, const IrExpr *given);
 const IrExpr *state_ask_of(Node *node, size_t vertex, const Expr *record, const char *question, const IrExpr *argument);
 
 /* keyed.c */
@@ -307,6 +310,9 @@ void probe_enter(Node *node, IrBlock *block, size_t vertex);
 
 /* Tells the runtime what lies downstream of an input, so that it can apply backpressure to that input. */
 void flow_declare(Node *node, size_t vertex);
+
+/* deadlines.c: tells an input with arrival times when it next needs to wake. */
+void deadlines_declare(Node *node, size_t vertex);
 
 /* Call it last. Has each sender report on its source, if an operator downstream depends on that. */
 void flow_describe_links(Node *node);

@@ -68,6 +68,15 @@ const IrExpr *state_ask(Node *node, size_t vertex, const char *question, const I
     return state_ask_of(node, vertex, placed_at(node, vertex)->machine, question, argument);
 }
 
+const IrExpr *state_deadline(Node *node, size_t vertex, const IrExpr *given)
+{
+    const PlacedOperator *placed = placed_at(node, vertex);
+    if (!placed->keyed)
+        return state_ask(node, vertex, "deadline", given);
+    const IrExpr *first = ask(node->lowering, IR_INT, "sio_keys_deadline", IR_LIST(placed->state));
+    return ir_choose(ir_binary(given, IR_LESS, first), first, ir_int(node->lowering->ir, INT64_MAX));
+}
+
 const IrExpr *state_ask_of(Node *node, size_t vertex, const Expr *record, const char *question, const IrExpr *argument)
 {
     Lowering *lowering = node->lowering;

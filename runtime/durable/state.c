@@ -192,6 +192,8 @@ static void sio_state_act(SioComponent *component, bool is_ready)
         sio_state_take(state);
     if (state->is_writing)
         component->deadline = SIO_NEVER;
+    else if (component->deadline <= component->node->now && pause >= SIO_SECOND)
+        component->deadline = sio_next_second(component->node->now + pause - SIO_SECOND);
     else if (component->deadline <= component->node->now)
         component->deadline = component->node->now + (pause > SIO_LEAST_IDLE_PAUSE ? pause : SIO_LEAST_IDLE_PAUSE);
 }

@@ -22,7 +22,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SIO_IDLE_WATERMARK_INTERVAL (20 * SIO_MILLISECOND)
 #define SIO_PROGRESS_INTERVAL (250 * SIO_MILLISECOND)
 
 SIO_API SioInput *sio_source_input(SioSource *source)
@@ -145,8 +144,7 @@ static void sio_source_keep_time(SioSource *source)
     if (!source->is_timed || !source->input.on_watermark || !component->is_needed || sio_source_has_failed(source))
         return;
     component->node->reading = NULL;
-    component->deadline = component->node->now + SIO_IDLE_WATERMARK_INTERVAL;
-    sio_input_watermark(&source->input, source->arrival);
+    sio_input_keep_time(&source->input, source->arrival);
 }
 
 static void sio_source_act(SioComponent *component, bool is_ready)

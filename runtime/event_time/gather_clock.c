@@ -1,8 +1,7 @@
 #include "runtime/event_time/gather_clock.h"
 
+#include "runtime/core/arithmetic.h"
 #include "runtime/node/arrival_clock.h"
-
-#define SIO_GATHER_WATERMARK_INTERVAL (20 * SIO_MILLISECOND)
 
 typedef struct {
     SioInput input;
@@ -16,6 +15,8 @@ SIO_API int64_t sio_gather_time(SioInput *gather)
     if (SIO_UNLIKELY(clock->read_at != node->now)) {
         clock->read_at = node->now;
         clock->time = sio_arrival_now(node);
+        /* A value may bring a nearer deadline. */
+        gather->component.deadline = sio_int_least(gather->component.deadline, node->now + SIO_WATERMARK_INTERVAL);
     }
     return clock->time;
 }
@@ -28,8 +29,7 @@ SIO_API void sio_gather_end(SioInput *gather)
 static void sio_gather_act(SioComponent *component, bool is_ready)
 {
     (void)is_ready;
-    component->deadline = component->node->now + SIO_GATHER_WATERMARK_INTERVAL;
-    sio_input_watermark(component->input, sio_gather_time(component->input));
+    sio_input_keep_time(component->input, sio_gather_time(component->input));
 }
 
 /* Times go on from the last, even if the machine has lost the time of day. */

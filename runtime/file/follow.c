@@ -1,12 +1,14 @@
-/* Follows a file by polling, which works on every file system. A bookmark (rotation.h) records what has been read. If
- * the open file no longer fits the bookmark, it was truncated or the node has been down, and the bookmark is sought
- * among the rotated files. At the end of a file that is no longer the one under the path, the files that were rotated
- * after it come next, and then the one under the path.
+/* Follows a file by polling, which works on every file system. A watch lets it poll seldom while the file is still.
+ *
+ * A bookmark (rotation.h) records what has been read. If the open file no longer fits the bookmark, it was truncated or
+ * the node has been down, and the bookmark is sought among the rotated files. At the end of a file that is no longer
+ * the one under the path, the files that were rotated after it come next, and then the one under the path.
  *
  * A rotation may come at any moment, so bytes are always read first and their position is checked afterwards. */
 #include "runtime/file/follow.h"
 
 #include "runtime/file/device.h"
+#include "runtime/file/file_watch.h"
 #include "runtime/file/rotation.h"
 #include "runtime/file/serial.h"
 #include "runtime/io/output_file.h"
@@ -27,6 +29,7 @@ enum { SIO_FOLLOW_SIZE = 64 * 1024, SIO_LEAST_PADDING = 4 };
 
 typedef struct {
     SioConnection connection;
+    SioFileWatch *watch;
     SioBookmark bookmark;
     SioWriter queue;  /* The descriptors of the files that come after the current one, as ints. */
     SioBookmark seen; /* The start of what was under the path when it last looked for rotated files. */
@@ -218,7 +221,9 @@ static void sio_follow_read(SioFollow *follow)
     } else if (!sio_follow_read_former(follow, buffer) && !sio_follow_look_for_successor(follow, buffer)) {
         follow->has_lagged = follow->connection.has_backlog = false;
         component->events = 0;
-        component->deadline = component->node->now + SIO_FOLLOW_INTERVAL;
+        component->deadline = sio_file_watch_await(follow->watch, follow->bookmark.offset)
+                                  ? sio_next_second(component->node->now)
+                                  : component->node->now + SIO_FOLLOW_INTERVAL;
     }
 }
 
@@ -257,7 +262,9 @@ static void sio_follow_open(SioFollow *follow)
 
 static void sio_follow_configure(SioComponent *component)
 {
-    ((SioFollow *)component)->former = -1;
+    SioFollow *follow = (SioFollow *)component;
+    follow->former = -1;
+    follow->watch = sio_file_watch_create(&follow->connection);
 }
 
 /* A new start would read the same rows again only if none has been moved aside. */

@@ -3,6 +3,7 @@
  * with a SioComponent. The node owns its components. */
 #pragma once
 
+#include "runtime/core/arithmetic.h"
 #include "runtime/core/snapshot.h"
 
 typedef struct SioNode SioNode;
@@ -16,6 +17,7 @@ typedef void SioOnWatermark(void *context, int64_t time);
 typedef void SioOnJump(void *context, int64_t from, int64_t to);
 typedef void SioOnEnd(void *context, bool has_clock, int64_t clock);
 typedef int64_t SioCountWaiting(void *context);
+typedef int64_t SioNextDeadline(void *context, int64_t watermark);
 
 enum { SIO_STATUS_ERROR = 1, SIO_STATUS_USAGE = 2, SIO_STATUS_REJECTED = 4 };
 enum { SIO_MANY_WAITING = 4096, SIO_DEVICE_SIZE = 128 };
@@ -121,6 +123,7 @@ struct SioInput {
     SioOnJump *on_jump;
     SioOnEnd *on_end;
     SioCountWaiting *count_waiting;
+    SioNextDeadline *next_deadline;
     /* Optional hooks: get the current row; get the line of the row that last moved the clock, or 0; count and report a
      * bad row, which may be an earlier one. */
     SioInputRow (*row_in_hand)(const SioInput *input);
@@ -211,6 +214,12 @@ struct SioNode {
 SIO_INLINE bool sio_input_is_ahead(const SioInput *input)
 {
     return input && input->waiting > SIO_MANY_WAITING;
+}
+
+/* Whatever an idle node does now and then, it does at whole seconds, so that one wake-up serves for all. */
+SIO_INLINE int64_t sio_next_second(int64_t now)
+{
+    return now - now % SIO_SECOND + SIO_SECOND;
 }
 
 /* Whether something downstream can take no more for now. */

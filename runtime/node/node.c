@@ -34,6 +34,11 @@ SIO_API void sio_input_on_watermark(SioInput *input, SioOnWatermark *on_watermar
     input->on_watermark = on_watermark;
 }
 
+SIO_API void sio_input_on_next_deadline(SioInput *input, SioNextDeadline *next_deadline)
+{
+    input->next_deadline = next_deadline;
+}
+
 SIO_API void sio_input_on_jump(SioInput *input, SioOnJump *on_jump)
 {
     input->on_jump = on_jump;
@@ -146,6 +151,17 @@ SIO_API void sio_input_watermark(SioInput *input, int64_t time)
     input->watermark = time;
     if (input->on_watermark)
         input->on_watermark(input->context, time);
+}
+
+/* It wakes each second in any case, to notice a step of the system's clock and to keep the silence clock going. */
+SIO_API void sio_input_keep_time(SioInput *input, int64_t time)
+{
+    SioComponent *component = &input->component;
+    int64_t now = component->node->now;
+    sio_input_watermark(input, time);
+    int64_t due = input->next_deadline ? input->next_deadline(input->context, time) : time;
+    int64_t wait = sio_int_least(sio_saturating_add(due, -time), sio_next_second(now) - now);
+    component->deadline = now + (wait > SIO_WATERMARK_INTERVAL ? wait : SIO_WATERMARK_INTERVAL);
 }
 
 SIO_API void sio_input_jump(SioInput *input, int64_t from, int64_t to)

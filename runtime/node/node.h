@@ -31,6 +31,10 @@ SIO_API void sio_describe(void *component, const char *description);
 /* A source emits watermarks if it has arrival times. */
 SIO_API void sio_input_on_watermark(SioInput *input, SioOnWatermark *on_watermark);
 
+/* For an input with arrival times: the callback gives the next watermark that would cause anything. Without one, any
+ * might. */
+SIO_API void sio_input_on_next_deadline(SioInput *input, SioNextDeadline *next_deadline);
+
 /* The stream's clock has been set, from one time to another, and so no time has passed between the two. */
 SIO_API void sio_input_on_jump(SioInput *input, SioOnJump *on_jump);
 
@@ -71,6 +75,11 @@ struct stat;
 SIO_API const SioComponent *sio_node_user_of_file(const SioNode *node, const struct stat *status);
 
 SIO_API void sio_input_watermark(SioInput *input, int64_t time);
+
+#define SIO_WATERMARK_INTERVAL (20 * SIO_MILLISECOND) /* The least between those that only the clock causes. */
+
+/* Emits an arrival time as a watermark, and sets the input's deadline to when the next is wanted. */
+SIO_API void sio_input_keep_time(SioInput *input, int64_t time);
 
 SIO_API void sio_input_jump(SioInput *input, int64_t from, int64_t to);
 
