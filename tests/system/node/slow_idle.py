@@ -1,4 +1,4 @@
-"""A node with nothing to do sleeps, and still acts on a deadline or on input without waiting for its next look round."""
+"""A node with nothing to do sleeps, and still acts at once on a deadline or on input."""
 
 import json
 import time

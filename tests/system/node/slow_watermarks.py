@@ -5,6 +5,8 @@ operator.
 """
 
 import json
+import os
+import select
 import socket
 import time
 from collections import Counter
@@ -200,11 +202,13 @@ seen = side "a" |> streamMap .id |> streamSink
         program = MERGED + """
 main = streamLeftJoinWithin 5s .id .id (side "a") (side "b") |> streamFilter (snd >>> isNothing)
   |> streamMap (fst >>> .id) |> streamSink
+seen = side "a" |> streamFilter (\\x -> x.id == "lamp") |> streamSink -- With no other use, it would pause sooner.
 """
         port = free_port()
-        node = self.run_live(program, f"--in=b=tcp://127.0.0.1:{port}", "--out=out.jsonl")
+        node = self.run_live(program, f"--in=b=tcp://127.0.0.1:{port}", "--out=main=out.jsonl", "--out=seen=seen.jsonl")
         self.feed(reading(1) * 100_100, reading(20, "lamp"), reading(40, "fan"))
-        self.assertIn("the other side is held back", next(line for line in node.stderr if "values wait" in line))
+        errors = node.stderr.fileno()
+        self.eventually(lambda: select.select([errors], [], [], 0)[0] and b"is held back" in os.read(errors, 65536))
         self.let_pass(40)
         with socket.create_server(("127.0.0.1", port)) as server:
             server.settimeout(PATIENCE_S)

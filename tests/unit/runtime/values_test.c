@@ -165,8 +165,8 @@ START_TEST(times_agree_with_the_c_library)
     for (int trial = 0; trial < TRIALS / 10; trial++) {
         int64_t time = trial < 2 ? (trial ? INT64_MAX : INT64_MIN) : (int64_t)random_bits(), again;
         time_t seconds = (time_t)sio_div(time, 1000000000);
-        static const char format[] = "%F %T %j %a %B %e %I%p %y";
-        char text[80];
+        static const char format[] = "%F %T %j %a %B %e %I%p %y, %Y/%m/%d %H.%M.%S, %A %F %T, %A %F %T, %b %F %T";
+        char text[200];
         struct tm parts;
         strftime(text, sizeof text, format, gmtime_r(&seconds, &parts));
         if (seconds == sio_div(time, 1000000000))

@@ -1,4 +1,4 @@
-#include "compiler/rewrite/gathered.h"
+#include "compiler/rewrite/rules/gathered.h"
 
 #include "compiler/rewrite/inner.h"
 #include "compiler/rewrite/projections.h"

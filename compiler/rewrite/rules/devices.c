@@ -1,9 +1,9 @@
 /* Rules that move work from after a streamGather onto the devices of the fleet. A device does not know its own name,
  * so whatever reads that stays behind. */
 #include "compiler/rewrite/builtin.h"
-#include "compiler/rewrite/gathered.h"
 #include "compiler/rewrite/inner.h"
 #include "compiler/rewrite/projections.h"
+#include "compiler/rewrite/rules/gathered.h"
 
 static Gathered gathered_into(Site site, OperatorKind kind)
 {

@@ -1,4 +1,4 @@
-#include "compiler/rewrite/halves.h"
+#include "compiler/rewrite/rules/halves.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "compiler/rewrite/aggregation.h"
+#include "compiler/rewrite/rules/aggregation.h"
 
 #include "compiler/rewrite/inner.h"
 #include "runtime/core/arithmetic.h"

@@ -3,7 +3,7 @@
  * exactly if it had a value in that window. The program's arena owns everything. */
 #pragma once
 
-#include "compiler/rewrite/halves.h"
+#include "compiler/rewrite/rules/halves.h"
 
 typedef struct {
     Rewriter *rewriter;

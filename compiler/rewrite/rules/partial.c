@@ -1,8 +1,8 @@
 /* Partial aggregation: each input of a merge, or each device of a fleet, aggregates its own share of a window, and
  * only those parts travel. */
-#include "compiler/rewrite/aggregation.h"
 #include "compiler/rewrite/builtin.h"
-#include "compiler/rewrite/gathered.h"
+#include "compiler/rewrite/rules/aggregation.h"
+#include "compiler/rewrite/rules/gathered.h"
 
 static void aggregate_inputs(Site site, Aggregation aggregation, OperatorList *replacements)
 {

@@ -1,6 +1,6 @@
 /* Regroups a merge to match the network, so that a node in the middle can combine the streams that pass through it. */
-#include "compiler/rewrite/aggregation.h"
 #include "compiler/rewrite/builtin.h"
+#include "compiler/rewrite/rules/aggregation.h"
 
 /* For each junction, whether all of a stream's sources can pass it. */
 static const bool *junctions_of(Rewriter *rewriter, const Operator *stream)
