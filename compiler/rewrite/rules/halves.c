@@ -227,7 +227,7 @@ static Halves halve_lambda_of_fields(Halver *halver, const Expr *lambda, const E
     Program *program = halver->program;
     const Type *type = lambda->type->parts.items[0];
     size_t place = type->kind == TYPE_TUPLE ? 1 : type_field_index(type, "values");
-    const Local *fields[type->parts.count];
+    const Local **fields = arena_array(program->context->arena, const Local *, type->parts.count);
     ExprList parts = {0};
     for (size_t i = 0; i < type->parts.count; i++) {
         fields[i] = term_local(program, type->field_names ? type->field_names[i] : "key", type->parts.items[i]);

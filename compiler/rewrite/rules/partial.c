@@ -4,6 +4,8 @@
 #include "compiler/rewrite/rules/aggregation.h"
 #include "compiler/rewrite/rules/gathered.h"
 
+#include <assert.h>
+
 static void aggregate_inputs(Site site, Aggregation aggregation, OperatorList *replacements)
 {
     Arena *arena = site.rewriter->program->context->arena;
@@ -15,6 +17,7 @@ static void aggregate_inputs(Site site, Aggregation aggregation, OperatorList *r
     OperatorList parts = {0};
     vector_each (input, merge.inputs)
         vector_push(arena, &parts, aggregation_parts(&aggregation, *input));
+    assert(parts.items);
     merge.inputs = parts;
     merge.type = parts.items[0]->type;
     vector_push(arena, replacements, aggregation_finish(&aggregation, rewriter_make(site.rewriter, merge)));
