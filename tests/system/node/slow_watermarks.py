@@ -96,7 +96,8 @@ class WatermarkTest(LiveTest):
     def test_a_board_whose_clock_is_years_wrong_takes_good_rows_and_leaps(self):
         for years in (-56, -8, 30):
             with self.subTest(years=years):
-                self.clocks.step(years * YEAR_S - self.clocks.offset)
+                self.clocks = Clocks(self.folder, SPEED)
+                self.clocks.step(years * YEAR_S)
                 self.write("a.jsonl", "".join(reading(seconds) for seconds in (0, 10, 7200, 7210, 90000)))
                 node = self.run_live(ROWS + "main = rows |> streamTimed .at |> counts (tumbling 1h) |> streamSink",
                                      f"--out={years}.jsonl")
