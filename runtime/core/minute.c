@@ -1,8 +1,7 @@
 #include "runtime/core/minute.h"
 
+#include "runtime/core/arithmetic.h"
 #include "runtime/core/ascii.h"
-
-#define SIO_SECOND_LENGTH INT64_C(1000000000)
 
 SIO_FUSED int64_t sio_time_in_minute(const SioMinute *minute, const char *text)
 {
@@ -10,7 +9,7 @@ SIO_FUSED int64_t sio_time_in_minute(const SioMinute *minute, const char *text)
     uint64_t digits = (sio_load_word(fraction) ^ SIO_EACH_BYTE('0')) & minute->fraction_mask;
     int64_t tenths =
         (seconds[0] - '0') * 100 + (seconds[1] - '0') * 10 + (minute->has_tenths_apart ? fraction[-1] - '0' : 0);
-    return tenths * (SIO_SECOND_LENGTH / 10) + (int64_t)sio_combine_digits(digits) * minute->fraction_unit;
+    return tenths * (SIO_SECOND / 10) + (int64_t)sio_combine_digits(digits) * minute->fraction_unit;
 }
 
 /* Sets the bytes that stand for these digits, in the model of the text and in its slack. */
@@ -29,7 +28,7 @@ SIO_API SIO_NOINLINE void sio_minute_remember(SioMinute *minute, SioSlice text, 
     minute->length = 0;
     minute->fraction_end = fraction.length > 0 ? fraction.start + fraction.length - text.start : 8;
     if (text.length < 8 || text.length > SIO_MINUTE_TEXT || seconds.length != 2 || minute->fraction_end < 8 ||
-        time < INT64_MIN + 62 * SIO_SECOND_LENGTH || time > INT64_MAX - 62 * SIO_SECOND_LENGTH)
+        time < INT64_MIN + 62 * SIO_SECOND || time > INT64_MAX - 62 * SIO_SECOND)
         return;
     memcpy(model, text.start, (size_t)text.length);
     memset(slack, 0x7F, sizeof slack);

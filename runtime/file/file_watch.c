@@ -11,7 +11,8 @@ struct SioFileWatch {
     SioConnection *connection;
     int current, former; /* Watch descriptors, or -1. */
     uint64_t offset;
-    bool is_deaf; /* The file grew with no event, as it does when another machine writes it. */
+    bool was_quiet; /* No event was taken last time. The bytes of one that was may be read only after it. */
+    bool is_deaf;   /* The file grew with no event, as it does when another machine writes it. */
 };
 
 static bool sio_file_watch_drain(const SioFileWatch *watch)
@@ -34,7 +35,8 @@ SIO_API bool sio_file_watch_await(SioFileWatch *watch, uint64_t offset)
         watch->former = watch->current;
         watch->current = found;
     }
-    watch->is_deaf = !has_changed && (watch->is_deaf || offset != watch->offset);
+    watch->is_deaf = !has_changed && (watch->is_deaf || (watch->was_quiet && offset != watch->offset));
+    watch->was_quiet = !has_changed;
     watch->offset = offset;
     bool may_sleep = found >= 0 && !has_changed && !watch->is_deaf;
     watch->component.events = may_sleep ? POLLIN : 0;

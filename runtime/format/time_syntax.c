@@ -330,6 +330,7 @@ static SIO_NOINLINE bool sio_learn_day(SioSpelling *spelling, const char *text)
 }
 
 /* Z, +02:00, +0200 or nothing, after the time of day. */
+/* Only the usual spellings, which are checked in place. `sio_scan_date` reads the rest, at several times the cost. */
 static bool sio_read_offset(SioSlice text, SioDate *date)
 {
     const char *start = text.start;
