@@ -11,9 +11,9 @@ void codec_write(Lowering *lowering, const Codec *codec, IrBlock *block, const T
                  const IrExpr *value);
 const IrExpr *codec_read(Lowering *lowering, const Codec *codec, const Type *type, const IrExpr *handle);
 
-/* For a record. A field that `is_unused` is checked, but may be left as zero. */
+/* For a record. A field that `is_unused` is checked, but may be left as zero unless the Bool `keeps_all` holds. */
 const IrExpr *codec_read_fields(Lowering *lowering, const Codec *codec, const Type *type, const IrExpr *handle,
-                                const bool *is_unused);
+                                const bool *is_unused, const IrExpr *keeps_all);
 
 void wire_write(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *writer, const IrExpr *value);
 const IrExpr *wire_read(Lowering *lowering, const Type *type, const IrExpr *reader);

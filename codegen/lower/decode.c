@@ -100,7 +100,8 @@ static IrStatement *each_field(Cursor cursor, IrBlock *block, const Type *type, 
     return choice;
 }
 
-static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type, const bool *is_unused)
+static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type, const bool *is_unused,
+                                 const IrExpr *keeps_all)
 {
     Lowering *lowering = cursor.lowering;
     const IrExpr *record = ir_let(block, "record", ir_zero(layout_of(lowering, type)));
@@ -113,13 +114,14 @@ static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type
     for (size_t place = 0; place < type->parts.count; place++) {
         size_t i = type->written[place];
         const IrExpr *field = layout_field(lowering, type, record, 0, i);
-        IrBlock *found = ir_case(choice, (int64_t)place);
+        IrBlock *found = ir_case(choice, (int64_t)place), *kept = found;
         if (is_unused && is_unused[i] && type->parts.items[i]->kind == TYPE_STRING) {
-            step(cursor, found, "skip_string");
-        } else {
-            count_release(lowering, found, type->parts.items[i], field); /* The key may be a repeat. */
-            ir_assign(found, field, read_any(cursor, type->parts.items[i]));
+            IrStatement *is_kept = ir_if(found, keeps_all);
+            step(cursor, is_kept->otherwise, "skip_string");
+            kept = is_kept->body;
         }
+        count_release(lowering, kept, type->parts.items[i], field); /* The key may be a repeat. */
+        ir_assign(kept, field, read_any(cursor, type->parts.items[i]));
         if (is_seen[i]) {
             ir_assign(found, is_seen[i], ir_bool(lowering->ir, true));
             ir_perform(ir_if(block, is_seen[i])->otherwise, function_for(cursor, "missing"),
@@ -180,7 +182,7 @@ static void read_compound(Cursor cursor, IrBlock *block, const Type *type)
     } else if (type->kind == TYPE_LIST) {
         ir_return(block, read_list(cursor, block, type, false));
     } else if (type->kind == TYPE_RECORD) {
-        ir_return(block, read_record(cursor, block, type, NULL));
+        ir_return(block, read_record(cursor, block, type, NULL, NULL));
     } else {
         step(cursor, block, "begin_array");
         ir_return(block, read_parts(cursor, block, type, 0, "end_tuple"));
@@ -201,11 +203,11 @@ const IrExpr *codec_read(Lowering *lowering, const Codec *codec, const Type *typ
 }
 
 const IrExpr *codec_read_fields(Lowering *lowering, const Codec *codec, const Type *type, const IrExpr *handle,
-                                const bool *is_unused)
+                                const bool *is_unused, const IrExpr *keeps_all)
 {
     const char *name = arena_format(lowering->arena, "read_row_%s", type_word(lowering->arena, type));
     IrFunction *function = ir_function(name, layout_of(lowering, type));
     Cursor cursor = {lowering, codec, ir_parameter(function, "cursor", handle->type)};
-    ir_return(function->body, read_record(cursor, function->body, type, is_unused));
+    ir_return(function->body, read_record(cursor, function->body, type, is_unused, keeps_all));
     return ir_call(function, IR_LIST(handle));
 }

@@ -336,10 +336,9 @@ static const Use *use_of_input(Reads *reads, const Operator *op, size_t input, c
     return use;
 }
 
-static const Use **read_graph(Reads *reads, const Graph *graph, const Use *of_last)
+/* Adds to what is known to be read of each vertex's output. */
+static const Use **read_backwards(Reads *reads, const Graph *graph, const Use **uses)
 {
-    const Use **uses = arena_array(reads->program->context->arena, const Use *, graph->vertices.count);
-    uses[graph->vertices.count - 1] = of_last;
     for (size_t v = graph->vertices.count; v-- > 0;) {
         const Vertex *consumer = &graph->vertices.items[v];
         for (size_t i = 0; i < consumer->inputs.count; i++) {
@@ -348,6 +347,23 @@ static const Use **read_graph(Reads *reads, const Graph *graph, const Use *of_la
         }
     }
     return uses;
+}
+
+static const Use **read_graph(Reads *reads, const Graph *graph, const Use *of_last)
+{
+    const Use **uses = arena_array(reads->program->context->arena, const Use *, graph->vertices.count);
+    uses[graph->vertices.count - 1] = of_last;
+    return read_backwards(reads, graph, uses);
+}
+
+const Use *reads_on_node(Reads *reads, const Graph *graph, const size_t *node_of, size_t vertex)
+{
+    const Use **uses = arena_array(reads->program->context->arena, const Use *, graph->vertices.count);
+    for (size_t v = 0; v < graph->vertices.count; v++)
+        vector_each (consumer, graph->vertices.items[v].consumers)
+            if (node_of[*consumer] != node_of[v])
+                uses[v] = &whole;
+    return read_backwards(reads, graph, uses)[vertex];
 }
 
 const Use *reads_of_argument(Reads *reads, const Expr *function)

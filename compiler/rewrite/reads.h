@@ -20,6 +20,9 @@ Reads *reads_create(Program *program);
  * and writes the same. */
 const Use *reads_of(Reads *reads, const Graph *graph, size_t vertex);
 
+/* The same, if all that goes to another node is read: that node may run a later edit of the program. */
+const Use *reads_on_node(Reads *reads, const Graph *graph, const size_t *node_of, size_t vertex);
+
 /* What the pipeline of a streamByKey reads of its input, if all of its results are read. */
 const Use *reads_of_pipeline(Reads *reads, const Graph *inner);
 

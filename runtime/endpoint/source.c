@@ -11,6 +11,7 @@
 #include "runtime/format/rejection.h"
 #include "runtime/format/source_reader.h"
 #include "runtime/node/arrival_clock.h"
+#include "runtime/node/checkpointing.h"
 #include "runtime/node/fatal_rows.h"
 #include "runtime/node/log.h"
 #include "runtime/node/missing_feature.h"
@@ -32,6 +33,11 @@ SIO_API SioInput *sio_source_input(SioSource *source)
 SIO_API void sio_source_needs_times(SioSource *source, const char *place)
 {
     source->needs_times = place;
+}
+
+SIO_API bool sio_source_keeps_all_fields(const SioSource *source)
+{
+    return sio_node_state(source->input.component.node);
 }
 
 SIO_API bool sio_source_is_timed(const SioSource *source)

@@ -69,6 +69,11 @@ static const Use *use_at(const Use *use, IndexList path)
     return use;
 }
 
+static const IrExpr *keeps_all_fields(const Reader *reader)
+{
+    return ask(reader->node->lowering, IR_BOOL, "sio_source_keeps_all_fields", IR_LIST(reader->handle));
+}
+
 static const IrExpr *decode_row(const Reader *reader, const Codec *codec, const IrExpr *cursor)
 {
     const Type *type = reader->type;
@@ -77,7 +82,7 @@ static const IrExpr *decode_row(const Reader *reader, const Codec *codec, const 
         return codec_read(reader->node->lowering, codec, type, cursor);
     for (size_t i = 0; i < type->parts.count; i++)
         is_unused[i] = !use_part(reader->use, i);
-    return codec_read_fields(reader->node->lowering, codec, type, cursor, is_unused);
+    return codec_read_fields(reader->node->lowering, codec, type, cursor, is_unused, keeps_all_fields(reader));
 }
 
 static void add_codec_reader(const Reader *reader, const Codec *codec, const IrExpr *batches)
@@ -192,8 +197,9 @@ typedef struct {
 
 typedef VECTOR(UsedColumn) UsedColumnList;
 
-/* The runtime checks each kind of cell but JSON by itself. A field that nothing uses stays zero. */
-static UsedColumnList declare_columns(const Reader *reader, const IrExpr *csv, IrBlock *batch_start)
+/* The runtime checks each kind of cell but JSON by itself, so the other columns need not be read. */
+static UsedColumnList declare_columns(const Reader *reader, const IrExpr *csv, IrBlock *batch_start,
+                                      UsedColumnList *others)
 {
     UsedColumnList used = {0};
     ColumnList columns = columns_of(reader->node->lowering->program, reader->type);
@@ -202,6 +208,8 @@ static UsedColumnList declare_columns(const Reader *reader, const IrExpr *csv, I
         const IrExpr *handle = declare_column(reader, csv, column, is_used);
         if (is_used)
             vector_push(batch_start->ir->arena, &used, {column, ir_let(batch_start, "column", handle)});
+        else
+            vector_push(batch_start->ir->arena, others, {column, handle});
     }
     return used;
 }
@@ -216,6 +224,14 @@ static const IrExpr *read_row(const Reader *reader, Batch *batch, UsedColumnList
         read_column(batch, used->column, used->handle, reader->type, value);
     }
     return value;
+}
+
+static void read_unused_columns(const Reader *reader, Batch batch, UsedColumnList columns, const IrExpr *keeps_all,
+                                const IrExpr *value)
+{
+    batch.body = ir_if(batch.body, keeps_all)->body;
+    vector_each (unused, columns)
+        read_column(&batch, unused->column, unused->handle, reader->type, value);
 }
 
 static bool has_json_column(UsedColumnList columns)
@@ -274,10 +290,13 @@ static const IrExpr *add_csv_reader(const Reader *reader)
     const IrExpr *csv =
         ir_let(reader->node->main, "csv",
                ir_runtime(csv_type, "sio_csv_create", IR_LIST(reader->handle, ir_function_address(on_batch))));
-    UsedColumnList columns = declare_columns(reader, csv, on_batch->body);
+    UsedColumnList unused = {0}, columns = declare_columns(reader, csv, on_batch->body, &unused);
+    const IrExpr *keeps_all = unused.count ? ir_let(on_batch->body, "keepsAll", keeps_all_fields(reader)) : NULL;
     const IrExpr *time = arrival_time(reader, on_batch->body);
     each_row(reader, &batch, on_batch->body, rows, columns);
     const IrExpr *value = read_row(reader, &batch, columns);
+    if (keeps_all)
+        read_unused_columns(reader, batch, unused, keeps_all, value);
     ir_perform(batch.body, "sio_source_at_row", IR_LIST(reader->handle, batch.row));
     send_if(reader, batch.body, batch.is_good, time, value);
     settle(reader, on_batch->body);
@@ -314,13 +333,13 @@ static const IrFunction *make_settle(const Reader *reader)
 
 static const Use whole_use = {.is_whole = true};
 
-/* What the whole plan reads of the source's rows. A profile measures all of them. */
+/* What the node reads or sends of the source's rows. A profile measures all of them. */
 static const Use *use_of(const Node *node, size_t vertex)
 {
     const Deployment *deployment = node->deployment;
     if (deployment_counts_values(deployment) || vertex_at(node, vertex)->op->keeps_topic)
         return &whole_use;
-    return reads_of(reads_create(node->lowering->program), deployment->graph, vertex);
+    return reads_on_node(reads_create(node->lowering->program), deployment->graph, deployment->node_of, vertex);
 }
 
 static void start_reader(Reader *reader, const char *uri)

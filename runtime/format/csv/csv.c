@@ -9,6 +9,7 @@
 #include "runtime/format/csv/scan_swar.h"
 #include "runtime/format/json/json.h"
 #include "runtime/format/rejection.h"
+#include "runtime/node/checkpointing.h"
 #include "runtime/node/log.h"
 #include "runtime/posix/host.h"
 
@@ -162,6 +163,7 @@ static void sio_csv_plan(SioCsv *csv, const char *next)
         dialect->point = dialect->point_votes > 0 ? '.' : ',';
     if (SIO_HAS(SPEED))
         sio_scan_plan(&csv->scan);
+    csv->scan.reads_all = sio_node_state(csv->source->input.component.node);
     csv->scan.begin = next;
     csv->scan.end = NULL;
 }

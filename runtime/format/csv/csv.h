@@ -27,7 +27,8 @@ typedef void SioOnBatch(void *context, SioCsv *csv, size_t rows);
 
 SIO_API SioCsv *sio_csv_create(SioSource *source, SioOnBatch *on_batch);
 
-/* A column that is not used is still checked, but may not be read. The client checks JSON columns, by reading them. */
+/* A column that is not used is still checked, but may not be read unless the node saves state. The client checks JSON
+ * columns, by reading them. */
 SIO_API SioColumn *sio_csv_add_column(SioCsv *csv, const char *name, int64_t kind, bool is_optional, bool is_used);
 
 /* A cursor on a cell of a JSON column; it takes a constructor's bare name too. After reading the value, close the

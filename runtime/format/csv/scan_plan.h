@@ -20,7 +20,8 @@ typedef struct {
     SioWriter *scratch;
     const char *begin, *end; /* Of the text, and of its last whole line. Padding follows the text. */
     bool needs_number;
-    size_t pause; /* How many calls are to pass before the SIMD code is tried again. */
+    bool reads_all; /* Even the columns that are not used. */
+    size_t pause;   /* How many calls are to pass before the SIMD code is tried again. */
 } SioScan;
 
 /* For a column of that kind. */

@@ -243,7 +243,7 @@ SIO_SIMD_INLINE size_t sio_read_usual_cells(const SioRowBlock *block, const SioS
     SioSpelling *spelling = scan->dialect->spelling;
     if (step->whole.unit || step->is_float)
         return sio_block_read_numbers(block, cell, step, scan->dialect->point, first);
-    if (column->kind == SIO_COLUMN_STRING && !column->is_used && block->is_text)
+    if (column->kind == SIO_COLUMN_STRING && !column->is_used && !scan->reads_all && block->is_text)
         return block->rows;
     if (column->kind == SIO_COLUMN_STRING && !column->is_optional && !scan->dialect->trims_strings)
         return sio_read_strings(block, cell, column->starts + first, column->lengths + first);

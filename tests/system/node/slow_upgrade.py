@@ -146,6 +146,17 @@ class PairTest(UpgradeTest):
         self.hub("old")
         self.expect(["0", "1", "2"])
 
+    def test_an_old_sender_sends_the_fields_that_only_a_new_hub_reads(self):
+        program = ('main = (streamSource "r" :: Stream { a :: Int, b :: String }) |> streamMap (\\r -> show r.a)\n'
+                   "  |> streamSink\n")
+        self.write("p.yaml", (PAIR % "hub").replace(", spool: 1 MB", ""))
+        self.build(program, "old", "--no-rewrite")
+        self.build(program.replace("show r.a", "show r.a ++ r.b"), "new", "--no-rewrite")
+        self.hub("new")
+        self.start("old/edge", f"--peer=:{self.port}")
+        self.pipe.write(b'{"a":1,"b":"x"}\n')
+        self.expect(['"1x"'])
+
     def test_a_step_that_is_edited_as_it_changes_sides_is_noticed(self):
         self.build_pair(COPY.replace(".a ", "(\\r -> { a = r.a * 10, b = r.b }) "), "old")
         self.build_pair(COPY.replace(".a ", "(\\r -> { a = r.a * 10 + 1, b = r.b, big = r.a > 5 }) "), "new", "hub")

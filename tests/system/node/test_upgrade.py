@@ -123,6 +123,31 @@ class AdoptionTest(UpgradeTest):
         self.follow(row % (16, 4), 2, state="state?adopt=true")
         self.assertEqual(self.lines()[1], '{"at":"2024-01-01T00:00:05.000Z","m":null,"n":2}')
 
+    def test_saved_rows_have_the_fields_that_only_the_edit_reads(self):
+        program = ('main = (streamSource "r" :: Stream { a :: Int, b :: Maybe Float, c :: String })\n'
+                   "  |> streamWindow (chop 300) |> streamMap (map .a >>> take 1) |> streamSink\n")
+        rows = {"csv": ("a,b,c\n", "{0},{0}.5,x{0}\n"), "jsonl": ("", '{{"a":{0},"b":{0}.5,"c":"x{0}"}}\n'),
+                "nested.jsonl": ("", '{{"a":{0},"b":{0}.5,"c":"x{0}","d":[{0}]}}\n')}
+        self.build(program, "old")
+        self.build(program.replace("map .a >>> take 1", "map (\\r -> (r.b, r.c))"), "new")
+        for name, (header, row) in rows.items():
+            with self.subTest(name):
+                places = {"source": f"in.{name}", "out": f"{name}.out.jsonl", "state": f"{name}.state"}
+                self.follow(header + "".join(map(row.format, range(599))), 1, node="old/main", **places)
+                self.follow(row.format(599), 2, node="new/main", **{**places, "state": f"{name}.state?adopt=true"})
+                window = json.loads(self.lines(places["out"])[1])
+                self.assertEqual(window, [[n + 0.5, f"x{n}"] for n in range(300, 600)])
+
+    def test_a_sliding_window_outlives_an_edit_that_disorders_its_input(self):
+        program = ('main = (streamSource "r" :: Stream Int)\n'
+                   '  |> streamWindow (sliding 3) |> streamNamed "last" |> streamSink\n')
+        self.build(program)
+        self.follow("1\n2\n3\n", 1)
+        pairs = "Int) |> streamByKey even (streamWindowAggregate (chop 2) sum) |> streamMap snd"
+        self.build(program.replace("Int)", pairs))
+        self.follow("".join(f"{n}\n" for n in range(10, 18)), 5, state="state?adopt=true")
+        self.assertEqual(self.lines(), ["[1,2,3]", "[2,3,22]", "[3,22,24]", "[22,24,30]", "[24,30,32]"])
+
     def test_csv_columns_go_by_their_names(self):
         program = 'main = (streamSource "r" :: Stream { id :: Int, temp :: Int }) |> streamSink\n'
         self.build(program)
