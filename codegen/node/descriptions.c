@@ -9,6 +9,7 @@
 #include "compiler/graph/columns.h"
 #include "compiler/graph/replicas.h"
 #include "compiler/rewrite/show.h"
+#include "compiler/rewrite/terms.h"
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/text.h"
 #include "runtime/upgrade/identity.h"
@@ -213,8 +214,37 @@ static void put_span(Arena *arena, SioWriter *line, const Operator *op)
         put(line, SIO_TRAIT_SPAN, arena_format(arena, "%" PRId64, sio_nanoseconds(op->arguments.items[0]->real)));
 }
 
-/* The state of a window that is aggregated incrementally is identified by its aggregates. A change to a mere number in
- * them counts as a change of function, and not of meaning. */
+/* The count of a `topOn` is a size, like a window's: what it has cut off is gone. */
+static uint64_t hash_top_counts(Signer *signer, uint64_t hash, const Expr *term)
+{
+    if (term->kind == EXPR_APPLY && term_is_library(term->apply.function, "Sorting", "addTop"))
+        hash = hash_number(hash, term_signature(signer, term->apply.arguments.items[0]).hash);
+    for (size_t i = 0; i < expr_child_count(term); i++)
+        hash = hash_top_counts(signer, hash, expr_child(term, i));
+    return hash;
+}
+
+/* A state of totals is identified by its aggregates. A change to a mere number in them counts as a change of function,
+ * and not of meaning. */
+static uint64_t meaning_of_state(Node *node, size_t vertex)
+{
+    const Expr *summary = placed_at(node, vertex)->summary;
+    const Lineage *lineage = lineage_at(node, vertex);
+    uint64_t hash = hash_number(lineage->meaning, summary ? term_signature(&node->signer, summary).form : 0);
+    if (summary)
+        hash = hash_top_counts(&node->signer, hash, summary);
+    return lineage->holds_partials && !lineage->inner ? hash_number(hash, lineage->aggregates) : hash;
+}
+
+static void put_prefilters(Node *node, SioWriter *line, const Operator *op)
+{
+    uint64_t sum = 0;
+    vector_each (test, op->prefilters)
+        sum += term_signature(&node->signer, *test).hash;
+    if (op->prefilters.count)
+        sio_put_hash_trait(line, SIO_TRAIT_FILTERED, sum);
+}
+
 static void put_operator(Node *node, SioWriter *line, size_t vertex)
 {
     Arena *arena = node->lowering->arena;
@@ -234,13 +264,14 @@ static void put_operator(Node *node, SioWriter *line, size_t vertex)
         put(line, SIO_TRAIT_WHERE, slash ? slash + 1 : where);
     if (op->origin && op->origin->is_named)
         put(line, SIO_TRAIT_NAMED, op->origin->bare_name);
-    sio_put_hash_trait(line, SIO_TRAIT_MEANING, hash_number(lineage->meaning, summary.form));
+    sio_put_hash_trait(line, SIO_TRAIT_MEANING, meaning_of_state(node, vertex));
     sio_put_hash_trait(line, SIO_TRAIT_FUNCTION, hash_number(lineage->function, summary.hash));
     sio_put_hash_trait(line, SIO_TRAIT_PLACE, place);
     put_flow(node, line, lineage, hash_number(kind_hash, summary.hash));
     put(line, SIO_TRAIT_READS, reads_of_state(node, vertex));
     put_inputs(node, line, vertex);
     put_span(arena, line, op);
+    put_prefilters(node, line, op);
     if (is_described_by_inputs(placed)) {
         put_set(arena, line, SIO_TRAIT_BEFORE, lineage->before);
         put_set(arena, line, SIO_TRAIT_AFTER, lineage->after);

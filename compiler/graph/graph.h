@@ -48,8 +48,9 @@ struct Operator {
     bool hides_fields;  /* Of a map that a rule made: it drops fields that nothing reads, or puts blanks in their place.
                          */
     bool has_share_of_keys; /* Of a BY_KEY: a rule has left it only as large a share of its keys as of its values. */
-    const Origin *origin;   /* NULL for one that a rule made and that stands for no single written operator. */
-    Facts facts;            /* Of its output. */
+    ExprList prefilters;  /* Of a BY_KEY: the tests that were written after it, and that rules have moved before it. */
+    const Origin *origin; /* NULL for one that a rule made and that stands for no single written operator. */
+    Facts facts;          /* Of its output. */
     const Graph *inner; /* Of a BY_KEY. It has no sinks; its first vertex is the KEY_INPUT, and its last the result. */
     const Replication *replication; /* The replicated stage that it is in or around, or NULL; */
     size_t replica;                 /* and of which replica it is, from 0. */

@@ -205,6 +205,7 @@ static void take_input(Arena *arena, Lineage *lineage, const Lineage *input, boo
     lineage->history = is_first ? input->history : hash_number(lineage->history, input->history);
     lineage->stream_meaning =
         is_first ? input->stream_meaning : hash_number(lineage->stream_meaning, input->stream_meaning);
+    lineage->aggregates = is_first || !lineage->aggregates ? input->aggregates : lineage->aggregates;
     hash_set_unite(arena, &lineage->steps, input->steps);
     hash_set_unite(arena, &lineage->before, input->before);
 }
@@ -218,6 +219,10 @@ static void add_operator(Signer *signer, const Vertex *vertex, Lineage *lineage,
     lineage->history = hash_number(lineage->history, lineage->function);
     vector_each (step, lineage->steps)
         lineage->history = hash_number(lineage->history, *step);
+    if (operator_is_window(op) && op->origin)
+        lineage->aggregates = 1;
+    else if (operator_is_map(op) && lineage->aggregates)
+        lineage->aggregates = hash_number(lineage->aggregates, term_signature(signer, op->arguments.items[0]).form);
     if (operator_kind_is_stateless(op->kind))
         return;
     lineage->place =
@@ -265,6 +270,15 @@ static Lineage *look_upstream(Signer *signer, const Graph *graph, const Lineage 
     return all;
 }
 
+static bool holds_partials(const Vertex *vertex, const Lineage *own, const Lineage *all)
+{
+    if (operator_is_window(vertex->op))
+        return !vertex->op->origin;
+    if (own->inner)
+        return own->inner->holds_partials;
+    return vertex->consumers.count > 0 && all[vertex->consumers.items[0]].holds_partials;
+}
+
 /* Whatever follows a streamByKey also follows each operator inside it. `owner` is that streamByKey, or NULL. */
 static void look_downstream(Arena *arena, const Graph *graph, Lineage *all, const Lineage *owner)
 {
@@ -285,6 +299,7 @@ static void look_downstream(Arena *arena, const Graph *graph, Lineage *all, cons
         }
         if (lineage->inner)
             look_downstream(arena, vertex->op->inner, lineage->inner, lineage);
+        lineage->holds_partials = lineage->aggregates && holds_partials(vertex, lineage, all);
     }
 }
 

@@ -13,9 +13,11 @@ typedef struct Lineage {
     /* Of the operator. */
     uint64_t meaning, function;
     HashSet own_steps;
+    bool holds_partials; /* It is the window in which a rule combines partial aggregates, or passes them on to that. */
 
     /* Of its stream. */
     uint64_t place, history, stream_meaning;
+    uint64_t aggregates; /* The forms of the maps since the last window that the user wrote; or 0 if there is none. */
     const Symbolic *value;
     HashSet steps, before, after, sinks;
 

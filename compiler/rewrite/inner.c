@@ -82,3 +82,12 @@ const Expr *stream_picker(Rewriter *rewriter, const char *name, const Operator *
     Program *program = rewriter->program;
     return expr_global(program, (Span){0}, program_library(program, "Basics", name, TYPES(program, stream->type)));
 }
+
+Operator keyed_after_filter(Program *program, const Operator *keyed, const Operator *input, const Expr *test)
+{
+    Operator moved = operator_moved(program, keyed, input);
+    moved.prefilters = EXPRS(program, test);
+    vector_each (earlier, keyed->prefilters)
+        vector_push(program->context->arena, &moved.prefilters, *earlier);
+    return moved;
+}

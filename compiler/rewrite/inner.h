@@ -34,3 +34,6 @@ const Operator *keyed_remake(Rewriter *rewriter, Operator keyed, const Expr *key
 
 /* `fst` or `snd`, for the values of this stream. */
 const Expr *stream_picker(Rewriter *rewriter, const char *name, const Operator *stream);
+
+/* The streamByKey on an input that has passed a test which used to follow it. */
+Operator keyed_after_filter(Program *program, const Operator *keyed, const Operator *input, const Expr *test);

@@ -38,6 +38,7 @@
     TRAIT(TWIN, "twin")         /* How many earlier streams of its link have all its other traits. */                  \
     TRAIT(INPUTS, "inputs")     /* The hash of the history of each input, in order, if it has several. */              \
     TRAIT(SPAN, "span")         /* The nanoseconds of silence that a timeout or a key waits for, in decimal. */        \
+    TRAIT(FILTERED, "filtered") /* A hash of the tests that the plan has moved from after it to before it. */          \
     TRAIT(DIALECT, "dialect")   /* A sink's delimiter and decimal mark. */                                             \
     TRAIT(FORMAT, "format")
 

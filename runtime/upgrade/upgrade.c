@@ -56,7 +56,7 @@ static const char *sio_why_afresh(const SioIdentity *new)
     if (sio_has_changed(new, SIO_TRAIT_MEANING))
         return sio_other_meaning;
     if (sio_is_keyed(new) && (sio_has_changed(new, SIO_TRAIT_SCHEMA) || sio_reads_differ(old, new)))
-        return "its key has changed";
+        return "its key has changed, or the values that it is taken from";
     if (!sio_schema_fits(old->traits[SIO_TRAIT_SCHEMA], new->traits[SIO_TRAIT_SCHEMA]))
         return "the type of its state has changed, by more than a Maybe field gained or a field lost";
     if (sio_inputs_have_moved(old, new))
@@ -71,6 +71,8 @@ static const char *sio_why_consent(const SioIdentity *new)
 {
     return *new->partner->traits[SIO_TRAIT_EARLY]
                ? "by its name and type alone, since an older sio did not record its key or window size"
+           : *new->partner->traits[SIO_TRAIT_FILTERED] && sio_has_changed(new, SIO_TRAIT_FILTERED)
+               ? "it lacks what the old filter dropped, which the plan ran before it"
            : sio_upgrade_rescales(new)              ? "its keys are shared out again"
            : sio_has_changed(new, SIO_TRAIT_SCHEMA) ? "its state is converted to the new type"
            : sio_has_changed(new, SIO_TRAIT_SPAN)   ? "it waits for another duration, which counts from its last value"

@@ -2,6 +2,7 @@
  *
  *     streamMerge [streamMap rightSide right, streamMap leftSide left] |> streamByKey key pair |> streamMap joined */
 #include "compiler/rewrite/builtin.h"
+#include "compiler/rewrite/inner.h"
 #include "compiler/rewrite/terms.h"
 
 /* As parts of a result. The merge lists them the other way round. */
@@ -58,7 +59,8 @@ static const Operator *with_filtered_side(Rewriter *rewriter, const Operator *fi
     early.type = wrap->inputs.items[0]->type;
     merge.inputs.items = arena_copy(program->context->arena, merge.inputs.items, SIDE_COUNT * sizeof(Operator *));
     merge.inputs.items[RIGHT - side] = on_input(rewriter, wrap, rewriter_make(rewriter, early));
-    return on_input(rewriter, joined, on_input(rewriter, keyed, rewriter_make(rewriter, merge)));
+    Operator rest = keyed_after_filter(program, keyed, rewriter_make(rewriter, merge), test);
+    return on_input(rewriter, joined, rewriter_make(rewriter, rest));
 }
 
 static void move_filter_into_side(Site site, OperatorList *replacements)

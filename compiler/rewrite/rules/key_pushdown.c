@@ -57,7 +57,7 @@ static void move_key_filter(Site site, OperatorList *replacements)
     Operator early = operator_moved(program, filter, input);
     early.arguments = EXPRS(program, test);
     early.type = input->type;
-    Operator rest = operator_moved(program, keyed, rewriter_make(rewriter, early));
+    Operator rest = keyed_after_filter(program, keyed, rewriter_make(rewriter, early), test);
     rest.has_share_of_keys = true;
     vector_push(program->context->arena, replacements, rewriter_make(rewriter, rest));
 }

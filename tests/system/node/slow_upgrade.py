@@ -227,6 +227,54 @@ class PairTest(UpgradeTest):
         self.expect(["0", "1", "102", "103", "4"])
 
 
+class RewrittenTest(UpgradeTest):
+    """Rules leave a state with less than the program as written would give it."""
+
+    HEAD = ("type R = { at :: Time, dev :: String, n :: Int }\n"
+            'side name = (streamSource name :: Stream R) |> streamTimed .at\n')
+    CATALOG = """
+    require: { minimise: bandwidth }
+    nodes: { edge: {}, hub: {} }
+    links: [ { from: edge, to: hub } ]
+    sources: { r: { node: edge, rate: 10/s }, q: { node: hub, rate: 10/s, uri: "q.jsonl?follow=true" } }
+    sinks: { main: { node: hub, uri: out.jsonl } }
+    """
+    MERGE = 'streamMerge [side "r", side "q"]'
+
+    def remarks(self, pipeline, old, new, rule):
+        """What the hub's table says of its operators after the edit, without their numbers."""
+        program = f"{self.HEAD}main = {pipeline} |> streamSink\n"
+        for name in "bin", "state":
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+        self.write("p.yaml", self.CATALOG)
+        self.write("q.jsonl", "")
+        self.build(program)
+        self.assertIn(rule, self.sio("plan", "p.sio").stdout)
+        hub = self.start("bin/hub", f"--listen=:{free_port()}", "--state=state")
+        self.eventually(lambda: self.sio("state", "show", "state", status=None).returncode == 0)
+        self.stop(hub)
+        self.check(f"-- a comment\n{program}", status=0)
+        rows = table(self.check(program.replace(old, new), status=1).stdout)
+        return sorted((subject.strip("`#0123456789"), *row) for subject, row in rows.items() if subject[0] == "`")
+
+    def test_a_filter_that_ran_before_the_keys_is_not_changed_silently(self):
+        keyed = f'{self.MERGE} |> streamByKey .dev (streamScan (\\t v -> t + v.n) 0) |> streamFilter (fst >>> (== "x"))'
+        joined = 'streamJoinWithin 1min .dev .dev (side "r") (side "q") |> streamFilter (\\(a, _) -> a.n > 8)'
+        reason = "it lacks what the old filter dropped, which the plan ran before it"
+        for case in (keyed, '"x"', '"y"', "keyFilter"), (joined, "> 8", "> 0", "joinFilter"):
+            with self.subTest(case[-1]):
+                remarks = [row[1:] for row in self.remarks(*case) if row[2]]
+                self.assertEqual(remarks, [("kept", reason)])
+
+    def test_partial_aggregates_never_go_into_another_aggregate(self):
+        window = "streamWindowAggregate (tumbling 1min) (\\w -> sum (map .n w))"
+        for stage, rule in (window, "partialAggregates"), (f"streamByKey .dev ({window})", "keyedPartials"):
+            with self.subTest(rule):
+                rows = self.remarks(f"{self.MERGE} |> {stage}", "sum (map .n w)", "length w", rule)
+                self.assertEqual([row[:2] for row in rows if row[0] in ("merge", "window")],
+                                 [("merge", "starts afresh")] + [("window", "starts afresh")] * 2)
+
+
 class ReplicaTest(UpgradeTest):
     def launch(self, build, name, options="?adopt=true"):
         count = sum(1 for _ in (self.folder / build).glob("cloud?"))

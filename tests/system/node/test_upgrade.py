@@ -148,6 +148,15 @@ class AdoptionTest(UpgradeTest):
         self.follow("".join(f"{n}\n" for n in range(10, 18)), 5, state="state?adopt=true")
         self.assertEqual(self.lines(), ["[1,2,3]", "[2,3,22]", "[3,22,24]", "[22,24,30]", "[24,30,32]"])
 
+    def test_a_top_of_another_count_starts_afresh(self):
+        program = ('main = (streamSource "r" :: Stream Int)\n'
+                   "  |> streamWindowAggregate (chop 6) (topOn 1 id) |> streamSink\n")
+        self.build(program)
+        self.follow("".join(f"{n}\n" for n in (0, 0, 0, 0, 0, 0, 9, 8, 7)), 1)
+        self.build(program.replace("topOn 1", "topOn 3"))
+        adoption = self.follow("".join(f"{n}\n" for n in range(6)), 2, state="state?adopt=true")
+        self.assertEqual((table(adoption)["`window`"][0], self.lines()[1]), ("starts afresh", "[5,4,3]"))
+
     def test_csv_columns_go_by_their_names(self):
         program = 'main = (streamSource "r" :: Stream { id :: Int, temp :: Int }) |> streamSink\n'
         self.build(program)
