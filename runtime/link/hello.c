@@ -78,6 +78,8 @@ SIO_API const char *sio_verdict_text(uint64_t verdict)
                "replicas";
     case SIO_OTHER_CUT:
         return "their plans put a step on different sides of the link";
+    case SIO_OTHER_SPLIT:
+        return "one of their programs feeds several sinks from a stream that the other has split";
     case SIO_LACKS_KEYS:
         return "the receiver is a new replica, and has not taken its keys from the old ones; move its --state away, "
                "and start it with adopt=true";

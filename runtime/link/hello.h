@@ -45,7 +45,8 @@ typedef enum {
     SIO_HAS_ERA,  /* The receiver has all of that era, so the caller is to go on to the next. */
     SIO_OTHER_MEANING,
     SIO_OTHER_CUT,
-    SIO_LACKS_KEYS
+    SIO_LACKS_KEYS,
+    SIO_OTHER_SPLIT
 } SioVerdict;
 
 /* The names of the sender and of its device are taken from the node. */

@@ -68,6 +68,8 @@ static SioVerdict sio_judge_streams(SioGreeter *greeter, SioCall *call, SioIdent
         sio_match(sent, wanted);
     if (!own->partner)
         return SIO_OTHER_STREAM;
+    if (sio_stream_is_split(own, sent, wanted))
+        return SIO_OTHER_SPLIT;
     SioInlet *inlet = own->partner->subject;
     SioVerdict verdict = sio_judge_stream(own, own->partner);
     call->sent = own->traits[SIO_TRAIT_SCHEMA];

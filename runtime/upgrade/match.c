@@ -117,17 +117,25 @@ static bool sio_could_be_edit(const SioIdentity *old, const SioIdentity *new)
            sio_count_words(old, new, SIO_TRAIT_SINKS, true) > 0;
 }
 
-/* Whether the one feeds a sink that the other does not, though the other's program has it. */
-static bool sio_feeds_more(const SioIdentity *one, const SioIdentity *other, const SioIdentities *program)
+/* Whether the one feeds a sink that the other does not, though the other's program has it. A stray is a stream between
+ * the same nodes that has no partner. */
+static bool sio_feeds_more(const SioIdentity *one, const SioIdentity *other, const SioIdentities *program,
+                           bool by_stray)
 {
     for (const char *sinks = one->traits[SIO_TRAIT_SINKS]; *sinks;) {
         SioSlice sink = sio_set_take(&sinks);
         bool is_shared = sio_set_has(other->traits[SIO_TRAIT_SINKS], sink);
         for (const SioIdentity *any = program->first; any && !is_shared; any = any->next)
-            if (sio_set_has(any->traits[SIO_TRAIT_SINKS], sink))
+            if (sio_set_has(any->traits[SIO_TRAIT_SINKS], sink) &&
+                (!by_stray || (!any->partner && sio_same_trait(any, other, SIO_TRAIT_ENDS))))
                 return true;
     }
     return false;
+}
+
+SIO_API bool sio_stream_is_split(const SioIdentity *stream, const SioIdentities *own, const SioIdentities *others)
+{
+    return sio_feeds_more(stream, stream->partner, others, true) || sio_feeds_more(stream->partner, stream, own, true);
 }
 
 static bool sio_has_twin(const SioIdentity *identity, const SioIdentities *others)
@@ -186,8 +194,8 @@ static bool sio_meets_condition(const SioMatcher *matcher, unsigned condition, c
     case SIO_IF_CALLED_SO:
         return strcmp(old->traits[SIO_TRAIT_NAME], new->traits[SIO_TRAIT_NAMED]) == 0;
     case SIO_IF_SAME_SINKS:
-        return sio_count_words(old, new, SIO_TRAIT_SINKS, true) > 0 && !sio_feeds_more(old, new, matcher->new) &&
-               !sio_feeds_more(new, old, matcher->old);
+        return sio_count_words(old, new, SIO_TRAIT_SINKS, true) > 0 && !sio_feeds_more(old, new, matcher->new, false) &&
+               !sio_feeds_more(new, old, matcher->old, false);
     case SIO_IF_STEPS_ADDED:
         return !sio_count_words(old, new, SIO_TRAIT_STEPS, false) || !sio_count_words(new, old, SIO_TRAIT_STEPS, false);
     case SIO_IF_NO_RIVAL:

@@ -9,3 +9,6 @@ SIO_API void sio_match(SioIdentities *old, SioIdentities *new);
 
 /* Whether the two are of one program's text and one plan. */
 SIO_API bool sio_is_same_plan(const SioIdentities *old, const SioIdentities *new);
+
+/* After matching: whether one program sends several streams for the sinks that the other feeds from this one alone. */
+SIO_API bool sio_stream_is_split(const SioIdentity *stream, const SioIdentities *own, const SioIdentities *others);

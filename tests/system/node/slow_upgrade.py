@@ -157,6 +157,29 @@ class PairTest(UpgradeTest):
         self.pipe.write(b'{"a":1,"b":"x"}\n')
         self.expect(['"1x"'])
 
+    def test_a_stream_that_an_edit_splits_neither_starves_a_sink_nor_feeds_it_twice(self):
+        shared = ('rows = streamSource "r" :: Stream { a :: Int, b :: Int }\n'
+                  "low = rows |> streamMap .a |> streamNamed \"low\"\n"
+                  "main = streamSink low\ntwo = streamSink low\n")
+        split = shared.replace("two = streamSink low",
+                               'two = rows |> streamMap (.a >>> (+ 0)) |> streamNamed "own" |> streamSink')
+        catalog = PAIR.replace("out.jsonl }", "out.jsonl }, two: { node: hub, uri: two.jsonl }").replace("map:", "low:")
+        self.write("p.yaml", catalog % "edge")
+        self.build(shared, "shared", "--no-rewrite")
+        self.write("p.yaml", catalog % "edge }, own: { node: edge")
+        self.build(split, "split", "--no-rewrite")
+        for sender, receiver in ("shared", "split"), ("split", "shared"):
+            with self.subTest(sender):
+                self.call("rm", "-rf", "edge", "hub", "out.jsonl", "two.jsonl")
+                edge, hub = self.edge(sender), self.hub(receiver)
+                self.send(range(3))
+                self.eventually(lambda: "has split" in edge.stderr.readline())
+                self.stop(hub)
+                hub = self.hub(sender)
+                self.eventually(lambda: self.lines() == self.lines("two.jsonl") == ["0", "1", "2"])
+                self.stop(edge)
+                self.stop(hub)
+
     def test_a_step_that_is_edited_as_it_changes_sides_is_noticed(self):
         self.build_pair(COPY.replace(".a ", "(\\r -> { a = r.a * 10, b = r.b }) "), "old")
         self.build_pair(COPY.replace(".a ", "(\\r -> { a = r.a * 10 + 1, b = r.b, big = r.a > 5 }) "), "new", "hub")
