@@ -153,16 +153,22 @@ static SioOpening sio_follow_dequeue(SioFollow *follow, char *buffer)
     return sio_follow_read_opening(follow, descriptor, buffer);
 }
 
+/* Carries on from the bookmark in another file, unless that is -1. */
+static bool sio_follow_move_to(SioFollow *follow, int descriptor)
+{
+    if (descriptor < 0)
+        return false;
+    sio_component_close_descriptor(&follow->connection.component);
+    follow->connection.component.descriptor = descriptor;
+    return true;
+}
+
 static void sio_follow_recover(SioFollow *follow, char *buffer)
 {
     SioComponent *component = &follow->connection.component;
     const char *path = follow->connection.endpoint.path;
-    int found = sio_rotation_find(path, &follow->bookmark);
-    if (found >= 0) {
-        sio_component_close_descriptor(component);
-        component->descriptor = found;
+    if (sio_follow_move_to(follow, sio_rotation_find(path, &follow->bookmark)))
         return;
-    }
     SioOpening again = sio_follow_read_opening(follow, component->descriptor, buffer);
     if (!sio_rotation_list_newer(path, &follow->bookmark, &follow->queue) ||
         (follow->has_lagged && follow->bookmark.offset > 0))
@@ -210,7 +216,10 @@ static void sio_follow_read(SioFollow *follow)
     SioComponent *component = &follow->connection.component;
     char buffer[SIO_FOLLOW_SIZE];
     SioSlice bytes = sio_follow_peek(follow, component->descriptor, follow->bookmark.offset, buffer);
-    if (component->node->failure)
+    const char *path = follow->connection.endpoint.path;
+    if (component->node->failure ||
+        (follow->bookmark.offset > 0 &&
+         sio_follow_move_to(follow, sio_rotation_find_original(path, &follow->bookmark, component->descriptor))))
         return;
     if (sio_follow_has_lost_place(follow)) {
         sio_follow_recover(follow, buffer);

@@ -262,6 +262,46 @@ static bool sio_is_unfinished_copy(int descriptor, const char *path)
     return is_copy;
 }
 
+/* A log that is still the same file can only have been copied. One that is not has been renamed, and perhaps packed. */
+static bool sio_may_be_original(const SioSibling *sibling, const SioBookmark *bookmark, bool is_same_log)
+{
+    if (!is_same_log && !sibling->unpacker && sibling->inode == bookmark->inode)
+        return true;
+    return sibling->naming && bookmark->modified_at && sibling->modified_at > bookmark->modified_at;
+}
+
+static int sio_open_if_original(const SioSiblings *siblings, const SioSibling *sibling, const SioBookmark *bookmark,
+                                const char *path, bool is_same_log)
+{
+    int descriptor = sio_may_be_original(sibling, bookmark, is_same_log) ? sio_sibling_open(siblings, sibling) : -1;
+    if (descriptor < 0 ||
+        (sio_bookmark_fits(bookmark, descriptor) && (uint64_t)lseek(descriptor, 0, SEEK_END) > bookmark->offset &&
+         (!is_same_log || sio_file_birth(descriptor) > bookmark->modified_at) &&
+         !sio_is_unfinished_copy(descriptor, path)))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+SIO_API int sio_rotation_find_original(const char *path, const SioBookmark *bookmark, int descriptor)
+{
+    struct stat own, named;
+    if (fstat(descriptor, &own) != 0 || stat(path, &named) != 0 || own.st_ino != named.st_ino)
+        return -1;
+    bool is_same_log = own.st_ino == bookmark->inode;
+    if (is_same_log && (bookmark->offset > SIO_BOOKMARK_HEAD || sio_modified_at(&own) == bookmark->modified_at))
+        return -1;
+    SioSiblings siblings = sio_siblings_list(path, bookmark->inode);
+    size_t oldest = siblings.count;
+    for (size_t index = 0; index < siblings.count && !is_same_log; index++)
+        oldest = siblings.items[index].inode == bookmark->inode && !siblings.items[index].unpacker ? index + 1 : oldest;
+    int found = -1;
+    while (found < 0 && oldest > 0)
+        found = sio_open_if_original(&siblings, &siblings.items[--oldest], bookmark, path, is_same_log);
+    sio_siblings_release(&siblings);
+    return found;
+}
+
 typedef struct {
     int own;
     SioWriter newer;

@@ -29,6 +29,10 @@ SIO_API bool sio_has_been_rotated(const char *path);
 /* The file that the bookmark fits, or -1. */
 SIO_API int sio_rotation_find(const char *path, const SioBookmark *bookmark);
 
+/* A bookmark that has passed only a header fits the next log too. Given the log, this finds the rotated file in which
+ * the bookmark was really made, if that has more to read; or gives -1. */
+SIO_API int sio_rotation_find_original(const char *path, const SioBookmark *bookmark, int descriptor);
+
 /* Lists, as ints and oldest first, the files that were rotated after the bookmark's. False if some cannot be read. */
 SIO_API bool sio_rotation_list_newer(const char *path, const SioBookmark *bookmark, SioWriter *descriptors);
 SIO_API void sio_rotation_close_all(SioWriter *descriptors);

@@ -85,3 +85,12 @@ SIO_API int64_t sio_from_local(SioZone *zone, SioLocalHistory *history, int64_t 
     history->rows++;
     return history->time = first == second ? first : sio_choose_hour(history, first, second);
 }
+
+SIO_API void sio_note_absolute(SioZone *zone, SioLocalHistory *history, int64_t time)
+{
+    bool was_unsure = history->is_unsure;
+    sio_from_local(zone, history,
+                   sio_saturating_add(time, sio_zone_offset(zone->rules, time / SIO_SECOND) * SIO_SECOND));
+    history->time = time;
+    history->is_unsure = was_unsure;
+}

@@ -27,3 +27,6 @@ SIO_API bool sio_zone_set(SioZone *zone, const char *name);
 SIO_API void sio_zone_release(SioZone *zone);
 
 SIO_API int64_t sio_from_local(SioZone *zone, SioLocalHistory *history, int64_t local);
+
+/* A row with an offset of its own, or an epoch time, also shows how far the column has got. The zone has rules. */
+SIO_API void sio_note_absolute(SioZone *zone, SioLocalHistory *history, int64_t time);

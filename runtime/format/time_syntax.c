@@ -65,11 +65,20 @@ static int64_t sio_localise(SioSpelling *spelling, int64_t local)
     return sio_from_local(&spelling->zone, &sio_time_column(spelling)->history, local);
 }
 
+static const char *sio_finish_absolute(SioSpelling *spelling, int64_t time)
+{
+    if (SIO_IF(SPELLINGS, spelling->zone.rules))
+        sio_note_absolute(&spelling->zone, &sio_time_column(spelling)->history, time);
+    return NULL;
+}
+
 static const char *sio_finish_date(SioSpelling *spelling, const SioDate *date, int64_t *time)
 {
     if (!sio_date_to_time(date, time))
         return "there is no such time between the years 1678 and 2261";
-    if (!date->has_offset && sio_has_zone(spelling))
+    if (date->has_offset)
+        return sio_finish_absolute(spelling, *time);
+    if (sio_has_zone(spelling))
         *time = sio_localise(spelling, *time);
     return NULL;
 }
@@ -140,7 +149,7 @@ static const char *sio_read_by_size(SioSpelling *spelling, const SioDecimal *num
         return sio_ask_for_unit(spelling, number);
     spelling->has_late_epochs |= unit == SIO_SECOND && *time >= SIO_FIRST_DIGIT_HOUR * SIO_SECOND;
     sio_spelling_set_unit(spelling, unit);
-    return NULL;
+    return sio_finish_absolute(spelling, *time);
 }
 
 /* One number proves little, so the column decides: by all of a file, or else by the rows so far. */
@@ -167,7 +176,7 @@ SIO_API SIO_NOINLINE const char *sio_read_epoch(SioSpelling *spelling, const Sio
     int scale = epochs.unit == SIO_SECOND ? 9 : epochs.unit == SIO_MILLISECOND ? 6 : epochs.unit == 1000 ? 3 : 0;
     if (epochs.unit && sio_decimal_to_scaled(number, scale, time) &&
         (spelling->has_given_unit || (*time >= epochs.least * epochs.unit && *time <= epochs.most * epochs.unit)))
-        return NULL;
+        return sio_finish_absolute(spelling, *time);
     if (SIO_HAS(SPELLINGS) && spelling->counts_spreadsheet_days)
         return sio_read_spreadsheet_day(spelling, number, time);
     return spelling->has_given_unit ? "the time is out of range" : sio_read_unknown_number(spelling, number, time);
@@ -356,10 +365,10 @@ static SioMinute *sio_last_minute(SioSpelling *spelling)
     return &spelling->minutes[sio_time_slot(spelling)];
 }
 
-/* The rules of a zone go by the times before, so what they give is not remembered. */
+/* The rules of a zone go by the times before, so none may pass unseen. */
 static void sio_remember(SioSpelling *spelling, const SioDate *date, SioSlice text, int64_t time)
 {
-    if (SIO_HAS(SPEED) && (date->has_offset || !spelling->zone.rules))
+    if (SIO_HAS(SPEED) && !spelling->zone.rules)
         sio_date_remember(sio_last_minute(spelling), date, text, time);
 }
 
@@ -384,7 +393,9 @@ static SIO_NOINLINE bool sio_read_standard_time(SioSpelling *spelling, SioSlice 
     if (!sio_read_offset(sio_text_between(start + index, start + text.length), &date) ||
         __builtin_add_overflow(spelling->midnight, in_day - date.offset * SIO_SECOND, time))
         return false;
-    if (!date.has_offset && sio_has_zone(spelling))
+    if (date.has_offset)
+        sio_finish_absolute(spelling, *time);
+    else if (sio_has_zone(spelling))
         *time = sio_localise(spelling, *time);
     /* Where rows are minutes apart, remembering would only cost time. */
     if ((uint64_t)*time - (uint64_t)spelling->last_times[sio_time_slot(spelling)] + 20 * SIO_SECOND < 40 * SIO_SECOND)

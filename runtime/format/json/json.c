@@ -372,7 +372,8 @@ SIO_API int64_t sio_json_time(SioJson *json)
 {
     const SioEpochs *epochs = &json->spelling->epochs;
     int64_t count, time;
-    bool is_quick = epochs->unit && !json->spelling->time_format && sio_json_may_be_quick(json);
+    bool is_quick =
+        epochs->unit && !json->spelling->time_format && !json->spelling->zone.rules && sio_json_may_be_quick(json);
     const char *stop = is_quick ? sio_scan_int(json->next, &count) : NULL;
     if (stop && sio_epochs_scale(epochs, count, &time) && sio_json_take_quick(json, stop))
         return time;

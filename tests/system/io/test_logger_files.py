@@ -158,6 +158,11 @@ class LoggerFilesTest(SioTest):
         self.check_times([f"2024-10-27 0{time}" for time in "3:00 2:30 2:00 2:30 2:00".split()],
                          [f"2024-10-27T0{time}" for time in "2:00 1:30 1:00 0:30 0:00".split()], "zone=Europe/Vienna")
 
+    def test_times_with_offsets_show_which_hour_the_others_are_in(self):
+        for later in "2024-10-27T02:10:00+01:00", 1729991400:
+            self.check_times(["2024-10-27 01:50:00", later, "2024-10-27 02:20:00", "2024-10-27 02:30:00"],
+                             ["2024-10-26T23:50", *[f"2024-10-27T01:{n}0" for n in (1, 2, 3)]], "zone=Europe/Berlin")
+
     def test_a_whole_file_settles_day_against_month(self):
         self.check_times(["01/05/2024"] * 30000 + ["13/05/2024"], ["2024-05-01T00:00"] * 30000 + ["2024-05-13T00:00"])
 

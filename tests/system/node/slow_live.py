@@ -1,5 +1,6 @@
 """With no options set, a node on live input loses nothing: through restarts, rotations, outages and bad rows."""
 
+import contextlib
 import gzip
 import itertools
 import os
@@ -10,6 +11,7 @@ import signal
 import socket
 import struct
 import time
+from pathlib import Path
 
 from live import ECHO, PATIENCE_S, LiveTest, SerialPort, free_port, row, rows
 from support import ROOT
@@ -29,6 +31,14 @@ def text(numbers):
     return "".join(line + "\n" for line in rows(numbers))
 
 
+def has_read(node, path):
+    """A node watches a log from the time that it has come to that log's end."""
+    with contextlib.suppress(FileNotFoundError):
+        details = "".join(file.read_text() for file in Path(f"/proc/{node.pid}/fdinfo").iterdir())
+        return f" ino:{path.stat().st_ino:x} " in details
+    return False
+
+
 class NodeTest(LiveTest):
     def build(self, program=ECHO, catalog="nodes: { main: { connectors: [tcp] } }"):
         self.write("p.sio", program)
@@ -44,6 +54,42 @@ class NodeTest(LiveTest):
         node = self.start("bin/main", *flags)
         self.expect(wanted)
         return self.stop(node, status)
+
+
+class HeaderTest(NodeTest):
+    def rename(self, log, old):
+        log.rename(old)
+
+    def copy(self, log, old):
+        shutil.copy(log, old)
+
+    def pack(self, log, old):
+        old.with_name(f"{old.name}.gz").write_bytes(gzip.compress(log.read_bytes()))
+        log.unlink()
+
+    def test_a_log_that_had_only_its_header_is_not_taken_for_the_next(self):
+        self.build()
+        for rotate in self.rename, self.copy, self.pack:
+            with self.subTest(rotate.__name__):
+                name = rotate.__name__
+                log = self.folder / f"{name}.csv"
+                flags = f"--in={log.name}?follow=true", "--out=out.jsonl", f"--state={name}"
+                self.write("out.jsonl", "")
+                self.write(log.name, "id,n\na,1\n")
+                node = self.start("bin/main", *flags)
+                self.expect(rows([1]))
+                log.rename(f"{log}.3")
+                self.write("next", "id,n\n")
+                (self.folder / "next").rename(log)
+                self.eventually(lambda: has_read(node, log))
+                self.stop(node)
+                self.eventually(lambda: time.time_ns() > log.stat().st_mtime_ns + 20_000_000)
+                for number, n in (2, 2), (1, 3):
+                    self.append(log.name, f"a,{n}\n")
+                    rotate(log, self.folder / f"{log.name}.{number}")
+                    log.write_text("id,n\n")
+                self.append(log.name, "a,4\n")
+                self.run_until(rows([1, 2, 3, 4]), *flags)
 
 
 class SinkTest(NodeTest):
