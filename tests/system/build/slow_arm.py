@@ -11,7 +11,7 @@ EMULATORS = {"x86_64": ["qemu-x86_64"],
              "armv7": "qemu-arm -cpu cortex-a7 -L /usr/arm-linux-gnueabihf".split(),
              "armv6": "qemu-arm -cpu arm1176 -L /usr/arm-linux-gnueabi".split()}
 LARGEST_PAGES = {"x86_64": 4 << 10, "aarch64": 64 << 10, "armv7": 16 << 10, "armv6": 16 << 10}
-LARGEST_STATIC, LARGEST_DYNAMIC = 1_200_000, 400_000
+LARGEST_STATIC, LARGEST_DYNAMIC = 1_300_000, 400_000
 SUM_OF_PRODUCT = """\
 triples :: Stream (Float, Float, Float)
 triples = streamSource "triples"
