@@ -17,6 +17,12 @@ static void spend(Estimator *estimator, double nanoseconds)
     work_add(&estimator->tally.work, work_guess(nanoseconds * NANOSECOND), 1);
 }
 
+static void spend_on_floats(Estimator *estimator, double nanoseconds)
+{
+    spend(estimator, nanoseconds);
+    estimator->tally.work.floating += nanoseconds * NANOSECOND;
+}
+
 static void spend_on(Estimator *estimator, const Expr *call)
 {
     Primitive operation = call->primitive.operation;
@@ -26,8 +32,7 @@ static void spend_on(Estimator *estimator, const Expr *call)
     bool is_floating = call->type->kind == TYPE_FLOAT && operation != PRIMITIVE_ITEM;
     if (call->primitive.operands.count > 0)
         is_floating |= call->primitive.operands.items[0]->type->kind == TYPE_FLOAT && call->type->kind != TYPE_LIST;
-    spend(estimator, nanoseconds);
-    estimator->tally.work.floating += is_floating ? nanoseconds * NANOSECOND : 0;
+    (is_floating ? spend_on_floats : spend)(estimator, nanoseconds);
 }
 
 static double count_of(const Estimator *estimator, const Shape *count)
@@ -228,6 +233,34 @@ static const Shape *sort(const Call *call)
     return list;
 }
 
+/* Quickselect passes over ever shorter lists, and so meets each item a few times in all. */
+static const Shape *select_ranked(const Call *call)
+{
+    enum { PASSES = 6 };
+    const Shape *list = list_argument(call, 1);
+    spend(call->estimator, PASSES * list->number * SORT_MOVE_NANOSECONDS);
+    return shape_product(&call->estimator->pool, (const Shape *[]){list->parts[0], list->parts[0]}, 2);
+}
+
+/* A length that is not a power of two takes three transforms, of up to four times that length. */
+static const Shape *transform(const Call *call)
+{
+    enum { PADDED_TRANSFORMS = 9, BUTTERFLY_NANOSECONDS = 4 };
+    const Shape *list = list_argument(call, 0);
+    double levels = log2(list->number + (list->number < 1)), butterflies = list->number / 2 * levels;
+    spend_on_floats(call->estimator,
+                    butterflies * BUTTERFLY_NANOSECONDS * (levels == floor(levels) ? 1 : PADDED_TRANSFORMS));
+    return list;
+}
+
+/* Its loop is over the taps, however many samples there are. */
+static const Shape *apply_taps(const Call *call)
+{
+    spend_on_floats(call->estimator,
+                    list_argument(call, 0)->number * (time_of(PRIMITIVE_MULTIPLY) + time_of(PRIMITIVE_ADD)));
+    return shape_of_type(&call->estimator->pool, call->result);
+}
+
 /* Into parts that are each as long as a text is guessed to be. */
 static const Shape *split(const Call *call)
 {
@@ -284,9 +317,10 @@ const Shape *estimate_library(Estimator *estimator, const Global *global, const 
     static const struct {
         const char *module, *name; /* Without a name, it is all of the module. */
         const Shape *(*estimate)(const Call *call);
-    } known[] = {{"Lists", "foldl", fold_left},      {"Lists", "foldr", fold_right}, {"Lists", "generate", generate},
-                 {"Sorting", "sortBy", sort},        {"Map", NULL, on_table},        {"Set", NULL, on_table},
-                 {"String", "foldBytes", fold_left}, {"String", "split", split}};
+    } known[] = {{"Lists", "foldl", fold_left}, {"Lists", "foldr", fold_right},       {"Lists", "generate", generate},
+                 {"Sorting", "sortBy", sort},   {"Sorting", "ranked", select_ranked}, {"Map", NULL, on_table},
+                 {"Set", NULL, on_table},       {"String", "foldBytes", fold_left},   {"String", "split", split},
+                 {"Signal", "fft", transform},  {"Signal", "firAt", apply_taps}};
     for (size_t index = 0; global->module && index < COUNT_OF(known); index++)
         if (strcmp(known[index].module, global->module) == 0 &&
             (!known[index].name || strcmp(known[index].name, global->name) == 0))

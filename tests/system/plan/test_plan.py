@@ -59,6 +59,18 @@ class Model(PlanTest):
                            head)["map"]
         self.assertAlmostEqual(each["utilisation"], 0.5, places=4)
 
+    def test_the_library_costs_little_more_for_each_item_of_a_longer_window(self):
+        for function in "median", "percentile 90", "sort", "Signal.powerSpectrum", "Signal.fir [1, 2, 3]":
+            with self.subTest(function):
+                self.write("p.yaml", "nodes: { a: { speed: 100 } }\nsources: { x: { rate: 1000/s } }")
+                loads = []
+                for size in 256, 65536:
+                    self.write("p.sio", f'main = streamSource "x" |> streamWindow (chop {size})\n'
+                                        f"  |> streamMap (map toFloat >>> {function}) |> streamSink\n")
+                    plan = json.loads(self.sio("plan", "p.sio", "--no-rewrite", "--format=json").stdout)["plans"][0]
+                    loads.append(plan["nodes"][0]["utilisation"])
+                self.assertLess(loads[1], 2 * loads[0])
+
     def test_sizes_are_those_on_the_wire(self):
         stages = self.stages("streamMap toFloat |> streamWindow (chop 100) |> streamMap (\\xs -> (length xs, xs))")
         self.assertEqual(stages["toFloat"]["size"], 1 + 8)
