@@ -231,8 +231,6 @@ static uint64_t meaning_of_state(Node *node, size_t vertex)
     const Expr *summary = placed_at(node, vertex)->summary;
     const Lineage *lineage = lineage_at(node, vertex);
     uint64_t hash = hash_number(lineage->meaning, summary ? term_signature(&node->signer, summary).form : 0);
-    if (summary)
-        hash = hash_top_counts(&node->signer, hash, summary);
     return lineage->holds_partials && !lineage->inner ? hash_number(hash, lineage->aggregates) : hash;
 }
 
@@ -272,6 +270,9 @@ static void put_operator(Node *node, SioWriter *line, size_t vertex)
     put_inputs(node, line, vertex);
     put_span(arena, line, op);
     put_prefilters(node, line, op);
+    uint64_t top_counts = placed->summary ? hash_top_counts(&node->signer, 0, placed->summary) : 0;
+    if (top_counts)
+        sio_put_hash_trait(line, SIO_TRAIT_TOPS, top_counts);
     if (is_described_by_inputs(placed)) {
         put_set(arena, line, SIO_TRAIT_BEFORE, lineage->before);
         put_set(arena, line, SIO_TRAIT_AFTER, lineage->after);

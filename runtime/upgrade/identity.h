@@ -39,6 +39,7 @@
     TRAIT(INPUTS, "inputs")     /* The hash of the history of each input, in order, if it has several. */              \
     TRAIT(SPAN, "span")         /* The nanoseconds of silence that a timeout or a key waits for, in decimal. */        \
     TRAIT(FILTERED, "filtered") /* A hash of the tests that the plan has moved from after it to before it. */          \
+    TRAIT(TOPS, "tops")         /* A hash of the counts of the `topOn` among its aggregates. */                        \
     TRAIT(DIALECT, "dialect")   /* A sink's delimiter and decimal mark. */                                             \
     TRAIT(FORMAT, "format")
 

@@ -53,7 +53,8 @@ static const char *sio_why_afresh(const SioIdentity *new)
     const SioIdentity *old = new->partner;
     if (*old->traits[SIO_TRAIT_EARLY])
         return sio_has_changed(new, SIO_TRAIT_SHAPE) ? "the type of its state has changed" : NULL;
-    if (sio_has_changed(new, SIO_TRAIT_MEANING))
+    if (sio_has_changed(new, SIO_TRAIT_MEANING) ||
+        (*old->traits[SIO_TRAIT_TOPS] && sio_has_changed(new, SIO_TRAIT_TOPS)))
         return sio_other_meaning;
     if (sio_is_keyed(new) && (sio_has_changed(new, SIO_TRAIT_SCHEMA) || sio_reads_differ(old, new)))
         return "its key has changed, or the values that it is taken from";
