@@ -152,7 +152,8 @@ static void define_global(Printer *printer, const IrVariable *global, const char
 {
     Text definition = {.arena = printer->arena};
     print_declarator(printer, &definition, global->type, name);
-    const char *declarator = arena_format(printer->arena, "static %s", text_string(&definition));
+    const char *declarator =
+        arena_format(printer->arena, "static %s%s", global->initial ? "const " : "", text_string(&definition));
     if (!global->initial) {
         text_format(&printer->code, "%s;\n\n", declarator);
         return;

@@ -14,6 +14,7 @@
 #include "compiler/core/verify.h"
 
 #include <assert.h>
+#include <string.h>
 
 enum {
     SMALL_LAMBDA = 40,      /* Nodes. Copying this much costs about what a call does. */
@@ -251,8 +252,16 @@ static Known *use_constant(Specialiser *specialiser, Span span, const Constant *
     return known_with_leaves(specialiser, constant->value, &next);
 }
 
+static Global *as_compiled(Program *program, Global *global)
+{
+    bool is_of_map = global->is_library && global->is_top_level && strcmp(global->module, "Map") == 0;
+    Global *native = is_of_map ? program_counterpart(program, global, "NativeMap") : NULL;
+    return native ? native : global;
+}
+
 static Known *evaluate_global(Specialiser *specialiser, Span span, Global *global)
 {
+    global = as_compiled(specialiser->program, global);
     const Expr *body = global_body(specialiser->program, global);
     if (body->kind == EXPR_LAMBDA)
         return known_make(specialiser,
@@ -340,6 +349,17 @@ static Known *evaluate_primitive(Specialiser *specialiser, const Expr *expr, con
     return folded ? folded : known_step(specialiser, step, expr->type, operands);
 }
 
+static Known *evaluate_construct(Specialiser *specialiser, const Expr *expr, const Binding *bindings)
+{
+    KnownList parts = evaluate_all(specialiser, expr->construct.fields, bindings);
+    if (!type_has_role(expr->type, DATA_MAP) || !parts.count)
+        return known_make(specialiser,
+                          (Known){.kind = KNOWN_DATA, .type = expr->type, .tag = expr->construct.tag, .parts = parts});
+    TypeList fields = expr->type->constructors.items[expr->construct.tag].fields;
+    Global *make = program_library(specialiser->program, "NativeMap", "fromNode", fields);
+    return apply(specialiser, expr->span, evaluate_global(specialiser, expr->span, make), parts);
+}
+
 /* `xs ++ [x]` needs no list of one item. */
 static const Expr *as_push(Program *program, const Expr *expr)
 {
@@ -362,10 +382,7 @@ static Known *evaluate_value(Specialiser *specialiser, const Expr *expr, const B
     case EXPR_LAMBDA:
         return evaluate_lambda(specialiser, expr, bindings);
     case EXPR_CONSTRUCT:
-        return known_make(specialiser, (Known){.kind = KNOWN_DATA,
-                                               .type = expr->type,
-                                               .tag = expr->construct.tag,
-                                               .parts = evaluate_all(specialiser, expr->construct.fields, bindings)});
+        return evaluate_construct(specialiser, expr, bindings);
     case EXPR_FIELD:
         return evaluate_field(specialiser, expr, bindings);
     case EXPR_PRIMITIVE:

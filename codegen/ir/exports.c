@@ -10,7 +10,7 @@
 #include "runtime/core/calendar.h"
 #include "runtime/core/fixed_point.h"
 #include "runtime/core/instance.h"
-
+#include "runtime/core/map.h"
 #include "runtime/core/regex.h"
 #include "runtime/core/slice.h"
 #include "runtime/core/snapshot.h"

@@ -49,7 +49,7 @@ typedef struct {
     const char *name;
     const IrType *type;
     bool is_global;
-    const IrExpr *initial; /* Of a global: a constant, or NULL for zero. */
+    const IrExpr *initial; /* Of a global that never changes: its value. Any other starts as zero. */
 } IrVariable;
 
 typedef enum {

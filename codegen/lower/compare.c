@@ -53,6 +53,9 @@ static void compare_views(Comparer comparer, IrBlock *block, const Type *type, c
 {
     Lowering *lowering = comparer.lowering;
     const Type *list = view_type(lowering, type);
+    if (comparer.manner == BY_BITS)
+        return_unless_equal(block, compare_numbers(lowering->ir, ask(lowering, IR_INT, "sio_map_size", IR_LIST(left)),
+                                                   ask(lowering, IR_INT, "sio_map_size", IR_LIST(right))));
     left = view_to_list(lowering, block, type, left);
     right = view_to_list(lowering, block, type, right);
     const IrExpr *order = ir_let(block, "order", compare(comparer, list, left, right));
@@ -97,7 +100,7 @@ static const IrExpr *compare(Comparer comparer, const Type *type, const IrExpr *
     if (helper_start(lowering, verbs[comparer.manner], type->canonical, scalar(lowering, IR_INT), &helper)) {
         const IrExpr *a = ir_parameter(helper, "left", left->type), *b = ir_parameter(helper, "right", left->type);
         (type->kind == TYPE_LIST ? compare_lists
-         : view_type(lowering, type) && comparer.manner != BY_BITS
+         : (comparer.manner == BY_BITS ? type_has_role(type, DATA_MAP) : view_type(lowering, type) != NULL)
              ? compare_views
              : compare_fields)(comparer, helper->body, type, a, b);
     }

@@ -1,6 +1,7 @@
 #include "codegen/lower/counts.h"
 
 #include "codegen/lower/layout.h"
+#include "codegen/lower/map.h"
 
 typedef void Change(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *value);
 
@@ -82,6 +83,8 @@ void count_retain(Lowering *lowering, IrBlock *block, const Type *type, const Ir
 {
     if (is_sequence(type))
         ir_evaluate(block, ir_runtime(lowering->slice, "sio_slice_retain", IR_LIST(value)));
+    else if (type_has_role(type, DATA_MAP))
+        ir_perform(block, "sio_map_retain", IR_LIST(value));
     else if (is_counted(lowering, type))
         call_helper(lowering, block, type, value, count_retain);
 }
@@ -90,6 +93,8 @@ void count_release(Lowering *lowering, IrBlock *block, const Type *type, const I
 {
     if (is_sequence(type))
         ir_perform(block, "sio_slice_release", IR_LIST(value));
+    else if (type_has_role(type, DATA_MAP))
+        ir_perform(block, "sio_map_release", IR_LIST(map_type(lowering, type), value));
     else if (is_counted(lowering, type))
         call_helper(lowering, block, type, value, count_release);
 }

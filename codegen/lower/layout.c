@@ -139,6 +139,8 @@ static Layout *find_layout(Lowering *lowering, const Type *type)
         Pack pack = make_pack(lowering, name, type->parts, type->kind == TYPE_RECORD ? type->field_names : NULL);
         layout->packs = arena_copy(lowering->arena, &pack, sizeof pack);
         layout->type = pack.type;
+    } else if (type_has_role(type, DATA_MAP)) {
+        layout->type = ir_handle(lowering->ir, "SioMap");
     } else if (type->kind == TYPE_DATA || type->kind == TYPE_LAZY) {
         layout->body = ir_struct(lowering->ir, IR_STRUCT, name);
         layout->type = type_is_boxed(type) ? ir_pointer(layout->body) : layout->body;
@@ -150,6 +152,7 @@ static Layout *find_layout(Lowering *lowering, const Type *type)
 
 static const Layout *full_layout(Lowering *lowering, const Type *type)
 {
+    assert(!type_has_role(type, DATA_MAP));
     Layout *layout = find_layout(lowering, type);
     if (!layout->packs)
         (type->kind == TYPE_LAZY ? fill_lazy : fill_data)(lowering, layout, type);
@@ -215,6 +218,8 @@ const IrExpr *layout_allocate(Lowering *lowering, IrBlock *block, const IrExpr *
 
 const IrExpr *layout_make(Lowering *lowering, IrBlock *block, const Type *type, size_t tag, const IrExpr *const *fields)
 {
+    if (type_has_role(type, DATA_MAP)) /* The specialiser leaves only the empty one to be made here. */
+        return ir_zero(layout_of(lowering, type));
     const Layout *layout = full_layout(lowering, type);
     size_t count = constructor_fields(type, tag).count;
     const IrExpr *packed = pack_up(lowering, &layout->packs[tag], fields, count);

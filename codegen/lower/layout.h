@@ -1,6 +1,6 @@
 /* How values lie in memory. Numbers, tuples, records and data that is not recursive are plain C values; what has no
  * bits, such as (), is left out. Recursive data is a pointer to a counted cell, or, for a constructor without fields,
- * just its tag in place of the pointer. All zeros is a value that is safe to release.
+ * just its tag in place of the pointer. A Map is the runtime's (map.h). All zeros is a value that is safe to release.
  *
  * A tuple or record counts here as having one constructor. Nothing here changes a count. */
 #pragma once

@@ -33,6 +33,20 @@ static const IrType *items_type(Ir *ir)
     return items;
 }
 
+static const IrType *map_type_type(Ir *ir, const IrType *items)
+{
+    IrType *type = ir_struct(ir, IR_STRUCT, "SioMapType");
+    const IrType *any = ir_any_pointer(ir);
+    type->is_runtime = true;
+    ir_add_member(type, "keys", ir_pointer(items));
+    ir_add_member(type, "values", ir_pointer(items));
+    ir_add_member(type, "order", ir_code(ir_scalar(ir, IR_INT), (IrTypeList){(const IrType *[]){any, any, any}, 3, 3}));
+    ir_add_member(type, "lead", ir_scalar(ir, IR_TAG));
+    ir_add_member(type, "is_whole", ir_scalar(ir, IR_BOOL));
+    ir_add_member(type, "is_hashed", ir_scalar(ir, IR_BOOL));
+    return type;
+}
+
 static const IrType *closure_type(Ir *ir)
 {
     IrType *closure = ir_struct(ir, IR_STRUCT, "Closure");
@@ -55,6 +69,7 @@ Lowering *lowering_create(Program *program, LowerEffect *lower_effect, void *nod
                          .closure = closure_type(ir),
                          .lower_effect = lower_effect,
                          .node = node};
+    lowering.map_type = map_type_type(ir, lowering.items);
     return arena_copy(arena, &lowering, sizeof lowering);
 }
 

@@ -30,7 +30,7 @@ struct Lowering {
     Specialiser *specialiser;
     Table layouts, counted, helpers, functions, values;
     VECTOR(Renamed) renamed; /* In the branches that are being lowered. */
-    const IrType *slice, *items, *closure;
+    const IrType *slice, *items, *map_type, *closure;
     VECTOR(Kept) kept;
     LowerEffect *lower_effect;
     void *node;

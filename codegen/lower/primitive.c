@@ -7,6 +7,7 @@
 #include "codegen/lower/compare.h"
 #include "codegen/lower/counts.h"
 #include "codegen/lower/layout.h"
+#include "codegen/lower/map.h"
 #include "compiler/core/precompile/precompile.h"
 
 static const Type *operand_type(const Step *step, size_t index)
@@ -180,6 +181,8 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
 
 const IrExpr *lower_primitive(Lowering *lowering, IrBlock *block, const Step *step, const IrExpr *const *operands)
 {
-    bool is_special = primitive_info(step->operation)->form >= FORM_SPECIAL;
-    return (is_special ? lower_special : call_runtime)(lowering, block, step, operands);
+    PrimitiveForm form = primitive_info(step->operation)->form;
+    return (form == FORM_ON_MAP    ? map_primitive
+            : form >= FORM_SPECIAL ? lower_special
+                                   : call_runtime)(lowering, block, step, operands);
 }

@@ -99,6 +99,7 @@ static Value capture_groups(Heap *heap, Value program, Value text)
 #define CASE_EFFECT(id, ...)                                                                                           \
     case PRIMITIVE_##id:                                                                                               \
         break;
+#define CASE_ON_MAP CASE_EFFECT
 #define CASE_OUTSIDE(id, ...)                                                                                          \
     case PRIMITIVE_##id:                                                                                               \
         return reach_outside(evaluator, term, operands);

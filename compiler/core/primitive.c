@@ -8,6 +8,7 @@
 #define INFO_NUMERIC(for_ints, for_floats) FORM_CALL, #for_ints, #for_floats
 #define INFO_SPECIAL() FORM_SPECIAL, NULL, NULL
 #define INFO_EFFECT() FORM_EFFECT, NULL, NULL
+#define INFO_ON_MAP() FORM_ON_MAP, NULL, NULL
 #define INFO_OUTSIDE() FORM_OUTSIDE, NULL, NULL
 #define INFO_WIRING() FORM_WIRING, NULL, NULL
 

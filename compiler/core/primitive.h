@@ -23,6 +23,7 @@ typedef enum {
     FORM_CALL,    /* Calls a runtime function, which borrows the operands and returns an owned result. */
     FORM_MAYBE,   /* The same, but it returns whether it wrote a result through a last, pointer, parameter. */
     FORM_SPECIAL, /* The evaluator and the lowering each have a case for it. */
+    FORM_ON_MAP,  /* Works on a Map as a compiled node keeps it, so only the lowering has a case for it. */
     FORM_EFFECT,  /* An effect of a machine, which only a compiled node can carry out. */
     FORM_OUTSIDE, /* Takes its value from outside the program. */
     FORM_WIRING,  /* Makes a stream, a window maker or a sink, while compiling. */

@@ -96,6 +96,18 @@ Global *program_library(Program *program, const char *module, const char *name, 
     return global;
 }
 
+Global *program_counterpart(Program *program, Global *global, const char *module)
+{
+    const Expr *body = global_body(program, global);
+    if (body->kind != EXPR_LAMBDA ||
+        !checked_library_definition(program->context, program->instantiator->checked, module, global->name))
+        return NULL;
+    TypeList types = {0};
+    vector_each (parameter, body->lambda.parameters)
+        vector_push(program->context->arena, &types, (*parameter)->type);
+    return program_library(program, module, global->name, types);
+}
+
 uint64_t program_text_hash(const Program *program)
 {
     uint64_t hash = 0;

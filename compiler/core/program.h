@@ -83,6 +83,9 @@ const Expr *global_body(Program *program, Global *global);
  * decide its type variables. */
 Global *program_library(Program *program, const char *module, const char *name, TypeList parameter_types);
 
+/* The function of that module of the library that has the same name and takes the same parameters; or NULL. */
+Global *program_counterpart(Program *program, Global *global, const char *module);
+
 /* Of the text of the user's files. */
 uint64_t program_text_hash(const Program *program);
 

@@ -7,6 +7,7 @@
 #include "runtime/keyed/key_table.h"
 
 #include "runtime/core/instance.h"
+#include "runtime/core/radix_sort.h"
 #include "runtime/core/text.h"
 
 SIO_API void sio_key_table_start(SioKeyTable *table, SioInstance *instance, size_t state_size)
@@ -174,6 +175,17 @@ SIO_API void sio_key_table_remove(SioKeyTable *table, SioKey *key)
     }
     table->count--;
     sio_free(table->instance, key, sio_key_footprint(table, key->size));
+}
+
+static uint64_t sio_key_sort_word(const void *table, const void *subject, size_t index)
+{
+    const SioKey *key = subject;
+    return 8 * index < key->size ? __builtin_bswap64(sio_load_word(sio_key_bytes(table, key) + 8 * index)) : 0;
+}
+
+SIO_API void sio_key_sort(const SioKeyTable *table, SioTimedKey *items, size_t count)
+{
+    sio_radix_sort(table->instance, (SioSortItem *)items, count, sio_key_sort_word, table);
 }
 
 /* A binary min-heap, ordered by time alone, so that ties, which are common with windows, move nothing. */

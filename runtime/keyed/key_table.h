@@ -117,6 +117,9 @@ SIO_API SioKey *sio_key_table_next(const SioKeyTable *table, size_t *place);
  * batch is prefetched together, so that its cache misses overlap. */
 SIO_API size_t sio_key_table_take(const SioKeyTable *table, size_t *place, SioKey **keys);
 
+/* Sorts keys by their bytes. It overwrites the times. */
+SIO_API void sio_key_sort(const SioKeyTable *table, SioTimedKey *items, size_t count);
+
 /* Frees a table whose keys have all been removed. */
 SIO_API void sio_key_table_free(SioKeyTable *table);
 

@@ -2,7 +2,6 @@
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/instance.h"
-#include "runtime/keyed/key_sort.h"
 
 enum { SIO_FEW_CHANGES = 8 };
 enum { SIO_KEYS_AHEAD = 8 }; /* How far ahead a walk over keys fetches them. */
