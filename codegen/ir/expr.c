@@ -140,6 +140,8 @@ const IrExpr *ir_dereference(const IrExpr *pointer)
 
 const IrExpr *ir_address(const IrExpr *place)
 {
+    if (place->kind == IR_DEREFERENCE)
+        return place->operands.items[0];
     return make((IrExpr){IR_ADDRESS, ir_pointer(place->type), .operands = IR_LIST(place)});
 }
 
@@ -212,4 +214,26 @@ const IrExpr *ir_call(const IrFunction *function, IrExprList arguments)
 const IrExpr *ir_runtime(const IrType *result, const char *name, IrExprList arguments)
 {
     return make((IrExpr){IR_RUNTIME, result, arguments, .runtime = name});
+}
+
+bool ir_is_same_place(const IrExpr *a, const IrExpr *b)
+{
+    if (a->kind != b->kind || a->type != b->type)
+        return false;
+    if (a->kind == IR_DEREFERENCE || (a->kind == IR_MEMBER && a->member == b->member))
+        return ir_is_same_place(a->operands.items[0], b->operands.items[0]);
+    return a->kind == IR_VARIABLE && a->variable == b->variable;
+}
+
+bool ir_is_place(const IrExpr *expr)
+{
+    while (expr->kind == IR_MEMBER)
+        expr = expr->operands.items[0];
+    return expr->kind == IR_VARIABLE || expr->kind == IR_ELEMENT || expr->kind == IR_DEREFERENCE;
+}
+
+const IrFunction *ir_callee(const IrExpr *expr)
+{
+    return expr->kind == IR_CALL && expr->operands.items[0]->kind == IR_FUNCTION ? expr->operands.items[0]->function
+                                                                                 : NULL;
 }

@@ -24,30 +24,9 @@ typedef struct {
     Usage *current;
 } Mover;
 
-typedef const IrExpr *Visit(Mover *mover, const IrExpr *expr);
-
-static void visit_block(Mover *mover, const IrBlock *block, Visit *visit)
-{
-    for (size_t i = 0; block && i < block->statements.count; i++) {
-        IrStatement *statement = block->statements.items[i];
-        statement->target = visit(mover, statement->target);
-        statement->value = visit(mover, statement->value);
-        visit_block(mover, statement->body, visit);
-        visit_block(mover, statement->otherwise, visit);
-        vector_each (each, statement->cases)
-            visit_block(mover, each->block, visit);
-    }
-}
-
 static bool is_state(const IrExpr *expr)
 {
     return expr->kind == IR_VARIABLE && expr->variable->is_global && !expr->variable->initial;
-}
-
-static const IrFunction *callee_of(const IrExpr *expr)
-{
-    return expr->kind == IR_CALL && expr->operands.items[0]->kind == IR_FUNCTION ? expr->operands.items[0]->function
-                                                                                 : NULL;
 }
 
 /* Finding who needs it */
@@ -64,20 +43,26 @@ static Usage *usage_of(Mover *mover, const IrFunction *function)
     return usage;
 }
 
-static const IrExpr *survey(Mover *mover, const IrExpr *expr)
+static void survey(Mover *mover, const IrExpr *expr)
 {
     if (!expr)
-        return NULL;
+        return;
     if (expr->kind == IR_FUNCTION)
         usage_of(mover, expr->function);
     if (expr->kind == IR_VARIABLE)
         survey(mover, expr->variable->initial);
-    if (callee_of(expr))
-        vector_push(mover->ir->arena, &usage_of(mover, callee_of(expr))->callers, mover->current);
+    if (ir_callee(expr))
+        vector_push(mover->ir->arena, &usage_of(mover, ir_callee(expr))->callers, mover->current);
     mover->current->needs_program |= is_state(expr) || (expr->kind == IR_RUNTIME && export_wants_instance(expr));
     vector_each (operand, expr->operands)
         survey(mover, *operand);
-    return expr;
+}
+
+static void survey_statement(void *mover, IrBlock *block, IrStatement *statement)
+{
+    (void)block;
+    survey(mover, statement->target);
+    survey(mover, statement->value);
 }
 
 static bool gains_parameter(const Mover *mover, const Usage *usage)
@@ -147,7 +132,7 @@ static const IrExpr *rewrite(Mover *mover, const IrExpr *expr)
         return expr;
     IrExpr copy = *expr;
     copy.operands = IR_NO_OPERANDS;
-    const IrFunction *callee = callee_of(expr);
+    const IrFunction *callee = ir_callee(expr);
     if (callee)
         vector_push(arena, &copy.operands, ir_function_address(callee));
     if (callee && gains_parameter(mover, usage_of(mover, callee)))
@@ -161,6 +146,13 @@ static const IrExpr *rewrite(Mover *mover, const IrExpr *expr)
     return arena_copy(arena, &copy, sizeof copy);
 }
 
+static void rewrite_statement(void *mover, IrBlock *block, IrStatement *statement)
+{
+    (void)block;
+    statement->target = rewrite(mover, statement->target);
+    statement->value = rewrite(mover, statement->value);
+}
+
 void ir_move_into_instance(Ir *ir, IrFunction *entry)
 {
     Mover mover = {ir, entry, .type = ir_struct(ir, IR_STRUCT, "Program")};
@@ -168,7 +160,7 @@ void ir_move_into_instance(Ir *ir, IrFunction *entry)
     usage_of(&mover, ir->main);
     for (size_t i = 0; i < mover.usages.count; i++) {
         mover.current = mover.usages.items[i];
-        visit_block(&mover, mover.current->function->body, survey);
+        ir_each_statement(mover.current->function->body, survey_statement, &mover);
     }
     vector_each (usage, mover.usages)
         tell_callers(&mover, *usage);
@@ -177,6 +169,6 @@ void ir_move_into_instance(Ir *ir, IrFunction *entry)
             (gains_parameter(&mover, *usage) ? add_parameter : add_prologue)(&mover, *usage);
     vector_each (usage, mover.usages) {
         mover.current = *usage;
-        visit_block(&mover, mover.current->function->body, rewrite);
+        ir_each_statement(mover.current->function->body, rewrite_statement, &mover);
     }
 }

@@ -33,6 +33,7 @@ typedef enum {
 typedef struct {
     const char *name;
     const IrType *type;
+    int64_t tag; /* In a union: what the struct's member before the union holds while this member is in use. */
 } IrMember;
 
 struct IrType {
@@ -168,6 +169,12 @@ const IrType *ir_handle(Ir *ir, const char *name); /* A pointer to an opaque str
 IrType *ir_struct(Ir *ir, IrTypeKind kind, const char *name);
 size_t ir_add_member(IrType *type, const char *name, const IrType *member);
 
+/* How many scalars it is made of, or some number above `most`. */
+size_t ir_scalar_count(const IrType *type, size_t most);
+
+/* Whether it is a struct with too many members to keep in registers. */
+bool ir_is_large(const IrType *type);
+
 /* Expressions */
 const IrExpr *ir_integer(const IrType *type, int64_t value);
 const IrExpr *ir_int(Ir *ir, int64_t value);
@@ -194,6 +201,10 @@ const IrExpr *ir_call(const IrFunction *function, IrExprList arguments);
 const IrExpr *ir_call_code(const IrExpr *code, IrExprList arguments);
 const IrExpr *ir_runtime(const IrType *result, const char *name, IrExprList arguments);
 
+bool ir_is_place(const IrExpr *expr); /* Whether it has an address. */
+bool ir_is_same_place(const IrExpr *a, const IrExpr *b);
+const IrFunction *ir_callee(const IrExpr *expr); /* If it is a direct call; else NULL. */
+
 /* Functions */
 
 /* Its statements, with those of the inline functions that it calls. */
@@ -207,6 +218,7 @@ void ir_make_callback(IrFunction *function);
 
 /* Statements. A value of type void, being a call, is evaluated for its effects. */
 const IrExpr *ir_declare(IrBlock *block, const char *name, const IrType *type);
+void ir_redeclare(IrBlock *block, const IrExpr *variable); /* For a pass that replaces its declaration. */
 const IrExpr *ir_let(IrBlock *block, const char *name, const IrExpr *value);
 const IrExpr *ir_once(IrBlock *block, const char *name, const IrExpr *value); /* ir_let, unless it is a plain place. */
 void ir_assign(IrBlock *block, const IrExpr *target, const IrExpr *value);
@@ -228,3 +240,8 @@ bool ir_is_pure(const IrExpr *expr);
 
 void ir_continue(IrBlock *block);
 void ir_return(IrBlock *block, const IrExpr *value);
+
+/* Visits each statement, and then the blocks within it. What the visitor adds to `block` goes before that statement. It
+ * removes the statement by making it an IR_EVALUATE of nothing. */
+typedef void IrVisitor(void *data, IrBlock *block, IrStatement *statement);
+void ir_each_statement(IrBlock *block, IrVisitor *visit, void *data);

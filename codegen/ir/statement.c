@@ -82,20 +82,11 @@ const IrExpr *ir_once(IrBlock *block, const char *name, const IrExpr *value)
     return value && is_plain(value) ? value : ir_let(block, name, value);
 }
 
-static bool is_same_place(const IrExpr *a, const IrExpr *b)
-{
-    if (a->kind != b->kind || a->type != b->type)
-        return false;
-    if (a->kind == IR_DEREFERENCE || (a->kind == IR_MEMBER && a->member == b->member))
-        return is_same_place(a->operands.items[0], b->operands.items[0]);
-    return a->kind == IR_VARIABLE && a->variable == b->variable;
-}
-
 void ir_assign(IrBlock *block, const IrExpr *target, const IrExpr *value)
 {
     if (!has_bits(value))
         ir_evaluate(block, value);
-    else if (!is_same_place(target, value))
+    else if (!ir_is_same_place(target, value))
         add(block, (IrStatement){IR_ASSIGN, .target = target, .value = value});
 }
 
@@ -184,4 +175,28 @@ void ir_return(IrBlock *block, const IrExpr *value)
     if (!has_bits(value))
         ir_evaluate(block, value);
     add(block, (IrStatement){IR_RETURN, .value = has_bits(value) ? value : NULL});
+}
+
+void ir_redeclare(IrBlock *block, const IrExpr *variable)
+{
+    add(block, (IrStatement){IR_DECLARE, .target = variable});
+}
+
+void ir_each_statement(IrBlock *block, IrVisitor *visit, void *data)
+{
+    if (!block)
+        return;
+    IrBlock old = *block;
+    *block = (IrBlock){.ir = old.ir};
+    vector_each (each, old.statements) {
+        IrStatement *statement = *each;
+        old.ir->span = statement->span;
+        visit(data, block, statement);
+        if (statement->kind != IR_EVALUATE || statement->value)
+            vector_push(old.ir->arena, &block->statements, statement);
+        ir_each_statement(statement->body, visit, data);
+        vector_each (option, statement->cases)
+            ir_each_statement(option->block, visit, data);
+        ir_each_statement(statement->otherwise, visit, data);
+    }
 }

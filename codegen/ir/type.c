@@ -82,6 +82,20 @@ IrType *ir_struct(Ir *ir, IrTypeKind kind, const char *name)
 
 size_t ir_add_member(IrType *type, const char *name, const IrType *member)
 {
-    vector_push(type->ir->arena, &type->members, {name, member});
+    vector_push(type->ir->arena, &type->members, {name, member, 0});
     return type->members.count - 1;
+}
+
+size_t ir_scalar_count(const IrType *type, size_t most)
+{
+    size_t count = type->kind < IR_STRUCT;
+    for (size_t i = 0; i < type->members.count && count <= most; i++)
+        count += ir_scalar_count(type->members.items[i].type, most - count);
+    return count;
+}
+
+bool ir_is_large(const IrType *type)
+{
+    enum { SMALL = 4 };
+    return type->kind == IR_STRUCT && !type->is_runtime && ir_scalar_count(type, SMALL) > SMALL;
 }

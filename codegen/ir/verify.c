@@ -38,13 +38,6 @@ static bool is_integer(const IrType *type)
     return type->kind >= IR_BOOL && type->kind <= IR_SIZE;
 }
 
-static bool is_place(const IrExpr *expr)
-{
-    while (expr->kind == IR_MEMBER)
-        expr = expr->operands.items[0];
-    return expr->kind == IR_VARIABLE || expr->kind == IR_ELEMENT || expr->kind == IR_DEREFERENCE;
-}
-
 static bool is_sound_call(const IrExpr *call)
 {
     const IrType *code = call->operands.items[0]->type;
@@ -84,7 +77,7 @@ static const char *find_expr_fault(const Verifier *verifier, const IrExpr *expr)
     case IR_DEREFERENCE:
         return operands[0]->type->kind == IR_POINTER ? NULL : "what is dereferenced is not a pointer";
     case IR_ADDRESS:
-        return is_place(operands[0]) ? NULL : "an address is taken of what is not a place";
+        return ir_is_place(operands[0]) ? NULL : "an address is taken of what is not a place";
     case IR_CAST:
         return is_aggregate(expr->type) || is_aggregate(operands[0]->type) ? "a struct or a union is cast" : NULL;
     case IR_NOT:
@@ -140,7 +133,7 @@ static const char *find_statement_fault(const Verifier *verifier, const IrStatem
     switch (statement->kind) {
     case IR_DECLARE:
     case IR_ASSIGN:
-        return is_place(target) && (!value || fits(target->type, value)) ? NULL : "an assignment is ill-typed";
+        return ir_is_place(target) && (!value || fits(target->type, value)) ? NULL : "an assignment is ill-typed";
     case IR_IF:
     case IR_WHILE:
         return value->type->kind == IR_BOOL ? NULL : "a condition is not a Bool";

@@ -69,9 +69,11 @@ static void place_packs(Lowering *lowering, Layout *layout, const Type *type, si
         layout->union_member = ir_add_member(layout->body, "as", holder);
     }
     for (size_t tag = 0; tag < type->constructors.count; tag++)
-        if (layout->packs[tag].type->kind != IR_VOID)
+        if (layout->packs[tag].type->kind != IR_VOID) {
             layout->packs[tag].place =
                 ir_add_member(holder, type->constructors.items[tag].name, layout->packs[tag].type);
+            vector_last(holder->members).tag = (int64_t)tag;
+        }
 }
 
 static void fill_data(Lowering *lowering, Layout *layout, const Type *type)

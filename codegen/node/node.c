@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "codegen/ir/instance.h"
+#include "codegen/ir/structs.h"
 #include "codegen/lower/counts.h"
-
 #include "codegen/lower/layout.h"
 #include "codegen/node/placed.h"
 
@@ -181,6 +181,8 @@ static const Ir *lower_node(Program *program, Node *node)
     declare_all(node);
     ir_return(node->main, node->handle);
     ir->main = make_main(node->lowering, declare);
+    ir_pass_by_pointer(ir);
+    ir_copy_by_member(ir);
     ir_move_into_instance(ir, declare);
     return ir;
 }
