@@ -8,7 +8,7 @@
 enum { MOST_CALLS = 2000, DEEPEST_CALL = 200 }; /* That are followed for one function. */
 
 static const Use whole = {.is_whole = true};
-static const Use shape = {0}; /* Only the length of a list, or whether a Maybe is Nothing. */
+static const Use shape = {0}; /* Only the length of a list, or which constructor data has. */
 
 struct Reads {
     Program *program;
@@ -163,17 +163,43 @@ static void read_global(Reads *reads, const Expr *term, Argument *arguments, con
         lose(arguments);
 }
 
+/* What is read of a recursive type could grow without end, so all of it counts as read. */
+static bool has_parts(const Type *type)
+{
+    return type->kind != TYPE_DATA || !type->is_recursive;
+}
+
+/* Where the fields of a constructor start among the parts of a use. */
+static size_t first_part(const Type *type, size_t tag)
+{
+    size_t first = 0;
+    for (size_t earlier = 0; earlier < tag; earlier++)
+        first += type->constructors.items[earlier].fields.count;
+    return first;
+}
+
+/* Gives what the arm reads of its fields from `index` on. */
+static const Use *read_arm(Reads *reads, const Expr *match, const Arm *arm, size_t index, const Scope *scope,
+                           Argument *arguments, const Use *use)
+{
+    if (index == arm->fields.count) {
+        read_term(reads, arm->body, scope, arguments, use);
+        return NULL;
+    }
+    Argument field = {0};
+    const Use *later =
+        read_arm(reads, match, arm, index + 1, &(Scope){arm->fields.items[index], &field, scope}, arguments, use);
+    return either(reads, later, within(reads, first_part(match->match.subject->type, arm->tag) + index, field.use));
+}
+
 static void read_case(Reads *reads, const Expr *term, const Scope *scope, Argument *arguments, const Use *use)
 {
-    Argument held = {0};
-    bool is_maybe = type_has_role(term->match.subject->type, DATA_MAYBE);
-    vector_each (arm, term->match.arms) {
-        Scope inner = {arm->fields.count ? arm->fields.items[0] : NULL, &held, scope};
-        read_term(reads, arm->body, &inner, arguments, use);
-    }
+    const Use *of_subject = &shape;
+    vector_each (arm, term->match.arms)
+        of_subject = either(reads, of_subject, read_arm(reads, term, arm, 0, scope, arguments, use));
     if (term->match.otherwise)
         read_term(reads, term->match.otherwise, scope, arguments, use);
-    read_value(reads, term->match.subject, scope, is_maybe ? holding(reads, held.use) : &whole);
+    read_value(reads, term->match.subject, scope, has_parts(term->match.subject->type) ? of_subject : &whole);
 }
 
 static const Use *use_of_operand(Reads *reads, const Expr *primitive, size_t index, const Use *use)
@@ -203,8 +229,10 @@ static const Use *use_of_child(Reads *reads, const Expr *term, size_t index, con
         return use_part(use, 0);
     case EXPR_PRIMITIVE:
         return use_of_operand(reads, term, index, use);
+    case EXPR_CONSTRUCT:
+        return has_parts(term->type) ? use_part(use, first_part(term->type, term->construct.tag) + index) : &whole;
     default:
-        return term->type->kind != TYPE_DATA || term->type->role == DATA_MAYBE ? use_part(use, index) : &whole;
+        return &whole;
     }
 }
 

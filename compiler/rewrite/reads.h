@@ -3,10 +3,10 @@
 
 #include "compiler/graph/graph.h"
 
-/* What is read of a value. NULL is none of it; any other reads a list's length, or whether a Maybe is Nothing. */
+/* What is read of a value. NULL is none of it; any other reads a list's length, or which constructor data has. */
 typedef struct Use {
     bool is_whole;
-    VECTOR(const struct Use *) parts; /* Else beside the type's: fields, a list's items, or what a Maybe holds. */
+    VECTOR(const struct Use *) parts; /* Else beside the type's: a list's items, or each constructor's fields. */
 } Use;
 
 const Use *use_part(const Use *use, size_t index);

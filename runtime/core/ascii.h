@@ -76,3 +76,13 @@ SIO_INLINE uint64_t sio_combine_digits(uint64_t digits)
     digits = (digits * (100 * 0x10000 + 1) >> 16) & UINT64_C(0x0000FFFF0000FFFF);
     return digits * (10000 * UINT64_C(0x100000000) + 1) >> 32;
 }
+
+/* The eight digits of a value, as numbers, the first of them lowest. Each step halves every group at once. */
+SIO_INLINE uint64_t sio_split_digits(uint32_t value)
+{
+    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t high = (fours * 10486 >> 20) & UINT64_C(0x7F0000007F);
+    uint64_t twos = high | (fours - 100 * high) << 16;
+    high = (twos * 103 >> 10) & UINT64_C(0x000F000F000F000F);
+    return high | (twos - 10 * high) << 8;
+}

@@ -19,7 +19,7 @@ SIO_API SIO_NOINLINE int sio_days_from_civil(int year, int month, int day)
 }
 
 /* The inverse, through centuries of 146,097 quarter days and years of 1,461. */
-SIO_API SIO_NOINLINE SioDate sio_date_at(int64_t time, int offset)
+SIO_FUSED SioDate sio_split_time(int64_t time, int offset)
 {
     uint64_t seconds =
         (uint64_t)(sio_div(time, SIO_BILLION) + offset + (int64_t)SIO_DAYS_BEFORE_EPOCH * SIO_DAY_SECONDS);
@@ -34,6 +34,11 @@ SIO_API SIO_NOINLINE SioDate sio_date_at(int64_t time, int offset)
                      .second = (int)(in_day % 60),
                      .nanosecond = (int)sio_mod(time, SIO_BILLION),
                      .offset = offset};
+}
+
+SIO_API SIO_NOINLINE SioDate sio_date_at(int64_t time, int offset)
+{
+    return sio_split_time(time, offset);
 }
 
 SIO_API bool sio_date_to_time(const SioDate *date, int64_t *time)
@@ -266,13 +271,14 @@ SIO_API void sio_date_remember(SioMinute *minute, const SioDate *date, SioSlice 
     sio_minute_remember(minute, text, date->hour < 24 ? date->seconds : (SioSlice){0}, date->fraction, time);
 }
 
-static char *sio_print_fraction(char *out, int nanosecond)
+/* With the Z after it. */
+static inline char *sio_print_fraction(char *out, uint32_t nanoseconds)
 {
-    uint32_t fraction = (uint32_t)nanosecond;
-    if (fraction % 1000)
-        return sio_print_digits(out, fraction, 9);
-    sio_print_digits(out, fraction / 1000, 6);
-    return out + (fraction % 1000000 ? 6 : 3);
+    *out = (char)('0' + nanoseconds / 100000000);
+    sio_store_word(out + 1, sio_split_digits(nanoseconds % 100000000) | SIO_EACH_BYTE('0'));
+    out += 3 + 3 * (nanoseconds % 1000000 != 0) + 3 * (nanoseconds % 1000 != 0);
+    *out = 'Z';
+    return out + 1;
 }
 
 /* For numbers under 100, whose digits it works out side by side in one word. */
@@ -292,21 +298,36 @@ static char *sio_print_pair(char *out, int number)
     return out + 2;
 }
 
-static char *sio_print_day(char *out, const SioDate *date)
+static inline char *sio_print_day(char *out, const SioDate *date)
 {
     return sio_print_three(sio_print_pair(out, date->year / 100), date->year % 100, date->month, date->day, '-');
 }
 
-SIO_API char *sio_print_time(char *out, int64_t time)
+/* Up to its decimal point. */
+static SIO_NOINLINE char *sio_print_second(char *out, int64_t time)
 {
-    SioDate date = sio_date_at(time, 0);
+    SioDate date = sio_split_time(time, 0);
     out = sio_print_day(out, &date);
     *out++ = 'T';
     out = sio_print_three(out, date.hour, date.minute, date.second, ':');
     *out++ = '.';
-    out = sio_print_fraction(out, date.nanosecond);
-    *out++ = 'Z';
     return out;
+}
+
+SIO_API char *sio_print_time(char *out, int64_t time)
+{
+    return sio_print_fraction(sio_print_second(out, time), (uint32_t)sio_mod(time, SIO_BILLION));
+}
+
+SIO_API char *sio_print_next_time(char *out, int64_t time, SioPrintedSecond *last)
+{
+    int64_t second = sio_div(time, SIO_BILLION);
+    if (SIO_UNLIKELY(second != last->second || !*last->text)) {
+        last->second = second;
+        sio_print_second(last->text, time);
+    }
+    return sio_print_fraction(mempcpy(out, last->text, sizeof last->text),
+                              (uint32_t)((uint64_t)time - (uint64_t)second * SIO_BILLION));
 }
 
 static const char sio_duration_units[] = "d h min s ms us ns ";
@@ -384,9 +405,9 @@ static char *sio_print_field(char *out, char letter, int64_t time, const SioDate
     }
 }
 
-SIO_API SioSlice sio_time_format_at(SioInstance *instance, SioSlice format, int64_t time, int offset)
+static SIO_NOINLINE SioSlice sio_format_afresh(SioInstance *instance, SioSlice format, int64_t time, int offset)
 {
-    SioDate date = sio_date_at(time, offset);
+    SioDate date = sio_split_time(time, offset);
     SioSlice text = {0};
     char piece[4 * SIO_TIME_SIZE];
     for (int64_t index = 0; index < format.length;) {
@@ -400,6 +421,60 @@ SIO_API SioSlice sio_time_format_at(SioInstance *instance, SioSlice format, int6
         SioSlice more = sio_slice_from_bytes(instance, piece, (size_t)(out - piece));
         text = text.length ? sio_slice_append(instance, text, more, sio_byte_items()) : more;
     }
+    return text;
+}
+
+/* A format's last result, which holds for all the times from `first` to `last`. */
+typedef struct SioFormattedTime {
+    char format[SIO_MINUTE_TEXT], text[SIO_MINUTE_TEXT];
+    int64_t format_length, length, first, last;
+    int offset;
+} SioFormattedTime;
+
+enum { SIO_FORMATTED_TIMES = 4 };
+
+/* In nanoseconds: the shortest unit of time that a format shows. */
+static int64_t sio_format_resolution(SioSlice format)
+{
+    int64_t least = SIO_DAY_SECONDS * SIO_SECOND;
+    for (int64_t index = 0; index + 1 < format.length; index++) {
+        if (format.start[index] != '%')
+            continue;
+        char letter = format.start[++index];
+        least = sio_int_least(least, letter == 'f'            ? 1
+                                     : strchr("STs", letter)  ? SIO_SECOND
+                                     : strchr("HIMp", letter) ? 60 * SIO_SECOND
+                                                              : least);
+    }
+    return least;
+}
+
+static void sio_remember_format(SioFormattedTime *known, SioSlice format, int64_t time, int offset, SioSlice text)
+{
+    int64_t unit = sio_format_resolution(format),
+            within = (sio_mod(time, unit) + sio_mod(offset * SIO_SECOND, unit)) % unit;
+    known->first = sio_saturating_add(time, -within);
+    known->last = sio_saturating_add(time, unit - 1 - within);
+    known->offset = offset;
+    memcpy(known->format, format.start, (size_t)(known->format_length = format.length));
+    memcpy(known->text, text.start, (size_t)(known->length = text.length));
+}
+
+/* Rows in a run mostly have the same day or minute. Each format has one of a few places for its last result. */
+SIO_API SioSlice sio_time_format_at(SioInstance *instance, SioSlice format, int64_t time, int offset)
+{
+    if (format.length == 0 || format.length > SIO_MINUTE_TEXT)
+        return sio_format_afresh(instance, format, time, offset);
+    if (SIO_UNLIKELY(!instance->formatted_times))
+        instance->formatted_times = sio_allocate_lasting(instance, SIO_FORMATTED_TIMES * sizeof(SioFormattedTime));
+    size_t place = (size_t)format.length + (unsigned char)format.start[format.length - 1] / 2;
+    SioFormattedTime *known = &instance->formatted_times[place % SIO_FORMATTED_TIMES];
+    if (time >= known->first && time <= known->last && offset == known->offset &&
+        sio_text_equal(format, sio_slice_literal(known->format, known->format_length)))
+        return sio_slice_from_bytes(instance, known->text, (size_t)known->length);
+    SioSlice text = sio_format_afresh(instance, format, time, offset);
+    if (text.length <= SIO_MINUTE_TEXT)
+        sio_remember_format(known, format, time, offset, text);
     return text;
 }
 

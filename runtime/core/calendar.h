@@ -17,6 +17,15 @@ SIO_API SioSlice sio_time_format_at(SioInstance *instance, SioSlice format, int6
 /* Writes RFC 3339 with 3, 6 or 9 decimals, in under SIO_TIME_SIZE bytes, and returns the end. */
 SIO_API char *sio_print_time(char *out, int64_t time);
 
+/* The last second that was written. Zeroed, there has been none. */
+typedef struct {
+    int64_t second;
+    char text[sizeof "2024-01-31T12:00:00." - 1];
+} SioPrintedSecond;
+
+/* The same, but quicker for a time in that second. */
+SIO_API char *sio_print_next_time(char *out, int64_t time, SioPrintedSecond *last);
+
 /* Nanoseconds as the language writes a duration, such as `90s` or `1.5h`. Printing is as for a time. */
 SIO_API char *sio_print_duration(char *out, int64_t nanoseconds);
 SIO_API bool sio_parse_duration(SioSlice text, int64_t *nanoseconds);

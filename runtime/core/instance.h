@@ -37,8 +37,9 @@ typedef struct SioInstance {
     size_t postponed_count, postponed_capacity, depth;
     uint64_t hash_secrets[SIO_HASH_SECRETS];
     struct SioLasting *lasting;
-    struct SioParsedTime *parsed_time; /* What Time.parse last read; or NULL. */
-    void *state;                       /* The program's, which its callbacks get as their context. */
+    struct SioParsedTime *parsed_time;        /* What Time.parse last read; or NULL. */
+    struct SioFormattedTime *formatted_times; /* What Time.format last wrote; or NULL. */
+    void *state;                              /* The program's, which its callbacks get as their context. */
     SioHost host;
 } SioInstance;
 

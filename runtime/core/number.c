@@ -11,8 +11,9 @@
 #include <stdlib.h>
 
 enum {
-    SIO_EXACT_POWERS = 22,    /* Ten to this power is the last that a double holds exactly. */
-    SIO_DECIDING_DIGITS = 780 /* No double lies halfway between two numbers that agree in this many. */
+    SIO_DIGIT_GROUP = 100000000, /* Eight digits are printed at a time. */
+    SIO_EXACT_POWERS = 22,       /* Ten to this power is the last that a double holds exactly. */
+    SIO_DECIDING_DIGITS = 780    /* No double lies halfway between two numbers that agree in this many. */
 };
 
 #define SIO_HIDDEN_BIT (UINT64_C(1) << 52)
@@ -44,21 +45,11 @@ static int64_t sio_power_of_five(int power)
     return (int64_t)five;
 }
 
-/* The eight digits of a value, as numbers, the first of them lowest. Each step halves every group at once. */
-static inline uint64_t sio_split_digits(uint32_t value)
-{
-    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t high = (fours * 10486 >> 20) & UINT64_C(0x7F0000007F);
-    uint64_t twos = high | (fours - 100 * high) << 16;
-    high = (twos * 103 >> 10) & UINT64_C(0x000F000F000F000F);
-    return high | (twos - 10 * high) << 8;
-}
-
 /* Writes eight bytes, of which those up to the end that it returns are digits. */
 static inline char *sio_print_group(char *out, uint32_t value, int width)
 {
     uint64_t digits = sio_split_digits(value);
-    int zeros = digits ? __builtin_ctzll(digits) / 8 : 7;
+    int zeros = __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
     zeros = zeros < 8 - width ? zeros : 8 - width;
     digits = (digits | SIO_EACH_BYTE('0')) >> 8 * zeros;
     digits = sio_load_word((const char *)&digits); /* Into the order of memory. */
@@ -68,17 +59,18 @@ static inline char *sio_print_group(char *out, uint32_t value, int width)
 
 SIO_API SIO_NOINLINE char *sio_print_digits(char *out, uint64_t value, int width)
 {
-    enum { GROUP = 100000000 };
-    if (value < GROUP && width <= 8)
+    if (value < SIO_DIGIT_GROUP && width <= 8)
         return sio_print_group(out, (uint32_t)value, width);
-    return sio_print_group(sio_print_digits(out, value / GROUP, width - 8), (uint32_t)(value % GROUP), 8);
+    return sio_print_group(sio_print_digits(out, value / SIO_DIGIT_GROUP, width - 8),
+                           (uint32_t)(value % SIO_DIGIT_GROUP), 8);
 }
 
 SIO_API char *sio_print_int(char *out, int64_t value)
 {
-    if (value < 0)
-        *out++ = '-';
-    return sio_print_digits(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 1);
+    uint64_t size = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    *out = '-';
+    out += value < 0;
+    return size < SIO_DIGIT_GROUP ? sio_print_group(out, (uint32_t)size, 1) : sio_print_digits(out, size, 1);
 }
 
 static const char *sio_scan_digits(const char *next, const char *end, bool is_fraction, SioDecimal *decimal)
@@ -195,10 +187,11 @@ static SIO_NOINLINE double sio_convert_long(const SioDecimal *decimal)
         return sio_convert_slowly(decimal);
     int64_t step = sio_power_of_five(places);
     int64_t rest = (int64_t)((shift < 64 ? decimal->digits << shift : 0) - guess.mantissa * (uint64_t)step);
-    for (; 2 * rest > step; rest -= step)
-        guess.mantissa++;
-    for (; 2 * rest < -step; rest += step)
-        guess.mantissa--;
+    do { /* The guess is mostly out by one at most, and which way cannot be predicted. */
+        int64_t correction = (2 * rest > step) - (2 * rest < -step);
+        guess.mantissa += (uint64_t)correction;
+        rest -= correction * step;
+    } while (SIO_UNLIKELY((uint64_t)(2 * rest + step) > (uint64_t)(2 * step)));
     uint64_t bits = (uint64_t)(guess.exponent + 1023) << 52; /* Not ldexp(), which would map libm into each node. */
     double scale;
     memcpy(&scale, &bits, sizeof scale);
@@ -292,15 +285,34 @@ static SIO_NOINLINE char *sio_lay_out(char *out, int count, int point)
     return out;
 }
 
+/* For a value of 1 or more, with at most sixteen decimals. The zeros at their end are counted, not divided away. */
+static inline char *sio_print_with_point(char *out, double value, const SioDecimal *decimal)
+{
+    int64_t whole = (int64_t)value, places = -decimal->exponent;
+    uint64_t fraction = (decimal->digits - (uint64_t)(whole * (int64_t)sio_powers_of_ten[places])) *
+                        (uint64_t)(int64_t)sio_powers_of_ten[16 - places];
+    uint64_t first = sio_split_digits((uint32_t)(fraction / SIO_DIGIT_GROUP));
+    uint64_t second = sio_split_digits((uint32_t)(fraction % SIO_DIGIT_GROUP));
+    out = sio_print_int(out, whole);
+    *out++ = '.';
+    sio_store_word(out, first | SIO_EACH_BYTE('0'));
+    sio_store_word(out + 8, second | SIO_EACH_BYTE('0'));
+    return out + (second ? 16 : 8) - __builtin_clzll((second ? second : first) | 1) / 8;
+}
+
 SIO_API char *sio_print_float(char *out, double value)
 {
     if (!isfinite(value))
         return mempcpy(out, "null", 4);
-    if (signbit(value))
-        *out++ = '-';
+    *out = '-';
+    out += signbit(value) != 0;
+    value = fabs(value);
     SioDecimal decimal = {0};
-    if (value != 0 && !sio_shorten_quickly(fabs(value), &decimal))
-        sio_shorten_slowly(fabs(value), &decimal);
+    bool is_quick = sio_shorten_quickly(value, &decimal);
+    if (is_quick && value >= 1 && decimal.exponent >= -16)
+        return sio_print_with_point(out, value, &decimal);
+    if (!is_quick && value != 0)
+        sio_shorten_slowly(value, &decimal);
     for (; decimal.digits && decimal.digits % 10000 == 0; decimal.digits /= 10000)
         decimal.exponent += 4;
     for (; decimal.digits && decimal.digits % 10 == 0; decimal.digits /= 10)

@@ -3,7 +3,7 @@
 
 #include "runtime/core/api.h"
 
-enum { SIO_NUMBER_SIZE = 32 };
+enum { SIO_NUMBER_SIZE = 40 };
 
 /* These write under SIO_NUMBER_SIZE bytes, and return their end. A Float gets the shortest digits that read back the
  * same, as `1.0`, `0.1` or `1e+16`; one that is not finite is `null`. */

@@ -22,25 +22,25 @@ SIO_API int64_t sio_text_find(int64_t start, SioSlice needle, SioSlice text)
     return found ? found - text.start : -1;
 }
 
-static bool sio_text_to_decimal(SioSlice text, SioDecimal *decimal)
-{
-    return text.length > 0 && sio_scan_decimal(text.start, text.start + text.length, '.', decimal) &&
-           decimal->end == text.start + text.length;
-}
-
 SIO_API bool sio_text_to_int(SioSlice text, int64_t *result)
 {
-    for (int64_t index = 0; index < text.length; index++)
-        if (text.start[index] == '.' || sio_is_letter(text.start[index]))
+    bool is_negative = text.length > 0 && *text.start == '-';
+    int64_t first = is_negative || (text.length > 0 && *text.start == '+');
+    uint64_t size = 0;
+    for (int64_t index = first; index < text.length; index++) {
+        if (!sio_is_digit(text.start[index]) || size > INT64_MAX / 10)
             return false;
-    SioDecimal decimal;
-    return sio_text_to_decimal(text, &decimal) && sio_decimal_to_int(&decimal, result);
+        size = size * 10 + (uint64_t)(text.start[index] - '0');
+    }
+    *result = (int64_t)(is_negative ? 0 - size : size);
+    return text.length > first && size <= (uint64_t)INT64_MAX + is_negative;
 }
 
 SIO_API bool sio_text_to_float(SioSlice text, double *result)
 {
     SioDecimal decimal;
-    return sio_text_to_decimal(text, &decimal) && sio_decimal_to_float(&decimal, result);
+    return text.length > 0 && sio_scan_decimal(text.start, text.start + text.length, '.', &decimal) &&
+           decimal.end == text.start + text.length && sio_decimal_to_float(&decimal, result);
 }
 
 static int sio_base64_digit(char byte)

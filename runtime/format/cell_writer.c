@@ -1,6 +1,5 @@
 #include "runtime/format/cell_writer.h"
 
-#include "runtime/core/calendar.h"
 #include "runtime/core/feature.h"
 #include "runtime/core/json_text.h"
 #include "runtime/core/number.h"
@@ -33,13 +32,20 @@ static SIO_NOINLINE void sio_typed_end_json(SioCellWriter *cells)
 
 /* CSV */
 
-static inline SioWriter *sio_cell_begin(SioCellWriter *cells)
+/* Starts a cell with that much room. The caller commits the writer. */
+SIO_FUSED char *sio_cell_reserve(SioCellWriter *cells, size_t room)
 {
-    SioWriter *writer = cells->writer;
-    if (cells->count++ > 0)
-        sio_write_byte(writer, cells->delimiter);
-    cells->start = writer->size;
-    return writer;
+    char *out = sio_writer_reserve(cells->writer, room + 1);
+    bool has_delimiter = cells->count++ > 0;
+    cells->start = cells->writer->size + has_delimiter;
+    *out = cells->delimiter;
+    return out + has_delimiter;
+}
+
+static SioWriter *sio_cell_begin(SioCellWriter *cells)
+{
+    sio_writer_commit(cells->writer, sio_cell_reserve(cells, 0));
+    return cells->writer;
 }
 
 /* Quotes the cell just written, in place, if it needs that. */
@@ -65,7 +71,7 @@ static SIO_NOINLINE void sio_cell_end(SioCellWriter *cells)
 }
 
 /* For a number, a time or a Bool, which no usual delimiter is part of. */
-static void sio_cell_end_bare(SioCellWriter *cells)
+static inline void sio_cell_end_bare(SioCellWriter *cells)
 {
     char delimiter = cells->delimiter;
     if (SIO_UNLIKELY(delimiter == cells->point || (delimiter != ',' && delimiter != ';' && delimiter != '\t')))
@@ -80,22 +86,31 @@ SIO_FUSED SioTwoWords sio_flag_quotable(SioSixteenBytes bytes, char delimiter)
     return (SioTwoWords)((bytes == delimiter) | (bytes == '"') | (bytes == '\n') | (bytes == '\r'));
 }
 
-/* False only if it needs no quotes. */
-static bool sio_may_need_quotes(SioSlice text, char delimiter)
+/* Copies text to where there is room for sixteen bytes more. Returns false only if it needs no quotes. */
+SIO_FUSED bool sio_copy_cell(char *out, SioSlice text, char delimiter)
 {
-    SioSixteenBytes bytes = {0};
+    SioSixteenBytes bytes;
     SioTwoWords flags = {0};
-    if (!SIO_HAS(SPEED) || text.length < 4)
-        return true;
+    if (!SIO_HAS(SPEED) || text.length < 4) {
+        for (int64_t index = 0; index < text.length; index++) {
+            char byte = out[index] = text.start[index];
+            flags[0] |= byte == delimiter || byte == '"' || byte == '\n' || byte == '\r';
+        }
+        return flags[0];
+    }
     if (text.length < 16) {
-        SioShortText words = sio_short_text(text);
-        bytes = (SioSixteenBytes)(SioTwoWords){words.covers[0], words.covers[1]};
+        SioShortText few = sio_short_text(text);
+        sio_store_word(out, few.words[0]);
+        sio_store_word(out + 8, few.words[1]);
+        bytes = (SioSixteenBytes)(SioTwoWords){few.covers[0], few.covers[1]};
     } else {
         for (int64_t index = 0; index + 16 < text.length; index += 16) {
             memcpy(&bytes, text.start + index, sizeof bytes);
+            memcpy(out + index, &bytes, sizeof bytes);
             flags |= sio_flag_quotable(bytes, delimiter);
         }
         memcpy(&bytes, text.start + text.length - 16, sizeof bytes);
+        memcpy(out + text.length - 16, &bytes, sizeof bytes);
     }
     flags |= sio_flag_quotable(bytes, delimiter);
     return flags[0] | flags[1];
@@ -150,7 +165,7 @@ SIO_API void sio_cell_int(SioCellWriter *cells, int64_t value)
         sio_put_int(sio_typed_begin(cells, true), value);
         return;
     }
-    sio_write_int(sio_cell_begin(cells), value);
+    sio_writer_commit(cells->writer, sio_print_int(sio_cell_reserve(cells, SIO_NUMBER_SIZE), value));
     sio_cell_end_bare(cells);
 }
 
@@ -160,8 +175,8 @@ SIO_API void sio_cell_float(SioCellWriter *cells, double value)
         sio_put_float(sio_typed_begin(cells, true), value);
         return;
     }
-    SioWriter *writer = sio_cell_begin(cells);
-    sio_write_float(writer, value);
+    SioWriter *writer = cells->writer;
+    sio_writer_commit(writer, sio_print_float(sio_cell_reserve(cells, SIO_NUMBER_SIZE), value));
     if (cells->point != '.')
         for (size_t index = cells->start; index < writer->size; index++)
             if (writer->start[index] == '.')
@@ -185,8 +200,8 @@ SIO_API void sio_cell_time(SioCellWriter *cells, int64_t time)
         sio_cell_int(cells, time);
         return;
     }
-    SioWriter *writer = sio_cell_begin(cells);
-    sio_writer_commit(writer, sio_print_time(sio_writer_reserve(writer, SIO_TIME_SIZE), time));
+    SioPrintedSecond *last = &cells->seconds[cells->count % SIO_COUNT(cells->seconds)];
+    sio_writer_commit(cells->writer, sio_print_next_time(sio_cell_reserve(cells, SIO_TIME_SIZE), time, last));
     sio_cell_end_bare(cells);
 }
 
@@ -196,10 +211,12 @@ SIO_API SIO_NOINLINE void sio_cell_string(SioCellWriter *cells, SioSlice text)
         sio_put_text(sio_typed_begin(cells, true), text);
         return;
     }
-    sio_write_text(sio_cell_begin(cells), text);
+    char *out = sio_cell_reserve(cells, (size_t)text.length + sizeof(SioSixteenBytes));
+    bool may_need_quotes = sio_copy_cell(out, text, cells->delimiter);
+    sio_writer_commit(cells->writer, out + text.length);
     if (cells->guards_formulas && text.length > 0 && (unsigned char)*text.start <= '@' && !sio_is_digit(*text.start))
         sio_cell_guard(cells);
-    if (sio_may_need_quotes(text, cells->delimiter) || cells->delimiter == '\'')
+    if (may_need_quotes || cells->delimiter == '\'')
         sio_cell_end(cells);
 }
 

@@ -2,6 +2,7 @@
  * and slices are borrowed. */
 #pragma once
 
+#include "runtime/core/calendar.h"
 #include "runtime/io/row.h"
 
 typedef struct SioCellWriter {
@@ -9,7 +10,8 @@ typedef struct SioCellWriter {
     const SioRowColumns *typed; /* NULL for CSV. */
     size_t start, count;        /* Where the last cell starts, and how many the row has. */
     char delimiter, point;
-    int guards_formulas; /* The option; or -1, to guard only what is plainly one. */
+    int guards_formulas;         /* The option; or -1, to guard only what is plainly one. */
+    SioPrintedSecond seconds[4]; /* Of the last time in each column. Those that share one only miss more often. */
 } SioCellWriter;
 
 SIO_API void sio_cell_empty(SioCellWriter *cells);

@@ -1,4 +1,4 @@
-/* Fast scanners for common numbers, which read a 64-bit word at a time (SWAR). Up to 24 bytes past the start may be
+/* Fast scanners for common numbers, which read a 64-bit word at a time (SWAR). Up to 40 bytes past the start may be
  * loaded, so the text must be padded. Each scanner returns the end of the number, or NULL for any spelling that it
  * leaves to number.h. */
 #pragma once
@@ -81,11 +81,29 @@ SIO_INLINE const char *sio_scan_short_float(const char *next, char point, double
     return next;
 }
 
+/* One with up to nineteen digits and no exponent, as a Float is when all of its digits are written. */
+SIO_INLINE const char *sio_scan_long_float(const char *next, char point, double *result)
+{
+    SioDecimal number = {.start = next, .is_negative = *next == '-'};
+    unsigned whole = sio_take_digits(next += number.is_negative, &number.digits), places = 0;
+    if (whole - 1 > 6 || next[whole] != point)
+        return NULL;
+    next += whole + 1;
+    for (unsigned more = 8; more == 8 && places <= 16; places += more)
+        more = sio_take_digits(next + places, &number.digits);
+    number.exponent = -(int64_t)places;
+    number.end = next + places;
+    bool is_all = places > 0 && whole + places <= 19 && (*number.end | 0x20) != 'e';
+    return is_all && sio_decimal_to_float(&number, result) ? number.end : NULL;
+}
+
 /* Any number that number.h takes. */
 SIO_INLINE const char *sio_scan_float(const char *next, const char *end, char point, double *result)
 {
     const char *stop = sio_scan_short_float(next, point, result);
     if (SIO_LIKELY(stop && !sio_is_digit(*stop) && sio_to_lower(*stop) != 'e'))
+        return stop;
+    if ((stop = sio_scan_long_float(next, point, result)))
         return stop;
     SioDecimal number;
     return sio_scan_decimal(next, end, point, &number) && sio_decimal_to_float(&number, result) ? number.end : NULL;

@@ -58,12 +58,22 @@ SIO_INLINE SioX86Level sio_x86_level(void)
 typedef uint64_t SioWords __attribute__((vector_size(8 * SIO_LANES)));
 typedef unsigned char SioBytes __attribute__((vector_size(8 * SIO_LANES)));
 
+/* Every processor of these two families has registers of this size, so it needs no test at run time. */
+typedef signed char SioSixteen __attribute__((vector_size(16)));
+
 #ifdef __x86_64__
 
 /* The builtins spare each node the seconds that <immintrin.h> takes to compile. */
 typedef char SioX86Bytes __attribute__((vector_size(32)));
 typedef short SioX86Shorts __attribute__((vector_size(32)));
 typedef int SioX86Ints __attribute__((vector_size(32)));
+
+/* The place of the first true byte in a comparison's result, or 16. */
+SIO_FUSED unsigned sio_first_of_sixteen(SioSixteen flags)
+{
+    typedef char SioX86Sixteen __attribute__((vector_size(16)));
+    return (unsigned)__builtin_ctz((unsigned)__builtin_ia32_pmovmskb128((SioX86Sixteen)flags) | 1U << 16);
+}
 
 /* A bit for each byte of a comparison's result. */
 SIO_SIMD_INLINE uint32_t sio_simd_bits(SioBytes flags)
@@ -85,6 +95,12 @@ SIO_SIMD_INLINE SioWords sio_simd_fours(SioWords digits)
 }
 
 #else
+
+SIO_FUSED unsigned sio_first_of_sixteen(SioSixteen flags)
+{
+    uint64_t nibbles = vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16((uint16x8_t)flags, 4)), 0);
+    return nibbles ? (unsigned)__builtin_ctzll(nibbles) / 4 : 16;
+}
 
 SIO_SIMD_INLINE uint32_t sio_simd_bits(SioBytes flags)
 {

@@ -65,6 +65,7 @@ static int64_t sio_localise(SioSpelling *spelling, int64_t local)
     return sio_from_local(&spelling->zone, &sio_time_column(spelling)->history, local);
 }
 
+/* For a time that needs no zone. It gives NULL, as a reader does when all is well. */
 static const char *sio_finish_absolute(SioSpelling *spelling, int64_t time)
 {
     if (SIO_IF(SPELLINGS, spelling->zone.rules))
@@ -338,8 +339,8 @@ static SIO_NOINLINE bool sio_learn_day(SioSpelling *spelling, const char *text)
     return true;
 }
 
-/* Z, +02:00, +0200 or nothing, after the time of day. */
-/* Only the usual spellings, which are checked in place. `sio_scan_date` reads the rest, at several times the cost. */
+/* Z, +02:00, +0200 or nothing, after the time of day. `sio_scan_date` reads the other spellings, at several times the
+ * cost. */
 static bool sio_read_offset(SioSlice text, SioDate *date)
 {
     const char *start = text.start;
@@ -353,16 +354,6 @@ static bool sio_read_offset(SioSlice text, SioDate *date)
     date->offset = (hours * 3600 + minutes * 60) * (*start == '-' ? -1 : 1);
     return sio_is_digit(start[1]) && sio_is_digit(start[2]) && sio_is_digit(last[0]) && sio_is_digit(last[1]) &&
            hours < 24 && minutes < 60;
-}
-
-static size_t sio_time_slot(const SioSpelling *spelling)
-{
-    return (spelling->place + (size_t)spelling->key.length) % SIO_TIME_COLUMNS;
-}
-
-static SioMinute *sio_last_minute(SioSpelling *spelling)
-{
-    return &spelling->minutes[sio_time_slot(spelling)];
 }
 
 /* The rules of a zone go by the times before, so none may pass unseen. */
@@ -398,9 +389,10 @@ static SIO_NOINLINE bool sio_read_standard_time(SioSpelling *spelling, SioSlice 
     else if (sio_has_zone(spelling))
         *time = sio_localise(spelling, *time);
     /* Where rows are minutes apart, remembering would only cost time. */
-    if ((uint64_t)*time - (uint64_t)spelling->last_times[sio_time_slot(spelling)] + 20 * SIO_SECOND < 40 * SIO_SECOND)
+    int64_t *last = &spelling->last_times[sio_last_minute(spelling) - spelling->minutes];
+    if ((uint64_t)*time - (uint64_t)*last + 20 * SIO_SECOND < 40 * SIO_SECOND)
         sio_remember(spelling, &date, text, *time);
-    spelling->last_times[sio_time_slot(spelling)] = *time;
+    *last = *time;
     return true;
 }
 

@@ -66,6 +66,18 @@ typedef struct SioSpelling {
     bool needs_option; /* The last problem is not a bad row, but one that only an option can settle. */
 } SioSpelling;
 
+/* The whole numbers that can be read as times by scaling alone. */
+SIO_INLINE SioEpochs sio_plain_epochs(const SioSpelling *spelling)
+{
+    return spelling->time_format || spelling->zone.rules ? (SioEpochs){0} : spelling->epochs;
+}
+
+/* What the current column last held. */
+SIO_INLINE SioMinute *sio_last_minute(SioSpelling *spelling)
+{
+    return &spelling->minutes[(spelling->place + (size_t)spelling->key.length) % SIO_TIME_COLUMNS];
+}
+
 SIO_API const char *sio_read_time(SioSpelling *spelling, SioSlice text, int64_t *time);
 SIO_API const char *sio_read_epoch(SioSpelling *spelling, const SioDecimal *number, int64_t *time);
 

@@ -35,6 +35,8 @@ SIO_INLINE bool sio_block_read_number(const SioScanStep *step, char point, size_
                                       const char *end)
 {
     int64_t value = 0;
+    if (step->is_float && end - start > 16 && sio_scan_long_float(start, point, &step->column->floats[row]) == end)
+        return true;
     if (step->is_float)
         return sio_scan_float(start, end, point, &step->column->floats[row]) == end;
     return step->whole.unit && sio_scan_int(start, &value) == end &&

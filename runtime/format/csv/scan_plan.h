@@ -29,6 +29,5 @@ SIO_INLINE SioEpochs sio_whole_numbers(const SioSpelling *spelling, int64_t kind
 {
     if (kind == SIO_COLUMN_INT)
         return (SioEpochs){1, INT64_MIN, INT64_MAX};
-    return kind == SIO_COLUMN_TIME && !spelling->time_format && !spelling->zone.rules ? spelling->epochs
-                                                                                      : (SioEpochs){0};
+    return kind == SIO_COLUMN_TIME ? sio_plain_epochs(spelling) : (SioEpochs){0};
 }

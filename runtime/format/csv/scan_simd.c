@@ -225,13 +225,27 @@ SIO_SIMD_INLINE size_t sio_read_strings(const SioRowBlock *block, size_t cell, c
     return row;
 }
 
+/* Goes on from a row for as long as the times are in this minute. The copy of it lets the loop keep it in registers. */
+static SIO_NOINLINE SIO_SIMD_CODE size_t sio_read_one_minute(const SioRowBlock *block, const SioMinute *last,
+                                                             size_t cell, size_t row, int64_t *restrict out)
+{
+    const SioMinute minute = *last;
+    for (size_t rows = block->rows;
+         row < rows && sio_minute_recall(&minute, sio_unquoted_cell(block, row, cell), &out[row]);)
+        row++;
+    return row;
+}
+
 /* Gives how many rows it has done: those before the first that is not plain. */
 static size_t sio_read_dates(const SioRowBlock *block, SioSpelling *spelling, size_t cell, int64_t *out)
 {
     size_t row = 0, rows = block->rows;
     spelling->place = cell;
-    while (row < rows && sio_read_plain_time(spelling, sio_unquoted_cell(block, row, cell), &out[row]))
-        row++;
+    while (row < rows && sio_read_plain_time(spelling, sio_unquoted_cell(block, row, cell), &out[row])) {
+        bool is_dense = row++ > 0 && (uint64_t)out[row - 1] - (uint64_t)out[row - 2] + SIO_SECOND < 3 * SIO_SECOND;
+        if (is_dense)
+            row = sio_read_one_minute(block, sio_last_minute(spelling), cell, row, out);
+    }
     return row;
 }
 

@@ -3,7 +3,7 @@
 #include "runtime/core/feature.h"
 #include "runtime/core/text.h"
 #include "runtime/format/digits.h"
-#include "runtime/format/json/json.h"
+#include "runtime/format/json/json_skim.h"
 #include "runtime/node/log.h"
 #include "runtime/posix/host.h"
 
@@ -207,13 +207,10 @@ static SIO_NOINLINE SioSlice sio_json_scan_text_slowly(SioJson *json)
 static inline SioSlice sio_json_scan_text(SioJson *json)
 {
     const char *start = json->next + 1;
-    for (const char *next = start; json->end - next >= 8; next += 8) {
-        uint64_t flags = sio_json_flag_text_ends(sio_load_word(next));
-        if (!flags)
-            continue;
-        next += sio_first_flag(flags);
-        if (*next != '"')
-            break;
+    const char *next = json->is_padded ? sio_json_find_text_end(start) : start;
+    for (uint64_t flags = json->is_padded; !flags && json->end - next >= 8; next += flags ? sio_first_flag(flags) : 8)
+        flags = sio_json_flag_text_ends(sio_load_word(next));
+    if (SIO_LIKELY(next < json->end && *next == '"')) {
         json->next = next + 1;
         return sio_text_between(start, next);
     }
@@ -281,6 +278,24 @@ static SIO_NOINLINE const char *sio_json_number(SioJson *json, SioDecimal *numbe
     return json->problem ? NULL : start;
 }
 
+/* Whether the quick scanners may look at what is next. They would take `01`, which JSON does not. */
+static inline bool sio_json_may_be_quick(const SioJson *json)
+{
+    if (!SIO_HAS(SPEED) || !json->is_padded || json->next >= json->end || json->spelling->nulls.count)
+        return false;
+    const char *first = json->next + (*json->next == '-');
+    return *first != '0' || !sio_is_digit(first[1]);
+}
+
+/* Takes a number that a quick scanner read, if that was all of it. */
+static inline bool sio_json_take_quick(SioJson *json, const char *stop)
+{
+    if (SIO_UNLIKELY(!stop || stop > json->end || *stop == '.' || sio_is_digit(*stop) || (*stop | 0x20) == 'e'))
+        return false;
+    json->next = stop;
+    return true;
+}
+
 static SIO_NOINLINE int64_t sio_json_any_int(SioJson *json)
 {
     SioDecimal number;
@@ -295,6 +310,8 @@ static SIO_NOINLINE double sio_json_any_float(SioJson *json)
 {
     SioDecimal number;
     double value;
+    if (sio_json_may_be_quick(json) && sio_json_take_quick(json, sio_scan_long_float(json->next, '.', &value)))
+        return value;
     const char *start = sio_json_number(json, &number, "expected a number");
     if (start && sio_decimal_to_float(&number, &value))
         return value;
@@ -334,24 +351,6 @@ static SIO_NOINLINE int64_t sio_json_any_time(SioJson *json)
     return problem ? sio_json_fail_at(json, start, problem) : time;
 }
 
-/* Whether the quick scanners may look at what is next. They would take `01`, which JSON does not. */
-static inline bool sio_json_may_be_quick(const SioJson *json)
-{
-    if (!SIO_HAS(SPEED) || !json->is_padded || json->next >= json->end || json->spelling->nulls.count)
-        return false;
-    const char *first = json->next + (*json->next == '-');
-    return *first != '0' || !sio_is_digit(first[1]);
-}
-
-/* Takes a number that a quick scanner read, if that was all of it. */
-static inline bool sio_json_take_quick(SioJson *json, const char *stop)
-{
-    if (SIO_UNLIKELY(!stop || stop > json->end || *stop == '.' || sio_is_digit(*stop) || (*stop | 0x20) == 'e'))
-        return false;
-    json->next = stop;
-    return true;
-}
-
 SIO_API int64_t sio_json_int(SioJson *json)
 {
     int64_t value = 0;
@@ -370,12 +369,10 @@ SIO_API double sio_json_float(SioJson *json)
 
 SIO_API int64_t sio_json_time(SioJson *json)
 {
-    const SioEpochs *epochs = &json->spelling->epochs;
+    SioEpochs epochs = sio_plain_epochs(json->spelling);
     int64_t count, time;
-    bool is_quick =
-        epochs->unit && !json->spelling->time_format && !json->spelling->zone.rules && sio_json_may_be_quick(json);
-    const char *stop = is_quick ? sio_scan_int(json->next, &count) : NULL;
-    if (stop && sio_epochs_scale(epochs, count, &time) && sio_json_take_quick(json, stop))
+    const char *stop = epochs.unit && sio_json_may_be_quick(json) ? sio_scan_int(json->next, &count) : NULL;
+    if (stop && sio_epochs_scale(&epochs, count, &time) && sio_json_take_quick(json, stop))
         return time;
     return sio_json_any_time(json);
 }
@@ -631,40 +628,43 @@ static SIO_NOINLINE int64_t sio_json_find_field(SioJson *json, SioJsonOrder *ord
         return field;
     order->seen |= sio_field_bit(field);
     sio_json_peek(json);
-    size_t size = (size_t)(json->next - start);
-    if (place < SIO_USUAL_KEYS && size <= sizeof order->keys->text && json->depth <= SIO_JSON_PATH && !json->problem) {
-        SioUsualKey *key = &order->keys[place];
-        SioSlice written = json->path[json->depth - 1];
-        *key = (SioUsualKey){.size = (uint8_t)size,
-                             .field = (int32_t)field,
-                             .name_start = (uint8_t)(written.start - start),
-                             .name_size = (uint8_t)written.length};
-        memcpy(key->text, start, size);
-        memset(key->mask, 0xFF, size);
-    }
+    if (json->is_padded && json->depth <= SIO_JSON_PATH && !json->problem)
+        sio_usual_key_add(order, place == 0, sio_text_between(start, json->next), json->path[json->depth - 1], field);
     return field;
+}
+
+SIO_FUSED int64_t sio_json_take_usual_key(SioJson *json, const SioUsualKey *key)
+{
+    sio_json_set_step(json, sio_slice_literal(json->next + key->name_start, key->name_size));
+    json->next += key->size;
+    json->is_first = false;
+    return key->field;
+}
+
+static SIO_NOINLINE int64_t sio_json_unexpected_field(SioInstance *instance, SioJson *json, SioJsonOrder **memory,
+                                                      size_t place, const char *names)
+{
+    if (SIO_UNLIKELY(!*memory))
+        *memory = sio_allocate_lasting(instance, sizeof **memory);
+    const SioUsualKey *key = json->is_padded ? sio_usual_key_find(*memory, place == 0, json->next, json->end) : NULL;
+    return key ? sio_json_take_usual_key(json, key) : sio_json_find_field(json, *memory, place, names);
 }
 
 SIO_API int64_t sio_json_next_field(SioInstance *instance, SioJson *json, SioJsonOrder **memory, size_t place,
                                     const char *names)
 {
-    if (SIO_UNLIKELY(!*memory))
-        *memory = sio_allocate_lasting(instance, sizeof **memory);
-    const char *next = json->next;
-    const SioUsualKey *key = &(*memory)->keys[place % SIO_USUAL_KEYS];
-    if (SIO_LIKELY(json->is_padded && place < SIO_USUAL_KEYS && sio_is_usual_key(key, next, json->end))) {
-        json->next += key->size;
-        json->is_first = false;
-        sio_json_set_step(json, sio_slice_literal(next + key->name_start, key->name_size));
-        return key->field;
-    }
-    if (next < json->end && *next == '}' && place > 0) {
+    SioJsonOrder *order = *memory;
+    if (json->next < json->end && *json->next == '}' && place > 0) {
         json->next++;
         json->depth--;
         json->is_first = false;
         return SIO_NO_MORE_FIELDS;
     }
-    return sio_json_find_field(json, *memory, place, names);
+    size_t expected = order ? sio_expected_key(order, place == 0) : 0;
+    if (SIO_UNLIKELY(!order || !json->is_padded || !sio_is_usual_key(&order->keys[expected], json->next, json->end)))
+        return sio_json_unexpected_field(instance, json, memory, place, names);
+    order->last = (uint8_t)expected;
+    return sio_json_take_usual_key(json, &order->keys[expected]);
 }
 
 SIO_API int64_t sio_json_next_field_slowly(SioJson *json, const char *names)
@@ -726,16 +726,16 @@ SIO_API void sio_json_end_constructor(SioJson *json)
     json->is_bare = false;
 }
 
-SIO_API SIO_NOINLINE void sio_json_skip(SioJson *json)
+static SIO_NOINLINE void sio_json_skip_slowly(SioJson *json)
 {
     SioDecimal number;
     char first = sio_json_peek(json);
     if (first == '{') {
         for (sio_json_begin_object(json); sio_json_next_key(json);)
-            sio_json_skip(json);
+            sio_json_skip_slowly(json);
     } else if (first == '[') {
         for (sio_json_begin_array(json); sio_json_next_item(json);)
-            sio_json_skip(json);
+            sio_json_skip_slowly(json);
     } else if (first == '"') {
         sio_json_skip_string(json);
     } else if (!sio_json_scan_number(json, &number) &&
@@ -745,6 +745,16 @@ SIO_API SIO_NOINLINE void sio_json_skip(SioJson *json)
                !sio_json_take_among(json, "NaN -NaN Inf -Inf Infinity -Infinity ")) {
         sio_json_fail(json, "expected a JSON value");
     }
+}
+
+SIO_API void sio_json_skip(SioJson *json)
+{
+    bool may_skim = SIO_HAS(SPEED) && json->is_padded && json->depth < SIO_JSON_DEPTH - SIO_SKIM_DEPTH;
+    const char *stop = may_skim && json->next < json->end ? sio_json_skim(json->next) : NULL;
+    if (SIO_LIKELY(stop && stop <= json->end))
+        json->next = stop;
+    else
+        sio_json_skip_slowly(json);
 }
 
 /* Values of any shape */

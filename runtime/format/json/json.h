@@ -5,6 +5,7 @@
 #include "runtime/core/text.h"
 #include "runtime/core/writer.h"
 #include "runtime/format/codec.h"
+#include "runtime/format/json/usual_keys.h"
 #include "runtime/format/time_syntax.h"
 
 #include <string.h>
@@ -52,7 +53,6 @@ SIO_API void sio_json_missing(SioJson *json, const char *field);
 
 /* `memory` keeps the order and spelling of a record's keys. A field that has no key of its very name takes one that is
  * like it (words.h). */
-typedef struct SioJsonOrder SioJsonOrder;
 SIO_API int64_t sio_json_next_field(SioInstance *instance, SioJson *json, SioJsonOrder **memory, size_t place,
                                     const char *names);
 
@@ -71,20 +71,6 @@ SIO_API bool sio_json_key_is(const SioJson *json, const char *name, size_t size)
 
 enum { SIO_JSON_DEPTH = 1000, SIO_JSON_PATH = 8 };
 
-enum { SIO_USUAL_KEYS = 32 };
-
-/* All that lay between one value of an object and the next, the last time: `, "temp" : `. */
-typedef struct {
-    char text[24], mask[24];
-    int32_t field;
-    uint8_t size, name_start, name_size;
-} SioUsualKey;
-
-struct SioJsonOrder {
-    SioUsualKey keys[SIO_USUAL_KEYS];
-    uint64_t seen; /* As below, by any cursor. */
-};
-
 /* A type of record that a source's cursor has read. Its sets have a bit for each of the first fields. */
 typedef struct SioJsonRecord {
     const char *names;
@@ -92,23 +78,6 @@ typedef struct SioJsonRecord {
     uint64_t seen, reported;
     struct SioJsonRecord *next;
 } SioJsonRecord;
-
-/* The text must be padded. */
-SIO_INLINE bool sio_is_usual_key(const SioUsualKey *key, const char *next, const char *end)
-{
-    uint64_t difference = !key->size || end - next <= key->size;
-#pragma GCC unroll 3
-    for (size_t at = 0; at < sizeof key->text; at += sizeof difference)
-        difference |= (sio_load_word(next + at) ^ sio_load_word(key->text + at)) & sio_load_word(key->mask + at);
-    return !difference;
-}
-
-/* The bytes that end a string, or that only the slow way through one can take. */
-SIO_INLINE uint64_t sio_json_flag_text_ends(uint64_t word)
-{
-    return sio_flag_equal(word, '"') | sio_flag_equal(word, '\\') | sio_flag_below(word, ' ') |
-           (word & SIO_EACH_BYTE(0x80));
-}
 
 struct SioJson {
     SioSlice key; /* Its length is -1 after failure. */
