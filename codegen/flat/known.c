@@ -18,6 +18,7 @@ Known *known_make(Specialiser *specialiser, Known known)
     known.weight = 1;
     known.has_closure = known.kind == KNOWN_CLOSURE;
     vector_each (part, known.parts) {
+        *part = fusion_force(specialiser, *part);
         known.weight += (*part)->weight;
         known.has_closure |= (*part)->has_closure;
     }
@@ -202,14 +203,22 @@ static Known *build_closure(Specialiser *specialiser, Known *closure)
     return known_step(specialiser, step, closure->type, leaves_of(specialiser, closure, (KnownList){0}));
 }
 
+static Known *build(Specialiser *specialiser, Known *known)
+{
+    const Deferred *call = known->deferred;
+    if (call)
+        return forget(specialiser, known_apply(specialiser, call->span, call->make, call->arguments));
+    Step construct = {.kind = STEP_CONSTRUCT, .index = known->tag};
+    return known->kind == KNOWN_CLOSURE ? build_closure(specialiser, known)
+                                        : known_step(specialiser, construct, known->type, known->parts);
+}
+
 Variable *known_residual(Specialiser *specialiser, Known *known)
 {
     if (known->kind == KNOWN_VARIABLE || (known->variable && known->scope->is_open))
         return known->variable;
-    Step construct = {.kind = STEP_CONSTRUCT, .index = known->tag};
-    Known *built = known->kind == KNOWN_CLOSURE ? build_closure(specialiser, known)
-                                                : known_step(specialiser, construct, known->type, known->parts);
-    built->variable->name = known->name;
+    Known *built = build(specialiser, known);
+    built->variable->name = known->name ? known->name : built->variable->name;
     known->scope = specialiser->writer.scope;
     known->variable = built->variable;
     return known->variable;

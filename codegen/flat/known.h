@@ -7,6 +7,7 @@ typedef enum {
     KNOWN_VARIABLE, /* Nothing more, unless the variable is a literal. */
     KNOWN_DATA,     /* Its constructor; the parts are its fields. */
     KNOWN_CLOSURE,  /* Its lambda; the parts are its captures, then the arguments given so far. */
+    KNOWN_DEFERRED, /* It is a list that has not been made yet, in case it never need be. */
 } KnownKind;
 
 typedef struct Known Known;
@@ -18,6 +19,14 @@ typedef struct {
     bool is_open;
 } BlockScope;
 
+/* A call of the library that has been put off. `make`, given the same arguments, carries it out. */
+typedef struct {
+    Symbol name;
+    Span span;
+    Known *make;
+    KnownList arguments;
+} Deferred;
+
 struct Known {
     KnownKind kind;
     const Type *type;
@@ -25,7 +34,8 @@ struct Known {
     size_t tag;
     const Expr *lambda;
     const Global *global; /* If the lambda is the body of one. */
-    KnownList parts;
+    KnownList parts;      /* None of them is deferred. */
+    const Deferred *deferred;
     size_t weight;      /* Its nodes as a tree; saturates. */
     bool has_closure;   /* Here or in a part. */
     Variable *variable; /* Holds it at run time: always for KNOWN_VARIABLE, else while `scope` is open. */
@@ -85,3 +95,17 @@ Known *known_with_leaves(Specialiser *specialiser, Known *known, Variable ***lea
 
 /* The result of a primitive if its operands decide it, or NULL. */
 Known *known_fold(Specialiser *specialiser, const Expr *primitive, KnownList operands);
+
+/* specialise.c */
+
+Known *known_global(Specialiser *specialiser, Span span, Global *global);
+Known *known_apply(Specialiser *specialiser, Span span, Known *function, KnownList arguments);
+
+/* fusion.c */
+
+/* The result of a call that can be fused with its last argument, or put off; else NULL. */
+Known *fusion_call(Specialiser *specialiser, Span span, const Known *function, KnownList given);
+
+/* The same value, made now if it was put off. The second makes it only if the local is used more than once. */
+Known *fusion_force(Specialiser *specialiser, Known *known);
+Known *fusion_bind(Specialiser *specialiser, Known *value, const Local *local, const Expr *scope);

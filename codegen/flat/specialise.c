@@ -122,7 +122,8 @@ static Known *enter(Specialiser *specialiser, const Known *closure, KnownList ar
     vector_each (local, lambda->lambda.captures)
         bindings = bind(specialiser, bindings, *local, values.items[used++]);
     vector_each (local, lambda->lambda.parameters)
-        bindings = bind(specialiser, bindings, *local, values.items[used++]);
+        bindings = bind(specialiser, bindings, *local,
+                        fusion_bind(specialiser, values.items[used++], *local, lambda->lambda.body));
     specialiser->writer.depth++;
     Known *result = evaluate(specialiser, lambda->lambda.body, bindings, knowns_after(values, used));
     specialiser->writer.depth--;
@@ -164,7 +165,7 @@ static Known *invoke(Specialiser *specialiser, Span span, Known *closure, KnownL
     return closure;
 }
 
-static Known *apply(Specialiser *specialiser, Span span, Known *function, KnownList arguments)
+Known *known_apply(Specialiser *specialiser, Span span, Known *function, KnownList arguments)
 {
     if (!arguments.count)
         return function;
@@ -172,6 +173,9 @@ static Known *apply(Specialiser *specialiser, Span span, Known *function, KnownL
         return invoke(specialiser, span, function, arguments);
     if (!is_saturated(function, arguments.count))
         return apply_partly(specialiser, function, arguments);
+    Known *fused = fusion_call(specialiser, span, function, arguments);
+    if (fused)
+        return fused;
     if (!should_inline(specialiser, function))
         return known_call(specialiser, span, function, arguments);
     specialiser->writer.inlined_size += function->lambda->size;
@@ -209,7 +213,7 @@ static const Constant *make_constant(Specialiser *specialiser, const Global *glo
     specialiser->writer = (Writer){.task = outer.task};
     open_scope(specialiser, &function->body);
 
-    Constant constant = {evaluate(specialiser, body, NULL, no_arguments), NULL};
+    Constant constant = {fusion_force(specialiser, evaluate(specialiser, body, NULL, no_arguments)), NULL};
     KnownList leaves = {0};
     /* Recursive data is built once even if all of it is known, since each use would otherwise allocate it again. */
     bool allocates = constant.value->kind == KNOWN_DATA && constant.value->parts.count && type_is_boxed(body->type);
@@ -259,7 +263,7 @@ static Global *as_compiled(Program *program, Global *global)
     return native ? native : global;
 }
 
-static Known *evaluate_global(Specialiser *specialiser, Span span, Global *global)
+Known *known_global(Specialiser *specialiser, Span span, Global *global)
 {
     global = as_compiled(specialiser->program, global);
     const Expr *body = global_body(specialiser->program, global);
@@ -357,7 +361,7 @@ static Known *evaluate_construct(Specialiser *specialiser, const Expr *expr, con
                           (Known){.kind = KNOWN_DATA, .type = expr->type, .tag = expr->construct.tag, .parts = parts});
     TypeList fields = expr->type->constructors.items[expr->construct.tag].fields;
     Global *make = program_library(specialiser->program, "NativeMap", "fromNode", fields);
-    return apply(specialiser, expr->span, evaluate_global(specialiser, expr->span, make), parts);
+    return known_apply(specialiser, expr->span, known_global(specialiser, expr->span, make), parts);
 }
 
 /* `xs ++ [x]` needs no list of one item. */
@@ -378,7 +382,7 @@ static Known *evaluate_value(Specialiser *specialiser, const Expr *expr, const B
     case EXPR_LOCAL:
         return look_up(bindings, expr->local);
     case EXPR_GLOBAL:
-        return evaluate_global(specialiser, expr->span, expr->global);
+        return known_global(specialiser, expr->span, expr->global);
     case EXPR_LAMBDA:
         return evaluate_lambda(specialiser, expr, bindings);
     case EXPR_CONSTRUCT:
@@ -406,12 +410,13 @@ static Known *evaluate(Specialiser *specialiser, const Expr *expr, const Binding
         return evaluate(specialiser, expr->apply.function, bindings, arguments);
     case EXPR_LET: {
         Known *value = evaluate(specialiser, expr->let.value, bindings, no_arguments);
+        value = fusion_bind(specialiser, value, expr->let.local, expr->let.body);
         return evaluate(specialiser, expr->let.body, bind(specialiser, bindings, expr->let.local, value), arguments);
     }
     case EXPR_CASE:
         return evaluate_case(specialiser, expr, bindings, arguments);
     default:
-        return apply(specialiser, expr->span, evaluate_value(specialiser, expr, bindings), arguments);
+        return known_apply(specialiser, expr->span, evaluate_value(specialiser, expr, bindings), arguments);
     }
 }
 

@@ -53,6 +53,12 @@ static const IrExpr *set_item(Lowering *lowering, IrBlock *block, const Type *ty
     return changed;
 }
 
+static const IrExpr *fill_item(Lowering *lowering, IrBlock *block, const Type *type, const IrExpr *const *operands)
+{
+    ir_assign(block, layout_item(lowering, type, operands[2], operands[0]), operands[1]);
+    return operands[2];
+}
+
 static const IrExpr *get_item(Lowering *lowering, const Step *step, const IrExpr *const *operands)
 {
     const IrExpr *place = layout_item(lowering, operand_type(step, 1), operands[1], operands[0]);
@@ -163,6 +169,10 @@ static const IrExpr *lower_special(Lowering *lowering, IrBlock *block, const Ste
         return push(lowering, block, step, operands[0], operands[1]);
     case PRIMITIVE_SET_ITEM:
         return set_item(lowering, block, result, operands);
+    case PRIMITIVE_UNFILLED:
+        return ir_runtime(lowering->slice, "sio_slice_unfilled", IR_LIST(operands[0], slice_items(lowering, result)));
+    case PRIMITIVE_FILL_ITEM:
+        return fill_item(lowering, block, result, operands);
     case PRIMITIVE_RESERVE:
         return slice_reserve(lowering, result, operands[0]);
     case PRIMITIVE_COERCE:

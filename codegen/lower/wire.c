@@ -59,6 +59,12 @@ static void write_view(Coder coder, IrBlock *block, const Type *type, const IrEx
     count_release(coder.lowering, block, view_type(coder.lowering, type), list);
 }
 
+/* A rolling window's totals are not. */
+static bool is_stored(const Type *type, size_t field)
+{
+    return field == 0 || !type_has_role(type, DATA_ROLLING);
+}
+
 static void write_fields(Coder coder, IrBlock *block, const Type *type, const IrExpr *value)
 {
     Lowering *lowering = coder.lowering;
@@ -67,7 +73,7 @@ static void write_fields(Coder coder, IrBlock *block, const Type *type, const Ir
     IrBlock **blocks = layout_branches(lowering, block, type, value);
     for (size_t tag = 0; tag < constructor_count(type); tag++) {
         TypeList fields = constructor_fields(type, tag);
-        for (size_t i = 0; i < fields.count; i++)
+        for (size_t i = 0; i < fields.count && is_stored(type, i); i++)
             write_value(coder, blocks[tag], fields.items[i], layout_field(lowering, type, value, tag, i));
     }
 }
@@ -116,7 +122,9 @@ static void read_constructor(Coder coder, IrBlock *block, const Type *type, size
     IrExprList fields = {0};
     for (size_t i = 0; i < types.count; i++) {
         const char *name = type->kind == TYPE_RECORD ? type->field_names[i] : "part";
-        vector_push(coder.lowering->arena, &fields, ir_let(block, name, read_value(coder, types.items[i])));
+        const IrExpr *field =
+            is_stored(type, i) ? read_value(coder, types.items[i]) : ir_zero(layout_of(coder.lowering, types.items[i]));
+        vector_push(coder.lowering->arena, &fields, ir_let(block, name, field));
     }
     ir_return(block, layout_make(coder.lowering, block, type, tag, fields.items));
 }

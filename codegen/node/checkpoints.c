@@ -54,7 +54,7 @@ static uint64_t shape_of(Node *node, size_t vertex, bool *has_function)
     const PlacedOperator *placed = placed_at(node, vertex);
     if (!placed->keyed) {
         *has_function |= state_type(node, vertex)->has_function;
-        return type_hash(node->lowering->program, state_type(node, vertex)->canonical);
+        return type_hash(node->lowering->program, state_stored_type(node, vertex)->canonical);
     }
     const Type *key = placed->vertex.op->type->parts.items[0];
     uint64_t shape = hash_number(type_hash(node->lowering->program, key->canonical), !!keyed_promise(node, vertex));

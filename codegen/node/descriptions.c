@@ -158,7 +158,7 @@ static const char *schema_of_state(Node *node, size_t vertex)
     if (placed->keyed)
         return schema_of(program, placed->vertex.op->type->parts.items[0]);
     return placed->event_time ? schema_with_clock(program, state_type(node, vertex), placed->vertex.op->type)
-                              : schema_of(program, state_type(node, vertex));
+                              : schema_of(program, state_stored_type(node, vertex));
 }
 
 static void put_flow(Node *node, SioWriter *line, const Lineage *lineage, uint64_t salt)

@@ -163,7 +163,9 @@ static const Expr *in_order(const Assembly *assembly, const Expr *machine)
 static const Expr *gatherer(const Assembly *assembly, Gathering gathering)
 {
     Program *program = assembly->program;
-    const Expr *summary = assembly->placed->summary;
+    const Expr *summary = assembly->placed->summary, *rolling = assembly->placed->rolling;
+    if (rolling)
+        return call(program, (MachineName){"Rolling", "queue"}, EXPRS(program, rolling));
     if (summary)
         return gathering == GATHERS_QUEUE ? call(program, (MachineName){"Summaries", "stacks"}, EXPRS(program, summary))
                                           : summary;

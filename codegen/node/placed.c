@@ -47,20 +47,18 @@ static IndexList prefixed(Arena *arena, size_t first, IndexList path)
 }
 
 /* Follows a list at `path` in this vertex's values to a map that only aggregates it, and changes all on the way. */
-static bool summarise(Node *node, size_t vertex, IndexList path, bool must_combine, Summarised *found)
+static bool summarise(Node *node, size_t vertex, IndexList path, SummaryKind kind, Summarised *found)
 {
     Program *program = node->lowering->program;
     IndexList consumers = vertex_at(node, vertex)->consumers;
     if (is_key_result(node, vertex)) {
-        if (!summarise(node, placed_at(node, vertex)->owner, prefixed(node->lowering->arena, 1, path), must_combine,
-                       found))
+        if (!summarise(node, placed_at(node, vertex)->owner, prefixed(node->lowering->arena, 1, path), kind, found))
             return false;
     } else {
         const Operator *next = consumers.count == 1 && runs_here(node, consumers.items[0])
                                    ? vertex_at(node, consumers.items[0])->op
                                    : NULL;
-        if (!next || !operator_is_map(next) ||
-            !summary_find(program, next->arguments.items[0], path, must_combine, found))
+        if (!next || !operator_is_map(next) || !summary_find(program, next->arguments.items[0], path, kind, found))
             return false;
         change(node, consumers.items[0])->arguments = EXPRS(program, found->function);
     }
@@ -80,8 +78,10 @@ static void aggregate_incrementally(Node *node, size_t vertex)
         vector_push(node->lowering->arena, &path,
                     type_field_index(op->type, symbol(node->lowering->program->context, "values")));
     Summarised found;
-    if (summarise(node, vertex, path, gathering == GATHERS_QUEUE, &found))
+    if (summarise(node, vertex, path, gathering == GATHERS_QUEUE ? SUMMARY_COMBINED : SUMMARY_FOLDED, &found))
         placed_at(node, vertex)->summary = found.summary;
+    else if (window_may_roll(op) && summarise(node, vertex, path, SUMMARY_ROLLING, &found))
+        placed_at(node, vertex)->rolling = found.summary;
 }
 
 void place_operators(Node *node)

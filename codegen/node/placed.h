@@ -39,6 +39,7 @@ typedef struct {
 
     /* If it runs here: */
     const Expr *summary;         /* What a window makes in place of a list, or NULL. */
+    const Expr *rolling;         /* What it keeps beside its list, or NULL. */
     const Expr *machine;         /* Unless it is a source, a sink or a streamByKey. */
     const Expr *timing;          /* The Timing of a streamTimed or a streamLate, */
     int64_t traits;              /* what the runtime is told of it, */
@@ -123,7 +124,8 @@ const IrExpr *machine_apply_last(Node *node, IrBlock *block, size_t vertex, cons
 /* states.c */
 
 bool has_state(const Node *node, size_t vertex);
-const Type *state_type(Node *node, size_t vertex); /* Unless it is a streamByKey. */
+const Type *state_type(Node *node, size_t vertex);        /* Unless it is a streamByKey. */
+const Type *state_stored_type(Node *node, size_t vertex); /* The part of that which a checkpoint holds. */
 void state_declare(Node *node, size_t vertex);
 void state_start(Node *node, IrBlock *block, size_t vertex);
 void state_release(Node *node, IrBlock *block, size_t vertex);

@@ -20,6 +20,24 @@ const Type *state_type(Node *node, size_t vertex)
     return first_state(node, vertex)->type;
 }
 
+static const Type *as_stored(Program *program, const Type *type)
+{
+    if (type_has_role(type, DATA_ROLLING))
+        return type->constructors.items[0].fields.items[0];
+    if (!type_is_product(type))
+        return type;
+    TypeList parts = {0};
+    vector_each (part, type->parts)
+        vector_push(program->context->arena, &parts, as_stored(program, *part));
+    return type_with_parts(program, type, parts);
+}
+
+const Type *state_stored_type(Node *node, size_t vertex)
+{
+    const Type *type = state_type(node, vertex);
+    return placed_at(node, vertex)->rolling ? as_stored(node->lowering->program, type) : type;
+}
+
 void state_declare(Node *node, size_t vertex)
 {
     Lowering *lowering = node->lowering;

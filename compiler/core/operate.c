@@ -186,6 +186,9 @@ static Value compute(Evaluator *evaluator, const Code *code, const Value *operan
         return sequence_push_front(heap, items, a, b);
     case PRIMITIVE_PUSH_BACK:
         return sequence_push_back(heap, items, a, b);
+    case PRIMITIVE_UNFILLED:
+        return sequence_of_zeros(heap, (size_t)a.integer);
+    case PRIMITIVE_FILL_ITEM:
     case PRIMITIVE_SET_ITEM:
         return sequence_set(heap, items, (size_t)a.integer, b, c);
     case PRIMITIVE_RESERVE:

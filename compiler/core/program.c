@@ -96,11 +96,15 @@ Global *program_library(Program *program, const char *module, const char *name, 
     return global;
 }
 
+bool program_library_has(const Program *program, const char *module, const char *name)
+{
+    return checked_library_definition(program->context, program->instantiator->checked, module, name) != NULL;
+}
+
 Global *program_counterpart(Program *program, Global *global, const char *module)
 {
     const Expr *body = global_body(program, global);
-    if (body->kind != EXPR_LAMBDA ||
-        !checked_library_definition(program->context, program->instantiator->checked, module, global->name))
+    if (body->kind != EXPR_LAMBDA || !program_library_has(program, module, global->name))
         return NULL;
     TypeList types = {0};
     vector_each (parameter, body->lambda.parameters)

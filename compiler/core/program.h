@@ -83,6 +83,8 @@ const Expr *global_body(Program *program, Global *global);
  * decide its type variables. */
 Global *program_library(Program *program, const char *module, const char *name, TypeList parameter_types);
 
+bool program_library_has(const Program *program, const char *module, const char *name);
+
 /* The function of that module of the library that has the same name and takes the same parameters; or NULL. */
 Global *program_counterpart(Program *program, Global *global, const char *module);
 

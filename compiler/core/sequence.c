@@ -45,6 +45,11 @@ Value sequence_reserve(Heap *heap, Items items, size_t count)
     return (Value){.cell = cell};
 }
 
+Value sequence_of_zeros(Heap *heap, size_t count)
+{
+    return (Value){.cell = value_blank(heap, 0, count).cell, .length = (uint32_t)count};
+}
+
 Value sequence_from_bytes(Heap *heap, const char *bytes, size_t size)
 {
     Value text = {.cell = cell_new(heap, CELL_BYTES, size), .length = (uint32_t)size};

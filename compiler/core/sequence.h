@@ -26,6 +26,8 @@ Value sequence_item(Value sequence, size_t index);
 /* Empty, with room for that many. */
 Value sequence_reserve(Heap *heap, Items items, size_t count);
 
+Value sequence_of_zeros(Heap *heap, size_t count);
+
 /* These consume all that they are given. Each item added takes amortised constant time. */
 Value sequence_slice(Value sequence, size_t start, size_t count);
 Value sequence_push_back(Heap *heap, Items items, Value sequence, Value item);

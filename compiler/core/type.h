@@ -31,7 +31,7 @@ typedef enum {
 } TypeKind;
 
 /* The library's data types that have a format or a layout of their own. */
-typedef enum { DATA_PLAIN, DATA_BOOL, DATA_MAYBE, DATA_MAP, DATA_SET, DATA_JSON } DataRole;
+typedef enum { DATA_PLAIN, DATA_BOOL, DATA_MAYBE, DATA_MAP, DATA_SET, DATA_JSON, DATA_ROLLING } DataRole;
 
 enum { TAG_FALSE, TAG_TRUE };
 enum { TAG_NOTHING, TAG_JUST };

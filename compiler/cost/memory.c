@@ -12,6 +12,7 @@ static const double WORKING_COPIES = 4;
 
 enum { STAMP_MEMORY = 16, QUEUED_MEMORY = 64 }; /* Beside a value: its time in a window, and its times in a queue. */
 enum { LEAST_ROOM = 4 };                        /* Of a list that has grown, in items. */
+enum { ROLLING_MEMORY = 32 };                   /* Of one rolling aggregate, for each value. */
 enum { SOURCE_MEMORY = 400 * 1000, SINK_MEMORY = 100 * 1000 };
 
 static const double KILOBYTE = 1000;
@@ -36,6 +37,7 @@ void job_hold_windows(Job *job, const Shape *list, double panes)
     job->load.memory = overlaps ? QUEUE_ROOM * (list->memory + list->number * STAMP_MEMORY) : LIST_ROOM * list->memory;
     job->load.out.windows =
         (OpenWindows){.gathering = gathering,
+                      .may_roll = window_may_roll(job->op),
                       .memory = job->load.memory,
                       .count = 1,
                       .length = list->number,
@@ -58,10 +60,16 @@ static void fold_windows(Job *job)
     ShapePool *pool = job->model->pool;
     OpenWindows windows = job->in.windows;
     Summarised found;
-    if (windows.gathering == GATHERS_LIST || !operator_is_map(job->op) ||
-        !summary_find(program, job->op->arguments.items[0], path_to_list(pool->arena, job->op->inputs.items[0]->type),
-                      windows.gathering == GATHERS_QUEUE, &found))
+    if (windows.gathering == GATHERS_LIST || !operator_is_map(job->op))
         return;
+    const Expr *function = job->op->arguments.items[0];
+    IndexList path = path_to_list(pool->arena, job->op->inputs.items[0]->type);
+    if (!summary_find(program, function, path, windows.gathering == GATHERS_QUEUE ? SUMMARY_COMBINED : SUMMARY_FOLDED,
+                      &found)) {
+        if (windows.may_roll && summary_find(program, function, path, SUMMARY_ROLLING, &found))
+            job->load.memory += windows.count * windows.length * QUEUE_ROOM * ROLLING_MEMORY * (double)found.count;
+        return;
+    }
     const Shape *total = shape_with_length(pool, shape_of_type(pool, found.type), SHAPE_LIST, windows.length);
     const Shape *empty = shape_with_length(pool, shape_with_length(pool, total, SHAPE_LIST, 0), SHAPE_TABLE, 0);
     total = shape_with_length(pool, total, SHAPE_TABLE, windows.length);

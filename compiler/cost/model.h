@@ -8,8 +8,9 @@
 /* The windows whose lists a stream carries. Zeroed if there are none that could be folded. */
 typedef struct {
     size_t gathering; /* A Gathering. */
-    double memory;    /* Of them all, as lists. */
-    double count;     /* One for each key. */
+    size_t may_roll;
+    double memory; /* Of them all, as lists. */
+    double count;  /* One for each key. */
     double length;
     double totals; /* That each keeps, if it is folded. */
 } OpenWindows;

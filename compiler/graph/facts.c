@@ -25,6 +25,17 @@ Gathering window_gathering(const Operator *window)
     return operator_maker_has(window, IS_OVERLAPPING) ? GATHERS_QUEUE : GATHERS_SUMMARY;
 }
 
+bool window_may_roll(const Operator *window)
+{
+    enum { SHORTEST = 64, FEWEST_HOPS = 16 };
+    if (window_gathering(window) != GATHERS_QUEUE)
+        return false;
+    ExprList sizes = operator_operands(window);
+    if (operator_maker(window) == PRIMITIVE_HOPPING)
+        return sizes.items[0]->real >= FEWEST_HOPS * sizes.items[1]->real;
+    return !operator_maker_has(window, IS_BY_COUNT) || sizes.items[0]->integer >= SHORTEST;
+}
+
 bool operator_needs_order(const Operator *op)
 {
     return operator_info(op)->times == TIMES_SORTED || operator_maker_has(op, IS_SORTING);

@@ -156,6 +156,9 @@ static inline bool operator_maker_has(const Operator *op, PrimitiveTrait trait)
 typedef enum { GATHERS_LIST, GATHERS_SUMMARY, GATHERS_QUEUE } Gathering;
 
 Gathering window_gathering(const Operator *window);
+
+/* Whether each value may be in so many of its windows that rolling aggregates (stdlib/machines/Rolling.sio) pay. */
+bool window_may_roll(const Operator *window);
 bool window_is_unordered_sliding(const Operator *window);
 
 /* Whether it takes timed values in time order, so that it must sort them unless its input is monotone. */

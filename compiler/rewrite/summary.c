@@ -2,6 +2,7 @@
  * else then touches the list, an empty one can stand in for it. */
 #include "compiler/rewrite/summary.h"
 
+#include "compiler/rewrite/identity.h"
 #include "compiler/rewrite/terms.h"
 
 #include <assert.h>
@@ -32,12 +33,14 @@ typedef struct Scope {
 typedef struct {
     Program *program;
     Arena *arena;
-    bool must_combine, has_failed;
+    SummaryKind kind;
+    bool has_failed;
     size_t unfolded;
     size_t conditions; /* How many cases and lambdas are around the current term. */
     Table must_end;
     ExprList summaries;
     LocalList results;
+    Identities identities;
 } Search;
 
 static const Span nowhere;
@@ -69,13 +72,37 @@ static bool can_run_early(Search *search, const Expr *term)
            (!search->conditions || term_must_end(search->program, &search->must_end, term));
 }
 
-static Seen aggregate(Search *search, const Expr *summary, const ListStage *stages, const Type *type)
+static const Expr *rolling(Search *search, const char *name, ExprList arguments)
+{
+    return term_call_library(search->program, "Rolling", name, arguments);
+}
+
+static const Expr *after_stages(Search *search, const Expr *summary, const ListStage *stages)
 {
     for (; stages; stages = stages->before)
         summary = summaries(search, stages->name, EXPRS(search->program, stages->function, summary));
+    return summary;
+}
+
+/* Gives the local for its result. Rolling aggregates that are the same are kept once, so percentiles share one order.
+ */
+static Seen add_aggregate(Search *search, const Expr *summary, const Type *type)
+{
+    for (size_t i = 0; search->kind == SUMMARY_ROLLING && i < search->summaries.count; i++)
+        if (identity_of_term(&search->identities, summary) ==
+            identity_of_term(&search->identities, search->summaries.items[i]))
+            return (Seen){.term = expr_local(search->program, nowhere, search->results.items[i])};
     vector_push(search->arena, &search->summaries, summary);
     vector_push(search->arena, &search->results, term_local(search->program, "total", type));
     return (Seen){.term = expr_local(search->program, nowhere, vector_last(search->results))};
+}
+
+static Seen aggregate(Search *search, const Expr *summary, const ListStage *stages, const Type *type)
+{
+    summary = after_stages(search, summary, stages);
+    if (search->kind == SUMMARY_ROLLING)
+        summary = rolling(search, "exact", EXPRS(search->program, summary));
+    return add_aggregate(search, summary, type);
 }
 
 static const Expr *empty_list(Program *program, const Type *type)
@@ -97,18 +124,51 @@ static const char *name_among(const Expr *function, const char *module, const ch
     return NULL;
 }
 
+/* The type of an aggregate's result, when there is one. */
+static const Type *rolling_result(Program *program, const Expr *aggregate)
+{
+    const Type *result =
+        aggregate->type->parts.items[type_field_index(aggregate->type, symbol(program->context, "result"))];
+    return type_result(result, 1)->parts.items[0];
+}
+
+/* A call that Rolling.sio has its own aggregate for. Its term is NULL if it is any other. */
+static Seen see_rolling(Search *search, const Expr *call, const Expr *function, ExprList arguments, Seen list)
+{
+    static const char *const ranks[] = {"median", "percentile"};
+    Program *program = search->program;
+    ExprList witness = EXPRS(program, empty_list(program, list.term->type));
+    const char *rank = name_among(function, "Statistics", ranks, COUNT_OF(ranks));
+    bool is_sum = term_is_library(function, "Lists", "sum") && call->type->kind == TYPE_FLOAT;
+    if (!rank && !is_sum && !term_is_library(function, "Statistics", "stddev"))
+        return (Seen){0};
+    const Expr *each =
+        rank ? summaries(search, "last", witness) : rolling(search, is_sum ? "wideSum" : "moments", witness);
+    const Expr *whole = rolling(search,
+                                rank     ? "sorted"
+                                : is_sum ? "floatSum"
+                                         : "stddev",
+                                EXPRS(program, after_stages(search, each, list.stages)));
+    Seen total = add_aggregate(search, whole, rolling_result(program, whole));
+    vector_last(arguments) = total.term;
+    return rank ? (Seen){.term = rolling(search, rank, arguments)} : total;
+}
+
 /* A call of a library function whose last argument is the list. Its term is NULL if it is none that is known here. */
 static Seen see_library(Search *search, const Expr *call, const Expr *function, ExprList arguments, Seen list)
 {
     static const char *const aggregates[] = {"sum", "minimum", "maximum", "head", "last"}, *const stages[] = {"map",
                                                                                                               "filter"};
+    Seen rolled = search->kind == SUMMARY_ROLLING ? see_rolling(search, call, function, arguments, list) : (Seen){0};
+    if (rolled.term)
+        return rolled;
     for (size_t i = 0; i + 1 < arguments.count; i++)
         if (!can_run_early(search, arguments.items[i]))
             return (Seen){0};
     const char *name = name_among(function, "Lists", aggregates, COUNT_OF(aggregates));
     if (name && arguments.count == 1)
         return aggregate_named(search, name, list, call->type);
-    if (term_is_library(function, "Lists", "foldl") && arguments.count == 3 && !search->must_combine) {
+    if (term_is_library(function, "Lists", "foldl") && arguments.count == 3 && search->kind == SUMMARY_FOLDED) {
         const Expr *summary =
             summaries(search, "folding", EXPRS(search->program, arguments.items[0], arguments.items[1]));
         return aggregate(search, summary, list.stages, call->type);
@@ -307,20 +367,23 @@ const Type *type_with_part(Program *program, const Type *type, IndexList path, c
     return type->kind == TYPE_TUPLE ? type_tuple(program, parts) : type_record(program, type->field_names, parts);
 }
 
-/* A value of the old type, with an empty list. Sets `*summary` to what was in the list's place. */
-static const Expr *without_summary(Program *program, const Expr *value, const Type *old, IndexList path,
-                                   const Expr **summary)
+static const Expr *part_at(Program *program, const Expr *value, IndexList path)
 {
-    if (!path.count) {
-        *summary = value;
-        return empty_list(program, old);
-    }
+    vector_each (index, path)
+        value = expr_field(program, nowhere, value, *index);
+    return value;
+}
+
+/* The value as one of the old type, with that list in the summary's place, or an empty one for NULL. */
+static const Expr *with_list(Program *program, const Expr *value, const Type *old, IndexList path, const Expr *list)
+{
+    if (!path.count)
+        return list ? list : empty_list(program, old);
     ExprList fields = {0};
     for (size_t i = 0; i < old->parts.count; i++) {
         const Expr *field = expr_field(program, nowhere, value, i);
         vector_push(program->context->arena, &fields,
-                    i == path.items[0] ? without_summary(program, field, old->parts.items[i], rest_of(path), summary)
-                                       : field);
+                    i == path.items[0] ? with_list(program, field, old->parts.items[i], rest_of(path), list) : field);
     }
     return expr_construct(program, nowhere, old, 0, fields);
 }
@@ -335,24 +398,52 @@ static const Expr *bind_results(Search *search, size_t first, const Expr *totals
                     bind_results(search, first + 1, expr_field(program, nowhere, totals, 1), body));
 }
 
-bool summary_find(Program *program, const Expr *function, IndexList path, bool must_combine, Summarised *found)
+/* A rolling window gives its list too, which the function is applied to as it was whenever there are no totals. */
+static const Expr *rolling_body(Search *search, const Expr *function, const Expr *window, IndexList path,
+                                const Expr *body)
 {
-    Search search = {program, program->context->arena, must_combine, .has_failed = false};
+    Program *program = search->program;
+    const Expr *pair = part_at(program, window, path);
+    const Local *list = term_local(program, "values", pair->type->parts.items[0]);
+    const Local *totals = term_local(program, "totals", pair->type->parts.items[1]->parts.items[0]);
+    const Expr *whole = with_list(program, window, function->type->parts.items[0], path, term_variable(program, list));
+    const Expr *from_totals =
+        term_function(program, totals, bind_results(search, 0, term_variable(program, totals), body));
+    return rolling(
+        search, "answer",
+        EXPRS(program, from_totals, term_function(program, list, term_call(program, function, whole)), pair));
+}
+
+/* What the window gives in place of its list. */
+static const Type *summary_type(Search *search, const Expr *summary, const Type *list)
+{
+    Program *program = search->program;
+    if (search->kind == SUMMARY_ROLLING)
+        return type_tuple(program, TYPES(program, list, type_maybe(program, rolling_result(program, summary))));
+    return summary->type->parts.items[type_field_index(summary->type, symbol(program->context, "start"))];
+}
+
+bool summary_find(Program *program, const Expr *function, IndexList path, SummaryKind kind, Summarised *found)
+{
+    Search search = {program, program->context->arena, kind, .identities.program = program};
     const Local *old = term_local(program, "window", function->type->parts.items[0]);
     const Scope *scope = enter(&search, NULL, old, (Seen){.holds = true, .path = path});
-    const Expr *body = see_plain(&search, term_call(program, function, expr_local(program, nowhere, old)), scope);
+    const Expr *body = see_plain(&search, term_call(program, function, term_variable(program, old)), scope);
     if (search.has_failed || !search.summaries.count)
         return false;
+    found->count = search.summaries.count;
     found->summary = vector_last(search.summaries);
-    for (size_t i = search.summaries.count - 1; i-- > 0;)
-        found->summary = summaries(&search, "both", EXPRS(program, search.summaries.items[i], found->summary));
-    const Type *record = found->summary->type;
-    found->type = record->parts.items[type_field_index(record, symbol(program->context, "start"))];
+    for (size_t i = found->count - 1; i-- > 0;)
+        found->summary = (kind == SUMMARY_ROLLING ? rolling : summaries)(
+            &search, "both", EXPRS(program, search.summaries.items[i], found->summary));
+    found->type = summary_type(&search, found->summary, part_at(program, term_variable(program, old), path)->type);
 
     const Local *parameter = term_local(program, "window", type_with_part(program, old->type, path, found->type));
-    const Expr *totals = NULL;
-    const Expr *dummy = without_summary(program, expr_local(program, nowhere, parameter), old->type, path, &totals);
+    const Expr *window = term_variable(program, parameter);
+    body = expr_let(program, old, with_list(program, window, old->type, path, NULL), body);
     found->function =
-        term_function(program, parameter, bind_results(&search, 0, totals, expr_let(program, old, dummy, body)));
+        term_function(program, parameter,
+                      kind == SUMMARY_ROLLING ? rolling_body(&search, function, window, path, body)
+                                              : bind_results(&search, 0, part_at(program, window, path), body));
     return true;
 }

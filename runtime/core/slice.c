@@ -100,6 +100,18 @@ SIO_API SioSlice sio_slice_reserve(SioInstance *instance, int64_t count, const S
     return count > 0 ? sio_slice_allocate(instance, 0, sio_bytes_for(instance, count, items), items) : (SioSlice){0};
 }
 
+SIO_API SioSlice sio_slice_unfilled(SioInstance *instance, int64_t count, const SioItems *items)
+{
+    SioSlice slice = sio_slice_reserve(instance, count, items);
+    if (!slice.buffer)
+        return slice;
+    slice.length = count;
+    slice.buffer->high = slice.buffer->limit;
+    if (items->release)
+        memset(slice.start, 0, (size_t)(slice.buffer->limit - slice.start));
+    return slice;
+}
+
 static bool sio_slice_has_room(SioSlice slice, size_t bytes, bool at_front, const SioItems *items)
 {
     return at_front ? sio_slice_has_room_at_front(slice, bytes, items)

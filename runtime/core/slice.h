@@ -62,6 +62,9 @@ SIO_INLINE void *sio_slice_item(SioSlice slice, int64_t index, size_t item_size)
 /* An empty slice with room for `count` items at its back. */
 SIO_API SioSlice sio_slice_reserve(SioInstance *instance, int64_t count, const SioItems *items);
 
+/* A slice of `count` items for the caller to fill in. Those that hold counts start as zeros. */
+SIO_API SioSlice sio_slice_unfilled(SioInstance *instance, int64_t count, const SioItems *items);
+
 /* The same items, ending (or starting) the live range of a buffer that has room there for `count` more. */
 SIO_API SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front,
                                      const SioItems *items);

@@ -59,10 +59,11 @@ static DataRole role_of(const Instantiator *instantiator, const TypeDefinition *
         return data == instantiator->checked->bool_type ? DATA_BOOL : DATA_MAYBE;
     if (!data->module->is_library || data->name != data->module->name)
         return DATA_PLAIN;
-    return data->name == symbol(context, "Map")    ? DATA_MAP
-           : data->name == symbol(context, "Set")  ? DATA_SET
-           : data->name == symbol(context, "Json") ? DATA_JSON
-                                                   : DATA_PLAIN;
+    return data->name == symbol(context, "Map")       ? DATA_MAP
+           : data->name == symbol(context, "Set")     ? DATA_SET
+           : data->name == symbol(context, "Json")    ? DATA_JSON
+           : data->name == symbol(context, "Rolling") ? DATA_ROLLING
+                                                      : DATA_PLAIN;
 }
 
 static void add_constructors(Instantiator *instantiator, Type *type)

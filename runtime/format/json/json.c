@@ -660,11 +660,10 @@ SIO_API int64_t sio_json_next_field(SioInstance *instance, SioJson *json, SioJso
         json->is_first = false;
         return SIO_NO_MORE_FIELDS;
     }
-    size_t expected = order ? sio_expected_key(order, place == 0) : 0;
-    if (SIO_UNLIKELY(!order || !json->is_padded || !sio_is_usual_key(&order->keys[expected], json->next, json->end)))
+    SioUsualKey *expected = order && json->is_padded ? sio_expected_key(order, place == 0) : NULL;
+    if (SIO_UNLIKELY(!expected || !sio_is_usual_key(expected, json->next, json->end)))
         return sio_json_unexpected_field(instance, json, memory, place, names);
-    order->last = (uint8_t)expected;
-    return sio_json_take_usual_key(json, &order->keys[expected]);
+    return sio_json_take_usual_key(json, order->last = expected);
 }
 
 SIO_API int64_t sio_json_next_field_slowly(SioJson *json, const char *names)

@@ -8,9 +8,10 @@ static size_t sio_usual_key_room(bool is_first)
 /* `place` counts among the first keys, or among the later ones. */
 static SioUsualKey *sio_usual_key_follow(SioJsonOrder *order, bool is_first, size_t place)
 {
-    *(is_first ? &order->first : &order->keys[order->last].successor) = (uint8_t)place;
-    order->last = (uint8_t)(is_first ? place : SIO_FIRST_KEYS + place);
-    return &order->keys[order->last];
+    SioUsualKey *key = &order->keys[is_first ? place : SIO_FIRST_KEYS + place];
+    if (is_first || order->last)
+        *(is_first ? &order->first : &order->last->successor) = key;
+    return order->last = key;
 }
 
 SIO_API const SioUsualKey *sio_usual_key_find(SioJsonOrder *order, bool is_first, const char *next, const char *end)

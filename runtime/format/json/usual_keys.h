@@ -9,11 +9,11 @@
 typedef uint64_t SioKeyText __attribute__((vector_size(16), aligned(8)));
 
 /* All that lay between one value of an object and the next: `, "temp" : `. */
-typedef struct {
+typedef struct SioUsualKey {
     SioKeyText text[2], mask[2];
     int32_t field;
     uint8_t size, name_start, name_size;
-    uint8_t successor; /* The key that last came after it, counting from SIO_FIRST_KEYS. */
+    struct SioUsualKey *successor; /* The key that last came after it; or NULL. */
 } SioUsualKey;
 
 /* An object's first key has no comma before it, so those are kept apart. */
@@ -21,9 +21,9 @@ enum { SIO_FIRST_KEYS = 16, SIO_USUAL_KEYS = 144 };
 
 typedef struct SioJsonOrder {
     SioUsualKey keys[SIO_USUAL_KEYS];
-    uint8_t first, last; /* The last object's first key, and the last key of all. */
-    size_t added[2];     /* How many later keys, and how many first ones. The oldest are overwritten. */
-    uint64_t seen;       /* As in a SioJsonRecord, by any cursor. */
+    SioUsualKey *first, *last; /* The last object's first key, and the last key of all; or NULL. */
+    size_t added[2];           /* How many later keys, and how many first ones. The oldest are overwritten. */
+    uint64_t seen;             /* As in a SioJsonRecord, by any cursor. */
 } SioJsonOrder;
 
 SIO_FUSED bool sio_is_usual_key(const SioUsualKey *key, const char *next, const char *end)
@@ -32,13 +32,13 @@ SIO_FUSED bool sio_is_usual_key(const SioUsualKey *key, const char *next, const 
     memcpy(&text[0], next, sizeof *text);
     memcpy(&text[1], next + sizeof *text, sizeof *text);
     SioKeyText difference = ((text[0] ^ key->text[0]) & key->mask[0]) | ((text[1] ^ key->text[1]) & key->mask[1]);
-    return !(difference[0] | difference[1]) && key->size > 0 && key->size < end - next;
+    return !(difference[0] | difference[1]) && key->size < end - next;
 }
 
-/* The key that comes next if the order is as it was, which sio_is_usual_key() must confirm. */
-SIO_INLINE size_t sio_expected_key(const SioJsonOrder *order, bool is_first)
+/* The key that comes next if the order is as it was, which sio_is_usual_key() must confirm; or NULL. */
+SIO_INLINE SioUsualKey *sio_expected_key(const SioJsonOrder *order, bool is_first)
 {
-    return is_first ? order->first : SIO_FIRST_KEYS + (size_t)order->keys[order->last].successor;
+    return is_first ? order->first : order->last ? order->last->successor : NULL;
 }
 
 /* Any known key that the text starts with, which then becomes the last; or NULL. The text must be padded. */
