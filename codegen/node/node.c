@@ -160,7 +160,7 @@ static IrFunction *make_main(Lowering *lowering, const IrFunction *declare)
     return main;
 }
 
-static const Ir *lower_node(Program *program, Node *node)
+static const Ir *lower_node(Program *program, Node *node, bool splits_structs)
 {
     const Deployment *deployment = node->deployment;
     node->lowering = lowering_create(program, stream_lower_effect, node);
@@ -182,20 +182,21 @@ static const Ir *lower_node(Program *program, Node *node)
     ir_return(node->main, node->handle);
     ir->main = make_main(node->lowering, declare);
     ir_pass_by_pointer(ir);
-    ir_copy_by_member(ir);
+    if (splits_structs)
+        ir_copy_by_member(ir);
     ir_move_into_instance(ir, declare);
     return ir;
 }
 
-const Ir *node_lower(Program *program, const Deployment *deployment, size_t index)
+const Ir *node_lower(Program *program, const Deployment *deployment, size_t index, bool splits_structs)
 {
-    return lower_node(program, &(Node){.deployment = deployment, .index = index});
+    return lower_node(program, &(Node){.deployment = deployment, .index = index}, splits_structs);
 }
 
 NodeSurvey node_survey(Program *program, const Deployment *deployment, size_t index)
 {
     Node node = {.deployment = deployment, .index = index};
-    lower_node(program, &node);
+    lower_node(program, &node, false);
     return node.survey;
 }
 

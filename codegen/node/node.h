@@ -7,8 +7,9 @@
 #include "codegen/ir/ir.h"
 #include "compiler/graph/deployment.h"
 
-/* Look at the context's error count afterwards: specialising the program may pass a limit. */
-const Ir *node_lower(Program *program, const Deployment *deployment, size_t index);
+/* Look at the context's error count afterwards: specialising the program may pass a limit. Splitting structs
+ * (codegen/ir/structs.h) pays only if a C compiler is to optimise the result fully. */
+const Ir *node_lower(Program *program, const Deployment *deployment, size_t index, bool splits_structs);
 
 /* The facts about a node that only lowering it reveals. */
 typedef struct {

@@ -147,6 +147,7 @@ static Recipe recipe_for(Arena *arena, const DeployedNode *node, const Target *t
     add_environment(arena, &recipe.flags, "CFLAGS", is_usual);
     add_environment(arena, &recipe.link_flags, "LDFLAGS", is_usual);
     command_join(arena, &recipe.flags, own.flags);
+    recipe.has_usual_level = last_flag(&recipe, "-O") == recipe.flags.items[0];
     command_add(arena, &recipe.flags, "-ffp-contract=off");
     if (!recipe_is_for_debugging(&recipe))
         add_size_flags(arena, &recipe.flags, target ? target : target_of_host());

@@ -15,6 +15,7 @@ typedef struct {
     const char *to_add;   /* The target for `sio target add`, if sio chose a cross compiler and its libraries. */
     const char *sysroot;
     bool is_static;
+    bool has_usual_level; /* No flag of the user's says how much to optimise. */
 } Recipe;
 
 /* These report what is missing. A node that is about to be run is built for this machine if its own tools are. */

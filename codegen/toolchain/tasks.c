@@ -16,6 +16,10 @@ static bool take_from_cache(Context *context, const Cache *cache, const Task *ta
 
 static void start(Context *context, Task *task)
 {
+    if (task->text && !file_write(task->source, task->text)) {
+        report_error(context, (Span){0}, "cannot write %s: %s", task->source, strerror(errno));
+        return;
+    }
     task->messages = tmpfile();
     ProcessOptions options = {.is_quiet = true, .messages = task->messages ? fileno(task->messages) : 0};
     task->process = task->unit ? process_fork(options) : process_start(context->arena, task->command, options);

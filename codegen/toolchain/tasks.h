@@ -22,6 +22,7 @@ typedef struct {
 
     Process process;
     FILE *messages;
+    const char *source, *text; /* If not NULL, a file to write first, unless the cache has the output. */
 } Task;
 
 typedef VECTOR(Task) TaskList;

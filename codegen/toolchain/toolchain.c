@@ -130,7 +130,9 @@ static const char *add_object(Build *build, Task task, const EmbeddedFile *modul
     table_put(arena, &build->object_paths, &task.key, sizeof task.key, task.output);
     Command rest = {0};
     command_add(arena, &rest, "-c -Wno-unused-command-line-argument");
-    set_command(build, &task, write_source(build, stem, text), rest);
+    task.source = arena_format(arena, "%s.c", stem);
+    task.text = text;
+    set_command(build, &task, task.source, rest);
     vector_push(arena, &build->objects, task);
     return task.output;
 }
@@ -162,14 +164,19 @@ static void add_place(CacheKey *key, const char *path)
     free(here);
 }
 
-/* Without optimisation nothing is inlined, so a node that is only to be run can be linked against the runtime. */
-static void add_c_node(Build *build, size_t node, const Ir *ir, bool is_to_keep)
+/* A node that is only to be run should start soon after an edit. So it is linked against a cached runtime, and its own
+ * code is optimised less, unless the user says how much. */
+static void add_c_node(Build *build, size_t node, bool is_to_keep)
 {
     Arena *arena = build->arena;
     Task task = task_for(build, node);
+    bool is_whole = is_to_keep || !task.is_kept, is_quick = !is_whole && task.recipe->has_usual_level;
+    const Ir *ir = node_lower(build->program, build->deployment, node, !is_quick);
+    if (build->context->error_count)
+        return;
     CUnit unit = emit_c(ir);
-    bool is_whole = is_to_keep || !task.is_kept || recipe_level(task.recipe) > 0;
     Command rest = {0};
+    command_add(arena, &rest, is_quick ? "-O1 -pipe -DSIO_COMPILES_QUICKLY" : NULL);
     for (size_t i = 0; !is_whole && i < unit.runtime.sources.count; i++)
         vector_push(arena, &rest, add_object(build, task, unit.runtime.sources.items[i]));
     Command linking = recipe_link_flags(arena, task.recipe, unit.runtime.needs_shared);
@@ -206,8 +213,11 @@ static const JitUnit *jit_unit(const Build *build, size_t node, const Ir *ir, Co
 }
 
 /* The C file is written all the same, for reading and for other machines. */
-static void add_jit_node(Build *build, size_t node, const Ir *ir)
+static void add_jit_node(Build *build, size_t node)
 {
+    const Ir *ir = node_lower(build->program, build->deployment, node, false);
+    if (build->context->error_count)
+        return;
     Task task = task_for(build, node);
     CUnit unit = emit_c(ir);
     task.output = executable_of(build, node);
@@ -229,13 +239,11 @@ static bool build_finish(const Build *build)
 bool toolchain_build(Program *program, const Deployment *deployment, const BuildOptions *options, const char *folder)
 {
     Build build = build_start(program, deployment, options, folder, recipe_to_build);
-    for (size_t node = 0; node < deployment->nodes.count && !build.context->error_count; node++) {
-        const Ir *ir = node_lower(program, deployment, node);
-        if (!build.context->error_count && build.jit)
-            add_jit_node(&build, node, ir);
-        else if (!build.context->error_count)
-            add_c_node(&build, node, ir, true);
-    }
+    for (size_t node = 0; node < deployment->nodes.count && !build.context->error_count; node++)
+        if (build.jit)
+            add_jit_node(&build, node);
+        else
+            add_c_node(&build, node, true);
     bool is_built = build_finish(&build);
     for (size_t node = 0; node < deployment->nodes.count && is_built; node++) {
         Symbol name = deployment->nodes.items[node].name;
@@ -253,15 +261,15 @@ const Launch *toolchain_prepare(Program *program, const Deployment *deployment, 
     Build build = build_start(program, deployment, options, folder, recipe_to_run);
     Launch *launches = arena_array(build.arena, Launch, deployment->nodes.count);
     for (size_t node = 0; node < deployment->nodes.count && !build.context->error_count; node++) {
-        const Ir *ir = node_lower(program, deployment, node);
         Launch *launch = &launches[node];
         launch->needs_folder = build.jit || build.recipes[node].emulator.count;
         command_join(build.arena, &launch->command, build.recipes[node].emulator);
         vector_push(build.arena, &launch->command, executable_of(&build, node));
         if (build.jit)
-            launch->unit = jit_unit(&build, node, ir, build.recipes[node].link_flags);
-        else if (!build.context->error_count)
-            add_c_node(&build, node, ir, false);
+            launch->unit =
+                jit_unit(&build, node, node_lower(program, deployment, node, false), build.recipes[node].link_flags);
+        else
+            add_c_node(&build, node, false);
     }
     return build_finish(&build) ? launches : NULL;
 }

@@ -124,7 +124,7 @@ static Status lower_nodes(Context *context, const Options *options, Compilation 
     LoweredNode *nodes = arena_array(context->arena, LoweredNode, compilation->deployment->nodes.count);
     for (size_t node = 0; node < compilation->deployment->nodes.count && !context->error_count; node++) {
         program->flat_functions.count = 0;
-        nodes[node].ir = node_lower(program, compilation->deployment, node);
+        nodes[node].ir = node_lower(program, compilation->deployment, node, true);
         vector_each (function, program->flat_functions)
             vector_push(context->arena, &nodes[node].flat, *function);
     }

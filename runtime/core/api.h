@@ -27,8 +27,8 @@
 #define SIO_COLD __attribute__((cold, noinline))
 #endif
 
-/* Compiled into each caller, whatever its size. */
-#ifdef __OPTIMIZE__
+/* Compiled into each caller, whatever its size, unless the time to compile matters more. */
+#if defined(__OPTIMIZE__) && !defined(SIO_COMPILES_QUICKLY)
 #define SIO_FUSED static inline __attribute__((always_inline, unused))
 #else
 #define SIO_FUSED static __attribute__((unused))

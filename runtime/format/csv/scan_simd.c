@@ -198,7 +198,7 @@ static SIO_NOINLINE void sio_block_find_rows(SioRowBlock *block, const SioScan *
                                                                                                                  : row;
     /* Two short rows could pass for one, so each line end must be accounted for. */
     for (size_t index = rows * width + 1; index < count; index++)
-        line_ends -= text[block->places[index]] != delimiter;
+        line_ends -= text[block->places[index]] == '\n' || text[block->places[index]] == '\r';
     block->rows = line_ends == 1 + rows * ending ? rows : 0;
     block->is_text =
         block->is_text || sio_utf8_is_valid(sio_slice_literal(text, block->rows ? block->places[rows * width] : 0));
