@@ -6,8 +6,8 @@
 #include "codegen/ir/reach.h"
 #include "codegen/ir/structs.h"
 
-/* In scalars. Past this the code would be long, and the stall is a small part of the copy. */
-enum { WIDEST_SPLIT = 64 };
+/* In scalars. Past the second the code would be long, and the stall is a small part of the copy. */
+enum { SMALL = 4, WIDEST_SPLIT = 64 };
 
 typedef struct {
     Ir *ir;
@@ -106,16 +106,36 @@ static const IrExpr *detach(Splitter *splitter, IrBlock *block, const IrExpr *ta
     return ir_compound(value->type, parts);
 }
 
-/* What goes in its place is added to the block, and the statement itself is left with nothing to do. */
-static void split_statement(void *splitter, IrBlock *block, IrStatement *statement)
+/* The same value, as a compound of its scalars; but for any union, which stays whole. */
+static const IrExpr *spell_out(Ir *ir, const IrExpr *value)
 {
+    if (!value || value->type->kind != IR_STRUCT || !(ir_is_place(value) || value->kind == IR_COMPOUND) ||
+        (value->kind == IR_COMPOUND && !value->operands.count))
+        return value;
+    IrExprList members = {0};
+    for (size_t i = 0; i < value->type->members.count; i++)
+        vector_push(ir->arena, &members, spell_out(ir, ir_member(value, i)));
+    return ir_compound(value->type, members);
+}
+
+/* What goes in the place of an assignment is added to the block, and the statement is left with nothing to do. */
+static void split_statement(void *data, IrBlock *block, IrStatement *statement)
+{
+    Splitter *splitter = data;
     const IrExpr *target = statement->target, *value = statement->value;
-    if (!target || !value || !is_split(value->type) || !(value->kind == IR_COMPOUND || ir_is_place(value)))
+    if (!value || !is_split(value->type))
+        return;
+    if (statement->kind == IR_RETURN)
+        statement->value = spell_out(splitter->ir, value);
+    bool is_made_elsewhere = value->kind != IR_COMPOUND && !ir_is_place(value);
+    bool is_small = ir_scalar_count(value->type, WIDEST_SPLIT) <= SMALL; /* C compilers split these by themselves. */
+    if (!target || (statement->kind == IR_DECLARE && (is_made_elsewhere || is_small)) ||
+        (is_small && value->kind == IR_RUNTIME && target->kind == IR_VARIABLE))
         return;
     if (statement->kind == IR_DECLARE)
         ir_redeclare(block, target);
     else
-        value = detach(splitter, block, target, value);
+        value = is_made_elsewhere ? ir_let(block, "made", value) : detach(splitter, block, target, value);
     store(splitter, block, target, value);
     *statement = (IrStatement){.kind = IR_EVALUATE};
 }

@@ -1,8 +1,10 @@
 /* A callee reads its argument where the caller has it. That is safe because lowering never passes a place that could
  * change during the call: an item of a list or a field of a cell is copied out first, and no operator is re-entered. A
- * callee that assigns to its parameter takes a copy. */
+ * callee takes a copy if it assigns to its parameter, or if that fits in registers. */
 #include "codegen/ir/reach.h"
 #include "codegen/ir/structs.h"
+
+enum { MOST_IN_REGISTERS = 4 }; /* Scalars. */
 
 typedef struct {
     Ir *ir;
@@ -76,7 +78,8 @@ static void change_signature(Passing *passing, IrFunction *function)
         }
         const IrExpr *place = ir_dereference(ir_parameter(function, old->variable->name, ir_pointer(old->type)));
         passing->ir->span = function->span;
-        if (table_get_pointer(&passing->assigned, old->variable))
+        if (table_get_pointer(&passing->assigned, old->variable) ||
+            ir_scalar_count(old->type, MOST_IN_REGISTERS) <= MOST_IN_REGISTERS)
             place = ir_let(function->body, old->variable->name, place);
         table_put_pointer(arena, &passing->places, old->variable, place);
     }

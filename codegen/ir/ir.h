@@ -172,7 +172,7 @@ size_t ir_add_member(IrType *type, const char *name, const IrType *member);
 /* How many scalars it is made of, or some number above `most`. */
 size_t ir_scalar_count(const IrType *type, size_t most);
 
-/* Whether it is a struct with too many members to keep in registers. */
+/* Whether it is a struct that C passes through memory, and not in two registers. */
 bool ir_is_large(const IrType *type);
 
 /* Expressions */

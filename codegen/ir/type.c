@@ -96,6 +96,5 @@ size_t ir_scalar_count(const IrType *type, size_t most)
 
 bool ir_is_large(const IrType *type)
 {
-    enum { SMALL = 4 };
-    return type->kind == IR_STRUCT && !type->is_runtime && ir_scalar_count(type, SMALL) > SMALL;
+    return type->kind == IR_STRUCT && ir_scalar_count(type, 2) > 2;
 }

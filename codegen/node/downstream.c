@@ -1,5 +1,6 @@
 /* Analyses what happens to a source's rows on their own node, so that its reader can avoid needless work. */
 #include "codegen/node/placed.h"
+#include "compiler/rewrite/terms.h"
 
 static bool may_hold_text(Arena *arena, Table *seen, const Type *type)
 {
@@ -46,16 +47,31 @@ static bool only_picks(const Expr *expr)
     return picks;
 }
 
-KeyedPath downstream_keyed(const Node *node, size_t vertex)
+static const Expr *key_of(const Node *node, size_t keyed)
+{
+    return vector_last(vertex_at(node, keyed)->op->arguments);
+}
+
+/* A key that takes some work is worked out twice only if that spares more than one cache miss. */
+static bool is_worth_foreseeing(Node *node, size_t keyed)
+{
+    return only_picks(key_of(node, keyed)) ||
+           (keyed_has_pointers(node, keyed) &&
+            term_must_end(node->lowering->program, &(Table){0}, key_of(node, keyed)));
+}
+
+KeyedPath downstream_keyed(Node *node, size_t vertex)
 {
     vector_each (consumer, vertex_at(node, vertex)->consumers) {
         const Operator *op = vertex_at(node, *consumer)->op;
         if (!runs_here(node, *consumer))
             continue;
         if (placed_at(node, *consumer)->keyed)
-            return (KeyedPath){*consumer, only_picks(vector_last(op->arguments))};
+            return (KeyedPath){*consumer, is_worth_foreseeing(node, *consumer)};
         KeyedPath path = downstream_keyed(node, *consumer);
-        path.picks_key &= op->kind == OPERATOR_TIMED || op->kind == OPERATOR_FILTER;
+        path.foresees_key =
+            path.foresees_key &&
+            (op->kind == OPERATOR_TIMED || (op->kind == OPERATOR_FILTER && only_picks(key_of(node, path.keyed))));
         return path;
     }
     return (KeyedPath){NO_OWNER, false};

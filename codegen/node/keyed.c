@@ -72,6 +72,16 @@ IndexList keyed_members(const Node *node, size_t vertex)
     return placed_at(node, vertex)->keyed->members;
 }
 
+bool keyed_has_pointers(Node *node, size_t vertex)
+{
+    Lowering *lowering = node->lowering;
+    vector_each (member, placed_at(node, vertex)->keyed->members)
+        if (placed_at(node, *member)->keyed ||
+            type_is_counted(lowering->arena, &lowering->counted, state_type(node, *member)))
+            return true;
+    return false;
+}
+
 const IrExpr *keyed_promise(const Node *node, size_t vertex)
 {
     return placed_at(node, vertex)->keyed->promised;
@@ -213,7 +223,7 @@ const IrExpr *keyed_create(Node *node, size_t vertex)
     const IrExpr *outer =
         placed->owner == NO_OWNER ? ir_zero(placed->state->type) : placed_at(node, placed->owner)->state;
     return ir_runtime(placed->state->type, "sio_keys_create",
-                      IR_LIST(outer, ir_sizeof(keyed->type),
+                      IR_LIST(outer, ir_sizeof(keyed->type), ir_bool(ir, keyed_has_pointers(node, vertex)),
                               ir_int(ir, arguments.count > 1 ? sio_nanoseconds(arguments.items[0]->real) : 0),
                               ir_function_address(start), ir_function_address(keyed->on_watermark),
                               end_callback(node, vertex), ir_function_address(release)));

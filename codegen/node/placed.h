@@ -158,6 +158,7 @@ const IrExpr *keyed_current(const Node *node, size_t vertex);
 
 /* What a key's state holds: those of these inner vertices, and its latest watermark unless that is NULL. */
 IndexList keyed_members(const Node *node, size_t vertex);
+bool keyed_has_pointers(Node *node, size_t vertex); /* Whether the state of a key may point into the heap. */
 const IrExpr *keyed_promise(const Node *node, size_t vertex);
 
 /* Takes a signal from the last inner vertex, and consumes its value. */
@@ -174,13 +175,13 @@ void gather_entry(Node *node, IrFunction *entry, size_t vertex, Signal signal);
 bool downstream_may_keep_text(Node *node, size_t vertex);
 
 /* The first streamByKey here on the way from a vertex, or NO_OWNER; and whether the values reach it unchanged, and its
- * key is only picked from them. */
+ * key can be worked out from them ahead of time. */
 typedef struct {
     size_t keyed;
-    bool picks_key;
+    bool foresees_key;
 } KeyedPath;
 
-KeyedPath downstream_keyed(const Node *node, size_t vertex);
+KeyedPath downstream_keyed(Node *node, size_t vertex);
 
 /* streams.c */
 

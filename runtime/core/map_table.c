@@ -220,8 +220,8 @@ SIO_FUSED void *sio_table_open_as(SioInstance *instance, SioSlotShape shape, Sio
         for (size_t index = 0; index < shape.key_words; index++)
             slot[index] = sio_probe_word(shape, probe, index);
         if (sio_slot_has_long_text(shape, slot)) {
-            SioSlice copy = sio_slice_from_bytes(instance, text->start, (size_t)text->length);
-            memcpy(slot + 1, &copy.buffer, sizeof(SioBuffer *));
+            SioBuffer *copy = sio_buffer_from_bytes(instance, text->start, (size_t)text->length);
+            memcpy(slot + 1, &copy, sizeof(SioBuffer *));
         }
     }
     if (shape.is_text)

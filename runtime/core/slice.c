@@ -20,7 +20,7 @@ static size_t sio_bytes_for(SioInstance *instance, int64_t count, const SioItems
     return (size_t)bytes;
 }
 
-static char *sio_slice_end(SioSlice slice, const SioItems *items)
+static inline char *sio_slice_end(SioSlice slice, const SioItems *items)
 {
     return sio_slice_item(slice, slice.length, items->size);
 }
@@ -34,7 +34,7 @@ static void sio_each_item(SioInstance *instance, SioDestroy *action, char *first
 }
 
 /* An empty slice with that many bytes of room on each side. */
-static SioSlice sio_slice_allocate(SioInstance *instance, size_t front, size_t back, const SioItems *items)
+SIO_FUSED SioSlice sio_slice_allocate(SioInstance *instance, size_t front, size_t back, const SioItems *items)
 {
     SioBuffer *buffer = sio_allocate(instance, sizeof *buffer + front + back);
     char *start = (char *)(buffer + 1) + front;
@@ -58,7 +58,7 @@ SIO_API SIO_NOINLINE void sio_buffer_dispose(SioInstance *instance, SioBuffer *b
 }
 
 /* If the slice is its buffer's only owner, releases the items outside it and returns true. */
-static bool sio_slice_claim(SioInstance *instance, SioSlice slice, const SioItems *items)
+SIO_FUSED bool sio_slice_claim(SioInstance *instance, SioSlice slice, const SioItems *items)
 {
     SioBuffer *buffer = slice.buffer;
     if (!buffer || buffer->count > 1)
@@ -72,7 +72,7 @@ static bool sio_slice_claim(SioInstance *instance, SioSlice slice, const SioItem
 }
 
 /* Consumes a slice, leaving its items, owned, at `target`. */
-static void sio_slice_move(SioInstance *instance, char *target, SioSlice slice, const SioItems *items)
+SIO_FUSED void sio_slice_move(SioInstance *instance, char *target, SioSlice slice, const SioItems *items)
 {
     size_t bytes = (size_t)slice.length * items->size;
     if (bytes > 0)
@@ -84,9 +84,10 @@ static void sio_slice_move(SioInstance *instance, char *target, SioSlice slice, 
     sio_slice_release(instance, slice);
 }
 
-static SioSlice sio_slice_relocate(SioInstance *instance, SioSlice slice, size_t front, size_t back,
-                                   const SioItems *items)
+SIO_API SIO_NOINLINE SioSlice sio_slice_relocate(SioInstance *instance, SioBuffer *buffer, char *start, int64_t length,
+                                                 size_t front, size_t back, const SioItems *items)
 {
+    SioSlice slice = {buffer, start, length};
     size_t bytes = (size_t)slice.length * items->size;
     SioSlice copy = sio_slice_allocate(instance, front, bytes + back, items);
     copy.length = slice.length;
@@ -112,7 +113,7 @@ SIO_API SioSlice sio_slice_unfilled(SioInstance *instance, int64_t count, const 
     return slice;
 }
 
-static bool sio_slice_has_room(SioSlice slice, size_t bytes, bool at_front, const SioItems *items)
+SIO_FUSED bool sio_slice_has_room(SioSlice slice, size_t bytes, bool at_front, const SioItems *items)
 {
     return at_front ? sio_slice_has_room_at_front(slice, bytes, items)
                     : sio_slice_has_room_at_back(slice, bytes, items);
@@ -120,7 +121,7 @@ static bool sio_slice_has_room(SioSlice slice, size_t bytes, bool at_front, cons
 
 /* Moves the live range to leave `other` bytes at one end, if that leaves `wanted` at the other. So a queue of steady
  * length stays in its buffer. */
-static bool sio_slice_slide(SioSlice *slice, size_t other, size_t wanted, bool at_front)
+SIO_FUSED bool sio_slice_slide(SioSlice *slice, size_t other, size_t wanted, bool at_front)
 {
     SioBuffer *buffer = slice->buffer;
     char *first = (char *)(buffer + 1);
@@ -132,9 +133,10 @@ static bool sio_slice_slide(SioSlice *slice, size_t other, size_t wanted, bool a
     return true;
 }
 
-SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front,
-                                                  const SioItems *items)
+SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioInstance *instance, SioBuffer *buffer, char *start, int64_t length,
+                                                  int64_t count, bool at_front, const SioItems *items)
 {
+    SioSlice slice = {buffer, start, length};
     size_t needed = sio_bytes_for(instance, count, items);
     bool is_sole_owner = sio_slice_claim(instance, slice, items);
     if (sio_slice_has_room(slice, needed, at_front, items))
@@ -150,11 +152,13 @@ SIO_API SIO_NOINLINE SioSlice sio_slice_make_room(SioInstance *instance, SioSlic
     room = room > needed ? room : needed;
     if (is_sole_owner && sio_slice_slide(&slice, other, needed + half, at_front))
         return slice;
-    return sio_slice_relocate(instance, slice, at_front ? room : other, at_front ? other : room, items);
+    return sio_slice_relocate(instance, SIO_PARTS_OF(slice), at_front ? room : other, at_front ? other : room, items);
 }
 
-SIO_API SioSlice sio_slice_append(SioInstance *instance, SioSlice left, SioSlice right, const SioItems *items)
+SIO_API SioSlice sio_slice_join(SioInstance *instance, SioBuffer *left_buffer, char *left_start, int64_t left_length,
+                                SioBuffer *right_buffer, char *right_start, int64_t right_length, const SioItems *items)
 {
+    SioSlice left = {left_buffer, left_start, left_length}, right = {right_buffer, right_start, right_length};
     if (left.length == 0 || right.length == 0) {
         bool keeps_left = right.length == 0;
         /* An empty slice with room is what reserve gives, and is worth filling. */
@@ -169,19 +173,22 @@ SIO_API SioSlice sio_slice_append(SioInstance *instance, SioSlice left, SioSlice
     sio_bytes_for(instance, length, items);
     bool fits_left = sio_slice_has_room_at_back(left, right_bytes, items);
     if (left.length >= right.length || (fits_left && !sio_slice_has_room_at_front(right, left_bytes, items))) {
-        left = sio_slice_make_room(instance, left, right.length, false, items);
+        if (!fits_left)
+            left = sio_slice_make_room(instance, SIO_PARTS_OF(left), right.length, false, items);
         sio_slice_move(instance, left.buffer->high, right, items);
         left.buffer->high += right_bytes;
         return (SioSlice){left.buffer, left.start, length};
     }
-    right = sio_slice_make_room(instance, right, left.length, true, items);
+    right = sio_slice_make_room(instance, SIO_PARTS_OF(right), left.length, true, items);
     sio_slice_move(instance, right.start - left_bytes, left, items);
     right.buffer->low -= left_bytes;
     return (SioSlice){right.buffer, right.buffer->low, length};
 }
 
-SIO_API SIO_NOINLINE SioSlice sio_slice_shrink(SioInstance *instance, SioSlice slice, const SioItems *items)
+SIO_API SIO_NOINLINE SioSlice sio_slice_shrink(SioInstance *instance, SioBuffer *buffer, char *start, int64_t length,
+                                               const SioItems *items)
 {
+    SioSlice slice = {buffer, start, length};
     bool is_sole_owner = sio_slice_claim(instance, slice, items);
     if (!sio_slice_is_small(slice, items))
         return slice;
@@ -192,23 +199,14 @@ SIO_API SIO_NOINLINE SioSlice sio_slice_shrink(SioInstance *instance, SioSlice s
         slice.buffer->credit -= bytes;
     }
     if (slice.length > 0)
-        return sio_slice_relocate(instance, slice, 0, 0, items);
+        return sio_slice_relocate(instance, SIO_PARTS_OF(slice), 0, 0, items);
     sio_slice_release(instance, slice);
     return (SioSlice){0};
 }
 
-SIO_API SioSlice sio_slice_unshare(SioInstance *instance, SioSlice slice, const SioItems *items)
+SIO_API SioBuffer *sio_buffer_from_bytes(SioInstance *instance, const char *bytes, size_t size)
 {
-    return slice.buffer && slice.buffer->count == 1 ? slice : sio_slice_relocate(instance, slice, 0, 0, items);
-}
-
-SIO_API SioSlice sio_slice_from_bytes(SioInstance *instance, const char *bytes, size_t size)
-{
-    if (size == 0)
-        return (SioSlice){0};
-    SioSlice slice = sio_slice_allocate(instance, 0, size, sio_byte_items());
-    memcpy(slice.start, bytes, size);
-    slice.buffer->high += size;
-    slice.length = (int64_t)size;
-    return slice;
+    SioBuffer *buffer = sio_slice_allocate(instance, 0, size, sio_byte_items()).buffer;
+    buffer->high = mempcpy(buffer->low, bytes, size);
+    return buffer;
 }

@@ -65,9 +65,13 @@ SIO_API SioSlice sio_slice_reserve(SioInstance *instance, int64_t count, const S
 /* A slice of `count` items for the caller to fill in. Those that hold counts start as zeros. */
 SIO_API SioSlice sio_slice_unfilled(SioInstance *instance, int64_t count, const SioItems *items);
 
+/* The functions that are not inlined take a slice in its three parts. Passed whole, it would be copied through memory
+ * by a load that has to wait for the stores that made it. */
+#define SIO_PARTS_OF(slice) (slice).buffer, (slice).start, (slice).length
+
 /* The same items, ending (or starting) the live range of a buffer that has room there for `count` more. */
-SIO_API SioSlice sio_slice_make_room(SioInstance *instance, SioSlice slice, int64_t count, bool at_front,
-                                     const SioItems *items);
+SIO_API SioSlice sio_slice_make_room(SioInstance *instance, SioBuffer *buffer, char *start, int64_t length,
+                                     int64_t count, bool at_front, const SioItems *items);
 
 SIO_INLINE bool sio_buffer_may_grow(const SioBuffer *buffer, const SioItems *items)
 {
@@ -92,7 +96,7 @@ SIO_INLINE bool sio_slice_has_room_at_front(SioSlice slice, size_t bytes, const 
 SIO_INLINE SioSlice sio_slice_extend_back(SioInstance *instance, SioSlice slice, const SioItems *items)
 {
     if (SIO_UNLIKELY(!sio_slice_has_room_at_back(slice, items->size, items)))
-        slice = sio_slice_make_room(instance, slice, 1, false, items);
+        slice = sio_slice_make_room(instance, SIO_PARTS_OF(slice), 1, false, items);
     slice.buffer->high += items->size;
     slice.length++;
     return slice;
@@ -101,14 +105,21 @@ SIO_INLINE SioSlice sio_slice_extend_back(SioInstance *instance, SioSlice slice,
 SIO_INLINE SioSlice sio_slice_extend_front(SioInstance *instance, SioSlice slice, const SioItems *items)
 {
     if (SIO_UNLIKELY(!sio_slice_has_room_at_front(slice, items->size, items)))
-        slice = sio_slice_make_room(instance, slice, 1, true, items);
+        slice = sio_slice_make_room(instance, SIO_PARTS_OF(slice), 1, true, items);
     slice.start = slice.buffer->low -= items->size;
     slice.length++;
     return slice;
 }
 
+SIO_API SioSlice sio_slice_join(SioInstance *instance, SioBuffer *left_buffer, char *left_start, int64_t left_length,
+                                SioBuffer *right_buffer, char *right_start, int64_t right_length,
+                                const SioItems *items);
+
 /* Copies only the shorter side where it can. */
-SIO_API SioSlice sio_slice_append(SioInstance *instance, SioSlice left, SioSlice right, const SioItems *items);
+SIO_INLINE SioSlice sio_slice_append(SioInstance *instance, SioSlice left, SioSlice right, const SioItems *items)
+{
+    return sio_slice_join(instance, SIO_PARTS_OF(left), SIO_PARTS_OF(right), items);
+}
 
 /* A slice is small in a buffer of more than SIO_SMALL_BUFFER bytes if it fills under one part in SIO_SMALL_SHARE. */
 enum { SIO_SMALL_BUFFER = 512, SIO_SMALL_SHARE = 8 };
@@ -120,7 +131,8 @@ SIO_INLINE bool sio_slice_is_small(SioSlice slice, const SioItems *items)
 }
 
 /* The same items, keeping no more memory alive than is cheap to give up. */
-SIO_API SioSlice sio_slice_shrink(SioInstance *instance, SioSlice slice, const SioItems *items);
+SIO_API SioSlice sio_slice_shrink(SioInstance *instance, SioBuffer *buffer, char *start, int64_t length,
+                                  const SioItems *items);
 
 /* `count` items from `start`, in amortised constant time. A small part of a large buffer is copied out of it. */
 SIO_INLINE SioSlice sio_slice_part(SioInstance *instance, SioSlice slice, int64_t start, int64_t count,
@@ -130,12 +142,28 @@ SIO_INLINE SioSlice sio_slice_part(SioInstance *instance, SioSlice slice, int64_
         slice.start += (size_t)start * items->size;
     slice.length = count;
     if (slice.buffer && ((items->release && slice.buffer->count == 1) || sio_slice_is_small(slice, items)))
-        return sio_slice_shrink(instance, slice, items);
+        return sio_slice_shrink(instance, SIO_PARTS_OF(slice), items);
     return slice;
 }
 
+/* The same items, in a new buffer with that many bytes of room at each end. */
+SIO_API SioSlice sio_slice_relocate(SioInstance *instance, SioBuffer *buffer, char *start, int64_t length, size_t front,
+                                    size_t back, const SioItems *items);
+
 /* The same items, in a buffer that the caller may write to. */
-SIO_API SioSlice sio_slice_unshare(SioInstance *instance, SioSlice slice, const SioItems *items);
+SIO_INLINE SioSlice sio_slice_unshare(SioInstance *instance, SioSlice slice, const SioItems *items)
+{
+    if (SIO_LIKELY(slice.buffer && slice.buffer->count == 1))
+        return slice;
+    return sio_slice_relocate(instance, SIO_PARTS_OF(slice), 0, 0, items);
+}
+
+/* A new buffer that those bytes fill. There must be some. */
+SIO_API SioBuffer *sio_buffer_from_bytes(SioInstance *instance, const char *bytes, size_t size);
 
 /* A new String or Bytes. */
-SIO_API SioSlice sio_slice_from_bytes(SioInstance *instance, const char *bytes, size_t size);
+SIO_INLINE SioSlice sio_slice_from_bytes(SioInstance *instance, const char *bytes, size_t size)
+{
+    SioBuffer *buffer = size > 0 ? sio_buffer_from_bytes(instance, bytes, size) : NULL;
+    return (SioSlice){buffer, buffer ? (char *)(buffer + 1) : NULL, (int64_t)size};
+}

@@ -6,8 +6,8 @@
 enum { SIO_FEW_CHANGES = 8 };
 enum { SIO_KEYS_AHEAD = 8 }; /* How far ahead a walk over keys fetches them. */
 
-SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, int64_t silence,
-                                 SioOnKey *start, SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end,
+SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, bool has_pointers,
+                                 int64_t silence, SioOnKey *start, SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end,
                                  SioOnKey *release)
 {
     SioKeys *keys = sio_allocate(instance, sizeof *keys);
@@ -16,6 +16,7 @@ SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, si
                       .changed.instance = instance,
                       .gone.instance = instance,
                       .outer = outer,
+                      .has_pointers = has_pointers,
                       .silence = silence,
                       .final_clock = INT64_MAX,
                       .passing = INT64_MIN,
@@ -26,6 +27,34 @@ SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, si
     sio_key_table_start(&keys->table, instance, state_size + (silence ? sizeof(int64_t) : 0));
     sio_writer_reserve(&keys->writer, SIO_SHORT_KEY);
     return keys;
+}
+
+/* Any word that is an address near the key's own is taken for a pointer. A wrong guess does no harm. */
+SIO_API SIO_NOINLINE void sio_keys_prefetch_state(const SioKeys *keys, const SioKey *key)
+{
+    enum { MOST_BYTES = 512, LINE = 64, NEAR_BITS = sizeof(uintptr_t) > 4 ? 40 : 30 };
+    const char *state = key ? (const char *)(key + 1) : NULL;
+    __asm__ volatile(""); /* Or GCC finds that this has no effect, and drops the call. */
+    for (size_t at = 0; state && at + sizeof state <= keys->table.state_size && at < MOST_BYTES; at += sizeof state) {
+        const char *pointer;
+        memcpy(&pointer, state + at, sizeof pointer);
+        if (((uintptr_t)pointer ^ (uintptr_t)state) >> NEAR_BITS)
+            continue;
+        for (uintptr_t line = 0; line < 3; line++)
+            __builtin_prefetch(
+                (const void *)((uintptr_t)pointer + line * LINE)); /* NOLINT(performance-no-int-to-ptr) */
+    }
+}
+
+/* For a walk over keys, with `left` of them still to come after this one. */
+SIO_FUSED void sio_keys_prefetch_walk(const SioKeys *keys, const SioTimedKey *item, size_t left)
+{
+    if (left < SIO_KEYS_AHEAD)
+        return;
+    sio_key_prefetch(&keys->table, item[SIO_KEYS_AHEAD].key);
+    __builtin_prefetch(sio_bucket_at(&keys->table, item[SIO_KEYS_AHEAD / 2].key->hash));
+    if (keys->has_pointers)
+        sio_keys_prefetch_state(keys, item[SIO_KEYS_AHEAD / 2].key);
 }
 
 static SioKey *sio_key_of(const void *state)
@@ -207,10 +236,7 @@ SIO_API void sio_keys_pass_deadlines(SioKeys *keys, int64_t time)
     for (int64_t first; (first = sio_key_heap_first(heap)) <= time && first != INT64_MAX;) {
         size_t count = sio_keys_take_due(keys, keys->passing = first);
         for (const SioTimedKey *due = heap->items + heap->count; count > 0; count--) {
-            if (count > SIO_KEYS_AHEAD) {
-                sio_key_prefetch(&keys->table, due[SIO_KEYS_AHEAD].key);
-                __builtin_prefetch(sio_bucket_at(&keys->table, due[SIO_KEYS_AHEAD / 2].key->hash));
-            }
+            sio_keys_prefetch_walk(keys, due, count - 1);
             SioKey *key = (due++)->key;
             if (sio_keys_expiry(keys, key) != first) {
                 keys->on_watermark(sio_keys_context(keys), key + 1, first);
@@ -276,6 +302,7 @@ SIO_API void sio_keys_end(SioKeys *keys, bool has_clock, int64_t clock)
     size_t count = keys->table.count;
     sio_key_sort(&keys->table, all, count);
     for (size_t i = 0; i < count; i++) {
+        sio_keys_prefetch_walk(keys, all + i, count - 1 - i);
         keys->on_end(sio_keys_context(keys), all[i].key + 1, has_clock, clock);
         sio_keys_forget(keys, all[i].key);
     }

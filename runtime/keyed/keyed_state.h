@@ -35,7 +35,7 @@ typedef struct SioKeys {
     const struct SioKeys *outer;
     int64_t silence, final_clock;
     int64_t passing; /* The deadline whose keys are being given their watermarks, or INT64_MIN. */
-    bool is_ending, has_guesses;
+    bool is_ending, has_guesses, has_pointers;
     /* Prefetch state for the coming rows, by row number. A guess is NULL or some key of the table. */
     uint32_t hashes[SIO_KEY_LEAD];
     SioKey *guesses[2 * SIO_KEY_LEAD], *guess;
@@ -49,9 +49,9 @@ typedef struct SioKeys {
 } SioKeys;
 
 /* `outer` is that of the streamByKey that this one is inside, or NULL. A key that has been silent for `silence`
- * nanoseconds is ended, unless that is 0. */
-SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, int64_t silence,
-                                 SioOnKey *start, SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end,
+ * nanoseconds is ended, unless that is 0. `has_pointers` says whether a state may point into the heap. */
+SIO_API SioKeys *sio_keys_create(SioInstance *instance, const SioKeys *outer, size_t state_size, bool has_pointers,
+                                 int64_t silence, SioOnKey *start, SioOnKeyWatermark *on_watermark, SioOnKeyEnd *on_end,
                                  SioOnKey *release);
 SIO_API void sio_keys_destroy(SioKeys *keys);
 
@@ -98,13 +98,20 @@ SIO_FUSED void *sio_keys_find(SioKeys *keys)
     return key + 1;
 }
 
+/* Prefetches what a key's state points to. The key may be NULL. */
+SIO_API void sio_keys_prefetch_state(const SioKeys *keys, const SioKey *key);
+
 /* Prefetching, so that cache misses overlap. A client with a batch of rows writes the key of each coming row, up to the
  * row that this returns, and calls sio_keys_expect() for it. Results are not affected. */
 SIO_INLINE size_t sio_keys_lookahead(SioKeys *keys, size_t row, size_t rows)
 {
     size_t ahead = row + SIO_COUNT(keys->guesses);
     keys->guess = keys->guesses[row % SIO_COUNT(keys->guesses)];
-    return keys->table.count < SIO_MANY_KEYS ? 0 : ahead < rows ? ahead : rows;
+    if (keys->table.count < SIO_MANY_KEYS)
+        return 0;
+    if (keys->has_pointers)
+        sio_keys_prefetch_state(keys, keys->guesses[(row + SIO_KEY_LEAD / 2) % SIO_COUNT(keys->guesses)]);
+    return ahead < rows ? ahead : rows;
 }
 
 SIO_FUSED void sio_keys_expect_bytes(SioKeys *keys, size_t row, const char *bytes, size_t size)

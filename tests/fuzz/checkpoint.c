@@ -64,7 +64,7 @@ static void run_node(const char *description)
     int other;
     SioNode *node = sio_node_create(sio_process_instance(), "fuzzed");
     Linked linked = {.sender_end = socket_with(welcome, sizeof welcome, &other)};
-    keys = sio_keys_create(sio_process_instance(), NULL, sizeof(int64_t), 1, ignore_key, NULL, NULL, ignore_key);
+    keys = sio_keys_create(sio_process_instance(), NULL, sizeof(int64_t), false, 1, ignore_key, NULL, NULL, ignore_key);
     ((SioComponent *)sio_state_create(node, 0))->binding = paths[STATE];
     link_up(node, &linked);
     sio_spool_create(linked.sender, 1 << 14, true);

@@ -259,7 +259,7 @@ static void each_row(const Reader *reader, Batch *batch, IrBlock *block, const I
 {
     Lowering *lowering = batch->lowering;
     KeyedPath path = reader->rows ? (KeyedPath){NO_OWNER, false} : downstream_keyed(reader->node, reader->vertex);
-    bool knows_key = path.picks_key && !reader->op->keeps_topic && !has_json_column(columns);
+    bool knows_key = path.foresees_key && !reader->op->keeps_topic && !has_json_column(columns);
     const UsedColumn *likely = path.keyed == NO_OWNER ? NULL : likely_key(reader->node, path.keyed, columns);
     Batch ahead = {lowering, .lends_text = true};
     ahead.row = knows_key || likely ? ir_let(block, "ahead", ir_size(lowering->ir, 0)) : NULL;

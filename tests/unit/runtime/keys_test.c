@@ -56,7 +56,8 @@ static void schedule(int64_t key, int64_t deadline)
 
 START_TEST(deadlines_pass_in_order_of_time_then_key)
 {
-    keys = sio_keys_create(sio_process_instance(), NULL, sizeof(int64_t), 0, start, on_watermark, on_end, release);
+    keys =
+        sio_keys_create(sio_process_instance(), NULL, sizeof(int64_t), false, 0, start, on_watermark, on_end, release);
     for (int64_t round = 0; round < 2; round++) /* The second moves deadlines both ways. */
         for (int64_t i = 0; i < KEYS; i++)
             schedule(i * 7919 % KEYS - KEYS / 2, 1 + (i + round * i / 3) % DEADLINES);
