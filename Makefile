@@ -59,7 +59,7 @@ format: all
 	@git ls-files '*.c' '*.h' | xargs clang-format -i
 
 bench: all
-	@$(NEED) bench
+	@$(NEED) bench arm
 	@python3 -B tests/bench/run.py build/sio $(ONLY)
 
 fuzz:

@@ -29,7 +29,7 @@ packages_of() {
     package) echo dpkg-dev file git zsh fish ;;
     lint) echo git clang-format clang-tidy flake8 shellcheck ;;
     editors) echo vim emacs-nox elpa-eglot graphviz ;;
-    bench) echo time mawk python3 postgresql sqlite3 ;;
+    bench) echo time mawk python3 postgresql sqlite3 mosquitto mosquitto-clients ;;
     fuzz) echo clang libclang-rt-dev ;;
     *) echo "packages.sh: no group $1" >&2 && exit 2 ;;
     esac

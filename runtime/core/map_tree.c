@@ -136,9 +136,9 @@ static void sio_tree_abbreviate(const SioMapType *type, SioMap *node)
 SIO_FUSED size_t sio_count_heads(const uint64_t *heads, size_t capacity, uint64_t head)
 {
     size_t stride = capacity / 8, width = capacity == SIO_TREE_WIDEST_LEAF ? stride : capacity < 8 ? capacity : 8;
-    size_t later = 0, above = 0;
+    size_t later = 0, above = 0, eighths = capacity > 8 ? 8 : 0;
 #pragma GCC unroll 8
-    for (size_t eighth = 1; eighth < 8 && capacity > 8; eighth++)
+    for (size_t eighth = 1; eighth < eighths; eighth++)
         later += head < heads[eighth * stride];
     size_t end = capacity - later * stride < width ? width : capacity - later * stride;
 #pragma GCC unroll 8

@@ -6,12 +6,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 TURNS = 9
+FIRST_RELEASE = "sio-e270cd8"  # A rival like the others.
 
 
 @dataclass
@@ -48,6 +50,11 @@ class Bench:
         if done.returncode:
             sys.exit(done.stderr)
         return out
+
+    def build_all(self, programs, *options):
+        """Gives the one node of each program. Nothing is being timed, so they are built side by side."""
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return list(pool.map(lambda program: self.build(program, *options) / "main", programs))
 
     def generate(self, name, *command):
         with open(self.folder / name, "wb") as file:

@@ -49,7 +49,9 @@ def main():
     samples, tenth = bench.generate("samples.csv", make, ROWS), bench.generate("tenth.csv", make, ROWS // 10)
     node = bench.build("jobs/steps.sio") / "main"
     portable = bench.build("jobs/steps.sio", name="portable", flags="-DSIO_NO_SIMD") / "main"
-    results = bench.in_turns({"sio": [node, "--in", samples], "sio, without SIMD": [portable, "--in", samples],
+    narrow = bench.build("jobs/steps.sio", name="narrow", flags="-DSIO_NO_AVX512") / "main"
+    results = bench.in_turns({"sio": [node, "--in", samples], "sio, without AVX-512": [narrow, "--in", samples],
+                              "sio, without SIMD": [portable, "--in", samples],
                               "C by hand": [bench.compile("rivals/steps_by_hand.c"), samples],
                               "tenth": [node, "--in", tenth]})
     small, ours = results.pop("tenth"), results["sio"]
@@ -57,7 +59,9 @@ def main():
     print_table(results, ROWS)
     for name, result in results.items():
         bench.require(result.digest == results["C by hand"].digest, f"{name} disagrees with the hand-written C")
-    for name, bar in ("C by hand", 2), ("DuckDB, one thread", 10), ("Flink, warm", 10):
+    ratio = results["C by hand"].seconds / results["sio, without AVX-512"].seconds
+    print_bar("2.5 times C by hand, without AVX-512", f"{ratio:.2f}x", ratio >= 2.5)
+    for name, bar in ("DuckDB, one thread", 10), ("Flink, warm", 10):
         if name in results:
             ratio = results[name].seconds / ours.seconds
             print_bar(f"{bar} times {name}", f"{ratio:.2f}x", ratio >= bar)

@@ -7,6 +7,7 @@ import json
 from measure import ROOT, Bench, print_bar, print_growth, print_table
 
 ROWS = 5_000_000  # A tenth of them is a day, so it has the busiest hour too.
+BARS = {"routes": 0.5, "profit": 0.7}
 EXAMPLE = ROOT / "examples/taxi"
 
 
@@ -27,7 +28,7 @@ def compare(bench, query, trips, tenth):
     bench.require(agree(bench.generate("sio.jsonl", *commands["sio"]), bench.generate("c.jsonl", by_hand, trips)),
                   "sio and the hand-written C disagree")
     ratio = results["hand-written C"].seconds / results["sio"].seconds
-    print_bar("at least half the speed of hand-written C", f"{ratio:.2f}x", ratio >= 0.5)
+    print_bar(f"{BARS[query]} times the speed of hand-written C", f"{ratio:.2f}x", ratio >= BARS[query])
     print_growth(small, results["sio"])
 
 
@@ -35,7 +36,7 @@ def main():
     bench = Bench()
     make = bench.compile(EXAMPLE / "make_trips.c")
     trips, tenth = bench.generate("trips.csv", make, ROWS), bench.generate("tenth.csv", make, ROWS // 10)
-    for query in ("routes", "profit"):
+    for query in BARS:
         compare(bench, query, trips, tenth)
     bench.finish()
 

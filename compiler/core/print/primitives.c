@@ -22,8 +22,8 @@ static void print_at_level(TermPrinter *printer, const char *text, Level level, 
 
 static void print_float(TermPrinter *printer, double value, Level place)
 {
-    char digits[SIO_NUMBER_SIZE] = {0};
-    sio_print_float(digits, value);
+    char digits[SIO_NUMBER_SIZE];
+    *sio_print_float(digits, value) = '\0';
     if (isfinite(value))
         print_at_level(printer, digits, signbit(value) ? LEVEL_SUM : LEVEL_ARGUMENT, place);
     else

@@ -16,6 +16,9 @@ rows :: Stream { ts :: Time, name :: String, x :: Int }
 rows = streamSource "rows" |> streamTimed .ts
 main = rows |> streamByKey .name (streamMap .x >>> streamWindow (tumbling 10s) >>> streamMap sum) |> streamSink
 """
+NESTED = """\
+main = streamSink (streamSource "rows" :: Stream { id :: Int, inner :: { x :: Maybe Float, name :: String } })
+"""
 ROWS = 20_000
 NOT_INTS = ["-", "1-", "--1", "1:2", "1/", "x", "9223372036854775808", "1.5", "12345678-", "123456789x1"]
 
@@ -50,6 +53,20 @@ def as_json(index, row):
     pairs = list(zip(["ts", "a", "b", "x", "name"], [*row[:2], json.dumps(row[2]), row[3], json.dumps(row[4])]))
     pairs = pairs[::-1] + [("other", "[1]")] if index % 97 == 0 else pairs
     return "{" + ",".join(f'"{key}"{" : " if index % 89 == 0 else ":"}{value}' for key, value in pairs) + "}"
+
+
+def draw_json(chance, depth):
+    kind = chance.randrange(4 if depth else 2)
+    if kind < 2:
+        return chance.choice([None, True, False, 0, -12, 1.5e-7, "", "x" * 40, 'a"]}\\', "caf\u00e9\n"])
+    items = [draw_json(chance, depth - 1) for _ in range(chance.randrange(4))]
+    return items if kind == 2 else {f"key{index}": item for index, item in enumerate(items)}
+
+
+def shuffled(chance, fields):
+    """With some fields that nothing reads."""
+    others = {f"other{chance.randrange(200)}": draw_json(chance, 3) for _ in range(chance.randrange(3))}
+    return dict(chance.sample([*fields.items(), *others.items()], len(fields) + len(others)))
 
 
 class FastReaders(SioTest):
@@ -110,6 +127,35 @@ class FastReaders(SioTest):
                 lines.append("{" + ",".join(f'"{key}":{value}' for key, value in pairs) + "}")
                 rows.append((not change, [1700000000000, 1, 2, 0.5, "n"]))
         self.check(node, "faults.jsonl", lines, rows)
+
+    def test_keys_come_in_any_order_and_what_is_unread_is_still_checked(self):
+        self.write("program.sio", NESTED)
+        chance = random.Random(3)
+        faults = ["[1,]", '{"a":1,}', '{"a" 1}', "[1}", '{"a":[}', "01", "1.", "-", "nul", '"\\x"', '"\t"', "{1:2}", "[1 2]"]
+        lines, expected = [], []
+        for number in range(ROWS // 4):
+            inner = {"name": f"n{number}", **chance.choice([{}, {"x": None}, {"x": number / 8}])}
+            row = shuffled(chance, {"id": number, "inner": shuffled(chance, inner)})
+            text = json.dumps(row, ensure_ascii=number % 2, separators=chance.choice([(",", ":"), (", ", " : ")]))
+            if number > 100 and number % 50 == 0:
+                text = f'{text[:-1]},"other":{{"deep":[{faults[number // 50 % len(faults)]}]}}}}'
+            else:
+                expected.append({"id": number, "inner": {"x": None, **inner}})
+            lines.append(text + "\n")
+        self.write("rows.jsonl", "".join(lines))
+        self.environment["CFLAGS"] = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
+        done = self.sio("run", "program.sio", "--in", "rows.jsonl", status=4)
+        self.assertEqual([json.loads(line) for line in done.stdout.splitlines()], expected)
+
+    def test_a_file_of_one_column_may_have_blank_lines_and_bad_cells(self):
+        self.write("program.sio", 'main = streamSink (streamMap .x (streamSource "rows" :: Stream { x :: Float }))')
+        cells = ["" if n % 997 == 996 else "1.2.3" if n % 1201 == 1200 else f"{n / 7 - 99:.3f}" for n in range(ROWS)]
+        self.environment["CFLAGS"] = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
+        for ending in "\n", "\r\n":
+            self.write("rows.csv", ending.join(["x", *cells]))
+            done = self.sio("run", "program.sio", "--in", "rows.csv", status=4)
+            self.assertEqual([float(line) for line in done.stdout.splitlines()],
+                             [float(cell) for cell in cells if cell.count(".") == 1])
 
     def test_many_keys_that_are_fetched_ahead_get_their_own_totals_in_order(self):
         self.write("program.sio", KEYED)

@@ -5,6 +5,7 @@ in its checkpoint, and two more numbers are in its journal.
 
 In samples/N/timed, a node was killed with windows open, timeouts running, and rows waiting in a streamTimedWithin and
 a merge. In version 2, one more row is in its journal. In samples/2/fatal, the row -1 has run a node out of stack.
+In samples/1/collections, a node has put the numbers below 120 in a Map, a Set and a long trailing window.
 
 In samples/3, `edge` has been restarted during an outage and then killed, so it has events of two eras to deliver, and
 `hub` has a window open. Their checkpoints have several records, and pin how states and streams are described.
@@ -81,6 +82,17 @@ class LiveSampleTest(LiveTest):
 
     def test_event_time_a_followed_file_and_a_journal_of_version_2(self):
         self.check_timed(2)
+
+    def test_maps_and_long_windows_carry_on_through_two_restarts(self):
+        self.open_sample("1/collections")
+        for first, end in (120, 200), (200, 300):
+            self.append("in.jsonl", "".join(f"{n}\n" for n in range(first, end)))
+            node = self.start("bin/main", "--state=state")
+            self.eventually(lambda: len(self.lines("totals.jsonl")) == len(self.lines("spread.jsonl")) == end)
+            self.assertEqual(self.stop(node), "")
+        self.sio("run", "p.sio", "--backend=interp", "--in=in.jsonl", "--out=totals=a.jsonl", "--out=spread=b.jsonl")
+        self.assertEqual(self.lines("totals.jsonl"), self.lines("a.jsonl"))
+        self.assertEqual(self.lines("spread.jsonl"), self.lines("b.jsonl"))
 
     def test_fatal_rows(self):
         self.open_sample("2/fatal")

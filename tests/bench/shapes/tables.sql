@@ -1,0 +1,11 @@
+SET threads = 1;
+CREATE VIEW plain AS FROM read_csv('plain.csv', auto_detect = false, header = true, columns = {"at": 'TIMESTAMP', device: 'VARCHAR', site: 'VARCHAR', temp: 'DOUBLE', lat: 'DOUBLE', lon: 'DOUBLE'});
+CREATE VIEW quoted AS FROM read_csv('quoted.csv', auto_detect = false, header = true, columns = {"at": 'TIMESTAMP', device: 'VARCHAR', site: 'VARCHAR', temp: 'DOUBLE', lat: 'DOUBLE', lon: 'DOUBLE'});
+CREATE VIEW digits AS FROM read_csv('digits.csv', auto_detect = false, header = true, columns = {"at": 'TIMESTAMP', device: 'VARCHAR', site: 'VARCHAR', temp: 'DOUBLE', lat: 'DOUBLE', lon: 'DOUBLE'});
+CREATE VIEW zoned AS FROM read_csv('zoned.csv', auto_detect = false, header = true, columns = {"at": 'TIMESTAMP', device: 'VARCHAR', site: 'VARCHAR', temp: 'DOUBLE', lat: 'DOUBLE', lon: 'DOUBLE'});
+CREATE VIEW plugs AS FROM read_json('plugs.jsonl', format = 'nd', columns = {"Time": 'TIMESTAMP', Device: 'VARCHAR', ENERGY: 'STRUCT(Power BIGINT)', DS18B20: 'STRUCT(Temperature DOUBLE)'});
+CREATE VIEW lora AS FROM read_json('lora.jsonl', format = 'nd', columns = {end_device_ids: 'STRUCT(device_id VARCHAR)', received_at: 'TIMESTAMP', uplink_message: 'STRUCT(decoded_payload STRUCT(temperature DOUBLE, battery DOUBLE), rx_metadata STRUCT(rssi BIGINT)[])'});
+CREATE VIEW access AS FROM read_csv('access.lines', auto_detect = false, header = false, delim = '\t', quote = '', columns = {line: 'VARCHAR'});
+CREATE VIEW visits AS FROM read_csv('visits.csv', auto_detect = false, header = true, columns = {id: 'BIGINT', name: 'VARCHAR', amount: 'BIGINT'});
+CREATE VIEW wave AS FROM read_csv('wave.csv', auto_detect = false, header = true, columns = {x: 'DOUBLE'});
+CREATE MACRO bucket(at_time, seconds) AS make_timestamp(epoch_us(at_time) // (seconds * 1000000) * (seconds * 1000000));
