@@ -26,7 +26,7 @@ BROKER = "listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0
 
 
 def wait_for(condition, what):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 30
     while not condition():
         if time.monotonic() > deadline:
             sys.exit(f"gave up waiting for {what}")
@@ -84,12 +84,13 @@ def node_red_relay(bench, node_red):
     convert = "const r = msg.payload; msg.payload = { n: r.n, fahrenheit: r.celsius * 1.8 + 32 }; return msg;"
 
     def command(port):
-        ends = {"z": "flow", "broker": "broker", "qos": "1"}
+        drawn = {"z": "flow", "x": 0, "y": 0}
+        ends = {"broker": "broker", "qos": "1", **drawn}
         (bench.folder / "flow.json").write_text(json.dumps([
             {"id": "flow", "type": "tab"},
             {"id": "broker", "type": "mqtt-broker", "broker": "127.0.0.1", "port": port},
             {"id": "in", "type": "mqtt in", "topic": "in", "datatype": "json", "wires": [["convert"]], **ends},
-            {"id": "convert", "z": "flow", "type": "function", "func": convert, "outputs": 1, "wires": [["out"]]},
+            {"id": "convert", "type": "function", "func": convert, "outputs": 1, "wires": [["out"]], **drawn},
             {"id": "out", "type": "mqtt out", "topic": "out", "wires": [], **ends}]))
         return [node_red, "--no-telemetry", "--userDir", bench.folder, "-D", "httpAdminRoot=false", "-D",
                 "httpNodeRoot=false", "-D", "uiHost=127.0.0.1", bench.folder / "flow.json"]

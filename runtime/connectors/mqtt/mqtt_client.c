@@ -5,7 +5,7 @@
  * - Its own pings would wait in that queue, so they are written straight to the socket, between its packets.
  * - Only its blocking call to connect takes the properties of version 5, and tries each address of a host whose name
  *   TLS has to check. So that call runs as a background task.
- * - Only its log tells of the answer to a ping, and that a message is being sent again. */
+ * - Only its log tells that it has read a packet, of the answer to a ping, and that a message is being sent again. */
 #include "runtime/connectors/mqtt/mqtt_client.h"
 
 #include "runtime/core/arithmetic.h"
@@ -121,6 +121,7 @@ static void sio_mqtt_on_log(struct mosquitto *library, void *context, int level,
         sio_mqtt_note_problem(client, text);
     if (!received)
         return;
+    client->has_received = true;
     client->is_resent = strncmp(received, " received PUBLISH (d1,", strlen(" received PUBLISH (d1,")) == 0;
     client->answered_pings += strcmp(received, " received PINGRESP") == 0;
 }
@@ -181,7 +182,6 @@ static void sio_mqtt_on_message(struct mosquitto *library, void *context, const 
     if (client->listener->on_delivery)
         client->listener->on_delivery(client->owner, &delivery);
     pthread_mutex_lock(&client->lock);
-    errno = 0; /* The library looks at it next. */
 }
 
 static void sio_mqtt_on_publish(struct mosquitto *library, void *context, int id, int code,
@@ -300,19 +300,22 @@ static bool sio_mqtt_check_handshake(SioMqttClient *client)
     return size > 0 || (size < 0 && errno == EAGAIN) || sio_mqtt_check(client, MOSQ_ERR_CONN_LOST);
 }
 
-/* TLS may hold more than the socket shows. A broker may keep small messages back until TCP acknowledges the last, which
- * the kernel would put off for 40 ms while the node has nothing to say. */
+/* After a packet, EAGAIN may be from queueing the answer to it. TLS may hold more than the socket shows. A broker may
+ * keep small messages back until TCP acknowledges the last, which the kernel would put off for 40 ms while the node has
+ * nothing to say. */
 SIO_API bool sio_mqtt_client_read(SioMqttClient *client, bool *has_more)
 {
     pthread_mutex_lock(&client->lock);
     errno = 0;
+    client->has_received = false;
     int result = sio_mosquitto.mosquitto_loop_read(client->library, 1);
-    *has_more = errno != EAGAIN;
+    *has_more = client->has_received || errno != EAGAIN;
     bool is_open = sio_mqtt_check(client, result);
     const void *ssl = sio_mosquitto.mosquitto_ssl_get(client->library);
     *has_more |= ssl && sio_openssl.pending && sio_openssl.pending(ssl) > 0;
     pthread_mutex_unlock(&client->lock);
-    if (is_open && !*has_more)
+    bool answers_at_once = client->listener->on_publication && sio_mosquitto.mosquitto_want_write(client->library);
+    if (is_open && !*has_more && !answers_at_once)
         setsockopt(sio_mosquitto.mosquitto_socket(client->library), IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     return is_open && (!ssl || client->has_heartbeat || sio_mqtt_check_handshake(client));
 }

@@ -75,6 +75,7 @@ typedef struct {
     int keepalive, highest_qos;   /* As the broker has them. */
     char problem[SIO_QUOTE_SIZE]; /* Why the connection failed. */
     int parting_code;             /* What the broker said as it closed the connection; or 0. */
+    bool has_received;            /* A packet, in the current read. */
     bool is_resent;               /* The current message. */
     bool has_will;
     int64_t answered_pings;

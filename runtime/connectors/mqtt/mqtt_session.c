@@ -14,6 +14,7 @@ enum { SIO_MQTT_READS = 256, SIO_MQTT_SUSPICIOUS_STRIKES = 5, SIO_MQTT_MOST_STRI
 #define SIO_MQTT_LASTING_CONNECTION (15 * SIO_SECOND) /* Longer than a rival's longest rest. */
 #define SIO_MQTT_TAKEOVER_INTERVAL (60 * SIO_SECOND)
 #define SIO_MQTT_PAUSED_INTERVAL (100 * SIO_MILLISECOND)
+#define SIO_MQTT_COALESCING_TIME (SIO_MILLISECOND / 4)
 
 SIO_API void sio_mqtt_wake_by(SioMqttSession *session, int64_t time)
 {
@@ -200,6 +201,16 @@ SIO_API int64_t sio_mqtt_ping(SioMqttSession *session)
     return session->awaited_ping = sio_mqtt_client_ping(session->client);
 }
 
+/* A wake-up costs several times what a packet does. So while packets come in quick succession, the socket is read only
+ * at the ticks of a clock that all sessions share. A packet on its own is read at once. */
+static void sio_mqtt_coalesce(SioMqttSession *session)
+{
+    const SioConnection *connection = &session->broker.connection;
+    int64_t now = connection->component.node->now;
+    if (!session->has_more && now - connection->heard_at < 2 * SIO_MQTT_COALESCING_TIME)
+        session->next_read_at = now - now % SIO_MQTT_COALESCING_TIME + SIO_MQTT_COALESCING_TIME;
+}
+
 static void sio_mqtt_read(SioMqttSession *session)
 {
     SioComponent *component = &session->broker.connection.component;
@@ -210,6 +221,7 @@ static void sio_mqtt_read(SioMqttSession *session)
     while (session->has_more && session->state == SIO_MQTT_UP && !component->node->failure && ++count < SIO_MQTT_READS);
     if (session->state != SIO_MQTT_UP)
         return;
+    sio_mqtt_coalesce(session);
     session->broker.connection.heard_at = component->node->now;
     if (component->input)
         component->input->has_more |= session->has_more;
@@ -320,8 +332,11 @@ SIO_API void sio_mqtt_prepare(SioComponent *component)
         component->deadline = session->step_until;
     if (session->state != SIO_MQTT_RESTING && sio_input_is_paused(component->input))
         sio_mqtt_wake_by(session, session->acted_at + SIO_MQTT_PAUSED_INTERVAL);
+    bool is_up = session->state == SIO_MQTT_UP, is_coalescing = is_up && component->node->now < session->next_read_at;
+    if (is_coalescing)
+        sio_mqtt_wake_by(session, session->next_read_at);
     /* A socket is all but always ready for writing, so waiting for that brings the loop back to what is unread. */
-    bool is_up = session->state == SIO_MQTT_UP, is_reading = !is_up || session->is_reading;
+    bool is_reading = !is_up || (session->is_reading && !is_coalescing);
     bool has_work = is_up && (session->client->is_behind || (is_reading && session->has_more));
     component->events = (short)((is_reading ? POLLIN : 0) | (has_work ? POLLOUT : 0));
     if (session->broker.connection.has_stopped)

@@ -49,7 +49,7 @@ struct SioMqttSession {
     bool was_accepted;  /* At least once, so a refusal is an outage rather than a mistake. */
     int strikes;        /* Connections in a row that were refused, or soon closed. */
     int64_t step_until; /* For the current address or the greeting. */
-    int64_t acted_at, begun_at, takeover_warning_at;
+    int64_t acted_at, next_read_at, begun_at, takeover_warning_at;
 
     bool is_reading; /* The role clears it to leave the socket unread for now. */
     bool has_more;

@@ -86,7 +86,7 @@ class Run(SioTest):
             built = self.call("sh", "-c", f"cd {node} && cc -O2 -Wall {node}.c -lm -lpthread")
             self.assertEqual(built.stdout + built.stderr, "")
         generated = (self.folder / "out/watch.c").read_text().rpartition("The generated part")[2]
-        for name in "struct Sample", "vibrationModuleActive", "s.vibe == 0":
+        for name in "struct Sample", "vibrationModuleActive", "s->vibe == 0":
             self.assertIn(name, generated)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             address = f"127.0.0.1:{probe.getsockname()[1]}"
