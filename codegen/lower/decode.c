@@ -100,16 +100,39 @@ static IrStatement *each_field(Cursor cursor, IrBlock *block, const Type *type, 
     return choice;
 }
 
+/* C compilers take cubic time over a loop in which each of many cases sets a variable of its own. So which fields have
+ * been read is kept as bits, and a wide record is kept in memory. */
+enum { FIELDS_A_WORD = 63, WIDE_RECORD = 32 };
+
+static const IrExpr *bit_of(Ir *ir, size_t place)
+{
+    return ir_int(ir, (int64_t)1 << place % FIELDS_A_WORD);
+}
+
+static void check_word(Cursor cursor, IrBlock *block, const Type *type, const IrExpr *seen, size_t first)
+{
+    Ir *ir = cursor.lowering->ir;
+    size_t count = type->parts.count - first < FIELDS_A_WORD ? type->parts.count - first : FIELDS_A_WORD;
+    block = ir_if(block, ir_binary(seen, IR_UNEQUAL, ir_int(ir, INT64_MAX >> (FIELDS_A_WORD - count))))->body;
+    for (size_t place = first; place < first + count; place++) {
+        size_t i = type->written[place];
+        const IrExpr *is_missing = ir_binary(ir_binary(seen, IR_BIT_AND, bit_of(ir, place)), IR_EQUAL, ir_int(ir, 0));
+        if (!type_has_role(type->parts.items[i], DATA_MAYBE))
+            ir_perform(ir_if(block, is_missing)->body, function_for(cursor, "missing"),
+                       IR_LIST(cursor.handle, ir_string(ir, type->field_names[i])));
+    }
+}
+
 static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type, const bool *is_unused,
                                  const IrExpr *keeps_all)
 {
     Lowering *lowering = cursor.lowering;
     const IrExpr *record = ir_let(block, "record", ir_zero(layout_of(lowering, type)));
-    const IrExpr **is_seen = arena_array(lowering->arena, const IrExpr *, type->parts.count);
-    for (size_t i = 0; i < type->parts.count; i++)
-        if (!type_has_role(type->parts.items[i], DATA_MAYBE))
-            is_seen[i] = ir_let(block, arena_format(lowering->arena, "has%s", type->field_names[i]),
-                                ir_bool(lowering->ir, false));
+    if (record && ir_scalar_count(record->type, WIDE_RECORD) > WIDE_RECORD)
+        ir_perform(block, "sio_keep_in_memory", IR_LIST(ir_cast(ir_any_pointer(lowering->ir), ir_address(record))));
+    IrExprList seen = {0};
+    for (size_t first = 0; first < type->parts.count; first += FIELDS_A_WORD)
+        vector_push(lowering->arena, &seen, ir_let(block, "seen", ir_int(lowering->ir, 0)));
     IrStatement *choice = each_field(cursor, block, type, new_order(cursor, type));
     for (size_t place = 0; place < type->parts.count; place++) {
         size_t i = type->written[place];
@@ -122,12 +145,11 @@ static const IrExpr *read_record(Cursor cursor, IrBlock *block, const Type *type
         }
         count_release(lowering, kept, type->parts.items[i], field); /* The key may be a repeat. */
         ir_assign(kept, field, read_any(cursor, type->parts.items[i]));
-        if (is_seen[i]) {
-            ir_assign(found, is_seen[i], ir_bool(lowering->ir, true));
-            ir_perform(ir_if(block, is_seen[i])->otherwise, function_for(cursor, "missing"),
-                       IR_LIST(cursor.handle, ir_string(lowering->ir, type->field_names[i])));
-        }
+        const IrExpr *word = seen.items[place / FIELDS_A_WORD];
+        ir_assign(found, word, ir_binary(word, IR_BIT_OR, bit_of(lowering->ir, place)));
     }
+    for (size_t word = 0; word < seen.count; word++)
+        check_word(cursor, block, type, seen.items[word], word * FIELDS_A_WORD);
     return record;
 }
 

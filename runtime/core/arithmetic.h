@@ -190,6 +190,12 @@ SIO_INLINE bool sio_either(bool first, bool second)
     return (unsigned)first + (unsigned)second > 0;
 }
 
+/* Stops the C compiler from splitting a struct into a variable for each member. */
+SIO_INLINE void sio_keep_in_memory(void *variable)
+{
+    __asm__("" : : "r"(variable));
+}
+
 /* Shifts a time from before a jump of the clock to the new clock. A time that is already nearer to `to` is left alone,
  * so a jump that arrives by several paths is applied only once. */
 SIO_INLINE int64_t sio_after_jump(int64_t from, int64_t to, int64_t time)

@@ -44,8 +44,15 @@ alarms# = readings#
   |> streamMap summary#
 """
 SECTIONS = 50
-PROGRAM = "".join(SECTION.replace("#", str(number)) for number in range(SECTIONS))
-PROGRAM += f"main = streamSink (streamMerge [{', '.join(f'alarms{number}' for number in range(SECTIONS))}])\n"
+
+
+def program_of(sections: int) -> str:
+    alarms = ", ".join(f"alarms{number}" for number in range(sections))
+    return ("".join(SECTION.replace("#", str(number)) for number in range(sections))
+            + f"main = streamSink (streamMerge [{alarms}])\n")
+
+
+PROGRAM = program_of(SECTIONS)
 
 
 def timed(count: int, action: Callable[[int], object]) -> list[float]:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,6 +92,15 @@ class Bench:
     def finish(self):
         self.scratch.cleanup()
         sys.exit(0 if self.is_right else 1)
+
+
+@contextmanager
+def running(bench, *command, **options):
+    with subprocess.Popen([str(word) for word in command], cwd=bench.folder, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def rival(name):

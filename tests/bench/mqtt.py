@@ -8,13 +8,12 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 from links import free_port
-from measure import FIRST_RELEASE, Bench, print_bar, rival
+from measure import FIRST_RELEASE, Bench, print_bar, rival, running
 
-MESSAGES = 200_000
+MESSAGES = 100_000
 TURNS = 3
 SOURCE = '(streamSource "in" :: Stream { n :: Int, celsius :: Float })'
 PROGRAM = f"""\
@@ -31,15 +30,6 @@ def wait_for(condition, what):
         if time.monotonic() > deadline:
             sys.exit(f"gave up waiting for {what}")
         time.sleep(0.02)
-
-
-@contextmanager
-def running(bench, *command, **options):
-    with subprocess.Popen([str(word) for word in command], cwd=bench.folder, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def cpu_seconds(process):

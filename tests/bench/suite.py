@@ -24,7 +24,8 @@ def programs_of(suite):
 
 def inputs_of(node_help, folder):
     """The options by which a source called x reads the file x.csv, x.jsonl or x.lines."""
-    return [f"--in={name}={next(folder.glob(f'{name}.*'))}" for name in re.findall(r"--in +(\w+)=", node_help)]
+    names = re.findall(r"--in +(\w+)=", node_help)
+    return [f"--in={path.stem}={path}" for path in folder.iterdir() if path.stem in names and path.is_file()]
 
 
 class Suite:
