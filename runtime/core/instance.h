@@ -29,7 +29,19 @@ typedef struct {
     SioDestroy *destroy;
 } SioDeadCell;
 
-typedef struct SioInstance {
+typedef struct SioInstance SioInstance;
+
+/* The last search, for a text or an Int, of a Map that is too large for the cache. It lets a reader that has the coming
+ * rows prefetch for them. */
+typedef struct {
+    const struct SioMapTable *table; /* NULL if there has been none, or the map has gone. */
+    size_t stride;
+    bool is_text;
+    uint64_t hash;                                                      /* Of the key. */
+    uint64_t (*prefetch)(const SioInstance *instance, const void *key); /* For that map. It gives the key's hash. */
+} SioLargeSearch;
+
+struct SioInstance {
     void *pools[SIO_LARGEST_POOLED / SIO_GRAIN + 1]; /* For each size of small cell, a list of free ones. */
     char *chunk; /* New cells are carved from this. It starts with a pointer to the one before. */
     size_t chunk_left, chunk_count;
@@ -40,8 +52,9 @@ typedef struct SioInstance {
     struct SioParsedTime *parsed_time;        /* What Time.parse last read; or NULL. */
     struct SioFormattedTime *formatted_times; /* What Time.format last wrote; or NULL. */
     void *state;                              /* The program's, which its callbacks get as their context. */
+    SioLargeSearch large_search;
     SioHost host;
-} SioInstance;
+};
 
 /* NULL if the host has no room for it. */
 SIO_API SioInstance *sio_instance_create(const SioHost *host);

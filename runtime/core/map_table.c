@@ -10,7 +10,7 @@
 #include "runtime/core/radix_sort.h"
 #include "runtime/core/text.h"
 
-enum { SIO_TEXT_WORDS = 2, SIO_SHORT_TEXT = 15, SIO_FEWEST_SLOTS = 64 };
+enum { SIO_TEXT_WORDS = 2, SIO_SHORT_TEXT = 15, SIO_FEWEST_SLOTS = 64, SIO_MOST_CACHED_SLOTS = 1 << 15 };
 
 /* The low byte of a text's first word is this if the text is long, and else one more than its length. */
 enum { SIO_LONG_TEXT_MARK = 0xFF };
@@ -126,13 +126,34 @@ SIO_INLINE size_t sio_table_after(const SioMapTable *table, size_t index)
     return index + 1 == table->slot_count ? 0 : index + 1;
 }
 
-/* The slot that holds the key, or else the free one where it belongs. */
-SIO_FUSED uint64_t *sio_table_search(const SioInstance *instance, SioSlotShape shape, const SioMapTable *table,
-                                     SioProbe probe)
+SIO_FUSED uint64_t sio_probe_hash(const SioInstance *instance, SioSlotShape shape, SioProbe probe)
 {
     uint64_t hash = instance->hash_secrets[1];
     for (size_t index = 0; index < shape.key_words; index++)
         hash = sio_table_stir(instance, hash, sio_probe_word(shape, probe, index));
+    return hash;
+}
+
+/* A search often goes on into the next cache line. */
+static uint64_t sio_table_prefetch(const SioInstance *instance, const void *key)
+{
+    const SioLargeSearch *search = &instance->large_search;
+    const SioSlotShape text = {true, SIO_TEXT_WORDS, 0}, number = {false, 1, 0};
+    uint64_t hash = search->is_text ? sio_probe_hash(instance, text, sio_probe_for(instance, text, key))
+                                    : sio_probe_hash(instance, number, sio_probe_for(instance, number, key));
+    size_t index = sio_table_index(instance, search->table, hash);
+    __builtin_prefetch(search->table->slots + index * search->stride);
+    __builtin_prefetch(search->table->slots + (sio_table_after(search->table, index) + 1) * search->stride - 1);
+    return hash;
+}
+
+/* The slot that holds the key, or else the free one where it belongs. */
+SIO_FUSED uint64_t *sio_table_search(SioInstance *instance, SioSlotShape shape, const SioMapTable *table,
+                                     SioProbe probe)
+{
+    uint64_t hash = sio_probe_hash(instance, shape, probe);
+    if (table->slot_count > SIO_MOST_CACHED_SLOTS && (shape.is_text || shape.key_words == 1))
+        instance->large_search = (SioLargeSearch){table, shape.stride, shape.is_text, hash, sio_table_prefetch};
     for (size_t index = sio_table_index(instance, table, hash);; index = sio_table_after(table, index)) {
         uint64_t *slot = table->slots + index * shape.stride;
         if (sio_slot_holds(shape, slot, probe) || !*slot)
@@ -205,6 +226,8 @@ SIO_API void sio_table_clear(SioInstance *instance, const SioMapType *type, SioM
         sio_free(instance, table->slots, table->slot_count * shape.stride * sizeof(uint64_t));
     table->slots = NULL;
     table->slot_count = 0;
+    if (instance->large_search.table == table)
+        instance->large_search.table = NULL;
 }
 
 SIO_FUSED void *sio_table_open_as(SioInstance *instance, SioSlotShape shape, SioMapTable *table, void *key,

@@ -4,7 +4,7 @@
 
 #include "runtime/core/map_type.h"
 
-typedef struct {
+typedef struct SioMapTable {
     SioMap header;
     uint64_t *slots;
     size_t slot_count;

@@ -6,6 +6,7 @@
 #include "runtime/core/feature.h"
 #include "runtime/core/text.h"
 #include "runtime/format/csv/header.h"
+#include "runtime/format/csv/key_prefetch.h"
 #include "runtime/format/csv/scan_swar.h"
 #include "runtime/format/json/json.h"
 #include "runtime/format/rejection.h"
@@ -34,6 +35,7 @@ struct SioCsv {
     SioJson json;
     const SioColumn *open_column;
     size_t open_row, rejected_row;
+    SioKeyGuess key;
 };
 
 SIO_API SIO_COLD SioColumn *sio_csv_add_column(SioCsv *csv, const char *name, int64_t kind, bool is_optional,
@@ -101,8 +103,12 @@ SIO_API void sio_csv_call_back(SioCsv *csv, size_t rows)
 {
     SioSource *source = csv->source;
     csv->rejected_row = SIO_ABSENT;
-    if (rows > 0)
+    if (rows > 0) {
+        const SioInstance *instance = source->input.component.node->instance;
+        sio_prefetch_keys(&csv->key, instance, rows);
         csv->on_batch(source->input.context, csv, rows);
+        sio_guess_key_column(&csv->key, instance, &csv->layout, rows);
+    }
     source->clock_line = sio_source_clock_line(&source->input);
     source->clock_row = source->row_in_hand = SIO_ABSENT;
 }
