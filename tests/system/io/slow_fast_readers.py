@@ -19,6 +19,15 @@ main = rows |> streamByKey .name (streamMap .x >>> streamWindow (tumbling 10s) >
 NESTED = """\
 main = streamSink (streamSource "rows" :: Stream { id :: Int, inner :: { x :: Maybe Float, name :: String } })
 """
+LARGE_MAPS = """\
+add (ids, names) r =
+  ( if mod r.n 1000 < 700 then Set.insert r.id ids else ids
+  , if mod r.n 1000 >= 300 then Set.insert r.name names else names )
+main = (streamSource "rows" :: Stream { n :: Int, id :: Int, name :: String })
+  |> streamWindowAggregate (chop 40100) (foldl add (Set.empty, Set.empty))
+  |> streamMap (\\(ids, names) -> (Set.size ids, Set.size names))
+  |> streamSink
+"""
 ROWS = 20_000
 NOT_INTS = ["-", "1-", "--1", "1:2", "1/", "x", "9223372036854775808", "1.5", "12345678-", "123456789x1"]
 
@@ -170,3 +179,15 @@ class FastReaders(SioTest):
         done = self.sio("run", "program.sio", "--in", "rows.jsonl")
         self.assertEqual([json.loads(line) for line in done.stdout.splitlines()],
                          [[name, total] for (_, name), total in sorted(totals.items())])
+
+    def test_large_maps_that_are_fetched_ahead_may_come_and_go_within_a_batch(self):
+        self.write("program.sio", LARGE_MAPS)
+        rows = [(n, n * 7919 % 30_011, f"{'a-long-name-for-a-' * (n % 5 == 0)}user-{n * 7919 % 30_011}")
+                for n in range(100_000)]
+        self.write("rows.csv", "n,id,name\n" + "".join(f"{n},{key},{name}\n" for n, key, name in rows))
+        self.environment["CFLAGS"] = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
+        done = self.sio("run", "program.sio", "--in", "rows.csv")
+        parts = [rows[:40_100], rows[40_100:80_200], rows[80_200:]]
+        self.assertEqual([json.loads(line) for line in done.stdout.splitlines()],
+                         [[len({row[1] for row in part if row[0] % 1000 < 700}),
+                           len({row[2] for row in part if row[0] % 1000 >= 300})] for part in parts])
