@@ -14,6 +14,24 @@ double varint_bytes(double value)
     return value < 128 ? 1 : fmin(10, floor(log2(value) / 7) + 1);
 }
 
+/* The bytes of a value that are in the value itself, and not behind a pointer. */
+static double inline_bytes(const Shape *shape)
+{
+    if (shape_is_sequence(shape))
+        return 3 * WORD_BYTES;
+    double bytes = 0;
+    for (size_t index = 0; index < shape->count; index++)
+        bytes = shape->kind == SHAPE_CHOICE ? fmax(bytes, inline_bytes(shape->parts[index]))
+                                            : bytes + inline_bytes(shape->parts[index]);
+    return shape->kind == SHAPE_PRODUCT ? bytes : bytes + WORD_BYTES;
+}
+
+/* A hash table that has just grown has five free slots for three entries. */
+static double entry_overhead(const Shape *entry)
+{
+    return fmax(ENTRY_MEMORY, inline_bytes(entry) * 5 / 3);
+}
+
 static void measure(Shape *shape)
 {
     if (shape_is_sequence(shape)) {
@@ -23,7 +41,8 @@ static void measure(Shape *shape)
         shape->bytes = varint_bytes(shape->number) + shape->number * item->bytes;
         shape->text = shape->number * (shape->kind == SHAPE_TEXT ? item->bytes : item->text);
         shape->cells = 1 + shape->number * (item->cells + (shape->kind == SHAPE_TABLE));
-        shape->memory = SEQUENCE_MEMORY + shape->number * (each + (shape->kind == SHAPE_TABLE ? ENTRY_MEMORY : 0));
+        each += shape->kind == SHAPE_TABLE ? entry_overhead(item) : 0;
+        shape->memory = SEQUENCE_MEMORY + shape->number * each;
     } else if (shape->kind == SHAPE_PRODUCT || shape->kind == SHAPE_CHOICE) {
         bool is_choice = shape->kind == SHAPE_CHOICE;
         shape->bytes = is_choice;

@@ -473,7 +473,7 @@ SIO_API SioSlice sio_time_format_at(SioInstance *instance, SioSlice format, int6
         sio_text_equal(format, sio_slice_literal(known->format, known->format_length)))
         return sio_slice_from_bytes(instance, known->text, (size_t)known->length);
     SioSlice text = sio_format_afresh(instance, format, time, offset);
-    if (text.length <= SIO_MINUTE_TEXT)
+    if (text.start && text.length <= SIO_MINUTE_TEXT)
         sio_remember_format(known, format, time, offset, text);
     return text;
 }

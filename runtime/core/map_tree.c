@@ -202,7 +202,7 @@ SIO_FUSED void sio_tree_prefetch_leaf(const SioMapType *type, const SioMap *leaf
     enum { LINE = 64, LINES_OF_WORDS = SIO_TREE_WIDEST_LEAF * sizeof(int64_t) / LINE };
     uintptr_t start = (uintptr_t)leaf;
 #pragma GCC unroll 16
-    for (size_t line = 1; line <= 2 * LINES_OF_WORDS; line++)
+    for (size_t line = 1; line <= (size_t)2 * LINES_OF_WORDS; line++)
         if (line <= LINES_OF_WORDS || type->values)
             __builtin_prefetch((const void *)(start + line * LINE)); /* NOLINT(performance-no-int-to-ptr) */
 }

@@ -80,7 +80,7 @@ SIO_API SioSlice sio_get_key_text(SioInstance *instance, SioReader *reader)
     if (SIO_LIKELY(!has_escape))
         return text;
     text.length = 0;
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; text.start && i < size; i++)
         text.start[text.length++] = (char)(text.start[i] == SIO_KEY_ESCAPE ? text.start[++i] - 1 : text.start[i]);
     return text;
 }

@@ -17,7 +17,8 @@ class Counter:
         self.qemu = [qemu, "-plugin", bench.compile("tools/count_instructions.c", "-shared", "-fPIC")]
 
     def per_row(self, *command):
-        return int(self.bench.call(*self.qemu, *command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr) / ROWS
+        done = self.bench.call(*self.qemu, *command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        return int(done.stderr) / ROWS
 
     def build(self, programs):
         return self.bench.build_all(programs, "--target=aarch64", "--linking=static")

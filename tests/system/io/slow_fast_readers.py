@@ -140,7 +140,8 @@ class FastReaders(SioTest):
     def test_keys_come_in_any_order_and_what_is_unread_is_still_checked(self):
         self.write("program.sio", NESTED)
         chance = random.Random(3)
-        faults = ["[1,]", '{"a":1,}', '{"a" 1}', "[1}", '{"a":[}', "01", "1.", "-", "nul", '"\\x"', '"\t"', "{1:2}", "[1 2]"]
+        faults = ["[1,]", '{"a":1,}', '{"a" 1}', "[1}", '{"a":[}', "01", "1.", "-", "nul",
+                  '"\\x"', '"\t"', "{1:2}", "[1 2]"]
         lines, expected = [], []
         for number in range(ROWS // 4):
             inner = {"name": f"n{number}", **chance.choice([{}, {"x": None}, {"x": number / 8}])}
