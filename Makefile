@@ -29,12 +29,12 @@ test:
 	@cmake --build build -j $(JOBS)
 	@cd build && ctest --output-on-failure -j $(JOBS) -LE slow
 
-# ARM under qemu, installing, brokers, databases, and other versions of the libraries.
+# ARM under qemu, installing, brokers, databases, and other versions of the libraries. Many of these mostly wait.
 test-slow:
 	@$(NEED) build test servers arm package
 	@$(CONFIGURE) -B build -DSIO_WERROR=$(WERROR) -DBUILD_TESTING=ON
 	@cmake --build build --target sio -j $(JOBS)
-	@cd build && ctest --output-on-failure -j $(JOBS) -L slow
+	@cd build && ctest --output-on-failure -j $$(($(JOBS) + 1)) -L slow
 
 # What needs containers, editors or much time. Each says what it lacks.
 test-heavy: all

@@ -19,6 +19,7 @@ typedef struct {
     Arena *arena;
     const Deployment *deployment;
     const char *folder;
+    const char *scratch;   /* For the files that are not to be kept. NULL until a kept node needs it. */
     const JitLibrary *jit; /* NULL for a C compiler. */
     Cache cache;
     Recipe *recipes;
@@ -125,7 +126,7 @@ static const char *add_object(Build *build, Task task, const EmbeddedFile *modul
     task.output = table_get(&build->object_paths, &task.key, sizeof task.key);
     if (task.output)
         return task.output;
-    const char *stem = arena_format(arena, "%s/runtime.%zu", build->folder, build->objects.count);
+    const char *stem = arena_format(arena, "%s/runtime.%zu", build->scratch, build->objects.count);
     task.output = arena_format(arena, "%s.o", stem);
     table_put(arena, &build->object_paths, &task.key, sizeof task.key, task.output);
     Command rest = {0};
@@ -164,13 +165,34 @@ static void add_place(CacheKey *key, const char *path)
     free(here);
 }
 
+/* A node that is kept is compiled as the one file NODE.c, if an optimiser or a debugger gains by that. */
+static bool links_cached_runtime(Build *build, const Task *task, bool is_to_keep)
+{
+    if (!task->is_kept || (is_to_keep && (recipe_level(task->recipe) > 0 || recipe_is_for_debugging(task->recipe))))
+        return false;
+    build->scratch = build->scratch ? build->scratch : scratch_create(build->arena);
+    return build->scratch;
+}
+
+/* Gives the path of the file to compile. */
+static const char *write_sources(const Build *build, size_t node, const CUnit *unit, bool is_whole, bool is_to_keep)
+{
+    const char *whole = NULL, *name = build->deployment->nodes.items[node].name;
+    if (is_whole || is_to_keep)
+        whole = write_source(build, executable_of(build, node), text_of(build, node, unit, C_WHOLE));
+    return is_whole ? whole
+                    : write_source(build, arena_format(build->arena, "%s/%s", build->scratch, name),
+                                   text_of(build, node, unit, C_WITHOUT_RUNTIME));
+}
+
 /* A node that is only to be run should start soon after an edit. So it is linked against a cached runtime, and its own
  * code is optimised less, unless the user says how much. */
 static void add_c_node(Build *build, size_t node, bool is_to_keep)
 {
     Arena *arena = build->arena;
     Task task = task_for(build, node);
-    bool is_whole = is_to_keep || !task.is_kept, is_quick = !is_whole && task.recipe->has_usual_level;
+    bool is_whole = !links_cached_runtime(build, &task, is_to_keep),
+         is_quick = !is_whole && task.recipe->has_usual_level;
     const Ir *ir = node_lower(build->program, build->deployment, node, !is_quick);
     if (build->context->error_count)
         return;
@@ -186,8 +208,7 @@ static void add_c_node(Build *build, size_t node, bool is_to_keep)
 
     task.output = executable_of(build, node);
     task.is_executable = true;
-    const char *source =
-        write_source(build, task.output, text_of(build, node, &unit, is_whole ? C_WHOLE : C_WITHOUT_RUNTIME));
+    const char *source = write_sources(build, node, &unit, is_whole, is_to_keep);
     set_command(build, &task, source, rest);
     add_needs(arena, &task, &unit);
     cache_key_add(&task.key, &is_whole, sizeof is_whole);
@@ -245,6 +266,8 @@ bool toolchain_build(Program *program, const Deployment *deployment, const Build
         else
             add_c_node(&build, node, true);
     bool is_built = build_finish(&build);
+    if (build.scratch)
+        scratch_remove(build.scratch);
     for (size_t node = 0; node < deployment->nodes.count && is_built; node++) {
         Symbol name = deployment->nodes.items[node].name;
         bundle_remove(build.arena, folder, name);
@@ -259,6 +282,7 @@ const Launch *toolchain_prepare(Program *program, const Deployment *deployment, 
                                 const char *folder)
 {
     Build build = build_start(program, deployment, options, folder, recipe_to_run);
+    build.scratch = build.folder;
     Launch *launches = arena_array(build.arena, Launch, deployment->nodes.count);
     for (size_t node = 0; node < deployment->nodes.count && !build.context->error_count; node++) {
         Launch *launch = &launches[node];
