@@ -143,8 +143,7 @@ static void add_hint(Arena *arena, Task *task, const char *hint)
     task->hint = task->hint ? arena_format(arena, "%s; %s", task->hint, hint) : hint;
 }
 
-/* The cache cannot know all that the user's own C depends on. */
-static void add_needs(Arena *arena, Task *task, const CUnit *unit)
+static void add_library_hints(Arena *arena, Task *task, const CUnit *unit)
 {
     if (task->recipe->to_add && unit->runtime.libraries.count)
         task->hint = arena_format(arena, "if a header or library is missing, fetch it with `sio target add %s`",
@@ -152,6 +151,11 @@ static void add_needs(Arena *arena, Task *task, const CUnit *unit)
     else
         vector_each (library, unit->runtime.libraries)
             add_hint(arena, task, arena_format(arena, "`%s` is in the package %s", library->flags, library->package));
+}
+
+/* The cache cannot know all that the user's own C depends on. */
+static void allow_for_foreign(Arena *arena, Task *task, const CUnit *unit)
+{
     if (unit->has_foreign)
         add_hint(arena, task, foreign_hint);
     task->is_kept &= !unit->has_foreign;
@@ -197,6 +201,7 @@ static void add_c_node(Build *build, size_t node, bool is_to_keep)
     if (build->context->error_count)
         return;
     CUnit unit = emit_c(ir);
+    add_library_hints(arena, &task, &unit);
     Command rest = {0};
     command_add(arena, &rest, is_quick ? "-O1 -pipe -DSIO_COMPILES_QUICKLY" : NULL);
     for (size_t i = 0; !is_whole && i < unit.runtime.sources.count; i++)
@@ -210,7 +215,7 @@ static void add_c_node(Build *build, size_t node, bool is_to_keep)
     task.is_executable = true;
     const char *source = write_sources(build, node, &unit, is_whole, is_to_keep);
     set_command(build, &task, source, rest);
-    add_needs(arena, &task, &unit);
+    allow_for_foreign(arena, &task, &unit);
     cache_key_add(&task.key, &is_whole, sizeof is_whole);
     vector_each (flag, linking)
         cache_key_add_text(&task.key, *flag);
@@ -245,7 +250,8 @@ static void add_jit_node(Build *build, size_t node)
     task.is_executable = true;
     Command linking = recipe_link_flags(build->arena, task.recipe, unit.runtime.needs_shared);
     task.unit = jit_unit(build, node, ir, linking);
-    add_needs(build->arena, &task, &unit);
+    add_library_hints(build->arena, &task, &unit);
+    allow_for_foreign(build->arena, &task, &unit);
     write_source(build, task.output, text_of(build, node, &unit, C_WHOLE));
     vector_push(build->arena, &build->nodes, task);
 }

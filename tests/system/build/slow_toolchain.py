@@ -68,7 +68,7 @@ class Commands(ToolchainTest):
     def setUp(self):
         super().setUp()
         self.write("tools/fake", FAKE_COMPILER).chmod(0o755)
-        self.environment.update(CC="tools/fake", SIO_CACHE=str(self.folder / "cache"))
+        self.environment.update(CC="tools/fake", CFLAGS="", SIO_CACHE=str(self.folder / "cache"))
 
     def calls(self, *options, **expected):
         log = self.write("calls", "")
@@ -107,6 +107,14 @@ class Commands(ToolchainTest):
         # Each node holds a hash of the whole program, by which it refuses the peers and the state of another.
         self.write("p.sio", PROGRAM.replace("3 * n", "5 * n"))
         self.assertEqual(len(self.calls()), 2)
+
+    def test_an_unoptimised_build_compiles_the_runtime_once_and_leaves_only_its_own_files(self):
+        self.environment["CFLAGS"] = "-O0"
+        self.assertGreater(len(self.calls()), 2)
+        self.write("p.sio", PROGRAM.replace("3 * n", "5 * n"))
+        self.assertEqual(len(self.calls()), 1)
+        self.assertEqual(sorted(os.listdir(self.folder / "out")), ["main", "main.c", "plan.json"])
+        self.assertIn("#define SIO_STANDALONE", (self.folder / "out/main.c").read_text())
 
     def test_other_flags_or_another_compiler_miss_the_cache(self):
         self.calls()
