@@ -21,6 +21,7 @@ typedef struct {
     const char *folder;
     const char *scratch;   /* For the files that are not to be kept. NULL until a kept node needs it. */
     const JitLibrary *jit; /* NULL for a C compiler. */
+    bool is_measured;
     Cache cache;
     Recipe *recipes;
     TaskList objects, nodes;
@@ -169,10 +170,11 @@ static void add_place(CacheKey *key, const char *path)
     free(here);
 }
 
-/* A node that is kept is compiled as the one file NODE.c, if an optimiser or a debugger gains by that. */
+/* A node that is kept or measured is compiled as the one file NODE.c, if an optimiser or a debugger gains by that. */
 static bool links_cached_runtime(Build *build, const Task *task, bool is_to_keep)
 {
-    if (!task->is_kept || (is_to_keep && (recipe_level(task->recipe) > 0 || recipe_is_for_debugging(task->recipe))))
+    bool gains = recipe_level(task->recipe) > 0 || recipe_is_for_debugging(task->recipe);
+    if (!task->is_kept || ((is_to_keep || build->is_measured) && gains))
         return false;
     build->scratch = build->scratch ? build->scratch : scratch_create(build->arena);
     return build->scratch;
@@ -289,6 +291,7 @@ const Launch *toolchain_prepare(Program *program, const Deployment *deployment, 
 {
     Build build = build_start(program, deployment, options, folder, recipe_to_run);
     build.scratch = build.folder;
+    build.is_measured = options->is_measured;
     Launch *launches = arena_array(build.arena, Launch, deployment->nodes.count);
     for (size_t node = 0; node < deployment->nodes.count && !build.context->error_count; node++) {
         Launch *launch = &launches[node];

@@ -9,6 +9,7 @@ typedef struct {
     const char *target, *linking; /* These override the catalog, and may be NULL. */
     bool uses_jit;
     bool no_cache;
+    bool is_measured; /* A node that is only run must still be as fast as one that is built. */
     bool bundles_all; /* Even a node that is meant to be dynamic gets its libraries, as an image needs them. */
 } BuildOptions;
 

@@ -78,7 +78,9 @@ Status command_profile(Context *context, const Options *options)
     secrets_export(context);
     compilation.deployment = measure_counting(compilation.planner);
     driver_flush(context);
-    status = driver_run(context, options, &compilation);
+    Options measuring = *options;
+    measuring.build.is_measured = true;
+    status = driver_run(context, &measuring, &compilation);
     if (has_run(status) && write_catalog(context, options, &compilation, path) != STATUS_DONE)
         status = STATUS_ERROR;
     scratch_remove(folder);

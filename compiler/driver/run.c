@@ -81,6 +81,7 @@ static Status run_adapting(Context *context, const Options *options)
         return status;
     secrets_export(context);
     ClusterOptions cluster = cluster_options(options, 0);
+    cluster.build.is_measured = true;
     return adapter_run(first, &cluster, interval);
 }
 

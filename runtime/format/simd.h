@@ -75,7 +75,7 @@ SIO_FUSED unsigned sio_first_of_sixteen(SioSixteen flags)
     return (unsigned)__builtin_ctz((unsigned)__builtin_ia32_pmovmskb128((SioX86Sixteen)flags) | 1U << 16);
 }
 
-/* A bit for each byte of a comparison's result. */
+/* The top bit of each byte. */
 SIO_SIMD_INLINE uint32_t sio_simd_bits(SioBytes flags)
 {
     return (uint32_t)__builtin_ia32_pmovmskb256((SioX86Bytes)flags);
@@ -104,7 +104,7 @@ SIO_FUSED unsigned sio_first_of_sixteen(SioSixteen flags)
 
 SIO_SIMD_INLINE uint32_t sio_simd_bits(SioBytes flags)
 {
-    uint8x16_t bits = (uint8x16_t)((SioWords)flags & UINT64_C(0x8040201008040201));
+    uint8x16_t bits = (uint8x16_t)((SioWords)((SioSixteen)flags < 0) & UINT64_C(0x8040201008040201));
     return vaddv_u8(vget_low_u8(bits)) | (uint32_t)vaddv_u8(vget_high_u8(bits)) << 8;
 }
 

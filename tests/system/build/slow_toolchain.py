@@ -116,6 +116,12 @@ class Commands(ToolchainTest):
         self.assertEqual(sorted(os.listdir(self.folder / "out")), ["main", "main.c", "plan.json"])
         self.assertIn("#define SIO_STANDALONE", (self.folder / "out/main.c").read_text())
 
+    def test_a_node_that_is_profiled_is_compiled_as_one_that_is_built(self):
+        log = self.write("calls", "")
+        self.sio("profile", "p.sio", "-o", "measured.yaml", stdin=NUMBERS, status=1)  # The stand-in measures nothing.
+        [call] = [call for call in log.read_text().splitlines() if "-print-search-dirs" not in call]
+        self.assertEqual(re.findall(r"\[-O.\]", call), ["[-O2]"])
+
     def test_other_flags_or_another_compiler_miss_the_cache(self):
         self.calls()
         self.environment["CFLAGS"] = "-O1"

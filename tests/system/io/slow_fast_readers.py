@@ -104,6 +104,20 @@ class FastReaders(SioTest):
         self.assertEqual(len(reports), 1, reports)
         self.check_json_grammar("vectors/main")
 
+    def test_neon_gives_the_same(self):
+        self.write("program.sio", PROGRAM)
+        self.sio("build", "program.sio", "-o", "neon", "--target=aarch64")
+        self.write("neon/run", '#!/bin/sh\nexec qemu-aarch64 neon/main "$@"\n').chmod(0o755)
+        rows = list(draw_rows(1))
+        table = ["ts,a,b,x,name,more"] + [as_csv(index, row) for index, (_, row) in enumerate(rows)]
+        self.check("neon/run", "rows.csv", table, rows)
+        self.check("neon/run", "rows.jsonl", [as_json(index, row) for index, (_, row) in enumerate(rows)], rows)
+        self.check_quotes(["neon/run"])
+        self.check_json_grammar("neon/run")
+        # Among zeros, the only sign of a bad cell is the top bit of its own byte.
+        flags = [(n != 500, [1700000000000, "p" if n == 500 else 0, 0, "0.5", "n"]) for n in range(1000)]
+        self.check("neon/run", "flags.csv", ["ts,a,b,x,name"] + [as_csv(0, row) for _, row in flags], flags)
+
     def check_quotes(self, nodes):
         """Runs of rows in which some columns are quoted, among which a few have quotes of other kinds."""
         chance = random.Random(2)
