@@ -76,31 +76,31 @@ static SIO_NOINLINE uint64_t sio_hash_long_text(const SioInstance *instance, con
 typedef struct {
     const void *key;
     uint64_t words[SIO_TEXT_WORDS];
-} SioProbe;
+} SioSought;
 
-SIO_FUSED SioProbe sio_probe_for(const SioInstance *instance, SioSlotShape shape, const void *key)
+SIO_FUSED SioSought sio_sought_for(const SioInstance *instance, SioSlotShape shape, const void *key)
 {
     const SioSlice *text = key;
     if (!shape.is_text)
-        return (SioProbe){key, {0}};
+        return (SioSought){key, {0}};
     if (text->length > SIO_SHORT_TEXT)
-        return (SioProbe){key, {sio_hash_long_text(instance, text)}};
+        return (SioSought){key, {sio_hash_long_text(instance, text)}};
     uint64_t first = (sio_text_word_at(text, 0) & ~UINT64_C(0xFF)) | (uint64_t)(text->length + 1);
-    return (SioProbe){key, {first, sio_text_word_at(text, SIO_HEAD_BYTES)}};
+    return (SioSought){key, {first, sio_text_word_at(text, SIO_HEAD_BYTES)}};
 }
 
-SIO_FUSED uint64_t sio_probe_word(SioSlotShape shape, SioProbe probe, size_t index)
+SIO_FUSED uint64_t sio_sought_word(SioSlotShape shape, SioSought sought, size_t index)
 {
-    return shape.is_text ? probe.words[index > 0] : ((const uint64_t *)probe.key)[index] ^ SIO_TOP_BIT;
+    return shape.is_text ? sought.words[index > 0] : ((const uint64_t *)sought.key)[index] ^ SIO_TOP_BIT;
 }
 
-SIO_FUSED bool sio_slot_holds(SioSlotShape shape, const uint64_t *slot, SioProbe probe)
+SIO_FUSED bool sio_slot_holds(SioSlotShape shape, const uint64_t *slot, SioSought sought)
 {
-    if (sio_slot_has_long_text(shape, probe.words))
-        return *slot == probe.words[0] && sio_text_equal(sio_slot_long_text(slot), *(const SioSlice *)probe.key);
+    if (sio_slot_has_long_text(shape, sought.words))
+        return *slot == sought.words[0] && sio_text_equal(sio_slot_long_text(slot), *(const SioSlice *)sought.key);
     uint64_t differences = 0;
     for (size_t index = 0; index < shape.key_words; index++)
-        differences |= slot[index] ^ sio_probe_word(shape, probe, index);
+        differences |= slot[index] ^ sio_sought_word(shape, sought, index);
     return !differences;
 }
 
@@ -126,11 +126,11 @@ SIO_INLINE size_t sio_table_after(const SioMapTable *table, size_t index)
     return index + 1 == table->slot_count ? 0 : index + 1;
 }
 
-SIO_FUSED uint64_t sio_probe_hash(const SioInstance *instance, SioSlotShape shape, SioProbe probe)
+SIO_FUSED uint64_t sio_sought_hash(const SioInstance *instance, SioSlotShape shape, SioSought sought)
 {
     uint64_t hash = instance->hash_secrets[1];
     for (size_t index = 0; index < shape.key_words; index++)
-        hash = sio_table_stir(instance, hash, sio_probe_word(shape, probe, index));
+        hash = sio_table_stir(instance, hash, sio_sought_word(shape, sought, index));
     return hash;
 }
 
@@ -139,8 +139,8 @@ static uint64_t sio_table_prefetch(const SioInstance *instance, const void *key)
 {
     const SioLargeSearch *search = &instance->large_search;
     const SioSlotShape text = {true, SIO_TEXT_WORDS, 0}, number = {false, 1, 0};
-    uint64_t hash = search->is_text ? sio_probe_hash(instance, text, sio_probe_for(instance, text, key))
-                                    : sio_probe_hash(instance, number, sio_probe_for(instance, number, key));
+    uint64_t hash = search->is_text ? sio_sought_hash(instance, text, sio_sought_for(instance, text, key))
+                                    : sio_sought_hash(instance, number, sio_sought_for(instance, number, key));
     size_t index = sio_table_index(instance, search->table, hash);
     __builtin_prefetch(search->table->slots + index * search->stride);
     __builtin_prefetch(search->table->slots + (sio_table_after(search->table, index) + 1) * search->stride - 1);
@@ -149,21 +149,21 @@ static uint64_t sio_table_prefetch(const SioInstance *instance, const void *key)
 
 /* The slot that holds the key, or else the free one where it belongs. */
 SIO_FUSED uint64_t *sio_table_search(SioInstance *instance, SioSlotShape shape, const SioMapTable *table,
-                                     SioProbe probe)
+                                     SioSought sought)
 {
-    uint64_t hash = sio_probe_hash(instance, shape, probe);
+    uint64_t hash = sio_sought_hash(instance, shape, sought);
     if (table->slot_count > SIO_MOST_CACHED_SLOTS && (shape.is_text || shape.key_words == 1))
         instance->large_search = (SioLargeSearch){table, shape.stride, shape.is_text, hash, sio_table_prefetch};
     for (size_t index = sio_table_index(instance, table, hash);; index = sio_table_after(table, index)) {
         uint64_t *slot = table->slots + index * shape.stride;
-        if (sio_slot_holds(shape, slot, probe) || !*slot)
+        if (sio_slot_holds(shape, slot, sought) || !*slot)
             return slot;
     }
 }
 
 SIO_FUSED void *sio_table_find_as(SioInstance *instance, SioSlotShape shape, SioMapTable *table, const void *key)
 {
-    uint64_t *slot = sio_table_search(instance, shape, table, sio_probe_for(instance, shape, key));
+    uint64_t *slot = sio_table_search(instance, shape, table, sio_sought_for(instance, shape, key));
     return *slot ? slot + shape.key_words : NULL;
 }
 
@@ -235,13 +235,13 @@ SIO_FUSED void *sio_table_open_as(SioInstance *instance, SioSlotShape shape, Sio
 {
     if (SIO_UNLIKELY((size_t)table->header.size > table->slot_count / 4 * 3))
         sio_table_resize(instance, shape, table, (size_t)table->header.size);
-    SioProbe probe = sio_probe_for(instance, shape, key);
-    uint64_t *slot = sio_table_search(instance, shape, table, probe);
+    SioSought sought = sio_sought_for(instance, shape, key);
+    uint64_t *slot = sio_table_search(instance, shape, table, sought);
     const SioSlice *text = key;
     if (!(*was_present = *slot)) {
         table->header.size++;
         for (size_t index = 0; index < shape.key_words; index++)
-            slot[index] = sio_probe_word(shape, probe, index);
+            slot[index] = sio_sought_word(shape, sought, index);
         if (sio_slot_has_long_text(shape, slot)) {
             SioBuffer *copy = sio_buffer_from_bytes(instance, text->start, (size_t)text->length);
             memcpy(slot + 1, &copy, sizeof(SioBuffer *));
