@@ -81,7 +81,7 @@ Status command_profile(Context *context, const Options *options)
     Options measuring = *options;
     measuring.build.is_measured = true;
     status = driver_run(context, &measuring, &compilation);
-    if (has_run(status) && write_catalog(context, options, &compilation, path) != STATUS_DONE)
+    if (has_run(status) && write_catalog(context, &measuring, &compilation, path) != STATUS_DONE)
         status = STATUS_ERROR;
     scratch_remove(folder);
     return status;

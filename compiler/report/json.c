@@ -40,9 +40,10 @@ static json_t *nodes_json(Arena *arena, const ResolvedPlan *resolved)
         vector_each (stage, resolved->stages)
             if (stage->node == index)
                 json_array_append_new(operators, stage_json(arena, stage));
-        json_array_append_new(nodes, json_pack("{ss so so so so}", "name", node->name, "speed",
-                                               number(node->spec->speed), "utilisation", number(node->utilisation),
-                                               "memory", number(ceil(node->memory)), "operators", operators));
+        json_array_append_new(nodes,
+                              json_pack("{ss so so so so so}", "name", node->name, "speed", number(node->spec->speed),
+                                        "utilisation", number(node->utilisation), "waking", number(node->waking),
+                                        "memory", number(ceil(node->memory)), "operators", operators));
         if (node->spec->fleet > 0)
             json_object_set_new(json_array_get(nodes, index), "fleet", number(node->spec->fleet));
     }

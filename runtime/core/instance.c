@@ -72,8 +72,8 @@ SIO_API void *sio_allocate(SioInstance *instance, size_t size)
     void **pool = &instance->pools[sio_size_class(size)], *cell = *pool;
     if (SIO_UNLIKELY(!cell))
         return sio_carve(instance, sio_size_class(size) * SIO_GRAIN);
-    memcpy(pool, cell, sizeof(void *)); /* By memcpy, since the client gives the same bytes other types. */
-    __builtin_prefetch(*pool);
+    memcpy(pool, cell, sizeof(void *));       /* By memcpy, since the client gives the same bytes other types. */
+    __builtin_prefetch(*pool ? *pool : cell); /* NULL is never in the TLB, and so would cost a walk of the pages. */
     return cell;
 }
 

@@ -162,7 +162,8 @@ class Case:
         for plan, seconds, sizes in self.turns():
             duration = self.rows / plan["nodes"][0]["operators"][0]["rate_in"]
             for node in plan["nodes"]:
-                predicted = node["utilisation"] * node["speed"] * duration
+                waking = 0 if self.pace else node["waking"]  # A replay never sleeps.
+                predicted = (node["utilisation"] - waking) * node["speed"] * duration
                 times.setdefault(node["name"], []).append((1e3 * predicted, 1e3 * seconds[node["name"]]))
         for name, pairs in times.items():
             median = sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
