@@ -38,6 +38,11 @@ int64_t echo(int64_t value)
     return *(int64_t *)result;
 }
 """
+LEAVES_A_TIME = """\
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) { return fputs("1 1", fopen(getenv("SIO_MEASUREMENTS"), "w")) < 0; }
+"""
 
 # Logs its arguments, and stands in for a compiler with an executable that is quick to make.
 FAKE_COMPILER = """\
@@ -118,9 +123,11 @@ class Commands(ToolchainTest):
 
     def test_a_node_that_is_profiled_is_compiled_as_one_that_is_built(self):
         log = self.write("calls", "")
-        self.sio("profile", "p.sio", "-o", "measured.yaml", stdin=NUMBERS, status=1)  # The stand-in measures nothing.
-        [call] = [call for call in log.read_text().splitlines() if "-print-search-dirs" not in call]
-        self.assertEqual(re.findall(r"\[-O.\]", call), ["[-O2]"])
+        self.write("tools/fake", FAKE_COMPILER.replace("/bin/true", "node"))
+        self.call("cc", "-o", "node", self.write("node.c", LEAVES_A_TIME))
+        self.write("numbers.jsonl", NUMBERS)
+        self.sio("profile", "p.sio", "--in", "numbers.jsonl", "-o", "-", status=1)  # The stand-in has no probes.
+        self.assertEqual(re.findall(r"\[-O.\]", log.read_text()), ["[-O2]"] * 3)  # To count, to sample and to time.
 
     def test_other_flags_or_another_compiler_miss_the_cache(self):
         self.calls()
