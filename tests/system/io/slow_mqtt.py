@@ -206,7 +206,7 @@ class SourceTest(MosquittoTest):
         self.check_stays_connected(node, proxy, port)
 
     def test_a_long_outage_of_a_sink_does_not_overflow_the_broker(self):
-        self.start_broker(queue=100)
+        self.start_broker(queue=250)  # A crash may leave one batch unacknowledged, and the next joins it.
         port, sent = free_port(), [row(n, "x" * 1000) for n in range(4000)]
         flags = "--in", f"mqtt://{self.host}/t", "--out", f"tcp://:{port}?listen=true", "--state", "state"
         node = self.launch(*flags)
