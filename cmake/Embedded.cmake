@@ -2,7 +2,7 @@
 # Included, it adds the build step; that step runs this file again as a script.
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} stdlib/*.sio runtime/*.c runtime/*.h runtime/*.def
-       compiler/driver/starter/* compiler/deploy/*.sh codegen/toolchain/*.sh)
+       compiler/driver/starter/* compiler/deploy/*.sh codegen/toolchain/*.sh codegen/library/harness*)
   set(embedded_output ${PROJECT_BINARY_DIR}/generated/embedded_files.c)
   add_custom_command(
     OUTPUT ${embedded_output}

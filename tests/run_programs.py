@@ -36,8 +36,9 @@ COMMENT = re.compile(rf"^\{{- ({KINDS})\b *([^\n]*?) *(?:-\}}$|\n(.*?)^-\}})", r
 FENCE = re.compile(r"^```([^\n]*)\n(.*?)^```", re.M | re.S)
 FENCE_DIRECTIVE = re.compile(rf"\S+ ({KINDS})\b *(.*)")
 ARM_MODES = {target: ["--target", target] for target in ("aarch64", "armv7", "armv6")}
+BOARD_MODES = {target: ["--target", target] for target in ("cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7")}
 MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"],
-         "replicas": ["--replicas", "3"], **ARM_MODES}
+         "replicas": ["--replicas", "3"], **ARM_MODES, **BOARD_MODES}
 SANITIZED = "-O0 -Wall -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 
@@ -168,7 +169,7 @@ def modes_of(case, allowed):
     is_example = case.path.suffix != ".sio"
     modes = case.words("modes") or (["interp", "cc"] if is_example else ["interp", "cc", "spread"])
     if "cc" in modes and not is_example:
-        modes += ["jit", "replicas", *ARM_MODES]
+        modes += ["jit", "replicas", *ARM_MODES, *BOARD_MODES]
     return [mode for mode in MODES if mode in modes and mode in allowed]
 
 

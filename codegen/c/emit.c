@@ -47,13 +47,15 @@ static const char generated_part[] =
     "#pragma GCC diagnostic ignored \"-Winfinite-recursion\"\n"
     "#pragma GCC diagnostic ignored \"-Wreturn-type\"\n"
     "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
+    "#pragma GCC diagnostic ignored \"-Wunused-but-set-parameter\"\n"
     "\n";
 
 CUnit emit_c(const Ir *ir)
 {
     Arena *arena = ir->arena;
     Printer printer = {.arena = arena, .types = {.arena = arena}, .code = {.arena = arena}};
-    function_name(&printer, ir->main);
+    vector_each (root, ir->roots)
+        function_name(&printer, *root);
     text_append_bytes(&printer.types, printer.code.bytes, printer.code.size - 1);
     return (CUnit){text_string(&printer.types), printer.origins, runtime_parts(arena, printer.runtime),
                    ir->has_foreign};
@@ -72,6 +74,8 @@ const char *emit_c_file(Arena *arena, const CUnit *unit, const char *name, const
 {
     Text file = {.arena = arena};
     print_comment(&file, heading);
+    if (form == C_LIBRARY)
+        text_append(&file, "#define SIO_IS_LIBRARY\n#define SIO_FEATURES 0\n");
     if (form != C_WITHOUT_RUNTIME) {
         text_append(&file, "#define SIO_STANDALONE\n");
         runtime_say_what_is_held(&file, unit->runtime);
@@ -85,7 +89,7 @@ const char *emit_c_file(Arena *arena, const CUnit *unit, const char *name, const
     }
     text_append(&file, generated_part);
     print_own_name(&file, name);
-    print_with_lines(&file, unit, form != C_WHOLE_WITHOUT_LINES);
+    print_with_lines(&file, unit, form != C_WHOLE_WITHOUT_LINES && form != C_LIBRARY);
     return text_string(&file);
 }
 

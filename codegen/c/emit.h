@@ -22,6 +22,7 @@ typedef struct {
 typedef enum {
     C_WHOLE,
     C_WHOLE_WITHOUT_LINES, /* With no #line. */
+    C_LIBRARY,             /* The same, for a library, which has none of a node's optional features. */
     C_WITHOUT_RUNTIME,     /* With only its headers: to be linked with each of its sources, from emit_c_module(). */
 } CFileForm;
 

@@ -13,7 +13,15 @@ static const char reserved[] =
     " restrict return short signed sizeof sparc static stderr stdin stdout struct sun switch true typedef typeof union"
     " unix unsigned void volatile while acos asin atan atan2 cos exp fabs log log10 pow sin sqrt tan ";
 
-static char *legal(Arena *arena, const char *hint)
+/* The keywords of C++, and the names with an underscore that are keywords, types or macros. */
+static const char reserved_in_headers[] =
+    " and and_eq bitand bitor catch char8_t char16_t char32_t class compl concept const_cast consteval constinit"
+    " co_await co_return co_yield decltype delete dynamic_cast explicit export friend int64_t mutable namespace new"
+    " noexcept not not_eq operator or or_eq private protected public reinterpret_cast requires size_t static_assert"
+    " static_cast template this thread_local throw try typeid typename uint8_t using virtual wchar_t xor xor_eq"
+    " math_errhandling ";
+
+char *name_legal(Arena *arena, const char *hint)
 {
     Text name = {.arena = arena};
     for (; *hint && name.size < LONGEST_NAME; hint++) {
@@ -51,15 +59,23 @@ static const char *claim(Arena *arena, Names *scope, const char *base, bool is_g
 /* No system header ends a name in an underscore without also starting it with one. */
 const char *name_claim(Arena *arena, Names *scope, const char *hint)
 {
-    const char *name = legal(arena, hint ? hint : "");
+    const char *name = name_legal(arena, hint ? hint : "");
     if (may_clash(arena, name) && name[strlen(name) - 1] != '_')
         name = arena_format(arena, "%s_", name);
     return claim(arena, scope, name, false);
 }
 
+const char *name_claim_public(Arena *arena, Names *scope, const char *hint)
+{
+    const char *name = name_legal(arena, hint), *word = arena_format(arena, " %s ", name);
+    bool is_macro = name[1] && !strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
+    bool is_taken = is_macro || strstr(reserved, word) || strstr(reserved_in_headers, word);
+    return claim(arena, scope, is_taken ? arena_format(arena, "%s_", name) : name, true);
+}
+
 const char *name_claim_global(Arena *arena, Names *scope, const char *hint)
 {
-    char *name = legal(arena, hint);
+    char *name = name_legal(arena, hint);
     /* A local may end in an underscore, and must not hide this. */
     bool is_open_ended = name[strlen(name) - 1] == '_';
     return claim(arena, scope, is_open_ended ? arena_format(arena, "%sx", name) : name, true);

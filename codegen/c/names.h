@@ -15,5 +15,11 @@ const char *name_claim(Arena *arena, Names *scope, const char *hint);
 /* The same for a hint that starts with a word of the compiler's own, and so can clash with no macro. */
 const char *name_claim_global(Arena *arena, Names *scope, const char *hint);
 
+/* The same for a header that C and C++ programs include, where a name is changed only if it must be. */
+const char *name_claim_public(Arena *arena, Names *scope, const char *hint);
+
+/* Its letters and digits, with an underscore for whatever lies between them. */
+char *name_legal(Arena *arena, const char *hint);
+
 void print_string(Text *out, const char *bytes, size_t size);
 void print_comment(Text *out, const char *comment);

@@ -1,5 +1,5 @@
 /* Inside the C emitter. Types, globals and functions are written when first mentioned, so each comes before its
- * uses, and what `main` does not reach is left out. */
+ * uses, and what the roots do not reach is left out. */
 #pragma once
 
 #include "codegen/c/emit.h"

@@ -153,11 +153,12 @@ static void rewrite_statement(void *mover, IrBlock *block, IrStatement *statemen
     statement->value = rewrite(mover, statement->value);
 }
 
-void ir_move_into_instance(Ir *ir, IrFunction *entry)
+const IrType *ir_move_into_instance(Ir *ir, IrFunction *entry)
 {
     Mover mover = {ir, entry, .type = ir_struct(ir, IR_STRUCT, "Program")};
     ir_add_member(mover.type, "instance", entry->parameters.items[0]->type);
-    usage_of(&mover, ir->main);
+    vector_each (root, ir->roots)
+        usage_of(&mover, *root);
     for (size_t i = 0; i < mover.usages.count; i++) {
         mover.current = mover.usages.items[i];
         ir_each_statement(mover.current->function->body, survey_statement, &mover);
@@ -171,4 +172,5 @@ void ir_move_into_instance(Ir *ir, IrFunction *entry)
         mover.current = *usage;
         ir_each_statement(mover.current->function->body, rewrite_statement, &mover);
     }
+    return mover.type;
 }

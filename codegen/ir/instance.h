@@ -4,6 +4,6 @@
 
 #include "codegen/ir/ir.h"
 
-/* Changes all that `main` reaches, in place, and checks each call of the runtime against exports.def. `entry` takes the
- * instance, and is the first of the program's functions to run. */
-void ir_move_into_instance(Ir *ir, IrFunction *entry);
+/* Changes all that the roots reach, in place, and checks each call of the runtime against exports.def. `entry` takes
+ * the instance, and is the first of the program's functions to run. It gives the struct that holds the variables. */
+const IrType *ir_move_into_instance(Ir *ir, IrFunction *entry);

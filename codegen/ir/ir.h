@@ -1,5 +1,5 @@
 /* The low-level IR: typed structs, functions and structured control flow, and nothing else. Emitters turn it into C
- * text or calls of a code generator, and write only what `main` reaches. The arena owns all of it.
+ * text or calls of a code generator, and write only what the roots reach. The arena owns all of it.
  *
  * A value that has no bits is NULL. The builders pass over such values, so their callers need no special case.
  * Names are hints, which emitters make legal and unique. Expressions are trees: one used twice runs twice. */
@@ -150,6 +150,7 @@ struct Ir {
     Table types;
     Span span; /* Given to each statement as it is added. */
     const IrFunction *main;
+    VECTOR(const IrFunction *) roots; /* What is called from outside: `main`, or the entries of a library. */
     const IrExpr
         *context;     /* What to give the runtime for callbacks. It becomes the state of the instance (instance.h). */
     bool has_foreign; /* Some function has a `symbol`. */

@@ -44,7 +44,8 @@ static void search_block(Search *search, const IrBlock *block)
 IrReach ir_reach(const Ir *ir)
 {
     Search search = {.arena = ir->arena};
-    search_expr(&search, ir_function_address(ir->main));
+    vector_each (root, ir->roots)
+        search_expr(&search, ir_function_address(*root));
     for (size_t i = 0; i < search.reach.functions.count; i++)
         search_block(&search, search.reach.functions.items[i]->body);
     return search.reach;

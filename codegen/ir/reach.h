@@ -1,4 +1,4 @@
-/* Finds the part of the IR that `main` reaches, for the printer and the verifier. The IR's arena owns the lists. */
+/* Finds the part of the IR that its roots reach, for the printer and the verifier. The IR's arena owns the lists. */
 #pragma once
 
 #include "codegen/ir/ir.h"

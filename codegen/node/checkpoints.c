@@ -112,7 +112,7 @@ static void transfer_keys(Transfer *transfer, IrBlock *block, size_t vertex, con
     Ir *ir = transfer->node->lowering->ir;
     const PlacedOperator *placed = placed_at(transfer->node, vertex);
     const Operator *op = placed->vertex.op;
-    ir_perform(block, functions[placed->owner == NO_OWNER][transfer->loads],
+    ir_perform(block, functions[placed->owner == NO_OWNER && !transfer->node->embedding][transfer->loads],
                IR_LIST(placed->state, end, ir_function_address(transfer_key(transfer, vertex))));
     if (transfer->loads && op->replication)
         ir_perform(
@@ -134,6 +134,11 @@ static void transfer_state(Transfer *transfer, IrBlock *block, size_t vertex, co
         wire_write(lowering, block, state_type(node, vertex), end, placed->state);
     }
     event_time_transfer(node, block, vertex, transfer->loads, end);
+}
+
+void checkpoints_transfer(Node *node, IrBlock *block, size_t vertex, bool loads, const IrExpr *end)
+{
+    transfer_state(&(Transfer){node, loads, 0}, block, vertex, end);
 }
 
 static const IrExpr *transfer_callback(Node *node, size_t vertex, bool loads, bool is_wanted)

@@ -73,7 +73,7 @@ void clock_event_send(Node *node, IrBlock *block, size_t vertex, ClockEvent even
         (event == CLOCK_EVENT_SILENCE && !placed->clock.feeds_timeout))
         return;
     for (size_t i = 0; i < placed->senders.count && !is_on_fleet(node, vertex); i++)
-        ir_perform(block, arena_format(node->lowering->arena, "sio_send_%s", clock_event_name(event)),
+        ir_perform(block, sender_function(node, clock_event_name(event)),
                    IR_LIST(placed->senders.items[i].handle, times.items[0], times.count > 1 ? times.items[1] : NULL));
     TakerList takers = takers_of(node, vertex);
     vector_each (taker, takers) {

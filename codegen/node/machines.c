@@ -196,6 +196,10 @@ static const Expr *window_machine(Assembly *assembly)
     const Operator *op = assembly->op;
     Primitive kind = operator_maker(op);
     add_maker_operands(assembly);
+    if (assembly->placed->window_size) {
+        add(assembly, assembly->placed->summary);
+        return finish(assembly, (MachineName){"FixedMachines", primitive_info(kind)->name});
+    }
     if (kind == PRIMITIVE_SLIDING || kind == PRIMITIVE_CHOP_TIME)
         add(assembly, expr_bool(program, nowhere, input_facts(op).is_monotone));
     if (window_gathering(op) != GATHERS_LIST)

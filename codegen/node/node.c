@@ -75,10 +75,8 @@ static void declare_input(Node *node, IrBlock *start, size_t vertex)
         link_declare_receiver(node, vertex);
     else if (runs_here(node, vertex) && op->kind == OPERATOR_SOURCE)
         source_declare(node, vertex);
-    else if (runs_here(node, vertex) && !op->inputs.count) /* A merge of nothing is over at once. */
-        stream_send(
-            node, start, vertex, SIGNAL_END,
-            ir_zero(layout_of(node->lowering, signal_time_type(node->lowering->program, op->facts, SIGNAL_END))), NULL);
+    else if (runs_here(node, vertex))
+        stream_end_if_empty(node, start, vertex);
     if (!placed->input)
         return;
     placed->input = ir_let(node->main, "input", placed->input);
@@ -160,20 +158,27 @@ static IrFunction *make_main(Lowering *lowering, const IrFunction *declare)
     return main;
 }
 
+IrFunction *node_begin(Program *program, Node *node)
+{
+    node->lowering = lowering_create(program, stream_lower_effect, node);
+    Ir *ir = node->lowering->ir;
+    vector_each (vertex, node->deployment->graph->vertices)
+        layout_of(node->lowering, vertex->op->type); /* First, so that the user's names for types stick. */
+    place_operators(node);
+    IrFunction *declare =
+        ir_function("declare_node", node->embedding ? ir_scalar(ir, IR_VOID) : ir_handle(ir, "SioNode"));
+    ir_parameter(declare, "instance", ir_handle(ir, "SioInstance"));
+    node->main = declare->body;
+    return declare;
+}
+
 static const Ir *lower_node(Program *program, Node *node, bool splits_structs)
 {
     const Deployment *deployment = node->deployment;
-    node->lowering = lowering_create(program, stream_lower_effect, node);
+    IrFunction *declare = node_begin(program, node);
     Ir *ir = node->lowering->ir;
-    vector_each (vertex, deployment->graph->vertices)
-        layout_of(node->lowering, vertex->op->type); /* First, so that the user's names for types stick. */
-    place_operators(node);
-
-    IrFunction *declare = ir_function("declare_node", ir_handle(ir, "SioNode"));
     declare->comment =
         "Gives an instance the program's state, and makes a node of it. A host of your own may start here.";
-    ir_parameter(declare, "instance", ir_handle(ir, "SioInstance"));
-    node->main = declare->body;
     node->handle = ir_global("this_node", ir_handle(ir, "SioNode"), NULL);
     ir_assign(node->main, node->handle,
               ir_runtime(node->handle->type, "sio_node_create",
@@ -181,6 +186,7 @@ static const Ir *lower_node(Program *program, Node *node, bool splits_structs)
     declare_all(node);
     ir_return(node->main, node->handle);
     ir->main = make_main(node->lowering, declare);
+    vector_push(ir->arena, &ir->roots, ir->main);
     ir_pass_by_pointer(ir);
     if (splits_structs)
         ir_copy_by_member(ir);

@@ -3,6 +3,8 @@
 #include "codegen/node/placed.h"
 #include "compiler/rewrite/summary.h"
 
+enum { LARGEST_FIXED_WINDOW = 1 << 16 };
+
 static IndexList shifted(Arena *arena, IndexList indexes, size_t by)
 {
     IndexList result = {0};
@@ -67,6 +69,20 @@ static bool summarise(Node *node, size_t vertex, IndexList path, SummaryKind kin
     return true;
 }
 
+/* A library keeps a window by count in memory of a fixed size, if its totals are plain values. */
+static size_t fixed_size(Node *node, size_t vertex, const Type *total)
+{
+    const Operator *op = vertex_at(node, vertex)->op;
+    Primitive maker = operator_maker(op);
+    bool has_machine =
+        maker == PRIMITIVE_TRAILING_COUNT || (maker == PRIMITIVE_SLIDING && op->inputs.items[0]->facts.is_monotone);
+    if (!node->embedding || !has_machine || placed_at(node, vertex)->owner != NO_OWNER ||
+        type_is_counted(node->lowering->arena, &node->lowering->counted, total))
+        return 0;
+    int64_t size = operator_operands(op).items[0]->integer;
+    return size <= LARGEST_FIXED_WINDOW ? (size_t)size : 0;
+}
+
 static void aggregate_incrementally(Node *node, size_t vertex)
 {
     const Operator *op = vertex_at(node, vertex)->op;
@@ -78,10 +94,12 @@ static void aggregate_incrementally(Node *node, size_t vertex)
         vector_push(node->lowering->arena, &path,
                     type_field_index(op->type, symbol(node->lowering->program->context, "values")));
     Summarised found;
-    if (summarise(node, vertex, path, gathering == GATHERS_QUEUE ? SUMMARY_COMBINED : SUMMARY_FOLDED, &found))
+    if (summarise(node, vertex, path, gathering == GATHERS_QUEUE ? SUMMARY_COMBINED : SUMMARY_FOLDED, &found)) {
         placed_at(node, vertex)->summary = found.summary;
-    else if (window_may_roll(op) && summarise(node, vertex, path, SUMMARY_ROLLING, &found))
+        placed_at(node, vertex)->window_size = fixed_size(node, vertex, found.type);
+    } else if (window_may_roll(op) && summarise(node, vertex, path, SUMMARY_ROLLING, &found)) {
         placed_at(node, vertex)->rolling = found.summary;
+    }
 }
 
 void place_operators(Node *node)

@@ -40,6 +40,7 @@ typedef struct {
     /* If it runs here: */
     const Expr *summary;         /* What a window makes in place of a list, or NULL. */
     const Expr *rolling;         /* What it keeps beside its list, or NULL. */
+    size_t window_size;          /* Of a library's window that is kept in memory of a fixed size; else 0. */
     const Expr *machine;         /* Unless it is a source, a sink or a streamByKey. */
     const Expr *timing;          /* The Timing of a streamTimed or a streamLate, */
     int64_t traits;              /* what the runtime is told of it, */
@@ -60,10 +61,19 @@ typedef struct {
     const IrExpr *input; /* Its SioInput in `main`, if its stream enters the node by a source or a link. */
 } PlacedOperator;
 
+typedef struct Node Node;
+
+/* What a library does in place of a process (codegen/library/). */
 typedef struct {
+    void (*write)(Node *node, IrBlock *block, size_t sink, const IrExpr *value);
+    void (*report_late)(Node *node, IrBlock *block, const IrExpr *time, const IrExpr *latest);
+} Embedding;
+
+struct Node {
     Lowering *lowering;
     const Deployment *deployment;
     size_t index;
+    const Embedding *embedding;       /* NULL unless it is a library. */
     VECTOR(PlacedOperator) operators; /* Those of the deployment's graph come first, under the same indexes. */
     IrBlock *main;
     const IrExpr *handle, *listener, *state, *security;
@@ -73,7 +83,7 @@ typedef struct {
     const Lineage *lineages; /* Of the deployment's graph, once they are wanted. */
     Table outsides; /* From each parameter, table, C function and link through a broker to what stands for it. */
     NodeSurvey survey;
-} Node;
+};
 
 static inline PlacedOperator *placed_at(const Node *node, size_t vertex)
 {
@@ -94,6 +104,15 @@ static inline bool is_on_fleet(const Node *node, size_t vertex)
 {
     return node->deployment->nodes.items[placed_at(node, vertex)->node].fleet > 0;
 }
+
+/* The runtime's function that sends a signal or a clock event on a link. */
+static inline const char *sender_function(const Node *node, const char *what)
+{
+    return arena_format(node->lowering->arena, "sio_%s_%s", node->embedding ? "outlet" : "send", what);
+}
+
+/* node.c: gives the node its lowering and its operators, and starts the function that takes the instance. */
+IrFunction *node_begin(Program *program, Node *node);
 
 /* placed.c */
 
@@ -198,6 +217,9 @@ const IrFunction *stream_entry(Node *node, size_t vertex, size_t input, Signal s
 /* Passes a signal on the vertex's stream to all that take it, here and on other nodes. It consumes the value. */
 void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const IrExpr *time, const IrExpr *value);
 
+/* A merge of nothing is over at once. */
+void stream_end_if_empty(Node *node, IrBlock *block, size_t vertex);
+
 LowerEffect stream_lower_effect;
 
 /* Between a signal's time and the runtime's way of saying it: whether there is one, and then which. */
@@ -247,6 +269,7 @@ void merge_note(const Node *node, IrBlock *block, Taker taker, Signal signal, co
 /* sources.c, sinks.c and links.c add to `main` what declares their endpoint to the runtime. */
 
 void source_declare(Node *node, size_t vertex);
+const IrFunction *source_settle(Node *node, size_t vertex); /* To call after each batch of its rows; or NULL. */
 void table_declare(Node *node, const Operator *source, const char *uri, const IrExpr *rows);
 void sink_declare(Node *node, size_t vertex);
 void sink_write(Node *node, IrBlock *block, size_t vertex, const IrExpr *value);
@@ -262,13 +285,15 @@ void connectors_declare(Node *node);
 void connectors_add_for(Node *node, const char *uri, bool is_sink);
 bool connectors_has_format(const Node *node, SioFormat format);
 
-/* For links through a broker: has a sender go that way, and has the node's listener take what comes that way. */
+/* For links through a broker: has a sender go that way, and has the node's listener take what comes that way, or from
+ * libraries. */
 void tunnel_carry(Node *node, const DeployedLink *link, const IrExpr *sender);
 void tunnels_serve(Node *node);
 
 /* outside.c. Parameters are declared before anything is lowered, and tables after. */
 
 void parameters_declare(Node *node);
+const IrExpr *parameter_place(Node *node, const struct Outside *parameter); /* Declares its Maybe. */
 void tables_declare(Node *node);
 const IrExpr *outside_lower(Node *node, IrBlock *block, const Step *step, const IrExpr *const *operands);
 
@@ -288,6 +313,9 @@ const char *placed_label(const Node *node, size_t vertex);
 void counts_declare(Node *node);
 VertexOutline checkpoints_outline(Node *node, size_t vertex);
 void checkpoints_declare(Node *node, size_t vertex);
+
+/* Saves an operator's state to a writer, or replaces it with one from a reader. */
+void checkpoints_transfer(Node *node, IrBlock *block, size_t vertex, bool loads, const IrExpr *end);
 
 /* descriptions.c. An operator's state must have been declared. */
 

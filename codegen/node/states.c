@@ -54,6 +54,8 @@ void state_declare(Node *node, size_t vertex)
         placed->state = keyed_add_member(node, placed->owner, placed->name, type);
     if (op->inner)
         keyed_declare(node, vertex);
+    if (node->embedding)
+        return;
     event_time_declare(node, vertex);
     merge_declare(node, vertex);
 }

@@ -79,7 +79,7 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
         if (!is_sink(node, taker->vertex))
             owners++;
         else if (signal == SIGNAL_VALUE)
-            sink_write(node, block, taker->vertex, value);
+            (node->embedding ? node->embedding->write : sink_write)(node, block, taker->vertex, value);
     if (signal == SIGNAL_VALUE && !owners)
         count_release(lowering, block, op->type, value);
     vector_each (taker, takers) {
@@ -95,6 +95,15 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
         ir_evaluate(block, ir_call(entry, IR_LIST(time, value)));
     }
     probe_enter(node, block, vertex);
+}
+
+void stream_end_if_empty(Node *node, IrBlock *block, size_t vertex)
+{
+    const Operator *op = vertex_at(node, vertex)->op;
+    if (op->kind != OPERATOR_SOURCE && !op->inputs.count)
+        stream_send(
+            node, block, vertex, SIGNAL_END,
+            ir_zero(layout_of(node->lowering, signal_time_type(node->lowering->program, op->facts, SIGNAL_END))), NULL);
 }
 
 /* The handle of the source that a streamTimed is part of, or NULL. */
@@ -139,10 +148,14 @@ const IrExpr *stream_lower_effect(Lowering *lowering, IrBlock *block, const Step
         stream_send(node, block, step->index, SIGNAL_END, operands[0], NULL);
         break;
     case PRIMITIVE_REPORT_LATE:
-        ir_perform(block, "sio_report_late", IR_LIST(node->handle, operands[0], operands[1]));
+        if (node->embedding)
+            node->embedding->report_late(node, block, operands[0], operands[1]);
+        else
+            ir_perform(block, "sio_report_late", IR_LIST(node->handle, operands[0], operands[1]));
         break;
     case PRIMITIVE_REPORT_GAP:
-        ir_perform(block, "sio_report_gap", IR_LIST(node->handle, operands[0]));
+        ir_perform(block, node->embedding ? "sio_library_note_gap" : "sio_report_gap",
+                   IR_LIST(node->handle, operands[0]));
         break;
     case PRIMITIVE_NOTE_CLOCK:
         if (source_under(node, step->index))

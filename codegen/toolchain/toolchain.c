@@ -10,7 +10,7 @@
 #include "codegen/node/node.h"
 #include "codegen/toolchain/bundle.h"
 #include "codegen/toolchain/foreign.h"
-#include "codegen/toolchain/tasks.h"
+#include "codegen/toolchain/library_build.h"
 #include "compiler/base/text.h"
 
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
     bool is_measured;
     Cache cache;
     Recipe *recipes;
+    LibraryBuild *libraries; /* Likewise for each node. */
     TaskList objects, nodes;
     Table object_paths; /* By key. */
 } Build;
@@ -37,9 +38,11 @@ static Build build_start(Program *program, const Deployment *deployment, const B
     Build build = {program, context, context->arena, deployment, .cache = {.arena = context->arena}};
     /* A path that starts with a dash or an @ would be taken for an option. */
     build.folder = arena_format(build.arena, "%s%s", *folder == '-' || *folder == '@' ? "./" : "", folder);
+    build.libraries = arena_array(build.arena, LibraryBuild, deployment->nodes.count);
     build.recipes = arena_array(build.arena, Recipe, deployment->nodes.count);
     for (size_t node = 0; node < deployment->nodes.count && !context->error_count; node++)
-        build.recipes[node] = choose(context, &deployment->nodes.items[node], options);
+        if (!deployment->nodes.items[node].is_library)
+            build.recipes[node] = choose(context, &deployment->nodes.items[node], options);
     if (options->uses_jit && !context->error_count)
         build.jit = jit_load(context);
     else if (!options->no_cache)
@@ -258,6 +261,21 @@ static void add_jit_node(Build *build, size_t node)
     vector_push(build->arena, &build->nodes, task);
 }
 
+static void add_library(Build *build, size_t node, bool is_to_keep)
+{
+    build->scratch = build->scratch ? build->scratch : scratch_create(build->arena);
+    if (!build->scratch) {
+        report_error(build->context, (Span){0}, "cannot make a temporary folder: %s", strerror(errno));
+        return;
+    }
+    LibraryBuild *library = &build->libraries[node];
+    *library = is_to_keep ? library_build(build->program, build->deployment, node, build->folder, build->scratch)
+                          : library_prepare(build->program, build->deployment, node, build->scratch);
+    library->task.is_kept &= build->cache.folder != NULL;
+    if (library->task.output)
+        vector_push(build->arena, &build->nodes, library->task);
+}
+
 static bool build_finish(const Build *build)
 {
     bool is_built = tasks_run(build->context, &build->cache, build->objects) &&
@@ -265,25 +283,31 @@ static bool build_finish(const Build *build)
     return is_built;
 }
 
-bool toolchain_build(Program *program, const Deployment *deployment, const BuildOptions *options, const char *folder)
+const char *const *toolchain_build(Program *program, const Deployment *deployment, const BuildOptions *options,
+                                   const char *folder)
 {
     Build build = build_start(program, deployment, options, folder, recipe_to_build);
     for (size_t node = 0; node < deployment->nodes.count && !build.context->error_count; node++)
-        if (build.jit)
+        if (deployment->nodes.items[node].is_library)
+            add_library(&build, node, true);
+        else if (build.jit)
             add_jit_node(&build, node);
         else
             add_c_node(&build, node, true);
     bool is_built = build_finish(&build);
+    const char **reports = arena_array(build.arena, const char *, deployment->nodes.count);
+    for (size_t node = 0; node < deployment->nodes.count && is_built; node++)
+        reports[node] = build.libraries[node].library ? library_report(build.context, &build.libraries[node]) : NULL;
     if (build.scratch)
         scratch_remove(build.scratch);
     for (size_t node = 0; node < deployment->nodes.count && is_built; node++) {
         Symbol name = deployment->nodes.items[node].name;
         bundle_remove(build.arena, folder, name);
-        if (options->bundles_all || (build.recipes[node].is_static && !build.jit))
+        if (!reports[node] && (options->bundles_all || (build.recipes[node].is_static && !build.jit)))
             bundle_write(build.context, &build.recipes[node], &deployment->foreign, folder, name,
                          options->bundles_all ? SEVERITY_ERROR : SEVERITY_WARNING);
     }
-    return !build.context->error_count;
+    return build.context->error_count ? NULL : reports;
 }
 
 const Launch *toolchain_prepare(Program *program, const Deployment *deployment, const BuildOptions *options,
@@ -295,6 +319,11 @@ const Launch *toolchain_prepare(Program *program, const Deployment *deployment, 
     Launch *launches = arena_array(build.arena, Launch, deployment->nodes.count);
     for (size_t node = 0; node < deployment->nodes.count && !build.context->error_count; node++) {
         Launch *launch = &launches[node];
+        if (deployment->nodes.items[node].is_library) {
+            add_library(&build, node, false);
+            *launch = (Launch){.needs_folder = true, .board = &build.libraries[node]};
+            continue;
+        }
         launch->needs_folder = build.jit || build.recipes[node].emulator.count;
         command_join(build.arena, &launch->command, build.recipes[node].emulator);
         vector_push(build.arena, &launch->command, executable_of(&build, node));

@@ -18,11 +18,14 @@ typedef struct {
     Command command;
     const JitUnit *unit; /* If not NULL there is no file: a child process passes the command to jit_run(). */
     bool needs_folder;   /* It uses the scratch folder after it has started. */
+    const struct LibraryBuild *board; /* If not NULL there is no command: the node is to run on an emulated board. */
 } Launch;
 
 /* Writes FOLDER/NODE.c and builds FOLDER/NODE for each node, several at once. One that is meant to be static, and
- * cannot be, also gets a bundle (bundle.h). False if there were errors. */
-bool toolchain_build(Program *program, const Deployment *deployment, const BuildOptions *options, const char *folder);
+ * cannot be, also gets a bundle (bundle.h). A library gets its sources instead (library_build.h). It gives each
+ * library's report, and NULL for other nodes; or NULL if there were errors. */
+const char *const *toolchain_build(Program *program, const Deployment *deployment, const BuildOptions *options,
+                                   const char *folder);
 
 /* Gets each node ready to run here, using a scratch folder. One launch for each, or NULL if there were errors. */
 const Launch *toolchain_prepare(Program *program, const Deployment *deployment, const BuildOptions *options,

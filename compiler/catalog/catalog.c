@@ -12,7 +12,7 @@
 #include "compiler/graph/uri.h"
 #include "runtime/core/feature.h"
 
-enum { NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535 };
+enum { NODE_NAME_LIMIT = 63, PORT_LIMIT = 65535, LEAST_BUFFER = 128, MOST_BUFFER = 16 << 20 };
 
 const char *const objective_names[OBJECTIVE_COUNT + 1] = {"cost", "bandwidth", "latency", "energy"};
 
@@ -152,8 +152,12 @@ static void read_transport(Context *context, const Field *field, const Entry *en
     if (!field_expect(context, item, ITEM_SCALAR, field->key))
         return;
     LinkSpec *link = into;
-    link->broker = NULL;
-    if (uri_is_broker(item->text)) {
+    link->broker = link->delivery.ports = NULL;
+    if (*item->text == '/') {
+        uri_check(context, item->text, (UriPlace){SIO_USE_SERIAL, "a link's serial port", item->span});
+        link->delivery.ports = item->text;
+        link->delivery.transport = TRANSPORT_SERIAL;
+    } else if (uri_is_broker(item->text)) {
         UriPlace place = {SIO_USE_LINK, "a link's broker", item->span};
         link->broker = secrets_set_aside(context, item->text, place);
         uri_check(context, link->broker, place);
@@ -165,6 +169,13 @@ static void read_transport(Context *context, const Field *field, const Entry *en
     } else {
         refuse_transport(context, item);
     }
+}
+
+static void read_buffer(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    field_read_positive(context, field, entry, into);
+    if (*(double *)into > 0 && (*(double *)into < LEAST_BUFFER || *(double *)into > MOST_BUFFER))
+        report_error(context, entry->value->span, "`buffer` must be from 128 B to 16 MiB");
 }
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -205,7 +216,13 @@ static const Field require_fields[] = {
 
 static const Field node_fields[] = {
     {"target", field_read_text, FORM_TEXT, "Its processor; this machine's by default.", AT(NodeSpec, target),
-     .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6")},
+     .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6", MICROCONTROLLER_NAMES)},
+    {"library", field_read_flag, FORM_FLAG, "true makes it a library for your own program, as a Cortex-M target does.",
+     AT(NodeSpec, is_library), .choices = CHOICES("false", "true")},
+    {"flash", field_read_positive, FORM_POSITIVE, "The most that the code of a Cortex-M node may take.",
+     AT(NodeSpec, flash), .quantity = QUANTITY_SIZE},
+    {"clock", field_read_positive, FORM_POSITIVE, "Of a Cortex-M node, such as 64 MHz. Its speed follows from that.",
+     AT(NodeSpec, clock), .quantity = QUANTITY_RATE},
     {"speed", field_read_positive, FORM_POSITIVE, "Divides every service time; 1 by default.", AT(NodeSpec, speed),
      .quantity = QUANTITY_NUMBER},
     {"memory", field_read_positive, FORM_POSITIVE, "The most that the node may use.", AT(NodeSpec, memory),
@@ -252,10 +269,13 @@ static const Field link_fields[] = {
      "Multiplies the CPU time that the model charges at its two ends; 1 by default.", AT(LinkSpec, effort),
      .quantity = QUANTITY_NUMBER},
     {"transport", read_transport, FORM_TRANSPORT,
-     .description = "tcp on loopback and tls beyond, by default; or the URI of a broker."},
+     .description =
+         "tcp on loopback and tls beyond, by default; the URI of a broker; or the serial port of a library."},
+    {"buffer", read_buffer, FORM_POSITIVE, "The RAM in which a library keeps each stream's events; 1 KiB by default.",
+     AT(LinkSpec, delivery.buffer), .quantity = QUANTITY_SIZE},
     {"spool", field_read_quantity, FORM_QUANTITY, "How much may wait on disk.", AT(LinkSpec, delivery.spool),
      .quantity = QUANTITY_SIZE},
-    {"when_full", field_read_flag, FORM_TEXT, "What a full spool does; block by default.",
+    {"when_full", field_read_flag, FORM_TEXT, "What a full spool or buffer does; block by default.",
      AT(LinkSpec, delivery.drops_oldest), .choices = CHOICES("block", "drop_oldest")},
     {0},
 };
@@ -445,7 +465,26 @@ Estimate estimate_empty(void)
 
 NodeSpec node_spec_default(Symbol name)
 {
-    return (NodeSpec){.name = name, .speed = 1, .memory = INFINITY, .cost = 1, .has_fpu = true};
+    return (NodeSpec){.name = name, .speed = 1, .memory = INFINITY, .cost = 1, .has_fpu = true, .flash = INFINITY};
+}
+
+static void settle_library(Context *context, NodeSpec *node)
+{
+    node->core = microcontroller_find(node->target ? node->target->text : NULL);
+    node->is_library |= node->core != NULL;
+    double clock = node->clock > 0 || !node->core ? node->clock : node->core->clock;
+    node->speed = set_or(node->speed, node->core ? microcontroller_speed(clock) : 1);
+    if (!node->core && (node->clock > 0 || isfinite(node->flash)))
+        report_error(context, node->span, "`%s` has a `%s`, which needs a Cortex-M `target`", node->name,
+                     node->clock > 0 ? "clock" : "flash");
+    if (node->is_library && (node->tools.features.count > 0 || node->tools.connectors.count > 0))
+        report_hint(context,
+                    report_error(context, node->span, "`%s` is a library, which has no `%s`", node->name,
+                                 node->tools.features.count > 0 ? "features" : "connectors"),
+                    "leave that key out; your own C pushes its values and takes its results");
+    if (node->is_library && node->count > 0)
+        report_error(context, node->span, "`%s` is a library, so it cannot be a pool; for many devices, give `fleet`",
+                     node->name);
 }
 
 static void read_node(Context *context, const Entry *entry, Catalog *catalog)
@@ -458,7 +497,9 @@ static void read_node(Context *context, const Entry *entry, Catalog *catalog)
     }
     NodeSpec node = node_spec_default(name);
     node.span = entry->key->span;
+    node.speed = NAN;
     fields_read(context, entry->value, name, node_fields, &node);
+    settle_library(context, &node);
     if (node.fleet > 0 && node.count > 0)
         report_error(context, node.span, "`%s` cannot be both a fleet and a pool; give `fleet` or `count`", name);
     vector_push(context->arena, &catalog->nodes, node);

@@ -35,6 +35,9 @@ typedef struct {
     ItemList has;
     const Item *target, *address;
     NodeTools tools;
+    bool is_library;
+    const Microcontroller *core; /* That its target names, or NULL. */
+    double flash, clock;
 } NodeSpec;
 
 typedef struct {
@@ -43,6 +46,7 @@ typedef struct {
     double latency, batch;
     const char *broker; /* A `transport` that is a URI. */
     Delivery delivery;
+    bool is_pipe; /* It comes from a library. Only the network's copy says so. */
 } LinkSpec;
 
 typedef struct {

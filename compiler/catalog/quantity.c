@@ -40,6 +40,7 @@ static const Unit units[] = {
     {"/ms", 1e3, QUANTITY_RATE, false},
     {"Hz", 1, QUANTITY_RATE, false},
     {"kHz", 1e3, QUANTITY_RATE, false},
+    {"MHz", 1e6, QUANTITY_RATE, false},
     {"B/s", 1, QUANTITY_BANDWIDTH, true},
     {"kB/s", 1e3, QUANTITY_BANDWIDTH, true},
     {"MB/s", 1e6, QUANTITY_BANDWIDTH, true},

@@ -60,9 +60,10 @@ static json_t *transport_schema(Arena *arena)
 {
     SymbolList schemes = {0};
     Text pattern = {.arena = arena};
+    text_append(&pattern, "^/");
     uri_list_schemes(arena, SIO_USE_LINK, &schemes);
     vector_each (scheme, schemes)
-        text_format(&pattern, "%s^%s", pattern.size ? "|" : "", *scheme);
+        text_format(&pattern, "|^%s", *scheme);
     return json_pack("{s:[{s:[s,s,n]},{s:s,s:s}]}", "anyOf", "enum", "tcp", "tls", "type", "string", "pattern",
                      text_string(&pattern));
 }

@@ -27,7 +27,8 @@ void estimator_reset(Estimator *estimator)
 void work_add(Work *work, Work more, double times)
 {
     work->mean += times * more.mean;
-    work->floating += times * more.floating;
+    for (Arithmetic kind = 0; kind < ARITHMETIC_COUNT; kind++)
+        work->surcharges[kind] += times * more.surcharges[kind];
     work->guessed += times * more.guessed;
     work->longest += fmax(times, 1) * more.longest;
 }

@@ -12,9 +12,9 @@
 /* Seconds on a node of speed 1. */
 typedef struct {
     double mean;
-    double floating; /* The part of the mean that is Float arithmetic. */
-    double guessed;  /* The part of the mean that no estimate covers. */
-    double longest;  /* For an event that takes the slowest branch each time. */
+    double surcharges[ARITHMETIC_COUNT]; /* What the mean rises by where arithmetic is done that way. */
+    double guessed;                      /* The part of the mean that no estimate covers. */
+    double longest;                      /* For an event that takes the slowest branch each time. */
 } Work;
 
 typedef VECTOR(const Estimate *) DemandList;

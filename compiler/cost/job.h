@@ -35,6 +35,7 @@ struct Model {
     Estimator estimator;
     ShapePool *pool;
     Table by_operator, by_content; /* To Loads. */
+    Table code_sizes;              /* From each operator. */
     Table written;                 /* From each Origin. */
 };
 

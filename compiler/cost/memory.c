@@ -108,6 +108,7 @@ static void hold_inputs(Job *job)
         Flow flow = load->out;
         double events = flow.rate * (lag - flow.lag) + 1 + (is_keyed ? 0 : events_read_ahead(load));
         job->load.memory += queue_memory(events, flow.shape);
+        job->load.buffers += is_keyed ? 0 : queue_memory(events_read_ahead(load), flow.shape);
         if (merges && input > job->op->inputs.items && flow.source && flow.source == job->in.source && !flow.resolution)
             hold_to_the_end(job, flow);
         job->load.out.source = flow.source == job->load.out.source ? flow.source : NULL;
@@ -142,7 +143,8 @@ static void hold_buffers(Job *job)
     const char *uri = binding_uri(job->model->estimator.bindings, job->op);
     bool is_sink = job->op->kind == OPERATOR_SINK;
     SioConnectorId connector = uri_connector(uri);
-    job->load.memory += is_sink ? SINK_MEMORY : SOURCE_MEMORY;
+    job->load.buffers = is_sink ? SINK_MEMORY : SOURCE_MEMORY;
+    job->load.memory += job->load.buffers;
     if (connector == SIO_CONNECTOR_COUNT)
         return;
     if (is_sink && sio_path_is_file_set(uri_local_path(uri)))
@@ -182,9 +184,9 @@ Footprint footprint_of(Model *model, const Graph *graph, size_t vertex)
     const Load *load = model_load(model, own->op), *folder = folder_of(model, graph, vertex);
     bool is_folding = own->inputs.count > 0 && folder_of(model, graph, own->inputs.items[0]);
     double saved = folder ? folder->saved_by_folding : 0;
-    return (Footprint){load->memory - saved + (is_folding ? 0 : load->working),
-                       saved + WORKING_COPIES * load->event_bytes,
-                       (folder ? folder->working : 0) + WORKING_COPIES * (load->event_bytes + load->out.shape->memory)};
+    return (Footprint){
+        load->memory - saved + (is_folding ? 0 : load->working), saved + WORKING_COPIES * load->event_bytes,
+        (folder ? folder->working : 0) + WORKING_COPIES * (load->event_bytes + load->out.shape->memory), load->buffers};
 }
 
 /* Only one key is worked on at a time. */

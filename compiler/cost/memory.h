@@ -15,7 +15,26 @@ typedef struct {
     double placed;   /* On the operator's own node. */
     double unfolded; /* More on that node, if its stream is sent to another; */
     double received; /* and more on that other. */
+    double buffers;  /* As in a Load. */
 } Footprint;
+
+/* A library's stack and its instance; and what a channel takes there beside its buffer. */
+enum { LIBRARY_MEMORY = 1600, OUTLET_MEMORY = 600 };
+
+static inline double base_memory(const NodeSpec *node)
+{
+    return node->is_library ? LIBRARY_MEMORY : PROCESS_MEMORY;
+}
+
+static inline double sender_memory(const LinkSpec *link)
+{
+    return link->is_pipe ? OUTLET_MEMORY + delivery_buffer(link->delivery) : SENDER_MEMORY;
+}
+
+static inline double footprint_on(Footprint footprint, const NodeSpec *node)
+{
+    return footprint.placed - (node->is_library ? footprint.buffers : 0);
+}
 
 /* Of a set of connectors, with a bit for each. A node loads each library once. */
 double library_memory(unsigned connectors);

@@ -5,6 +5,7 @@
 #include "compiler/graph/outside.h"
 #include "compiler/graph/replicas.h"
 #include "compiler/graph/uri.h"
+#include "runtime/library/packet.h"
 #include "runtime/link/sender.h"
 
 /* Seconds on a node of speed 1. tests/bench/predictions.py holds these against real runs. */
@@ -12,6 +13,8 @@ static const double READ_EVENT = 15e-9, READ_BYTE = 3e-9, WRITE_EVENT = 20e-9, W
 static const double ENCODE_EVENT = 5e-9, DECODE_EVENT = 7e-9, DECODE_CELL = 18e-9;
 static const double CODE_BYTE = 0.6e-9, COPY_BYTE = 0.2e-9; /* At each end. Text is copied, and the rest is coded. */
 static const double SEND_FRAME = 5e-6, RECEIVE_FRAME = 5e-6;
+static const double CALL_LIBRARY = 10e-9, PIPE_EVENT = 40e-9, PIPE_BYTE = 6e-9, PIPE_PACKET = 200e-9;
+static const double MOST_PIPE_QUESTIONS = 2; /* A second, about whether events are safe yet. */
 static const double MOST_ACKNOWLEDGEMENTS = 10, FEWEST_ACKNOWLEDGEMENTS = 0.25; /* A second, on one link. */
 
 enum { FRAME_HEADER_BYTES = 16, FRAME_LIMIT_BYTES = 32 * 1024, LONE_WATERMARK_BYTES = 10, CONTACT_BYTES = 6 };
@@ -88,15 +91,22 @@ static void demand_tables(Estimator *estimator, const Operator *op)
             estimator_demand(estimator, binding_estimate(estimator->bindings, (*outside)->source->origin));
 }
 
+/* A microcontroller is given its values, and gives its results, as structs. */
+static void spend_on_format(Job *job, double seconds)
+{
+    job_spend(job, seconds);
+    for (Arithmetic core = ARITHMETIC_M0; core < ARITHMETIC_COUNT; core++)
+        job->model->estimator.tally.work.surcharges[core] += CALL_LIBRARY - seconds;
+}
+
 static void finish(Job *job)
 {
     Load *load = &job->load;
     Estimator *estimator = &job->model->estimator;
     double bytes = load->out.shape->bytes, resolution = load->out.resolution;
-    if (job->op->kind == OPERATOR_SOURCE)
-        job_spend(job, READ_EVENT + READ_BYTE * bytes);
-    if (job->op->kind == OPERATOR_SINK)
-        job_spend(job, WRITE_EVENT + WRITE_BYTE * bytes);
+    if (operator_is_endpoint(job->op))
+        spend_on_format(job, job->op->kind == OPERATOR_SOURCE ? READ_EVENT + READ_BYTE * bytes
+                                                              : WRITE_EVENT + WRITE_BYTE * bytes);
     load->work = estimator->tally.work;
     if (!operator_has(job->op, TRAIT_COST_IN_TAGS) && is_set(job->estimate->service))
         load->work = (Work){.mean = job->estimate->service, .longest = job->estimate->service};
@@ -140,6 +150,12 @@ static const Load *cost_operator(Model *model, const Operator *op)
     job_hold(&job);
     finish(&job);
     return arena_copy(model->pool->arena, &job.load, sizeof job.load);
+}
+
+Lack model_lack(const Model *model, const Operator *op)
+{
+    return library_lacks(model->estimator.program, op,
+                         operator_is_endpoint(op) ? binding_uri(model->estimator.bindings, op) : NULL);
 }
 
 /* A rule remakes every operator downstream of it, but most of them get the same input as before. So loads are also
@@ -203,6 +219,17 @@ static double signal_rate(Flow flow, const ClockFacts *clock, const LinkSpec *li
     return flow.fleet ? 0 : fmin(wanted, 1 / fmax(link->batch, SIO_LONE_WATERMARK_INTERVAL * NANOSECOND));
 }
 
+/* A library cuts its frames into packets, and does not wake as a process does. */
+static Carriage through_pipe(Carriage carriage, double rate, const LinkSpec *link)
+{
+    enum { PACKET_BYTES = SIO_DATA_START + SIO_CHECKSUM_SIZE + 2 };
+    double packets = carriage.frames + carriage.bytes / SIO_MOST_DATA + fmin(carriage.frames, MOST_PIPE_QUESTIONS);
+    carriage.bytes += is_set(link->overhead) ? 0 : packets * PACKET_BYTES;
+    carriage.sending = rate * PIPE_EVENT + carriage.bytes * PIPE_BYTE + packets * PIPE_PACKET;
+    carriage.waking_sender = 0;
+    return carriage;
+}
+
 Carriage model_carriage(const Load *stream, const ClockFacts *clock, const LinkSpec *link)
 {
     double rate = stream->out.rate, bytes = rate * stream->event_bytes;
@@ -222,7 +249,7 @@ Carriage model_carriage(const Load *stream, const ClockFacts *clock, const LinkS
     double senders = stream->out.fleet ? stream->out.fleet->fleet : 1;
     if (stream->out.fleet) /* Few frames share an acknowledgement, and a silent device needs its heartbeat. */
         receiving = senders * (receiving + acknowledgements * SEND_FRAME);
-    return (Carriage){
+    Carriage carriage = {
         .frames = frames,
         .bytes = bytes + frames * frame,
         .sending = effort * (rate * ENCODE_EVENT + coding + frames * SEND_FRAME),
@@ -233,4 +260,5 @@ Carriage model_carriage(const Load *stream, const ClockFacts *clock, const LinkS
         .connectors = link->broker ? 1U << uri_connector(link->broker) : 0,
         .transmission = each / set_or(link->bandwidth, INFINITY),
     };
+    return link->is_pipe ? through_pipe(carriage, rate, link) : carriage;
 }

@@ -4,6 +4,7 @@
 
 #include "compiler/cost/abstract_eval.h"
 #include "compiler/graph/clocks.h"
+#include "compiler/graph/libraries.h"
 
 /* The windows whose lists a stream carries. Zeroed if there are none that could be folded. */
 typedef struct {
@@ -42,6 +43,7 @@ typedef struct Load {
     double waking;           /* Seconds a second that it would take to wake an idle node for it. */
     double memory;           /* Bytes of state; */
     double working;          /* and of what it makes while it handles one event. memory.h puts these together. */
+    double buffers;          /* The part of the memory that a library does without, since it reads nothing ahead. */
     unsigned connectors;     /* A bit for that of a source or sink. */
     bool folds;              /* It only aggregates the windows that it is given, */
     double saved_by_folding; /* which then hold so much less. */
@@ -72,13 +74,16 @@ Model *model_create(Program *program, const Bindings *bindings, const Graph *wri
 
 const Load *model_load(Model *model, const Operator *op);
 
-enum { SOFT_FLOAT_SLOWDOWN = 20 };
+/* Why a library cannot run it, with its source or sink bound as the catalog says. */
+Lack model_lack(const Model *model, const Operator *op);
 
 /* Seconds on this node for an amount of work, of which `work` gives the make-up. */
 static inline double model_seconds(const NodeSpec *node, Work work, double amount)
 {
-    double floating = node->has_fpu || work.mean == 0 ? 0 : work.floating / work.mean;
-    return amount * (1 + floating * (SOFT_FLOAT_SLOWDOWN - 1)) / node->speed;
+    bool is_usual = (!node->core && node->has_fpu) || work.mean == 0;
+    double surcharge =
+        is_usual ? 0 : work.surcharges[node->core ? node->core->arithmetic : ARITHMETIC_SOFT_FLOAT] / work.mean;
+    return amount * (1 + surcharge) / node->speed;
 }
 
 Carriage model_carriage(const Load *stream, const ClockFacts *clock, const LinkSpec *link);

@@ -167,6 +167,15 @@ static const Shape *with_sizes(ShapePool *pool, const Subject *subject, const Ex
     return shape_as_estimated(pool, result, subject->estimate, subject->envelope);
 }
 
+/* The arithmetic keeps its share of the work. */
+static Work measured(Work guessed, double service)
+{
+    Work work = {.mean = service, .longest = service};
+    for (Arithmetic kind = 0; kind < ARITHMETIC_COUNT && guessed.mean > 0; kind++)
+        work.surcharges[kind] = service * guessed.surcharges[kind] / guessed.mean;
+    return work;
+}
+
 const Shape *subject_answer(Estimator *estimator, const Expr *callee, const Shape *inside)
 {
     const Piece *piece = callee->kind == EXPR_TAG ? callee->tag.piece : NULL;
@@ -180,9 +189,7 @@ const Shape *subject_answer(Estimator *estimator, const Expr *callee, const Shap
         share_out(estimator, subject, piece, inside, &selectivity, &service);
     Work *work = &estimator->tally.work;
     if (is_set(service))
-        *work = (Work){.mean = service,
-                       .floating = work->mean > 0 ? service * work->floating / work->mean : 0,
-                       .longest = service};
+        *work = measured(*work, service);
     if (is_set(subject->estimate->selectivity))
         estimator->tally.has_guessed_odds = false;
     const Shape *result = is_set(selectivity) ? shape_with_odds(&estimator->pool, inside, selectivity) : inside;

@@ -17,10 +17,52 @@ static void spend(Estimator *estimator, double nanoseconds)
     work_add(&estimator->tally.work, work_guess(nanoseconds * NANOSECOND), 1);
 }
 
-static void spend_on_floats(Estimator *estimator, double nanoseconds)
+enum { SOFT_FLOAT_SLOWDOWN = 20 };
+
+/* The instructions that an operation takes on an M0, on an M3 or M4, and on an M7. */
+typedef struct {
+    double on[ARITHMETIC_COUNT - ARITHMETIC_M0];
+} Instructions;
+
+static void spend_on_cores(Estimator *estimator, double nanoseconds, Instructions instructions)
+{
+    for (size_t core = 0; core < COUNT_OF(instructions.on); core++)
+        estimator->tally.work.surcharges[ARITHMETIC_M0 + core] +=
+            (instructions.on[core] / INSTRUCTIONS_IN_NANOSECOND - nanoseconds) * NANOSECOND;
+}
+
+/* Of Floats, a multiplication and an addition stand for any other nanosecond's work. */
+static Instructions float_instructions(Primitive operation, double nanoseconds)
+{
+    if (operation == PRIMITIVE_POW || (operation >= PRIMITIVE_EXP && operation <= PRIMITIVE_ATAN2))
+        return (Instructions){{5913, 1722, 96}};
+    if (operation >= PRIMITIVE_TO_FLOAT && operation <= PRIMITIVE_TRUNCATE)
+        return (Instructions){{219, 123, 12}};
+    if (operation == PRIMITIVE_ADD || operation == PRIMITIVE_SUBTRACT ||
+        (operation >= PRIMITIVE_EQUAL && operation <= PRIMITIVE_ORDER))
+        return (Instructions){{137, 61, 4}};
+    return operation == PRIMITIVE_MULTIPLY ? (Instructions){{307, 53, 4}}
+           : operation == PRIMITIVE_DIVIDE ? (Instructions){{648, 581, 4}}
+           : operation == PRIMITIVE_SQRT   ? (Instructions){{983, 820, 3}}
+                                           : (Instructions){{444 * nanoseconds, 114 * nanoseconds, 12 * nanoseconds}};
+}
+
+#define ANY_OPERATION ((Primitive)PRIMITIVE_COUNT) /* For a loop of the library's. */
+
+static void spend_on_floats(Estimator *estimator, Primitive operation, double nanoseconds)
 {
     spend(estimator, nanoseconds);
-    estimator->tally.work.floating += nanoseconds * NANOSECOND;
+    estimator->tally.work.surcharges[ARITHMETIC_SOFT_FLOAT] += (SOFT_FLOAT_SLOWDOWN - 1) * nanoseconds * NANOSECOND;
+    spend_on_cores(estimator, nanoseconds, float_instructions(operation, nanoseconds));
+}
+
+static void spend_on_ints(Estimator *estimator, Primitive operation, double nanoseconds)
+{
+    spend(estimator, nanoseconds);
+    if (operation == PRIMITIVE_MULTIPLY)
+        spend_on_cores(estimator, nanoseconds, (Instructions){{53, 11, 11}});
+    if (operation == PRIMITIVE_DIV || operation == PRIMITIVE_MOD)
+        spend_on_cores(estimator, nanoseconds, (Instructions){{438, 78, 78}});
 }
 
 static void spend_on(Estimator *estimator, const Expr *call)
@@ -32,7 +74,7 @@ static void spend_on(Estimator *estimator, const Expr *call)
     bool is_floating = call->type->kind == TYPE_FLOAT && operation != PRIMITIVE_ITEM;
     if (call->primitive.operands.count > 0)
         is_floating |= call->primitive.operands.items[0]->type->kind == TYPE_FLOAT && call->type->kind != TYPE_LIST;
-    (is_floating ? spend_on_floats : spend)(estimator, nanoseconds);
+    (is_floating ? spend_on_floats : spend_on_ints)(estimator, operation, nanoseconds);
 }
 
 static double count_of(const Estimator *estimator, const Shape *count)
@@ -248,7 +290,7 @@ static const Shape *transform(const Call *call)
     enum { PADDED_TRANSFORMS = 9, BUTTERFLY_NANOSECONDS = 4 };
     const Shape *list = list_argument(call, 0);
     double levels = log2(list->number + (list->number < 1)), butterflies = list->number / 2 * levels;
-    spend_on_floats(call->estimator,
+    spend_on_floats(call->estimator, ANY_OPERATION,
                     butterflies * BUTTERFLY_NANOSECONDS * (levels == floor(levels) ? 1 : PADDED_TRANSFORMS));
     return list;
 }
@@ -256,7 +298,7 @@ static const Shape *transform(const Call *call)
 /* Its loop is over the taps, however many samples there are. */
 static const Shape *apply_taps(const Call *call)
 {
-    spend_on_floats(call->estimator,
+    spend_on_floats(call->estimator, ANY_OPERATION,
                     list_argument(call, 0)->number * (time_of(PRIMITIVE_MULTIPLY) + time_of(PRIMITIVE_ADD)));
     return shape_of_type(&call->estimator->pool, call->result);
 }

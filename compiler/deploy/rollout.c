@@ -32,8 +32,11 @@ static Service *service_of(const Rollout *rollout, size_t node)
 
 /* Choosing */
 
+/* A library is only built, since it is the user's program that runs it. */
 static bool is_chosen(const Rollout *rollout, const DeployedNode *node)
 {
+    if (node->is_library)
+        return false;
     vector_each (name, rollout->options.nodes)
         if (strcmp(*name, node->name) == 0 || (node->pool && strcmp(*name, node->pool) == 0))
             return true;
@@ -93,7 +96,8 @@ static void find_finite(Rollout *rollout)
     for (size_t index = 0; index < graph->vertices.count; index++) {
         const Vertex *vertex = &graph->vertices.items[index];
         is_endless[index] =
-            vertex->op->kind == OPERATOR_SOURCE && !uri_is_finite(rollout->arena, planned->uri_of[index]);
+            vertex->op->kind == OPERATOR_SOURCE && (planned->nodes.items[planned->node_of[index]].is_library ||
+                                                    !uri_is_finite(rollout->arena, planned->uri_of[index]));
         vector_each (input, vertex->inputs)
             is_endless[index] |= is_endless[*input];
         Service *service = service_of(rollout, planned->node_of[index]);
@@ -168,12 +172,21 @@ static void add_peer(Rollout *rollout, Service *from, size_t peer)
                                  container ? container->name : "127.0.0.1", FIRST_PORT + peer));
 }
 
+static void add_serial_link(Rollout *rollout, DeployedLink *link)
+{
+    Service *to = service_of(rollout, link->to);
+    Operator port = {.kind = OPERATOR_SOURCE, .endpoint = rollout->deployment->nodes.items[link->from].name};
+    if (to)
+        link->delivery.ports = holdings_add(&to->holdings, &port, link->delivery.ports);
+}
+
 static void add_link(Rollout *rollout, DeployedLink *link)
 {
     Service *from = service_of(rollout, link->from), *to = service_of(rollout, link->to), *ends[] = {from, to};
     if ((!from && !to) || !can_be_reached(rollout, link, from && to))
         return;
-    if (uses_containers(rollout) && link->delivery.transport == TRANSPORT_UNSET)
+    if (uses_containers(rollout) && link->delivery.transport == TRANSPORT_UNSET &&
+        !rollout->deployment->nodes.items[link->from].is_library)
         link->delivery.transport = TRANSPORT_TLS;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         if (ends[i] && link->broker)
@@ -229,7 +242,7 @@ Rollout *rollout_create(Program *program, const Deployment *deployment, RolloutO
         keep_state(rollout, service, survey);
     }
     vector_each (link, deployment->links)
-        add_link(rollout, link);
+        (link->delivery.ports ? add_serial_link : add_link)(rollout, link);
     return context->error_count ? NULL : rollout;
 }
 

@@ -100,14 +100,25 @@ static void finish_node(Context *context, const DeployedNode *node, const char *
         fprintf(stderr, "built %s/%s\n", folder, node->name);
 }
 
+static void finish_library(const DeployedNode *node, const char *folder, const char *report)
+{
+    fprintf(stderr, "built %s/%s.c and %s.h, a library%s%s\n%s", folder, node->name, node->name,
+            node->core ? " for " : "", node->core ? node->core->name : "", report);
+}
+
 Status driver_build(Context *context, const Options *options, const Compilation *compilation)
 {
+    const Deployment *deployment = compilation->deployment;
     if (!write_plan(context, compilation->planner, options->output) ||
-        pipeline_verify_nodes(context, options, compilation) != STATUS_DONE ||
-        !toolchain_build(compilation->program, compilation->deployment, &options->build, options->output) ||
-        !keys_write(context, compilation->deployment, options->output))
+        pipeline_verify_nodes(context, options, compilation) != STATUS_DONE)
         return STATUS_ERROR;
-    vector_each (node, compilation->deployment->nodes)
-        finish_node(context, node, options->output);
+    const char *const *reports = toolchain_build(compilation->program, deployment, &options->build, options->output);
+    if (!reports || !keys_write(context, deployment, options->output))
+        return STATUS_ERROR;
+    for (size_t node = 0; node < deployment->nodes.count; node++)
+        if (reports[node])
+            finish_library(&deployment->nodes.items[node], options->output, reports[node]);
+        else
+            finish_node(context, &deployment->nodes.items[node], options->output);
     return context->error_count ? STATUS_ERROR : STATUS_DONE;
 }

@@ -13,6 +13,8 @@ typedef struct {
     PlanOptions plan;
     StringList settings; /* Each `--set`. */
     BuildOptions build;
+    bool library;
+    const Microcontroller *core; /* That `--target` names. Then `build` has no target. */
     const char *backend, *format, *dump;
     const char *output; /* -o */
     const char *state;

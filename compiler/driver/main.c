@@ -26,9 +26,11 @@ static void run(void *data)
 {
     Invocation *invocation = data;
     Context *context = context_create();
-    Options options;
+    Options options = {0};
     char **arguments = take_arguments(context->arena, invocation);
     const CommandInfo *command = options_parse(context, invocation->argc, arguments, &options, &invocation->status);
+    options.core = microcontroller_find(options.build.target);
+    options.build.target = options.core ? NULL : options.build.target;
     if (command)
         invocation->status = command->run(context, &options);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -7,12 +7,14 @@
 #include "codegen/flat/dump.h"
 #include "codegen/ir/dump.h"
 #include "codegen/ir/verify.h"
+#include "codegen/library/library.h"
 #include "codegen/node/node.h"
 #include "compiler/adapt/keep.h"
 #include "compiler/catalog/catalog.h"
 #include "compiler/core/print.h"
 #include "compiler/core/verify.h"
 #include "compiler/graph/elaborate.h"
+#include "compiler/graph/libraries.h"
 #include "compiler/graph/verify.h"
 #include "compiler/rewrite/show.h"
 #include "compiler/rewrite/unused_times.h"
@@ -111,6 +113,11 @@ static Status choose_plan(Context *context, const Options *options, Compilation 
     if (status == STATUS_DONE)
         compilation->deployment = options->spread ? plan_spread(compilation->planner, options->replicas)
                                                   : plan_deployment(compilation->planner);
+    if (status == STATUS_DONE && (options->library || options->core))
+        libraries_choose(compilation->deployment, options->core);
+    if (status == STATUS_DONE && !driver_interprets(options) &&
+        !libraries_check(compilation->program, compilation->deployment))
+        status = STATUS_ERROR;
     driver_flush(context);
     if (status == STATUS_NO_PLAN)
         plan_report(compilation->planner, PLAN_TEXT, stderr);
@@ -124,7 +131,9 @@ static Status lower_nodes(Context *context, const Options *options, Compilation 
     LoweredNode *nodes = arena_array(context->arena, LoweredNode, compilation->deployment->nodes.count);
     for (size_t node = 0; node < compilation->deployment->nodes.count && !context->error_count; node++) {
         program->flat_functions.count = 0;
-        nodes[node].ir = node_lower(program, compilation->deployment, node, true);
+        nodes[node].ir = compilation->deployment->nodes.items[node].is_library
+                             ? library_lower(program, compilation->deployment, node, true)->ir
+                             : node_lower(program, compilation->deployment, node, true);
         vector_each (function, program->flat_functions)
             vector_push(context->arena, &nodes[node].flat, *function);
     }

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "codegen/toolchain/library_build.h"
 #include "compiler/catalog/binding.h"
 #include "compiler/catalog/secrets.h"
 #include "compiler/driver/pipeline.h"
@@ -54,6 +55,26 @@ static bool can_run_unchanging(Context *context, const Options *options)
     return !context->error_count;
 }
 
+/* A library that has no board to run on here is run as an ordinary node. */
+static bool choose_boards(Context *context, const Options *options, const Deployment *deployment)
+{
+    vector_each (node, deployment->nodes) {
+        const char *obstacle = node->core ? library_obstacle(context->arena, node) : NULL;
+        if (obstacle && options->core)
+            report_error(context, (Span){0}, "cannot run the node `%s` as %s: %s", node->name, node->core->name,
+                         obstacle);
+        else if (obstacle)
+            report_warning(context, (Span){0}, "the node `%s` is built for this machine, not %s: %s", node->name,
+                           node->core->name, obstacle);
+        else if (node->core && driver_state(options))
+            report_error(context, (Span){0},
+                         "the emulated board of `%s` keeps no state; run the plan without `--state`", node->name);
+        if (node->is_library && (obstacle || !node->core))
+            *node = (DeployedNode){node->name, .has_fpu = true, .fleet = node->fleet, .instances = node->instances};
+    }
+    return !context->error_count;
+}
+
 static ClusterOptions cluster_options(const Options *options, int messages)
 {
     return (ClusterOptions){options->build, driver_state(options), messages, driver_flush};
@@ -79,6 +100,10 @@ static Status run_adapting(Context *context, const Options *options)
         replan_interval(context, options, &interval) ? replan_start(context, options, &first) : STATUS_USAGE;
     if (status != STATUS_DONE)
         return status;
+    if (options->core || plan_has_libraries(first->planner)) {
+        report_error(context, (Span){0}, "`--adapt` moves operators with their state, which a library cannot do");
+        return STATUS_USAGE;
+    }
     secrets_export(context);
     ClusterOptions cluster = cluster_options(options, 0);
     cluster.build.is_measured = true;
@@ -113,7 +138,7 @@ Status command_run(Context *context, const Options *options)
     if (!devices_are_apart(compilation.program, &local))
         return STATUS_USAGE;
     if (!driver_interprets(options))
-        return driver_run(context, options, &compilation);
+        return choose_boards(context, options, &local) ? driver_run(context, options, &compilation) : STATUS_ERROR;
     void *library = NULL;
     if (!toolchain_load_foreign(compilation.program, compilation.deployment, &library))
         return STATUS_ERROR;

@@ -10,6 +10,14 @@ const DeployedLink *deployment_link(const Deployment *deployment, size_t from, s
     return NULL;
 }
 
+bool deployment_takes_calls(const Deployment *deployment, size_t node)
+{
+    vector_each (link, deployment->links)
+        if (link->to == node && !link->broker && (!link->delivery.ports || deployment->is_local))
+            return true;
+    return false;
+}
+
 bool address_is_loopback(const char *address)
 {
     bool is_numeric = address[strspn(address, "0123456789.")] == ':';
@@ -20,6 +28,8 @@ bool address_is_loopback(const char *address)
 bool link_is_secure(const Deployment *deployment, const DeployedLink *link)
 {
     const char *address = deployment->nodes.items[link->to].address;
+    if (deployment->nodes.items[link->from].is_library)
+        return false;
     return link->delivery.transport == TRANSPORT_TLS || (link->delivery.transport == TRANSPORT_UNSET && address &&
                                                          !address_is_loopback(address) && !deployment->is_local);
 }

@@ -4,6 +4,7 @@
 
 #include "compiler/base/process.h"
 #include "compiler/graph/graph.h"
+#include "compiler/graph/microcontrollers.h"
 
 /* How the catalog says to compile a node. Each may be empty. */
 typedef struct {
@@ -22,8 +23,8 @@ typedef struct {
 /* What a node asks of its machine, by the cost model and the catalog. */
 typedef struct {
     double utilisation, memory;
-    double most_memory; /* Infinite or 0 if there is no limit. */
-    StringList tags;    /* The machine's `has`. */
+    double most_memory, most_flash; /* Infinite or 0 if there is no limit. */
+    StringList tags;                /* The machine's `has`. */
 } NodeNeeds;
 
 typedef struct {
@@ -36,16 +37,25 @@ typedef struct {
     StringList instances; /* Those of them that get keys, processes and services. */
     NodeNeeds needs;
     Symbol pool; /* That it is a member of, or NULL. */
+    bool is_library;
+    const Microcontroller *core; /* Of a library that has such a target; else NULL. */
 } DeployedNode;
 
-typedef enum { TRANSPORT_UNSET, TRANSPORT_TCP, TRANSPORT_TLS, TRANSPORT_BROKER } Transport;
+typedef enum { TRANSPORT_UNSET, TRANSPORT_TCP, TRANSPORT_TLS, TRANSPORT_BROKER, TRANSPORT_SERIAL } Transport;
 
 /* How the catalog says to carry a link's events. */
 typedef struct {
     Transport transport;
     double spool; /* Bytes, or 0. */
     bool drops_oldest;
+    double buffer;     /* Bytes, for each stream from a library; or 0. */
+    const char *ports; /* The serial ports on which the receiver takes it, or NULL. */
 } Delivery;
+
+static inline double delivery_buffer(Delivery delivery)
+{
+    return delivery.buffer > 0 ? delivery.buffer : 1024;
+}
 
 /* At a broker with partitions, the links to a pool's members share their topics, as do those from them. */
 typedef struct {
@@ -107,7 +117,11 @@ static inline bool deployment_counts_values(const Deployment *deployment)
 /* There must be a stream between the two. */
 const DeployedLink *deployment_link(const Deployment *deployment, size_t from, size_t to);
 
+/* Whether some link reaches that node by its address. */
+bool deployment_takes_calls(const Deployment *deployment, size_t node);
+
 bool address_is_loopback(const char *address);
 
-/* Whether it uses TLS: if the catalog says so, or says nothing and gives an address beyond loopback. */
+/* Whether it uses TLS: if the catalog says so, or says nothing and gives an address beyond loopback. A library has
+ * none. */
 bool link_is_secure(const Deployment *deployment, const DeployedLink *link);

@@ -5,6 +5,7 @@
 #include "compiler/base/suggest.h"
 #include "compiler/core/sequence.h"
 #include "compiler/core/serialise.h"
+#include "compiler/core/wire_values.h"
 #include "compiler/graph/columns.h"
 #include "runtime/endpoint/parameter.h"
 #include "runtime/format/csv/csv.h"
@@ -53,26 +54,44 @@ static bool is_first_sight(Arena *arena, Table *seen, const void *thing)
     return true;
 }
 
-OutsideList outsides_read_by(Program *program, const Operator *op)
+void operator_each_term(Program *program, const Operator *op, bool enters_library, TermVisitor *visit, void *data)
 {
     Arena *arena = program->context->arena;
-    OutsideList found = {0};
     ExprList pending = {0};
     Table seen = {0};
-    if (program->outsides.count > 0)
-        add_arguments(arena, op, &pending);
+    add_arguments(arena, op, &pending);
     while (pending.count > 0) {
         const Expr *term = pending.items[--pending.count];
-        Outside *outside = outside_of_term(program, term);
-        if (outside && is_first_sight(arena, &seen, outside))
-            vector_push(arena, &found, outside);
-        if (term->kind == EXPR_GLOBAL && !term->global->is_library && is_first_sight(arena, &seen, term->global))
+        visit(data, term);
+        if (term->kind == EXPR_GLOBAL && (enters_library || !term->global->is_library) &&
+            is_first_sight(arena, &seen, term->global))
             vector_push(arena, &pending, global_body(program, term->global));
         if (expr_child_count(term) > 0 && is_first_sight(arena, &seen, term))
             for (size_t child = 0; child < expr_child_count(term); child++)
                 vector_push(arena, &pending, expr_child(term, child));
     }
-    return found;
+}
+
+typedef struct {
+    Program *program;
+    Table seen;
+    OutsideList found;
+} Search;
+
+static void note_outside(void *data, const Expr *term)
+{
+    Search *search = data;
+    Outside *outside = outside_of_term(search->program, term);
+    if (outside && is_first_sight(search->program->context->arena, &search->seen, outside))
+        vector_push(search->program->context->arena, &search->found, outside);
+}
+
+OutsideList outsides_read_by(Program *program, const Operator *op)
+{
+    Search search = {.program = program};
+    if (program->outsides.count > 0)
+        operator_each_term(program, op, false, note_outside, &search);
+    return search.found;
 }
 
 static const Setting *setting_of(const Program *program, Symbol name)
@@ -188,6 +207,24 @@ static bool read_setting(Reading *reading)
                                      "bad value for the parameter `%s`: %s", parameter->name, problem);
     report_note(program->context, error, parameter->span, "it has the type `%s`", type_show(program, parameter->type));
     return false;
+}
+
+typedef struct {
+    Reading reading;
+    SioWriter *writer;
+} Putting;
+
+static void put_setting(void *data)
+{
+    Putting *putting = data;
+    value_put(putting->reading.evaluator, putting->writer, putting->reading.parameter->type, putting->reading.value);
+}
+
+void outside_put_setting(Program *program, const Outside *parameter, SioWriter *writer)
+{
+    Putting putting = {{evaluator_create(program), parameter, .json = NULL}, writer};
+    if (read_setting(&putting.reading))
+        evaluator_try(putting.reading.evaluator, put_setting, &putting);
 }
 
 Value outside_fix(Evaluator *evaluator, const Expr *primitive, const Value *operands)

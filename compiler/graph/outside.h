@@ -4,6 +4,7 @@
 
 #include "compiler/core/evaluate.h"
 #include "compiler/graph/graph.h"
+#include "runtime/core/writer.h"
 
 typedef struct Outside {
     Symbol name;
@@ -27,6 +28,11 @@ typedef struct Setting {
 /* The one with that name, of PRIMITIVE_PARAMETER or PRIMITIVE_TABLE; or NULL. */
 Outside *outside_find(const Program *program, Primitive kind, const char *name, size_t size);
 
+/* Visits the terms of an operator's functions and of its inner graph, and those of each definition that they use, once.
+ */
+typedef void TermVisitor(void *data, const Expr *term);
+void operator_each_term(Program *program, const Operator *op, bool enters_library, TermVisitor *visit, void *data);
+
 /* Those that an operator's functions, or those of its inner graph, may read. */
 typedef VECTOR(Outside *) OutsideList;
 OutsideList outsides_read_by(Program *program, const Operator *op);
@@ -41,6 +47,9 @@ Value outside_fix(Evaluator *evaluator, const Expr *primitive, const Value *oper
 
 /* After wiring: reports each setting that names no parameter, or does not fit its type. Gives the first, or NULL. */
 const Setting *outside_check_settings(Program *program);
+
+/* Writes the value of a parameter's setting, which has no variable, in the wire format. */
+void outside_put_setting(Program *program, const Outside *parameter, SioWriter *writer);
 
 /* How the runtime is to read a parameter's text: one of its SIO_COLUMN_ kinds. */
 int outside_text_kind(Program *program, const Outside *parameter);

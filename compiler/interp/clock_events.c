@@ -56,6 +56,10 @@ void emit_clock_event(Stage *stage, ClockEvent clock_event)
         Stage *next = outlet->stage;
         if (!next->runner || next->op->kind == OPERATOR_SINK) /* The first is the exit of a key. */
             continue;
+        if (next->jump) {
+            next->jump(next, clock_event.to);
+            continue;
+        }
         if (next->op->inner)
             keys_heed(next, clock_event);
         if (clock_event.is_jump)

@@ -18,6 +18,9 @@ typedef struct {
     bool has_failed;
 } Interpreter;
 
+/* Gives it its stages, but no sources or sinks yet. It must not move afterwards. */
+void interpreter_start(Interpreter *interpreter, Program *program, const Graph *graph, SioNode *node);
+
 /* What each callback of the node does: a failure stops the node with a message. */
 void interpreter_try(Interpreter *interpreter, void (*work)(void *data), void *data);
 

@@ -59,19 +59,23 @@ static void start(void *data)
     interpreter_try(data, start_stages, data);
 }
 
+void interpreter_start(Interpreter *interpreter, Program *program, const Graph *graph, SioNode *node)
+{
+    Arena *arena = program->context->arena;
+    *interpreter = (Interpreter){program, graph, .runner = {.arena = arena, .node = node}};
+    interpreter->inputs = arena_array(arena, SioInput *, graph->vertices.count);
+    interpreter->clocks = clock_facts(arena, graph, false);
+    interpreter->stages = stages_create(&interpreter->runner, graph, NULL);
+}
+
 int interpret_node(Program *program, const Deployment *deployment, void *library)
 {
     Unrolled unrolled = fleets_unroll(program, deployment);
     const Graph *graph = unrolled.graph;
     const char **uri_of = unrolled.uri_of;
-    Interpreter interpreter = {
-        .program = program,
-        .graph = graph,
-        .library = library,
-        .runner = {.arena = program->context->arena, .node = sio_node_create(sio_process_instance(), "main")}};
-    interpreter.inputs = arena_array(interpreter.runner.arena, SioInput *, graph->vertices.count);
-    interpreter.clocks = clock_facts(interpreter.runner.arena, graph, false);
-    interpreter.stages = stages_create(&interpreter.runner, graph, NULL);
+    Interpreter interpreter;
+    interpreter_start(&interpreter, program, graph, sio_node_create(sio_process_instance(), "main"));
+    interpreter.library = library;
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         OperatorKind kind = graph->vertices.items[vertex].op->kind;
         foreign_add_driver(&interpreter, vertex, uri_of[vertex]);

@@ -102,6 +102,7 @@ struct Stage {
     LiveTiming *timings;
     struct SioEventClock *clock;
     struct SioMergeWatch *watch;
+    void (*jump)(Stage *stage, int64_t to); /* If not NULL, it takes each jump of the clock, which goes no further. */
 };
 
 /* One for each vertex, connected. Those of sinks have no behaviour yet. */

@@ -22,9 +22,9 @@ static bool add_load(const Greedy *greedy, Usage *usage, size_t vertex, size_t m
     const PlacementTask *task = &greedy->problem->tasks[vertex];
     const NodeSpec *node = network_node(greedy->board->network, machine);
     usage->utilisation += model_seconds(node, task->load->work, task->load->rate_in * task->load->work.mean);
-    usage->memory += (float)task->footprint.placed;
+    usage->memory += (float)footprint_on(task->footprint, node);
     return usage->utilisation <= greedy->board->require->utilisation &&
-           usage->memory + PROCESS_MEMORY + SENDER_MEMORY <= node->memory;
+           usage->memory + base_memory(node) + (node->is_library ? OUTLET_MEMORY : SENDER_MEMORY) <= node->memory;
 }
 
 static double traffic(const Greedy *greedy, size_t vertex)

@@ -164,13 +164,29 @@ static void add_groups(Network *network, size_t kind, EntryList pinned, size_t m
               (Group){.kind = kind, .count = rest < most ? rest : most, .is_one_way = rest > 1 && !has_both_ends});
 }
 
+static bool only_sends(const NodeSpec *node)
+{
+    return node->fleet > 0 || node->is_library;
+}
+
+static const LinkSpec *link_from(const Network *network, size_t kind, const LinkSpec *link)
+{
+    if (!network->kinds.items[kind].is_library)
+        return link;
+    LinkSpec *pipe = arena_copy(network->context->arena, link, sizeof *link);
+    pipe->is_pipe = true;
+    return pipe;
+}
+
 static void add_links(Network *network)
 {
     const Catalog *catalog = network->catalog;
     size_t count = network->kinds.count;
     network->links = arena_array(network->context->arena, const LinkSpec *, count *count);
     for (size_t pair = 0; catalog->links.count == 0 && pair < count * count; pair++)
-        network->links[pair] = network->kinds.items[pair % count].fleet > 0 ? NULL : &catalog->link_defaults;
+        network->links[pair] = only_sends(&network->kinds.items[pair % count])
+                                   ? NULL
+                                   : link_from(network, pair / count, &catalog->link_defaults);
     vector_each (link, catalog->links) {
         size_t from = find_kind(network, link->from, false), to = find_kind(network, link->to, false);
         if (from == SIZE_MAX || to == SIZE_MAX)
@@ -182,11 +198,13 @@ static void add_links(Network *network)
             report_note(network->context, error, (*slot)->from->span, "the first is here");
         } else if (network->kinds.items[to].fleet > 0) {
             report_error(network->context, link->to->span, "`%s` is a fleet, whose devices only send", link->to->text);
+        } else if (network->kinds.items[to].is_library) {
+            report_error(network->context, link->to->span, "`%s` is a library, which only sends", link->to->text);
         } else if (from == to && network->kinds.items[from].count == 0) {
             report_error(network->context, link->to->span, "`%s` is one node, so it needs no link to itself",
                          link->to->text);
         }
-        *slot = link;
+        *slot = link_from(network, from, link);
     }
 }
 
@@ -251,6 +269,7 @@ Network *network_create(Context *context, const Catalog *catalog, size_t most)
     for (size_t kind = 0; kind < count; kind++) {
         add_groups(network, kind, pinned, most < share ? most : share);
         network->has_fleet |= network->kinds.items[kind].fleet > 0;
+        network->has_library |= network->kinds.items[kind].is_library;
         check_fleet_links(network, kind);
         measure_from(network, kind);
     }

@@ -26,7 +26,7 @@ typedef struct {
     VECTOR(Group) groups;
     IndexList group_of, kind_of; /* For each machine. */
     bool is_lone;                /* There is only `main`. */
-    bool has_fleet;
+    bool has_fleet, has_library;
     bool is_anonymous; /* Any number of equal nodes, with sources and sinks apart. */
     size_t most;       /* Of a pool's members. */
     size_t longest_route;

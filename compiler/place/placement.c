@@ -194,7 +194,7 @@ static void occupy(const Board *board, Placement *placement, size_t machine, dou
     if (!usage->is_used) {
         usage->is_used = true;
         score->objectives[OBJECTIVE_COST] += node->cost * node_copies(node);
-        memory += PROCESS_MEMORY;
+        memory += base_memory(node);
     }
     usage->utilisation += work;
     usage->waking = (float)(usage->waking + waking / node->speed);
@@ -213,6 +213,19 @@ static double load_libraries(Usage *usage, unsigned connectors)
     return added ? library_memory(added) : 0;
 }
 
+static void load_code(const Board *board, Placement *placement, size_t machine, CodeSize code)
+{
+    const NodeSpec *node = network_node(board->network, machine);
+    Usage *usage = &placement->usages[machine];
+    if (!node->core)
+        return;
+    double before = usage->flash;
+    usage->flash += (float)((before == 0 ? LIBRARY_FLASH : 0) + code.bytes +
+                            routines_flash(code.routines & ~(unsigned)usage->routines, node->core->arithmetic));
+    usage->routines |= code.routines;
+    strain(board, &placement->score, LIMIT_FLASH, before, usage->flash, node->flash);
+}
+
 static void place(const Board *board, Placement *placement, size_t vertex, uint16_t machine)
 {
     const PlacementTask *task = &board->problem->tasks[vertex];
@@ -221,9 +234,11 @@ static void place(const Board *board, Placement *placement, size_t vertex, uint1
     placement->work_left -= work;
     placement->usages[machine].has_source |= task->is_source;
     placement->usages[machine].has_sink |= task->is_sink;
-    occupy(board, placement, machine, model_seconds(network_node(board->network, machine), task->load->work, work),
-           task->load->waking,
-           task->footprint.placed + load_libraries(&placement->usages[machine], task->load->connectors));
+    const NodeSpec *node = network_node(board->network, machine);
+    occupy(board, placement, machine, model_seconds(node, task->load->work, work),
+           node->is_library ? 0 : task->load->waking,
+           footprint_on(task->footprint, node) + load_libraries(&placement->usages[machine], task->load->connectors));
+    load_code(board, placement, machine, task->code);
 }
 
 static void send(const Board *board, Placement *placement, uint32_t stream, size_t from, size_t to)
@@ -240,7 +255,8 @@ static void send(const Board *board, Placement *placement, uint32_t stream, size
     score->objectives[OBJECTIVE_ENERGY] += senders * carriage->bytes * network_node(network, from)->energy_per_byte;
     strain(board, score, LIMIT_BANDWIDTH, before, after, network_bandwidth(network, link));
     occupy(board, placement, from, carriage->sending / network_node(network, from)->speed, carriage->waking_sender,
-           SENDER_MEMORY + footprint.unfolded + load_libraries(&placement->usages[from], carriage->connectors));
+           sender_memory(link) + footprint.unfolded + load_libraries(&placement->usages[from], carriage->connectors));
+    load_code(board, placement, from, (CodeSize){.routines = OUTLET_ROUTINES});
     occupy(board, placement, to, carriage->receiving / network_node(network, to)->speed, carriage->waking_receiver,
            RECEIVER_MEMORY + (senders - 1) * DEVICE_MEMORY + footprint.received +
                load_libraries(&placement->usages[to], carriage->connectors));

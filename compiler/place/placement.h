@@ -4,7 +4,7 @@
 
 #include "compiler/place/problem.h"
 
-typedef enum { LIMIT_UTILISATION, LIMIT_BANDWIDTH, LIMIT_MEMORY, LIMIT_LATENCY, LIMIT_COUNT } Limit;
+typedef enum { LIMIT_UTILISATION, LIMIT_BANDWIDTH, LIMIT_MEMORY, LIMIT_LATENCY, LIMIT_FLASH, LIMIT_COUNT } Limit;
 
 /* No part of a score decreases as steps are taken, which branch and bound relies on. */
 typedef struct {
@@ -15,8 +15,9 @@ typedef struct {
 typedef struct {
     double utilisation; /* By its work alone; */
     float waking;       /* and as in a Load. */
-    float memory;
+    float memory, flash;
     uint16_t connectors; /* As in a Load. */
+    uint16_t routines;   /* As in a CodeSize. */
     bool is_used, has_source, has_sink;
 } Usage;
 

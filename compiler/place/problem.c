@@ -139,7 +139,27 @@ static void explain_fleet(Program *program, const Problem *problem, size_t verte
         "a fleet runs its own sources, and all that follows them up to a `streamGather`; other nodes run the rest");
 }
 
-static bool find_machines(Program *program, Problem *problem, size_t vertex, bool explain)
+/* False if that leaves it no machine. */
+static bool allow_by_library(Program *program, Model *model, const Problem *problem, size_t vertex, bool explain)
+{
+    const Network *network = problem->network;
+    PlacementTask *task = &problem->tasks[vertex];
+    const Operator *op = problem->graph->vertices.items[vertex].op;
+    if (!network->has_library)
+        return true;
+    task->code = code_size_of(model, op);
+    Lack lack = model_lack(model, op);
+    const char *names = explain && lack.problem ? group_names(problem, task->may_use) : NULL;
+    for (size_t group = 0; lack.problem && group < network->groups.count; group++)
+        task->may_use[group] &= !network->kinds.items[network->groups.items[group].kind].is_library;
+    if (names && !has_machine(problem, task->may_use))
+        report_error(program->context, demand_span(problem, vertex), "`%s` cannot run on %s: it %s",
+                     operator_name(program, op), names, lack.problem)
+            ->hint = lack.remedy;
+    return has_machine(problem, task->may_use);
+}
+
+static bool find_machines(Program *program, Model *model, Problem *problem, size_t vertex, bool explain)
 {
     size_t count = problem->network->groups.count;
     PlacementTask *task = &problem->tasks[vertex];
@@ -157,6 +177,8 @@ static bool find_machines(Program *program, Problem *problem, size_t vertex, boo
             explain_fleet(program, problem, vertex);
         return false;
     }
+    if (!allow_by_library(program, model, problem, vertex, explain))
+        return false;
     vector_each (input, problem->graph->vertices.items[vertex].inputs) {
         bool wanted[count];
         memcpy(wanted, task->may_use, sizeof wanted);
@@ -254,7 +276,7 @@ Problem *problem_create(Program *program, Model *model, Network *network, const 
         problem->is_chain &= index == 0 || (vertex->inputs.count == 1 && vertex->inputs.items[0] == index - 1);
         if (vertex->op->kind == OPERATOR_LEAVE)
             weigh_replica(problem, index);
-        if (!find_machines(program, problem, index, explain))
+        if (!find_machines(program, model, problem, index, explain))
             return NULL;
     }
     if (!problem->is_chain)

@@ -2,6 +2,7 @@
  * program's arena owns it. */
 #pragma once
 
+#include "compiler/cost/code_size.h"
 #include "compiler/cost/memory.h"
 #include "compiler/place/network.h"
 #include "compiler/rewrite/variants.h"
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t *downstream;                /* A bit for each vertex that it feeds, directly or not. */
     const LinkSpec *link;                /* The last that its output was costed on, */
     Carriage carriage;                   /* and the result. */
+    CodeSize code;                       /* Zeroed unless the network has a library. */
 } PlacementTask;
 
 typedef struct {

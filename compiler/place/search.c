@@ -14,7 +14,7 @@ enum { FIRST_TRY = 400000, PROOF_BUDGET = 2000000, BEAM_BUDGET = 600000, EXHAUST
 /* Each round of beams is wider, and takes the variants in the order that the last one left them. */
 static const size_t beam_widths[] = {3, 24, 192};
 
-const double even_weights[LIMIT_COUNT] = {1, 1, 1, 1};
+const double even_weights[LIMIT_COUNT] = {1, 1, 1, 1, 1};
 static const double STRICT_WEIGHT = 1e6;
 
 typedef struct {

@@ -31,7 +31,8 @@ void strings_add_once(Arena *arena, StringList *strings, const char *string)
 
 static const char *show_limit(Arena *arena, Limit limit, double value)
 {
-    static const Quantity quantities[LIMIT_COUNT] = {QUANTITY_SHARE, QUANTITY_BANDWIDTH, QUANTITY_SIZE, QUANTITY_TIME};
+    static const Quantity quantities[LIMIT_COUNT] = {QUANTITY_SHARE, QUANTITY_BANDWIDTH, QUANTITY_SIZE, QUANTITY_TIME,
+                                                     QUANTITY_SIZE};
     return quantity_show(arena, quantities[limit], value);
 }
 
@@ -69,7 +70,8 @@ static const void *setting_of(const ResolvedPlan *resolved, const Breach *breach
         const LinkSpec *link = resolved->links.items[breach->index].spec;
         return is_set(link->bandwidth) ? link : NULL;
     }
-    bool is_own = breach->limit == LIMIT_MEMORY || (breach->limit == LIMIT_UTILISATION && breach->value > 1);
+    bool is_own = breach->limit == LIMIT_MEMORY || breach->limit == LIMIT_FLASH ||
+                  (breach->limit == LIMIT_UTILISATION && breach->value > 1);
     return is_own ? resolved->nodes.items[breach->index].spec : NULL;
 }
 
@@ -91,8 +93,11 @@ static const char *mend(const Planner *planner, const ResolvedPlan *resolved, co
     if (breach->limit == LIMIT_BANDWIDTH)
         return arena_format(arena, "raise the bandwidth of %s to %s", link_name(arena, resolved, breach->index), value);
     const NodeSpec *node = resolved->nodes.items[breach->index].spec;
-    if (breach->limit == LIMIT_MEMORY)
-        return arena_format(arena, "raise the memory of %s to %s", node->name, value);
+    if (breach->limit != LIMIT_UTILISATION)
+        return arena_format(arena, "raise the %s of %s to %s", limit_names[breach->limit], node->name, value);
+    if (node->clock > 0)
+        return arena_format(arena, "raise the clock of %s to %g MHz", node->name,
+                            quantity_round_up(node->clock * breach->value / breach->most) / 1e6);
     const char *speed =
         quantity_show(arena, QUANTITY_NUMBER, quantity_round_up(node->speed * breach->value / breach->most));
     return planner->catalog->nodes.count > 0 ? arena_format(arena, "raise the speed of %s to %s", node->name, speed)
@@ -116,11 +121,13 @@ static bool has_limit(const Planner *planner, Limit limit)
     const Catalog *catalog = planner->catalog;
     bool is_limited[LIMIT_COUNT] = {true,
                                     isfinite(set_or(catalog->link_defaults.bandwidth, catalog->require.bandwidth)),
-                                    false, isfinite(catalog->require.latency)};
+                                    false, isfinite(catalog->require.latency), false};
     vector_each (link, catalog->links)
         is_limited[LIMIT_BANDWIDTH] |= is_set(link->bandwidth);
-    vector_each (node, catalog->nodes)
+    vector_each (node, catalog->nodes) {
         is_limited[LIMIT_MEMORY] |= isfinite(node->memory);
+        is_limited[LIMIT_FLASH] |= isfinite(node->flash);
+    }
     return is_limited[limit];
 }
 

@@ -209,7 +209,8 @@ static const char *address_of(Arena *arena, const PlannedNode *node)
 
 static NodeNeeds needs_of(Arena *arena, const PlannedNode *node)
 {
-    NodeNeeds needs = {node->utilisation, node->memory, .most_memory = node->spec->memory};
+    NodeNeeds needs = {node->utilisation, node->memory, .most_memory = node->spec->memory,
+                       .most_flash = node->spec->flash};
     vector_each (tag, node->spec->has)
         vector_push(arena, &needs.tags, (*tag)->text);
     return needs;
@@ -233,7 +234,8 @@ const Deployment *planner_deploy(Planner *planner, const ResolvedPlan *resolved)
                                    address_of(planner->arena, node), node->spec->has_fpu, node->spec->tools,
                                    (size_t)node->spec->fleet,
                                    fleet_instances(planner->arena, node->spec, planner->options.instances),
-                                   needs_of(planner->arena, node), node->member > 0 ? node->spec->name : NULL});
+                                   needs_of(planner->arena, node), node->member > 0 ? node->spec->name : NULL,
+                                   node->spec->is_library, node->spec->core});
     vector_each (node, deployment->nodes)
         fleet_check_count(planner->program->context, node, planner->options.instances);
     vector_each (link, resolved->links)
@@ -241,6 +243,11 @@ const Deployment *planner_deploy(Planner *planner, const ResolvedPlan *resolved)
                     (DeployedLink){link->from, link->to, link->spec->batch, link->spec->broker, link->spec->delivery,
                                    shared_topics(planner, resolved, link)});
     return deployment;
+}
+
+bool plan_has_libraries(const Planner *planner)
+{
+    return planner->network->has_library;
 }
 
 const Deployment *plan_deployment(Planner *planner)

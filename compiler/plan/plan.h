@@ -22,6 +22,7 @@ const Deployment *plan_deployment(Planner *planner);
 
 /* Whether the chosen plan replicates a stage. */
 bool plan_has_replicas(const Planner *planner);
+bool plan_has_libraries(const Planner *planner); /* Among the catalog's nodes. */
 
 /* These two need no search, and take no notice of the catalog's machines. The graph as written: on one node, or
  * with every edge cut that can be, on as few nodes as a greedy colouring gives. */

@@ -52,6 +52,9 @@ const char *planner_catalog_hash(const Planner *planner)
     vector_each (node, catalog->nodes)
         hash = HASH_NUMBERS(hash_items(hash_name(hash, node->name), node->has), node->count, node->fleet, node->speed,
                             node->memory, node->cost, node->power, node->energy_per_byte, node->has_fpu);
+    vector_each (node, catalog->nodes)
+        if (node->is_library)
+            hash = HASH_NUMBERS(hash_name(hash, node->core ? node->core->name : NULL), node->flash);
     vector_each (link, catalog->links)
         hash = hash_link(hash, link);
     hash = hash_estimates(hash_estimates(hash_estimates(hash, catalog->sources), catalog->sinks), catalog->operators);

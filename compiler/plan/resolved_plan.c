@@ -1,6 +1,6 @@
 #include "compiler/plan/resolved_plan.h"
 
-const char *const limit_names[LIMIT_COUNT] = {"utilisation", "bandwidth", "memory", "latency"};
+const char *const limit_names[LIMIT_COUNT] = {"utilisation", "bandwidth", "memory", "latency", "flash"};
 
 typedef struct {
     Program *program;
@@ -96,8 +96,10 @@ static size_t node_for(Builder *builder, size_t machine)
     const Network *network = builder->board.network;
     const Group *group = network_group(network, machine);
     const Usage *usage = &builder->placement->usages[machine];
-    PlannedNode node = {
-        .spec = network_node(network, machine), .utilisation = usage_utilisation(usage), .memory = usage->memory};
+    PlannedNode node = {.spec = network_node(network, machine),
+                        .utilisation = usage_utilisation(usage),
+                        .memory = usage->memory,
+                        .flash = usage->flash};
     node.waking = node.utilisation - usage->utilisation;
     node.member = node.spec->count == 0 || group->member > 0 ? group->member : free_member(builder, group->kind);
     node.name = network_member_name(network, group->kind, node.member);
@@ -105,6 +107,7 @@ static size_t node_for(Builder *builder, size_t machine)
     vector_push(builder->arena, &builder->resolved->nodes, node);
     note_breach(builder, LIMIT_UTILISATION, index, node.utilisation, builder->board.require->utilisation);
     note_breach(builder, LIMIT_MEMORY, index, node.memory, node.spec->memory);
+    note_breach(builder, LIMIT_FLASH, index, node.flash, node.spec->flash);
     builder->node_of_machine[machine] = index + 1;
     return index;
 }
@@ -174,7 +177,9 @@ static void add_stages(Program *program, Model *model, ResolvedPlan *resolved)
         Footprint footprint = footprint_of(model, graph, index);
         bool is_sent =
             vertex->consumers.count > 0 && resolved->node_of[vertex->consumers.items[0]] != resolved->node_of[index];
-        resolved->stages.items[stage_of[index]].memory += footprint.placed + (is_sent ? footprint.unfolded : 0);
+        resolved->stages.items[stage_of[index]].memory +=
+            footprint_on(footprint, resolved->nodes.items[resolved->node_of[index]].spec) +
+            (is_sent ? footprint.unfolded : 0);
     }
 }
 

@@ -8,7 +8,7 @@ typedef struct {
     Symbol name;
     const NodeSpec *spec;
     size_t member; /* Its number in its pool, or 0. */
-    double utilisation, memory;
+    double utilisation, memory, flash;
     double waking;           /* The part of the utilisation that goes to waking up. */
     double link_utilisation; /* The part that goes to encoding, sending, receiving and decoding. */
 } PlannedNode;

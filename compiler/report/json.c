@@ -44,6 +44,8 @@ static json_t *nodes_json(Arena *arena, const ResolvedPlan *resolved)
                               json_pack("{ss so so so so so}", "name", node->name, "speed", number(node->spec->speed),
                                         "utilisation", number(node->utilisation), "waking", number(node->waking),
                                         "memory", number(ceil(node->memory)), "operators", operators));
+        if (node->spec->core)
+            json_object_set_new(json_array_get(nodes, index), "flash", number(ceil(node->flash)));
         if (node->spec->fleet > 0)
             json_object_set_new(json_array_get(nodes, index), "fleet", number(node->spec->fleet));
     }

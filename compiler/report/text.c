@@ -71,7 +71,10 @@ static void write_node(Text *text, const ResolvedPlan *resolved, size_t index, s
         text_format(text, " (%s for its links)", report_share(arena, node->link_utilisation));
     if (node->waking >= 0.0005)
         text_format(text, " (%s to wake up)", report_share(arena, node->waking));
-    text_format(text, ", memory %s\n", quantity_show(arena, QUANTITY_SIZE, node->memory));
+    text_format(text, ", memory %s", quantity_show(arena, QUANTITY_SIZE, node->memory));
+    if (node->spec->core)
+        text_format(text, ", flash %s", quantity_show(arena, QUANTITY_SIZE, node->flash));
+    text_append(text, "\n");
     vector_each (stage, resolved->stages)
         if (stage->node == index)
             write_stage(text, stage, name_width);

@@ -11,6 +11,7 @@
 #include "compiler/base/process.h"
 #include "compiler/deploy/keys.h"
 #include "compiler/graph/uri.h"
+#include "compiler/supervisor/board.h"
 
 typedef struct {
     Process *processes; /* One, or one for each device. */
@@ -19,6 +20,7 @@ typedef struct {
 } Member;
 
 struct Cluster {
+    Program *program;
     Context *context;
     const Deployment *deployment;
     Member *members;
@@ -66,9 +68,11 @@ static void on_hangup(int signal)
     errno = saved;
 }
 
-static Cluster *cluster_create(Context *context, const Deployment *deployment)
+static Cluster *cluster_create(Program *program, const Deployment *deployment)
 {
-    Cluster cluster = {context, deployment, .members = arena_array(context->arena, Member, deployment->nodes.count)};
+    Context *context = program->context;
+    Cluster cluster = {program, context, deployment,
+                       .members = arena_array(context->arena, Member, deployment->nodes.count)};
     for (size_t node = 0; node < deployment->nodes.count; node++)
         cluster.members[node].processes =
             arena_array(context->arena, Process, deployed_copies(&deployment->nodes.items[node]));
@@ -138,11 +142,19 @@ static Command command_for(const Cluster *cluster, size_t node, size_t copy, con
     return command;
 }
 
+static int run_board(const Cluster *cluster, size_t node, size_t copy, const LibraryBuild *board)
+{
+    PortList peers = board->library->peers;
+    return board_run(cluster->program, cluster->deployment, board,
+                     deployed_instance(&cluster->deployment->nodes.items[node], copy),
+                     peers.count > 0 ? cluster->members[peers.items[0].index].port : 0);
+}
+
 static Process start_member(const Cluster *cluster, size_t node, size_t copy, const Launch *launch)
 {
     Command command = command_for(cluster, node, copy, launch);
     ProcessOptions options = {cluster->messages > 0, cluster->messages, cluster->members[node].listener};
-    if (!launch->unit)
+    if (!launch->unit && !launch->board)
         return process_start(cluster->context->arena, command, options);
     Process process = process_fork(options);
     if (!process.is_this)
@@ -152,7 +164,7 @@ static Process start_member(const Cluster *cluster, size_t node, size_t copy, co
             close(cluster->members[later].listener);
     if (stops_asked) /* Just after the fork, while this process still had its parent's handler. */
         raise(SIGTERM);
-    int status = jit_run(launch->unit, command);
+    int status = launch->board ? run_board(cluster, node, copy, launch->board) : jit_run(launch->unit, command);
     fflush(NULL);
     _exit(status);
 }
@@ -261,7 +273,7 @@ Cluster *cluster_prepare(Program *program, const Deployment *deployment, const C
         report_error(context, (Span){0}, "cannot make a temporary folder: %s", strerror(errno));
         return NULL;
     }
-    Cluster *cluster = cluster_create(context, deployment);
+    Cluster *cluster = cluster_create(program, deployment);
     cluster->folder = folder;
     cluster->messages = options->messages;
     if (keys_write(context, deployment, folder))

@@ -27,8 +27,8 @@
 #define SIO_COLD __attribute__((cold, noinline))
 #endif
 
-/* Compiled into each caller, whatever its size, unless the time to compile matters more. */
-#if defined(__OPTIMIZE__) && !defined(SIO_COMPILES_QUICKLY)
+/* Compiled into each caller, whatever its size, unless the time to compile or a library's size matters more. */
+#if defined(__OPTIMIZE__) && !defined(SIO_COMPILES_QUICKLY) && !(defined(SIO_IS_LIBRARY) && defined(__OPTIMIZE_SIZE__))
 #define SIO_FUSED static inline __attribute__((always_inline, unused))
 #else
 #define SIO_FUSED static __attribute__((unused))

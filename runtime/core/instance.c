@@ -16,8 +16,6 @@
 /* After the small chunks come ones that a host can back by a huge page. */
 enum { SIO_SMALL_CHUNK = 64 * 1024, SIO_SMALL_CHUNKS = 256, SIO_LARGE_CHUNK = 2 << 20 };
 
-enum { SIO_DISPOSE_DEPTH = 64 };
-
 typedef struct SioLasting {
     struct SioLasting *next;
     size_t size;

@@ -19,7 +19,15 @@ typedef struct {
     uint64_t seed; /* A secret for hashing keys, so that no sender can choose some that collide. */
 } SioHost;
 
-enum { SIO_GRAIN = 8, SIO_LARGEST_POOLED = 512, SIO_HASH_SECRETS = 9 };
+enum { SIO_GRAIN = 8, SIO_HASH_SECRETS = 9 };
+
+/* A library has little memory and little stack. So it keeps no pools, and puts off nested releases sooner. */
+#ifdef SIO_IS_LIBRARY
+#define SIO_HAS_POOLS 0
+enum { SIO_LARGEST_POOLED = 0, SIO_DISPOSE_DEPTH = 4 };
+#else
+enum { SIO_LARGEST_POOLED = 512, SIO_DISPOSE_DEPTH = 64 };
+#endif
 
 /* Releases what a dead cell holds, and frees it. `state` is the instance's. */
 typedef void SioDestroy(void *state, void *cell);

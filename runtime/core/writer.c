@@ -22,7 +22,7 @@ SIO_API SioSlice sio_writer_finish(SioWriter *writer)
 
 static char *sio_writer_resize(const SioWriter *writer, size_t capacity)
 {
-#if __STDC_HOSTED__
+#if __STDC_HOSTED__ && !defined(SIO_IS_LIBRARY)
     if (!writer->instance)
         return sio_platform_resize(writer->start, writer->capacity, capacity);
 #endif

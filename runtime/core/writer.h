@@ -12,7 +12,7 @@ typedef struct {
     SioInstance *instance; /* Whose heap holds the bytes. The core always gives one. */
 } SioWriter;
 
-#if __STDC_HOSTED__
+#if __STDC_HOSTED__ && !defined(SIO_IS_LIBRARY)
 /* The memory of a writer that has no instance, as a host's `resize` but never NULL. The shell defines it. */
 SIO_API void *sio_platform_resize(void *memory, size_t size, size_t wanted);
 #endif

@@ -5,19 +5,6 @@
 #include "runtime/node/origin.h"
 #include "runtime/upgrade/identity.h"
 
-enum {
-    SIO_HELLO_MAGIC = 0x3F6F6973, /* "sio?" */
-    SIO_LINK_VERSION = 3,
-    SIO_NAME_SIZE = 32,
-    SIO_SHORT_HELLO_SIZE = 40 + SIO_NAME_SIZE, /* Common to all versions, so a refusal can name the peer. */
-    SIO_HELLO_SIZE = SIO_SHORT_HELLO_SIZE + 32,
-    SIO_LONGEST_DESCRIPTION = 1 << 20,
-};
-
-/* The flags of a hello or a reply. A sender with SIO_GOES_ON keeps state, and resumes its input wherever that now
- * is. */
-enum { SIO_KEEPS_STATE = 1, SIO_MAY_DROP = 2, SIO_NAMES_DEVICE = 4, SIO_EXPECTS_KEYS = 8, SIO_GOES_ON = 16 };
-
 /* Its text is borrowed. */
 typedef struct {
     uint64_t version, flags;
@@ -29,25 +16,6 @@ typedef struct {
     char device[SIO_DEVICE_SIZE + 1]; /* INSTANCE.NODE, or "". */
     SioSlice description; /* A line for its stream, and then one for each other between the same two nodes. */
 } SioHello;
-
-/* The reply to a hello. */
-typedef enum {
-    SIO_WELCOME,
-    SIO_OTHER_VERSION,
-    SIO_OTHER_STREAM,
-    SIO_OTHER_NODE,
-    SIO_OTHER_TYPE,
-    SIO_OTHER_RUN,
-    SIO_NOT_TRUSTED,
-    SIO_OTHER_DEVICE,
-    SIO_FLEET_HAS_ENDED,
-    SIO_STOPPING, /* The caller is to try again, as in an outage. */
-    SIO_HAS_ERA,  /* The receiver has all of that era, so the caller is to go on to the next. */
-    SIO_OTHER_MEANING,
-    SIO_OTHER_CUT,
-    SIO_LACKS_KEYS,
-    SIO_OTHER_SPLIT
-} SioVerdict;
 
 /* The names of the sender and of its device are taken from the node. */
 SIO_API void sio_put_hello(SioWriter *bytes, const SioHello *hello, const SioNode *node);

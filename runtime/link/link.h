@@ -19,23 +19,6 @@ enum {
 #define SIO_LAST_CALL (3 * SIO_SECOND) /* Grace for senders that got the same signal to end their streams. */
 #define SIO_SILENCE (13 * SIO_SECOND)  /* A peer that is silent for this long has gone. */
 
-/* A record's low two bits are the unit of a timed value's step, or else say that the other bits are its kind. */
-enum { SIO_STEP_MS, SIO_STEP_US, SIO_STEP_NS, SIO_OTHER_RECORD };
-
-typedef enum {
-    SIO_RECORD_VALUE,
-    SIO_RECORD_TICK,
-    SIO_RECORD_END,
-    SIO_RECORD_TIMED,                            /* Added to any of those three. */
-    SIO_RECORD_WATERMARK = 2 * SIO_RECORD_TIMED, /* From here on, only a jump counts as an event. */
-    SIO_RECORD_SILENCE,
-    SIO_RECORD_JUMP,
-    SIO_RECORD_CONTACT,   /* For how long the sender's inputs have been connected and caught up, since the last. */
-    SIO_RECORD_PARTITION, /* That of the next values of the frame. */
-    SIO_RECORD_AWAITED,   /* See SioInput. */
-    SIO_RECORD_PAUSE,     /* The end that follows is only the sender's stopping. */
-} SioRecord;
-
 /* An encrypted connection. Its functions are like sio_link_send and sio_link_receive, and shake hands first. */
 typedef struct SioSession {
     int64_t (*send)(struct SioSession *session, const char *bytes, size_t size);

@@ -13,6 +13,7 @@
 enum { SIO_MOST_STREAMS = 1024 }; /* Between two nodes. */
 enum { SIO_GREETERS = 16, SIO_TLS_HANDSHAKE = 22 /* The first byte from a caller that speaks TLS. */ };
 
+#define SIO_NO_ADDRESS "none"
 #define SIO_LEAST_GREETING_TIME (500 * SIO_MILLISECOND) /* A silent caller's time when others are waiting. */
 
 typedef struct {
@@ -30,6 +31,9 @@ struct SioListener {
     SioInlet *inlets;
     SioSecurity *security; /* If any inlet has it. */
     SioTally refusals;
+    SioTakePipe *take_pipe; /* Or NULL. */
+    void *gateway;
+    bool is_optional;
 };
 
 SIO_API void sio_listener_add(SioListener *listener, SioInlet *inlet)
@@ -145,12 +149,27 @@ static void sio_greeter_look_for_tls(SioGreeter *greeter)
     greeter->yields_at += SIO_GREETING_TIME / 4;
 }
 
+/* A pipe may be joined in the middle of a packet, so it is known only by not starting as a node would. */
+static void sio_greeter_look_for_pipe(SioGreeter *greeter)
+{
+    SioComponent *component = &greeter->component;
+    const SioListener *listener = greeter->listener;
+    char first = 0;
+    if (!listener->take_pipe || greeter->session || greeter->hello.size > 0 || !component->deadline ||
+        recv(component->descriptor, &first, 1, MSG_PEEK | MSG_DONTWAIT) != 1 || first == (char)SIO_HELLO_MAGIC)
+        return;
+    listener->take_pipe(listener->gateway, component->descriptor, sio_is_local(component->descriptor));
+    component->descriptor = -1;
+    component->deadline = 0;
+}
+
 /* Returns whether the hello may yet come. */
 static bool sio_greeter_read(SioGreeter *greeter)
 {
     SioComponent *component = &greeter->component;
     SioWriter *hello = &greeter->hello;
     sio_greeter_look_for_tls(greeter);
+    sio_greeter_look_for_pipe(greeter);
     if (!component->deadline)
         return false;
     bool is_open = sio_link_receive(component, greeter->session, hello, sio_hello_size(hello) - hello->size) >= 0;
@@ -229,9 +248,27 @@ SIO_API void sio_listener_keep_closed(SioListener *listener)
     listener->component.kind = &kind;
 }
 
+SIO_API void sio_listener_make_optional(SioListener *listener)
+{
+    listener->is_optional = true;
+    listener->component.binding = listener->component.binding ? listener->component.binding : SIO_NO_ADDRESS;
+}
+
+SIO_API bool sio_listener_has_address(const SioListener *listener)
+{
+    return !listener->is_optional || strcmp(listener->component.binding, SIO_NO_ADDRESS) != 0;
+}
+
+SIO_API void sio_listener_pass_pipes(SioListener *listener, SioTakePipe *take, void *gateway)
+{
+    listener->take_pipe = take;
+    listener->gateway = gateway;
+}
+
 static void sio_listener_configure(SioComponent *component)
 {
-    sio_link_configure(component, &((SioListener *)component)->address, "fd:");
+    if (sio_listener_has_address((SioListener *)component))
+        sio_link_configure(component, &((SioListener *)component)->address, "fd:");
 }
 
 /* Returns NULL, or what went wrong. */
@@ -251,6 +288,8 @@ static void sio_listener_open(SioComponent *component)
 {
     SioListener *listener = (SioListener *)component;
     const char *address = listener->address.start;
+    if (!sio_listener_has_address(listener))
+        return;
     const char *problem = strncmp(address, "fd:", 3) == 0 ? sio_inherit_socket(component, address + 3)
                                                           : sio_listen(address, &component->descriptor);
     if (problem)

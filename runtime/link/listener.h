@@ -32,3 +32,10 @@ SIO_API void sio_listener_add(SioListener *listener, SioInlet *inlet);
 /* For links through a broker: takes a connection that came another way; and opens no port, if all of them do. */
 SIO_API void sio_listener_adopt(SioListener *listener, int descriptor);
 SIO_API void sio_listener_keep_closed(SioListener *listener);
+
+/* For links from libraries (gateway.h). The first passes on each caller that is no node, with its socket. The second
+ * lets the node go without a port, if it has no other links that need one. */
+typedef void SioTakePipe(void *gateway, int descriptor, bool is_local);
+SIO_API void sio_listener_pass_pipes(SioListener *listener, SioTakePipe *take, void *gateway);
+SIO_API void sio_listener_make_optional(SioListener *listener);
+SIO_API bool sio_listener_has_address(const SioListener *listener);

@@ -1,11 +1,5 @@
 #include "runtime/link/send_buffer.h"
 
-SIO_API SioFrame sio_get_frame(SioReader *reader)
-{
-    uint64_t size = sio_get_fixed(reader, 4), count = sio_get_fixed(reader, 4);
-    return (SioFrame){size, count, sio_get_fixed(reader, 8)};
-}
-
 SIO_API SioSlice sio_send_buffer_at(const SioSendBuffer *backlog, uint64_t offset, uint64_t limit)
 {
     SioSlice bytes = {0};

@@ -4,8 +4,6 @@
 
 #include "runtime/node/checkpointing.h"
 
-enum { SIO_FRAME_HEADER_SIZE = 16 };
-
 typedef struct SioOverflow SioOverflow;
 
 typedef struct {
@@ -23,10 +21,6 @@ struct SioOverflow {
     uint64_t drop_above; /* The size past which the oldest frames are dropped; 0 for never. */
 };
 
-typedef struct {
-    uint64_t size, count, before; /* The bytes of its records; its events; and the events before it. */
-} SioFrame;
-
 SIO_INLINE uint64_t sio_send_buffer_end(const SioSendBuffer *backlog)
 {
     return backlog->base + backlog->bytes.size;
@@ -36,8 +30,6 @@ SIO_INLINE SioOverflow *sio_send_buffer_overflow(const SioSendBuffer *backlog)
 {
     return SIO_IF_HELD(spool, backlog->overflow);
 }
-
-SIO_API SioFrame sio_get_frame(SioReader *reader);
 
 /* As many of the bytes from `offset` up to `limit` as lie together. They last until the next call. */
 SIO_API SioSlice sio_send_buffer_at(const SioSendBuffer *backlog, uint64_t offset, uint64_t limit);

@@ -53,11 +53,6 @@ struct SioSender {
 
 /* Making frames */
 
-static void sio_put_code(SioWriter *bytes, int code)
-{
-    sio_put_count(bytes, code << 2 | SIO_OTHER_RECORD);
-}
-
 static void sio_put_timed(SioSender *sender, SioWriter *bytes, int code, int64_t time)
 {
     sio_put_code(bytes, code);

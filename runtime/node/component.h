@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/core/arithmetic.h"
+#include "runtime/core/link_protocol.h"
 #include "runtime/core/snapshot.h"
 
 typedef struct SioNode SioNode;
@@ -20,7 +21,7 @@ typedef int64_t SioCountWaiting(void *context);
 typedef int64_t SioNextDeadline(void *context, int64_t watermark);
 
 enum { SIO_STATUS_ERROR = 1, SIO_STATUS_USAGE = 2, SIO_STATUS_REJECTED = 4 };
-enum { SIO_MANY_WAITING = 4096, SIO_DEVICE_SIZE = 128 };
+enum { SIO_MANY_WAITING = 4096 };
 
 /* The life cycle. Every component takes a step before any takes the next. After an error, only SIO_STEP_CLOSE runs. */
 typedef enum {

@@ -7,15 +7,6 @@
 /* Whatever measures silence wakes the loop more often than this, so a longer turn means that the node was stalled. */
 #define SIO_LONGEST_TURN (3 * SIO_SECOND)
 
-enum {
-    SIO_ORIGIN_IS_UNKNOWN = 1,
-    SIO_ORIGIN_CANNOT_REPLAY = 2,
-    SIO_ORIGIN_CANNOT_END = 4,
-    SIO_ORIGIN_CANNOT_WAIT = 8,
-    SIO_ORIGIN_HAS_PARTITIONS = 16,
-    SIO_ORIGIN_IS_CUT_OFF = 32
-};
-
 SIO_API void sio_feeders_add(SioFeeders *feeders, SioInput *input)
 {
     if (!(feeders->inputs = reallocarray(feeders->inputs, feeders->count + 1, sizeof(void *))))

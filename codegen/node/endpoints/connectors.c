@@ -111,17 +111,36 @@ void tunnel_carry(Node *node, const DeployedLink *link, const IrExpr *sender)
     ir_perform(node->main, "sio_tunnel_carry", IR_LIST(tunnel, sender));
 }
 
+static void admit_library(Node *node, const IrExpr **gateway, const DeployedLink *link)
+{
+    Ir *ir = node->lowering->ir;
+    if (!*gateway)
+        *gateway = ir_let(node->main, "gateway",
+                          ir_runtime(ir_handle(ir, "SioGateway"), "sio_gateway_create", IR_LIST(node->listener)));
+    ir_perform(node->main, "sio_gateway_admit",
+               IR_LIST(*gateway, ir_string(ir, node->deployment->nodes.items[link->from].name),
+                       ir_string(ir, node->deployment->is_local ? NULL : link->delivery.ports),
+                       ir_bool(ir, link->delivery.transport == TRANSPORT_TCP)));
+}
+
 void tunnels_serve(Node *node)
 {
     Ir *ir = node->lowering->ir;
+    const IrExpr *gateway = NULL;
     bool needs_port = false;
     vector_each (link, node->deployment->links) {
-        needs_port |= link->to == node->index && !link->broker;
-        if (link->to == node->index && link->broker)
-            declare_tunnel(node, link, "sio_tunnel_from",
-                           IR_LIST(node->handle, ir_string(ir, node->deployment->nodes.items[link->from].name),
-                                   ir_string(ir, link->broker), node->listener));
+        if (link->to != node->index)
+            continue;
+        const DeployedNode *from = &node->deployment->nodes.items[link->from];
+        needs_port |= !link->broker && !from->is_library;
+        if (from->is_library)
+            admit_library(node, &gateway, link);
+        else if (link->broker)
+            declare_tunnel(
+                node, link, "sio_tunnel_from",
+                IR_LIST(node->handle, ir_string(ir, from->name), ir_string(ir, link->broker), node->listener));
     }
     if (!needs_port)
-        ir_perform(node->main, "sio_listener_keep_closed", IR_LIST(node->listener));
+        ir_perform(node->main, gateway ? "sio_listener_make_optional" : "sio_listener_keep_closed",
+                   IR_LIST(node->listener));
 }

@@ -71,9 +71,7 @@ void link_send(Node *node, IrBlock *block, size_t vertex, const Sender *sender, 
     const Operator *op = vertex_at(node, vertex)->op;
     if (is_on_fleet(node, vertex) && (signal == SIGNAL_TICK || signal == SIGNAL_WATERMARK))
         return; /* A streamGather would drop them. */
-    static const char *const senders[SIGNAL_COUNT] = {"sio_send_value", "sio_send_tick", "sio_send_watermark",
-                                                      "sio_send_end"};
-    const char *runtime = senders[signal];
+    const char *runtime = sender_function(node, signal_name(signal));
     IrExprList parts = time_to_parts(node, signal_time_type(lowering->program, op->facts, signal), time);
     IrExprList arguments = IR_LIST(sender->handle, signal == SIGNAL_WATERMARK ? NULL : parts.items[0], parts.items[1]);
     if (signal != SIGNAL_VALUE) {
@@ -104,7 +102,9 @@ void link_declare_receiver(Node *node, size_t vertex)
     Ir *ir = node->lowering->ir;
     const DeployedNode *nodes = node->deployment->nodes.items;
     if (!node->listener) {
-        IrExprList arguments = IR_LIST(node->handle, ir_string(ir, nodes[node->index].address));
+        IrExprList arguments = IR_LIST(
+            node->handle,
+            ir_string(ir, deployment_takes_calls(node->deployment, node->index) ? nodes[node->index].address : NULL));
         node->listener =
             ir_let(node->main, "listener", ir_runtime(ir_handle(ir, "SioListener"), "sio_listener_create", arguments));
         tunnels_serve(node);

@@ -8,14 +8,24 @@
 #include "codegen/lower/layout.h"
 #include "codegen/node/placed.h"
 
-/* A Maybe, which stays Nothing unless the parameter is set. */
+/* It stays Nothing unless the parameter is set. */
+const IrExpr *parameter_place(Node *node, const Outside *parameter)
+{
+    Lowering *lowering = node->lowering;
+    const Type *maybe = type_maybe(lowering->program, parameter->type);
+    const IrExpr *place =
+        ir_global(arena_format(lowering->arena, "setting_of_%s", parameter->name), layout_of(lowering, maybe), NULL);
+    vector_push(lowering->arena, &lowering->kept, (Kept){maybe, place});
+    table_put_pointer(lowering->arena, &node->outsides, parameter, place);
+    return place;
+}
+
 static void declare_parameter(Node *node, const Outside *parameter, const char *text)
 {
     Lowering *lowering = node->lowering;
     Ir *ir = lowering->ir;
     const Type *maybe = type_maybe(lowering->program, parameter->type);
-    const IrExpr *place =
-        ir_global(arena_format(ir->arena, "setting_of_%s", parameter->name), layout_of(lowering, maybe), NULL);
+    const IrExpr *place = parameter_place(node, parameter);
     IrFunction *on_value = callback_named(node, "json_from", parameter->name, IR_VOID);
     const IrExpr *json = ir_parameter(on_value, "json", ir_handle(ir, "SioJson"));
     const IrExpr *value = ir_let(on_value->body, "value", codec_read(lowering, codec_json(), parameter->type, json));
@@ -24,8 +34,6 @@ static void declare_parameter(Node *node, const Outside *parameter, const char *
                IR_LIST(node->handle, ir_string(ir, parameter->name), ir_string(ir, text),
                        ir_int(ir, outside_text_kind(lowering->program, parameter)), ir_bool(ir, parameter->is_fixed),
                        ir_function_address(on_value), ir->context));
-    vector_push(ir->arena, &lowering->kept, (Kept){maybe, place});
-    table_put_pointer(ir->arena, &node->outsides, parameter, place);
 }
 
 static bool is_read_here(const Node *node, const Outside *parameter)

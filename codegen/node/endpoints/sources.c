@@ -314,13 +314,12 @@ static void require_times(const Reader *reader)
 }
 
 /* Settles each streamTimed that is part of the source. NULL if there are none. */
-static const IrFunction *make_settle(const Reader *reader)
+const IrFunction *source_settle(Node *node, size_t vertex)
 {
-    Node *node = reader->node;
     Arena *arena = node->lowering->arena;
-    IrFunction *function =
-        ir_function(arena_format(arena, "settle_%s", reader->op->endpoint), scalar(node->lowering, IR_VOID));
-    vector_each (consumer, vertex_at(node, reader->vertex)->consumers) {
+    IrFunction *function = ir_function(arena_format(arena, "settle_%s", vertex_at(node, vertex)->op->endpoint),
+                                       scalar(node->lowering, IR_VOID));
+    vector_each (consumer, vertex_at(node, vertex)->consumers) {
         const PlacedOperator *timed = placed_at(node, *consumer);
         if (timed->vertex.op->kind != OPERATOR_TIMED)
             continue;
@@ -381,7 +380,7 @@ void source_declare(Node *node, size_t vertex)
     Reader reader = {node, op, .use = use_of(node, vertex), .vertex = vertex};
     start_reader(&reader, node->deployment->uri_of[vertex]);
     const IrExpr *handle = placed_at(node, vertex)->state = reader.handle;
-    reader.settle = make_settle(&reader);
+    reader.settle = source_settle(node, vertex);
     add_readers(&reader);
     require_times(&reader);
     placed_at(node, vertex)->input = ir_runtime(ir_handle(ir, "SioInput"), "sio_source_input", IR_LIST(handle));

@@ -136,7 +136,7 @@ START_TEST(ill_formed_ir_is_found)
     const IrExpr *count = ir_parameter(helper, "count", ir_scalar(ir, IR_INT)), *real = ir_real(ir, 1);
     const IrExpr *inner = ir_let(ir_if(helper->body, ir_bool(ir, true))->body, "inner", count);
     ir_evaluate(main->body, ir_call(helper, IR_LIST(ir_int(ir, 1))));
-    ir->main = main;
+    vector_push(ir->arena, &ir->roots, main);
     const IrStatement statements[] = {
         {IR_ASSIGN, .target = count, .value = ir_int(ir, 2)},
         {IR_ASSIGN, .target = count, .value = inner},
