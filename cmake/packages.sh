@@ -22,10 +22,10 @@ packages_of() {
     build) echo gcc libc6-dev make cmake pkg-config flex bison libyaml-dev libjansson-dev tzdata "$(runtime_packages)" \
         "$(jit_package)" ;;
     test) echo check mosquitto mosquitto-clients kcat openssl python3 python3-jsonschema python3-yaml \
-        clang libclang-rt-dev libnewlib-dev graphviz ;;
+        clang libclang-rt-dev libnewlib-dev graphviz g++ ;;
     servers) echo postgresql sqlite3 python3-cbor2 python3-pymodbus python3-serial python3-serial-asyncio ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
-        gcc-arm-linux-gnueabi libc6-dev-armel-cross ;;
+        gcc-arm-linux-gnueabi libc6-dev-armel-cross gcc-arm-none-eabi picolibc-arm-none-eabi qemu-system-arm ;;
     package) echo dpkg-dev file git zsh fish ;;
     lint) echo git clang-format clang-tidy flake8 shellcheck ;;
     editors) echo vim emacs-nox elpa-eglot graphviz ;;

@@ -40,6 +40,7 @@ if(TARGET sio)
   # The two 32-bit targets differ in little but their instructions, so they share the programs out.
   add_programs(armv7 slow armv7 --half 0)
   add_programs(armv6 slow armv6 --half 1)
+  add_programs(cortex-m slow cortex-m0,cortex-m4)
 
   file(GLOB system_tests CONFIGURE_DEPENDS system/*/test_*.py system/*/slow_*.py)
   foreach(script IN LISTS system_tests)

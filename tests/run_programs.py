@@ -9,6 +9,7 @@ A test says what to do and expect in block comments that begin a line:
     {- options ... -}        more arguments for `sio run`
     {- status 4 -}           the exit status, if it is not 0
     {- modes interp -}       the ways to run it, if not all of them; `cc` brings `jit` and the ARM targets
+    {- except cortex-m0 -}   targets on which it cannot run, for want of memory or of a feature
     {- stderr                lines that must occur in standard error
     {- error                 exactly what `sio check` must print as it refuses the program
 
@@ -31,7 +32,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TIME_LIMIT_S = 300
-KINDS = "input|output|file|options|status|modes|stderr|error"
+KINDS = "input|output|file|options|status|modes|except|stderr|error"
 COMMENT = re.compile(rf"^\{{- ({KINDS})\b *([^\n]*?) *(?:-\}}$|\n(.*?)^-\}})", re.M | re.S)
 FENCE = re.compile(r"^```([^\n]*)\n(.*?)^```", re.M | re.S)
 FENCE_DIRECTIVE = re.compile(rf"\S+ ({KINDS})\b *(.*)")
@@ -170,7 +171,7 @@ def modes_of(case, allowed):
     modes = case.words("modes") or (["interp", "cc"] if is_example else ["interp", "cc", "spread"])
     if "cc" in modes and not is_example:
         modes += ["jit", "replicas", *ARM_MODES, *BOARD_MODES]
-    return [mode for mode in MODES if mode in modes and mode in allowed]
+    return [mode for mode in MODES if mode in modes and mode in allowed and mode not in case.words("except")]
 
 
 def main():

@@ -56,8 +56,8 @@ static const char life[] =
     "$PReport $p_report(const $PNode *node);\n\n";
 
 static const char saving[] =
-    "/* Writes the node's state, with what its links have not delivered, and sets `*size` to its size. It does so too\n"
-    " * if that is more than `capacity`. The bytes do not depend on the processor, and end with a checksum. */\n"
+    "/* Writes the node's state, with what its links have not delivered, and sets `*size` to its size; or, if the\n"
+    " * buffer is too small, to a capacity to try next. The bytes do not depend on the processor. */\n"
     "$PStatus $p_save($PNode *node, void *buffer, size_t capacity, size_t *size);\n\n"
     "/* Replaces the node's state with a saved one. */\n"
     "$PStatus $p_restore($PNode *node, const void *bytes, size_t size);\n\n";

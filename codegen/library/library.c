@@ -253,6 +253,10 @@ static void declare_vertex(Builder *builder, Names names[4], size_t vertex)
     Program *program = node->lowering->program;
     Library *library = builder->library;
     const Operator *op = vertex_at(node, vertex)->op;
+    OutsideList outsides = outsides_read_at(node, vertex);
+    vector_each (outside, outsides)
+        if (!table_get_pointer(&node->outsides, *outside))
+            declare_parameter(builder, &names[3], *outside);
     Port port = {op->endpoint, .type = op->type, .index = vertex};
     if (op->kind == OPERATOR_SOURCE) {
         port.needs_times = graph_needs_arrival_times(program, node->deployment->graph, vertex);
@@ -267,10 +271,6 @@ static void declare_vertex(Builder *builder, Names names[4], size_t vertex)
     vector_each (consumer, vertex_at(node, vertex)->consumers)
         if (!runs_here(node, *consumer))
             declare_sender(builder, &names[2], vertex, node->deployment->node_of[*consumer]);
-    OutsideList outsides = outsides_read_by(program, op);
-    vector_each (outside, outsides)
-        if (!table_get_pointer(&node->outsides, *outside))
-            declare_parameter(builder, &names[3], *outside);
 }
 
 static IrFunction *make_start(Builder *builder)

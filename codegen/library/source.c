@@ -49,7 +49,7 @@ static const char receiving[] = "$PStatus $p_receive_from_%s($PNode *node, const
                                 "    return sio_library_call(&node->library, sio_entry_receive, &call);\n}\n\n";
 
 static const char pushing[] =
-    "$PStatus $p_push_%s($PNode *node%s)\n{\n    return sio_library_call(&node->library, sio_entry_push_%td, "
+    "$PStatus $p_push_%s($PNode *node%s)\n{\n    return sio_library_call%s(&node->library, sio_entry_push_%td, "
     "%s);\n}\n\n"
     "$PStatus $p_end_%s($PNode *node)\n{\n    return sio_library_call(&node->library, sio_entry_end_%td, NULL);\n}\n\n";
 
@@ -74,8 +74,9 @@ static void print_functions(Text *out, const Library *library)
     vector_each (port, library->sources) {
         ptrdiff_t number = port - library->sources.items;
         library_print(out, library,
-                      arena_format(arena, pushing, port->word, port_parameter(arena, port), number,
-                                   pointer_to_value(port), port->word, number));
+                      arena_format(arena, pushing, port->word, port_parameter(arena, port),
+                                   library->unbounded ? "" : "_bounded", number, pointer_to_value(port), port->word,
+                                   number));
     }
     if (library->unsaved)
         return;

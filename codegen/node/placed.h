@@ -6,6 +6,7 @@
 #include "codegen/node/node.h"
 #include "compiler/graph/clocks.h"
 #include "compiler/graph/lineage.h"
+#include "compiler/graph/outside.h"
 #include "runtime/io/extensions.h"
 
 #define NO_OWNER SIZE_MAX
@@ -293,7 +294,10 @@ void tunnels_serve(Node *node);
 /* outside.c. Parameters are declared before anything is lowered, and tables after. */
 
 void parameters_declare(Node *node);
-const IrExpr *parameter_place(Node *node, const struct Outside *parameter); /* Declares its Maybe. */
+const IrExpr *parameter_place(Node *node, const Outside *parameter); /* Declares its Maybe. */
+
+/* Those of the operator as it was planned: folding a window moves its readers' functions out of their arguments. */
+OutsideList outsides_read_at(const Node *node, size_t vertex);
 void tables_declare(Node *node);
 const IrExpr *outside_lower(Node *node, IrBlock *block, const Step *step, const IrExpr *const *operands);
 

@@ -5,7 +5,7 @@
 
 /* The routines of the runtime, libgcc and picolibc, and their bytes on an M0, an M3 or M4, and an M7. */
 #define ROUTINES(ROUTINE)                                                                                              \
-    ROUTINE(OUTLET, 4700, 4500, 4500)                                                                                  \
+    ROUTINE(OUTLET, 5700, 5400, 5400)                                                                                  \
     ROUTINE(DIVISION, 900, 900, 900)                                                                                   \
     ROUTINE(FLOAT, 5700, 2200, 300)                                                                                    \
     ROUTINE(FLOAT_DIVISION, 1600, 500, 0)                                                                              \

@@ -3,9 +3,10 @@
 #include "compiler/core/sequence.h"
 #include "compiler/interp/stage.h"
 
-/* The places of a stage's arguments; and the fields of a Timer, by name. */
+/* The places of a stage's arguments; and the fields of a Timer and of its Results, by name. */
 enum { TIMER, STATE };
-enum { FIELD_DUE, FIELD_IS_IDLE, FIELD_JUMP, FIELD_START, FIELD_VALUE, FIELD_WAKE };
+enum { FIELD_DUE, FIELD_IS_IDLE, FIELD_JUMP, FIELD_RESULTS, FIELD_START, FIELD_VALUE, FIELD_WAKE };
+enum { FIELD_EACH, FIELD_LISTED };
 
 ExprList timer_operands(Program *program, const Operator *op)
 {
@@ -37,9 +38,11 @@ static void step(Stage *stage, size_t field, Moment time, Value last)
 {
     Value pair = call(stage, field, (Value[]){stage->arguments[STATE], value_int(time.time), last}, 3);
     set_state(stage, value_retain(value_field(pair, 0)));
-    Value results = value_field(pair, 1);
+    Value listed = value_field(value_field(stage->arguments[TIMER], FIELD_RESULTS), FIELD_LISTED);
+    Value results = evaluate_call(stage->evaluator, listed, (Value[]){value_retain(value_field(pair, 1))}, 1);
     for (size_t i = 0; i < results.length; i++)
         emit_value(stage, time, value_retain(sequence_item(results, i)));
+    value_release(stage->heap, results);
     value_release(stage->heap, pair);
 }
 

@@ -20,6 +20,7 @@ _Static_assert(sizeof(SioInstance) <= SIO_INSTANCE_SIZE(sizeof(void *)), "SIO_IN
 
 static void *sio_library_resize(void *library, void *memory, size_t size, size_t wanted)
 {
+    ((SioLibrary *)library)->last_resized = memory;
     return sio_region_resize(&((SioLibrary *)library)->region, memory, size, wanted);
 }
 
@@ -45,22 +46,24 @@ SIO_API void *sio_library_place(void *memory, size_t size, size_t own_size)
 /* The report of the stack finds the entries through this function's name, so it must stay whole. */
 SIO_API SIO_NOINLINE int sio_library_call(SioLibrary *library, SioLibraryEntry *entry, const void *argument)
 {
-    if (library->escape)
+    if (library->is_busy)
         return SIO_LIBRARY_BUSY;
     if (library->status == SIO_LIBRARY_OUT_OF_MEMORY)
         return SIO_LIBRARY_OUT_OF_MEMORY;
     jmp_buf escape;
     library->escape = &escape;
+    library->is_busy = true;
     library->status = SIO_LIBRARY_OK;
     if (!setjmp(escape))
         entry(library->instance->state, (void *)argument);
     library->escape = NULL;
+    library->is_busy = false;
     return (int)library->status;
 }
 
 SIO_API int sio_library_start(SioLibrary *library, SioLibraryEntry *start)
 {
-    if (library->escape)
+    if (library->is_busy)
         return SIO_LIBRARY_BUSY;
     *library = (SioLibrary){.options = library->options, .memory = library->memory, .size = library->size};
     library->now = INT64_MIN;
@@ -94,19 +97,27 @@ static void sio_entry_write_state(void *program, void *argument)
     sio_put_fixed(writer, sio_small_crc32c(0, writer->start, writer->size), SIO_CHECKSUM_SIZE);
 }
 
-/* The writer starts on the host's buffer, and moves to the heap only if it comes near the end of that. */
+/* The writer starts on the host's buffer, and moves to the heap only if it comes near the end of that. If it finds no
+ * room there, and nothing else was left half made, the node is as it was and only the buffer is at fault. */
 SIO_API int sio_library_save(SioLibrary *library, SioLibraryEntry *save, uint64_t identity, void *buffer,
                              size_t capacity, size_t *size)
 {
-    SioSaving saving = {{buffer, 0, buffer ? capacity : 0, library->instance}, save, identity};
+    SioSaving saving = {{capacity ? buffer : NULL, 0, buffer ? capacity : 0, library->instance}, save, identity};
+    SioWriter *writer = &saving.writer;
+    size_t used = library->region.used;
+    library->last_resized = library;
     int status = sio_library_call(library, sio_entry_write_state, &saving);
-    *size = saving.writer.size;
-    if (status != SIO_LIBRARY_OK || saving.writer.start == buffer)
+    bool is_cramped = status == SIO_LIBRARY_OUT_OF_MEMORY && library->last_resized == writer->start;
+    *size = is_cramped ? 2 * writer->capacity + SIO_SAVED_OVERHEAD : writer->size;
+    if (!is_cramped && (status != SIO_LIBRARY_OK || writer->start == buffer))
         return status;
     bool fits = buffer && *size <= capacity;
     if (fits)
-        memcpy(buffer, saving.writer.start, *size);
-    sio_writer_release(&saving.writer);
+        memcpy(buffer, writer->start, *size);
+    sio_writer_release(writer);
+    if (is_cramped && library->region.used != used)
+        return status;
+    library->status = SIO_LIBRARY_OK;
     return fits ? SIO_LIBRARY_OK : SIO_LIBRARY_TOO_SMALL;
 }
 

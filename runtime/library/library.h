@@ -21,21 +21,23 @@ typedef struct SioScratch SioScratch;
 typedef struct {
     SioRegion region;
     SioInstance *instance;
-    jmp_buf *escape; /* NULL unless a call is under way. */
-    void *options;   /* The generated struct. */
-    char *memory;    /* For the region. */
+    jmp_buf *escape;
+    void *options; /* The generated struct. */
+    char *memory;  /* For the region. */
     size_t size;
+    const void *last_resized;
     SioScratch *scratch;
     SioOutlet *outlets;
     size_t first_allocations; /* Those that starting took. */
     int64_t now;              /* The clock of the host; INT64_MIN until it has been set. */
     uint64_t late, skipped_windows;
     SioLibraryStatus status;
+    bool is_busy;
 } SioLibrary;
 
 /* Upper bounds for NODE.h, by the size of a pointer: of the library with what aligning it and its region wastes, of the
  * instance, and of what sio_allocate_lasting() adds to a block. */
-#define SIO_LIBRARY_SIZE(pointer) (48 + 35 * (pointer))
+#define SIO_LIBRARY_SIZE(pointer) (56 + 36 * (pointer))
 #define SIO_INSTANCE_SIZE(pointer) (104 + 20 * (pointer))
 #define SIO_LASTING_SIZE 16
 
@@ -48,6 +50,20 @@ SIO_API void *sio_library_place(void *memory, size_t size, size_t own_size);
 /* Forgets any former life, and runs `start` with the new instance as its argument. */
 SIO_API int sio_library_start(SioLibrary *library, SioLibraryEntry *start);
 SIO_API int sio_library_call(SioLibrary *library, SioLibraryEntry *entry, const void *argument);
+
+/* The same for an entry that allocates nothing, and so need not pay for a way out. */
+SIO_INLINE int sio_library_call_bounded(SioLibrary *library, SioLibraryEntry *entry, const void *argument)
+{
+    if (library->is_busy)
+        return SIO_LIBRARY_BUSY;
+    if (library->status == SIO_LIBRARY_OUT_OF_MEMORY)
+        return SIO_LIBRARY_OUT_OF_MEMORY;
+    library->is_busy = true;
+    library->status = SIO_LIBRARY_OK;
+    entry(library->instance->state, (void *)argument);
+    library->is_busy = false;
+    return (int)library->status;
+}
 
 /* A saved state is a header, what `save` writes to its argument, and a checksum. `identity` stands for the meaning of
  * that. Restoring checks all of this, and only then starts afresh and runs `load` with a reader. */

@@ -3,6 +3,7 @@
 
 Of every five batches, two have times at the ends of their range, and the last runs on a fleet. `spread` and `replicas`
 take no notice of fleets, so they skip that one. `planned` runs only that one: each program alone, as it is rewritten.
+With a Cortex-M among the modes, the programs use only what a library has, and no batch is on a fleet.
 
 Each program at fault is saved alone, with the interpreter's answers, as a test for tests/run_programs.py.
 """
@@ -21,7 +22,8 @@ from typing import NamedTuple
 from streams import Batch
 
 MODES = {"interp": ["--backend", "interp"], "cc": [], "spread": ["--spread"], "jit": ["--backend", "jit"],
-         "replicas": ["--replicas", "3"], "planned": ["--backend", "interp"]}
+         "replicas": ["--replicas", "3"], "planned": ["--backend", "interp"],
+         "cortex-m0": ["--target", "cortex-m0"], "cortex-m4": ["--target", "cortex-m4"]}
 SKIPPED_ON_FLEET = {"spread", "replicas"}
 SANITIZED = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
 QUICKEST_COMPILER = "clang" if shutil.which("clang") else "cc"  # With sanitizers, by five times.
@@ -123,8 +125,9 @@ def find_faults(sio, batch, modes):
 
 def check_batch(options, index):
     name = f"{options.seed}-{index}"
+    is_on_board = "cortex" in options.modes
     batch = Batch(name, min(options.batch, options.programs - index * options.batch), is_extreme=index % 5 in (1, 3),
-                  is_on_fleet=index % 5 == 4)
+                  is_on_fleet=index % 5 == 4 and not is_on_board, is_on_board=is_on_board)
     faults = find_faults(options.sio.resolve(), batch, [mode for mode in options.modes.split(",") if mode])
     count = 0
     for count, (programs, expected, problem) in zip(range(1, FAULTS_SAVED_PER_BATCH + 1), faults):

@@ -36,6 +36,9 @@ label = parameter "label" "none"
 width = parameter "width" 1
 outsides = rows |> streamWindow (chop width) |> streamMap (const (offsets, gain, label)) |> streamGather
   |> streamSink"""
+# A microcontroller has neither tables nor streamGather.
+BOARD_DEFINITIONS = OUTSIDE_DEFINITIONS.replace('table "offsets"', 'parameter "offsets" []').replace(
+    " |> streamGather", "")
 
 
 class Stream(NamedTuple):
@@ -356,9 +359,9 @@ def csv_text(row, values):
 class Batch:
     """`uris` maps each input to its URI, and `texts` to its text on each device; without a fleet there is one, None."""
 
-    def __init__(self, seed, count, is_extreme=False, is_on_fleet=False):
+    def __init__(self, seed, count, is_extreme=False, is_on_fleet=False, is_on_board=False):
         rng = self.rng = random.Random(seed)
-        self.is_extreme, self.is_on_fleet = is_extreme, is_on_fleet
+        self.is_extreme, self.is_on_fleet, self.is_on_board = is_extreme, is_on_fleet, is_on_board
         self.devices = DEVICES if is_on_fleet else (None,)
         types = [INT, INT, INT, FLOAT, STRING, BOOL, of("List", INT)] + [random_type(rng) for _ in range(8)]
         self.row = Type("Record", (INT, INT, *(random_type(rng, functions=False) for _ in "pq")), ("t", "n", "p", "q"))
@@ -370,8 +373,16 @@ class Batch:
         self.add_input("offsets", "jsonl", lambda: json_lines(rng.randint(-3, 12) for _ in range(rng.randint(0, 4))))
         own = "${SIO_INSTANCE}" if is_on_fleet else rng.randint(-3, 12)
         self.settings = {"gain": own, "label": f"at {own}", "width": rng.randint(1, 4)}
-        self.programs = [Streams(rng, types, self.row, f"p{index}", is_extreme).program(is_on_fleet)
-                         for index in range(count)]
+        self.tables = [] if is_on_board else ["offsets"]
+        if is_on_board:
+            self.settings["offsets"] = f"[{','.join(self.texts['offsets'][None].split())}]"
+        self.programs = [self.program(types, f"p{index}") for index in range(count)]
+
+    def program(self, types, name):
+        while True:
+            program = Streams(self.rng, types, self.row, name, self.is_extreme).program(self.is_on_fleet)
+            if not (self.is_on_board and "Json.decode" in program.text):
+                return program
 
     def add_input(self, name, ending, make_text):
         self.uris[name] = f"{name}{'${SIO_INSTANCE}' * self.is_on_fleet}.{ending}"
@@ -395,17 +406,18 @@ class Batch:
     def text(self, programs):
         used = sources_of(programs)
         needed = used + ["raw"] if {"a", "b"} & set(used) else used
-        shared = [INPUTS[name].replace("ROW", str(self.row)) for name in needed] + [OUTSIDE_DEFINITIONS]
+        shared = [INPUTS[name].replace("ROW", str(self.row)) for name in needed]
+        shared.append(BOARD_DEFINITIONS if self.is_on_board else OUTSIDE_DEFINITIONS)
         return "\n\n".join(["\n".join([*declarations(), *shared]), *(program.text for program in programs)]) + "\n"
 
     def files(self, programs):
         """The text of each that these programs need, by its name."""
         files = {self.uris[name].partition("?")[0].replace("${SIO_INSTANCE}", device or ""): text
-                 for name in [*sources_of(programs), "offsets"] for device, text in self.texts[name].items()}
+                 for name in sources_of(programs) + self.tables for device, text in self.texts[name].items()}
         return {**files, "fleet.yaml": fleet_catalog(programs)} if self.is_on_fleet else files
 
     def options(self, programs):
-        options = [f"--in={name}={self.uris[name]}" for name in [*sources_of(programs), "offsets"]]
+        options = [f"--in={name}={self.uris[name]}" for name in sources_of(programs) + self.tables]
         options += [f"--set={name}={value}" for name, value in self.settings.items()]
         options += ["--out=outsides=outsides.jsonl"]
         if self.is_on_fleet:

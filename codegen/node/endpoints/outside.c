@@ -36,12 +36,17 @@ static void declare_parameter(Node *node, const Outside *parameter, const char *
                        ir_function_address(on_value), ir->context));
 }
 
+OutsideList outsides_read_at(const Node *node, size_t vertex)
+{
+    return outsides_read_by(node->lowering->program, node->deployment->graph->vertices.items[vertex].op);
+}
+
 static bool is_read_here(const Node *node, const Outside *parameter)
 {
     for (size_t vertex = 0; vertex < node->deployment->graph->vertices.count; vertex++) {
         if (!runs_here(node, vertex))
             continue;
-        OutsideList outsides = outsides_read_by(node->lowering->program, vertex_at(node, vertex)->op);
+        OutsideList outsides = outsides_read_at(node, vertex);
         vector_each (outside, outsides)
             if (*outside == parameter)
                 return true;

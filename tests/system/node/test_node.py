@@ -35,6 +35,13 @@ class NodeTest(LiveTest):
         self.assertEqual(self.call(self.node).stdout, "1\n")
         self.assertEqual(self.call(self.node, "--in", "b.jsonl").stdout, "2\n")
 
+    def test_a_variable_sets_a_parameter_that_only_a_folded_window_reads(self):
+        self.write("p.sio", 'main = streamSource "n" |> streamWindow (chop 2) |> streamMap (any (> parameter "most" 9))'
+                            " |> streamSink\n")
+        self.environment.update(MOST="1", CFLAGS="-O0")
+        self.sio("build", "p.sio", "--set", "most=${MOST}", "-o", "out")
+        self.assertEqual(self.call("out/main", stdin="5\n6\n").stdout, "true\n")
+
     def test_wrong_usage_is_explained(self):
         for arguments, message in [(["--inn", "x"], "did you mean `in`"), (["--in"], "needs a value"),
                                    (["--in", "number=x"], "did you mean `numbers`"), (["--out", "x"], "copy total"),
