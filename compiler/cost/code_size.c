@@ -7,14 +7,14 @@
 #define ROUTINES(ROUTINE)                                                                                              \
     ROUTINE(OUTLET, 5700, 5400, 5400)                                                                                  \
     ROUTINE(DIVISION, 900, 900, 900)                                                                                   \
-    ROUTINE(FLOAT, 5700, 2200, 300)                                                                                    \
+    ROUTINE(FLOAT, 4600, 1900, 300)                                                                                    \
     ROUTINE(FLOAT_DIVISION, 1600, 500, 0)                                                                              \
     ROUTINE(ROOT, 500, 500, 0)                                                                                         \
-    ROUTINE(TRIGONOMETRY, 7000, 6500, 4500)                                                                            \
-    ROUTINE(LOGARITHM, 7000, 6500, 5500)                                                                               \
+    ROUTINE(TRIGONOMETRY, 5500, 4500, 4000)                                                                            \
+    ROUTINE(LOGARITHM, 5000, 3500, 3500)                                                                               \
     ROUTINE(LIST, 1600, 1400, 1400)                                                                                    \
-    ROUTINE(MAP, 9000, 8000, 8000)                                                                                     \
-    ROUTINE(KEYS, 7000, 6000, 6000)                                                                                    \
+    ROUTINE(MAP, 7500, 7000, 7000)                                                                                     \
+    ROUTINE(KEYS, 4500, 3800, 3800)                                                                                    \
     ROUTINE(NUMBER_TEXT, 16000, 13000, 11000)                                                                          \
     ROUTINE(CALENDAR, 6000, 5000, 5000)                                                                                \
     ROUTINE(REGEX, 2500, 2200, 2200)
@@ -37,9 +37,10 @@ _Static_assert((int)OUTLET_CODE == (int)OUTLET_ROUTINES, "code_size.h names the 
 enum {
     TERM_BYTES = 24,
     FIELD_BYTES = 24,
-    PLAIN_BYTES = 60,
+    PLAIN_BYTES = 90,
     STATEFUL_BYTES = 300,
-    WINDOW_BYTES = 900,
+    WINDOW_BYTES = 1300,
+    OVERLAP_BYTES = 1400,
     MERGE_BYTES = 2500
 };
 
@@ -68,7 +69,6 @@ static unsigned routines_of_primitive(Primitive primitive)
         [PRIMITIVE_EXP] = LOGARITHM_CODE | FLOAT_DIVISION_CODE,
         [PRIMITIVE_LOG] = LOGARITHM_CODE | FLOAT_DIVISION_CODE,
         [PRIMITIVE_LOG10] = LOGARITHM_CODE | FLOAT_DIVISION_CODE,
-        [PRIMITIVE_SHOW] = NUMBER_TEXT_CODE | FLOAT_CODE,
         [PRIMITIVE_TEXT_TO_FLOAT] = NUMBER_TEXT_CODE,
         [PRIMITIVE_TEXT_FIXED] = NUMBER_TEXT_CODE,
         [PRIMITIVE_REGEX] = REGEX_CODE,
@@ -78,6 +78,13 @@ static unsigned routines_of_primitive(Primitive primitive)
     };
     return primitive >= PRIMITIVE_SIN && primitive <= PRIMITIVE_ATAN2 ? TRIGONOMETRY_CODE | FLOAT_DIVISION_CODE
                                                                       : routines[primitive];
+}
+
+static unsigned routines_to_show(const Type *type)
+{
+    return type->kind == TYPE_INT || type->kind == TYPE_STRING ? DIVISION_CODE
+           : type->kind == TYPE_TIME                           ? CALENDAR_CODE
+                                                               : NUMBER_TEXT_CODE | FLOAT_CODE;
 }
 
 static void add_term(void *data, const Expr *term)
@@ -90,7 +97,9 @@ static void add_term(void *data, const Expr *term)
         size->routines |= MAP_CODE | LIST_CODE;
     if (term->kind != EXPR_PRIMITIVE)
         return;
-    size->routines |= routines_of_primitive(term->primitive.operation);
+    size->routines |= term->primitive.operation == PRIMITIVE_SHOW
+                          ? routines_to_show(term->primitive.operands.items[0]->type)
+                          : routines_of_primitive(term->primitive.operation);
     size->routines |= type->kind == TYPE_FLOAT                               ? FLOAT_CODE
                       : type->kind == TYPE_LIST || type->kind == TYPE_STRING ? LIST_CODE
                                                                              : 0;
@@ -104,6 +113,7 @@ static void add_machine(CodeSize *size, const Operator *op)
                    : operator_has_state(op)                        ? STATEFUL_BYTES
                                                                    : PLAIN_BYTES;
     size->bytes += operator_is_endpoint(op) || operator_has_state(op) ? FIELD_BYTES * (float)op->type->size : 0;
+    size->bytes += operator_maker_has(op, IS_OVERLAPPING) ? OVERLAP_BYTES : 0;
     size->routines |= (is_window ? DIVISION_CODE : 0) | (op->inner ? KEYS_CODE : 0) |
                       (merges || operator_maker_has(op, IS_OVERLAPPING) ? LIST_CODE : 0);
     for (size_t i = 0; op->inner && i < op->inner->vertices.count; i++)

@@ -7,7 +7,8 @@
 
 #include "main.h"
 
-class Freezers {
+class Freezers
+{
   public:
     explicit Freezers(size_t spare) : memory(FREEZERS_MEMORY + spare)
     {
@@ -62,5 +63,8 @@ try {
         }
 } catch (const std::bad_alloc &) {
     std::cout << "there is too little memory to start\n";
+    return 1;
+} catch (const std::exception &error) {
+    std::cout << error.what() << '\n';
     return 1;
 }

@@ -4,8 +4,8 @@
 
 #include "watch.h"
 
-#define UART(offset) (*(volatile uint32_t *)(0x40002000 + (offset)))
-#define TIMER(offset) (*(volatile uint32_t *)(0x40008000 + (offset)))
+#define UART(offset) (((volatile uint32_t *)0x40002000)[(offset) / 4])
+#define TIMER(offset) (((volatile uint32_t *)0x40008000)[(offset) / 4])
 
 enum { UART_START_RX = 0, UART_START_TX = 8, UART_HAS_BYTE = 0x108, UART_HAS_SENT = 0x11C };
 enum { UART_ENABLE = 0x500, UART_RX = 0x518, UART_TX = 0x51C };
@@ -50,7 +50,7 @@ static bool read_cell(int file, int64_t *number)
     int32_t sign = 1, size = 0;
     char next;
     while (sys_semihost_read(file, &next, 1) == 0) {
-        *number = sign * size;
+        *number = (int64_t)sign * size;
         if (next == ',' || next == '\n')
             return true;
         sign = next == '-' ? -1 : sign;
@@ -62,7 +62,8 @@ static bool read_cell(int file, int64_t *number)
 /* It is dated by counting, so the file's own time is passed over. */
 static bool read_sample(int file, WatchSample *sample)
 {
-    return read_cell(file, &sample->x) && read_cell(file, &sample->x) && read_cell(file, &sample->y) &&
+    int64_t time;
+    return read_cell(file, &time) && read_cell(file, &sample->x) && read_cell(file, &sample->y) &&
            read_cell(file, &sample->z) && read_cell(file, &sample->vibe);
 }
 

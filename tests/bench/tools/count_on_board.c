@@ -28,7 +28,7 @@ int main(void)
     StepsNode *node;
     StepsSample sample = {0};
     uint32_t state = 1;
-    int status = steps_create(&node, memory, sizeof memory, &(StepsOptions){.on_main = take_result});
+    int status = (int)steps_create(&node, memory, sizeof memory, &(StepsOptions){.on_main = take_result});
     SYSTICK(RELOAD) = LONGEST;
     SYSTICK(CONTROL) = COUNTS_THE_PROCESSOR;
     uint32_t start = SYSTICK(COUNT);
@@ -41,7 +41,7 @@ int main(void)
 #ifdef IDLE
         __asm__ volatile("" : : "r"(&sample) : "memory");
 #else
-        status |= steps_push_wrist(node, &sample);
+        status |= (int)steps_push_wrist(node, &sample);
 #endif
     }
     printf("%lu %lu\n", (unsigned long)((start - SYSTICK(COUNT)) & LONGEST), (unsigned long)digest);

@@ -57,6 +57,10 @@ class SmallExamplesTest(ExampleTest):
         tests = Path(__file__).read_text() + (ROOT / "tests/system/build/slow_target.py").read_text()
         self.assertEqual(set(re.findall(r'follow\("(\w+)"\)', tests)), folders)
 
+    def test_embedding(self):
+        self.follow("embedding")
+        self.assertEqual(self.call("build/from_c").stdout, "dairy is at -9.0\ndairy has recovered\n")
+
     def test_driver(self):
         self.follow("driver")
         self.assertEqual((self.folder / "lamp").read_text(), "1\n")

@@ -27,7 +27,8 @@ class HostTest(LiveTest):
 
     def host(self, code, node="main", name="host"):
         self.write(f"{name}.c", PRELUDE.format(header=node) + code)
-        self.call("cc", "-std=c11", "-D_GNU_SOURCE", *SANITIZED, "-Ilib", f"{name}.c", f"lib/{node}.c", "-lm", "-o", name)
+        self.call("cc", "-std=c11", "-D_GNU_SOURCE", *SANITIZED, "-Ilib", f"{name}.c", f"lib/{node}.c",
+                  "-lm", "-o", name)
         return f"./{name}"
 
     def run_host(self, program, code, *options):

@@ -63,8 +63,10 @@ class BoardTest(HostTest):
     def firmware(self, core, *sources):
         self.call("arm-none-eabi-gcc", "-mthumb", f"-mcpu={core}", *CORES[core][1], "-Os", "-fno-math-errno",
                   "-ffunction-sections", "--specs=picolibc.specs", "--oslib=semihost",
-                  "-Wl,--defsym=__flash=0,--defsym=__flash_size=256k,--defsym=__ram_size=16k", "-Ilib", *sources, "-lm", "-o", "node.elf")
-        return ["qemu-system-arm", "-M", CORES[core][0], "-display", "none", "-monitor", "none", "-semihosting", "-kernel", "node.elf"]
+                  "-Wl,--defsym=__flash=0,--defsym=__flash_size=256k,--defsym=__ram_size=16k",
+                  "-Ilib", *sources, "-lm", "-o", "node.elf")
+        return ["qemu-system-arm", "-M", CORES[core][0], "-display", "none", "-monitor", "none", "-semihosting",
+                "-kernel", "node.elf"]
 
     def walk(self):
         self.write("walk.csv", self.call("awk", "-f", WEARABLE / "walk.awk").stdout)
@@ -99,7 +101,8 @@ class BoardTest(HostTest):
     def test_sio_run_tries_a_whole_plan_on_each_core(self):
         answer = self.walk()
         for core in CORES:
-            done = self.sio("run", WEARABLE / "steps.sio", "--catalog", WEARABLE / "microbit.yaml", "--in", "walk.csv", "--target", core)
+            done = self.sio("run", WEARABLE / "steps.sio", "--catalog", WEARABLE / "microbit.yaml",
+                            "--in", "walk.csv", "--target", core)
             self.assertEqual(done.stdout, answer)
             self.assertRegex(done.stderr, f"emulated {core}: .* 0 allocations")
 

@@ -70,7 +70,8 @@ int main(int count, char **words)
             assert(board_advance(node, first * SECOND) == BOARD_OK);
         while (**word == 'e' && board_end_numbers(node) == BOARD_FULL)
             serve(100);
-        while (strchr("ed", **word) && !board_report(node).refusal && (board_report(node).waiting > 0 || (**word == 'd' && !board_report(node).is_connected)))
+        while (strchr("ed", **word) && !board_report(node).refusal &&
+               (board_report(node).waiting > 0 || (**word == 'd' && !board_report(node).is_connected)))
             serve(100);
         while (**word == 'w')
             serve(100);
@@ -166,7 +167,8 @@ class PipeTest(HostTest):
     def test_events_that_were_saved_in_an_outage_arrive_after_the_restore(self):
         self.build()
         line, hub = self.port(), self.hub("--via", "board=tty0")
-        self.finish(self.board(line, "push:0:5", "deliver", "flood:5:5", "save", "restore", "flood:10:5", "save", "restore", "end"))
+        self.finish(self.board(line, "push:0:5", "deliver", "flood:5:5", "save", "restore",
+                               "flood:10:5", "save", "restore", "end"))
         self.assertEqual(self.finish(hub), "")
         self.assertEqual(self.numbers(), list(range(15)))
 
@@ -183,14 +185,17 @@ class PipeTest(HostTest):
     def test_a_fleet_comes_by_ports_that_are_plugged_in_later(self):
         self.build("streamGather |> streamSink", node="fleet: 3")
         hub = self.hub("--via", "board=tty*")
-        boards = [self.board(self.noisy(self.port(f"tty{n}"), 0.01)[0], f"push:{n}000:200", "end", device=f"d{n}") for n in range(3)]
+        boards = [self.board(self.noisy(self.port(f"tty{n}"), 0.01)[0], f"push:{n}000:200", "end", device=f"d{n}")
+                  for n in range(3)]
         for process in *boards, hub:
             self.finish(process)
         for n in range(3):
-            self.assertEqual([line for line in self.lines() if f"d{n}" in line], [f'["d{n}",{1000 * n + k}]' for k in range(200)])
+            self.assertEqual([line for line in self.lines() if f"d{n}" in line],
+                             [f'["d{n}",{1000 * n + k}]' for k in range(200)])
 
     def test_the_boards_clock_closes_the_hubs_windows(self):
-        self.build("streamWindow (tumbling 1min) |> streamMap sum |> streamSink", more="operators: { window: { node: hub } }")
+        self.build("streamWindow (tumbling 1min) |> streamMap sum |> streamSink",
+                   more="operators: { window: { node: hub } }")
         line, hub = self.port(), self.hub("--via", "board=tty0")
         self.board(line, "advance:6000", "push:1:4", "deliver", "advance:6060", "wait")
         self.expect(["10"])
@@ -198,7 +203,8 @@ class PipeTest(HostTest):
         self.finish(hub)
 
     def test_an_event_may_be_larger_than_the_buffer(self):
-        self.build("streamWindow (chop 1500) |> streamSink", link="buffer: 128 B", more="operators: { window: { node: board } }")
+        self.build("streamWindow (chop 1500) |> streamSink", link="buffer: 128 B",
+                   more="operators: { window: { node: board } }")
         line, hub = self.port(), self.hub("--via", "board=tty0")
         self.finish(self.board(line, "push:0:3000", "end"))
         self.finish(hub)

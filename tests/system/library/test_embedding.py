@@ -44,11 +44,13 @@ class ExampleTest(HostTest):
             self.assertGreater(turn, 10)
             self.assertEqual(done.stdout, answer + "dairy has recovered\n")
 
-    def test_cmake_builds_it(self):
-        self.sio("build", EXAMPLE / "freezers.sio", "--library", "-o", "a node")
-        self.call("cmake", "-S", EXAMPLE, "-B", "build", f"-DNODE_FOLDER={self.folder}/a node")
-        self.call("cmake", "--build", "build", "--target", "from_c")
-        self.assertEqual(self.call("build/from_c").stdout, "dairy is at -9.0\ndairy has recovered\n")
+    def test_the_manuals_first_library(self):
+        page = (ROOT / "docs/libraries.md").read_text()
+        blocks = {kind: re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("sio", "c", "sh")}
+        self.write("room.sio", blocks["sio"])
+        self.write("host.c", blocks["c"])
+        self.sio("build", "room.sio", "--library", "-o", "node")
+        self.assertEqual(self.call("sh", "-c", blocks["sh"]).stdout, "20.5\n22.5\n")
 
 
 class InterfaceTest(HostTest):
@@ -82,7 +84,8 @@ class InterfaceTest(HostTest):
                 PNode *node = start();
                 PTree leaf = {P_TREE_LEAF, {{0}}}, fork = {P_TREE_FORK, {{&leaf, 1, &leaf}}}, broken = fork;
                 broken.as.Fork.part3 = NULL;
-                PRow good = {{"caf\\xC3\\xA9", 5}, P_KIND_LARGE, &fork, {(int64_t[]){1, 2}, 2}}, bad[4] = {good, good, good, good};
+                PRow good = {{"caf\\xC3\\xA9", 5}, P_KIND_LARGE, &fork, {(int64_t[]){1, 2}, 2}};
+                PRow bad[4] = {good, good, good, good};
                 bad[0].name.length = 4, bad[1].kind = 2, bad[2].tree = &broken, bad[3].numbers.items = NULL;
                 size_t used = p_report(node).heap_used;
                 for (int index = 0; index < 4; index++)
@@ -128,7 +131,8 @@ class InterfaceTest(HostTest):
 
 
 class ClockTest(HostTest):
-    ROWS = 'type Row = { at :: Time, n :: Int }\nrows = (streamSource "rows" :: Stream Row) |> streamTimed .at\n'
+    ROWS = ("type Row = { at :: Time, n :: Int }\n"
+            'values = (streamSource "rows" :: Stream Row) |> streamTimed .at |> streamMap .n\n')
 
     def test_advancing_closes_windows_and_a_step_is_no_time(self):
         program = NUMBERS + "main = numbers |> streamTimeout 10s |> streamSink\n"
@@ -146,9 +150,12 @@ class ClockTest(HostTest):
             }"""), ["back", "due", "2"])
 
     def test_rows_that_the_clock_dates_follow_it_back(self):
-        program = self.ROWS + "main = rows |> streamMap .n |> streamWindow (tumbling 1min) |> streamMap sum |> streamSink\n"
+        program = self.ROWS + "main = values |> streamWindow (tumbling 1min) |> streamMap sum |> streamSink\n"
         self.assertEqual(self.run_host(program, START + """
-            static PStatus at(PNode *node, int64_t seconds, int64_t n) { return p_push_rows(node, &(PRow){seconds * SECOND, n}); }
+            static PStatus at(PNode *node, int64_t seconds, int64_t n)
+            {
+                return p_push_rows(node, &(PRow){seconds * SECOND, n});
+            }
             int main(void)
             {
                 PNode *node = start();
@@ -159,12 +166,13 @@ class ClockTest(HostTest):
             }"""), ["1", "300"])
 
     def test_silence_fires_a_timeout_on_times_from_the_rows(self):
-        self.assertEqual(self.run_host(self.ROWS + "main = rows |> streamMap .n |> streamTimeout 10s |> streamSink\n", START + """
+        self.assertEqual(self.run_host(self.ROWS + "main = values |> streamTimeout 10s |> streamSink\n", START + """
             int main(void)
             {
                 PNode *node = start();
                 p_advance(node, 0), p_push_rows(node, &(PRow){7000 * SECOND, 1}), p_advance(node, 9 * SECOND);
-                p_push_rows(node, &(PRow){7009 * SECOND, 2}), p_advance(node, 15 * SECOND), p_advance(node, 18 * SECOND);
+                p_push_rows(node, &(PRow){7009 * SECOND, 2});
+                p_advance(node, 15 * SECOND), p_advance(node, 18 * SECOND);
                 puts("due");
                 p_advance(node, 20 * SECOND), p_advance(node, 90 * SECOND);
             }"""), ["due", "2"])
@@ -195,7 +203,8 @@ class SavingTest(HostTest):
         self.assertEqual(self.restored(program.replace("streamMap sum", "streamMap length"))[0], "status 10")
 
     def test_damage_is_refused_and_a_small_buffer_does_no_harm(self):
-        self.assertEqual(self.run_host(NUMBERS + "main = numbers |> streamWindow (trailingCount 3) |> streamMap sum |> streamSink\n", START + """
+        program = NUMBERS + "main = numbers |> streamWindow (trailingCount 3) |> streamMap sum |> streamSink\n"
+        self.assertEqual(self.run_host(program, START + """
             int main(void)
             {
                 PNode *node = start();
@@ -261,15 +270,16 @@ class PlanningTest(HostTest):
             return [each["name"] for each in board["operators"]]
         self.assertIn("root", names(self.plan("target: cortex-m0, flash: 64 kB, memory: 8 kB")))
         self.assertNotIn("root", names(self.plan("target: cortex-m0, flash: 12 kB, memory: 8 kB")))
-        self.assertIn("raise the flash of board to", self.plan("target: cortex-m0, flash: 2 kB", status=3, command=["plan"]))
-        self.assertIn("raise the memory of board to", self.plan("target: cortex-m0, memory: 1 kB", status=3, command=["plan"]))
+        for key in "flash", "memory":
+            said = self.plan(f"target: cortex-m0, {key}: 1 kB", status=3, command=["plan"])
+            self.assertIn(f"raise the {key} of board to", said)
 
     def test_what_a_library_lacks_goes_elsewhere_or_is_an_error(self):
-        decoding = NUMBERS + "main = numbers |> streamMapMaybe (\\n -> (Json.decode (show n) :: Maybe Bool)) |> streamSink\n"
+        decoding = NUMBERS + "main = numbers |> streamMap (\\n -> Json.decode (show n) ?? True) |> streamSink\n"
         self.assertEqual(len(self.plan("library: true", program=decoding)["operators"]), 1)
         build = ["build", "-o", "out"]
         for arguments, said in [
-            (("target: cortex-m4", "", "uri: 'mqtt://broker/t'"), "is bound to mqtt://, and a library has no connectors"),
+            (("target: cortex-m4", "", "uri: 'mqtt://broker/t'"), "mqtt://, and a library has no connectors"),
             (("target: cortex-m4", "transport: tls"), "cannot use TLS, since `board` is a library"),
             (("target: cortex-m4", "spool: 1 MB"), "give the link a `buffer` instead"),
             (("target: cortex-m4, features: [csv]",), "`board` is a library, which has no `features`"),
