@@ -195,7 +195,10 @@ static const char *signature_of(Printer *printer, const IrFunction *function, co
 {
     Text signature = {.arena = printer->arena};
     bool is_external = strcmp(name, "main") == 0 || function->symbol;
-    text_append(&signature, is_external ? "" : function->is_inline ? "SIO_FUSED " : "static ");
+    text_append(&signature, is_external           ? ""
+                            : function->is_inline ? "SIO_FUSED "
+                            : function->is_cold   ? "static SIO_COLD SIO_NOINLINE "
+                                                  : "static ");
     print_declarator(printer, &signature, function->result, name);
     text_append(&signature, function->parameters.count ? "(" : "(void");
     vector_each (parameter, function->parameters) {

@@ -49,6 +49,7 @@
 #include "runtime/observe/drain.h"
 #include "runtime/observe/metrics.h"
 #include "runtime/observe/profile.h"
+#include "runtime/observe/taps.h"
 #include "runtime/posix/host.h"
 
 #define EXPORT(result, name, ...)                                                                                      \

@@ -137,6 +137,7 @@ struct IrFunction {
     const char *symbol; /* If it is the user's, in C: the name that it is linked by. It then has no body. */
     const char *comment;
     bool is_inline; /* It should be compiled into each caller. It does not recur. */
+    bool is_cold;   /* It seldom runs, and should stay out of its callers. */
     Span span;
     const IrType *result;
     IrExprList parameters;

@@ -106,6 +106,7 @@ static void declare_all(Node *node)
     Lowering *lowering = node->lowering;
     size_t count = node->deployment->graph->vertices.count;
     IrFunction *start = start_hook(lowering->ir, "node_start"), *finish = start_hook(lowering->ir, "node_finish");
+    taps_declare(node);
     connectors_declare(node);
     parameters_declare(node);
     IrExprList program = IR_LIST(node->handle, ir_int(lowering->ir, hash_plan(node)));

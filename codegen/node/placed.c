@@ -65,6 +65,7 @@ static bool summarise(Node *node, size_t vertex, IndexList path, SummaryKind kin
         change(node, consumers.items[0])->arguments = EXPRS(program, found->function);
     }
     Operator *op = change(node, vertex);
+    placed_at(node, vertex)->is_summarised = true;
     op->type = type_with_part(program, op->type, path, found->type);
     return true;
 }
@@ -112,8 +113,9 @@ void place_operators(Node *node)
         placed_at(node, vertex)->first_inner = node->operators.count;
         add_graph(node, inner, vertex);
     }
-    /* A profile gives the sizes of windows, so there they are kept. */
-    for (size_t vertex = 0; vertex < node->operators.count && !deployment_counts_values(node->deployment); vertex++)
+    /* A profile gives the sizes of windows, and a printed tap may show them, so there they are kept. */
+    bool keeps_lists = deployment_counts_values(node->deployment) || node->deployment->taps.count > 0;
+    for (size_t vertex = 0; vertex < node->operators.count && !keeps_lists; vertex++)
         if (runs_here(node, vertex))
             aggregate_incrementally(node, vertex);
 }

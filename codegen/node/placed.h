@@ -41,6 +41,7 @@ typedef struct {
     /* If it runs here: */
     const Expr *summary;         /* What a window makes in place of a list, or NULL. */
     const Expr *rolling;         /* What it keeps beside its list, or NULL. */
+    bool is_summarised;          /* Its values hold such things in place of lists. */
     size_t window_size;          /* Of a library's window that is kept in memory of a fixed size; else 0. */
     const Expr *machine;         /* Unless it is a source, a sink or a streamByKey. */
     const Expr *timing;          /* The Timing of a streamTimed or a streamLate, */
@@ -56,6 +57,7 @@ typedef struct {
     const IrFunction *clock_event_entries[CLOCK_EVENT_COUNT][2]; /* For the first input, and for the others. */
     VECTOR(Sender) senders;                                      /* To the other nodes that need its stream. */
     const IrExpr *probe;                                         /* NULL unless the node is profiled. */
+    const IrExpr *tap;                                           /* Whether to show its values; or NULL. */
     const IrExpr *count; /* Of the values that it has emitted. NULL inside a streamByKey. */
     bool counts;         /* Or else it shares its input's count. */
 
@@ -77,7 +79,8 @@ struct Node {
     const Embedding *embedding;       /* NULL unless it is a library. */
     VECTOR(PlacedOperator) operators; /* Those of the deployment's graph come first, under the same indexes. */
     IrBlock *main;
-    const IrExpr *handle, *listener, *state, *security;
+    const IrExpr *handle, *listener, *state, *security, *taps;
+    Table showers; /* From a type to the function that shows a tapped value of it. */
     bool has_connector[SIO_CONNECTOR_COUNT], has_broker;
     bool has_format[SIO_FORMAT_COUNT]; /* Of those that are optional. */
     Signer signer;
@@ -340,6 +343,13 @@ void probe_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, 
 /* Charges the time from here on to the vertex. */
 void probe_keys(Node *node, IrBlock *block, size_t vertex); /* Once a streamByKey has found a value's key. */
 void probe_enter(Node *node, IrBlock *block, size_t vertex);
+
+/* taps.c */
+
+void taps_declare(Node *node);
+
+/* For a vertex that has a `tap`. It borrows the value. */
+void tap_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, const IrExpr *value);
 
 /* backpressure.c */
 

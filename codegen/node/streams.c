@@ -60,6 +60,8 @@ void stream_send(Node *node, IrBlock *block, size_t vertex, Signal signal, const
     const Operator *op = vertex_at(node, vertex)->op;
     if ((signal == SIGNAL_TICK && !op->facts.may_tick) || (signal == SIGNAL_WATERMARK && !op->facts.may_watermark))
         return;
+    if (signal == SIGNAL_VALUE && placed_at(node, vertex)->tap)
+        tap_value(node, block, vertex, time, value = ir_once(block, "value", value));
     if (is_key_result(node, vertex)) {
         keyed_result(node, block, vertex, signal, time, value);
         return;

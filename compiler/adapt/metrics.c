@@ -10,6 +10,7 @@
 #include "runtime/core/json_text.h"
 #include "runtime/core/text.h"
 #include "runtime/link/link.h"
+#include "runtime/observe/tap_client.h"
 #include "runtime/posix/system.h"
 
 /* A node answers between batches, which take long on one that is overloaded. */
@@ -32,9 +33,8 @@ static bool await(int descriptor, short events, double give_up)
 }
 
 /* False, with errno set, if it fails. */
-static bool exchange(int descriptor, Text *reply)
+static bool exchange(int descriptor, const char *request, Text *reply)
 {
-    static const char request[] = "GET /metrics HTTP/1.0\r\n\r\n";
     double give_up = steady_seconds() + PATIENCE_SECONDS;
     if (!await(descriptor, POLLOUT, give_up) || send(descriptor, request, strlen(request), MSG_NOSIGNAL) < 0)
         return false;
@@ -49,19 +49,33 @@ static bool exchange(int descriptor, Text *reply)
     return false;
 }
 
-const char *metrics_fetch(Arena *arena, const char *address, const char **problem)
+/* It closes the descriptor. */
+static const char *fetch(Arena *arena, int descriptor, const char *request, const char **problem)
 {
-    int descriptor;
     Text reply = {.arena = arena};
-    SioAddress peer;
-    if ((*problem = sio_resolve(address, 0, &peer)) || (*problem = sio_dial_address(&peer, &descriptor)))
-        return NULL;
-    if (!exchange(descriptor, &reply))
+    *problem = NULL;
+    if (!exchange(descriptor, request, &reply))
         *problem = strerror(errno);
     else if (!strstr(text_string(&reply), "\n# TYPE sio_events_total"))
         *problem = "what answers is not a node's --metrics";
     close(descriptor);
     return *problem ? NULL : text_string(&reply);
+}
+
+const char *metrics_fetch(Arena *arena, const char *address, const char **problem)
+{
+    int descriptor;
+    SioAddress peer;
+    if ((*problem = sio_resolve(address, 0, &peer)) || (*problem = sio_dial_address(&peer, &descriptor)))
+        return NULL;
+    return fetch(arena, descriptor, "GET /metrics HTTP/1.0\r\n\r\n", problem);
+}
+
+const char *metrics_fetch_by_socket(Arena *arena, const char *path, const char **problem)
+{
+    int descriptor = sio_tap_connect(path);
+    *problem = strerror(errno);
+    return descriptor < 0 ? NULL : fetch(arena, descriptor, "metrics\n", problem);
 }
 
 /* Quoted as the node does it. */

@@ -5,6 +5,7 @@
 
 /* The page of a node at HOST:PORT. If there is none, NULL, and `*problem` says why. */
 const char *metrics_fetch(Arena *arena, const char *address, const char **problem);
+const char *metrics_fetch_by_socket(Arena *arena, const char *path, const char **problem);
 
 /* Counts from all of a plan's nodes: since they started, or between two such samples. */
 typedef struct {

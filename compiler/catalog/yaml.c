@@ -331,8 +331,9 @@ static void write_scalar(SioWriter *out, const Item *item, const Type *type)
     double number;
     const char *boolean = boolean_if_wanted(item, type);
     SioSlice text = sio_text_of(item->is_null ? "null" : boolean ? boolean : item->text);
+    bool wants_text = type && without_maybe(type)->kind == TYPE_STRING;
     bool is_bare = item->is_null || boolean ||
-                   (!item->is_quoted &&
+                   (!item->is_quoted && !wants_text &&
                     (sio_text_to_float(text, &number) || !strcmp(item->text, "true") || !strcmp(item->text, "false")));
     (is_bare ? sio_write_text : sio_write_string)(out, text);
 }
@@ -355,14 +356,19 @@ static void write_json(SioWriter *out, const Item *item, const Type *type)
     sio_write_byte(out, item->kind == ITEM_MAPPING ? '}' : ']');
 }
 
-const char *document_setting(Arena *arena, const void *written, const Type *type)
+const char *document_json(Arena *arena, const Item *item, const Type *type)
 {
-    const Item *item = written;
-    if (item->kind == ITEM_SCALAR)
-        return boolean_if_wanted(item, type) ? document_boolean(item) : item->text;
     SioWriter out = {0};
     write_json(&out, item, type);
     const char *text = arena_string(arena, out.start, out.size);
     sio_writer_release(&out);
     return text;
+}
+
+const char *document_setting(Arena *arena, const void *written, const Type *type)
+{
+    const Item *item = written;
+    if (item->kind != ITEM_SCALAR)
+        return document_json(arena, item, type);
+    return boolean_if_wanted(item, type) ? document_boolean(item) : item->text;
 }

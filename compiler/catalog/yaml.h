@@ -37,6 +37,10 @@ const Entry *document_find(const Item *mapping, const char *key);
 /* "true" or "false", for any of YAML's spellings of a boolean; or NULL. */
 const char *document_boolean(const Item *item);
 
+/* An Item as JSON, for a value of this type, which may be NULL. Scalars are as described below. */
+const char *document_json(Arena *arena, const Item *item, const Type *type);
+
 /* An Item as the setting of a parameter of this type, which may be NULL: a scalar's text, or else JSON. In that a
- * scalar is a string, unless the type wants a Bool, or it is a number, `true`, `false` or null, and has no quotes. */
+ * scalar is a string, unless the type wants a Bool, or it is a number, `true`, `false` or null, has no quotes,
+ * and is not wanted as a String. */
 const char *document_setting(Arena *arena, const void *written, const Type *type);

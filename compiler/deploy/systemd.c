@@ -82,6 +82,8 @@ static void write_unit(const Rollout *rollout, const Service *service)
     text_append(&text, "Restart=on-failure\nRestartSec=2\nSuccessExitStatus=4\nRestartPreventExitStatus=2\n");
     const char *home = arena_format(arena, "%s%s", service->name, node->fleet ? ".%i" : "");
     text_format(&text, "StateDirectory=sio/%s\nWorkingDirectory=%%S/sio/%s\n", home, home);
+    text_format(&text, "RuntimeDirectory=sio/%s\nRuntimeDirectoryMode=0700\nEnvironment=SIO_SOCKET=%%t/sio/%s\n", home,
+                home);
     if (service->holdings.variables.count > 0)
         text_format(&text, "EnvironmentFile=/etc/sio/%s.variables\n", own);
     text_format(&text, "EnvironmentFile=-/etc/sio/%s.env\n", service->name);

@@ -2,9 +2,11 @@
 
 #include "compiler/graph/uri.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "compiler/base/render.h"
@@ -33,6 +35,29 @@ const Source *driver_read(Context *context, const char *path)
     else
         suggest_program(context, report_error(context, (Span){0}, "cannot read %s: %s", path, strerror(errno)), path);
     return NULL;
+}
+
+/* Hidden entries and links are passed over, so that the search stays inside the folder. */
+void driver_find_files(Context *context, const char *folder, const char *ending, StringList *paths)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0) {
+        report_error(context, (Span){0}, "cannot read %s: %s", folder, strerror(errno));
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name, *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+        const char *path = arena_format(context->arena, "%s%s%s", folder, slash, name);
+        struct stat status;
+        bool is_seen = name[0] != '.' && lstat(path, &status) == 0;
+        if (is_seen && S_ISDIR(status.st_mode))
+            driver_find_files(context, path, ending, paths);
+        else if (is_seen && S_ISREG(status.st_mode) && text_ends_with(name, ending))
+            vector_push(context->arena, paths, path);
+        free(entries[i]);
+    }
+    free((void *)entries);
 }
 
 Program *driver_load(Context *context, const char *path)

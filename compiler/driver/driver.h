@@ -29,6 +29,12 @@ typedef struct {
     bool stdio;
     const char *keep; /* `--keep`. */
     bool fresh_plan;
+    StringList taps;
+    const char *socket;
+    size_t count;
+    const char *duration; /* --for */
+    bool update;
+    bool is_single; /* For `sio test`: it runs as written, on one node. */
 } Options;
 
 /* A command leaves its diagnostics in the context, and main() prints them. */
@@ -37,6 +43,10 @@ Status command_plan(Context *context, const Options *options);
 Status command_build(Context *context, const Options *options);
 Status command_deploy(Context *context, const Options *options);
 Status command_run(Context *context, const Options *options);
+Status command_test(Context *context, const Options *options);
+Status command_record(Context *context, const Options *options);
+Status command_tap(Context *context, const Options *options);
+Status command_top(Context *context, const Options *options);
 Status command_profile(Context *context, const Options *options);
 Status command_replan(Context *context, const Options *options);
 Status command_move(Context *context, const Options *options);
@@ -49,6 +59,9 @@ Status command_lsp(Context *context, const Options *options);
 
 /* A file of source text, or standard input for `-`. NULL after an error. */
 const Source *driver_read(Context *context, const char *path);
+
+/* Adds the files under a folder whose names end so, in order. */
+void driver_find_files(Context *context, const char *folder, const char *ending, StringList *paths);
 
 /* Reads and checks a program; with no path, the library alone. NULL if there were errors. */
 Program *driver_load(Context *context, const char *path);

@@ -1,5 +1,4 @@
 /* `sio fmt`: formats files, the .sio files under folders, or standard input. */
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,35 +50,6 @@ static bool format_file(const char *path, bool only_checks)
     return is_done;
 }
 
-static bool is_program(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && strcmp(dot, ".sio") == 0;
-}
-
-/* Hidden entries and links are passed over, so that the search stays inside the folder. */
-static void find_programs(Context *context, const char *folder, StringList *paths)
-{
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, alphasort);
-    if (count < 0) {
-        report_error(context, (Span){0}, "cannot read %s: %s", folder, strerror(errno));
-        return;
-    }
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name, *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-        const char *path = arena_format(context->arena, "%s%s%s", folder, slash, name);
-        struct stat status;
-        bool is_seen = name[0] != '.' && lstat(path, &status) == 0;
-        if (is_seen && S_ISDIR(status.st_mode))
-            find_programs(context, path, paths);
-        else if (is_seen && S_ISREG(status.st_mode) && is_program(name))
-            vector_push(context->arena, paths, path);
-        free(entries[i]);
-    }
-    free((void *)entries);
-}
-
 Status command_fmt(Context *context, const Options *options)
 {
     StringList paths = {0};
@@ -92,7 +62,7 @@ Status command_fmt(Context *context, const Options *options)
     vector_each (path, options->paths) {
         struct stat status;
         if (strcmp(*path, "-") != 0 && stat(*path, &status) == 0 && S_ISDIR(status.st_mode))
-            find_programs(context, *path, &paths);
+            driver_find_files(context, *path, ".sio", &paths);
         else
             vector_push(context->arena, &paths, *path);
     }

@@ -40,6 +40,7 @@ Status command_new(Context *context, const Options *options)
         const char *from, *to;
     } files[] = {{STARTER "program.sio", arena_format(arena, "%s/%s.sio", folder, name)},
                  {STARTER "catalog.yaml", arena_format(arena, "%s/%s.yaml", folder, name)},
+                 {STARTER "program.test.yaml", arena_format(arena, "%s/%s.test.yaml", folder, name)},
                  {STARTER "readings.csv", arena_format(arena, "%s/readings.csv", folder)}};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         struct stat status;
@@ -56,6 +57,7 @@ Status command_new(Context *context, const Options *options)
         fprintf(stderr, "wrote %s\n", files[i].to);
     }
     const char *program = quote_for_shell(arena, files[0].to);
-    fprintf(stderr, "\nNext:\n  sio run %s\n  sio plan %s\n  sio build %s -o out\n", program, program, program);
+    fprintf(stderr, "\nNext:\n  sio run %s\n  sio test %s\n  sio plan %s\n  sio build %s -o out\n", program, program,
+            program, program);
     return STATUS_DONE;
 }

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "codegen/toolchain/library_build.h"
@@ -7,6 +8,7 @@
 #include "compiler/driver/replan.h"
 #include "compiler/graph/outside.h"
 #include "compiler/graph/replicas.h"
+#include "compiler/graph/taps.h"
 #include "compiler/graph/uri.h"
 #include "compiler/interp/interpret.h"
 #include "compiler/supervisor/adapter.h"
@@ -110,18 +112,57 @@ static Status run_adapting(Context *context, const Options *options)
     return adapter_run(first, &cluster, interval);
 }
 
+static bool has_recording(const Deployment *deployment)
+{
+    for (size_t vertex = 0; vertex < deployment->graph->vertices.count; vertex++)
+        if (deployment->graph->vertices.items[vertex].op->kind == OPERATOR_SOURCE &&
+            uri_is_recording(deployment->uri_of[vertex]))
+            return true;
+    return false;
+}
+
+/* Rewriting would change what a tapped operator emits, and virtual time cannot cross a link. So for either the program
+ * runs as written, on one node. */
+static Status choose_deployment(Context *context, const Options *options, Compilation *compilation)
+{
+    Status status = pipeline_run(context, options, compilation, PASS_BIND);
+    if (status != STATUS_DONE)
+        return status;
+    const Deployment *single = plan_single(compilation->planner);
+    if (!options->is_single && options->taps.count == 0 && !has_recording(single))
+        return pipeline_run(context, options, compilation, PASS_PLAN);
+    compilation->deployment = single;
+    const char *other = driver_state(options) ? "--state"
+                        : options->spread     ? "--spread"
+                        : options->core       ? "--target"
+                                              : NULL;
+    if (other)
+        report_error(context, (Span){0}, "%s cannot go with this `%s`%s",
+                     options->taps.count ? "`--tap`" : "a recording", other,
+                     options->taps.count ? "; use `--socket DIR` and `sio tap` instead" : "");
+    return other ? STATUS_USAGE : STATUS_DONE;
+}
+
 Status command_run(Context *context, const Options *options)
 {
     if (driver_state(options) && driver_interprets(options)) {
         report_error(context, (Span){0}, "the interpreter keeps no state; use `--backend cc` or `--backend jit`");
         return STATUS_USAGE;
     }
+    if ((options->socket && driver_interprets(options)) || (options->adapt && options->taps.count)) {
+        report_error(context, (Span){0}, "%s",
+                     options->adapt ? "`--tap` cannot go with `--adapt`"
+                                    : "the interpreter has no sockets; use `--tap`, or `--backend cc`");
+        return STATUS_USAGE;
+    }
+    if (options->socket)
+        setenv("SIO_SOCKET", options->socket, true);
     if (options->adapt)
         return run_adapting(context, options);
     if (!can_run_unchanging(context, options))
         return STATUS_USAGE;
     Compilation compilation = {.running_in = driver_state_to_keep(context, options)};
-    Status status = pipeline_run(context, options, &compilation, PASS_PLAN);
+    Status status = choose_deployment(context, options, &compilation);
     if (status != STATUS_DONE)
         return status;
     secrets_export(context);
@@ -132,10 +173,12 @@ Status command_run(Context *context, const Options *options)
         compilation.deployment = plan_unreplicated(compilation.planner);
     Deployment local = *compilation.deployment;
     local.is_local = true;
+    local.omits_sockets = !getenv("SIO_SOCKET");
+    local.taps = options->taps;
     vector_each (node, local.nodes)
         node->fleet = node->instances.count; /* No others will call. */
     compilation.deployment = &local;
-    if (!devices_are_apart(compilation.program, &local))
+    if (!devices_are_apart(compilation.program, &local) || !taps_check(compilation.program, &local))
         return STATUS_USAGE;
     if (!driver_interprets(options))
         return choose_boards(context, options, &local) ? driver_run(context, options, &compilation) : STATUS_ERROR;

@@ -94,7 +94,9 @@ typedef struct Deployment {
     VECTOR(DeployedLink) links;
     const Profiling *profiling; /* Usually NULL. */
     ForeignCode foreign;
-    bool is_local;                         /* All of it runs on this machine, whatever the addresses say. */
+    StringList taps;    /* The operators whose values are printed. */
+    bool omits_sockets; /* Its nodes will be given no --socket, and compile sooner without the code for that. */
+    bool is_local;      /* All of it runs on this machine, whatever the addresses say. */
     bool may_change, saves_only_to_change; /* For `sio run --adapt`; see runtime/observe/drain.h. */
 } Deployment;
 

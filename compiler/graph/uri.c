@@ -17,6 +17,12 @@ bool uri_is_live(const char *uri)
                    text_starts_with(uri, "/dev/tty") || text_starts_with(uri, "/dev/serial"));
 }
 
+bool uri_is_recording(const char *uri)
+{
+    return uri && sio_connector_of_path(uri_connector(uri), SIO_USE_SOURCE, sio_uri_split(uri).path) ==
+                      SIO_CONNECTOR_recording;
+}
+
 bool uri_is_broker(const char *uri)
 {
     SioConnectorId connector = uri_connector(uri);
@@ -96,6 +102,20 @@ const char *uri_decoded(Arena *arena, const char *value, size_t size)
         next += code ? 2 : 0;
     }
     return text_string(&text);
+}
+
+const char *uri_for_onlooker(Arena *arena, const char *uri)
+{
+    SioUri parts = sio_uri_split(uri);
+    Text options = {.arena = arena};
+    const char *query = parts.query;
+    const char *left_out = "client_id session will_topic will birth will_retain group group.id client.id rejects ";
+    for (SioUriOption option; sio_uri_next_option(&query, &option);)
+        if (sio_text_among(option.name, left_out) < 0)
+            text_format(&options, "&%.*s", (int)(query - option.name.start), option.name.start);
+    text_append(&options, uri_connector(uri) == SIO_CONNECTOR_mqtt ? "&session=false" : "");
+    const char *base = uri_without_options(arena, uri);
+    return options.size ? arena_format(arena, "%s%c%s", base, parts.mark, text_string(&options) + 1) : base;
 }
 
 const char *uri_without_options(Arena *arena, const char *uri)

@@ -12,6 +12,8 @@ SioConnectorId uri_connector(const char *uri);
 /* Whether it is known to name something other than a file that is read to its end, or a standard stream. */
 bool uri_is_live(const char *uri);
 
+bool uri_is_recording(const char *uri);
+
 /* Whether it names a broker, which can carry links. */
 bool uri_is_broker(const char *uri);
 
@@ -26,6 +28,10 @@ const char *connector_header(SioConnectorId connector);
 
 /* The NAME of driver://NAME/..., which starts the names of its C functions; NULL if it is none. The arena owns it. */
 const char *uri_driver(Arena *arena, const char *uri);
+
+/* For `sio record` and `sio infer`: the source without whatever would take a deployed node's place at its broker, or
+ * leave a session behind there. The arena owns it. */
+const char *uri_for_onlooker(Arena *arena, const char *uri);
 
 /* All before its query. The arena owns it. */
 const char *uri_without_options(Arena *arena, const char *uri);

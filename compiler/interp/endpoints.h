@@ -31,6 +31,11 @@ FeederList interpreter_feeders(const Interpreter *interpreter, size_t vertex);
 void interpreter_add_source(Interpreter *interpreter, size_t vertex, const char *uri);
 void interpreter_add_sink(Interpreter *interpreter, size_t vertex, const char *uri);
 
+void interpreter_add_taps(Interpreter *interpreter, const struct Deployment *deployment);
+
+/* Gives a node every connector that this sio has. */
+void interpreter_add_connectors(SioNode *node);
+
 /* For any vertex, once the sources upstream have been added. */
 void interpreter_add_live(Interpreter *interpreter, size_t vertex);
 

@@ -76,6 +76,7 @@ int interpret_node(Program *program, const Deployment *deployment, void *library
     Interpreter interpreter;
     interpreter_start(&interpreter, program, graph, sio_node_create(sio_process_instance(), "main"));
     interpreter.library = library;
+    interpreter_add_taps(&interpreter, deployment);
     for (size_t vertex = 0; vertex < graph->vertices.count; vertex++) {
         OperatorKind kind = graph->vertices.items[vertex].op->kind;
         foreign_add_driver(&interpreter, vertex, uri_of[vertex]);

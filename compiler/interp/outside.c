@@ -34,7 +34,7 @@ static void on_setting(void *data, SioJson *json)
 #define NO_MODULE(...)
 #include "runtime/io/connectors.def"
 
-static void add_every_connector(SioNode *node)
+void interpreter_add_connectors(SioNode *node)
 {
 #define CONNECTOR(name, schemes, module, ...) module(sio_add_##name(node);)
 #include "runtime/io/connectors.def"
@@ -44,7 +44,7 @@ void interpreter_add_outside(Interpreter *interpreter, BoundList outsides)
 {
     SioNode *node = interpreter->runner.node;
     sio_node_set_program(node, interpreter->program->name);
-    add_every_connector(node);
+    interpreter_add_connectors(node);
     vector_each (bound, outsides) {
         const Outside *outside = bound->outside;
         Kept *kept = arena_new(interpreter->runner.arena, Kept);

@@ -132,6 +132,8 @@ void emit(Stage *stage, Event event)
 {
     evaluator_step(stage->evaluator);
     check_promises(stage, event);
+    if (stage->runner->taps && event.has_value)
+        stage_tap(stage, event);
     vector_each (outlet, stage->outlets) {
         value_retain(event.value);
         receive(outlet->stage, outlet->input, event);

@@ -11,6 +11,7 @@
 #include "runtime/endpoint/source.h"
 #include "runtime/event_time/event_time.h"
 #include "runtime/event_time/merge_watch.h"
+#include "runtime/observe/taps.h"
 
 /* An event may have this time, but a deadline at this time never fires. */
 #define NEVER INT64_MAX
@@ -51,6 +52,8 @@ typedef struct {
     SioNode *node;   /* Where late values are reported, or NULL. */
     Table arguments; /* From each operator to the values of its arguments, which are worked out once. */
     Table indexes;   /* From each type of key to its IndexFunctions. */
+    SioTaps *taps;   /* NULL unless some operator is tapped. */
+    Table tapped;    /* From each that is to its flag. */
     VECTOR(Value) owned;
     bool may_break_watermarks; /* Live input has done something that can put events behind the watermark. */
 } Runner;
@@ -222,3 +225,6 @@ static inline Moment input_floor(const Input *input)
 /* Between an event and a value of the type Event. Both consume what they are given. */
 Value event_to_record(Heap *heap, Event event);
 Event event_from_record(Heap *heap, Value record);
+
+/* taps.c: prints a value that the stage emits, if it is tapped. It borrows the value. */
+void stage_tap(const Stage *stage, Event event);

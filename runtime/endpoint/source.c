@@ -37,7 +37,7 @@ SIO_API void sio_source_needs_times(SioSource *source, const char *place)
 
 SIO_API bool sio_source_keeps_all_fields(const SioSource *source)
 {
-    return sio_node_state(source->input.component.node);
+    return sio_node_state(source->input.component.node) || source->input.component.node->may_be_tapped;
 }
 
 SIO_API bool sio_source_is_timed(const SioSource *source)
@@ -79,6 +79,10 @@ static void sio_source_stamp(SioSource *source)
 static bool sio_source_admit(SioSource *source, SioEntryKind kind, const SioMessage *message)
 {
     int64_t arrival = source->is_timed ? sio_arrival_time(source->input.component.node) : 0;
+    if (source->divert) {
+        source->divert(source->input.context, kind, arrival, message);
+        return false;
+    }
     if (!(source->connection && source->connection->can_seek) && sio_wal_note(source->wal, kind, arrival, message))
         return false;
     source->arrival = arrival;
@@ -331,7 +335,8 @@ static void sio_source_open_wal(SioSource *source)
 {
     SioConnection *connection = sio_source_connection(source);
     const SioComponent *component = &source->input.component;
-    if (!SIO_HAS(STATE) || !component->kind->keep || !source->is_timed || !(connection || component->node->state))
+    if (!SIO_HAS(STATE) || component->node->replay.is_on || !component->kind->keep || !source->is_timed ||
+        !(connection || component->node->state))
         return;
     source->wal = sio_wal_create(&source->input, &sio_source_handler, connection, &source->serials);
     source->input.defers_jump = sio_source_defer_jump;
@@ -384,7 +389,7 @@ static void sio_source_prepare(SioComponent *component)
     source->input.has_backlog = connection && connection->is_up && connection->has_backlog;
     source->input.origin.is_cut_off = connection && !connection->is_up && !source->input.has_ended;
     sio_input_note_contact(&source->input, !connection || (connection->is_up && !connection->has_backlog),
-                           connection && connection->heard_at ? connection->heard_at : component->node->now);
+                           connection && connection->heard_at ? connection->heard_at : sio_stream_now(component->node));
 }
 
 static void sio_source_reopen(SioComponent *component)

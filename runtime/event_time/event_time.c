@@ -12,7 +12,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define SIO_PULSE_INTERVAL (500 * SIO_MILLISECOND)
 #define SIO_IDLE_PULSE_INTERVAL (20 * SIO_MILLISECOND)
@@ -75,7 +74,7 @@ static SioInput *sio_timing_input(const SioTiming *timing)
 
 static SioHeard sio_timing_now(SioTiming *timing)
 {
-    return (SioHeard){sio_feeders_silence_clock(&timing->feeders), timing->component.node->now};
+    return (SioHeard){sio_feeders_silence_clock(&timing->feeders), sio_stream_now(timing->component.node)};
 }
 
 /* Contact is confirmed after the event, so the silence clock may count some time from before the row. */
@@ -242,8 +241,8 @@ static void sio_clock_on_jump(void *client, int64_t from, int64_t to)
 static SioJudge sio_clock_judge(SioEventClock *clock)
 {
     return (SioJudge){clock->timing->tolerance,
-                      sio_clock_node(clock)->now,
-                      sio_read_clock(CLOCK_REALTIME),
+                      sio_stream_now(sio_clock_node(clock)),
+                      sio_time_of_day(sio_clock_node(clock)),
                       !sio_origin_is_live(clock->timing->origin),
                       sio_clock_on_verdict,
                       sio_clock_on_jump,
@@ -287,7 +286,7 @@ SIO_API void sio_event_clock_take(SioEventClock *clock, int64_t time)
     SioTiming *timing = clock->timing;
     SioNode *node = sio_clock_node(clock);
     const SioInput *input = sio_timing_input(timing);
-    SioHeldRow row = {time, clock->turn++, node->now,
+    SioHeldRow row = {time, clock->turn++, sio_stream_now(node),
                       sio_slice_literal(timing->value.start, (int64_t)timing->value.size),
                       .source = input && input->row_in_hand ? input->row_in_hand(input) : (SioInputRow){0}};
     if (node->failure) {
@@ -366,7 +365,7 @@ static SioRowQueue sio_timing_load_rows(const SioTiming *timing, SioReader *read
 {
     SioRowQueue rows = {0};
     for (int64_t count = sio_get_count(reader, 1); count > 0 && !sio_get_failed(reader); count--)
-        sio_row_queue_push(&rows, sio_get_held_row(reader, timing->component.node->now));
+        sio_row_queue_push(&rows, sio_get_held_row(reader, sio_stream_now(timing->component.node)));
     return rows;
 }
 
@@ -416,7 +415,7 @@ static void sio_timing_prepare(SioComponent *component)
     if (!*timing->is_in_charge || sio_feeders_have_ended(&timing->feeders))
         component->deadline = SIO_NEVER;
     else if (component->deadline == SIO_NEVER && timing->wants_pulse)
-        component->deadline = component->node->now + SIO_IDLE_PULSE_INTERVAL;
+        component->deadline = sio_stream_now(component->node) + SIO_IDLE_PULSE_INTERVAL;
 }
 
 static void sio_timing_act(SioComponent *component, bool is_ready)
@@ -428,8 +427,10 @@ static void sio_timing_act(SioComponent *component, bool is_ready)
     if (!sio_feeders_have_ended(&timing->feeders))
         timing->on_pulse(timing->context);
     int64_t pause = timing->origin.idle ? SIO_IDLE_PULSE_INTERVAL : SIO_PULSE_INTERVAL;
-    int64_t least = timing->traits & SIO_TIMING_IS_KEYED ? (sio_steady_time() - start) * SIO_PULSE_PACE : 0;
-    component->deadline = timing->wants_pulse ? start + (least > pause ? least : pause) : SIO_NEVER;
+    bool is_paced = timing->traits & SIO_TIMING_IS_KEYED && !component->node->replay.is_on;
+    int64_t least = is_paced ? (sio_steady_time() - start) * SIO_PULSE_PACE : 0;
+    component->deadline =
+        timing->wants_pulse ? sio_stream_now(component->node) + (least > pause ? least : pause) : SIO_NEVER;
 }
 
 static void sio_timing_close(SioComponent *component)

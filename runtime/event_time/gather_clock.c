@@ -12,11 +12,12 @@ SIO_API int64_t sio_gather_time(SioInput *gather)
 {
     SioGather *clock = (SioGather *)gather;
     SioNode *node = gather->component.node;
-    if (SIO_UNLIKELY(clock->read_at != node->now)) {
-        clock->read_at = node->now;
+    if (SIO_UNLIKELY(clock->read_at != sio_stream_now(node))) {
+        clock->read_at = sio_stream_now(node);
         clock->time = sio_arrival_now(node);
         /* A value may bring a nearer deadline. */
-        gather->component.deadline = sio_int_least(gather->component.deadline, node->now + SIO_WATERMARK_INTERVAL);
+        gather->component.deadline =
+            sio_int_least(gather->component.deadline, sio_stream_now(node) + SIO_WATERMARK_INTERVAL);
     }
     return clock->time;
 }

@@ -100,7 +100,7 @@ static void sio_merge_watch_prepare(SioComponent *component)
     int64_t second = INT64_MIN;
     sio_merge_watch_hold_back(watch);
     for (SioWatchedInput *input = watch->inputs; input < watch->inputs + watch->count; input++) {
-        sio_watched_listen(input, component->node->now, sio_watched_is_awaited_in_outage(input));
+        sio_watched_listen(input, sio_stream_now(component->node), sio_watched_is_awaited_in_outage(input));
         int64_t other = input->reach > leader->reach ? leader->reach : input == leader ? INT64_MIN : input->reach;
         second = other > second ? other : second;
         leader = input->reach > leader->reach ? input : leader;
@@ -111,7 +111,7 @@ static void sio_merge_watch_prepare(SioComponent *component)
         int64_t give_up_at = sio_watched_give_up_at(input, others_reach);
         bool is_awaited =
             others_reach > input->given && others_reach > *input->time && !sio_feeders_have_ended(&input->feeders);
-        input->due = is_awaited && give_up_at <= component->node->now ? others_reach : INT64_MIN;
+        input->due = is_awaited && give_up_at <= sio_stream_now(component->node) ? others_reach : INT64_MIN;
         if (is_awaited)
             component->deadline = sio_int_least(component->deadline, give_up_at);
     }
@@ -131,7 +131,7 @@ static void sio_merge_watch_act(SioComponent *component, bool is_ready)
 SIO_API bool sio_merge_watch_is_quiet(const SioMergeWatch *watch)
 {
     for (const SioWatchedInput *input = watch->inputs; input < watch->inputs + watch->count; input++)
-        if (watch->component.node->now < sio_watched_quiet_at(input))
+        if (sio_stream_now(watch->component.node) < sio_watched_quiet_at(input))
             return false;
     return true;
 }

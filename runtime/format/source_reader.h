@@ -53,6 +53,8 @@ struct SioSource {
         void *reader;
     } formats[SIO_FORMAT_COUNT];
     SioOnText *on_text; /* For every format whose rows are Strings or Bytes. */
+    /* For `sio record`, which takes the input in place of the readers; or NULL. */
+    void (*divert)(void *context, SioEntryKind kind, int64_t arrival, const SioMessage *message);
     const char *needs_times;
     SioDecoder decoder, first_decoder;
     SioSpelling spelling;

@@ -37,11 +37,13 @@ SIO_API const SioRegistration *sio_connector_require(const SioEndpoint *endpoint
 SIO_API void sio_connector_resolve(SioEndpoint *endpoint, const SioComponent *component, SioUse use)
 {
     sio_endpoint_parse(endpoint, component, use);
-    const SioRegistration *registration = sio_endpoint_is_file_set(endpoint)
-                                              ? sio_connector_require(endpoint, SIO_CONNECTOR_file_set)
-                                              : sio_connector_find(component->node, endpoint->scheme, NULL);
+    SioConnectorId id = sio_connector_of_path(endpoint->scheme, use, sio_text_of(endpoint->path));
+    const SioRegistration *registration =
+        id == endpoint->scheme ? sio_connector_find(component->node, id, NULL) : sio_connector_require(endpoint, id);
     if (use == SIO_USE_SINK && sio_connector_traits(endpoint->scheme)->only_reads)
         sio_node_fail(component->node, SIO_STATUS_USAGE, "%s can only be read", endpoint->label);
+    else if (registration && registration->connector->stand_in)
+        registration->connector->stand_in(endpoint);
     else if (registration)
         endpoint->connector = registration->connector;
     else if (endpoint->scheme != SIO_CONNECTOR_file)

@@ -50,6 +50,9 @@ struct SioConnector {
     void (*recall)(SioConnection *connection, const SioMessage *message);
     /* The checkpoint that holds this position, from the last `save`, is on disk. */
     void (*confirm)(SioConnection *connection, SioReader *position);
+
+    /* For one that has no connections of its own: changes an endpoint into the one that it stands for. */
+    void (*stand_in)(SioEndpoint *endpoint);
 };
 
 /* Messages are sent in batches, called flights. The next flight waits until all of the last is acknowledged. */

@@ -173,6 +173,21 @@ SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioComponent *compo
     endpoint->format = sio_choose_format(endpoint);
 }
 
+SIO_API void sio_endpoint_add_defaults(SioEndpoint *endpoint, const SioWriter *options)
+{
+    SioWriter added = {0};
+    for (size_t start = 0, size; start < options->size; start += size) {
+        const char *name = options->start + start;
+        size = strlen(name) + 1 + strlen(name + strlen(name) + 1) + 1;
+        if (!sio_option(endpoint, name))
+            sio_write_literal(&added, name, size);
+    }
+    sio_write_text(&endpoint->strings, sio_writer_text(&added));
+    sio_writer_release(&added);
+    endpoint->path = endpoint->strings.start;
+    endpoint->format = sio_choose_format(endpoint);
+}
+
 SIO_API void sio_endpoint_release(SioEndpoint *endpoint)
 {
     sio_writer_release(&endpoint->shown);

@@ -32,6 +32,9 @@ typedef struct {
 SIO_API void sio_endpoint_parse(SioEndpoint *endpoint, const SioComponent *component, SioUse use);
 SIO_API void sio_endpoint_release(SioEndpoint *endpoint);
 
+/* Adds those of these options that it lacks. They are laid out as in its `strings`. */
+SIO_API void sio_endpoint_add_defaults(SioEndpoint *endpoint, const SioWriter *options);
+
 /* Adds its address and format to the traits of its component (identity.h). */
 SIO_API void sio_endpoint_describe(const SioEndpoint *endpoint, SioComponent *component);
 

@@ -95,6 +95,16 @@ SIO_API SioFormat sio_default_format(SioConnectorId connector, SioSlice path)
     return traits->is_database ? SIO_FORMAT_CSV : SIO_FORMAT_JSONL;
 }
 
+SIO_API SioConnectorId sio_connector_of_path(SioConnectorId scheme, SioUse use, SioSlice path)
+{
+    if (scheme != SIO_CONNECTOR_file)
+        return scheme;
+    if (use == SIO_USE_SINK)
+        return sio_path_is_file_set(path) ? SIO_CONNECTOR_file_set : scheme;
+    bool is_recording = use == SIO_USE_SOURCE && sio_text_among(sio_path_extension(path), "recording ") == 0;
+    return is_recording ? SIO_CONNECTOR_recording : scheme;
+}
+
 SIO_API const SioConnectorTraits *sio_connector_traits(SioConnectorId connector)
 {
     return &sio_connectors[connector];

@@ -107,6 +107,9 @@ SIO_API const SioConnectorTraits *sio_connector_traits(SioConnectorId connector)
 /* That of files for an empty scheme, and SIO_CONNECTOR_COUNT for an unknown one. */
 SIO_API SioConnectorId sio_connector_of_scheme(SioSlice scheme);
 
+/* The connector that serves a path of that scheme's: its own, unless the path is a set of files or a recording. */
+SIO_API SioConnectorId sio_connector_of_path(SioConnectorId scheme, SioUse use, SioSlice path);
+
 /* That of an endpoint without format=. */
 SIO_API SioFormat sio_default_format(SioConnectorId connector, SioSlice path);
 

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char sio_flag_names[] = "in out set listen peer keys state metrics via instance help ";
+static const char sio_flag_names[] = "in out set listen peer keys state metrics via instance socket tap help ";
 
 static bool sio_takes_flag(const SioComponent *component, SioSlice flag)
 {

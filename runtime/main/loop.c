@@ -72,7 +72,7 @@ static bool sio_weigh_inputs(const SioNode *node)
     bool is_busy = false;
     for (const SioComponent *component = node->components; component; component = component->next) {
         SioInput *input = component->input;
-        if ((const SioComponent *)input != component)
+        if ((const SioComponent *)input != component || sio_is_replayed(component))
             continue;
         input->waiting = input->count_waiting ? input->count_waiting(input->context) : 0;
         is_busy |= input->has_more && !sio_input_is_paused(input);
@@ -91,7 +91,7 @@ static bool sio_wait(SioLoop *loop, int64_t deadline)
     for (const SioComponent *component = loop->node->components; component; component = component->next) {
         bool is_watched = component->events && !sio_input_is_paused(component->input);
         *entry++ = (struct pollfd){.fd = is_watched ? component->descriptor : -1, .events = component->events};
-        deadline = component->deadline < deadline ? component->deadline : deadline;
+        deadline = component->deadline < deadline && !sio_is_replayed(component) ? component->deadline : deadline;
         is_needed |= component->is_needed;
     }
     if (!is_needed || loop->node->failure)
@@ -119,7 +119,7 @@ static void sio_serve(const SioLoop *loop)
          component = component->next, entry++) {
         bool is_ready = entry->revents && entry->fd == component->descriptor &&
                         !(sio_input_is_ahead(component->input) && component->input->waiting > fewest);
-        if (!is_ready && node->now < component->deadline)
+        if ((!is_ready && node->now < component->deadline) || sio_is_replayed(component))
             continue;
         node->reading = component->input;
         component->kind->act(component, is_ready);

@@ -25,15 +25,22 @@ static int64_t sio_system_offset(int64_t *steady)
     }
 }
 
+SIO_API int64_t sio_time_of_day(const SioNode *node)
+{
+    return node->replay.is_on ? node->replay.now + node->replay.offset : sio_read_clock(CLOCK_REALTIME);
+}
+
 SIO_API int64_t sio_arrival_now(SioNode *node)
 {
     SioArrivalClock *clock = &node->arrival;
+    if (node->replay.is_on)
+        return sio_time_of_day(node);
     int64_t steady = sio_steady_time();
     int64_t offset = clock->has_offset ? clock->offset : sio_system_offset(&steady);
     return clock->last = steady + offset > clock->last ? steady + offset : clock->last + 1;
 }
 
-static void sio_arrival_jump(SioNode *node, int64_t from, int64_t to)
+SIO_API void sio_arrival_jump(SioNode *node, int64_t from, int64_t to)
 {
     bool is_noticed = false;
     node->arrival.last = to;
@@ -63,6 +70,8 @@ static int64_t sio_first_offset(const SioArrivalClock *clock, int64_t steady, in
 SIO_API void sio_arrival_follow_system(SioNode *node)
 {
     SioArrivalClock *clock = &node->arrival;
+    if (node->replay.is_on)
+        return;
     int64_t steady, system = sio_system_offset(&steady), elapsed = clock->compared_at ? steady - clock->compared_at : 0;
     if (!clock->has_offset)
         clock->offset = sio_first_offset(clock, steady, system);

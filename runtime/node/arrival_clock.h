@@ -9,7 +9,10 @@
 /* A board that has lost the time of day starts in 1970 or in 2000, so no clock that has been set is before 2001. */
 #define SIO_CLOCK_IS_SET (INT64_C(978307200) * SIO_SECOND)
 
-/* No two readings are the same, and between two jumps they only grow. */
+/* By the system's clock, or by that of a replay. */
+SIO_API int64_t sio_time_of_day(const SioNode *node);
+
+/* Except in a replay, no two readings are the same, and between two jumps they only grow. */
 SIO_API int64_t sio_arrival_now(SioNode *node);
 
 /* The arrival time of the current input, which is its original one if it is replayed from the write-ahead log. */
@@ -20,6 +23,9 @@ SIO_INLINE int64_t sio_arrival_time(SioNode *node)
 
 /* Compares the two clocks. Call it between events, before any input is read. */
 SIO_API void sio_arrival_follow_system(SioNode *node);
+
+/* Tells the inputs that the clock has been stepped. */
+SIO_API void sio_arrival_jump(SioNode *node, int64_t from, int64_t to);
 
 /* After a restart: tells the clock of a time that it gave out before, so that later readings follow it. */
 SIO_API void sio_arrival_recall(SioNode *node, int64_t time);

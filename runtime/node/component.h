@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/core/arithmetic.h"
+#include "runtime/core/feature.h"
 #include "runtime/core/link_protocol.h"
 #include "runtime/core/snapshot.h"
 
@@ -177,6 +178,12 @@ typedef struct {
     bool has_offset;
 } SioArrivalClock;
 
+/* While recordings are replayed, this takes the place of the real clocks for the inputs and the operators. */
+typedef struct {
+    bool is_on;
+    int64_t now, offset; /* Their sum is the time of day. */
+} SioReplayClock;
+
 struct SioNode {
     const char *name;
     SioInstance *instance;
@@ -193,6 +200,8 @@ struct SioNode {
     bool is_stopping; /* On a signal, so its sources have been ended. */
     int failure;      /* The exit status of the first error, or 0. */
     SioArrivalClock arrival;
+    SioReplayClock replay;
+    bool may_be_tapped;
     SioWalMode wal_mode;
     int64_t checkpoint_interval;
     SioTally rejected, late, gaps, dropped, restarts;
@@ -211,6 +220,20 @@ struct SioNode {
     SioWriter fatal_rows;   /* See fatal_rows.h. */
     bool has_skipped_fatal_row;
 };
+
+/* The steady clock of the inputs, and of whatever else calls the program. It is the node's `now`, except in a replay.
+ */
+SIO_INLINE int64_t sio_stream_now(const SioNode *node)
+{
+    return SIO_HOLDS(player) && node->replay.is_on ? node->replay.now : node->now;
+}
+
+/* Whether it is run by the player of recordings, and not by the loop. */
+SIO_INLINE bool sio_is_replayed(const SioComponent *component)
+{
+    return SIO_HOLDS(player) && component->node->replay.is_on &&
+           (component->input ? component->input->has_arrival_times : component->kind->calls_program);
+}
 
 SIO_INLINE bool sio_input_is_ahead(const SioInput *input)
 {

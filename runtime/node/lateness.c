@@ -1,6 +1,7 @@
 #include "runtime/node/lateness.h"
 
 #include "runtime/core/calendar.h"
+#include "runtime/node/arrival_clock.h"
 #include "runtime/node/log.h"
 #include "runtime/node/origin.h"
 #include "runtime/posix/system.h"
@@ -28,7 +29,7 @@ static void sio_note_lateness(SioLateness *lateness, int64_t time, int64_t lates
 static void sio_explain_lateness(SioNode *node, const SioInput *input, SioSlice topic, char *cause)
 {
     long long mover = input && !sio_origin_is_live(input->origin) ? input->clock_line(input) : 0;
-    bool is_ahead = input && !input->origin.max_ahead && node->lateness.latest > sio_read_clock(CLOCK_REALTIME);
+    bool is_ahead = input && !input->origin.max_ahead && node->lateness.latest > sio_time_of_day(node);
     if (sio_runs_backwards(&node->lateness))
         snprintf(cause, SIO_QUOTE_SIZE, "; the input seems to run backwards");
     else if (mover > 0)

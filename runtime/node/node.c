@@ -157,7 +157,7 @@ SIO_API void sio_input_watermark(SioInput *input, int64_t time)
 SIO_API void sio_input_keep_time(SioInput *input, int64_t time)
 {
     SioComponent *component = &input->component;
-    int64_t now = component->node->now;
+    int64_t now = sio_stream_now(component->node);
     sio_input_watermark(input, time);
     int64_t due = input->next_deadline ? input->next_deadline(input->context, time) : time;
     int64_t wait = sio_int_least(sio_saturating_add(due, -time), sio_next_second(now) - now);

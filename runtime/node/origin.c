@@ -90,8 +90,9 @@ SIO_API SioOrigin sio_get_origin(SioReader *reader)
 
 SIO_API void sio_input_note_contact(SioInput *input, bool is_connected, int64_t until)
 {
-    int64_t now = input->component.node->now;
-    if (!is_connected || input->is_behind || now - input->contact_noted_at > SIO_LONGEST_TURN)
+    int64_t now = sio_stream_now(input->component.node);
+    bool has_stalled = now - input->contact_noted_at > SIO_LONGEST_TURN && !input->component.node->replay.is_on;
+    if (!is_connected || input->is_behind || has_stalled)
         input->caught_up_from = now;
     input->caught_up_until = until;
     input->contact_noted_at = now;

@@ -23,12 +23,11 @@ static void add_connector(Node *node, SioConnectorId connector)
 void connectors_add_for(Node *node, const char *uri, bool is_sink)
 {
     SioSlice path = uri_connector(uri) == SIO_CONNECTOR_file ? sio_uri_split(uri).path : (SioSlice){0};
-    add_connector(node, uri_connector(uri));
     if (sio_path_is_compressed(path))
         add_connector(node, SIO_CONNECTOR_gzip);
-    if (is_sink && sio_path_is_file_set(path))
-        add_connector(node, SIO_CONNECTOR_file_set);
-    node->has_format[uri_format(uri)] = true;
+    add_connector(node, sio_connector_of_path(uri_connector(uri), is_sink ? SIO_USE_SINK : SIO_USE_SOURCE, path));
+    for (SioFormat format = 0; format < SIO_FORMAT_COUNT; format++) /* A recording names its own. */
+        node->has_format[format] |= format == uri_format(uri) || (!is_sink && uri_is_recording(uri));
 }
 
 static void add_by_name(Node *node, const char *name)

@@ -1,0 +1,24 @@
+/* The calling end of the sockets that taps.h describes, for `sio tap`, `sio top` and a node's own --tap. The caller
+ * owns each descriptor and list. */
+#pragma once
+
+#include "runtime/core/api.h"
+
+#include <glob.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define SIO_TAP_EXTENSION ".tap"
+#define SIO_TAP_FOLDERS "/run/sio" /* Under which `sio deploy` gives each unit one. */
+
+/* False or -1, with errno set, if they fail. */
+SIO_API bool sio_tap_address(struct sockaddr_un *address, const char *path);
+SIO_API int sio_tap_connect(const char *path);
+
+/* The sockets in a folder, or with NULL those of all deployed nodes; and of any node if that is NULL. If there are
+ * none, it says so on standard error and gives false. Otherwise free them with globfree(). */
+SIO_API bool sio_tap_find(const char *folder, const char *node, glob_t *found);
+
+/* Prints an operator's values to standard output until its nodes stop, or lists the operators if it is NULL. Gives an
+ * exit status. */
+SIO_API int sio_tap_follow(const char *folder, const char *node, const char *name);
