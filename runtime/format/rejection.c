@@ -12,6 +12,28 @@ SIO_API void sio_source_fail(SioSource *source, int64_t line, const char *proble
     source->input.component.node->failure = SIO_STATUS_ERROR;
 }
 
+/* For a first row that is read as JSON and seems to be something else. */
+static void sio_source_suggest_format(const SioSource *source, SioSlice row)
+{
+    const SioConnectorTraits *traits = sio_connector_traits(source->endpoint.scheme);
+    char mark = traits->is_url ? '#' : '?';
+    bool has_columns = false, is_number = true;
+    for (size_t index = 0; index < (size_t)row.length; index++) {
+        char byte = row.start[index];
+        has_columns |= byte == ',' || byte == ';' || byte == '\t';
+        is_number &= (byte >= '0' && byte <= '9') || byte == '.' || byte == '-';
+    }
+    const char *plain = traits->has_messages ? "text" : "lines";
+    if (has_columns)
+        sio_log(source->endpoint.node,
+                "  hint: this is read as JSON lines; for columns, add %cformat=csv, or for plain text %cformat=%s",
+                mark, mark, plain);
+    else if (!is_number)
+        sio_log(source->endpoint.node,
+                "  hint: this is read as JSON; for plain text, add %cformat=%s and read a `Stream String`", mark,
+                plain);
+}
+
 static void sio_source_report(const SioSource *source, SioInputRow row, const char *problem, bool stops)
 {
     char text[SIO_QUOTE_SIZE], topic[SIO_QUOTE_SIZE];
@@ -21,8 +43,7 @@ static void sio_source_report(const SioSource *source, SioInputRow row, const ch
             has_topic ? " of the topic `" : "", topic, has_topic ? "`" : "");
     if (SIO_HAS(JSONL) && source->endpoint.format == SIO_FORMAT_JSONL && row.line == 1 && row.text.length > 0 &&
         !strchr("{[\"", *row.text.start))
-        sio_log(source->endpoint.node, "  hint: this is read as JSON lines; for columns, add %cformat=csv",
-                sio_connector_traits(source->endpoint.scheme)->is_url ? '#' : '?');
+        sio_source_suggest_format(source, row.text);
 }
 
 SIO_API void sio_source_reject_row(SioInput *input, SioInputRow row, const char *problem)

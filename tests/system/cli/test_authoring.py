@@ -102,3 +102,11 @@ class FirstSteps(SioTest):
         self.write("rows.txt", (self.folder / "job/readings.csv").read_text())
         errors = self.sio("run", "job/job.sio", "--in", "rows.txt", "--backend", "interp", status=4).stderr
         self.assertEqual(errors.count("add ?format=csv"), 1)
+
+    def test_plain_text_that_is_read_as_json_gets_a_hint(self):
+        self.write("switch.sio", 'main = streamSink (streamSource "switch" :: Stream String)')
+        self.write("switch.txt", "ON\nOFF\n")
+        errors = self.sio("run", "switch.sio", "--in", "switch.txt", "--backend", "interp", status=4).stderr
+        self.assertEqual(errors.count("add ?format=lines and read a `Stream String`"), 1)
+        self.assertNotIn("csv", errors)
+        self.sio("run", "switch.sio", "--in", "switch.txt?format=lines", "--backend", "interp")
