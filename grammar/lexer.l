@@ -143,7 +143,7 @@ wide      [\xc0-\xff][\x80-\xbf]*
 {number}([A-Za-z\x80-\xff][A-Za-z0-9_\x80-\xff]*)? READ(NUMBER, number);
 {unclosed}\"          READ(STRING, string);
 \.?{unclosed}\\?      REFUSE("this string is never closed", "end it with `\"` on the same line; `\\n` is a line break");
-'([^'\n]*')?          REFUSE("there are no single quotes", "even one character goes between double quotes: `\"c\"`");
+'([^'\n]*')?          REFUSE("there are no single quotes", "a string, even of one character, is written `\"text\"`");
 
 "("                   PLAIN(OPEN_ROUND);
 ")"                   PLAIN(CLOSE_ROUND);
@@ -184,7 +184,7 @@ wide      [\xc0-\xff][\x80-\xbf]*
 "**"                  OPERATOR(POWER, FLOAT_POWER);
 ">>>"                 OPERATOR(COMPOSITION, THEN);
 
-"!="|"==="|"!!"|"//"|"/*"|"<|"|"<>"|"<$>"|"<*>"|">>="|">>"|"<<"|"+="|":=" |
+"!="|"!=="|"?."|"==="|"!!"|"//"|"/*"|"<|"|"<>"|"<$>"|"<*>"|">>="|">>"|"<<"|"+="|":=" |
 {wide}|.              READ(INVALID, stray);
 "<-"/[ \t\r\n]        READ(INVALID, stray); /* `x<-1` compares. */
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compiler/base/text.h"
+#include "grammar/habits.h"
 #include "grammar/parser.tab.h"
 
 enum { QUOTE_LIMIT = 40 };
@@ -164,7 +165,8 @@ static const char *token_hint(const Mistake *mistake)
             return "a lambda, and each alternative of a `case`, has `->` before its result";
         if (mistake->first->kind == TOKEN_NAME && mistake->first[1].kind == TOKEN_HAS_TYPE)
             return "a signature has a line of its own, and the definition begins the next one";
-        return "`==` compares; if a new definition begins here, line it up with the one before";
+        return "`==` compares, and a local name needs `let`; if a new definition begins here, line it up with the one "
+               "before";
     case TOKEN_ARROW:
         if (expected[TOKEN_EQUALS])
             return "a definition has `=` before its result";
@@ -178,7 +180,9 @@ static const char *token_hint(const Mistake *mistake)
     case TOKEN_COMMA:
         if (mistake->previous == mistake->first)
             return "a signature has one name: write one for each";
-        return expected[TOKEN_AND] ? "a guard has one condition: join several with `&&`" : NULL;
+        if (expected[TOKEN_AND] && (expected[TOKEN_EQUALS] || expected[TOKEN_ARROW]))
+            return "a guard has one condition: join several with `&&`";
+        return expected[TOKEN_AND] ? "a tuple has brackets, as in `(a, b)`; arguments have only spaces between" : NULL;
     case TOKEN_WILDCARD:
         return expected[TOKEN_ACCESSOR] ? "`_` is only for patterns; the guard that always holds is `otherwise`" : NULL;
     case TOKEN_BACKSLASH:
@@ -283,7 +287,7 @@ void report_mistake(Parser *parser, const char *const *expected)
     mistake.is_cut_short =
         is_made_up && (mistake.found->kind == TOKEN_END || layout_starts_line(layout, mistake.found));
     const Token *resume = report_unclosed_bracket(&mistake);
-    if (!resume)
+    if (!resume && !habit_report(layout, mistake.found, expected))
         explain(&mistake);
     layout_recover(layout, resume ? resume : mistake.found);
 }

@@ -207,6 +207,8 @@ static const char *stray_hint(const char *text)
 {
     static const char *const hints[][2] = {
         {"!=", "`/=` means \"is not equal to\""},
+        {"!==", "`/=` means \"is not equal to\""},
+        {"?.", "`Maybe.map .field m` reaches inside a `Maybe`"},
         {"===", "`==` compares two values"},
         {"!", "`not` turns a `Bool` round"},
         {"!!", "`at i xs` gives the item at an index, as a `Maybe`"},
@@ -216,7 +218,7 @@ static const char *stray_hint(const char *text)
         {"#", "a comment begins with `--`"},
         {"&", "`x |> f` passes a value on, `&&` means \"and\", and `Bits.and` works on bits"},
         {"<|", "`f $ x` applies a function"},
-        {"<>", "`++` joins lists and strings"},
+        {"<>", "`/=` means \"is not equal to\", and `++` joins lists and strings"},
         {"<$>", "use `map` for a list, `Maybe.map` for a `Maybe`, or `streamMap` for a stream"},
         {">>=", "use `Maybe.andThen` for a `Maybe`, or `concatMap` for a list"},
         {">>", "`f >>> g` composes functions, and `Bits.shiftR` shifts bits"},

@@ -81,3 +81,16 @@ void report_hint(Context *context, Diagnostic *diagnostic, const char *format, .
 {
     FORMAT_INTO(diagnostic->hint, context, format);
 }
+
+void report_withdraw(Context *context, size_t first, Span span)
+{
+    size_t kept = first;
+    for (size_t i = first; i < context->diagnostics.count; i++) {
+        Diagnostic *diagnostic = context->diagnostics.items[i];
+        if (span_holds(span, diagnostic->span))
+            context->error_count -= diagnostic->severity == SEVERITY_ERROR;
+        else
+            context->diagnostics.items[kept++] = diagnostic;
+    }
+    context->diagnostics.count = kept;
+}

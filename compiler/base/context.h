@@ -59,3 +59,6 @@ Diagnostic *report_error(Context *context, Span span, const char *format, ...) P
 Diagnostic *report_warning(Context *context, Span span, const char *format, ...) PRINTF_LIKE(3);
 void report_note(Context *context, Diagnostic *diagnostic, Span span, const char *format, ...) PRINTF_LIKE(4);
 void report_hint(Context *context, Diagnostic *diagnostic, const char *format, ...) PRINTF_LIKE(3);
+
+/* Takes back the diagnostics, from the one at `first` on, that lie in the span. */
+void report_withdraw(Context *context, size_t first, Span span);

@@ -77,3 +77,8 @@ Span span_join(Span first, Span last)
 {
     return (Span){first.source, first.start, last.end};
 }
+
+bool span_holds(Span outer, Span inner)
+{
+    return outer.source == inner.source && outer.start <= inner.start && inner.end <= outer.end;
+}

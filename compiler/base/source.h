@@ -44,3 +44,4 @@ const char *path_name(const char *path);
 
 Position span_position(Span span);
 Span span_join(Span first, Span last);
+bool span_holds(Span outer, Span inner);

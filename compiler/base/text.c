@@ -56,3 +56,12 @@ bool text_ends_with(const char *text, const char *end)
 {
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }
+
+bool text_has_word(const char *words, const char *word)
+{
+    size_t size = strlen(word);
+    for (const char *at = strstr(words + 1, word); size && at; at = strstr(at + 1, word))
+        if (at[-1] == ' ' && at[size] == ' ')
+            return true;
+    return false;
+}

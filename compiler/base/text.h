@@ -21,3 +21,6 @@ const char *text_string(const Text *text);
 
 bool text_starts_with(const char *text, const char *start);
 bool text_ends_with(const char *text, const char *end);
+
+/* Each of the words has a space on both sides. */
+bool text_has_word(const char *words, const char *word);

@@ -4,6 +4,7 @@
 
 #include "compiler/types/explain.h"
 #include "compiler/types/show.h"
+#include "compiler/types/slips.h"
 
 static bool names_a_function(const AstExpr *expr)
 {
@@ -49,6 +50,15 @@ void call_report_surplus(const Call *call, size_t index, const CheckedType *resu
     error->hint = surplus_hint(call, index);
 }
 
+bool call_pipes_a_step(const Argument *argument)
+{
+    const CheckedType *type = checked_resolve(argument->value->checked->type);
+    Shape parameter = checked_resolve(argument->parameter)->shape;
+    return argument->turn == TURN_PIPED && argument->value->span.start < argument->receiver->span.start &&
+           type->shape == SHAPE_FUNCTION && parameter != SHAPE_FUNCTION &&
+           checked_resolve(type->parts.items[1])->shape == parameter;
+}
+
 void call_advise(const Call *call, const Argument *argument, Diagnostic *error)
 {
     const AstExpr *value = ast_unwrap(argument->value);
@@ -56,10 +66,16 @@ void call_advise(const Call *call, const Argument *argument, Diagnostic *error)
     bool wants_more =
         argument == &vector_last(call->arguments) && checked_resolve(argument->rest)->shape == SHAPE_FUNCTION;
     bool is_literal = value->kind == AST_LITERAL;
-    if (wants_more && argument->turn == TURN_PIPED)
+    const char *tuple_hint = parameter == SHAPE_TUPLE ? NULL : slips_tuple_hint(call, argument);
+    if (wants_more && argument->turn == TURN_PIPED && argument > call->arguments.items)
+        tuple_hint = slips_tuple_hint(call, argument - 1);
+    if (tuple_hint)
+        error->hint = tuple_hint;
+    else if (wants_more && argument->turn == TURN_PIPED)
         error->hint = "an argument is missing: what flows in comes after those that are written";
-    else if (wants_more && value->kind == AST_TUPLE && parameter != SHAPE_TUPLE)
-        error->hint = "arguments follow a function with spaces between, as in `f a b`; `(a, b)` is one tuple";
+    else if (call_pipes_a_step(argument))
+        error->hint = "the step before this `|>` has no input: join steps into one function with `>>>`, or begin "
+                      "with what flows in";
     else if (parameter == SHAPE_FUNCTION && (value->kind == AST_NEGATE || (is_literal && value->literal.real < 0)))
         error->hint = "`(- 1)` is minus one; the function that subtracts is `\\x -> x - 1`";
     else if (parameter == SHAPE_INT && is_literal && value->literal.kind == AST_LITERAL_DURATION)

@@ -27,11 +27,16 @@ typedef struct {
     CheckedType *type;
     VECTOR(Argument) arguments;
     VECTOR(CallStage) stages; /* The outermost first. */
+    bool may_be_partial;      /* A function was expected of it. */
+    size_t first_diagnostic;  /* Those from here on were made while checking it. */
     bool has_failed;          /* An argument has the wrong type, so the others may well seem to. */
 } Call;
 
 /* The argument at `index` is one too many: before it, the function has given `result`. */
 void call_report_surplus(const Call *call, size_t index, const CheckedType *result);
+
+/* As in `streamMap f |> streamFilter p`: what is piped in is a step that has no input of its own. */
+bool call_pipes_a_step(const Argument *argument);
 
 /* Improves the hint for an argument of the wrong type, if the way in which it is written shows a known slip. */
 void call_advise(const Call *call, const Argument *argument, Diagnostic *error);

@@ -7,6 +7,7 @@
 #include "compiler/types/load.h"
 #include "compiler/types/names.h"
 #include "compiler/types/resolve.h"
+#include "compiler/types/slips.h"
 #include "compiler/types/store.h"
 
 /* Steps over types. Ordinary programs take about a tenth of this for each byte. */
@@ -104,6 +105,7 @@ static void check_modules(Checker checker, size_t first)
         check_module(&checker, program->modules.items[i]);
     store_settle(&checker);
     review_places(&checker);
+    slips_warn(&checker);
     if (checker.exhaustion)
         drop_later_diagnostics(checker.context, checker.exhaustion);
     program->walk_count = checker.visit;

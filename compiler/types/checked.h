@@ -99,6 +99,7 @@ struct CheckedDeclaration {
     size_t index;     /* Among the definitions being grouped. */
     uint32_t level;   /* Of its variables. */
     bool is_repeated; /* Another of its name may have the clauses that it lacks. */
+    bool is_garbled;  /* It has a keyword of another language, so it was not parsed as it was meant. */
     bool is_open;     /* Its body is being checked, so a use is at its own type. */
     AstExprList uses; /* Where its body names definitions of the same block. */
 };

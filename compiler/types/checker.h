@@ -39,6 +39,8 @@ typedef struct {
     bool is_too_large; /* It is an integer literal that only a Float can hold. */
 } TypedPlace;
 
+typedef struct Slip Slip;
+
 typedef struct {
     Context *context;
     Arena *arena;
@@ -54,7 +56,10 @@ typedef struct {
     VECTOR(TypedPlace) written_events; /* What written stream types hold, until that has been checked. */
     VECTOR(Specialisation) specialisations;
     VECTOR(TypeChange) trail;
-    const AstExpr *blamed; /* The last expression that had the wrong type. */
+    const AstExpr *blamed;   /* The last expression that had the wrong type. */
+    const AstExpr *headless; /* The last pipeline that had no input, which its later steps cannot make up for. */
+    VECTOR(Slip *) slips;    /* See slips.h. */
+    Table slips_by_type;
 
     /* Walks over types are bounded. Once one passes a limit, all later walks do nothing. */
     uint64_t visit;

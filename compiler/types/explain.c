@@ -6,6 +6,7 @@
 #include "compiler/base/text.h"
 #include "compiler/types/hints.h"
 #include "compiler/types/show.h"
+#include "compiler/types/slips.h"
 #include "compiler/types/store.h"
 #include "compiler/types/unify.h"
 
@@ -252,11 +253,6 @@ static void suggest_field(const Explanation *explanation, Diagnostic *error)
         report_hint(context, error, "its fields are %s", list_fields(context->arena, record, NULL));
 }
 
-static bool span_holds(Span outer, Span inner)
-{
-    return outer.source == inner.source && outer.start <= inner.start && inner.end <= outer.end;
-}
-
 static Diagnostic *report_field(Explanation *explanation)
 {
     Context *context = explanation->context;
@@ -275,6 +271,8 @@ static Diagnostic *report_field(Explanation *explanation)
     if (is_record)
         suggest_field(explanation, error);
     else
+        error->hint = hint_for_method(context->arena, explanation->checker->program, culprit, field.name);
+    if (!is_record && !error->hint)
         error->hint = hint_for_access(explanation->checker->program, culprit);
     return error;
 }
@@ -316,5 +314,8 @@ Diagnostic *explain_unless_fits(Checker *checker, Span span, Expected expected, 
     if (unify_types(checker, expected.type, found, &conflict))
         return NULL;
     Explanation explanation = {checker, checker->context, show_namer(checker), span, expected, found, conflict};
-    return reporters[conflict.kind](&explanation);
+    Diagnostic *error = reporters[conflict.kind](&explanation);
+    if (!slips_blame(checker, error, conflict.found) && !slips_blame(checker, error, conflict.expected))
+        slips_blame(checker, error, conflict.culprit);
+    return error;
 }

@@ -1,6 +1,6 @@
 #include "compiler/types/hints.h"
 
-#include <string.h>
+#include "compiler/base/text.h"
 
 /* A rough classification of a type, as a set of bits. */
 enum {
@@ -57,6 +57,8 @@ static const struct {
     {LOOKS_NUMBER, LOOKS_FUNCTION, AST_OPERATOR_SUBTRACT,
      "a negative argument needs brackets, as in `f (-1)`; or an argument is missing"},
     {LOOKS_NUMBER, LOOKS_STRING | LOOKS_LIST, AST_OPERATOR_ADD, "`++` joins strings and lists"},
+    {LOOKS_BOOL, LOOKS_STRING, AST_OPERATOR_OR, "`||` means \"or\": `++` joins strings, and `??` gives a default"},
+    {LOOKS_BOOL, LOOKS_MAYBE, AST_OPERATOR_OR, "`||` is only for `Bool`s; `m ?? d` gives a `Maybe` a default"},
     {LOOKS_LIST | LOOKS_APPENDABLE, LOOKS_STREAM, AST_OPERATOR_APPEND, "`streamMerge [a, b]` makes one stream of two"},
     {LOOKS_LIST, LOOKS_ANYHOW & ~LOOKS_FUNCTION, AST_OPERATOR_CONS,
      "`:` puts one item before a list; `++` joins two lists"},
@@ -115,6 +117,63 @@ const char *hint_for_operand(const CheckedProgram *program, const CheckedType *t
     }
 }
 
+/* The methods and properties of other languages. */
+static const struct {
+    unsigned owner;
+    const char *names; /* Each between spaces. */
+    const char *call;
+} methods[] = {
+    {LOOKS_STRING, " length len size ", "String.length s"},
+    {LOOKS_STRING, " upper toUpperCase toUpper ", "String.toUpper s"},
+    {LOOKS_STRING, " lower toLowerCase toLower ", "String.toLower s"},
+    {LOOKS_STRING, " strip trim ", "String.trim s"},
+    {LOOKS_STRING, " split ", "String.split separator s"},
+    {LOOKS_STRING, " replace replaceAll ", "String.replace old new s"},
+    {LOOKS_STRING, " startswith startsWith ", "String.startsWith start s"},
+    {LOOKS_STRING, " endswith endsWith ", "String.endsWith end s"},
+    {LOOKS_STRING, " includes contains ", "String.contains part s"},
+    {LOOKS_STRING, " format concat ", "s ++ show x"},
+    {LOOKS_STRING | LOOKS_LIST, " join ", "String.join separator xs"},
+    {LOOKS_LIST, " length len size count ", "length xs"},
+    {LOOKS_LIST, " map forEach ", "map f xs"},
+    {LOOKS_LIST, " filter ", "filter f xs"},
+    {LOOKS_LIST, " reduce ", "foldl f start xs"},
+    {LOOKS_LIST, " includes contains ", "elem x xs"},
+    {LOOKS_LIST, " append push ", "xs ++ [x]"},
+    {LOOKS_LIST, " some ", "any f xs"},
+    {LOOKS_LIST, " every ", "all f xs"},
+    {LOOKS_LIST, " sort ", "sort xs"},
+    {LOOKS_STREAM, " map ", "values |> streamMap f"},
+    {LOOKS_STREAM, " filter ", "values |> streamFilter f"},
+    {LOOKS_STREAM, " reduce scan ", "values |> streamScan f start"},
+    {LOOKS_NUMBER, " toFixed ", "String.toFixed digits x"},
+    {LOOKS_ANYHOW, " toString ", "show x"},
+};
+
+const char *hint_for_method(Arena *arena, const CheckedProgram *program, const CheckedType *type, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(methods); i++)
+        if ((!type || methods[i].owner & looks(program, type)) && text_has_word(methods[i].names, name))
+            return arena_format(arena, "there are no methods: write `%s`", methods[i].call);
+    return NULL;
+}
+
+const char *hint_for_index(const CheckedType *type, const AstExpr *index)
+{
+    type = checked_resolve(type);
+    if (index->kind == AST_BINARY && ast_is_operator(index->binary.function, AST_OPERATOR_CONS))
+        return type->shape == SHAPE_STRING ? "`String.take` and `String.drop` give a part of a `String`"
+                                           : "`take` and `drop` give a part of a list";
+    if (type->shape == SHAPE_DATA && text_has_word(" Map ", type->data->name))
+        return "`Map.lookup key m` gives the value of a key, as a `Maybe`";
+    if (type->shape == SHAPE_RECORD || (index->kind == AST_LITERAL && index->literal.kind == AST_LITERAL_STRING))
+        return "read a field with a dot, as in `r.name` or `r.\"any name\"`";
+    if (type->shape == SHAPE_TUPLE)
+        return "take a tuple apart with `fst`, `snd` or a pattern such as `(a, b)`";
+    return type->shape == SHAPE_STRING ? "`String.take` and `String.drop` give a part of a `String`"
+                                       : "`at i xs` gives the item at an index, as a `Maybe`";
+}
+
 const char *hint_for_access(const CheckedProgram *program, const CheckedType *type)
 {
     switch (looks(program, type)) {
@@ -124,6 +183,8 @@ const char *hint_for_access(const CheckedProgram *program, const CheckedType *ty
         return "`map .field` takes a field from each item; a function goes before its argument, as in `length xs`";
     case LOOKS_STREAM:
         return "`streamMap .field` takes a field from each value; a pipeline goes on with `|>`";
+    case LOOKS_STRING:
+        return "there are no methods: a function goes before its argument, as in `String.length s`";
     case LOOKS_TUPLE:
         return "take a tuple apart with a pattern, as in `\\(key, value) -> ...`, or with `fst` and `snd`";
     case LOOKS_FUNCTION:
@@ -145,9 +206,9 @@ static const struct {
     {HABIT_VALUE, " fromJust Maybe.fromJust Maybe.withDefault Maybe.fromMaybe ",
      "give a `Maybe` a default with `m ?? value`, or take it apart with `case`"},
     {HABIT_VALUE, " fmap ", "each type has its own: `map`, `Maybe.map`, `Map.map` or `streamMap`"},
-    {HABIT_VALUE, " return pure ", "a function's body is its result; `Just` wraps a value in a `Maybe`"},
-    {HABIT_VALUE, " print putStrLn putStr mapM_ trace ", "output is a stream: `main = streamSink values`"},
-    {HABIT_VALUE, " read readMaybe ", "use `String.toInt`, `String.toFloat` or `Json.decode`"},
+    {HABIT_VALUE, " pure ", "a function's body is its result; `Just` wraps a value in a `Maybe`"},
+    {HABIT_VALUE, " print console putStrLn putStr mapM_ trace ", "output is a stream: `main = streamSink values`"},
+    {HABIT_VALUE, " read readMaybe parseInt parseFloat ", "use `String.toInt`, `String.toFloat` or `Json.decode`"},
     {HABIT_VALUE, " foldl' fold reduce ", "use `foldl`, which is strict; on a stream, `streamScan`"},
     {HABIT_VALUE, " foldl1 foldr1 ", "use `foldl` or `foldr`, with a first value for the empty list"},
     {HABIT_VALUE, " sortBy comparing compare ", "`sortOn` sorts by a key, such as `.temp` or `negate`"},
@@ -160,12 +221,18 @@ static const struct {
     {HABIT_VALUE, " iterate repeat cycle ", "lists are finite: use `replicate`, `scanl` or `[1..n]`"},
     {HABIT_VALUE, " seq ", "evaluation is strict already"},
     {HABIT_VALUE, " listToMaybe ", "`head` gives a `Maybe` already"},
-    {HABIT_VALUE, " and or ", "use `&&` and `||`; on a list, `all id` and `any id`"},
+    {HABIT_VALUE, " count ", "`length` counts a list, such as a window, and `streamCountEvery` counts a stream"},
+    {HABIT_VALUE, " int ", "`truncate` makes an `Int` of a `Float`, and `String.toInt` reads one from a `String`"},
+    {HABIT_VALUE, " range ", "a range is written `[0..n - 1]`, with both ends included"},
+    {HABIT_VALUE, " sorted ", "use `sort`, or `sortOn` with a key"},
+    {HABIT_VALUE, " coalesce ifnull ", "`m ?? value` gives a `Maybe` a default"},
     {HABIT_VALUE, " len ", "use `length`"},
     {HABIT_VALUE, " avg average ", "use `mean`"},
     {HABIT_VALUE, " toString str ", "`show` makes a `String` of any value"},
-    {HABIT_VALUE, " None nil ", "a missing value is `Nothing`"},
+    {HABIT_VALUE, " None nil NULL Null ", "a missing value is `Nothing`"},
     {HABIT_VALUE, " Some ", "a value that is present is `Just value`"},
+    {HABIT_FALSE_FRIEND, " null ", "`null` tests whether a list is empty; a missing value is `Nothing`"},
+    {HABIT_FALSE_FRIEND, " max min ", "`max` and `min` take two arguments; `maximum` and `minimum` take a list"},
     {HABIT_TYPE, " Double Number Real Rational ", "use `Float`, which has 64 bits"},
     {HABIT_TYPE, " Integer Long Int32 Int64 Word Natural ", "use `Int`, which has 64 bits"},
     {HABIT_TYPE, " Char Text Str ", "use `String`"},
@@ -189,19 +256,10 @@ static const struct {
     {HABIT_MODULE, " T Text Char ", "the module is named `String`"},
 };
 
-static bool has_word(const char *words, const char *word)
-{
-    size_t size = strlen(word);
-    for (const char *at = strstr(words + 1, word); size && at; at = strstr(at + 1, word))
-        if (at[-1] == ' ' && at[size] == ' ')
-            return true;
-    return false;
-}
-
 const char *hint_for_habit(HabitKind kind, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(habits); i++)
-        if (habits[i].kind == kind && has_word(habits[i].names, name))
+        if (habits[i].kind == kind && text_has_word(habits[i].names, name))
             return habits[i].hint;
     return NULL;
 }

@@ -11,7 +11,13 @@ const char *hint_for_types(const CheckedProgram *program, const CheckedType *exp
 const char *hint_for_operand(const CheckedProgram *program, const CheckedType *type);
 const char *hint_for_access(const CheckedProgram *program, const CheckedType *type);
 
-/* For a name that does not exist. */
-typedef enum { HABIT_VALUE, HABIT_TYPE, HABIT_CONSTRAINT, HABIT_MODULE } HabitKind;
+/* For `x.name`, where other languages have such a method. The type is optional, and the arena owns the text. */
+const char *hint_for_method(Arena *arena, const CheckedProgram *program, const CheckedType *type, const char *name);
+
+/* For `x[index]`. Never NULL. */
+const char *hint_for_index(const CheckedType *type, const AstExpr *index);
+
+/* For a name that does not exist; or for a false friend, which does, with another meaning. */
+typedef enum { HABIT_VALUE, HABIT_TYPE, HABIT_CONSTRAINT, HABIT_MODULE, HABIT_FALSE_FRIEND } HabitKind;
 
 const char *hint_for_habit(HabitKind kind, const char *name);

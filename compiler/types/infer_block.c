@@ -6,6 +6,7 @@
 #include "compiler/types/growth.h"
 #include "compiler/types/resolve.h"
 #include "compiler/types/show.h"
+#include "compiler/types/slips.h"
 #include "compiler/types/store.h"
 #include "compiler/types/unify.h"
 #include "compiler/types/written.h"
@@ -121,6 +122,7 @@ static void infer_body(Checker *checker, Definition *definition)
     CheckedTypeList parameters = store_variables(checker, declaration->clauses.items[0]->patterns.count);
     Expected result = {.type = store_variable(checker, 0, (Span){0})};
     CheckedType *type = store_curried(checker, parameters, result.type);
+    size_t first_diagnostic = checker->context->diagnostics.count;
     Span span = declaration->pattern ? declaration->pattern->span : declaration->name.span;
     if (!signature)
         explain_unless_fits(checker, span, (Expected){.type = definition->type}, type);
@@ -133,6 +135,8 @@ static void infer_body(Checker *checker, Definition *definition)
         declaration->pattern ? "this definition" : arena_format(checker->arena, "`%s`", declaration->name.name);
     if (!definition->is_repeated)
         coverage_of_clauses(checker, declaration->clauses, span, subject);
+    if (definition->is_garbled)
+        slips_withdraw(checker, first_diagnostic, declaration->span);
 }
 
 static void infer_signed(Checker *checker, Definition *definition)
@@ -199,7 +203,8 @@ static void infer_unsigned(Checker *checker, DefinitionList members)
         (*member)->is_open = false;
         /* The type inferred for a faulty definition would only cause misleading errors where it is used. A stream's
          * type seldom does. */
-        if (errors != checker->context->error_count && !holds_stream(checker, (*member)->type))
+        if ((*member)->is_garbled ||
+            (errors != checker->context->error_count && !holds_stream(checker, (*member)->type)))
             set_type(*member, checker->error_type);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "compiler/types/call.h"
 #include "compiler/types/operators.h"
+#include "compiler/types/slips.h"
 #include "compiler/types/store.h"
 #include "compiler/types/unify.h"
 
@@ -29,6 +30,7 @@ CheckedType *infer_name(Checker *checker, AstExpr *expr)
     if (arguments->count && definition->module == checker->module)
         vector_push(checker->arena, &checker->specialisations,
                     (Specialisation){expr->name, definition->variables, *arguments});
+    slips_review_name(checker, expr, type);
     return type;
 }
 
@@ -139,11 +141,15 @@ static void infer_piped(Call *call, const Argument *argument)
     Checker *checker = call->checker;
     CheckedType *type = infer_freely(checker, argument->value);
     Expected expected = {argument->parameter, {.kind = BECAUSE_PIPED, .function = call->function}};
+    bool is_headless = checker->headless == ast_unwrap(argument->value);
+    call->has_failed |= is_headless;
     Diagnostic *error =
         call->has_failed ? NULL : explain_unless_fits(checker, argument->receiver->span, expected, type);
     call->has_failed |= error != NULL;
     if (error)
         call_advise(call, argument, error);
+    if (is_headless || (error && call_pipes_a_step(argument)))
+        checker->headless = call->stages.items[0].expr;
 }
 
 static void infer_argument(Call *call, size_t index)
@@ -248,10 +254,13 @@ void infer_call(Checker *checker, AstExpr *expr, Expected expected)
         return;
     }
     Call call = flatten(checker, expr);
+    call.may_be_partial = checked_resolve(expected.type)->shape == SHAPE_FUNCTION;
+    call.first_diagnostic = checker->context->diagnostics.count;
     if (is_written_as_function(call.function))
         infer_written_function(&call);
     else
         infer_arguments(&call, expected);
     assign_stages(&call);
+    slips_review_call(&call);
     expect_result(&call, expr, expected);
 }

@@ -1,6 +1,7 @@
 #include "compiler/types/infer.h"
 
 #include "compiler/types/coverage.h"
+#include "compiler/types/slips.h"
 #include "compiler/types/store.h"
 #include "compiler/types/unify.h"
 #include "compiler/types/written.h"
@@ -192,6 +193,8 @@ static CheckedType *infer_negation(Checker *checker, AstExpr *expr)
 static CheckedType *infer_annotated(Checker *checker, AstExpr *expr)
 {
     CheckedType *type = written_scheme(checker, &expr->annotated.scheme, &(CheckedTypeList){0});
+    if (slips_report_annotation(checker, expr, type))
+        type = checker->error_type;
     Reason reason = {.kind = BECAUSE_SIGNATURE, .span = expr->annotated.scheme.type->span};
     infer_expr(checker, expr->annotated.inner, (Expected){type, reason});
     return type;

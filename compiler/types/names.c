@@ -7,6 +7,7 @@
 #include "compiler/types/hints.h"
 #include "compiler/types/load.h"
 #include "compiler/types/show.h"
+#include "grammar/habits.h"
 
 /* Each suggestion scans every name, so none is made after this many errors. */
 enum { SUGGESTION_LIMIT = 100 };
@@ -277,6 +278,39 @@ static const char *hint_of_namespace(Checker *checker, Namespace space, AstName 
                         type->constructors.count ? "" : "; a record is written with braces alone, as in `{ x = 1 }`");
 }
 
+/* `const limit = 3` defines `const`, with a parameter. */
+static const char *hint_of_declarer(Checker *checker, Symbol name)
+{
+    static const char *const declarers[] = {"const", "var", "val", "def", "function"};
+    for (size_t i = 0; i < COUNT_OF(declarers); i++) {
+        const Binding *binding =
+            names_get(&checker->module->names, NAMESPACE_VALUE, symbol(checker->context, declarers[i]));
+        AstClauseList clauses = binding ? binding->definition->declaration->clauses : (AstClauseList){0};
+        vector_each (clause, clauses)
+            if ((*clause)->patterns.count && (*clause)->patterns.items[0]->name.name == name)
+                return arena_format(checker->arena, "`%s %s` defines a function named `%s`: leave that word out",
+                                    declarers[i], name, declarers[i]);
+    }
+    return NULL;
+}
+
+/* SQL's names may be in capitals. */
+static const char *hint_of_habit(Checker *checker, AstName name)
+{
+    if (strcmp(name.name, "f") == 0 && name.span.source->text[name.span.end] == '"')
+        return "there are no f-strings: join strings with `++`, as in `\"n is \" ++ show n`";
+    char *lowered = arena_string(checker->arena, name.name, strlen(name.name));
+    bool is_capitals = true;
+    for (char *letter = lowered; *letter; letter++) {
+        is_capitals &= !islower((unsigned char)*letter);
+        *letter = (char)tolower((unsigned char)*letter);
+    }
+    const char *hint = hint_for_habit(HABIT_VALUE, name.name);
+    if (!hint && is_capitals)
+        hint = hint_for_habit(HABIT_VALUE, lowered);
+    return hint ? hint : hint_of_declarer(checker, name.name);
+}
+
 static const char *hint_of_spelling(const Checker *checker, Namespace space, Symbol name, SymbolList others)
 {
     Suggestion suggestion = {.wrong = name};
@@ -297,13 +331,15 @@ void names_report_unknown(Checker *checker, Namespace space, AstName name, Symbo
         report_unknown_member(checker, space, name);
         return;
     }
+    if (space == NAMESPACE_VALUE && habit_report_keyword(checker->context, name))
+        return;
     const char *kind = space == NAMESPACE_TYPE ? "type" : isupper((unsigned char)*name.name) ? "constructor" : "name";
     Diagnostic *error = report_error(checker->context, name.span, "unknown %s `%s`", kind, name.name);
     if (checker->context->error_count > SUGGESTION_LIMIT)
         return;
     error->hint = hint_of_namespace(checker, space, name);
     if (!error->hint)
-        error->hint = hint_for_habit(space == NAMESPACE_TYPE ? HABIT_TYPE : HABIT_VALUE, name.name);
+        error->hint = space == NAMESPACE_TYPE ? hint_for_habit(HABIT_TYPE, name.name) : hint_of_habit(checker, name);
     if (!error->hint)
         error->hint = hint_of_home(checker, space, name.name);
     if (!error->hint)

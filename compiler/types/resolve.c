@@ -2,6 +2,7 @@
 
 #include "compiler/base/components.h"
 #include "compiler/types/names.h"
+#include "grammar/habits.h"
 
 typedef struct LocalName {
     Binding *binding;
@@ -54,11 +55,14 @@ static Binding *look_up(Resolver *resolver, AstName name)
     Checker *checker = resolver->checker;
     const LocalName *local = name.module ? NULL : table_get_pointer(&resolver->by_name, name.name);
     Binding *binding = local ? local->binding : names_find(checker, checker->module, NAMESPACE_VALUE, name);
-    if (!binding) {
+    Definition *user = checker->module->block.current;
+    if (!binding && !(user && user->is_garbled)) {
         SymbolList nearby = {0};
         for (size_t i = resolver->locals.count; i-- > 0 && nearby.count < SUGGESTED_LOCALS;)
             vector_push(checker->arena, &nearby, resolver->locals.items[i]->binding->name);
         names_report_unknown(checker, NAMESPACE_VALUE, name, nearby);
+        if (user && !name.module && habit_is_keyword(name.name))
+            user->is_garbled = true;
     }
     return binding;
 }
