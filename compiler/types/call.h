@@ -1,5 +1,5 @@
 /* A call, flattened: `f a b`, `f a $ b`, `b |> f a` and ``a `f` b`` are all f and its two arguments. infer_call.c
- * checks one, and call.c says what is amiss with it. */
+ * checks one, and slips.c says what is amiss with it. */
 #pragma once
 
 #include "compiler/types/checker.h"
@@ -31,14 +31,3 @@ typedef struct {
     size_t first_diagnostic;  /* Those from here on were made while checking it. */
     bool has_failed;          /* An argument has the wrong type, so the others may well seem to. */
 } Call;
-
-/* The argument at `index` is one too many: before it, the function has given `result`. */
-void call_report_surplus(const Call *call, size_t index, const CheckedType *result);
-
-/* As in `streamMap f |> streamFilter p`: what is piped in is a step that has no input of its own. */
-bool call_pipes_a_step(const Argument *argument);
-
-/* Improves the hint for an argument of the wrong type, if the way in which it is written shows a known slip. */
-void call_advise(const Call *call, const Argument *argument, Diagnostic *error);
-
-void call_warn_of_bare_duration(const Call *call, const Argument *argument);

@@ -123,7 +123,7 @@ static size_t pair_arguments(Call *call, size_t first)
         CheckedType *function = as_function(call->checker, type);
         if (!function) {
             if (!call->has_failed)
-                call_report_surplus(call, end, type);
+                slips_report_surplus(call, end, type);
             call->has_failed = true;
             function = as_function(call->checker, call->checker->error_type);
         }
@@ -147,8 +147,8 @@ static void infer_piped(Call *call, const Argument *argument)
         call->has_failed ? NULL : explain_unless_fits(checker, argument->receiver->span, expected, type);
     call->has_failed |= error != NULL;
     if (error)
-        call_advise(call, argument, error);
-    if (is_headless || (error && call_pipes_a_step(argument)))
+        slips_advise(call, argument, error);
+    if (is_headless || (error && slips_pipes_a_step(argument)))
         checker->headless = call->stages.items[0].expr;
 }
 
@@ -157,12 +157,12 @@ static void infer_argument(Call *call, size_t index)
     Checker *checker = call->checker;
     const Argument *argument = &call->arguments.items[index];
     Reason reason = {.kind = BECAUSE_ARGUMENT, .function = call->function, .index = index};
-    call_warn_of_bare_duration(call, argument);
+    slips_warn_of_bare_duration(call, argument);
     infer_expr(checker, argument->value,
                (Expected){call->has_failed ? checker->error_type : argument->parameter, reason});
     if (checker->blamed == ast_unwrap(argument->value)) {
         call->has_failed = true;
-        call_advise(call, argument, vector_last(checker->context->diagnostics));
+        slips_advise(call, argument, vector_last(checker->context->diagnostics));
     }
 }
 

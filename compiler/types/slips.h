@@ -22,5 +22,13 @@ void slips_warn(Checker *checker);
 /* Takes back the diagnostics from `first` on that lie in the span, since they follow from another. */
 void slips_withdraw(Checker *checker, size_t first, Span span);
 
-/* Advice for a tuple that was given as an argument, if it was probably meant as several; or NULL. */
-const char *slips_tuple_hint(const Call *call, const Argument *argument);
+/* The argument at `index` is one too many: before it, the function has given `result`. */
+void slips_report_surplus(const Call *call, size_t index, const CheckedType *result);
+
+/* As in `streamMap f |> streamFilter p`: what is piped in is a step that has no input of its own. */
+bool slips_pipes_a_step(const Argument *argument);
+
+/* Improves the hint for an argument of the wrong type, if the way in which it is written shows a known slip. */
+void slips_advise(const Call *call, const Argument *argument, Diagnostic *error);
+
+void slips_warn_of_bare_duration(const Call *call, const Argument *argument);
