@@ -13,8 +13,9 @@ A test says what to do and expect in block comments that begin a line:
     {- stderr                lines that must occur in standard error
     {- error                 exactly what `sio check` must print as it refuses the program
 
-In Markdown each fenced `sio` block is a test, and its directives are the fenced blocks after it, with info strings
-such as `jsonl input numbers.jsonl`. A test with nothing to run must pass `sio check`.
+In Markdown each fenced `sio` or `sio file NAME` block is a test, and its directives are the fenced blocks after it,
+with info strings such as `jsonl input numbers.jsonl`. It can import the page's earlier `sio file` blocks. A test with
+nothing to run must pass `sio check`. tests/system/docs/slow_manual.py runs the `sh` blocks, and checks `text output`.
 """
 
 import argparse
@@ -35,6 +36,7 @@ TIME_LIMIT_S = 300
 KINDS = "input|output|file|options|status|modes|except|stderr|error"
 COMMENT = re.compile(rf"^\{{- ({KINDS})\b *([^\n]*?) *(?:-\}}$|\n(.*?)^-\}})", re.M | re.S)
 FENCE = re.compile(r"^```([^\n]*)\n(.*?)^```", re.M | re.S)
+FENCE_PROGRAM = re.compile(r"sio(?: file (\S+))?")
 FENCE_DIRECTIVE = re.compile(rf"\S+ ({KINDS})\b *(.*)")
 ARM_MODES = {target: ["--target", target] for target in ("aarch64", "armv7", "armv6")}
 BOARD_MODES = {target: ["--target", target] for target in ("cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7")}
@@ -85,12 +87,14 @@ def cases_in(path):
     text = read_text(path)
     if path.suffix == ".sio":
         return [Case(os.path.relpath(path), path, text, [Directive(*found) for found in COMMENT.findall(text)])]
-    cases = []
+    cases, modules = [], []
     for fence in FENCE.finditer(text):
-        if fence[1] == "sio":
+        if program := FENCE_PROGRAM.fullmatch(fence[1]):
             line = text.count("\n", 0, fence.start()) + 1
-            cases.append(Case(f"{os.path.relpath(path)}:{line}", path, fence[2]))
-        elif cases and (directive := FENCE_DIRECTIVE.fullmatch(fence[1])):
+            cases.append(Case(f"{os.path.relpath(path)}:{line}", path, fence[2], list(modules)))
+            if program[1] and program[1] != "program.sio":
+                modules.append(Directive("file", Path(program[1]).name, fence[2]))
+        elif cases and fence[1] != "text output" and (directive := FENCE_DIRECTIVE.fullmatch(fence[1])):
             cases[-1].directives.append(Directive(directive[1], directive[2], fence[2]))
     return cases
 

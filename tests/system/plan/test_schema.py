@@ -82,10 +82,9 @@ class Schema(SioTest):
                             if place[1] not in OPTIONS and (value, place[0]) != (None, "links")]
         self.assertEqual(differences, [])
 
-    def test_the_catalogs_of_the_examples_and_the_manual_pass(self):
+    def test_the_catalogs_of_the_examples_pass(self):
         paths = [*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("compiler/driver/starter/*.yaml")]
-        manual = (ROOT / "docs/catalog.md").read_text() + (ROOT / "docs/connectors.md").read_text()
-        texts = [path.read_text() for path in paths] + re.findall(r"```yaml\n(.*?)```", manual, re.S)
+        texts = [path.read_text() for path in paths]
         self.assertGreater(len(texts), 5)
         for text in texts:
             # Through JSON, since the key `null` is a word to sio.
