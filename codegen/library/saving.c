@@ -59,9 +59,10 @@ static const IrFunction *transfer_all(Builder *builder, bool loads)
             transfer_operator(builder, entry->body, vertex, loads, end);
     for (size_t vertex = 0; vertex < node->deployment->graph->vertices.count; vertex++)
         vector_each (sender, placed_at(node, vertex)->senders) {
-            ir_perform(entry->body, loads ? "sio_outlet_load" : "sio_outlet_save", IR_LIST(sender->handle, end));
-            if (!loads)
-                library->identity = hash_description(library->identity, describe_link(node, vertex, sender->node));
+            uint64_t stream = hash_description(0, describe_link(node, vertex, sender->node));
+            ir_perform(entry->body, loads ? "sio_outlet_load" : "sio_outlet_save",
+                       IR_LIST(sender->handle, end, ir_int(lowering->ir, (int64_t)stream)));
+            library->identity += !loads;
         }
     return entry;
 }

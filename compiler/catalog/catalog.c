@@ -141,6 +141,7 @@ static void refuse_transport(Context *context, const Item *item)
     vector_push(context->arena, &choices, "tcp");
     vector_push(context->arena, &choices, "tls");
     uri_list_schemes(context->arena, SIO_USE_LINK, &choices);
+    vector_push(context->arena, &choices, "/dev/ttyUSB0");
     Diagnostic *error =
         report_error(context, item->span, "the transport `%s` is not supported by this version of sio", name);
     suggest_among(context, error, name, choices);

@@ -1,4 +1,5 @@
 #include "compiler/deploy/rollout.h"
+#include "compiler/graph/uri.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include "compiler/catalog/catalog.h"
 #include "compiler/deploy/output.h"
 #include "compiler/graph/outside.h"
+#include "compiler/graph/uri.h"
 
 /* Each node takes the next, so that any of them can share a machine. */
 enum { FIRST_PORT = 7100, FIRST_METRICS_PORT = 9100 };
@@ -176,13 +178,27 @@ static void add_serial_link(Rollout *rollout, DeployedLink *link)
 {
     Service *to = service_of(rollout, link->to);
     Operator port = {.kind = OPERATOR_SOURCE, .endpoint = rollout->deployment->nodes.items[link->from].name};
-    if (to)
+    SioSlice path = sio_uri_split(link->delivery.ports).path;
+    if (to && uses_containers(rollout) && strcspn(path.start, "*[") < (size_t)path.length)
+        report_hint(rollout->context,
+                    report_error(rollout->context, (Span){0},
+                                 "a container cannot be given the pattern %.*s as a device", (int)path.length,
+                                 path.start),
+                    "deploy `%s` with `--to systemd`, or name one port", to->node->name);
+    else if (to)
         link->delivery.ports = holdings_add(&to->holdings, &port, link->delivery.ports);
 }
 
 static void add_link(Rollout *rollout, DeployedLink *link)
 {
     Service *from = service_of(rollout, link->from), *to = service_of(rollout, link->to), *ends[] = {from, to};
+    const DeployedNode *sender = &rollout->deployment->nodes.items[link->from];
+    if (to && sender->is_library && link->delivery.transport == TRANSPORT_UNSET)
+        report_hint(rollout->context,
+                    report_warning(rollout->context, (Span){0},
+                                   "only a socket on its own machine can bring `%s` to `%s`", sender->name,
+                                   to->node->name),
+                    "for a serial port, give the link `transport: /dev/ttyUSB0?baud=115200`");
     if ((!from && !to) || !can_be_reached(rollout, link, from && to))
         return;
     if (uses_containers(rollout) && link->delivery.transport == TRANSPORT_UNSET &&

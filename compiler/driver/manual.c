@@ -4,6 +4,7 @@
 
 #include "compiler/catalog/schema.h"
 #include "compiler/driver/options.h"
+#include "runtime/io/extensions.h"
 
 #define each_command(command) for (const CommandInfo *(command) = known_commands; (command)->name; (command)++)
 #define each_option(option, command)                                                                                   \
@@ -116,7 +117,7 @@ static void print_zsh_text(const char *text)
 
 static void print_zsh_option(const OptionInfo *option)
 {
-    printf(" \\\n    '%s%s%s[", option->kind == OPTION_LIST ? "*" : "", option->name,
+    printf(" \\n    '%s%s%s[", option->kind == OPTION_LIST ? "*" : "", option->name,
            option->value && option->name[1] == '-' ? "=" : "");
     print_zsh_text(option->help);
     if (option->choices)
@@ -178,13 +179,84 @@ static void print_schema(void)
     context_destroy(context);
 }
 
+/* The reference pages */
+
+static void print_cell(const char *text)
+{
+    print_escaped(text, "|<", (const char *[]){"\\|", "&lt;"});
+}
+
+static void print_option_row(const OptionInfo *option)
+{
+    printf("| `%s%s%s` | ", option->name, option->value ? " " : "", option->value ? option->value : "");
+    print_cell(option->help);
+    puts(" |");
+}
+
+static void print_commands(void)
+{
+    puts("# Commands\n\nThis page is written by `sio --generate commands`. `sio COMMAND --help` says the same.");
+    each_command (command) {
+        printf("\n## sio %s\n\n`sio %s%s%s` will %s.\n\n```sh elsewhere\n", command->name, command->name,
+               *command->arguments ? " " : "", command->arguments, command->summary);
+        for (const char *line = command->examples; *line; line += strcspn(line, "\n"), line += strspn(line, "\n "))
+            printf("%.*s\n", (int)strcspn(line, "\n"), line);
+        printf("```\n%s", *command->options ? "\nIts [options](#options) are" : "");
+        each_option (option, command)
+            printf(" `%s`%s", option->name, next_option(command, option + 1)->name ? "," : ".\n");
+    }
+    puts("\n## Options\n\n| Option | Meaning |\n|---|---|");
+    each_option (option, NULL)
+        print_option_row(option);
+}
+
+static void print_uri_option(const SioOption *option)
+{
+    static const char *const uses[] = {"source", "sink", "link", "`--state`"};
+    printf("| `%s` | ", option->name);
+    for (size_t use = 0, count = 0; use < COUNT_OF(uses); use++)
+        if (option->uses >> use & 1)
+            printf("%s%s", count++ ? ", " : "", uses[use]);
+    fputs(option->type == SIO_OPTION_FLAG ? " | `true` `false` " : " | ", stdout);
+    for (const char *choice = option->choices; choice && *choice; choice = strchr(choice, ' ') + 1)
+        printf("`%.*s` ", (int)strcspn(choice, " "), choice);
+    fputs("| ", stdout);
+    print_cell(option->description);
+    puts(" |");
+}
+
+static void print_uri_options(void)
+{
+    static const char heading[] = "\n## %s\n\n| Option | For | Values | Meaning |\n|---|---|---|---|\n";
+    puts("# Options of sources and sinks\n\nThis page is written by `sio --generate options`. An option follows a URI, "
+         "as in\n"
+         "`data.csv?delimiter=;&header=true`, or is a key beside it in [the catalog](catalog.md#sources-and-sinks).\n"
+         "The options of an HTTP URL follow a `#`. [Formats](formats.md) and each connector's page say more.");
+    printf(heading, "Any connector");
+    const SioOption *option;
+    for (size_t index = 0; (option = sio_next_option(SIO_CONNECTOR_recording, (SioUse)~0U, &index));)
+        print_uri_option(option);
+    for (SioConnectorId connector = 0; connector < SIO_CONNECTOR_COUNT; connector++) {
+        const SioConnectorTraits *traits = sio_connector_traits(connector);
+        if (traits->options->name)
+            printf(heading, traits->name);
+        for (option = traits->options; option->name; option++)
+            print_uri_option(option);
+    }
+}
+
 bool manual_print(const char *kind)
 {
     static const struct {
         const char *kind;
         void (*print)(void);
-    } kinds[] = {
-        {"man", print_man}, {"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}, {"schema", print_schema}};
+    } kinds[] = {{"man", print_man},
+                 {"bash", print_bash},
+                 {"zsh", print_zsh},
+                 {"fish", print_fish},
+                 {"schema", print_schema},
+                 {"commands", print_commands},
+                 {"options", print_uri_options}};
     for (size_t i = 0; kind && i < COUNT_OF(kinds); i++)
         if (strcmp(kinds[i].kind, kind) == 0) {
             kinds[i].print();

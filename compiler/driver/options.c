@@ -165,7 +165,7 @@ static void print_help(Arena *arena, const CommandInfo *command)
            command->summary[0] - 'a' + 'A', command->summary + 1);
     for (const OptionInfo *option = known_options; option->name; option++)
         if (command_takes(command, option))
-            printf("  %-19s%s\n", arena_format(arena, "%s %s", option->name, option->value ? option->value : ""),
+            printf("  %-18s %s\n", arena_format(arena, "%s %s", option->name, option->value ? option->value : ""),
                    option->help);
     printf("\nexamples:\n  %s\n", command->examples);
 }
@@ -297,7 +297,7 @@ const CommandInfo *options_parse(Context *context, int argc, char **argv, Option
     }
     if (strcmp(argv[1], "--generate") == 0) {
         if (!manual_print(argv[2]))
-            report_error(context, (Span){0}, "`--generate` takes man, bash, zsh, fish or schema");
+            report_error(context, (Span){0}, "`--generate` takes man, bash, zsh, fish, schema, commands or options");
         *status = context->error_count ? STATUS_USAGE : STATUS_DONE;
         return NULL;
     }

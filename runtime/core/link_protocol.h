@@ -16,7 +16,14 @@ enum {
 
 /* The flags of a hello or a reply. A sender with SIO_GOES_ON keeps state, and resumes its input wherever that now
  * is. */
-enum { SIO_KEEPS_STATE = 1, SIO_MAY_DROP = 2, SIO_NAMES_DEVICE = 4, SIO_EXPECTS_KEYS = 8, SIO_GOES_ON = 16 };
+enum {
+    SIO_KEEPS_STATE = 1,
+    SIO_MAY_DROP = 2,
+    SIO_NAMES_DEVICE = 4,
+    SIO_EXPECTS_KEYS = 8,
+    SIO_GOES_ON = 16,
+    SIO_CLOCK_MAY_RESTART = 32
+};
 
 /* The origin of a stream, as a hello has it. */
 enum {

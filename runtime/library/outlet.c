@@ -229,8 +229,9 @@ SIO_API bool sio_outlets_have_room(SioInstance *instance)
 
 /* Saved states */
 
-SIO_API void sio_outlet_save(SioOutlet *outlet, SioWriter *writer)
+SIO_API void sio_outlet_save(SioOutlet *outlet, SioWriter *writer, int64_t identity)
 {
+    sio_put_int(writer, identity);
     if (outlet->frames.size > outlet->sealed)
         sio_outlet_seal(outlet, 0);
     bool closes = outlet->run != 0 && outlet->end == UINT64_MAX;
@@ -249,8 +250,10 @@ SIO_API void sio_outlet_save(SioOutlet *outlet, SioWriter *writer)
     sio_put_text(writer, sio_slice_literal(outlet->frames.start, (int64_t)size));
 }
 
-SIO_API void sio_outlet_load(SioOutlet *outlet, SioReader *reader)
+/* After an edit that changes its stream, an outlet starts afresh, and what it had not delivered counts as dropped. */
+SIO_API void sio_outlet_load(SioOutlet *outlet, SioReader *reader, int64_t identity)
 {
+    bool is_same_stream = sio_get_int(reader) == identity;
     uint64_t *const numbers[] = {&outlet->written, &outlet->delivered, &outlet->dropped,
                                  &outlet->run,     &outlet->first,     &outlet->end};
     for (size_t index = 0; index < SIO_COUNT(numbers); index++)
@@ -258,7 +261,14 @@ SIO_API void sio_outlet_load(SioOutlet *outlet, SioReader *reader)
     outlet->era_size = (size_t)sio_get_varint(reader);
     outlet->watermark = (int64_t)sio_get_varint(reader);
     outlet->has_ended = sio_get_varint(reader);
-    sio_write_text(&outlet->frames, sio_get_view(reader));
+    SioSlice frames = sio_get_view(reader);
+    if (is_same_stream) {
+        sio_write_text(&outlet->frames, frames);
+    } else {
+        outlet->dropped += outlet->written - outlet->delivered;
+        outlet->written = outlet->delivered = outlet->run = outlet->first = outlet->era_size = 0;
+        outlet->end = UINT64_MAX;
+    }
     outlet->sealed = outlet->frames.size;
     outlet->sealed_count = outlet->written;
     if (!sio_get_failed(reader))

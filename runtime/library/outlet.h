@@ -69,9 +69,9 @@ SIO_API void sio_outlet_silence(SioOutlet *outlet, int64_t time);
 SIO_API void sio_outlet_end(SioOutlet *outlet, bool has_clock, int64_t clock);
 
 /* What is saved takes up to SIO_SAVED_OUTLET bytes beside the buffer. */
-enum { SIO_SAVED_OUTLET = 12 * SIO_VARINT_SIZE };
-SIO_API void sio_outlet_save(SioOutlet *outlet, SioWriter *writer);
-SIO_API void sio_outlet_load(SioOutlet *outlet, SioReader *reader);
+enum { SIO_SAVED_OUTLET = 13 * SIO_VARINT_SIZE };
+SIO_API void sio_outlet_save(SioOutlet *outlet, SioWriter *writer, int64_t identity);
+SIO_API void sio_outlet_load(SioOutlet *outlet, SioReader *reader, int64_t identity);
 
 /* For outlet_pipe.c */
 

@@ -7,6 +7,7 @@
 #include "runtime/library/outlet_pipe.h"
 
 #include "runtime/core/arithmetic.h"
+#include "runtime/core/text.h"
 
 enum { SIO_LEAST_DATA = 14, SIO_MISSES_TO_GIVE_UP = 8, SIO_LONGEST_INSTANCE = 63 };
 
@@ -21,11 +22,19 @@ enum {
     SIO_CONTACT_PAUSE = 1000,
 };
 
+static bool sio_is_instance_name(const char *name)
+{
+    size_t size = 0;
+    while (name && (sio_is_letter(name[size]) || sio_is_digit(name[size]) || name[size] == '_' || name[size] == '-'))
+        size++;
+    return size > 0 && size <= SIO_LONGEST_INSTANCE && !name[size];
+}
+
 SIO_API void sio_outlet_connect(SioOutlet *outlet, const char *name, const char *instance, const char *description,
                                 bool is_replay, SioSendBytes *send, void *context)
 {
     bool is_device = outlet->traits & SIO_OUTLET_IS_DEVICE;
-    if (!send || (is_device && (!instance || strlen(instance) - 1 >= SIO_LONGEST_INSTANCE)))
+    if (!send || (is_device && !sio_is_instance_name(instance)))
         sio_library_refuse(outlet->frames.instance, SIO_LIBRARY_INVALID);
     outlet->name = name;
     outlet->instance = is_device ? instance : NULL;
@@ -51,7 +60,8 @@ static void sio_copy_padded(uint8_t *field, size_t size, const char *text)
 /* The hello up to its description. */
 static void sio_outlet_make_hello(const SioOutlet *outlet, uint8_t *hello)
 {
-    uint64_t flags = SIO_GOES_ON * !outlet->is_replay | (outlet->instance ? SIO_NAMES_DEVICE : 0) |
+    uint64_t flags = (SIO_GOES_ON | SIO_CLOCK_MAY_RESTART) * !outlet->is_replay |
+                     (outlet->instance ? SIO_NAMES_DEVICE : 0) |
                      (outlet->traits & SIO_OUTLET_DROPS_OLDEST || outlet->dropped ? SIO_MAY_DROP : 0);
     const uint64_t head[] = {SIO_HELLO_MAGIC | (uint64_t)SIO_LINK_VERSION << 32 | flags << 48,
                              strlen(outlet->description), outlet->first, outlet->end, outlet->run};

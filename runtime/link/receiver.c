@@ -45,6 +45,7 @@ struct SioReceiver {
     int64_t clock;
     int64_t acknowledged_at, heard_at, linger;
     bool may_drop, has_heard_goodbye;
+    bool clock_may_restart, is_new_run; /* The second, until its first time has come. */
     SioTally faults, gaps;
 };
 
@@ -75,8 +76,28 @@ static void sio_receive_other_type(SioReceiver *receiver, SioReader *reader, boo
     receiver->on_value(receiver->inlet.input.context, &converted, is_timed, time);
 }
 
+static void sio_receive_jump(SioReceiver *receiver, int64_t from, int64_t to)
+{
+    if (receiver->clock_may_restart)
+        receiver->inlet.input.watermark = INT64_MIN;
+    sio_input_jump(&receiver->inlet.input, from, to);
+}
+
+/* A library sends nothing behind its watermark, unless its board has restarted and counts time from the start again.
+ * That is a step of the clock, which the board cannot know of. */
+static SIO_NOINLINE void sio_receive_time_of_board(SioReceiver *receiver, const SioReader *reader, int64_t time)
+{
+    if (reader->is_repeat)
+        return;
+    receiver->is_new_run = false;
+    if (time < receiver->inlet.input.watermark)
+        sio_receive_jump(receiver, receiver->inlet.input.watermark, time);
+}
+
 static inline void sio_receive_value(SioReceiver *receiver, SioReader *reader, bool is_timed, int64_t time)
 {
+    if (SIO_UNLIKELY(receiver->clock_may_restart) && is_timed)
+        sio_receive_time_of_board(receiver, reader, time);
     if (SIO_UNLIKELY(receiver->sent))
         sio_receive_other_type(receiver, reader, is_timed, time);
     else
@@ -102,7 +123,7 @@ static void sio_receive_event(SioReceiver *receiver, SioReader *reader, SioRecor
     else if (kind == SIO_RECORD_END && !sio_get_unwanted(reader))
         sio_receive_end(receiver, is_timed, time);
     else if (kind == SIO_RECORD_JUMP && !sio_get_unwanted(reader))
-        sio_input_jump(input, time, to);
+        sio_receive_jump(receiver, time, to);
     else if (receiver->on_tick && !sio_get_unwanted(reader))
         receiver->on_tick(input->context, is_timed, time);
     receiver->position += !sio_get_failed(reader);
@@ -136,6 +157,8 @@ static SIO_NOINLINE void sio_receive_other(SioReceiver *receiver, SioReader *rea
         *time = (int64_t)((uint64_t)*time + (uint64_t)sio_get_int(reader));
     if (sio_get_failed(reader))
         return;
+    if (is_timed && receiver->is_new_run && receiver->clock_may_restart)
+        sio_receive_time_of_board(receiver, reader, *time);
     if (code < SIO_RECORD_WATERMARK || code == SIO_RECORD_JUMP)
         sio_receive_event(receiver, reader, code == SIO_RECORD_JUMP ? code : code % SIO_RECORD_TIMED, is_timed,
                           is_timed ? *time : 0);
@@ -221,8 +244,8 @@ static void sio_pass_gap(SioReceiver *receiver, uint64_t before)
     const SioComponent *component = &receiver->inlet.input.component;
     int64_t count = (int64_t)(before - receiver->event_count);
     if (sio_tally(component->node, &receiver->gaps, "gaps in a link"))
-        sio_node_warn(component->node, "%lld events from `%s` are missing, since its spool was full", (long long)count,
-                      component->name);
+        sio_node_warn(component->node, "%lld events from `%s` are missing, since its %s was full", (long long)count,
+                      component->name, receiver->clock_may_restart ? "buffer" : "spool");
     receiver->dropped += count;
     receiver->event_count = before;
 }
@@ -490,6 +513,8 @@ static SioVerdict sio_receiver_welcome(SioInlet *inlet, const SioCall *call)
     call->from->descriptor = -1;
     *call->session = NULL;
     sio_receiver_take_schemas(receiver, call);
+    receiver->is_new_run |= receiver->run != hello->run;
+    receiver->clock_may_restart = hello->flags & SIO_CLOCK_MAY_RESTART;
     receiver->run = hello->run;
     receiver->era_end = hello->end;
     receiver->may_drop = hello->flags & SIO_MAY_DROP;

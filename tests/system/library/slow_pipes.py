@@ -202,6 +202,16 @@ class PipeTest(HostTest):
         hub.send_signal(signal.SIGTERM)
         self.finish(hub)
 
+    def test_a_clock_that_starts_again_with_the_board_is_a_step(self):
+        self.build("streamWindow (tumbling 1min) |> streamMap sum |> streamSink",
+                   more="operators: { window: { node: hub } }")
+        line, hub = self.port(), self.hub("--via", "board=tty0")
+        steps = ["advance:6000", "push:1:4", "deliver", "reset", "advance:1", "push:100:2", "advance:20", "push:200:1",
+                 "advance:61", "push:7:1", "end"]
+        self.finish(self.board(line, *steps))
+        self.finish(hub)
+        self.assertEqual(self.numbers(), [10, 401, 7])
+
     def test_an_event_may_be_larger_than_the_buffer(self):
         self.build("streamWindow (chop 1500) |> streamSink", link="buffer: 128 B",
                    more="operators: { window: { node: board } }")

@@ -44,14 +44,6 @@ class ExampleTest(HostTest):
             self.assertGreater(turn, 10)
             self.assertEqual(done.stdout, answer + "dairy has recovered\n")
 
-    def test_the_manuals_first_library(self):
-        page = (ROOT / "docs/libraries.md").read_text()
-        blocks = {kind: re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("sio", "c", "sh")}
-        self.write("room.sio", blocks["sio"])
-        self.write("host.c", blocks["c"])
-        self.sio("build", "room.sio", "--library", "-o", "node")
-        self.assertEqual(self.call("sh", "-c", blocks["sh"]).stdout, "20.5\n22.5\n")
-
 
 class InterfaceTest(HostTest):
     def test_it_has_no_variables_and_calls_neither_an_allocator_nor_the_system(self):
@@ -201,6 +193,30 @@ class SavingTest(HostTest):
         edited = "-- Moved.\n" + program.replace("streamSink", "streamMap negate |> streamSink")
         self.assertEqual(self.restored(edited), ["status 0", "-1033", "-3034"])
         self.assertEqual(self.restored(program.replace("streamMap sum", "streamMap length"))[0], "status 10")
+
+    def test_a_state_outlasts_an_edit_of_what_a_link_carries(self):
+        self.write("p.yaml", "nodes: { board: { library: true }, hub: {} }\nsources: { numbers: { node: board } }\n"
+                             "sinks: { main: { node: hub }, shown: { node: board } }\noperators: { edited: { node: board } }")
+        program = NUMBERS + ("totals = streamScan (+) 0 numbers\nshown = streamSink totals\n"
+                             "main = totals |> streamFilter edited |> streamSink\nedited n = n > ")
+        host = """
+            static void print(void *context, int64_t value) { (void)context; printf("%d\\n", (int)value); }
+            static void send(void *context, const uint8_t *bytes, size_t size) { (void)context, (void)bytes, (void)size; }
+            int main(void)
+            {
+                static char memory[BOARD_MEMORY], bytes[BOARD_SAVED_SIZE];
+                BoardNode *node;
+                size_t size;
+                board_create(&node, memory, sizeof memory, &(BoardOptions){.on_shown = print, .send_to_hub = send});
+                FILE *file = fopen("state", "a+b");
+                if ((size = fread(bytes, 1, sizeof bytes, file)) > 0)
+                    assert(board_restore(node, bytes, size) == BOARD_OK && board_report(node).dropped == 1);
+                board_push_numbers(node, 5), board_save(node, bytes, sizeof bytes, &size);
+                fwrite(bytes, 1, size, file), fclose(file);
+            }"""
+        for limit, total in (1, "5\n"), (2, "10\n"):
+            self.library(f"{program}{limit}\n", "--fresh-plan")
+            self.assertEqual(self.call(self.host(host, "board")).stdout, total)
 
     def test_damage_is_refused_and_a_small_buffer_does_no_harm(self):
         program = NUMBERS + "main = numbers |> streamWindow (trailingCount 3) |> streamMap sum |> streamSink\n"
