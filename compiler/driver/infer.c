@@ -44,7 +44,8 @@ Status command_infer(Context *context, const Options *options)
     int status = sample_take(&sample, uri, limits);
     if (status)
         return (Status)status;
-    Inference inference = sample.text.size ? infer_source(&sample, name_for_source(context->arena, uri)) : (Inference){0};
+    Inference inference =
+        sample.text.size ? infer_source(&sample, name_for_source(context->arena, uri)) : (Inference){0};
     if (inference.rows == 0) {
         report_error(context, (Span){0}, "the sample has no %s, so there is no type to infer",
                      inference.rejected ? "row that can be read" : "rows");

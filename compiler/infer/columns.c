@@ -11,7 +11,7 @@
 #include "runtime/format/csv/csv.h"
 #include "runtime/io/uri.h"
 
-enum { FIRST_ROWS = 200, MOST_UNIT_ROWS = 4 };
+enum { FIRST_ROWS = 200, MOST_UNIT_ROWS = 4, LONGEST_LONE_NAME = 64 };
 
 #define NO_DELIMITER '\n'
 
@@ -25,12 +25,12 @@ typedef struct {
 
 typedef struct {
     char delimiter;
-    VECTOR(Line) lines;  /* Without those that are blank or malformed. */
-    const char *end;     /* Of the last that is whole. */
-    size_t usual_count;  /* Of cells. */
-    double regularity;   /* The share of lines that have that many. */
-    double value_share;  /* Of their cells. */
-    const Line *header;  /* Or NULL. */
+    VECTOR(Line) lines; /* Without those that are blank or malformed. */
+    const char *end;    /* Of the last that is whole. */
+    size_t usual_count; /* Of cells. */
+    double regularity;  /* The share of lines that have that many. */
+    double value_share; /* Of their cells. */
+    const Line *header; /* Or NULL. */
     const Line *first_row;
 } Grid;
 
@@ -63,7 +63,8 @@ static Grid split(const Inference *inference, char delimiter, size_t most_lines)
         if (row.is_blank || row.problem || (comment && *comment && text_starts_with(grid.end, comment)))
             continue;
         Line line = copy_line(inference->arena, &row);
-        line.is_comment = !comment && (*grid.end == '#' || text_starts_with(grid.end, "//"));
+        line.is_comment =
+            !comment && ((*grid.end == '#' && !sio_is_digit(grid.end[1])) || text_starts_with(grid.end, "//"));
         line.follows_blank = follows_blank;
         vector_push(inference->arena, &grid.lines, line);
     }
@@ -135,11 +136,20 @@ static void measure(Grid *grid)
     grid->value_share = most ? (double)values / (double)(most * grid->usual_count) : 0;
 }
 
+/* Under a lone name, `21,5` is one number and not two. */
+static bool is_one_named_column(const Grid *grid)
+{
+    const Line *first = grid->lines.items;
+    return first && grid->lines.count > 1 && !has_value(first) &&
+           !memchr(first->text.start, ',', (size_t)first->text.length) &&
+           grid->value_share * (double)grid->lines.count > (double)grid->lines.count - 1.5;
+}
+
 /* Any text is one column, and any sentence has spaces, so those two need values to win. */
 static double score(const Grid *grid)
 {
     if (grid->delimiter == NO_DELIMITER)
-        return 0.3 + 1.7 * grid->value_share * grid->value_share;
+        return is_one_named_column(grid) ? 2 : 0.3 + 1.7 * grid->value_share * grid->value_share;
     if (grid->usual_count < 2 || (grid->delimiter == ' ' && grid->value_share < 0.5))
         return 0;
     return grid->regularity * (grid->delimiter == ' ' ? 1.9 * grid->value_share : 1 + grid->value_share);
@@ -192,8 +202,22 @@ static bool heads_values(const Grid *grid, const Line *line)
     return false;
 }
 
-/* The first line of names that is wider than all before it. Units are as wide and come later, and so does the header
- * after a title that a blank line or a comment's mark sets apart. */
+/* Whether a line of names gives way to the next of the same width. Otherwise that is a row, or one of units. */
+static bool is_title(const Grid *grid, const Line *line, const Line *next)
+{
+    return line->is_comment || line->width > next->count || (next->follows_blank && grid->value_share > 0);
+}
+
+/* Lines that cannot be the header, and are too unlike the rows to show that those have begun. */
+static bool is_aside(const Grid *grid, const Line *line)
+{
+    if (line->is_comment)
+        return line->count < grid->usual_count || line->count > grid->usual_count + 1;
+    return 2 * line->count <= grid->usual_count || (line->count > grid->usual_count && has_value(line)) ||
+           (grid->delimiter == NO_DELIMITER && line->text.length > LONGEST_LONE_NAME);
+}
+
+/* The first line of names that is wider than all before it. */
 static const Line *find_names(const Grid *grid)
 {
     const Line *best = NULL;
@@ -201,19 +225,19 @@ static const Line *find_names(const Grid *grid)
     bool has_rows = false;
     for (size_t index = 0; index < grid->lines.count && index < FIRST_ROWS; index++) {
         const Line *line = &grid->lines.items[index];
-        size_t width = line->width < grid->usual_count ? line->width : grid->usual_count;
-        bool ends_title = !has_rows && best && (best->is_comment || (line->follows_blank && grid->value_share > 0));
-        if (line->is_comment && (line->count < grid->usual_count || line->count > grid->usual_count + 1))
+        if (is_aside(grid, line))
             continue;
-        bool has_names = has_only_names(line);
-        if (has_names && (width > widest || (width == widest && ends_title)) &&
-            !(has_rows && best && 2 * best->width > grid->usual_count))
+        size_t width = line->width < grid->usual_count ? line->width : grid->usual_count;
+        bool has_names = has_only_names(line), is_wide = 2 * width > grid->usual_count;
+        if (has_names && (width > widest || (width == widest && best && !has_rows && is_title(grid, best, line))))
             best = line;
-        has_rows |= !line->is_comment && (!has_names || (line > best && grid->value_share == 0)) &&
-                    2 * width > grid->usual_count;
-        widest = width > widest && !line->is_comment ? width : best == line ? width : widest;
+        has_rows |= is_wide && !line->is_comment && (!has_names || grid->value_share == 0);
+        if (width > widest && (best == line || !line->is_comment))
+            widest = width;
+        if (has_rows && best && 2 * best->width > grid->usual_count)
+            break;
     }
-    return best && (best->count >= grid->usual_count || 2 * best->width > grid->usual_count) ? best : NULL;
+    return best;
 }
 
 static void find_header(const Inference *inference, Grid *grid)
@@ -231,13 +255,22 @@ static void find_header(const Inference *inference, Grid *grid)
     grid->first_row = grid->header ? grid->header + 1 : first;
 }
 
-/* A row of text whose numbers are all missing is not one of units, so units have no cell that the next row repeats. */
+/* Units come again only under the header. */
+static bool recurs_as_row(const Grid *grid, const Line *units)
+{
+    for (const Line *line = units + 1; line < grid->lines.items + grid->lines.count; line++)
+        if (sio_text_equal(line->text, units->text) && !sio_text_equal(line[-1].text, grid->header->text))
+            return true;
+    return false;
+}
+
+/* Units are words above values. A cell that the first row of values repeats shows that its line is a row too. */
 static void pass_units(Grid *grid)
 {
     const Line *end = grid->lines.items + grid->lines.count, *values = grid->first_row;
     while (values < end && values < grid->first_row + MOST_UNIT_ROWS && has_only_names(values))
         values++;
-    if (values == end || !has_value(values))
+    if (values == end || values == grid->first_row || !has_value(values) || recurs_as_row(grid, grid->first_row))
         return;
     bool has_unit = false;
     for (const Line *line = grid->first_row; line < values; line++) {
@@ -275,7 +308,8 @@ static bool add_column(Inference *inference, SioSlice written)
 {
     Arena *arena = inference->arena;
     Shape *row = inference->row;
-    const char *given = arena_string(arena, written.start, (size_t)written.length), *name = name_for_column(arena, given);
+    const char *given = arena_string(arena, written.start, (size_t)written.length),
+               *name = name_for_column(arena, given);
     bool is_usable = is_usable_name(row, name);
     const char *stem = name_is_plain(name) ? name : "column";
     for (size_t number = row->fields.count + 1; !is_usable_name(row, name); number++)
@@ -310,14 +344,16 @@ static size_t count_columns(const Grid *grid, size_t named)
     return 2 * wider > rows || named == 0 ? width : named;
 }
 
-static void name_columns(Inference *inference, const Grid *grid)
+/* Returns whether the reader finds them by the names in the header. */
+static bool name_columns(Inference *inference, const Grid *grid)
 {
     const char *given = sio_option(inference->endpoint, "columns");
     if (given) {
         for (SioSlice name; sio_list_next(&given, &name);)
-            vector_push(inference->arena, &inference->row->fields,
-                        shape_create(inference->arena, arena_string(inference->arena, name.start, (size_t)name.length)));
-        return;
+            vector_push(
+                inference->arena, &inference->row->fields,
+                shape_create(inference->arena, arena_string(inference->arena, name.start, (size_t)name.length)));
+        return false;
     }
     Line names = grid->header ? header_names(grid) : (Line){0};
     bool goes_by_names = true;
@@ -327,6 +363,10 @@ static void name_columns(Inference *inference, const Grid *grid)
         give_column_names(inference);
     else if (!grid->header)
         inference_note(inference, "There is no header, so the fields take the columns in order. Rename them freely.");
+    if (grid->header && inference->row->fields.count > names.width)
+        inference_note(inference, "The rows have more cells than the header has names. If a value holds the delimiter, "
+                                  "the columns after it are under the wrong names.");
+    return grid->header && goes_by_names;
 }
 
 /* Files that were joined repeat their title, header and units. */
@@ -339,21 +379,46 @@ static bool is_row(const Grid *grid, const Line *line)
                                  (grid->value_share == 0 || has_value(line)));
 }
 
-static void observe_rows(Inference *inference, const Grid *grid)
+/* If the line is the header again in another order, this moves the fields to their new places. */
+static bool follow_header(const Grid *grid, const Line *line, const Shape *row, Shape **field_at)
+{
+    if (!grid->header || line->width != row->fields.count || line->width != grid->header->width)
+        return false;
+    for (int moves = 0; moves < 2; moves++) {
+        for (size_t place = 0, found; place < line->width; place++) {
+            for (found = 0; found < line->width && !sio_text_equal(line->cells[place], grid->header->cells[found]);)
+                found++;
+            if (found == line->width || line->cells[place].length == 0)
+                return false;
+            field_at[place] = moves ? row->fields.items[found] : field_at[place];
+        }
+    }
+    return true;
+}
+
+static void observe_rows(Inference *inference, const Grid *grid, bool goes_by_names)
 {
     Shape *row = inference->row;
+    Shape **field_at = arena_array(inference->arena, Shape *, row->fields.count);
+    for (size_t place = 0; place < row->fields.count; place++)
+        field_at[place] = row->fields.items[place];
     bool has_own_names = sio_option(inference->endpoint, "columns");
     for (const Line *line = grid->first_row; line < grid->lines.items + grid->lines.count; line++) {
-        if (!is_row(grid, line) || (grid->header && !has_own_names && line->width > row->fields.count))
+        if ((goes_by_names && follow_header(grid, line, row, field_at)) || !is_row(grid, line) ||
+            (grid->header && !has_own_names && line->width > row->fields.count))
             continue;
         row->objects++;
         for (size_t place = 0; place < row->fields.count && place < line->count; place++) {
-            Shape *field = row->fields.items[place];
+            Shape *field = field_at[place];
             field->holders += line->cells[place].length > 0;
             if (line->cells[place].length > 0)
                 vector_push(inference->arena, &field->texts, line->cells[place]);
         }
     }
+}
+
+static void drop_passed_columns(Shape *row)
+{
     size_t kept = 0;
     vector_each (field, row->fields)
         if (strcmp((*field)->name, "_") != 0)
@@ -441,7 +506,7 @@ void columns_infer(Inference *inference)
     Grid grid = choose_delimiter(inference), whole = split(inference, grid.delimiter, SIZE_MAX);
     grid.lines = whole.lines;
     inference->rows = inference->rejected = 0;
-    if (grid.lines.count == 0)
+    if (!grid.lines.items)
         return;
     sample->text.size = (size_t)(whole.end - sample->text.bytes);
     sample->ends_mid_row = false;
@@ -449,8 +514,8 @@ void columns_infer(Inference *inference)
     if (grid.header && !sio_connector_traits(inference->endpoint->scheme)->is_database)
         pass_units(&grid);
     give_layout(inference, &grid);
-    name_columns(inference, &grid);
-    observe_rows(inference, &grid);
+    observe_rows(inference, &grid, name_columns(inference, &grid));
+    drop_passed_columns(inference->row);
     if (inference->row->objects == 0 || inference->row->fields.count == 0)
         return;
     choose_decimal_mark(inference, grid.delimiter);

@@ -80,7 +80,8 @@ static void choose_encoding(Inference *inference)
     vector_each (message, sample->messages)
         message->payload = from_latin1(sample->arena, message->payload);
     inference_add_option(inference, "encoding", "latin-1");
-    inference_note(inference, "The text is not UTF-8, and latin-1 is a guess. If letters look wrong, change encoding=.");
+    inference_note(inference,
+                   "The text is not UTF-8, and latin-1 is a guess. If letters look wrong, change encoding=.");
 }
 
 /* The line protocol */
@@ -109,7 +110,8 @@ static void read_points(Inference *inference, bool observes)
          next < end && (next = sio_next_line(next, end, !inference->sample->ends_mid_row, &text));) {
         if ((text = sio_text_trim(text)).length == 0 || *text.start == '#')
             continue;
-        bool is_bad = sio_influx_split(&line, text) || (line.timestamp.length && !sio_text_to_int(line.timestamp, &time));
+        bool is_bad =
+            sio_influx_split(&line, text) || (line.timestamp.length && !sio_text_to_int(line.timestamp, &time));
         if (!is_bad && wanted && !sio_text_equal(line.measurement, sio_text_of(wanted)))
             continue;
         ++*(is_bad ? &inference->rejected : &inference->rows);
@@ -145,7 +147,8 @@ static SioFormat guess_text_format(Inference *inference)
         sio_endpoint_has_extension(inference->endpoint, "json jsonl ndjson "))
         return SIO_FORMAT_JSONL;
     if (topic) {
-        inference_note(inference, "Only some messages are JSON. For their type, sample a topic such as %s alone.", topic);
+        inference_note(inference, "Only some messages are JSON. For their type, sample a topic such as %s alone.",
+                       topic);
         return SIO_FORMAT_TEXT;
     }
     read_points(inference, false);
@@ -174,7 +177,9 @@ static void take_whole(Inference *inference)
     SioSlice text = text_of(sample);
     size_t lines = (size_t)sio_count_lines(text.start, text.start + text.length - 1) + 1;
     inference->row->kind = inference->format == SIO_FORMAT_RAW ? SHAPE_BYTES : SHAPE_STRING;
-    inference->rows = sample->messages.count ? sample->messages.count : inference->format == SIO_FORMAT_LINES ? lines : 1;
+    inference->rows = sample->messages.count                  ? sample->messages.count
+                      : inference->format == SIO_FORMAT_LINES ? lines
+                                                              : 1;
     inference->rejected = 0;
 }
 

@@ -6,7 +6,8 @@
 #include "runtime/io/secret.h"
 #include "runtime/io/uri.h"
 
-#define BUILT_IN_TYPES "Int Float Bool Time Duration String Bytes Json Maybe Map Set Stream List Period Side Trigger Next Overlap "
+#define BUILT_IN_TYPES                                                                                                 \
+    "Int Float Bool Time Duration String Bytes Json Maybe Map Set Stream List Period Side Trigger Next Overlap "
 
 enum { COMMENT_WIDTH = 100 };
 
@@ -148,11 +149,13 @@ static void write_usage(Text *text, const Inference *inference, const char *give
         uri = uri_with_option(arena, uri, text_string(&inference->options) + 1);
     bool looks_named = uri[strcspn(uri, "=?:")] == '=';
     const char *binding = looks_named ? arena_format(arena, "%s=%s", name, uri) : uri;
-    text_format(text, "-- Inferred from %s%zu row%s. To run it%s%s:\n--\n", inference->sample->is_cut ? "the first " : "",
-                inference->rows, inference->rows == 1 ? "" : "s", variables.size ? ", set " : "",
+    text_format(text, "-- Inferred from %s%zu row%s. To run it%s%s:\n--\n",
+                inference->sample->is_cut ? "the first " : "", inference->rows, inference->rows == 1 ? "" : "s",
+                variables.size ? ", set " : "",
                 variables.size ? arena_format(arena, "%s in the environment, and then", text_string(&variables)) : "");
     write_comment_line(
-        text, "  ", sio_text_of(arena_format(arena, "sio run %s --in %s", for_shell(arena, path), for_shell(arena, binding))));
+        text, "  ",
+        sio_text_of(arena_format(arena, "sio run %s --in %s", for_shell(arena, path), for_shell(arena, binding))));
     text_append(text, "--\n-- Or name the source in a catalog:\n--\n");
     write_comment_line(text, "  ",
                        sio_text_of(arena_format(arena, "sources: { %s: { uri: %s } }", name, quoted(arena, uri))));
@@ -191,8 +194,10 @@ const char *inferred_program(Context *context, const Inference *inference, const
     for (size_t index = 0; index < printer.records.count; index++)
         declare_record(&printer, printer.records.items[index]);
     if (has_several_topics(inference->sample))
-        text_format(text, "messages :: Stream { topic :: String, value :: %s }\nmessages = streamMessages \"%s\"\n\n"
-                    "main = messages |> streamSink\n", type, name);
+        text_format(text,
+                    "messages :: Stream { topic :: String, value :: %s }\nmessages = streamMessages \"%s\"\n\n"
+                    "main = messages |> streamSink\n",
+                    type, name);
     else
         text_format(text, "rows :: Stream %s\nrows = streamSource \"%s\"\n\nmain = rows |> streamSink\n",
                     as_argument(arena, type), name);

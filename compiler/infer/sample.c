@@ -100,8 +100,9 @@ static SioSlice copy_slice(Arena *arena, SioSlice slice)
 static void keep_message(Sampler *sampler, SioSlice payload)
 {
     Sample *sample = sampler->sample;
-    vector_push(sample->arena, &sample->messages,
-                (SampledMessage){copy_slice(sample->arena, sampler->source->topic), copy_slice(sample->arena, payload)});
+    vector_push(
+        sample->arena, &sample->messages,
+        (SampledMessage){copy_slice(sample->arena, sampler->source->topic), copy_slice(sample->arena, payload)});
     text_append_bytes(&sample->text, payload.start, (size_t)payload.length);
     text_append(&sample->text, "\n");
     sampler->taken++;
@@ -165,6 +166,9 @@ static void restart(void *reader)
 static void configure(SioSource *source, void *reader)
 {
     (void)reader;
+    sio_option_delimiter(&source->endpoint); /* These three refuse a bad value now, before the wait. */
+    sio_option_decimal(&source->endpoint);
+    sio_option_switch(&source->endpoint, "header");
     if (sio_endpoint_has_messages(&source->endpoint) && !sio_option(&source->endpoint, "encoding"))
         source->endpoint.format = SIO_FORMAT_RAW;
 }

@@ -16,7 +16,8 @@
 #define LABEL_WORDS "id uid serial code zip postcode phone version imei mac pin "
 #define COUNTER_WORDS                                                                                                  \
     LABEL_WORDS "count counter cnt n no num number seq sequence index idx channel port status state mode type flags "  \
-                "year month day hour minute steps bytes packets errors retries protocol ok quantity qty "
+                "year month day hour minute steps bytes packets errors retries protocol ok quantity qty record "       \
+                "events messages "
 #define MEASURE_WORDS                                                                                                  \
     "temp temperature humidity hum rh pressure voltage volts current power energy speed lat latitude lon lng "         \
     "longitude altitude price amount cost weight level value rate ratio percent distance flow mean avg average "
@@ -25,9 +26,11 @@
     "#VALUE! #REF! #NUM! "
 
 enum {
-    MOST_FIELDS = 500,    /* An object with more has data for keys. */
-    ENOUGH_FAILURES = 50, /* To give up a trial in which most values fail. */
-    ENOUGH_CHANGES = 100, /* A measurement that changed so often would have shown a fraction. */
+    MOST_FIELDS = 500,        /* An object with more has data for keys. */
+    ENOUGH_FAILURES = 50,     /* To give up a trial in which most values fail. */
+    ENOUGH_CHANGES = 100,     /* A measurement that changed so often would have shown a fraction. */
+    FIRST_LIKELY_DAY = 36526, /* The years 2000 and 2041, in a spreadsheet. */
+    LAST_LIKELY_DAY = 51502,
 };
 
 /* How the values at one place read as one kind. */
@@ -146,8 +149,8 @@ static void note_sentinel(Inference *inference, const Shape *shape, Trial number
         const char *advice = arena_format(inference->arena, "run `sio infer` again with null=%g.", usual[index]);
         if (number.least == usual[index] && isfinite(number.next_least) && number.next_least > number.least / 3 &&
             !text_ends_with(last, advice))
-            inference_note(inference, "`%s` has %g, far below its other values. If that means no value, %s", shape->name,
-                           number.least, advice);
+            inference_note(inference, "`%s` has %g, far below its other values. If that means no value, %s",
+                           shape->name, number.least, advice);
     }
 }
 
@@ -160,8 +163,13 @@ static void choose_number(Inference *inference, Shape *shape, Trial number)
         settle(inference, shape, SHAPE_TIME, time);
         return;
     }
-    bool is_label = (shape->quoted > 0 && name_ends_with_word(shape->name, LABEL_WORDS)) ||
-                    (!number.has_fraction && (number.has_leading_zero || !fits(try_kind(inference, shape, SHAPE_INT, NULL))));
+    if (time.needs_option && !shape->is_unnamed && number.least > FIRST_LIKELY_DAY && number.greatest < LAST_LIKELY_DAY)
+        inference_note(inference,
+                       "If `%s` is a spreadsheet's count of days, run `sio infer` again with time_unit=spreadsheet.",
+                       shape->name);
+    bool is_label =
+        (shape->quoted > 0 && name_ends_with_word(shape->name, LABEL_WORDS)) ||
+        (!number.has_fraction && (number.has_leading_zero || !fits(try_kind(inference, shape, SHAPE_INT, NULL))));
     if (is_label)
         return;
     settle(inference, shape, !number.has_fraction && is_count(shape, number) ? SHAPE_INT : SHAPE_FLOAT, number);
@@ -176,10 +184,10 @@ static size_t find_time_formats(const Inference *inference, const Shape *shape, 
     static const char *const days[] = {"%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y",  "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y",
                                        "%y/%m/%d", "%d-%m-%y", "%y-%m-%d",  "%d.%m.%y", "%y.%m.%d", "%Y:%m:%d",
                                        "%F",       "%Y%m%d",   "%B %d, %Y", "%d %B %Y", "%a %b %e"};
-    static const char *const clocks[] = {"",        " %T",     " %H:%M",    " %I:%M:%S %p", " %I:%M %p", ", %T",
-                                         " %T %z",  "T%T",     " %H.%M.%S", " %H-%M-%S",    "_%H-%M-%S", "-%H%M%S",
-                                         " %T %Y"};
-    Shape first = {.texts = {shape->texts.items, shape->texts.count < 3 ? shape->texts.count : 3}};
+    static const char *const clocks[] = {"",          " %T",     " %H:%M", " %I:%M:%S %p", " %I:%M %p",
+                                         ", %T",      " %T %z",  "T%T",    " %H.%M.%S",    " %H-%M-%S",
+                                         "_%H-%M-%S", "-%H%M%S", " %T %Y"};
+    Shape first = {.texts = {.items = shape->texts.items, .count = shape->texts.count < 3 ? shape->texts.count : 3}};
     size_t count = 0;
     for (size_t index = 0; index < COUNT_OF(days) * COUNT_OF(clocks) && count < 2; index++) {
         char format[SIO_QUOTE_SIZE];
