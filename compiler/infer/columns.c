@@ -246,11 +246,9 @@ static void find_header(const Inference *inference, Grid *grid)
     int has_header = sio_option_switch(inference->endpoint, "header");
     while (first + 1 < end && (first->count < grid->usual_count || first->is_comment))
         first++;
-    if (sio_connector_traits(inference->endpoint->scheme)->is_database)
-        grid->header = grid->lines.items;
-    else if (has_header > 0 || (has_header < 0 && !sio_endpoint_has_messages(inference->endpoint)))
-        grid->header = find_names(grid);
-    if (!grid->header && (has_header > 0 || (has_header < 0 && heads_values(grid, first))))
+    bool may_have_header = has_header > 0 || (has_header < 0 && !sio_endpoint_has_messages(inference->endpoint));
+    grid->header = may_have_header ? find_names(grid) : NULL;
+    if (!grid->header && may_have_header && (has_header > 0 || heads_values(grid, first)))
         grid->header = first;
     grid->first_row = grid->header ? grid->header + 1 : first;
 }
@@ -270,7 +268,8 @@ static void pass_units(Grid *grid)
     const Line *end = grid->lines.items + grid->lines.count, *values = grid->first_row;
     while (values < end && values < grid->first_row + MOST_UNIT_ROWS && has_only_names(values))
         values++;
-    if (values == end || values == grid->first_row || !has_value(values) || recurs_as_row(grid, grid->first_row))
+    if (!grid->header || values == end || values == grid->first_row || !has_value(values) ||
+        recurs_as_row(grid, grid->first_row))
         return;
     bool has_unit = false;
     for (const Line *line = grid->first_row; line < values; line++) {
@@ -510,9 +509,12 @@ void columns_infer(Inference *inference)
         return;
     sample->text.size = (size_t)(whole.end - sample->text.bytes);
     sample->ends_mid_row = false;
-    find_header(inference, &grid);
-    if (grid.header && !sio_connector_traits(inference->endpoint->scheme)->is_database)
+    grid.header = grid.lines.items;
+    grid.first_row = grid.header + 1;
+    if (!sio_connector_traits(inference->endpoint->scheme)->is_database) { /* Its CSV has no title and no units. */
+        find_header(inference, &grid);
         pass_units(&grid);
+    }
     give_layout(inference, &grid);
     observe_rows(inference, &grid, name_columns(inference, &grid));
     drop_passed_columns(inference->row);
