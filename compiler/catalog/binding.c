@@ -355,14 +355,18 @@ static void check_format(const Binder *binder, const Operator *source, const cha
                      source->endpoint, format->name, is_bytes ? "Bytes" : "String");
 }
 
-/* Such as the `registers` of a source that is given a file for a trial. */
+/* Such as the `registers` or the `baud` of a source that is given a file for a trial. */
 static bool is_for_other_connector(const Estimate *estimate, const char *given, const Operator *op, const Entry *option)
 {
     SioConnectorId connector = uri_connector(given);
-    return estimate->uri && connector < SIO_CONNECTOR_COUNT && connector != uri_connector(estimate->uri->text) &&
-           !strstr(given, "${") &&
-           !sio_find_option(connector, op->kind == OPERATOR_SOURCE ? SIO_USE_SOURCE : SIO_USE_SINK,
-                            sio_text_of(option->key->text));
+    if (!estimate->uri || connector == SIO_CONNECTOR_COUNT || strstr(given, "${"))
+        return false;
+    const SioOption *known = sio_find_option(connector, op->kind == OPERATOR_SOURCE ? SIO_USE_SOURCE : SIO_USE_SINK,
+                                             sio_text_of(option->key->text));
+    SioUri parts = sio_uri_split(given);
+    if (known && known->uses & SIO_USE_SERIAL)
+        return sio_uri_is_standard(parts) || (*parts.path.start != '/' && sio_path_extension(parts.path).length > 0);
+    return !known && connector != uri_connector(estimate->uri->text);
 }
 
 /* The command line's URI replaces the catalog's, and an option in either wins over the same option as a key. */

@@ -172,6 +172,15 @@ static void read_transport(Context *context, const Field *field, const Entry *en
     }
 }
 
+static void read_target(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    size_t errors = context->error_count;
+    field_read_text(context, field, entry, into);
+    if (context->error_count > errors)
+        report_note(context, context->diagnostics.items[context->diagnostics.count - 1], (Span){0},
+                    "for any other microcontroller, give the node `library: true` and no `target`");
+}
+
 static void read_buffer(Context *context, const Field *field, const Entry *entry, void *into)
 {
     field_read_positive(context, field, entry, into);
@@ -216,7 +225,7 @@ static const Field require_fields[] = {
 };
 
 static const Field node_fields[] = {
-    {"target", field_read_text, FORM_TEXT, "Its processor; this machine's by default.", AT(NodeSpec, target),
+    {"target", read_target, FORM_TEXT, "Its processor; this machine's by default.", AT(NodeSpec, target),
      .choices = CHOICES("x86_64", "aarch64", "armv7", "armv6", MICROCONTROLLER_NAMES)},
     {"library", field_read_flag, FORM_FLAG, "true makes it a library for your own program, as a Cortex-M target does.",
      AT(NodeSpec, is_library), .choices = CHOICES("false", "true")},

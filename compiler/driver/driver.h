@@ -44,6 +44,7 @@ Status command_build(Context *context, const Options *options);
 Status command_deploy(Context *context, const Options *options);
 Status command_run(Context *context, const Options *options);
 Status command_test(Context *context, const Options *options);
+Status command_infer(Context *context, const Options *options);
 Status command_record(Context *context, const Options *options);
 Status command_tap(Context *context, const Options *options);
 Status command_top(Context *context, const Options *options);

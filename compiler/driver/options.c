@@ -14,6 +14,8 @@
 const CommandInfo known_commands[] = {
     {"new", "NAME", "make a folder with a program, a catalog, a test and sample input", "",
      "sio new freezers\n  sio run freezers/freezers.sio", command_new, false},
+    {"infer", "URI", "sample a source, and write a program that copies it", "-o --count --for ",
+     "sio infer walk.csv\n  sio infer 'mqtt://localhost/plant/#' -o plant.sio", command_infer, false},
     {"check", "P.sio", "parse, type-check and wire up the streams", PLANNING, "sio check steps.sio", command_check,
      true},
     {"run", "P.sio", "plan, compile, and run one process for each node on this machine",
@@ -263,7 +265,7 @@ static char **take_argument(Context *context, const CommandInfo *command, char *
         vector_push(context->arena, &options->paths, word);
         return next;
     }
-    if (word[0] != '-') {
+    if (word[0] != '-' || (strstr(command->arguments, "URI") && (!word[1] || word[1] == '?'))) {
         if (options->program)
             refuse_second_program(context, command, options->program, word);
         options->program = word;

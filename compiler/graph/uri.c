@@ -1,10 +1,13 @@
 #include "compiler/graph/uri.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "runtime/core/text.h"
+#include "runtime/posix/system.h"
 
 SioConnectorId uri_connector(const char *uri)
 {
@@ -104,21 +107,58 @@ const char *uri_decoded(Arena *arena, const char *value, size_t size)
     return text_string(&text);
 }
 
-const char *uri_for_onlooker(Arena *arena, const char *uri)
-{
-    SioUri parts = sio_uri_split(uri);
-    Text options = {.arena = arena};
-    const char *query = parts.query;
-    const char *left_out = "client_id session will_topic will birth will_retain group group.id client.id rejects ";
-    for (SioUriOption option; sio_uri_next_option(&query, &option);)
-        if (sio_text_among(option.name, left_out) < 0)
-            text_format(&options, "&%.*s", (int)(query - option.name.start), option.name.start);
-    text_append(&options, uri_connector(uri) == SIO_CONNECTOR_mqtt ? "&session=false" : "");
-    const char *base = uri_without_options(arena, uri);
-    return options.size ? arena_format(arena, "%s%c%s", base, parts.mark, text_string(&options) + 1) : base;
-}
-
 const char *uri_without_options(Arena *arena, const char *uri)
 {
     return arena_string(arena, uri, (size_t)(sio_uri_split(uri).query - uri));
+}
+
+const char *uri_with_option(Arena *arena, const char *uri, const char *option)
+{
+    SioUri parts = sio_uri_split(uri);
+    return arena_format(arena, "%s%c%s", uri, *parts.query ? '&' : parts.mark, option);
+}
+
+const char *uri_dropping(Arena *arena, const char *uri, const char *names)
+{
+    const char *kept = uri_without_options(arena, uri), *query = sio_uri_split(uri).query;
+    for (SioUriOption option; sio_uri_next_option(&query, &option);)
+        if (sio_text_among(option.name, names) < 0)
+            kept = uri_with_option(arena, kept,
+                                   arena_string(arena, option.name.start, (size_t)(query - option.name.start)));
+    return kept;
+}
+
+/* A variable may hold the scheme, which decides what must be changed. */
+static const char *with_scheme_shown(Arena *arena, const char *uri)
+{
+    const char *close = text_starts_with(uri, "${") ? strchr(uri, '}') : NULL;
+    const char *value = close ? getenv(arena_string(arena, uri + 2, (size_t)(close - uri - 2))) : NULL;
+    if (!value || !strstr(value, "://"))
+        return uri;
+    SioUri parts = sio_uri_split(value);
+    return close[1] == parts.mark ? uri_with_option(arena, value, close + 2)
+                                  : arena_format(arena, "%s%s", value, close + 1);
+}
+
+/* A member of a shared subscription would take messages away from the others. */
+static const char *without_share(Arena *arena, const char *uri)
+{
+    const char *topic = strchr(sio_uri_split(uri).path.start, '/');
+    const char *rest = topic && text_starts_with(topic, "/$share/") ? strchr(topic + strlen("/$share/"), '/') : NULL;
+    return rest ? arena_format(arena, "%.*s%s", (int)(topic - uri), uri, rest) : uri;
+}
+
+const char *uri_for_onlooker(Arena *arena, const char *given)
+{
+    const char *uri = uri_dropping(arena, with_scheme_shown(arena, given),
+                                   "rejects client_id session will_topic will birth "
+                                   "will_retain group group.id group.instance.id ");
+    const char *name =
+        arena_format(arena, "sio-onlooker-%x-%x", (unsigned)getpid(), (unsigned)sio_steady_time() & 0xFFFFFU);
+    if (uri_connector(uri) == SIO_CONNECTOR_mqtt)
+        return uri_with_option(arena, without_share(arena, uri),
+                               arena_format(arena, "session=false&client_id=%s", name));
+    if (uri_connector(uri) == SIO_CONNECTOR_kafka)
+        return uri_with_option(arena, uri, arena_format(arena, "group=%s", name));
+    return uri;
 }

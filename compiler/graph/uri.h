@@ -29,6 +29,10 @@ const char *connector_header(SioConnectorId connector);
 /* The NAME of driver://NAME/..., which starts the names of its C functions; NULL if it is none. The arena owns it. */
 const char *uri_driver(Arena *arena, const char *uri);
 
+/* The first adds NAME=VALUE, which is already encoded. The second takes names that are each followed by a space. */
+const char *uri_with_option(Arena *arena, const char *uri, const char *option);
+const char *uri_dropping(Arena *arena, const char *uri, const char *names);
+
 /* For `sio record` and `sio infer`: the source without whatever would take a deployed node's place at its broker, or
  * leave a session behind there. The arena owns it. */
 const char *uri_for_onlooker(Arena *arena, const char *uri);

@@ -1,19 +1,14 @@
 #include "compiler/infer/replay.h"
 
+#include "compiler/interp/endpoints.h"
 #include "runtime/endpoint/framing.h"
 #include "runtime/main/loop.h"
 #include "runtime/posix/host.h"
 
-#define MODULE(header) SIO_UNWRAP
-#define NO_MODULE(...)
-#define CONNECTOR(name, schemes, module, ...) module(void sio_add_##name(SioNode *node);)
-#include "runtime/io/connectors.def"
-
 SioNode *replay_create_node(SioInstance *instance)
 {
     SioNode *node = sio_node_create(instance, "main");
-#define CONNECTOR(name, schemes, module, ...) module(sio_add_##name(node);)
-#include "runtime/io/connectors.def"
+    interpreter_add_connectors(node);
     return node;
 }
 

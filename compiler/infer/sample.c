@@ -31,60 +31,6 @@ typedef struct {
     Sampler *sampler;
 } Timer;
 
-/* URIs */
-
-const char *uri_with_option(Arena *arena, const char *uri, const char *option)
-{
-    SioUri parts = sio_uri_split(uri);
-    return arena_format(arena, "%s%c%s", uri, *parts.query ? '&' : parts.mark, option);
-}
-
-const char *uri_dropping(Arena *arena, const char *uri, const char *names)
-{
-    const char *kept = uri_without_options(arena, uri), *query = sio_uri_split(uri).query;
-    for (SioUriOption option; sio_uri_next_option(&query, &option);)
-        if (sio_text_among(option.name, names) < 0)
-            kept = uri_with_option(arena, kept,
-                                   arena_string(arena, option.name.start, (size_t)(query - option.name.start)));
-    return kept;
-}
-
-/* A variable may hold the scheme, which decides what must be changed. */
-static const char *with_scheme_shown(Arena *arena, const char *uri)
-{
-    const char *close = text_starts_with(uri, "${") ? strchr(uri, '}') : NULL;
-    const char *value = close ? getenv(arena_string(arena, uri + 2, (size_t)(close - uri - 2))) : NULL;
-    if (!value || !strstr(value, "://"))
-        return uri;
-    SioUri parts = sio_uri_split(value);
-    return close[1] == parts.mark ? uri_with_option(arena, value, close + 2)
-                                  : arena_format(arena, "%s%s", value, close + 1);
-}
-
-/* A member of a shared subscription would take messages away from the others. */
-static const char *without_share(Arena *arena, const char *uri)
-{
-    const char *topic = strchr(sio_uri_split(uri).path.start, '/');
-    const char *rest = topic && text_starts_with(topic, "/$share/") ? strchr(topic + strlen("/$share/"), '/') : NULL;
-    return rest ? arena_format(arena, "%.*s%s", (int)(topic - uri), uri, rest) : uri;
-}
-
-/* Leaves out all that belongs to a deployed node: its identity at a broker, its will and its file of rejects. */
-static const char *harmless_uri(Arena *arena, const char *given)
-{
-    const char *uri = uri_dropping(arena, with_scheme_shown(arena, given),
-                                   "rejects on_error idle max_ahead client_id session will_topic will birth "
-                                   "will_retain group group.id group.instance.id ");
-    const char *name =
-        arena_format(arena, "sio-infer-%x-%x", (unsigned)getpid(), (unsigned)sio_steady_time() & 0xFFFFFU);
-    if (uri_connector(uri) == SIO_CONNECTOR_mqtt)
-        return uri_with_option(arena, without_share(arena, uri),
-                               arena_format(arena, "session=false&client_id=%s", name));
-    if (uri_connector(uri) == SIO_CONNECTOR_kafka)
-        return uri_with_option(arena, uri, arena_format(arena, "group=%s", name));
-    return uri;
-}
-
 /* Keeping what comes */
 
 static bool has_enough(const Sampler *sampler)
@@ -234,7 +180,7 @@ int sample_take(Sample *sample, const char *uri, SampleLimits limits)
         .steps = {[SIO_STEP_START] = start, [SIO_STEP_INTERRUPT] = on_interrupt}, .act = on_deadline};
     static const SioFormatKind keeper = {
         .read = keep, .configure = configure, .restart = restart, .destroy = release_nothing};
-    sample->uri = harmless_uri(sample->arena, uri);
+    sample->uri = uri_dropping(sample->arena, uri_for_onlooker(sample->arena, uri), "on_error idle max_ahead ");
     sample->text.arena = sample->arena;
     Sampler sampler = {.sample = sample, .limits = limits};
     SioNode *node = replay_create_node(sio_process_instance());

@@ -4,6 +4,7 @@
 
 #include "compiler/base/text.h"
 #include "compiler/base/vector.h"
+#include "compiler/graph/uri.h"
 #include "runtime/endpoint/source.h"
 
 typedef struct {
@@ -29,9 +30,3 @@ typedef struct {
 /* Fills in a sample that has only its arena. It says what it is doing on standard error, and ends early on SIGINT.
  * Returns 0, or the exit status of an error that it has printed. */
 int sample_take(Sample *sample, const char *uri, SampleLimits limits);
-
-/* Adds NAME=VALUE, which is already encoded. */
-const char *uri_with_option(Arena *arena, const char *uri, const char *option);
-
-/* Each name is followed by a space. */
-const char *uri_dropping(Arena *arena, const char *uri, const char *names);

@@ -1,9 +1,7 @@
 /* The recorder is a node with one source, whose input is diverted before any reader sees it. */
 #include "compiler/inspect/recorder.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "compiler/graph/uri.h"
 #include "compiler/interp/endpoints.h"
@@ -172,7 +170,6 @@ int recorder_run(Arena *arena, RecordOptions options)
                                                     [SIO_STEP_CLOSE] = finish},
                                           .act = stop};
     SioNode *node = sio_node_create(sio_process_instance(), "main");
-    sio_node_set_program(node, arena_format(arena, "sio record %d", (int)getpid()));
     interpreter_add_connectors(node);
     Recorder *recorder = sio_node_add_component(node, sizeof *recorder, &kind, NULL, NULL);
     recorder->options = options;

@@ -12,6 +12,8 @@
 #define DEFAULT_START (INT64_C(4102444800) * SIO_SECOND)
 #define LATEST_TIME (INT64_MAX / 2)
 
+static const char *const booleans[] = {"false", "true", NULL};
+
 static void read_any(Context *context, const Field *field, const Entry *entry, void *into)
 {
     (void)context;
@@ -27,14 +29,15 @@ static void read_mapping(Context *context, const Field *field, const Entry *entr
 
 static TestStep read_step(Context *context, const Item *item)
 {
-    static const Field fields[] = {{"value", read_any, .offset = offsetof(TestStep, value)},
-                                   {"text", field_read_text, .offset = offsetof(TestStep, text)},
-                                   {"source", field_read_text, .offset = offsetof(TestStep, source)},
-                                   {"topic", field_read_text, .offset = offsetof(TestStep, topic)},
-                                   {"retained", field_read_flag, .offset = offsetof(TestStep, is_retained)},
-                                   {"at", field_read_text, .offset = offsetof(TestStep, at)},
-                                   {"wait", field_read_quantity, .offset = offsetof(TestStep, wait), QUANTITY_TIME},
-                                   {0}};
+    static const Field fields[] = {
+        {"value", read_any, .offset = offsetof(TestStep, value)},
+        {"text", field_read_text, .offset = offsetof(TestStep, text)},
+        {"source", field_read_text, .offset = offsetof(TestStep, source)},
+        {"topic", field_read_text, .offset = offsetof(TestStep, topic)},
+        {"retained", field_read_flag, .offset = offsetof(TestStep, is_retained), .choices = booleans},
+        {"at", field_read_text, .offset = offsetof(TestStep, at)},
+        {"wait", field_read_quantity, .offset = offsetof(TestStep, wait), QUANTITY_TIME},
+        {0}};
     TestStep step = {.item = item};
     size_t errors = context->error_count;
     fields_read(context, item, "an event", fields, &step);
@@ -87,13 +90,14 @@ static void date_steps(Context *context, TestCase *test)
 
 TestCaseList cases_read(Context *context, const Source *source)
 {
-    static const Field fields[] = {{"name", field_read_text, .offset = offsetof(TestCase, name), .is_required = true},
-                                   {"set", read_mapping, .offset = offsetof(TestCase, settings)},
-                                   {"files", read_mapping, .offset = offsetof(TestCase, files)},
-                                   {"events", read_steps, .offset = 0},
-                                   {"expect", read_mapping, .offset = offsetof(TestCase, expected)},
-                                   {"may_reject", field_read_flag, .offset = offsetof(TestCase, may_reject)},
-                                   {0}};
+    static const Field fields[] = {
+        {"name", field_read_text, .offset = offsetof(TestCase, name), .is_required = true},
+        {"set", read_mapping, .offset = offsetof(TestCase, settings)},
+        {"files", read_mapping, .offset = offsetof(TestCase, files)},
+        {"events", read_steps, .offset = 0},
+        {"expect", read_mapping, .offset = offsetof(TestCase, expected)},
+        {"may_reject", field_read_flag, .offset = offsetof(TestCase, may_reject), .choices = booleans},
+        {0}};
     TestCaseList cases = {0};
     const Item *root = document_parse(context, source);
     if (root && root->kind != ITEM_SEQUENCE)

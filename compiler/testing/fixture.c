@@ -172,10 +172,7 @@ static const char *bind_input(Context *context, const TestCase *test, const Test
 /* The catalog's file of rejects is a real one. */
 static const char *without_rejects(Arena *arena, const char *uri)
 {
-    SioSlice given = sio_uri_option(uri, "rejects").value;
-    return given.start
-               ? arena_format(arena, "%.*s/dev/null%s", (int)(given.start - uri), uri, given.start + given.length)
-               : arena_format(arena, "%s%crejects=/dev/null", uri, *sio_uri_split(uri).query ? '&' : '?');
+    return uri_with_option(arena, uri_dropping(arena, uri, "rejects "), "rejects=/dev/null");
 }
 
 TestOutputList fixture_make(Program *program, const Deployment *deployment, const TestCase *test, const char *folder,

@@ -230,7 +230,7 @@ class MqttTest(InferTest, MosquittoTest):
         self.assertEqual(self.accept(done.stdout, "Stream Float"), uri.replace("hunter2", "${PASSWORD}"))
         self.assertNotIn("hunter2", done.stdout + done.stderr)
         log = "\n".join(self.lines("broker.log"))
-        self.assertEqual(len(re.findall(r"as sio-infer-\S+ \(p\d, c1", log)), 1, log)
+        self.assertEqual(len(re.findall(r"as sio-onlooker-\S+ \(p\d, c1", log)), 1, log)
         self.assertNotRegex(log, "deployed|gone|share")
 
     def test_an_interrupt_ends_the_sample(self):
@@ -238,7 +238,7 @@ class MqttTest(InferTest, MosquittoTest):
         process = self.begin(f"mqtt://{self.host}/t", "--for", "1h")
         self.eventually(lambda: any("SUBACK" in line for line in self.lines("broker.log")))
         self.publish("t", "[1.5, 2]")
-        self.eventually(lambda: any("PUBACK from sio-infer" in line for line in self.lines("broker.log")))
+        self.eventually(lambda: any("PUBACK from sio-onlooker" in line for line in self.lines("broker.log")))
         process.send_signal(signal.SIGINT)
         self.accept(self.result(process), "Stream [Float]")
 

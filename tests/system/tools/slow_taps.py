@@ -60,10 +60,10 @@ class SocketTest(LiveTest):
         self.assertEqual(stat.S_IMODE(self.path.stat().st_mode), 0o600)
         self.assertIn("  total\n", self.sio("tap", "window", "--socket", "run", status=2).stderr)
         for command, value in ([SIO, "tap", "isLarge"], row(2)), (["out/main", "--tap", "total"], 4):
-            with open(self.folder / "tapped", "w") as out:
+            with open(self.folder / command[-1], "w") as out:
                 tap = self.enterContext(subprocess.Popen([*command, "--socket", "run"], cwd=self.folder, stdout=out))
             self.addCleanup(tap.kill)
-            seen = json.loads(self.eventually(lambda: self.feed([1, 2]) or self.lines("tapped"))[0])
+            seen = json.loads(self.eventually(lambda: self.feed([1, 2]) or self.lines(command[-1]))[0])
             self.assertEqual((seen["node"], seen["value"], "time" in seen), ("main", value, True))
         self.finish(self.node)
         self.assertEqual(tap.wait(60), 0)
