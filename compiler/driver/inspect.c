@@ -33,6 +33,11 @@ Status command_tap(Context *context, const Options *options)
     return (Status)sio_tap_follow(socket_folder(options), NULL, options->program);
 }
 
+static int compare_paths(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
 Status command_top(Context *context, const Options *options)
 {
     TopOptions top = {.addresses = options->metrics, .seconds = 1};
@@ -42,12 +47,13 @@ Status command_top(Context *context, const Options *options)
     if (options->program || !replan_interval(context, options, &top.seconds))
         return STATUS_USAGE;
     if (options->socket || options->metrics.count == 0) {
-        glob_t found;
+        SioWriter found = {0};
         if (!sio_tap_find(socket_folder(options), NULL, &found))
             return STATUS_ERROR;
-        for (size_t index = 0; index < found.gl_pathc; index++)
-            vector_push(context->arena, &top.sockets, arena_format(context->arena, "%s", found.gl_pathv[index]));
-        globfree(&found);
+        for (const char *path = found.start; path < found.start + found.size; path += strlen(path) + 1)
+            vector_push(context->arena, &top.sockets, arena_format(context->arena, "%s", path));
+        sio_writer_release(&found);
+        qsort((void *)top.sockets.items, top.sockets.count, sizeof *top.sockets.items, compare_paths);
     }
     return top_show(top) ? STATUS_DONE : STATUS_ERROR;
 }

@@ -95,7 +95,13 @@ static void print_log(Arena *arena, const char *folder)
     const char *prefix = arena_format(arena, "%s/in-", folder);
     for (const char *next = log; next && *next; next++) {
         fputs(next == log || next[-1] == '\n' ? "    " : "", stdout);
-        next += text_starts_with(next, prefix) ? strlen(prefix) : 0;
+        if (text_starts_with(next, prefix)) {
+            next += strlen(prefix);
+            printf("the events of %.*s", (int)strcspn(next, ".: \n"), next);
+            next += strcspn(next, ": \n");
+        }
+        if (!*next)
+            break;
         putchar(*next);
     }
 }

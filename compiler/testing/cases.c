@@ -27,6 +27,13 @@ static void read_mapping(Context *context, const Field *field, const Entry *entr
         *(const Item **)into = entry->value;
 }
 
+static void read_tolerance(Context *context, const Field *field, const Entry *entry, void *into)
+{
+    if (field_expect(context, entry->value, ITEM_SCALAR, field->key) &&
+        (!sio_text_to_float(sio_text_of(entry->value->text), into) || !(*(double *)into >= 0)))
+        report_error(context, entry->value->span, "`tolerance` takes a number such as 0.01");
+}
+
 static TestStep read_step(Context *context, const Item *item)
 {
     static const Field fields[] = {
@@ -96,6 +103,7 @@ TestCaseList cases_read(Context *context, const Source *source)
         {"files", read_mapping, .offset = offsetof(TestCase, files)},
         {"events", read_steps, .offset = 0},
         {"expect", read_mapping, .offset = offsetof(TestCase, expected)},
+        {"tolerance", read_tolerance, .offset = offsetof(TestCase, tolerance)},
         {"may_reject", field_read_flag, .offset = offsetof(TestCase, may_reject), .choices = booleans},
         {0}};
     TestCaseList cases = {0};

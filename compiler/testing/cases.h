@@ -22,6 +22,7 @@ typedef struct {
     int64_t start;
     bool has_clock; /* Some step says when it happens. */
     bool may_reject;
+    double tolerance; /* By which a Float may differ. */
 } TestCase;
 
 typedef VECTOR(TestCase) TestCaseList;

@@ -14,7 +14,7 @@
 enum { MOST_ROWS_SHOWN = 10 };
 
 /* C libraries differ in the last digits of `sin` and its kin, and people do not type all seventeen. */
-static const double tolerance = 1e-9;
+static const double relative_tolerance = 1e-9;
 
 static bool is_same_time(const char *first, const char *second)
 {
@@ -24,27 +24,28 @@ static bool is_same_time(const char *first, const char *second)
            !sio_read_time(&(SioSpelling){0}, sio_text_of(second), &times[1]) && times[0] == times[1];
 }
 
-static bool is_same(json_t *wanted, json_t *got);
+static bool is_same(json_t *wanted, json_t *got, double tolerance);
 
 /* NULL if they are alike. */
-static const char *differing_key(json_t *wanted, json_t *got)
+static const char *differing_key(json_t *wanted, json_t *got, double tolerance)
 {
     const char *key;
     json_t *value;
-    json_object_foreach(wanted, key, value) if (!is_same(value, json_object_get(got, key))) return key;
+    json_object_foreach(wanted, key, value) if (!is_same(value, json_object_get(got, key), tolerance)) return key;
     json_object_foreach(got, key, value) if (!json_object_get(wanted, key)) return key;
     return NULL;
 }
 
-static bool is_same(json_t *wanted, json_t *got)
+static bool is_same(json_t *wanted, json_t *got, double tolerance)
 {
     if (json_is_number(wanted) && json_is_real(got))
-        return fabs(json_number_value(wanted) - json_real_value(got)) <= tolerance * fabs(json_real_value(got));
+        return fabs(json_number_value(wanted) - json_real_value(got)) <=
+               fmax(tolerance, relative_tolerance * fabs(json_real_value(got)));
     if (json_is_object(wanted) && json_is_object(got))
-        return !differing_key(wanted, got);
+        return !differing_key(wanted, got, tolerance);
     if (json_is_array(wanted) && json_is_array(got) && json_array_size(wanted) == json_array_size(got)) {
         for (size_t index = 0; index < json_array_size(got); index++)
-            if (!is_same(json_array_get(wanted, index), json_array_get(got, index)))
+            if (!is_same(json_array_get(wanted, index), json_array_get(got, index), tolerance))
                 return false;
         return true;
     }
@@ -53,12 +54,12 @@ static bool is_same(json_t *wanted, json_t *got)
 }
 
 /* Gives NULL if the rows are alike; or else the field in which they differ, which may be empty. */
-static const char *row_difference(Arena *arena, const char *wanted_row, const char *row)
+static const char *row_difference(Arena *arena, const char *wanted_row, const char *row, double tolerance)
 {
     json_t *wanted = json_loads(wanted_row, JSON_DECODE_ANY, NULL);
     json_t *got = json_loads(row, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-    const char *key = json_is_object(wanted) && json_is_object(got) ? differing_key(wanted, got) : NULL;
-    const char *difference = is_same(wanted, got) ? NULL : arena_format(arena, "%s", key ? key : "");
+    const char *key = json_is_object(wanted) && json_is_object(got) ? differing_key(wanted, got, tolerance) : NULL;
+    const char *difference = is_same(wanted, got, tolerance) ? NULL : arena_format(arena, "%s", key ? key : "");
     json_decref(wanted);
     json_decref(got);
     return difference;
@@ -81,14 +82,14 @@ static void show_rows(Text *text, char sign, StringList rows, size_t first, size
         text_format(text, "%c ... and %zu more\n", sign, end - first - MOST_ROWS_SHOWN);
 }
 
-static void compare_rows(Text *text, const char *sink, StringList wanted, StringList got)
+static void compare_rows(Text *text, const char *sink, StringList wanted, StringList got, double tolerance)
 {
     size_t same = 0, tail = 0, fewest = wanted.count < got.count ? wanted.count : got.count;
     const char *field = NULL;
-    while (same < fewest && !(field = row_difference(text->arena, wanted.items[same], got.items[same])))
+    while (same < fewest && !(field = row_difference(text->arena, wanted.items[same], got.items[same], tolerance)))
         same++;
-    while (same + tail < fewest &&
-           !row_difference(text->arena, wanted.items[wanted.count - 1 - tail], got.items[got.count - 1 - tail]))
+    while (same + tail < fewest && !row_difference(text->arena, wanted.items[wanted.count - 1 - tail],
+                                                   got.items[got.count - 1 - tail], tolerance))
         tail++;
     if (same == wanted.count && same == got.count)
         return;
@@ -139,7 +140,7 @@ const char *expectations_compare(Context *context, const TestCase *test, TestOut
             continue;
         vector_each (row, expected->entries)
             vector_push(context->arena, &wanted, document_json(context->arena, row->value, output->sink->type));
-        compare_rows(&text, output->sink->endpoint, wanted, rows_of(context->arena, output));
+        compare_rows(&text, output->sink->endpoint, wanted, rows_of(context->arena, output), test->tolerance);
     }
     return text_string(&text);
 }

@@ -22,6 +22,7 @@
     - at: 2024-01-15T06:00:00Z
       source: valves
       topic: zigbee2mqtt/hall/valve
+      retained: true
       value: { current_heating_setpoint: 20 }
     - wait: 10min
     - source: climate

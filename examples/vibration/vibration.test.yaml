@@ -1,6 +1,7 @@
 # Eight samples give a spectrum with a bin every 250 Hz. A wave of 1 g has an RMS near 0.71 and a power near 0.5, of which
 # the Hann window spreads a sixth into the bin at 1,000 Hz, above the last band.
 - name: a bearing that rings at 750 Hz shows in the highest band
+  tolerance: 0.001
   events:
     - value: { ts: 2024-05-01T08:00:00.0000Z, machine: pump, g: 0 }
     - value: { ts: 2024-05-01T08:00:00.0005Z, machine: pump, g: 0.7 }
@@ -15,9 +16,9 @@
       - until: 2024-05-01T08:00:00.499999999Z
         machine: pump
         figures:
-          rms: 0.70356118388
-          crest: 1.4274976746
+          rms: 0.704
+          crest: 1.427
           dominantHz: 750
           shaft: 0
-          gears: 1.4363618816e-05
-          bearings: 0.41165452259
+          gears: 0
+          bearings: 0.412

@@ -242,6 +242,7 @@ static bool sio_cell_needs_json_quotes(SioSlice text)
     const char *end = text.start + text.length;
     return *text.start == '[' || *text.start == '{' || *text.start == ' ' || end[-1] == ' ' ||
            memchr(text.start, '\\', (size_t)text.length) ||
+           sio_text_among(text, "nan -nan inf -inf infinity -infinity ") >= 0 ||
            (sio_scan_decimal(text.start, end, '.', &number) && number.end == end);
 }
 

@@ -1,9 +1,9 @@
 #include "runtime/observe/tap_client.h"
 
-#include "runtime/core/writer.h"
 #include "runtime/node/component.h"
 #include "runtime/posix/host.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -37,20 +37,40 @@ SIO_API int sio_tap_connect(const char *path)
     return -1;
 }
 
-SIO_API bool sio_tap_find(const char *folder, const char *node, glob_t *found)
+/* glob() would add the lookup of users to every static node. */
+static size_t sio_tap_search(const char *folder, const char *ending, bool is_above, SioWriter *paths)
 {
-    SioWriter pattern = {0};
-    for (const char *next = folder; next && *next; next++)
-        sio_write_format(&pattern, "%s%c", strchr("*?[\\", *next) ? "\\" : "", *next);
-    sio_write_format(&pattern, "%s/*%s" SIO_TAP_EXTENSION, folder ? "" : SIO_TAP_FOLDERS "/*", node ? node : "");
-    bool has_any = glob(pattern.start, 0, NULL, found) == 0;
-    sio_writer_release(&pattern);
-    if (!has_any)
+    size_t count = 0;
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        SioWriter path = {0};
+        sio_write_format(&path, "%s/%s", folder, entry->d_name);
+        if (is_above && *entry->d_name != '.') {
+            count += sio_tap_search(path.start, ending, false, paths);
+        } else if (strlen(entry->d_name) >= strlen(ending) &&
+                   strcmp(path.start + path.size - strlen(ending), ending) == 0) {
+            sio_write_literal(paths, path.start, path.size + 1);
+            count++;
+        }
+        sio_writer_release(&path);
+    }
+    if (listing)
+        closedir(listing);
+    return count;
+}
+
+SIO_API size_t sio_tap_find(const char *folder, const char *node, SioWriter *paths)
+{
+    SioWriter ending = {0};
+    sio_write_format(&ending, "%s" SIO_TAP_EXTENSION, node ? node : "");
+    size_t count = sio_tap_search(folder ? folder : SIO_TAP_FOLDERS, ending.start, !folder, paths);
+    sio_writer_release(&ending);
+    if (count == 0)
         dprintf(STDERR_FILENO, "error: no running node has a socket in %s that you may open\n  hint: %s\n",
                 folder ? folder : SIO_TAP_FOLDERS,
                 folder ? "start the node with that `--socket`, as the same user"
                        : "use sudo for a deployed node; for any other, give both it and this command `--socket DIR`");
-    return has_any;
+    return count;
 }
 
 /* Prints whole lines, so that those of several nodes do not mix. False once there is no more to come or to do. */
@@ -119,16 +139,16 @@ static int sio_tap_calls_conclude(const SioTapCall *calls, size_t count, const c
 
 SIO_API int sio_tap_follow(const char *folder, const char *node, const char *name)
 {
-    glob_t found;
-    if (!sio_tap_find(folder, node, &found))
+    SioWriter found = {0};
+    size_t count = sio_tap_find(folder, node, &found);
+    if (count == 0)
         return SIO_STATUS_ERROR;
-    size_t count = found.gl_pathc;
     SioTapCall *calls = sio_allocate_zeroed(count * sizeof *calls);
     struct pollfd *polled = sio_allocate_zeroed(count * sizeof *polled);
     SioWriter request = {0};
     sio_write_format(&request, "tap %s\n", name ? name : "");
     for (size_t index = 0; index < count; index++) {
-        calls[index].path = found.gl_pathv[index];
+        calls[index].path = index == 0 ? found.start : strchr(calls[index - 1].path, 0) + 1;
         polled[index] = (struct pollfd){.fd = sio_tap_connect(calls[index].path), .events = POLLIN};
         if (polled[index].fd < 0 || send(polled[index].fd, request.start, request.size, MSG_NOSIGNAL) < 0)
             fprintf(stderr, "warning: cannot call %s: %s\n", calls[index].path, strerror(errno));
@@ -140,6 +160,6 @@ SIO_API int sio_tap_follow(const char *folder, const char *node, const char *nam
     sio_writer_release(&request);
     free(calls);
     free(polled);
-    globfree(&found);
+    sio_writer_release(&found);
     return status;
 }

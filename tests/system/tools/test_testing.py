@@ -33,6 +33,7 @@ class TestingTest(SioTest):
 
 0 passed, 1 failed
 """)
+        self.check(tests + "  tolerance: 0.002\n")
         self.assertIn("it has 1 of them, not 0", self.check(ONE + "  expect: { main: [] }\n", status=1))
         self.assertIn("in `extra`", self.check(ONE + "  expect: { main: [{ id: 007, n: 1, extra: 1 }] }\n", status=1))
         self.assertIn("it has no `expect`", self.check(ONE, status=1))
@@ -58,7 +59,7 @@ class TestingTest(SioTest):
                              "delimiter: ';', rejects: bad.txt } }\nsinks: { main: { uri: 'sqlite://real.db', table: t } }")
         self.environment.update(SIO_OUT="real.jsonl", SIO_STATE="state")
         test = "- name: t\n  events: [text: a;1, text: a;b]\n  expect: { main: [{ id: a, n: 1 }] }\n"
-        self.assertIn("`may_reject: true`", self.check(test, status=1))
+        self.assertRegex(self.check(test, status=1), "(?s)the events of rows:2: .*`may_reject: true`")
         self.check(test + "  may_reject: true\n")
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["p.sio", "p.test.yaml", "p.yaml"])
 
