@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from support import ROOT, SIO, SioTest
@@ -15,10 +17,20 @@ class Install(SioTest):
         arguments = ["run", example / "steps.sio", "--in", "walk.csv"]
         self.assertEqual(self.call(sio, *arguments).stdout, self.sio(*arguments, "--backend", "interp").stdout)
         self.assertIn('"watch"', self.call(sio, "plan", example / "steps.sio", "--format", "json").stdout)
+        self.run_factory(sio, example.parent / "factory")
         self.assertRegex(self.call(sio, "--version").stdout, r"^sio \d")
         self.assertIn(".TH SIO 1", (prefix / "share/man/man1/sio.1").read_text())
         self.assertTrue((prefix / "share/bash-completion/completions/sio").exists())
         return sio
+
+    def run_factory(self, sio, example):
+        self.write("readings.jsonl", self.call("awk", "-f", example / "readings.awk").stdout)
+        arguments = ["run", example / "factory.sio", "--backend", "interp", "--in", "readings.jsonl",
+                     "--out", "alarms=-", "--out", "minutes=sqlite://plant.db?table=minutes"]
+        self.assertIn('"press"', self.call(sio, *arguments).stdout)
+        with closing(sqlite3.connect(self.folder / "plant.db")) as database:
+            self.assertIn(("press",), database.execute("select machine from minutes").fetchall())
+        self.assertIn(" 0 failed", self.call(sio, "test", example).stdout)
 
     def test_the_debian_package(self):
         self.call("cpack", "--config", Path(SIO).parent / "CPackConfig.cmake", "-B", self.folder)

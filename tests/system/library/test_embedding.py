@@ -196,12 +196,16 @@ class SavingTest(HostTest):
 
     def test_a_state_outlasts_an_edit_of_what_a_link_carries(self):
         self.write("p.yaml", "nodes: { board: { library: true }, hub: {} }\nsources: { numbers: { node: board } }\n"
-                             "sinks: { main: { node: hub }, shown: { node: board } }\noperators: { edited: { node: board } }")
+                             "sinks: { main: { node: hub }, shown: { node: board } }\n"
+                             "operators: { edited: { node: board } }")
         program = NUMBERS + ("totals = streamScan (+) 0 numbers\nshown = streamSink totals\n"
                              "main = totals |> streamFilter edited |> streamSink\nedited n = n > ")
         host = """
             static void print(void *context, int64_t value) { (void)context; printf("%d\\n", (int)value); }
-            static void send(void *context, const uint8_t *bytes, size_t size) { (void)context, (void)bytes, (void)size; }
+            static void send(void *context, const uint8_t *bytes, size_t size)
+            {
+                (void)context, (void)bytes, (void)size;
+            }
             int main(void)
             {
                 static char memory[BOARD_MEMORY], bytes[BOARD_SAVED_SIZE];
@@ -289,6 +293,10 @@ class PlanningTest(HostTest):
         for key in "flash", "memory":
             said = self.plan(f"target: cortex-m0, {key}: 1 kB", status=3, command=["plan"])
             self.assertIn(f"raise the {key} of board to", said)
+
+    def test_a_container_is_not_given_a_pattern_of_ports(self):
+        self.assertIn("cannot be given the pattern", self.plan("library: true", "transport: /dev/ttyUSB*", status=1,
+                                                               command=["deploy", "--to", "compose", "-o", "out"]))
 
     def test_what_a_library_lacks_goes_elsewhere_or_is_an_error(self):
         decoding = NUMBERS + "main = numbers |> streamMap (\\n -> Json.decode (show n) ?? True) |> streamSink\n"

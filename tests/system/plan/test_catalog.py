@@ -97,6 +97,13 @@ class Catalog(SioTest):
         self.write("p.sio", 'main = streamSink (streamSource "in" :: Stream Int)')
         self.assertIn("`text` needs a Stream String", self.sio("plan", "p.sio", "--in=a?format=text", status=1).stderr)
 
+    def test_a_serial_ports_keys_are_left_out_for_a_trial(self):
+        self.write("s.sio", 'main = streamSink (streamSource "n" :: Stream Int)')
+        self.write("s.yaml", "sources: { n: { uri: /dev/ttyUSB0, baud: 9600 } }")
+        self.write("n.jsonl", "1\n")
+        for uri in "-", "n.jsonl":
+            self.assertEqual(self.sio("run", "s.sio", "--in", uri, "--backend", "interp", stdin="1\n").stdout, "1\n")
+
     def test_a_no_break_space_is_named_whatever_it_leads_to(self):
         for catalog in ("require:\n  max_utilisation:~80%", "nodes:\n~~edge: {}", "nodes: { a: { memory: 8~MB } }",
                         "sources: { in~: {} }", "nodes: { a: {} }\nsources: { in: { node: ~a } }"):

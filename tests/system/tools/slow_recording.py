@@ -53,8 +53,8 @@ class BrokerTest(MosquittoTest):
         self.assertNotIn("hunter2", (self.folder / "day.recording").read_text())
         self.assertEqual(self.lines(), ['["s/a",0]', '["s/b",1]', '["s/b",10]', '["s/c",20]', '["s/a",21]'])
         for options in BACK_ENDS:
-            self.sio("run", "p.sio", "--in", "day.recording", "--out", "main=a.jsonl", "--out", "bursts=b.jsonl", *options,
-                     status=4)
+            self.sio("run", "p.sio", "--in", "day.recording", "--out", "main=a.jsonl", "--out", "bursts=b.jsonl",
+                     *options, status=4)
             self.assertEqual((self.lines("a.jsonl"), self.lines("b.jsonl")), (self.lines(), self.lines("bursts.jsonl")))
 
 
@@ -64,7 +64,8 @@ class KafkaTest(MockKafkaTest):
             self.produce("t", [1000 * (3 * n + partition) for n in range(50)], partition)
         self.sio("record", f"kafka://{self.host}/t?follow=false&auto.offset.reset=earliest", "-o", "k.recording")
         self.write("p.sio", TIMED.replace("streamTimeout 1min", "streamWindow (tumbling 30s) |> streamMap length"))
-        self.assertEqual(self.sio("run", "p.sio", "--in", "k.recording", "--backend", "interp").stdout.split(), ["30"] * 5)
+        done = self.sio("run", "p.sio", "--in", "k.recording", "--backend", "interp")
+        self.assertEqual(done.stdout.split(), ["30"] * 5)
 
 
 class ReplayTest(LiveTest):
@@ -75,9 +76,10 @@ class ReplayTest(LiveTest):
 
     def test_the_first_version_opens(self):
         program = ('rows :: Stream { topic :: String, value :: { n :: Maybe Int } }\nrows = streamMessages "rows"\n'
-                   "main = rows |> streamByKey .topic (streamMap (.n . .value) >>> streamTimeout 20s) |> streamWithTime "
-                   "|> streamSink\n")
-        self.assertEqual(self.replay(program, (ROOT / "tests/samples/recording/all.recording").read_text()).stdout.split(), [
+                   "main = rows |> streamByKey .topic (streamMap (.n . .value) >>> streamTimeout 20s) "
+                   "|> streamWithTime |> streamSink\n")
+        sample = (ROOT / "tests/samples/recording/all.recording").read_text()
+        self.assertEqual(self.replay(program, sample).stdout.split(), [
             '["2024-03-01T09:00:12.000Z",["a",1]]', '["2024-03-01T09:00:21.000Z",["b",null]]',
             '["2024-03-01T09:05:20.000000001Z",["broker/t",3]]'])
 
@@ -103,7 +105,8 @@ class ReplayTest(LiveTest):
         self.write("log.csv", "id;n\na;3\na;4")
         self.eventually(lambda: "a;4" in "".join(self.lines("log.recording")))
         self.stop(recorder)
-        self.assertEqual(self.replay(ECHO, (self.folder / "log.recording").read_text()).stdout.split(), [row(n) for n in (1, 2, 3)])
+        self.assertEqual(self.replay(ECHO, (self.folder / "log.recording").read_text()).stdout.split(),
+                         [row(n) for n in (1, 2, 3)])
 
     def test_it_stops_by_itself_and_overwrites_nothing(self):
         self.sio("record", "-", "-o", "r.recording", stdin=row(1))

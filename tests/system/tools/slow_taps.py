@@ -32,7 +32,8 @@ class PrintingTest(LiveTest):
         self.write("p.sio", PROGRAM)
         self.write("rows.jsonl", lines([1, 2, 3]))
         for backend in ["interp", "cc", *["jit"] * HAS_JIT]:
-            done = self.sio("run", "p.sio", "--in", "rows.jsonl", "--backend", backend, "--tap=isLarge", "--tap=window", "--tap=main")
+            done = self.sio("run", "p.sio", "--in", "rows.jsonl", "--backend", backend,
+                            "--tap=isLarge", "--tap=window", "--tap=main")
             self.assertEqual([list(json.loads(line).values()) for line in done.stderr.splitlines()],
                              [["isLarge", row(2)], ["isLarge", row(3)], ["window", [2, 3]], ["main", [True, 5]]])
             self.assertEqual(done.stdout, "[true,5]\n")

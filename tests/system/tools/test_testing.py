@@ -50,13 +50,15 @@ class TestingTest(SioTest):
 
     def test_time_is_virtual_and_a_timeout_is_exact(self):
         program = 'main = (streamSource "n" :: Stream Int) |> streamTimeout 30d |> streamEvents |> streamSink\n'
-        test = ("- name: t\n  events: [{{ at: 2024-01-01T00:00:00Z, value: 1 }}, wait: {}]\n  expect: {{ main: [{}] }}\n")
+        test = ("- name: t\n  events: [{{ at: 2024-01-01T00:00:00Z, value: 1 }}, wait: {}]\n"
+                "  expect: {{ main: [{}] }}\n")
         self.check(test.format("719h", "") + test.format("3000d", "{ time: 2024-01-31T01:00:00+01:00, value: 1 }"),
                    program=program)
 
     def test_it_touches_none_of_the_catalogs_endpoints(self):
         self.write("p.yaml", "sources: { rows: { uri: 'mqtt://me:${UNSET}@127.0.0.1:1/t?format=csv', qos: 2, "
-                             "delimiter: ';', rejects: bad.txt } }\nsinks: { main: { uri: 'sqlite://real.db', table: t } }")
+                             "delimiter: ';', rejects: bad.txt } }\n"
+                             "sinks: { main: { uri: 'sqlite://real.db', table: t } }")
         self.environment.update(SIO_OUT="real.jsonl", SIO_STATE="state")
         test = "- name: t\n  events: [text: a;1, text: a;b]\n  expect: { main: [{ id: a, n: 1 }] }\n"
         self.assertRegex(self.check(test, status=1), "(?s)the events of rows:2: .*`may_reject: true`")
