@@ -112,15 +112,6 @@ static Status run_adapting(Context *context, const Options *options)
     return adapter_run(first, &cluster, interval);
 }
 
-static bool has_recording(const Deployment *deployment)
-{
-    for (size_t vertex = 0; vertex < deployment->graph->vertices.count; vertex++)
-        if (deployment->graph->vertices.items[vertex].op->kind == OPERATOR_SOURCE &&
-            uri_is_recording(deployment->uri_of[vertex]))
-            return true;
-    return false;
-}
-
 /* Rewriting would change what a tapped operator emits, and virtual time cannot cross a link. So for either the program
  * runs as written, on one node. */
 static Status choose_deployment(Context *context, const Options *options, Compilation *compilation)
@@ -128,10 +119,9 @@ static Status choose_deployment(Context *context, const Options *options, Compil
     Status status = pipeline_run(context, options, compilation, PASS_BIND);
     if (status != STATUS_DONE)
         return status;
-    const Deployment *single = plan_single(compilation->planner);
-    if (!options->is_single && options->taps.count == 0 && !has_recording(single))
+    if (!options->is_single && options->taps.count == 0 && !plan_has_recordings(compilation->planner))
         return pipeline_run(context, options, compilation, PASS_PLAN);
-    compilation->deployment = single;
+    compilation->deployment = plan_single(compilation->planner);
     const char *other = driver_state(options) ? "--state"
                         : options->spread     ? "--spread"
                         : options->core       ? "--target"

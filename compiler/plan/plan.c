@@ -181,6 +181,14 @@ bool plan_has_replicas(const Planner *planner)
     return problem && problem->graph != problem->variant->graph;
 }
 
+bool plan_has_recordings(const Planner *planner)
+{
+    vector_each (vertex, planner->written->vertices)
+        if (vertex->op->kind == OPERATOR_SOURCE && uri_is_recording(binding_uri(&planner->bindings, vertex->op)))
+            return true;
+    return false;
+}
+
 static Deployment *deployment_of(const Planner *planner, const Graph *graph, const size_t *node_of)
 {
     Deployment *deployment = arena_new(planner->arena, Deployment);

@@ -22,7 +22,8 @@ const Deployment *plan_deployment(Planner *planner);
 
 /* Whether the chosen plan replicates a stage. */
 bool plan_has_replicas(const Planner *planner);
-bool plan_has_libraries(const Planner *planner); /* Among the catalog's nodes. */
+bool plan_has_libraries(const Planner *planner);  /* Among the catalog's nodes. */
+bool plan_has_recordings(const Planner *planner); /* Among the sources. */
 
 /* These two need no search, and take no notice of the catalog's machines. The graph as written: on one node, or
  * with every edge cut that can be, on as few nodes as a greedy colouring gives. */

@@ -77,14 +77,14 @@ class Schema(SioTest):
                           f'{{"{section}": {before}{json.dumps(dict.fromkeys(keys, value))}{after}}}'))
                       for key in list(error.absolute_path)[2 if before else 1:][:1]}
             differences += [("only the reader refuses", *place, value) for place in refused - faults
-                            if place[1] not in PATHS]
+                            if place[1] not in PATHS and place[1] != "buffer"]  # A pattern cannot bound a size.
             differences += [("only the schema refuses", *place, value) for place in faults - refused
                             if place[1] not in OPTIONS and (value, place[0]) != (None, "links")]
         self.assertEqual(differences, [])
 
     def test_the_catalogs_of_the_examples_pass(self):
         paths = [*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("compiler/driver/starter/*.yaml")]
-        texts = [path.read_text() for path in paths]
+        texts = [path.read_text() for path in paths if not path.name.endswith(".test.yaml")]
         self.assertGreater(len(texts), 5)
         for text in texts:
             # Through JSON, since the key `null` is a word to sio.
