@@ -30,9 +30,8 @@ static void declare_tap(Node *node, size_t vertex)
         return;
     if (!shown->tap)
         shown->tap = ir_global(arena_format(ir->arena, "is_tapped_%s", shown->name), ir_scalar(ir, IR_BOOL), NULL);
-    const char *name = named->owner == NO_OWNER && op->kind != OPERATOR_SINK ? placed_label(node, vertex) : named->name;
     ir_perform(node->main, "sio_taps_add",
-               IR_LIST(node->taps, ir_string(ir, name), ir_address(shown->tap), ir_bool(ir, is_printed)));
+               IR_LIST(node->taps, ir_string(ir, named->name), ir_address(shown->tap), ir_bool(ir, is_printed)));
 }
 
 void taps_declare(Node *node)

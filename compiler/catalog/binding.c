@@ -375,6 +375,8 @@ static const char *complete_uri(const Binder *binder, const Operator *op)
     const Estimate *estimate = binding_estimate(binder->bindings, op->origin);
     const char *given = table_get_pointer(&binder->bindings->arguments, op->origin);
     Text text = {.arena = binder->context->arena};
+    if (uri_is_recording(given) && estimate && estimate->uri) /* It stands for that very source. */
+        given = uri_with_reading_options(text.arena, given, estimate->uri->text);
     if (!given && estimate && estimate->uri)
         append_catalog_uri(binder, op, &text, estimate->uri);
     else

@@ -29,11 +29,6 @@ Holdings holdings_start(Context *context, const char *program, const DeployedNod
     return (Holdings){context, node, .data_folder = arena_format(context->arena, PROGRAM_FOLDER "/%s/data", program)};
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Returns whether it is new. */
 static bool add_once(Arena *arena, StringList *list, const char *text)
 {
@@ -53,7 +48,7 @@ void holdings_add_variables(Holdings *holdings, const char *text)
             report_error(holdings->context, (Span){0},
                          "`%s` uses `${%s}`, but a variable's name is made of letters, digits and `_`",
                          holdings->node->name, name);
-        else if (!holdings->node->fleet || !starts_with(text, INSTANCE_VARIABLE))
+        else if (!holdings->node->fleet || !text_starts_with(text, INSTANCE_VARIABLE))
             add_once(arena, &holdings->variables, name);
     }
 }
@@ -74,7 +69,8 @@ static const char *base_name(const char *path)
 
 static bool is_usb_serial(const char *path)
 {
-    return starts_with(path, "/dev/ttyUSB") || starts_with(path, "/dev/ttyACM") || starts_with(path, "/dev/serial/");
+    return text_starts_with(path, "/dev/ttyUSB") || text_starts_with(path, "/dev/ttyACM") ||
+           text_starts_with(path, "/dev/serial/");
 }
 
 /* A service manager cannot be given a path that has a control character or is not UTF-8, and a colon would end it.
@@ -91,7 +87,7 @@ static void add_mount(const Endpoint *endpoint, const char *path, PathUse use)
 {
     const char *variable = use == PATH_WRITTEN ? strchr(path, '{') : strstr(path, "${");
     const char *fixed = variable ? arena_string(endpoint->arena, path, (size_t)(variable - path)) : path;
-    bool is_device = starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/");
+    bool is_device = text_starts_with(path, "/dev/") && !text_starts_with(path, "/dev/shm/");
     if (is_device && sio_text_among(sio_text_of(base_name(path)), "null stdout stderr zero random urandom ") >= 0)
         return;
     Mount mount = {is_device ? path : arena_string(endpoint->arena, fixed, (size_t)(base_name(fixed) - fixed) - 1),
@@ -148,16 +144,23 @@ static const char *add_output(const Endpoint *endpoint, const char *path)
     if (field) /* A set of files keeps its folders from the first {field} on. */
         return arena_format(endpoint->arena, "./%s/%s", host_name(endpoint->arena, endpoint->name),
                             field - strlen(base_name(arena_string(endpoint->arena, path, (size_t)(field - path)))));
-    const char *name = base_name(path);
-    for (int number = 2; !add_once(endpoint->arena, &endpoint->holdings->outputs, name); number++)
+    while (text_starts_with(path, "./"))
+        path += strlen("./");
+    Holdings *holdings = endpoint->holdings;
+    const char *known = table_get(&holdings->output_paths, path, strlen(path)), *name = base_name(path);
+    if (known) /* As for two tables of one database. */
+        return known;
+    for (int number = 2; !add_once(endpoint->arena, &holdings->outputs, name); number++)
         name = arena_format(endpoint->arena, "%d.%s", number, base_name(path));
-    return arena_format(endpoint->arena, "./%s", name);
+    char *placed = arena_format(endpoint->arena, "./%s", name);
+    table_put(endpoint->arena, &holdings->output_paths, path, strlen(path), placed);
+    return placed;
 }
 
 /* Gives the path as the node is to have it. One that starts with a variable is left to whoever sets that. */
 static const char *place_path(const Endpoint *endpoint, const char *path, PathUse use)
 {
-    if (starts_with(path, "${") && !starts_with(path, INSTANCE_VARIABLE))
+    if (text_starts_with(path, "${") && !text_starts_with(path, INSTANCE_VARIABLE))
         return path;
     if (endpoint->holdings->usb_folder && is_usb_serial(path)) {
         endpoint->holdings->has_devices = endpoint->holdings->uses_usb_folder = true;
@@ -273,9 +276,12 @@ const char *holdings_add(Holdings *holdings, const Operator *endpoint, const cha
     const char *path = path_of(arena, uri);
     PathUse use = !reads ? PATH_WRITTEN : has_option(arena, uri, "follow", "true") ? PATH_FOLLOWED : PATH_READ;
     Text placed = {.arena = arena};
-    if (path && uri_connector(uri) != SIO_CONNECTOR_file)
+    const char *address = path ? place_path(&own, path, use) : uri_without_options(arena, uri);
+    if (path && uri_connector(uri) != SIO_CONNECTOR_file) {
         text_append_bytes(&placed, uri, (size_t)(uri_local_path(uri).start - uri));
-    text_append(&placed, path ? place_path(&own, path, use) : uri_without_options(arena, uri));
+        address += text_starts_with(address, "./") ? strlen("./") : 0; /* Its state knows it by its address. */
+    }
+    text_append(&placed, address);
     place_options(&own, &placed, uri);
     return text_string(&placed);
 }
@@ -293,8 +299,8 @@ bool uri_is_finite(Arena *arena, const char *uri)
     SioConnectorId connector = uri_connector(uri);
     if (connector < SIO_CONNECTOR_COUNT && sio_connector_traits(connector)->has_documents)
         return !option_of(arena, uri, "every");
-    if (!path || starts_with(path, "/dev/"))
+    if (!path || text_starts_with(path, "/dev/"))
         return has_option(arena, uri, "follow", "false");
-    bool is_unknown = starts_with(path, "${") && !starts_with(path, INSTANCE_VARIABLE);
+    bool is_unknown = text_starts_with(path, "${") && !text_starts_with(path, INSTANCE_VARIABLE);
     return !is_unknown && !has_option(arena, uri, "follow", "true");
 }

@@ -27,6 +27,7 @@ typedef struct {
     VECTOR(Shipment) shipments;
     VECTOR(Mount) mounts;
     StringList outputs;     /* The names of the files that it writes in its own folder. */
+    Table output_paths;     /* From the path of each, as it was given, to where it is. */
     StringList variables;   /* That it expands. */
     StringList zones;       /* Of the time zone database. */
     VECTOR(unsigned) ports; /* On which its sources and sinks listen. */

@@ -128,6 +128,18 @@ const char *uri_dropping(Arena *arena, const char *uri, const char *names)
     return kept;
 }
 
+const char *uri_with_reading_options(Arena *arena, const char *uri, const char *other)
+{
+    const char *own = uri, *query = sio_uri_split(other).query;
+    for (SioUriOption option; sio_uri_next_option(&query, &option);) {
+        const SioOption *known = sio_find_option(SIO_CONNECTOR_recording, SIO_USE_SOURCE, option.name);
+        if (known && known->type != SIO_OPTION_WRITTEN_FILE && !sio_uri_option(own, known->name).name.start)
+            uri = uri_with_option(arena, uri,
+                                  arena_string(arena, option.name.start, (size_t)(query - option.name.start)));
+    }
+    return uri;
+}
+
 /* A variable may hold the scheme, which decides what must be changed. */
 static const char *with_scheme_shown(Arena *arena, const char *uri)
 {

@@ -33,6 +33,9 @@ const char *uri_driver(Arena *arena, const char *uri);
 const char *uri_with_option(Arena *arena, const char *uri, const char *option);
 const char *uri_dropping(Arena *arena, const char *uri, const char *names);
 
+/* Adds those options of another source that say how to read it, rather than how to connect, unless it has them. */
+const char *uri_with_reading_options(Arena *arena, const char *uri, const char *other);
+
 /* For `sio record` and `sio infer`: the source without whatever would take a deployed node's place at its broker, or
  * leave a session behind there. The arena owns it. */
 const char *uri_for_onlooker(Arena *arena, const char *uri);

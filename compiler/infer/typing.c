@@ -167,9 +167,11 @@ static void choose_number(Inference *inference, Shape *shape, Trial number)
         inference_note(inference,
                        "If `%s` is a spreadsheet's count of days, run `sio infer` again with time_unit=spreadsheet.",
                        shape->name);
-    bool is_label =
-        (shape->quoted > 0 && name_ends_with_word(shape->name, LABEL_WORDS)) ||
-        (!number.has_fraction && (number.has_leading_zero || !fits(try_kind(inference, shape, SHAPE_INT, NULL))));
+    bool may_be_version = shape->quoted > 0 && !name_has_word(shape->name, MEASURE_WORDS);
+    if (may_be_version && !name_ends_with_word(shape->name, LABEL_WORDS))
+        inference_note(inference, "`%s` holds numbers in quotes. If it is a quantity, it can be a Float.", shape->name);
+    bool is_label = may_be_version || (!number.has_fraction &&
+                                       (number.has_leading_zero || !fits(try_kind(inference, shape, SHAPE_INT, NULL))));
     if (is_label)
         return;
     settle(inference, shape, !number.has_fraction && is_count(shape, number) ? SHAPE_INT : SHAPE_FLOAT, number);

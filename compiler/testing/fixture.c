@@ -126,19 +126,6 @@ static void write_recording(Arena *arena, SioWriter *out, const TestCase *test, 
     sio_recorded_write(out, &(SioRecorded){end, .event = SIO_EVENT_STOP});
 }
 
-/* Those of the catalog's options that say how to read, rather than how to connect. */
-static const char *reading_options(Arena *arena, const char *uri)
-{
-    Text text = {.arena = arena};
-    const char *query = sio_uri_split(uri).query;
-    for (SioUriOption option; sio_uri_next_option(&query, &option);)
-        if (sio_find_option(SIO_CONNECTOR_recording, SIO_USE_SOURCE, option.name) &&
-            sio_text_among(option.name, "format rejects ") < 0)
-            text_format(&text, "&%.*s%s%.*s", (int)option.name.length, option.name.start, option.value.start ? "=" : "",
-                        (int)option.value.length, option.value.start ? option.value.start : "");
-    return text_string(&text);
-}
-
 static const char *write_events(Context *context, const TestCase *test, const TestInput *input, const char *stem)
 {
     Arena *arena = context->arena;
@@ -153,8 +140,8 @@ static const char *write_events(Context *context, const TestCase *test, const Te
     if (!file_write_bytes(path, out.size ? out.start : "", out.size))
         report_error(context, (Span){0}, "cannot write %s: %s", path, strerror(errno));
     sio_writer_release(&out);
-    return arena_format(arena, "%s?format=%s%s", path, sio_format_traits(format_of(context, input))->name,
-                        reading_options(arena, input->uri));
+    const char *format = sio_format_traits(format_of(context, input))->name;
+    return uri_with_reading_options(arena, arena_format(arena, "%s?format=%s", path, format), input->uri);
 }
 
 static const char *bind_input(Context *context, const TestCase *test, const TestInput *input, const char *stem)

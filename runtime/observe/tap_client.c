@@ -45,10 +45,9 @@ static size_t sio_tap_search(const char *folder, const char *ending, bool is_abo
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         SioWriter path = {0};
         sio_write_format(&path, "%s/%s", folder, entry->d_name);
-        if (is_above && *entry->d_name != '.') {
+        if (is_above && *entry->d_name != '.')
             count += sio_tap_search(path.start, ending, false, paths);
-        } else if (strlen(entry->d_name) >= strlen(ending) &&
-                   strcmp(path.start + path.size - strlen(ending), ending) == 0) {
+        if (strlen(entry->d_name) >= strlen(ending) && strcmp(path.start + path.size - strlen(ending), ending) == 0) {
             sio_write_literal(paths, path.start, path.size + 1);
             count++;
         }
@@ -63,7 +62,7 @@ SIO_API size_t sio_tap_find(const char *folder, const char *node, SioWriter *pat
 {
     SioWriter ending = {0};
     sio_write_format(&ending, "%s" SIO_TAP_EXTENSION, node ? node : "");
-    size_t count = sio_tap_search(folder ? folder : SIO_TAP_FOLDERS, ending.start, !folder, paths);
+    size_t count = sio_tap_search(folder ? folder : SIO_TAP_FOLDERS, ending.start, true, paths);
     sio_writer_release(&ending);
     if (count == 0)
         dprintf(STDERR_FILENO, "error: no running node has a socket in %s that you may open\n  hint: %s\n",
@@ -133,7 +132,10 @@ static int sio_tap_calls_conclude(const SioTapCall *calls, size_t count, const c
         fprintf(stderr,
                 "error: no node has answered; each takes four callers at a time, and only its owner and root\n");
     else if (name)
-        fprintf(stderr, "error: `%s` is not among these operators, which are those that can be tapped\n", name);
+        fprintf(stderr,
+                "error: `%s` is not among these operators, which are those that can be tapped\n"
+                "  hint: one whose windows are aggregated as their values arrive has no lists to show; tap the next\n",
+                name);
     return !has_answer ? SIO_STATUS_ERROR : name ? SIO_STATUS_USAGE : 0;
 }
 

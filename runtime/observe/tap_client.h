@@ -14,8 +14,8 @@
 SIO_API bool sio_tap_address(struct sockaddr_un *address, const char *path);
 SIO_API int sio_tap_connect(const char *path);
 
-/* Lists the sockets in a folder, or with NULL those of all deployed nodes; and of any node if that is NULL. Each path
- * ends with a NUL. Gives their number; and if that is 0, says so on standard error. */
+/* Lists the sockets in a folder and in its folders, or with NULL those of all deployed nodes; and of any node if that
+ * is NULL. Each path ends with a NUL. Gives their number; and if that is 0, says so on standard error. */
 SIO_API size_t sio_tap_find(const char *folder, const char *node, SioWriter *paths);
 
 /* Prints an operator's values to standard output until its nodes stop, or lists the operators if it is NULL. Gives an

@@ -34,6 +34,16 @@ class OutputTest(DeployTest):
         self.assertIn("--in readings=/opt/sio/meters/data/readings/${SIO_INSTANCE}/${SIO_INSTANCE}.jsonl\n",
                       self.call("out/meter", "--help").stdout)
 
+    def test_two_tables_of_one_database_stay_in_one_file(self):
+        self.write("two.sio", 'rows = streamSource "rows" :: Stream { n :: Int }\n'
+                              "a = streamSink rows\nb = rows |> streamFilter (\\r -> r.n > 1) |> streamSink\n")
+        self.write("rows.jsonl", '{"n":2}\n')
+        options = ["--in", "rows.jsonl", "--out", "a=sqlite://p.db?table=a", "--out", "b=sqlite://p.db?table=b"]
+        self.sio("deploy", "two.sio", "--to", "systemd", "-o", "out", *options)
+        self.call("out/main", "--in", "rows.jsonl", "--state", "state")
+        self.assertEqual([path.name for path in self.folder.glob("*.db")], ["p.db"])
+        self.assertIn("with no flag", self.sio("state", "check", "state", "two.sio", *options).stdout)
+
     def test_compose_wires_the_nodes_up(self):
         self.deploy_meters("compose")
         text = self.read("out/compose.yaml")

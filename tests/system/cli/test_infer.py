@@ -71,6 +71,10 @@ class FilesTest(InferTest):
         _, rows = self.copies("readings.csv", text.encode("latin-1"), wanted, "?encoding=latin-1&delimiter=;&decimal=,")
         self.assertEqual(list(rows[0].values()), ["2024-01-31T12:00:00.000Z", "hall", 21.5, True])
 
+    def test_a_number_in_quotes_stays_text_unless_it_is_a_measurement(self):
+        _, rows = self.copies("a.jsonl", '{"fw":"1.10","temp":"2.50"}\n', "fw :: String, temp :: Float")
+        self.assertEqual(rows, [{"fw": "1.10", "temp": 2.5}])
+
     def test_layouts_of_csv(self):
         for text, wanted, options, count in [
             ("1700000000 a 1,5 3,5\n1700000060 b 2,5 3,5\n", "column1 :: Time, column2 :: String, column3 :: Float",

@@ -96,6 +96,11 @@ class ReplayTest(LiveTest):
                          list("12345"))
         self.assertIn("`b` needs a recording", self.replay(program, first, "--in", "a=a.recording", status=2).stderr)
 
+    def test_the_catalogs_options_win_over_those_of_the_recording(self):
+        self.write("p.yaml", "sources: { s: { uri: 'mqtt://127.0.0.1:1/t?format=text&qos=2' } }")
+        text = recording((1, {"text": "ON"})).replace('"live"', '"options": ["format", "jsonl"], "live"')
+        self.assertEqual(self.replay('main = streamSink (streamSource "s" :: Stream String)', text).stdout, '"ON"\n')
+
     def test_a_followed_log_is_recorded_through_its_rotation(self):
         self.write("log.csv", "n;id\n1;a\n2")
         recorder = self.start(SIO, "record", "log.csv?follow=true", "-o", "log.recording")
