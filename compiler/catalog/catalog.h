@@ -116,6 +116,3 @@ const Catalog *catalog_parse(Context *context, const Source *const *sources, siz
 
 /* With one more file after its own. */
 const Catalog *catalog_amend(Context *context, const Catalog *catalog, const Source *source);
-
-/* The keys at the top of a catalog, which lead to all the others. The arena owns them. */
-const struct Field *catalog_fields(Arena *arena);

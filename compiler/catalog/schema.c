@@ -6,7 +6,7 @@
 
 #include "compiler/base/text.h"
 #include "compiler/catalog/catalog.h"
-#include "compiler/catalog/field.h"
+#include "compiler/catalog/keys.h"
 #include "compiler/catalog/uri_check.h"
 
 #define NUMBER_PATTERN "^([0-9]+\\.?[0-9]*|\\.[0-9]+)([eE][-+]?[0-9]+)? *"
