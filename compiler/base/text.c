@@ -65,3 +65,13 @@ bool text_has_word(const char *words, const char *word)
             return true;
     return false;
 }
+
+const char *text_quote_for_shell(Arena *arena, const char *word)
+{
+    if (!word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./")])
+        return word;
+    Text text = {.arena = arena};
+    for (; *word; word++)
+        text_append(&text, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
+    return arena_format(arena, "'%s'", text_string(&text));
+}

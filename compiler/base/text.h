@@ -24,3 +24,6 @@ bool text_ends_with(const char *text, const char *end);
 
 /* Each of the words has a space on both sides. */
 bool text_has_word(const char *words, const char *word);
+
+/* The word itself if it has only plain characters, or else a copy in single quotes. */
+const char *text_quote_for_shell(Arena *arena, const char *word);

@@ -115,16 +115,6 @@ static void write_paragraph(Text *text, const char *words)
     }
 }
 
-static const char *for_shell(Arena *arena, const char *word)
-{
-    if (!word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./")])
-        return word;
-    Text text = {.arena = arena};
-    for (; *word; word++)
-        text_append(&text, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
-    return arena_format(arena, "'%s'", text_string(&text));
-}
-
 /* Lists the variables that stand for the passwords. */
 static const char *without_passwords(const char *uri, Text *variables)
 {
@@ -155,7 +145,7 @@ static void write_usage(Text *text, const Inference *inference, const char *give
                 variables.size ? arena_format(arena, "%s in the environment, and then", text_string(&variables)) : "");
     write_comment_line(
         text, "  ",
-        sio_text_of(arena_format(arena, "sio run %s --in %s", for_shell(arena, path), for_shell(arena, binding))));
+        sio_text_of(arena_format(arena, "sio run %s --in %s", text_quote_for_shell(arena, path), text_quote_for_shell(arena, binding))));
     text_append(text, "--\n-- Or name the source in a catalog:\n--\n");
     write_comment_line(text, "  ",
                        sio_text_of(arena_format(arena, "sources: { %s: { uri: %s } }", name, quoted(arena, uri))));
