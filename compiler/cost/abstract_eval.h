@@ -2,7 +2,7 @@
  * function that the catalog names, answers with the catalog's estimates; the rest is guessed from the code.
  * The program's arena owns everything.
  *
- * estimate.c walks terms, operation.c knows the primitives and the library's loops, and overrides.c applies
+ * abstract_eval.c walks terms, primitive_costs.c knows the primitives and the library's loops, and overrides.c applies
  * the catalog. */
 #pragma once
 
@@ -60,7 +60,7 @@ Work work_take(Estimator *estimator, Work before);
 
 void estimator_demand(Estimator *estimator, const Estimate *estimate);
 
-/* operation.c */
+/* primitive_costs.c */
 const Shape *estimate_primitive(Estimator *estimator, const Expr *call, const Shape *const *operands);
 
 /* NULL unless this is one of the library's functions that are costed without their code. */

@@ -143,9 +143,9 @@ static void write_usage(Text *text, const Inference *inference, const char *give
                 inference->sample->is_cut ? "the first " : "", inference->rows, inference->rows == 1 ? "" : "s",
                 variables.size ? ", set " : "",
                 variables.size ? arena_format(arena, "%s in the environment, and then", text_string(&variables)) : "");
-    write_comment_line(
-        text, "  ",
-        sio_text_of(arena_format(arena, "sio run %s --in %s", text_quote_for_shell(arena, path), text_quote_for_shell(arena, binding))));
+    write_comment_line(text, "  ",
+                       sio_text_of(arena_format(arena, "sio run %s --in %s", text_quote_for_shell(arena, path),
+                                                text_quote_for_shell(arena, binding))));
     text_append(text, "--\n-- Or name the source in a catalog:\n--\n");
     write_comment_line(text, "  ",
                        sio_text_of(arena_format(arena, "sources: { %s: { uri: %s } }", name, quoted(arena, uri))));

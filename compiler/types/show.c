@@ -135,7 +135,8 @@ static void write_type(TypeNamer *namer, Text *text, const CheckedType *type, St
     }
 }
 
-const char *show_type(TypeNamer *namer, const CheckedType *type)
+/* A very long type is cut short. */
+static const char *show_type(TypeNamer *namer, const CheckedType *type)
 {
     Text text = {.arena = namer->context->arena};
     write_type(namer, &text, type, STANDS_ALONE);

@@ -12,9 +12,6 @@ typedef struct {
 
 TypeNamer show_namer(const Checker *checker);
 
-/* A very long type is cut short. */
-const char *show_type(TypeNamer *namer, const CheckedType *type);
-
 /* For a sentence: "`[Int]`", or "a number". */
 const char *show_phrase(TypeNamer *namer, const CheckedType *type);
 

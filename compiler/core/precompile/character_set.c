@@ -18,7 +18,7 @@ void character_set_add(Arena *arena, CharacterSet *set, CodeRange range)
     set->count = first + 1 + count - end;
 }
 
-bool character_set_has(CharacterSet set, uint32_t code)
+static bool character_set_has(CharacterSet set, uint32_t code)
 {
     vector_each (range, set)
         if (code <= range->last)

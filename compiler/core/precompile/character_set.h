@@ -16,7 +16,6 @@ typedef struct {
 typedef VECTOR(CodeRange) CharacterSet;
 
 void character_set_add(Arena *arena, CharacterSet *set, CodeRange range);
-bool character_set_has(CharacterSet set, uint32_t code);
 CharacterSet character_set_complement(Arena *arena, CharacterSet set);
 
 /* Adds the other case of each ASCII letter that it has. */

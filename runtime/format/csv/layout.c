@@ -107,7 +107,8 @@ SIO_API SioRowLook sio_layout_look(SioLayout *layout)
 
 /* Names */
 
-SIO_API bool sio_field_is_positional(const SioField *field)
+/* Whether it has a number in place of a name, as a part of a tuple has. */
+static bool sio_field_is_positional(const SioField *field)
 {
     return field->column->name[strspn(field->column->name, "0123456789.")] == '\0';
 }

@@ -47,9 +47,6 @@ typedef enum { SIO_ROW_SHORT, SIO_ROW_EMPTY, SIO_ROW_BAD, SIO_ROW_NAMES, SIO_ROW
 
 SIO_API void sio_layout_configure(SioLayout *layout, SioSource *source);
 
-/* Whether it has a number in place of a name, as a part of a tuple has. */
-SIO_API bool sio_field_is_positional(const SioField *field);
-
 /* Sets where each field is found among the names in the row, and returns how many are. */
 SIO_API size_t sio_layout_find_names(SioLayout *layout);
 SIO_API void sio_layout_place_as_found(SioLayout *layout);
