@@ -17,16 +17,6 @@ static const char *without_final_slashes(Arena *arena, const char *path)
     return arena_string(arena, path, size);
 }
 
-static const char *quote_for_shell(Arena *arena, const char *word)
-{
-    if (!word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./")])
-        return word;
-    Text text = {.arena = arena};
-    for (; *word; word++)
-        text_append(&text, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
-    return arena_format(arena, "'%s'", text_string(&text));
-}
-
 Status command_new(Context *context, const Options *options)
 {
     Arena *arena = context->arena;
@@ -56,7 +46,7 @@ Status command_new(Context *context, const Options *options)
         }
         fprintf(stderr, "wrote %s\n", files[i].to);
     }
-    const char *program = quote_for_shell(arena, files[0].to);
+    const char *program = text_quote_for_shell(arena, files[0].to);
     fprintf(stderr, "\nNext:\n  sio run %s\n  sio test %s\n  sio plan %s\n  sio build %s -o out\n", program, program,
             program, program);
     return STATUS_DONE;

@@ -2,7 +2,7 @@
  * the result, and is given more options only if it does not find the same rows. */
 #include "compiler/infer/columns.h"
 
-#include "compiler/infer/grid.h"
+#include "compiler/infer/layout.h"
 #include "compiler/infer/names.h"
 #include "compiler/infer/replay.h"
 #include "compiler/infer/typing.h"

@@ -1,4 +1,4 @@
-#include "compiler/infer/grid.h"
+#include "compiler/infer/layout.h"
 
 #include <stdlib.h>
 
