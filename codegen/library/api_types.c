@@ -207,7 +207,7 @@ static void print_definition(Text *out, Table *printed, const ApiType *type)
 void api_print_types(const Api *api, Text *out)
 {
     vector_each (type, api->defined) {
-        if (api_is_struct(*type)) {
+        if ((*type)->constants.count == 0) {
             text_format(out, "typedef %s %s %s;\n", keyword_of(*type), (*type)->name, (*type)->name);
             continue;
         }

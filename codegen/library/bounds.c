@@ -96,11 +96,12 @@ static double weigh_expr(const Walk *walk, const IrExpr *expr)
 /* Only the loops of a fixed window have a known number of turns. */
 static double repeated(const Walk *walk, double bytes)
 {
-    if (bytes > 0 && !(walk->owner && walk->owner->window_size)) {
+    size_t size = walk->owner ? walk->owner->window_size : 0;
+    if (bytes > 0 && size == 0) {
         blame(walk, "may send any number of values at once");
         return INFINITY;
     }
-    return bytes > 0 ? bytes * (double)(walk->owner->window_size + 1) : 0;
+    return bytes * (double)(size + 1);
 }
 
 static double weigh_block(const Walk *walk, const IrBlock *block)

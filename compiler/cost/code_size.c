@@ -108,10 +108,10 @@ static void add_term(void *data, const Expr *term)
 static void add_machine(CodeSize *size, const Operator *op)
 {
     bool is_window = operator_is_window(op), merges = op->inputs.count > 1;
-    size->bytes += merges                                          ? MERGE_BYTES
-                   : is_window || operator_has(op, TRAIT_IS_TIMER) ? WINDOW_BYTES
-                   : operator_has_state(op)                        ? STATEFUL_BYTES
-                                                                   : PLAIN_BYTES;
+    size->bytes += (float)(merges                                          ? MERGE_BYTES
+                           : is_window || operator_has(op, TRAIT_IS_TIMER) ? WINDOW_BYTES
+                           : operator_has_state(op)                        ? STATEFUL_BYTES
+                                                                           : PLAIN_BYTES);
     size->bytes += operator_is_endpoint(op) || operator_has_state(op) ? FIELD_BYTES * (float)op->type->size : 0;
     size->bytes += operator_maker_has(op, IS_OVERLAPPING) ? OVERLAP_BYTES : 0;
     size->routines |= (is_window ? DIVISION_CODE : 0) | (op->inner ? KEYS_CODE : 0) |

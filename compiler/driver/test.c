@@ -149,7 +149,7 @@ static void run_file(const Options *options, const char *path, Tally *tally)
     for (size_t index = 0; index < cases.count && !context->error_count; index++)
         expectations[index] =
             run_test(context, options_for(context, options, program, &cases.items[index]), &cases.items[index], tally);
-    if (options->update && !context->error_count)
+    if (source && options->update && !context->error_count)
         update_file(context, source, cases, expectations);
     tally->failed += context->error_count > 0;
     driver_flush(context);

@@ -38,7 +38,7 @@ const char *uri_with_reading_options(Arena *arena, const char *uri, const char *
 
 /* For `sio record` and `sio infer`: the source without whatever would take a deployed node's place at its broker, or
  * leave a session behind there. The arena owns it. */
-const char *uri_for_onlooker(Arena *arena, const char *uri);
+const char *uri_for_onlooker(Arena *arena, const char *given);
 
 /* All before its query. The arena owns it. */
 const char *uri_without_options(Arena *arena, const char *uri);

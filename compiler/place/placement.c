@@ -220,7 +220,7 @@ static void load_code(const Board *board, Placement *placement, size_t machine, 
     if (!node->core)
         return;
     double before = usage->flash;
-    usage->flash += (float)((before == 0 ? LIBRARY_FLASH : 0) + code.bytes +
+    usage->flash += (float)((before == 0 ? LIBRARY_FLASH : 0.0) + code.bytes +
                             routines_flash(code.routines & ~(unsigned)usage->routines, node->core->arithmetic));
     usage->routines |= code.routines;
     strain(board, &placement->score, LIMIT_FLASH, before, usage->flash, node->flash);

@@ -111,7 +111,7 @@ SIO_API int sio_library_save(SioLibrary *library, SioLibraryEntry *save, uint64_
     *size = is_cramped ? 2 * writer->capacity + SIO_SAVED_OVERHEAD : writer->size;
     if (!is_cramped && (status != SIO_LIBRARY_OK || writer->start == buffer))
         return status;
-    bool fits = buffer && *size <= capacity;
+    bool fits = !is_cramped && buffer && writer->start && *size <= capacity;
     if (fits)
         memcpy(buffer, writer->start, *size);
     sio_writer_release(writer);

@@ -54,7 +54,8 @@ static uint32_t sio_remaining(uint32_t since, uint32_t interval, uint32_t now)
 
 static void sio_copy_padded(uint8_t *field, size_t size, const char *text)
 {
-    memcpy(field, text, strlen(text) < size ? strlen(text) : size);
+    for (size_t index = 0; index < size && text[index]; index++)
+        field[index] = (uint8_t)text[index];
 }
 
 /* The hello up to its description. */
