@@ -43,7 +43,8 @@ test-heavy: all
 # The compiler itself under ASan and UBSan. The nodes that tests build have them in any case.
 test-sanitized:
 	@$(NEED) build test
-	@$(CONFIGURE) -B build-sanitized -DSIO_WERROR=$(WERROR) -DSIO_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
+	@$(CONFIGURE) -B build-sanitized -DSIO_WERROR=$(WERROR) -DSIO_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug \
+	  -DCMAKE_C_FLAGS_DEBUG="-Og -g1"
 	@cmake --build build-sanitized -j $(JOBS)
 	@cd build-sanitized && ctest --output-on-failure -j $(JOBS) -L compiler
 

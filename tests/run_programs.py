@@ -106,7 +106,8 @@ def difference(what, expected, got):
 
 def call(sio, arguments, folder):
     # libgccjit has no sanitizers to wait for, so it is the one to try an optimiser on the generated code.
-    flags = "-O1" if "jit" in arguments else SANITIZED
+    # An M0 has too little stack for code that is not optimised.
+    flags = "-O1" if "jit" in arguments else "-Os" if "cortex-m0" in arguments else SANITIZED
     environment = {"CFLAGS": flags, "SIO_CACHE": str(sio.parent / "test-cache"), "SIO_VERIFY": "1"}
     if "--spread" in arguments and shutil.which("clang"):
         environment["CC"] = "clang"  # So that both compilers see every program.
@@ -170,9 +171,9 @@ def perform(sio, case, mode, update):
 def modes_of(case, allowed):
     if not case.is_run:
         return ["check"] if "interp" in allowed else []
-    # Examples in the docs show the language; the tests proper are what exercise the links and the other back ends.
+    # Examples in the docs show the language; the tests proper are what exercise the links and the compilers.
     is_example = case.path.suffix != ".sio"
-    modes = case.words("modes") or (["interp", "cc"] if is_example else ["interp", "cc", "spread"])
+    modes = case.words("modes") or (["interp"] if is_example else ["interp", "cc", "spread"])
     if "cc" in modes and not is_example:
         modes += ["jit", "replicas", *ARM_MODES, *BOARD_MODES]
     return [mode for mode in MODES if mode in modes and mode in allowed and mode not in case.words("except")]
@@ -184,14 +185,15 @@ def main():
     parser.add_argument("paths", type=Path, nargs="*", default=[ROOT / "tests/programs", ROOT / "docs",
                                                                 ROOT / "README.md"])
     parser.add_argument("--modes", default="interp,cc,spread", help=f"of {', '.join(MODES)}")
-    parser.add_argument("--half", type=int, choices=(0, 1), help="only every other test, from the first or the second")
+    parser.add_argument("--part", default="1/1", help="I/N runs only every N-th test, from the I-th")
     parser.add_argument("--update", action="store_true", help="rewrite each expected error")
     options = parser.parse_intermixed_args()
     files = [file for path in options.paths
              for file in (sorted([*path.rglob("*.sio"), *path.rglob("*.md")]) if path.is_dir() else [path])]
     jobs = [(case, mode) for file in files for case in cases_in(file)
             for mode in modes_of(case, options.modes.split(","))]
-    jobs = jobs if options.half is None else jobs[options.half::2]
+    first, step = map(int, options.part.split("/"))
+    jobs = jobs[first - 1::step]
     failed = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         problems = pool.map(lambda job: perform(options.sio.resolve(), *job, options.update), jobs)

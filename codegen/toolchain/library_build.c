@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "codegen/toolchain/firmware.h"
@@ -39,7 +40,18 @@ static size_t emulated_ram(const DeployedNode *node)
     return (size_t)(is_limited(most) ? fmin(most, node->core->memory) : node->core->memory) / 8 * 8;
 }
 
-/* CC and CFLAGS are for this machine, so only the catalog changes the command. */
+/* For a trial, which compiles much sooner with -O0. What a build reports is always measured at the usual level. */
+static const char *level_in_environment(Arena *arena)
+{
+    Command words = {0};
+    const char *level = "";
+    command_add(arena, &words, getenv("CFLAGS"));
+    vector_each (word, words)
+        level = text_starts_with(*word, "-O") ? *word : level;
+    return level;
+}
+
+/* CC and the rest of CFLAGS are for this machine, so only the catalog changes the command. */
 static Task cross_task(Program *program, const Library *library, const ForeignCode *foreign, const char *scratch,
                        const char *text, const char *link_flags)
 {
@@ -124,9 +136,10 @@ LibraryBuild library_prepare(Program *program, const Deployment *deployment, siz
     build.task = cross_task(
         program, build.library, &deployment->foreign, scratch, library_with_harness(build.library),
         arena_format(context->arena,
-                     "-ffunction-sections --oslib=semihost "
+                     "%s -ffunction-sections --oslib=semihost "
                      "-Wl,--defsym=__stack=%zu,--defsym=__ram=%zu,--defsym=__ram_size=%d,--defsym=__ram_end=%zu",
-                     RAM_START + stack, RAM_START + stack, EMULATED_FLASH, RAM_START + ram));
+                     level_in_environment(context->arena), RAM_START + stack, RAM_START + stack, EMULATED_FLASH,
+                     RAM_START + ram));
     return build;
 }
 

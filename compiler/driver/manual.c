@@ -117,7 +117,7 @@ static void print_zsh_text(const char *text)
 
 static void print_zsh_option(const OptionInfo *option)
 {
-    printf(" \\n    '%s%s%s[", option->kind == OPTION_LIST ? "*" : "", option->name,
+    printf(" \\\n    '%s%s%s[", option->kind == OPTION_LIST ? "*" : "", option->name,
            option->value && option->name[1] == '-' ? "=" : "");
     print_zsh_text(option->help);
     if (option->choices)

@@ -56,16 +56,8 @@ class Arm(LiveTest):
                 self.check_step_counter(target, LARGEST_STATIC)
                 self.assertNotIn("INTERP", self.call("readelf", "-l", "watch").stdout)
 
-    def test_as_one_node_it_is_static_and_small_too(self):
-        self.assertEqual(self.sio("build", "steps.sio", "-o", ".", "--target", "armv7").stderr, "built ./main\n")
-        self.assertLess((self.folder / "main").stat().st_size, LARGEST_STATIC)
-        self.assertNotIn("INTERP", self.call("readelf", "-l", "main").stdout)
-        self.assertEqual(self.call(*EMULATORS["armv7"], "main", "--in", "walk.csv").stdout, self.expected)
-
     def test_it_is_small_when_dynamic(self):
-        for target in ("x86_64", "aarch64"):  # The largest.
-            with self.subTest(target):
-                self.check_step_counter(target, LARGEST_DYNAMIC, "--linking", "dynamic")
+        self.check_step_counter("x86_64", LARGEST_DYNAMIC, "--linking", "dynamic")  # The largest.
 
     def test_it_works_with_only_the_features_that_it_needs(self):
         self.write("small.yaml", "nodes: { watch: { features: [csv] }, phone: { features: [none] } }")

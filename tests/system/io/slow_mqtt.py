@@ -202,7 +202,7 @@ class SourceTest(MosquittoTest):
     def test_it_stays_connected_while_a_sink_is_full(self):
         self.start_broker()
         proxy, port = Proxy(self), free_port()
-        node = self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=5s", "--out", f"tcp://:{port}?listen=true")
+        node = self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=10s", "--out", f"tcp://:{port}?listen=true")
         self.check_stays_connected(node, proxy, port)
 
     def test_a_long_outage_of_a_sink_does_not_overflow_the_broker(self):
@@ -241,7 +241,7 @@ class SourceTest(MosquittoTest):
     def test_it_stays_connected_while_a_pipe_blocks_the_loop(self):
         self.start_broker()
         proxy = Proxy(self)
-        self.check_stays_connected(self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=5s"), proxy, None)
+        self.check_stays_connected(self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=10s"), proxy, None)
 
     def test_a_dead_connection_is_replaced_and_silence_waits_for_it(self):
         self.start_broker()

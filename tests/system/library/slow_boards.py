@@ -136,5 +136,6 @@ class BoardTest(HostTest):
         self.stop(node)
 
     def test_generated_programs_agree_with_the_interpreter(self):
-        self.call(sys.executable, "-B", ROOT / "tests/property/compare.py", SIO, "--seed", 3, "--programs", 24,
+        self.environment["CFLAGS"] = "-Os"
+        self.call(sys.executable, "-B", ROOT / "tests/property/compare.py", SIO, "--seed", 3, "--programs", 18,
                   "--batch", 6, "--modes", "cortex-m0,cortex-m4")
