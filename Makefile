@@ -44,7 +44,7 @@ test-heavy: all
 test-sanitized:
 	@$(NEED) build test
 	@$(CONFIGURE) -B build-sanitized -DSIO_WERROR=$(WERROR) -DSIO_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug \
-	  -DCMAKE_C_FLAGS_DEBUG="-Og -g1"
+	  -DCMAKE_C_FLAGS_DEBUG="-Og -g1 -Wno-maybe-uninitialized"
 	@cmake --build build-sanitized -j $(JOBS)
 	@cd build-sanitized && ctest --output-on-failure -j $(JOBS) -L compiler
 

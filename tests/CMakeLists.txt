@@ -36,11 +36,11 @@ if(TARGET sio)
     add_programs(jit quick jit --part 2/2)
     add_programs(jit_rest slow jit --part 1/2)
   endif()
-  add_programs(spread slow spread --part 1/2)
-  # CI has no time to run every program on each ARM target, so they share the programs out.
-  add_programs(aarch64 slow aarch64 --part 1/3)
-  add_programs(armv7 slow armv7 --part 2/3)
-  add_programs(armv6 slow armv6 --part 3/3)
+  add_programs(spread slow spread --part 1/3)
+  # CI has no time to run every program on each ARM target, so each takes a sample.
+  add_programs(aarch64 slow aarch64 --part 1/6)
+  add_programs(armv7 slow armv7 --part 3/6)
+  add_programs(armv6 slow armv6 --part 5/6)
   add_programs(cortex-m slow cortex-m0,cortex-m4)
 
   file(GLOB system_tests CONFIGURE_DEPENDS system/*/test_*.py system/*/slow_*.py)

@@ -20,5 +20,5 @@ clang-tidy --quiet examples/wearable/microbit.c tests/bench/*/*_on_board.c -- -I
 # The analyser's usual budget of paths for each function would take most of CI's time.
 git ls-files '*.c' ':!examples/embedding' ':!*/microbit.c' ':!*_on_board.c' |
     xargs -n 1 -P "$1" clang-tidy --quiet -p build --extra-arg=-fno-caret-diagnostics \
-        --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=2500
+        --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=10000
 echo "lint: clean"

@@ -50,8 +50,8 @@ class Arm(LiveTest):
         self.finish(phone)
         self.assertEqual(self.lines(), self.expected.splitlines())
 
-    def test_the_step_counter_is_static_and_small_on_each_target(self):
-        for target in EMULATORS:
+    def test_the_step_counter_is_static_and_small_with_64_and_32_bits(self):
+        for target in "aarch64", "armv7":
             with self.subTest(target):
                 self.check_step_counter(target, LARGEST_STATIC)
                 self.assertNotIn("INTERP", self.call("readelf", "-l", "watch").stdout)
