@@ -1,7 +1,9 @@
 """For tests of nodes that wait for their input: everything is on loopback, and every wait is bounded."""
 
+import atexit
 import os
 import pty
+import random
 import signal
 import socket
 import time
@@ -28,8 +30,18 @@ def rows(numbers):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """One that stays free until its test uses it: the kernel picks only higher ones, and an abstract socket, which
+    lasts as long as this process, keeps other tests off it."""
+    while True:
+        port, claim = random.SystemRandom().randrange(20000, 32768), socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0sio-test-port-{port}")
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+            continue
+        atexit.register(claim.close)
+        return port
 
 
 class SerialPort:

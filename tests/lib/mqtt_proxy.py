@@ -69,6 +69,11 @@ class Proxy:
         self.node.sendall(packet)
         return True
 
+    def say(self, packet):
+        """To the broker, in the node's name."""
+        self.ends[-1].sendall(packet)
+        return True
+
     def cut(self):
         for end in list(self.ends):
             with contextlib.suppress(OSError):

@@ -1,6 +1,7 @@
 #include "runtime/connectors/mqtt/mqtt_session.h"
 
 #include "runtime/core/text.h"
+#include "runtime/posix/system.h"
 
 #include <poll.h>
 
@@ -154,6 +155,7 @@ static void sio_mqtt_begin(SioMqttSession *session, bool has_session)
     session->has_begun = session->is_reading = true;
     session->begun_at = session->broker.connection.heard_at = session->broker.connection.component.node->now;
     session->awaited_ping = 0;
+    session->answer_due = SIO_NEVER;
     if (session->version == SIO_MQTT_TRY_OLD) {
         session->version = SIO_MQTT_RETRY_NEW;
         sio_mqtt_end(session, SIO_MQTT_RENEWED, NULL);
@@ -223,6 +225,7 @@ static void sio_mqtt_read(SioMqttSession *session)
         return;
     sio_mqtt_coalesce(session);
     session->broker.connection.heard_at = component->node->now;
+    session->answer_due = SIO_NEVER;
     if (component->input)
         component->input->has_more |= session->has_more;
 }
@@ -233,21 +236,13 @@ static int64_t sio_mqtt_ping_interval(const SioMqttSession *session)
     return session->ping_interval < half ? session->ping_interval : half;
 }
 
-static int64_t sio_mqtt_give_up_at(const SioMqttSession *session)
-{
-    int64_t heard_at = session->broker.connection.heard_at;
-    return (heard_at > session->excused_until ? heard_at : session->excused_until) + sio_mqtt_ping_interval(session) +
-           session->client->keepalive * SIO_SECOND;
-}
-
 /* A ping may be stuck behind a large message on a slow line. */
 static void sio_mqtt_check_silence(SioMqttSession *session)
 {
-    int64_t now = session->broker.connection.component.node->now;
-    if (now < sio_mqtt_give_up_at(session))
+    if (session->broker.connection.component.node->now < session->answer_due)
         return;
     if (sio_mqtt_client_is_uploading(session->client))
-        session->excused_until = now;
+        session->answer_due = SIO_NEVER;
     else
         sio_mqtt_end(session, SIO_MQTT_SILENT, "no answer");
 }
@@ -295,22 +290,24 @@ SIO_API void sio_mqtt_act(SioComponent *component, bool is_ready)
     else if (sio_mqtt_is_listening(session) && !sio_input_is_ahead(component->input))
         sio_mqtt_check_silence(session);
     else
-        session->excused_until = component->node->now;
+        session->answer_due = SIO_NEVER;
     if (session->state == SIO_MQTT_ENDING)
         sio_mqtt_rest(session);
 }
 
-/* The heartbeat keeps the connection alive. These pings are to learn that it is. */
+/* The heartbeat keeps the connection alive. These pings are to learn that it is. The broker's time to answer starts
+ * when it is asked, by a fresh reading of the clock: the loop may have been blocked since it last heard or looked. */
 static void sio_mqtt_seek_proof(SioMqttSession *session)
 {
     const SioConnection *connection = &session->broker.connection;
     int64_t now = connection->component.node->now, due = connection->heard_at + sio_mqtt_ping_interval(session);
     if (!sio_mqtt_is_listening(session)) {
-        session->excused_until = now;
-        due = SIO_NEVER;
+        due = session->answer_due = SIO_NEVER;
     } else if (now >= due) {
         sio_mqtt_ping(session);
-        due = sio_mqtt_give_up_at(session);
+        if (session->answer_due == SIO_NEVER)
+            session->answer_due = sio_steady_time() + session->client->keepalive * SIO_SECOND;
+        due = session->answer_due;
     }
     sio_mqtt_wake_by(session, due);
 }

@@ -54,7 +54,7 @@ struct SioMqttSession {
     bool is_reading; /* The role clears it to leave the socket unread for now. */
     bool has_more;
     int64_t ping_interval, awaited_ping; /* The latter is 0 until one has been sent. */
-    int64_t excused_until;               /* The broker's silence counts only from then. */
+    int64_t answer_due;                  /* When to give the connection up; SIO_NEVER until a ping is due. */
 };
 
 SIO_API void sio_mqtt_on_answer(void *owner, int code, bool has_session);

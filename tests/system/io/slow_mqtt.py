@@ -12,6 +12,7 @@ from live import ECHO, PATIENCE_S, free_port, row, rows
 from mqtt_proxy import CONNECT, PING, PUBACK, PUBLISH, PUBREL, SUBSCRIBE, Proxy, old_broker, publication
 
 OPEN = "allow_anonymous true\n"
+UNANSWERED = b"\x30\x04\x00\x01u\x00"  # An empty message to the topic `u`, at QoS 0.
 NUMBERS = 'main = (streamSource "n" :: Stream Int) |> streamSink'
 
 
@@ -202,7 +203,7 @@ class SourceTest(MosquittoTest):
     def test_it_stays_connected_while_a_sink_is_full(self):
         self.start_broker()
         proxy, port = Proxy(self), free_port()
-        node = self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=10s", "--out", f"tcp://:{port}?listen=true")
+        node = self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=5s", "--out", f"tcp://:{port}?listen=true")
         self.check_stays_connected(node, proxy, port)
 
     def test_a_long_outage_of_a_sink_does_not_overflow_the_broker(self):
@@ -241,7 +242,22 @@ class SourceTest(MosquittoTest):
     def test_it_stays_connected_while_a_pipe_blocks_the_loop(self):
         self.start_broker()
         proxy = Proxy(self)
-        self.check_stays_connected(self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=10s"), proxy, None)
+        self.check_stays_connected(self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=5s"), proxy, None)
+
+    def test_a_blocked_loop_is_not_taken_for_a_silent_broker(self):
+        self.start_broker()
+        proxy = Proxy(self)
+        node = self.launch("--in", f"mqtt://{proxy.host}/t?keepalive=5s")
+        self.subscribed()
+        # The broker hears from the node but has nothing to answer, so nothing is waiting when the loop goes on.
+        proxy.intercept = lambda kind, body: kind == PING and proxy.say(UNANSWERED)
+        self.publish("t", large := row(0, "x" * 200_000))
+        pings = proxy.seen[PING]
+        self.eventually(lambda: proxy.seen[PING] >= pings + 3)
+        proxy.intercept = lambda kind, body: False
+        self.assertEqual(node.stdout.readline(), large + "\n")
+        self.eventually(lambda: proxy.seen[PING] >= pings + 5)
+        self.assertEqual(proxy.seen[CONNECT], 1)
 
     def test_a_dead_connection_is_replaced_and_silence_waits_for_it(self):
         self.start_broker()
