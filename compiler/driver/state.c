@@ -54,7 +54,8 @@ static bool judge(const RunningPlan *running_plan, size_t node, const char *fold
     SioWriter table = {0};
     SioUpgrade upgrade = stored_judge(running_plan, node, checkpoint, &table);
     printf("%s: `%s` %s\n%.*s", folder, running_plan->deployment->nodes.items[node].name,
-           upgrade.is_blocked      ? "would refuse this state, since it would lose events that are not yet delivered"
+           upgrade.is_blocked      ? "would refuse this state, since it would lose events that are not yet delivered; "
+                                     "if its node is running, stop that and check again"
            : upgrade.needs_consent ? "would refuse this state; with adopt=true it would do as this table says"
                                    : "carries on from this state, with no flag",
            (int)table.size, table.start ? table.start : "");
