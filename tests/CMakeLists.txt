@@ -52,9 +52,11 @@ if(TARGET sio)
       set_tests_properties(system/${name} PROPERTIES LABELS slow)
     endif()
   endforeach()
-  # It mostly waits, so it should not be left to run alone at the end.
-  set_tests_properties(system/slow_watermarks PROPERTIES COST 1000)
-  set_tests_properties(programs/cc programs/cortex-m system/slow_arm system/slow_building PROPERTIES COST 500)
+  # Those that mostly wait go first, while CI has other work for the cores. Then come the longest.
+  foreach(name watermarks brokers file_sets http idle kafka kills links live long_outage modbus mqtt pipes replan soak tls)
+    set_tests_properties(system/slow_${name} PROPERTIES COST 1000)
+  endforeach()
+  set_tests_properties(programs/cc programs/cortex-m system/slow_arm system/slow_upgrade PROPERTIES COST 500)
   set_tests_properties(system/test_lsp PROPERTIES LABELS compiler)
 endif()
 
