@@ -71,7 +71,9 @@ void tap_value(Node *node, IrBlock *block, size_t vertex, const IrExpr *time, co
     const PlacedOperator *placed = placed_at(node, vertex);
     const Operator *op = placed->vertex.op;
     IrExprList parts = time_to_parts(node, signal_time_type(node->lowering->program, op->facts, SIGNAL_VALUE), time);
-    ir_evaluate(
-        ir_if(block, placed->tap)->body,
-        ir_call(shower_of(node, op->type), IR_LIST(ir_address(placed->tap), parts.items[0], parts.items[1], value)));
+    IrBlock *tapped = ir_if(block, placed->tap)->body;
+    /* A struct is passed by its address, which would keep the original out of registers even while the tap is off. */
+    const IrExpr *copy = ir_let(tapped, "shown", value);
+    ir_evaluate(tapped, ir_call(shower_of(node, op->type),
+                                IR_LIST(ir_address(placed->tap), parts.items[0], parts.items[1], copy)));
 }
