@@ -27,7 +27,7 @@ test:
 	@$(NEED) build test
 	@$(CONFIGURE) -B build -DSIO_WERROR=$(WERROR) -DBUILD_TESTING=ON
 	@cmake --build build -j $(JOBS)
-	@cd build && ctest --output-on-failure -j $$(($(JOBS) + 1)) -LE slow
+	@cd build && ctest --output-on-failure -j $(JOBS) -LE slow
 
 # ARM under qemu, installing, brokers, databases, and other versions of the libraries. Many of these mostly wait.
 test-slow:

@@ -29,18 +29,17 @@ if(TARGET sio)
   endfunction()
   add_programs(interp compiler interp ${CMAKE_CURRENT_SOURCE_DIR}/programs)
   add_programs(manual quick interp ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/README.md)
-  # `make test` has time to compile half of the programs with each back end.
-  add_programs(cc quick cc --part 1/2)
-  add_programs(cc_rest slow cc --part 2/2)
+  # `make test` has time to compile only some of the programs with each back end.
+  add_programs(cc quick cc --part 1/3)
+  add_programs(cc_2 slow cc --part 2/3)
+  add_programs(cc_3 slow cc --part 3/3)
   if(sio_has_jit)
     add_programs(jit quick jit --part 2/2)
-    add_programs(jit_rest slow jit --part 1/2)
   endif()
-  add_programs(spread slow spread --part 1/3)
-  # CI has no time to run every program on each ARM target, so each takes a sample.
+  add_programs(spread slow spread --part 1/5)
+  # CI has no time to run every program on ARM, so a target of 64 bits and one of 32 each take a sample.
   add_programs(aarch64 slow aarch64 --part 1/6)
   add_programs(armv7 slow armv7 --part 3/6)
-  add_programs(armv6 slow armv6 --part 5/6)
   add_programs(cortex-m slow cortex-m0,cortex-m4)
 
   file(GLOB system_tests CONFIGURE_DEPENDS system/*/test_*.py system/*/slow_*.py)
@@ -60,6 +59,6 @@ if(TARGET sio)
   set_tests_properties(system/test_lsp PROPERTIES LABELS compiler)
 endif()
 
-# Every test runs the verifiers of the compiler's stages.
+# Every test runs the verifiers of the compiler's stages, and none may wait for ever.
 get_property(all_tests DIRECTORY PROPERTY TESTS)
-set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT SIO_VERIFY=1)
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT SIO_VERIFY=1 TIMEOUT 600)

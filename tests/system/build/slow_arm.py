@@ -1,4 +1,4 @@
-"""Optimised nodes for ARM boards, under qemu. The test programs run on each target too, unoptimised."""
+"""Optimised nodes for ARM boards, under qemu. heavy_arm.py has every target, both static and dynamic."""
 
 import re
 
@@ -19,7 +19,7 @@ main = triples |> streamMap (\\(x, y, z) -> x * y + z) |> streamSink
 """
 
 
-class Arm(LiveTest):
+class StepCounterTest(LiveTest):
     def setUp(self):
         super().setUp()
         self.environment["CFLAGS"] = ""
@@ -50,14 +50,11 @@ class Arm(LiveTest):
         self.finish(phone)
         self.assertEqual(self.lines(), self.expected.splitlines())
 
-    def test_the_step_counter_is_static_and_small_with_64_and_32_bits(self):
-        for target in "aarch64", "armv7":
-            with self.subTest(target):
-                self.check_step_counter(target, LARGEST_STATIC)
-                self.assertNotIn("INTERP", self.call("readelf", "-l", "watch").stdout)
 
-    def test_it_is_small_when_dynamic(self):
-        self.check_step_counter("x86_64", LARGEST_DYNAMIC, "--linking", "dynamic")  # The largest.
+class Arm(StepCounterTest):
+    def test_the_step_counter_is_static_and_small(self):
+        self.check_step_counter("aarch64", LARGEST_STATIC)
+        self.assertNotIn("INTERP", self.call("readelf", "-l", "watch").stdout)
 
     def test_it_works_with_only_the_features_that_it_needs(self):
         self.write("small.yaml", "nodes: { watch: { features: [csv] }, phone: { features: [none] } }")

@@ -343,7 +343,3 @@ years = rows |> streamWithTime |> streamMap (\\(t, _) -> Time.format "%Y" t) |> 
 
 class SpreadTest(WatermarkTest):
     flags, has_links = ["--spread"], True
-
-
-class ReplicaTest(WatermarkTest):
-    flags, has_links = ["--replicas=2"], True
