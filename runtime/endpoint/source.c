@@ -35,11 +35,6 @@ SIO_API void sio_source_needs_times(SioSource *source, const char *place)
     source->needs_times = place;
 }
 
-SIO_API bool sio_source_keeps_all_fields(const SioSource *source)
-{
-    return sio_node_state(source->input.component.node) || source->input.component.node->may_be_tapped;
-}
-
 SIO_API bool sio_source_is_timed(const SioSource *source)
 {
     return source->is_timed;

@@ -21,10 +21,6 @@ SIO_API bool sio_source_is_retained(const SioSource *source);
 /* Makes a regular file an error that suggests streamTimed. `place` is the time window's "file:line:column". */
 SIO_API void sio_source_needs_times(SioSource *source, const char *place);
 
-/* For callbacks: whether to fill in even the fields that the program never reads. A row may go into a checkpoint, from
- * which an edited program could read them, or be shown by a tap. */
-SIO_API bool sio_source_keeps_all_fields(const SioSource *source);
-
 /* For callbacks: whether events have arrival times, and that of the current value or whole batch. */
 SIO_API bool sio_source_is_timed(const SioSource *source);
 SIO_API int64_t sio_source_time(const SioSource *source);

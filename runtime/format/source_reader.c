@@ -8,6 +8,11 @@ SIO_API void sio_source_add_reader(SioSource *source, SioFormat format, const Si
     source->formats[format].reader = reader;
 }
 
+SIO_API bool sio_source_keeps_all_fields(const SioSource *source)
+{
+    return sio_node_state(source->input.component.node) || source->input.component.node->may_be_tapped;
+}
+
 SIO_API void sio_source_at_row(SioSource *source, size_t row)
 {
     source->row_in_hand = row;

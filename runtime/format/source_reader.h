@@ -111,5 +111,9 @@ SIO_API const char *sio_next_line(const char *next, const char *end, bool is_las
 
 SIO_API int64_t sio_count_lines(const char *next, const char *end);
 
+/* Whether to fill in even the fields that the program never reads. A row may go into a checkpoint, from which an edited
+ * program could read them, or be shown by a tap. */
+SIO_API bool sio_source_keeps_all_fields(const SioSource *source);
+
 /* Says which row of a batch is about to be emitted, so that a report about it can give its line. */
 SIO_API void sio_source_at_row(SioSource *source, size_t row);

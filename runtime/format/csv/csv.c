@@ -169,7 +169,7 @@ static void sio_csv_plan(SioCsv *csv, const char *next)
         dialect->point = dialect->point_votes > 0 ? '.' : ',';
     if (SIO_HAS(SPEED))
         sio_scan_plan(&csv->scan);
-    csv->scan.reads_all = sio_node_state(csv->source->input.component.node);
+    csv->scan.reads_all = sio_source_keeps_all_fields(csv->source);
     csv->scan.begin = next;
     csv->scan.end = NULL;
 }

@@ -39,6 +39,17 @@ class PrintingTest(LiveTest):
             self.assertEqual(done.stdout, "[true,5]\n")
         self.assertIn("`isLarge`", self.sio("run", "p.sio", "--tap", "large", status=2).stderr)
 
+    def test_the_fast_readers_fill_in_the_fields_that_only_a_tap_shows(self):
+        numbers = range(1, 3001)
+        self.write("p.sio", PROGRAM)
+        self.write("rows.jsonl", lines(numbers))
+        self.write("rows.csv", "key,n,unread\n" + "".join(f"true,{n},r{n}\n" for n in numbers))
+        for path in "rows.jsonl", "rows.csv":
+            with self.subTest(path):
+                done = self.sio("run", "p.sio", "--in", path, "--tap=isLarge")
+                shown = [json.loads(line)["value"] for line in done.stderr.splitlines()]
+                self.assertEqual((len(shown), [value for value in shown if value != row(value["n"])][:3]), (2999, []))
+
 
 class SocketTest(LiveTest):
     def setUp(self):
