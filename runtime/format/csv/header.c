@@ -448,11 +448,26 @@ static bool sio_choose_delimiter(const SioSearch *search, SioSample start)
     return most >= SIO_FIRST_ROWS;
 }
 
+/* The last comment above the row that has as many cells, as in `#,name,temp`; or else the row itself. */
+static const char *sio_prefer_commented_names(const SioSearch *search, SioSample sample, const char *row)
+{
+    SioLayout *layout = search->layout;
+    char delimiter = layout->dialect.delimiter;
+    size_t count = row && sio_split_at(layout, delimiter, row, &sample) ? layout->row.count : 0;
+    const char *names = row;
+    for (SioSlice line; count > 0 && sio_sample_line(search, &sample, &line) && sample.row < row;)
+        if (sio_may_be_comment(search, sample.row) && sio_split_names(layout, delimiter, sample.row, &sample) &&
+            layout->row.count == count)
+            names = sample.row;
+    return names;
+}
+
 /* The widest row of names before the first good row; or with header=true, at least the first row that is wide enough.
  */
 static SioHeader sio_find_other_names(const SioSearch *search, SioSample sample)
 {
     SioLayout *layout = search->layout;
+    const SioSample start = sample;
     const char *first = NULL, *first_wide = NULL, *names = NULL;
     size_t widest = 0;
     SioRowLook look = SIO_ROW_SHORT;
@@ -467,7 +482,8 @@ static SioHeader sio_find_other_names(const SioSearch *search, SioSample sample)
         }
     }
     if (!names && layout->has_header > 0)
-        names = first_wide && (first_wide < sample.row || look != SIO_ROW_DATA) ? first_wide : first;
+        names = sio_prefer_commented_names(
+            search, start, first_wide && (first_wide < sample.row || look != SIO_ROW_DATA) ? first_wide : first);
     return (SioHeader){names, layout->dialect.delimiter, .is_complete = !layout->goes_by_names};
 }
 

@@ -77,6 +77,13 @@ class LoggerFilesTest(SioTest):
             self.check("air", text, AIR, "columns=_,hum,temp" + options)
         self.check("air", text * 2, AIR * 2, "columns=_,hum,temp")
 
+    def test_a_header_that_looks_like_a_comment_costs_no_row(self):
+        for header in "#,h,t", "# n, h, t", "# made today\n#n,2023,2024\n# once more", "//n,h,t", "#Fields: n,h,t":
+            self.check("air", header + "\n1,62,18.5\n2,61,19.25\n", AIR, "columns=_,hum,temp&header=true")
+        self.check("air", "#,h,t\n1,6x,1\n1,62,18.5\n", AIR[:1], "columns=_,hum,temp&header=true",
+                   status=4, says="2: error")
+        self.check("air", "# made today\n0,2023,2024\n1,62,18.5\n", AIR[:1], "columns=_,hum,temp&header=true")
+
     def test_comments(self):
         self.check("air", '# temp hum\n18.5 62\n# restarted "\n// once more\n19.25 61\n', AIR)
         self.check("air", "temp,hum\n18.5,62\n#20,60\n19.25,61\n", AIR, says="3: note: .*comment")
