@@ -13,7 +13,7 @@
 #define TIME_WORDS                                                                                                     \
     "time timestamp ts tst t at date datetime dt epoch unix unixtime utc when created updated modified seen received " \
     "sent start end sunrise sunset expires stamp "
-#define LABEL_WORDS "id uid serial code zip postcode phone version imei mac pin "
+#define LABEL_WORDS "id uid serial code zip postcode phone version firmware imei mac pin "
 #define COUNTER_WORDS                                                                                                  \
     LABEL_WORDS "count counter cnt n no num number seq sequence index idx channel port status state mode type flags "  \
                 "year month day hour minute steps bytes packets errors retries protocol ok quantity qty record "       \
@@ -31,6 +31,7 @@ enum {
     ENOUGH_CHANGES = 100,     /* A measurement that changed so often would have shown a fraction. */
     FIRST_LIKELY_DAY = 36526, /* The years 2000 and 2041, in a spreadsheet. */
     LAST_LIKELY_DAY = 51502,
+    SHORTEST_PHONE_NUMBER = 10,
 };
 
 /* How the values at one place read as one kind. */
@@ -39,7 +40,8 @@ typedef struct {
     SioSlice failure; /* The first. */
     SioSlice marker;  /* A word that would be missing, if null= named it. */
     bool needs_option, has_day_order;
-    bool has_fraction, has_leading_zero;
+    bool has_fraction;
+    bool has_prefix; /* A leading zero, or the `+` of a phone number. */
     size_t changes, falls, least_count;
     double last, least, next_least, greatest;
 } Trial;
@@ -61,7 +63,8 @@ static void tally_spelling(Trial *trial, SioSlice text, char point)
 {
     for (int64_t index = 0; index < text.length; index++)
         trial->has_fraction |= text.start[index] == (point ? point : '.') || sio_to_lower(text.start[index]) == 'e';
-    trial->has_leading_zero |= text.length > 1 && text.start[0] == '0' && sio_is_digit(text.start[1]);
+    trial->has_prefix |= text.length > 1 && text.start[0] == '0' && sio_is_digit(text.start[1]);
+    trial->has_prefix |= text.length >= SHORTEST_PHONE_NUMBER && text.start[0] == '+';
 }
 
 static void tally_failure(Trial *trial, const SioSpelling *spelling, SioSlice text)
@@ -167,12 +170,12 @@ static void choose_number(Inference *inference, Shape *shape, Trial number)
         inference_note(inference,
                        "If `%s` is a spreadsheet's count of days, run `sio infer` again with time_unit=spreadsheet.",
                        shape->name);
-    bool may_be_version = shape->quoted > 0 && !name_has_word(shape->name, MEASURE_WORDS);
+    bool may_be_version = shape->quoted > number.missing && !name_has_word(shape->name, MEASURE_WORDS);
     if (may_be_version && !name_ends_with_word(shape->name, LABEL_WORDS))
         inference_note(inference, "`%s` holds numbers in quotes. If it is a quantity, it can be a Float.", shape->name);
-    bool is_label = may_be_version || (!number.has_fraction &&
-                                       (number.has_leading_zero || !fits(try_kind(inference, shape, SHAPE_INT, NULL))));
-    if (is_label)
+    bool is_label = number.has_fraction ? name_ends_with_word(shape->name, LABEL_WORDS)
+                                        : number.has_prefix || !fits(try_kind(inference, shape, SHAPE_INT, NULL));
+    if (is_label || may_be_version)
         return;
     settle(inference, shape, !number.has_fraction && is_count(shape, number) ? SHAPE_INT : SHAPE_FLOAT, number);
     note_sentinel(inference, shape, number);

@@ -75,12 +75,19 @@ class FilesTest(InferTest):
         _, rows = self.copies("a.jsonl", '{"fw":"1.10","temp":"2.50"}\n', "fw :: String, temp :: Float")
         self.assertEqual(rows, [{"fw": "1.10", "temp": 2.5}])
 
+    def test_a_word_among_json_numbers_is_a_missing_value(self):
+        self.copies("a.jsonl", '{"state":21.5}\n{"state":"unavailable"}\n', "state :: Maybe Float", "?null=unavailable")
+
     def test_layouts_of_csv(self):
         for text, wanted, options, count in [
             ("1700000000 a 1,5 3,5\n1700000060 b 2,5 3,5\n", "column1 :: Time, column2 :: String, column3 :: Float",
              "?delimiter=%20&header=false&decimal=,", 2),
             (",x,x\n0,1.5,a\n1,2.5,b\n", "column1 :: Float, x :: Float, x3 :: String",
              "?header=true&columns=column1,x,x3", 2),
+            ("#,name,temp\n1,hall,21.5\n2,shed,9.5\n", "column1 :: Float, name :: String, temp :: Float",
+             "?header=true&columns=column1,name,temp", 2),
+            ("phone,firmware,change\n+44207940000,1.10,+2\n", "phone :: String, firmware :: String, change :: Float",
+             "", 1),
             ("id,2023\n1,1.5\n2,2.5\n", "id :: Int, column2 :: Float",
              "?header=true&columns=id,column2", 2),
             ("id,temp\n1,2.5\ntemp,id\n3.5,2\n", "id :: Int, temp :: Float", "", 2),
