@@ -115,7 +115,7 @@ const OptionInfo known_options[] = {
     {"--socket", "DIR", OPTION_TEXT, offsetof(Options, socket),
      .help = "where nodes have their sockets for `sio tap` and `sio top` (deployed: under /run/sio)"},
     {"--update", NULL, OPTION_FLAG, offsetof(Options, update), .help = "make each test expect the present output"},
-    {"--count", "N", OPTION_POSITIVE, offsetof(Options, count), .help = "stop after so many messages"},
+    {"--count", "N", OPTION_POSITIVE, offsetof(Options, count), .help = "stop after so many messages or lines"},
     {"--for", "TIME", OPTION_TEXT, offsetof(Options, duration), .help = "stop after so long, such as 10min"},
     {"--spread", NULL, OPTION_FLAG, offsetof(Options, spread), .help = "cut every edge between nodes, to test links"},
     {"--replicas", "N", OPTION_POSITIVE, offsetof(Options, replicas),

@@ -70,6 +70,25 @@ static void note_contact(Recorder *recorder, int64_t time)
     write_entry(recorder, contact);
 }
 
+static bool counts_lines(const Recorder *recorder)
+{
+    const SioSource *source = recorder->source;
+    return !sio_source_has_messages(source) && !sio_endpoint_format(&source->endpoint)->is_binary;
+}
+
+/* Gives the part of the payload that is within --count. */
+static SioSlice count_payload(Recorder *recorder, SioSlice payload)
+{
+    if (!counts_lines(recorder)) {
+        recorder->count++;
+        return payload;
+    }
+    for (int64_t index = 0; index < payload.length; index++)
+        if (payload.start[index] == '\n' && ++recorder->count == recorder->options.count)
+            return sio_slice_literal(payload.start, index + 1);
+    return payload;
+}
+
 static void take_input(void *context, SioEntryKind kind, int64_t arrival, const SioMessage *message)
 {
     static const SioRecordedEvent events[] = {[SIO_ENTRY_MESSAGE] = SIO_EVENT_MESSAGE,
@@ -81,9 +100,11 @@ static void take_input(void *context, SioEntryKind kind, int64_t arrival, const 
         return;
     note_contact(recorder, arrival);
     SioRecorded entry = {arrival, events[kind], .message = *message};
+    if (kind == SIO_ENTRY_MESSAGE)
+        entry.message.payload = count_payload(recorder, message->payload);
     entry.is_value = can_stand_as_value(recorder, entry);
     write_entry(recorder, &entry);
-    if (kind == SIO_ENTRY_MESSAGE && ++recorder->count == recorder->options.count) {
+    if (recorder->count > 0 && recorder->count == recorder->options.count) {
         recorder->is_stopping = true;
         recorder->component.deadline = 0;
     }
@@ -149,8 +170,8 @@ static void finish(SioComponent *component)
     if (recorder->file && fclose(recorder->file) != 0)
         sio_node_fail(component->node, SIO_STATUS_ERROR, "cannot write %s: %m", recorder->options.path);
     else if (recorder->file)
-        sio_log(component->node, "wrote %zu message%s to %s", recorder->count, recorder->count == 1 ? "" : "s",
-                recorder->options.path);
+        sio_log(component->node, "wrote %zu %s%s to %s", recorder->count, counts_lines(recorder) ? "line" : "message",
+                recorder->count == 1 ? "" : "s", recorder->options.path);
     sio_writer_release(&recorder->line);
     sio_writer_release(&recorder->contact.awaited);
 }

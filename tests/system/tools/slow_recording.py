@@ -122,6 +122,12 @@ class ReplayTest(LiveTest):
         self.assertEqual(recorder.wait(60), 0)
         self.assertIn('"stop"', self.lines("s.recording")[-1])
 
+    def test_it_counts_the_lines_of_a_stream(self):
+        rows = [row(n) for n in range(100)]
+        done = self.sio("record", "-", "-o", "r.recording", "--count", 10, stdin="\n".join(rows))
+        self.assertIn("wrote 10 lines", done.stderr)
+        self.assertEqual(self.replay(ECHO, (self.folder / "r.recording").read_text()).stdout.split(), rows[:10])
+
     def test_a_file_as_an_editor_or_a_power_cut_leaves_it(self):
         program = 'main = streamSink (streamSource "n" :: Stream Int)\n'
         text = recording((1, 1), (2, 2))
