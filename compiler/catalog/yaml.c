@@ -245,8 +245,8 @@ static const Item *read_stream(Reader *reader)
         return NULL;
     if (reader->event.type == YAML_STREAM_END_EVENT)
         return root;
-    Diagnostic *error = report_error(reader->context, event_span(reader), "a catalog is one YAML document");
-    report_hint(reader->context, error, "put the rest in another file, and give --catalog for each");
+    Diagnostic *error = report_error(reader->context, event_span(reader), "the file must be one YAML document");
+    report_hint(reader->context, error, "remove this line, or put the rest in another file");
     return NULL;
 }
 

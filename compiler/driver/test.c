@@ -145,14 +145,21 @@ static void run_file(const Options *options, const char *path, Tally *tally)
     const Source *source = driver_read(context, path);
     TestCaseList cases = source ? cases_read(context, source) : (TestCaseList){0};
     const char **expectations = arena_array(context->arena, const char *, cases.count);
+    size_t updated_before = tally->updated;
     driver_flush(context);
     for (size_t index = 0; index < cases.count && !context->error_count; index++)
         expectations[index] =
             run_test(context, options_for(context, options, program, &cases.items[index]), &cases.items[index], tally);
     if (source && options->update && !context->error_count)
         update_file(context, source, cases, expectations);
-    tally->failed += context->error_count > 0;
     driver_flush(context);
+    if (context->error_count) {
+        size_t unwritten = tally->updated - updated_before;
+        if (unwritten)
+            printf("FAILED  %s: none of those updates was written\n", path);
+        tally->failed += unwritten ? unwritten : 1;
+        tally->updated = updated_before;
+    }
     context_destroy(context);
 }
 

@@ -146,6 +146,14 @@ static size_t end_of_block(const char *text, size_t offset, size_t indent)
     return end;
 }
 
+static bool is_yaml(const char *text)
+{
+    Context *trial = context_create();
+    bool is_read = document_parse(trial, source_from_text(trial->arena, "", text, strlen(text)));
+    context_destroy(trial);
+    return is_read;
+}
+
 const char *cases_with_expectations(Context *context, const Source *source, TestCaseList cases,
                                     const char *const *expectations)
 {
@@ -171,5 +179,9 @@ const char *cases_with_expectations(Context *context, const Source *source, Test
         done = old ? end_of_block(source->text, start, indent + 1) : start;
     }
     text_append(&text, source->text + done);
-    return text_string(&text);
+    if (is_yaml(text_string(&text)))
+        return text_string(&text);
+    report_hint(context, report_error(context, (Span){source, 0, 0}, "an update would remove an anchor that is in use"),
+                "edit the `expect` that has the anchor by hand");
+    return NULL;
 }

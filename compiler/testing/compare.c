@@ -6,6 +6,7 @@
 
 #include "compiler/base/suggest.h"
 #include "compiler/base/text.h"
+#include "compiler/base/utf8.h"
 #include "compiler/catalog/field.h"
 #include "runtime/core/json_text.h"
 #include "runtime/core/text.h"
@@ -145,7 +146,21 @@ const char *expectations_compare(Context *context, const TestCase *test, TestOut
     return text_string(&text);
 }
 
-/* JSON is YAML, and a sink's name is one of the program's. */
+/* JSON is YAML, but for the characters that YAML forbids or takes for the end of a line. */
+static void append_row(Text *text, const char *row)
+{
+    text_append(text, "  - ");
+    for (Character next; *row && (next = utf8_decode(row)).size > 0; row += next.size) {
+        uint32_t code = next.code;
+        if ((code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029 || code == 0xFFFE || code == 0xFFFF)
+            text_format(text, "\\u%04x", code);
+        else
+            text_append_bytes(text, row, next.size);
+    }
+    text_append(text, "\n");
+}
+
+/* A sink's name is one of the program's, and needs no quotes. */
 const char *expectations_from_output(Arena *arena, const TestCase *test, TestOutputList outputs)
 {
     Text text = {.arena = arena};
@@ -155,7 +170,7 @@ const char *expectations_from_output(Arena *arena, const TestCase *test, TestOut
         StringList rows = rows_of(arena, output);
         text_format(&text, "%s:%s\n", output->sink->endpoint, rows.count ? "" : " []");
         vector_each (row, rows)
-            text_format(&text, "  - %s\n", *row);
+            append_row(&text, *row);
     }
     return text_string(&text);
 }

@@ -48,6 +48,20 @@ class TestingTest(SioTest):
             self.assertEqual((self.folder / "p.test.yaml").read_text(), layout.format(new, new))
             self.assertIn("2 passed", self.sio("test").stdout)
 
+    def test_an_update_passes_whatever_characters_it_holds(self):
+        self.check('- name: t\n  events: [value: { id: "a\\x7f\\x85\\x92\\u2028 \\uffff\\ufeff\\té", n: 1 }]\n',
+                   "--update")
+        self.assertIn("1 passed", self.sio("test").stdout)
+
+    def test_an_update_that_cannot_be_written_counts_as_a_failure(self):
+        for tests, said in [
+            (ONE + "  expect: &x\n    main: []\n- name: two\n  events: []\n  expect: *x\n",
+             "(?s)1 passed, 1 failed\n.*anchor"),
+            (ONE + "- { name: two, events: [] }\n", "(?s)0 passed, 2 failed\n.*a line of its own"),
+        ]:
+            self.assertRegex(self.check(tests, "--update", status=1), said)
+            self.assertEqual((self.folder / "p.test.yaml").read_text(), tests)
+
     def test_time_is_virtual_and_a_timeout_is_exact(self):
         program = 'main = (streamSource "n" :: Stream Int) |> streamTimeout 30d |> streamEvents |> streamSink\n'
         test = ("- name: t\n  events: [{{ at: 2024-01-01T00:00:00Z, value: 1 }}, wait: {}]\n"
