@@ -53,6 +53,12 @@ static const SioTimeColumn *sio_surveyed_column(SioSpelling *spelling)
     return column;
 }
 
+/* The last date that the current column held; or 0. */
+static int64_t *sio_last_date(SioSpelling *spelling)
+{
+    return &spelling->last_times[sio_last_minute(spelling) - spelling->minutes];
+}
+
 static inline bool sio_has_zone(const SioSpelling *spelling)
 {
     return SIO_HAS(SPELLINGS) && (spelling->zone.rules || spelling->zone.offsets[0]);
@@ -77,6 +83,7 @@ static const char *sio_finish_date(SioSpelling *spelling, const SioDate *date, i
 {
     if (!sio_date_to_time(date, time))
         return "there is no such time between the years 1678 and 2261";
+    *sio_last_date(spelling) = *time;
     if (date->has_offset)
         return sio_finish_absolute(spelling, *time);
     if (sio_has_zone(spelling))
@@ -124,6 +131,8 @@ static const char *sio_read_spreadsheet_day(SioSpelling *spelling, const SioDeci
 static const char *sio_ask_for_unit(SioSpelling *spelling, const SioDecimal *number)
 {
     int64_t days;
+    if (*sio_last_date(spelling))
+        return "expected a date, as in the rows before";
     if (sio_decimal_to_scaled(number, 0, &days) && days >= SIO_LEAST_LIKELY_DAY && days < SIO_GREATEST_LIKELY_DAY)
         return sio_ask(spelling, "this looks like a spreadsheet's count of days; if it is, set time_unit=spreadsheet, "
                                  "and if not, s, ms, us or ns");
@@ -389,7 +398,7 @@ static SIO_NOINLINE bool sio_read_standard_time(SioSpelling *spelling, SioSlice 
     else if (sio_has_zone(spelling))
         *time = sio_localise(spelling, *time);
     /* Where rows are minutes apart, remembering would only cost time. */
-    int64_t *last = &spelling->last_times[sio_last_minute(spelling) - spelling->minutes];
+    int64_t *last = sio_last_date(spelling);
     if ((uint64_t)*time - (uint64_t)*last + 20 * SIO_SECOND < 40 * SIO_SECOND)
         sio_remember(spelling, &date, text, *time);
     *last = *time;

@@ -152,6 +152,11 @@ class LoggerFilesTest(SioTest):
         self.check_times([45400.25], [], status=1, says="time_unit=spreadsheet")
         self.check_times([45400.25], ["2024-04-18T06:00"], "time_unit=spreadsheet")
 
+    def test_a_stray_number_among_dates_is_a_bad_row(self):
+        for first, last in ("2024-05-02T12:00:00Z", "2024-05-03T12:00:00Z"), ("2 May 2024 12:00", "3 May 2024 12:00"):
+            self.check_times([first, 20, 0, last], ["2024-05-02T12:00", "2024-05-03T12:00"], status=4,
+                             says="3: error: .*expected a date")
+
     def test_spellings_of_times(self):
         self.check_times(["2024-05-02 24:00:00"], ["2024-05-03T00:00"])
         self.check_times(["04/18/22 12:30:00 PM"], ["2022-04-18T12:30"])
