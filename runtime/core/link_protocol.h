@@ -22,7 +22,8 @@ enum {
     SIO_NAMES_DEVICE = 4,
     SIO_EXPECTS_KEYS = 8,
     SIO_GOES_ON = 16,
-    SIO_CLOCK_MAY_RESTART = 32
+    SIO_CLOCK_MAY_RESTART = 32,
+    SIO_ONLY_ASKS = 64 /* Whether the receiver knows the run: SIO_HAS_ERA or SIO_LACKS_ERA. */
 };
 
 /* The origin of a stream, as a hello has it. */
@@ -51,7 +52,8 @@ typedef enum {
     SIO_OTHER_MEANING,
     SIO_OTHER_CUT,
     SIO_LACKS_KEYS,
-    SIO_OTHER_SPLIT
+    SIO_OTHER_SPLIT,
+    SIO_LACKS_ERA
 } SioVerdict;
 
 enum { SIO_FRAME_HEADER_SIZE = 16 };

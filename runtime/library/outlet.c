@@ -2,12 +2,19 @@
  * all that one call can add. Where the compiler knows no bound for that, the buffer grows on the heap instead.
  *
  * A restored node may go on with other events than it sent after it was saved. So what it had saved becomes a closed
- * era, and the rest is sent under a new run. */
+ * era, and the rest is sent under a new run. In the buffer, a mark stands before each era but the first, and holds its
+ * run. An era gets that from the receiver when it is first sent. One that is saved before then is closed, and named
+ * after its content, so that it has the same run after every restore.
+ *
+ * A receiver remembers only its last few runs. So a restored node asks of its eras from the newest back, and forgets
+ * all before the first that is known. */
 #include "runtime/library/outlet.h"
 
 #include "runtime/core/arithmetic.h"
 
 enum { SIO_FRAMES_IN_BUFFER = 4 };
+
+#define SIO_MARK_COUNT UINT32_MAX /* In place of a frame's count of events. */
 
 _Static_assert(sizeof(SioOutlet) <= SIO_OUTLET_SIZE(sizeof(void *)), "SIO_OUTLET_SIZE is too small");
 
@@ -164,9 +171,99 @@ SIO_API void sio_outlet_hang_up(SioOutlet *outlet)
         outlet->frames.size = outlet->sealed = 0;
 }
 
+/* Eras */
+
+static uint64_t sio_outlet_run_at(const SioOutlet *outlet, size_t mark)
+{
+    uint64_t run;
+    memcpy(&run, outlet->frames.start + mark + SIO_FRAME_HEADER_SIZE, sizeof run);
+    return run;
+}
+
+/* The first at or after `start`; or else the end of the whole frames. */
+static size_t sio_outlet_next_mark(const SioOutlet *outlet, size_t start)
+{
+    while (start < outlet->sealed && sio_outlet_frame_at(outlet, start).count != SIO_MARK_COUNT)
+        start += (size_t)sio_outlet_frame_at(outlet, start).size;
+    return start;
+}
+
+/* The mark that has this run; or else the end of the whole frames. `*before` is the run of the mark before, or 0. */
+static size_t sio_outlet_find_mark(const SioOutlet *outlet, uint64_t run, uint64_t *before)
+{
+    size_t mark = sio_outlet_next_mark(outlet, 0);
+    for (*before = 0; mark < outlet->sealed && sio_outlet_run_at(outlet, mark) != run;
+         mark = sio_outlet_next_mark(outlet, mark + SIO_MARK_SIZE))
+        *before = sio_outlet_run_at(outlet, mark);
+    return mark;
+}
+
+/* Closes the last era, whose frames must be sealed. The next has no run yet. */
+static void sio_outlet_add_mark(SioOutlet *outlet)
+{
+    const uint64_t mark[] = {sizeof(uint64_t) | (uint64_t)SIO_MARK_COUNT << 32, outlet->written, 0};
+    if (outlet->end == UINT64_MAX) {
+        outlet->end = outlet->written;
+        outlet->era_size = outlet->sealed;
+    }
+    sio_write_text(&outlet->frames, sio_slice_literal((const char *)mark, sizeof mark));
+    outlet->sealed = outlet->frames.size;
+}
+
+/* Forgets all before the mark. */
+static void sio_outlet_begin_era(SioOutlet *outlet, size_t mark)
+{
+    uint64_t run = sio_outlet_run_at(outlet, mark);
+    outlet->first = outlet->delivered = sio_outlet_frame_at(outlet, mark).before;
+    outlet->is_named = run != 0;
+    outlet->run = run ? run : outlet->run;
+    sio_outlet_hang_up(outlet);
+    sio_outlet_remove(outlet, 0, mark + SIO_MARK_SIZE);
+    size_t next = sio_outlet_next_mark(outlet, 0);
+    outlet->end = next < outlet->sealed ? sio_outlet_frame_at(outlet, next).before : UINT64_MAX;
+    outlet->era_size = next < outlet->sealed ? next : 0;
+}
+
+static void sio_outlet_pass_done_eras(SioOutlet *outlet)
+{
+    while (outlet->end != UINT64_MAX && (outlet->era_size == 0 || outlet->delivered >= outlet->end))
+        sio_outlet_begin_era(outlet, outlet->era_size);
+}
+
+SIO_API void sio_outlet_take_answer(SioOutlet *outlet, bool is_known)
+{
+    size_t mark = sio_outlet_find_mark(outlet, outlet->asked, &outlet->asked);
+    if (is_known || mark == outlet->sealed)
+        outlet->asked = 0;
+    if (is_known && mark < outlet->sealed)
+        sio_outlet_begin_era(outlet, mark);
+}
+
+/* A node that has never connected has nothing to tell it from one that was erased, so it names nothing. */
+static void sio_outlet_name_last_era(SioOutlet *outlet, const SioWriter *state)
+{
+    uint64_t before;
+    size_t mark = sio_outlet_find_mark(outlet, 0, &before);
+    bool has_mark = mark < outlet->sealed;
+    uint64_t first = has_mark ? sio_outlet_frame_at(outlet, mark).before : outlet->first;
+    if (outlet->run == 0 || outlet->written == first || (outlet->is_named && !has_mark))
+        return;
+    const uint64_t lineage[] = {outlet->run, outlet->written, sio_small_crc32c(0, state->start, state->size)};
+    uint32_t checksum = sio_small_crc32c(0, (const char *)lineage, sizeof lineage);
+    uint64_t run = (uint64_t)sio_small_crc32c(checksum, outlet->frames.start, outlet->sealed) << 32 | checksum | 1;
+    if (has_mark)
+        memcpy(outlet->frames.start + mark + SIO_FRAME_HEADER_SIZE, &run, sizeof run);
+    else
+        outlet->run = run;
+    outlet->is_named = true;
+    sio_outlet_add_mark(outlet);
+}
+
+/* Making room */
+
 SIO_API void sio_outlet_forget(SioOutlet *outlet)
 {
-    while (outlet->sealed > 0) {
+    while (sio_outlet_era_size(outlet) > 0) {
         SioFrame frame = sio_outlet_frame_at(outlet, 0);
         bool is_taken = outlet->hello_size + frame.size <= outlet->connection.taken;
         bool is_unsent = outlet->connection.offered <= outlet->hello_size && frame.count > 0;
@@ -174,13 +271,7 @@ SIO_API void sio_outlet_forget(SioOutlet *outlet)
             break;
         sio_outlet_remove(outlet, 0, (size_t)frame.size);
     }
-    if (outlet->end != UINT64_MAX && (outlet->era_size == 0 || outlet->delivered >= outlet->end)) {
-        sio_outlet_hang_up(outlet);
-        sio_outlet_remove(outlet, 0, outlet->era_size);
-        outlet->first = outlet->delivered = outlet->end;
-        outlet->end = UINT64_MAX;
-        outlet->run = 0;
-    }
+    sio_outlet_pass_done_eras(outlet);
     if (outlet->frames.size > 0 || !outlet->has_ended)
         return;
     if (outlet->says_goodbye || outlet->connection.state != SIO_OUTLET_WELCOME) {
@@ -199,16 +290,17 @@ static void sio_outlet_drop_oldest(SioOutlet *outlet)
 {
     const SioPipeConnection *connection = &outlet->connection;
     bool has_arrived = outlet->hello_size + sio_outlet_frame_at(outlet, 0).size <= connection->taken;
-    size_t start = 0;
-    while (!has_arrived && start < outlet->sealed && outlet->hello_size + start < connection->offered)
+    size_t start = 0, era_size = sio_outlet_era_size(outlet);
+    while (!has_arrived && start < era_size && outlet->hello_size + start < connection->offered)
         start += (size_t)sio_outlet_frame_at(outlet, start).size;
-    if (start == outlet->sealed) {
+    if (start == era_size) {
         sio_outlet_hang_up(outlet);
         start = 0;
     }
     SioFrame frame = sio_outlet_frame_at(outlet, start);
     outlet->dropped += has_arrived ? 0 : frame.count;
     sio_outlet_remove(outlet, start, (size_t)frame.size);
+    sio_outlet_pass_done_eras(outlet);
 }
 
 SIO_API bool sio_outlets_have_room(SioInstance *instance)
@@ -234,6 +326,8 @@ SIO_API void sio_outlet_save(SioOutlet *outlet, SioWriter *writer, int64_t ident
     sio_put_int(writer, identity);
     if (outlet->frames.size > outlet->sealed)
         sio_outlet_seal(outlet, 0);
+    if (!outlet->says_goodbye)
+        sio_outlet_name_last_era(outlet, writer);
     bool closes = outlet->run != 0 && outlet->end == UINT64_MAX;
     size_t size = outlet->says_goodbye ? 0 : outlet->sealed;
     const uint64_t numbers[] = {outlet->written,
@@ -262,15 +356,19 @@ SIO_API void sio_outlet_load(SioOutlet *outlet, SioReader *reader, int64_t ident
     outlet->watermark = (int64_t)sio_get_varint(reader);
     outlet->has_ended = sio_get_varint(reader);
     SioSlice frames = sio_get_view(reader);
+    outlet->is_named = is_same_stream && outlet->run != 0;
     if (is_same_stream) {
         sio_write_text(&outlet->frames, frames);
     } else {
         outlet->dropped += outlet->written - outlet->delivered;
-        outlet->written = outlet->delivered = outlet->run = outlet->first = outlet->era_size = 0;
+        outlet->written = outlet->delivered = outlet->first = outlet->era_size = 0;
         outlet->end = UINT64_MAX;
     }
     outlet->sealed = outlet->frames.size;
     outlet->sealed_count = outlet->written;
-    if (!sio_get_failed(reader))
-        sio_outlet_forget(outlet);
+    if (sio_get_failed(reader))
+        return;
+    if (outlet->end != UINT64_MAX && sio_outlet_find_mark(outlet, 0, &outlet->asked) == outlet->sealed)
+        sio_outlet_add_mark(outlet);
+    sio_outlet_forget(outlet);
 }

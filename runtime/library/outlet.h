@@ -28,6 +28,7 @@ typedef struct {
 struct SioOutlet {
     SioPipeConnection connection;
     bool has_ended, says_goodbye, is_replay, is_waiting, has_answer, has_progress, is_batching;
+    bool is_named; /* Otherwise `run` is that of the era before, or 0 if there has been none. */
     uint8_t traits, peer, serial, piece, misses, refusal;
     SioUnframer unframer;
     uint8_t packet[SIO_OFFER_SIZE + SIO_CHECKSUM_SIZE];
@@ -43,15 +44,17 @@ struct SioOutlet {
     size_t hello_size;
     uint64_t written, sealed_count, delivered, dropped; /* Events. */
     uint64_t run, first, end;                           /* Of the era that is being sent; see runtime/link/era.h. */
+    uint64_t asked; /* The run of a later era, if the receiver is first to say whether it knows that; or 0. */
     int64_t time, watermark, sent_watermark, silence, grain;
 };
 
 /* An upper bound for NODE.h, by the size of a pointer. */
-#define SIO_OUTLET_SIZE(pointer) (168 + 16 * (pointer))
+#define SIO_OUTLET_SIZE(pointer) (176 + 16 * (pointer))
 
 /* The most bytes that one record takes beside its value. And those that the buffer needs beyond its limit and the
- * records of one call: a frame's header, and two sets of control records. */
-enum { SIO_RECORD_ROOM = 11, SIO_OUTLET_SLACK = SIO_FRAME_HEADER_SIZE + 7 * SIO_RECORD_ROOM };
+ * records of one call: a frame's header, two sets of control records, and the mark that begins an era. */
+enum { SIO_RECORD_ROOM = 11, SIO_MARK_SIZE = SIO_FRAME_HEADER_SIZE + sizeof(uint64_t) };
+enum { SIO_OUTLET_SLACK = SIO_FRAME_HEADER_SIZE + SIO_MARK_SIZE + 7 * SIO_RECORD_ROOM };
 
 /* `peer` numbers the node that it goes to. `batch` is in milliseconds, and `grain` as for sio_sender_set_grain(). */
 SIO_API SioOutlet *sio_outlet_create(SioInstance *instance, int64_t peer, int64_t traits, size_t limit, size_t capacity,
@@ -80,6 +83,15 @@ SIO_API void sio_outlet_seal(SioOutlet *outlet, uint32_t contact);
 
 /* Forgets the frames whose events are safe, and goes on to the next era or the goodbye if that is due. */
 SIO_API void sio_outlet_forget(SioOutlet *outlet);
+
+/* Of the whole frames of the era that is being sent. */
+SIO_INLINE size_t sio_outlet_era_size(const SioOutlet *outlet)
+{
+    return outlet->end == UINT64_MAX ? outlet->sealed : outlet->era_size;
+}
+
+/* Takes the receiver's answer about the run that was asked of. */
+SIO_API void sio_outlet_take_answer(SioOutlet *outlet, bool is_known);
 
 /* Drops the connection, so that the next starts from the oldest frame. */
 SIO_API void sio_outlet_hang_up(SioOutlet *outlet);

@@ -62,10 +62,11 @@ static void sio_copy_padded(uint8_t *field, size_t size, const char *text)
 static void sio_outlet_make_hello(const SioOutlet *outlet, uint8_t *hello)
 {
     uint64_t flags = (SIO_GOES_ON | SIO_CLOCK_MAY_RESTART) * !outlet->is_replay |
-                     (outlet->instance ? SIO_NAMES_DEVICE : 0) |
+                     (outlet->instance ? SIO_NAMES_DEVICE : 0) | (outlet->asked ? SIO_ONLY_ASKS : 0) |
                      (outlet->traits & SIO_OUTLET_DROPS_OLDEST || outlet->dropped ? SIO_MAY_DROP : 0);
     const uint64_t head[] = {SIO_HELLO_MAGIC | (uint64_t)SIO_LINK_VERSION << 32 | flags << 48,
-                             strlen(outlet->description), outlet->first, outlet->end, outlet->run};
+                             strlen(outlet->description), outlet->first, outlet->end,
+                             outlet->asked ? outlet->asked : outlet->run};
     const uint64_t tail[] = {outlet->delivered,
                              outlet->is_replay ? 0 : SIO_ORIGIN_CANNOT_REPLAY | SIO_ORIGIN_CANNOT_END};
     memset(hello, 0, SIO_HELLO_SIZE + SIO_DEVICE_SIZE);
@@ -82,8 +83,7 @@ static void sio_outlet_make_hello(const SioOutlet *outlet, uint8_t *hello)
 
 static size_t sio_outlet_unsent(const SioOutlet *outlet)
 {
-    return outlet->hello_size + (outlet->end == UINT64_MAX ? outlet->sealed : outlet->era_size) -
-           outlet->connection.taken;
+    return outlet->hello_size + (outlet->asked ? 0 : sio_outlet_era_size(outlet)) - outlet->connection.taken;
 }
 
 /* Puts the next bytes of the stream at `data`, where there is room for a hello, and gives how many. */
@@ -223,8 +223,9 @@ SIO_API uint32_t sio_outlets_poll(SioLibrary *library, uint32_t now)
 static void sio_outlet_take_offer(SioOutlet *outlet)
 {
     memcpy(&outlet->connection.id, outlet->packet + SIO_OFFER_NONCE, sizeof outlet->connection.id);
-    if (outlet->run == 0)
+    if (!outlet->is_named)
         memcpy(&outlet->run, outlet->packet + SIO_OFFER_NONCE, sizeof outlet->run);
+    outlet->is_named = true;
     outlet->connection.state = SIO_OUTLET_GREETING;
     outlet->has_answer = outlet->has_progress = true;
 }
@@ -242,8 +243,12 @@ static void sio_outlet_take_status(SioOutlet *outlet)
     more -= (uint32_t)outlet->delivered;
     outlet->has_answer |= (outlet->packet[0] ^ outlet->serial) < SIO_PACKET_SERIAL;
     if (verdict != SIO_WELCOME && verdict != SIO_VERDICT_PENDING) {
-        outlet->delivered = verdict == SIO_HAS_ERA && outlet->end != UINT64_MAX ? outlet->end : outlet->delivered;
-        outlet->refusal = verdict == SIO_HAS_ERA || verdict == SIO_VERDICT_CLOSED ? SIO_WELCOME : verdict;
+        bool is_of_era = verdict == SIO_HAS_ERA || verdict == SIO_LACKS_ERA;
+        if (is_of_era && outlet->asked)
+            sio_outlet_take_answer(outlet, verdict == SIO_HAS_ERA);
+        else if (verdict == SIO_HAS_ERA && outlet->end != UINT64_MAX)
+            outlet->delivered = outlet->end;
+        outlet->refusal = is_of_era || verdict == SIO_VERDICT_CLOSED ? SIO_WELCOME : verdict;
         sio_outlet_hang_up(outlet);
         return;
     }

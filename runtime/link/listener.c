@@ -126,7 +126,7 @@ static void sio_answer_hello(SioGreeter *greeter)
         return;
     char name[SIO_QUOTE_SIZE];
     sio_quote(name, *call.hello.device ? sio_text_of(call.hello.device) : call.hello.sender);
-    if (verdict != SIO_STOPPING && verdict != SIO_HAS_ERA &&
+    if (verdict != SIO_STOPPING && verdict != SIO_HAS_ERA && verdict != SIO_LACKS_ERA &&
         sio_tally(node, &greeter->listener->refusals, "refused connections"))
         sio_node_warn(node, "`%s` refused `%s`: %s", node->name, name, sio_verdict_text(verdict));
     sio_put_reply(&greeter->hello, verdict, 0, 0);

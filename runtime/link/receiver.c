@@ -413,6 +413,15 @@ static const SioFormerRun *sio_receiver_former(const SioReceiver *receiver, int6
     return NULL;
 }
 
+/* A run that is still offered must be the last to be forgotten. */
+static SioVerdict sio_receiver_renew(SioReceiver *receiver, const SioFormerRun *former)
+{
+    SioFormerRun renewed = *former;
+    memmove(receiver->former + 1, receiver->former, (size_t)(former - receiver->former) * sizeof *former);
+    receiver->former[0] = renewed;
+    return SIO_HAS_ERA;
+}
+
 static void sio_receiver_note_restart(const SioReceiver *receiver, const SioHello *hello)
 {
     const SioComponent *component = &receiver->inlet.input.component;
@@ -431,7 +440,7 @@ static SioVerdict sio_receiver_change_run(SioReceiver *receiver, const SioHello 
     const SioFormerRun *former = sio_receiver_former(receiver, hello->run);
     uint64_t count = former ? former->event_count : hello->first;
     if (former && count >= hello->end)
-        return SIO_HAS_ERA;
+        return sio_receiver_renew(receiver, former);
     if (former && input->component.descriptor >= 0)
         return receiver->inlet.is_fleet ? SIO_OTHER_DEVICE : SIO_OTHER_RUN;
     bool goes_back = former || count < receiver->event_count;
@@ -452,6 +461,8 @@ static SioVerdict sio_receiver_find_place(SioReceiver *receiver, const SioHello 
     SioNode *node = input->component.node;
     SioOrigin origin = hello->origin.is_unknown ? input->origin : hello->origin;
     bool is_new_run = hello->run != receiver->run;
+    if (hello->flags & SIO_ONLY_ASKS)
+        return !is_new_run || sio_receiver_former(receiver, hello->run) ? SIO_HAS_ERA : SIO_LACKS_ERA;
     if (hello->flags & SIO_EXPECTS_KEYS && (receiver->event_count > 0 ? is_new_run : !node->has_taken_keys))
         return SIO_LACKS_KEYS;
     SioVerdict verdict =

@@ -64,6 +64,8 @@ int main(int count, char **words)
             assert(board_push_numbers(node, n) == BOARD_OK);
         if (strcmp(*word, "save") == 0)
             assert(board_save(node, saved, sizeof saved, &size) == BOARD_OK);
+        if (strcmp(*word, "lose") == 0)
+            assert(board_save(node, saved + 50000, 50000, &(size_t){0}) == BOARD_OK);
         if (strcmp(*word, "restore") == 0 || strcmp(*word, "reset") == 0)
             assert(((*word)[3] == 't' ? board_restore(node, saved, size) : board_reset(node)) == BOARD_OK);
         if (**word == 'a')
@@ -171,6 +173,34 @@ class PipeTest(HostTest):
                                "flood:10:5", "save", "restore", "end"))
         self.assertEqual(self.finish(hub), "")
         self.assertEqual(self.numbers(), list(range(15)))
+
+    def test_events_that_are_saved_before_a_restored_board_connects_arrive_once(self):
+        """It has more eras than the hub remembers, and later starts again and again from one state."""
+        self.build()
+        port = free_port()
+        hub = self.hub("--listen", f":{port}", "--state", "state?every=20ms")
+        steps = ["push:0:1", "deliver", "save"]
+        for number in range(1, 25, 2):
+            steps += ["restore", f"flood:{number}:1", "save", f"flood:{number + 1}:1", "save"]
+            steps += ["deliver"] * (number % 3 == 0)
+        for number in range(25, 35):
+            steps += ["restore", f"push:{number}:1", "deliver"]
+        self.finish(self.board(self.dial(port).fileno(), *steps, "end"))
+        self.finish(hub)
+        self.assertEqual(self.numbers(), list(range(35)))
+
+    def test_a_board_that_falls_back_to_an_older_state_loses_nothing(self):
+        self.build(link="buffer: 256 B, when_full: drop_oldest")
+        line, hub = self.port(), self.hub("--via", "board=tty0")
+        steps = ["push:0:1", "deliver", "save", "restore", "flood:1:1", "lose", "push:2:1", "deliver",
+                 "restore", "flood:3:1", "lose", "push:4:1", "deliver"]
+        for number in range(5, 30):
+            steps += ["save", "restore", f"flood:{number}:1"]
+        self.finish(self.board(line, *steps, "end"))
+        self.finish(hub)
+        got = self.numbers()
+        self.assertEqual(got, list(range(5)) + list(range(35 - len(got), 30)))
+        self.assertGreater(len(got), 8)
 
     def test_a_full_buffer_may_drop_its_oldest_events(self):
         self.build(link="buffer: 256 B, when_full: drop_oldest")
