@@ -72,7 +72,8 @@ static void print_sizes(Text *out, const Library *library)
     Arena *arena = out->arena;
     print_comment(
         out, library->unbounded
-                 ? arena_format(arena, "The memory that it takes to start. Give it more, since it is not bounded:\n%s.",
+                 ? arena_format(arena,
+                                "Its fixed memory, without keys or queues. Give it more, since it is not bounded:\n%s.",
                                 library->unbounded)
                  : "All the memory that it ever needs. It allocates nothing after it has started.");
     library_print(out, library, "#define $M_MEMORY ");

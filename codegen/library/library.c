@@ -11,6 +11,7 @@
 #include "codegen/lower/counts.h"
 #include "codegen/lower/layout.h"
 #include "compiler/graph/outside.h"
+#include "runtime/core/text.h"
 #include "runtime/library/outlet.h"
 
 /* Names */
@@ -19,11 +20,14 @@
 static void choose_names(Library *library, Lowering *lowering)
 {
     static const char *const taken[] = {"Node", "Status", "Options", "Report"};
+    static const char *const macros[] = {"NODE_H", "IS_BOUNDED", "SAVED_SIZE"};
     Arena *arena = lowering->arena;
     const char *name = strcmp(library->node->name, "main") == 0 ? lowering->program->name : library->node->name;
     Text camel = {.arena = arena}, capitals = {.arena = arena};
     library->prefix = name_legal(arena, name);
-    if (strncasecmp(library->prefix, "sio", 3) == 0) /* The runtime's names start so. */
+    /* The runtime's names start so, and the C library has `timer_create` and its kin. */
+    if (strncasecmp(library->prefix, "sio", 3) == 0 ||
+        sio_text_among(sio_text_of(library->prefix), "timer pthread thrd tss epoll memfd ") >= 0)
         library->prefix = arena_format(arena, "node_%s", library->prefix);
     for (const char *next = library->prefix; *next; next++) {
         int upper = toupper((unsigned char)*next);
@@ -34,6 +38,8 @@ static void choose_names(Library *library, Lowering *lowering)
     library->api = (Api){lowering, text_string(&camel), text_string(&capitals), .names = {{0}}};
     for (size_t i = 0; i < COUNT_OF(taken); i++)
         name_claim_global(arena, &library->api.names, arena_format(arena, "%s%s", library->api.prefix, taken[i]));
+    for (size_t i = 0; i < COUNT_OF(macros); i++)
+        name_claim_global(arena, &library->api.names, arena_format(arena, "%s_%s", library->api.macro, macros[i]));
 #define STATUS(status, comment)                                                                                        \
     name_claim_global(arena, &library->api.names, arena_format(arena, "%s_" #status, library->api.macro));
 #include "runtime/library/statuses.def"

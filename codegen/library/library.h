@@ -29,7 +29,7 @@ typedef struct {
     uint64_t identity;     /* Of its saved states. */
     const char *unsaved;   /* The place of an operator whose state cannot be saved, or NULL. */
     const char *unbounded; /* Why it may allocate after its start; NULL if it never does. */
-    size_t memory[2];      /* That it takes to start, with narrow and with wide pointers. */
+    size_t memory[2];      /* That is fixed, with narrow and with wide pointers. */
     size_t saved_size;     /* The most that a saved state takes, if it is bounded. */
 } Library;
 

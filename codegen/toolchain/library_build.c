@@ -208,7 +208,7 @@ const char *library_report(Context *context, const LibraryBuild *build)
     if (!node->core)
         text_format(&out, " (%zu with 64-bit pointers)", library->memory[1]);
     if (library->unbounded)
-        text_format(&out, " to start; not bounded by construction, since %s\n", library->unbounded);
+        text_format(&out, " or more; not bounded by construction, since %s\n", library->unbounded);
     else
         text_append(&out, "; bounded by construction, so it allocates nothing after it starts\n");
     check_limit(context, node, "flash", size.flash, node->needs.most_flash);

@@ -66,6 +66,13 @@ class InterfaceTest(HostTest):
         self.call("c++", "-Wall", "-Wextra", "-Werror", "-pedantic", "-c", "user.cpp")
         self.call("clang", "-Wall", "-Wextra", "-Werror", "-c", "lib/2nd-board.c")
 
+    def test_names_keep_clear_of_the_headers_macros_and_of_the_c_library(self):
+        self.write("p.yaml", "nodes: { timer: {} }")
+        self.library("data Saved = Size | Colour\ndata Is = Bounded | Not\ndata Node = H | G\n"
+                     'main = streamSink (streamSource "s" :: Stream (Saved, Is, Node))\n')
+        self.write("user.cpp", '#include <time.h>\n#include "lib/timer.h"\nauto make = node_timer_create;\n')
+        self.call("c++", "-Wall", "-Wextra", "-Werror", "-c", "user.cpp")
+
     def test_wrong_values_are_refused_and_change_nothing(self):
         program = ("data Kind = Small | Large\ndata Tree = Leaf | Fork Tree Int Tree\n"
                    "type Row = { name :: String, kind :: Kind, tree :: Tree, numbers :: [Int] }\n"
