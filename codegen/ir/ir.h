@@ -209,7 +209,8 @@ const IrFunction *ir_callee(const IrExpr *expr); /* If it is a direct call; else
 
 /* Functions */
 
-/* Its statements, with those of the inline functions that it calls. */
+/* Its statements, with those of the inline functions that it calls. A branch that ends in a cold call does not count,
+ * so that an unused tap never keeps operators from being fused. */
 size_t ir_function_size(const IrFunction *function);
 
 IrFunction *ir_function(const char *name, const IrType *result);

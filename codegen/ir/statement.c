@@ -14,17 +14,30 @@ IrFunction *ir_function(const char *name, const IrType *result)
     return function;
 }
 
+static const IrFunction *callee_of(const IrStatement *statement)
+{
+    const IrExpr *value = statement->value;
+    const IrExpr *callee = value && value->kind == IR_CALL ? value->operands.items[0] : NULL;
+    return callee && callee->kind == IR_FUNCTION ? callee->function : NULL;
+}
+
+static bool guards_cold_call(const IrStatement *statement)
+{
+    if (statement->kind != IR_IF || !statement->body->statements.count)
+        return false;
+    const IrFunction *callee = callee_of(vector_last(statement->body->statements));
+    return callee && callee->is_cold;
+}
+
 static size_t block_size(const IrBlock *block)
 {
     size_t size = 0;
     for (size_t i = 0; block && i < block->statements.count; i++) {
         const IrStatement *statement = block->statements.items[i];
-        const IrExpr *callee =
-            statement->value && statement->value->kind == IR_CALL ? statement->value->operands.items[0] : NULL;
-        size += callee && callee->kind == IR_FUNCTION && callee->function->is_inline
-                    ? ir_function_size(callee->function)
-                    : 1;
-        size += block_size(statement->body) + block_size(statement->otherwise);
+        const IrFunction *callee = callee_of(statement);
+        if (!guards_cold_call(statement))
+            size += (callee && callee->is_inline ? ir_function_size(callee) : 1) + block_size(statement->body);
+        size += block_size(statement->otherwise);
         vector_each (each, statement->cases)
             size += block_size(each->block);
     }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import stat
@@ -49,6 +50,17 @@ class PrintingTest(LiveTest):
                 done = self.sio("run", "p.sio", "--in", path, "--tap=isLarge")
                 shown = [json.loads(line)["value"] for line in done.stderr.splitlines()]
                 self.assertEqual((len(shown), [value for value in shown if value != row(value["n"])][:3]), (2999, []))
+
+    def test_unused_taps_leave_the_same_operators_fused(self):
+        steps = "".join(f"  |> streamScan (\\total n -> total * {factor} + n) 0\n" for factor in range(2, 42))
+        self.write("p.sio", f'main = (streamSource "numbers" :: Stream Int)\n{steps}  |> streamSink\n')
+        self.write("untapped.yaml", "nodes: { main: { features: [csv] } }\n")
+        tapped, untapped = (self.sio("build", "p.sio", "--no-rewrite", "--dump", "ir", *options).stdout
+                            for options in ([], ["--catalog", "untapped.yaml"]))
+        self.assertEqual(("is_tapped" in tapped, "is_tapped" in untapped), (True, False))
+        fused = [set(re.findall(r"inline function (on_value_[^(]+)", dump)) for dump in (tapped, untapped)]
+        self.assertTrue(fused[0])
+        self.assertEqual(*fused)
 
 
 class SocketTest(LiveTest):
