@@ -16,9 +16,7 @@ IrFunction *ir_function(const char *name, const IrType *result)
 
 static const IrFunction *callee_of(const IrStatement *statement)
 {
-    const IrExpr *value = statement->value;
-    const IrExpr *callee = value && value->kind == IR_CALL ? value->operands.items[0] : NULL;
-    return callee && callee->kind == IR_FUNCTION ? callee->function : NULL;
+    return statement->value ? ir_callee(statement->value) : NULL;
 }
 
 static bool guards_cold_call(const IrStatement *statement)
